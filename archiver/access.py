@@ -1,0 +1,104 @@
+"""Access rules, and the gate that they make for one visitor."""
+
+import ipaddress
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from archiver.capture import Capture
+from archiver.dates import to_timestamp
+from archiver.urls import KeyRange, Match, key_ranges
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Rule:
+    """Hides the captures that meet all of its conditions."""
+
+    id: str
+    reason: str
+    author: str
+    created: str
+    url: str | None = None
+    match: Match = Match.EXACT
+    sha256: str | None = None
+    since: str | None = None
+    until: str | None = None
+    #: Hides only captures newer than this many days.
+    embargo_days: int | None = None
+    #: Visitors from these networks, such as a reading room's, are not held back.
+    networks: tuple[str, ...] = ()
+    lifted: str | None = None
+    lifted_by: str | None = None
+    lifted_reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    #: The network address that we believe, if any.
+    address: str | None = None
+
+    def is_in(self, networks: Iterable[str]) -> bool:
+        try:
+            address = ipaddress.ip_address(self.address or "")
+        except ValueError:
+            return False
+        address = getattr(address, "ipv4_mapped", None) or address
+        return any(address in ipaddress.ip_network(network) for network in networks)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bar:
+    """A rule as a query applies it: it hides what meets every condition that is not None."""
+
+    keys: KeyRange | None = None
+    sha256: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+    def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
+        return (
+            (self.keys is None or urlkey in self.keys)
+            and (self.sha256 is None or sha256 == self.sha256)
+            and (self.since is None or timestamp >= self.since)
+            and (self.until is None or timestamp <= self.until)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """All that is hidden from one visitor at one moment. The empty gate hides nothing."""
+
+    bars: tuple[Bar, ...] = ()
+    #: This visitor sees things that others may not, so no cache may keep the reply.
+    privileged: bool = False
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule], visitor: Visitor) -> "Gate":
+        bars: list[Bar] = []
+        privileged = False
+        for rule in rules:
+            if rule.lifted:
+                continue
+            if visitor.is_in(rule.networks):
+                privileged = True
+            else:
+                bars += _bars(rule)
+        return cls(tuple(bars), privileged)
+
+    def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
+        return any(bar.hides(urlkey, timestamp, sha256) for bar in self.bars)
+
+    def admits(self, capture: Capture) -> bool:
+        return not self.hides(capture.urlkey, capture.timestamp, capture.sha256)
+
+
+#: The operator's gate.
+OPEN = Gate()
+
+
+def _bars(rule: Rule) -> list[Bar]:
+    since = rule.since
+    if rule.embargo_days is not None:
+        since = max(since or "", to_timestamp(datetime.now(UTC) - timedelta(rule.embargo_days)))
+    ranges = key_ranges(rule.url, rule.match) if rule.url else (None,)
+    return [Bar(keys=keys, sha256=rule.sha256, since=since, until=rule.until) for keys in ranges]

@@ -1,0 +1,182 @@
+"""`Archive`: an archive's folder, opened. It sees everything; visitors get a `View` of it."""
+
+import dataclasses
+import json
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from archiver.access import OPEN, Visitor
+from archiver.capture import Capture, Selection
+from archiver.catalog import Catalog, crawls, files
+from archiver.crawls import Crawl
+from archiver.errors import ArchiverError, NotArchived, Unavailable
+from archiver.settings import Settings, loading
+from archiver.settings.manual import toml_value
+from archiver.store import FolderStore, Store, layout, open_store
+from archiver.store.replicated import Stores
+from archiver.urls import Match
+from archiver.view import View
+
+if TYPE_CHECKING:
+    from archiver.rulebook import Rulebook
+
+
+class Archive:
+    """Safe to share between threads. It can be pickled, and then opens its own connections."""
+
+    def __init__(self, root: Path, settings: Settings, overrides: Mapping[str, Any]) -> None:
+        self.root = root
+        self.settings = settings
+        self.overrides = dict(overrides)
+
+    @classmethod
+    def open(
+        cls, folder: str | Path | None = None, overrides: Mapping[str, Any] | None = None
+    ) -> Self:
+        """The archive in `folder`, else in `$ARCHIVER_HOME`, else in the current folder.
+
+        `overrides` replaces settings by their dotted keys: `{"crawl.min_delay": 2}`.
+        """
+        root = Path(folder or os.environ.get("ARCHIVER_HOME") or ".").expanduser().absolute()
+        if not (root / loading.FILE_NAME).is_file():
+            raise ArchiverError(
+                f"There is no archive in {root}: it has no {loading.FILE_NAME}.\n"
+                "Name one with -C DIR, or make one: archiver init DIR --country pt --contact EMAIL"
+            )
+        archive = cls(
+            root, loading.load(root / loading.FILE_NAME, overrides or {}), overrides or {}
+        )
+        store = archive.stores.primary
+        if isinstance(store, FolderStore) and store.root.is_dir():
+            layout.check_format(store)
+        return archive
+
+    def captures(
+        self,
+        url: str | None = None,
+        *,
+        match: Match | str | None = None,
+        crawl: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+    ) -> Iterator[Capture]:
+        """The captures of a URL, or of all that `match` makes it stand for, or all of them."""
+        if crawl is not None:
+            self.crawl(crawl)
+        wanted = Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
+        return self.unrestricted.captures(wanted)
+
+    def get(self, url: str, at: str | None = None) -> bytes:
+        """The decoded body of the capture nearest to a date, by default the latest."""
+        view = self.unrestricted
+        with view.open(view.find(url, at)) as response:
+            return b"".join(response.body())
+
+    def view(self, visitor: Visitor) -> View:
+        """What the access rules let this visitor see now. Take a new view for each request."""
+        return View(self, self.rulebook.gate(visitor))
+
+    @property
+    def unrestricted(self) -> View:
+        """The operator's view, which no rule narrows."""
+        return View(self, OPEN)
+
+    @cached_property
+    def rulebook(self) -> "Rulebook":
+        from archiver.rulebook import Rulebook
+
+        return Rulebook(self.catalog, self.writable_stores)
+
+    def crawls(self) -> list[Crawl]:
+        """Oldest first."""
+        with self.catalog.read() as connection:
+            return crawls.every(connection)
+
+    def crawl(self, name: str) -> Crawl:
+        with self.catalog.read() as connection:
+            found = crawls.named(connection, name)
+        if found is None:
+            raise NotArchived(f"There is no crawl named {name!r}. To list them: archiver status")
+        return found
+
+    def save_crawl(self, crawl: Crawl) -> None:
+        """Record a new or changed crawl: in the store first, since the store is the truth."""
+        record = json.dumps(dataclasses.asdict(crawl), indent=2) + "\n"
+        self.writable_stores().put(layout.crawl_key(crawl.uid), record.encode())
+        with self.catalog.write() as connection:
+            crawls.save(connection, crawl)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        catalog = Catalog(self.settings.catalog.url, self.root)
+        if catalog.revision() is None and self._store_has_history():
+            # An empty catalog would answer "not archived", and would know no access rule.
+            raise Unavailable(
+                f"The catalog at {catalog.url} is empty, but the store holds an archive.\n"
+                "Nothing is lost. To make the catalog again, run: archiver rebuild"
+            )
+        catalog.migrate()
+        return catalog
+
+    @cached_property
+    def stores(self) -> Stores:
+        """For reading. To write, use `writable_stores`."""
+        settings = self.settings.store
+        return Stores(self.store_at(settings.url), [self.store_at(u) for u in settings.replicas])
+
+    def store_at(self, url: str) -> Store:
+        return open_store(url, base=self.root, endpoint=self.settings.store.endpoint)
+
+    def writable_stores(self) -> Stores:
+        """The stores, once the primary is known to be there and to be in our format."""
+        primary = self.stores.primary
+        with self.catalog.read() as connection:
+            is_new = not crawls.every(connection)
+        if is_new:
+            layout.mark(primary)
+        elif not layout.check_format(primary):
+            raise Unavailable(
+                f"The store at {primary.url} is empty, but the catalog lists crawls. Nothing was "
+                "written. Check store.url and that its disk is mounted.\n"
+                "To fill it again from a replica, run: archiver verify --repair"
+            )
+        return self.stores
+
+    def copies(self, key: str) -> tuple[Stores, str]:
+        """The stores that hold a WARC file, and its key in them."""
+        if not key.startswith(layout.IN_PLACE):
+            return self.stores, key
+        with self.catalog.read() as connection:
+            (file,) = files.find(connection, key=key, state=None)
+        address, mark, options = (file.location or "").partition("?")
+        folder, _, name = address.rpartition("/")
+        return Stores(self.store_at(folder + "/" + mark + options)), name
+
+    def command(self, *arguments: str) -> list[str]:
+        """The command line that runs `archiver` on this archive with these same overrides."""
+        settings = [f"--set={key}={toml_value(value)}" for key, value in self.overrides.items()]
+        return [sys.executable, "-P", "-m", "archiver", "-C", str(self.root), *settings, *arguments]
+
+    def close(self) -> None:
+        if catalog := self.__dict__.get("catalog"):
+            catalog.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.root, self.settings, self.overrides)
+
+    def _store_has_history(self) -> bool:
+        store = self.stores.primary
+        if isinstance(store, FolderStore) and not store.root.exists():
+            return False
+        layout.check_format(store)
+        return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES))

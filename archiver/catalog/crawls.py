@@ -1,0 +1,46 @@
+"""The catalog's copy of each crawl."""
+
+import dataclasses
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.schema import crawls
+from archiver.crawls import Crawl, CrawlKind, CrawlState
+
+
+def save(connection: sa.Connection, crawl: Crawl) -> None:
+    values = dataclasses.asdict(crawl)
+    update = crawls.update().where(crawls.c.uid == crawl.uid).values(values)
+    if not connection.execute(update).rowcount:
+        connection.execute(crawls.insert().values(values))
+
+
+def row_id(connection: sa.Connection, uid: str) -> int:
+    """The number by which other tables refer to a crawl."""
+    found: int = connection.execute(sa.select(crawls.c.id).where(crawls.c.uid == uid)).scalar_one()
+    return found
+
+
+def named(connection: sa.Connection, name: str) -> Crawl | None:
+    row = connection.execute(crawls.select().where(crawls.c.name == name)).first()
+    return _crawl(row) if row else None
+
+
+def every(connection: sa.Connection) -> list[Crawl]:
+    """Oldest first."""
+    rows = connection.execute(crawls.select().order_by(crawls.c.started, crawls.c.id))
+    return [_crawl(row) for row in rows]
+
+
+def _crawl(row: Any) -> Crawl:
+    return Crawl(
+        uid=row.uid,
+        name=row.name,
+        series=row.series,
+        kind=CrawlKind(row.kind),
+        state=CrawlState(row.state),
+        started=row.started,
+        finished=row.finished,
+        settings=row.settings,
+    )

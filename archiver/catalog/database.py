@@ -1,0 +1,131 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+
+from archiver.errors import ArchiverError, Damaged, Unavailable, UsageError
+
+#: The newest revision under migrations/versions. Knowing it spares importing Alembic at each start.
+HEAD = "0005"
+_MIGRATION_LOCK = 0x61726368
+
+
+class Catalog:
+    def __init__(self, url: str | None, folder: Path) -> None:
+        self.engine = _engine(url, folder)
+        self.is_sqlite = self.engine.dialect.name == "sqlite"
+
+    @property
+    def url(self) -> str:
+        """The address to show in messages, without its password."""
+        url = self.engine.url
+        return str(url.database) if self.is_sqlite else str(url.set(drivername="postgresql"))
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._guard(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[sa.Connection]:
+        """One transaction, durable once the block ends."""
+        with self._guard(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                # A transaction that begins as a reader cannot wait for the write lock later.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def revision(self) -> str | None:
+        """The schema's version; None for a database that holds no catalog yet."""
+        with self.read() as connection:
+            if not sa.inspect(connection).has_table("alembic_version"):
+                return None
+            return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+    def migrate(self) -> None:
+        """Make the schema, or bring it up to date."""
+        revision = self.revision()
+        if revision == HEAD:
+            return
+        if revision is not None and revision > HEAD:
+            raise ArchiverError(
+                f"The catalog at {self.url} has version {revision}, newer than the version {HEAD} "
+                "that this archiver reads. Nothing was changed. Upgrade archiver."
+            )
+        from alembic import command, config
+
+        settings = config.Config()
+        scripts = str(Path(__file__).with_name("migrations"))
+        settings.set_main_option("script_location", scripts.replace("%", "%%"))
+        with self.write() as connection:
+            if not self.is_sqlite:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0]
+            if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
+                check = "its disk has room" if self.is_sqlite else "its server is running"
+                raise Unavailable(
+                    f"Cannot use the catalog at {self.url}: {cause}. "
+                    f"Check catalog.url, and that {check}."
+                ) from error
+            if type(error.orig) is sqlite3.DatabaseError:
+                raise Damaged(
+                    f"The catalog at {self.url} is damaged: {cause}. The store is not affected. "
+                    "Move the catalog aside, then run: archiver rebuild"
+                ) from error
+            raise
+
+
+def _engine(address: str | None, folder: Path) -> sa.Engine:
+    try:
+        url = sa.make_url(address or "sqlite:///catalog.sqlite")
+        backend = url.get_backend_name()
+    except (ArgumentError, ValueError):
+        backend = None
+    if backend == "sqlite" and url.database:
+        engine = sa.create_engine(
+            url.set(database=str(folder / url.database)),
+            connect_args={"timeout": 300, "isolation_level": None},
+            max_overflow=-1,
+            pool_size=16,
+        )
+        sa.event.listen(engine, "connect", _tune_sqlite)
+        return engine
+    if backend in ("postgresql", "postgres"):
+        try:
+            return sa.create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                connect_args={"connect_timeout": 5},
+                pool_pre_ping=True,
+                max_overflow=-1,
+            )
+        except ImportError:
+            raise ArchiverError(
+                "A PostgreSQL catalog needs psycopg. Install archiver with its postgresql extra."
+            ) from None
+    raise UsageError(
+        "catalog.url is wrong. Write postgresql://user@host/database, or leave it out."
+    )
+
+
+def _tune_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    # A spool file is deleted on the word of a commit, so a commit must outlast a power cut.
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA journal_size_limit = 67108864")

@@ -1,0 +1,102 @@
+"""The tables of crawls, files, captures, logs and rules. A change here needs a migration."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+#: Text that sorts by its bytes. Under an ICU collation, ranges of URL keys would find nothing.
+Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+crawls = sa.Table(
+    "crawls",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("uid", Key, nullable=False, unique=True),
+    sa.Column("name", Key, nullable=False, unique=True),
+    sa.Column("series", Key, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("started", Key, nullable=False),
+    sa.Column("finished", Key),
+    sa.Column("settings", sa.JSON, nullable=False),
+)
+
+files = sa.Table(
+    "files",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("key", Key, nullable=False, unique=True),
+    sa.Column("crawl_id", sa.Integer, nullable=False, index=True),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    # While the file is open, its good length: the bytes that a commit has vouched for.
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("sha256", Key, index=True),
+    sa.Column("writer", sa.Text),
+    sa.Column("location", sa.Text),
+    sa.Column("stored", Key),
+)
+
+captures = sa.Table(
+    "captures",
+    metadata,
+    sa.Column("file_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("offset", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("length", sa.BigInteger, nullable=False),
+    sa.Column("urlkey", Key, nullable=False),
+    sa.Column("timestamp", Key, nullable=False),
+    sa.Column("url", Key, nullable=False),
+    sa.Column("status", sa.Integer),
+    sa.Column("mime", sa.Text, nullable=False),
+    sa.Column("digest", Key, nullable=False),
+    sa.Column("sha256", Key),
+    sa.Column("size", sa.BigInteger),
+    sa.Column("scope", sa.Text),
+    sa.Column("method", sa.Text, nullable=False),
+    sa.Column("redirect", sa.Text),
+    # A redirect to another spelling of the same key, which replay must step over.
+    sa.Column("self_redirect", sa.Boolean, nullable=False),
+    sa.Column("truncated", sa.Text),
+    sa.Column("framing", sa.Text),
+    sa.Column("declared_digest", Key),
+    sa.Column("revisit", sa.Boolean, nullable=False),
+    sa.Column("original_file_id", sa.Integer),
+    sa.Column("original_offset", sa.BigInteger),
+    sa.Column("original_length", sa.BigInteger),
+    sa.Column("original_url", sa.Text),
+    sa.Column("original_timestamp", Key),
+    sa.Index("captures_by_url", "urlkey", "timestamp"),
+    sa.Index("captures_by_content", "sha256", "framing"),
+)
+
+fetches = sa.Table(
+    "fetches",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    # The file whose manifest holds this entry.
+    sa.Column("file_id", sa.Integer, nullable=False, index=True),
+    sa.Column("urlkey", Key, nullable=False, index=True),
+    sa.Column("url", Key, nullable=False),
+    sa.Column("time", sa.BigInteger, nullable=False),
+    sa.Column("outcome", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text, nullable=False),
+    sa.Column("via", sa.Text),
+    sa.Column("hop", sa.Text),
+    sa.Column("depth", sa.Integer),
+    sa.Column("status", sa.Integer),
+    sa.Column("mime", sa.Text),
+    sa.Column("size", sa.BigInteger),
+    sa.Column("digest", sa.Text),
+    sa.Column("duration", sa.Integer),
+    sa.Column("address", sa.Text),
+    sa.Column("language", sa.Text),
+    sa.Column("notes", sa.Text),
+)
+
+rules = sa.Table(
+    "rules",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    # Rises with every change to any rule, so that one look tells a server whether to read again.
+    sa.Column("version", sa.Integer, nullable=False, unique=True),
+    sa.Column("rule", sa.Text, nullable=False),
+)

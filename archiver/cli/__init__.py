@@ -1,0 +1,1 @@
+"""The `archiver` command: its root, and the commands that need only the archive itself."""

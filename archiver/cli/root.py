@@ -1,0 +1,124 @@
+"""The root of the command line. It names every command, and loads one only when it is called."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from archiver import __version__
+from archiver.errors import ArchiverError
+
+#: name: (a function or a Typer group, as module:attribute; what it does)
+COMMANDS = {
+    "demo": ("archiver.demo.command:demo", "Build a small invented archive offline, and serve it."),
+    "init": ("archiver.cli.init:init", "Make an archive for a country."),
+    "crawl": ("spiders.commands.crawl:crawl", "Crawl from seeds, then index."),
+    "add-seeds": ("spiders.commands.steer:add_seeds", "Add seeds to an unfinished crawl."),
+    "exclude": ("spiders.commands.steer:exclude", "Keep URLs out of an unfinished crawl."),
+    "refresh": ("spiders.commands.refresh:refresh", "Fetch again the URLs that are most due."),
+    "run-due": ("archiver.cli.run_due:run_due", "Run the scheduled jobs that are due."),
+    "import": ("pipelines.commands.importing:import_files", "Take in ARC, WARC and WACZ files."),
+    "edit-crawl": ("pipelines.commands.edit_crawl:edit_crawl", "Correct a crawl's name or series."),
+    "index": ("pipelines.commands.index:index", "Bring the tables and search up to date."),
+    "status": ("archiver.cli.status:status", "Show crawls, sizes, savings and what is waiting."),
+    "captures": ("archiver.cli.captures:captures", "List captures."),
+    "get": ("archiver.cli.captures:get", "Write the body of the nearest capture."),
+    "why": ("spiders.commands.why:why", "Say what each crawl did with a URL, and why."),
+    "log": ("reports.commands.log:log", "Write a crawl's log, in Heritrix's layout."),
+    "search": ("archiver.cli.search:search", "Find pages by their words."),
+    "trend": ("archiver.cli.search:trend", "Show how often words were used over time."),
+    "categories": ("archiver.cli.categories:categories", "Group sites into categories."),
+    "serve": ("replay.commands.serve:serve", "Serve the portal, the APIs and replay."),
+    "console": ("replay.commands.console:console", "Serve the operator's pages."),
+    "report": ("reports.commands.report:report", "Report on the web, its decay, or a crawl."),
+    "sql": ("reports.commands.sql:sql", "Query the tables with DuckDB."),
+    "graph": ("reports.commands.graph:graph", "Write the graph of links between sites."),
+    "map": ("pipelines.commands.map:map_captures", "Run a Python function over every capture."),
+    "block": ("archiver.cli.rules:block", "Hide captures from the public."),
+    "unblock": ("archiver.cli.rules:unblock", "Lift an access rule."),
+    "rules": ("archiver.cli.rules:rules", "List the access rules."),
+    "export": ("pipelines.commands.export:export", "Write an extract that stands alone."),
+    "verify": ("pipelines.commands.verify:verify", "Check every copy of every file, and mend."),
+    "rebuild": ("pipelines.commands.rebuild:rebuild", "Remake all that derives from the store."),
+}
+_PLAIN: dict[str, Any] = {
+    "add_completion": False,
+    "pretty_exceptions_enable": False,
+    "rich_markup_mode": None,
+    "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 100},
+}
+
+
+def load_command(name: str) -> Any:
+    module, _, attribute = COMMANDS[name][0].partition(":")
+    target = getattr(importlib.import_module(module), attribute)
+    holder = typer.Typer(**_PLAIN)
+    if isinstance(target, typer.Typer):
+        holder.add_typer(target, name=name)
+        return typer.main.get_group(holder).commands[name]
+    holder.command(name)(target)
+    return typer.main.get_command(holder)
+
+
+class _LazyGroup(TyperGroup):
+    """Lists the commands from the table, and swaps in the real one when it is called."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        for name, (_, summary) in COMMANDS.items():
+            self.add_command(TyperCommand(name, short_help=summary))
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args and args[0] in COMMANDS:
+            self.add_command(load_command(args[0]), args[0])
+        return super().resolve_command(ctx, args)
+
+
+app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, **_PLAIN)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"archiver {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def archiver(
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "-C",
+            "--archive",
+            metavar="DIR",
+            help="The archive's folder; else $ARCHIVER_HOME, else the current folder.",
+        ),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("-s", "--set", metavar="KEY=VALUE", help="Override a setting for this run."),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """A national web archive: crawl, preserve, replay, search and measure a country's web."""
+    # `archiver.cli.context` reads the options when a command asks for its archive.
+
+
+def main() -> None:
+    try:
+        app(prog_name="archiver")
+    except ArchiverError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_status)
+    except OSError as error:
+        if os.environ.get("ARCHIVER_DEBUG"):
+            raise
+        where = f": {error.filename}" if error.filename else ""
+        print(f"{error.strerror or error}{where}.", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,83 @@
+"""Timestamps (14 digits, UTC) and the periods that people type."""
+
+import calendar
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from archiver.errors import UsageError
+
+_WRITTEN = re.compile(
+    r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?Z?)?)?", re.ASCII
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Period:
+    """The seconds from `first` to `last`, both included."""
+
+    first: str
+    last: str
+
+
+def to_timestamp(moment: datetime) -> str:
+    t = moment.astimezone(UTC)
+    return f"{t.year:04}{t.month:02}{t.day:02}{t.hour:02}{t.minute:02}{t.second:02}"
+
+
+def to_datetime(timestamp: str) -> datetime:
+    t = timestamp
+    return datetime(
+        int(t[:4]), int(t[4:6]), int(t[6:8]), int(t[8:10]), int(t[10:12]), int(t[12:14]), 0, UTC
+    )
+
+
+def now() -> str:
+    return to_timestamp(datetime.now(UTC))
+
+
+def readable(timestamp: str) -> str:
+    """`20190305123000` as `2019-03-05 12:30:00`."""
+    t = timestamp
+    return f"{t[:4]}-{t[4:6]}-{t[6:8]} {t[8:10]}:{t[10:12]}:{t[12:14]}"
+
+
+def parse_period(text: str) -> Period:
+    """Read `2019`, `2019-03`, `2019-03-05`, an ISO time, or 4 to 14 digits."""
+    digits = text.strip()
+    if written := _WRITTEN.fullmatch(digits):
+        digits = "".join(part.zfill(2) for part in written.groups() if part)
+    try:
+        if not (digits.isascii() and digits.isdigit() and 4 <= len(digits) <= 14):
+            raise ValueError(digits)
+        period = Period(_first_second(digits), _last_second(digits))
+        to_datetime(period.first)
+    except ValueError:
+        raise UsageError(
+            f"{text!r} is not a date. Write 2019, 2019-03, 2019-03-05, or 4 to 14 digits."
+        ) from None
+    return period
+
+
+def parse_range(since: str | None, until: str | None) -> tuple[str | None, str | None]:
+    """The timestamps that bound a typed range, which includes all of the period `until`."""
+    first = parse_period(since).first if since else None
+    last = parse_period(until).last if until else None
+    if first and last and first > last:
+        raise UsageError(f"The range ends ({until}) before it begins ({since}). Swap the dates.")
+    return first, last
+
+
+def _first_second(digits: str) -> str:
+    t = digits.ljust(14, "0")
+    month = max(t[4:6], "01") if len(digits) < 6 else t[4:6]
+    day = max(t[6:8], "01") if len(digits) < 8 else t[6:8]
+    return t[:4] + month + day + t[8:]
+
+
+def _last_second(digits: str) -> str:
+    t = digits.ljust(14, "9")
+    month = min(t[4:6], "12")
+    days = str(calendar.monthrange(int(t[:4]), int(month))[1])
+    fields = zip((t[6:8], t[8:10], t[10:12], t[12:14]), (days, "23", "59", "59"), strict=True)
+    return t[:4] + month + "".join(min(field, most) for field, most in fields)

@@ -1,0 +1,39 @@
+"""Every setting, by the section of archive.toml that holds it."""
+
+from pydantic import Field
+
+from archiver.settings.crawling import CrawlSettings, ScopeSettings
+from archiver.settings.indexing import ComputeSettings, IndexSettings
+from archiver.settings.jobs import JobSettings
+from archiver.settings.portal import PortalSettings
+from archiver.settings.refreshing import RefreshSettings
+from archiver.settings.searching import SearchSettings
+from archiver.settings.section import Section
+from archiver.settings.serving import ServeSettings
+from archiver.settings.storage import CatalogSettings, StoreSettings
+
+
+class ArchiveSettings(Section):
+    """Who keeps this archive."""
+
+    contact: str = Field(
+        min_length=1,
+        pattern=r"^[^\x00-\x1f\x7f]*$",
+        description="A web page or e-mail address for webmasters. It goes into the User-Agent.",
+    )
+    country: str = Field("", description="The country's two-letter code.")
+
+
+class Settings(Section):
+    archive: ArchiveSettings
+    scope: ScopeSettings = Field(default_factory=ScopeSettings)
+    crawl: CrawlSettings = Field(default_factory=CrawlSettings)
+    refresh: RefreshSettings = Field(default_factory=RefreshSettings)
+    store: StoreSettings = Field(default_factory=StoreSettings)
+    catalog: CatalogSettings = Field(default_factory=CatalogSettings)
+    index: IndexSettings = Field(default_factory=IndexSettings)
+    search: SearchSettings = Field(default_factory=SearchSettings)
+    compute: ComputeSettings = Field(default_factory=ComputeSettings)
+    serve: ServeSettings = Field(default_factory=ServeSettings)
+    portal: PortalSettings = Field(default_factory=PortalSettings)
+    jobs: dict[str, JobSettings] = Field(default_factory=dict)

@@ -1,0 +1,65 @@
+"""The settings written out with their descriptions: as archive.toml, and as docs/settings.md."""
+
+import json
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from archiver.settings.loading import sections
+
+_PREAMBLE = """\
+# The settings of this archive. A commented line shows a default, or an example where there is none.
+# For one run, override any of them with: archiver -s crawl.min_delay=2 ...
+"""
+
+
+def toml_value(value: Any) -> str:
+    value = to_jsonable_python(value)
+    if isinstance(value, dict):
+        pairs = (f"{toml_value(k)} = {toml_value(v)}" for k, v in value.items() if v is not None)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def commented_toml(chosen: Mapping[str, Any]) -> str:
+    """A whole archive.toml, in which only the `chosen` dotted keys are in force."""
+    lines = [_PREAMBLE]
+    for name, section in sections().items():
+        lines += ["", *_comment(section.__doc__), f"[{name}]"]
+        for key, field in section.model_fields.items():
+            lines += ["", *_comment(field.description)]
+            if f"{name}.{key}" in chosen:
+                lines.append(f"{key} = {toml_value(chosen[f'{name}.{key}'])}")
+            else:
+                example = field.examples[0] if field.examples else ""
+                lines.append(f"# {key} = {_default(field) or toml_value(example)}")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def markdown_tables() -> str:
+    lines = []
+    for name, section in sections().items():
+        lines += [f"## `[{name}]`", "", section.__doc__ or "", ""]
+        lines += ["| Key | Default | Meaning |", "|---|---|---|"]
+        for key, field in section.model_fields.items():
+            default = f"`{text}`" if (text := _default(field)) else "none"
+            cells = (f"`{name}.{key}`", default, field.description or "")
+            lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _default(field: FieldInfo) -> str | None:
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
+    return None if default is None else toml_value(default)
+
+
+def _comment(text: str | None) -> list[str]:
+    words = " ".join((text or "").split())
+    return textwrap.wrap(words, 100, initial_indent="# ", subsequent_indent="# ")

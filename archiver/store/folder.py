@@ -1,0 +1,128 @@
+"""A store in a folder."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from archiver.errors import Damaged, Missing, Unavailable
+from archiver.store.base import Entry
+from archiver.store.streams import window
+
+_UNFINISHED = ".unfinished"
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def sync(path: Path) -> None:
+    """Put a file's bytes, or a folder's list of names, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    @property
+    def url(self) -> str:
+        return str(self.root)
+
+    def create(self) -> None:
+        with self._guard("write to"):
+            self.root.mkdir(parents=True, exist_ok=True)
+
+    def put_file(self, key: str, path: Path, sha256: str) -> None:
+        with self._replacing(key) as draft:
+            shutil.copyfile(path, draft)
+            if file_sha256(draft) != sha256:
+                raise Damaged(f"The copy of {path} in {self.url} does not have its SHA-256.")
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._replacing(key) as draft:
+            draft.write_bytes(data)
+
+    def get(self, key: str) -> bytes:
+        with self._guard("read", key):
+            return (self.root / key).read_bytes()
+
+    def open(self, key: str, offset: int = 0, length: int | None = None) -> BinaryIO:
+        with self._guard("read", key):
+            file = (self.root / key).open("rb", buffering=0)
+            file.seek(offset)
+        return window(file, length, lambda: self._guard("read"))
+
+    def size(self, key: str) -> int | None:
+        try:
+            with self._guard("read", key):
+                return (self.root / key).stat().st_size
+        except Missing:
+            return None
+
+    def list(self, prefix: str) -> Iterator[Entry]:
+        try:
+            with self._guard("read", prefix):
+                found = sorted(os.scandir(self.root / prefix), key=lambda entry: entry.name)
+        except Missing:
+            return
+        for entry in found:
+            key = prefix + entry.name
+            if entry.is_dir():
+                yield from self.list(key + "/")
+            elif not key.endswith(_UNFINISHED) and (size := self.size(key)) is not None:
+                yield Entry(key, size)
+
+    def move(self, key: str, new_key: str) -> None:
+        with self._guard("write to", key):
+            target = self._make_way(new_key)
+            (self.root / key).replace(target)
+            sync(target.parent)
+
+    def delete(self, key: str) -> None:
+        with self._guard("write to"):
+            (self.root / key).unlink(missing_ok=True)
+
+    @contextmanager
+    def _replacing(self, key: str) -> Iterator[Path]:
+        with self._guard("write to"):
+            target = self._make_way(key)
+            draft = target.with_name(f".{secrets.token_hex(8)}{_UNFINISHED}")
+            try:
+                yield draft
+                sync(draft)
+                draft.replace(target)
+                sync(target.parent)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _make_way(self, key: str) -> Path:
+        # The root is never made here: if it is gone, a disk is probably not mounted.
+        folder = self.root
+        for name in key.split("/")[:-1]:
+            if not (folder / name).is_dir():
+                (folder / name).mkdir(exist_ok=True)
+                sync(folder)
+            folder /= name
+        return self.root / key
+
+    @contextmanager
+    def _guard(self, verb: str, key: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if key is not None and isinstance(error, FileNotFoundError) and self.root.is_dir():
+                raise Missing(f"{key} is missing from {self.url}.") from None
+            raise Unavailable(
+                f"Cannot {verb} the store at {self.url}: {error.strerror or error}. "
+                "Check that the folder is mounted, is writable and has room."
+            ) from error

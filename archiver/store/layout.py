@@ -1,0 +1,55 @@
+"""Where each thing lies in a store, and the version of that arrangement."""
+
+import json
+
+from archiver.errors import ArchiverError, Damaged, Missing
+from archiver.store.base import Store
+
+FORMAT = 1
+
+FORMAT_KEY = "format.json"
+WARCS = "warcs/"
+#: A key under this folder has only its manifest in the store; the manifest says where the file is.
+IN_PLACE = "warcs/in-place/"
+CRAWLS = "crawls/"
+RULES = "rules/"
+CATEGORIES_KEY = "categories.json"
+#: Derived, and so not replicated.
+TABLES = "tables/"
+
+MANIFEST_SUFFIX = ".manifest.jsonl.gz"
+#: Marks a file as given up. If its writer wakes and uploads it after all, it is ignored.
+LOST_SUFFIX = ".lost"
+
+
+def crawl_key(uid: str) -> str:
+    return f"{CRAWLS}{uid}.json"
+
+
+def rule_key(rule_id: str) -> str:
+    return f"{RULES}{rule_id}.json"
+
+
+def check_format(store: Store) -> bool:
+    """Whether the store has been marked as an archive's. One in a newer format is refused."""
+    try:
+        version = int(json.loads(store.get(FORMAT_KEY))["format"])
+    except Missing:
+        return False
+    except (ValueError, KeyError, TypeError):
+        raise Damaged(
+            f"{FORMAT_KEY} in {store.url} cannot be read. Copy it from a replica or a backup."
+        ) from None
+    if version > FORMAT:
+        raise ArchiverError(
+            f"The store at {store.url} has format {version}, newer than the format {FORMAT} that "
+            "this archiver reads. Nothing was changed. Upgrade archiver."
+        )
+    return True
+
+
+def mark(store: Store) -> None:
+    """Make the store an archive's, unless it is one already."""
+    store.create()
+    if not check_format(store):
+        store.put(FORMAT_KEY, json.dumps({"format": FORMAT}).encode() + b"\n")

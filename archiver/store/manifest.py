@@ -1,0 +1,60 @@
+"""A file's manifest: gzipped JSON lines, the first about the file and the rest its log."""
+
+import dataclasses
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from archiver.errors import Damaged
+from archiver.fetchlog import LogEntry
+
+_LOG_FIELDS = tuple(field.name for field in dataclasses.fields(LogEntry))
+_compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Manifest:
+    #: The file's key in the store.
+    file: str
+    sha256: str
+    size: int
+    #: The crawl's uid.
+    crawl: str
+    stored: str
+    #: For an import: the name that the file had.
+    source: str | None = None
+    #: For a file registered in place: the folder path or s3:// address where it lies.
+    location: str | None = None
+
+
+def encode(manifest: Manifest, log: Iterable[LogEntry] = ()) -> bytes:
+    buffer = io.BytesIO()
+    packed = gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=3, mtime=0)
+    with io.TextIOWrapper(packed, "ascii", newline="\n") as lines:
+        lines.write(_compact(dataclasses.asdict(manifest)) + "\n")
+        for entry in log:
+            values = {n: v for n in _LOG_FIELDS if (v := getattr(entry, n)) is not None}
+            lines.write(_compact(values) + "\n")
+    return buffer.getvalue()
+
+
+def decode(key: str, data: bytes) -> tuple[Manifest, Iterator[LogEntry]]:
+    """The manifest and its log. `key` names it in errors."""
+    lines = _lines(key, data)
+    try:
+        manifest = Manifest(**next(lines))
+    except (StopIteration, TypeError):
+        raise Damaged(f"{key} is not a manifest.") from None
+    return manifest, map(LogEntry.from_values, lines)
+
+
+def _lines(key: str, data: bytes) -> Iterator[dict[str, Any]]:
+    try:
+        with gzip.open(io.BytesIO(data)) as lines:
+            yield from map(json.loads, lines)
+    except (OSError, EOFError, ValueError, zlib.error) as error:
+        raise Damaged(f"The manifest {key} is damaged: {error}.") from None

@@ -1,0 +1,199 @@
+"""A store on any S3 service."""
+
+import base64
+import hashlib
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+from urllib.parse import parse_qsl, urlsplit
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from urllib3.exceptions import HTTPError
+
+from archiver.errors import Damaged, Missing, Unavailable, UsageError
+from archiver.store.base import Entry
+from archiver.store.streams import window
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_s3.type_defs import CompletedPartTypeDef
+
+PART_SIZE = 16 << 20
+_MAX_PARTS = 10_000
+_CONFIG = Config(
+    connect_timeout=5,
+    read_timeout=60,
+    retries={"mode": "standard", "total_max_attempts": 3},
+    max_pool_connections=64,
+    # Every S3 service checks Content-MD5; many ignore or refuse boto3's newer checksums.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+)
+
+
+def _md5(data: bytes) -> str:
+    return base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
+
+
+class S3Store:
+    def __init__(self, url: str, endpoint: str | None = None) -> None:
+        parts = urlsplit(url)
+        options = dict(parse_qsl(parts.query))
+        if not parts.netloc or options.keys() - {"endpoint", "profile"}:
+            raise UsageError(
+                f"{url!r} is not a store. Write s3://bucket/prefix, "
+                "and if need be ?endpoint=...&profile=..."
+            )
+        self.bucket = parts.netloc
+        self.prefix = f"{parts.path.strip('/')}/".lstrip("/")
+        self.endpoint = options.get("endpoint", endpoint)
+        self.profile = options.get("profile")
+
+    @property
+    def url(self) -> str:
+        return f"s3://{self.bucket}/{self.prefix}".rstrip("/")
+
+    @cached_property
+    def session(self) -> boto3.Session:
+        return boto3.Session(profile_name=self.profile)
+
+    @cached_property
+    def client(self) -> "S3Client":
+        try:
+            return self.session.client("s3", endpoint_url=self.endpoint, config=_CONFIG)
+        except ValueError:
+            raise UsageError(
+                f"{self.endpoint!r} is not an S3 endpoint. Write it like https://s3.example.org."
+            ) from None
+
+    def create(self) -> None:
+        # Buckets carry policies and bills, so the operator makes them.
+        with self._guard("reach"):
+            self.client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix, MaxKeys=1)
+
+    def put_file(self, key: str, path: Path, sha256: str) -> None:
+        size = path.stat().st_size
+        parts = self._checked_parts(path, sha256, max(PART_SIZE, size // _MAX_PARTS + 1))
+        if size <= PART_SIZE:
+            self.put(key, b"".join(parts))
+        else:
+            self._put_parts(key, parts)
+        if self.size(key) != size:
+            raise Damaged(f"The copy of {path} in {self.url} does not have its size.")
+
+    @staticmethod
+    def _checked_parts(path: Path, sha256: str, part_size: int) -> Iterator[bytes]:
+        # The service checks each part's MD5, and we the SHA-256 of the very bytes that we send.
+        digest = hashlib.sha256()
+        with path.open("rb") as file:
+            while part := file.read(part_size):
+                digest.update(part)
+                yield part
+        if digest.hexdigest() != sha256:
+            raise Damaged(f"{path} does not have its SHA-256, and was not uploaded.")
+
+    def _put_parts(self, key: str, parts: Iterator[bytes]) -> None:
+        bucket, name = self.bucket, self.prefix + key
+        with self._guard("write to"):
+            upload = self.client.create_multipart_upload(Bucket=bucket, Key=name)["UploadId"]
+            try:
+                done: list[CompletedPartTypeDef] = []
+                for number, part in enumerate(parts, 1):
+                    reply = self.client.upload_part(
+                        Bucket=bucket,
+                        Key=name,
+                        UploadId=upload,
+                        PartNumber=number,
+                        Body=part,
+                        ContentMD5=_md5(part),
+                    )
+                    done.append({"PartNumber": number, "ETag": reply["ETag"]})
+                self.client.complete_multipart_upload(
+                    Bucket=bucket, Key=name, UploadId=upload, MultipartUpload={"Parts": done}
+                )
+            except BaseException:
+                with suppress(BotoCoreError, ClientError):
+                    self.client.abort_multipart_upload(Bucket=bucket, Key=name, UploadId=upload)
+                raise
+
+    def put(self, key: str, data: bytes) -> None:
+        with self._guard("write to"):
+            self.client.put_object(
+                Bucket=self.bucket, Key=self.prefix + key, Body=data, ContentMD5=_md5(data)
+            )
+
+    def get(self, key: str) -> bytes:
+        with self.open(key) as stream:
+            return stream.read()
+
+    def open(self, key: str, offset: int = 0, length: int | None = None) -> BinaryIO:
+        if length == 0:
+            return io.BytesIO()
+        bucket, name = self.bucket, self.prefix + key
+        with self._guard("read", key):
+            if not offset and length is None:
+                reply = self.client.get_object(Bucket=bucket, Key=name)
+            else:
+                span = f"bytes={offset}-{offset + length - 1 if length else ''}"
+                try:
+                    reply = self.client.get_object(Bucket=bucket, Key=name, Range=span)
+                except ClientError as error:
+                    if error.response["Error"].get("Code") != "InvalidRange":
+                        raise
+                    return io.BytesIO()
+        return window(reply["Body"], length, lambda: self._guard("read"))
+
+    def size(self, key: str) -> int | None:
+        try:
+            with self._guard("read", key):
+                head = self.client.head_object(Bucket=self.bucket, Key=self.prefix + key)
+        except Missing:
+            return None
+        return head["ContentLength"]
+
+    def list(self, prefix: str) -> Iterator[Entry]:
+        with self._guard("read"):
+            pages = self.client.get_paginator("list_objects_v2")
+            for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix + prefix):
+                for item in page.get("Contents", ()):
+                    if not item["Key"].endswith("/"):
+                        yield Entry(item["Key"].removeprefix(self.prefix), item["Size"])
+
+    def move(self, key: str, new_key: str) -> None:
+        with self._guard("write to", key):
+            self.client.copy(
+                {"Bucket": self.bucket, "Key": self.prefix + key},
+                self.bucket,
+                self.prefix + new_key,
+            )
+        self.delete(key)
+
+    def delete(self, key: str) -> None:
+        with self._guard("write to"):
+            self.client.delete_object(Bucket=self.bucket, Key=self.prefix + key)
+
+    @contextmanager
+    def _guard(self, verb: str, key: str | None = None) -> Iterator[None]:
+        try:
+            yield
+        except (ClientError, BotoCoreError, HTTPError) as error:
+            code = error.response["Error"].get("Code") if isinstance(error, ClientError) else None
+            if key is not None and code in ("NoSuchKey", "404"):
+                raise Missing(f"{key} is missing from {self.url}.") from None
+            raise Unavailable(
+                f"Cannot {verb} the store at {self.url}: {self._cause(error, code)}"
+            ) from error
+
+    def _cause(self, error: Exception, code: str | None) -> str:
+        if isinstance(error, NoCredentialsError):
+            return "no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile."
+        if code == "NoSuchBucket":
+            return f"there is no bucket {self.bucket}. Create it, or correct store.url."
+        if code in ("403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"):
+            return "access denied. Check the credentials."
+        return f"{str(error).rstrip('.')}. Check store.endpoint, and that the service is running."

@@ -1,0 +1,176 @@
+"""URLs in their two forms: the normal form that tells them apart, and the key that finds them."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+import ada_url
+
+from archiver.errors import UsageError
+
+if TYPE_CHECKING:
+    from tldextract import TLDExtract
+
+# PostgreSQL refuses an index entry over 2,704 bytes.
+MAX_KEY_LENGTH = 2000
+
+_WEB = ("http://", "https://")
+_SCHEME = re.compile(r"(https?):/*", re.I)
+_OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
+_SITE = re.compile(r"[^/]*//(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
+_SESSION_HINT = re.compile(r"sess|sid=|cftoken=|/\(", re.I)
+_SESSION_IN_PATH = re.compile(
+    r";(?:jsessionid|phpsessid)=[^/;]*|/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/)", re.I
+)
+# `sid` and `sessionid` also name stories and conference sessions, so only a long token counts.
+_SESSION_IN_QUERY = re.compile(
+    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid|cfid|cftoken)=.*"
+    r"|(?:sid|sessid|session_?id)=[0-9a-z]{24,}",
+    re.I,
+)
+_PLAIN = re.compile(
+    r"https?://(?:www\d*\.)?((?:[a-z0-9-]+\.)+[a-z]+)((?:/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*)/?"
+)
+
+
+def normalize(link: str, base: str | None = None) -> str | None:
+    """The WHATWG form, with no fragment or session id; None if it is not an http(s) URL."""
+    try:
+        url = ada_url.join_url(base, link) if base else ada_url.normalize_url(link)
+    except ValueError:
+        return None
+    if not url.startswith(_WEB):
+        return None
+    url = url.partition("#")[0]
+    return _without_session(url) if _SESSION_HINT.search(url) else url
+
+
+def _without_session(url: str) -> str:
+    path, mark, query = url.partition("?")
+    kept = [pair for pair in query.split("&") if not _SESSION_IN_QUERY.fullmatch(pair)]
+    return _SESSION_IN_PATH.sub("", path) + (mark + "&".join(kept) if kept else "")
+
+
+def typed_url(text: str) -> str:
+    """The URL that a person means by `text`, which may lack its scheme."""
+    url = text.strip()
+    if scheme := _SCHEME.match(url):
+        url = f"{scheme[1]}://{url[scheme.end() :]}"
+    elif not _OTHER_SCHEME.match(url):
+        url = "http://" + url.removeprefix("//")
+    try:
+        url = ada_url.normalize_url(url).partition("#")[0]
+    except ValueError:
+        url = ""
+    if not url.startswith(_WEB):
+        raise UsageError(f"{text!r} is not a web address. Write it like https://example.pt/page.")
+    return url
+
+
+def site(url: str) -> str:
+    """The host name of an absolute URL, without its port."""
+    found = _SITE.match(url)
+    return found[1].lower() if found else ""
+
+
+@cache
+def _suffix_list() -> "TLDExtract":
+    from tldextract import TLDExtract
+
+    # The bundled list only: by default tldextract downloads one.
+    return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+
+
+@lru_cache(maxsize=20_000)
+def registered_domain(host: str) -> str:
+    """What was registered: `a.com.pt` for `www.a.com.pt`, and `a.blogspot.com` for itself."""
+    parts = _suffix_list()(host)
+    if parts.suffix or not parts.subdomain:
+        return parts.top_domain_under_public_suffix or host
+    return ".".join(host.split(".")[-2:])
+
+
+def surt_key(url: str) -> str:
+    """The key that pywb gives this URL, cut short and ended by a hash if it is very long."""
+    if plain := _PLAIN.fullmatch(url):
+        # The common case, which spares the surt library's import and most of its time.
+        key = f"{','.join(reversed(plain[1].split('.')))}){plain[2].lower() or '/'}"
+    else:
+        key = _library_key(url)
+    if len(key) > MAX_KEY_LENGTH:
+        return key[: MAX_KEY_LENGTH - 41] + "#" + hashlib.sha1(key.encode()).hexdigest()
+    return key
+
+
+def _library_key(url: str) -> str:
+    from urllib.parse import quote
+
+    import surt
+
+    raw = url.encode("utf-8", "surrogateescape")
+    try:
+        key: bytes = surt.surt(raw)
+    except (ValueError, AttributeError, TypeError):
+        # Old collections hold URLs that nothing can parse. They still need a key.
+        key = raw.lower()
+    return quote(key, safe=bytes(range(0x21, 0x7F)))
+
+
+class Match(StrEnum):
+    """How much of the web a URL stands for."""
+
+    EXACT = "exact"
+    PREFIX = "prefix"
+    HOST = "host"
+    DOMAIN = "domain"
+
+
+@dataclass(frozen=True, slots=True)
+class KeyRange:
+    """The SURT keys from `low`, included, to `high`, excluded. Keys are printable ASCII."""
+
+    low: str
+    high: str
+
+    @classmethod
+    def exactly(cls, key: str) -> "KeyRange":
+        return cls(key, key + " ")
+
+    @classmethod
+    def starting(cls, prefix: str) -> "KeyRange":
+        return cls(prefix, prefix + "\x7f")
+
+    def __contains__(self, key: str) -> bool:
+        return self.low <= key < self.high
+
+    def overlaps(self, other: "KeyRange") -> bool:
+        return self.low < other.high and other.low < self.high
+
+
+def expand_wildcard(text: str, match: Match | None = None) -> tuple[str, Match]:
+    """Read `*.a.pt` as a domain and `a.pt/news/*` as a prefix, as the CDX APIs do."""
+    text = text.strip()
+    if text.startswith("*.") and match in (None, Match.DOMAIN):
+        return text[2:].rstrip("/*"), Match.DOMAIN
+    if text.endswith("*") and match in (None, Match.PREFIX):
+        return text[:-1], Match.PREFIX
+    return text, match or Match.EXACT
+
+
+def key_ranges(text: str, match: Match = Match.EXACT) -> tuple[KeyRange, ...]:
+    """The keys that a typed URL covers, in ascending order."""
+    url = typed_url(text.strip().lstrip(".") if match is Match.DOMAIN else text)
+    key = surt_key(url)
+    if match is Match.EXACT:
+        return (KeyRange.exactly(key),)
+    if match is Match.PREFIX:
+        if url.endswith("/") and not key.endswith("/"):
+            # SURT drops a final slash, but /news/ must not cover /newsletter.
+            return KeyRange.exactly(key), KeyRange.starting(key + "/"), KeyRange.starting(key + "?")
+        return (KeyRange.starting(key),)
+    host = re.sub(r":\d+$", "", key.partition(")")[0])
+    endings = "),:" if match is Match.DOMAIN else "):"
+    return tuple(KeyRange.starting(host + ending) for ending in endings)

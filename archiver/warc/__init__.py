@@ -1,0 +1,1 @@
+"""WARC and ARC records, and the HTTP messages inside them."""

@@ -1,0 +1,1 @@
+"""Getting it in and keeping it safe."""

@@ -1,0 +1,1 @@
+"""Getting it out: replay, the public APIs, the portal and the console."""

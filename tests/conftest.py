@@ -1,0 +1,107 @@
+import itertools
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from archiver import founding
+from tests.support import servers
+from tests.support.tools import program
+from tests.support.web import Web
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+# Set for child processes too. Without the first, boto3 would probe for a cloud's metadata service.
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_ACCESS_KEY_ID="test",
+    AWS_SECRET_ACCESS_KEY="test-secret",
+    AWS_DEFAULT_REGION="us-east-1",
+    NO_PROXY="127.0.0.1,localhost",
+    no_proxy="127.0.0.1,localhost",
+)
+os.environ.pop("ARCHIVER_HOME", None)
+
+
+@pytest.fixture(scope="session")
+def seaweedfs():
+    with servers.SeaweedFS() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def opensearch():
+    with servers.OpenSearch() as server:
+        yield server
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store_url(request, tmp_path):
+    """Runs a test on each kind of store."""
+    if request.param == "folder":
+        return str(tmp_path / "the store")
+    return request.getfixturevalue("seaweedfs").new_url()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def catalog_url(request):
+    """Runs a test on each kind of catalog."""
+    if request.param == "sqlite":
+        return "sqlite:///catalog.sqlite"
+    return request.getfixturevalue("postgresql").new_url()
+
+
+@pytest.fixture
+def web():
+    with Web() as web:
+        yield web
+
+
+@pytest.fixture
+def make_archive(tmp_path, web):
+    """Makes Portuguese archives whose crawls reach only `web`, with no delay."""
+    made, numbers = [], itertools.count(1)
+
+    def make(settings=None):
+        quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
+        folder = tmp_path / f"archive-{next(numbers)}"
+        made.append(founding.create(folder, "pt", "tests@example.org", quick | (settings or {})))
+        return made[-1]
+
+    yield make
+    for archive in made:
+        archive.close()
+
+
+@pytest.fixture
+def archive(make_archive):
+    return make_archive()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, which can resolve no name but the loopback's."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = program("chromium")
+    flags = [
+        *("--disable-background-networking", "--disable-component-update", "--disable-quic"),
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield browser
+        browser.close()
