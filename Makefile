@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench install install-dev docs constraints
+
+demo: install  ## Build a small invented archive, and serve it
+	$(BIN)/archiver demo
+
+test: install-dev  ## SLOW=1 adds the long tests
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install-dev  ## JOBS="crawl replay" runs only those
+	$(BIN)/python -m benchmarks $(JOBS)
+
+docs: install  ## Write docs/settings.md again from the settings' descriptions
+	$(BIN)/python -m archiver.settings.manual > docs/settings.md
+
+constraints: install-dev  ## Pin the versions that are installed now
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+install: .venv/installed
+install-dev: .venv/installed-dev
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -c constraints.txt -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -c constraints.txt -e '.[dev]'
+	touch .venv/installed $@

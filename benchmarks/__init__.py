@@ -1,0 +1,1 @@
+"""Each module with a `run(bench)` function is a job of `make bench`."""

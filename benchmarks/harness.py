@@ -1,0 +1,110 @@
+"""What all benchmarks share: timing whole processes, repeating them, and stating figures."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from tests.support.tools import TOOLS
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One line of the results. `value` is a ratio to a peer wherever there is one."""
+
+    name: str
+    value: float
+    unit: str = "×"
+    at_least: float | None = None
+    at_most: float | None = None
+    #: What the value is made of, such as both sides' rates.
+    detail: str = ""
+
+    @property
+    def is_met(self) -> bool:
+        return (self.at_least is None or self.value >= self.at_least) and (
+            self.at_most is None or self.value <= self.at_most
+        )
+
+
+@dataclass(frozen=True)
+class Cost:
+    #: Seconds, user and system, of a process and of all the children that it waited for.
+    cpu: float
+    wall: float
+    #: The peak resident megabytes of the largest of those processes.
+    memory: float
+    output: bytes = b""
+
+
+@dataclass(frozen=True)
+class Bench:
+    #: An empty folder, deleted after the job.
+    folder: Path
+    repeats: int
+    #: 1 for the stated sizes; less for a quick look.
+    scale: float
+
+    def sized(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    def scratch(self) -> Path:
+        """A new empty folder."""
+        return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def medians(self, *sides: Callable[[], float]) -> list[float]:
+        """Each side's median. They take turns, so that the machine's moods fall on all alike."""
+        rounds = [[side() for side in sides] for _ in range(self.repeats)]
+        return [statistics.median(values) for values in zip(*rounds, strict=True)]
+
+
+def peer(name: str) -> str:
+    """A program, or `python`, from the environment that holds the peers."""
+    path = TOOLS / "peers/bin" / name
+    if not path.exists():
+        raise SystemExit(f"The peer {name} is not installed. Run: .ci/install-tools")
+    return str(path)
+
+
+def measure(command: Sequence[str | Path], *, accept: Sequence[int] = (0,), **options: Any) -> Cost:
+    """Run a command to its end. `accept` lists the exit statuses that mean success."""
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, stdout=output, stderr=errors, **options)
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode not in accept:
+            raise RuntimeError(f"{command} failed:\n{errors.read().decode()[-3000:]}")
+        return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, output.read())
+
+
+def cpu_so_far(pid: int) -> float:
+    """The CPU seconds of a running process with its children, living or ended."""
+    root = psutil.Process(pid)
+    total = 0.0
+    for process in (root, *root.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+@contextmanager
+def running(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
+    """A server, for the length of the block."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **quiet | options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
