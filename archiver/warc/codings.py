@@ -1,0 +1,182 @@
+"""The content codings gzip, deflate, br and zstd, undone in pieces of bounded size."""
+
+import sys
+from collections.abc import Iterator
+from typing import Protocol
+
+# pywb brings brotlipy, whose `brotli` folder hides the real module but not its extension.
+import _brotli
+from zlib_ng import zlib_ng
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LABELS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "deflate", "br": "br", "zstd": "zstd"}
+#: Any coded body may grow to this size. Past it, growth is bounded by a ratio.
+FREE_BYTES = 128 * 2**20
+
+_BLOCK = 16 * 1024
+_PIECE = 256 * 1024
+_GZIP_MAGIC = b"\x1f\x8b"
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_ERRORS = (zlib_ng.error, _brotli.error, zstd.ZstdError)
+
+
+class _Codec(Protocol):
+    name: str
+    is_complete: bool
+
+    def expand(self, block: bytes) -> Iterator[bytes]: ...
+
+
+class _Plain:
+    name = "plain"
+    is_complete = True
+
+    def expand(self, block: bytes) -> Iterator[bytes]:
+        yield block
+
+
+class _Zlib:
+    def __init__(self, name: str, window: int) -> None:
+        self.name, self._window = name, window
+        self.is_complete = False
+        self._stream = zlib_ng.decompressobj(window)
+
+    def expand(self, block: bytes) -> Iterator[bytes]:
+        while True:
+            if self._stream.eof:
+                # A further gzip member goes on with the body. Anything else there is padding.
+                if not block.startswith(_GZIP_MAGIC[:1]):
+                    return
+                self._stream = zlib_ng.decompressobj(self._window)
+            before = self._stream.copy()
+            try:
+                piece = self._stream.decompress(block, _PIECE)
+            except zlib_ng.error:
+                # An error drops all that the call had made, yet a browser shows a page whose
+                # checksum is wrong. So go again byte by byte, as far as the error.
+                self.is_complete = False
+                yield before.decompress(b"")
+                yield from (before.decompress(bytes([byte])) for byte in block)
+                raise
+            self.is_complete = self._stream.eof
+            yield piece
+            block = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+            if not block and len(piece) < _PIECE:
+                return
+
+
+class _Brotli:
+    name = "br"
+
+    def __init__(self) -> None:
+        self.is_complete = False
+        self._stream = _brotli.Decompressor()
+
+    def expand(self, block: bytes) -> Iterator[bytes]:
+        while not self.is_complete:
+            piece = self._stream.process(block, output_buffer_limit=_PIECE)
+            self.is_complete, block = self._stream.is_finished(), b""
+            if not piece and self._stream.can_accept_more_data():
+                return
+            yield piece
+
+
+class _Zstd:
+    name = "zstd"
+
+    def __init__(self) -> None:
+        self.is_complete = False
+        self._stream = zstd.ZstdDecompressor()
+
+    def expand(self, block: bytes) -> Iterator[bytes]:
+        while block or not (self._stream.eof or self._stream.needs_input):
+            if self._stream.eof:
+                self._stream, self.is_complete = zstd.ZstdDecompressor(), False
+            yield self._stream.decompress(block, _PIECE)
+            self.is_complete = self._stream.eof
+            block = self._stream.unused_data if self._stream.eof else b""
+
+
+def _choose_codec(label: str, start: bytes) -> _Codec:
+    """The bytes decide, since labels are often wrong; the label only where there is no magic."""
+    if start.startswith(_GZIP_MAGIC):
+        return _Zlib("gzip", 31)
+    if start.startswith(_ZSTD_MAGIC):
+        return _Zstd()
+    if label == "br":
+        return _Brotli() if _can_read(_Brotli(), start) else _Plain()
+    if _can_read(_Zlib("deflate", 15), start):
+        return _Zlib("deflate", 15)
+    if label == "deflate" and _can_read(_Zlib("raw-deflate", -15), start):
+        return _Zlib("raw-deflate", -15)
+    return _Plain()
+
+
+def _can_read(codec: _Codec, start: bytes) -> bool:
+    made = 0
+    try:
+        for piece in codec.expand(start):
+            if (made := made + len(piece)) >= _PIECE:
+                return True
+    except _ERRORS:
+        return False
+    # Short text can pass for a stream that is cut off, or that ends at once; but it does not grow.
+    return made > len(start) or (codec.is_complete and made + 32 > len(start))
+
+
+class Decompressor:
+    """Undoes one coding. It works on fixed blocks, so that even for a damaged stream or a bomb
+    the result does not depend on how the input is cut into pieces."""
+
+    def __init__(self, label: str, ratio: int) -> None:
+        self.is_bomb = False
+        self._is_damaged = False
+        self._label, self._ratio = label, ratio
+        self._allowance = FREE_BYTES
+        self._codec: _Codec | None = None
+        self._pending = b""
+
+    @property
+    def coding(self) -> str:
+        """The label, and what the bytes turned out to be if that is something else."""
+        found = self._codec.name if self._codec else self._label
+        return found if found == self._label else f"{self._label}={found}"
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self._codec and self._codec.is_complete) and not self._has_stopped
+
+    @property
+    def _has_stopped(self) -> bool:
+        return self.is_bomb or self._is_damaged
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        data = self._pending + data
+        end = len(data) - len(data) % _BLOCK
+        self._pending = data[end:]
+        for start in range(0, end, _BLOCK):
+            yield from self._expand(data[start : start + _BLOCK])
+
+    def finish(self) -> Iterator[bytes]:
+        if self._pending:
+            yield from self._expand(self._pending)
+
+    def _expand(self, block: bytes) -> Iterator[bytes]:
+        if self._has_stopped:
+            return
+        self._codec = self._codec or _choose_codec(self._label, block)
+        self._allowance += self._ratio * len(block)
+        try:
+            for piece in self._codec.expand(block):
+                if len(piece) > self._allowance:
+                    self.is_bomb = True
+                    return
+                self._allowance -= len(piece)
+                if piece:
+                    yield piece
+        except _ERRORS:
+            self._is_damaged = True

@@ -1,0 +1,109 @@
+"""What came of asking for one URL."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from typing import IO
+
+from archiver.warc.body import Measure, decode
+from archiver.warc.head import Head
+
+
+class Failure(StrEnum):
+    """Why no HTTP answer came."""
+
+    NO_SUCH_HOST = "no-such-host"
+    DNS = "dns-failure"
+    CONNECTION = "connection-failed"
+    TLS = "tls-failure"
+    #: The proxy would not open a tunnel to the site.
+    TUNNEL = "tunnel-refused"
+    #: The proxy itself is down or wants a password. That says nothing of the site.
+    PROXY = "proxy-failure"
+    TIMEOUT = "timeout"
+    EMPTY = "empty-response"
+    NOT_HTTP = "not-http"
+    PRIVATE_ADDRESS = "private-address"
+    UNSAFE_PORT = "unsafe-port"
+    #: The crawl is stopping. The URL has not had its turn.
+    INTERRUPTED = "interrupted"
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether it was our own guard that kept the request from going out."""
+        return self in (Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT)
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether another try could go better."""
+        return not self.is_refusal and self not in (Failure.NO_SUCH_HOST, Failure.NOT_HTTP)
+
+
+class Truncation(StrEnum):
+    """The causes that WARC-Truncated knows."""
+
+    LENGTH = "length"
+    TIME = "time"
+    DISCONNECT = "disconnect"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class NoAnswer:
+    url: str
+    #: Seconds since 1970.
+    started: float
+    #: Seconds, without the wait for a turn.
+    duration: float
+    failure: Failure
+    #: The cause in the system's own words, for the log.
+    detail: str = ""
+    address: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Answer:
+    """A response record's block is `head.raw` and then `payload`. Call `close` when done."""
+
+    url: str
+    started: float
+    duration: float
+    #: None through a proxy.
+    address: str | None
+    #: The request, as sent.
+    request: bytes
+    #: What came before the head: 1xx responses and stray bytes. WARC readers reject them there.
+    preamble: bytes
+    #: Its `raw` is empty if the server sent a bare body, as in HTTP/0.9.
+    head: Head
+    #: As sent, `length` bytes: in memory if short, else in a file that has no name.
+    payload: IO[bytes]
+    length: int
+    measure: Measure
+    truncated: Truncation | None
+    #: Remarks for the log: `bad-certificate`, `slow-drip`, `compression-bomb`, `size-limit`.
+    notes: tuple[str, ...]
+
+    @property
+    def status(self) -> int:
+        return 200 if self.head.status is None else self.head.status
+
+    def pieces(self) -> Iterator[bytes]:
+        """The payload as sent, from its start."""
+        self.payload.seek(0)
+        return iter(partial(self.payload.read, 2**20), b"")
+
+    def content(self, limit: int) -> bytes:
+        """The first `limit` bytes of the decoded body."""
+        pieces = []
+        for piece in decode(self.head, self.pieces()):
+            pieces.append(piece[:limit])
+            if (limit := limit - len(piece)) <= 0:
+                break
+        return b"".join(pieces)
+
+    def close(self) -> None:
+        self.payload.close()
+
+
+Fetch = Answer | NoAnswer
