@@ -1,0 +1,64 @@
+"""Building the demo's archive, with the same commands that an operator runs."""
+
+import subprocess
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from archiver import founding
+from archiver.archive import Archive
+from archiver.crawls import CrawlState
+from archiver.demo import proxy, rendering, world
+from archiver.errors import ArchiverError
+from archiver.settings.loading import FILE_NAME
+
+_SETTINGS = {
+    "archive.contact": "demo@archiver.invalid",
+    # Nothing listens there, so a later crawl of these invented names cannot reach real ones.
+    "crawl.proxy": "http://127.0.0.1:9",
+    "crawl.min_delay": 0,
+    "crawl.delay_factor": 0,
+    "crawl.retries": 0,
+}
+_REPORTS = ("web", "persistence", "crawl")
+_FINISHED = "demo-finished"
+
+
+def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None]) -> Archive:
+    """Make the demo in `folder`, or finish one that was begun there."""
+    if not (folder / FILE_NAME).exists():
+        founding.create(folder, "pt", str(_SETTINGS["archive.contact"]), _SETTINGS)
+    archive = Archive.open(folder, overrides)
+    if archive.settings.archive.contact != _SETTINGS["archive.contact"]:
+        raise ArchiverError(
+            f"{folder} holds a real archive, which the demo will not touch. Name another folder."
+        )
+    if (folder / _FINISHED).exists():
+        return archive
+    done = {crawl.name for crawl in archive.crawls() if crawl.state is CrawlState.COMPLETE}
+    for date in world.DATES:
+        if date[:7] not in done:
+            _crawl(archive, date)
+            kept = list(archive.captures(crawl=date[:7]))
+            repeats = sum(capture.revisit for capture in kept)
+            tell(f"Crawled {date}: {len(kept)} captures, {repeats} of them already held.")
+    tell("Indexing, and writing the reports.")
+    _run(archive, "index")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda report: _run(archive, "report", report, "--publish"), _REPORTS))
+    (folder / _FINISHED).touch()
+    return archive
+
+
+def _crawl(archive: Archive, date: str) -> None:
+    with proxy.serving(rendering.render(date)) as address:
+        then = {"crawl.proxy": address, "crawl.simulated_date": f"{date}T09:00"}
+        dated = Archive.open(archive.root, archive.overrides | then)
+        _run(dated, "crawl", *world.seeds(date), "--crawl", date[:7], "--no-index")
+
+
+def _run(archive: Archive, *arguments: str) -> None:
+    done = subprocess.run(archive.command(*arguments), capture_output=True, text=True)
+    if done.returncode:
+        raise ArchiverError(f"The demo's `archiver {arguments[0]}` failed:\n{done.stderr.strip()}")

@@ -1,0 +1,77 @@
+"""Every file of the invented web on one date, by URL."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+from jinja2 import Template
+
+from archiver.demo import pictures, world
+from archiver.demo.world import Page, Site
+
+#: A picture on a foreign host, which the crawl keeps only because pages need it.
+_BADGE = "http://static.brumacdn.net/selo.svg"
+_NOTICES = {
+    "pt": "Este sítio foi inventado para uma demonstração.",
+    "es": "Este sitio fue inventado para una demostración.",
+    "en": "This site was invented for a demonstration.",
+}
+_SVG = "image/svg+xml"
+
+
+@dataclass(frozen=True)
+class File:
+    type: str
+    text: str
+    server: str = "nginx"
+
+
+def render(date: str) -> dict[str, File]:
+    sites = {site.host: site for site in world.sites() if site.since <= date}
+    web = {_BADGE: File(_SVG, pictures.BADGE)}
+    for site in sites.values():
+        if date < site.until:
+            for path, media_type, text in _files(site, date, sites):
+                for host in filter(None, (site.host, site.mirror)):
+                    web[f"http://{host}{path}"] = File(media_type, text, site.server)
+    return web
+
+
+def _files(site: Site, date: str, sites: Mapping[str, Site]) -> Iterator[tuple[str, str, str]]:
+    yield "/robots.txt", "text/plain", "User-agent: *\nDisallow: /privado/\n"
+    style = _template("style.css").render(colour=site.colour, modern=date >= site.redesigned)
+    yield "/estilo.css", "text/css", style
+    pages = site.pages_on(date)
+    for page in pages:
+        is_home = page.path == "/"
+        language = page.language or site.language
+        picture = _picture_path(page)
+        # Links outlive their targets, as they do on the real web.
+        links = [sites[host] for host in site.links if host in sites]
+        html = _template("page.html").render(
+            site=site,
+            page=page,
+            language=language,
+            picture=picture,
+            menu=[other for other in pages[1:] if not other.news],
+            news=[other for other in reversed(pages) if other.news and is_home],
+            links=links if is_home else [],
+            badge=_BADGE,
+            notice=_NOTICES[language],
+        )
+        yield page.path, "text/html; charset=utf-8", html
+        yield picture, _SVG, pictures.landscape(site.host + picture, site.colour)
+
+
+def _picture_path(page: Page) -> str:
+    name = "/" if page.path.startswith("/aviso") else page.path
+    return f"/imagens/{zlib.crc32(name.encode()):08x}.svg"
+
+
+@cache
+def _template(name: str) -> Template:
+    source = files(__package__).joinpath(name).read_text("utf-8")
+    template: Template = Template(source, autoescape=name.endswith(".html"))
+    return template
