@@ -23,6 +23,7 @@ from archiver.view import View
 
 if TYPE_CHECKING:
     from archiver.rulebook import Rulebook
+    from archiver.search.answers import Hit
 
 
 class Archive:
@@ -75,6 +76,16 @@ class Archive:
         view = self.unrestricted
         with view.open(view.find(url, at)) as response:
             return b"".join(response.body())
+
+    def search(
+        self, query: str, *, since: str | None = None, until: str | None = None, limit: int = 10
+    ) -> list["Hit"]:
+        """The best pages for a query within the dates, one hit a page."""
+        from archiver.search.question import Question
+
+        question = Question(query, since, until)
+        results = self.unrestricted.search.search(question, limit=limit, per_site=None)
+        return list(results.hits)
 
     def view(self, visitor: Visitor) -> View:
         """What the access rules let this visitor see now. Take a new view for each request."""

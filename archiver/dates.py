@@ -10,6 +10,19 @@ from archiver.errors import UsageError
 _WRITTEN = re.compile(
     r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?Z?)?)?", re.ASCII
 )
+_AMOUNT = r"(\d++(?:\.\d++)?) *+([a-z]*+) *+"
+_ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "30d"}
+_UNITS = {
+    name: seconds
+    for seconds, names in {
+        1: ",s,sec,second,seconds",
+        60: "m,min,minute,minutes",
+        3600: "h,hour,hours",
+        86400: "d,day,days",
+        604800: "w,week,weeks",
+    }.items()
+    for name in names.split(",")
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +94,15 @@ def _last_second(digits: str) -> str:
     days = str(calendar.monthrange(int(t[:4]), int(month))[1])
     fields = zip((t[6:8], t[8:10], t[10:12], t[12:14]), (days, "23", "59", "59"), strict=True)
     return t[:4] + month + "".join(min(field, most) for field, most in fields)
+
+
+def parse_duration(text: str) -> float:
+    """The seconds in `90`, `30m`, `1h30m`, `2 days` or `weekly`."""
+    typed = text.strip().lower()
+    typed = _ADVERBS.get(typed, typed)
+    parts = re.findall(_AMOUNT, typed)
+    if re.fullmatch(f"(?:{_AMOUNT})+", typed) and all(unit in _UNITS for _, unit in parts):
+        seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
+        if 0 < seconds <= 100 * 365 * 86400:
+            return seconds
+    raise UsageError(f"{text!r} is not a length of time. Write 90s, 30m, 6h, 2 days or 1 week.")

@@ -73,7 +73,7 @@ def seeds(date: str) -> list[str]:
 def _parish(name: str, texts: dict[str, Any]) -> Site:
     chance = random.Random(name)
     ends = (*DATES[1:], _NEVER, _NEVER)
-    pages = []
+    pages: list[Page] = []
     for index, date in enumerate(DATES):
         for title, text in chance.sample(texts["notices"], chance.randint(1, 3)):
             # Most notices are gone by the next crawl or the one after; a few stay for years.

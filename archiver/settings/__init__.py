@@ -11,6 +11,7 @@ from archiver.settings.searching import SearchSettings
 from archiver.settings.section import Section
 from archiver.settings.serving import ServeSettings
 from archiver.settings.storage import CatalogSettings, StoreSettings
+from archiver.settings.tables import TableSettings
 
 
 class ArchiveSettings(Section):
@@ -32,6 +33,7 @@ class Settings(Section):
     store: StoreSettings = Field(default_factory=StoreSettings)
     catalog: CatalogSettings = Field(default_factory=CatalogSettings)
     index: IndexSettings = Field(default_factory=IndexSettings)
+    tables: TableSettings = Field(default_factory=TableSettings)
     search: SearchSettings = Field(default_factory=SearchSettings)
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)

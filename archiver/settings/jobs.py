@@ -1,7 +1,51 @@
-"""A recurring job."""
+"""Recurring jobs."""
 
-from archiver.settings.section import Section
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from archiver.dates import parse_duration
+from archiver.settings.section import Section, Texts
 
 
 class JobSettings(Section):
-    """A recurring job."""
+    """A recurring job, which `archiver run-due` runs."""
+
+    command: Literal["crawl", "refresh", "verify", "index", "report"] = Field(
+        description="`crawl`, `refresh`, `verify`, `index` or `report`."
+    )
+    every: str = Field(description='The time from one start to the next, such as "6h" or "1 week".')
+    arguments: Texts = Field((), description="The command's arguments, one to a string.")
+    settings: dict[str, Any] = Field({}, description="Settings that hold for this job alone.")
+    alongside: bool = Field(
+        False, description="Lets the other jobs run meanwhile. Set it on a job that takes days."
+    )
+
+    @field_validator("every")
+    @classmethod
+    def _is_a_duration(cls, text: str) -> str:
+        parse_duration(text)
+        return text
+
+    @field_validator("settings")
+    @classmethod
+    def _with_dotted_keys(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        # TOML reads an unquoted crawl.max_depth as a table inside a table.
+        dotted = {}
+        for key, value in settings.items():
+            is_section = isinstance(value, dict) and "." not in key
+            dotted |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}
+        return dotted
+
+    @field_validator("arguments")
+    @classmethod
+    def _name_no_crawl(cls, arguments: tuple[str, ...], info: Any) -> tuple[str, ...]:
+        if info.data.get("command") in COLLECTING and any(
+            argument.partition("=")[0] == "--crawl" for argument in arguments
+        ):
+            raise ValueError("leave out --crawl: each run is named after its job and its time")
+        return arguments
+
+
+#: The commands that make a crawl.
+COLLECTING = ("crawl", "refresh")

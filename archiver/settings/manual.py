@@ -8,11 +8,35 @@ from typing import Any
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
+from archiver.settings.jobs import JobSettings
 from archiver.settings.loading import sections
 
 _PREAMBLE = """\
 # The settings of this archive. A commented line shows a default, or an example where there is none.
 # For one run, override any of them with: archiver -s crawl.min_delay=2 ...
+"""
+_JOBS = """
+# Recurring jobs, which `archiver run-due` runs. Each has a table of its own.
+# [jobs.news]
+# command = "crawl"
+# every = "1 day"
+# arguments = ["news-sites.txt", "--scope", "site", "--series", "news"]
+# settings = {"crawl.max_depth" = 2}
+"""
+_INTRODUCTION = """\
+# Settings
+
+An archive is a folder with an `archive.toml`. A command takes the folder given with `-C`, else
+`$ARCHIVER_HOME`, else the current folder. Paths in the settings are relative to it.
+
+| To change a setting | Write | Wins over |
+|---|---|---|
+| for good | `min_delay = 2` under `[crawl]` in `archive.toml` | the default |
+| in one environment | `ARCHIVER_CRAWL__MIN_DELAY=2` | the file |
+| for one run | `archiver -s crawl.min_delay=2 crawl ...` | both |
+
+A value is read as TOML, or else as text. An unknown key or a wrong value stops the command with
+exit status 2. `make docs` writes this page from the descriptions in `archiver/settings/`.
 """
 
 
@@ -39,13 +63,13 @@ def commented_toml(chosen: Mapping[str, Any]) -> str:
                 example = field.examples[0] if field.examples else ""
                 lines.append(f"# {key} = {_default(field) or toml_value(example)}")
         lines.append("")
-    return "\n".join(lines)
+    return "\n".join([*lines, _JOBS])
 
 
-def markdown_tables() -> str:
-    lines = []
-    for name, section in sections().items():
-        lines += [f"## `[{name}]`", "", section.__doc__ or "", ""]
+def markdown() -> str:
+    lines = [_INTRODUCTION]
+    for name, section in {**sections(), "jobs.NAME": JobSettings}.items():
+        lines += [f"## `[{name}]`", "", " ".join((section.__doc__ or "").split()), ""]
         lines += ["| Key | Default | Meaning |", "|---|---|---|"]
         for key, field in section.model_fields.items():
             default = f"`{text}`" if (text := _default(field)) else "none"
@@ -63,3 +87,7 @@ def _default(field: FieldInfo) -> str | None:
 def _comment(text: str | None) -> list[str]:
     words = " ".join((text or "").split())
     return textwrap.wrap(words, 100, initial_indent="# ", subsequent_indent="# ")
+
+
+if __name__ == "__main__":
+    print(markdown(), end="")

@@ -1,0 +1,80 @@
+"""`archiver run-due`."""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from archiver.archive import Archive
+from archiver.cli.context import AsJson, open_archive
+from archiver.cli.output import counted, print_json, print_table, say, suggestion
+from archiver.dates import readable, to_timestamp
+from archiver.schedule import running
+from archiver.schedule.history import History, Run, next_due
+
+
+def run_due(
+    context: typer.Context,
+    only_list: Annotated[
+        bool, typer.Option("--list", help="Show each job's last run and its next, and run none.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run the jobs of archive.toml that are due. Call it from cron or a systemd timer.
+
+    If an earlier call is still at work, this one ends at once. Exit status 1 means a job failed.
+    """
+    archive = open_archive(context)
+    if not archive.settings.jobs:
+        say("archive.toml names no jobs. Its last lines show how to add one.")
+    elif only_list:
+        _list(archive, as_json)
+    else:
+        try:
+            runs = [_report(archive, run, as_json) for run in running.run_due(archive)]
+        except running.AlreadyRunning as notice:
+            say(str(notice))
+            return
+        raise typer.Exit(1 if any(run.exit_status for run in runs) else 0)
+
+
+def _report(archive: Archive, run: Run, as_json: bool) -> Run:
+    if as_json:
+        print_json(_as_object(run))
+    else:
+        print(f"{run.job}: {_result(run)}", flush=True)
+    if run.has_dropped:
+        why = suggestion(archive, "report", "crawl", "--crawl", run.crawl or "")
+        say(f"The yield of the job {run.job} has dropped sharply. To see why: {why}")
+    return run
+
+
+def _list(archive: Archive, as_json: bool) -> None:
+    rows = []
+    for name, job in archive.settings.jobs.items():
+        runs = History(archive.root, name).runs()
+        moment = next_due(job, runs)
+        due = to_timestamp(moment) if moment else None
+        if as_json:
+            last = _as_object(runs[-1]) if runs else None
+            print_json({"job": name, "every": job.every, "due": due, "last": last})
+        else:
+            past = (readable(runs[-1].started), _result(runs[-1])) if runs else ("never", None)
+            rows.append((name, job.every, readable(due) if due else "now", *past))
+    if rows:
+        print_table(("Job", "Every", "Due (UTC)", "Last run", "Result"), rows)
+
+
+def _as_object(run: Run) -> dict[str, object]:
+    return dataclasses.asdict(run) | {"dropped": run.has_dropped}
+
+
+def _result(run: Run) -> str:
+    if run.finished is None:
+        return "not finished"
+    if run.exit_status:
+        return f"FAILED with exit status {run.exit_status}"
+    if run.contents is None:
+        return "done"
+    dropped = f", DROPPED from the usual {run.usual:,.0f}" if run.has_dropped else ""
+    return f"done, {counted(run.contents, 'content')}{dropped}"

@@ -1,0 +1,1 @@
+"""Recurring jobs: what each run did, which are due, and running them."""

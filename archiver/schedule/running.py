@@ -1,0 +1,111 @@
+"""Running the jobs that are due, each as the command that an operator would type."""
+
+import fcntl
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from archiver import dates
+from archiver.archive import Archive
+from archiver.catalog import yields
+from archiver.crawls import CrawlState
+from archiver.errors import ArchiverError, UsageError
+from archiver.schedule.history import FOLDER, History, Run, next_due, usual_yield
+from archiver.settings.jobs import COLLECTING, JobSettings
+
+_POLL_SECONDS = 0.5
+
+
+class AlreadyRunning(ArchiverError):
+    pass
+
+
+@dataclass(frozen=True)
+class _Started:
+    run: Run
+    job: JobSettings
+    process: subprocess.Popen[bytes]
+
+
+def due(archive: Archive) -> list[str]:
+    """The names of the jobs that should start now, in the order of archive.toml."""
+    now = datetime.now(UTC)
+    return [
+        name
+        for name, job in archive.settings.jobs.items()
+        if (next_due(job, History(archive.root, name).runs()) or now) <= now
+    ]
+
+
+def run_due(archive: Archive) -> Iterator[Run]:
+    """Run the due jobs one after another, and give each run as it ends.
+
+    While a job marked `alongside` lasts, the others start whenever they fall due.
+    """
+    archives = {name: _for_job(archive, name) for name in archive.settings.jobs}
+    (archive.root / FOLDER).mkdir(exist_ok=True)
+    with (archive.root / FOLDER / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise AlreadyRunning("An earlier run-due is still at work, so this one ends.") from None
+        waiting = due(archive)
+        running: dict[str, _Started] = {}
+        while waiting or running:
+            for name in list(waiting):
+                if all(started.job.alongside for started in running.values()):
+                    waiting.remove(name)
+                    running[name] = _start(archives[name], name, lock.fileno())
+            time.sleep(_POLL_SECONDS)
+            for name, started in list(running.items()):
+                if started.process.poll() is not None:
+                    yield _finish(archive, running.pop(name))
+            if any(started.job.alongside for started in running.values()):
+                waiting += [name for name in due(archive) if name not in (*waiting, *running)]
+
+
+def _for_job(archive: Archive, name: str) -> Archive:
+    try:
+        return Archive.open(archive.root, archive.overrides | archive.settings.jobs[name].settings)
+    except UsageError as error:
+        cause = str(error).replace("given by -s", f"in jobs.{name}.settings")
+        raise UsageError(cause) from None
+
+
+def _start(archive: Archive, name: str, lock: int) -> _Started:
+    job, history = archive.settings.jobs[name], History(archive.root, name)
+    run = Run(job=name, started=dates.now())
+    arguments = [job.command, *job.arguments]
+    if job.command in COLLECTING:
+        with archive:
+            crawl = _unfinished_crawl(archive, history) or f"{name}-{run.started}"
+        run = replace(run, crawl=crawl)
+        arguments.append(f"--crawl={crawl}")
+    history.record(run)
+    # The job inherits the lock, so that it still holds if this process alone is killed.
+    process = subprocess.Popen(
+        archive.command(*arguments), cwd=archive.root, stdout=sys.stderr, pass_fds=[lock]
+    )
+    return _Started(run, job, process)
+
+
+def _unfinished_crawl(archive: Archive, history: History) -> str | None:
+    last = [run.crawl for run in history.runs()[-1:]]
+    unfinished = (CrawlState.RUNNING, CrawlState.INTERRUPTED)
+    return next(
+        (c.name for c in archive.crawls() if c.name in last and c.state in unfinished), None
+    )
+
+
+def _finish(archive: Archive, started: _Started) -> Run:
+    history = History(archive.root, started.run.job)
+    run = replace(started.run, finished=dates.now(), exit_status=started.process.returncode)
+    if run.crawl and not run.exit_status:
+        with archive.catalog.read() as connection:
+            contents = yields.contents(connection, run.crawl)
+        run = replace(run, contents=contents, usual=usual_yield(history.runs()))
+    history.record(run)
+    return run
