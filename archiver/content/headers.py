@@ -1,0 +1,63 @@
+"""What a response's headers say to a crawler: links, and instructions for robots."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from archiver.content.links import Link, of_refresh, of_relation, resolve
+
+#: The product token of our User-Agent.
+ROBOT = "archiver"
+
+_LINK = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+")*+)""")
+_RELATION = re.compile(r""";\s*+rel\s*+=\s*+(?:"([^"]*)|([^\s;]*))""", re.I)
+_DIRECTIVES_WITH_VALUES = (
+    "unavailable_after",
+    "max-snippet",
+    "max-image-preview",
+    "max-video-preview",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Robots:
+    """From robots meta tags or X-Robots-Tag."""
+
+    nofollow: bool = False
+    noindex: bool = False
+
+    @classmethod
+    def of(cls, directives: str) -> "Robots":
+        # `max-image-preview: none` is one directive, and not the directive `none`.
+        words = re.findall(r"[^\s,;:]+(?::\s*[^\s,;]*)?", directives.lower())
+        return cls("none" in words or "nofollow" in words, "none" in words or "noindex" in words)
+
+    def __or__(self, other: "Robots") -> "Robots":
+        return Robots(self.nofollow or other.nofollow, self.noindex or other.noindex)
+
+
+NO_RULES = Robots()
+
+
+def robots_header(values: Iterable[str]) -> Robots:
+    """Read X-Robots-Tag headers. What follows another robot's name is not for us."""
+    rules = NO_RULES
+    for value in values:
+        robot = ROBOT
+        for directive in value.lower().split(","):
+            name, colon, rest = directive.strip().partition(":")
+            if colon and name not in _DIRECTIVES_WITH_VALUES and " " not in name:
+                robot, directive = name, rest
+            if robot in (ROBOT, "*", "robots"):
+                rules |= Robots.of(directive)
+    return rules
+
+
+def header_links(link_values: Iterable[str], refresh: str | None, url: str) -> list[Link]:
+    """The targets of the Link and Refresh headers of the response from `url`."""
+    found = [of_refresh(refresh)] if refresh else []
+    for value in link_values:
+        for target, parameters in _LINK.findall(value):
+            relation = _RELATION.search(parameters)
+            found.append(of_relation(target, (relation and (relation[1] or relation[2])) or ""))
+    return resolve(filter(None, found), url) if found else []

@@ -1,0 +1,251 @@
+"""A body, parsed. Each part is worked out when it is first asked for."""
+
+import re
+import zlib
+from functools import cached_property
+
+from selectolax.lexbor import LexborHTMLParser
+
+from archiver.content import charset as charsets
+from archiver.content import css, feeds, language, links, prose, scripts, sniffing
+from archiver.content.headers import NO_RULES, ROBOT, Robots
+from archiver.content.links import Kind, Link
+from archiver.content.markup import Survey, build_tree
+from archiver.content.prose import Prose
+
+#: The sitemap protocol's own limit, after unpacking.
+MAX_SITEMAP_BYTES = 50 * 2**20
+#: A page with scripts and with fewer characters than this shows a crawler nothing.
+_EMPTY_LENGTH = 50
+_SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
+
+
+class Parsed:
+    """A body with no links and no words. The kinds below have them."""
+
+    is_html = False
+
+    def __init__(self, body: bytes, label: str | None = None) -> None:
+        self.body = body
+        self._label = label
+
+    @cached_property
+    def declared_charset(self) -> str | None:
+        return charsets.declared(self.body, self._label, html=self.is_html)
+
+    @cached_property
+    def real_charset(self) -> str:
+        """What the text is read in."""
+        return charsets.real(self.body, self.declared_charset)
+
+    @property
+    def charset(self) -> str:
+        """What a browser would use, and so what the links are read in."""
+        return self.declared_charset or self.real_charset
+
+    @property
+    def links(self) -> list[Link]:
+        """As written."""
+        return []
+
+    @property
+    def base(self) -> str | None:
+        return None
+
+    @property
+    def robots(self) -> Robots:
+        return NO_RULES
+
+    @property
+    def declared_language(self) -> str | None:
+        return None
+
+    @property
+    def built_by_scripts(self) -> bool:
+        """Whether it seems to be empty without its scripts."""
+        return False
+
+    @cached_property
+    def prose(self) -> Prose:
+        return self._read_prose()
+
+    @property
+    def text(self) -> str:
+        """Every word that a reader sees."""
+        return " ".join(filter(None, (self.prose.title, self.prose.body, self.prose.menus)))
+
+    def resolved(self, url: str, limit: int | None = None) -> list[Link]:
+        """The links of this body when it is served from `url`."""
+        return links.resolve(self.links, url, self.base, self.charset, limit)
+
+    def language(
+        self, detector: language.Detector = "both", declared: str | None = None
+    ) -> str | None:
+        """Judged by the text. `declared` is the Content-Language header."""
+        body = self.prose.body
+        text = body if len(body) > 4 * language.MIN_LETTERS else self.text
+        return language.judge(text, self.declared_language or declared, detector)
+
+    def _read_prose(self) -> Prose:
+        return Prose()
+
+    def _decoded(self) -> str:
+        return charsets.decode(self.body, self.real_charset)
+
+
+class PlainText(Parsed):
+    def _read_prose(self) -> Prose:
+        return Prose(body=prose.tidy(self._decoded()))
+
+
+class UrlList(Parsed):
+    """A sitemap in plain text."""
+
+    @property
+    def links(self) -> list[Link]:
+        lines = map(str.strip, self._decoded().splitlines())
+        return [Link(line) for line in lines if line.startswith(("http://", "https://"))]
+
+
+class StyleSheet(Parsed):
+    @property
+    def links(self) -> list[Link]:
+        return css.links(charsets.decode(self.body, self.charset))
+
+
+class Script(Parsed):
+    @property
+    def links(self) -> list[Link]:
+        return scripts.standing_alone(self._decoded())
+
+
+class Feed(Parsed):
+    """RSS, Atom, a sitemap or an index of sitemaps."""
+
+    @property
+    def links(self) -> list[Link]:
+        return feeds.links(self._decoded())
+
+    @property
+    def base(self) -> str | None:
+        return feeds.base(self._decoded())
+
+    def _read_prose(self) -> Prose:
+        return feeds.prose(self._decoded())
+
+
+class Drawing(Parsed):
+    """SVG, which may embed pictures, fonts and styles."""
+
+    @property
+    def links(self) -> list[Link]:
+        return Survey(build_tree(self._decoded().encode()), anchors=False).links
+
+
+class WebPage(Parsed):
+    is_html = True
+
+    def __init__(self, body: bytes, label: str | None = None, *, anchors: bool = False) -> None:
+        super().__init__(body, label)
+        self._anchors = anchors
+
+    @cached_property
+    def tree(self) -> LexborHTMLParser:
+        """As a browser builds it. Reading `prose` takes it apart."""
+        return build_tree(charsets.to_utf8(self.body, self.charset))
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.tree, anchors=self._anchors)
+
+    @property
+    def links(self) -> list[Link]:
+        found = self.survey.links
+        if self._anchors and self.real_charset != self.charset:
+            # A browser garbles the words along with the addresses, but only the latter must match.
+            legible = Survey(build_tree(self._decoded().encode()), anchors=True).links
+            if len(legible) == len(found):
+                return [a._replace(anchor=b.anchor) for a, b in zip(found, legible, strict=True)]
+        return found
+
+    @property
+    def base(self) -> str | None:
+        return self.survey.base
+
+    @property
+    def robots(self) -> Robots:
+        ours = [content for name, content in self.survey.meta if name in ("robots", ROBOT)]
+        return Robots.of(",".join(ours)) if ours else NO_RULES
+
+    @cached_property
+    def declared_language(self) -> str | None:
+        attributes = self.tree.root.attributes if self.tree.root else {}
+        tag = attributes.get("lang") or attributes.get("xml:lang")
+        return tag or dict(self.survey.meta).get("content-language")
+
+    @property
+    def built_by_scripts(self) -> bool:
+        survey = self.survey
+        leads_on = sum(link.kind in (Kind.LINK, Kind.FRAME, Kind.REFRESH) for link in survey.links)
+        return survey.scripts > 0 and leads_on < 4 and len(self.prose.body) < _EMPTY_LENGTH
+
+    def _read_prose(self) -> Prose:
+        meta = dict(reversed(self.survey.meta))
+        html = charsets.to_utf8(self.body, self.real_charset)
+        wanted = prose.without_noindex_parts(html)
+        if len(wanted) == len(html) and self.real_charset == self.charset:
+            return prose.of_tree(self.tree, meta)
+        tree = build_tree(wanted)
+        return prose.of_tree(tree, dict(reversed(Survey(tree, anchors=False).meta)))
+
+
+_KINDS: dict[str, type[Parsed]] = {
+    "text/css": StyleSheet,
+    sniffing.PLAIN: PlainText,
+    sniffing.SVG: Drawing,
+    **dict.fromkeys((sniffing.RSS, sniffing.ATOM, sniffing.SITEMAP), Feed),
+    **dict.fromkeys(("text/csv", "text/markdown", "text/tab-separated-values"), PlainText),
+}
+
+
+def may_link(mime: str) -> bool:
+    """Whether a body with this label can hold links. A sitemap can have any label."""
+    return (
+        mime in (sniffing.HTML, "text/css")
+        or mime.endswith(("xml", "javascript", "ecmascript"))
+        or mime in sniffing.VAGUE
+    )
+
+
+def parse(
+    body: bytes,
+    mime: str,
+    charset: str | None = None,
+    *,
+    sitemap: bool = False,
+    anchors: bool = False,
+) -> Parsed:
+    """Read a body by the media type and charset of its Content-Type header.
+
+    `sitemap` says that its URL was named as a sitemap. `anchors` asks for the text of links.
+    """
+    if sitemap and body.startswith(b"\x1f\x8b"):
+        body, mime, charset = _gunzip(body), "", None
+    if sitemap or mime in sniffing.VAGUE or mime.endswith("xml") or body.startswith(b"<?xml"):
+        mime = sniffing.sniff(body, "" if sitemap else mime)
+    if mime == sniffing.XHTML:
+        # To an HTML parser these would stay open, and swallow the page.
+        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+    if mime in (sniffing.HTML, sniffing.XHTML):
+        return WebPage(body, charset, anchors=anchors)
+    if mime.endswith(("javascript", "ecmascript")):
+        return Script(body, charset)
+    kind = UrlList if sitemap and mime == sniffing.PLAIN else _KINDS.get(mime, Parsed)
+    return kind(body, charset)
+
+
+def _gunzip(body: bytes) -> bytes:
+    try:
+        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, MAX_SITEMAP_BYTES)
+    except zlib.error:
+        return b""

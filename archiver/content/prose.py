@@ -1,0 +1,144 @@
+"""The words of a document, in the fields that search weighs."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from archiver.content.legacy import mend
+from archiver.content.markup import build_tree
+
+MAX_TITLE_LENGTH = 500
+
+_UNSEEN_TAGS = frozenset(
+    {"script", "style", "template", "noscript", "iframe", "noembed", "noframes", "datalist"}
+    | {"svg", "title", "noindex"}
+)
+_MAYBE_UNSEEN = f":is({', '.join(sorted(_UNSEEN_TAGS))}, [hidden], [style], [class*=robots-no])"
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden"
+    r"|(?:font-size|opacity)\s*+:\s*+0(?![\d.])|(?:text-indent|left)\s*+:\s*+-\d{4})",
+    re.I,
+)
+_MENU_NAMES = (
+    "nav",
+    "navbar",
+    "navigation",
+    "menu",
+    "sidebar",
+    "footer",
+    "breadcrumb",
+    "breadcrumbs",
+)
+_MENUS = (
+    ":is(nav, footer, aside, menu, select, [role=navigation], [role=contentinfo], [role=banner], "
+    + ", ".join(f".{name}, #{name}" for name in _MENU_NAMES)
+    + ")"
+)
+_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_EMPHASIS = frozenset({"b", "strong", "em"})
+_BLOCKS = (
+    "div, p, li, td, br, dt, dd, th, pre, ul, ol, table, blockquote, section, article, header, "
+    "main, figcaption, caption, address, center, hr, form, button, label, summary, legend, img"
+)
+_STRUCTURE = f":is({_BLOCKS}, {', '.join(sorted(_HEADINGS | _EMPHASIS))})"
+#: The markers with which pages keep a part of themselves out of search engines.
+_NOINDEX_PART = re.compile(
+    rb"<!--\s*+(?:noindex|googleoff:\s*+(?:index|all)|htdig_noindex)\s*+-->.*?"
+    rb"(?:<!--\s*+(?:/noindex|googleon:\s*+(?:index|all)|/htdig_noindex)\s*+-->|\Z)",
+    re.I | re.S,
+)
+_INVISIBLE = ("\xad", "\u200b", "\ufeff", "\0")
+
+
+@dataclass(frozen=True, slots=True)
+class Prose:
+    title: str = ""
+    #: All that a reader sees, but for the menus.
+    body: str = ""
+    #: Headings and emphasised words. They are in `body` too.
+    headings: str = ""
+    menus: str = ""
+    description: str = ""
+    keywords: str = ""
+
+
+def tidy(text: str) -> str:
+    """On one line, in NFC, with mojibake mended and with no soft hyphens."""
+    if not text.isascii() or "\0" in text:
+        text = mend(text)
+        for char in _INVISIBLE:
+            text = text.replace(char, "")
+        text = unicodedata.normalize("NFC", text)
+    return " ".join(text.split())
+
+
+def without_noindex_parts(html: bytes) -> bytes:
+    return _NOINDEX_PART.sub(b" ", html)
+
+
+def of_tree(tree: LexborHTMLParser, meta: dict[str, str]) -> Prose:
+    """Takes the tree apart as it reads it."""
+    titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
+    title = next((node.text() for node in titles), "")
+    body, headings, menus = "", [], []
+    if root := tree.body or _without_frames(tree):
+        _drop_unseen(root)
+        menus = _take_menus(root)
+        headings = _part_blocks(root)
+        body = root.text()
+    title = tidy(title) or tidy(meta.get("og:title") or next(iter(headings), ""))
+    return Prose(
+        title=title[:MAX_TITLE_LENGTH],
+        body=tidy(body),
+        headings=tidy(" ".join(headings)),
+        menus=tidy(" ".join(menus)),
+        description=tidy(meta.get("description") or meta.get("og:description", "")),
+        keywords=tidy(f"{meta.get('keywords', '')} {meta.get('author', '')}"),
+    )
+
+
+def _without_frames(tree: LexborHTMLParser) -> LexborNode | None:
+    """A frameset's only words are those that it offers to browsers without frames."""
+    return build_tree(" ".join(node.text() for node in tree.tags("noframes")).encode()).body
+
+
+def _drop_unseen(root: LexborNode) -> None:
+    for node in root.css(_MAYBE_UNSEEN):
+        # A hidden body is one that a script shows once it has loaded.
+        if node.tag != "body" and _is_unseen(node):
+            node.decompose(recursive=False)
+
+
+def _is_unseen(node: LexborNode) -> bool:
+    attributes = node.attributes
+    return bool(
+        node.tag in _UNSEEN_TAGS
+        or "hidden" in attributes
+        or _HIDING_STYLE.search(attributes.get("style") or "")
+        or re.search(r"robots-no(?:index|content)", attributes.get("class") or "")
+    )
+
+
+def _take_menus(root: LexborNode) -> list[str]:
+    menus = []
+    # From the last, so that a menu within a menu is read once.
+    for node in reversed(root.css(_MENUS)):
+        if node.tag != "body" and not node.css_first("main, article, h1"):
+            menus.append(node.text(separator=" "))
+            node.replace_with(" ")
+    return menus[::-1]
+
+
+def _part_blocks(root: LexborNode) -> list[str]:
+    """Put spaces around blocks, which part words where inline elements do not. Gives headings."""
+    stressed = []
+    for node in root.css(_STRUCTURE):
+        tag = node.tag
+        if tag in _HEADINGS or tag in _EMPHASIS:
+            stressed.append(node)
+        if tag not in _EMPHASIS:
+            node.insert_before(" ")
+            node.insert_after(" ")
+    return [node.text()[:MAX_TITLE_LENGTH] for node in stressed]
