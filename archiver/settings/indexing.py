@@ -1,5 +1,7 @@
 """Batch work, and the indexing that it does."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from archiver.settings.section import Section
@@ -7,6 +9,25 @@ from archiver.settings.section import Section
 
 class IndexSettings(Section):
     """How text and links are taken from captures."""
+
+    language_detector: Literal["both", "cld2", "langdetect"] = Field(
+        "both",
+        description="What judges a text's language, in crawls too: cld2, langdetect, or both, "
+        "which asks langdetect only where cld2 is unsure.",
+    )
+    max_bytes: int = Field(
+        100_000_000,
+        gt=0,
+        description="The largest PDF or office file whose text is read. "
+        "Of a page or a text file, a tenth of this is read.",
+    )
+    max_characters: int = Field(
+        1_000_000, gt=0, description="How much of one document's text is kept for search."
+    )
+    max_links: int = Field(50_000, gt=0, description="How many of one page's links are kept.")
+    document_seconds: float = Field(
+        60, gt=0, description="How long one PDF or office file may take before it is given up."
+    )
 
 
 class ComputeSettings(Section):
@@ -16,4 +37,7 @@ class ComputeSettings(Section):
         None,
         description="A Dask scheduler's address. Unset, the work is done by local processes.",
         examples=["tcp://dask.example:8786"],
+    )
+    workers: int | None = Field(
+        None, gt=0, description="How many local processes. Unset, one for each core.", examples=[4]
     )

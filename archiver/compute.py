@@ -1,0 +1,173 @@
+"""Batch work: one function over many tasks, in this process, in local processes or on Dask."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from functools import partial
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from archiver.archive import Archive
+from archiver.errors import ArchiverError, Unavailable
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+#: Below this many bytes of input, starting processes costs more than it saves.
+SMALL_JOB = 32_000_000
+#: How often a task may lose its worker before it is taken to be the cause.
+_TRIES = 3
+_CONNECT_SECONDS = 10
+_DASK_WINDOW = 1000
+
+
+def each(
+    archive: Archive,
+    function: Callable[[Archive, Task], Result],
+    tasks: Iterable[Task],
+    *,
+    size: int | None = None,
+) -> Iterator[tuple[Task, Result]]:
+    """Call `function(archive, task)` for each task, and give each result once, as it comes.
+
+    The function must be importable. A task whose worker is lost is run again, so it must be safe
+    to repeat. An exception ends the job. `size` is the job's input in bytes, if that is known.
+    """
+    tasks = iter(tasks)
+    first = list(islice(tasks, 2))
+    tasks = chain(first, tasks)
+    settings = archive.settings.compute
+    workers = settings.workers or _cores()
+    work = partial(_run, function, archive)
+    if first and settings.scheduler:
+        return _on_dask(settings.scheduler, work, tasks)
+    if len(first) < 2 or workers == 1 or (size is not None and size < SMALL_JOB):
+        return ((task, function(archive, task)) for task in tasks)
+    return _in_processes(workers, work, tasks)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _run(function: Callable[[Archive, Task], Result], archive: Archive, task: Task) -> Result:
+    # Threads of a Dask worker may share one unpickled archive, so each task opens its own.
+    with Archive(archive.root, archive.settings, archive.overrides) as own:
+        return function(own, task)
+
+
+def _in_processes(
+    workers: int, work: Callable[[Task], Result], tasks: Iterator[Task]
+) -> Iterator[tuple[Task, Result]]:
+    while True:
+        lost: list[Task] = []
+        yield from _in_pool(workers, work, tasks, lost)
+        if not lost:
+            return
+        # One death breaks the whole pool. Run alone, only the task that caused it dies again.
+        for task in lost:
+            for _ in range(_TRIES - 1):
+                if done := list(_in_pool(1, work, iter([task]), [])):
+                    yield from done
+                    break
+            else:
+                raise _kills_workers(task)
+
+
+def _in_pool(
+    workers: int, work: Callable[[Task], Result], tasks: Iterator[Task], lost: list[Task]
+) -> Iterator[tuple[Task, Result]]:
+    """Run tasks until there are no more or a worker dies. Those cut short are put in `lost`."""
+    # A forked child would inherit connections, and locks that other threads hold.
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    others = set(multiprocessing.active_children())
+    running: dict[Future[Result], Task] = {}
+    try:
+        while True:
+            for task in islice(tasks, 0 if lost else 2 * workers - len(running)):
+                try:
+                    running[pool.submit(work, task)] = task
+                except BrokenProcessPool:
+                    lost.append(task)
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if isinstance(future.exception(), BrokenProcessPool):
+                    lost.append(running.pop(future))
+                else:
+                    yield running.pop(future), future.result()
+    finally:
+        for worker in set(multiprocessing.active_children()) - others if running else ():
+            worker.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it ends, even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_dask(
+    address: str, work: Callable[[Task], Result], tasks: Iterator[Task]
+) -> Iterator[tuple[Task, Result]]:
+    with _connect(address) as client:
+        from distributed import KilledWorker, as_completed
+        from distributed.client import FutureCancelledError
+
+        running: dict[str, Task] = {}
+        finished = as_completed(loop=client.loop)
+        while True:
+            for task in islice(tasks, _DASK_WINDOW - len(running)):
+                future = client.submit(work, task, pure=False)
+                running[future.key] = task
+                finished.add(future)
+            if not running:
+                return
+            future = next(finished)
+            task = running.pop(future.key)
+            try:
+                result = future.result()
+            except KilledWorker:
+                raise _kills_workers(task) from None
+            except FutureCancelledError:
+                raise Unavailable(
+                    f"The Dask scheduler at {address} was lost. "
+                    "What was finished is kept: start it, and run the command again."
+                ) from None
+            # Or the scheduler would run it again when the worker that holds its result is lost.
+            future.release()
+            yield task, result
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ArchiverError(
+            "compute.scheduler needs Dask. Install archiver with its dask extra."
+        ) from None
+    try:
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            f"Cannot reach the Dask scheduler at {address}: {error}. Nothing was changed.\n"
+            "Start it, or unset compute.scheduler to work on this machine."
+        ) from None
+
+
+def _kills_workers(task: object) -> ArchiverError:
+    return ArchiverError(
+        f"A worker died each time that it was given {task!r:.300}. It may lack memory.\n"
+        "What was finished is kept. Lower compute.workers, or give the workers more memory."
+    )
