@@ -1,0 +1,90 @@
+"""The link graph of pages or of sites, and the ranks that it gives them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from archiver.tables import Connection
+
+Scores = NDArray[np.float64]
+
+DAMPING = 0.85
+_TOLERANCE, _MOST_STEPS = 1e-10, 200
+
+
+@dataclass(frozen=True, slots=True)
+class Graph:
+    #: In ascending order.
+    names: list[str]
+    #: A square matrix, true at [i, j] if node i links to node j.
+    links: sparse.csr_array
+
+
+def read_graph(connection: Connection, nodes: str, edges: str) -> Graph:
+    """From a query of names and one of (source, target) names.
+
+    An edge counts once. Loops, and edges with an end that is no node, are left out.
+    """
+    connection.execute(
+        "CREATE OR REPLACE TEMP TABLE _nodes AS "
+        "SELECT name, hash(name) AS key, (row_number() OVER (ORDER BY name) - 1)::INT AS number "
+        f"FROM (SELECT DISTINCT name FROM ({nodes}) AS given(name) WHERE name IS NOT NULL)"
+    )
+    ends = connection.execute(
+        "SELECT DISTINCT a.number AS source, b.number AS target "
+        f"FROM ({edges}) AS edge(source, target) JOIN _nodes a ON a.key = hash(edge.source) "
+        "JOIN _nodes b ON b.key = hash(edge.target) WHERE a.number <> b.number"
+    ).fetchnumpy()
+    listed = connection.execute("SELECT name FROM _nodes ORDER BY number").fetchnumpy()
+    names: list[str] = listed["name"].tolist()
+    connection.execute("DROP TABLE _nodes")
+    marks = np.ones(len(ends["source"]), dtype=bool)
+    shape = (len(names), len(names))
+    return Graph(names, sparse.csr_array((marks, (ends["source"], ends["target"])), shape=shape))
+
+
+def page_graph(connection: Connection, by: Literal["url", "surtkey"] = "url") -> Graph:
+    """The URLs captured with status 200, or their keys, and the links that may be followed."""
+    node = "url" if by == "url" else "url_surtkey"
+    return read_graph(
+        connection,
+        f"SELECT {node} FROM captures WHERE fetch_status = 200",
+        f"SELECT source_{by}, target_{by} FROM links WHERE NOT embed AND nofollow IS NOT TRUE",
+    )
+
+
+def pagerank(graph: Graph, damping: float = DAMPING) -> Scores:
+    """Each node's share of a random surfer's time. One with no links leads to every node alike."""
+    count = len(graph.names)
+    if not count:
+        return np.zeros(0)
+    degrees = np.diff(graph.links.indptr)
+    shares = np.divide(damping, degrees, out=np.zeros(count), where=degrees > 0)
+    inward = graph.links.T.astype(np.float64)
+    rank: Scores = np.full(count, 1 / count)
+    for _ in range(_MOST_STEPS):
+        before, rank = rank, inward @ (rank * shares)
+        rank += (1 - rank.sum()) / count
+        if np.abs(rank - before).sum() < _TOLERANCE:
+            break
+    return rank
+
+
+def hits(graph: Graph) -> tuple[Scores, Scores]:
+    """Kleinberg's hub scores and authority scores. Each set adds up to 1, if there is any link."""
+    count = len(graph.names)
+    if not graph.links.nnz:
+        return np.zeros(count), np.zeros(count)
+    outward = graph.links.astype(np.float64)
+    hubs: Scores = np.full(count, 1 / count)
+    for _ in range(_MOST_STEPS):
+        authorities = outward.T @ hubs
+        authorities /= authorities.sum()
+        before, hubs = hubs, outward @ authorities
+        hubs /= hubs.sum()
+        if np.abs(hubs - before).sum() < _TOLERANCE:
+            break
+    return hubs, authorities

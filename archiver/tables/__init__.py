@@ -1,0 +1,16 @@
+"""The Parquet tables in the store: their columns, their parts, and DuckDB over them."""
+
+from archiver.tables.parts import Part, delete_part, list_parts, write_part, writing_part
+from archiver.tables.query import Connection, connect
+from archiver.tables.schemas import Table
+
+__all__ = [
+    "Connection",
+    "Part",
+    "Table",
+    "connect",
+    "delete_part",
+    "list_parts",
+    "write_part",
+    "writing_part",
+]

@@ -1,0 +1,136 @@
+"""DuckDB over the tables, in a folder or on S3."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pyarrow as pa
+
+from archiver.crawls import Crawl
+from archiver.errors import ArchiverError, Damaged, Unavailable
+from archiver.store import FolderStore, Store
+from archiver.tables.parts import Part, list_parts
+from archiver.tables.schemas import Table
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from archiver.archive import Archive
+
+Connection: TypeAlias = "DuckDBPyConnection"
+
+_CRAWL_COLUMNS = {"crawl_uid": "uid", "crawl": "name", "series": "series"}
+_UID = pa.field("crawl_uid", pa.string())
+#: With less for each thread, DuckDB fails where it should spill to disk.
+_MEGABYTES_A_THREAD = 250
+
+
+@contextmanager
+def connect(
+    archive: "Archive",
+    *,
+    crawls: Sequence[Crawl] | None = None,
+    tables: Collection[Table] = tuple(Table),
+    parts: Collection[Part] | None = None,
+) -> Iterator[Connection]:
+    """A connection whose views are the tables as they stand now, with `crawl` and `series` added.
+
+    `crawls` narrows every view but `documents`, whose rows all crawls share. `parts` narrows the
+    view of each table that it names a part of. Work too large for memory spills to disk.
+    """
+    import duckdb
+
+    store, known = archive.stores.primary, archive.crawls()
+    with (
+        tempfile.TemporaryDirectory(prefix="archiver-sql-") as scratch,
+        _guard(store),
+        duckdb.connect(config=_configuration(archive, scratch)) as connection,
+    ):
+        connection.execute("SET enable_progress_bar = false")
+        _add_crawls(connection, known)
+        for table in tables:
+            chosen = [part for part in parts or () if part.table is table]
+            _add_view(connection, store, table, chosen or _parts_of(store, table, crawls))
+        yield connection
+
+
+def literal(text: str) -> str:
+    """`text` as an SQL string, for the statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _configuration(archive: "Archive", scratch: str) -> dict[str, Any]:
+    megabytes = archive.settings.tables.memory_mb
+    return {
+        "memory_limit": f"{megabytes}MB",
+        "threads": max(1, min(os.cpu_count() or 1, megabytes // _MEGABYTES_A_THREAD)),
+        "temp_directory": scratch,
+        "autoinstall_known_extensions": False,
+        "python_enable_replacements": False,
+    }
+
+
+def _parts_of(store: Store, table: Table, crawls: Sequence[Crawl] | None) -> list[Part]:
+    if crawls is None or table is Table.DOCUMENTS:
+        return list_parts(store, table)
+    return [part for crawl in crawls for part in list_parts(store, table, crawl.uid)]
+
+
+def _add_crawls(connection: Connection, crawls: Sequence[Crawl]) -> None:
+    columns = {
+        column: pa.array([getattr(crawl, field) for crawl in crawls], pa.string())
+        for column, field in _CRAWL_COLUMNS.items()
+    }
+    connection.from_arrow(pa.table(columns)).create("crawls")
+
+
+def _add_view(connection: Connection, store: Store, table: Table, parts: list[Part]) -> None:
+    source = f"_{table}_parts"
+    if not parts:
+        connection.from_arrow(table.schema.append(_UID).empty_table()).create(source)
+    elif isinstance(store, FolderStore):
+        # DuckDB takes each path as a pattern.
+        paths = (re.sub(r"[\[*?]", r"[\g<0>]", str(store.root / part.key)) for part in parts)
+        source = f"read_parquet([{', '.join(map(literal, paths))}], hive_partitioning = true)"
+    else:
+        from archiver.tables.s3 import dataset
+
+        connection.register(source, dataset(store, parts, _UID))
+    columns = ", ".join(f'part."{name}"' for name in table.schema.names)
+    if table is Table.DOCUMENTS:
+        connection.execute(f"CREATE VIEW {table} AS SELECT {columns} FROM {source} AS part")
+    else:
+        connection.execute(
+            f"CREATE VIEW {table} AS SELECT {columns}, crawl, series, crawl_uid "
+            f"FROM {source} AS part JOIN crawls USING (crawl_uid)"
+        )
+
+
+@contextmanager
+def _guard(store: Store) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        raise ArchiverError(
+            f"DuckDB ran out of room: {_first_line(error)}\n"
+            "Raise tables.memory_mb, or point $TMPDIR at a larger disk."
+        ) from error
+    except (duckdb.Error, pa.ArrowException) as error:
+        cause = _first_line(error)
+        if "AWS Error" in cause:
+            raise Unavailable(f"Cannot read the tables in {store.url}: {cause}") from error
+        if "crawl_uid=" in cause or re.search(r"TProtocol|ZSTD|[Pp]arquet magic", cause):
+            raise Damaged(
+                f"A part of the tables cannot be read: {cause}\n"
+                "The archive's files are not affected. To make the tables again: archiver rebuild"
+            ) from error
+        raise
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
