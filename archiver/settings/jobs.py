@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from archiver.dates import parse_duration
 from archiver.settings.section import Section, Texts
@@ -31,7 +31,7 @@ class JobSettings(Section):
     @classmethod
     def _with_dotted_keys(cls, settings: dict[str, Any]) -> dict[str, Any]:
         # TOML reads an unquoted crawl.max_depth as a table inside a table.
-        dotted = {}
+        dotted: dict[str, Any] = {}
         for key, value in settings.items():
             is_section = isinstance(value, dict) and "." not in key
             dotted |= {f"{key}.{k}": v for k, v in value.items()} if is_section else {key: value}
@@ -39,7 +39,7 @@ class JobSettings(Section):
 
     @field_validator("arguments")
     @classmethod
-    def _name_no_crawl(cls, arguments: tuple[str, ...], info: Any) -> tuple[str, ...]:
+    def _name_no_crawl(cls, arguments: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
         if info.data.get("command") in COLLECTING and any(
             argument.partition("=")[0] == "--crawl" for argument in arguments
         ):

@@ -68,7 +68,7 @@ def commented_toml(chosen: Mapping[str, Any]) -> str:
 
 def markdown() -> str:
     lines = [_INTRODUCTION]
-    for name, section in {**sections(), "jobs.NAME": JobSettings}.items():
+    for name, section in (sections() | {"jobs.NAME": JobSettings}).items():
         lines += [f"## `[{name}]`", "", " ".join((section.__doc__ or "").split()), ""]
         lines += ["| Key | Default | Meaning |", "|---|---|---|"]
         for key, field in section.model_fields.items():
