@@ -1,0 +1,87 @@
+"""The front page, and browsing by site and by category."""
+
+from flask import Blueprint, abort
+from flask.typing import ResponseReturnValue
+
+from archiver.capture import Selection
+from archiver.errors import UsageError
+from archiver.search.answers import Tally
+from archiver.search.question import Question
+from archiver.urls import KeyRange, Match, key_ranges, site, typed_url
+from replay.charts import year_bars
+from replay.portal import parameters
+from replay.portal.look import _, render
+from replay.portal.parameters import Mistake
+from replay.visit import visit
+
+SITES_A_PAGE = 60
+PAGES_A_PAGE = 25
+
+pages = Blueprint("browsing", __name__)
+
+
+@pages.get("/")
+def home() -> str:
+    searcher = visit().view.search
+    everything = searcher.search(Question(), limit=1, facets=True)
+    return render(
+        "home.html",
+        everything=everything,
+        years=year_bars((tally.value, tally.count) for tally in everything.facets.years),
+        categories=_children(searcher.categories(), ""),
+    )
+
+
+@pages.get("/sites")
+def sites() -> str:
+    searcher = visit().view.search
+    category, page = parameters.text("category"), parameters.page()
+    categories = searcher.categories()
+    if category and category not in {tally.value for tally in categories}:
+        abort(404)
+    found = searcher.sites(
+        _name_part(parameters.text("name")),
+        category=category or None,
+        offset=(page - 1) * SITES_A_PAGE,
+        limit=SITES_A_PAGE + 1,
+    )
+    return render(
+        "sites.html",
+        category=category,
+        categories=_children(categories, category),
+        sites=found[:SITES_A_PAGE],
+        page=page,
+        more=len(found) > SITES_A_PAGE,
+    )
+
+
+@pages.get("/site")
+def one_site() -> ResponseReturnValue:
+    """A site's pages in the order of their addresses, continuing `after` a key."""
+    view, typed = visit().view, parameters.text("host")
+    try:
+        host = site(typed_url(typed))
+    except UsageError:
+        raise Mistake(_("“%(text)s” is not a web address.") % {"text": typed}) from None
+    after = parameters.text("after")
+    start = KeyRange.exactly(after).high if after else ""
+    keys = tuple(KeyRange(max(r.low, start), r.high) for r in key_ranges(host, Match.HOST))
+    found = view.pages(Selection(keys=keys), PAGES_A_PAGE + 1)
+    facets = view.search.search(Question(sites=(host,)), limit=1, facets=True).facets
+    page = render(
+        "site.html",
+        host=host,
+        listed=[(capture, view.search.describe(capture)) for capture in found[:PAGES_A_PAGE]],
+        more=len(found) > PAGES_A_PAGE,
+        years=year_bars((tally.value, tally.count) for tally in facets.years),
+    )
+    return page, 200 if found or facets.years else 404
+
+
+def _name_part(typed: str) -> str:
+    """The start of a site's name, from what may be a whole address."""
+    return typed.lower().rpartition("://")[2].partition("/")[0].removeprefix("www.")
+
+
+def _children(categories: list[Tally], parent: str) -> list[Tally]:
+    return [tally for tally in categories if tally.value.rpartition("/")[0] == parent]

@@ -1,0 +1,80 @@
+"""All about one capture: its text, headers and record, who links to it, and how to cite it."""
+
+from itertools import chain
+
+from flask import Blueprint, Response
+
+from archiver import dates
+from archiver.capture import Capture
+from archiver.errors import Blocked
+from archiver.urls import surt_key
+from replay.portal import parameters
+from replay.portal.framing import nearest_or_problem
+from replay.portal.look import render
+from replay.visit import visit
+
+MOST_CHARACTERS = 100_000
+_LISTED = 8
+_GZIP = b"\x1f\x8b"
+_TEX = str.maketrans(
+    {mark: "\\" + mark for mark in "#$%&_"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"}
+    # BibTeX counts even an escaped brace.
+    | {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}
+)
+_TEX_IN_URL = str.maketrans({mark: f"%{ord(mark):02X}" for mark in "{}\\^"})
+
+pages = Blueprint("details", __name__)
+
+
+@pages.get("/capture")
+def details() -> str:
+    view, capture = visit().view, _asked()
+    with view.open(capture) as response:
+        head, fields = response.head, response.fields
+    is_open = not _names_a_hidden_original(capture)
+    text, described = view.search.text(capture), view.search.describe(capture)
+    return render(
+        "capture.html",
+        capture=capture,
+        described=described,
+        paragraphs=[line for line in text[:MOST_CHARACTERS].splitlines() if line.strip()],
+        is_cut=len(text) > MOST_CHARACTERS,
+        head=head,
+        fields={name: v for name, v in fields.items() if is_open or "refers-to" not in name},
+        is_open=is_open,
+        linking=view.search.linking_to(capture.url, limit=_LISTED),
+        similar=view.search.similar(capture, _LISTED),
+        today=dates.now(),
+        tex=lambda words: str(words).translate(_TEX),
+        tex_url=lambda url: url.translate(_TEX_IN_URL),
+    )
+
+
+@pages.get("/capture/record")
+def record() -> Response:
+    """The capture's record, byte for byte as it is stored."""
+    capture = _asked()
+    if _names_a_hidden_original(capture):
+        raise Blocked("This record refers to a restricted one.")
+    chunks = iter(visit().view.record(capture))
+    # Read before the reply begins, so that a store that is down can still be answered with 503.
+    first = next(chunks)
+    kind = "arc" if capture.file.removesuffix(".gz").endswith(".arc") else "warc"
+    name = f"{capture.timestamp}-{capture.digest[:8]}.{kind}{'.gz' * first.startswith(_GZIP)}"
+    response = Response(chain([first], chunks), mimetype="application/octet-stream")
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    response.content_length = capture.length
+    return response
+
+
+def _asked() -> Capture:
+    return nearest_or_problem(parameters.url(), parameters.date("timestamp"))
+
+
+def _names_a_hidden_original(capture: Capture) -> bool:
+    """A revisit stays open when its original is blocked, but must not give that URL away."""
+    if not capture.original_url:
+        return False
+    key, timestamp = surt_key(capture.original_url), capture.original_timestamp
+    return visit().view.gate.hides(key, timestamp or capture.timestamp, capture.sha256)

@@ -1,0 +1,56 @@
+"""A URL's history: its years, a calendar, and its versions."""
+
+from collections import Counter
+
+from flask import Blueprint, redirect
+from flask.typing import ResponseReturnValue
+
+from archiver.capture import Selection
+from archiver.dates import parse_range
+from archiver.urls import key_ranges
+from replay.charts import year_bars
+from replay.portal import parameters
+from replay.portal.framing import nearest_or_problem
+from replay.portal.look import language, link, render
+from replay.portal.parameters import Mistake
+from replay.portal.timeline import MOST_CAPTURES, Timeline
+from replay.visit import visit
+
+VERSIONS_A_PAGE = 50
+
+pages = Blueprint("history", __name__)
+
+
+@pages.get("/history")
+def history() -> ResponseReturnValue:
+    if not parameters.text("url"):
+        return redirect(link("/search"))
+    try:
+        url, (since, until) = parameters.url(), parse_range(*parameters.date_range())
+    except Mistake as mistake:
+        return render("search.html", query=parameters.text("url"), filters={}, mistake=mistake), 400
+    view = visit().view
+    timeline = Timeline.read(view, Selection(keys=key_ranges(url), since=since, until=until))
+    if not timeline.versions:
+        nearest = nearest_or_problem(url, since or until)
+        return render("history.html", capture=nearest)
+    latest = timeline.versions[-1].last
+    years = Counter(capture.timestamp[:4] for capture in timeline.captures)
+    year = asked if (asked := parameters.text("year")) in years else latest.timestamp[:4]
+    day, page = parameters.text("day"), parameters.page()
+    newest_first = timeline.versions[::-1]
+    return render(
+        "history.html",
+        capture=latest,
+        described=view.search.describe(latest),
+        timeline=timeline,
+        most=MOST_CAPTURES,
+        total=years.total(),
+        years=year_bars(years.items()),
+        year=year,
+        months=timeline.calendar(year, language().locale.first_week_day),
+        of_day=[capture for capture in timeline.captures if capture.timestamp[:8] == day],
+        versions=newest_first[(page - 1) * VERSIONS_A_PAGE : page * VERSIONS_A_PAGE],
+        page=page,
+        more=len(newest_first) > page * VERSIONS_A_PAGE,
+    )

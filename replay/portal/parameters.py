@@ -1,0 +1,58 @@
+"""Reading what a visitor typed. A mistake is explained in the visitor's language."""
+
+import re
+
+from flask import request
+
+from archiver.dates import parse_period
+from archiver.errors import UsageError
+from archiver.urls import typed_url
+from replay.portal.look import _, language
+
+_YEAR_LAST = re.compile(r"(?:(\d\d?)[-/.])?(\d\d?)[-/.](\d{4})", re.ASCII)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
+
+class Mistake(UsageError):
+    """Its message is already translated."""
+
+
+def text(name: str) -> str:
+    return _CONTROL.sub(" ", request.args.get(name, "")).strip()
+
+
+def url() -> str:
+    if not (typed := text("url")):
+        raise Mistake(_("Type a web address, such as example.org."))
+    try:
+        typed_url(typed)
+    except UsageError:
+        raise Mistake(_("“%(text)s” is not a web address.") % {"text": typed}) from None
+    return typed
+
+
+def date(name: str) -> str | None:
+    """A date as the archive takes it. People also write 25/04/2014, in their language's order."""
+    typed = written = text(name)
+    if found := _YEAR_LAST.fullmatch(typed):
+        day, month, year = found.groups()
+        if day and language().locale.date_formats["short"].pattern.startswith("M"):
+            day, month = month, day
+        written = "-".join(filter(None, (year, month, day)))
+    try:
+        return written if written and parse_period(written) else None
+    except UsageError:
+        problem = _("“%(text)s” is not a date. Write it like 2019, 2019-03 or 2019-03-05.")
+        raise Mistake(problem % {"text": typed}) from None
+
+
+def date_range() -> tuple[str | None, str | None]:
+    since, until = date("from"), date("to")
+    if since and until and parse_period(since).first > parse_period(until).last:
+        raise Mistake(_("The last date comes before the first. Swap them."))
+    return since, until
+
+
+def page(last: int = 10_000) -> int:
+    """The number of the page of a list. One that cannot be is taken as the nearest that can."""
+    return min(max(request.args.get("page", 1, type=int), 1), last)

@@ -1,0 +1,31 @@
+"""The reports that the operator has published."""
+
+from flask import Blueprint, Response
+
+from archiver.archive import Archive
+from replay.portal.look import render
+from replay.visit import visit
+
+_REPORT_POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+def pages(archive: Archive) -> Blueprint:
+    blueprint = Blueprint("published", __name__)
+
+    @blueprint.get("/reports")
+    def listing() -> str:
+        from reports.published import published
+
+        return render("reports.html", reports=published(archive))
+
+    @blueprint.get("/reports/<name>")
+    def report(name: str) -> Response:
+        from reports.published import read_published
+
+        page = read_published(archive, name, visit().view.gate)
+        return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+    return blueprint

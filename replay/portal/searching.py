@@ -1,0 +1,115 @@
+"""The search box, its results, and the advanced form."""
+
+import re
+from collections.abc import Iterator
+
+from flask import Blueprint, Response, current_app, jsonify, redirect, request
+from flask.typing import ResponseReturnValue
+
+from archiver.search.answers import Results
+from archiver.search.question import Order, Question
+from replay.charts import year_bars
+from replay.portal import parameters
+from replay.portal.look import link, render
+from replay.portal.parameters import Mistake
+from replay.visit import visit
+
+#: The key of the app's `SearchLog`.
+LOG = "portal.searchlog"
+HITS_A_PAGE = 10
+HITS_A_SITE = 2
+LAST_PAGE = 1000
+#: The parameters that narrow a search, in the order of `Question`'s fields.
+FILTERS = ("site", "type", "language", "crawl", "category")
+_TYPED = ("words", "phrase", "any", "without", "title", "inurl", "link")
+_WORD_OR_PHRASE = re.compile(r'"([^"]+)"|([^\s",]+)')
+
+pages = Blueprint("searching", __name__)
+
+
+@pages.get("/search")
+def search() -> ResponseReturnValue:
+    query = parameters.text("q")
+    filters = {name: value for name in FILTERS if (value := parameters.text(name))}
+    try:
+        since, until = parameters.date_range()
+    except Mistake as mistake:
+        return render("search.html", query=query, filters=filters, mistake=mistake), 400
+    if not (query or filters or since or until):
+        return render("search.html", query="", filters={})
+    searcher = visit().view.search
+    if not filters and (url := searcher.url_meant(query)):
+        return redirect(link("/history", url=url, **{"from": since, "to": until}))
+    chosen = [(filters[name],) if name in filters else () for name in FILTERS]
+    page = parameters.page(LAST_PAGE)
+    order = request.args.get("order", Order.RELEVANCE, type=Order)
+    results = searcher.search(
+        Question(query, since, until, *chosen),
+        offset=(page - 1) * HITS_A_PAGE,
+        limit=HITS_A_PAGE,
+        per_site=HITS_A_SITE,
+        order=order,
+        facets=True,
+    )
+    if page == 1 and not (filters or "order" in request.args):
+        current_app.extensions[LOG].count(query, found=bool(results.hits))
+    return render(
+        "search.html",
+        query=query,
+        filters=filters,
+        results=results,
+        years=year_bars((tally.value, tally.count) for tally in results.facets.years),
+        order=order,
+        page=page,
+        more=results.more and page < LAST_PAGE,
+        correction=_correction(query, results, page),
+    )
+
+
+def _correction(query: str, results: Results, page: int) -> str | None:
+    is_meagre = query and page == 1 and results.total < HITS_A_PAGE
+    return visit().view.search.did_you_mean(query) if is_meagre else None
+
+
+@pages.get("/advanced")
+def advanced() -> ResponseReturnValue:
+    """The form. Once sent, it leads to the query that the visitor could have typed."""
+    if "go" in request.args:
+        kept = {name: parameters.text(name) for name in ("from", "to", "order", *FILTERS)}
+        query = " ".join(_clauses({name: parameters.text(name) for name in _TYPED}))
+        return redirect(link("/search", q=query, **kept))
+    searcher = visit().view.search
+    facets = searcher.search(Question(), limit=1, facets=True).facets
+    return render("advanced.html", facets=facets, categories=searcher.categories())
+
+
+def _clauses(typed: dict[str, str]) -> Iterator[str]:
+    if typed["words"]:
+        yield typed["words"]
+    if phrase := typed["phrase"].replace('"', " ").split():
+        yield f'"{" ".join(phrase)}"'
+    if choices := _terms(typed["any"]):
+        yield f"({' OR '.join(choices)})" if len(choices) > 1 else choices[0]
+    yield from (f"-{term}" for term in _terms(typed["without"]))
+    for field in ("title", "inurl"):
+        yield from (f"{field}:{term}" for term in _terms(typed[field]))
+    if typed["link"]:
+        yield "link:" + typed["link"].replace(" ", "%20")
+
+
+def _terms(text: str) -> list[str]:
+    """Words and phrases, in quotes wherever they could be taken for operators."""
+    terms = (phrase or word for phrase, word in _WORD_OR_PHRASE.findall(text))
+    return [term if term.isalnum() and not term.isupper() else f'"{term}"' for term in terms]
+
+
+@pages.get("/suggest")
+def suggest() -> Response:
+    """Completions, in the form of OpenSearch suggestions."""
+    query = request.args.get("q", "")
+    return jsonify([query, visit().view.search.suggest(query) if query.strip() else []])
+
+
+@pages.get("/help")
+def help_page() -> str:
+    return render("help.html", links=visit().links)

@@ -1,0 +1,77 @@
+"""A URL's captures as people think of them: versions, and days in a calendar."""
+
+import calendar
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby, islice
+
+from archiver.capture import Capture, Selection
+from archiver.urls import surt_key
+from archiver.view import View
+
+#: A longer history is read back from its end, and the rest is reached by narrowing the dates.
+MOST_CAPTURES = 50_000
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """Captures in a row that have the same content."""
+
+    captures: list[Capture]
+
+    @property
+    def first(self) -> Capture:
+        return self.captures[0]
+
+    @property
+    def last(self) -> Capture:
+        return self.captures[-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Day:
+    number: int
+    captures: list[Capture]
+    #: Whether a version began on it.
+    changed: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    """Oldest first."""
+
+    versions: list[Version]
+    is_cut: bool
+
+    @classmethod
+    def read(cls, view: View, selection: Selection) -> "Timeline":
+        latest = list(islice(view.captures(selection, reverse=True), MOST_CAPTURES))
+        # The hop from http to https, in every crawl, would make each one look like two changes.
+        shown = [capture for capture in latest if _shows_a_page(capture)] or latest
+        runs = groupby(reversed(shown), lambda c: (c.sha256, c.status, c.redirect))
+        return cls([Version(list(run)) for _, run in runs], len(latest) == MOST_CAPTURES)
+
+    @property
+    def captures(self) -> Iterable[Capture]:
+        return (capture for version in self.versions for capture in version.captures)
+
+    def calendar(self, year: str, first_weekday: int) -> list[list[list[Day | None]]]:
+        """The weeks of each month. The days of other months are None."""
+        in_year = (capture for capture in self.captures if capture.timestamp.startswith(year))
+        by_day = {day: list(run) for day, run in groupby(in_year, lambda c: c.timestamp[:8])}
+        changes = {version.first.timestamp[:8] for version in self.versions}
+
+        def day(month: int, number: int) -> Day | None:
+            digits = f"{year}{month:02}{number:02}"
+            return Day(number, by_day.get(digits, []), digits in changes) if number else None
+
+        weeks = calendar.Calendar(first_weekday).monthdayscalendar
+        return [
+            [[day(month, number) for number in week] for week in weeks(int(year), month)]
+            for month in range(1, 13)
+        ]
+
+
+def _shows_a_page(capture: Capture) -> bool:
+    loops = capture.redirect is not None and surt_key(capture.redirect) == capture.urlkey
+    return capture.method == "GET" and capture.status != 304 and not (loops or capture.is_waiting)

@@ -1,0 +1,89 @@
+"""How often words were used over time, as a chart and as CSV."""
+
+import io
+import re
+from datetime import date
+
+from flask import Blueprint, Response, request
+from flask.typing import ResponseReturnValue
+
+from archiver.search.answers import Trend
+from archiver.search.question import Interval
+from archiver.spreadsheet import write_csv
+from replay.charts import line_chart
+from replay.portal import parameters
+from replay.portal.look import _, render
+from replay.portal.parameters import Mistake
+from replay.visit import visit
+
+MOST_TERMS = 5
+_TERM = re.compile(r'(?:"[^"]*"|[^,;])+')
+
+pages = Blueprint("trends", __name__)
+
+
+@pages.get("/trends")
+def trends() -> ResponseReturnValue:
+    series = visit().view.series()
+    try:
+        trend = _asked() if parameters.text("q") else None
+    except Mistake as mistake:
+        return render("trends.html", series=series, mistake=mistake), 400
+    if not (trend and trend.points):
+        return render("trends.html", series=series, trend=trend)
+    digits = len(trend.points[0].period)
+    shares = list(zip(*(point.shares for point in trend.points), strict=True))
+    return render(
+        "trends.html",
+        series=series,
+        trend=trend,
+        chart=line_chart([_ordinal(point.period) for point in trend.points], shares),
+        period_at=lambda ordinal: _period(ordinal, digits),
+    )
+
+
+@pages.get("/trends.csv")
+def trends_csv() -> Response:
+    trend = _asked()
+    rows = (
+        (_iso(point.period), term, count, point.total, round(share, 9))
+        for point in trend.points
+        for term, count, share in zip(trend.terms, point.pages, point.shares, strict=True)
+    )
+    table = io.StringIO()
+    write_csv(table, ("period", "term", "pages", "total", "share"), rows)
+    # Without the byte-order mark, Excel does not take the file for UTF-8.
+    response = Response(table.getvalue().encode("utf-8-sig"), mimetype="text/csv")
+    response.headers.set("Content-Disposition", "attachment", filename="trends.csv")
+    return response
+
+
+def _asked() -> Trend:
+    typed = (term.strip() for term in _TERM.findall(parameters.text("q")))
+    terms = list(dict.fromkeys(filter(None, typed)))
+    if not 0 < len(terms) <= MOST_TERMS:
+        raise Mistake(_("Type 1 to %(most)s terms, with commas between.") % {"most": MOST_TERMS})
+    since, until = parameters.date_range()
+    view, series = visit().view, parameters.text("series") or None
+    if series and series not in view.series():
+        raise Mistake(_("There is no series named “%(text)s”.") % {"text": series})
+    by = request.args.get("by", Interval.YEAR, type=Interval)
+    return view.search.trend(terms, by=by, series=series, since=since, until=until)
+
+
+def _ordinal(period: str) -> int:
+    """A number that rises by one from each year, month or day to the next."""
+    year = int(period[:4])
+    if len(period) == 8:
+        return date(year, int(period[4:6]), int(period[6:])).toordinal()
+    return year * 12 + int(period[4:]) - 1 if len(period) == 6 else year
+
+
+def _period(ordinal: int, digits: int) -> str:
+    if digits == 8:
+        return date.fromordinal(ordinal).isoformat()
+    return f"{ordinal // 12}-{ordinal % 12 + 1:02}" if digits == 6 else str(ordinal)
+
+
+def _iso(period: str) -> str:
+    return "-".join(filter(None, (period[:4], period[4:6], period[6:])))
