@@ -1,8 +1,13 @@
-"""The part of `[crawl]` that governs a single fetch."""
+"""The part of `[crawl]` that governs a single fetch, and the rules against traps."""
 
-from pydantic import Field
+from ipaddress import ip_address, ip_network
+from urllib.parse import urlsplit
 
-from archiver.settings.section import Section
+from pydantic import Field, PositiveInt, field_validator
+
+from archiver.settings.section import Section, Words
+
+_LONGEST_BODY = 1_000_000_000
 
 
 class FetchSettings(Section):
@@ -12,8 +17,89 @@ class FetchSettings(Section):
         "on this machine.",
         examples=["http://127.0.0.1:3128"],
     )
-    timeout: float = Field(1200, gt=0, description="Seconds for one whole fetch.")
-    max_bytes: dict[str, int] = Field(
-        {"text/html": 5_000_000, "*": 1_000_000_000},
-        description="The longest body, by media type. A longer one is cut, and its record says so.",
+    dns_servers: Words = Field(
+        (), description="Name servers to ask instead of the system's, as address or address:port."
     )
+    private_networks: Words = Field(
+        (),
+        description="Loopback, private or link-local networks that links, redirects and DNS "
+        'answers may lead to, such as ["10.1.0.0/16"]. All others are refused.',
+    )
+    connections: int = Field(1000, ge=1, description="The most sockets that a worker keeps open.")
+    max_per_address: int = Field(
+        4, ge=1, description="The most requests that a worker has at one IP address at a time."
+    )
+    address_delay: float = Field(
+        0.05,
+        ge=0,
+        description="The least seconds between requests to one IP address, unless min_delay "
+        "is less.",
+    )
+    max_bandwidth: int = Field(
+        0, ge=0, description="The most bytes a second that a worker downloads; 0 for no cap."
+    )
+    timeout: float = Field(1200, gt=0, description="Seconds for one whole fetch.")
+    stall_timeout: float = Field(
+        60, gt=0, description="Seconds for which a server may be silent, or slower than min_speed."
+    )
+    min_speed: int = Field(100, ge=0, description="Bytes a second. Anything slower is a drip.")
+    max_bytes: dict[str, PositiveInt] = Field(
+        {"text/html": 5_000_000, "*": _LONGEST_BODY},
+        description='The longest body, by media type, "video/*" or "*". A longer one is cut, and '
+        "its record says so.",
+    )
+    max_url_length: int = Field(2083, ge=1, description="A longer URL is taken for a trap.")
+    max_segment_repeats: int = Field(
+        3, ge=1, description="How often one folder name may come in a path."
+    )
+    max_query_combinations: int = Field(
+        200,
+        ge=1,
+        description="The most pages of one path that only recombine parameters already seen, "
+        "beyond five for each distinct value.",
+    )
+    max_barren_pages: int = Field(
+        50,
+        ge=1,
+        description="After this many pages in a row that differ from earlier ones only by a date "
+        "or a session token, such pages' links are no longer followed.",
+    )
+
+    @field_validator("proxy")
+    @classmethod
+    def _check_proxy(cls, proxy: str | None) -> str | None:
+        if not proxy:
+            return None
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        parts = urlsplit(proxy)
+        if parts.scheme != "http" or not parts.hostname or parts.port == 0:
+            raise ValueError("write an HTTP proxy as http://host:port")
+        return proxy
+
+    @field_validator("dns_servers")
+    @classmethod
+    def _check_servers(cls, servers: tuple[str, ...]) -> tuple[str, ...]:
+        for server in servers:
+            is_bare_ipv6 = server.count(":") > 1 and "[" not in server
+            parts = urlsplit(f"//[{server}]" if is_bare_ipv6 else f"//{server}")
+            ip_address(parts.hostname or "")
+            if parts.port == 0:
+                raise ValueError("write a name server as 192.0.2.1 or 192.0.2.1:53")
+        return servers
+
+    @field_validator("private_networks")
+    @classmethod
+    def _check_networks(cls, networks: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(ip_network(network, strict=False)) for network in networks)
+
+    @field_validator("max_bytes")
+    @classmethod
+    def _check_types(cls, limits: dict[str, int]) -> dict[str, int]:
+        if wrong := [kind for kind in limits if kind != "*" and "/" not in kind]:
+            raise ValueError(f'{wrong[0]!r} is not a media type like "text/html" or "video/*"')
+        return {kind.lower().replace("*/*", "*"): limit for kind, limit in limits.items()}
+
+    def longest_body(self, mime: str) -> int:
+        limits = self.max_bytes
+        family = mime.partition("/")[0] + "/*"
+        return limits.get(mime) or limits.get(family) or limits.get("*", _LONGEST_BODY)

@@ -104,7 +104,8 @@ class Meter:
     def finish(self, *, truncated: bool = False) -> Measure:
         """`truncated` says whether the record carries WARC-Truncated."""
         self._take(self.decoder.finish())
-        can_be_original = self._head.status == 200 and self.size and not truncated
+        is_whole = self.size and not truncated
+        can_be_original = is_whole and self._head.status == 200 and not self._head.is_ambiguous
         return Measure(
             digest=b32encode(self._sent.digest()).decode(),
             sha256=self._decoded.hexdigest(),

@@ -15,6 +15,7 @@ _STATUS = re.compile(r"\s*(HTTP\S*)[ \t]*(?:(\d{3})(?!\d))?[ \t]*(.*)", re.I | r
 _MIME = re.compile(r"""[\s"']*([\w!#$&^.+-]{1,127}/[\w!#$&^.+-]{1,127})""", re.ASCII)
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.ASCII)
 _LENGTH = re.compile(r"(\d{1,18})(?:\s*,\s*\1)*", re.ASCII)
+_BLANKISH = re.compile(rb"\n(?!\r\n)[\s\x1c-\x1f\x85\xa0\xc2]+\n")
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
@@ -77,6 +78,11 @@ class Head:
     @property
     def is_chunked(self) -> bool:
         return "chunked" in self.tokens("transfer-encoding")
+
+    @property
+    def is_ambiguous(self) -> bool:
+        """Whether it holds a line of spaces, where warcio ends the head and a browser does not."""
+        return bool(_BLANKISH.search(self.raw))
 
     def redirect(self, base_url: str) -> str | None:
         """The absolute target, without its fragment, if this is a redirect that names one."""

@@ -26,8 +26,6 @@ class Failure(StrEnum):
     NOT_HTTP = "not-http"
     PRIVATE_ADDRESS = "private-address"
     UNSAFE_PORT = "unsafe-port"
-    #: The crawl is stopping. The URL has not had its turn.
-    INTERRUPTED = "interrupted"
 
     @property
     def is_refusal(self) -> bool:
@@ -38,6 +36,14 @@ class Failure(StrEnum):
     def may_pass(self) -> bool:
         """Whether another try could go better."""
         return not self.is_refusal and self not in (Failure.NO_SUCH_HOST, Failure.NOT_HTTP)
+
+
+class Unanswered(Exception):
+    """Raised within this package. `Client.fetch` turns it into a `NoAnswer`."""
+
+    def __init__(self, failure: Failure, detail: str = "") -> None:
+        super().__init__(failure, detail)
+        self.failure, self.detail = failure, detail
 
 
 class Truncation(StrEnum):

@@ -1,0 +1,187 @@
+"""Fetching one URL: resolve, guard, wait for a turn, connect, ask, and read the answer."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+from archiver.settings.crawling import CrawlSettings
+from spiders.download.connection import Connection
+from spiders.download.fetch import Answer, Failure, Fetch, NoAnswer, Unanswered
+from spiders.download.guard import UNSAFE_PORTS, Guard, named_address
+from spiders.download.limits import AddressTurns
+from spiders.download.pool import Pool, Route
+from spiders.download.reader import ResponseReader
+from spiders.download.request import Proxy, Target, get_request, user_agent
+from spiders.download.resolver import Resolver
+from spiders.download.watchdog import Watchdog
+
+# A longer payload goes to disk.
+_IN_MEMORY = 128 * 1024
+_ADDRESSES_OF_A_FAMILY = 2
+
+
+@dataclass(slots=True)
+class _Attempt:
+    url: str
+    target: Target
+    request: bytes
+    longest_body: Callable[[str], int]
+    address: str | None = None
+    started: float = 0
+    clock: float = 0
+
+    def start(self) -> None:
+        self.started, self.clock = time.time(), time.monotonic()
+
+    @property
+    def duration(self) -> float:
+        return time.monotonic() - self.clock
+
+
+class Client:
+    """Give it as many fetches at once as you like: those that wait hold no socket."""
+
+    def __init__(self, settings: CrawlSettings, contact: str, scratch: Path) -> None:
+        self.user_agent = user_agent(contact)
+        self._settings, self._scratch = settings, scratch
+        self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
+        self._guard = Guard(settings.private_networks)
+        self._resolver = Resolver(settings.dns_servers)
+        delay = min(settings.address_delay, settings.min_delay)
+        self._turns = AddressTurns(settings.max_per_address, delay)
+        self._pool = Pool(settings, self._proxy, self.user_agent)
+        self._sockets = asyncio.Semaphore(self._pool.size)
+
+    async def fetch(
+        self,
+        url: str,
+        headers: Iterable[tuple[str, str]] = (),
+        *,
+        private_ok: bool = False,
+        max_bytes: int | None = None,
+    ) -> Fetch:
+        """Ask for a URL in its normal form. It can be cancelled at any moment.
+
+        Trouble on the network is a result. Only trouble with our own disk raises, as `OSError`.
+        `private_ok` lifts the guard, for a place that the operator named.
+        """
+        target = Target.of(url)
+        to_proxy = self._proxy is not None and target.scheme == "http"
+        request = get_request(target, self.user_agent, headers, to_proxy=to_proxy)
+        limit = (lambda _mime: max_bytes) if max_bytes else self._settings.longest_body
+        attempt = _Attempt(url, target, request, limit)
+        attempt.start()
+        try:
+            if target.port in UNSAFE_PORTS and not private_ok:
+                raise Unanswered(Failure.UNSAFE_PORT, f"port {target.port}")
+            if self._proxy is None:
+                return await self._directly(attempt, private_ok)
+            if address := named_address(target.host):
+                self._allowed((address,), private_ok)
+            return await self._at(self._proxy.host, self._proxy.port, attempt)
+        except Unanswered as trouble:
+            return NoAnswer(
+                url=url,
+                started=attempt.started,
+                duration=attempt.duration,
+                failure=trouble.failure,
+                detail=trouble.detail,
+                address=attempt.address,
+            )
+
+    async def close(self) -> None:
+        self._pool.close()
+        await self._resolver.close()
+
+    async def _directly(self, attempt: _Attempt, private_ok: bool) -> Answer:
+        # We connect to the very address that was judged, so a second DNS answer cannot swap it.
+        host = attempt.target.host
+        named = named_address(host)
+        known = (named,) if named else await self._resolver.resolve(host)
+        troubles = []
+        for address in self._allowed(known, private_ok):
+            await self._turns.take(address)
+            attempt.address = address
+            try:
+                return await self._at(address, attempt.target.port, attempt)
+            except Unanswered as trouble:
+                if trouble.failure is not Failure.CONNECTION:
+                    raise
+                troubles.append(f"{address}: {trouble.detail}")
+            finally:
+                self._turns.give_back(address)
+        raise Unanswered(Failure.CONNECTION, "; ".join(troubles))
+
+    def _allowed(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
+        allowed = [address for address in addresses if private_ok or self._guard.allows(address)]
+        if not allowed:
+            raise Unanswered(Failure.PRIVATE_ADDRESS, addresses[0])
+        ipv4 = [address for address in allowed if ":" not in address]
+        ipv6 = [address for address in allowed if ":" in address]
+        return ipv4[:_ADDRESSES_OF_A_FAMILY] + ipv6[:_ADDRESSES_OF_A_FAMILY]
+
+    async def _at(self, address: str, port: int, attempt: _Attempt) -> Answer:
+        target, pool = attempt.target, self._pool
+        secured = (target.host, target.port) if target.scheme == "https" else None
+        route = Route(address, port, secured)
+        if pool.bandwidth:
+            await pool.bandwidth.wait()
+        await self._sockets.acquire()
+        try:
+            attempt.start()
+            if connection := pool.reuse(route):
+                try:
+                    return await self._ask(route, connection, attempt, is_new=False)
+                except Unanswered as trouble:
+                    # The server may have dropped the idle connection, or left bytes on it.
+                    if trouble.failure not in (Failure.EMPTY, Failure.NOT_HTTP):
+                        raise
+            return await self._ask(route, await pool.open(route, target), attempt, is_new=True)
+        finally:
+            self._sockets.release()
+
+    async def _ask(
+        self, route: Route, connection: Connection, attempt: _Attempt, *, is_new: bool
+    ) -> Answer:
+        proxy = None if route.secured else self._proxy
+        request = proxy.authorize(attempt.request) if proxy else attempt.request
+        payload = SpooledTemporaryFile(_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
+        # Like a browser: a body with no head is taken only from the web's own ports.
+        is_web_port = attempt.target.port in (80, 443)
+        reader = ResponseReader(
+            payload, attempt.longest_body, takes_bare_body=is_new and is_web_port
+        )
+        watchdog = Watchdog(connection, self._settings, attempt.duration)
+        try:
+            await connection.exchange(request, reader)
+            if proxy and reader.head.status == 407:
+                raise Unanswered(Failure.PROXY, "the proxy answered 407")
+        except BaseException:
+            payload.close()
+            raise
+        finally:
+            watchdog.stop()
+            self._pool.release(route, connection, keep=reader.keeps_alive)
+        drip = ("slow-drip",) if watchdog.saw_drip and reader.truncated else ()
+        return _answer(attempt, reader, connection.notes + drip)
+
+
+def _answer(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> Answer:
+    duration, measure = attempt.duration, reader.measure()
+    return Answer(
+        url=attempt.url,
+        started=attempt.started,
+        duration=duration,
+        address=attempt.address,
+        request=attempt.request,
+        preamble=reader.preamble,
+        head=reader.head,
+        payload=reader.payload,
+        length=reader.length,
+        measure=measure,
+        truncated=reader.truncated,
+        notes=(*notes, *reader.notes),
+    )

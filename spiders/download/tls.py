@@ -1,0 +1,58 @@
+"""TLS over bytes in memory. asyncio's own layer sets aside 256 KB for every connection."""
+
+import ssl
+from contextlib import suppress
+from functools import cache
+
+_RECORD = 16 * 1024
+# ssl.OP_LEGACY_SERVER_CONNECT, which has no name before Python 3.12.
+_LEGACY_SERVER_CONNECT = 0x4
+
+
+@cache
+def _context(*, verify: bool) -> ssl.SSLContext:
+    if verify:
+        context = ssl.create_default_context()
+    else:
+        # Neglected sites are the likeliest to vanish, so take whatever they still speak.
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+        context.options |= _LEGACY_SERVER_CONNECT
+    context.set_alpn_protocols(["http/1.1"])
+    return context
+
+
+class Tls:
+    """One session. Its methods raise `ssl.SSLError`. After each, send what `outgoing` gives."""
+
+    def __init__(self, host: str, *, verify: bool) -> None:
+        self.is_established = False
+        #: The server said that it will send no more.
+        self.is_closed = False
+        self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
+        self._session = _context(verify=verify).wrap_bio(
+            self._incoming, self._outgoing, server_hostname=host.rstrip(".")
+        )
+
+    def shake_hands(self, data: bytes) -> None:
+        self._incoming.write(data)
+        with suppress(ssl.SSLWantReadError):
+            self._session.do_handshake()
+            self.is_established = True
+
+    def decrypt(self, data: bytes) -> bytes:
+        self._incoming.write(data)
+        pieces = []
+        with suppress(ssl.SSLWantReadError):
+            while piece := self._session.read(_RECORD):
+                pieces.append(piece)
+            self.is_closed = True
+        return b"".join(pieces)
+
+    def encrypt(self, data: bytes) -> None:
+        self._session.write(data)
+
+    def outgoing(self) -> bytes:
+        return self._outgoing.read()

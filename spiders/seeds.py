@@ -1,0 +1,149 @@
+"""Seeds, from the command line and from lists as a registry really sends them."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver.errors import ArchiverError, UsageError
+from archiver.textfiles import decode_text
+from archiver.urls import normalize, site
+from spiders.seedtable import entries
+
+#: Unpacked. The names of 20 million domains fit.
+MAX_LIST_BYTES = 500_000_000
+
+_MAX_ADDRESS = 8000
+_PLAIN_DOMAIN = re.compile(r"(?!.*xn--)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,3}[a-z]{2,24}")
+_DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}|\[.*\]")
+_LOCAL = re.compile(r"(?:\d+\.\d+\.\d+\.\d+|localhost|\[[0-9a-f:.]+\]|[^/:@]+(?=:\d))(?:[:/]|$)")
+_SCHEME = re.compile(r"https?:/", re.I)
+_FINAL_DOT = re.compile(r"^([^/]*//[^/:]*)\.(?=[:/])")
+_FILE_NAME = re.compile(r"[/~\\]|\.\.?/|[^.]*/|[^/]*\.(?:txt|csv|tsv|gz|lst|xlsx?|ods)$", re.I)
+_WRAPPING = " \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
+_NOT_TEXT = {
+    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a spreadsheet or a zip file",
+    (b"%PDF-",): "a PDF",
+    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "packed with other than gzip",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    #: In its normal form. For a bare domain, the first of its `spellings`.
+    url: str
+    #: It was written with no scheme, so we do not know under which spelling it answers.
+    bare: bool = False
+
+
+def spellings(url: str) -> tuple[str, ...]:
+    """The URLs to try for a bare domain, in order, until one answers."""
+    rest = url.partition("://")[2]
+    other = rest.removeprefix("www.") if re.match(r"www\.[^/]+\.", rest) else f"www.{rest}"
+    return tuple(f"{scheme}://{place}" for scheme in ("https", "http") for place in (rest, other))
+
+
+def parse_seed(text: str) -> Seed | None:
+    """A URL or a domain as a person writes it; None if it is neither."""
+    text = text.strip(_WRAPPING)
+    if len(text) > _MAX_ADDRESS or "\ufffd" in text:
+        return None
+    if _PLAIN_DOMAIN.fullmatch(lower := text.lower()):
+        return Seed(f"https://{lower}/", bare=True)
+    if _SCHEME.match(text):
+        return _checked(text, _HOST, bare=False)
+    if _LOCAL.match(lower):
+        return _checked(f"http://{text}", _HOST, bare=False)
+    text = text.removeprefix("//").removeprefix("*").removeprefix(".").rstrip(",;")
+    if not text or text[0] in "/\\" or "@" in text.partition("/")[0]:
+        return None
+    return _checked(f"https://{text}", _DOMAIN, bare=True)
+
+
+def _checked(text: str, hosts: re.Pattern[str], *, bare: bool) -> Seed | None:
+    url = _FINAL_DOT.sub(r"\1", normalize(text) or "")
+    return Seed(url, bare) if len(host := site(url)) <= 253 and hosts.fullmatch(host) else None
+
+
+def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Iterator[Seed]:
+    """Each distinct seed in URLs, domains and files (`-` is standard input).
+
+    A bad line is told to `report` and skipped. A file that cannot be read raises, and that is
+    known before the first seed is given.
+    """
+    sources = [_source(argument, number) for number, argument in enumerate(arguments, 1)]
+    seen: set[str] = set()
+    while sources:
+        place, found = sources.pop(0)
+        for number, text in found:
+            if (seed := parse_seed(text)) is None:
+                report(
+                    f"{place} {number}: {text[:100]!r} is not a domain or a web address. Skipped."
+                )
+            elif (key := seed.url.removeprefix("https://") if seed.bare else seed.url) not in seen:
+                seen.add(key)
+                yield seed
+
+
+def _source(argument: str, number: int) -> tuple[str, Iterable[tuple[int, str]]]:
+    if argument == "-":
+        name, raw = "Standard input", sys.stdin.buffer.read(MAX_LIST_BYTES + 1)
+    elif _SCHEME.match(argument) or not _names_a_file(argument):
+        return "Seed", [(number, argument)]
+    else:
+        name, raw = argument, _read_file(argument)
+    return f"{name}, line", entries(_as_text(name, raw), lambda text: bool(parse_seed(text)))
+
+
+def _names_a_file(argument: str) -> bool:
+    is_address = parse_seed(argument) is not None
+    try:
+        # An archive's folder may well be named after its site.
+        if Path(argument).exists() and not (is_address and Path(argument).is_dir()):
+            return True
+    except (OSError, ValueError):
+        return False
+    is_word = not is_address and not re.search(r"[.:]", argument)
+    return "://" not in argument and (is_word or bool(_FILE_NAME.match(argument)))
+
+
+def _read_file(name: str) -> bytes:
+    try:
+        with Path(name).expanduser().open("rb") as file:
+            return b"".join(_up_to_the_limit(file))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the seed list {name}: {error.strerror}.\n"
+            "Give a file with one domain or URL a line, or an address like https://example.pt/."
+        ) from None
+
+
+def _up_to_the_limit(file: io.BufferedIOBase) -> Iterator[bytes]:
+    left = MAX_LIST_BYTES
+    while left >= 0 and (piece := file.read(2**20)):
+        left -= len(piece)
+        yield piece
+
+
+def _as_text(name: str, raw: bytes) -> str:
+    if raw.startswith(b"\x1f\x8b"):
+        try:
+            raw = b"".join(_up_to_the_limit(gzip.GzipFile(fileobj=io.BytesIO(raw))))
+        except (OSError, EOFError, zlib.error) as error:
+            raise ArchiverError(
+                f"{name} is a damaged gzip file ({error}). Copy it again."
+            ) from None
+    if len(raw) > MAX_LIST_BYTES:
+        raise UsageError(
+            f"{name} holds over {MAX_LIST_BYTES:,} bytes. Split it into several lists."
+        )
+    kind = next((kind for magic, kind in _NOT_TEXT.items() if raw.startswith(magic)), None)
+    text = "" if kind else decode_text(raw).rstrip("\0")
+    if kind or "\0" in text[:1000]:
+        raise UsageError(f"{name} is {kind or 'not text'}. Save the seeds as plain text or CSV.")
+    return text

@@ -1,0 +1,126 @@
+"""Finding the addresses in a list of unknown layout: one a line, or a column of a table."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+_SAMPLE = 200
+_SEPARATORS = "\t;,| "
+_LINES_OF_A_CELL = 10
+_COMMENT = re.compile(r"\s*(?:[\"']?#|//(?:\s|$)|--\s|;\s[^;]*$)")
+_FINAL_COMMENT = re.compile(r"\s#.*")
+_BLANK = re.compile(r"[\s\"';,|=-]*")
+_HEADING = re.compile(r"dom[ae]?ini?[oe]?s?|domain.?names?|urls?|(?:web)?sites?|hosts?|seeds?")
+_MEANT_AS_ADDRESS = re.compile(r"\s*(?:\w+://.*|[^\s.]+\.[^\s]+\s*)")
+
+IsAddress = Callable[[str], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class _Layout:
+    separator: str | None = None
+    width: int = 1
+    #: None where every cell is an address.
+    column: int | None = None
+
+
+def entries(text: str, is_address: IsAddress) -> Iterator[tuple[int, str]]:
+    """What should be an address, with its line number. Comments and headings are left out."""
+    sample = [line for _, line in islice(_lines(text), _SAMPLE)]
+    layout, has_begun = _find_layout(sample, is_address), False
+    for number, line, cells in _rows(text, layout):
+        if layout.column is None:
+            wanted = [cell for cell in cells if cell]
+        else:
+            # A row that is out of step may still hold one address, and then there is no doubt.
+            wanted = [cell for cell in cells[layout.column : layout.column + 1] if cell]
+            if len(cells) != layout.width and not any(map(is_address, wanted)):
+                found = list(filter(is_address, cells))
+                wanted = found if len(found) == 1 else wanted
+        has_begun = has_begun or any(
+            is_address(c) or _MEANT_AS_ADDRESS.fullmatch(c) for c in wanted
+        )
+        if has_begun:
+            yield from ((number, cell) for cell in wanted or [line])
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, found in enumerate(re.finditer(r"^.*", text, re.M), 1):
+        if not (_BLANK.fullmatch(line := found[0]) or _COMMENT.match(line)):
+            yield number, line
+
+
+def _rows(text: str, layout: _Layout) -> Iterator[tuple[int, str, list[str]]]:
+    lines, ahead = _lines(text), list[tuple[int, str]]()
+    while row := ahead.pop(0) if ahead else next(lines, None):
+        number, line = row
+        if layout.separator and line.count('"') % 2:
+            # A quoted cell may span lines, but a stray quote must not swallow the rows below.
+            ahead += islice(lines, _LINES_OF_A_CELL - len(ahead))
+            last = next((i for i, (_, more) in enumerate(ahead, 1) if more.count('"') % 2), 0)
+            joined = " ".join([line, *(more for _, more in ahead[:last])])
+            if last and _is_one_row(joined, layout):
+                line, ahead = joined, ahead[last:]
+        yield number, line, _cells(line, layout.separator)
+
+
+def _is_one_row(line: str, layout: _Layout) -> bool:
+    try:
+        (cells,) = csv.reader([line], delimiter=layout.separator or ",", strict=True)
+    except csv.Error:
+        return False
+    return len(cells) == layout.width
+
+
+def _cells(line: str, separator: str | None) -> list[str]:
+    if separator in (None, " "):
+        line = _FINAL_COMMENT.sub("", line) if "#" in line else line
+        return line.split() if separator else [line.strip()]
+    assert separator
+    cells = line.split(separator)
+    if '"' in line and not line.count('"') % 2 and len(line) < csv.field_size_limit():
+        (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
+    return [_FINAL_COMMENT.sub("", cell).strip() for cell in cells]
+
+
+def _find_layout(sample: list[str], is_address: IsAddress) -> _Layout:
+    """Take the separator under which most lines give an address, if it beats having none."""
+    best, most = _Layout(), sum(is_address(_cells(line, None)[0]) for line in sample)
+    for separator in _SEPARATORS:
+        rows = [_cells(line, separator) for line in sample]
+        found = [row for row in rows if any(map(is_address, row))]
+        split = sum(len(row) > 1 for row in found)
+        # URLs may hold separators too, so on a tie it takes more to show that this is a table.
+        ties = len(found) == most and best.separator is None and _is_table(sample, separator)
+        if split * 2 > len(found) and (len(found) > most or ties):
+            best, most = _choose_column(separator, rows, found, is_address), len(found)
+    return best
+
+
+def _is_table(sample: list[str], separator: str) -> bool:
+    inside_a_url = re.compile(rf"(?:\w+://)?[^/\s\"]+/[^\s\"]*[^/\s\"]{re.escape(separator)}\S*")
+    lines = (line.strip() for line in sample if len(_cells(line, separator)) > 1)
+    return separator != " " and not all(map(inside_a_url.fullmatch, lines))
+
+
+def _choose_column(
+    separator: str, rows: list[list[str]], found: list[list[str]], is_address: IsAddress
+) -> _Layout:
+    width = Counter(map(len, found)).most_common(1)[0][0]
+    counts = Counter(i for row in found for i, cell in enumerate(row) if is_address(cell))
+    likely = sorted(i for i, count in counts.items() if count * 2 >= max(counts.values()))
+    headings = [row for row in rows[: rows.index(found[0])] if len(row) == width]
+    if not headings and all(is_address(cell) for row in found for cell in row if cell):
+        return _Layout(separator, width)
+    # Name servers and registrars have addresses too.
+    named = [i for i in likely for row in headings[-1:] if i < width and _is_heading(row[i])]
+    return _Layout(separator, width, (named or likely)[0])
+
+
+def _is_heading(cell: str) -> bool:
+    letters = unicodedata.normalize("NFKD", cell).encode("ascii", "ignore").decode()
+    return bool(_HEADING.fullmatch(letters.lower()))
