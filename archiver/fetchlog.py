@@ -15,12 +15,50 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
+class Refusal(StrEnum):
+    """The rules that keep a URL out."""
+
+    FOREIGN_TLD = "foreign-tld"
+    TOO_FAR_FROM_CORE = "too-far-from-core"
+    OUT_OF_SCOPE = "out-of-scope"
+    LANGUAGE = "language"
+    NOT_A_PAGE = "not-a-page"
+    LINK_OF_EMBED = "link-of-embed"
+    NOFOLLOW = "nofollow"
+    EXCLUDED = "excluded"
+    NOT_INCLUDED = "not-included"
+    MEDIA_TYPE = "media-type"
+    ALREADY_ARCHIVED = "already-archived"
+    ROBOTS = "robots"
+    ROBOTS_UNREACHABLE = "robots-unreachable"
+    SITE_DOWN = "site-down"
+    DEPTH = "max-depth"
+    EMBED_DEPTH = "max-embed-depth"
+    SITE_BUDGET = "site-budget"
+    DOMAIN_BUDGET = "domain-budget"
+    TOO_MANY_SITES = "too-many-subdomains"
+    TOO_MANY_REDIRECTS = "too-many-redirects"
+    LINK_OF_SOFT_404 = "link-of-soft-404"
+
+
+#: The reasons that show a site not to have been crawled to its end.
+SITE_LIMITS = frozenset(
+    {Refusal.DEPTH, Refusal.SITE_BUDGET, Refusal.DOMAIN_BUDGET, Refusal.SITE_DOWN}
+)
+#: The reasons that show a site to look like a trap.
+TRAPS = frozenset({Refusal.TOO_MANY_SITES, Refusal.TOO_MANY_REDIRECTS, Refusal.LINK_OF_SOFT_404})
+#: The note on a fetch that was tried again afterwards.
+RETRIED = "retried"
+#: The note on a page that its site sends for any address.
+SOFT_404 = "soft-404"
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LogEntry:
     """What a crawl did with a URL, and why. Its fields are the keys of a manifest's lines."""
 
     url: str
-    #: Milliseconds since 1970, UTC.
+    #: When the fetch began, or the rule was applied: milliseconds since 1970, UTC.
     time: int
     outcome: Outcome
     #: The scope reason of a capture, the rule that refused, or the kind of failure.

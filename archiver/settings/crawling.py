@@ -1,20 +1,95 @@
 """What belongs to the national web, and how it is crawled."""
 
-from pydantic import Field
+import re
+from typing import Annotated, Literal
 
+from pydantic import AfterValidator, Field
+
+from archiver import dates
 from archiver.settings.fetching import FetchSettings
-from archiver.settings.section import Section, Words
+from archiver.settings.section import Section, Texts, Words
+
+Strategy = Literal[
+    "breadth-first", "depth-first", "backlinks", "opic", "pagerank", "random", "focused"
+]
+
+_TIME = r"([01]?\d|2[0-3]|24(?=:00)):([0-5]\d)"
+_HOURS = re.compile(rf"\s*{_TIME}\s*[-–]\s*{_TIME}\s*")
+
+
+def minutes_of(hours: str) -> tuple[int, int]:
+    """`09:00-17:30` as the minutes of the day at which it begins and ends."""
+    if not (found := _HOURS.fullmatch(hours)):
+        raise ValueError('write the hours like "09:00-17:30"')
+    first_hour, first_minute, last_hour, last_minute = map(int, found.groups())
+    return first_hour * 60 + first_minute, last_hour * 60 + last_minute
+
+
+def _check_hours(periods: tuple[str, ...]) -> tuple[str, ...]:
+    for period in periods:
+        minutes_of(period)
+    return periods
+
+
+def _check_patterns(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        try:
+            re.compile(pattern)
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return patterns
+
+
+def _check_date(date: str) -> str:
+    dates.parse_period(date)
+    return date
+
+
+def _as_in_host_names(tlds: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(tld.strip(".").lower().encode("idna").decode() for tld in tlds)
+
+
+def _as_codes(languages: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(re.split("[-_]", language.lower())[0] for language in languages)
+
+
+Patterns = Annotated[Texts, AfterValidator(_check_patterns)]
+Tlds = Annotated[Words, AfterValidator(_as_in_host_names)]
 
 
 class ScopeSettings(Section):
     """What belongs to the national web."""
 
-    tlds: Words = Field((), description="The national top-level domains. All under them is kept.")
-    languages: Words = Field((), description="The national languages, as ISO 639 codes.")
-    generic_tlds: Words = Field(
+    tlds: Tlds = Field((), description="The national top-level domains. All under them is kept.")
+    languages: Annotated[Words, AfterValidator(_as_codes)] = Field(
+        (), description="The national languages, as ISO 639 codes."
+    )
+    generic_tlds: Tlds = Field(
         ("com", "net", "org", "tv"),
         description="Where a site in a national language is kept if a national page links to it. "
         '["*"] means any other TLD.',
+    )
+    direct_links_only: bool = Field(
+        False,
+        description="Under a generic TLD, keep only the pages that a national page links to, and "
+        "not the rest of their sites.",
+    )
+    include: Patterns = Field(
+        (),
+        description="Regular expressions. If there are any, a link is followed only if one is "
+        "found in its URL. Seeds and embeds are exempt.",
+    )
+    exclude: Patterns = Field(
+        (), description="Regular expressions. A URL in which one is found is not fetched."
+    )
+    media_types: Words = Field(
+        (),
+        description="If there are any, only these media types are stored. Other pages are still "
+        "read for their links.",
+        examples=[["text/*", "application/pdf"]],
+    )
+    exclude_media_types: Words = Field(
+        (), description="Media types that are not stored.", examples=[["video/*"]]
     )
 
 
@@ -28,13 +103,67 @@ class CrawlSettings(FetchSettings):
     max_delay: float = Field(
         30, ge=0, description="The longest delay. A longer Crawl-delay or Retry-After wins."
     )
-    max_pages_per_site: int = Field(10_000, ge=1, description="Embeds do not count.")
-    max_depth: int = Field(20, ge=0, description="The most links between a seed and a page.")
     retries: int = Field(2, ge=0, description="Further tries after a passing failure.")
+    max_failures: int = Field(
+        20, ge=1, description="A site is given up once this many URLs in a row get no answer."
+    )
+    quiet_hours: Annotated[Texts, AfterValidator(_check_hours)] = Field(
+        (),
+        description="Hours of each day, in this machine's time zone, when no request goes out.",
+        examples=[["09:00-17:30"]],
+    )
+    robots: Literal["obey", "ignore-for-embeds", "ignore"] = Field(
+        "obey",
+        description="A library with a legal-deposit mandate may set ignore-for-embeds or ignore. "
+        "Each file's warcinfo record says which held.",
+    )
+    obey_rel_nofollow: bool = Field(
+        False, description='Whether to leave alone links that are marked rel="nofollow".'
+    )
+    path_ascent: bool = Field(
+        False, description="Whether to ask for the folders above each page, linked or not."
+    )
+    order: Strategy = Field(
+        "breadth-first",
+        description="What is fetched first: breadth-first, depth-first, backlinks, opic, "
+        "pagerank, random or focused.",
+    )
+    focus_words: Words = Field((), description="The words that the focused order looks for.")
+    max_pages_per_site: int = Field(10_000, ge=1, description="Embeds do not count.")
+    max_pages_per_domain: int = Field(
+        200_000, ge=1, description="The most pages from all the sites of a registered domain."
+    )
+    max_sites_per_domain: int = Field(
+        2000, ge=1, description="The most sites of a registered domain, against wildcard names."
+    )
+    max_embeds_per_site: int = Field(
+        200_000, ge=1, description="The most embeds, sitemaps and redirects from one site."
+    )
+    max_depth: int = Field(20, ge=0, description="The most links between a seed and a page.")
+    max_embed_depth: int = Field(
+        4, ge=0, le=100, description="How deep embeds may nest. 0 fetches none."
+    )
+    max_redirects: int = Field(10, ge=0, description="The most redirects in a row.")
+    active_sites: int = Field(
+        4000, ge=1, description="The most sites that a worker crawls at a time. Others take turns."
+    )
     lease_seconds: float = Field(
         60, gt=0, description="How long a silent worker keeps its sites and its unstored files."
     )
-    simulated_date: str | None = Field(
+    spool: str = Field(
+        "spool", min_length=1, description="The folder where files wait until they are stored."
+    )
+    max_spool_bytes: int = Field(
+        20_000_000_000,
+        ge=1,
+        description="While the store is down, the crawl goes on until this much waits.",
+    )
+    warc_bytes: int = Field(1_000_000_000, ge=1, description="A file is sealed at this size.")
+    warc_seconds: float = Field(
+        300, gt=0, description="A file is sealed at this age. Readers see it from then on."
+    )
+    compression_level: int = Field(6, ge=1, le=9, description="Of gzip: 1 is fastest, 9 smallest.")
+    simulated_date: Annotated[str, AfterValidator(_check_date)] | None = Field(
         None,
         description="For demonstrations and tests: the crawl's clock starts at this date, and "
         "each file's warcinfo record says so.",

@@ -16,8 +16,8 @@ from zlib_ng import zlib_ng
 REQUEST = "application/http; msgtype=request"
 RESPONSE = "application/http; msgtype=response"
 FIELDS = "application/warc-fields"
-IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisits/identical-payload-digest"
-NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisits/server-not-modified"
+IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
+NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 #: Our own field: why the crawl kept this URL.
 SCOPE = "Archiver-Scope"
 
@@ -98,6 +98,14 @@ class WarcWriter:
         if written != length:
             raise ValueError(f"A block declared as {length} bytes has {written}.")
         self._append(packer.compress(_END) + packer.flush())
+        return start, self.offset - start
+
+    def copy(self, packed: BinaryIO) -> tuple[int, int]:
+        """A record that another writer has put in a file of its own."""
+        start = self.offset
+        packed.seek(0)
+        while piece := packed.read(2**20):
+            self._append(piece)
         return start, self.offset - start
 
     def warcinfo(self, filename: str, timestamp: str, info: Fields) -> str:

@@ -1,0 +1,132 @@
+"""The working state of crawls: their frontiers and their workers. `rebuild` leaves it alone."""
+
+import sqlalchemy as sa
+
+from archiver.catalog.schema import Key, metadata
+
+_SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def _run() -> sa.Column[int]:
+    return sa.Column("run", sa.Integer, primary_key=True, autoincrement=False)
+
+
+def _counts(*names: str) -> list[sa.Column[int]]:
+    return [sa.Column(name, sa.BigInteger, nullable=False) for name in names]
+
+
+def _partial(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+# One for each crawl. It has a number of its own, since `rebuild` numbers the crawls afresh.
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("crawl_uid", Key, nullable=False, unique=True),
+    # Moves on with each change that workers must read.
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("orders", sa.JSON, nullable=False),
+    sa.Column("closed", sa.Boolean, nullable=False),
+)
+
+workers = sa.Table(
+    "workers",
+    metadata,
+    sa.Column("id", Key, primary_key=True),
+    sa.Column("run", sa.Integer, nullable=False, index=True),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("pid", sa.Integer, nullable=False),
+    sa.Column("present", sa.Boolean, nullable=False),
+    sa.Column("stop", sa.Boolean, nullable=False),
+    # Times are milliseconds by the database's clock, which all workers share.
+    *_counts("heartbeat", "expires", "commits", "granted"),
+    sa.Column("rate", sa.Float, nullable=False),
+    *_counts("fetched", "pages", "captured", "duplicates", "failed", "refused"),
+    *_counts("received", "saved", "written", "sites", "queued"),
+)
+
+leases = sa.Table(
+    "leases",
+    metadata,
+    _run(),
+    sa.Column("part", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("worker", Key),
+    sa.Column("epoch", sa.Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# URLs on their way to the worker that holds their partition, which alone writes its rows.
+mail = sa.Table(
+    "frontier_mail",
+    metadata,
+    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column("run", sa.Integer, nullable=False),
+    sa.Column("part", sa.Integer, nullable=False),
+    sa.Column("count", sa.Integer, nullable=False),
+    sa.Column("letter", sa.LargeBinary, nullable=False),
+)
+
+sites = sa.Table(
+    "frontier_sites",
+    metadata,
+    _run(),
+    sa.Column("host", Key, primary_key=True),
+    sa.Column("domain", Key, nullable=False),
+    sa.Column("part", sa.Integer, nullable=False),
+    *_counts("queued", "urgent", "pages", "embeds", "sequence", "turn", "failures"),
+    sa.Column("not_before", sa.Double, nullable=False),
+    sa.Column("delay", sa.Double, nullable=False),
+    sa.Column("watch", sa.Text),
+    _partial("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),
+    _partial("frontier_sites_crawled", "run", "domain", "pages", where="pages > 0"),
+    sqlite_with_rowid=False,
+)
+
+# Keyed by site, so that the rows which one page touches lie together.
+urls = sa.Table(
+    "frontier_urls",
+    metadata,
+    _run(),
+    sa.Column("host", Key, primary_key=True),
+    sa.Column("hash", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("url", sa.Text, nullable=False),
+    *(sa.Column(n, sa.Integer, nullable=False) for n in ("claims", "depth", "level", "redirects")),
+    sa.Column("via", sa.Text),
+    sa.Column("hop", sa.Text),
+    sa.Column("weight", sa.Double, nullable=False),
+    # Its place in its site's queue; null unless it is queued.
+    sa.Column("rank", sa.BigInteger),
+    sa.Column("found", sa.Integer, nullable=False),
+    sa.Column("target", sa.Text),
+    sa.Column("tries", sa.Integer, nullable=False),
+    sa.Column("counted", sa.Boolean, nullable=False),
+    sa.Column("stale", sa.Boolean, nullable=False),
+    _partial("frontier_queue", "run", "host", "rank", where="rank IS NOT NULL"),
+    _partial("frontier_stale", "run", "host", where="stale"),
+    sqlite_with_rowid=False,
+)
+
+# The domains, sites and folders that seeds have brought into scope.
+roots = sa.Table(
+    "frontier_roots",
+    metadata,
+    _run(),
+    sa.Column("site", Key, primary_key=True),
+    sa.Column("folders", sa.Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+robots = sa.Table(
+    "frontier_robots",
+    metadata,
+    _run(),
+    sa.Column("host", Key, primary_key=True),
+    sa.Column("hash", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("expires", sa.Double, nullable=False),
+    sa.Column("rules", sa.Text),
+    sa.Column("target", sa.Text),
+    sa.Column("failure", sa.Text),
+    sqlite_with_rowid=False,
+)

@@ -1,0 +1,130 @@
+"""A crawl's frontier: its URLs, sites, scope roots, robots.txt answers and mail.
+
+Rows are plain tuples, in the order of their table's columns after `run`.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import sqlalchemy as sa
+
+from archiver.catalog import crawl_schema as tables
+from archiver.catalog.bulk import execute_many, insert_sql
+from archiver.catalog.session import Row, Session
+
+_CLEARED_AT_ONCE = 50_000
+
+
+def _select(table: sa.Table) -> str:
+    return f"SELECT {', '.join(table.columns.keys()[1:])} FROM {table.name} WHERE run = ?"
+
+
+def _upsert(table: sa.Table) -> str:
+    keys = table.primary_key.columns.keys()
+    changes = [f"{name} = excluded.{name}" for name in table.columns.keys()[len(keys) :]]
+    return f"{insert_sql(table)} ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {', '.join(changes)}"
+
+
+def _among(parts: Iterable[int]) -> str:
+    return f"part IN ({', '.join(map(str, sorted(parts))) or 'NULL'})"
+
+
+_URLS, _SITES = _select(tables.urls), _select(tables.sites)
+
+
+class StoredFrontier:
+    """Reads what has been committed. The writing methods join the caller's transaction."""
+
+    def __init__(self, session: Session, run: int) -> None:
+        self._session = session
+        self._run = run
+
+    def urls(self, keys: Iterable[tuple[str, int]]) -> list[Row]:
+        """By host and hash."""
+        return self._lookup(f"{_URLS} AND host = ? AND hash = ?", keys)
+
+    def queue(self, host: str, from_rank: int, limit: int) -> list[Row]:
+        sql = f"{_URLS} AND host = ? AND rank >= ? ORDER BY rank LIMIT ?"
+        if self._session.catalog.is_sqlite:
+            # Left to itself, it reads all the site's rows and sorts them.
+            sql = sql.replace(" WHERE", " INDEXED BY frontier_queue WHERE")
+        return self._session.rows(sql, self._run, host, from_rank, limit)
+
+    def unfetched(self, hosts: Iterable[str]) -> list[Row]:
+        """The URLs of these sites that were refused before any request."""
+        sql = f"{_URLS} AND host = ? AND rank IS NULL AND found = 0"
+        return [row for host in hosts for row in self._session.rows(sql, self._run, host)]
+
+    def stale(self, parts: Collection[int], limit: int) -> list[Row]:
+        """Pages that were found to lie nearer to a seed after their links had been taken."""
+        part = "SELECT part FROM frontier_sites s WHERE s.run = ? AND s.host = frontier_urls.host"
+        sql = f"{_URLS} AND stale AND EXISTS ({part} AND {_among(parts)}) LIMIT ?"
+        return self._session.rows(sql, self._run, self._run, limit)
+
+    def sites(self, hosts: Iterable[str]) -> list[Row]:
+        return self._lookup(f"{_SITES} AND host = ?", [(host,) for host in hosts])
+
+    def waiting_sites(
+        self, parts: Collection[int], limit: int, *, urgent: bool
+    ) -> list[tuple[str, int]]:
+        """The hosts with URLs queued, each with its turn, in that order."""
+        sql = (
+            f"SELECT host, turn FROM frontier_sites WHERE run = ? AND queued > 0 AND "
+            f"{_among(parts)} AND urgent >= ? ORDER BY turn LIMIT ?"
+        )
+        return self._session.rows(sql, self._run, int(urgent), limit)
+
+    def domains(self, names: Iterable[str]) -> list[tuple[str, int, int]]:
+        """Each registered domain with the number of its sites that gave pages, and of the pages."""
+        sql = (
+            "SELECT min(domain), count(*), CAST(sum(pages) AS BIGINT) FROM frontier_sites "
+            "WHERE run = ? AND domain = ? AND pages > 0"
+        )
+        return [row for row in self._lookup(sql, [(name,) for name in names]) if row[1]]
+
+    def roots(self, sites: Iterable[str]) -> list[Row]:
+        return self._lookup(f"{_select(tables.roots)} AND site = ?", [(site,) for site in sites])
+
+    def robots(self, host: str, url_hash: int) -> Row | None:
+        found = self._lookup(
+            f"{_select(tables.robots)} AND host = ? AND hash = ?", [(host, url_hash)]
+        )
+        return found[0] if found else None
+
+    def mail(self, parts: Collection[int], most: int) -> list[tuple[int, bytes]]:
+        """The oldest letters for these partitions with their ids, up to about `most` URLs."""
+        sql = f"SELECT id, count FROM frontier_mail WHERE run = ? AND {_among(parts)} ORDER BY id"
+        wanted = []
+        for letter_id, count in self._session.rows(f"{sql} LIMIT 2000", self._run):
+            wanted.append((letter_id,))
+            if (most := most - count) <= 0:
+                break
+        return self._session.lookup("SELECT id, letter FROM frontier_mail WHERE id = ?", wanted)
+
+    def save(self, connection: sa.Connection, table: sa.Table, rows: Iterable[Row]) -> None:
+        execute_many(connection, _upsert(table), [(self._run, *row) for row in rows])
+
+    def _lookup(self, sql: str, keys: Iterable[Row]) -> list[Row]:
+        return self._session.lookup(sql, [(self._run, *key) for key in keys])
+
+
+def post(connection: sa.Connection, run: int, letters: Iterable[tuple[int, int, bytes]]) -> None:
+    """Each letter comes with its partition and the number of URLs in it."""
+    insert = insert_sql(tables.mail, ["run", "part", "count", "letter"])
+    execute_many(connection, insert, [(run, *letter) for letter in letters])
+
+
+def delete_mail(connection: sa.Connection, letter_ids: Sequence[int]) -> None:
+    execute_many(connection, "DELETE FROM frontier_mail WHERE id = ?", [(i,) for i in letter_ids])
+
+
+def clear_some(connection: sa.Connection, run: int) -> bool:
+    """Drop a part of a frontier, so as not to hold others up. True if any is left."""
+    for table in (tables.urls, tables.robots, tables.sites, tables.roots):
+        site, own = table.columns[1], table.c.run == run
+        edge = sa.select(site).where(own).order_by(site).offset(_CLEARED_AT_ONCE).limit(1)
+        if last := connection.execute(edge).scalar():
+            connection.execute(table.delete().where(own, site <= last))
+            return True
+        connection.execute(table.delete().where(own))
+    connection.execute(tables.leases.delete().where(tables.leases.c.run == run))
+    return False

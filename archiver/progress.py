@@ -1,0 +1,88 @@
+"""How far a crawl has come, who is working on it, and what the operator has told it."""
+
+from dataclasses import dataclass
+
+from archiver.urls import Match
+
+
+@dataclass(slots=True)
+class Tally:
+    """The work of one worker, or of all together."""
+
+    #: Requests sent.
+    fetched: int = 0
+    #: What `--max-pages` counts: captures other than embeds, redirects, robots.txt and sitemaps.
+    pages: int = 0
+    #: Duplicates included.
+    captured: int = 0
+    duplicates: int = 0
+    failed: int = 0
+    refused: int = 0
+    #: Bytes on the wire, bytes of duplicate bodies not written, and bytes of WARC.
+    received: int = 0
+    saved: int = 0
+    written: int = 0
+    #: Sites that were asked for something.
+    sites: int = 0
+    #: For one worker, the change that it has made to the queue's length.
+    queued: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class WorkerState:
+    id: str
+    host: str
+    pid: int
+    #: It has neither left nor been dismissed.
+    present: bool
+    #: Its lease has run out.
+    silent: bool
+    #: It has been asked to stop.
+    stop: bool
+    #: Milliseconds since 1970.
+    heartbeat: int
+    #: Fetches a second, lately.
+    rate: float
+    tally: Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """As of each worker's last commit, about a second ago."""
+
+    tally: Tally
+    #: Those at work now. None are, if the crawl has ended or was killed.
+    workers: tuple[WorkerState, ...]
+    #: The last sign of life from any worker, in milliseconds since 1970.
+    heartbeat: int | None
+
+    @property
+    def rate(self) -> float:
+        return sum(worker.rate for worker in self.workers)
+
+
+@dataclass(frozen=True, slots=True)
+class Exclusion:
+    """URLs that an unfinished crawl must leave alone."""
+
+    #: A URL, or a regular expression if `match` is None.
+    text: str
+    match: Match | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Orders:
+    """What all the workers of a crawl go by."""
+
+    scope: str
+    max_pages: int | None = None
+    max_bytes: int | None = None
+    #: A digest of each list of seeds that it was given.
+    seed_lists: tuple[str, ...] = ()
+    #: Whether it was given no name, and so is known by its seeds.
+    unnamed: bool = False
+    #: The hosts and ports of the seeds that name a private address themselves.
+    private_seeds: tuple[str, ...] = ()
+    exclusions: tuple[Exclusion, ...] = ()
+    #: Whether any URL has been refused for its depth.
+    depth_reached: bool = False
