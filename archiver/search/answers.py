@@ -99,3 +99,5 @@ class Trend:
     terms: tuple[str, ...]
     #: In order. A period in which no page was seen has no point.
     points: tuple[TrendPoint, ...]
+    #: False when some count is estimated from a sample.
+    exact: bool = True

@@ -38,6 +38,8 @@ class Question:
     languages: tuple[str, ...] = ()
     crawls: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+    #: URLs that the page links to.
+    links: tuple[str, ...] = ()
 
 
 def is_url(text: str) -> bool:

@@ -5,11 +5,62 @@ from pydantic import Field
 from archiver.settings.section import Section
 
 
+class Weights(Section):
+    """What each part of a score counts for. A word anywhere but in a menu scores as body too."""
+
+    body: float = Field(1, ge=0)
+    menus: float = Field(0.2, ge=0)
+    title: float = Field(0.6, ge=0)
+    headings: float = Field(0.2, ge=0)
+    meta: float = Field(0.2, ge=0)
+    anchors: float = Field(0.7, ge=0)
+    host: float = Field(0.4, ge=0)
+    path: float = Field(0.2, ge=0)
+    exact: float = Field(0.5, ge=0)
+    proximity: float = Field(0.4, ge=0)
+    whole_title: float = Field(2, ge=0)
+
+
 class SearchSettings(Section):
     """Search by words."""
 
     url: str | None = Field(
         None,
-        description="An OpenSearch address. Unset, the index is Tantivy in the archive's folder.",
+        pattern=r"^https?://[^/\s]+(/[a-z0-9][a-z0-9_.-]*)?/?$",
+        description="An OpenSearch address, ending in the name of an index for this archive alone "
+        "(`archiver` if it has none). Unset, the index is Tantivy in the archive's folder.",
         examples=["http://search.example:9200/archive"],
+    )
+    shards: int = Field(1, ge=1, description="OpenSearch's shards, fixed when its index is made.")
+    replicas: int = Field(1, ge=0, description="OpenSearch's further copies of each shard.")
+    timeout: float = Field(30, gt=0, description="Seconds to wait for an answer from OpenSearch.")
+    weights: Weights = Field(
+        default_factory=Weights,
+        description="What a word counts for in each field; and the bonuses for its exact spelling, "
+        "for words that stand close, and for a query that is a whole title. They hold at once.",
+    )
+    pagerank: float = Field(
+        0.15,
+        ge=0,
+        le=10,
+        description="The share by which the highest PageRank raises a score. "
+        "A change holds after the next `index`.",
+    )
+    persistence: float = Field(
+        0.1,
+        ge=0,
+        le=10,
+        description="The same, for the page with the most versions and the longest life.",
+    )
+    synonyms: str | None = Field(
+        None,
+        description="A file, relative to the archive's folder, with words that mean the same on "
+        "each line, separated by commas.",
+        examples=["synonyms.txt"],
+    )
+    stop_words: str | None = Field(
+        None,
+        description="A file of words that need not match, outside quotes. Unset, they are the "
+        "built-in lists for English and for the national languages.",
+        examples=["stop-words.txt"],
     )

@@ -1,0 +1,120 @@
+"""The operator's categories of sites. They are part of the truth, so they are kept in the store."""
+
+import json
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from archiver import urls
+from archiver.errors import Damaged, Missing, NotArchived, UsageError
+from archiver.store import layout
+from archiver.urls import KeyRange, Match
+
+if TYPE_CHECKING:
+    from archiver.archive import Archive
+
+_LONGEST_PATH = 200
+
+
+def site_keys(typed: str) -> tuple[KeyRange, ...]:
+    """The keys of a host and all under it, or of a folder such as `a.pt/news/`."""
+    name = tidy_site(typed)
+    return urls.key_ranges(name, Match.PREFIX if "/" in name else Match.DOMAIN)
+
+
+def tidy_site(typed: str) -> str:
+    """`a.pt` for `https://www.a.pt/` or `*.a.pt`; `a.pt/news/` keeps its folder."""
+    url = urls.typed_url(typed.strip().removeprefix("*").lstrip(".").rstrip("*"))
+    host, _, rest = url.partition("://")[2].partition("/")
+    host = host.rpartition("@")[2]
+    host = host.removeprefix("www.") if host.count(".") > 1 else host
+    return f"{host}/{rest}" if rest else host
+
+
+def tidy_path(typed: str) -> str:
+    """`News/Sport` for `News / Sport/`."""
+    path = "/".join(filter(None, (" ".join(name.split()) for name in typed.split("/"))))
+    if not (path and path.isprintable() and len(path) <= _LONGEST_PATH):
+        raise UsageError(
+            f"{typed!r} cannot name a category. Use 1 to {_LONGEST_PATH} printable characters, "
+            "with / before a subcategory: News/Sport."
+        )
+    return path
+
+
+def _plain(path: str) -> str:
+    """Without case or accents, and ending in a slash."""
+    letters = unicodedata.normalize("NFKD", tidy_path(path).casefold())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter)) + "/"
+
+
+@dataclass(frozen=True, slots=True)
+class Categories:
+    #: The sites put directly in each category, by its path.
+    sites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def paths(self) -> list[str]:
+        """Every category, each followed by its subcategories."""
+        split = [path.split("/") for path in self.sites]
+        found = {"/".join(names[: n + 1]) for names in split for n in range(len(names))}
+        return sorted(found, key=lambda path: _plain(path).split("/"))
+
+    def within(self, path: str) -> list[str]:
+        """The sites of a category and of its subcategories."""
+        return sorted({site for name in self._under(path) for site in self.sites[name]})
+
+    def keys(self, path: str) -> list[KeyRange]:
+        """What a category covers. A subcategory may be named without those above it."""
+        name = _plain(path)
+        named = (
+            [path]
+            if self._under(path)
+            else [p for p in self.paths() if _plain(p).endswith(f"/{name}")]
+        )
+        return [keys for each in named for site in self.within(each) for keys in site_keys(site)]
+
+    def adding(self, rows: Iterable[tuple[str, str]]) -> "Categories":
+        """With each (category, site) too. A known category keeps the spelling that it has."""
+        spellings = {_plain(path): path for path in self.paths()}
+        sites = {path: set(members) for path, members in self.sites.items()}
+        for typed, site in rows:
+            path = ""
+            for name in tidy_path(typed).split("/"):
+                longer = f"{path}/{name}".lstrip("/")
+                path = spellings.setdefault(_plain(longer), longer)
+            sites.setdefault(path, set()).add(tidy_site(site))
+        return Categories({path: tuple(sorted(members)) for path, members in sites.items()})
+
+    def removing(self, path: str, sites: Iterable[str] = ()) -> "Categories":
+        """Without these sites in a category and its subcategories; with none given, without all."""
+        if not (names := self._under(path)):
+            raise NotArchived(f"There is no category {path!r}. To list them: archiver categories")
+        members = set(self.within(path))
+        gone = set(map(tidy_site, sites)) or members
+        if strangers := sorted(gone - members):
+            raise NotArchived(f"{', '.join(strangers)} is not in {path}. Nothing was changed.")
+        kept = {name: tuple(s for s in self.sites[name] if s not in gone) for name in names}
+        return Categories({name: left for name, left in {**self.sites, **kept}.items() if left})
+
+    def _under(self, path: str) -> list[str]:
+        start = _plain(path)
+        return [name for name in self.sites if _plain(name).startswith(start)]
+
+
+def load(archive: "Archive") -> Categories:
+    try:
+        stored = json.loads(archive.stores.get(layout.CATEGORIES_KEY))
+        return Categories({path: tuple(sites) for path, sites in stored.items()})
+    except Missing:
+        return Categories()
+    except (ValueError, TypeError, AttributeError):
+        raise Damaged(
+            f"{layout.CATEGORIES_KEY} in the store cannot be read. Copy it from a replica or a "
+            "backup, or load the categories again: archiver categories load FILE --replace"
+        ) from None
+
+
+def save(archive: "Archive", categories: Categories) -> None:
+    text = json.dumps(dict(sorted(categories.sites.items())), indent=2, ensure_ascii=False)
+    archive.writable_stores().put(layout.CATEGORIES_KEY, f"{text}\n".encode())

@@ -1,0 +1,77 @@
+"""`archiver categories`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from archiver import categories as kept
+from archiver.category_files import read_rows
+from archiver.cli.context import AsJson, open_archive
+from archiver.cli.output import counted, plain, print_json, print_table, say
+
+categories = typer.Typer()
+
+Category = Annotated[str, typer.Argument(help="Its name, with / before a subcategory: News/Sport.")]
+
+
+@categories.callback(invoke_without_command=True)
+def show(context: typer.Context, as_json: AsJson = False) -> None:
+    """Group sites into categories, for browsing and for `category:` in searches.
+
+    Alone, it lists them. A change holds at once, with no indexing.
+    """
+    if context.invoked_subcommand:
+        return
+    sites = kept.load(open_archive(context)).sites
+    rows = [(path, site) for path, members in sites.items() for site in members]
+    if as_json:
+        for path, site in rows:
+            print_json({"category": path, "site": site})
+    elif rows:
+        print_table(("category", "site"), rows)
+    else:
+        say("No categories. To make one: archiver categories add News/Sport SITE...")
+
+
+@categories.command()
+def add(
+    context: typer.Context,
+    category: Category,
+    sites: Annotated[list[str], typer.Argument(help="Hosts, with all under them; or folders.")],
+) -> None:
+    """Put sites in a category, which is made if it is new."""
+    archive = open_archive(context)
+    changed = kept.load(archive).adding((category, site) for site in sites)
+    kept.save(archive, changed)
+    say(plain(f"{category} has {counted(len(changed.within(category)), 'site')}."))
+
+
+@categories.command()
+def remove(
+    context: typer.Context,
+    category: Category,
+    sites: Annotated[list[str] | None, typer.Argument(help="Without any, all of them.")] = None,
+) -> None:
+    """Take sites out of a category and its subcategories, or remove it whole."""
+    archive = open_archive(context)
+    before = kept.load(archive)
+    changed = before.removing(category, sites or ())
+    kept.save(archive, changed)
+    gone = len(before.within(category)) - len(changed.within(category))
+    say(plain(f"Took {counted(gone, 'site')} out of {category}."))
+
+
+@categories.command()
+def load(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="Rows of site, category and any subcategories.")],
+    replace: Annotated[bool, typer.Option("--replace", help="Drop all the others.")] = False,
+) -> None:
+    """Add categories from a CSV file. If any row is wrong, nothing is changed."""
+    archive = open_archive(context)
+    rows = read_rows(file)
+    changed = (kept.Categories() if replace else kept.load(archive)).adding(rows)
+    kept.save(archive, changed)
+    categories_now = counted(len(changed.paths()), "category", "categories")
+    say(f"Read {counted(len(rows), 'row')}. The archive has {categories_now}.")

@@ -1,0 +1,165 @@
+"""`archiver search`."""
+
+import sys
+from collections.abc import Iterable
+from itertools import islice
+from typing import Annotated, Any
+
+import typer
+
+from archiver.archive import Archive
+from archiver.capture import Capture
+from archiver.cli.context import AsJson, CrawlFilter, Since, Until, open_archive
+from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
+from archiver.dates import readable
+from archiver.search import Hit, Order, Question, Results, Searcher
+from archiver.search.searcher import MOST_HITS
+from archiver.search.syntax import MAX_WORDS, parse
+from archiver.urls import Match
+
+_FIELDS = (
+    *("url", "timestamp", "title", "snippet", "score", "versions", "first", "last", "dates"),
+    *("highlights", "site", "mime", "type", "language", "size", "digest", "sha256", "crawl"),
+)
+_CAPTURE_FIELDS = "url", "timestamp", "status", "mime", "digest", "sha256", "crawl"
+_DEFAULT_LIMIT = 10
+
+
+def _flag(name: str, meaning: str) -> Any:
+    return typer.Option(name, help=meaning)
+
+
+def search(
+    context: typer.Context,
+    query: Annotated[list[str], typer.Argument(help="Words, with any operators; or a URL.")],
+    since: Since = None,
+    until: Until = None,
+    crawl: CrawlFilter = None,
+    limit: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="At most N hits; 10.")
+    ] = None,
+    offset: Annotated[int, typer.Option(min=0, metavar="N", help="Skip the first N.")] = 0,
+    every: Annotated[bool, _flag("--all", "Every hit, streamed.")] = False,
+    versions: Annotated[bool, _flag("--versions", "Every matching version, streamed.")] = False,
+    count: Annotated[bool, _flag("--count", "Only the exact number of pages or versions.")] = False,
+    sort: Annotated[Order, typer.Option(help="The order of the hits.")] = Order.RELEVANCE,
+    explain: Annotated[bool, _flag("--explain", "Show the parts of each score.")] = False,
+    facets: Annotated[
+        bool, _flag("--facets", "Only counts by year, site, type, language.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Find pages by their words: one hit for each, best first. Access rules hide nothing here.
+
+    \b
+    All words must match, in any case, accent or inflection. Also:
+      "a phrase"   a OR b   NOT a   -a   (a OR b) c   "a b"~5   a NEAR/5 b
+      site:a.pt   type:pdf   lang:pt   title:word   inurl:word   link:a.pt/page
+      crawl:NAME   category:NAME   from:2010   to:2015-06   date:2010..2015
+
+    A URL lists that URL's history.
+    """
+    archive = open_archive(context)
+    searcher = archive.unrestricted.search
+    crawls = (archive.crawl(crawl).name,) if crawl else ()
+    question = Question(" ".join(query), since, until, crawls=crawls)
+    url = searcher.url_meant(question.text)
+    if limit is None and not (every or versions or url):
+        limit = _DEFAULT_LIMIT
+    offset = min(offset, sys.maxsize)
+    end = None if limit is None else min(offset + limit, sys.maxsize)
+    if url and not facets:
+        history = archive.captures(url, match=Match.EXACT, crawl=crawl, since=since, until=until)
+        if count:
+            _print_count(sum(1 for _ in history), as_json)
+        elif not _print_history(searcher, islice(history, offset, end), as_json):
+            say(plain(f"No captures of {url}. To search for its words, put it in quotes."))
+    elif count:
+        _print_count(searcher.count(question, versions=versions), as_json)
+    elif facets:
+        _print_facets(searcher.search(question, limit=0, facets=True), as_json)
+    elif versions or end is None or end > MOST_HITS:
+        hits = searcher.hits(question, versions=versions, order=sort, explain=explain)
+        if not (_print_hits(islice(hits, offset, end), as_json) or searcher.count(question)):
+            _say_none(archive, searcher, question)
+    else:
+        size = end - offset
+        found = searcher.search(question, offset=offset, limit=size, order=sort, explain=explain)
+        _print_hits(found.hits, as_json)
+        if not found.total:
+            _say_none(archive, searcher, question)
+        elif not as_json:
+            about, more = "" if found.exact else "About ", " For all of them, add --all."
+            say(f"{about}{counted(found.total, 'page')}.{more if found.more else ''}")
+    if not url and parse(question.text).shortened:
+        say(f"The query is too long: only its first {MAX_WORDS} words were searched.")
+
+
+def _print_history(searcher: Searcher, captures: Iterable[Capture], as_json: bool) -> bool:
+    """Each capture, with its title and opening words if it is indexed."""
+    capture, versions = None, 0
+    for capture in captures:
+        hit = searcher.describe(capture)
+        title, snippet, versions = (
+            (hit.title, hit.snippet, hit.versions) if hit else ("", "", versions)
+        )
+        if as_json:
+            row = {name: getattr(capture, name) for name in _CAPTURE_FIELDS}
+            print_json(
+                row | {"title": title, "snippet": snippet, "score": 0.0, "versions": versions}
+            )
+        else:
+            print(plain(f"{capture.timestamp}  {capture.status or '-':<3}  {capture.url}  {title}"))
+    return capture is not None
+
+
+def _print_count(count: int, as_json: bool) -> None:
+    print_json({"count": count}) if as_json else print(count)
+
+
+def _print_hits(hits: Iterable[Hit], as_json: bool) -> bool:
+    hit = None
+    for hit in hits:
+        if as_json:
+            parts = {"explanation": hit.explanation} if hit.explanation else {}
+            print_json({name: getattr(hit, name) for name in _FIELDS} | parts)
+        else:
+            _print_hit(hit)
+    return hit is not None
+
+
+def _print_hit(hit: Hit) -> None:
+    span = " to ".join(dict.fromkeys(readable(end)[:10] for end in (hit.first, hit.last)))
+    kind = "" if hit.type == "html" else f"[{hit.type}] "
+    typer.echo(typer.style(plain(kind + (hit.title or hit.url)), bold=True))
+    print(plain(f"  {hit.timestamp}  {hit.url}  ({counted(hit.versions, 'version')}, {span})"))
+    if hit.snippet:
+        parts = hit.snippet_parts()
+        typer.echo(
+            "  " + "".join(typer.style(plain(text), reverse=marked) for text, marked in parts)
+        )
+    if hit.explanation:
+        terms = " + ".join(f"{name} {part:.3f}" for name, part in hit.explanation.items())
+        print(f"  score {hit.score:.3f} = {terms}")
+    print()
+
+
+def _print_facets(found: Results, as_json: bool) -> None:
+    facets = {
+        name: getattr(found.facets, name) for name in ("years", "sites", "types", "languages")
+    }
+    if as_json:
+        counts = {name: {t.value: t.count for t in tallies} for name, tallies in facets.items()}
+        print_json({"total": found.total, "exact": found.exact} | counts)
+        return
+    rows = [(name[:-1], t.value, t.count) for name, tallies in facets.items() for t in tallies]
+    print_table(("facet", "value", "pages" if found.exact else "pages (estimated)"), rows)
+
+
+def _say_none(archive: Archive, searcher: Searcher, question: Question) -> None:
+    if not searcher.count("", versions=True):
+        say(f"Nothing is indexed yet. To index what is stored: {suggestion(archive, 'index')}")
+    elif better := searcher.did_you_mean(question.text):
+        say(plain(f"No pages match. Did you mean: {better}"))
+    else:
+        say("No pages match.")

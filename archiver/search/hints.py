@@ -1,0 +1,90 @@
+"""Completions, corrections and a page's telling words. All come from text that the gate shows."""
+
+import math
+import re
+from collections import Counter
+from itertools import islice
+
+from rapidfuzz.distance import OSA
+
+from archiver.search import syntax
+from archiver.search.clauses import Clause, Occurs, Resembles, both
+from archiver.search.engine import Snapshot
+from archiver.search.fields import Field
+from archiver.search.scoring import Statistics
+from archiver.search.version import Version, passages
+from archiver.search.words import WORD, fold, spelling, words
+
+SHORTEST_PREFIX = 2
+_SHORTEST_CORRECTED = 4
+_MOST_CORRECTED = 6
+#: So many versions are read to find how a word is really spelled.
+_WITNESSES = 12
+_READ_CHARACTERS = 200_000
+_TELLING_WORDS = 12
+
+
+def being_typed(text: str) -> re.Match[str] | None:
+    """The word that the text ends in, unless it belongs to a filter or is an operator."""
+    tokens = list(syntax.TOKEN.finditer(text))
+    if not tokens or not tokens[-1]["plain"]:
+        return None
+    last = next((word for word in WORD.finditer(text) if word.end() == len(text)), None)
+    return last if last and len(last[0]) >= SHORTEST_PREFIX else None
+
+
+def completions(snapshot: Snapshot, start: str, among: Clause, limit: int) -> list[str]:
+    """The commonest words that begin so, each in its commonest spelling."""
+    found: dict[str, str] = {}
+    prefix = "".join(map(fold, words(start)))
+    for term, _ in snapshot.terms(Field.FORMS, prefix, among, 3 * limit) if prefix else ():
+        found.setdefault(fold(spelling(term)), spelling(term))
+    return list(found.values())[:limit]
+
+
+def correctable(text: str) -> list[re.Match[str]]:
+    """The words of a query that are long enough to be guessed at."""
+    tokens = syntax.TOKEN.finditer(text)
+    return [
+        word
+        for token in tokens
+        if token["plain"] or token["quoted"]
+        for word in WORD.finditer(text, *token.span())
+        if len(word[0]) >= _SHORTEST_CORRECTED and word[0].isalpha()
+    ][:_MOST_CORRECTED]
+
+
+def correction(snapshot: Snapshot, word: str, shown: Clause) -> str | None:
+    """The commonest of the words that are fewest edits away."""
+    typed = "".join(map(fold, words(word)))
+    for edits in (1, 2) if len(typed) > 5 else (1,):
+        holding = both(Resembles(Field.WORDS, typed, edits), shown)
+        matches = list(islice(snapshot.ranked(holding, _WITNESSES), _WITNESSES))
+        spellings: Counter[str] = Counter()
+        for record, text in snapshot.load(matches):
+            spellings.update(set(_words_of(Version.decode(record), " ".join(passages(text)))))
+        near = [
+            found
+            for found, _ in spellings.most_common()
+            if 0 < OSA.distance(typed, fold(found), score_cutoff=edits) <= edits
+        ]
+        if near:
+            uses = {
+                w: snapshot.count(both(Occurs(Field.WORDS, (fold(w),), 0), shown)) for w in near
+            }
+            return max(near, key=uses.__getitem__)
+    return None
+
+
+def telling_words(snapshot: Snapshot, version: Version, text: str) -> list[str]:
+    """The words that are frequent in a version and rare elsewhere, though not its alone."""
+    counts = Counter(word for word in _words_of(version, text) if len(word) > 2 and word.isalpha())
+    candidates = sorted(counts, key=lambda word: -counts[word] * min(len(word), 8))[:100]
+    known = Statistics(snapshot, candidates)
+    shared = [word for word in candidates if known.versions(word) > 1]
+    shared.sort(key=lambda word: -(1 + math.log(counts[word])) * known.rarity(word))
+    return shared[:_TELLING_WORDS]
+
+
+def _words_of(version: Version, text: str) -> list[str]:
+    return words(f"{version.title} {text[:_READ_CHARACTERS]}")

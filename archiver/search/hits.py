@@ -1,0 +1,121 @@
+"""From the engine's matches to hits: the capture to open, its snippet, and its page's history."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from archiver.access import Gate
+from archiver.search import fields, media
+from archiver.search.answers import Hit
+from archiver.search.clauses import OneOf, both, one_of, without
+from archiver.search.engine import Match, Snapshot
+from archiver.search.fields import Field
+from archiver.search.plan import Plan
+from archiver.search.question import Order
+from archiver.search.snippets import snippet
+from archiver.search.version import Version, passages
+from archiver.search.visibility import may_hide, visible
+from archiver.urls import surt_key
+
+
+def hits_of(
+    plan: Plan, matches: Sequence[Match], order: Order = Order.RELEVANCE, *, explain: bool = False
+) -> Iterator[Hit]:
+    if not matches:
+        return
+    snapshot, gate = plan.snapshot, plan.gate
+    loaded = [(Version.decode(record), text) for record, text in snapshot.load(matches)]
+    histories = _histories(snapshot, gate, {version.urlkey for version, _ in loaded})
+    parts = _parts(plan, [version for version, _ in loaded]) if explain else {}
+    for match, (version, text) in zip(matches, loaded, strict=True):
+        # The engine has applied the gate. Judging again here costs little, and fails closed.
+        if not (seen := version.seen(gate, plan.window)):
+            continue
+        shown = seen[0] if order is Order.OLDEST else seen[-1]
+        passage, highlights = snippet(passages(text), version.language, plan.highlighted)
+        versions, first, last = histories.get(
+            version.urlkey, (1, seen[0].timestamp, seen[-1].timestamp)
+        )
+        yield Hit(
+            url=shown.url,
+            timestamp=shown.timestamp,
+            title=version.title,
+            snippet=passage,
+            highlights=highlights,
+            score=match.score,
+            versions=versions,
+            first=first,
+            last=last,
+            dates=tuple(dict.fromkeys(each.timestamp for each in seen)),
+            site=version.site,
+            mime=version.mime,
+            type=media.short_name(version.mime),
+            language=version.language,
+            size=version.size,
+            digest=shown.digest,
+            sha256=version.sha256,
+            crawl=shown.crawl,
+            explanation=parts.get(version),
+        )
+
+
+def marking_more(plan: Plan, hits: list[Hit], placed: list[Match], per_site: int) -> list[Hit]:
+    """The hits, with the last of each full site marked if the site has pages not placed."""
+    pages = defaultdict(list)
+    for match in placed:
+        pages[match.site].append(match.page)
+    marked = list(hits)
+    for index, hit in enumerate(hits):
+        site = fields.number(hit.site)
+        if len(pages[site]) == per_site and pages[site][-1] == fields.number(surt_key(hit.url)):
+            rest = both(
+                OneOf(Field.SITE, [site]), plan.clause, without(OneOf(Field.PAGE, pages[site]))
+            )
+            marked[index] = replace(hit, more_from_site=plan.snapshot.count(rest) > 0)
+    return marked
+
+
+def _histories(snapshot: Snapshot, gate: Gate, keys: set[str]) -> dict[str, tuple[int, str, str]]:
+    """For each page, the number of its versions and its first and last date, as the gate allows."""
+    pages = {fields.number(key): key for key in keys}
+    shown = visible(gate)
+    wanted = Field.PAGE, Field.FIRST, Field.LAST
+    spans = defaultdict(list)
+    for page, *ends in zip(
+        *snapshot.columns(both(one_of(Field.PAGE, pages), shown), wanted), strict=True
+    ):
+        spans[page].append(ends)
+    histories = {}
+    for page, ends in spans.items():
+        key = pages[page]
+        first, last = f"{min(e[0] for e in ends):014}", f"{max(e[1] for e in ends):014}"
+        if may_hide(gate, key, first) or may_hide(gate, key, last):
+            matches = list(snapshot.ranked(both(OneOf(Field.PAGE, [page]), shown), len(ends) + 1))
+            versions = (Version.decode(record) for record, _ in snapshot.load(matches))
+            dates = [each.timestamp for version in versions for each in version.seen(gate)]
+            first, last = min(dates, default=""), max(dates, default="")
+        if first:
+            histories[key] = len(ends), first, last
+    return histories
+
+
+def _parts(plan: Plan, versions: list[Version]) -> dict[Version, dict[str, float]]:
+    """A score is a sum times its priors, so a search with one weight alone gives that part."""
+    explained = {}
+    alone = {
+        name: plan.weighted(dict.fromkeys(plan.weights, 0.0) | {name: weight})
+        for name, weight in plan.weights.items()
+        if weight
+    }
+    for version in versions:
+        this = OneOf(Field.VERSION, [fields.version_label(version.urlkey, version.sha256)])
+        factor = 1 + sum(version.priors.values())
+        parts = {
+            name: match.score / factor
+            for name, clause in alone.items()
+            for match in plan.snapshot.ranked(both(this, clause), 2)
+        }
+        words = sum(parts.values())
+        parts |= {name: words * share for name, share in version.priors.items()}
+        explained[version] = {name: part for name, part in parts.items() if part}
+    return explained

@@ -1,0 +1,188 @@
+"""The engine at scale: an index in an OpenSearch cluster."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from archiver.errors import ArchiverError, Unavailable
+from archiver.search.clauses import Clause, OneOf
+from archiver.search.engine import Match
+from archiver.search.fields import FORMAT, Entry, Field, Kind, label
+from archiver.search.opensearch_client import Client, NoIndex
+from archiver.search.opensearch_query import Json, definition, unscored, with_priors
+from archiver.settings.searching import SearchSettings
+
+#: The most hits in one answer, by OpenSearch's default.
+_WINDOW = 10_000
+_BULK_CHARACTERS = 1_000_000
+_SCROLL = "10m"
+_STRICT = {"allow_partial_search_results": "false"}
+_EMPTY: Json = {"hits": {"total": {"value": 0}, "hits": []}}
+
+
+class OpenSearchEngine:
+    def __init__(self, url: str, settings: SearchSettings) -> None:
+        self._client = Client(url, settings.timeout)
+        self._settings = settings
+
+    def snapshot(self) -> "OpenSearchSnapshot":
+        return OpenSearchSnapshot(self._client)
+
+    @contextmanager
+    def writing(self) -> Iterator["OpenSearchWriter"]:
+        settings = self._settings
+        if self._format() == FORMAT:
+            self._client.request("PUT", "_settings", {"number_of_replicas": settings.replicas})
+        else:
+            self.clear()
+            self._client.request("PUT", "", definition(settings.shards, settings.replicas))
+        writer = OpenSearchWriter(self._client)
+        # What a run wrote before it was stopped must be seen, to be compared.
+        writer.commit()
+        yield writer
+        writer.commit()
+
+    def clear(self) -> None:
+        if self._format() is not None:
+            self._client.request("DELETE", "")
+
+    def _format(self) -> int | None:
+        """None if there is no index. One that we did not make is never touched."""
+        try:
+            (found, *_) = self._client.request("GET", "_mapping").values()
+        except NoIndex:
+            return None
+        if "archiver" not in found["mappings"].get("_meta", {}):
+            raise ArchiverError(
+                f"The index at {self._client.url} was not made by archiver. Nothing was changed.\n"
+                "End search.url with another name."
+            )
+        return int(found["mappings"]["_meta"]["archiver"])
+
+
+class OpenSearchSnapshot:
+    """Each request sees the index as it then is. One that takes many answers keeps its view."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+
+    def ranked(self, clause: Clause, batch: int) -> Iterator[Match]:
+        body = _listing(with_priors(clause), [Field.PAGE, Field.SITE])
+        body["sort"] = ["_score", {Field.STAMP: {"order": "asc", "unmapped_type": "long"}}]
+        for hit in self._hits(body, min(batch, _WINDOW)):
+            (page,), (site,) = hit["fields"][Field.PAGE], hit["fields"][Field.SITE]
+            yield Match(hit["_score"], page, site, hit["_id"])
+
+    def count(self, clause: Clause) -> int:
+        return int(self._search(_counting(clause))["hits"]["total"]["value"])
+
+    def columns(self, clause: Clause, wanted: Sequence[Field]) -> list[list[int]]:
+        body = _listing(unscored(clause), wanted) | {"sort": ["_doc"]}
+        rows = [hit["fields"] for hit in self._hits(body, _WINDOW)]
+        return [[row[field][0] for row in rows] for field in wanted]
+
+    def load(self, matches: Sequence[Match]) -> list[tuple[str, str]]:
+        if not matches:
+            return []
+        answer = self._client.request("POST", "_mget", {"ids": [m.address for m in matches]})
+        sources = [document.get("_source") for document in answer["docs"]]
+        if None in sources:
+            raise Unavailable("The search index changed while it was being read. Try again.")
+        return [(source[Field.RECORD], source[Field.TEXT]) for source in sources]
+
+    def terms(self, field: Field, prefix: str, clause: Clause, limit: int) -> list[tuple[str, int]]:
+        listed: Json = {"field": field, "size": limit}
+        query = unscored(clause)
+        if prefix:
+            listed["include"] = re.sub(r"\W", r"\\\g<0>", prefix) + ".*"
+            query = {"bool": {"filter": [query, {"prefix": {field: prefix}}]}}
+        answer = self._search({"size": 0, "query": query, "aggs": {"found": {"terms": listed}}})
+        buckets = answer.get("aggregations", {}).get("found", {}).get("buckets", ())
+        return [(bucket["key"], bucket["doc_count"]) for bucket in buckets]
+
+    def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
+        counts = (
+            {"size": 0, "track_total_hits": True, "query": {"term": dict([t])}} for t in terms
+        )
+        lines = (line for count in counts for line in (_STRICT, count))
+        found = []
+        for answer in self._client.lines("_msearch", lines)["responses"]:
+            if "error" in answer:
+                with suppress(NoIndex):
+                    raise self._client.refusal(answer)
+            found.append(answer.get("hits", _EMPTY["hits"])["total"]["value"])
+        return found
+
+    def _search(self, body: Json, **parameters: Any) -> Any:
+        # The same copies of the shards for the same query, so that paging sees the same scores.
+        preference = label(json.dumps(body["query"]))
+        try:
+            return self._client.request(
+                "POST", "_search", body, preference=preference, **_STRICT, **parameters
+            )
+        except NoIndex:
+            return _EMPTY
+
+    def _hits(self, body: Json, batch: int) -> Iterator[Json]:
+        """Most questions need only the first answer, so only the others open a scroll."""
+        first = self._search(body | {"size": batch, "track_total_hits": False})["hits"]["hits"]
+        yield from first
+        if len(first) < batch:
+            return
+        given = {hit["_id"] for hit in first}
+        answer = self._search(body | {"size": _WINDOW}, scroll=_SCROLL)
+        scroll = {"scroll_id": answer.get("_scroll_id")}
+        try:
+            while hits := answer["hits"]["hits"]:
+                yield from (hit for hit in hits if hit["_id"] not in given)
+                answer = self._client.request(
+                    "POST", "/_search/scroll", scroll | {"scroll": _SCROLL}
+                )
+                if answer["_shards"]["failed"]:
+                    raise self._client.refusal(answer["_shards"])
+        finally:
+            with suppress(Unavailable):
+                self._client.request("DELETE", "/_search/scroll", scroll)
+
+
+def _listing(query: Json, wanted: Sequence[Field]) -> Json:
+    return {"query": query, "_source": False, "docvalue_fields": list(wanted)}
+
+
+def _counting(clause: Clause) -> Json:
+    return {"size": 0, "track_total_hits": True, "query": unscored(clause)}
+
+
+class OpenSearchWriter:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._waiting: list[Json] = []
+        self._characters = 0
+
+    def put(self, entry: Entry, *, replacing: bool) -> None:
+        values = {
+            field.value: str(value).split() if field.kind is Kind.LABELS else value
+            for field, value in entry.items()
+        }
+        self._waiting += [{"index": {"_id": entry[Field.VERSION]}}, values]
+        self._characters += len(str(entry[Field.TEXT])) + 500
+        if self._characters > _BULK_CHARACTERS:
+            self._send()
+
+    def remove(self, stamps: Collection[int]) -> None:
+        body = {"query": unscored(OneOf(Field.STAMP, stamps))}
+        answer = self._client.request("POST", "_delete_by_query", body, conflicts="proceed")
+        if answer["failures"]:
+            raise self._client.refusal(answer["failures"])
+
+    def commit(self) -> None:
+        self._send()
+        self._client.request("POST", "_refresh")
+
+    def _send(self) -> None:
+        lines, self._waiting, self._characters = self._waiting, [], 0
+        if lines and (answer := self._client.lines("_bulk", lines))["errors"]:
+            errors = (item["index"].get("error") for item in answer["items"])
+            raise self._client.refusal(next(filter(None, errors)))

@@ -1,0 +1,247 @@
+"""Every question that the search index answers, behind one visitor's gate."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from archiver import categories
+from archiver.access import Gate
+from archiver.capture import Capture, Selection
+from archiver.dates import parse_range
+from archiver.errors import Blocked, UsageError
+from archiver.search import counting, fields, hints, ordering, syntax
+from archiver.search.answers import Facets, Hit, Results, Tally, Trend, TrendPoint
+from archiver.search.clauses import EVERYTHING, Clause, OneOf, both, without
+from archiver.search.counting import Sample
+from archiver.search.engine import Match, Snapshot, open_engine
+from archiver.search.fields import Field
+from archiver.search.hits import hits_of, marking_more
+from archiver.search.plan import Plan
+from archiver.search.question import Interval, Order, Question, could_be_url, is_url
+from archiver.search.version import Version, passages
+from archiver.search.visibility import ALWAYS, Window, keys_in, visible
+from archiver.urls import typed_url
+from archiver.view import View
+
+if TYPE_CHECKING:
+    from archiver.archive import Archive
+
+#: Paging ends here. `hits` has no end.
+MOST_HITS = 10_000
+MOST_TREND_TERMS = 10
+#: Unless it is asked to be exact, a trend counts a sample of a period with more versions.
+TREND_SAMPLE = 50_000
+_STREAMED_AT_ONCE = 200
+
+
+class Searcher:
+    def __init__(self, archive: "Archive", gate: Gate) -> None:
+        self._archive = archive
+        self._gate = gate
+
+    def search(
+        self,
+        question: Question | str,
+        *,
+        offset: int = 0,
+        limit: int = 10,
+        per_site: int | None = None,
+        order: Order = Order.RELEVANCE,
+        facets: bool = False,
+        explain: bool = False,
+    ) -> Results:
+        """A page of results: for each matching page, its best version within the dates.
+
+        `per_site` holds over all the pages of results, unless the question names a single site.
+        """
+        if offset < 0 or limit < 0 or offset + limit > MOST_HITS:
+            raise UsageError(f"Only the first {MOST_HITS:,} hits can be paged. Narrow the search.")
+        plan, end = self._plan(question), offset + limit
+        per_site = None if plan.is_about_one_site else per_site or None
+        placed = ordering.best_pages(plan, order, end + 1, per_site)
+        hits = list(hits_of(plan, placed[offset:end], order, explain=explain))
+        sample = Sample.of(plan.snapshot, plan.clause)
+        return Results(
+            hits=tuple(marking_more(plan, hits, placed, per_site) if per_site else hits),
+            total=max(sample.total, len(placed)),
+            exact=sample.scale == 1,
+            more=len(placed) > end and end < MOST_HITS,
+            facets=sample.facets(plan) if facets and placed else Facets(),
+            shortened=plan.shortened,
+        )
+
+    def count(self, question: Question | str, *, versions: bool = False) -> int:
+        """Exactly how many pages match, or how many versions."""
+        plan = self._plan(question)
+        if versions:
+            return plan.snapshot.count(plan.clause)
+        return counting.count_pages(plan.snapshot, plan.clause)
+
+    def hits(
+        self,
+        question: Question | str,
+        *,
+        versions: bool = False,
+        order: Order = Order.RELEVANCE,
+        explain: bool = False,
+    ) -> Iterator[Hit]:
+        """Every matching page, or every matching version, streamed in order."""
+        plan = self._plan(question)
+        matches = ordering.in_order(plan, order, EVERYTHING, 1000)
+        matches = matches if versions else ordering.each_page_once(matches)
+        while batch := list(islice(matches, _STREAMED_AT_ONCE)):
+            yield from hits_of(plan, batch, order, explain=explain)
+
+    def url_meant(self, text: str) -> str | None:
+        """The URL whose history a query asks for. `a.pt` is one only if it is archived."""
+        if not could_be_url(text):
+            return None
+        url = typed_url(text)
+        if is_url(text):
+            return url
+        captures = View(self._archive, self._gate).captures(Selection.typed(url))
+        return url if next(captures, None) else None
+
+    def suggest(self, text: str, limit: int = 8) -> list[str]:
+        """Whole queries that complete the last word, and that find something."""
+        if len(text) > syntax.MAX_LENGTH or not (word := hints.being_typed(text)):
+            return []
+        before = text[: word.start()]
+        # What follows an OR need not be on the same page as what comes before it.
+        context = "" if before.rstrip().endswith(" OR") else before.rstrip("-")
+        plan = self._plan(context)
+        among = visible(self._gate) if plan.is_void else plan.clause
+        return [before + found for found in hints.completions(plan.snapshot, word[0], among, limit)]
+
+    def did_you_mean(self, text: str) -> str | None:
+        """The query with its unknown words corrected, if it then finds more."""
+        snapshot = self._snapshot()
+        corrected = text = text[: syntax.MAX_LENGTH]
+
+        def found(query: str) -> int:
+            return snapshot.count(self._plan(query, snapshot).clause)
+
+        for word in reversed(hints.correctable(text)):
+            if found(word[0]):
+                continue
+            if better := hints.correction(snapshot, word[0], visible(self._gate)):
+                corrected = corrected[: word.start()] + better + corrected[word.end() :]
+        return corrected if corrected != text and found(corrected) > found(text) else None
+
+    def similar(self, capture: Capture, limit: int = 10) -> list[Hit]:
+        """Other pages that share this one's telling words. Mere copies of it are left out."""
+        snapshot = self._snapshot()
+        if not (matches := self._version_of(capture, snapshot)):
+            return []
+        ((record, text),) = snapshot.load(matches)
+        words = hints.telling_words(snapshot, Version.decode(record), passages(text)[0])
+        plan = self._plan(" OR ".join(words), snapshot)
+        itself = OneOf(Field.PAGE, [matches[0].page]), OneOf(Field.SHA256, [capture.sha256 or ""])
+        plan.matching = both(plan.matching, without(*itself))
+        return list(hits_of(plan, ordering.best_pages(plan, Order.RELEVANCE, limit, None)))
+
+    def linking_to(self, url: str, *, offset: int = 0, limit: int = 10) -> Results:
+        """The pages that link to a URL, under any spelling of it."""
+        return self.search(Question(links=(typed_url(url),)), offset=offset, limit=limit)
+
+    def trend(
+        self,
+        terms: Sequence[str],
+        *,
+        by: Interval = Interval.YEAR,
+        series: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        exact: bool = False,
+    ) -> Trend:
+        """For each period, how many pages were seen and how many of them match each query."""
+        if len(terms) > MOST_TREND_TERMS:
+            raise UsageError(f"A trend takes at most {MOST_TREND_TERMS} terms.")
+        window = ALWAYS.between(*parse_range(since, until))
+        if series:
+            window = window.within([fields.series_label(series)])
+        snapshot = self._snapshot()
+        plans = [self._plan(term, snapshot, window) for term in terms]
+        points, scales = [], {1}
+
+        def pages(clause: Clause) -> int:
+            if exact:
+                return counting.count_pages(snapshot, clause)
+            sample = Sample.of(snapshot, clause, TREND_SAMPLE)
+            scales.add(sample.scale)
+            return sample.total
+
+        for period in counting.periods(snapshot, window, Interval(by)):
+            if total := pages(visible(self._gate, window.during(period))):
+                counts = (pages(plan.during(plan.window.during(period))) for plan in plans)
+                points.append(TrendPoint(period, total, tuple(min(n, total) for n in counts)))
+        return Trend(tuple(terms), tuple(points), exact=scales == {1})
+
+    def text(self, capture: Capture) -> str:
+        """A capture's text, with a line for each block and its menus last; empty if it has none."""
+        snapshot = self._snapshot()
+        if matches := self._version_of(capture, snapshot):
+            body, _, menus = passages(snapshot.load(matches)[0][1])
+        else:
+            body, menus = self._extracted(capture)
+        return "\n".join(filter(None, (body, menus)))
+
+    def describe(self, capture: Capture) -> Hit | None:
+        """A capture as a hit, for its title, language and opening words, if it is indexed."""
+        plan = self._plan("", window=ALWAYS.between(capture.timestamp, capture.timestamp))
+        return next(hits_of(plan, self._version_of(capture, plan.snapshot)), None)
+
+    def sites(
+        self, prefix: str = "", *, category: str | None = None, offset: int = 0, limit: int = 50
+    ) -> list[Tally]:
+        """The sites whose names begin so, with their numbers of versions, largest first."""
+        if offset < 0 or limit < 0 or offset + limit > MOST_HITS:
+            raise UsageError(
+                f"Only the first {MOST_HITS:,} sites can be paged. Type more of a name."
+            )
+        among = visible(self._gate)
+        if category:
+            among = both(among, keys_in(categories.load(self._archive).keys(category)))
+        start = prefix.strip().lower().rpartition("://")[2].removeprefix("www.").rstrip("/")
+        start = start.encode(errors="replace").decode()[:253]
+        found = self._snapshot().terms(Field.SITE_NAME, start, among, max(offset + limit, 1))
+        return [Tally(*site) for site in found[offset : offset + limit]]
+
+    def categories(self) -> list[Tally]:
+        """Each category that has something to show, as a path, with the number of its sites."""
+        known, snapshot, shown = (
+            categories.load(self._archive),
+            self._snapshot(),
+            visible(self._gate),
+        )
+        counts = (
+            (path, set(snapshot.columns(both(keys_in(known.keys(path)), shown), [Field.SITE])[0]))
+            for path in known.paths()
+        )
+        return [Tally(path, len(sites)) for path, sites in counts if sites]
+
+    def _extracted(self, capture: Capture) -> tuple[str, str]:
+        """For what the index leaves out, such as an error page, or has not reached yet."""
+        from archiver.content.extraction import Extractor
+
+        with (
+            View(self._archive, self._gate).open(capture) as response,
+            Extractor(self._archive.settings.index) as extractor,
+        ):
+            prose = extractor.read(response.body(), capture.mime, response.head.charset).prose
+        return (prose.body, prose.menus) if prose else ("", "")
+
+    def _snapshot(self) -> Snapshot:
+        return open_engine(self._archive).snapshot()
+
+    def _plan(
+        self, question: Question | str, snapshot: Snapshot | None = None, window: Window = ALWAYS
+    ) -> Plan:
+        question = Question(question) if isinstance(question, str) else question
+        return Plan(self._archive, self._gate, snapshot or self._snapshot(), question, window)
+
+    def _version_of(self, capture: Capture, snapshot: Snapshot) -> list[Match]:
+        if not self._gate.admits(capture):
+            raise Blocked(f"Access to {capture.url} is restricted.")
+        label = fields.version_label(capture.urlkey, capture.sha256 or "")
+        return list(snapshot.ranked(OneOf(Field.VERSION, [label]), 2))[:1]

@@ -1,0 +1,126 @@
+"""Dates, crawls and access rules as clauses. They are judged together, for each capture."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from archiver.access import Bar, Gate
+from archiver.search import fields
+from archiver.search.clauses import (
+    EVERYTHING,
+    NOTHING,
+    Between,
+    Clause,
+    OneOf,
+    both,
+    either,
+    one_of,
+    without,
+)
+from archiver.search.fields import Field
+from archiver.urls import KeyRange
+
+#: Here a timestamp is the number that its digits spell. That orders them, and leaves gaps.
+_START, _END = 0, 10**14 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The captures that a question is about."""
+
+    first: int = _START
+    last: int = _END
+    #: The labels of crawls or of a series. None is all of them.
+    among: frozenset[str] | None = None
+
+    def between(self, since: str | None, until: str | None) -> "Window":
+        first, last = int(since or _START), int(until or _END)
+        return replace(self, first=max(self.first, first), last=min(self.last, last))
+
+    def during(self, period: str) -> "Window":
+        """Narrowed to a year, month or day, given by its digits."""
+        return self.between(period.ljust(14, "0"), period.ljust(14, "9"))
+
+    def within(self, labels: Iterable[str]) -> "Window":
+        among = frozenset(labels)
+        return replace(self, among=among if self.among is None else among & self.among)
+
+    def holds(self, timestamp: str, crawl: str, series: str) -> bool:
+        return self.first <= int(timestamp) <= self.last and (
+            self.among is None
+            or not self.among.isdisjoint((fields.crawl_label(crawl), fields.series_label(series)))
+        )
+
+
+ALWAYS = Window()
+
+
+def visible(gate: Gate, window: Window = ALWAYS) -> Clause:
+    """The versions with a capture that lies in the window and that the gate does not hide."""
+    if window.first > window.last:
+        return NOTHING
+    spans = [(ALWAYS.between(bar.since, bar.until), bar) for bar in gate.bars]
+    return _visible(window, spans)
+
+
+def _visible(window: Window, spans: list[tuple[Window, Bar]]) -> Clause:
+    """Halves the window at the rules' dates, until each rule covers all of a part or none of it."""
+    whole: list[Bar] = []
+    partial = []
+    for span, bar in spans:
+        if span.first <= window.first and window.last <= span.last:
+            whole.append(bar)
+        elif span.first <= window.last and window.first <= span.last:
+            partial.append((span, bar))
+    hidden = _named_by(whole)
+    if hidden == EVERYTHING:
+        return NOTHING
+    if not partial:
+        return both(_seen(window), without(hidden))
+    edges = {edge for span, _ in partial for edge in (span.first, span.last + 1)}
+    cuts = sorted(edge for edge in edges if window.first < edge <= window.last)
+    cut = cuts[len(cuts) // 2]
+    halves = replace(window, last=cut - 1), replace(window, first=cut)
+    return both(either(*(_visible(half, partial) for half in halves)), without(hidden))
+
+
+def _seen(window: Window) -> Clause:
+    if window.among is not None:
+        first, last = f"{window.first:014}", f"{window.last:014}"
+        return either(*(Between(Field.SEEN, a + first, a + last) for a in sorted(window.among)))
+    return EVERYTHING if window == ALWAYS else Between(Field.DATES, window.first, window.last)
+
+
+def _named_by(bars: Sequence[Bar]) -> Clause:
+    """The versions that these rules are about, at whatever date."""
+    if any(bar.keys is None and bar.sha256 is None for bar in bars):
+        return EVERYTHING
+    return either(
+        keys_in(bar.keys for bar in bars if bar.keys and not bar.sha256),
+        one_of(Field.SHA256, {bar.sha256 for bar in bars if bar.sha256 and not bar.keys}),
+        *(
+            both(keys_in([bar.keys]), OneOf(Field.SHA256, [bar.sha256]))
+            for bar in bars
+            if bar.keys and bar.sha256
+        ),
+    )
+
+
+def keys_in(ranges: Iterable[KeyRange]) -> Clause:
+    """The versions whose keys lie in any of the ranges. Thousands of them make two clauses."""
+    exact, starts, others = set(), set(), []
+    for keys in ranges:
+        low, high = keys.low.encode().hex(), keys.high.encode().hex()
+        if keys == KeyRange.exactly(keys.low):
+            exact.add(low)
+        elif keys == KeyRange.starting(keys.low) and keys.low in fields.beginnings(keys.low):
+            starts.add(keys.low)
+        else:
+            # No key holds the last character of `high`, so it does no harm to include it.
+            others.append(Between(Field.KEY, low, high))
+    return either(one_of(Field.KEY, exact), one_of(Field.UNDER, starts), *others)
+
+
+def may_hide(gate: Gate, urlkey: str, timestamp: str) -> bool:
+    """Whether a rule could hide this page at this time, and yet leave it other dates."""
+    dated = (bar for bar in gate.bars if bar.since or bar.until)
+    return any(bar.hides(urlkey, timestamp, bar.sha256) for bar in dated)
