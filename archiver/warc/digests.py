@@ -1,0 +1,83 @@
+"""The digests that records declare, in all the ways that tools have spelled them."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterable
+
+from archiver.warc.body import Decoder
+from archiver.warc.chunks import Dechunker
+from archiver.warc.head import Head
+from archiver.warc.header import Header
+
+_SIZES = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}
+_USUAL = re.compile(r"sha1:[A-Z2-7]{32}")
+
+
+def canonical(declared: str | None) -> str | None:
+    """`sha1:` and base 32, or another algorithm and hex. None if it is not a digest we know."""
+    if not declared or _USUAL.fullmatch(declared):
+        return declared or None
+    label, _, value = declared.rpartition(":")
+    algorithm = label.strip().lower().replace("-", "").replace("_", "") or "sha1"
+    size = _SIZES.get(algorithm)
+    raw = _unspell(value.strip().rstrip("="), size) if size else None
+    return _spell(algorithm, raw) if raw and len(raw) == size else None
+
+
+def _unspell(value: str, size: int) -> bytes | None:
+    try:
+        if len(value) == 2 * size:
+            return bytes.fromhex(value)
+        if len(value) == -(-size * 8 // 5):
+            return base64.b32decode(value.upper() + "=" * (-len(value) % 8))
+        return base64.urlsafe_b64decode(value + "==")
+    except ValueError:
+        return None
+
+
+def _spell(algorithm: str, raw: bytes) -> str:
+    return f"{algorithm}:{base64.b32encode(raw).decode() if algorithm == 'sha1' else raw.hex()}"
+
+
+class _Tally:
+    """Follows some bytes towards a declared digest."""
+
+    def __init__(self, declared: str) -> None:
+        self._declared = declared
+        self._hash = hashlib.new(declared.partition(":")[0], usedforsecurity=False)
+
+    def feed(self, pieces: Iterable[bytes]) -> None:
+        for piece in pieces:
+            self._hash.update(piece)
+
+    def agrees(self) -> bool:
+        return _spell(self._hash.name, self._hash.digest()) == self._declared
+
+
+def block_agrees(header: Header, block: Iterable[bytes]) -> bool | None:
+    """Whether a block has its declared digest; None if it declares none."""
+    if not (declared := canonical(header.fields.get("warc-block-digest"))):
+        return None
+    tally = _Tally(declared)
+    tally.feed(block)
+    return tally.agrees()
+
+
+def payload_agrees(header: Header, head: Head, payload: Iterable[bytes]) -> bool | None:
+    """Whether a payload has its declared digest; None if it declares none.
+
+    Tools differ on what a payload is, so it counts as sent, without its chunking, or decoded.
+    """
+    declared = canonical(header.fields.get("warc-payload-digest"))
+    if not declared or header.type == "revisit":
+        return None
+    sent, dechunked, decoded = _Tally(declared), _Tally(declared), _Tally(declared)
+    dechunker, decoder = Dechunker(), Decoder(head)
+    for data in payload:
+        sent.feed([data])
+        dechunked.feed([dechunker.feed(data)])
+        decoded.feed(decoder.feed(data))
+    dechunked.feed([dechunker.finish()])
+    decoded.feed(decoder.finish())
+    return sent.agrees() or dechunked.agrees() or decoded.agrees()

@@ -1,0 +1,135 @@
+"""The header of a WARC or ARC record. An ARC's line is given under the names that WARC has."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from archiver import dates
+
+#: A longer header is damage. A URL of 64 KB, which some crawlers kept, fits several times.
+MAX_HEADER = 256 * 1024
+
+WARC_START = re.compile(rb"WARC/\d\.\d{1,2}[ \r]{0,3}\n(?=[\w-]{1,80} ?:)")
+_IP = rb"\d{1,3}(?:\.\d{1,3}){3}"
+_ADDRESS = _IP + rb"|[0-9a-fA-F:.]{0,45}|-|None|null|[\w.-]{1,80}(?= \d{14} )"
+#: The middle of an ARC's line. Some crawlers swapped the address and the date.
+ARC_MIDDLE = re.compile(rb" (?:(%b) ((?:19|20)\d{6,16})|((?:19|20)\d{12}) (%b)) " % (_ADDRESS, _IP))
+_SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9+.-]{0,30}:")
+_BLANK_LINE = re.compile(rb"\n\r{0,2}\n")
+_UNSAFE_IN_URL = re.compile(r"[\x00-\x20\x7f-\x9f]")
+_DATE = re.compile(
+    r"(\d{4})(?:-?(\d\d)(?:-?(\d\d)(?:[T ]?(\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,]?\d+)?)?)?)?)?)?"
+    r" ?(?:Z|UTC|GMT|([+-]\d\d):?(\d\d)?)?",
+    re.ASCII | re.I,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    #: By their names in lower case. Of a repeated field, the first.
+    fields: dict[str, str]
+    #: As written, with the line end that closes it.
+    raw: bytes
+    #: The block's length as declared; None if that is missing or is no number.
+    length: int | None
+    is_arc: bool = False
+
+    @property
+    def type(self) -> str:
+        return self.fields.get("warc-type", "").lower()
+
+    @property
+    def url(self) -> str:
+        return clean_url(self.fields.get("warc-target-uri", ""))
+
+    @property
+    def trailer(self) -> bytes:
+        """What should follow the block."""
+        return b"\n" if self.is_arc else b"\r\n\r\n"
+
+
+def starts_record(data: bytes) -> bool:
+    return bool(WARC_START.match(data)) or _arc_header(data) is not None
+
+
+def parse_header(data: bytes) -> Header | None:
+    """The header that starts `data`; None if there is none, or it is not all there."""
+    if not WARC_START.match(data):
+        return _arc_header(data)
+    end = _BLANK_LINE.search(data, 0, MAX_HEADER)
+    # A second start means that this header lost its end, and that of the next record is showing.
+    if not end or WARC_START.search(data, 1, end.end()):
+        return None
+    raw = data[: end.end()]
+    fields = named_fields(raw)
+    return Header(fields, raw, _number(fields.get("content-length", "")))
+
+
+def named_fields(raw: bytes) -> dict[str, str]:
+    """The fields of a WARC header, or of an `application/warc-fields` block."""
+    fields: dict[str, str] = {}
+    name = ""
+    for line in _text(raw).split("\n"):
+        if line.startswith((" ", "\t")) and name in fields:
+            fields[name] = f"{fields[name]} {line.strip()}".strip()
+            continue
+        name, colon, value = line.partition(":")
+        if colon:
+            name = name.rstrip().lower()
+            fields.setdefault(name, value.strip(" \t\r"))
+    return fields
+
+
+def _arc_header(data: bytes) -> Header | None:
+    if not _SCHEME.match(data):
+        return None
+    raw = data[: data.find(b"\n", 0, MAX_HEADER) + 1]
+    # The URL may hold spaces, and so may the type. The address and the date lie between them.
+    if not (middle := ARC_MIDDLE.search(raw)):
+        return None
+    url = _text(raw[: middle.start()])
+    *described, length = _text(raw[middle.end() :]).split() or [""]
+    fields = {
+        "warc-type": "warcinfo" if url.startswith("filedesc:") else "response",
+        "warc-target-uri": url,
+        "warc-date": (middle[2] or middle[3]).decode(),
+        "warc-ip-address": (middle[1] or middle[4] or b"").decode(),
+        "content-type": described[0] if described else "",
+    }
+    return Header(fields, raw, _number(length), is_arc=True)
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
+def _text(raw: bytes) -> str:
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        # As warcio and pywb read it, so that such a URL has the same key in their indexes.
+        return raw.decode("latin-1")
+
+
+def clean_url(written: str) -> str:
+    """A record's URL, without wget's angle brackets, and with spaces and controls escaped."""
+    url = written[1:-1] if written.startswith("<") and written.endswith(">") else written
+    return _UNSAFE_IN_URL.sub(lambda found: quote(found[0]), url.strip(" "))
+
+
+def timestamp(date: str) -> str | None:
+    """A WARC or ARC date of any precision as 14 digits, UTC; None if it is no date."""
+    if not (found := _DATE.fullmatch(date)):
+        return None
+    year, month, day, hour, minute, second, zone_hours, zone_minutes = found.groups("")
+    # A leap second has no place in a timestamp.
+    clock = (hour or "00") + (minute or "00") + min(second or "00", "59")
+    digits = year + (month or "01") + (day or "01") + clock
+    try:
+        moment = dates.to_datetime(digits)
+        if zone_hours:
+            zone = f"{zone_hours}:{zone_minutes or '00'}"
+            return dates.to_timestamp(moment.fromisoformat(moment.isoformat()[:19] + zone))
+    except (ValueError, OverflowError):
+        return None
+    return digits

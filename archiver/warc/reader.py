@@ -1,0 +1,224 @@
+"""Finding the records of a WARC or ARC file, and reading on past any damage."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from archiver.store.streams import BLOCK
+from archiver.warc.header import (
+    ARC_MIDDLE,
+    MAX_HEADER,
+    WARC_START,
+    Header,
+    parse_header,
+    starts_record,
+)
+from archiver.warc.members import MAGIC, BrokenMember, Member, inflate, peek
+from archiver.warc.record import PADDING, NotARecord, Packed, Record
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+_GLANCE = 4096
+_ARC_LINE = re.compile(rb"(?m)^https?://\S{1,4000}" + ARC_MIDDLE.pattern)
+_MEMBER_START = re.compile(re.escape(MAGIC) + rb"[\x00-\x1f]")
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    offset: int | None
+    text: str
+    #: False for a warning, where nothing is lost or in doubt.
+    is_damage: bool = True
+
+
+Report = Callable[[Problem], object]
+
+
+class Format(Enum):
+    GZIP = auto()
+    WARC = auto()
+    ARC = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Read(Generic[T_co]):
+    """A record that was read to its end, and what the caller made of it."""
+
+    offset: int
+    length: int
+    format: Format
+    record: Record
+    value: T_co
+
+
+class Reader:
+    """A local file. Its format is told from the bytes, record by record."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+        self.size = os.fstat(descriptor).st_size
+
+    @classmethod
+    @contextmanager
+    def open(cls, path: Path) -> Iterator["Reader"]:
+        with path.open("rb", buffering=0) as file:
+            yield cls(file.fileno())
+
+    def read(self, offset: int, length: int) -> bytes:
+        return os.pread(self._descriptor, length, offset)
+
+    def pieces(self, offset: int, length: int) -> Iterator[bytes]:
+        end = offset + length
+        return (self.read(at, min(BLOCK, end - at)) for at in range(offset, end, BLOCK))
+
+    def again(self, found: Read[T]) -> Record:
+        pieces = self.pieces(found.offset, found.length)
+        return Record(inflate(pieces) if found.format is Format.GZIP else pieces)
+
+    def records(self, take: Callable[[Record], T], report: Report) -> Iterator[Read[T]]:
+        """Every record, with what `take` read of it. Raises `Packed` if they need unpacking."""
+        offset, current, in_doubt = 0, None, False
+        while (offset := self.after_padding(offset)) < self.size:
+            start = self.read(offset, _GLANCE)
+            if start.startswith(MAGIC):
+                current = Format.GZIP
+                found, offset = self._member(offset, take, report, in_doubt)
+                in_doubt = found is None or found.record.flaw is not None
+            elif header := parse_header(start) or parse_header(self.read(offset, MAX_HEADER)):
+                current = Format.ARC if header.is_arc else Format.WARC
+                length = self._plain_end(offset, header, current) - offset
+                record = Record(self.pieces(offset, length), header)
+                found = Read(offset, length, current, record, _taken(record, take))
+                offset += length
+            else:
+                found, following = None, self.find(offset + 1, current)
+                report(Problem(offset, f"{following - offset:,} bytes are not a record"))
+                offset = following
+            if found:
+                yield found
+
+    def find(self, offset: int, wanted: Format | None) -> int:
+        """Where the next record of this format, or of any, starts; else the file's end."""
+        for at, data, step in self._windows(offset):
+            formats = [wanted] if wanted else Format
+            firsts = (next(self._starts(data, at, step, f), None) for f in formats)
+            if found := [first for first in firsts if first is not None]:
+                return min(found)
+        return self.size
+
+    def next_member(self, offset: int) -> int:
+        """Where the next gzip member starts, whatever it holds; else the file's end."""
+        for at, data, step in self._windows(offset):
+            for found in _MEMBER_START.finditer(data, 0, step + len(MAGIC)):
+                if peek(data[found.start() : found.start() + _GLANCE]):
+                    return at + found.start()
+        return self.size
+
+    def _windows(self, offset: int) -> Iterator[tuple[int, bytes, int]]:
+        """Growing stretches: the offset, the bytes with a glance beyond, and the length."""
+        step = _GLANCE
+        while offset < self.size:
+            yield offset, self.read(offset, step + _GLANCE), step
+            offset += step
+            step = min(step * 4, BLOCK)
+
+    def _starts(self, data: bytes, offset: int, step: int, wanted: Format) -> Iterator[int]:
+        pattern = {Format.GZIP: _MEMBER_START, Format.WARC: WARC_START, Format.ARC: ARC_MIDDLE}
+        tried = -1
+        for found in pattern[wanted].finditer(data):
+            at = data.rfind(b"\n", 0, found.start()) + 1 if wanted is Format.ARC else found.start()
+            if at >= step:
+                return
+            if at == tried or (wanted is Format.ARC and not self._begins_line(offset + at)):
+                continue
+            tried, start = at, data[at : at + _GLANCE]
+            if starts_record(peek(start).lstrip(PADDING) if wanted is Format.GZIP else start):
+                yield offset + at
+
+    def _begins_line(self, offset: int) -> bool:
+        return offset == 0 or self.read(offset - 1, 1) == b"\n"
+
+    def after_padding(self, offset: int) -> int:
+        step = 8
+        while data := self.read(offset, step):
+            if rest := data.lstrip(PADDING):
+                return offset + len(data) - len(rest)
+            offset += len(data)
+            step = min(step * 4, BLOCK)
+        return offset
+
+    def _plain_end(self, offset: int, header: Header, current: Format) -> int:
+        block = offset + len(header.raw)
+        if header.length is not None and (declared := block + header.length) <= self.size:
+            following = self.after_padding(declared)
+            if following == self.size or self._record_follows(following, header):
+                return min(following, declared + 8)
+            if not header.is_arc and self.read(declared, 4) == header.trailer:
+                return declared + 4
+        return self.find(block, current)
+
+    def _record_follows(self, offset: int, header: Header) -> bool:
+        start = self.read(offset, _GLANCE)
+        # What is left of an ARC's line without its first letters still looks like one.
+        if header.is_arc and not (self._begins_line(offset) or start.startswith(b"http")):
+            return False
+        return starts_record(start) or starts_record(peek(start))
+
+    def _member(
+        self, offset: int, take: Callable[[Record], T], report: Report, in_doubt: bool
+    ) -> tuple[Read[T] | None, int]:
+        member = Member(self.read, offset)
+        try:
+            try:
+                record = Record(member)
+            except NotARecord:
+                if any(piece.strip(PADDING) for piece in member):
+                    if _holds_more_records(member) or in_doubt:
+                        raise Packed("A record goes on in the next gzip member.") from None
+                    report(Problem(offset, "a gzip member holds no record"))
+                return None, member.end
+            value = _taken(record, take)
+            if record.flaw and _holds_more_records(member):
+                raise Packed("A gzip member holds several records.")
+        except BrokenMember as error:
+            report(Problem(offset, f"{_name_of_broken(member)} {error}"))
+            return None, self.find(offset + 1, Format.GZIP)
+        return Read(offset, member.end - offset, Format.GZIP, record, value), member.end
+
+
+def _taken(record: Record, take: Callable[[Record], T]) -> T:
+    value = take(record)
+    deque(record.block, 0)
+    return value
+
+
+def _holds_more_records(member: Iterable[bytes]) -> bool:
+    later = (piece[piece.find(b"\n") + 1 :] for piece in member)
+    return any(WARC_START.search(piece) or _ARC_LINE.search(piece) for piece in later)
+
+
+def _name_of_broken(member: Member) -> str:
+    def sound_part() -> Iterator[bytes]:
+        with suppress(BrokenMember):
+            yield from member
+
+    try:
+        record = Record(sound_part())
+    except NotARecord:
+        return "a gzip member"
+    # This raises `Packed` if whole records come before the damage.
+    deque(record.block, 0)
+    return f"the {describe(record.header)}"
+
+
+def describe(header: Header) -> str:
+    """A record, as a message names it."""
+    kind = f"{header.type[:20]} record".strip()
+    return f"{kind} of {header.url[:200]}" if header.url else kind

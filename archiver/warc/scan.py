@@ -1,0 +1,254 @@
+"""The captures that a file holds. Import and rebuild both learn them here."""
+
+import dataclasses
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver.capture import Capture, Reason
+from archiver.urls import surt_key
+from archiver.warc import digests
+from archiver.warc.body import Measure, measure
+from archiver.warc.head import NO_HEAD, Head, parse_head
+from archiver.warc.header import Header, clean_url, timestamp
+from archiver.warc.reader import Format, Problem, Read, Reader, Report, describe
+from archiver.warc.record import Flaw, Record
+from archiver.warc.writer import SCOPE
+
+_CAPTURED = ("response", "resource", "revisit")
+_OTHERS = ("warcinfo", "request", "metadata", "conversion", "continuation")
+_WEB = re.compile(r"https?://", re.I)
+_METHOD = re.compile(rb"\s*([A-Z]{3,20}) ")
+_SCOPES = {reason.value: reason for reason in Reason}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reference:
+    """What a revisit record says of its original. Tools leave out any of it."""
+
+    url: str | None
+    timestamp: str | None
+    record_id: str | None
+    #: In the spelling of `digests.canonical`.
+    digest: str | None
+    #: The server said that nothing had changed, so the record has no response of its own.
+    not_modified: bool
+    etag: str | None
+
+
+@dataclass(slots=True)
+class Found:
+    """A capture, with what only the catalog needs to know of it. It has no crawl or file yet."""
+
+    capture: Capture
+    record_id: str | None
+    concurrent_to: str | None
+    reference: Reference | None
+    #: The offset and length of its request record, if that is not a GET.
+    request: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    found: list[Found]
+    problems: list[Problem]
+    #: The first record that could be read, capture or not.
+    first: Read[object] | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Content:
+    head: Head = NO_HEAD
+    measure: Measure | None = None
+    method: str = "GET"
+
+
+def scan(path: Path) -> Scan:
+    """Raises `Packed` if the file needs unpacking first."""
+    problems: list[Problem] = []
+    requests: list[Read[_Content]] = []
+    found: list[Found] = []
+    first = None
+    with Reader.open(path) as reader:
+        for read in reader.records(_content, problems.append):
+            first = first or read
+            if read.value.method != "GET":
+                requests.append(read)
+            if not _is_capture(read.record.header):
+                _judge_other(read, problems.append)
+            elif item := _found(reader, read, problems.append):
+                found.append(item)
+    if requests:
+        _pair_requests(found, requests)
+    return Scan(found, problems, first)
+
+
+def _is_capture(header: Header) -> bool:
+    return header.type in _CAPTURED and _WEB.match(header.url) is not None
+
+
+def _content(record: Record) -> _Content:
+    header = record.header
+    if header.type == "request":
+        line = _METHOD.match(next(record.block, b""))
+        return _Content(method=line[1].decode() if line else "GET")
+    if not _is_capture(header):
+        return _Content()
+    head, payload = record.message()
+    if header.type == "revisit":
+        return _Content(head)
+    return _Content(head, measure(head, payload, truncated=bool(_truncation(header))))
+
+
+def _truncation(header: Header) -> str | None:
+    if "warc-truncated" in header.fields:
+        return header.fields["warc-truncated"].partition("\0")[0] or "unspecified"
+    # The rest is in continuation records, which are kept and not joined.
+    return "segmented" if "warc-segment-number" in header.fields else None
+
+
+def _judge_other(read: Read[_Content], report: Report) -> None:
+    header, flaw = read.record.header, read.record.flaw
+    if header.type not in _CAPTURED + _OTHERS:
+        report(Problem(read.offset, f"the {describe(header)} has no type that we know"))
+    elif header.type in _CAPTURED and not re.match(r"[a-z][\w+.-]*:", header.url, re.I):
+        report(Problem(read.offset, f"the {describe(header)} has no absolute URL"))
+    # ARC writers never agreed on how to count the length of a file's first record.
+    elif flaw and not (header.is_arc and header.type == "warcinfo" and flaw is Flaw.WRONG_LENGTH):
+        report(_problem_of(read, flaw))
+
+
+def _problem_of(read: Read[_Content], flaw: Flaw) -> Problem:
+    name = f"the {describe(read.record.header)}"
+    if flaw is Flaw.CUT:
+        return Problem(read.offset, f"{name} is cut short")
+    if flaw is Flaw.JUNK:
+        return Problem(read.offset, f"{name} is followed by bytes that are not a record")
+    text = f"{name} declares a wrong length, and was read to its real end"
+    # A gzip member's own end and checksum leave no doubt.
+    return Problem(read.offset, text, is_damage=read.format is not Format.GZIP)
+
+
+def _found(reader: Reader, read: Read[_Content], report: Report) -> Found | None:
+    header, flaw = read.record.header, read.record.flaw
+    if obstacle := _obstacle(read):
+        report(Problem(read.offset, f"the {describe(header)} {obstacle}, and is no capture"))
+        return None
+    capture = _capture(read)
+    if _needs_proof(read, capture) and contradicts_digests(reader, read):
+        text = f"the {describe(header)} does not match its digest"
+        if flaw:
+            report(Problem(read.offset, f"{text} or its length, and is no capture"))
+            return None
+        report(Problem(read.offset, text))
+        # No later crawl may lean on it.
+        capture = dataclasses.replace(capture, framing=None)
+    elif flaw:
+        report(_problem_of(read, flaw))
+    if capture.truncated == "segmented":
+        text = f"the {describe(header)} is in segments, of which only the first is replayed"
+        report(Problem(read.offset, text, is_damage=False))
+    reference = _reference(header, read.value.head) if capture.revisit else None
+    own, partner = map(header.fields.get, ("warc-record-id", "warc-concurrent-to"))
+    return Found(capture, _identifier(own), _identifier(partner), reference)
+
+
+def _obstacle(read: Read[_Content]) -> str | None:
+    header = read.record.header
+    if read.record.flaw is Flaw.CUT:
+        return "is cut short"
+    if not timestamp(header.fields.get("warc-date", "")):
+        return "has no readable date"
+    # An ARC has no resource records: there, a typed body with no head is a page from HTTP/0.9.
+    is_page = header.is_arc and "/" in header.fields["content-type"] and header.length
+    if header.type == "response" and read.value.head is NO_HEAD and not is_page:
+        return "has no HTTP head"
+    return None
+
+
+def _capture(read: Read[_Content]) -> Capture:
+    header, head, content = read.record.header, read.value.head, read.value.measure
+    fields, url = header.fields, header.url
+    declared = digests.canonical(fields.get("warc-payload-digest"))
+    sha1 = declared[5:] if declared and declared.startswith("sha1:") else ""
+    digest = content.digest if content else sha1
+    return Capture(
+        url=url,
+        urlkey=surt_key(url),
+        timestamp=timestamp(fields["warc-date"]) or "",
+        status=head.status,
+        mime=_declared_type(header) if head is NO_HEAD and content else head.mime,
+        digest=digest,
+        sha256=content.sha256 if content else None,
+        size=content.size if content else None,
+        crawl="",
+        file="",
+        offset=read.offset,
+        length=read.length,
+        scope=_SCOPES.get(fields.get(SCOPE.lower(), "")),
+        redirect=head.redirect(url),
+        # Heritrix marks its revisits as truncated, though they stand for a whole response.
+        truncated=_truncation(header) if content else None,
+        framing=content.framing if content else None,
+        declared_digest=declared if content and sha1 != digest else None,
+        revisit=content is None,
+    )
+
+
+def _declared_type(header: Header) -> str:
+    kind = header.fields.get("content-type", "")
+    return parse_head(f"HTTP/1.1 200\nContent-Type: {kind}\n\n".encode()).mime
+
+
+def _needs_proof(read: Read[_Content], capture: Capture) -> bool:
+    """Whether the record is worth a second reading, to hold it against its digests."""
+    if read.record.flaw or read.format is Format.WARC:
+        return True
+    return capture.declared_digest not in (None, f"sha256:{capture.sha256}")
+
+
+def contradicts_digests(reader: Reader, read: Read[object]) -> bool:
+    """Whether a record's block digest, or for want of one its payload digest, is wrong."""
+    header = read.record.header
+    verdict = digests.block_agrees(header, reader.again(read).block)
+    if verdict is None and header.type in _CAPTURED and "warc-truncated" not in header.fields:
+        verdict = digests.payload_agrees(header, *reader.again(read).message())
+    return verdict is False
+
+
+def _reference(header: Header, head: Head) -> Reference:
+    fields = header.fields
+    return Reference(
+        url=clean_url(fields.get("warc-refers-to-target-uri", "")) or None,
+        timestamp=timestamp(fields.get("warc-refers-to-date", "")),
+        record_id=_identifier(fields.get("warc-refers-to")),
+        digest=digests.canonical(fields.get("warc-payload-digest")),
+        not_modified=head.status == 304 or "not-modified" in fields.get("warc-profile", ""),
+        etag=clean_url(head.get("etag") or fields.get("warc-etag", "")) or None,
+    )
+
+
+def _identifier(written: str | None) -> str | None:
+    return clean_url(written).removeprefix("urn:uuid:")[:200] or None if written else None
+
+
+def _pair_requests(found: list[Found], requests: list[Read[_Content]]) -> None:
+    """Give captures the method of their request, which may come before or after them."""
+    by_name = {name: item for item in found for name in (item.record_id, item.concurrent_to)}
+    by_edge = {item.capture.offset: item for item in found}
+    by_edge |= {item.capture.offset + item.capture.length: item for item in found}
+    for request in requests:
+        header = request.record.header
+        names = (
+            _identifier(header.fields.get(f)) for f in ("warc-concurrent-to", "warc-record-id")
+        )
+        linked = [by_name[name] for name in names if name and name in by_name]
+        # Some tools name no partner. Theirs is next to it, and most write the request second.
+        beside = (by_edge.get(edge) for edge in (request.offset, request.offset + request.length))
+        date = timestamp(header.fields.get("warc-date", ""))
+        unlinked = [item for item in beside if item and not (item.concurrent_to or item.request)]
+        unlinked.sort(key=lambda item: item.capture.timestamp != date)
+        for item in linked or [item for item in unlinked if item.capture.url == header.url][:1]:
+            item.request = (request.offset, request.length)
+            method = request.value.method
+            item.capture = dataclasses.replace(item.capture, method=method, framing=None)
