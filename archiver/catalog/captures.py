@@ -2,17 +2,23 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
 from archiver.capture import Capture, Place
 from archiver.catalog.bulk import execute_many, insert_sql
+from archiver.catalog.crawls import row_id
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, files
 from archiver.urls import surt_key
 
-_INSERT = insert_sql(captures)
+if TYPE_CHECKING:
+    from archiver.warc.scan import Found
+
+_SCANNED_ONLY = ("record_id", "request_offset", "request_length")
+_INSERT = insert_sql(captures, [c.name for c in captures.c if c.name not in _SCANNED_ONLY])
+_INSERT_SCANNED = insert_sql(captures)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +29,12 @@ class Original:
     timestamp: str
     digest: str
     place: Place
+    declared_digest: str | None = None
+
+    @property
+    def payload_digest(self) -> str:
+        """Labelled, and as the record itself declares it, since other tools look it up by that."""
+        return self.declared_digest or f"sha1:{self.digest}"
 
 
 def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> None:
@@ -34,6 +46,42 @@ def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> No
         query = sa.select(files.c.key, files.c.id).where(files.c.key.in_(keys))
         ids = {row.key: row.id for row in connection.execute(query)}
     execute_many(connection, _INSERT, [_row(file_id, capture, ids) for capture in found])
+
+
+def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["Found"]) -> None:
+    """The same, from a scan of the file. Its revisits wait until they are resolved."""
+    rows = [
+        (
+            *_row(file_id, item.capture, {}),
+            None if item.capture.scope else item.record_id,
+            *(item.request or (None, None)),
+        )
+        for item in found
+    ]
+    execute_many(connection, _INSERT_SCANNED, rows)
+
+
+def request_of(connection: sa.Connection, capture: Capture) -> Place | None:
+    """The request record of a capture that is not a GET."""
+    query = (
+        sa.select(captures.c.request_offset, captures.c.request_length)
+        .join(files, files.c.id == captures.c.file_id)
+        .where(files.c.key == capture.file, captures.c.offset == capture.offset)
+        .where(captures.c.request_offset.is_not(None))
+    )
+    row = connection.execute(query).first()
+    return Place(capture.file, *row) if row else None
+
+
+def span(connection: sa.Connection, crawl_uid: str) -> tuple[str | None, str | None]:
+    """The times of a crawl's first and last captures."""
+    query = (
+        sa.select(sa.func.min(captures.c.timestamp), sa.func.max(captures.c.timestamp))
+        .select_from(files.join(captures, files.c.id == captures.c.file_id))
+        .where(files.c.crawl_id == row_id(connection, crawl_uid))
+    )
+    first, last = connection.execute(query).one()
+    return first, last
 
 
 def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
@@ -48,7 +96,10 @@ def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
 
 
 _ORIGINAL = (
-    sa.select(*captures.c["url", "timestamp", "digest", "offset", "length"], files.c.key)
+    sa.select(
+        *captures.c["url", "timestamp", "digest", "declared_digest", "offset", "length"],
+        files.c.key,
+    )
     .join(files, files.c.id == captures.c.file_id)
     .where(
         captures.c.sha256 == sa.bindparam("sha256"),
@@ -65,4 +116,5 @@ def original(connection: sa.Connection, sha256: str, framing: str, writer: str) 
     row = connection.execute(_ORIGINAL, wanted).first()
     if row is None:
         return None
-    return Original(row.url, row.timestamp, row.digest, Place(row.key, row.offset, row.length))
+    place = Place(row.key, row.offset, row.length)
+    return Original(row.url, row.timestamp, row.digest, place, row.declared_digest)

@@ -1,17 +1,25 @@
-"""WARC files and their states. A file goes from open to stored or to lost, once."""
+"""WARC files and their states.
+
+A crawler's file goes from open to stored or to lost, once. An imported one arrives, and is stored.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 
 from archiver.catalog.crawls import row_id
-from archiver.catalog.schema import captures, crawls, fetches, files
+from archiver.catalog.schema import captures, crawls, fetches, files, references
 from archiver.store.manifest import Manifest
+
+_IMPORT_LOCK = 0x696D706F
 
 
 class FileState(StrEnum):
     OPEN = "open"
+    #: An import or a rebuild has begun on it. Running that again finishes it.
+    ARRIVING = "arriving"
     STORED = "stored"
     LOST = "lost"
 
@@ -27,6 +35,22 @@ class File:
     writer: str | None
     location: str | None
     stored: str | None
+    source: str | None = None
+    made_from: str | None = None
+
+    @property
+    def manifest(self) -> Manifest:
+        """Of a stored file."""
+        return Manifest(
+            file=self.key,
+            sha256=self.sha256 or "",
+            size=self.size,
+            crawl=self.crawl_uid,
+            stored=self.stored or "",
+            source=self.source,
+            made_from=self.made_from,
+            location=self.location,
+        )
 
 
 def begin(connection: sa.Connection, key: str, crawl_uid: str, writer: str | None = None) -> int:
@@ -42,25 +66,56 @@ def advance(connection: sa.Connection, file_id: int, good_length: int) -> bool:
     return _while_open(connection, file_id, size=good_length)
 
 
+def hold_open(connection: sa.Connection, file_id: int) -> bool:
+    """Keep an open file so until the transaction ends. False if it is no longer open."""
+    return _while_open(connection, file_id, state=FileState.OPEN)
+
+
 def mark_stored(connection: sa.Connection, file_id: int, manifest: Manifest) -> bool:
     """Show the file to readers. False if it is no longer open."""
-    return _while_open(
-        connection,
-        file_id,
-        state=FileState.STORED,
-        size=manifest.size,
-        sha256=manifest.sha256,
-        location=manifest.location,
-        stored=manifest.stored,
-    )
+    return _while_open(connection, file_id, state=FileState.STORED, **_described(manifest))
+
+
+def record(
+    connection: sa.Connection, manifest: Manifest, state: FileState, writer: str | None = None
+) -> int:
+    """Make a file's row say what its manifest does, and give its id, which never changes."""
+    values = {"crawl_id": row_id(connection, manifest.crawl), "state": state, "writer": writer}
+    values |= _described(manifest)
+    update = files.update().where(files.c.key == manifest.file).values(values)
+    insert = files.insert().values(key=manifest.file, **values)
+    file_id: int | None = connection.scalar(update.returning(files.c.id))
+    return file_id or connection.execute(insert.returning(files.c.id)).scalar_one()
+
+
+def _described(manifest: Manifest) -> dict[str, Any]:
+    names = ("size", "sha256", "location", "stored", "source", "made_from")
+    return {name: getattr(manifest, name) for name in names}
+
+
+def take_turn(connection: sa.Connection) -> None:
+    """Wait for other importers' transactions, and keep them waiting until this one ends."""
+    # On SQLite every write does that already.
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_IMPORT_LOCK)))
+
+
+def remove(connection: sa.Connection, file_id: int) -> None:
+    drop_rows(connection, file_id)
+    connection.execute(files.delete().where(files.c.id == file_id))
+
+
+def drop_rows(connection: sa.Connection, file_id: int) -> None:
+    """Forget what a file holds."""
+    for table in (captures, fetches, references):
+        connection.execute(table.delete().where(table.c.file_id == file_id))
 
 
 def mark_lost(connection: sa.Connection, file_id: int) -> bool:
     """Give the file up and drop its rows. False if it is no longer open."""
     if not _while_open(connection, file_id, state=FileState.LOST):
         return False
-    for table in (captures, fetches):
-        connection.execute(table.delete().where(table.c.file_id == file_id))
+    drop_rows(connection, file_id)
     return True
 
 
@@ -76,6 +131,7 @@ def find(
     key: str | None = None,
     crawl_uid: str | None = None,
     sha256: str | None = None,
+    made_from: str | None = None,
 ) -> list[File]:
     """The files that meet every condition given, in the order in which they were begun."""
     wanted = (
@@ -83,6 +139,7 @@ def find(
         (files.c.key, key),
         (crawls.c.uid, crawl_uid),
         (files.c.sha256, sha256),
+        (files.c.made_from, made_from),
     )
     columns = [column for column in files.c if column is not files.c.crawl_id]
     query = (

@@ -7,6 +7,14 @@ metadata = sa.MetaData()
 #: Text that sorts by its bytes. Under an ICU collation, ranges of URL keys would find nothing.
 Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
+FOREIGN_AND_FULL = "scope IS NULL AND NOT revisit"
+
+
+def _partial_index(name: str, column: str, condition: str) -> sa.Index:
+    where = sa.text(condition)
+    return sa.Index(name, column, sqlite_where=where, postgresql_where=where)
+
+
 crawls = sa.Table(
     "crawls",
     metadata,
@@ -34,6 +42,8 @@ files = sa.Table(
     sa.Column("writer", sa.Text),
     sa.Column("location", sa.Text),
     sa.Column("stored", Key),
+    sa.Column("source", sa.Text),
+    sa.Column("made_from", sa.Text),
 )
 
 captures = sa.Table(
@@ -64,8 +74,39 @@ captures = sa.Table(
     sa.Column("original_length", sa.BigInteger),
     sa.Column("original_url", sa.Text),
     sa.Column("original_timestamp", Key),
+    # Kept for imported records only, since other tools' revisits may name nothing else.
+    sa.Column("record_id", Key),
+    # The request record of a capture that is not a GET, in the same file.
+    sa.Column("request_offset", sa.BigInteger),
+    sa.Column("request_length", sa.BigInteger),
     sa.Index("captures_by_url", "urlkey", "timestamp"),
     sa.Index("captures_by_content", "sha256", "framing"),
+    # Our own crawls add nothing to these three.
+    _partial_index("captures_by_record_id", "record_id", "record_id IS NOT NULL"),
+    _partial_index("captures_by_digest", "digest", FOREIGN_AND_FULL),
+    _partial_index("captures_by_declared_digest", "declared_digest", "declared_digest IS NOT NULL"),
+)
+
+#: What a scanned revisit says of its original, until no later file could offer a better one.
+references = sa.Table(
+    "revisit_references",
+    metadata,
+    sa.Column("file_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("offset", sa.BigInteger, primary_key=True, autoincrement=False),
+    # The key of the URL that it refers to, or else of its own.
+    sa.Column("urlkey", Key, nullable=False, index=True),
+    sa.Column("url", sa.Text, nullable=False),
+    sa.Column("timestamp", Key),
+    sa.Column("record_id", Key, index=True),
+    sa.Column("digest", Key),
+    # `digest` again, for as long as the revisit waits.
+    sa.Column("awaited", Key, index=True),
+    sa.Column("etag", sa.Text),
+    # Those of the revisit's own head, unless that is a 304's.
+    sa.Column("status", sa.Integer),
+    sa.Column("mime", sa.Text),
+    # Whether a file has come since it was last looked at that could hold its original.
+    sa.Column("due", sa.Boolean, nullable=False, index=True),
 )
 
 fetches = sa.Table(

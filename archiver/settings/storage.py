@@ -16,6 +16,12 @@ class StoreSettings(Section):
         examples=["http://127.0.0.1:8333"],
     )
     replicas: Texts = Field((), description="Further stores, each holding a copy of every file.")
+    max_expansion: int = Field(
+        200,
+        ge=1,
+        description="How many times its own size an imported file may unpack to, beyond 256 MB. "
+        "It bounds what a WACZ, or a file compressed as a whole, can do to the disk.",
+    )
 
 
 class CatalogSettings(Section):

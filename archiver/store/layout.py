@@ -11,8 +11,14 @@ FORMAT_KEY = "format.json"
 WARCS = "warcs/"
 #: A key under this folder has only its manifest in the store; the manifest says where the file is.
 IN_PLACE = "warcs/in-place/"
+IMPORTED = "warcs/imported/"
+#: Imported files that cannot be read at an offset. What was unpacked from them is under `WARCS`.
+ORIGINALS = "originals/"
+#: Damaged copies that a repair has replaced. Nothing reads them.
+QUARANTINE = "quarantine/"
 CRAWLS = "crawls/"
 RULES = "rules/"
+REPORTS = "reports/"
 CATEGORIES_KEY = "categories.json"
 #: Derived, and so not replicated.
 TABLES = "tables/"

@@ -25,8 +25,10 @@ class Manifest:
     #: The crawl's uid.
     crawl: str
     stored: str
-    #: For an import: the name that the file had.
+    #: For an import: the path that the file had.
     source: str | None = None
+    #: For a file that was unpacked: the key of the file that it came out of.
+    made_from: str | None = None
     #: For a file registered in place: the folder path or s3:// address where it lies.
     location: str | None = None
 

@@ -31,6 +31,9 @@ class Stores:
     def put(self, key: str, data: bytes) -> None:
         self._write(lambda store: store.put(key, data))
 
+    def delete(self, key: str) -> None:
+        self._write(lambda store: store.delete(key))
+
     def get(self, key: str) -> bytes:
         return self.first(lambda store: store.get(key))
 

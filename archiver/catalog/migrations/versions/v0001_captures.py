@@ -36,6 +36,8 @@ def upgrade() -> None:
         sa.Column("writer", sa.Text()),
         sa.Column("location", sa.Text()),
         sa.Column("stored", KEY),
+        sa.Column("source", sa.Text()),
+        sa.Column("made_from", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
@@ -68,10 +70,54 @@ def upgrade() -> None:
         sa.Column("original_length", sa.BigInteger()),
         sa.Column("original_url", sa.Text()),
         sa.Column("original_timestamp", KEY),
+        sa.Column("record_id", KEY),
+        sa.Column("request_offset", sa.BigInteger()),
+        sa.Column("request_length", sa.BigInteger()),
         sa.PrimaryKeyConstraint("file_id", "offset"),
     )
     op.create_index("captures_by_content", "captures", ["sha256", "framing"])
+    op.create_index(
+        "captures_by_declared_digest",
+        "captures",
+        ["declared_digest"],
+        sqlite_where=sa.text("declared_digest IS NOT NULL"),
+        postgresql_where=sa.text("declared_digest IS NOT NULL"),
+    )
+    op.create_index(
+        "captures_by_digest",
+        "captures",
+        ["digest"],
+        sqlite_where=sa.text("scope IS NULL AND NOT revisit"),
+        postgresql_where=sa.text("scope IS NULL AND NOT revisit"),
+    )
+    op.create_index(
+        "captures_by_record_id",
+        "captures",
+        ["record_id"],
+        sqlite_where=sa.text("record_id IS NOT NULL"),
+        postgresql_where=sa.text("record_id IS NOT NULL"),
+    )
     op.create_index("captures_by_url", "captures", ["urlkey", "timestamp"])
+    op.create_table(
+        "revisit_references",
+        sa.Column("file_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("offset", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("urlkey", KEY, nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("timestamp", KEY),
+        sa.Column("record_id", KEY),
+        sa.Column("digest", KEY),
+        sa.Column("awaited", KEY),
+        sa.Column("etag", sa.Text()),
+        sa.Column("status", sa.Integer()),
+        sa.Column("mime", sa.Text()),
+        sa.Column("due", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("file_id", "offset"),
+    )
+    op.create_index("ix_revisit_references_awaited", "revisit_references", ["awaited"])
+    op.create_index("ix_revisit_references_due", "revisit_references", ["due"])
+    op.create_index("ix_revisit_references_record_id", "revisit_references", ["record_id"])
+    op.create_index("ix_revisit_references_urlkey", "revisit_references", ["urlkey"])
     op.create_table(
         "fetches",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),

@@ -1,0 +1,87 @@
+"""What the last check found of each copy of each file."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+import sqlalchemy as sa
+
+from archiver.catalog.schema import Key, files, metadata
+
+checks = sa.Table(
+    "checks",
+    metadata,
+    sa.Column("file_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("store", Key, primary_key=True),
+    sa.Column("condition", sa.Text, nullable=False),
+    sa.Column("checked", Key, nullable=False),
+    # Rises with every run, since several runs can fall in one second.
+    sa.Column("run", sa.Integer, nullable=False),
+)
+
+
+class Condition(StrEnum):
+    SOUND = "sound"
+    MISSING = "missing"
+    DAMAGED = "damaged"
+    #: The store did not answer, so nothing is known.
+    UNREACHABLE = "unreachable"
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    file: str
+    store: str
+    condition: Condition
+    checked: str
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """The copies in one store that were last found in one condition."""
+
+    store: str
+    condition: Condition
+    files: int
+    oldest: str
+    newest: str
+
+
+def next_run(connection: sa.Connection) -> int:
+    return (connection.scalar(sa.select(sa.func.max(checks.c.run))) or 0) + 1
+
+
+def save(connection: sa.Connection, file_id: int, run: int, found: Iterable[Check]) -> None:
+    """Replace all that is known of a file's copies."""
+    forget(connection, file_id)
+    for check in found:
+        values = {"store": check.store, "condition": check.condition, "checked": check.checked}
+        connection.execute(checks.insert().values(file_id=file_id, run=run, **values))
+
+
+def forget(connection: sa.Connection, file_id: int) -> None:
+    connection.execute(checks.delete().where(checks.c.file_id == file_id))
+
+
+def last_runs(connection: sa.Connection) -> dict[int, int]:
+    """For each file that was ever checked, by its id, the run that did so last."""
+    query = sa.select(checks.c.file_id, sa.func.max(checks.c.run)).group_by(checks.c.file_id)
+    return {file_id: run for file_id, run in connection.execute(query)}  # noqa: C416
+
+
+def unsound(connection: sa.Connection, file_id: int | None = None) -> list[Check]:
+    query = (
+        sa.select(files.c.key, checks.c.store, checks.c.condition, checks.c.checked)
+        .join(files, files.c.id == checks.c.file_id)
+        .where(checks.c.condition.in_([Condition.MISSING, Condition.DAMAGED]))
+        .where(sa.true() if file_id is None else checks.c.file_id == file_id)
+        .order_by(files.c.key, checks.c.store)
+    )
+    return [Check(r[0], r[1], Condition(r[2]), r[3]) for r in connection.execute(query)]
+
+
+def tallies(connection: sa.Connection) -> list[Tally]:
+    by = (checks.c.store, checks.c.condition)
+    times = (sa.func.min(checks.c.checked), sa.func.max(checks.c.checked))
+    query = sa.select(*by, sa.func.count(), *times).group_by(*by).order_by(*by)
+    return [Tally(r[0], Condition(r[1]), r[2], r[3], r[4]) for r in connection.execute(query)]

@@ -1,0 +1,121 @@
+"""Import: taking in other tools' ARC, WARC and WACZ files. Make a `plan`, then `run` it."""
+
+import dataclasses
+import secrets
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver import compute, dates
+from archiver.archive import Archive
+from archiver.catalog import captures, crawls
+from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
+from archiver.errors import UsageError
+from pipelines import revisits
+from pipelines.importing import sources
+from pipelines.importing.intake import Outcome, Result, Task, take
+from pipelines.importing.sorting import sorter
+from pipelines.importing.sources import Source, Unlisted
+
+__all__ = ["Outcome", "Plan", "Result", "plan", "run"]
+
+DEFAULT_SERIES = "domain"
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """Which crawl each file would go to. Making one changes nothing."""
+
+    tasks: list[Task]
+    unlisted: list[Unlisted]
+    #: The files of which `crawl_from` could tell nothing. They go to the default crawl.
+    unsorted: list[Source]
+
+
+def plan(
+    archive: Archive,
+    paths: Iterable[str | Path],
+    *,
+    crawl: str | None = None,
+    crawl_from: str | None = None,
+    series: str | None = None,
+    in_place: bool = False,
+) -> Plan:
+    for name, what in ((crawl, "crawl"), (series, "series")):
+        if name is not None:
+            check_name(name, what)
+    sort = sorter(archive, crawl_from)
+    listed = list(dict.fromkeys(one for path in paths for one in sources.find(archive, str(path))))
+    found = [one for one in listed if isinstance(one, Source)]
+    known = {one.name: one for one in archive.crawls()}
+    settings = {"first_file": found[0].shown if found else None}
+    default = crawl or _default_name(known.values(), settings)
+    names = [sort(source) for source in found]
+    chosen = {
+        name: _crawl(known.get(name), name, series, settings)
+        for name in dict.fromkeys(name or default for name in names)
+    }
+    run_id = secrets.token_hex(6)
+    tasks = [
+        Task(source, chosen[name or default], in_place, f"{run_id}:{number}")
+        for number, (source, name) in enumerate(zip(found, names, strict=True))
+    ]
+    unsorted = [s for s, name in zip(found, names, strict=True) if crawl_from and name is None]
+    return Plan(tasks, [one for one in listed if isinstance(one, Unlisted)], unsorted)
+
+
+def _default_name(known: Iterable[Crawl], settings: dict[str, str | None]) -> str:
+    """That of the same import if it was cut short, so that its files stay in one crawl."""
+    for crawl in known:
+        is_ours = crawl.kind is CrawlKind.IMPORT and crawl.name.startswith("import-")
+        if is_ours and crawl.state is not CrawlState.COMPLETE and crawl.settings == settings:
+            return crawl.name
+    now = dates.now()
+    return f"import-{now[:8]}-{now[8:]}"
+
+
+def _crawl(
+    known: Crawl | None, name: str, series: str | None, settings: dict[str, str | None]
+) -> Crawl:
+    if known is None:
+        return Crawl.new(name, series or DEFAULT_SERIES, CrawlKind.IMPORT, settings=settings)
+    if known.kind is not CrawlKind.IMPORT and known.state is CrawlState.RUNNING:
+        raise UsageError(
+            f"The crawl {name!r} is running. Nothing was imported. Choose another name."
+        )
+    if series and series != known.series:
+        raise UsageError(
+            f"The crawl {name!r} is in the series {known.series!r}. Nothing was imported. "
+            "Leave out --series, or change it with: archiver edit-crawl"
+        )
+    return known
+
+
+def run(archive: Archive, planned: Plan) -> Iterator[Outcome]:
+    """Import each file, and give its outcome as it comes. Run this to its end."""
+    for one in planned.unlisted:
+        outcome = Outcome(one.shown)
+        outcome.fail(one.cause)
+        yield outcome
+    size = sum(task.source.size for task in planned.tasks)
+    grown = set()
+    for _, outcome in compute.each(archive, take, planned.tasks, size=size):
+        if outcome.files:
+            grown.add(outcome.crawl)
+        yield outcome
+    revisits.resolve(archive)
+    for name in dict.fromkeys(task.crawl.name for task in planned.tasks):
+        with archive.catalog.read() as connection:
+            crawl = crawls.named(connection, name)
+        is_changed = crawl and (name in grown or crawl.state is not CrawlState.COMPLETE)
+        if crawl and crawl.kind is CrawlKind.IMPORT and is_changed:
+            close(archive, crawl)
+
+
+def close(archive: Archive, crawl: Crawl) -> None:
+    """Mark an imported crawl as complete. Its dates are those of its captures, not of today."""
+    with archive.catalog.read() as connection:
+        first, last = captures.span(connection, crawl.uid)
+    started, finished = first or crawl.started, last or crawl.started
+    state = CrawlState.COMPLETE
+    archive.save_crawl(dataclasses.replace(crawl, state=state, started=started, finished=finished))

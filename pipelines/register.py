@@ -1,0 +1,27 @@
+"""Entering a scanned file in the catalog: the last step of an import and of a rebuild."""
+
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from archiver.catalog import captures, fetches, files, revisits
+from archiver.catalog.files import FileState
+from archiver.fetchlog import LogEntry
+from archiver.store.manifest import Manifest
+from archiver.warc.scan import Found
+
+
+def register(
+    connection: sa.Connection,
+    manifest: Manifest,
+    found: Sequence[Found],
+    log: Iterable[LogEntry] = (),
+) -> None:
+    """Show a file to readers, in place of whatever was known of it. Resolve revisits afterwards."""
+    file_id = files.record(connection, manifest, FileState.STORED)
+    files.drop_rows(connection, file_id)
+    captures.add_scanned(connection, file_id, found)
+    fetches.add(connection, file_id, log)
+    revisits.add(connection, file_id, found)
+    files.take_turn(connection)
+    revisits.wake(connection, file_id)
