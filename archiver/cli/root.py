@@ -30,7 +30,7 @@ COMMANDS = {
     "why": ("spiders.commands.why:why", "Say what each crawl did with a URL, and why."),
     "log": ("reports.commands.log:log", "Write a crawl's log, in Heritrix's layout."),
     "search": ("archiver.cli.search:search", "Find pages by their words."),
-    "trend": ("archiver.cli.search:trend", "Show how often words were used over time."),
+    "trend": ("archiver.cli.trend:trend", "Show how often words were used over time."),
     "categories": ("archiver.cli.categories:categories", "Group sites into categories."),
     "serve": ("replay.commands.serve:serve", "Serve the portal, the APIs and replay."),
     "console": ("replay.commands.console:console", "Serve the operator's pages."),

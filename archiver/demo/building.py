@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from archiver import founding
+from archiver import categories, founding
 from archiver.archive import Archive
 from archiver.crawls import CrawlState
 from archiver.demo import proxy, rendering, world
@@ -20,6 +20,10 @@ _SETTINGS = {
     "crawl.min_delay": 0,
     "crawl.delay_factor": 0,
     "crawl.retries": 0,
+    "portal.notice": {
+        "pt": "Demonstração: esta web e as suas datas são inventadas.",
+        "en": "Demonstration: this web and its dates are invented.",
+    },
 }
 _REPORTS = ("web", "persistence", "crawl")
 _FINISHED = "demo-finished"
@@ -44,6 +48,8 @@ def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None
             repeats = sum(capture.revisit for capture in kept)
             tell(f"Crawled {date}: {len(kept)} captures, {repeats} of them already held.")
     tell("Indexing, and writing the reports.")
+    sorted_sites = [(site.category, site.host) for site in world.sites() if site.category]
+    categories.save(archive, categories.Categories().adding(sorted_sites))
     _run(archive, "index")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda report: _run(archive, "report", report, "--publish"), _REPORTS))

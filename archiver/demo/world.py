@@ -31,6 +31,7 @@ class Site:
     text: str
     pages: tuple[Page, ...] = ()
     links: tuple[str, ...] = ()
+    category: str | None = None
     language: str = "pt"
     colour: str = "#444444"
     server: str = "Apache"
@@ -92,6 +93,7 @@ def _parish(name: str, texts: dict[str, Any]) -> Site:
     return Site(
         host=f"{chance.choice(('www.', 'www.', ''))}jf-{slug}.pt",
         name=name,
+        category="Administração/Freguesias",
         motto=texts["motto"],
         text=texts["text"].format(place=name),
         pages=tuple(pages),

@@ -26,6 +26,12 @@ def program(name, *folders):
     return shutil.which(name, path=os.pathsep.join(map(str, places))) or lacking(name)
 
 
+def peer(name):
+    """Another project's program, or `python`, from the environment that holds the peers."""
+    path = TOOLS / "peers/bin" / name
+    return str(path) if path.exists() else lacking(f"The peer {name}")
+
+
 def real_site(path):
     """A folder of a Debian documentation package, named from usr/share."""
     folder = TOOLS / "sites/usr/share" / path
