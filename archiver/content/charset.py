@@ -12,7 +12,7 @@ UTF8 = "utf-8"
 WESTERN = "windows-1252"
 
 # Browsers also obey a declaration that comes long after the 1,024 bytes of the standard's prescan.
-_PRESCAN_BYTES = 65_536
+_PRESCAN_BYTES = (1024, 32_768)
 _MARKS = (
     (codecs.BOM_UTF8, UTF8),
     (codecs.BOM_UTF16_LE, "utf-16le"),
@@ -55,13 +55,14 @@ def declared(body: bytes, header: str | None = None, *, html: bool = True) -> st
 
 
 def _from_meta(body: bytes) -> str | None:
-    start = body[:_PRESCAN_BYTES].lower()
-    last = start.rfind(b"charset")
-    for tag in _TAG.finditer(start):
-        if tag.start() > last:
-            break
-        if tag["name"] == b"meta" and tag["end"] and (name := _of_meta(tag["attributes"])):
-            return name
+    for length in _PRESCAN_BYTES:
+        start = body[:length].lower()
+        if b"charset" not in start:
+            continue
+        for tag in _TAG.finditer(start):
+            is_meta = tag["name"] == b"meta" and tag["end"]
+            if is_meta and (name := _of_meta(tag["attributes"])):
+                return name
     return None
 
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from archiver.content.links import Kind, Link
-from archiver.content.markup import build_tree
-from archiver.content.prose import MAX_TITLE_LENGTH, Prose, tidy
+from archiver.content.prose import MAX_TITLE_LENGTH, Prose, tidy, tidy_lines
+from archiver.content.tree import build_tree
 
 _CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
 #: A start tag, with the text that follows it.
@@ -53,7 +53,7 @@ def prose(xml: str) -> Prose:
             if name == "title":
                 titles.append(words)
     title = tidy(titles[0])[:MAX_TITLE_LENGTH] if titles else ""
-    return Prose(title=title, body=tidy(" ".join(parts)), headings=tidy(" ".join(titles[1:])))
+    return Prose(title=title, body=tidy_lines(parts), headings=tidy(" ".join(titles[1:])))
 
 
 def _elements(xml: str) -> Iterator[tuple[str, str, str]]:

@@ -50,10 +50,15 @@ def guess(body: bytes) -> str:
 def mend(text: str) -> str:
     """Undo mojibake that is stored in the text itself. Sound text is left as it is."""
     for _ in range(3):
-        if text.isascii() or not _SURE_SIGN.search(text):
+        if text.isascii() or not _is_garbled(text):
             break
         text = _GARBLED.sub(_restore, text)
     return text
+
+
+def _is_garbled(text: str) -> bool:
+    # Looking for single characters is a hundred times as fast as the pattern.
+    return any(map(text.__contains__, "ÃÂ€\x80ÐÎÄÅÈ")) and bool(_SURE_SIGN.search(text))
 
 
 def _restore(garbled: re.Match[str]) -> str:

@@ -80,7 +80,7 @@ def of_refresh(content: str) -> Link | None:
 
 
 def resolve(
-    links: Iterable[Link],
+    links: Iterable[tuple[str, Kind, str, bool]],
     url: str,
     base: str | None = None,
     charset: str = UTF8,

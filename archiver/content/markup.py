@@ -1,134 +1,130 @@
-"""One pass over an HTML tree, for its links and what its head declares."""
+"""One pass over a page's tags, for its links and for what it declares."""
 
 import re
 from collections.abc import Iterator
+from html import unescape
 from urllib.parse import unquote
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
-
-from archiver.content import css, scripts
+from archiver.content import css, scripts, tags
+from archiver.content.legacy import mend
 from archiver.content.links import Kind, Link, of_refresh, of_relation
-from archiver.content.nesting import flatten
 
 MAX_ANCHOR_LENGTH = 200
 
-Attributes = dict[str, str | None]
-
-_SOURCES = ("src", "poster", "background", "data-src", "data-original", "data-lazy-src")
-_SOURCE_SETS = ("srcset", "imagesrcset", "data-srcset")
-_HANDLERS = ("onclick", "onload", "onmouseover")
-_OTHERS = frozenset({*_SOURCES, *_SOURCE_SETS, *_HANDLERS, "style"})
-_TAGS = "meta, script, style, object, param, applet, noframes, template, option"
-_WANTED = f":is([href], [srcdoc], {', '.join(f'[{name}]' for name in sorted(_OTHERS))}, {_TAGS})"
-_CANDIDATE = re.compile(r"[\s,]*+(\S++)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)")
+_SOURCES = frozenset({"src", "poster", "background"})
+#: Scripts load these when they come into view. Some pages keep other things in them.
+_LAZY_SOURCES = frozenset({"data-src", "data-original", "data-lazy-src"})
+_SOURCE_SETS = frozenset({"srcset", "imagesrcset", "data-srcset"})
+_HANDLERS = frozenset({"onclick", "ondblclick", "onchange", "onload", "onmouseover", "onmousedown"})
+_ON_ANY_TAG = _SOURCES | _LAZY_SOURCES | _SOURCE_SETS | _HANDLERS | {"style"}
+_CANDIDATE = re.compile(r"(?<![^\s,])([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)")
 _NOFOLLOW = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.I)
 _MEDIA_PARAMETERS = ("movie", "src", "url", "filename")
 _MENU_ENTRY = re.compile(r"https?://|[\w./-]+\.(?:s?html?|php|aspx?)(?:\?|$)")
-
-
-def build_tree(html: bytes) -> LexborHTMLParser:
-    """`html` is in UTF-8."""
-    return LexborHTMLParser(flatten(html), options=LexborDocumentOptions.WO_EVENTS)
+_INSIDE_ANCHOR = re.compile(rb"(?:[^<]++|<(?!/?[aA][\s>]|/(?:td|TD|li|LI)>))*+")
+_ANY_TAG = re.compile(r"<[^<>]*+>?")
+_PICTURE = re.compile(rb"<img\s([^>]*+)", re.I)
+_ANCHOR_BYTES = 1500
 
 
 class Survey:
-    """The links of a tree as written, its `<base>`, and its meta tags by lower-case name."""
+    """The links of a page in UTF-8 as written, its `<base>`, its meta tags and some counts."""
 
-    def __init__(self, tree: LexborHTMLParser, *, anchors: bool) -> None:
+    def __init__(self, html: bytes, *, anchors: bool = False, nested: bool = False) -> None:
         self.links: list[Link] = []
         self.base: str | None = None
+        self.language: str | None = None
+        #: Names, in lower case, and contents.
         self.meta: list[tuple[str, str]] = []
-        self.scripts = 0
-        self._anchors = anchors
-        self._read(tree, nested=False)
+        self.scripts = self.images = self.images_without_alt = 0
+        for name, attributes, start, end in tags.scan(html):
+            if name == b"a" or name == b"area":
+                text = _anchor_text(html, start, name, attributes) if anchors else ""
+                self._anchor(attributes, text)
+            elif name == b"img":
+                self.images += 1
+                self.images_without_alt += "alt" not in attributes
+            elif name == b"script" or name == b"style":
+                self._code(name, attributes, html[start:end].decode(errors="replace"))
+            elif "srcdoc" in attributes and not nested:
+                self.links += Survey(attributes["srcdoc"].encode(), nested=True).links
+            elif link := self._element(name, attributes):
+                self.links.append(link)
+            if not _ON_ANY_TAG.isdisjoint(attributes):
+                self.links += _of_attributes(name, attributes)
 
-    def _read(self, tree: LexborHTMLParser, *, nested: bool) -> None:
-        for node in tree.css(_WANTED):
-            tag, attributes = node.tag, node.attributes
-            if tag == "a" or tag == "area":
-                self._anchor(node, attributes)
-            elif tag in ("noframes", "template") or "srcdoc" in attributes:
-                # The parser keeps what these hold out of the tree.
-                inner = node.text() if tag == "noframes" else attributes.get("srcdoc")
-                inner = (node.html or "").partition(">")[2] if tag == "template" else inner
-                if inner and not nested:
-                    self._read(build_tree(inner.encode()), nested=True)
-            else:
-                self.links += filter(None, self._element(tag, node, attributes))
-            if not _OTHERS.isdisjoint(attributes):
-                self.links += _of_attributes(tag, attributes)
-
-    def _anchor(self, node: LexborNode, attributes: Attributes) -> None:
+    def _anchor(self, attributes: dict[str, str], text: str) -> None:
         href = attributes.get("href") or attributes.get("xlink:href")
         if not href or href[0] == "#":
             return
         if ":" in href and href.lstrip()[:11].lower() == "javascript:":
             self.links += scripts.links(unquote(href), handler=True)
-            return
-        relation = attributes.get("rel")
-        anchor = _anchor_text(node, attributes) if self._anchors else ""
-        self.links.append(
-            Link(href, Kind.LINK, anchor, bool(relation and _NOFOLLOW.search(relation)))
-        )
+        else:
+            nofollow = "rel" in attributes and bool(_NOFOLLOW.search(attributes["rel"]))
+            self.links.append(Link(href, Kind.LINK, text, nofollow))
 
-    def _element(
-        self, tag: str | None, node: LexborNode, attributes: Attributes
-    ) -> Iterator[Link | None]:
-        get = attributes.get
-        if tag == "link" and (href := get("href")):
-            yield of_relation(href, get("rel") or "")
-        elif tag == "meta" and (content := get("content")):
-            name = (get("name") or get("http-equiv") or get("property") or "").strip().lower()
-            self.meta.append((name, content))
-            yield of_refresh(content) if name == "refresh" else None
-        elif tag == "script" and "ld+json" not in (get("type") or ""):
+    def _code(self, name: bytes, attributes: dict[str, str], code: str) -> None:
+        if name == b"style":
+            self.links += css.links(code)
+        elif "ld+json" not in attributes.get("type", ""):
             self.scripts += 1
-            yield from scripts.links(code) if (code := node.text()) else ()
-        elif tag == "style":
-            yield from css.links(node.text())
-        elif tag == "base" and self.base is None:
+            self.links += scripts.links(code) if code else ()
+
+    def _element(self, name: bytes, attributes: dict[str, str]) -> Link | None:
+        get = attributes.get
+        if name == b"link" and (href := get("href")):
+            return of_relation(href, get("rel", ""))
+        if name == b"meta" and (content := get("content")):
+            key = (get("name") or get("http-equiv") or get("property", "")).strip().lower()
+            self.meta.append((key, content))
+            return of_refresh(content) if key == "refresh" else None
+        if name == b"html":
+            self.language = self.language or get("lang") or get("xml:lang")
+        elif name == b"base" and self.base is None:
             self.base = get("href")
-        elif tag in ("image", "use", "feImage") and (href := get("href") or get("xlink:href")):
-            yield Link(href, Kind.EMBED)
-        elif tag in ("object", "param", "applet"):
-            yield from (Link(url, Kind.EMBED) for url in _of_plugin(tag, attributes) if url)
-        elif tag == "option" and _MENU_ENTRY.match(value := get("value") or ""):
-            yield Link(value)
+        elif name == b"option" and _MENU_ENTRY.match(value := get("value", "")):
+            return Link(value)
+        elif url := _embedded_by(name, attributes):
+            return Link(url, Kind.EMBED)
+        return None
 
 
-def _anchor_text(node: LexborNode, attributes: Attributes) -> str:
-    text = node.text()
-    if not text or text.isspace():
-        picture = node.css_first("img[alt]") if node.first_child else None
-        text = (picture.attributes if picture else attributes).get("alt") or ""
-    return " ".join(text[: 4 * MAX_ANCHOR_LENGTH].split())[:MAX_ANCHOR_LENGTH]
+def _anchor_text(html: bytes, start: int, name: bytes, attributes: dict[str, str]) -> str:
+    found = _INSIDE_ANCHOR.match(html, start, start + _ANCHOR_BYTES) if name == b"a" else None
+    inside = found[0] if found else b""
+    text = inside.decode("utf-8", "replace")
+    words = unescape(_ANY_TAG.sub(" ", text) if "<" in text else text).split()
+    if not words:
+        picture = _PICTURE.search(inside)
+        described = tags.attributes(picture[1]) if picture else attributes
+        words = (described.get("alt") or attributes.get("title", "")).split()
+    return mend(" ".join(words)[:MAX_ANCHOR_LENGTH])
 
 
-def _of_attributes(tag: str | None, attributes: Attributes) -> Iterator[Link]:
-    for name, value in attributes.items():
-        if not value or name not in _OTHERS:
-            continue
-        if name == "style":
+def _of_attributes(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
+    for name, value in reversed(attributes.items()):
+        if name in _SOURCES or (name in _LAZY_SOURCES and ("." in value or "/" in value)):
+            if value and not value.startswith("data:"):
+                yield Link(value, Kind.FRAME if tag in (b"frame", b"iframe") else Kind.EMBED)
+        elif name == "style":
             yield from css.links(value)
         elif name in _HANDLERS:
             yield from scripts.links(value, handler=True)
         elif name in _SOURCE_SETS:
-            urls = (
-                candidate.rstrip(",") for candidate in _CANDIDATE.findall(value.rstrip(", \t\r\n"))
-            )
+            urls = (candidate.rstrip(",") for candidate in _CANDIDATE.findall(value))
             yield from (Link(url, Kind.EMBED) for url in urls if not url.startswith("data:"))
-        elif not value.startswith("data:") and (
-            name in _SOURCES[:3] or "." in value or "/" in value
-        ):
-            yield Link(value, Kind.FRAME if tag in ("frame", "iframe") else Kind.EMBED)
 
 
-def _of_plugin(tag: str, attributes: Attributes) -> list[str | None]:
+def _embedded_by(tag: bytes, attributes: dict[str, str]) -> str | None:
+    """What a part of a drawing, or a plug-in, loads."""
     get = attributes.get
-    if tag == "object":
-        return [get("data")]
-    if tag == "param":
-        return [get("value")] if (get("name") or "").lower() in _MEDIA_PARAMETERS else []
-    folder = (get("codebase") or ".").rstrip("/")
-    files = (get("archive") or get("code") or "").replace(",", " ").split()
-    return [f"{folder}/{file}" for file in files]
+    if tag in (b"image", b"use", b"feimage"):
+        url = get("href") or get("xlink:href", "")
+        return None if url.startswith(("#", "data:")) else url
+    if tag == b"object":
+        return get("data")
+    if tag == b"param" and get("name", "").lower() in _MEDIA_PARAMETERS:
+        return get("value")
+    if tag == b"applet" and (file := get("archive", "").partition(",")[0] or get("code")):
+        return f"{(get('codebase') or '.').rstrip('/')}/{file}"
+    return None

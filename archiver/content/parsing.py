@@ -2,28 +2,38 @@
 
 import re
 import zlib
+from dataclasses import dataclass
 from functools import cached_property
-
-from selectolax.lexbor import LexborHTMLParser
 
 from archiver.content import charset as charsets
 from archiver.content import css, feeds, language, links, prose, scripts, sniffing
 from archiver.content.headers import NO_RULES, ROBOT, Robots
 from archiver.content.links import Kind, Link
-from archiver.content.markup import Survey, build_tree
+from archiver.content.markup import Survey
 from archiver.content.prose import Prose
 
 #: The sitemap protocol's own limit, after unpacking.
 MAX_SITEMAP_BYTES = 50 * 2**20
 #: A page with scripts and with fewer characters than this shows a crawler nothing.
 _EMPTY_LENGTH = 50
+_DOCTYPE = re.compile(rb"<!doctype\s++([^<>]{1,200}+)>", re.I)
 _SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
+
+
+@dataclass(frozen=True, slots=True)
+class Quality:
+    """What reports ask of a page's make."""
+
+    doctype: str | None
+    images: int
+    images_without_alt: int
+    scripts: int
 
 
 class Parsed:
     """A body with no links and no words. The kinds below have them."""
 
-    is_html = False
+    is_html = has_words = False
 
     def __init__(self, body: bytes, label: str | None = None) -> None:
         self.body = body
@@ -65,6 +75,10 @@ class Parsed:
         """Whether it seems to be empty without its scripts."""
         return False
 
+    @property
+    def quality(self) -> Quality | None:
+        return None
+
     @cached_property
     def prose(self) -> Prose:
         return self._read_prose()
@@ -94,8 +108,10 @@ class Parsed:
 
 
 class PlainText(Parsed):
+    has_words = True
+
     def _read_prose(self) -> Prose:
-        return Prose(body=prose.tidy(self._decoded()))
+        return Prose(body=prose.tidy_lines(self._decoded().split("\n")))
 
 
 class UrlList(Parsed):
@@ -122,6 +138,8 @@ class Script(Parsed):
 class Feed(Parsed):
     """RSS, Atom, a sitemap or an index of sitemaps."""
 
+    has_words = True
+
     @property
     def links(self) -> list[Link]:
         return feeds.links(self._decoded())
@@ -139,64 +157,65 @@ class Drawing(Parsed):
 
     @property
     def links(self) -> list[Link]:
-        return Survey(build_tree(self._decoded().encode()), anchors=False).links
+        return Survey(self._decoded().encode()).links
 
 
 class WebPage(Parsed):
-    is_html = True
+    is_html = has_words = True
 
     def __init__(self, body: bytes, label: str | None = None, *, anchors: bool = False) -> None:
         super().__init__(body, label)
         self._anchors = anchors
 
     @cached_property
-    def tree(self) -> LexborHTMLParser:
-        """As a browser builds it. Reading `prose` takes it apart."""
-        return build_tree(charsets.to_utf8(self.body, self.charset))
+    def _survey(self) -> Survey:
+        return Survey(charsets.to_utf8(self.body, self.charset), anchors=self._anchors)
 
     @cached_property
-    def survey(self) -> Survey:
-        return Survey(self.tree, anchors=self._anchors)
+    def _legible_survey(self) -> Survey:
+        """Under a wrong label, a browser garbles both addresses and words. Only the first must
+        be garbled here too, or replay would ask for what was never fetched."""
+        if self.real_charset == self.charset:
+            return self._survey
+        return Survey(charsets.to_utf8(self.body, self.real_charset), anchors=self._anchors)
 
     @property
     def links(self) -> list[Link]:
-        found = self.survey.links
-        if self._anchors and self.real_charset != self.charset:
-            # A browser garbles the words along with the addresses, but only the latter must match.
-            legible = Survey(build_tree(self._decoded().encode()), anchors=True).links
-            if len(legible) == len(found):
-                return [a._replace(anchor=b.anchor) for a, b in zip(found, legible, strict=True)]
-        return found
+        found = self._survey.links
+        legible = self._legible_survey.links if self._anchors else found
+        if legible is found or len(legible) != len(found):
+            return found
+        return [a._replace(anchor=b.anchor) for a, b in zip(found, legible, strict=True)]
 
     @property
     def base(self) -> str | None:
-        return self.survey.base
+        return self._survey.base
 
     @property
     def robots(self) -> Robots:
-        ours = [content for name, content in self.survey.meta if name in ("robots", ROBOT)]
+        ours = [content for name, content in self._survey.meta if name in ("robots", ROBOT)]
         return Robots.of(",".join(ours)) if ours else NO_RULES
 
-    @cached_property
+    @property
     def declared_language(self) -> str | None:
-        attributes = self.tree.root.attributes if self.tree.root else {}
-        tag = attributes.get("lang") or attributes.get("xml:lang")
-        return tag or dict(self.survey.meta).get("content-language")
+        return self._survey.language or dict(self._survey.meta).get("content-language")
 
     @property
     def built_by_scripts(self) -> bool:
-        survey = self.survey
+        survey = self._survey
         leads_on = sum(link.kind in (Kind.LINK, Kind.FRAME, Kind.REFRESH) for link in survey.links)
         return survey.scripts > 0 and leads_on < 4 and len(self.prose.body) < _EMPTY_LENGTH
 
+    @property
+    def quality(self) -> Quality:
+        survey = self._survey
+        found = _DOCTYPE.search(charsets.to_utf8(self.body[:4096], self.charset))
+        doctype = " ".join(found[1].decode(errors="replace").split()) if found else None
+        return Quality(doctype, survey.images, survey.images_without_alt, survey.scripts)
+
     def _read_prose(self) -> Prose:
-        meta = dict(reversed(self.survey.meta))
-        html = charsets.to_utf8(self.body, self.real_charset)
-        wanted = prose.without_noindex_parts(html)
-        if len(wanted) == len(html) and self.real_charset == self.charset:
-            return prose.of_tree(self.tree, meta)
-        tree = build_tree(wanted)
-        return prose.of_tree(tree, dict(reversed(Survey(tree, anchors=False).meta)))
+        meta = dict(reversed(self._legible_survey.meta))
+        return prose.of_page(charsets.to_utf8(self.body, self.real_charset), meta)
 
 
 _KINDS: dict[str, type[Parsed]] = {

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from archiver.content.legacy import mend
-from archiver.content.markup import build_tree
+from archiver.content.tree import build_tree
 
 MAX_TITLE_LENGTH = 500
 
@@ -49,37 +50,49 @@ _NOINDEX_PART = re.compile(
     rb"(?:<!--\s*+(?:/noindex|googleon:\s*+(?:index|all)|/htdig_noindex)\s*+-->|\Z)",
     re.I | re.S,
 )
+#: Marks the edge of a block. To Python it is white space, and pages have no use for it.
+_BREAK = "\x1e"
 _INVISIBLE = ("\xad", "\u200b", "\ufeff", "\0")
 
 
 @dataclass(frozen=True, slots=True)
 class Prose:
     title: str = ""
-    #: All that a reader sees, but for the menus.
+    #: All that a reader sees, but for the menus, with a line for each block.
     body: str = ""
     #: Headings and emphasised words. They are in `body` too.
     headings: str = ""
     menus: str = ""
-    description: str = ""
-    keywords: str = ""
+    #: The description, keywords and author.
+    meta: str = ""
+
+    def cut(self, length: int) -> "Prose":
+        fields = (self.body, self.headings, self.menus, self.meta)
+        return Prose(self.title, *(field[:length] for field in fields))
 
 
 def tidy(text: str) -> str:
     """On one line, in NFC, with mojibake mended and with no soft hyphens."""
+    return " ".join(_clean(text).split())
+
+
+def tidy_lines(lines: Iterable[str]) -> str:
+    """The same for each line, leaving out the empty ones."""
+    return _clean("\n".join([" ".join(words) for line in lines if (words := line.split())]))
+
+
+def _clean(text: str) -> str:
     if not text.isascii() or "\0" in text:
         text = mend(text)
         for char in _INVISIBLE:
             text = text.replace(char, "")
         text = unicodedata.normalize("NFC", text)
-    return " ".join(text.split())
+    return text
 
 
-def without_noindex_parts(html: bytes) -> bytes:
-    return _NOINDEX_PART.sub(b" ", html)
-
-
-def of_tree(tree: LexborHTMLParser, meta: dict[str, str]) -> Prose:
-    """Takes the tree apart as it reads it."""
+def of_page(html: bytes, meta: dict[str, str]) -> Prose:
+    """`html` is in UTF-8, and `meta` holds its meta tags."""
+    tree = build_tree(_NOINDEX_PART.sub(b" ", html))
     titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
     title = next((node.text() for node in titles), "")
     body, headings, menus = "", [], []
@@ -89,13 +102,13 @@ def of_tree(tree: LexborHTMLParser, meta: dict[str, str]) -> Prose:
         headings = _part_blocks(root)
         body = root.text()
     title = tidy(title) or tidy(meta.get("og:title") or next(iter(headings), ""))
+    description = meta.get("description") or meta.get("og:description", "")
     return Prose(
         title=title[:MAX_TITLE_LENGTH],
-        body=tidy(body),
+        body=tidy_lines(body.split(_BREAK)),
         headings=tidy(" ".join(headings)),
         menus=tidy(" ".join(menus)),
-        description=tidy(meta.get("description") or meta.get("og:description", "")),
-        keywords=tidy(f"{meta.get('keywords', '')} {meta.get('author', '')}"),
+        meta=tidy(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
     )
 
 
@@ -132,13 +145,13 @@ def _take_menus(root: LexborNode) -> list[str]:
 
 
 def _part_blocks(root: LexborNode) -> list[str]:
-    """Put spaces around blocks, which part words where inline elements do not. Gives headings."""
+    """Put breaks around blocks, which part words where inline elements do not. Gives headings."""
     stressed = []
     for node in root.css(_STRUCTURE):
         tag = node.tag
         if tag in _HEADINGS or tag in _EMPHASIS:
             stressed.append(node)
         if tag not in _EMPHASIS:
-            node.insert_before(" ")
-            node.insert_after(" ")
+            node.insert_before(_BREAK)
+            node.insert_after(_BREAK)
     return [node.text()[:MAX_TITLE_LENGTH] for node in stressed]

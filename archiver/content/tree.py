@@ -1,7 +1,9 @@
-"""Bounding the nesting of HTML, since a parser's time grows with the square of it."""
+"""A page's tree, with its nesting bounded: a parser's time grows with the square of that."""
 
 import re
 from collections import Counter
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
 #: Chromium stops nesting at the same depth.
 MAX_DEPTH = 512
@@ -20,8 +22,13 @@ _FLAT = frozenset(
 )
 
 
-def flatten(html: bytes) -> bytes:
-    """The same text and links, without the start tags that would nest too deep."""
+def build_tree(html: bytes) -> LexborHTMLParser:
+    """`html` is in UTF-8."""
+    return LexborHTMLParser(_flatten(html), options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _flatten(html: bytes) -> bytes:
+    """The same text, without the start tags that would nest too deep."""
     if len(html) < _HARMLESS_BYTES:
         return html
     tags = html.count(b"<")

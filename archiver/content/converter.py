@@ -1,0 +1,118 @@
+"""The program that reads PDF and office files. It runs apart, since they can hang or crash it.
+
+It takes files on its standard input, each after its length, and answers each with a line of JSON.
+"""
+
+import json
+import os
+import resource
+import signal
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from anydoc import Block, Inline
+
+MAX_MEMORY = 3 * 2**30
+
+_OPEN_XML = "application/vnd.openxmlformats-officedocument."
+_OPEN_DOCUMENT = "application/vnd.oasis.opendocument."
+_TYPES = {
+    "doc": "application/msword",
+    "xls": "application/vnd.ms-excel",
+    "ppt": "application/vnd.ms-powerpoint",
+    "docx": f"{_OPEN_XML}wordprocessingml.document",
+    "xlsx": f"{_OPEN_XML}spreadsheetml.sheet",
+    "pptx": f"{_OPEN_XML}presentationml.presentation",
+    "odt": f"{_OPEN_DOCUMENT}text",
+    "ods": f"{_OPEN_DOCUMENT}spreadsheet",
+    "odp": f"{_OPEN_DOCUMENT}presentation",
+    "rtf": "application/rtf",
+    "epub": "application/epub+zip",
+}
+
+
+def _read_pdf(data: bytes, limit: int) -> dict[str, str]:
+    import pypdfium2
+
+    pdf = pypdfium2.PdfDocument(data)
+    try:
+        meta = pdf.get_metadata_dict(skip_empty=True)
+        # PDFium marks a hyphen that only breaks a line.
+        pages = (page.get_textpage().get_text_range().replace("\ufffe", "") for page in pdf)
+        return {
+            "title": meta.get("Title", ""),
+            "body": _joined(pages, limit),
+            "meta": " ".join(meta.get(name, "") for name in ("Subject", "Keywords", "Author")),
+        }
+    finally:
+        pdf.close()
+
+
+def _read_office(data: bytes, limit: int) -> dict[str, str]:
+    import anydoc
+
+    kind = anydoc.format_from_bytes(data)
+    if kind is None or kind not in _TYPES:
+        return {}
+    document = anydoc.to_document(data, kind)
+    blocks = document.blocks + [block for note in document.notes for block in note.blocks]
+    headings = [_words(block.content) for block in blocks if block.kind == "heading"]
+    return {
+        "mime": _TYPES["xls" if kind == "xlsx" and not data.startswith(b"PK") else kind],
+        "title": headings[0] if headings else "",
+        "headings": _joined(headings, limit),
+        "body": _joined(_paragraphs(blocks), limit),
+    }
+
+
+def _paragraphs(blocks: "Iterable[Block]") -> Iterator[str]:
+    for block in blocks:
+        yield block.text or _words(block.content)
+        yield from _paragraphs(block.blocks or ())
+        for item in block.list.items if block.list else ():
+            yield from _paragraphs(item.blocks)
+        for row in block.table.grid if block.table else ():
+            cells = (slot.cell.blocks for slot in row if slot.cell)
+            yield " ".join(text for cell in cells for text in _paragraphs(cell))
+
+
+def _words(inlines: "list[Inline] | None") -> str:
+    return "".join(inline.text or _words(inline.content) or " " for inline in inlines or ())
+
+
+def _joined(texts: Iterable[str], limit: int) -> str:
+    kept = []
+    for text in texts:
+        kept.append(text[:limit])
+        if (limit := limit - len(text) - 1) <= 0:
+            break
+    return "\n".join(kept)
+
+
+def serve(seconds: float, limit: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
+    # Whatever the libraries print must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    while length := sys.stdin.buffer.readline():
+        data = sys.stdin.buffer.read(int(length))
+        # Nothing handles the alarm, so it ends the process even in the middle of native code.
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            is_office = data.startswith((b"PK", b"\xd0\xcf", b"{\\rtf"))
+            answer = (_read_office if is_office else _read_pdf)(data, limit)
+        except Exception as error:
+            answer = {"error": f"unreadable: {str(error)[:200] or type(error).__name__}"}
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        print(json.dumps(answer), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    serve(float(sys.argv[1]), int(sys.argv[2]))
