@@ -21,11 +21,13 @@ _MAX_ADDRESS = 8000
 _PLAIN_DOMAIN = re.compile(r"(?!.*xn--)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,3}[a-z]{2,24}")
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
 _HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}|\[.*\]")
-_LOCAL = re.compile(r"(?:\d+\.\d+\.\d+\.\d+|localhost|\[[0-9a-f:.]+\]|[^/:@]+(?=:\d))(?:[:/]|$)")
+_LOCAL = re.compile(
+    r"(?:\d+\.\d+\.\d+\.\d+|localhost|\[[0-9a-f:.]+\]|[^/:@]+\.[^/:@\d]+(?=:\d))(?:[:/]|$)"
+)
 _SCHEME = re.compile(r"https?:/", re.I)
 _FINAL_DOT = re.compile(r"^([^/]*//[^/:]*)\.(?=[:/])")
 _FILE_NAME = re.compile(r"[/~\\]|\.\.?/|[^.]*/|[^/]*\.(?:txt|csv|tsv|gz|lst|xlsx?|ods)$", re.I)
-_WRAPPING = " \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
+_WRAPPING = ",; \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
 _NOT_TEXT = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a spreadsheet or a zip file",
     (b"%PDF-",): "a PDF",
@@ -50,7 +52,7 @@ def spellings(url: str) -> tuple[str, ...]:
 
 def parse_seed(text: str) -> Seed | None:
     """A URL or a domain as a person writes it; None if it is neither."""
-    text = text.strip(_WRAPPING)
+    text = text.strip() if _SCHEME.match(text) else text.strip(_WRAPPING)
     if len(text) > _MAX_ADDRESS or "\ufffd" in text:
         return None
     if _PLAIN_DOMAIN.fullmatch(lower := text.lower()):
@@ -59,7 +61,7 @@ def parse_seed(text: str) -> Seed | None:
         return _checked(text, _HOST, bare=False)
     if _LOCAL.match(lower):
         return _checked(f"http://{text}", _HOST, bare=False)
-    text = text.removeprefix("//").removeprefix("*").removeprefix(".").rstrip(",;")
+    text = text.removeprefix("//").removeprefix("*").removeprefix(".")
     if not text or text[0] in "/\\" or "@" in text.partition("/")[0]:
         return None
     return _checked(f"https://{text}", _DOMAIN, bare=True)

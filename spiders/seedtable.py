@@ -114,9 +114,11 @@ def _choose_column(
     counts = Counter(i for row in found for i, cell in enumerate(row) if is_address(cell))
     likely = sorted(i for i, count in counts.items() if count * 2 >= max(counts.values()))
     headings = [row for row in rows[: rows.index(found[0])] if len(row) == width]
-    if not headings and all(is_address(cell) for row in found for cell in row if cell):
+    # Name servers and registrars have addresses too, but theirs repeat.
+    cells = [cell for row in found for cell in row if cell]
+    repeats = len(found) > 1 and len(set(cells)) < len(cells) == len(found) * width
+    if not headings and all(map(is_address, cells)) and not repeats:
         return _Layout(separator, width)
-    # Name servers and registrars have addresses too.
     named = [i for i in likely for row in headings[-1:] if i < width and _is_heading(row[i])]
     return _Layout(separator, width, (named or likely)[0])
 

@@ -1,17 +1,35 @@
 """The content codings gzip, deflate, br and zstd, undone in pieces of bounded size."""
 
+import re
 import sys
 from collections.abc import Iterator
-from typing import Protocol
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from typing import TYPE_CHECKING, Any, Protocol
 
-# pywb brings brotlipy, whose `brotli` folder hides the real module but not its extension.
-import _brotli
-from zlib_ng import zlib_ng
+if TYPE_CHECKING:
+    import zlib as zlib_ng
+else:
+    from zlib_ng import zlib_ng
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
+
+
+def _real_brotli() -> Any:
+    """pywb brings brotlipy, which cannot bound its output, and which takes over the name `brotli`
+    and, once imported, `_brotli` too. So the real extension is loaded from its file."""
+    spec = PathFinder.find_spec("_brotli")
+    if spec is None or spec.loader is None:
+        raise ImportError("The package brotli is not installed.")
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+brotli = _real_brotli()
 
 LABELS = {"gzip": "gzip", "x-gzip": "gzip", "deflate": "deflate", "br": "br", "zstd": "zstd"}
 #: Any coded body may grow to this size. Past it, growth is bounded by a ratio.
@@ -21,7 +39,8 @@ _BLOCK = 16 * 1024
 _PIECE = 256 * 1024
 _GZIP_MAGIC = b"\x1f\x8b"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_ERRORS = (zlib_ng.error, _brotli.error, zstd.ZstdError)
+_NOT_TEXT = re.compile(rb"[\x00-\x08]")
+_ERRORS = (zlib_ng.error, brotli.error, zstd.ZstdError)
 
 
 class _Codec(Protocol):
@@ -74,7 +93,7 @@ class _Brotli:
 
     def __init__(self) -> None:
         self.is_complete = False
-        self._stream = _brotli.Decompressor()
+        self._stream = brotli.Decompressor()
 
     def expand(self, block: bytes) -> Iterator[bytes]:
         while not self.is_complete:
@@ -124,8 +143,9 @@ def _can_read(codec: _Codec, start: bytes) -> bool:
                 return True
     except _ERRORS:
         return False
-    # Short text can pass for a stream that is cut off, or that ends at once; but it does not grow.
-    return made > len(start) or (codec.is_complete and made + 32 > len(start))
+    # Plain text can pass for a stream that is cut off or ends at once, but then it does not grow.
+    is_stream = codec.is_complete or bool(_NOT_TEXT.search(start))
+    return made > len(start) or (is_stream and made + 32 > len(start) * 0.9)
 
 
 class Decompressor:

@@ -46,7 +46,7 @@ class Client:
 
     def __init__(self, settings: CrawlSettings, contact: str, scratch: Path) -> None:
         self.user_agent = user_agent(contact)
-        self._settings, self._scratch = settings, scratch
+        self._settings, self._scratch = settings, str(scratch)
         self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
         self._guard = Guard(settings.private_networks)
         self._resolver = Resolver(settings.dns_servers)

@@ -1,0 +1,348 @@
+import asyncio
+import base64
+import gzip
+import hashlib
+import itertools
+import socket
+import socketserver
+import ssl
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+import trustme
+
+from archiver.settings.crawling import CrawlSettings
+from spiders.download import tls
+from spiders.download.client import Client
+from spiders.download.fetch import Answer, Failure, Truncation
+from spiders.download.guard import Guard, names_private_address
+from tests.support.dns import NameServer
+from tests.support.web import response
+
+OK = b"HTTP/1.1 200 OK\r\n"
+
+
+@pytest.fixture
+def dns():
+    with NameServer() as server:
+        yield server
+
+
+@pytest.fixture
+def using(web, dns, tmp_path):
+    """Runs `job(client)`. With `proxy=None`, names come from `dns` and loopback is allowed."""
+
+    def run(job, scratch=tmp_path, **settings):
+        usual = {"proxy": web.proxy, "dns_servers": [dns.address], "min_delay": 0}
+        if "proxy" in settings:
+            usual["private_networks"] = ["127.0.0.0/8", "::1"]
+
+        async def main():
+            client = Client(CrawlSettings(**usual | settings), "joão@example.org", scratch)
+            try:
+                return await job(client)
+            finally:
+                await client.close()
+
+        return asyncio.run(main())
+
+    return run
+
+
+@pytest.fixture
+def fetch(using):
+    return lambda url, **settings: using(lambda client: client.fetch(url), **settings)
+
+
+def in_turn(*urls):
+    async def job(client):
+        return [await client.fetch(url) for url in urls]
+
+    return job
+
+
+def together(*urls):
+    async def job(client):
+        return await asyncio.gather(*map(client.fetch, urls))
+
+    return job
+
+
+@contextmanager
+def plain_server(address="127.0.0.1", context=None, requests_each=1):
+    """Answers each request with the number of its connection, and then hangs up unannounced."""
+    numbers = itertools.count(1)
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            try:
+                wrapped = context.wrap_socket(self.request, True) if context else self.request
+                with wrapped as connection:
+                    number = next(numbers)
+                    for _ in range(requests_each):
+                        if connection.recv(65536):
+                            connection.sendall(response(str(number)))
+            except OSError:
+                pass
+
+    class Server(socketserver.ThreadingTCPServer):
+        address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        daemon_threads = True
+
+    with Server((address, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server.server_address[1]
+        server.shutdown()
+
+
+@pytest.mark.parametrize("url", ["http://a.pt/x?y=%C3%A9", "https://a.pt/x"])
+def test_both_directions_are_kept_byte_for_byte(web, fetch, url):
+    sent = b"HTTP/1.1 200 Tudo bem\r\nx-CASE:  \xb3\xd2\r\nTransfer-Encoding: chunked\r\n\r\n"
+    web.answer(url, sent := sent + b"3;a\r\nBom\r\n4\r\n dia\r\n0\r\n\r\n")
+    answer = fetch(url)
+    assert answer.head.raw + b"".join(answer.pieces()) == sent
+    assert answer.request == web.log[0].raw
+    assert (answer.content(100), answer.content(2)) == (b"Bom dia", b"Bo")
+    assert web.log[0].headers["user-agent"].startswith("archiver/")
+    assert "jo%C3%A3o@example.org" in web.log[0].headers["user-agent"]
+
+
+def test_passwords_are_neither_recorded_nor_sent_to_the_site(web, fetch):
+    web.page("http://a.pt/", "hi")
+    answer = fetch("http://me:secret@a.pt/", proxy=web.proxy.replace("//", "//ana:p%40ss@"))
+    assert web.asked == ["http://a.pt/"]
+    assert base64.b64decode(web.log[0].headers["proxy-authorization"].split()[1]) == b"ana:p@ss"
+    assert b"Authorization" not in answer.request and b"secret" not in web.log[0].raw
+
+
+def test_a_header_value_cannot_start_another_header(web, using):
+    using(lambda client: client.fetch("http://a.pt/", [("If-None-Match", '"1"\r\nX-More: 1')]))
+    assert "x-more" not in web.log[0].headers
+
+
+def test_a_proxy_that_is_down_is_told_from_a_site_that_is(web, fetch):
+    assert fetch("https://dead.pt/").failure is Failure.TUNNEL
+    web.page("http://a.pt/", status=407)
+    assert fetch("http://a.pt/").failure is Failure.PROXY
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        found = fetch("http://a.pt/", proxy=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+    assert (found.failure, found.detail) == (Failure.PROXY, "Connection refused")
+
+
+def test_a_connection_is_reused_and_a_dropped_one_replaced(using):
+    with plain_server(requests_each=2) as port:
+        answers = using(in_turn(*[f"http://127.0.0.1:{port}/"] * 4), proxy=None)
+    assert [answer.content(9) for answer in answers] == [b"1", b"1", b"2", b"2"]
+
+
+def test_idle_connections_give_way_to_new_ones(using):
+    with plain_server(requests_each=9) as one, plain_server(requests_each=9) as two:
+        urls = [f"http://127.0.0.1:{port}/" for port in (one, two, one)]
+        answers = using(in_turn(*urls), proxy=None, connections=1)
+    assert [answer.content(9) for answer in answers] == [b"1", b"1", b"2"]
+
+
+@pytest.mark.parametrize(
+    ("certificate", "notes"),
+    [
+        (lambda ca: ca.issue_cert("a.pt"), ()),
+        (lambda ca: ca.issue_cert("other.pt"), ("bad-certificate",)),
+        (lambda ca: trustme.CA().issue_cert("a.pt"), ("bad-certificate",)),
+        (
+            lambda ca: ca.issue_cert("a.pt", not_after=trustme.DEFAULT_NOT_BEFORE),
+            ("bad-certificate",),
+        ),
+    ],
+    ids=["good", "another name", "unknown authority", "expired"],
+)
+def test_a_bad_certificate_is_noted_and_no_obstacle(dns, using, monkeypatch, certificate, notes):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate(authority).configure_cert(context)
+    dns.names["a.pt"] = ["127.0.0.1"]
+    with authority.cert_pem.tempfile() as trusted, plain_server(context=context) as port:
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        tls._context.cache_clear()
+        answers = using(in_turn(*[f"https://a.pt:{port}/"] * 2), proxy=None)
+    assert [(answer.status, answer.notes) for answer in answers] == [(200, notes)] * 2
+
+
+def test_a_server_that_speaks_no_tls_is_a_tls_failure(fetch):
+    with plain_server() as port:
+        assert fetch(f"https://127.0.0.1:{port}/", proxy=None).failure is Failure.TLS
+
+
+def test_names_are_asked_for_once_whether_they_exist_or_not(web, dns, using):
+    dns.names["a.pt"] = ["127.0.0.1"]
+    urls = [f"http://{host}:{web.port}/" for host in ("a.pt", "dead.pt") for _ in range(3)]
+
+    async def twice(client):
+        return await together(*urls)(client) + await in_turn(*urls)(client)
+
+    found = using(twice, proxy=None)
+    assert sorted(dns.asked) == ["a.pt", "dead.pt"]
+    assert [fetch.address for fetch in found[:3]] == ["127.0.0.1"] * 3
+    assert [fetch.failure for fetch in found[-3:]] == [Failure.NO_SUCH_HOST] * 3
+
+
+def test_names_that_get_no_answer_hold_up_no_others(web, dns, using):
+    dns.names["a.pt"] = ["127.0.0.1"]
+    dns.silent = {f"silent{number}.pt" for number in range(20)}
+
+    async def job(client):
+        urls = [f"http://{name}:{web.port}/" for name in dns.silent]
+        waiting = [asyncio.create_task(client.fetch(url)) for url in urls]
+        await asyncio.sleep(0)
+        answer = await client.fetch(f"http://a.pt:{web.port}/")
+        return answer, [task.cancel() for task in waiting]
+
+    answer, still_waiting = using(job, proxy=None, connections=1)
+    assert isinstance(answer, Answer) and all(still_waiting)
+
+
+def test_the_next_address_is_tried_when_one_refuses(dns, fetch):
+    dns.names["a.pt"] = ["127.0.0.1", "127.0.0.2"]
+    with plain_server("127.0.0.2") as port, socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", port))
+        assert fetch(f"http://a.pt:{port}/", proxy=None).address == "127.0.0.2"
+
+
+def test_a_site_with_only_an_ipv6_address_is_reached(dns, using):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("This machine has no IPv6 loopback")
+    dns.names["six.pt"] = ["::1"]
+    with plain_server("::1") as port:
+        found = using(in_turn(f"http://six.pt:{port}/", f"http://[::1]:{port}/"), proxy=None)
+    assert [(answer.address, answer.status) for answer in found] == [("::1", 200)] * 2
+
+
+@pytest.mark.parametrize("host", ["inside.pt", "127.0.0.1", "localhost", "[::ffff:7f00:1]"])
+def test_the_guard_keeps_a_request_from_our_own_network(web, dns, fetch, host):
+    dns.names["inside.pt"] = ["127.0.0.1"]
+    found = fetch(f"http://{host}:{web.port}/", proxy=None, private_networks=[])
+    assert (found.failure, web.asked) == (Failure.PRIVATE_ADDRESS, [])
+
+
+def test_the_guard_holds_through_a_proxy_unless_the_operator_named_the_place(web, fetch, using):
+    url = f"http://127.0.0.1:{web.port}/"
+    assert fetch(url).failure is Failure.PRIVATE_ADDRESS
+    assert fetch("http://a.pt:25/").failure is Failure.UNSAFE_PORT
+    using(lambda client: client.fetch(url, private_ok=True))
+    assert web.asked == [url]
+
+
+def test_every_kind_of_private_address_is_known_as_such():
+    private = "0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 :: ::1"
+    private += " fe80::1 fd00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1"
+    guard = Guard([])
+    assert not [address for address in private.split() if guard.allows(address)]
+    assert all(map(guard.allows, ["193.136.0.1", "2001:690::1", "64:ff9b::c188:1"]))
+    assert Guard(["10.1.0.0/16"]).allows("10.1.2.3")
+    assert not Guard(["10.1.0.0/16"]).allows("10.2.0.1")
+    assert names_private_address("http://app.localhost:8000/")
+    assert not names_private_address("http://localhost.pt/")
+
+
+def shared_server(web, dns, count, answer):
+    dns.names = {f"s{number}.pt": ["127.0.0.1"] for number in range(count)}
+    urls = [f"http://{name}:{web.port}/" for name in dns.names]
+    for url in urls:
+        web.answer(url, answer)
+    return urls
+
+
+def test_sites_on_one_address_share_its_turns(web, dns, using):
+    urls = shared_server(web, dns, 12, lambda request: time.sleep(0.05) or response())
+    using(together(*urls), proxy=None, max_per_address=3)
+    at_once = [sum(o.started <= r.started < o.finished for o in web.log) for r in web.log]
+    assert len(at_once) == 12 and max(at_once) <= 3
+
+
+def test_requests_to_one_address_are_spaced(web, dns, using):
+    urls, began = shared_server(web, dns, 6, response()), time.monotonic()
+    using(together(*urls), proxy=None, min_delay=1, address_delay=0.1)
+    assert all(request.started - began >= 0.1 * n for n, request in enumerate(web.log))
+
+
+def test_the_bandwidth_cap_slows_bodies_without_taking_them_for_drips(web, using):
+    web.site("http://a.pt", response(bytes(100_000)))
+    began = time.monotonic()
+    urls = [f"http://a.pt/{number}" for number in range(3)]
+    answers = using(together(*urls), max_bandwidth=200_000, stall_timeout=1, min_speed=150_000)
+    assert time.monotonic() - began > 1.2
+    assert [(answer.length, answer.truncated) for answer in answers] == [(100_000, None)] * 3
+
+
+def endless(start, piece, pause=0.0):
+    def answer(request):
+        yield start
+        while True:
+            time.sleep(pause)
+            yield piece
+
+    return answer
+
+
+def test_limits_on_size_go_by_media_type(web, using):
+    for name, kind in {"a": "text/html", "b": "video/mp4", "c": "text/plain"}.items():
+        head = OK + f"Content-Type: {kind}\r\n\r\n".encode()
+        web.answer(f"http://a.pt/{name}", endless(head, bytes(9999)))
+    limits = {"text/html": 1000, "video/*": 300_000, "*": 5000}
+    answers = using(in_turn(*web.answers), max_bytes=limits)
+    assert [answer.length for answer in answers] == [1000, 300_000, 5000]
+    assert {answer.truncated for answer in answers} == {Truncation.LENGTH}
+    assert answers[1].measure.sha256 == hashlib.sha256(bytes(300_000)).hexdigest()
+
+
+def test_a_compression_bomb_is_not_read_to_its_end(web, fetch):
+    head = OK + b"Content-Type: text/html\r\nContent-Encoding: gzip\r\n\r\n"
+    web.answer("http://a.pt/", endless(head, gzip.compress(bytes(10**6))))
+    answer = fetch("http://a.pt/")
+    assert answer.truncated is Truncation.LENGTH and answer.length < 50_000
+    assert "compression-bomb" in answer.notes
+
+
+def test_a_slow_drip_is_cut_off_and_what_came_is_kept(web, fetch):
+    web.answer("http://a.pt/", endless(OK + b"\r\n<html>", b".", pause=0.05))
+    answer = fetch("http://a.pt/", stall_timeout=1)
+    assert (answer.truncated, answer.notes) == (Truncation.TIME, ("slow-drip",))
+    assert answer.content(6) == b"<html>"
+
+
+def test_a_steady_stream_ends_at_the_timeout(web, fetch):
+    web.answer("http://a.pt/", endless(OK + b"\r\n", bytes(1000), pause=0.01))
+    answer = fetch("http://a.pt/", timeout=1)
+    assert (answer.truncated, answer.notes) == (Truncation.TIME, ())
+
+
+def test_silence_and_hanging_up_are_failures_that_may_pass(web, using):
+    web.answer("http://a.pt/silent", endless(b"", b"", pause=0.2))
+    web.answer("http://a.pt/closes", lambda request: iter(()))
+    found = using(in_turn(*web.answers), stall_timeout=1)
+    assert [fetch.failure for fetch in found] == [Failure.TIMEOUT, Failure.EMPTY]
+    assert all(fetch.failure.may_pass for fetch in found)
+
+
+def test_trouble_with_our_own_disk_is_raised(web, fetch, tmp_path):
+    web.page("http://a.pt/", bytes(10**6))
+    with pytest.raises(FileNotFoundError):
+        fetch("http://a.pt/", scratch=tmp_path / "unmounted")
+
+
+def test_a_cancelled_fetch_gives_back_its_socket_and_its_turn(web, using):
+    origin = f"http://127.0.0.1:{web.port}"
+    web.answer(f"{origin}/stream", endless(OK + b"\r\n", b".", pause=0.01))
+
+    async def job(client):
+        tasks = [asyncio.create_task(client.fetch(f"{origin}/stream")) for _ in range(3)]
+        while not web.log:
+            await asyncio.sleep(0.01)
+        for task in tasks:
+            task.cancel()
+        return await client.fetch(f"{origin}/next")
+
+    assert using(job, proxy=None, connections=1, max_per_address=2).status == 404
