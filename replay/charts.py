@@ -53,7 +53,8 @@ def line_chart(xs: Sequence[int], series: Sequence[Sequence[float]]) -> LineChar
         return round(100 * (x - xs[0]) / span, 2) if span else 50
 
     highest = max(max(values) for values in series) or 1
-    step = _round_step(highest / 4)
+    # A scale of counts has no halves.
+    step = _round_step(max(highest / 4, 1) if isinstance(highest, int) else highest / 4)
     steps = math.ceil(highest / step - 1e-9)
 
     def down(y: float) -> float:

@@ -1,0 +1,76 @@
+"""A crawl's log in summary, one file at a time, for following a crawl before it is indexed."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from archiver.catalog.schema import fetches
+from archiver.fetchlog import SITE_LIMITS, TRAPS, Outcome
+from archiver.urls import site
+
+_SLICES = 40
+_f = fetches.c
+
+
+@dataclass(frozen=True, slots=True)
+class Slice:
+    """The fetches with one outcome in a short stretch of time."""
+
+    #: That of the last of them, in milliseconds since 1970.
+    time: int
+    outcome: Outcome
+    fetches: int
+    received: int
+
+
+@dataclass(frozen=True, slots=True)
+class Activity:
+    slices: list[Slice]
+    #: The URLs that were refused or failed, by outcome and reason.
+    left_out: Counter[tuple[Outcome, str]]
+    #: The URLs that a limit or a trap rule refused, by site and reason, and the first of each.
+    trouble: Counter[tuple[str, str]]
+    examples: dict[tuple[str, str], str]
+
+    @classmethod
+    def sum(cls, parts: Iterable["Activity"]) -> "Activity":
+        whole = cls([], Counter(), Counter(), {})
+        for part in parts:
+            whole.slices.extend(part.slices)
+            whole.left_out.update(part.left_out)
+            whole.trouble.update(part.trouble)
+            whole.examples.update(part.examples)
+        return whole
+
+
+def of_file(connection: sa.Connection, file_id: int) -> Activity:
+    in_file = _f.file_id == file_id
+    reasons = (
+        sa.select(_f.outcome, _f.reason, sa.func.count())
+        .where(in_file, _f.outcome.in_([Outcome.REFUSED, Outcome.FAILED]))
+        .group_by(_f.outcome, _f.reason)
+    )
+    left_out = Counter({(Outcome(o), reason): n for o, reason, n in connection.execute(reasons)})
+    activity = Activity(_slices(connection, in_file), left_out, Counter(), {})
+    refused = sa.select(_f.url, _f.reason).where(
+        in_file, _f.outcome == Outcome.REFUSED, _f.reason.in_(map(str, SITE_LIMITS | TRAPS))
+    )
+    for url, reason in connection.execute(refused, execution_options={"yield_per": 2000}):
+        activity.trouble[site(url), reason] += 1
+        activity.examples.setdefault((site(url), reason), url)
+    return activity
+
+
+def _slices(connection: sa.Connection, in_file: sa.ColumnElement[bool]) -> list[Slice]:
+    fetched = (in_file, _f.outcome != Outcome.REFUSED)
+    span = sa.select(sa.func.max(_f.time) - sa.func.min(_f.time)).where(*fetched)
+    width = (connection.scalar(span) or 0) // _SLICES + 1
+    query = (
+        sa.select(sa.func.max(_f.time), _f.outcome, sa.func.count(), sa.func.sum(_f.size))
+        .where(*fetched)
+        .group_by(_f.time // width, _f.outcome)
+    )
+    rows = connection.execute(query)
+    return [Slice(time, Outcome(outcome), n, int(size or 0)) for time, outcome, n, size in rows]

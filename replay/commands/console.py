@@ -1,0 +1,44 @@
+"""`archiver console`."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from archiver.archive import Archive
+from archiver.cli.context import open_archive
+from archiver.cli.output import say
+from archiver.errors import ArchiverError
+from replay import server
+from replay.console.app import create_app
+from replay.console.guard import PASSWORD_VARIABLE
+
+
+def console(
+    context: typer.Context,
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="Its port.")] = 8082,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+) -> None:
+    """Serve the operator's pages: crawls, access rules, categories, fixity, searches and metrics.
+
+    The password comes from $ARCHIVER_CONSOLE_PASSWORD. Sign in with it and your own name, which
+    is recorded with what you do. A crawl started here goes on when the console is stopped.
+    """
+    # Taken out, so that the commands which the console starts do not inherit it.
+    password = os.environ.pop(PASSWORD_VARIABLE, "").rstrip("\r\n")
+    if not password.strip():
+        raise ArchiverError(
+            "The console will not start without a password. Set one, then run it again:\n"
+            f"  export {PASSWORD_VARIABLE}='a long phrase of your own'"
+        )
+    archive = open_archive(context)
+    archive.crawls()
+    # The worker is forked, and must open its own connections.
+    archive.close()
+    app = create_app(Archive(archive.root, archive.settings, archive.overrides), password)
+
+    def announce() -> None:
+        say(f"Console: {server.address(host, port)}/")
+        say("Sign in with your name and the password. Press Ctrl-C to stop.")
+
+    server.run(lambda: app, host=host, ports=[port], on_ready=announce)

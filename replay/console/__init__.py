@@ -1,0 +1,1 @@
+"""The console: the pages through which the operator watches and steers the archive."""

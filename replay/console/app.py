@@ -1,0 +1,85 @@
+"""The console's Flask application."""
+
+import logging
+from contextlib import suppress
+
+import jinja2
+from flask import Flask, Response, render_template, request, send_from_directory
+from werkzeug.exceptions import HTTPException
+
+from archiver.archive import Archive
+from archiver.cli.output import byte_size
+from archiver.dates import readable
+from archiver.errors import ArchiverError, NotArchived, UsageError
+from archiver.takedown import describe
+from replay.console import (
+    access,
+    crawls,
+    desk,
+    grouping,
+    guard,
+    history,
+    interest,
+    preservation,
+    prometheus,
+    trouble,
+)
+from replay.console.following import Follower
+from replay.console.tasks import Task, Tasks
+from replay.portal import look
+
+_LARGEST_FORM = 200_000_000
+_LARGEST_TEXT = 5_000_000
+
+log = logging.getLogger("archiver.console")
+
+
+def create_app(archive: Archive, password: str) -> Flask:
+    app = Flask("replay.console.app")
+    app.config.update(MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_TEXT)
+    app.extensions[desk.KEY] = desk.Desk(archive, Tasks(archive), Follower(archive))
+    gate = guard.Guard(password)
+    app.before_request(gate.admit)
+    app.after_request(guard.secure)
+    app.register_error_handler(Exception, _explain)
+    app.add_url_rule(
+        "/shared/<name>", "shared", lambda name: send_from_directory(look.STATIC, name)
+    )
+    for module in (crawls, trouble, access, grouping, preservation, interest, history, prometheus):
+        app.register_blueprint(module.pages)
+    templates = app.jinja_env
+    shared = jinja2.PrefixLoader({"portal": jinja2.FileSystemLoader(look.TEMPLATES)})
+    templates.loader = jinja2.ChoiceLoader([app.create_global_jinja_loader(), shared])
+    templates.trim_blocks = templates.lstrip_blocks = True
+    templates.filters.update(number=_number, size=byte_size, when=readable, describe=describe)
+    templates.globals.update(
+        token=gate.token, operator=guard.operator, finished=_finished, folder=archive.root.name
+    )
+    return app
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def _finished() -> Task | None:
+    """The command whose form led to this page."""
+    with suppress(NotArchived):
+        return desk.desk().tasks.get(request.args.get("done", ""))
+    return None
+
+
+def _explain(error: Exception) -> Response:
+    """Unlike a visitor, the operator is told the cause."""
+    match error:
+        case HTTPException(code=int(status)):
+            message = error.description
+        case ArchiverError():
+            status = {UsageError: 400, NotArchived: 404}.get(type(error), 503)
+            message = str(error)
+        case OSError():
+            status, message = 503, f"{error.strerror}: {error.filename}. Check the archive's disk."
+        case _:
+            log.error("A request failed.", exc_info=error)
+            status, message = 500, "The console failed to answer. Its log says why."
+    return Response(render_template("problem.html", status=status, message=message), status)

@@ -1,0 +1,76 @@
+"""Following crawls: what each is doing now, and what its log adds up to."""
+
+import time
+from dataclasses import dataclass
+
+from archiver.archive import Archive
+from archiver.catalog import activity, files, runs
+from archiver.catalog.activity import Activity
+from archiver.catalog.files import FileState
+from archiver.crawls import Crawl, CrawlKind, CrawlState
+from archiver.progress import Orders, Progress
+
+_READING_SECONDS = 1.0
+_CRAWLS_REMEMBERED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    crawl: Crawl
+    progress: Progress | None
+    orders: Orders | None
+    #: It has work left, and can be given more.
+    is_open: bool
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.progress and self.progress.workers)
+
+    @property
+    def state(self) -> str:
+        """The crawl's own, unless its workers say otherwise."""
+        if self.progress and self.progress.workers:
+            return "stopping" if all(w.stop for w in self.progress.workers) else "running"
+        if self.crawl.state is CrawlState.RUNNING and self.crawl.kind is not CrawlKind.IMPORT:
+            # It was killed, and had no chance to say so.
+            return CrawlState.INTERRUPTED
+        return self.crawl.state
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    activity: Activity
+    #: The crawl's files whose logs are not counted in it yet.
+    unread: int
+
+
+class Follower:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._read: dict[str, dict[str, Activity]] = {}
+
+    def standing(self, crawl: Crawl) -> Standing:
+        with self._archive.catalog.read() as connection:
+            run = runs.find(connection, crawl.uid)
+            progress = runs.progress(connection, crawl.uid)
+        is_open = run is not None and not run.closed and crawl.state is not CrawlState.COMPLETE
+        return Standing(crawl, progress, run.orders if run else None, is_open)
+
+    def summary(self, crawl: Crawl) -> Summary:
+        """A stored file's log never changes, so it is read once; a long crawl's over many calls."""
+        if crawl.uid not in self._read and len(self._read) >= _CRAWLS_REMEMBERED:
+            self._read.clear()
+        known = self._read.setdefault(crawl.uid, {})
+        deadline = time.monotonic() + _READING_SECONDS
+        parts, unread = [], 0
+        with self._archive.catalog.read() as connection:
+            for file in files.find(connection, state=None, crawl_uid=crawl.uid):
+                if file.key in known:
+                    parts.append(known[file.key])
+                elif file.state is FileState.STORED and time.monotonic() > deadline:
+                    unread += 1
+                else:
+                    parts.append(activity.of_file(connection, file.id))
+                    if file.state is FileState.STORED:
+                        known[file.key] = parts[-1]
+        return Summary(Activity.sum(parts), unread)
