@@ -2,7 +2,7 @@
 
 import ipaddress
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from archiver.capture import Capture
@@ -21,6 +21,8 @@ class Rule:
     url: str | None = None
     match: Match = Match.EXACT
     sha256: str | None = None
+    #: Where the operator pointed to that content. It is no condition, only a name for the rule.
+    found_at: str | None = None
     since: str | None = None
     until: str | None = None
     #: Hides only captures newer than this many days.
@@ -71,6 +73,16 @@ class Gate:
     bars: tuple[Bar, ...] = ()
     #: This visitor sees things that others may not, so no cache may keep the reply.
     privileged: bool = False
+    # The bars by the first key that they cover, else by their content, else under None.
+    _index: dict[str | None, list[Bar]] = field(init=False, repr=False, compare=False)
+    _key_lengths: set[int] = field(init=False, repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        index: dict[str | None, list[Bar]] = {}
+        for bar in self.bars:
+            index.setdefault(bar.keys.low if bar.keys else bar.sha256, []).append(bar)
+        object.__setattr__(self, "_index", index)
+        object.__setattr__(self, "_key_lengths", {len(b.keys.low) for b in self.bars if b.keys})
 
     @classmethod
     def of(cls, rules: Iterable[Rule], visitor: Visitor) -> "Gate":
@@ -86,7 +98,16 @@ class Gate:
         return cls(tuple(bars), privileged)
 
     def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
-        return any(bar.hides(urlkey, timestamp, sha256) for bar in self.bars)
+        # A rule covers one key or all that start alike, so its first key is a prefix of the rest.
+        for name in (None, sha256, *(urlkey[:length] for length in self._key_lengths)):
+            for bar in self._index.get(name, ()):
+                if bar.hides(urlkey, timestamp, sha256):
+                    return True
+        return False
+
+    def bars_within(self, keys: KeyRange | None) -> tuple[Bar, ...]:
+        """The bars that could hide a capture with one of these keys."""
+        return tuple(bar for bar in self.bars if not (keys and bar.keys) or keys.overlaps(bar.keys))
 
     def admits(self, capture: Capture) -> bool:
         return not self.hides(capture.urlkey, capture.timestamp, capture.sha256)
@@ -96,9 +117,14 @@ class Gate:
 OPEN = Gate()
 
 
+def embargo_clock() -> datetime:
+    """The time from which embargoes count back. It moves by minutes, so a gate can be reused."""
+    return datetime.now(UTC).replace(second=0, microsecond=0)
+
+
 def _bars(rule: Rule) -> list[Bar]:
     since = rule.since
     if rule.embargo_days is not None:
-        since = max(since or "", to_timestamp(datetime.now(UTC) - timedelta(rule.embargo_days)))
+        since = max(since or "", to_timestamp(embargo_clock() - timedelta(rule.embargo_days)))
     ranges = key_ranges(rule.url, rule.match) if rule.url else (None,)
     return [Bar(keys=keys, sha256=rule.sha256, since=since, until=rule.until) for keys in ranges]

@@ -1,14 +1,25 @@
 """Keeping access rules: in the store, which is the truth, and in the catalog, for servers."""
 
 import dataclasses
+import getpass
+import ipaddress
 import json
-from collections.abc import Callable
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from archiver.access import Gate, Rule, Visitor
+from archiver.access import Gate, Rule, Visitor, embargo_clock
 from archiver.catalog import Catalog, rules
+from archiver.dates import now, parse_range
+from archiver.errors import NotArchived, UsageError
 from archiver.store import layout
 from archiver.store.replicated import Stores
-from archiver.urls import Match
+from archiver.urls import Match, expand_wildcard, surt_key, typed_url
+
+MAX_EMBARGO_DAYS = 100 * 366
+_SHA256 = re.compile(r"(?:sha-?256:)?([0-9a-f]{64})")
 
 
 def encode(rule: Rule) -> str:
@@ -20,25 +31,160 @@ def decode(text: str | bytes) -> Rule:
     return Rule(**values | {"match": Match(values["match"]), "networks": tuple(values["networks"])})
 
 
+@dataclass
+class _Edition:
+    """The rules as they stood after one change, and the gates made from them so far."""
+
+    change: tuple[int, str]
+    rules: list[Rule]
+    gates: dict[tuple[object, ...], tuple[datetime | None, Gate]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        standing = [rule for rule in self.rules if not rule.lifted]
+        self._rooms = {rule.networks for rule in standing if rule.networks}
+        self._has_embargo = any(rule.embargo_days is not None for rule in standing)
+
+    def gate(self, visitor: Visitor) -> Gate:
+        rooms = tuple(room for room in self._rooms if visitor.is_in(room))
+        clock = embargo_clock() if self._has_embargo else None
+        known = self.gates.get(rooms)
+        if known is None or known[0] != clock:
+            known = self.gates[rooms] = (clock, Gate.of(self.rules, visitor))
+        return known[1]
+
+
 class Rulebook:
     def __init__(self, catalog: Catalog, writable_stores: Callable[[], Stores]) -> None:
         self._catalog = catalog
         self._writable_stores = writable_stores
-        self._known: tuple[int, list[Rule]] = (0, [])
+        self._edition = _Edition((0, ""), [])
 
     def rules(self) -> list[Rule]:
-        """Every rule, lifted ones too. Raises, and so refuses all, if they cannot be read."""
-        with self._catalog.read() as connection:
-            version = rules.version(connection)
-            if version != self._known[0]:
-                self._known = (version, [decode(text) for text in rules.every(connection)])
-        return self._known[1]
+        """Every rule, oldest first, lifted ones too."""
+        return self._current().rules
 
     def gate(self, visitor: Visitor) -> Gate:
-        return Gate.of(self.rules(), visitor)
+        """Raises, and so refuses all, if the rules cannot be read."""
+        return self._current().gate(visitor)
+
+    def _current(self) -> _Edition:
+        edition = self._edition
+        with self._catalog.read() as connection:
+            change = rules.last_change(connection)
+            if change != edition.change:
+                every = sorted(map(decode, rules.every(connection)), key=lambda rule: rule.created)
+                edition = self._edition = _Edition(change, every)
+        return edition
+
+    def block(
+        self,
+        url: str | None = None,
+        *,
+        reason: str,
+        author: str | None = None,
+        match: Match | str | None = None,
+        sha256: str | None = None,
+        found_at: str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        embargo_days: int | None = None,
+        networks: Sequence[str] = (),
+    ) -> Rule:
+        """Make a rule from what an operator typed. One that already stands is not made twice."""
+        if not reason.strip():
+            raise UsageError("A rule needs its reason. Give one with --reason.")
+        if not (url or sha256 or networks) and embargo_days is None:
+            raise UsageError("Say what to hide: a URL, --sha256, --embargo or --reading-room.")
+        if embargo_days is not None and not 0 < embargo_days <= MAX_EMBARGO_DAYS:
+            raise UsageError(f"An embargo lasts from 1 to {MAX_EMBARGO_DAYS:,} days.")
+        if match and not url:
+            raise UsageError("--match says how much a URL stands for. Give the URL too.")
+        url, match = _target(url, match) if url else (None, Match.EXACT)
+        first, last = parse_range(since, until)
+        rule = Rule(
+            id=secrets.token_hex(6),
+            reason=reason.strip(),
+            author=author or _user(),
+            created=now(),
+            url=url,
+            match=match,
+            sha256=None if sha256 is None else _digest(sha256),
+            found_at=found_at,
+            since=first,
+            until=last,
+            embargo_days=embargo_days,
+            networks=tuple(map(_network, networks)),
+        )
+        for old in self.rules():
+            if old == dataclasses.replace(rule, id=old.id, author=old.author, created=old.created):
+                return old
+        self.save(rule)
+        return rule
+
+    def lift(
+        self,
+        name: str,
+        *,
+        match: Match | str | None = None,
+        reason: str | None = None,
+        author: str | None = None,
+    ) -> list[Rule]:
+        """Lift the rule with this id, or those made for this URL or digest. They stay on record."""
+        standing = [rule for rule in self.rules() if not rule.lifted]
+        named = [rule for rule in standing if name.strip().lower() in (rule.id, rule.sha256)]
+        named = named or _made_for(standing, name, match)
+        if not named:
+            raise NotArchived(
+                f"No standing rule was made for {name!r}, though a wider one may hide it. "
+                "To list the rules with their ids: archiver rules"
+            )
+        record = {"lifted": now(), "lifted_by": author or _user(), "lifted_reason": reason}
+        lifted = [dataclasses.replace(rule, **record) for rule in named]  # type: ignore[arg-type]
+        for rule in lifted:
+            self.save(rule)
+        return lifted
 
     def save(self, rule: Rule) -> None:
         text = encode(rule)
         self._writable_stores().put(layout.rule_key(rule.id), text.encode())
         with self._catalog.write() as connection:
             rules.save(connection, rule.id, text)
+
+
+def _target(text: str, match: Match | str | None) -> tuple[str, Match]:
+    text, wanted = expand_wildcard(text, Match(match) if match else None)
+    return typed_url(text.lstrip(".") if wanted is Match.DOMAIN else text), wanted
+
+
+def _made_for(standing: list[Rule], text: str, match: Match | str | None) -> list[Rule]:
+    """The rules of this match that name the URL; with no match given, the narrowest there are."""
+    url, wanted = _target(text, match)
+    key = surt_key(url)
+    named = [r for r in standing if (own := r.url or r.found_at) and surt_key(own) == key]
+    # Lifting the block on a home page must not also lift the one on its whole site.
+    for kind in (wanted,) if match or wanted is not Match.EXACT else Match:
+        if found := [rule for rule in named if rule.match is kind]:
+            return found
+    return []
+
+
+def _digest(text: str) -> str:
+    if found := _SHA256.fullmatch(text.strip().lower()):
+        return found[1]
+    raise UsageError(
+        f"{text!r} is not a SHA-256. Give the 64 hex digits that `archiver captures --json` shows."
+    )
+
+
+def _network(text: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text.strip(), strict=False))
+    except ValueError:
+        raise UsageError(f"{text!r} is not a network. Write it like 192.0.2.0/24.") from None
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return "operator"

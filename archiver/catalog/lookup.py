@@ -1,16 +1,21 @@
 """Finding captures. Only stored files are read, and every query passes a gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.access import Bar, Gate
+from archiver.access import OPEN, Bar, Gate
 from archiver.capture import Capture, Place, Reason, Selection
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, crawls, files
 from archiver.dates import Period, to_datetime
 from archiver.urls import KeyRange, surt_key
+
+#: The statements that look back from a time, and forward from it.
+_Sides = tuple[sa.Select[Any], sa.Select[Any]]
 
 _c = captures.c
 _originals = files.alias("originals")
@@ -35,66 +40,192 @@ _SHOWS_A_PAGE = sa.and_(
     sa.func.coalesce(_c.status, 200) != 304,
     _c.sha256.is_not(None),
 )
+_HAS_CONTENT = sa.and_(sa.func.coalesce(_c.status, 200).between(200, 299), _c.size > 0)
+_AT_KEY = _CAPTURES.where(_c.urlkey == sa.bindparam("key"))
+_SAME_SPELLING = _c.url == sa.bindparam("url")
+_TIES = (_SAME_SPELLING.desc(), files.c.key, _c.offset)
+_EXACTLY = _AT_KEY.where(_c.timestamp == sa.bindparam("at"), _SAME_SPELLING).order_by(
+    _SHOWS_A_PAGE.desc(), files.c.key, _c.offset
+)
+
+
+class Kind(Enum):
+    """Which captures of a key may answer."""
+
+    ANY = auto()
+    #: What a browser can show or follow.
+    PAGE = auto()
+    NO_REDIRECT = auto()
+    #: A page or a redirect, and no error.
+    GOOD = auto()
+    FORM_REPLY = auto()
+
+
+_KINDS = {
+    Kind.ANY: sa.true(),
+    Kind.PAGE: _SHOWS_A_PAGE,
+    Kind.NO_REDIRECT: sa.and_(_SHOWS_A_PAGE, _c.redirect.is_(None)),
+    Kind.GOOD: sa.and_(_SHOWS_A_PAGE, sa.func.coalesce(_c.status, 200) < 400),
+    Kind.FORM_REPLY: _c.method == "POST",
+}
 
 
 def select(
-    connection: sa.Connection, selection: Selection, gate: Gate, *, reverse: bool = False
+    connection: sa.Connection,
+    selection: Selection,
+    gate: Gate,
+    *,
+    reverse: bool = False,
+    skip: int = 0,
 ) -> Iterator[Capture]:
     """The captures in order of key and time, streamed."""
     order = [_c.urlkey, _c.timestamp, _c.url, files.c.key, _c.offset]
-    query = _CAPTURES.where(*_conditions(selection))
-    query = query.order_by(*(column.desc() if reverse else column for column in order))
-    ranges: Sequence[KeyRange | None] = selection.keys or [None]
-    for keys in reversed(ranges) if reverse else ranges:
-        part = query.where(admitted(gate, keys), *([_within(keys)] if keys else []))
-        with connection.execute(part, execution_options={"yield_per": 1000}) as rows:
+    parts = _parts(selection, gate)
+    for part in reversed(parts) if reverse else parts:
+        if skip and (size := _count(connection, part, skip + 1)) <= skip:
+            skip -= size
+            continue
+        query = part.order_by(*(column.desc() if reverse else column for column in order))
+        query, skip = query.offset(skip or None), 0
+        with connection.execute(query, execution_options={"yield_per": 1000}) as rows:
             yield from map(_capture, rows)
 
 
-def nearest(connection: sa.Connection, url: str, period: Period, gate: Gate) -> Capture | None:
+def count(connection: sa.Connection, selection: Selection, gate: Gate, most: int | None) -> int:
+    """Counting stops once it has reached `most`."""
+    return sum(_count(connection, part, most) for part in _parts(selection, gate))
+
+
+def _count(connection: sa.Connection, query: sa.Select[Any], most: int | None) -> int:
+    rows = query.with_only_columns(_c.file_id).limit(most).subquery()
+    return connection.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+
+
+def of_file(connection: sa.Connection, file_id: int, after: int, limit: int) -> list[Capture]:
+    """The next captures of a file beyond the offset `after`, in the order of their records."""
+    query = _CAPTURES.where(_c.file_id == file_id, _c.offset > after)
+    return list(map(_capture, connection.execute(query.order_by(_c.offset).limit(limit))))
+
+
+def pages(connection: sa.Connection, selection: Selection, gate: Gate, limit: int) -> list[Capture]:
+    """For each of the first keys that have one, the latest capture that is a good web page."""
+    found: list[Capture] = []
+    for part in _parts(selection, gate):
+        good = part.where(_SHOWS_A_PAGE, _c.status == 200, _c.mime == "text/html")
+        keys = good.with_only_columns(_c.urlkey).distinct().order_by(_c.urlkey)
+        latest = good.where(_c.urlkey == sa.bindparam("key")).order_by(_c.timestamp.desc()).limit(1)
+        for key in connection.scalars(keys.limit(limit - len(found))).all():
+            found += map(_capture, connection.execute(latest, {"key": key}))
+    return found
+
+
+def same_content(
+    connection: sa.Connection, selection: Selection, gate: Gate, limit: int
+) -> list[str]:
+    """URLs at which the gate shows a content that one of the selected captures has."""
+    urls: dict[str, None] = {}
+    for part in _parts(selection, OPEN):
+        contents = part.where(_HAS_CONTENT).with_only_columns(_c.sha256).correlate(None)
+        query = _CAPTURES.where(_c.sha256.in_(contents), admitted(gate)).with_only_columns(_c.url)
+        urls |= dict.fromkeys(connection.scalars(query.distinct().limit(limit)))
+    return sorted(urls)[:limit]
+
+
+def nearest(
+    connection: sa.Connection, url: str, period: Period, gate: Gate, kind: Kind = Kind.PAGE
+) -> Capture | None:
     """The first capture in the period or else the nearest to it, under any spelling of `url`."""
     key = surt_key(url)
-    at_key = _CAPTURES.where(_c.urlkey == key, admitted(gate, KeyRange.exactly(key)))
-    for query in (at_key.where(_SHOWS_A_PAGE), at_key):
-        if found := _closest(connection, query, url, period):
-            if found.url == url or found.timestamp == period.first == period.last:
-                return found
-            # One key can join different pages, such as /A and /a. A crawl that took both decides.
-            same = query.where(_c.url == url, crawls.c.name == found.crawl)
-            return _closest(connection, same, url, period) or found
-    return None
+    found = _nearest(connection, {"key": key, "url": url}, period, kind, ())
+    # Most captures are open to all, and then the plain statement, built once, has answered.
+    if found is None or gate.admits(found):
+        return found
+    bars = gate.bars_within(KeyRange.exactly(key))
+    return _nearest(connection, {"key": key, "url": url}, period, kind, bars)
 
 
 def exactly(connection: sa.Connection, url: str, timestamp: str, gate: Gate) -> Capture | None:
     """The capture of this very spelling at this very second, even if it is only a redirect."""
-    key = surt_key(url)
-    query = _CAPTURES.where(_c.urlkey == key, _c.timestamp == timestamp, _c.url == url)
-    query = query.where(admitted(gate, KeyRange.exactly(key)))
-    row = connection.execute(query.order_by(_SHOWS_A_PAGE.desc(), files.c.key, _c.offset)).first()
-    return _capture(row) if row else None
+    rows = connection.execute(_EXACTLY, {"key": surt_key(url), "url": url, "at": timestamp}).all()
+    return next(filter(gate.admits, map(_capture, rows)), None)
+
+
+def neighbours(
+    connection: sa.Connection, capture: Capture, gate: Gate
+) -> tuple[Capture | None, Capture | None]:
+    """The nearest earlier and later captures of the same key whose content is different."""
+    values = {"key": capture.urlkey, "url": capture.url, "at": capture.timestamp}
+    values["sha256"] = capture.sha256 or ""
+    bars = gate.bars_within(KeyRange.exactly(capture.urlkey))
+    earlier, later = (connection.execute(side, values).first() for side in _different(bars))
+    return (_capture(earlier) if earlier else None), (_capture(later) if later else None)
+
+
+def _nearest(
+    connection: sa.Connection,
+    values: dict[str, str],
+    period: Period,
+    kind: Kind,
+    bars: tuple[Bar, ...],
+) -> Capture | None:
+    found = _closest(connection, _around(kind, bars, False), values, period)
+    if not found or found.url == values["url"] or found.timestamp == period.first == period.last:
+        return found
+    # One key can join different pages, such as /A and /a. A crawl that took both decides.
+    values = values | {"crawl": found.crawl}
+    return _closest(connection, _around(kind, bars, True), values, period) or found
 
 
 def _closest(
-    connection: sa.Connection, query: sa.Select[Any], url: str, period: Period
+    connection: sa.Connection, sides: _Sides, values: dict[str, str], period: Period
 ) -> Capture | None:
-    ties = ((_c.url == url).desc(), files.c.key, _c.offset)
-    sides = (
-        query.where(_c.timestamp >= period.first).order_by(_c.timestamp, *ties),
-        query.where(_c.timestamp < period.first).order_by(_c.timestamp.desc(), *ties),
+    values = values | {"at": period.first}
+    later = connection.execute(sides[1], values).first()
+    if later and later.timestamp <= period.last:
+        return _capture(later)
+    earlier = connection.execute(sides[0], values).first()
+    if earlier and later:
+        before = to_datetime(period.first) - to_datetime(earlier.timestamp)
+        after = to_datetime(later.timestamp) - to_datetime(period.last)
+        return _capture(earlier if before < after else later)
+    return _capture(row) if (row := earlier or later) else None
+
+
+@lru_cache(maxsize=256)
+def _around(kind: Kind, bars: tuple[Bar, ...], same_crawl: bool) -> _Sides:
+    query = _AT_KEY.where(_KINDS[kind], _past(bars))
+    if same_crawl:
+        query = query.where(_SAME_SPELLING, crawls.c.name == sa.bindparam("crawl"))
+    return _either_side(query)
+
+
+@lru_cache(maxsize=256)
+def _different(bars: tuple[Bar, ...]) -> _Sides:
+    differs = (_c.sha256 != sa.bindparam("sha256"), _c.timestamp != sa.bindparam("at"))
+    return _either_side(_AT_KEY.where(_KINDS[Kind.NO_REDIRECT], _past(bars), *differs))
+
+
+def _either_side(query: sa.Select[Any]) -> _Sides:
+    at = sa.bindparam("at", type_=sa.Text)
+    return (
+        query.where(_c.timestamp < at).order_by(_c.timestamp.desc(), *_TIES).limit(1),
+        query.where(_c.timestamp >= at).order_by(_c.timestamp, *_TIES).limit(1),
     )
-    rows = [row for side in sides if (row := connection.execute(side.limit(1)).first())]
-    first, last = to_datetime(period.first), to_datetime(period.last)
 
-    def distance(row: Any) -> float:
-        moment = to_datetime(row.timestamp)
-        return max(first - moment, moment - last).total_seconds()
 
-    return _capture(min(rows, key=distance)) if rows else None
+def _parts(selection: Selection, gate: Gate) -> list[sa.Select[Any]]:
+    """One query for each range of keys, so that each can walk the index."""
+    query = _CAPTURES.where(*_conditions(selection))
+    parts = [query.where(_within(keys), admitted(gate, keys)) for keys in selection.keys]
+    return parts or [query.where(admitted(gate))]
 
 
 def admitted(gate: Gate, keys: KeyRange | None = None) -> sa.ColumnElement[bool]:
     """The condition that a row of `captures`, known to lie within `keys`, is not hidden."""
-    bars = [bar for bar in gate.bars if not (keys and bar.keys) or keys.overlaps(bar.keys)]
+    return _past(gate.bars_within(keys))
+
+
+def _past(bars: tuple[Bar, ...]) -> sa.ColumnElement[bool]:
     if not bars:
         return sa.true()
     # A CASE is flat, where SQLite refuses a chain of a thousand ORs.

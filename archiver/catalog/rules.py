@@ -4,11 +4,13 @@ import sqlalchemy as sa
 
 from archiver.catalog.schema import rules
 
-_VERSION = sa.select(sa.func.coalesce(sa.func.max(rules.c.version), 0))
+_LAST = sa.select(rules.c.version, rules.c.rule).order_by(rules.c.version.desc()).limit(1)
 
 
-def version(connection: sa.Connection) -> int:
-    return int(connection.execute(_VERSION).scalar_one())
+def last_change(connection: sa.Connection) -> tuple[int, str]:
+    """Differs after any change to any rule. The number alone would not: `rebuild` restarts it."""
+    row = connection.execute(_LAST).first()
+    return (row.version, row.rule) if row else (0, "")
 
 
 def every(connection: sa.Connection) -> list[str]:
@@ -18,6 +20,6 @@ def every(connection: sa.Connection) -> list[str]:
 def save(connection: sa.Connection, rule_id: str, text: str) -> None:
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("LOCK TABLE rules IN EXCLUSIVE MODE")
-    following = version(connection) + 1
+    following = last_change(connection)[0] + 1
     connection.execute(rules.delete().where(rules.c.id == rule_id))
     connection.execute(rules.insert().values(id=rule_id, version=following, rule=text))

@@ -1,0 +1,149 @@
+"""`archiver block`, `archiver unblock` and `archiver rules`."""
+
+from typing import Annotated
+
+import typer
+from pydantic_core import to_jsonable_python
+
+from archiver.access import Rule
+from archiver.archive import Archive
+from archiver.cli.context import AsJson, MatchOption, Since, Until, open_archive
+from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
+from archiver.dates import readable
+from archiver.errors import UsageError
+from archiver.takedown import block_content, describe, effect, standing_over
+from archiver.urls import Match
+
+Author = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who decided; by default, your user name.")
+]
+
+
+def block(
+    context: typer.Context,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. Visitors never see it.")],
+    url: Annotated[
+        str | None, typer.Argument(help="In any spelling. Without it, the whole archive.")
+    ] = None,
+    match: MatchOption = None,
+    since: Since = None,
+    until: Until = None,
+    content: Annotated[
+        bool, typer.Option("--content", help="Hide what the URL holds, wherever it appears.")
+    ] = False,
+    sha256: Annotated[
+        str | None, typer.Option(metavar="HEX", help="Hide this content, wherever it appears.")
+    ] = None,
+    embargo: Annotated[
+        int | None, typer.Option(metavar="DAYS", help="Hide only what is newer than this.")
+    ] = None,
+    reading_room: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NETWORK", help="Still show it to this network. May be repeated."),
+    ] = None,
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Hide captures from the public, at once, on every route. Nothing is deleted.
+
+    A rule hides the captures that meet all of its conditions, later ones too. The operator's
+    commands still see everything.
+    """
+    archive = open_archive(context)
+    networks = [part for typed in reading_room or () for part in typed.split(",")]
+    if content:
+        if not url or sha256 or embargo is not None or match not in (None, Match.EXACT):
+            raise UsageError("--content takes one URL, and no --match, --sha256 or --embargo.")
+        made = block_content(
+            archive, url, reason=reason, author=author, since=since, until=until, networks=networks
+        )
+    else:
+        rule = archive.rulebook.block(
+            url,
+            reason=reason,
+            author=author,
+            match=match,
+            sha256=sha256,
+            since=since,
+            until=until,
+            embargo_days=embargo,
+            networks=networks,
+        )
+        made = [rule]
+    for rule in made:
+        _report(archive, rule, as_json)
+
+
+def _report(archive: Archive, rule: Rule, as_json: bool) -> None:
+    result = effect(archive, rule)
+    if as_json:
+        print_json(to_jsonable_python(rule) | to_jsonable_python(result))
+    else:
+        print(plain(f"Rule {rule.id} hides {describe(rule)}."))
+    if result.captures is not None:
+        later = "" if result.captures else " Check the spelling; it will hold for later captures."
+        say(f"It covers {counted(result.captures, 'capture')} now.{later}")
+    if result.same_content:
+        say("The same content is still public at:")
+        for url in result.same_content:
+            say(f"  {plain(url)}")
+        if result.has_more:
+            say("  and at more URLs")
+        command = suggestion(archive, "block", result.same_content[0], "--content", "--reason")
+        say(plain(f"To hide a content wherever it appears: {command} TEXT"))
+
+
+def unblock(
+    context: typer.Context,
+    url: Annotated[str, typer.Argument(help="The URL that was blocked, or a rule's id.")],
+    match: MatchOption = None,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why it is lifted.")] = None,
+    author: Author = None,
+    as_json: AsJson = False,
+) -> None:
+    """Lift access rules, at once. They stay on record: see `rules --all`.
+
+    Without --match, the narrowest rules that were made for the URL are lifted.
+    """
+    archive = open_archive(context)
+    lifted = archive.rulebook.lift(url, match=match, reason=reason, author=author)
+    for rule in lifted:
+        if as_json:
+            print_json(rule)
+        else:
+            print(plain(f"Lifted rule {rule.id}, which hid {describe(rule)}."))
+    if own := lifted[0].url or lifted[0].found_at:
+        for rule in standing_over(archive, own):
+            say(plain(f"Rule {rule.id} still hides {describe(rule)}."))
+
+
+def rules(
+    context: typer.Context,
+    url: Annotated[
+        str | None, typer.Argument(help="Only the rules that hide this URL or a capture of it.")
+    ] = None,
+    lifted: Annotated[bool, typer.Option("--all", help="List lifted rules too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the access rules, oldest first, each with its reason, author and time."""
+    archive = open_archive(context)
+    listed = standing_over(archive, url) if url else archive.rulebook.rules()
+    listed = [rule for rule in listed if lifted or not rule.lifted]
+    if as_json:
+        for rule in listed:
+            print_json(rule)
+    elif listed:
+        rows = [
+            (rule.id, readable(rule.created), rule.author, describe(rule), _grounds(rule))
+            for rule in listed
+        ]
+        print_table(("Rule", "Made", "By", "Hides", "Reason"), rows)
+    else:
+        say("No access rules hide it." if url else "No access rules.")
+
+
+def _grounds(rule: Rule) -> str:
+    if not rule.lifted:
+        return rule.reason
+    why = f": {rule.lifted_reason}" if rule.lifted_reason else ""
+    return f"{rule.reason} (lifted {readable(rule.lifted)} by {rule.lifted_by}{why})"

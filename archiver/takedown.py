@@ -1,0 +1,100 @@
+"""What an operator needs to know of a rule: what it covers, and what it leaves public."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from archiver.access import Gate, Rule, Visitor
+from archiver.archive import Archive
+from archiver.capture import Selection
+from archiver.dates import readable
+from archiver.errors import NotArchived
+from archiver.urls import Match, key_ranges, site, surt_key, typed_url
+
+_URLS_NAMED = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    #: The captures that the rule covers now; None for a rule over the whole archive.
+    captures: int | None
+    #: URLs at which the public still sees a content that the rule hides.
+    same_content: tuple[str, ...] = ()
+    has_more: bool = False
+
+
+def effect(archive: Archive, rule: Rule) -> Effect:
+    if not (rule.url or rule.sha256):
+        return Effect(None)
+    keys = key_ranges(rule.url, rule.match) if rule.url else ()
+    since = Gate.of([rule], Visitor()).bars[0].since
+    covered = Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+    urls = archive.view(Visitor()).same_content(covered, _URLS_NAMED + 1)
+    count = archive.unrestricted.count(covered)
+    return Effect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
+
+
+def block_content(
+    archive: Archive,
+    url: str,
+    *,
+    reason: str,
+    author: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    networks: Sequence[str] = (),
+) -> list[Rule]:
+    """Hide, at every URL and date, each content that `url` had between the dates."""
+    captures = archive.captures(url, match=Match.EXACT, since=since, until=until)
+    # Error pages, redirects and empty bodies are the same on countless other sites.
+    contents = dict.fromkeys(c.sha256 for c in captures if c.size and (c.status or 200) < 300)
+    if not contents:
+        raise NotArchived(
+            f"The archive holds no content of {url} to hide. Nothing was blocked. "
+            "To hide the URL itself, leave out --content."
+        )
+    return [
+        archive.rulebook.block(
+            sha256=sha256, found_at=typed_url(url), reason=reason, author=author, networks=networks
+        )
+        for sha256 in contents
+    ]
+
+
+def standing_over(archive: Archive, url: str) -> list[Rule]:
+    """The standing rules that hide a capture of this URL, or would if it had one."""
+    key = surt_key(typed_url(url))
+    seen = [(c.timestamp, c.sha256) for c in archive.captures(url, match=Match.EXACT)]
+
+    def hides(rule: Rule) -> bool:
+        gate = Gate.of([rule], Visitor())
+        instances = seen or [(rule.until or "9" * 14, None)]
+        return any(gate.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
+
+    return list(filter(hides, archive.rulebook.rules()))
+
+
+def describe(rule: Rule) -> str:
+    """What a rule hides, in words."""
+    parts = []
+    if rule.sha256:
+        parts.append(f"the content {rule.sha256}")
+    if rule.found_at:
+        parts.append(f"as at {rule.found_at}")
+    if rule.url:
+        wording = {
+            Match.EXACT: rule.url,
+            Match.PREFIX: f"all that starts with {rule.url}",
+            Match.HOST: f"the site {site(rule.url)}",
+            Match.DOMAIN: f"the domain {site(rule.url)} with its subdomains",
+        }
+        parts.append(wording[rule.match])
+    parts = parts or ["every capture"]
+    if rule.since:
+        parts.append(f"from {readable(rule.since)}")
+    if rule.until:
+        parts.append(f"to {readable(rule.until)}")
+    if rule.embargo_days is not None:
+        parts.append(f"until it is {rule.embargo_days} days old")
+    if rule.networks:
+        parts.append(f"except in {' and '.join(rule.networks)}")
+    return ", ".join(parts)

@@ -1,0 +1,38 @@
+"""The public APIs, which any site may read."""
+
+from importlib.resources import files
+
+import yaml
+from flask import Blueprint, Response, jsonify
+
+from archiver import __version__
+from replay.api import availability, cdx, textsearch
+from replay.visit import visit
+
+blueprint = Blueprint("api", __name__)
+blueprint.add_url_rule("/cdx", view_func=cdx.pywb_dialect)
+blueprint.add_url_rule("/cdx/search/cdx", view_func=cdx.wayback_dialect)
+blueprint.add_url_rule("/wayback/available", view_func=availability.available)
+blueprint.add_url_rule("/textsearch", view_func=textsearch.textsearch)
+blueprint.add_url_rule("/textextracted", view_func=textsearch.textextracted)
+
+
+@blueprint.get("/openapi.json")
+def openapi() -> Response:
+    """The description of the APIs, with this archive's own addresses in it."""
+    links = visit().links
+    description = yaml.safe_load((files(__name__) / "openapi.yaml").read_bytes())
+    description["info"]["version"] = __version__
+    description["servers"] = [{"url": links.portal_base}]
+    for path, operations in description["paths"].items():
+        if path.startswith("/web/"):
+            operations["servers"] = [{"url": links.replay_base}]
+    return jsonify(description)
+
+
+@blueprint.after_request
+def _share(response: Response) -> Response:
+    response.headers["Access-Control-Allow-Origin"] = "*"
+    response.headers["Access-Control-Allow-Headers"] = "*"
+    response.headers["Access-Control-Expose-Headers"] = "Retry-After"
+    return response

@@ -1,0 +1,28 @@
+"""The Wayback Machine's availability API."""
+
+from contextlib import suppress
+
+from flask import Response, jsonify
+
+from archiver.catalog.lookup import Kind
+from archiver.errors import Blocked, NotArchived
+from archiver.urls import typed_url
+from replay.api import parameters
+from replay.visit import visit
+
+
+def available() -> Response:
+    """The nearest capture that is not an error. One that is hidden is not available."""
+    url, at = parameters.required("url"), parameters.date("timestamp")
+    with parameters.blaming("url"):
+        typed_url(url)
+    snapshots = {}
+    with suppress(NotArchived, Blocked):
+        capture = visit().view.nearest(url, at, Kind.GOOD)
+        snapshots["closest"] = {
+            "status": str(capture.status or 200),
+            "available": True,
+            "url": visit().links.memento(capture),
+            "timestamp": capture.timestamp,
+        }
+    return jsonify(url=url, archived_snapshots=snapshots, **({"timestamp": at} if at else {}))

@@ -1,0 +1,185 @@
+"""The captures that a CDX query lists, whichever its dialect."""
+
+import dataclasses
+import heapq
+import zlib
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile, groupby, islice
+
+from flask import request
+
+from archiver.capture import Capture, Selection
+from archiver.dates import parse_period, to_datetime
+from archiver.urls import KeyRange, Match
+from archiver.view import View
+from replay.api import parameters
+from replay.api.fields import Field, Filter, collapse_key
+from replay.api.parameters import wrong
+
+PAGE_SIZE = 15_000
+#: A query that passes captures over may read this many times as many as a reply may hold.
+READ_FACTOR = 10
+_MAX_CONDITIONS = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """Where a listing goes on from: a capture's key, its time, and a mark of its record."""
+
+    urlkey: str
+    timestamp: str
+    mark: str
+
+    @classmethod
+    def of(cls, capture: Capture) -> "Position":
+        mark = zlib.crc32(f"{capture.file} {capture.offset}".encode())
+        return cls(capture.urlkey, capture.timestamp, f"{mark:x}")
+
+    @classmethod
+    def decode(cls, resume_key: str) -> "Position":
+        try:
+            written = urlsafe_b64decode(resume_key + "===").decode("ascii")
+            if written.isprintable():
+                return cls(*written.split(" "))
+        except (ValueError, TypeError):
+            pass
+        raise wrong("resumeKey", "give the key from the end of the previous reply.")
+
+    def encode(self) -> str:
+        written = f"{self.urlkey} {self.timestamp} {self.mark}"
+        return urlsafe_b64encode(written.encode()).decode().rstrip("=")
+
+    def is_after(self, capture: Capture) -> bool:
+        here, there = (self.urlkey, self.timestamp), (capture.urlkey, capture.timestamp)
+        return here > there or (here == there and self != Position.of(capture))
+
+
+class Listing:
+    """Reads the request's parameters. Iterating gives the captures, once."""
+
+    def __init__(self, view: View, max_rows: int, read_filter: Callable[[str], Filter]) -> None:
+        self._view, self._max_read = view, max_rows * READ_FACTOR
+        self._selection = _selection()
+        self._filters = [read_filter(written) for written in _repeated("filter")]
+        self._collapses = [collapse_key(written) for written in _repeated("collapse")]
+        if digits := parameters.number("collapseTime"):
+            self._collapses.append(lambda c: c.urlkey + c.timestamp[:digits])
+        order = parameters.choice("sort", ("regular", "reverse", "closest"))
+        self._closest = parameters.date("closest")
+        if order == "closest" and not self._closest:
+            raise wrong("closest", "sort=closest needs the date to be closest to.")
+        self._reverse = order == "reverse" or parameters.flag("reverse")
+        self._page = parameters.number("page")
+        self.page_size = min(parameters.number("pageSize", 1) or PAGE_SIZE, max_rows)
+        self._skip = (parameters.number("offset") or 0) + (self._page or 0) * self.page_size
+        limit = parameters.number("limit", None)
+        most = max_rows if self._page is None else self.page_size
+        self._limit = most if limit is None else min(abs(limit), most)
+        self._from_the_end = limit is not None and limit < 0
+        self._can_resume = False
+        self._start: Position | None = None
+        #: After the last capture: where the next reply would begin, if there is more.
+        self.following: Position | None = None
+
+    def resume(self, resume_key: str | None) -> None:
+        """Go on from a key, if one is given, and stop with one wherever a limit is met."""
+        if self._reverse or self._closest or self._from_the_end:
+            raise wrong("resumeKey", "it cannot go with sort, closest or a negative limit.")
+        self._can_resume = True
+        if resume_key:
+            self._start = start = Position.decode(resume_key)
+            left = (keys for keys in self._selection.keys if keys.high > start.urlkey)
+            ranges = tuple(KeyRange(max(keys.low, start.urlkey), keys.high) for keys in left)
+            if not ranges:
+                raise wrong("resumeKey", "it belongs to another query.")
+            self._selection = dataclasses.replace(self._selection, keys=ranges)
+
+    @property
+    def is_later_page(self) -> bool:
+        return bool(self._page)
+
+    def count_pages(self) -> int:
+        if self._filters or self._collapses:
+            self._check_breadth()
+            rows = sum(1 for _ in self._sifted(self._view.captures(self._selection)))
+        else:
+            rows = self._view.count(self._selection, self._max_read * READ_FACTOR)
+        return -(-rows // self.page_size)
+
+    def __iter__(self) -> Iterator[Capture]:
+        passes_over = self._filters or self._collapses or self._closest or self._start
+        if passes_over and not self._can_resume:
+            self._check_breadth()
+        if self._from_the_end:
+            yield from self._last()
+            return
+        if passes_over:
+            captures = islice(self._sifted(self._in_order()), self._skip, None)
+        else:
+            captures = self._view.captures(self._selection, reverse=self._reverse, skip=self._skip)
+        yield from islice(captures, self._limit)
+        if self._can_resume and (following := next(captures, None)):
+            self.following = Position.of(following)
+
+    def _last(self) -> Iterable[Capture]:
+        if self._collapses or self._closest:
+            return deque(self._sifted(self._in_order()), self._limit)
+        backwards = self._view.captures(self._selection, reverse=not self._reverse)
+        return reversed(list(islice(self._sifted(backwards), self._limit)))
+
+    def _in_order(self) -> Iterator[Capture]:
+        if self._closest:
+            yield from self._by_distance(parse_period(self._closest).first)
+            return
+        captures: Iterator[Capture] = self._view.captures(self._selection, reverse=self._reverse)
+        if self._start:
+            captures = dropwhile(self._start.is_after, captures)
+        yield from islice(captures, self._max_read)
+        if unread := next(captures, None):
+            self.following = Position.of(unread)
+
+    def _by_distance(self, at: str) -> Iterator[Capture]:
+        selection, moment = self._selection, to_datetime(at)
+        if selection.keys != (KeyRange.exactly(selection.keys[0].low),):
+            raise wrong("closest", "it takes one URL, with no wildcard or matchType.")
+        just_before = f"{int(at) - 1:014}"
+        later = dataclasses.replace(selection, since=max(at, selection.since or at))
+        earlier = dataclasses.replace(selection, until=min(just_before, selection.until or at))
+        sides = self._view.captures(earlier, reverse=True), self._view.captures(later)
+        return heapq.merge(*sides, key=lambda c: abs(to_datetime(c.timestamp) - moment))
+
+    def _sifted(self, captures: Iterator[Capture]) -> Iterator[Capture]:
+        for test in self._filters:
+            captures = filter(test, captures)
+        for key in self._collapses:
+            captures = _first_of_each_run(captures, key)
+        return captures
+
+    def _check_breadth(self) -> None:
+        if self._view.count(self._selection, self._max_read + 1) > self._max_read:
+            raise wrong(
+                "url",
+                f"it covers over {self._max_read:,} captures, too many to filter at once. Narrow "
+                "it or the dates, or go through them with showResumeKey=true at /cdx/search/cdx.",
+            )
+
+
+def _first_of_each_run(captures: Iterator[Capture], key: Field) -> Iterator[Capture]:
+    return (next(run) for _, run in groupby(captures, key))
+
+
+def _selection() -> Selection:
+    url, match = parameters.required("url"), parameters.choice("matchType", tuple(Match))
+    (since, until), crawl = parameters.date_range(), parameters.text("collection")
+    with parameters.blaming("url"):
+        return Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
+
+
+def _repeated(name: str) -> Sequence[str]:
+    values = [value for value in request.args.getlist(name) if value]
+    if len(values) > _MAX_CONDITIONS:
+        raise wrong(name, f"it may be given at most {_MAX_CONDITIONS} times.")
+    return values

@@ -1,0 +1,83 @@
+"""Reading a request's parameters. A wrong one is refused by its name."""
+
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from flask import request
+
+from archiver.dates import parse_period, parse_range
+from archiver.errors import UsageError
+
+_INTEGER = re.compile(r"[+-]?[0-9]{1,15}")
+_TRUTHS = {"true": True, "1": True, "yes": True, "on": True}
+_TRUTHS |= {"false": False, "0": False, "no": False, "off": False}
+
+
+def wrong(name: str, why: str) -> UsageError:
+    return UsageError(f"Bad parameter {name}: {why}")
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Whatever is refused inside is this parameter's fault."""
+    try:
+        yield
+    except UsageError as error:
+        raise wrong(name, str(error)) from None
+
+
+def text(name: str) -> str | None:
+    """None if it is absent or empty."""
+    value = request.args.get(name, "").strip()
+    if "\0" in value:
+        raise wrong(name, "it holds a NUL character.")
+    return value or None
+
+
+def required(name: str) -> str:
+    if (value := text(name)) is None:
+        raise wrong(name, "it is required.")
+    return value
+
+
+def items(name: str) -> tuple[str, ...]:
+    """A list, written with commas or by repeating the parameter."""
+    written = ",".join(request.args.getlist(name)).replace("\0", "").split(",")
+    return tuple(item.strip() for item in written if item.strip())
+
+
+def number(name: str, least: int | None = 0) -> int | None:
+    if (value := text(name)) is None:
+        return None
+    if not _INTEGER.fullmatch(value):
+        raise wrong(name, f"{value!r} is not a whole number.")
+    if least is not None and int(value) < least:
+        raise wrong(name, f"it must be at least {least}.")
+    return int(value)
+
+
+def choice(name: str, choices: Collection[str]) -> str | None:
+    value = text(name)
+    if value is not None and value.lower() not in choices:
+        raise wrong(name, f"{value!r} is not one of {', '.join(choices)}.")
+    return value and value.lower()
+
+
+def flag(name: str) -> bool:
+    return _TRUTHS[choice(name, _TRUTHS) or "false"]
+
+
+def date(name: str) -> str | None:
+    """As it was written, once it is known to be a date."""
+    if (value := text(name)) is not None:
+        with blaming(name):
+            parse_period(value)
+    return value
+
+
+def date_range() -> tuple[str | None, str | None]:
+    """The timestamps that `from` and `to` stand for."""
+    since, until = date("from") or date("from_ts"), date("to")
+    with blaming("to"):
+        return parse_range(since, until)

@@ -1,0 +1,178 @@
+"""Arquivo.pt's API: full-text search, a URL's versions, and a capture's facts and text."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from html import escape
+from itertools import islice
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Response, request
+
+from archiver.capture import Capture, Selection
+from archiver.dates import to_datetime
+from archiver.errors import NotArchived
+from archiver.search import Hit, Question
+from archiver.urls import key_ranges, site, typed_url
+from replay.api import parameters
+from replay.api.parameters import wrong
+from replay.visit import visit
+
+MAX_ITEMS = 500
+#: How deep into the hits a search can go.
+MAX_DEPTH = 10_000
+_FIELDS = (
+    *("title", "originalURL", "tstamp", "date", "snippet", "mimeType", "statusCode", "language"),
+    *("contentLength", "digest", "collection", "linkToArchive", "linkToNoFrame"),
+    *("linkToOriginalFile", "linkToExtractedText", "linkToMetadata"),
+)
+
+Item = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class _Page:
+    items: list[Item]
+    total: int
+    has_more: bool = False
+
+
+def textsearch() -> Response:
+    offset = parameters.number("offset") or 0
+    size = parameters.number("maxItems")
+    size = min(50 if size is None else size, MAX_ITEMS)
+    fields = parameters.items("fields") or _FIELDS
+    if unknown := set(fields) - set(_FIELDS):
+        raise wrong("fields", f"there is no field {min(unknown)!r}. Use {', '.join(_FIELDS)}.")
+    if parameters.text("metadata"):
+        page = _Page([_described(_named_capture("metadata"), {})], 1)
+    elif parameters.text("versionHistory"):
+        page = _versions(offset, size)
+    else:
+        page = _search(offset, size)
+    answer = {
+        "serviceName": "archiver",
+        "linkToService": visit().links.portal(),
+        "next_page": _link_to(offset + size) if page.has_more and size else None,
+        "previous_page": _link_to(max(offset - size, 0)) if offset else None,
+        "estimated_nr_results": page.total,
+        "request_parameters": request.args.to_dict() | {"offset": offset, "maxItems": size},
+        "response_items": [{name: item[name] for name in fields} for item in page.items],
+    }
+    indent = 2 if parameters.flag("prettyPrint") else None
+    return Response(json.dumps(answer, indent=indent) + "\n", mimetype="application/json")
+
+
+def textextracted() -> Response:
+    text = visit().view.search.text(_named_capture("m"))
+    return Response(text.encode(errors="replace"), content_type="text/plain; charset=utf-8")
+
+
+def _search(offset: int, size: int) -> _Page:
+    if not parameters.text("q"):
+        raise wrong("q", "give the words to search for, or else versionHistory or metadata.")
+    if offset >= MAX_DEPTH:
+        raise wrong("offset", f"only the first {MAX_DEPTH:,} hits can be had. Narrow the search.")
+    size, question, searcher = min(size, MAX_DEPTH - offset), _question(), visit().view.search
+    field = parameters.choice("dedupField", ("url", "site", "title"))
+    most = parameters.number("dedupValue", -1)
+    if most is None:
+        most = 2 if field in ("site", "title") else 1
+    if field == "site" or (field != "title" and most == 1):
+        per_site = most if field == "site" and most > 0 else None
+        found = searcher.search(question, offset=offset, limit=size or 1, per_site=per_site)
+        hits, total, has_more = list(found.hits), found.total, found.more
+    else:
+        versions = field != "title"
+        kept = _at_most(searcher.hits(question, versions=versions), field or "url", most)
+        hits = list(islice(kept, offset, offset + size + 1))
+        total, has_more = searcher.count(question, versions=versions), len(hits) > size
+    items = [_item(hit, hit, status=200) for hit in hits[:size]]
+    return _Page(items, total, has_more and offset + size < MAX_DEPTH)
+
+
+def _question() -> Question:
+    since, until = parameters.date_range()
+    with parameters.blaming("siteSearch"):
+        sites = tuple(site(typed_url(s.removeprefix("*."))) for s in parameters.items("siteSearch"))
+    return Question(
+        parameters.required("q"),
+        since,
+        until,
+        sites=sites,
+        types=parameters.items("type"),
+        languages=parameters.items("language"),
+        crawls=parameters.items("collection"),
+    )
+
+
+def _at_most(hits: Iterator[Hit], field: str, most: int) -> Iterator[Hit]:
+    """The hits, with only `most` for each value of the field; all of them if `most` is below 1."""
+    seen: Counter[str] = Counter()
+    for hit in islice(hits, MAX_DEPTH):
+        value = getattr(hit, field) or hit.url
+        seen[value] += 1
+        if most < 1 or seen[value] <= most:
+            yield hit
+
+
+def _versions(offset: int, size: int) -> _Page:
+    """A URL's captures, the newest first."""
+    since, until = parameters.date_range()
+    url, crawl = parameters.required("versionHistory"), parameters.text("collection")
+    with parameters.blaming("versionHistory"):
+        selection = Selection(keys=key_ranges(url), since=since, until=until, crawl=crawl)
+    view, known = visit().view, dict[str | None, Hit | None]()
+    captures = list(islice(view.captures(selection, reverse=True, skip=offset), size))
+    total = view.count(selection)
+    return _Page([_described(capture, known) for capture in captures], total, offset + size < total)
+
+
+def _named_capture(parameter: str) -> Capture:
+    url, _, timestamp = parameters.required(parameter).rpartition("/")
+    if not (url and len(timestamp) == 14 and timestamp.isdigit()):
+        raise wrong(parameter, "write URL/TIMESTAMP, with a timestamp of 14 digits.")
+    with parameters.blaming(parameter):
+        capture = visit().view.find(url, timestamp)
+    if capture.timestamp != timestamp:
+        raise NotArchived(f"{url} has no capture of {timestamp}.")
+    return capture
+
+
+def _described(capture: Capture, known: dict[str | None, Hit | None]) -> Item:
+    """`known` spares asking the index again about a content."""
+    if capture.sha256 not in known:
+        known[capture.sha256] = visit().view.search.describe(capture)
+    return _item(capture, known[capture.sha256], capture.status)
+
+
+def _item(version: Capture | Hit, hit: Hit | None, status: int | None) -> Item:
+    links, url, timestamp = visit().links, version.url, version.timestamp
+    # Clients put the snippet straight into their pages, so it is HTML, with the page's own escaped.
+    parts = hit.snippet_parts() if hit else ()
+    snippet = "".join(f"<em>{escape(p)}</em>" if is_match else escape(p) for p, is_match in parts)
+    return {
+        "title": hit.title if hit else "",
+        "originalURL": url,
+        "tstamp": timestamp,
+        "date": f"{to_datetime(timestamp).timestamp():010.0f}",
+        "snippet": snippet,
+        "mimeType": version.mime,
+        "statusCode": status,
+        "language": hit.language if hit else None,
+        "contentLength": version.size,
+        "digest": version.digest,
+        "collection": version.crawl,
+        "linkToArchive": links.replay(url, timestamp),
+        "linkToNoFrame": links.replay(url, timestamp, "mp_"),
+        "linkToOriginalFile": links.replay(url, timestamp, "id_"),
+        "linkToExtractedText": links.portal("/textextracted", m=f"{url}/{timestamp}"),
+        "linkToMetadata": links.portal("/textsearch", metadata=f"{url}/{timestamp}"),
+    }
+
+
+def _link_to(offset: int) -> str:
+    query = urlencode(request.args.to_dict(flat=False) | {"offset": [str(offset)]}, doseq=True)
+    return visit().links.portal(f"/textsearch?{query}")

@@ -1,0 +1,37 @@
+"""The archive's public addresses."""
+
+from dataclasses import dataclass
+from urllib.parse import quote, urlencode
+
+from archiver.capture import Capture
+
+_UNHARMED = "%/:=&?~+!$,;'@()*[]|^`{}"
+
+
+def header_safe(url: str) -> str:
+    """A URL with all escaped that could end a header, an attribute or a Link's brackets."""
+    return quote(url, safe=_UNHARMED, errors="surrogateescape")
+
+
+@dataclass(frozen=True, slots=True)
+class Links:
+    """Builds absolute links from the two origins, each given with no final slash."""
+
+    portal_base: str
+    replay_base: str
+
+    def portal(self, path: str = "/", **query: object) -> str:
+        """A page or API of the portal. A parameter that is None is left out."""
+        given = {name: value for name, value in query.items() if value is not None}
+        return self.portal_base + path + (f"?{urlencode(given, doseq=True)}" if given else "")
+
+    def replay(self, url: str, timestamp: str = "", mode: str = "") -> str:
+        """A URL as it was; `mp_` for no banner, `id_` for the bytes. With no date, its TimeGate."""
+        when = f"{timestamp}{mode}/" if timestamp or mode else ""
+        return f"{self.replay_base}/web/{when}{header_safe(url)}"
+
+    def memento(self, capture: Capture, mode: str = "") -> str:
+        return self.replay(capture.url, capture.timestamp, mode)
+
+    def timemap(self, url: str) -> str:
+        return f"{self.replay_base}/web/timemap/link/{header_safe(url)}"

@@ -1,0 +1,47 @@
+"""What a visitor is told when a request cannot be answered."""
+
+import logging
+from dataclasses import dataclass
+
+from werkzeug.exceptions import HTTPException
+
+from archiver.errors import Blocked, Damaged, Missing, NotArchived, Unavailable, UsageError
+
+log = logging.getLogger("archiver.serve")
+
+_OUTAGE_SECONDS = 10
+
+
+class TooFast(Exception):
+    def __init__(self, seconds: int) -> None:
+        self.seconds = seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    status: int
+    message: str
+    headers: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def of(cls, error: Exception) -> "Problem":
+        """The operator's log gets the cause, which may name files and servers; visitors do not."""
+        match error:
+            case UsageError():
+                return cls(400, str(error))
+            case NotArchived():
+                return cls(404, str(error))
+            case Blocked():
+                return cls(451, str(error))
+            case TooFast(seconds=seconds):
+                message = f"Too many requests. Try again in {seconds} s."
+                return cls(429, message, (("Retry-After", str(seconds)),))
+            case HTTPException(code=int(status)):
+                kept = tuple(pair for pair in error.get_headers() if pair[0] != "Content-Type")
+                return cls(status, error.description or error.name, kept)
+            case Unavailable() | Missing() | Damaged():
+                log.warning("%s", error)
+                message = "The archive cannot be read just now. Try again later."
+                return cls(503, message, (("Retry-After", str(_OUTAGE_SECONDS)),))
+        log.error("A request failed.", exc_info=error)
+        return cls(500, "The archive failed to answer. Its operators can see why in their log.")

@@ -1,0 +1,83 @@
+"""Running a WSGI application under gunicorn."""
+
+import errno
+import socket
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from gunicorn.app.base import BaseApplication
+
+from archiver.errors import ArchiverError
+
+
+def address(host: str, port: int) -> str:
+    """Where a browser on this machine finds a server that listens on `host`."""
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
+
+
+def run(
+    make_app: Callable[[], WSGIApplication],
+    *,
+    host: str,
+    ports: Sequence[int],
+    workers: int = 1,
+    threads: int = 8,
+    on_ready: Callable[[], None] = lambda: None,
+) -> None:
+    """Serve until a signal ends the process. Each worker calls `make_app` once it is forked."""
+    with ExitStack() as stack:
+        # Bound here, because gunicorn meets a port in use with five seconds of retries.
+        listeners = [stack.enter_context(_listen(host, port)) for port in ports]
+        descriptors = [listener.detach() for listener in listeners]
+    options = {
+        "bind": [f"fd://{descriptor}" for descriptor in descriptors],
+        "worker_class": "gthread",
+        "workers": workers,
+        "threads": threads,
+        # Longer than a proxy keeps an idle connection, so that it never sends on a closing one.
+        "keepalive": 75,
+        "graceful_timeout": 10,
+        "timeout": 120,
+        "limit_request_line": 8190,
+        "limit_request_field_size": 16384,
+        # The application decides whose forwarded headers to believe.
+        "forwarded_allow_ips": "",
+        "control_socket_disable": True,
+        "loglevel": "warning",
+        "when_ready": lambda _arbiter: on_ready(),
+    }
+    _Gunicorn(make_app, options).run()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise ArchiverError(
+                f"Port {port} is already in use. Stop the program that holds it, or choose "
+                "another port: see --help."
+            ) from None
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise ArchiverError(
+            f"Cannot listen on {host}, port {port}: {cause}. "
+            "Give an address of this machine, and a port above 1023."
+        ) from None
+
+
+class _Gunicorn(BaseApplication):  # type: ignore[misc]
+    def __init__(self, make_app: Callable[[], WSGIApplication], options: dict[str, Any]) -> None:
+        self._make_app, self._options = make_app, options
+        super().__init__()
+
+    def load_config(self) -> None:
+        for name, value in self._options.items():
+            if name in self.cfg.settings:
+                self.cfg.set(name, value)
+
+    def load(self) -> WSGIApplication:
+        return self._make_app()

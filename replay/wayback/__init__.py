@@ -1,0 +1,1 @@
+"""Replay's own origin: archived pages under `/web/`, rewritten by pywb, and Memento."""

@@ -1,0 +1,130 @@
+"""Memento (RFC 7089): the TimeGate, the TimeMap, and the headers of a memento."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from datetime import UTC
+from email.utils import format_datetime, parsedate_to_datetime
+from itertools import groupby, islice
+from operator import attrgetter
+
+from archiver.capture import Capture, Selection
+from archiver.dates import to_datetime, to_timestamp
+from archiver.errors import NotArchived, UsageError
+from archiver.urls import KeyRange, key_ranges, typed_url
+from archiver.view import View
+from replay.links import Links, header_safe
+from replay.visit import Visit
+from replay.wayback.address import Address
+from replay.wayback.choice import choose
+from replay.wayback.reply import Headers, Reply, Stream
+
+LINK_FORMAT = "application/link-format"
+_BATCH = 500
+_identity = attrgetter("timestamp", "url")
+
+
+def headers(links: Links, capture: Capture, mode: str) -> Headers:
+    return [
+        ("Memento-Datetime", _http_date(capture.timestamp)),
+        ("Link", ", ".join([*_about(links, capture.url), _memento(links, capture, mode)])),
+    ]
+
+
+def timegate(visit: Visit, address: Address, accept_datetime: str | None) -> Reply:
+    """A redirect to the memento that is nearest to the date, or to the latest."""
+    view, links, mode = visit.view, visit.links, address.mode
+    at = _timestamp(accept_datetime) if accept_datetime else ""
+    chosen = choose(view, Address(address.url, at, mode))
+    relations: dict[tuple[str, str], tuple[Capture, list[str]]] = {}
+    for relation, capture in _landmarks(view, chosen):
+        if capture:
+            relations.setdefault((capture.timestamp, capture.url), (capture, []))[1].append(
+                relation
+            )
+    mementos = [_memento(links, c, mode, "".join(names)) for c, names in relations.values()]
+    return Reply(
+        302,
+        [
+            ("Location", links.memento(chosen, mode)),
+            ("Vary", "accept-datetime"),
+            ("Link", ", ".join(_about(links, typed_url(address.url)) + mementos)),
+        ],
+    )
+
+
+def timemap(visit: Visit, url: str) -> Reply:
+    """Every memento of a URL, streamed."""
+    url = typed_url(url)
+    visit.view.nearest(url)
+    whole = Selection(keys=key_ranges(url))
+    first, last = _edge(visit.view, whole), _edge(visit.view, whole, reverse=True)
+    if not (first and last):
+        raise NotArchived(f"The content of {url} is not archived.")
+    span = Selection(keys=whole.keys, since=first.timestamp, until=last.timestamp)
+    return Reply(200, [("Content-Type", LINK_FORMAT)], _lines(visit, url, span, first, last))
+
+
+def _lines(visit: Visit, url: str, span: Selection, first: Capture, last: Capture) -> Stream:
+    links = visit.links
+    original, gate, _ = _about(links, url)
+    dates = f'from="{_http_date(first.timestamp)}"; until="{_http_date(last.timestamp)}"'
+    itself = f'<{links.timemap(url)}>; rel="self"; type="{LINK_FORMAT}"; {dates}'
+    yield f"{original},\n{gate},\n{itself}".encode()
+    with closing(visit.view.captures(span)) as captures:
+        # A crawl imported twice gives two records, but one memento.
+        distinct = (next(same) for _, same in groupby(_whole(captures), _identity))
+        ends = ((_identity(first), "first "), (_identity(last), "last "))
+        lines = (
+            _memento(links, c, "", "".join(name for end, name in ends if end == _identity(c)))
+            for c in distinct
+        )
+        while batch := list(islice(lines, _BATCH)):
+            yield ",\n".join(["", *batch]).encode()
+    yield b"\n"
+
+
+def _landmarks(view: View, chosen: Capture) -> list[tuple[str, Capture | None]]:
+    keys, at = (KeyRange.exactly(chosen.urlkey),), chosen.timestamp
+    return [
+        ("first ", _edge(view, Selection(keys=keys))),
+        ("prev ", _edge(view, Selection(keys=keys, until=f"{int(at) - 1:014}"), reverse=True)),
+        ("", chosen),
+        ("next ", _edge(view, Selection(keys=keys, since=f"{int(at) + 1:014}"))),
+        ("last ", _edge(view, Selection(keys=keys), reverse=True)),
+    ]
+
+
+def _edge(view: View, selection: Selection, *, reverse: bool = False) -> Capture | None:
+    with closing(view.captures(selection, reverse=reverse)) as captures:
+        return next(_whole(captures), None)
+
+
+def _whole(captures: Iterable[Capture]) -> Iterator[Capture]:
+    return (capture for capture in captures if not capture.is_waiting)
+
+
+def _about(links: Links, url: str) -> list[str]:
+    return [
+        f'<{header_safe(url)}>; rel="original"',
+        f'<{links.replay(url)}>; rel="timegate"',
+        f'<{links.timemap(url)}>; rel="timemap"; type="{LINK_FORMAT}"',
+    ]
+
+
+def _memento(links: Links, capture: Capture, mode: str, relations: str = "") -> str:
+    date = _http_date(capture.timestamp)
+    return f'<{links.memento(capture, mode)}>; rel="{relations}memento"; datetime="{date}"'
+
+
+def _http_date(timestamp: str) -> str:
+    return format_datetime(to_datetime(timestamp), usegmt=True)
+
+
+def _timestamp(http_date: str) -> str:
+    try:
+        moment = parsedate_to_datetime(http_date)
+        return to_timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    except (ValueError, OverflowError):
+        raise UsageError(
+            "Accept-Datetime is not a date. Write it like: Tue, 05 Mar 2019 12:00:00 GMT"
+        ) from None

@@ -1,0 +1,71 @@
+"""A reply, and the part of it that a Range header asks for."""
+
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from http.client import responses
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from werkzeug.http import parse_range_header
+
+Headers = list[tuple[str, str]]
+Stream = Generator[bytes, None, None]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    status: int
+    headers: Headers
+    body: bytes | Stream = b""
+    #: Of a stream, where it is known.
+    size: int | None = None
+
+    @property
+    def length(self) -> int | None:
+        return len(self.body) if isinstance(self.body, bytes) else self.size
+
+    def with_headers(self, headers: Headers) -> "Reply":
+        return Reply(self.status, self.headers + headers, self.body, self.size)
+
+    def send(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        headers = self.headers
+        if self.length is not None and self.status not in (204, 304):
+            headers = [*headers, ("Content-Length", str(self.length))]
+        start_response(f"{self.status} {responses.get(self.status, 'Unknown')}", headers)
+        if environ["REQUEST_METHOD"] == "HEAD" or self.status in (204, 304):
+            self._discard()
+            return ()
+        return (self.body,) if isinstance(self.body, bytes) else self.body
+
+    def part(self, range_header: str) -> "Reply":
+        """The one range asked for. Several, or a malformed one, get the whole, as HTTP allows."""
+        wanted, length = parse_range_header(range_header), self.length
+        if not wanted or wanted.units != "bytes" or len(wanted.ranges) > 1:
+            return self
+        if self.status != 200 or not length:
+            return self
+        start, stop = wanted.ranges[0]
+        start, stop = (max(length + start, 0) if start < 0 else start), min(stop or length, length)
+        if start >= length:
+            self._discard()
+            return Reply(416, [("Content-Range", f"bytes */{length}")])
+        headers = [*self.headers, ("Content-Range", f"bytes {start}-{stop - 1}/{length}")]
+        if isinstance(self.body, bytes):
+            return Reply(206, headers, self.body[start:stop])
+        return Reply(206, headers, _cut(self.body, start, stop), stop - start)
+
+    def _discard(self) -> None:
+        if not isinstance(self.body, bytes):
+            self.body.close()
+
+
+def _cut(body: Stream, start: int, stop: int) -> Stream:
+    position = 0
+    try:
+        for piece in body:
+            if position + len(piece) > start:
+                yield piece[max(start - position, 0) : stop - position]
+            position += len(piece)
+            if position >= stop:
+                return
+    finally:
+        body.close()

@@ -1,0 +1,115 @@
+"""Which bodies are rewritten for replay, and by what."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from enum import Enum
+from html import escape
+
+from archiver.capture import Capture
+from archiver.content import charset
+from archiver.urls import typed_url
+from archiver.warc.head import Head
+from replay.links import header_safe
+from replay.wayback import assets
+from replay.wayback.address import IDENTITY, MAIN, Address
+from replay.wayback.markup import PageRewriter
+from replay.wayback.pointer import Pointer
+from replay.wayback.scripts import ScriptRewriter, for_worker
+from replay.wayback.styles import StyleRewriter
+
+_XHTML = "application/xhtml+xml"
+_STARTS_AS_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?!\?xml|svg)[a-z!]", re.I)
+_STARTS_WITH_TAG = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|body)", re.I)
+_PICTURES = (b"GIF8", b"\x89PNG", b"\xff\xd8\xff", b"RIFF", b"\0\0\1\0")
+_UNTYPED = ("", "unk", "unknown/unknown", "application/unknown", "*/*")
+#: Types under which old servers sent style sheets and scripts too.
+_VAGUE = (*_UNTYPED, "text/html", "text/plain", "application/octet-stream")
+
+
+class Language(Enum):
+    HTML = "text/html"
+    CSS = "text/css"
+    SCRIPT = "text/javascript"
+
+
+@dataclass(frozen=True, slots=True)
+class Occasion:
+    """All but the capture on which a rewritten body depends."""
+
+    address: Address
+    #: The path of replay's public address; usually empty.
+    folder: str
+    #: A script asked for it, and will read it as data.
+    is_fetched: bool
+
+    @property
+    def pointer(self) -> Pointer:
+        address = self.address
+        return Pointer(
+            f"{self.folder}/web/", address.timestamp, header_safe(typed_url(address.url))
+        )
+
+
+def language_of(mime: str, occasion: Occasion, start: bytes | None = None) -> Language | None:
+    """What a body must be rewritten as. Without its `start`, what it could turn out to be."""
+    mode = occasion.address.mode
+    if mode in (IDENTITY, "wkrf_"):
+        return None
+    if mime == "text/css":
+        return Language.CSS
+    if occasion.is_fetched:
+        return None
+    if "javascript" in mime or "ecmascript" in mime:
+        return Language.SCRIPT
+    if mode in ("cs_", "js_") and mime in _VAGUE and not _STARTS_WITH_TAG.match(start or b""):
+        return Language.CSS if mode == "cs_" else Language.SCRIPT
+    if mime in _UNTYPED:
+        return Language.HTML if start is None or _STARTS_AS_MARKUP.match(start) else None
+    # A picture that is labelled as a page still shows in a browser, unless it is written into.
+    is_page = mime in ("text/html", _XHTML) and not (start or b"").startswith(_PICTURES)
+    return Language.HTML if is_page else None
+
+
+def rewrite(
+    body: bytes, language: Language, head: Head, capture: Capture, occasion: Occasion
+) -> tuple[bytes, str]:
+    """The body with its links in the archive, and its Content-Type."""
+    label = charset.declared(body, head.charset, html=language is Language.HTML)
+    if label in ("utf-16le", "utf-16be", "iso-2022-jp"):
+        body, label = charset.to_utf8(body, label), charset.UTF8
+    elif label is None and language is Language.HTML:
+        label = charset.real(body, None)
+    # Every other charset writes markup in ASCII, so its other bytes can pass through unread.
+    mark = codecs.BOM_UTF8 if body.startswith(codecs.BOM_UTF8) else b""
+    text = body[len(mark) :].decode("ascii", "surrogateescape")
+    pointer, mode = occasion.pointer, occasion.address.mode
+    if language is Language.HTML:
+        insert = _insert(capture, occasion)
+        text = PageRewriter(pointer, insert, is_xhtml=head.mime == _XHTML).rewrite_page(text)
+    elif language is Language.CSS:
+        text = StyleRewriter(pointer).rewrite_complete(text)
+    elif mode == "wkr_":
+        prefix = f"{occasion.folder}/web/{occasion.address.timestamp}"
+        text = for_worker(text, capture.url, prefix, occasion.folder + assets.FOLDER)
+    else:
+        text = ScriptRewriter(pointer).rewrite_complete(text)
+    content_type = f"{language.value}; charset={label}" if label else language.value
+    return mark + text.encode("ascii", "surrogateescape"), content_type
+
+
+def _insert(capture: Capture, occasion: Occasion) -> str:
+    folder, address = occasion.folder, occasion.address
+    facts = {
+        "url": header_safe(capture.url),
+        "timestamp": capture.timestamp,
+        "requested": address.timestamp,
+        "prefix": f"{folder}/web/",
+    }
+    data = " ".join(f'data-{name}="{escape(value)}"' for name, value in facts.items())
+    # With no script to follow the frame, each link must bring a new banner with it.
+    links = '<noscript><base target="_top"></noscript>' if address.mode == MAIN else ""
+    return (
+        f'<script src="{folder}{assets.path("wombat.js")}"></script>'
+        f'<script src="{folder}{assets.path("page.js")}" {data}></script>{links}'
+    )

@@ -1,0 +1,118 @@
+// Runs first in every archived page: starts pywb's wombat, and catches what wombat would let out.
+(function () {
+  "use strict";
+  const FRAME = "___wb_replay_top_frame";
+  const script = document.currentScript;
+  const facts = script.dataset;
+  const prefix = location.origin + facts.prefix;
+  const original = new URL(facts.url);
+  // Wombat is about to make these answer with the original site's addresses.
+  const NativeURL = URL;
+  const attribute = Function.prototype.call.bind(Element.prototype.getAttribute);
+  const baseURI = Object.getOwnPropertyDescriptor(Node.prototype, "baseURI").get.bind(document);
+
+  function archived(link) {
+    const url = new NativeURL(link, baseURI());
+    const isLive = /^https?:$/.test(url.protocol) && url.origin !== location.origin;
+    return isLive ? prefix + facts.requested + "mp_/" + url.href : url.href;
+  }
+
+  // In a sandbox, a frame may not lead its neighbour elsewhere. It can ask it to go by itself.
+  window.__archiverGo = (url) => location.assign(url);
+
+  function outermost() {
+    let frame = window;
+    try {
+      while (frame !== frame.parent && frame.parent.__archiverGo) frame = frame.parent;
+    } catch {
+      // Another site has put the archive in a frame.
+    }
+    return frame;
+  }
+
+  function named(name, frame) {
+    if (frame.name === name) return frame;
+    for (let i = 0; i < frame.length; i++) {
+      try {
+        const found = named(name, frame[i]);
+        if (found) return found;
+      } catch {
+        // A frame with an origin of its own is no target.
+      }
+    }
+    return null;
+  }
+
+  // No window can be opened, so what asks for a new one takes the place of the page.
+  function go(link, target) {
+    const frame = (target !== FRAME && named(target, outermost())) || outermost();
+    if (frame.__archiverGo) frame.__archiverGo(archived(link));
+    else frame.frameElement.src = archived(link);
+    return frame;
+  }
+
+  function targetOf(element) {
+    const base = document.querySelector("base[target]");
+    const target = attribute(element, "target") || (base && attribute(base, "target"));
+    return target && target !== "_self" ? target : null;
+  }
+
+  window.open = (link, target) => {
+    const isWanted = !navigator.userActivation || navigator.userActivation.isActive;
+    return link && isWanted ? go(link, target || FRAME) : null;
+  };
+
+  addEventListener("click", (event) => {
+    const link = event.target.closest && event.target.closest("a[href], area[href]");
+    const isPlain = !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey);
+    if (link && isPlain && targetOf(link) && /^https?:/.test(archived(attribute(link, "href")))) {
+      event.preventDefault();
+      go(attribute(link, "href"), targetOf(link));
+    }
+  });
+
+  addEventListener("submit", (event) => {
+    if (targetOf(event.target) && !named(targetOf(event.target), window)) {
+      event.target.target = "_self";
+    }
+  });
+
+  // No content security policy stops a window from being led away.
+  if (window.navigation) {
+    navigation.addEventListener("navigate", (event) => {
+      const url = event.destination.url;
+      if (event.cancelable && archived(url) !== url) {
+        event.preventDefault();
+        location.assign(archived(url));
+      }
+    });
+  }
+
+  // These reach the network past any policy.
+  delete window.RTCPeerConnection;
+  delete window.webkitRTCPeerConnection;
+
+  const [, ...date] = /^(....)(..)(..)(..)(..)(..)$/.exec(facts.timestamp).map(Number);
+  date[1] -= 1;
+  window.wbinfo = {
+    url: facts.url,
+    top_url: prefix + facts.requested + "/" + facts.url,
+    timestamp: facts.timestamp,
+    request_ts: facts.requested,
+    prefix: prefix,
+    mod: "mp_",
+    is_framed: true,
+    is_live: false,
+    coll: "web",
+    proxy_magic: "",
+    static_prefix: script.src.replace(/[^/]*$/, ""),
+    enable_auto_fetch: false,
+    target_frame: FRAME,
+    wombat_ts: facts.timestamp,
+    wombat_sec: String(Date.UTC(...date) / 1000),
+    wombat_scheme: original.protocol.slice(0, -1),
+    wombat_host: original.host,
+    wombat_opts: {},
+  };
+  window._WBWombatInit(window.wbinfo);
+})();
