@@ -2,12 +2,15 @@
 
 import csv
 import io
+import logging
 from pathlib import Path
 
 from archiver.categories import tidy_path, tidy_site
 from archiver.errors import ArchiverError, UsageError
 from archiver.search.question import could_be_url
 from archiver.textfiles import read_text
+
+log = logging.getLogger(__name__)
 
 _LAYOUT = "Each row needs a site and its category, then any subcategories: abola.pt,News,Sport"
 _MOST_SHOWN = 10
@@ -24,8 +27,12 @@ def read_rows(path: Path) -> list[tuple[str, str]]:
     try:
         for row in reader:
             cells = [cell.strip() for cell in row if cell.strip()]
-            is_title = not rows and not problems and not any(map(_is_site, cells))
-            if is_title or not cells or cells[0].startswith("#"):
+            if not cells or cells[0].startswith("#"):
+                continue
+            if not (rows or problems or any(map(_is_site, cells))):
+                log.warning(
+                    "Line %d is taken as a heading: %.60r", reader.line_num, " ".join(cells)
+                )
                 continue
             try:
                 rows.append(_row(cells))

@@ -1,11 +1,13 @@
 """`archiver search`."""
 
+import re
 import sys
 from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from archiver.archive import Archive
 from archiver.capture import Capture
@@ -23,6 +25,14 @@ _FIELDS = (
 )
 _CAPTURE_FIELDS = "url", "timestamp", "status", "mime", "digest", "sha256", "crawl"
 _DEFAULT_LIMIT = 10
+
+
+class Command(TyperCommand):
+    """Takes `-word` for part of the query, since it has no short option but `-h`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spaced = [f" {arg}" if re.match(r"-(?!-|h$)|--[^=]*\s", arg) else arg for arg in args]
+        return super().parse_args(ctx, spaced)
 
 
 def _flag(name: str, meaning: str) -> Any:

@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from archiver.access import Gate
 from archiver.search import fields, media
 from archiver.search.answers import Hit
 from archiver.search.clauses import OneOf, both, one_of, without
-from archiver.search.engine import Match, Snapshot
+from archiver.search.engine import Match
 from archiver.search.fields import Field
 from archiver.search.plan import Plan
 from archiver.search.question import Order
 from archiver.search.snippets import snippet
 from archiver.search.version import Version, passages
-from archiver.search.visibility import may_hide, visible
 from archiver.urls import surt_key
 
 
@@ -23,9 +21,9 @@ def hits_of(
 ) -> Iterator[Hit]:
     if not matches:
         return
-    snapshot, gate = plan.snapshot, plan.gate
+    snapshot, gate = plan.snapshot, plan.visible.gate
     loaded = [(Version.decode(record), text) for record, text in snapshot.load(matches)]
-    histories = _histories(snapshot, gate, {version.urlkey for version, _ in loaded})
+    histories = _histories(plan, {version.urlkey for version, _ in loaded})
     parts = _parts(plan, [version for version, _ in loaded]) if explain else {}
     for match, (version, text) in zip(matches, loaded, strict=True):
         # The engine has applied the gate. Judging again here costs little, and fails closed.
@@ -75,10 +73,10 @@ def marking_more(plan: Plan, hits: list[Hit], placed: list[Match], per_site: int
     return marked
 
 
-def _histories(snapshot: Snapshot, gate: Gate, keys: set[str]) -> dict[str, tuple[int, str, str]]:
+def _histories(plan: Plan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
     """For each page, the number of its versions and its first and last date, as the gate allows."""
     pages = {fields.number(key): key for key in keys}
-    shown = visible(gate)
+    snapshot, visible, shown = plan.snapshot, plan.visible, plan.visible.during()
     wanted = Field.PAGE, Field.FIRST, Field.LAST
     spans = defaultdict(list)
     for page, *ends in zip(
@@ -89,10 +87,10 @@ def _histories(snapshot: Snapshot, gate: Gate, keys: set[str]) -> dict[str, tupl
     for page, ends in spans.items():
         key = pages[page]
         first, last = f"{min(e[0] for e in ends):014}", f"{max(e[1] for e in ends):014}"
-        if may_hide(gate, key, first) or may_hide(gate, key, last):
+        if visible.may_hide(key, first) or visible.may_hide(key, last):
             matches = list(snapshot.ranked(both(OneOf(Field.PAGE, [page]), shown), len(ends) + 1))
             versions = (Version.decode(record) for record, _ in snapshot.load(matches))
-            dates = [each.timestamp for version in versions for each in version.seen(gate)]
+            dates = [each.timestamp for version in versions for each in version.seen(visible.gate)]
             first, last = min(dates, default=""), max(dates, default="")
         if first:
             histories[key] = len(ends), first, last

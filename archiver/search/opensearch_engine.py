@@ -71,7 +71,8 @@ class OpenSearchSnapshot:
     def ranked(self, clause: Clause, batch: int) -> Iterator[Match]:
         body = _listing(with_priors(clause), [Field.PAGE, Field.SITE])
         body["sort"] = ["_score", {Field.STAMP: {"order": "asc", "unmapped_type": "long"}}]
-        for hit in self._hits(body, min(batch, _WINDOW)):
+        # Lengths are compared with the average of all shards, so that equal versions score alike.
+        for hit in self._hits(body, min(batch, _WINDOW), search_type="dfs_query_then_fetch"):
             (page,), (site,) = hit["fields"][Field.PAGE], hit["fields"][Field.SITE]
             yield Match(hit["_score"], page, site, hit["_id"])
 
@@ -125,14 +126,15 @@ class OpenSearchSnapshot:
         except NoIndex:
             return _EMPTY
 
-    def _hits(self, body: Json, batch: int) -> Iterator[Json]:
+    def _hits(self, body: Json, batch: int, **parameters: str) -> Iterator[Json]:
         """Most questions need only the first answer, so only the others open a scroll."""
-        first = self._search(body | {"size": batch, "track_total_hits": False})["hits"]["hits"]
+        answer = self._search(body | {"size": batch, "track_total_hits": False}, **parameters)
+        first = answer["hits"]["hits"]
         yield from first
         if len(first) < batch:
             return
         given = {hit["_id"] for hit in first}
-        answer = self._search(body | {"size": _WINDOW}, scroll=_SCROLL)
+        answer = self._search(body | {"size": _WINDOW}, scroll=_SCROLL, **parameters)
         scroll = {"scroll_id": answer.get("_scroll_id")}
         try:
             while hits := answer["hits"]["hits"]:

@@ -11,7 +11,7 @@ from archiver.search.fields import Field
 from archiver.search.plan import Plan
 from archiver.search.question import Order
 from archiver.search.version import Version
-from archiver.search.visibility import Window, visible
+from archiver.search.visibility import Window
 
 #: So many versions are read and sorted by date at a time.
 _SORTED_AT_ONCE = 100
@@ -36,7 +36,7 @@ def _by_date(plan: Plan, newest: bool, narrowing: Clause, window: Window) -> Ite
         if newest
         else replace(plan.window, last=window.first - 1)
     )
-    clause = both(plan.during(window), narrowing, without(visible(plan.gate, passed)))
+    clause = both(plan.during(window), narrowing, without(plan.visible.during(passed)))
     count = plan.snapshot.count(clause)
     if window.first == window.last:
         yield from plan.snapshot.ranked(clause, _SORTED_AT_ONCE)
@@ -48,7 +48,7 @@ def _by_date(plan: Plan, newest: bool, narrowing: Clause, window: Window) -> Ite
         matches = list(plan.snapshot.ranked(clause, count + 1))
         dates = {}
         for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True):
-            seen = Version.decode(record).seen(plan.gate, window)
+            seen = Version.decode(record).seen(plan.visible.gate, window)
             dates[id(match)] = -int(seen[-1].timestamp) if newest else int(seen[0].timestamp)
         yield from sorted(matches, key=lambda match: dates[id(match)])
 

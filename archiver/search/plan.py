@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from archiver import categories
-from archiver.access import Gate
 from archiver.dates import parse_range
 from archiver.errors import UsageError
 from archiver.search import fields, media, syntax
@@ -26,7 +25,7 @@ from archiver.search.question import Question
 from archiver.search.scoring import Scoring, Statistics
 from archiver.search.syntax import Alike, And, Dates, Filter, Node, Not, Or, Phrase, Word
 from archiver.search.version import language_number
-from archiver.search.visibility import ALWAYS, Window, keys_in, visible
+from archiver.search.visibility import ALWAYS, Visibility, Window, keys_in
 from archiver.urls import surt_key, typed_url
 
 if TYPE_CHECKING:
@@ -42,12 +41,12 @@ class Plan:
     def __init__(
         self,
         archive: "Archive",
-        gate: Gate,
+        visible: Visibility,
         snapshot: Snapshot,
         question: Question,
         window: Window = ALWAYS,
     ) -> None:
-        self.gate, self.snapshot = gate, snapshot
+        self.visible, self.snapshot = visible, snapshot
         self._archive = archive
         query = syntax.parse(question.text)
         self.shortened = query.shortened
@@ -81,7 +80,7 @@ class Plan:
         return self.during(self.window)
 
     def during(self, window: Window) -> Clause:
-        return both(self.matching, visible(self.gate, window))
+        return both(self.matching, self.visible.during(window))
 
     @property
     def is_about_one_site(self) -> bool:
@@ -129,7 +128,7 @@ class Plan:
                 )
                 return either(self._clause(typed, scoring), *others)
             case Dates(since, until):
-                return visible(self.gate, self.window.between(since, until))
+                return self.visible.during(self.window.between(since, until))
             case Filter(name, value):
                 return self._filter(name, value)
 
@@ -151,7 +150,7 @@ class Plan:
                 case "link":
                     return OneOf(Field.LINKS, [fields.label(surt_key(typed_url(value)))])
                 case _:
-                    return visible(self.gate, self.window.within([fields.crawl_label(value)]))
+                    return self.visible.during(self.window.within([fields.crawl_label(value)]))
         except UsageError:
             # No page is at, or links to, what is not an address.
             return NOTHING

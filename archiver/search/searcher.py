@@ -19,7 +19,7 @@ from archiver.search.hits import hits_of, marking_more
 from archiver.search.plan import Plan
 from archiver.search.question import Interval, Order, Question, could_be_url, is_url
 from archiver.search.version import Version, passages
-from archiver.search.visibility import ALWAYS, Window, keys_in, visible
+from archiver.search.visibility import ALWAYS, Visibility, Window, keys_in
 from archiver.urls import typed_url
 from archiver.view import View
 
@@ -38,6 +38,7 @@ class Searcher:
     def __init__(self, archive: "Archive", gate: Gate) -> None:
         self._archive = archive
         self._gate = gate
+        self._visible = Visibility(gate)
 
     def search(
         self,
@@ -110,7 +111,7 @@ class Searcher:
         # What follows an OR need not be on the same page as what comes before it.
         context = "" if before.rstrip().endswith(" OR") else before.rstrip("-")
         plan = self._plan(context)
-        among = visible(self._gate) if plan.is_void else plan.clause
+        among = self._visible.during() if plan.is_void else plan.clause
         return [before + found for found in hints.completions(plan.snapshot, word[0], among, limit)]
 
     def did_you_mean(self, text: str) -> str | None:
@@ -124,7 +125,7 @@ class Searcher:
         for word in reversed(hints.correctable(text)):
             if found(word[0]):
                 continue
-            if better := hints.correction(snapshot, word[0], visible(self._gate)):
+            if better := hints.correction(snapshot, word[0], self._visible.during()):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
         return corrected if corrected != text and found(corrected) > found(text) else None
 
@@ -172,7 +173,7 @@ class Searcher:
             return sample.total
 
         for period in counting.periods(snapshot, window, Interval(by)):
-            if total := pages(visible(self._gate, window.during(period))):
+            if total := pages(self._visible.during(window.during(period))):
                 counts = (pages(plan.during(plan.window.during(period))) for plan in plans)
                 points.append(TrendPoint(period, total, tuple(min(n, total) for n in counts)))
         return Trend(tuple(terms), tuple(points), exact=scales == {1})
@@ -199,7 +200,7 @@ class Searcher:
             raise UsageError(
                 f"Only the first {MOST_HITS:,} sites can be paged. Type more of a name."
             )
-        among = visible(self._gate)
+        among = self._visible.during()
         if category:
             among = both(among, keys_in(categories.load(self._archive).keys(category)))
         start = prefix.strip().lower().rpartition("://")[2].removeprefix("www.").rstrip("/")
@@ -212,7 +213,7 @@ class Searcher:
         known, snapshot, shown = (
             categories.load(self._archive),
             self._snapshot(),
-            visible(self._gate),
+            self._visible.during(),
         )
         counts = (
             (path, set(snapshot.columns(both(keys_in(known.keys(path)), shown), [Field.SITE])[0]))
@@ -238,7 +239,7 @@ class Searcher:
         self, question: Question | str, snapshot: Snapshot | None = None, window: Window = ALWAYS
     ) -> Plan:
         question = Question(question) if isinstance(question, str) else question
-        return Plan(self._archive, self._gate, snapshot or self._snapshot(), question, window)
+        return Plan(self._archive, self._visible, snapshot or self._snapshot(), question, window)
 
     def _version_of(self, capture: Capture, snapshot: Snapshot) -> list[Match]:
         if not self._gate.admits(capture):

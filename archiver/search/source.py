@@ -163,7 +163,7 @@ def unwanted(db: Connection) -> Iterator[list[int]]:
 
 
 def _batches(db: Connection, query: str, rows: int) -> Iterator[pa.RecordBatch]:
-    reader: pa.RecordBatchReader = db.execute(query).to_arrow_reader(rows)
+    reader: pa.RecordBatchReader = db.sql(query).to_arrow_reader(rows)
     yield from reader
 
 

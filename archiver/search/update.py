@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 
 _COMMIT_SECONDS = 30
+_REPORT_EVERY = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,9 +67,9 @@ def _write(db: Connection, writer: Writer, progress: Progress | None, *, replaci
             continue
         writer.put(entry(version, wording, stamp), replacing=replacing)
         written.add(stamp)
-        if progress and (len(written) % 200 == 0 or len(written) == total):
-            progress(len(written), total)
         if time.monotonic() - committed > _COMMIT_SECONDS:
             writer.commit()
             committed = time.monotonic()
+        if progress and (len(written) % _REPORT_EVERY == 0 or len(written) == total):
+            progress(len(written), total)
     return len(written)

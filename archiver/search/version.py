@@ -17,6 +17,9 @@ from archiver.search.words import analyzer
 
 _WWW = re.compile(r"www\d*\.(?=.+\.)")
 _AUTHORITY = re.compile(r"[^/]*//[^/?#]*")
+#: Fills an empty field. In a field's average length Tantivy would count it as 0, making every real
+#: one seem long, and OpenSearch would leave it out. No word is spelled so.
+_BLANK = "- " * 6
 #: At most this much of a score goes to being recent, so that of equal versions the latest wins.
 _RECENCY = 0.02
 _RECENCY_DAYS = (1990 * 372, 2060 * 372)
@@ -66,13 +69,11 @@ class Version:
 
     def seen(self, gate: Gate, window: Window = ALWAYS) -> list[Sighting]:
         """The sightings in a window that the gate does not hide."""
-        key, sha256 = self.urlkey, self.sha256
-        bars = [bar for bar in gate.bars if bar.keys is None or key in bar.keys]
         return [
             each
             for each in self.sightings
             if window.holds(each.timestamp, each.crawl, each.series)
-            and not any(bar.hides(key, each.timestamp, sha256) for bar in bars)
+            and not gate.hides(self.urlkey, each.timestamp, self.sha256)
         ]
 
 
@@ -153,15 +154,15 @@ def _terms(version: Version, wording: Wording) -> Entry:
     beside = {*anchor_stems.split(), *meta.stems.split(), *host.stems.split(), *path.stems.split()}
     return {
         Field.BODY: " ".join((title.stems, text.stems, *beside)),
-        Field.MENUS: menus.stems,
-        Field.TITLE: title.stems,
-        Field.HEADINGS: headings.stems,
-        Field.META: meta.stems,
-        Field.ANCHORS: anchor_stems,
+        Field.MENUS: menus.stems or _BLANK,
+        Field.TITLE: title.stems or _BLANK,
+        Field.HEADINGS: headings.stems or _BLANK,
+        Field.META: meta.stems or _BLANK,
+        Field.ANCHORS: anchor_stems or _BLANK,
         Field.HOST: host.stems,
-        Field.PATH: path.stems,
+        Field.PATH: path.stems or _BLANK,
         Field.WORDS: [each.folded for each in (title, text, meta, menus, *anchors) if each.folded],
-        Field.TITLE_WORDS: title.folded,
+        Field.TITLE_WORDS: title.folded or _BLANK,
         Field.URL_WORDS: f"{host.folded} {path.folded}",
         # Not the anchors': they are other pages' words, which a rule may come to hide.
         Field.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",

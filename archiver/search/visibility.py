@@ -44,6 +44,9 @@ class Window:
         among = frozenset(labels)
         return replace(self, among=among if self.among is None else among & self.among)
 
+    def overlaps(self, other: "Window") -> bool:
+        return self.first <= other.last and other.first <= self.last
+
     def holds(self, timestamp: str, crawl: str, series: str) -> bool:
         return self.first <= int(timestamp) <= self.last and (
             self.among is None
@@ -54,12 +57,29 @@ class Window:
 ALWAYS = Window()
 
 
-def visible(gate: Gate, window: Window = ALWAYS) -> Clause:
-    """The versions with a capture that lies in the window and that the gate does not hide."""
-    if window.first > window.last:
-        return NOTHING
-    spans = [(ALWAYS.between(bar.since, bar.until), bar) for bar in gate.bars]
-    return _visible(window, spans)
+class Visibility:
+    """A gate, sorted once for the many clauses that one question may need."""
+
+    def __init__(self, gate: Gate) -> None:
+        self.gate = gate
+        dated = [bar for bar in gate.bars if bar.since or bar.until]
+        self._spans = [(ALWAYS.between(bar.since, bar.until), bar) for bar in dated]
+        self._never = _named_by([bar for bar in gate.bars if not (bar.since or bar.until)])
+
+    def during(self, window: Window = ALWAYS) -> Clause:
+        """The versions with a capture that lies in the window and that the gate does not hide."""
+        if window.first > window.last or self._never == EVERYTHING:
+            return NOTHING
+        spans = [(span, bar) for span, bar in self._spans if span.overlaps(window)]
+        embargoes = [(span, bar) for span, bar in spans if not (bar.keys or bar.sha256)]
+        # Few versions are named by a rule with dates, and only those need the costly test.
+        named = _named_by([bar for _, bar in spans if bar.keys or bar.sha256])
+        hidden = both(named, without(_visible(window, spans)))
+        return both(_visible(window, embargoes), without(self._never, hidden))
+
+    def may_hide(self, urlkey: str, timestamp: str) -> bool:
+        """Whether a rule could hide this page at this time, and yet leave it other dates."""
+        return any(bar.hides(urlkey, timestamp, bar.sha256) for _, bar in self._spans)
 
 
 def _visible(window: Window, spans: list[tuple[Window, Bar]]) -> Clause:
@@ -69,7 +89,7 @@ def _visible(window: Window, spans: list[tuple[Window, Bar]]) -> Clause:
     for span, bar in spans:
         if span.first <= window.first and window.last <= span.last:
             whole.append(bar)
-        elif span.first <= window.last and window.first <= span.last:
+        elif span.overlaps(window):
             partial.append((span, bar))
     hidden = _named_by(whole)
     if hidden == EVERYTHING:
@@ -118,9 +138,3 @@ def keys_in(ranges: Iterable[KeyRange]) -> Clause:
             # No key holds the last character of `high`, so it does no harm to include it.
             others.append(Between(Field.KEY, low, high))
     return either(one_of(Field.KEY, exact), one_of(Field.UNDER, starts), *others)
-
-
-def may_hide(gate: Gate, urlkey: str, timestamp: str) -> bool:
-    """Whether a rule could hide this page at this time, and yet leave it other dates."""
-    dated = (bar for bar in gate.bars if bar.since or bar.until)
-    return any(bar.hides(urlkey, timestamp, bar.sha256) for bar in dated)

@@ -1,0 +1,116 @@
+"""Keeping the index in line with the tables, and what happens when an engine fails."""
+
+import dataclasses
+import json
+import shutil
+import urllib.request
+
+import pytest
+
+from archiver.errors import ArchiverError, Unavailable
+from archiver.search import update as updating
+from archiver.search.update import Updated, clear, update
+from pipelines import indexing
+from tests.support.searching import found, page
+from tests.support.tools import free_port
+from tests.support.warcs import add_pages
+
+PAGES = [page(f"a.pt/{n}", f"página comum p{n}") for n in range(5)]
+
+
+@pytest.fixture(params=["tantivy", "opensearch"])
+def archive(make_archive, request):
+    if request.param == "tantivy":
+        return make_archive()
+    return make_archive({"search.url": request.getfixturevalue("opensearch").new_url()})
+
+
+def test_only_what_has_changed_is_written_again(archive):
+    searcher = archive.unrestricted.search
+    assert (found(searcher, "comum"), searcher.sites(), searcher.suggest("co")) == ([], [], [])
+    add_pages(archive, "one", PAGES)
+    assert indexing.index(archive).search_written == 5
+    assert update(archive) == Updated(written=0, removed=0)
+
+    linking = page("b.pt/", '<a href="http://a.pt/0">farol</a>', when="202007")
+    add_pages(archive, "two", [linking, page("a.pt/1", "página comum p1", when="202007")])
+    assert indexing.index(archive).search_written == 3
+    assert sorted(found(searcher, "farol")) == ["a.pt/0", "b.pt/"]
+    assert found(searcher, "comum from:2020-07") == ["a.pt/1"]
+    assert searcher.count("", versions=True) == 6
+
+    archive.save_crawl(dataclasses.replace(archive.crawl("two"), name="renamed"))
+    assert update(archive) == Updated(written=2, removed=0)
+    assert sorted(found(searcher, "crawl:renamed")) == ["a.pt/1", "b.pt/"]
+
+    clear(archive)
+    assert searcher.count("") == 0
+    assert update(archive) == Updated(written=6, removed=0)
+    indexing.forget(archive)
+    assert update(archive) == Updated(written=0, removed=6)
+
+
+def test_searches_go_on_during_an_update_and_a_stopped_one_is_resumed(archive, monkeypatch):
+    searcher = archive.unrestricted.search
+    add_pages(archive, "one", PAGES, index=True)
+    add_pages(archive, "two", [page(f"b.pt/{n}", f"nova comum {n}") for n in range(7)])
+    monkeypatch.setattr(updating, "_COMMIT_SECONDS", 0)
+    monkeypatch.setattr(updating, "_REPORT_EVERY", 3)
+    meanwhile = []
+
+    def stop(step, done, total):
+        if "search" in step:
+            meanwhile.append(searcher.count("comum"))
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        indexing.index(archive, stop)
+    assert meanwhile == [8]
+    assert update(archive).written == 4
+    assert searcher.count("comum", versions=True) == 12
+
+
+@pytest.mark.parametrize("pattern", ["meta.json", "*.term", "*.fast"])
+def test_a_damaged_index_says_so_and_is_made_again(make_archive, pattern):
+    archive = make_archive()
+    add_pages(archive, "one", PAGES, index=True)
+    folder = archive.root / "search"
+    damaged = shutil.copytree(folder, archive.root / "damaged")
+    for path in damaged.glob(pattern):
+        path.write_bytes(b"not what it was")
+    shutil.rmtree(folder)
+    damaged.rename(folder)
+    with pytest.raises(Unavailable, match="archiver index"):
+        archive.search("comum")
+    indexing.index(archive)
+    assert len(archive.search("comum")) == 5
+
+
+def test_an_engine_that_is_down_is_not_an_empty_one(make_archive):
+    archive = make_archive({"search.url": f"http://me:hush@127.0.0.1:{free_port()}/archive"})
+    with pytest.raises(Unavailable, match=r"does not answer.*refused") as failure:
+        archive.search("comum")
+    assert "hush" not in str(failure.value)
+
+
+def ask(url, method="GET"):
+    with urllib.request.urlopen(urllib.request.Request(url, method=method)) as answer:
+        return json.load(answer)
+
+
+def test_opensearch_gets_its_shards_and_replicas(make_archive, opensearch):
+    url = opensearch.new_url()
+    update(make_archive({"search.url": url, "search.shards": 3, "search.replicas": 2}))
+    (made,) = ask(f"{url}/_settings").values()
+    index = made["settings"]["index"]
+    assert (index["number_of_shards"], index["number_of_replicas"]) == ("3", "2")
+
+
+def test_an_index_that_is_not_ours_is_left_alone(make_archive, opensearch):
+    url = opensearch.new_url()
+    ask(url, "PUT")
+    archive = make_archive({"search.url": url})
+    for change in (update, clear):
+        with pytest.raises(ArchiverError, match="not made by archiver"):
+            change(archive)
+    assert ask(f"{url}/_count")["count"] == 0

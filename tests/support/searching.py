@@ -1,0 +1,36 @@
+"""Small invented webs, indexed on either search engine."""
+
+from archiver import Archive
+from archiver.search.update import update
+from tests.support.warcs import Page
+
+
+def page(url, text="", *, title="", when="2020", lang="pt", head="", **options):
+    """An HTML page. `when` is the first digits of its timestamp."""
+    html = f'<!doctype html><html lang="{lang}"><title>{title}</title>{head}<body>{text}</html>'
+    url = url if "://" in url else f"http://{url}"
+    return Page(url, html.encode(), timestamp(when), **options)
+
+
+def timestamp(start):
+    return start + "00000615120000"[len(start) :]
+
+
+def on_engine(archive, request):
+    """The indexed archive, searched by the engine that the fixture's parameter names."""
+    if request.param == "tantivy":
+        return archive
+    url = request.getfixturevalue("opensearch").new_url()
+    moved = Archive.open(archive.root, {"search.url": url, "search.shards": 2})
+    request.addfinalizer(moved.close)
+    update(moved)
+    return moved
+
+
+def names(hits):
+    """The hits' URLs without `http://`."""
+    return [hit.url.removeprefix("http://") for hit in hits]
+
+
+def found(searcher, question, **options):
+    return names(searcher.search(question, **{"limit": 100} | options).hits)
