@@ -1,0 +1,75 @@
+"""Every time that URLs were asked for, with or without success, for `refresh` to learn from."""
+
+import heapq
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from archiver.catalog.files import FileState
+from archiver.catalog.schema import captures, crawls, fetches, files
+from archiver.crawls import CrawlKind
+from archiver.dates import to_timestamp
+from archiver.fetchlog import Outcome
+from archiver.urls import KeyRange
+
+
+class Check(NamedTuple):
+    urlkey: str
+    url: str
+    timestamp: str
+    crawl: int
+    is_imported: bool = False
+    #: None where nothing was captured, and then so is the rest.
+    status: int | None = None
+    mime: str | None = None
+    sha256: str | None = None
+    scope: str | None = None
+
+
+_c, _f = captures.c, fetches.c
+# Outer joins fix the order of the tables, so that SQLite starts from the index of keys.
+_CAPTURED = (
+    sa.select(
+        *_c["urlkey", "url", "timestamp"],
+        files.c.crawl_id,
+        crawls.c.kind == CrawlKind.IMPORT,
+        sa.func.coalesce(_c.status, 200),
+        *_c["mime", "sha256", "scope"],
+    )
+    .outerjoin(files, files.c.id == _c.file_id)
+    .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
+    .where(sa.func.coalesce(files.c.state, "") == FileState.STORED, _c.method == "GET")
+    .order_by(_c.urlkey)
+)
+# A crawl's refusal may be only a matter of its budget. One by a refresh would come again.
+_IS_MISS = (_f.outcome == Outcome.FAILED) | (
+    (_f.outcome == Outcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH)
+)
+_MISSED = (
+    sa.select(_f.urlkey, _f.url, _f.time, files.c.crawl_id)
+    .outerjoin(files, files.c.id == _f.file_id)
+    .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
+    .where(_IS_MISS)
+    .order_by(_f.urlkey)
+)
+
+
+def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[Check]:
+    """In order of key, streamed."""
+    captured, missed = _CAPTURED, _MISSED
+    if keys:
+        captured = captured.where(_c.urlkey >= keys.low, _c.urlkey < keys.high)
+        missed = missed.where(_f.urlkey >= keys.low, _f.urlkey < keys.high)
+    streamed = {"yield_per": 5000}
+    with (
+        connection.execute(captured, execution_options=streamed) as found,
+        connection.execute(missed, execution_options=streamed) as lost,
+    ):
+        misses = (
+            Check(key, url, to_timestamp(datetime.fromtimestamp(time / 1000, UTC)), crawl)
+            for key, url, time, crawl in lost
+        )
+        yield from heapq.merge(map(Check._make, found), misses, key=attrgetter("urlkey"))

@@ -1,0 +1,1 @@
+"""Fetching known URLs again: how fast each changes, and which are most due."""

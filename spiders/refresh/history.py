@@ -1,0 +1,108 @@
+"""What the catalog knows of each URL's past, boiled down to arrays."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from archiver.archive import Archive
+from archiver.capture import Reason
+from archiver.catalog import history
+from archiver.catalog.history import Check
+from archiver.dates import to_datetime
+from archiver.urls import KeyRange, normalize
+from spiders.refresh.planner import DAY, RECENT_CHECKS
+
+#: Changes a day, for a URL whose own past says little.
+FEED_RATE, PAGE_RATE, FILE_RATE = 4, 1 / 30, 1 / 365
+_PAGES = ("text/html", "application/xhtml+xml")
+
+
+class Known(NamedTuple):
+    url: str
+    #: Why it was last kept; None if only other tools have captured it.
+    reason: Reason | None
+    #: When it was last asked for, and when it last answered 200 if it ever did.
+    asked: str
+    seen: str | None
+    checks: int
+    #: How many crawls in a row have not found it.
+    misses: int
+    guess: float
+
+
+@dataclass(slots=True)
+class History:
+    """The known URLs, and their recent good captures in order of URL and time."""
+
+    known: list[Known] = field(default_factory=list)
+    #: For each capture: its URL's number, its time in days, and the start of its `sha256`.
+    page: "array[int]" = field(default_factory=lambda: array("i"))
+    day: "array[float]" = field(default_factory=lambda: array("d"))
+    content: "array[int]" = field(default_factory=lambda: array("Q"))
+
+
+def read_history(archive: Archive, keys: Sequence[KeyRange] | None = None) -> History:
+    """Of every URL worth asking for on its own, or of those in ranges that do not overlap."""
+    found = History()
+    with archive.catalog.read() as connection:
+        for part in (None,) if keys is None else keys:
+            for url, checks in _by_url(history.checks(connection, part)):
+                _add(found, url, checks)
+    return found
+
+
+def to_day(timestamp: str) -> float:
+    return to_datetime(timestamp).timestamp() / DAY
+
+
+def content_number(digest: str) -> int:
+    return int(digest[:16], 16)
+
+
+def _by_url(checks: Iterable[Check]) -> Iterator[tuple[str, list[Check]]]:
+    """One key covers http and https, with and without www. They may well be different pages."""
+    for _, group in groupby(checks, attrgetter("urlkey")):
+        spellings: dict[str, list[Check]] = {}
+        for check in sorted(group, key=lambda check: (check.timestamp, check.status == 200)):
+            if url := normalize(check.url):
+                spellings.setdefault(url, []).append(check)
+        yield from spellings.items()
+
+
+def _add(found: History, url: str, checks: list[Check]) -> None:
+    if not (captured := [check for check in checks if check.status]):
+        return
+    good = [check for check in captured if check.status == 200 and check.sha256]
+    scopes = [check.scope for check in captured if check.scope and not check.is_imported]
+    reason = Reason(scopes[-1]) if scopes else None
+    guess = _guess(url, good[-1].mime or "") if good else FILE_RATE
+    # Embeds come with their pages. Of the supporting files, only sitemaps lead to anything new.
+    is_sitemap = reason is Reason.SUPPORT and bool(good)
+    if url.endswith("/robots.txt") or (reason in (Reason.EMBED, Reason.SUPPORT) and not is_sitemap):
+        return
+    for check in good[-RECENT_CHECKS - 1 :]:
+        found.page.append(len(found.known))
+        found.day.append(to_day(check.timestamp))
+        found.content.append(content_number(check.sha256 or ""))
+    asked, seen = checks[-1].timestamp, good[-1].timestamp if good else None
+    found.known.append(Known(url, reason, asked, seen, len(good), _misses(checks), guess))
+
+
+def _guess(url: str, mime: str) -> float:
+    if mime in _PAGES:
+        return PAGE_RATE
+    is_xml = mime.endswith("xml") and not mime.startswith(("image/", "application/vnd."))
+    return FEED_RATE if is_xml or url.endswith(".xml.gz") else FILE_RATE
+
+
+def _misses(checks: list[Check]) -> int:
+    """Errors, redirects and failures since it was last there. One crawl's retries count once."""
+    crawls = set()
+    for check in reversed(checks):
+        if check.status in (200, 206, 304):
+            break
+        crawls.add(check.crawl)
+    return len(crawls)
