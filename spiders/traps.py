@@ -7,23 +7,13 @@ slips through is still bounded by the budgets for depth, site and domain.
 import re
 from collections import Counter
 from dataclasses import asdict, dataclass, field
-from enum import StrEnum
 from typing import Any, TypeVar
 from zlib import crc32
 
+from archiver.fetchlog import Trap
 from archiver.settings.fetching import FetchSettings
 
 T = TypeVar("T")
-
-
-class Trap(StrEnum):
-    LONG_URL = "url-too-long"
-    REPEATED_SEGMENTS = "repeated-segments"
-    CALENDAR = "calendar"
-    PARAMETERS = "parameter-explosion"
-    SESSION = "session-id"
-    SOFT_404 = "soft-404"
-
 
 _MAX_SEGMENTS = 30
 _MAX_PARAMETERS = 50

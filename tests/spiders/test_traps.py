@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from archiver.fetchlog import Trap
 from archiver.settings.fetching import FetchSettings
-from spiders.traps import SiteWatch, Trap, url_trap
+from spiders.traps import SiteWatch, url_trap
 
 SETTINGS = FetchSettings()
 
