@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -22,6 +23,10 @@ _HIDING_STYLE = re.compile(
     r"|(?:font-size|opacity)\s*+:\s*+0(?![\d.])|(?:text-indent|left)\s*+:\s*+-\d{4})",
     re.I,
 )
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
+_RULE = re.compile(r"([^{}]*+)(?:\{([^{}]*+)\}|([{}])|\Z)")
+_CLASS_OR_ID = re.compile(r"[.#][A-Za-z_][\w-]*+", re.ASCII)
+_MAX_HIDING_RULES = 50
 _MENU_NAMES = (
     "nav",
     "navbar",
@@ -97,7 +102,7 @@ def of_page(html: bytes, meta: dict[str, str]) -> Prose:
     title = next((node.text() for node in titles), "")
     body, headings, menus = "", [], []
     if root := tree.body or _without_frames(tree):
-        _drop_unseen(root)
+        _drop_unseen(root, _hidden_by_sheets(tree))
         menus = _take_menus(root)
         headings = _part_blocks(root)
         body = root.text()
@@ -117,10 +122,29 @@ def _without_frames(tree: LexborHTMLParser) -> LexborNode | None:
     return build_tree(" ".join(node.text() for node in tree.tags("noframes")).encode()).body
 
 
-def _drop_unseen(root: LexborNode) -> None:
-    for node in root.css(_MAYBE_UNSEEN):
+def _hidden_by_sheets(tree: LexborHTMLParser) -> list[str]:
+    """The classes and ids that the page's own style sheets hide, and say nothing else of."""
+    sheets = (
+        node for node in tree.tags("style") if "print" not in (node.attributes.get("media") or "")
+    )
+    css = _CSS_COMMENT.sub("", " ".join(node.text() for node in sheets))
+    if not _HIDING_STYLE.search(css):
+        return []
+    mentions = Counter(_CLASS_OR_ID.findall(css))
+    hidden, depth = [], 0
+    for selectors, declarations, brace in _RULE.findall(css):
+        depth += (brace == "{") - (brace == "}")
+        if depth == 0 and _HIDING_STYLE.search(declarations):
+            hidden += [name for name in map(str.strip, selectors.split(",")) if mentions[name] == 1]
+    return hidden[:_MAX_HIDING_RULES]
+
+
+def _drop_unseen(root: LexborNode, hidden: list[str]) -> None:
+    unseen = list(filter(_is_unseen, root.css(_MAYBE_UNSEEN)))
+    unseen += root.css(f":is({', '.join(hidden)})") if hidden else ()
+    for node in unseen:
         # A hidden body is one that a script shows once it has loaded.
-        if node.tag != "body" and _is_unseen(node):
+        if node.tag != "body":
             node.decompose(recursive=False)
 
 

@@ -68,7 +68,6 @@ DOCUMENTS = _schema(
     ("text", _TEXT, "The visible text, without menus."),
     ("menus", _TEXT, "The text of menus, headers and footers."),
     ("text_size", _LARGE, "Bytes of all visible text in UTF-8; null for a type with no text."),
-    ("fingerprint", _TEXT, "A digest of the text that ignores clocks and tokens."),
     ("noindex", _FLAG, "Whether a robots meta tag hides it from search."),
     ("nofollow", _FLAG, "Whether a robots meta tag forbids following its links."),
     ("doctype", _TEXT, "A page's doctype; null if it has none."),
@@ -78,6 +77,9 @@ DOCUMENTS = _schema(
     ("base", _TEXT, "A page's `base` address, as written."),
     ("links", pa.list_(_WRITTEN_LINK), "As written: `href`, `kind`, `anchor`, `nofollow`."),
     ("error", _TEXT, "Why its text could not be taken out."),
+    ("url", _TEXT, "The capture that it was read from."),
+    ("warc_filename", _TEXT, "That capture's file."),
+    ("warc_record_offset", _LARGE, "Where its record starts."),
 )
 
 LINKS = _schema(

@@ -1,0 +1,9 @@
+"""From stored files to the tables, and from the tables to search.
+
+Each file goes through two passes. The first reads it, and parses the contents that are new to the
+archive. The second, once every content has its document, writes the file's captures and links.
+"""
+
+from pipelines.indexing.job import Failure, Summary, failures, forget, index, pending
+
+__all__ = ["Failure", "Summary", "failures", "forget", "index", "pending"]

@@ -1,0 +1,125 @@
+"""The first pass over a file: its documents, its log, and a draft of its captures."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from archiver.archive import Archive
+from archiver.capture import Capture
+from archiver.catalog import fetches, indexing
+from archiver.catalog.files import File
+from archiver.content.extraction import Document, Extractor
+from archiver.content.headers import robots_header
+from archiver.errors import ArchiverError, Damaged, Missing
+from archiver.store import Store
+from archiver.store.folder import file_sha256
+from archiver.tables import Table, write_part, writing_part
+from archiver.tables.parts import PartWriter
+from archiver.tables.rows import Row, capture_row, fetch_row
+from archiver.warc.head import NO_HEAD, Head
+from archiver.warc.response import ArchivedResponse
+from pipelines.indexing.job import Failure
+from pipelines.indexing.parts import draft_key, part_of
+from pipelines.reading import FileReader
+
+#: The error of a document that is worth another try, once its file is mended.
+DAMAGED = "its record is damaged or missing"
+
+
+@dataclass(slots=True)
+class Read:
+    documents: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    is_whole: bool = True
+
+
+def read_file(archive: Archive, file: File) -> Read:
+    store, result = archive.stores.primary, Read()
+    with archive.catalog.read() as connection:
+        claimed = indexing.claimed(connection, file.id)
+        log = map(fetch_row, fetches.of_file(connection, file.id))
+        write_part(store, part_of(Table.FETCHES, file), log)
+    with (
+        FileReader(archive, file) as reader,
+        Extractor(archive.settings.index) as extractor,
+        _drafting(store, file) as draft,
+        writing_part(store, part_of(Table.DOCUMENTS, file)) as documents,
+    ):
+        for capture in reader.captures():
+            try:
+                head, document = _read(reader, capture, extractor, capture.offset in claimed)
+            except (Damaged, Missing):
+                result.is_whole = False
+                head, document = NO_HEAD, Document(mime=capture.mime, error=DAMAGED)
+            draft.add(_capture_row(capture, head))
+            if document and capture.offset in claimed:
+                documents.add(_document_row(capture, document))
+                result.documents += 1
+                if document.error not in (None, DAMAGED):
+                    result.failures.append(Failure(capture.url, document.mime, document.error))
+    return result
+
+
+def _read(
+    reader: FileReader, capture: Capture, extractor: Extractor, is_claimed: bool
+) -> tuple[Head, Document | None]:
+    if not is_claimed:
+        return reader.head(capture), None
+    with reader.open(capture) as response:
+        return response.head, _extract(extractor, response, capture.mime)
+
+
+def _extract(extractor: Extractor, response: ArchivedResponse, mime: str) -> Document:
+    try:
+        return extractor.read(response.body(), mime, response.head.charset)
+    except (ArchiverError, OSError):
+        raise
+    except Exception as error:
+        # One odd page must not hold up its file, and all later runs, for ever.
+        return Document(mime=mime, error=f"unreadable: {error!r:.200}")
+
+
+@contextmanager
+def _drafting(store: Store, file: File) -> Iterator[PartWriter]:
+    with tempfile.TemporaryDirectory(prefix="archiver-draft-") as folder:
+        path = Path(folder, "draft.parquet")
+        with closing(PartWriter(Table.CAPTURES, path)) as writer:
+            yield writer
+            writer.finish()
+        store.put_file(draft_key(file), path, file_sha256(path))
+
+
+def _capture_row(capture: Capture, head: Head) -> Row:
+    row = capture_row(capture, head.get("server"), head.get("last-modified"))
+    row["noindex"] = robots_header(head.get_all("x-robots-tag")).noindex
+    return row
+
+
+def _document_row(capture: Capture, document: Document) -> Row:
+    name = f"{capture.sha256} {capture.mime}".encode(errors="replace")
+    row: Row = {
+        "document": hashlib.blake2b(name, digest_size=16).hexdigest(),
+        "content_sha256": capture.sha256,
+        "content_mime_type": capture.mime,
+        "content_mime_detected": document.mime,
+        "charset_declared": document.declared_charset,
+        "content_charset": document.charset,
+        "language": document.language,
+        "language_declared": document.declared_language,
+        "noindex": document.robots.noindex,
+        "nofollow": document.robots.nofollow,
+        "base": document.base,
+        "links": document.links,
+        "error": document.error,
+        "url": capture.url,
+        "warc_filename": capture.file,
+        "warc_record_offset": capture.offset,
+    }
+    if prose := document.prose:
+        row |= {"title": prose.title, "headings": prose.headings, "meta": prose.meta}
+        row |= {"text": prose.body, "menus": prose.menus}
+        row["text_size"] = len(f"{prose.body} {prose.menus}".strip().encode(errors="replace"))
+    return row | asdict(document.quality) if document.quality else row

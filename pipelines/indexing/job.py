@@ -1,0 +1,154 @@
+"""The `index` job: which files need which pass, and recording each as it ends."""
+
+import fcntl
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+
+from archiver import compute
+from archiver.archive import Archive
+from archiver.catalog import indexing
+from archiver.catalog.files import File
+from archiver.catalog.indexing import Stage
+from archiver.store import layout
+
+log = logging.getLogger(__name__)
+
+#: Called with what is being done, how much of it is done, and how much there is.
+Progress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """A content whose text could not be read."""
+
+    url: str
+    mime: str
+    error: str
+
+
+@dataclass(slots=True)
+class Summary:
+    """What one run did."""
+
+    files: int = 0
+    captures: int = 0
+    #: Contents parsed.
+    documents: int = 0
+    links: int = 0
+    search_written: int = 0
+    search_removed: int = 0
+    failures: list[Failure] = field(default_factory=list)
+    #: The keys of files that could not be read whole. The next run tries them again.
+    damaged: list[str] = field(default_factory=list)
+
+
+def index(archive: Archive, progress: Progress = lambda *_: None) -> Summary:
+    """Bring the tables and search up to date. It can be stopped at any moment and run again."""
+    from archiver.search.update import update
+
+    summary = Summary()
+    with _alone(archive):
+        with archive.catalog.read() as connection:
+            files, stages = indexing.pending(connection), indexing.stages(connection)
+        if files:
+            archive.writable_stores()
+            unread = [file for file in files if stages.get(file.id) is not Stage.READ]
+            _read(archive, unread, summary, progress)
+            _link(archive, files, summary, progress)
+        updated = update(archive, partial(progress, "Updating search"))
+    summary.search_written, summary.search_removed = updated.written, updated.removed
+    return summary
+
+
+def _read(archive: Archive, files: list[File], summary: Summary, progress: Progress) -> None:
+    from pipelines.indexing.contents import read_file
+
+    def claiming() -> Iterator[File]:
+        # Claimed here and in order, so the result does not depend on which worker is quickest.
+        for file in files:
+            with archive.catalog.write() as connection:
+                indexing.claim(connection, file.id)
+            yield file
+
+    results = compute.each(archive, read_file, claiming(), size=_size(files))
+    for done, (file, read) in enumerate(results, 1):
+        summary.documents += read.documents
+        summary.failures += read.failures
+        if read.is_whole:
+            _advance(archive, file, Stage.READ)
+        else:
+            summary.damaged.append(file.key)
+        progress("Reading files", done, len(files))
+
+
+def _link(archive: Archive, files: list[File], summary: Summary, progress: Progress) -> None:
+    from pipelines.indexing.linking import link_file
+    from pipelines.indexing.parts import draft_key
+
+    # This pass takes a tenth of the time of the first.
+    for file, linked in compute.each(archive, link_file, files, size=_size(files) // 10):
+        summary.files += 1
+        summary.captures += linked.captures
+        summary.links += linked.links
+        if linked.is_whole and file.key not in summary.damaged:
+            _advance(archive, file, Stage.DONE)
+            archive.stores.primary.delete(draft_key(file))
+        progress("Resolving links", summary.files, len(files))
+
+
+def _size(files: list[File]) -> int:
+    return sum(file.size for file in files)
+
+
+def _advance(archive: Archive, file: File, stage: Stage) -> None:
+    with archive.catalog.write() as connection:
+        indexing.advance(connection, file.id, stage)
+
+
+@contextmanager
+def _alone(archive: Archive) -> Iterator[None]:
+    """One run at a time: a crawl that ends while a scheduled run is under way waits for it."""
+    with ExitStack() as stack:
+        lock = stack.enter_context((archive.root / "indexing.lock").open("a"))
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            log.warning("Another process is indexing this archive. Waiting for it to end.")
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        if not archive.catalog.is_sqlite:
+            connection = stack.enter_context(archive.catalog.read())
+            stack.enter_context(indexing.advisory_lock(connection))
+        yield
+
+
+def pending(archive: Archive) -> int:
+    """How many stored files wait to be indexed."""
+    with archive.catalog.read() as connection:
+        return len(indexing.pending(connection))
+
+
+def forget(archive: Archive) -> None:
+    """Drop the tables, so that the next run reads every file again."""
+    with _alone(archive):
+        # The marks go first: no file may count as done while its parts are gone.
+        with archive.catalog.write() as connection:
+            indexing.forget(connection)
+        store = archive.stores.primary
+        for entry in list(store.list(layout.TABLES)):
+            store.delete(entry.key)
+
+
+def failures(archive: Archive) -> Iterator[Failure]:
+    """Every content whose text could not be read, from this run or an earlier one."""
+    from archiver import tables
+
+    query = (
+        "SELECT url, content_mime_detected, error FROM documents WHERE error NOT NULL ORDER BY 1"
+    )
+    with tables.connect(archive, tables=[tables.Table.DOCUMENTS]) as connection:
+        result = connection.execute(query)
+        while rows := result.fetchmany(1000):
+            yield from (Failure(*row) for row in rows)

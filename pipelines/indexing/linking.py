@@ -1,0 +1,132 @@
+"""The second pass over a file: each capture meets its document, and its links are resolved."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from archiver.archive import Archive
+from archiver.catalog import files, indexing
+from archiver.catalog.files import File
+from archiver.content.charset import UTF8
+from archiver.content.links import Kind, Link, resolve
+from archiver.tables import Table, writing_part
+from archiver.urls import site, surt_key
+from pipelines.indexing.contents import DAMAGED
+from pipelines.indexing.parts import draft_key, open_parquet, part_of
+
+_OFFSET = "warc_record_offset"
+_SHARED = ["document", "content_mime_detected", "content_charset", "language"]
+_WANTED = [*_SHARED, _OFFSET, "noindex", "charset_declared", "base", "links", "error"]
+_SOURCE = {"url": "source_url", "url_surtkey": "source_surtkey", "url_host_name": "source_host"}
+_EMBEDS = [kind.value for kind in Kind if kind.is_embed]
+_BATCH_ROWS = 50_000
+#: Many captures can share a document that has many links.
+_CAPTURES_AT_ONCE = 500
+
+
+@dataclass(slots=True)
+class Linked:
+    captures: int = 0
+    links: int = 0
+    #: False if a document that it needs waits for its own file to be mended.
+    is_whole: bool = True
+
+
+def link_file(archive: Archive, file: File) -> Linked:
+    store, result = archive.stores.primary, Linked()
+    with (
+        open_parquet(store, draft_key(file)) as draft,
+        writing_part(store, part_of(Table.CAPTURES, file)) as captures,
+        writing_part(store, part_of(Table.LINKS, file)) as links,
+    ):
+        for batch in draft.iter_batches(_BATCH_ROWS, use_threads=False):
+            for rows, documents in _with_documents(archive, file, pa.Table.from_batches([batch])):
+                if documents is not None:
+                    rows = _completed(rows, documents)
+                    links.add_table(_links(rows, documents))
+                    result.is_whole &= DAMAGED not in documents["error"].to_pylist()
+                captures.add_table(rows)
+    result.captures, result.links = captures.count, links.count
+    return result
+
+
+def _with_documents(
+    archive: Archive, file: File, rows: pa.Table
+) -> Iterator[tuple[pa.Table, pa.Table | None]]:
+    """The captures in groups, each beside its documents row for row, or beside None."""
+    offsets = rows[_OFFSET].to_pylist()
+    with archive.catalog.read() as connection:
+        sources = indexing.sources(connection, file.id, offsets[0], offsets[-1])
+    if bare := [row for row, offset in enumerate(offsets) if offset not in sources]:
+        yield rows.take(bare), None
+    by_file = defaultdict(list)
+    for row, offset in enumerate(offsets):
+        if source := sources.get(offset):
+            by_file[source[0]].append((source[1], row))
+    for key, wanted in by_file.items():
+        with archive.catalog.read() as connection:
+            (holder,) = files.find(connection, key=key, state=None)
+        with open_parquet(archive.stores.primary, part_of(Table.DOCUMENTS, holder).key) as part:
+            for chosen, documents in _look_up(part, sorted(wanted)):
+                yield rows.take(chosen), documents
+
+
+def _look_up(
+    part: pq.ParquetFile, wanted: list[tuple[int, int]]
+) -> Iterator[tuple[list[int], pa.Table | None]]:
+    """`wanted` pairs a document's offset with a capture's row. Parts are in order of offset."""
+    column = part.schema.names.index(_OFFSET)
+    groups = map(part.metadata.row_group, range(part.num_row_groups))
+    starts = [group.column(column).statistics.min for group in groups]
+    for group, found in groupby(wanted, lambda pair: max(bisect_right(starts, pair[0]) - 1, 0)):
+        documents = part.read_row_group(group, _WANTED, use_threads=False)
+        places = {offset: place for place, offset in enumerate(documents[_OFFSET].to_pylist())}
+        pairs = list(found)
+        for start in range(0, len(pairs), _CAPTURES_AT_ONCE):
+            offsets, rows = zip(*pairs[start : start + _CAPTURES_AT_ONCE], strict=True)
+            yield list(rows), documents.take(pa.array(map(places.get, offsets), pa.int64()))
+
+
+def _completed(rows: pa.Table, documents: pa.Table) -> pa.Table:
+    columns = {name: (documents if name in _SHARED else rows)[name] for name in rows.schema.names}
+    columns["noindex"] = pc.or_kleene(rows["noindex"], documents["noindex"])
+    return pa.table(columns, rows.schema)
+
+
+def _links(rows: pa.Table, documents: pa.Table) -> pa.Table:
+    lists = documents["links"].combine_chunks()
+    written = list(zip(*(field.to_pylist() for field in lists.flatten().flatten()), strict=True))
+    charsets = pc.coalesce(documents["charset_declared"], documents["content_charset"], UTF8)
+    counts = lists.value_lengths().fill_null(0)
+    columns = (column.to_pylist() for column in (rows["url"], documents["base"], charsets, counts))
+    found: list[Link] = []
+    sources: list[int] = []
+    start = 0
+    for row, (url, base, charset, count) in enumerate(zip(*columns, strict=True)):
+        if count:
+            found += resolve(written[start : start + count], url, base, charset)
+            sources += [row] * (len(found) - len(sources))
+            start += count
+    if not found:
+        return Table.LINKS.schema.empty_table()
+    targets, kinds, anchors, nofollows = zip(*found, strict=True)
+    keys, hosts = zip(*map(_key_and_host, targets), strict=True)
+    source = rows.select([*_SOURCE, "timestamp"]).take(sources).rename_columns(_SOURCE)
+    return pa.table(
+        dict(zip(source.schema.names, source.columns, strict=True))
+        | {"target_url": targets, "target_surtkey": keys, "target_host": hosts, "kind": kinds}
+        | {"embed": [kind in _EMBEDS for kind in kinds], "anchor": anchors, "nofollow": nofollows},
+        Table.LINKS.schema,
+    )
+
+
+@lru_cache(maxsize=50_000)
+def _key_and_host(url: str) -> tuple[str, str]:
+    return surt_key(url), site(url)
