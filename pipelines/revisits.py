@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from archiver import compute
 from archiver.archive import Archive
 from archiver.capture import Place
-from archiver.catalog import files, revisits
+from archiver.catalog import files, indexing, revisits
 from archiver.catalog.revisits import Candidate, Revisit
 from archiver.errors import Damaged, Missing
 from archiver.warc.header import clean_url
@@ -44,6 +44,7 @@ def _resolve_file(archive: Archive, file_id: int) -> None:
         revisits.complete(connection, changed)
         revisits.rest(connection, due, settled)
         if changed:
+            indexing.reopen(connection, file_id)
             revisits.wake(connection, file_id)
 
 

@@ -16,6 +16,14 @@ def save(connection: sa.Connection, crawl: Crawl) -> None:
         connection.execute(crawls.insert().values(values))
 
 
+def replace_all(connection: sa.Connection, every: list[Crawl]) -> None:
+    """Save crawls that may have exchanged names. Give all that the catalog has."""
+    # No name can hold a line break, so these stand in nobody's way.
+    connection.execute(crawls.update().values(name="\n" + crawls.c.uid))
+    for crawl in every:
+        save(connection, crawl)
+
+
 def row_id(connection: sa.Connection, uid: str) -> int:
     """The number by which other tables refer to a crawl."""
     found: int = connection.execute(sa.select(crawls.c.id).where(crawls.c.uid == uid)).scalar_one()

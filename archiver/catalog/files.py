@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, crawls, fetches, files, references
+from archiver.dates import now, to_datetime
 from archiver.store.manifest import Manifest
 
 _IMPORT_LOCK = 0x696D706F
@@ -50,6 +51,7 @@ class File:
             source=self.source,
             made_from=self.made_from,
             location=self.location,
+            sequence=int(to_datetime(self.stored or now()).timestamp()) * 1_000_000,
         )
 
 

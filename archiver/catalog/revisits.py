@@ -96,8 +96,15 @@ def wake(connection: sa.Connection, file_id: int) -> None:
         connection.execute(references.update().where(theirs.in_(here)).values(due=True))
 
 
-def wake_all(connection: sa.Connection) -> None:
-    connection.execute(references.update().values(due=True))
+_WAITS = sa.exists().where(_c.file_id == _r.file_id, _c.offset == _r.offset, _c.sha256.is_(None))
+
+
+def wake_waiting(connection: sa.Connection) -> None:
+    connection.execute(references.update().where(_WAITS).values(due=True))
+
+
+def count_waiting(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(references).where(_WAITS)) or 0
 
 
 def due_files(connection: sa.Connection) -> dict[int, int]:

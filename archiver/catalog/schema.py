@@ -43,7 +43,7 @@ files = sa.Table(
     sa.Column("location", sa.Text),
     sa.Column("stored", Key),
     sa.Column("source", sa.Text),
-    sa.Column("made_from", sa.Text),
+    sa.Column("made_from", Key, index=True),
 )
 
 captures = sa.Table(

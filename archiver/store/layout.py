@@ -8,18 +8,22 @@ from archiver.store.base import Store
 FORMAT = 1
 
 FORMAT_KEY = "format.json"
+FORMAT_MARK = json.dumps({"format": FORMAT}).encode() + b"\n"
 WARCS = "warcs/"
 #: A key under this folder has only its manifest in the store; the manifest says where the file is.
 IN_PLACE = "warcs/in-place/"
 IMPORTED = "warcs/imported/"
 #: Imported files that cannot be read at an offset. What was unpacked from them is under `WARCS`.
 ORIGINALS = "originals/"
+IN_PLACE_ORIGINALS = IN_PLACE + ORIGINALS
 #: Damaged copies that a repair has replaced. Nothing reads them.
 QUARANTINE = "quarantine/"
 CRAWLS = "crawls/"
 RULES = "rules/"
 REPORTS = "reports/"
 CATEGORIES_KEY = "categories.json"
+#: The small files that cannot be worked out again, or the folders that hold them.
+LEDGERS = (FORMAT_KEY, CRAWLS, RULES, CATEGORIES_KEY, REPORTS)
 #: Derived, and so not replicated.
 TABLES = "tables/"
 
@@ -34,6 +38,11 @@ def crawl_key(uid: str) -> str:
 
 def rule_key(rule_id: str) -> str:
     return f"{RULES}{rule_id}.json"
+
+
+def is_original(key: str) -> bool:
+    """Whether a file is kept only as it came, and is read through what was unpacked from it."""
+    return key.startswith((ORIGINALS, IN_PLACE_ORIGINALS))
 
 
 def check_format(store: Store) -> bool:
@@ -58,4 +67,4 @@ def mark(store: Store) -> None:
     """Make the store an archive's, unless it is one already."""
     store.create()
     if not check_format(store):
-        store.put(FORMAT_KEY, json.dumps({"format": FORMAT}).encode() + b"\n")
+        store.put(FORMAT_KEY, FORMAT_MARK)

@@ -4,16 +4,23 @@ import dataclasses
 import gzip
 import io
 import json
+import time
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from archiver.errors import Damaged
 from archiver.fetchlog import LogEntry
+from archiver.store import layout
 
 _LOG_FIELDS = tuple(field.name for field in dataclasses.fields(LogEntry))
 _compact = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def microseconds() -> int:
+    return time.time_ns() // 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,6 +38,8 @@ class Manifest:
     made_from: str | None = None
     #: For a file registered in place: the folder path or s3:// address where it lies.
     location: str | None = None
+    #: Microseconds since 1970. A rebuild enters files in this order, as they first were.
+    sequence: int = dataclasses.field(default_factory=microseconds, compare=False)
 
 
 def encode(manifest: Manifest, log: Iterable[LogEntry] = ()) -> bytes:
@@ -54,9 +63,25 @@ def decode(key: str, data: bytes) -> tuple[Manifest, Iterator[LogEntry]]:
     return manifest, map(LogEntry.from_values, lines)
 
 
+def check(key: str, data: bytes) -> Manifest:
+    """The manifest, once all of its file is known to be sound."""
+    manifest, _ = decode(key, data)
+    with _reading(key), gzip.open(io.BytesIO(data)) as lines:
+        while lines.read(1 << 20):
+            pass
+    if key != manifest.file + layout.MANIFEST_SUFFIX:
+        raise Damaged(f"{key} is the manifest of another file.")
+    return manifest
+
+
 def _lines(key: str, data: bytes) -> Iterator[dict[str, Any]]:
+    with _reading(key), gzip.open(io.BytesIO(data)) as lines:
+        yield from map(json.loads, lines)
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
     try:
-        with gzip.open(io.BytesIO(data)) as lines:
-            yield from map(json.loads, lines)
+        yield
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise Damaged(f"The manifest {key} is damaged: {error}.") from None

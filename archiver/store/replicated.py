@@ -1,6 +1,7 @@
 """The store together with its replicas."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -8,9 +9,15 @@ from typing import BinaryIO, TypeVar
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import layout
 from archiver.store.base import Store
+from archiver.store.folder import FolderStore
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+
+
+def is_gone(store: Store) -> bool:
+    """Whether a store's very folder is not there. Reading it says only that it is down."""
+    return isinstance(store, FolderStore) and not os.path.lexists(store.root)
 
 
 class Stores:

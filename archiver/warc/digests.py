@@ -11,6 +11,7 @@ from archiver.warc.head import Head
 from archiver.warc.header import Header
 
 _SIZES = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}
+_PARTIAL = {"warc-truncated", "warc-segment-number"}
 _USUAL = re.compile(r"sha1:[A-Z2-7]{32}")
 
 
@@ -56,12 +57,13 @@ class _Tally:
 
 
 def block_agrees(header: Header, block: Iterable[bytes]) -> bool | None:
-    """Whether a block has its declared digest; None if it declares none."""
+    """Whether a block has its declared digest; None if there is no telling."""
     if not (declared := canonical(header.fields.get("warc-block-digest"))):
         return None
     tally = _Tally(declared)
     tally.feed(block)
-    return tally.agrees()
+    # Some tools give a revisit the digest of the full block that it stands for.
+    return tally.agrees() or (None if header.type == "revisit" else False)
 
 
 def payload_agrees(header: Header, head: Head, payload: Iterable[bytes]) -> bool | None:
@@ -70,7 +72,12 @@ def payload_agrees(header: Header, head: Head, payload: Iterable[bytes]) -> bool
     Tools differ on what a payload is, so it counts as sent, without its chunking, or decoded.
     """
     declared = canonical(header.fields.get("warc-payload-digest"))
-    if not declared or header.type == "revisit":
+    # That of a truncated record may be of the whole payload, and a revisit's is its original's.
+    if (
+        not declared
+        or header.type not in ("response", "resource")
+        or _PARTIAL & header.fields.keys()
+    ):
         return None
     sent, dechunked, decoded = _Tally(declared), _Tally(declared), _Tally(declared)
     dechunker, decoder = Dechunker(), Decoder(head)

@@ -211,7 +211,7 @@ def contradicts_digests(reader: Reader, read: Read[object]) -> bool:
     """Whether a record's block digest, or for want of one its payload digest, is wrong."""
     header = read.record.header
     verdict = digests.block_agrees(header, reader.again(read).block)
-    if verdict is None and header.type in _CAPTURED and "warc-truncated" not in header.fields:
+    if verdict is None:
         verdict = digests.payload_agrees(header, *reader.again(read).message())
     return verdict is False
 

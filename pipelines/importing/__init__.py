@@ -8,16 +8,16 @@ from pathlib import Path
 
 from archiver import compute, dates
 from archiver.archive import Archive
-from archiver.catalog import captures, crawls
+from archiver.catalog import captures, crawls, revisits
 from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
 from archiver.errors import UsageError
-from pipelines import revisits
 from pipelines.importing import sources
-from pipelines.importing.intake import Outcome, Result, Task, take
+from pipelines.importing.intake import Outcome, Result, Task, is_wanted, take
 from pipelines.importing.sorting import sorter
 from pipelines.importing.sources import Source, Unlisted
+from pipelines.revisits import resolve
 
-__all__ = ["Outcome", "Plan", "Result", "plan", "run"]
+__all__ = ["Outcome", "Plan", "Result", "is_wanted", "plan", "run", "waiting_revisits"]
 
 DEFAULT_SERIES = "domain"
 
@@ -103,16 +103,22 @@ def run(archive: Archive, planned: Plan) -> Iterator[Outcome]:
         if outcome.files:
             grown.add(outcome.crawl)
         yield outcome
-    revisits.resolve(archive)
+    resolve(archive)
     for name in dict.fromkeys(task.crawl.name for task in planned.tasks):
         with archive.catalog.read() as connection:
             crawl = crawls.named(connection, name)
         is_changed = crawl and (name in grown or crawl.state is not CrawlState.COMPLETE)
         if crawl and crawl.kind is CrawlKind.IMPORT and is_changed:
-            close(archive, crawl)
+            _close(archive, crawl)
 
 
-def close(archive: Archive, crawl: Crawl) -> None:
+def waiting_revisits(archive: Archive) -> int:
+    """How many revisits, of any import, still have no original."""
+    with archive.catalog.read() as connection:
+        return revisits.count_waiting(connection)
+
+
+def _close(archive: Archive, crawl: Crawl) -> None:
     """Mark an imported crawl as complete. Its dates are those of its captures, not of today."""
     with archive.catalog.read() as connection:
         first, last = captures.span(connection, crawl.uid)

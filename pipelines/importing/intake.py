@@ -14,7 +14,7 @@ from archiver.crawls import Crawl
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import crawl_records, layout, split_address
 from archiver.store.folder import file_sha256
-from archiver.store.manifest import Manifest, encode
+from archiver.store.manifest import Manifest, encode, microseconds
 from archiver.warc.reader import Format, Problem
 from archiver.warc.scan import Scan
 from pipelines import quarantine
@@ -75,7 +75,7 @@ def take(archive: Archive, task: Task) -> Outcome:
     outcome = Outcome(source.shown, task.crawl.name)
     with ExitStack() as stack:
         try:
-            if not source.is_expected and kind_of(source.start(archive)) is Kind.UNKNOWN:
+            if not is_wanted(archive, source):
                 return Outcome(source.shown, result=Result.SKIPPED)
             store, key = split_address(source.address)
             path = stack.enter_context(local_copy(archive, archive.store_at(store), key))
@@ -90,6 +90,15 @@ def take(archive: Archive, task: Task) -> Outcome:
         except Damaged:
             outcome.fail("it changed while it was being read; import it once it is finished")
     return outcome
+
+
+def is_wanted(archive: Archive, source: Source) -> bool:
+    """False for the logs, indexes and notes that lie in a collection's folders."""
+    try:
+        return source.is_expected or kind_of(source.start(archive)) is not Kind.UNKNOWN
+    except (Missing, Unavailable):
+        # It may be an archive file, so the attempt to import it must say what is wrong.
+        return True
 
 
 def _cause(error: BaseException) -> str:
@@ -109,7 +118,7 @@ class _Intake:
         outcome.result = Result.KNOWN
         if self._is_held(path, sha256, location) and not self._has_lost_parts(sha256):
             return None
-        folder = layout.IN_PLACE if location else layout.ORIGINALS
+        folder = layout.IN_PLACE_ORIGINALS if location else layout.ORIGINALS
         original = _key(folder, sha256, source.name)
         limit = max(FREE_BYTES, source.size * self._archive.settings.store.max_expansion)
         usable = None
@@ -182,6 +191,7 @@ class _Intake:
             else:
                 stores.put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
                 crawls.save(connection, crawl)
+            manifest = replace(manifest, sequence=microseconds())
             files.record(connection, manifest, FileState.ARRIVING, claim)
         return manifest
 
@@ -197,8 +207,7 @@ class _Intake:
     def _has_lost_parts(self, sha256: str) -> bool:
         with self._archive.catalog.read() as connection:
             (original, *_) = files.find(connection, sha256=sha256)
-            is_packed = original.key.startswith((layout.ORIGINALS, layout.IN_PLACE))
-            parts = files.find(connection, made_from=original.key) if is_packed else []
+            parts = files.find(connection, made_from=original.key)
         return not all(map(self._is_sound, parts))
 
     def _is_sound(self, file: File) -> bool:

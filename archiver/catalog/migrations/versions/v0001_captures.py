@@ -37,11 +37,12 @@ def upgrade() -> None:
         sa.Column("location", sa.Text()),
         sa.Column("stored", KEY),
         sa.Column("source", sa.Text()),
-        sa.Column("made_from", sa.Text()),
+        sa.Column("made_from", KEY),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("key"),
     )
     op.create_index("ix_files_crawl_id", "files", ["crawl_id"])
+    op.create_index("ix_files_made_from", "files", ["made_from"])
     op.create_index("ix_files_sha256", "files", ["sha256"])
     op.create_index("ix_files_state", "files", ["state"])
     op.create_table(

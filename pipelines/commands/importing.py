@@ -1,0 +1,159 @@
+"""`archiver import`."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Annotated, Any
+
+import typer
+
+from archiver.archive import Archive
+from archiver.cli.context import AsJson, open_archive
+from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
+from pipelines import importing
+from pipelines.commands.index import ProgressLines, index_and_report
+from pipelines.importing import Outcome, Plan, Result
+from pipelines.replicas import catch_up
+
+
+def import_files(
+    context: typer.Context,
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders and s3:// prefixes.")
+    ],
+    crawl: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The crawl that they join; else one named for today."),
+    ] = None,
+    crawl_from: Annotated[
+        str | None,
+        typer.Option(
+            metavar="folder|warcinfo|REGEX",
+            help="Name each file's crawl by its folder, by the isPartOf of its warcinfo record, or "
+            "by what a pattern (or its groups) finds in its name or path.",
+        ),
+    ] = None,
+    series: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The series of new crawls; else domain.")
+    ] = None,
+    in_place: Annotated[
+        bool,
+        typer.Option("--in-place", help="Leave the files where they lie, and only read them."),
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show each file's crawl, and change nothing.")
+    ] = False,
+    no_index: Annotated[bool, typer.Option("--no-index", help="Do not index afterwards.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take in ARC, WARC and WACZ files, unchanged, and index them.
+
+    A file that is here already adds nothing, so an import that was stopped can be run again. Each
+    problem is reported with its file and offset, and all that can be read is kept. The exit status
+    is 1 if any file was damaged or could not be read.
+    """
+    archive = open_archive(context)
+    planned = importing.plan(
+        archive, paths, crawl=crawl, crawl_from=crawl_from, series=series, in_place=in_place
+    )
+    if dry_run:
+        is_good = _show(archive, planned, as_json)
+    else:
+        is_good, has_files = _import(archive, planned, as_json)
+        if has_files:
+            catch_up(archive)
+            if not no_index:
+                index_and_report(archive)
+    if not is_good:
+        raise typer.Exit(1)
+
+
+def _show(archive: Archive, planned: Plan, as_json: bool) -> bool:
+    for one in planned.unlisted:
+        say(plain(f"{one.shown}: {one.cause}."))
+    tasks = [task for task in planned.tasks if importing.is_wanted(archive, task.source)]
+    unsorted = {task.source for task in tasks} & set(planned.unsorted)
+    for name, group in groupby(sorted(tasks, key=lambda t: t.crawl.name), lambda t: t.crawl.name):
+        own = list(group)
+        series, size = own[0].crawl.series, byte_size(sum(task.source.size for task in own))
+        if not as_json:
+            print(f"{name} (series {series}): {counted(len(own), 'file')}, {size}")
+        for source in (task.source for task in own):
+            if as_json:
+                print_json(
+                    {"file": source.shown, "size": source.size, "crawl": name, "series": series}
+                )
+            else:
+                print(plain(f"  {source.shown}"))
+    if unsorted:
+        say(f"--crawl-from told nothing of {counted(len(unsorted), 'file')}. --crawl names theirs.")
+    say("Nothing was changed." if tasks else "There is no ARC, WARC or WACZ file to import.")
+    return bool(tasks) and not planned.unlisted
+
+
+def _import(archive: Archive, planned: Plan, as_json: bool) -> tuple[bool, bool]:
+    """Whether all went well, and whether the archive now holds any of the files."""
+    results: Counter[Result] = Counter()
+    captures: Counter[str | None] = Counter()
+    bad, progress = 0, ProgressLines()
+    try:
+        for outcome in importing.run(archive, planned):
+            results[outcome.result] += 1
+            bad += outcome.is_bad
+            if outcome.files:
+                captures[outcome.crawl] += outcome.captures
+            _report(outcome, as_json)
+            progress("Importing files", results.total(), len(planned.tasks) + len(planned.unlisted))
+    except KeyboardInterrupt:
+        say("Stopped. What was imported is kept. To go on, run the same command again.")
+        raise
+    _summarise(archive, results, captures, bad)
+    has_files = any(results[r] for r in (Result.IMPORTED, Result.KNOWN, Result.RESTORED))
+    return has_files and not bad, has_files
+
+
+def _report(outcome: Outcome, as_json: bool) -> None:
+    for name, problem in outcome.problems:
+        place = name if problem.offset is None else f"{name}, offset {problem.offset}"
+        say(plain(f"{'' if problem.is_damage else 'Warning: '}{place}: {problem.text}."))
+    if as_json:
+        print_json(_as_json(outcome))
+
+
+def _as_json(outcome: Outcome) -> dict[str, Any]:
+    problems = [
+        {"file": name, "offset": p.offset, "problem": p.text, "damage": p.is_damage}
+        for name, p in outcome.problems
+    ]
+    return {
+        "file": outcome.source,
+        "result": outcome.result,
+        "crawl": outcome.crawl if outcome.files else None,
+        "captures": outcome.captures,
+        "stored_as": outcome.files,
+        "problems": problems,
+    }
+
+
+def _summarise(
+    archive: Archive, results: Counter[Result], captures: Counter[str | None], bad: int
+) -> None:
+    if results[Result.IMPORTED]:
+        crawls = (
+            f"the crawl {next(iter(captures))}" if len(captures) == 1 else f"{len(captures)} crawls"
+        )
+        files = counted(results[Result.IMPORTED], "file")
+        say(f"Imported {files} with {counted(captures.total(), 'capture')} into {crawls}.")
+    for count, text in (
+        (results[Result.KNOWN], "Already in the archive, and not added again"),
+        (results[Result.RESTORED], "Restored, in place of a missing or damaged copy"),
+        (results[Result.SKIPPED], "Skipped as not ARC, WARC or WACZ"),
+        (bad - results[Result.FAILED], "Damaged, with every readable record kept"),
+        (results[Result.FAILED], "Could not be imported"),
+    ):
+        if count:
+            say(f"{text}: {counted(count, 'file')}.")
+    if results.total() == results[Result.SKIPPED]:
+        say("There is no ARC, WARC or WACZ file to import.")
+    elif waiting := importing.waiting_revisits(archive):
+        verify = suggestion(archive, "verify")
+        say(f"Waiting for an original: {counted(waiting, 'revisit')}. To list them: {verify}")

@@ -1,0 +1,140 @@
+"""Checking every copy of one file and of its manifest, and mending the bad from the sound."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from archiver import dates
+from archiver.archive import Archive
+from archiver.catalog import fetches, fixity
+from archiver.catalog.files import File
+from archiver.catalog.fixity import Check, Condition
+from archiver.errors import Damaged, Missing, Unavailable
+from archiver.store import Store, layout, manifest
+from archiver.store.replicated import is_gone
+from archiver.store.streams import BLOCK
+from pipelines import quarantine
+from pipelines.fixity import records
+from pipelines.fixity.findings import Finding, Trouble
+from pipelines.fixity.ledgers import CATALOG
+from pipelines.scratch import local_copy
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Orders:
+    """Stores are named by their place in `Stores.all`, since a task may go to another machine."""
+
+    run: int
+    reachable: tuple[int, ...]
+    mend: tuple[int, ...] = ()
+    records: bool = False
+
+
+def check_file(archive: Archive, file: File, orders: Orders) -> list[Finding]:
+    every = archive.stores.all
+    stores = [every[number] for number in orders.reachable]
+    mend = [every[number] for number in orders.mend]
+    holders, key = archive.copies(file.key)
+    # A file in place is someone else's to write to.
+    faults = {s: _fault(s, key, file) for s in (holders.all if file.location else stores)}
+    sound = next((store for store, found in faults.items() if found is None), None)
+    findings = {}
+    for store, found in faults.items():
+        if found and sound and found.trouble is not Trouble.UNREACHABLE:
+            found = dataclasses.replace(found, remedy=sound.url)
+            if store in mend:
+                found = found.mended(partial(_copy, archive, file, sound, store))
+        if found:
+            findings[store] = found
+    _save(archive, file, orders.run, {store: findings.get(store) for store in faults})
+    result = [*findings.values(), *_check_manifests(archive, file, stores, mend)]
+    # Where no copy is sound, this tells which records the damage has touched.
+    damaged = (store for store, found in findings.items() if found.trouble is Trouble.DAMAGED)
+    if (
+        orders.records
+        and not layout.is_original(file.key)
+        and (read := sound or next(damaged, None))
+    ):
+        result += records.check(archive, read, key, file.key)
+    return result
+
+
+def _fault(store: Store, key: str, file: File) -> Finding | None:
+    """What is wrong with the copy that a store has under `key`."""
+    finding = partial(Finding, file=file.key, store=store.url)
+    where = f"it should be at {file.location}" if file.location else ""
+    try:
+        size = None if is_gone(store) else store.size(key)
+        if size is None:
+            return finding(Trouble.MISSING, detail=where)
+        if size != file.size:
+            detail = f"it has {size:,} bytes, and should have {file.size:,}"
+        elif detail := _misreading(store, key, file):
+            # This raises if it is the whole store that has failed.
+            store.size(key)
+        else:
+            return None
+    except Unavailable as error:
+        return finding(Trouble.UNREACHABLE, detail=str(error))
+    return finding(Trouble.DAMAGED, detail=f"{detail}; {where}".rstrip("; "))
+
+
+def _misreading(store: Store, key: str, file: File) -> str:
+    digest = hashlib.sha256()
+    try:
+        with store.open(key) as stream:
+            while piece := stream.read(BLOCK):
+                digest.update(piece)
+    except (Missing, Unavailable) as error:
+        return f"it cannot be read ({error.__cause__ or error})"
+    return "" if digest.hexdigest() == file.sha256 else "its SHA-256 is not the recorded one"
+
+
+def _copy(archive: Archive, file: File, sound: Store, bad: Store) -> str | None:
+    with local_copy(archive, sound, file.key) as path:
+        return quarantine.replace_file(bad, file.key, path, file.sha256 or "")
+
+
+def _save(archive: Archive, file: File, run: int, findings: dict[Store, Finding | None]) -> None:
+    checks = []
+    for store, found in findings.items():
+        condition = Condition(found.trouble) if found and not found.repaired else Condition.SOUND
+        checks.append(Check(file.key, store.url, condition, dates.now()))
+    with archive.catalog.write() as connection:
+        fixity.save(connection, file.id, run, checks)
+
+
+def _check_manifests(
+    archive: Archive, file: File, stores: list[Store], mend: list[Store]
+) -> Iterator[Finding]:
+    key = file.key + layout.MANIFEST_SUFFIX
+    sound: dict[Store, bytes] = {}
+    faults: dict[Store, tuple[Trouble, str]] = {}
+    for store in stores:
+        try:
+            if is_gone(store):
+                raise Missing
+            if manifest.check(key, data := store.get(key)) == file.manifest:
+                sound[store] = data
+            else:
+                faults[store] = (Trouble.DAMAGED, "it differs from the catalog's account")
+        except Missing:
+            faults[store] = (Trouble.MISSING, "")
+        except Damaged:
+            faults[store] = (Trouble.DAMAGED, "it cannot be read")
+        except Unavailable as error:
+            yield Finding(Trouble.UNREACHABLE, key, store.url, str(error))
+    for store, (trouble, detail) in faults.items():
+        source = next(iter(sound), None)
+        found = Finding(trouble, key, store.url, detail, remedy=source.url if source else CATALOG)
+        if store in mend:
+            data = sound[source] if source else _manifest_from_catalog(archive, file)
+            found = found.mended(partial(quarantine.replace_data, store, key, data))
+        yield found
+
+
+def _manifest_from_catalog(archive: Archive, file: File) -> bytes:
+    with archive.catalog.read() as connection:
+        return manifest.encode(file.manifest, fetches.of_file(connection, file.id))

@@ -1,0 +1,38 @@
+"""Holding each record of a file against the digests that its writer gave it."""
+
+from contextlib import suppress
+
+from archiver.archive import Archive
+from archiver.errors import Missing, Unavailable
+from archiver.store import Store
+from archiver.warc import digests
+from archiver.warc.reader import Problem, Reader, describe
+from archiver.warc.record import Flaw, Packed, Record
+from pipelines.fixity.findings import Finding, Trouble
+from pipelines.scratch import local_copy
+
+
+def check(archive: Archive, store: Store, key: str, name: str) -> list[Finding]:
+    """`key` is the file's in this store, and `name` its key in the archive."""
+    problems: list[Problem] = []
+    try:
+        # Only damage can make a stored file look packed, and that has been reported.
+        with local_copy(archive, store, key) as path, Reader.open(path) as reader, suppress(Packed):
+            for read in reader.records(_block_agrees, problems.append):
+                record = read.record
+                if record.flaw is Flaw.CUT:
+                    fault = "is cut short"
+                elif read.value is False:
+                    fault = "does not match its block digest"
+                elif digests.payload_agrees(record.header, *reader.again(read).message()) is False:
+                    fault = "does not match its payload digest"
+                else:
+                    continue
+                problems.append(Problem(read.offset, f"the {describe(record.header)} {fault}"))
+    except (Missing, Unavailable, OSError) as error:
+        return [Finding(Trouble.UNREACHABLE, name, store.url, str(error))]
+    return [Finding(Trouble.BAD_RECORD, name, store.url, p.text, p.offset) for p in problems]
+
+
+def _block_agrees(record: Record) -> bool | None:
+    return digests.block_agrees(record.header, record.block)
