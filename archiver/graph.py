@@ -11,6 +11,9 @@ from archiver.tables import Connection
 
 Scores = NDArray[np.float64]
 
+#: The rows of `links` that a reader could follow.
+IS_LINK = "NOT embed AND kind NOT IN ('guess', 'sitemap')"
+
 DAMPING = 0.85
 _TOLERANCE, _MOST_STEPS = 1e-10, 200
 
@@ -52,7 +55,7 @@ def page_graph(connection: Connection, by: Literal["url", "surtkey"] = "url") ->
     return read_graph(
         connection,
         f"SELECT {node} FROM captures WHERE fetch_status = 200",
-        f"SELECT source_{by}, target_{by} FROM links WHERE NOT embed AND nofollow IS NOT TRUE",
+        f"SELECT source_{by}, target_{by} FROM links WHERE {IS_LINK} AND nofollow IS NOT TRUE",
     )
 
 

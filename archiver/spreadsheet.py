@@ -18,13 +18,13 @@ def safe_cell(value: object) -> object:
     return _FORMULA.sub(r"\1'", _CONTROL.sub(" ", value))
 
 
-def write_csv(stream: TextIO, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def write_csv(stream: TextIO, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     writer = csv.writer(stream)
     writer.writerow(map(safe_cell, headings))
     writer.writerows(map(safe_cell, row) for row in rows)
 
 
-def save_csv(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def save_csv(path: Path, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     # Without the byte-order mark, Excel does not take the file for UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as stream:
         write_csv(stream, headings, rows)

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,9 @@ _KEY = re.compile(r".*/crawl_uid=([^/]+)/([^/]+)\.parquet")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 #: Rows wait as Python objects until there are this many, and then in Arrow's compact form.
 _BATCH_ROWS = {Table.DOCUMENTS: 100}
-_GROUP_ROWS, _GROUP_BYTES = 120_000, 24 << 20
+#: Indexing reads a whole group of documents to find the links of one.
+_GROUP_ROWS = {Table.DOCUMENTS: 400}
+_GROUP_BYTES = 24 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,7 @@ class PartWriter:
         self.count = 0
         self._schema = table.schema
         self._batch_rows = _BATCH_ROWS.get(table, 5000)
+        self._group_rows = _GROUP_ROWS.get(table, 120_000)
         self._file = pq.ParquetWriter(path, self._schema, compression="zstd", store_schema=False)
         self._rows: list[Row] = []
         self._group: list[pa.Table] = []
@@ -80,12 +83,12 @@ class PartWriter:
         self.count += len(rows)
         self._group.append(rows)
         waiting = sum(map(len, self._group)), sum(piece.nbytes for piece in self._group)
-        if waiting[0] >= _GROUP_ROWS or waiting[1] >= _GROUP_BYTES:
+        if waiting[0] >= self._group_rows or waiting[1] >= _GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:
         if self._group:
-            self._file.write_table(pa.concat_tables(self._group), row_group_size=_GROUP_ROWS * 2)
+            self._file.write_table(pa.concat_tables(self._group), self._group_rows * 2)
             self._group = []
 
 
@@ -103,12 +106,9 @@ def writing_part(store: Store, part: Part) -> Iterator[PartWriter]:
     """The part is replaced when the block ends well, and left as it was if it fails."""
     with tempfile.TemporaryDirectory(prefix="archiver-part-") as folder:
         draft = Path(folder, "part.parquet")
-        writer = PartWriter(part.table, draft)
-        try:
+        with closing(PartWriter(part.table, draft)) as writer:
             yield writer
             writer.finish()
-        finally:
-            writer.close()
         if writer.count:
             store.put_file(part.key, draft, file_sha256(draft))
         else:

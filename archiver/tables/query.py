@@ -53,13 +53,21 @@ def connect(
         _add_crawls(connection, known)
         for table in tables:
             chosen = [part for part in parts or () if part.table is table]
-            _add_view(connection, store, table, chosen or _parts_of(store, table, crawls))
+            if known and not chosen:
+                chosen = _parts_of(store, table, crawls)
+            _add_view(connection, store, table, chosen)
         yield connection
 
 
 def literal(text: str) -> str:
     """`text` as an SQL string, for the statements that take no parameters."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def batches(result: Connection) -> Iterator[tuple[Any, ...]]:
+    """The rows of the query just executed, a few at a time."""
+    while rows := result.fetchmany(2000):
+        yield from rows
 
 
 def _configuration(archive: "Archive", scratch: str) -> dict[str, Any]:
@@ -99,7 +107,7 @@ def _add_view(connection: Connection, store: Store, table: Table, parts: list[Pa
         from archiver.tables.s3 import dataset
 
         connection.register(source, dataset(store, parts, _UID))
-    columns = ", ".join(f'part."{name}"' for name in table.schema.names)
+    columns = ", ".join(map(_column, table.schema))
     if table is Table.DOCUMENTS:
         connection.execute(f"CREATE VIEW {table} AS SELECT {columns} FROM {source} AS part")
     else:
@@ -107,6 +115,12 @@ def _add_view(connection: Connection, store: Store, table: Table, parts: list[Pa
             f"CREATE VIEW {table} AS SELECT {columns}, crawl, series, crawl_uid "
             f"FROM {source} AS part JOIN crawls USING (crawl_uid)"
         )
+
+
+def _column(field: pa.Field) -> str:
+    # From Arrow, times would come as TIMESTAMP_MS, which not all of DuckDB's functions take.
+    cast = "::TIMESTAMP" if pa.types.is_timestamp(field.type) else ""
+    return f'part."{field.name}"{cast} AS "{field.name}"'
 
 
 @contextmanager

@@ -53,7 +53,7 @@ def test_a_renamed_crawl_shows_its_new_name_at_once(archive):
 
 
 def test_a_store_whose_path_looks_like_a_pattern_or_a_column_is_read(make_archive, tmp_path):
-    archive = make_archive({"store.url": str(tmp_path / "l'arquivo [2019]*?" / "url=x")})
+    archive = make_archive({"store.url": str(tmp_path / "l'arquivo [2019]*?" / "year=1")})
     write(archive, new_crawl(archive, "one"), "a", "mine")
     assert listed(archive) == [("one", "mine")]
 

@@ -1,0 +1,47 @@
+"""`archiver graph`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from archiver.cli.context import open_archive
+from archiver.errors import UsageError
+from archiver.spreadsheet import write_csv
+from reports import choosing, sitegraph
+from reports.commands.options import LatestCrawl, Output, TextsOnly, Tlds, check_output, writing
+from reports.contents import Narrowing
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    GRAPHML = "graphml"
+
+
+def graph(
+    context: typer.Context,
+    crawl: LatestCrawl = None,
+    output: Output = None,
+    chosen: Annotated[
+        Format | None, typer.Option("--format", help="Else by the file's ending; else CSV.")
+    ] = None,
+    nodes: Annotated[
+        bool,
+        typer.Option("--nodes", help="As CSV, write the sites and their ranks, not the links."),
+    ] = False,
+    texts_only: TextsOnly = False,
+    tlds: Tlds = None,
+) -> None:
+    """Write the graph of links between a crawl's sites, as CSV or GraphML."""
+    check_output(output)
+    ending = output.suffix.lower().removeprefix(".") if output else ""
+    if not chosen and ending not in ("", *Format):
+        raise UsageError(f"End {output} in .csv or .graphml, or say which with --format.")
+    archive, narrowing = open_archive(context), Narrowing.typed(texts_only, tlds or ())
+    subject = choosing.named_or_latest(archive, crawl, None)
+    with sitegraph.open_graph(archive, subject, narrowing) as db, writing(output) as out:
+        if (chosen or ending) == Format.GRAPHML:
+            sitegraph.write_graphml(db, out)
+        else:
+            listing = sitegraph.NODES if nodes else sitegraph.EDGES
+            write_csv(out, listing.columns, listing.rows(db))

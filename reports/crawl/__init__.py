@@ -1,0 +1,1 @@
+"""The crawl report: what a crawl did, to which sites, and when."""

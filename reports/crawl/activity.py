@@ -1,0 +1,195 @@
+"""What a crawl did, in sums: its progress, outcomes, types and savings."""
+
+from typing import Any
+
+from archiver import dates
+from archiver.fetchlog import Outcome
+from archiver.tables import Connection
+from reports.contents import timestamp
+from reports.model import Chart, Exhibit, Mark, Series, Sheet, Unit, ratio
+from reports.queries import records, row
+
+Rows = list[dict[str, Any]]
+
+_HOUR, _DAY = 3600, 86_400
+_STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR, _DAY)
+_MOST_STEPS, _MOST_BARS = 18, 10
+_SAVED = f"coalesce(sum(size) FILTER (outcome = '{Outcome.DUPLICATE}'), 0)"
+_count, _share, _bytes = Unit.COUNT.show, Unit.SHARE.show, Unit.BYTES.show
+
+
+def totals(db: Connection) -> dict[str, Any]:
+    (found,) = records(
+        db,
+        f"""
+        SELECT count(*) AS entries, count(*) FILTER (is_request) AS requests,
+            count(*) FILTER (is_capture) AS captures,
+            count(*) FILTER (outcome = '{Outcome.DUPLICATE}') AS duplicates,
+            count(*) FILTER (outcome = '{Outcome.REFUSED}') AS refused,
+            count(*) FILTER (outcome = '{Outcome.FAILED}') AS failed,
+            count(DISTINCT site) FILTER (is_request) AS sites,
+            coalesce(sum(size), 0) AS received_bytes, {_SAVED} AS saved_bytes,
+            strftime(min(time), '%Y%m%d%H%M%S') AS first,
+            strftime(max(time), '%Y%m%d%H%M%S') AS last
+        FROM log
+        """,
+    )
+    return found
+
+
+def progress(db: Connection) -> Rows:
+    """Running totals at even steps, from the crawl's start."""
+    first, last = row(
+        db, "SELECT epoch_ms(min(time)) // 1000, epoch_ms(max(time)) // 1000 FROM log"
+    )
+    if first is None:
+        return []
+    least = (last - first + 1) / _MOST_STEPS
+    step = next((step for step in _STEPS if step >= least), _DAY * (int(least / _DAY) + 1))
+    steps = records(
+        db,
+        f"""
+        SELECT number, coalesce(sum(requests) OVER so_far, 0) AS requests,
+            coalesce(sum(captures) OVER so_far, 0) AS captures,
+            coalesce(sum(bytes) OVER so_far, 0) AS received_bytes,
+            coalesce(requests, 0) / {step} AS requests_a_second
+        FROM range({(last - first) // step + 2}) AS steps(number) LEFT JOIN (
+            SELECT (epoch_ms(time) // 1000 - {first}) // {step} + 1 AS number, sum(size) AS bytes,
+                count(*) FILTER (is_request) AS requests, count(*) FILTER (is_capture) AS captures
+            FROM log GROUP BY 1
+        ) USING (number) WINDOW so_far AS (ORDER BY number) ORDER BY number
+        """,
+    )
+    return [
+        {"timestamp": timestamp(first + found.pop("number") * step), **found} for found in steps
+    ]
+
+
+def outcomes(db: Connection) -> Rows:
+    return records(
+        db, "SELECT outcome, reason, count(*) AS urls FROM log GROUP BY ALL ORDER BY 3 DESC, 1, 2"
+    )
+
+
+def statuses(db: Connection) -> Rows:
+    return records(
+        db,
+        "SELECT status, count(*) AS requests FROM log WHERE is_request "
+        "GROUP BY 1 ORDER BY 2 DESC, 1",
+    )
+
+
+def types(db: Connection) -> Rows:
+    return records(
+        db,
+        f"""
+        SELECT coalesce(nullif(type, ''), 'unknown') AS type, count(*) AS captures,
+            coalesce(sum(size), 0) AS received_bytes, {_SAVED} AS saved_bytes
+        FROM log WHERE is_capture GROUP BY 1 ORDER BY 2 DESC, 1
+        """,
+    )
+
+
+def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
+    times = [dates.to_datetime(step["timestamp"]) for step in steps]
+    series = [
+        Series(name.capitalize(), times, [step[name] for step in steps], Mark.LINE, muted)
+        for name, muted in (("requests", True), ("captures", False))
+    ]
+    peak = Unit.NUMBER.show(max(step["requests_a_second"] for step in steps))
+    return Exhibit(
+        name="progress",
+        title="Progress",
+        finding=f"The crawl made {_count(sums['requests'])} requests, at up to {peak} a second.",
+        definition="Running totals at even steps of time. The rate is the mean over a step.",
+        sheet=Sheet(
+            [
+                *(("By", Unit.TEXT), ("Requests", Unit.COUNT), ("Captures", Unit.COUNT)),
+                *(("Received", Unit.BYTES), ("A second", Unit.NUMBER)),
+            ],
+            [[dates.readable(step["timestamp"]), *list(step.values())[1:]] for step in steps],
+        ),
+        chart=Chart(series, "Time, UTC", "So far", Unit.COUNT),
+    )
+
+
+def outcomes_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
+    shown = {name: _count(sums[name]) for name in ("captures", "refused", "failed")}
+    return Exhibit(
+        name="outcomes",
+        title="Outcomes",
+        finding="The log has {captures} captured, {refused} refused and {failed} with no "
+        "answer.".format_map(shown),
+        definition="Entries of the log, by outcome and by the scope reason, the rule that refused "
+        "or the kind of failure. A duplicate is captured as a revisit. Each try is an entry.",
+        sheet=Sheet(
+            [("Outcome", Unit.TEXT), ("Reason", Unit.TEXT), ("URLs", Unit.COUNT)], _values(found)
+        ),
+        chart=_bars({f"{one['outcome']}: {one['reason']}": one["urls"] for one in found}, "URLs"),
+        in_summary=True,
+    )
+
+
+def statuses_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
+    counts = {str(one["status"] or "no answer"): one["requests"] for one in found}
+    answered = _share(ratio(counts.get("200", 0), sums["requests"]))
+    return Exhibit(
+        name="statuses",
+        title="Answers",
+        finding=f"{answered} of requests got status 200." if found else "No request was made.",
+        definition="Requests, by the HTTP status of their answers.",
+        sheet=Sheet([("Status", Unit.TEXT), ("Requests", Unit.COUNT)], list(counts.items())),
+        chart=_bars(counts, "Requests"),
+    )
+
+
+def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
+    finding = "Nothing was captured."
+    if found:
+        share = _share(found[0]["captures"] / sums["captures"])
+        finding = f"The commonest type is {found[0]['type']}, with {share} of captures."
+    return Exhibit(
+        name="types",
+        title="Media types",
+        finding=finding,
+        definition="Captures, by declared media type, with the bytes that came in and those that "
+        "were not stored because the archive had them.",
+        sheet=Sheet(
+            [
+                *(("Type", Unit.TEXT), ("Captures", Unit.COUNT)),
+                *(("Received", Unit.BYTES), ("Saved", Unit.BYTES)),
+            ],
+            _values(found),
+        ),
+        chart=_bars({one["type"]: one["captures"] for one in found}, "Captures"),
+        page_rows=15,
+    )
+
+
+def savings_exhibit(sums: dict[str, Any]) -> Exhibit:
+    sizes = {
+        "Received": sums["received_bytes"],
+        "Without duplicates": sums["received_bytes"] - sums["saved_bytes"],
+        "Stored": sums["stored_bytes"],
+    }
+    return Exhibit(
+        name="savings",
+        title="Savings",
+        finding=f"Storing each body once saved {_bytes(sums['saved_bytes'])} of the "
+        f"{_bytes(sums['received_bytes'])} received; the crawl's files take "
+        f"{_bytes(sums['stored_bytes'])}.",
+        definition="A duplicate is stored as a short revisit record. The files are compressed, "
+        "and hold each request too.",
+        sheet=Sheet([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
+        chart=_bars(sizes, "", Unit.BYTES),
+        in_summary=True,
+    )
+
+
+def _bars(counts: dict[str, int], things: str, unit: Unit = Unit.COUNT) -> Chart:
+    labels = list(counts)[:_MOST_BARS]
+    return Chart([Series(things, labels, [counts[k] for k in labels], Mark.BARS)], "", things, unit)
+
+
+def _values(found: Rows) -> list[list[Any]]:
+    return [list(one.values()) for one in found]

@@ -1,0 +1,135 @@
+"""Making the crawl report, on a whole crawl or on one of its sites."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from archiver import dates
+from archiver.archive import Archive
+from archiver.catalog import files, runs
+from archiver.cli.output import counted
+from archiver.crawls import Crawl, CrawlState
+from archiver.dates import Period
+from archiver.errors import NotArchived
+from archiver.tables import Connection
+from reports import choosing
+from reports.attempts import has_log
+from reports.crawl import activity, sites, webmaster
+from reports.crawl.log import open_log
+from reports.model import Exhibit, Figure, Report, Unit
+
+_HEADLINES = {
+    "requests": ("Requests", Unit.COUNT),
+    "captures": ("Captures", Unit.COUNT),
+    "sites": ("Sites asked", Unit.COUNT),
+    "received_bytes": ("Received", Unit.BYTES),
+    "saved_bytes": ("Saved on duplicates", Unit.BYTES),
+}
+
+
+def crawl_report(archive: Archive, crawl: Crawl) -> Report:
+    with open_log(archive, crawl) as db:
+        sums = activity.totals(db) | _from_catalog(archive, crawl)
+        if not sums["entries"]:
+            raise choosing.nothing_indexed(archive, [crawl], f"The crawl {crawl.name!r}")
+        values, exhibits = _activity(db, sums)
+        found = sites.find(db)
+    listed = {f"sites_{name}": one.rows for name, one in found.items()}
+    return _report(
+        archive,
+        crawl,
+        title="What the crawl did",
+        sections={
+            "Activity": [*exhibits, activity.savings_exhibit(sums)],
+            "Sites": [sites.exhibit(each, found[each.name]) for each in sites.LISTS],
+        },
+        values=sums | values | listed,
+    )
+
+
+def site_report(archive: Archive, site: str, crawl: Crawl | None = None) -> Report:
+    """By default from the latest crawl that met the site."""
+    hosts = webmaster.spellings(site)
+    host = hosts[0]
+    for candidate in [crawl] if crawl else reversed(archive.crawls()):
+        with open_log(archive, candidate) as db:
+            webmaster.narrow_log(db, hosts)
+            if (sums := activity.totals(db))["entries"]:
+                values, exhibits = _activity(db, sums)
+                asked = webmaster.requests(db)
+                break
+    else:
+        where = f"The crawl {crawl.name!r} has not" if crawl else "No crawl has"
+        raise NotArchived(f"{where} asked anything of {host}, or refused any of its URLs.")
+    pauses = webmaster.pauses(asked)
+    return _report(
+        archive,
+        candidate,
+        title=f"What the crawl asked of {host}",
+        sections={"Activity": exhibits, "Requests": [webmaster.exhibit(asked, pauses)]},
+        values={"site": host, **sums, **values, **pauses, "log": asked},
+    )
+
+
+def _activity(db: Connection, sums: dict[str, Any]) -> tuple[dict[str, Any], list[Exhibit]]:
+    makers = {
+        "progress": (activity.progress, activity.progress_exhibit),
+        "outcomes": (activity.outcomes, activity.outcomes_exhibit),
+        "statuses": (activity.statuses, activity.statuses_exhibit),
+        "types": (activity.types, activity.types_exhibit),
+    }
+    values = {name: measure(db) for name, (measure, _) in makers.items()}
+    return values, [exhibit(values[name], sums) for name, (_, exhibit) in makers.items()]
+
+
+def _from_catalog(archive: Archive, crawl: Crawl) -> dict[str, int | None]:
+    with archive.catalog.read() as connection:
+        every = files.find(connection, state=None, crawl_uid=crawl.uid)
+        progress = runs.progress(connection, crawl.uid)
+    return {
+        "stored_bytes": sum(file.size for file in every if file.state is not files.FileState.LOST),
+        "queued": progress.tally.queued if progress else None,
+    }
+
+
+def _report(
+    archive: Archive,
+    crawl: Crawl,
+    *,
+    title: str,
+    sections: dict[str, list[Exhibit]],
+    values: dict[str, Any],
+) -> Report:
+    period = Period(values["first"], values["last"])
+    state = crawl.state if has_log(crawl) else "imported"
+    notes = list(_notes(archive, crawl, values.get("queued")))
+    return Report(
+        kind="crawl",
+        name=f"crawl-{crawl.uid}",
+        title=title,
+        period=period,
+        subject=crawl.name,
+        coverage=f"A crawl of the {crawl.series} series ({state}), from "
+        f"{dates.readable(period.first)} to {dates.readable(period.last)}.",
+        headlines={label: Figure(values[name], unit) for name, (label, unit) in _HEADLINES.items()},
+        notes=notes,
+        sections=sections,
+        values={"crawl": crawl.name, "series": crawl.series, "state": crawl.state}
+        | values
+        | {"notes": notes},
+    )
+
+
+def _notes(archive: Archive, crawl: Crawl, queued: int | None) -> Iterator[str]:
+    if not has_log(crawl):
+        yield (
+            "An imported crawl has no log, so its captures stand in for one: refusals and failures "
+            "are not known, and sizes are those of the decoded bodies."
+        )
+        yield from choosing.index_notes(archive, [crawl])
+    elif choosing.waiting_files(archive, [crawl]) or crawl.state is CrawlState.RUNNING:
+        yield (
+            "The crawl is not all indexed. Its log is up to date here, but the languages of its "
+            "sites and the sites built by scripts are not."
+        )
+    if queued:
+        yield f"The crawl is {crawl.state}, with {counted(queued, 'URL')} still queued."

@@ -1,0 +1,178 @@
+"""The sites that an operator will want to look at: each list, its definition and its query."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from archiver.capture import Reason
+from archiver.cli.output import counted
+from archiver.content.sniffing import HTML, XHTML
+from archiver.fetchlog import SITE_LIMITS, TRAPS, Outcome, Refusal
+from archiver.tables import Connection
+from reports.model import Exhibit, Sheet, Unit
+from reports.queries import keep, listed, one, records
+
+#: `archiver sql` reaches the rest.
+MOST_ROWS = 100_000
+_PAGE_ROWS = 25
+_AUXILIARY = listed((Reason.EMBED, Reason.SUPPORT))
+_IS_KEPT = f"is_capture AND status = 200 AND reason NOT IN {_AUXILIARY}"
+_RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in Reason)}]"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SiteList:
+    name: str
+    title: str
+    #: What follows "3 sites".
+    finding: str
+    definition: str
+    #: After the site.
+    columns: tuple[tuple[str, Unit], ...]
+    query: str
+    order: str
+    in_summary: bool = True
+
+
+def _flagged(signs: frozenset[str]) -> str:
+    """The sites whose URLs were refused, or were fetched and noted, for one of these."""
+    return f"""
+        SELECT site, sign AS reason, count(*) AS urls, min(url) AS example FROM (
+            SELECT site, url, reason AS sign FROM log WHERE outcome = '{Outcome.REFUSED}'
+            UNION ALL
+            SELECT site, url, unnest(string_split(notes, ',')) FROM log WHERE notes NOT NULL
+        ) WHERE sign IN {listed(signs)} GROUP BY site, sign
+    """
+
+
+_FLAG_COLUMNS = (("Reason", Unit.TEXT), ("URLs", Unit.COUNT), ("For example", Unit.ADDRESS))
+
+LISTS = (
+    SiteList(
+        name="admitted",
+        title="Sites admitted",
+        finding="had something kept",
+        definition="Sites with a capture of status 200 that is no mere embed or support, with "
+        "their best scope reason and commonest language. Those outside the core come first.",
+        columns=(("Reason", Unit.TEXT), ("Language", Unit.TEXT), ("Captures", Unit.COUNT)),
+        query=f"""
+            SELECT site, reason, language, captures FROM (
+                SELECT site, count(*) AS captures,
+                    arg_min(reason, coalesce(list_position({_RANKED_REASONS}, reason), 9)) AS reason
+                FROM log WHERE {_IS_KEPT} GROUP BY site
+            ) LEFT JOIN site_languages USING (site)
+        """,
+        order=f"reason = '{Reason.CORE}', captures DESC",
+        in_summary=False,
+    ),
+    SiteList(
+        name="refused",
+        title="Sites refused",
+        finding="had URLs refused and nothing kept",
+        definition="Sites of which nothing but embeds and support was kept, with the rule that "
+        "refused them most. Those that were fetched and judged by their language come first.",
+        columns=(("Reason", Unit.TEXT), ("Language", Unit.TEXT), ("URLs", Unit.COUNT)),
+        query=f"""
+            SELECT site, reason, language, urls FROM (
+                SELECT site, sum(urls) AS urls,
+                    arg_min(reason, (reason <> '{Refusal.LANGUAGE}', -urls, reason)) AS reason
+                FROM (
+                    SELECT site, reason, count(*) AS urls FROM log
+                    WHERE outcome = '{Outcome.REFUSED}' GROUP BY ALL
+                ) ANTI JOIN (FROM log WHERE {_IS_KEPT}) USING (site) GROUP BY site
+            ) LEFT JOIN site_languages USING (site)
+        """,
+        order=f"reason <> '{Refusal.LANGUAGE}', urls DESC",
+        in_summary=False,
+    ),
+    SiteList(
+        name="limited",
+        title="Sites that hit a limit",
+        finding="hit a limit",
+        definition="Sites with URLs refused, or bodies cut short, by a limit of the settings.",
+        columns=_FLAG_COLUMNS,
+        query=_flagged(SITE_LIMITS | {"size-limit"}),
+        order="urls DESC, reason",
+    ),
+    SiteList(
+        name="traps",
+        title="Sites that look like traps",
+        finding="showed a sign of being a trap",
+        definition="Sites that seem to make up URLs without end, answer 200 for any path (a soft "
+        "404), or send a body meant to stall a crawler.",
+        columns=_FLAG_COLUMNS,
+        query=_flagged(TRAPS | {"soft-404", "slow-drip", "compression-bomb"}),
+        order="urls DESC, reason",
+    ),
+    SiteList(
+        name="scripted",
+        title="Sites that seem empty without their scripts",
+        finding="may need a browser to be captured",
+        definition="Sites where at least half of the pages have a script, under 200 bytes of "
+        "text, fewer than 3 links and no frame or refresh. The crawler runs no scripts.",
+        columns=(("Empty pages", Unit.COUNT), ("Pages", Unit.COUNT), ("For example", Unit.ADDRESS)),
+        query=f"""
+            WITH pages AS NOT MATERIALIZED (
+                SELECT url_host_name AS site, url, hash(document) IN (
+                    SELECT hash(document) FROM documents WHERE scripts > 0 AND text_size < 200
+                ) AS is_bare FROM captures
+                WHERE fetch_status = 200 AND content_mime_detected IN {listed((HTML, XHTML))}
+                    AND coalesce(scope, '') NOT IN {_AUXILIARY}
+            )
+            SELECT site, count(*) FILTER (is_empty) AS empty_pages, count(*) AS pages,
+                min(url) FILTER (is_empty) AS example
+            FROM (
+                SELECT site, url, is_bare AND url NOT IN (
+                    SELECT source_url FROM links
+                    SEMI JOIN (FROM pages WHERE is_bare) ON url = source_url GROUP BY 1
+                    HAVING count_if(kind = 'link') >= 3 OR bool_or(kind IN ('frame', 'refresh'))
+                ) AS is_empty FROM pages
+            ) GROUP BY site HAVING 2 * empty_pages >= pages
+        """,
+        order="empty_pages DESC",
+    ),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    sites: int
+    #: The first `MOST_ROWS`.
+    rows: list[dict[str, Any]]
+
+
+def find(db: Connection) -> dict[str, Found]:
+    keep(
+        db,
+        "site_languages",
+        """
+        SELECT site, arg_min(language, (-count, language)) AS language FROM (
+            SELECT site, language, count(*) AS count FROM (
+                SELECT site, language FROM log
+                UNION ALL
+                SELECT url_host_name, language FROM captures
+                WHERE fetch_status = 200 AND url_path <> '/robots.txt'
+            ) WHERE language NOT NULL GROUP BY ALL
+        ) GROUP BY site
+        """,
+    )
+    found = {}
+    for each in LISTS:
+        db.execute(f"CREATE OR REPLACE TEMP TABLE listed AS {each.query}")
+        rows = records(db, f"FROM listed ORDER BY {each.order}, site LIMIT {MOST_ROWS}")
+        found[each.name] = Found(one(db, "SELECT count(DISTINCT site) FROM listed"), rows)
+    return found
+
+
+def exhibit(each: SiteList, found: Found) -> Exhibit:
+    is_cut = len(found.rows) == MOST_ROWS
+    return Exhibit(
+        name=each.name,
+        title=each.title,
+        finding=f"{counted(found.sites, 'site') if found.sites else 'No site'} {each.finding}.",
+        definition=each.definition + f" The list ends at {MOST_ROWS:,} rows." * is_cut,
+        sheet=Sheet(
+            [("Site", Unit.ADDRESS), *each.columns], [list(row.values()) for row in found.rows]
+        ),
+        page_rows=_PAGE_ROWS,
+        in_summary=each.in_summary,
+    )

@@ -1,0 +1,1 @@
+"""The persistence report: how fast URLs, sites and contents disappear."""

@@ -1,0 +1,105 @@
+"""Why the URLs and sites of earlier crawls are missing from a later one."""
+
+from collections import Counter
+from enum import StrEnum
+
+from archiver.capture import Reason
+from archiver.crawls import CrawlState
+from archiver.fetchlog import SITE_LIMITS, Outcome, Refusal
+from archiver.tables import Connection
+from reports.attempts import attempts, has_log, last_attempts
+from reports.contents import address, rows_of
+from reports.persistence.series import Member
+from reports.queries import keep, listed
+
+DEFINITION = (
+    "The first cause that fits. Site gone: its site was tried and has no content. Redirect, HTTP "
+    "error, network failure: the URL was tried. Replaced: its site was crawled to the end and "
+    "nothing linked to it. Unknown: it was refused, its site hit a limit or was never tried, or "
+    "the crawl has no log."
+)
+
+
+class Cause(StrEnum):
+    SITE_GONE = "site_gone"
+    REDIRECT = "redirect"
+    HTTP_ERROR = "http_error"
+    NETWORK_FAILURE = "network_failure"
+    REPLACED = "replaced"
+    UNKNOWN = "unknown"
+
+
+#: How many missing things were in each set of crawls, by cause.
+Missing = dict[Cause, Counter[int]]
+
+
+def missing_from(db: Connection, later: Member) -> tuple[Missing, Missing]:
+    """The URLs and the sites that an earlier crawl has and this one lacks."""
+    _keep_site_fates(db, later)
+    absent = f"crawls & {later.bit} = 0 AND crawls & {later.bit - 1} <> 0"
+    urls = f"""
+        WITH absent AS (FROM urls WHERE {absent})
+        SELECT crawls, CASE
+            WHEN is_gone THEN '{Cause.SITE_GONE}'
+            WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN '{Cause.REDIRECT}'
+            WHEN status >= 400 THEN '{Cause.HTTP_ERROR}'
+            WHEN tried.address NOT NULL AND status IS NULL THEN '{Cause.NETWORK_FAILURE}'
+            WHEN is_exhausted AND known.address IS NULL THEN '{Cause.REPLACED}'
+            ELSE '{Cause.UNKNOWN}' END AS cause
+        FROM absent LEFT JOIN site_fates USING (site)
+        LEFT JOIN ({last_attempts(later.crawl, among="absent")}) AS tried USING (address)
+        LEFT JOIN ({_known(later, among="absent")}) AS known USING (address)
+    """
+    sites = f"""
+        SELECT crawls, if(is_gone, '{Cause.SITE_GONE}', '{Cause.UNKNOWN}') AS cause
+        FROM sites LEFT JOIN site_fates USING (site) WHERE {absent}
+    """
+    return _counted(db, urls), _counted(db, sites)
+
+
+def _keep_site_fates(db: Connection, later: Member) -> None:
+    """A site that answered but was not let in, or would not let us in, is not gone."""
+    is_robots = "ends_with(url, '/robots.txt')"
+    alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
+    has_ended = has_log(later.crawl) and later.crawl.state is CrawlState.COMPLETE
+    keep(
+        db,
+        "site_fates",
+        f"""
+        SELECT site, is_tried AND NOT has_content AND NOT is_alive AND NOT coalesce(is_shut, false)
+                AS is_gone,
+            {has_ended} AND has_content AND NOT coalesce(is_cut_short, false) AS is_exhausted
+        FROM (
+            SELECT hash(site) AS site,
+                bool_or(CASE WHEN {is_robots} THEN coalesce(status >= 500, true)
+                    ELSE reason <> '{Reason.EMBED}' END) AS is_tried,
+                bool_or(coalesce(status = 200, false) AND NOT {is_robots}) AS is_alive
+            FROM ({attempts(later.crawl)}) GROUP BY 1
+        ) JOIN (SELECT site, crawls & {later.bit} <> 0 AS has_content FROM sites) USING (site)
+        LEFT JOIN (
+            SELECT hash(url_host_name) AS site, bool_or(reason IN {alive}) AS is_shut,
+                bool_or(reason IN {listed(SITE_LIMITS)}) AS is_cut_short
+            FROM {rows_of("fetches", later.crawl)} WHERE outcome = '{Outcome.REFUSED}' GROUP BY 1
+        ) USING (site)
+        """,
+    )
+
+
+def _known(later: Member, among: str) -> str:
+    """The addresses that the crawl came upon: in its log, or as the target of any link."""
+    return f"""
+        SELECT DISTINCT address FROM (
+            SELECT {address("url")} AS address FROM {rows_of("fetches", later.crawl)}
+            UNION ALL
+            SELECT {address("target_url")} FROM {rows_of("links", later.crawl)}
+            WHERE {has_log(later.crawl)}
+        ) SEMI JOIN {among} USING (address)
+    """
+
+
+def _counted(db: Connection, causes: str) -> Missing:
+    found: Missing = {cause: Counter() for cause in Cause}
+    query = f"SELECT cause, crawls, count(*) FROM ({causes}) GROUP BY ALL"
+    for cause, crawls, count in db.execute(query).fetchall():
+        found[Cause(cause)][crawls] = count
+    return found

@@ -1,0 +1,271 @@
+"""The charts and tables of the persistence report."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+
+import numpy as np
+
+from archiver import dates
+from reports import study
+from reports.model import Chart, Exhibit, Mark, Series, Sheet, Unit
+from reports.persistence import deaths, planning
+from reports.persistence.deaths import Cause
+from reports.persistence.lasting import Cohort, Trait
+from reports.persistence.models import Model
+from reports.persistence.pairs import Pair
+from reports.persistence.planning import Plan
+
+NOUNS = {"urls": "URLs", "sites": "sites", "contents": "contents"}
+
+_share, _days = Unit.SHARE.show, Unit.DAYS.show
+_ENDS = (("From", Unit.TEXT), ("To", Unit.TEXT), ("Days", Unit.NUMBER))
+_BETWEEN = "Days between the crawls"
+_UNKNOWN = " The line above a point reaches the share with the unknown counted as alive."
+_DEFINITIONS = {
+    "urls": "The share of the earlier crawl's URLs that are contents in the later one, changed or "
+    "not, whatever their scheme." + _UNKNOWN,
+    "sites": "The share of the earlier crawl's sites that are sites in the later one." + _UNKNOWN,
+    "contents": "The share of the earlier crawl's digests that the later one has, at any URL.",
+}
+_CAUSES = {cause: cause.replace("_", " ").replace("http", "HTTP") for cause in Cause}
+
+
+def crawls(listed: Sequence[dict[str, object]]) -> Exhibit:
+    first, last = (dates.readable(str(listed[end]["timestamp"]))[:10] for end in (0, -1))
+    rows = [
+        [c["name"], dates.readable(str(c["timestamp"]))[:10], c["state"], c["contents"], c["sites"]]
+        for c in listed
+    ]
+    texts = [(heading, Unit.TEXT) for heading in ("Crawl", "Date", "State")]
+    return Exhibit(
+        name="crawls",
+        title="The crawls",
+        finding=f"The series runs from {first} to {last}.",
+        definition="A crawl's date is the median time of its contents.",
+        sheet=Sheet([*texts, ("Contents", Unit.COUNT), ("Sites", Unit.COUNT)], rows),
+    )
+
+
+def half_lives(models: dict[str, Model]) -> Exhibit:
+    found = [f"{NOUNS[k]} {_half_life(m)}" for k, m in models.items() if m.reason is None]
+    rows = [
+        [
+            *(NOUNS[things], model.half_life_days, "extrapolated" if model.extrapolated else ""),
+            *(model.a, model.b, model.r2),
+            *(study.PERSISTENCE[things][name] for name in ("half_life_days", "r2")),
+        ]
+        for things, model in models.items()
+    ]
+    return Exhibit(
+        name="models",
+        title="Half-lives",
+        finding=f"The half-lives are: {'; '.join(found)}."
+        if found
+        else "These crawls give no half-life.",
+        definition="The least-squares fit of share = a + b·ln(days) over all pairs of crawls. The "
+        "half-life is when it reaches a half; it is extrapolated if no interval observed is as "
+        "short, or as long.",
+        sheet=Sheet(
+            [
+                *(("Of", Unit.TEXT), ("Half-life", Unit.DAYS), ("Remark", Unit.TEXT)),
+                *((heading, Unit.NUMBER) for heading in ("a", "b", "R²")),
+                *((study.PERSISTENCE_LABEL, Unit.DAYS), ("Its R²", Unit.NUMBER)),
+            ],
+            rows,
+        ),
+        in_summary=True,
+    )
+
+
+def _half_life(model: Model) -> str:
+    return _days(model.half_life_days) + (" (extrapolated)" if model.extrapolated else "")
+
+
+def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
+    noun, apart = NOUNS[things], _apart(pairs)
+    names = [things] if things == "contents" else [things, f"{things}_upper"]
+    days, found = [pair.days for pair in apart], [pair.values[things] for pair in apart]
+    upper = [pair.values[names[-1]] for pair in apart] if len(names) > 1 else []
+    series = [Series("Pairs of crawls", days, found, Mark.POINTS, upper=upper)]
+    if apart and model.share(1) is not None:
+        ages = np.geomspace(min(days), max(days), 40).tolist()
+        series.append(Series("Model", ages, [*map(model.share, ages)], Mark.LINE))
+    theirs = study.PERSISTENCE[things]
+    x, y = zip(*sorted([*theirs["shares"], (theirs["half_life_days"], 0.5)]), strict=True)
+    series.append(Series(study.PERSISTENCE_LABEL, x, y, Mark.POINTS, muted=True))
+    finding = f"There is no half-life for {noun}: {model.reason}."
+    if model.reason is None:
+        finding = (
+            f"Half of all {noun} are {'changed or ' * (things == 'contents')}gone after "
+            f"{_half_life(model)}, by a fit with R² {Unit.NUMBER.show(model.r2)}."
+        )
+    ordered = sorted(pairs, key=lambda pair: pair.days)
+    return Exhibit(
+        name=things,
+        title=f"How long {noun} last",
+        finding=finding,
+        definition=_DEFINITIONS[things],
+        sheet=Sheet(
+            [*_ENDS, *((heading, Unit.SHARE) for heading in ("Left", "At most")[: len(names)])],
+            [[*pair.ends.values(), *(pair.values[name] for name in names)] for pair in ordered],
+        ),
+        chart=Chart(series, _BETWEEN, f"Share of {noun} left", logarithmic_x=True)
+        if apart
+        else None,
+    )
+
+
+def _apart(pairs: Sequence[Pair]) -> list[Pair]:
+    """Those that a logarithmic axis can show."""
+    return [pair for pair in pairs if pair.days > 0]
+
+
+def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
+    longest = max(pairs, key=lambda pair: pair.days)
+    headings = ("URLs", "At most", "Sites", "At most", "Contents", "Same URL", "Unchanged")
+    return Exhibit(
+        name="pairs",
+        title="Every pair of crawls",
+        finding=f"After {_days(longest.days)}, {_share(longest.urls)} of URLs, "
+        f"{_share(longest.sites)} of sites and {_share(longest.contents)} of contents were left.",
+        definition="Shares of the earlier crawl that the later one has. A crawl cannot find what "
+        "it does not ask for, so the shares of URLs and sites are lower bounds; “at most” counts "
+        "those of unknown fate as alive.",
+        sheet=Sheet(
+            [*_ENDS, *((heading, Unit.SHARE) for heading in headings)],
+            [list(pair.values.values()) for pair in pairs],
+        ),
+        in_summary=True,
+    )
+
+
+def causes(to_latest: Sequence[Pair]) -> Exhibit:
+    pairs = [pair for pair in to_latest if any(pair.missing.values())]
+    totals = {cause: sum(pair.missing[cause] for pair in pairs) for cause in Cause}
+    total, unknown = sum(totals.values()), totals.pop(Cause.UNKNOWN)
+    top = max(totals, key=totals.__getitem__)
+    if not total:
+        finding = "No URL of an earlier crawl is missing from the latest."
+    elif unknown == total:
+        finding = "The latest crawl does not show why any missing URL is missing: all may be alive."
+    else:
+        finding = (
+            f"The commonest cause is “{_CAUSES[top]}”, for {_share(totals[top] / total)} of the "
+            f"missing URLs; the fate of {_share(unknown / total)} is unknown."
+        )
+    ages = [_days(pair.days) for pair in pairs]
+    series = [
+        Series(label, ages, [pair.causes[cause] for pair in pairs], Mark.STACKS, label == "unknown")
+        for cause, label in _CAUSES.items()
+    ]
+    return Exhibit(
+        name="deaths",
+        title="Why URLs are missing from the latest crawl",
+        finding=finding,
+        definition=f"{deaths.DEFINITION} The study found 78% replaced, 21% site gone, at 54 days.",
+        sheet=Sheet(
+            [
+                *(("From", Unit.TEXT), ("Days", Unit.NUMBER), ("Missing", Unit.COUNT)),
+                *((label[0].upper() + label[1:], Unit.SHARE) for label in _CAUSES.values()),
+            ],
+            [[p.earlier.name, p.days, sum(p.missing.values()), *p.causes.values()] for p in pairs],
+        ),
+        chart=Chart(series, "", "Share of the missing URLs"),
+        in_summary=True,
+    )
+
+
+def lasting(trait: Trait, cohorts: Sequence[Cohort]) -> Exhibit:
+    noun = NOUNS[trait.things]
+    classes = {label: [c for c in cohorts if c.label == label] for label in trait.classes.labels}
+    overall = {
+        label: sum(c.lasted for c in group) / count
+        for label, group in classes.items()
+        if (count := sum(c.count for c in group))
+    }
+    best, worst = max(overall, key=overall.__getitem__), min(overall, key=overall.__getitem__)
+    if len(overall) == 1:
+        finding = f"All the earlier {noun} are of one kind, so there is nothing to compare."
+    elif overall[best] - overall[worst] < 0.005:
+        finding = f"It made no difference: {_share(overall[best])} of each kind lasted."
+    else:
+        finding = (
+            f"Of {noun} {best}, {_share(overall[best])} lasted, against "
+            f"{_share(overall[worst])} of those {worst}."
+        )
+    ages = classes[best]
+    series = [
+        Series(label, [c.days for c in ages], [c.share for c in classes[label]], Mark.LINE)
+        for label in overall
+    ]
+    what = "URL" if trait.things == "urls" else "digest, at any URL,"
+    return Exhibit(
+        name=f"lasting_{trait.name}",
+        title=trait.title,
+        finding=finding,
+        definition=f"The share of each earlier crawl's contents whose {what} is in the latest "
+        f"crawl. In the study, {noun} {trait.classes.labels[0]} lasted longer.",
+        sheet=Sheet(
+            [("From", Unit.TEXT), ("Days", Unit.NUMBER), *((k, Unit.SHARE) for k in overall)],
+            [[c.crawl, c.days, *(one.y[n] for one in series)] for n, c in enumerate(ages)],
+        ),
+        chart=Chart(series, "Days before the latest crawl", "Share that lasted"),
+    )
+
+
+def relation(pairs: Sequence[Pair]) -> Exhibit:
+    ordered = sorted(pairs, key=lambda pair: pair.days)
+    apart, longest = _apart(ordered), ordered[-1]
+    days = [pair.days for pair in apart]
+    series = [
+        Series("Contents at the same URL", days, [pair.same_url for pair in apart], Mark.POINTS),
+        Series("URLs unchanged", days, [pair.unchanged for pair in apart], Mark.POINTS),
+    ]
+    parts = (
+        (longest.same_url, "of the contents that lasted were still at their URL"),
+        (longest.unchanged, "of the URLs that lasted had never changed"),
+    )
+    said = [f"{_share(share)} {text}" for share, text in parts if share is not None]
+    return Exhibit(
+        name="relation",
+        title="URLs and their contents",
+        finding=f"After {_days(longest.days)}, {', and '.join(said) or 'nothing had lasted'}.",
+        definition="Same URL: the share of persisting digests that are still at one of their URLs "
+        "(about 60% at 700 days in the study). Unchanged: the share of persisting URLs with the "
+        "same digest in both crawls and all between (about half in the study).",
+        sheet=Sheet(
+            [*_ENDS, ("Same URL", Unit.SHARE), ("Unchanged", Unit.SHARE)],
+            [[*pair.ends.values(), pair.same_url, pair.unchanged] for pair in ordered],
+        ),
+        chart=Chart(series, _BETWEEN, "Share", logarithmic_x=True) if apart else None,
+    )
+
+
+def outlook(plan: Plan | None) -> Exhibit:
+    finding, chart, outlooks = "Planning needs a model of decay, and there is none.", None, []
+    if plan:
+        chosen, outlooks = plan.chosen, plan.outlooks
+        said = []
+        if chosen.storage_bytes is not None:
+            said.append(f"will need about {Unit.BYTES.show(chosen.storage_bytes)}")
+        if chosen.unseen_urls is not None:
+            said.append(f"will miss {_share(chosen.unseen_urls)} of the URLs born in between")
+            days, unseen = zip(*((o.interval_days, o.unseen_urls) for o in outlooks), strict=True)
+            series = [Series("Unseen", days, unseen, Mark.LINE)]
+            chart = Chart(series, "Days between crawls", "New URLs never seen", logarithmic_x=True)
+        finding = f"A crawl {_days(chosen.interval_days)} after the latest {' and '.join(said)}."
+    return Exhibit(
+        name="planning",
+        title="Planning the next crawl",
+        finding=finding,
+        definition="Assumptions: " + " ".join(planning.ASSUMPTIONS),
+        sheet=Sheet(
+            [
+                *(("Interval", Unit.DAYS), ("Storage", Unit.BYTES)),
+                *(("URLs unseen", Unit.SHARE), ("Remark", Unit.TEXT)),
+            ],
+            [[*astuple(o)[:3], "extrapolated" if o.extrapolated else ""] for o in outlooks],
+        ),
+        chart=chart,
+        in_summary=True,
+    )

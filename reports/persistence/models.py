@@ -1,0 +1,69 @@
+"""The logarithmic model of decay: share = a + b·ln(days)."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+#: A line passes through any two points, and so would prove nothing.
+LEAST_PAIRS = 3
+_LONGEST_HALF_LIFE = 365_250
+_STEPS = 10_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Model:
+    pairs: int
+    a: float | None = None
+    b: float | None = None
+    r2: float | None = None
+    half_life_days: float | None = None
+    #: Whether the half-life lies outside the days observed.
+    extrapolated: bool = False
+    #: Why there is no half-life.
+    reason: str | None = None
+
+    def share(self, days: float) -> float | None:
+        """What is left after this time; None if there is no fit, or it rises."""
+        if self.a is None or self.b is None or self.b > 0:
+            return None
+        return min(1.0, max(0.0, self.a + self.b * math.log(days)))
+
+    def mean_share(self, days: float) -> float | None:
+        """The mean of `share` over all ages up to `days`."""
+        if self.share(days) is None:
+            return None
+        ages = (days * (step + 0.5) / _STEPS for step in range(_STEPS))
+        return statistics.fmean(self.share(age) or 0 for age in ages)
+
+
+def fit(observed: Iterable[tuple[float, float]]) -> Model:
+    """By least squares, over (days, share). Crawls of one moment are left out: 0 has no ln."""
+    points = [(math.log(days), share) for days, share in observed if days > 0]
+    x, y = [point[0] for point in points], [point[1] for point in points]
+    if len(points) < LEAST_PAIRS or len(set(x)) < 2:
+        reason = (
+            f"too few pairs: a fit needs {LEAST_PAIRS} pairs of crawls at different intervals, "
+            f"and the series has {min(len(points), len(set(x)))}"
+        )
+        return Model(pairs=len(points), reason=reason)
+    if len(set(y)) == 1:
+        reason = "no decay is seen: the share is the same at every interval"
+        return Model(pairs=len(points), a=y[0], b=0.0, reason=reason)
+    b, a = statistics.linear_regression(x, y)
+    line = {"a": a, "b": b, "r2": statistics.correlation(x, y) ** 2}
+    if b >= 0:
+        reason = "no decay is seen: the share does not fall as the interval grows"
+    elif (halfway := (0.5 - a) / b) > math.log(_LONGEST_HALF_LIFE):
+        reason = "almost no decay is seen: the fit would take over 1,000 years to reach a half"
+    else:
+        is_outside = not min(x) <= halfway <= max(x)
+        half_life = math.exp(halfway)
+        return Model(
+            pairs=len(points),
+            **line,
+            half_life_days=half_life,
+            extrapolated=is_outside,
+            reason=None,
+        )
+    return Model(pairs=len(points), **line, extrapolated=False, reason=reason)

@@ -1,0 +1,127 @@
+"""What persisted from each crawl to each later one."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import pyarrow as pa
+
+from archiver.tables import Connection
+from reports.model import ratio
+from reports.persistence.deaths import Cause, missing_from
+from reports.persistence.series import Member
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Pair:
+    earlier: Member
+    later: Member
+    #: The share of the earlier URLs that are contents in the later crawl, scheme ignored.
+    urls: float
+    #: The same, with those whose fate is unknown counted as alive.
+    urls_upper: float
+    sites: float
+    sites_upper: float
+    #: The share of the earlier digests that are in the later crawl, at any URL.
+    contents: float
+    #: The share of those digests that are still at one of their URLs.
+    same_url: float | None
+    #: The share of the persisting URLs with one digest in both crawls and all between.
+    unchanged: float | None
+    #: How many of the earlier URLs are missing, by cause.
+    missing: dict[Cause, int]
+
+    @property
+    def days(self) -> float:
+        return self.earlier.days_to(self.later)
+
+    @property
+    def causes(self) -> dict[Cause, float | None]:
+        """As shares of the missing URLs."""
+        total = sum(self.missing.values())
+        return {cause: ratio(count, total) for cause, count in self.missing.items()}
+
+    @property
+    def ends(self) -> dict[str, Any]:
+        return {"from": self.earlier.name, "to": self.later.name, "days": self.days}
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """As JSON."""
+        names = ("urls", "urls_upper", "sites", "sites_upper", "contents", "same_url", "unchanged")
+        return self.ends | {name: getattr(self, name) for name in names}
+
+
+def compare(db: Connection, members: Sequence[Member]) -> list[Pair]:
+    """Every pair whose later crawl is whole. It reads the views of `keep_presence`."""
+    ends = [(earlier, later) for earlier, later in combinations(members, 2) if later.is_whole]
+    if not ends:
+        return []
+    urls, sites, digests = (_sets(db, view) for view in ("urls", "sites", "digests"))
+    missing = {later.number: missing_from(db, later) for later in members[1:] if later.is_whole}
+    in_place, unchanged = _kept_together(db, members, ends)
+    pairs = []
+    for number, (earlier, later) in enumerate(ends):
+        one, both = earlier.bit, earlier.bit | later.bit
+        lost_urls, lost_sites = missing[later.number]
+        pairs.append(
+            Pair(
+                earlier=earlier,
+                later=later,
+                urls=_in(urls, both) / _in(urls, one),
+                urls_upper=(_in(urls, both) + _in(lost_urls[Cause.UNKNOWN], one)) / _in(urls, one),
+                sites=_in(sites, both) / _in(sites, one),
+                sites_upper=1 - _in(lost_sites[Cause.SITE_GONE], one) / _in(sites, one),
+                contents=_in(digests, both) / _in(digests, one),
+                same_url=ratio(_in(in_place, 1 << number), _in(digests, both)),
+                unchanged=ratio(_in(unchanged, 1 << number), _in(urls, both)),
+                missing={cause: _in(sets, one) for cause, sets in lost_urls.items()},
+            )
+        )
+    return pairs
+
+
+def _sets(db: Connection, things: str) -> Counter[int]:
+    query = f"SELECT crawls, count(*) FROM {things} GROUP BY crawls"
+    return Counter(dict(db.execute(query).fetchall()))
+
+
+def _in(sets: Counter[int], wanted: int) -> int:
+    """How many things have all of these bits."""
+    return sum(count for bits, count in sets.items() if bits & wanted == wanted)
+
+
+def _kept_together(
+    db: Connection, members: Sequence[Member], ends: Sequence[tuple[Member, Member]]
+) -> tuple[Counter[int], Counter[int]]:
+    """Digests that stayed at a URL, and URLs that kept a digest, by their sets of pairs."""
+    columns = {
+        "number": range(len(ends)),
+        "ends": [earlier.bit | later.bit for earlier, later in ends],
+        "span": [2 * later.bit - earlier.bit for earlier, later in ends],
+    }
+    db.register("pairs", pa.table(columns))
+    whole = sum(member.bit for member in members if member.is_whole)
+    lasting = "(FROM versions WHERE bit_count(crawls) > 1)"
+    # A crawl that was cut short and lacks a URL is no sign that the URL changed.
+    breaks = f"""(
+        SELECT address, version.crawls, (urls.crawls | {whole}) & ~version.crawls AS breaks
+        FROM {lasting} AS version JOIN urls USING (address)
+    )"""
+    return (
+        _sets(db, _pairs_by("digest", f"(SELECT digest, crawls, 0 AS breaks FROM {lasting})")),
+        _sets(db, _pairs_by("address", breaks)),
+    )
+
+
+def _pairs_by(key: str, versions: str) -> str:
+    """For each key, the pairs that one of its versions spans from end to end, with no break."""
+    return f"""(
+        SELECT bit_or(spanned) AS crawls FROM {versions} JOIN (
+            SELECT crawls, breaks, bit_or(1::HUGEINT << number) AS spanned
+            FROM (SELECT DISTINCT crawls, breaks FROM {versions}), pairs
+            WHERE crawls & ends = ends AND breaks & span = 0 GROUP BY crawls, breaks
+        ) USING (crawls, breaks) GROUP BY {key}
+    )"""

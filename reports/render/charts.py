@@ -1,0 +1,205 @@
+"""Charts as SVG, to stand inside a page."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import cycle
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from archiver.cli.output import plain
+from reports.model import Chart, Mark, Series, Unit
+
+_INK, _RULE, _GREY = "#45474d", "#e0ddd5", "#a9a69e"
+#: They follow the accent, and stay apart for readers who confuse red with green.
+_COLOURS = ("#d98324", "#7fb2dd", "#7a3b69", "#2a8c7a", "#e6c84f")
+_LINE_MARKERS = "osD^v"
+_FONTS = "system-ui, 'Segoe UI', 'Liberation Sans', sans-serif"
+_LONGEST_LABEL = 30
+#: Inches.
+_WIDTH, _PLOT_HEIGHT, _LETTER = 6.4, 2.3, 0.075
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    # Labels come from the web, and must not be read as TeX.
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "text.color": _INK,
+    "axes.labelcolor": _INK,
+    "axes.edgecolor": _GREY,
+    "axes.axisbelow": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": _RULE,
+    "xtick.color": _GREY,
+    "xtick.labelcolor": _INK,
+    "ytick.labelcolor": _INK,
+    "ytick.left": False,
+    "timezone": "UTC",
+}
+
+
+def svg(chart: Chart, name: str, accent: str) -> str:
+    """`name` keeps the ids of one chart apart from those of the others on its page."""
+    with matplotlib.rc_context(_STYLE | {"svg.hashsalt": name}), warnings.catch_warnings():
+        # The browser draws the text, with fonts that have the letters.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = _draw(chart, accent)
+        out = io.StringIO()
+        figure.savefig(out, format="svg", transparent=True)
+    drawing = out.getvalue()
+    drawing = drawing[drawing.index("<svg") :]
+    drawing = re.sub(r'<metadata>.*?</metadata>|(?<=<g) id="[^"]*"', "", drawing, flags=re.S)
+    return re.sub(r"'DejaVu Sans'[^;\"<>]*sans-serif", _FONTS, drawing)
+
+
+def _draw(chart: Chart, accent: str) -> Figure:
+    series, mark = chart.series, chart.series[0].mark
+    palette = cycle((accent, *_COLOURS))
+    colours = [_GREY if one.muted else next(palette) for one in series]
+    if mark in (Mark.BARS, Mark.STACKS):
+        lanes = len(series) if mark is Mark.BARS else 1.6
+        height = len(series[0].x) * (0.12 + 0.14 * lanes)
+        axes = _frame(chart, height, left=0.3 + _LETTER * max(map(len, _labels(series[0]))))
+        (_bars if mark is Mark.BARS else _stacks)(axes, chart, colours)
+    else:
+        axes = _frame(chart, _PLOT_HEIGHT, left=0.8)
+        (_columns if mark is Mark.COLUMNS else _lines)(axes, chart, colours)
+    if len(series) > 1:
+        handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
+        axes.figure.legend(
+            [handles[str(number)] for number in range(len(series))],
+            [_short(one.label, 36) for one in series],
+            loc="upper left",
+            ncols=_legend_columns(series),
+            frameon=False,
+            handlelength=1.2,
+            columnspacing=1.4,
+            borderaxespad=0,
+        )
+    assert isinstance(axes.figure, Figure)
+    return axes.figure
+
+
+def _frame(chart: Chart, height: float, left: float) -> Axes:
+    # Margins are reckoned here, since matplotlib's own layout would draw each chart twice.
+    legend_rows = -(-len(chart.series) // _legend_columns(chart.series))
+    top, bottom = (0.15 + 0.22 * legend_rows if len(chart.series) > 1 else 0.15), 0.55
+    whole = top + height + bottom
+    figure = Figure(figsize=(_WIDTH, whole))
+    right = 0.55 if chart.series[0].mark is Mark.BARS else 0.25
+    return figure.add_axes(
+        (left / _WIDTH, bottom / whole, 1 - (left + right) / _WIDTH, height / whole)
+    )
+
+
+def _legend_columns(series: Sequence[Series]) -> int:
+    widths = [0.5 + _LETTER * len(_short(one.label, 36)) for one in series]
+    return len(series) if sum(widths) <= _WIDTH else max(1, int(_WIDTH / max(widths)))
+
+
+def _side_by_side(chart: Chart) -> Iterator[tuple[int, Any, Any, float]]:
+    """For each series: its number, its bars' positions, their values and their thickness."""
+    thickness = 0.78 / len(chart.series)
+    for number, series in enumerate(chart.series):
+        shift = (number - (len(chart.series) - 1) / 2) * thickness
+        yield number, np.arange(len(series.x)) + shift, _values(series.y), thickness
+
+
+def _columns(axes: Axes, chart: Chart, colours: list[str]) -> None:
+    for number, places, values, thickness in _side_by_side(chart):
+        axes.bar(places, values, thickness * 0.92, color=colours[number], label=str(number))
+    labels = _labels(chart.series[0])
+    crowded = max(map(len, labels)) * len(labels) * _LETTER > _WIDTH - 1
+    axes.set_xticks(range(len(labels)), labels, fontsize=8 if crowded else None)
+    axes.tick_params(bottom=False)
+    _upright(axes, chart)
+
+
+def _bars(axes: Axes, chart: Chart, colours: list[str]) -> None:
+    for number, places, values, thickness in _side_by_side(chart):
+        bars = axes.barh(places, values, thickness * 0.9, color=colours[number], label=str(number))
+        shown = ["" if v is None else chart.unit.show(v) for v in chart.series[number].y]
+        axes.bar_label(bars, shown, padding=3, fontsize=8)
+    _lying(axes, chart)
+
+
+def _stacks(axes: Axes, chart: Chart, colours: list[str]) -> None:
+    start = np.zeros(len(chart.series[0].x))
+    for number, series in enumerate(chart.series):
+        values = np.nan_to_num(_values(series.y))
+        places = range(len(start))
+        axes.barh(places, values, 0.7, start, color=colours[number], label=str(number))
+        start = start + values
+    _lying(axes, chart)
+
+
+def _lines(axes: Axes, chart: Chart, colours: list[str]) -> None:
+    for number, series in enumerate(chart.series):
+        marker = _LINE_MARKERS[number % len(_LINE_MARKERS)]
+        style: dict[str, Any] = {"color": colours[number], "label": str(number), "clip_on": False}
+        if series.mark is Mark.POINTS:
+            style |= {"linestyle": "none", "marker": marker, "markersize": 5.5, "zorder": 3}
+        elif len(series.x) < 20:
+            style |= {"marker": marker, "markersize": 4.5}
+        axes.plot(series.x, _values(series.y), **style)
+        if series.upper:
+            axes.vlines(series.x, _values(series.y), _values(series.upper), colours[number], lw=1)
+    if isinstance(chart.series[0].x[0], datetime):
+        locator: Any = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]
+    else:
+        if chart.logarithmic_x:
+            _logarithmic(axes)
+        axes.xaxis.set_major_formatter(lambda value, _: Unit.NUMBER.show(value))
+    _upright(axes, chart)
+    if chart.unit is Unit.SHARE:
+        axes.set_ylim(0, 1)
+
+
+def _logarithmic(axes: Axes) -> None:
+    axes.set_xscale("log")
+    low, high = axes.get_xlim()
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1,) if high > low * 3000 else (1, 2, 5)))
+    axes.xaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _upright(axes: Axes, chart: Chart) -> None:
+    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set_ylim(bottom=0)
+    axes.spines["left"].set_visible(False)
+    _scale(axes.yaxis, chart.unit)
+
+
+def _lying(axes: Axes, chart: Chart) -> None:
+    labels = _labels(chart.series[0])
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(xlabel=chart.y_label, ylim=(len(labels) - 0.5, -0.5))
+    axes.set_xlim(0, min(1, axes.get_xlim()[1]) if chart.unit is Unit.SHARE else None)
+    _scale(axes.xaxis, chart.unit)
+
+
+def _scale(axis: Any, unit: Unit) -> None:
+    axis.grid(True)
+    axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5], integer=unit is Unit.COUNT))
+    axis.set_major_formatter(lambda value, _: unit.show(value).replace(".0 ", " "))
+
+
+def _values(values: Sequence[float | None]) -> Any:
+    return np.array(values, dtype=float)
+
+
+def _labels(series: Series) -> list[str]:
+    return [_short(label, _LONGEST_LABEL) for label in series.x]
+
+
+def _short(label: object, most: int) -> str:
+    text = plain(label)
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,0 +1,35 @@
+"""A report as one page that needs no other file, and runs no script."""
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from archiver import __version__, dates
+from archiver.cli.output import plain
+from reports.model import Exhibit, Report, Unit
+from reports.published import address_mark
+from reports.render import charts
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def page(report: Report, accent: str) -> str:
+    def drawing(exhibit: Exhibit) -> Markup:
+        assert exhibit.chart
+        return Markup(charts.svg(exhibit.chart, exhibit.name, accent))
+
+    return _TEMPLATES.get_template("report.html").render(
+        report=report,
+        accent=accent,
+        made=dates.readable(dates.now())[:10],
+        version=__version__,
+        drawing=drawing,
+        address=lambda text: Markup(address_mark(plain(text))),
+        plain=plain,
+        Unit=Unit,
+    )

@@ -1,0 +1,51 @@
+"""A report without its pictures: a summary for the terminal, and tables for spreadsheets."""
+
+import textwrap
+from pathlib import Path
+
+from archiver.cli.output import plain, print_table
+from archiver.spreadsheet import save_csv
+from reports.model import Exhibit, Report
+
+_WIDTH = 100
+
+
+def print_summary(report: Report) -> None:
+    print(plain(f"{report.title}: {report.subject}"))
+    _print_paragraph(report.coverage)
+    for note in report.notes:
+        _print_paragraph(f"Note: {note}")
+    for exhibit in report.exhibits:
+        if exhibit.in_summary:
+            _print_exhibit(exhibit)
+    if report.credit:
+        print()
+        _print_paragraph(report.credit)
+
+
+def save_tables(report: Report, folder: Path) -> list[Path]:
+    """One CSV file for each table. Numbers are not rounded, and shares run from 0 to 1."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for exhibit in report.exhibits:
+        paths.append(folder / f"{report.kind}-{exhibit.name}.csv")
+        rows = ([figure.value for figure in row] for row in exhibit.sheet.figures())
+        save_csv(paths[-1], exhibit.sheet.headings, rows)
+    return paths
+
+
+def _print_exhibit(exhibit: Exhibit) -> None:
+    print(f"\n{exhibit.title}")
+    _print_paragraph(exhibit.finding)
+    rows, most = exhibit.sheet.rows, exhibit.summary_rows
+    if exhibit.listing:
+        print(f"\n{exhibit.listing}")
+    elif rows:
+        print()
+        print_table(exhibit.sheet.headings, exhibit.sheet.figures(most))
+        if most and len(rows) > most:
+            print(f"… and {len(rows) - most:,} more: add --json or --csv DIR to see all.")
+
+
+def _print_paragraph(text: str) -> None:
+    print(textwrap.fill(plain(text), _WIDTH, break_long_words=False, break_on_hyphens=False))

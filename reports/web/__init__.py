@@ -1,0 +1,1 @@
+"""The web report: what a national web is made of."""

@@ -1,0 +1,204 @@
+"""Each distribution of the web report: its definition, its query, and how its finding reads.
+
+A finding may name any measure, and `{top}` and `{top_share}` for the commonest class.
+"""
+
+from dataclasses import dataclass
+
+from reports.queries import Classes
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Distribution:
+    name: str
+    title: str
+    #: What is counted, and by what.
+    things: str
+    by: str
+    #: A row for each thing, holding its class or its number.
+    values: str
+    #: None where the values are names.
+    classes: Classes | None = None
+    finding: str
+    definition: str
+
+
+_LINKS = Classes.of_counts(0, 0, 1, 2, 5, 10, 100, 1000)
+
+SITES = (
+    Distribution(
+        name="contents_per_site",
+        title="Contents a site",
+        things="sites",
+        by="Contents",
+        values="SELECT contents FROM sites",
+        classes=Classes.of_counts(1, 1, 10, 100, 1000, 10_000),
+        finding="A site has {contents_per_site} contents on average; {single_content_sites} of "
+        "sites have just one, and {small_sites} at most 100.",
+        definition="Sites, by their number of contents.",
+    ),
+    Distribution(
+        name="tlds",
+        title="Top-level domains",
+        things="sites",
+        by="Domain",
+        values="SELECT tld FROM sites",
+        finding="The commonest top-level domain is {top}, with {top_share} of sites, and "
+        "{www_sites} of all names start with www.",
+        definition="Sites, by the last label of their names. An IP address counts as unknown.",
+    ),
+    Distribution(
+        name="servers",
+        title="Server software",
+        things="sites",
+        by="Server",
+        values="SELECT server FROM sites",
+        finding="The commonest server is {top}, on {top_share} of sites.",
+        definition="Sites, by the product that the Server header of most of their contents names.",
+    ),
+    Distribution(
+        name="https",
+        title="Use of https",
+        things="sites",
+        by="Scheme",
+        values="SELECT if(https, if(http, 'both', 'https only'), 'http only') FROM sites",
+        finding="{https_sites} of sites use https, and it carries {https} of contents.",
+        definition="Sites, by the schemes of their contents.",
+    ),
+)
+
+CONTENTS = (
+    Distribution(
+        name="url_length",
+        title="Length of URLs",
+        things="contents",
+        by="Characters",
+        values="SELECT url_length FROM contents",
+        classes=Classes.of_counts(1, 20, 40, 60, 80, 100, 150, 200),
+        finding="A URL has {url_length} characters on average, and {dynamic} have a query.",
+        definition="Contents, by the characters in their URLs. One with a query is called dynamic.",
+    ),
+    Distribution(
+        name="last_modified",
+        title="Age, by Last-Modified",
+        things="contents",
+        by="Age",
+        # Servers' clocks stray, so only a date over a day ahead is taken for false.
+        values="SELECT if(age >= -1, age, NULL) FROM contents",
+        classes=Classes(
+            (1, 7, 30, 365, 1826, 10**6),
+            ("≤1 day", "≤1 week", "≤1 month", "≤1 year", "≤5 years", "older", "no date"),
+        ),
+        finding="{last_modified} of contents say when they were last modified.",
+        definition="Contents, by the time from their Last-Modified header to their capture. A "
+        "date that cannot be read, or lies over a day ahead, counts as no date.",
+    ),
+    Distribution(
+        name="size",
+        title="Size of contents",
+        things="contents",
+        by="Kilobytes",
+        values="SELECT size / 1000 FROM contents WHERE size IS NOT NULL",
+        classes=Classes(
+            (1, 4, 16, 64, 256, 1000, 10_000),
+            ("≤1", "1–4", "4–16", "16–64", "64–256", "256–1,000", "1,000–10,000", ">10,000"),
+        ),
+        finding="A content has {size} on average, and the commonest class is {top} kB.",
+        definition="Contents, by their decoded size.",
+    ),
+    Distribution(
+        name="languages",
+        title="Languages",
+        things="texts",
+        by="Language",
+        values="SELECT language FROM contents WHERE holds_text AND in_country",
+        finding="The commonest language is {top}, with {top_share} of the texts under the "
+        "national domain.",
+        definition="Text contents under the national top-level domain, by the ISO code of the "
+        "language that their text is in.",
+    ),
+    Distribution(
+        name="duplicates",
+        title="Duplicates",
+        things="digests",
+        by="Duplicates",
+        values="SELECT copies - 1 FROM digests",
+        classes=Classes.of_counts(0, 0, 1, 2, 3, 4, 5, 10, 100, 1000),
+        finding="{duplicates} of contents repeat another: {duplicates_within_sites} within their "
+        "own site, and {duplicates_across_sites} across sites.",
+        definition="Distinct digests of the decoded body, by how many further contents have them. "
+        "The share of duplicates is 1 − distinct digests ÷ contents.",
+    ),
+)
+
+LINKS = (
+    Distribution(
+        name="outlinks_per_page",
+        title="Links to other sites",
+        things="pages",
+        by="Links to other sites",
+        values="SELECT links FROM outlinks",
+        classes=_LINKS,
+        finding="On average a page links to {outlinks_per_page} URLs on other sites of the crawl, "
+        "and {pages_without_outlinks} of pages link to none.",
+        definition="HTML contents, by their distinct link targets on another site of the crawl. "
+        "Embeds, such as pictures and scripts, are not links.",
+    ),
+    Distribution(
+        name="national_links",
+        title="Where links between sites lead",
+        things="links",
+        by="Target",
+        values="SELECT CASE WHEN NOT is_national THEN 'outside the crawl' "
+        "WHEN to_home THEN 'a home page' ELSE 'a deeper page' END FROM outward",
+        finding="{national_links} of the links that leave a site end on another site of the crawl.",
+        definition="Distinct links from a content to another host. A home page is a site's root, "
+        "or the index or default file there.",
+    ),
+    Distribution(
+        name="contents_with_inlinks",
+        title="Links to a content",
+        things="contents",
+        by="Links from other sites",
+        values="SELECT links FROM inlinks",
+        classes=_LINKS,
+        finding="{contents_with_inlinks} of contents are linked to from another site.",
+        definition="Contents, by the links to them from the crawl's other sites, by any scheme.",
+    ),
+    Distribution(
+        name="sites_with_inlinks",
+        title="Links to a site",
+        things="sites",
+        by="Sites that link to it",
+        values="SELECT inlinks FROM ranks",
+        classes=_LINKS,
+        finding="{sites_with_inlinks} of sites are linked to from another; no link between the "
+        "crawl's sites leads to the rest.",
+        definition="Sites, by how many other sites of the crawl link to them.",
+    ),
+)
+
+QUALITY = (
+    Distribution(
+        name="broken_links",
+        title="Broken links",
+        things="linked URLs",
+        by="Answer",
+        values="SELECT coalesce(fault, 'works') FROM linked",
+        finding="{broken_links} of linked URLs are broken, and {pages_with_broken_links} of pages "
+        "link to one.",
+        definition="The distinct URLs that contents link to and that the crawl asked for, by its "
+        "last answer. A redirect counts as working.",
+    ),
+    Distribution(
+        name="doctypes",
+        title="Doctypes",
+        things="pages",
+        by="Doctype",
+        values="SELECT doctype FROM pages",
+        finding="The commonest doctype is {top}, on {top_share} of pages.",
+        definition="HTML contents, by the kind of document type that they declare.",
+    ),
+)
+
+DISTRIBUTIONS = (*SITES, *CONTENTS, *LINKS, *QUALITY)

@@ -1,0 +1,69 @@
+"""The crawl limits that a crawl's own figures suggest."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from archiver.settings.crawling import CrawlSettings
+from archiver.tables import Connection
+from archiver.tables.query import literal
+from reports.queries import Classes, tally
+
+DEFINITION = (
+    "Each limit is the first of 1, 2, 5, 10, 20… that is at least twice what 99.9% of the "
+    "crawl's sites, or of its contents of that type, stay within; and never under 1,000 pages or "
+    "1 MB. Other types keep their present limits. What the crawl itself cut short counts as cut."
+)
+_COVERED, _MARGIN = 0.999, 2
+_LEAST_PAGES, _LEAST_BYTES = 1000, 1_000_000
+_MOST_TYPES = 8
+_MEDIA_TYPE = r"[a-z]+/[a-z0-9.+_-]+"
+_ROUND = [step * 10**power for power in range(3, 13) for step in (1, 2, 5)]
+
+
+@dataclass(frozen=True, slots=True)
+class Limit:
+    value: int
+    #: How many things it was worked out from, and how many of them it would have cut.
+    among: int
+    cuts: int
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    pages: Limit
+    #: By media type.
+    sizes: dict[str, Limit]
+
+    def settings(self, present: CrawlSettings) -> dict[str, object]:
+        suggested = {kind: limit.value for kind, limit in self.sizes.items()}
+        kept = {kind: most for kind, most in present.max_bytes.items() if kind not in suggested}
+        return {"max_pages_per_site": self.pages.value, "max_bytes": suggested | kept}
+
+    def toml(self, present: CrawlSettings) -> str:
+        sizes = self.settings(present)["max_bytes"]
+        assert isinstance(sizes, dict)
+        pairs = ", ".join(f"{json.dumps(kind)} = {most:_}" for kind, most in sizes.items())
+        return f"[crawl]\nmax_pages_per_site = {self.pages.value:_}\nmax_bytes = {{{pairs}}}"
+
+
+def suggest(db: Connection) -> Limits:
+    """From the views `sites` and `contents`, which must not be empty."""
+    declared = tally(db, "SELECT declared_type FROM contents WHERE size NOT NULL")
+    kinds = [kind for kind in declared if re.fullmatch(_MEDIA_TYPE, kind)][:_MOST_TYPES]
+    sizes = "SELECT size FROM contents WHERE size NOT NULL AND declared_type = "
+    return Limits(
+        _limit(db, "SELECT contents FROM sites", _LEAST_PAGES),
+        {kind: _limit(db, sizes + literal(kind), _LEAST_BYTES) for kind in kinds},
+    )
+
+
+def _limit(db: Connection, values: str, least: int) -> Limit:
+    candidates = [limit for limit in _ROUND if limit >= least]
+    ends = sorted({*candidates, *(limit // _MARGIN for limit in candidates)})
+    counts = list(tally(db, values, Classes(ends, [*map(str, ends), "more"])).values())
+    within = {end: sum(counts[: number + 1]) for number, end in enumerate(ends)}
+    among = sum(counts)
+    enough = (limit for limit in candidates if within[limit // _MARGIN] >= _COVERED * among)
+    value = next(enough, candidates[-1])
+    return Limit(value, among, among - within[value])

@@ -1,0 +1,77 @@
+"""Each figure of the web report: its definition, and the query that works it out.
+
+The views are made in `survey.py`.
+"""
+
+from dataclasses import dataclass
+
+from reports.model import Unit
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    #: In JSON.
+    name: str
+    label: str
+    unit: Unit
+    query: str
+
+
+def _share(name: str, label: str, of: str, condition: str) -> Measure:
+    return Measure(name, label, Unit.SHARE, f"SELECT avg(({condition})::INT) FROM {of}")
+
+
+def _mean(name: str, label: str, unit: Unit, of: str, value: str) -> Measure:
+    return Measure(name, label, unit, f"SELECT avg({value}) FROM {of}")
+
+
+def _ratio(name: str, label: str, of: str, part: str, whole: str) -> Measure:
+    query = f"SELECT sum({part}) / nullif(sum({whole}), 0) FROM {of}"
+    return Measure(name, label, Unit.SHARE, query)
+
+
+#: Those that the study has too.
+OF_THE_STUDY = (
+    Measure("contents", "Contents", Unit.COUNT, "SELECT count(*) FROM contents"),
+    Measure("sites", "Sites", Unit.COUNT, "SELECT count(*) FROM sites"),
+    _mean("contents_per_site", "Contents a site", Unit.NUMBER, "sites", "contents"),
+    _share("single_content_sites", "Sites with one content", "sites", "contents = 1"),
+    _share("small_sites", "Sites with at most 100", "sites", "contents <= 100"),
+    _share("www_sites", "Sites named www", "sites", "starts_with(site, 'www')"),
+    _mean("url_length", "Characters in a URL", Unit.NUMBER, "contents", "url_length"),
+    _share("dynamic", "Contents with a query", "contents", "dynamic"),
+    _share("last_modified", "Contents with Last-Modified", "contents", "dated"),
+    _mean("size", "Size of a content", Unit.BYTES, "contents", "size"),
+    _mean("text_size", "Size of its text", Unit.BYTES, "parsed WHERE holds_text", "text_size"),
+    _ratio("duplicates", "Duplicates", "digests", "copies - 1", "copies"),
+    _mean("outlinks_per_page", "Links to other sites, a page", Unit.NUMBER, "outlinks", "links"),
+    _share("pages_without_outlinks", "Pages with no such link", "outlinks", "links = 0"),
+    _share("national_links", "Outward links that stay in the crawl", "outward", "is_national"),
+    _share("links_to_home", "Of those, links to a home page", "national", "to_home"),
+    _share("contents_with_inlinks", "Contents linked from another site", "inlinks", "links > 0"),
+    _share("sites_with_inlinks", "Sites linked from another site", "ranks", "inlinks > 0"),
+)
+
+DETAILS = (
+    _ratio("duplicates_within_sites", "Within a site", "digests", "copies - sites", "copies"),
+    _ratio("duplicates_across_sites", "Across sites", "digests", "sites - 1", "copies"),
+    _share("https", "Contents served by https", "contents", "https"),
+    _share("https_sites", "Sites that use https", "sites", "https"),
+    _share("broken_links", "Linked URLs that are broken", "linked", "fault IS NOT NULL"),
+    _share("pages_with_broken_links", "Pages with a broken link", "page_faults", "has_fault"),
+)
+
+ACCESSIBILITY = (
+    _ratio("images_without_alt", "Images without alt text", "pages", "bare_images", "images"),
+    _share("pages_without_language", "Pages without a language", "pages", "NOT has_language"),
+    _share("pages_without_title", "Pages without a title", "pages", "NOT has_title"),
+)
+
+FORMATS = (
+    _share("pages_without_doctype", "Pages without a doctype", "pages", "doctype = 'none'"),
+    _share("pages_without_charset", "Pages without a charset", "pages", "right_charset IS NULL"),
+    _share("wrong_charset", "Pages with a wrong charset", "pages", "right_charset IS FALSE"),
+    _share("wrong_media_type", "Contents with a wrong type", "contents", "mislabelled"),
+)
+
+MEASURES = {m.name: m for m in (*OF_THE_STUDY, *DETAILS, *ACCESSIBILITY, *FORMATS)}

@@ -1,0 +1,129 @@
+"""Making the web report."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from archiver import dates, tables
+from archiver.archive import Archive
+from archiver.crawls import Crawl
+from archiver.errors import NotArchived, UsageError
+from archiver.tables import Connection
+from reports import choosing, study
+from reports.contents import DEFINITION, Dating, Narrowing, dating, keep_contents
+from reports.model import Exhibit, Figure, Report
+from reports.queries import one
+from reports.web import distributions, exhibits, limits, measures
+from reports.web.exhibits import Surveys
+from reports.web.survey import prepare, survey
+
+_HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_with_inlinks")
+
+
+def web_report(
+    archive: Archive,
+    crawl: Crawl,
+    narrowing: Narrowing | None = None,
+    against: Crawl | None = None,
+) -> Report:
+    narrowing = narrowing or Narrowing()
+    if against == crawl:
+        raise UsageError(f"The report is on {crawl.name!r} already. Give --against another crawl.")
+    ours = archive.settings.scope.tlds
+    national = [tld for tld in ours if tld in narrowing.tlds] or narrowing.tlds or ours
+    with _opened(archive, crawl, narrowing) as (db, when):
+        compared = {crawl.name: survey(db, national, texts_only=False)}
+        suggested = limits.suggest(db)
+        is_mixed = one(db, "SELECT bool_or(NOT holds_text) FROM contents")
+        texts = survey(db, national, texts_only=True) if is_mixed else None
+    if against:
+        with _opened(archive, against, narrowing) as (db, _):
+            compared[against.name] = survey(db, national, texts_only=False)
+    surveys, present = Surveys(compared, texts), archive.settings.crawl
+    crawls = [crawl, *filter(None, [against])]
+    notes = [*_state_notes(crawls), *choosing.index_notes(archive, crawls)]
+    values: dict[str, Any] = {
+        **{"crawl": crawl.name, "series": crawl.series, "timestamp": when.timestamp},
+        **surveys.main.values,
+        "texts_only": (texts or surveys.main).values,
+        "study": study.WEB,
+        "against": against and {"crawl": against.name, **compared[against.name].values},
+        "limits": suggested.settings(present),
+        "notes": notes,
+    }
+    figures = [measures.MEASURES[name] for name in _HEADLINES]
+    return Report(
+        kind="web",
+        name=f"web-{crawl.uid}{narrowing.suffix}",
+        title="A portrait of the web",
+        period=when.period,
+        subject=crawl.name,
+        coverage=_coverage(crawl, when, narrowing, against),
+        headlines={m.label: Figure(values[m.name], m.unit) for m in figures},
+        notes=notes,
+        sections=_sections(surveys) | {"Limits": [exhibits.suggested_limits(suggested, present)]},
+        values=values,
+        credit=study.CREDIT,
+    )
+
+
+@contextmanager
+def _opened(
+    archive: Archive, crawl: Crawl, narrowing: Narrowing
+) -> Iterator[tuple[Connection, Dating]]:
+    with tables.connect(archive, crawls=[crawl]) as db:
+        keep_contents(db, "all_contents", crawl, narrowing)
+        if not (when := dating(db, "all_contents")):
+            narrowed = f" ({', '.join(narrowing.words)})" if narrowing.words else ""
+            raise NotArchived(
+                f"The crawl {crawl.name!r} has no contents{narrowed}. {DEFINITION}\n"
+                "To see what it did fetch, run: archiver report crawl"
+            )
+        prepare(db, crawl)
+        yield db, when
+
+
+def _coverage(crawl: Crawl, when: Dating, narrowing: Narrowing, against: Crawl | None) -> str:
+    first, last = (dates.readable(t)[:10] for t in (when.period.first, when.period.last))
+    period = f"on {first}" if first == last else f"from {first} to {last}"
+    words = [f"A crawl of the {crawl.series} series, captured {period}", *narrowing.words]
+    return "; ".join([*words, *([f"beside {against.name}"] if against else [])]) + "."
+
+
+def _state_notes(crawls: list[Crawl]) -> list[str]:
+    return [
+        f"The crawl {crawl.name} is {crawl.state}, not complete: its figures describe only the "
+        "part of the web that it reached."
+        for crawl in crawls
+        if not choosing.is_whole(crawl)
+    ]
+
+
+def _sections(surveys: Surveys) -> dict[str, list[Exhibit]]:
+    def drawn(group: tuple[distributions.Distribution, ...]) -> list[Exhibit]:
+        return [exhibits.distribution(each, surveys) for each in group]
+
+    accessibility = exhibits.faults(
+        "accessibility",
+        "Accessibility",
+        measures.ACCESSIBILITY,
+        "Shares of img elements with no alt attribute, and of HTML contents with no lang "
+        "attribute or no title.",
+        surveys,
+    )
+    formats = exhibits.faults(
+        "formats",
+        "Respect for formats",
+        measures.FORMATS,
+        "Shares of HTML contents that declare no doctype, no charset, or a charset that their "
+        "bytes contradict; and of all contents whose bytes contradict their media type.",
+        surveys,
+    )
+    rankings = [exhibits.ranking(s, surveys.main) for s in ("pagerank", "authority", "hub")]
+    return {
+        "In brief": [exhibits.beside_the_study(surveys)],
+        "Sites": drawn(distributions.SITES),
+        "Contents": [exhibits.media_types(surveys), *drawn(distributions.CONTENTS)],
+        "Links": [*drawn(distributions.LINKS), *rankings],
+        "Quality": [accessibility, formats, *drawn(distributions.QUALITY)],
+    }
