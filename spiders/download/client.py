@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
+from archiver.fetchlog import Failure
 from archiver.settings.crawling import CrawlSettings
 from spiders.download.connection import Connection
-from spiders.download.fetch import Answer, Failure, Fetch, NoAnswer, Unanswered
+from spiders.download.fetch import Answer, Fetch, NoAnswer, Unanswered
 from spiders.download.guard import UNSAFE_PORTS, Guard, named_address
 from spiders.download.limits import AddressTurns
 from spiders.download.pool import Pool, Route

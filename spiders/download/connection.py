@@ -5,8 +5,9 @@ import ssl
 from collections.abc import Callable
 from typing import cast
 
+from archiver.fetchlog import Failure
 from archiver.warc.head import MAX_HEAD, Head, head_length, parse_head
-from spiders.download.fetch import Failure, Truncation, Unanswered
+from spiders.download.fetch import Truncation, Unanswered
 from spiders.download.limits import Bandwidth
 from spiders.download.reader import ResponseReader
 from spiders.download.tls import Tls

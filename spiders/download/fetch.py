@@ -6,36 +6,9 @@ from enum import StrEnum
 from functools import partial
 from typing import IO
 
+from archiver.fetchlog import Failure
 from archiver.warc.body import Measure, decode
 from archiver.warc.head import Head
-
-
-class Failure(StrEnum):
-    """Why no HTTP answer came."""
-
-    NO_SUCH_HOST = "no-such-host"
-    DNS = "dns-failure"
-    CONNECTION = "connection-failed"
-    TLS = "tls-failure"
-    #: The proxy would not open a tunnel to the site.
-    TUNNEL = "tunnel-refused"
-    #: The proxy itself is down or wants a password. That says nothing of the site.
-    PROXY = "proxy-failure"
-    TIMEOUT = "timeout"
-    EMPTY = "empty-response"
-    NOT_HTTP = "not-http"
-    PRIVATE_ADDRESS = "private-address"
-    UNSAFE_PORT = "unsafe-port"
-
-    @property
-    def is_refusal(self) -> bool:
-        """Whether it was our own guard that kept the request from going out."""
-        return self in (Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT)
-
-    @property
-    def may_pass(self) -> bool:
-        """Whether another try could go better."""
-        return not self.is_refusal and self not in (Failure.NO_SUCH_HOST, Failure.NOT_HTTP)
 
 
 class Unanswered(Exception):

@@ -8,9 +8,10 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
+from archiver.fetchlog import Failure
 from archiver.settings.fetching import FetchSettings
 from spiders.download.connection import Connection
-from spiders.download.fetch import Failure, Unanswered
+from spiders.download.fetch import Unanswered
 from spiders.download.limits import Bandwidth
 from spiders.download.request import Proxy, Target, connect_request
 

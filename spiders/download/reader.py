@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import IO
 
+from archiver.fetchlog import Failure
 from archiver.warc.body import MAX_RATIO, Measure, Meter
 from archiver.warc.chunks import Dechunker
 from archiver.warc.head import MAX_HEAD, NO_HEAD, Head, head_length, parse_head
-from spiders.download.fetch import Failure, Truncation, Unanswered
+from spiders.download.fetch import Truncation, Unanswered
 
 # Browsers look for the status line this far, past what an earlier response may have left.
 _MAX_STRAY = 4

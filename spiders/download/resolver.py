@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from spiders.download.fetch import Failure, Unanswered
+from archiver.fetchlog import Failure
+from spiders.download.fetch import Unanswered
 
 if TYPE_CHECKING:
     from aiodns import DNSResolver

@@ -13,10 +13,11 @@ from contextlib import contextmanager
 import pytest
 import trustme
 
+from archiver.fetchlog import Failure
 from archiver.settings.crawling import CrawlSettings
 from spiders.download import tls
 from spiders.download.client import Client
-from spiders.download.fetch import Answer, Failure, Truncation
+from spiders.download.fetch import Answer, Truncation
 from spiders.download.guard import Guard, names_private_address
 from tests.support.dns import NameServer
 from tests.support.web import response

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from archiver.fetchlog import Failure
 from archiver.warc.body import measure
 from archiver.warc.head import MAX_HEAD, parse_head
-from spiders.download.fetch import Failure, Truncation, Unanswered
+from spiders.download.fetch import Truncation, Unanswered
 from spiders.download.reader import ResponseReader
 
 OK = b"HTTP/1.1 200 OK\r\n"
