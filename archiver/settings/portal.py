@@ -15,7 +15,7 @@ class PortalSettings(Section):
     )
     notice: str | dict[str, str] | None = Field(
         None,
-        description="A line shown at the top of every page, written like the name.",
+        description="A line shown at the top of every portal page, written like the name.",
         examples=["The reading room is closed on Mondays."],
     )
     logo: str | None = Field(

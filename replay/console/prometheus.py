@@ -10,11 +10,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from archiver.archive import Archive
-from archiver.catalog.fixity import Condition
 from archiver.errors import ArchiverError
+from archiver.status import health
 from replay import metrics
 from replay.console.desk import Desk, desk
-from replay.console.preservation import store_states
 
 #: A field of the crawl's tally: its metric, and what that counts.
 _CRAWL_COUNTERS = {
@@ -85,7 +84,8 @@ def _crawls(desk: Desk) -> Iterator[Metric]:
 
 
 def _copies(archive: Archive) -> Metric:
-    rows = [(s.url, c, s.copies[c]) for s in store_states(archive) for c in Condition]
+    conditions = ("sound", "damaged", "missing", "unchecked")
+    rows = [(s.url, c, getattr(s, c)) for s in health(archive).stores for c in conditions]
     meaning = "Copies of files, by what their last check found."
     return _family("file_copies", meaning, ["store", "condition"], rows)
 

@@ -4,14 +4,12 @@ from flask import Blueprint, abort
 from flask.typing import ResponseReturnValue
 
 from archiver.capture import Selection
-from archiver.errors import UsageError
 from archiver.search.answers import Tally
 from archiver.search.question import Question
 from archiver.urls import KeyRange, Match, key_ranges, site, typed_url
 from replay.charts import year_bars
 from replay.portal import parameters
-from replay.portal.look import _, render
-from replay.portal.parameters import Mistake
+from replay.portal.look import render
 from replay.visit import visit
 
 SITES_A_PAGE = 60
@@ -58,11 +56,7 @@ def sites() -> str:
 @pages.get("/site")
 def one_site() -> ResponseReturnValue:
     """A site's pages in the order of their addresses, continuing `after` a key."""
-    view, typed = visit().view, parameters.text("host")
-    try:
-        host = site(typed_url(typed))
-    except UsageError:
-        raise Mistake(_("“%(text)s” is not a web address.") % {"text": typed}) from None
+    view, host = visit().view, site(typed_url(parameters.url("host")))
     after = parameters.text("after")
     start = KeyRange.exactly(after).high if after else ""
     keys = tuple(KeyRange(max(r.low, start), r.high) for r in key_ranges(host, Match.HOST))

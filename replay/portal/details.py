@@ -15,6 +15,7 @@ from replay.visit import visit
 
 MOST_CHARACTERS = 100_000
 _LISTED = 8
+_ACRONYMS = ("warc", "uri", "id", "ip")
 _GZIP = b"\x1f\x8b"
 _TEX = str.maketrans(
     {mark: "\\" + mark for mark in "#$%&_"}
@@ -41,7 +42,7 @@ def details() -> str:
         paragraphs=[line for line in text[:MOST_CHARACTERS].splitlines() if line.strip()],
         is_cut=len(text) > MOST_CHARACTERS,
         head=head,
-        fields={name: v for name, v in fields.items() if is_open or "refers-to" not in name},
+        fields={_spelt(n): v for n, v in fields.items() if is_open or "refers-to" not in n},
         is_open=is_open,
         linking=view.search.linking_to(capture.url, limit=_LISTED),
         similar=view.search.similar(capture, _LISTED),
@@ -70,6 +71,13 @@ def record() -> Response:
 
 def _asked() -> Capture:
     return nearest_or_problem(parameters.url(), parameters.date("timestamp"))
+
+
+def _spelt(field: str) -> str:
+    """A WARC field's name as the standard writes it."""
+    return "-".join(
+        part.upper() if part in _ACRONYMS else part.title() for part in field.split("-")
+    )
 
 
 def _names_a_hidden_original(capture: Capture) -> bool:

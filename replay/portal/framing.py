@@ -65,11 +65,17 @@ def _alternatives(url: str, at: str | None, *, elsewhere: bool) -> Alternatives:
         latest = view.captures(Selection(keys=key_ranges(url)), reverse=True)
         shown = (capture for capture in islice(latest, 200) if not capture.is_waiting)
         captures = list(islice(shown, _SUGGESTIONS))
-        pages = view.pages(Selection(keys=key_ranges(url, Match.HOST)), _SUGGESTIONS)
+        folder = url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/"
+        nearby = key_ranges(folder, Match.PREFIX) if folder.count("/") > 3 else ()
+        pages = {
+            page.urlkey: page
+            for keys in filter(None, (nearby, key_ranges(url, Match.HOST)))
+            for page in view.pages(Selection(keys=keys), _SUGGESTIONS)
+        }
     except ArchiverError:
         # The error being shown matters more than the suggestions that go with it.
         return Alternatives(archives=archives)
-    return Alternatives(captures, list(pages), archives)
+    return Alternatives(captures, list(pages.values())[:_SUGGESTIONS], archives)
 
 
 def _other_archives(url: str, at: str | None) -> list[tuple[str, str]]:

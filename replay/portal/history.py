@@ -12,7 +12,6 @@ from replay.charts import year_bars
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
 from replay.portal.look import language, link, render
-from replay.portal.parameters import Mistake
 from replay.portal.timeline import MOST_CAPTURES, Timeline
 from replay.visit import visit
 
@@ -25,10 +24,7 @@ pages = Blueprint("history", __name__)
 def history() -> ResponseReturnValue:
     if not parameters.text("url"):
         return redirect(link("/search"))
-    try:
-        url, (since, until) = parameters.url(), parse_range(*parameters.date_range())
-    except Mistake as mistake:
-        return render("search.html", query=parameters.text("url"), filters={}, mistake=mistake), 400
+    url, (since, until) = parameters.url(), parse_range(*parameters.date_range())
     view = visit().view
     timeline = Timeline.read(view, Selection(keys=key_ranges(url), since=since, until=until))
     if not timeline.versions:

@@ -21,8 +21,8 @@ def text(name: str) -> str:
     return _CONTROL.sub(" ", request.args.get(name, "")).strip()
 
 
-def url() -> str:
-    if not (typed := text("url")):
+def url(name: str = "url") -> str:
+    if not (typed := text(name)):
         raise Mistake(_("Type a web address, such as example.org."))
     try:
         typed_url(typed)

@@ -29,12 +29,8 @@ pages = Blueprint("searching", __name__)
 
 @pages.get("/search")
 def search() -> ResponseReturnValue:
-    query = parameters.text("q")
-    filters = {name: value for name in FILTERS if (value := parameters.text(name))}
-    try:
-        since, until = parameters.date_range()
-    except Mistake as mistake:
-        return render("search.html", query=query, filters=filters, mistake=mistake), 400
+    query, filters = parameters.text("q"), _filters()
+    since, until = parameters.date_range()
     if not (query or filters or since or until):
         return render("search.html", query="", filters={})
     searcher = visit().view.search
@@ -64,6 +60,17 @@ def search() -> ResponseReturnValue:
         more=results.more and page < LAST_PAGE,
         correction=_correction(query, results, page),
     )
+
+
+@pages.app_errorhandler(Mistake)
+def _try_again(mistake: Mistake) -> ResponseReturnValue:
+    """Any page that is given a wrong date or address leads back to the box, with it in place."""
+    query = parameters.text("q") or parameters.text("url")
+    return render("search.html", query=query, filters=_filters(), mistake=mistake), 400
+
+
+def _filters() -> dict[str, str]:
+    return {name: value for name in FILTERS if (value := parameters.text(name))}
 
 
 def _correction(query: str, results: Results, page: int) -> str | None:
