@@ -16,7 +16,7 @@ from archiver.dates import now, parse_range
 from archiver.errors import NotArchived, UsageError
 from archiver.store import layout
 from archiver.store.replicated import Stores
-from archiver.urls import Match, expand_wildcard, surt_key, typed_url
+from archiver.urls import Match, expand_wildcard, key_ranges, typed_url
 
 MAX_EMBARGO_DAYS = 100 * 366
 _SHA256 = re.compile(r"(?:sha-?256:)?([0-9a-f]{64})")
@@ -99,7 +99,7 @@ class Rulebook:
             raise UsageError(f"An embargo lasts from 1 to {MAX_EMBARGO_DAYS:,} days.")
         if match and not url:
             raise UsageError("--match says how much a URL stands for. Give the URL too.")
-        url, match = _target(url, match) if url else (None, Match.EXACT)
+        url, match = _target(url, match) if url is not None else (None, Match.EXACT)
         first, last = parse_range(since, until)
         rule = Rule(
             id=secrets.token_hex(6),
@@ -159,8 +159,10 @@ def _target(text: str, match: Match | str | None) -> tuple[str, Match]:
 def _made_for(standing: list[Rule], text: str, match: Match | str | None) -> list[Rule]:
     """The rules of this match that name the URL; with no match given, the narrowest there are."""
     url, wanted = _target(text, match)
-    key = surt_key(url)
-    named = [r for r in standing if (own := r.url or r.found_at) and surt_key(own) == key]
+    covered = key_ranges(url, wanted)
+    named = [
+        r for r in standing if (own := r.url or r.found_at) and key_ranges(own, wanted) == covered
+    ]
     # Lifting the block on a home page must not also lift the one on its whole site.
     for kind in (wanted,) if match or wanted is not Match.EXACT else Match:
         if found := [rule for rule in named if rule.match is kind]:

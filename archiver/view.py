@@ -10,8 +10,8 @@ from archiver.capture import Capture, Selection
 from archiver.catalog import lookup
 from archiver.catalog.lookup import Kind
 from archiver.dates import parse_period
-from archiver.errors import Blocked, NotArchived
-from archiver.store import layout
+from archiver.errors import Blocked, NotArchived, Unavailable
+from archiver.store import FolderStore, Store, layout
 from archiver.store.streams import BLOCK
 from archiver.urls import typed_url
 
@@ -116,8 +116,23 @@ class View:
 
     def check_health(self) -> None:
         """Raises unless the store and the search engine answer. The catalog made the gate."""
-        self._archive.stores.first(layout.check_format)
+        self.check_store()
         self.search.count("health")
+
+    def check_store(self) -> None:
+        """Raises unless the store or a replica answers, and is not an empty mount point."""
+        stores, is_new = self._archive.stores, not self._archive.crawls()
+
+        def check(store: Store) -> None:
+            if not (layout.check_format(store) or is_new):
+                raise Unavailable(
+                    f"The store at {store.url} is empty, but the catalog lists crawls. "
+                    "Check store.url, and that its disk is mounted."
+                )
+
+        # A new archive's folder is made by its first crawl.
+        if not (is_new and isinstance(stores.primary, FolderStore)):
+            stores.first(check)
 
 
 def _blocked(url: str) -> Blocked:

@@ -9,7 +9,6 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from archiver.access import Visitor
 from archiver.archive import Archive
-from archiver.store import layout
 from replay import server
 from replay.app import create_app
 from replay.clients import Proxies, RateLimit
@@ -24,7 +23,7 @@ _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
 def serve(archive: Archive, port: int, replay_port: int, on_ready: Callable[[], None]) -> None:
     """Check that the archive can be read, then serve it until a signal ends the process."""
     archive.rulebook.rules()
-    archive.stores.first(layout.check_format)
+    archive.unrestricted.check_store()
     archive.close()
     # The workers are forked with all this loaded, but each must open its own connections.
     public = Public(Archive(archive.root, archive.settings, archive.overrides), port, replay_port)

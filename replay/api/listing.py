@@ -116,6 +116,7 @@ class Listing:
         if self._from_the_end:
             yield from self._last()
             return
+        captures: Iterator[Capture]
         if passes_over:
             captures = islice(self._sifted(self._in_order()), self._skip, None)
         else:

@@ -18,12 +18,17 @@ from replay.problems import Problem
 from replay.visit import KEY, Visit
 from replay.wayback import assets, memento
 from replay.wayback.address import IDENTITY, MAIN, Address, named_url
-from replay.wayback.choice import choose, destination
+from replay.wayback.choice import choose, destination, leads_on
 from replay.wayback.content import Contents
 from replay.wayback.reply import Reply
 from replay.wayback.rewriting import Occasion
 
+_WEB = "/web/"
 _TIMEMAP = "/web/timemap/link/"
+#: What a path can start with, the most exact first.
+ROUTES = (assets.FOLDER, _TIMEMAP, _WEB)
+#: The banner's styles, and what a balancer or a crawler asks of any origin.
+_THE_PORTALS = ("/static/", "/healthz", "/robots.txt")
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
 #: Modes that no person reads, so that a plain line will do for an error.
 _EMBEDS = ("im_", "cs_", "js_", "oe_", "wkr_", "wkrf_")
@@ -54,17 +59,14 @@ class Wayback:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         visit: Visit = environ[KEY]
         target: str = environ["RAW_URI"]
-        address = None
+        visit.route = next((route for route in ROUTES if target.startswith(route)), "other")
+        address = Address.parse(target.removeprefix(_WEB)) if visit.route == _WEB else None
+        if target.startswith(_THE_PORTALS) and not _page_of(environ):
+            return self._portal(environ, start_response)
         try:
-            if target.startswith(assets.FOLDER):
-                visit.route = assets.FOLDER
+            if visit.route == assets.FOLDER:
                 return assets.reply(target).send(environ, start_response)
-            if target.startswith(("/static/", "/healthz", "/robots.txt")) and not _page_of(environ):
-                return self._portal(environ, start_response)
-            visit.route = "/web/"
             visit.check_rate()
-            if target.startswith("/web/") and not target.startswith(_TIMEMAP):
-                address = Address.parse(target.removeprefix("/web/"))
             reply = self._answer(environ, visit, target, address)
         except Exception as error:
             reply = self._explain(environ, Problem.of(error), address)
@@ -81,8 +83,7 @@ class Wayback:
         if "HTTP_SERVICE_WORKER" in environ:
             # It would outlive its page, and could answer for any other without asking the gate.
             raise Forbidden("Service workers are not replayed.")
-        if target.startswith(_TIMEMAP):
-            visit.route = _TIMEMAP
+        if visit.route == _TIMEMAP:
             return memento.timemap(visit, named_url(target.removeprefix(_TIMEMAP)))
         if address is None or not address.url:
             return _stray(environ, visit, target)
@@ -99,7 +100,7 @@ class Wayback:
     ) -> Reply:
         links, mode = visit.links, address.mode
         headers = memento.headers(links, capture, mode)
-        if capture.redirect:
+        if leads_on(capture):
             onward = links.replay(*destination(visit.view, address, capture), mode)
             headers.append(("Location", onward))
         elif mode != IDENTITY and _differ_by_a_slash(address.url, capture.url):
@@ -154,7 +155,7 @@ def _stray(environ: WSGIEnvironment, visit: Visit, target: str) -> Reply:
 
 def _page_of(environ: WSGIEnvironment) -> Address | None:
     """The archived page, style sheet or script that led to this request."""
-    referrer, prefix = environ.get("HTTP_REFERER", ""), environ[KEY].links.replay_base + "/web/"
+    referrer, prefix = environ.get("HTTP_REFERER", ""), environ[KEY].links.replay_base + _WEB
     address = Address.parse(referrer.removeprefix(prefix)) if referrer.startswith(prefix) else None
     return address if address and address.mode else None
 

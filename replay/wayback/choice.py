@@ -11,6 +11,7 @@ from archiver.view import View
 from replay.wayback.address import IDENTITY, Address
 
 _MAX_HOPS = 20
+_MOVED = (301, 302, 303, 307, 308)
 #: Parameters that scripts and links add to defeat caches or to track readers.
 _NOISE = re.compile(r"(?:_|cb|nocache|uncache|cachebust\w*|utm_\w+|fbclid|gclid)=.*|\d{10,}", re.I)
 
@@ -36,7 +37,13 @@ def choose(view: View, address: Address, method: str = "GET") -> Capture:
             f"The content of {capture.url} is not archived: the archive only records that it "
             "had not changed since an earlier visit."
         )
+    elif capture.status in _MOVED and not leads_on(capture):
+        raise NotArchived(f"{capture.url} was a redirect to something that is no web address.")
     return capture
+
+
+def leads_on(capture: Capture) -> bool:
+    return (capture.redirect or "").startswith(("http://", "https://"))
 
 
 def destination(view: View, address: Address, redirect: Capture) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """Rewriting HTML by pywb's rules, with a scanner that copies whatever holds no link."""
 
+import html.parser
 import re
 
 from pywb.rewrite.html_rewriter import HTMLRewriterMixin
@@ -8,6 +9,9 @@ from replay.wayback.address import MAIN
 from replay.wayback.pointer import Pointer
 from replay.wayback.scripts import ScriptRewriter
 from replay.wayback.styles import StyleRewriter
+
+# Importing pywb's rewriter stops every HTML parser in the process from reading entities.
+vars(html.parser)["unescape"] = html.unescape
 
 _VALUE = r"""(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
 # Each branch matches wherever it starts, closed or not, so the time is linear in any page.
@@ -33,6 +37,9 @@ _NAMED = {"quot": '"', "apos": "'"}
 
 
 class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
+    has_base: bool
+    url_rewriter: Pointer
+
     META_REFRESH_REGEX = re.compile(
         r"""\s*+[\d.]*+\s*+[;,]?\s*+(?:url\s*+=\s*+)?+['"]?([^'"]++)""", re.I | re.ASCII
     )
@@ -99,7 +106,7 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
 
     def _rewrite_url(self, value: str, mod: str | None = None, force_abs: bool = False) -> str:
         link = self.try_unescape(value).strip(" \t\r\n\f")
-        rewritten: str = self.url_rewriter.rewrite(link, mod, force_abs and bool(link))
+        rewritten = self.url_rewriter.rewrite(link, mod, force_abs and bool(link))
         return value if rewritten == link else rewritten
 
     def _rewrite_base(self, url: str, mod: str = "") -> str:
