@@ -1,0 +1,78 @@
+import os
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from archiver import compute
+from archiver.errors import ArchiverError, Damaged, Unavailable
+from tests.support import tasks
+from tests.support.cluster import Cluster
+from tests.support.tools import ROOT, free_port, wait_until
+
+
+@pytest.fixture(params=["processes", "dask"])
+def parallel(request, make_archive):
+    if request.param == "processes":
+        yield make_archive({"compute.workers": 2})
+    else:
+        with Cluster() as cluster:
+            yield make_archive({"compute.scheduler": cluster.address})
+
+
+def test_a_small_job_stays_in_this_process(archive):
+    results = dict(compute.each(archive, tasks.square, range(3), size=1000))
+    assert results == {n: (n * n, "tests@example.org", os.getpid()) for n in range(3)}
+
+
+@pytest.mark.slow
+def test_workers_give_each_result_once_even_if_one_is_killed(parallel):
+    results = dict(compute.each(parallel, tasks.square, iter(range(20))))
+    assert {n: result[0] for n, result in results.items()} == {n: n * n for n in range(20)}
+    assert os.getpid() not in {result[2] for result in results.values()}
+
+    with pytest.raises(Damaged, match="Three is damaged"):
+        list(compute.each(parallel, tasks.fail_on_three, range(9)))
+
+    again = sorted(compute.each(parallel, tasks.die_once_on_three, range(9)))
+    assert again == [(n, n) for n in range(9)]
+    assert (parallel.root / "died").exists()
+
+
+@pytest.mark.slow
+def test_a_task_that_always_kills_its_worker_is_named(make_archive):
+    with pytest.raises(ArchiverError, match="was given 3"):
+        list(compute.each(make_archive({"compute.workers": 2}), tasks.die_on_three, [3, 3]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_its_job(make_archive, stop):
+    archive = make_archive({"compute.workers": 2})
+    job = (
+        "import sys; from archiver import Archive, compute; from tests.support import tasks\n"
+        "list(compute.each(Archive.open(sys.argv[1]), tasks.linger, range(5)))"
+    )
+    command = [sys.executable, "-c", job, archive.root]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:
+        wait_until(lambda: len(list(archive.root.glob("*.pid"))) == 2, "two workers")
+        workers = [psutil.Process(int(path.stem)) for path in archive.root.glob("*.pid")]
+        process.send_signal(stop)
+
+    def is_gone(worker):
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    wait_until(lambda: all(map(is_gone, workers)), "the workers to end")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scheme", ["tcp", "nonsense"])
+def test_a_scheduler_that_cannot_be_reached_is_named(make_archive, scheme):
+    address = f"{scheme}://127.0.0.1:{free_port()}"
+    with pytest.raises(Unavailable, match=f"{address}.*\n.*compute.scheduler"):
+        list(compute.each(make_archive({"compute.scheduler": address}), tasks.square, [1]))

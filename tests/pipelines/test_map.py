@@ -1,0 +1,170 @@
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+from archiver import founding
+from archiver.capture import Selection
+from pipelines import mapping
+from pipelines.mapping import job
+from tests.support.cli import run
+from tests.support.cluster import Cluster
+from tests.support.documents import pdf
+from tests.support.tools import ROOT
+from tests.support.warcs import Page, add_pages
+
+HOME = Page(
+    "http://a.pt/",
+    "<title>Início</title><html lang=pt><p>duas palavras<script src=//cdn.b.com/s.js></script>",
+    "20100101000000",
+    headers={"Server": "Apache"},
+)
+PROGRAM = """
+from __future__ import annotations
+import dataclasses
+
+@dataclasses.dataclass
+class Seen:
+    url: str
+    year: str
+
+def seen(capture):
+    return Seen(capture.url, capture.timestamp[:4])
+
+def fussy(capture):
+    print("looking")
+    yield {"url": capture.url, "size": len(capture.body), "server": capture.headers["server"]}
+
+def mixed(capture):
+    yield {"url": capture.url, "nan": float("nan")}
+    if capture.status == 404:
+        yield {"late": 1.5}
+        yield 7
+
+def broken(capture):
+    return capture.nothing
+"""
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    with founding.create(
+        tmp_path_factory.mktemp("map") / "a", "pt", "a@example.org", {}
+    ) as archive:
+        first = [
+            HOME,
+            Page("http://www.a.pt/ata", pdf("ata"), "20100101000001", mime="application/pdf"),
+            Page("http://ba.pt/gone", "Not found", "20100101000002", status=404),
+        ]
+        add_pages(archive, "first", first)
+        again = Page(HOME.url, timestamp="20150101000000", revisit_of=HOME, headers=HOME.headers)
+        add_pages(archive, "second", [again])
+        # As an editor on Windows saves it.
+        (archive.root / "study.py").write_text(PROGRAM, "utf-8-sig", newline="\r\n")
+        yield archive
+
+
+def study(archive, name):
+    return f"{archive.root}/study.py:{name}"
+
+
+def seen(archive, wanted):
+    batches = mapping.map_captures(archive, mapping.Program.named(study(archive, "seen")), wanted)
+    return sorted(tuple(json.loads(line).values()) for batch in batches for line in batch.lines)
+
+
+HOME_2010, HOME_2015 = ("http://a.pt/", "2010"), ("http://a.pt/", "2015")
+ATA, GONE = ("http://www.a.pt/ata", "2010"), ("http://ba.pt/gone", "2010")
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        (mapping.Filter(), [HOME_2010, HOME_2015, GONE, ATA]),
+        (mapping.Filter(Selection(crawl="second")), [HOME_2015]),
+        (mapping.Filter(Selection.typed("a.pt", match="domain", until="2010")), [HOME_2010, ATA]),
+        (mapping.Filter(types=("pdf",)), [ATA]),
+        (mapping.Filter(types=("text/*",), status=404), [GONE]),
+    ],
+)
+@pytest.mark.parametrize("stretch", [300, 10**6])
+def test_each_capture_wanted_is_seen_once(archive, wanted, expected, stretch, monkeypatch):
+    monkeypatch.setattr(job, "_STRETCH", stretch)
+    assert seen(archive, wanted) == expected
+
+
+def test_a_capture_that_raises_does_not_end_the_job(archive):
+    result = run(archive, "map", study(archive, "fussy"))
+    assert result.rows == [{"url": HOME.url, "size": len(HOME.payload), "server": "Apache"}] * 2
+    assert "http://ba.pt/gone: KeyError: 'server' (study.py, line 15)" in result.err
+    assert "2 results from 4 captures. The function raised on 2." in result.err
+
+
+def test_results_of_different_shapes_make_one_parquet_table(archive, tmp_path):
+    run(
+        archive,
+        "map",
+        study(archive, "mixed"),
+        "--site",
+        "ba.pt",
+        "-o",
+        tmp_path / "it's [1].parquet",
+    )
+    assert pq.ParquetFile(tmp_path / "it's [1].parquet").read().to_pylist() == [
+        {"url": "http://ba.pt/gone", "nan": None, "late": None, "value": None},
+        {"url": None, "nan": None, "late": 1.5, "value": None},
+        {"url": None, "nan": None, "late": None, "value": 7},
+    ]
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_the_examples(archive, tmp_path):
+    output = tmp_path / "words.jsonl"
+    options = ("--type", "html", "--status", "200", "--crawl", "second")
+    run(archive, "map", "examples/word_counts.py:word_counts", *options, "-o", output, cwd=ROOT)
+    assert json.loads(output.read_text()) == {
+        "url": HOME.url,
+        "timestamp": "20150101000000",
+        "title": "Início",
+        "language": "pt",
+        "words": 2,
+    }
+    result = run(archive, "map", "examples/third_parties.py:third_parties", *options, cwd=ROOT)
+    assert result.rows == [{"site": "a.pt", "year": 2015, "third_party": "b.com"}]
+
+
+def test_a_function_that_always_raises_fails_and_leaves_an_earlier_file_alone(archive, tmp_path):
+    output = tmp_path / "out.jsonl"
+    output.write_text("earlier")
+    result = run(archive, "map", study(archive, "broken"), "-o", output, status=1)
+    assert "no attribute 'nothing'" in result.err
+    assert output.read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "message"),
+    [
+        ("def f(c): pass", "", "names no function"),
+        ("def f(c): pass", ":g", "has no function g. It has: f"),
+        ("def f(a, b): pass", ":f", "must take one argument"),
+        ("def f(c) pass", ":f", "SyntaxError.*line 1"),
+        ("\nimport nowhere", ":f", "No module named 'nowhere'.*line 2"),
+    ],
+)
+def test_a_mistake_in_the_program_is_named(tmp_path, source, name, message):
+    (tmp_path / "p.py").write_text(source)
+    with pytest.raises(Exception, match=message):
+        mapping.Program.named(f"{tmp_path}/p.py{name}")
+
+
+@pytest.mark.slow
+def test_dask_workers_need_no_copy_of_the_program(archive, tmp_path):
+    path = tmp_path / "gone.py"
+    path.write_text("def text(capture): return {'text': capture.text}")
+    program = mapping.Program.named(f"{path}:text")
+    path.unlink()
+    with Cluster(workers=1) as cluster:
+        remote = type(archive).open(archive.root, {"compute.scheduler": cluster.address})
+        batches = list(mapping.map_captures(remote, program, mapping.Filter(status=200)))
+    texts = sorted(json.loads(line)["text"] for batch in batches for line in batch.lines)
+    assert texts == ["ata", "duas palavras", "duas palavras"]
