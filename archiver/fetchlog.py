@@ -15,6 +15,34 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
+class Failure(StrEnum):
+    """Why no HTTP answer came."""
+
+    NO_SUCH_HOST = "no-such-host"
+    DNS = "dns-failure"
+    CONNECTION = "connection-failed"
+    TLS = "tls-failure"
+    #: The proxy would not open a tunnel to the site.
+    TUNNEL = "tunnel-refused"
+    #: The proxy itself is down or wants a password. That says nothing of the site.
+    PROXY = "proxy-failure"
+    TIMEOUT = "timeout"
+    EMPTY = "empty-response"
+    NOT_HTTP = "not-http"
+    PRIVATE_ADDRESS = "private-address"
+    UNSAFE_PORT = "unsafe-port"
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether it was our own guard that kept the request from going out."""
+        return self in (Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT)
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether another try could go better."""
+        return not self.is_refusal and self not in (Failure.NO_SUCH_HOST, Failure.NOT_HTTP)
+
+
 class Refusal(StrEnum):
     """The rules that keep a URL out."""
 
@@ -38,19 +66,37 @@ class Refusal(StrEnum):
     DOMAIN_BUDGET = "domain-budget"
     TOO_MANY_SITES = "too-many-subdomains"
     TOO_MANY_REDIRECTS = "too-many-redirects"
-    LINK_OF_SOFT_404 = "link-of-soft-404"
+    LINK_OF_TRAP = "link-of-trap"
+    LONG_WAIT = "wait-too-long"
+
+
+class Trap(StrEnum):
+    """The rules against sites that make up URLs without end. Each is a reason, or a note."""
+
+    LONG_URL = "url-too-long"
+    REPEATED_SEGMENTS = "repeated-segments"
+    CALENDAR = "calendar"
+    PARAMETERS = "parameter-explosion"
+    SESSION = "session-id"
+    SOFT_404 = "soft-404"
 
 
 #: The reasons that show a site not to have been crawled to its end.
 SITE_LIMITS = frozenset(
-    {Refusal.DEPTH, Refusal.SITE_BUDGET, Refusal.DOMAIN_BUDGET, Refusal.SITE_DOWN}
+    {
+        Refusal.DEPTH,
+        Refusal.SITE_BUDGET,
+        Refusal.DOMAIN_BUDGET,
+        Refusal.SITE_DOWN,
+        Refusal.LONG_WAIT,
+    }
 )
 #: The reasons that show a site to look like a trap.
-TRAPS = frozenset({Refusal.TOO_MANY_SITES, Refusal.TOO_MANY_REDIRECTS, Refusal.LINK_OF_SOFT_404})
+TRAPS = frozenset({*Trap, Refusal.TOO_MANY_SITES, Refusal.TOO_MANY_REDIRECTS, Refusal.LINK_OF_TRAP})
 #: The note on a fetch that was tried again afterwards.
 RETRIED = "retried"
 #: The note on a page that its site sends for any address.
-SOFT_404 = "soft-404"
+SOFT_404 = Trap.SOFT_404
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

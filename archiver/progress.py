@@ -18,6 +18,8 @@ class Tally:
     duplicates: int = 0
     failed: int = 0
     refused: int = 0
+    #: Of those, for lying too many links or embeds from a seed.
+    too_deep: int = 0
     #: Bytes on the wire, bytes of duplicate bodies not written, and bytes of WARC.
     received: int = 0
     saved: int = 0
@@ -55,6 +57,8 @@ class Progress:
     workers: tuple[WorkerState, ...]
     #: The last sign of life from any worker, in milliseconds since 1970.
     heartbeat: int | None
+    #: Those whose lease has run out, and whom nobody has dismissed yet.
+    silent: tuple[WorkerState, ...] = ()
 
     @property
     def rate(self) -> float:
@@ -84,5 +88,3 @@ class Orders:
     #: The hosts and ports of the seeds that name a private address themselves.
     private_seeds: tuple[str, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
-    #: Whether any URL has been refused for its depth.
-    depth_reached: bool = False

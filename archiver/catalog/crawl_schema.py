@@ -7,6 +7,12 @@ from archiver.catalog.schema import Key, metadata
 _SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
+def indexed(database: sa.Engine | sa.Connection, table: str, index: str) -> str:
+    """A frontier table for a FROM clause. SQLite, unaided, would rather scan the primary key."""
+    hint = f" INDEXED BY frontier_{index}" if database.dialect.name == "sqlite" else ""
+    return f"frontier_{table}{hint}"
+
+
 def _run() -> sa.Column[int]:
     return sa.Column("run", sa.Integer, primary_key=True, autoincrement=False)
 
@@ -43,7 +49,7 @@ workers = sa.Table(
     # Times are milliseconds by the database's clock, which all workers share.
     *_counts("heartbeat", "expires", "commits", "granted"),
     sa.Column("rate", sa.Float, nullable=False),
-    *_counts("fetched", "pages", "captured", "duplicates", "failed", "refused"),
+    *_counts("fetched", "pages", "captured", "duplicates", "failed", "refused", "too_deep"),
     *_counts("received", "saved", "written", "sites", "queued"),
 )
 
@@ -80,7 +86,7 @@ sites = sa.Table(
     sa.Column("delay", sa.Double, nullable=False),
     sa.Column("watch", sa.Text),
     _partial("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),
-    _partial("frontier_sites_crawled", "run", "domain", "pages", where="pages > 0"),
+    sa.Index("frontier_sites_by_domain", "run", "domain"),
     sqlite_with_rowid=False,
 )
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
-from archiver.catalog.schema import fetches
+from archiver.catalog.schema import crawls, fetches, files
 from archiver.fetchlog import LogEntry
 from archiver.urls import surt_key
 
@@ -24,3 +24,22 @@ def of_file(connection: sa.Connection, file_id: int) -> Iterator[LogEntry]:
     query = sa.select(*(fetches.c[name] for name in _FIELDS)).where(fetches.c.file_id == file_id)
     rows = connection.execute(query.order_by(fetches.c.id), execution_options={"yield_per": 2000})
     return (LogEntry.from_values(dict(zip(_FIELDS, row, strict=True))) for row in rows)
+
+
+def of_key(
+    connection: sa.Connection, urlkey: str, crawl_uid: str | None = None
+) -> list[tuple[str, LogEntry]]:
+    """All that was logged for any spelling of a URL, oldest first, each with its crawl's uid."""
+    query = (
+        sa.select(crawls.c.uid, *(fetches.c[name] for name in _FIELDS))
+        .select_from(fetches)
+        # Outer joins fix the order of the tables, so that SQLite starts from the key.
+        .outerjoin(files, files.c.id == fetches.c.file_id)
+        .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
+        .where(fetches.c.urlkey == urlkey)
+        .order_by(fetches.c.time, fetches.c.id)
+    )
+    rows = [row for row in connection.execute(query) if crawl_uid in (None, row[0])]
+    return [
+        (row[0], LogEntry.from_values(dict(zip(_FIELDS, row[1:], strict=True)))) for row in rows
+    ]

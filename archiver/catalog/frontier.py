@@ -43,21 +43,20 @@ class StoredFrontier:
         return self._lookup(f"{_URLS} AND host = ? AND hash = ?", keys)
 
     def queue(self, host: str, from_rank: int, limit: int) -> list[Row]:
-        sql = f"{_URLS} AND host = ? AND rank >= ? ORDER BY rank LIMIT ?"
-        if self._session.catalog.is_sqlite:
-            # Left to itself, it reads all the site's rows and sorts them.
-            sql = sql.replace(" WHERE", " INDEXED BY frontier_queue WHERE")
+        sql = _URLS.replace("frontier_urls", self._indexed("urls", "queue"))
+        sql += " AND host = ? AND rank >= ? ORDER BY rank LIMIT ?"
         return self._session.rows(sql, self._run, host, from_rank, limit)
 
-    def unfetched(self, hosts: Iterable[str]) -> list[Row]:
-        """The URLs of these sites that were refused before any request."""
-        sql = f"{_URLS} AND host = ? AND rank IS NULL AND found = 0"
+    def lacking(self, hosts: Iterable[str], claim: int) -> list[Row]:
+        """The URLs of these sites that do not have a claim."""
+        sql = f"{_URLS} AND host = ? AND claims & {claim:d} = 0"
         return [row for host in hosts for row in self._session.rows(sql, self._run, host)]
 
     def stale(self, parts: Collection[int], limit: int) -> list[Row]:
         """Pages that were found to lie nearer to a seed after their links had been taken."""
         part = "SELECT part FROM frontier_sites s WHERE s.run = ? AND s.host = frontier_urls.host"
-        sql = f"{_URLS} AND stale AND EXISTS ({part} AND {_among(parts)}) LIMIT ?"
+        sql = _URLS.replace("frontier_urls", self._indexed("urls", "stale"))
+        sql += f" AND stale AND EXISTS ({part} AND {_among(parts)}) LIMIT ?"
         return self._session.rows(sql, self._run, self._run, limit)
 
     def sites(self, hosts: Iterable[str]) -> list[Row]:
@@ -68,18 +67,24 @@ class StoredFrontier:
     ) -> list[tuple[str, int]]:
         """The hosts with URLs queued, each with its turn, in that order."""
         sql = (
-            f"SELECT host, turn FROM frontier_sites WHERE run = ? AND queued > 0 AND "
-            f"{_among(parts)} AND urgent >= ? ORDER BY turn LIMIT ?"
+            f"SELECT host, turn FROM {self._indexed('sites', 'sites_waiting')} WHERE run = ? AND "
+            f"queued > 0 AND {_among(parts)} AND urgent >= ? ORDER BY turn LIMIT ?"
         )
         return self._session.rows(sql, self._run, int(urgent), limit)
 
-    def domains(self, names: Iterable[str]) -> list[tuple[str, int, int]]:
-        """Each registered domain with the number of its sites that gave pages, and of the pages."""
-        sql = (
-            "SELECT min(domain), count(*), CAST(sum(pages) AS BIGINT) FROM frontier_sites "
-            "WHERE run = ? AND domain = ? AND pages > 0"
+    def domain_budget(self, domain: str) -> tuple[int, int]:
+        """How many of a registered domain's sites gave pages, and how many pages."""
+        sql = f"SELECT count(*), sum(pages) FROM {self._indexed('sites', 'sites_by_domain')}"
+        ((sites, pages),) = self._session.rows(
+            f"{sql} WHERE run = ? AND domain = ? AND pages > 0", self._run, domain
         )
-        return [row for row in self._lookup(sql, [(name,) for name in names]) if row[1]]
+        return sites, int(pages or 0)
+
+    def hosts(self, domains: Iterable[str]) -> list[str]:
+        join = "group_concat" if self._session.catalog.is_sqlite else "string_agg"
+        sql = f"SELECT {join}(host, ' ') FROM {self._indexed('sites', 'sites_by_domain')}"
+        rows = self._lookup(f"{sql} WHERE run = ? AND domain = ?", [(name,) for name in domains])
+        return [host for (hosts,) in rows for host in (hosts or "").split()]
 
     def roots(self, sites: Iterable[str]) -> list[Row]:
         return self._lookup(f"{_select(tables.roots)} AND site = ?", [(site,) for site in sites])
@@ -102,6 +107,9 @@ class StoredFrontier:
 
     def save(self, connection: sa.Connection, table: sa.Table, rows: Iterable[Row]) -> None:
         execute_many(connection, _upsert(table), [(self._run, *row) for row in rows])
+
+    def _indexed(self, table: str, index: str) -> str:
+        return tables.indexed(self._session.catalog.engine, table, index)
 
     def _lookup(self, sql: str, keys: Iterable[Row]) -> list[Row]:
         return self._session.lookup(sql, [(self._run, *key) for key in keys])

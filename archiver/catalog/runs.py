@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog import workers
-from archiver.catalog.crawl_schema import leases, mail, runs, sites, urls
+from archiver.catalog.crawl_schema import indexed, leases, mail, runs
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
 from archiver.progress import Exclusion, Orders, Progress, Tally
@@ -16,6 +16,7 @@ from archiver.urls import Match
 
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256
+_BEGINNING_LOCK = 0x72756E73
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +41,20 @@ class Remaining:
     unstored: bool
 
 
+def one_at_a_time(connection: sa.Connection) -> None:
+    """Wait for any other process that is beginning a crawl. On SQLite, all writers wait anyway."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_BEGINNING_LOCK)))
+
+
+def latest_exclusions(connection: sa.Connection, series: str) -> tuple[Exclusion, ...]:
+    """Those of the last crawl in a series, which the next one inherits."""
+    query = sa.select(runs.c.orders).join(crawls, crawls.c.uid == runs.c.crawl_uid)
+    query = query.where(crawls.c.series == series).order_by(runs.c.id.desc()).limit(1)
+    values = connection.execute(query).scalar()
+    return _orders(values).exclusions if values else ()
+
+
 def begin(connection: sa.Connection, crawl_uid: str, orders: Orders) -> None:
     values = {"crawl_uid": crawl_uid, "version": 0, "closed": False}
     insert = runs.insert().values(**values, orders=dataclasses.asdict(orders))
@@ -54,17 +69,18 @@ def find(connection: sa.Connection, crawl_uid: str, *, lock: bool = False) -> Ru
     return Run(row.id, crawl_uid, row.version, _orders(row.orders), row.closed) if row else None
 
 
-def version(connection: sa.Connection, run: int) -> int:
-    found: int = connection.execute(sa.select(runs.c.version).where(runs.c.id == run)).scalar_one()
-    return found
+def current(connection: sa.Connection, run: Run) -> Run:
+    """The same object, unless the run has changed."""
+    version = connection.execute(sa.select(runs.c.version).where(runs.c.id == run.id)).scalar()
+    return run if version == run.version else find(connection, run.crawl_uid) or run
 
 
 def amend(
     connection: sa.Connection, crawl_uid: str, change: Callable[[Orders], Orders]
 ) -> Run | None:
-    """Change the orders, unless the run is closed. It cannot close until this transaction ends."""
+    """Change the orders. The run cannot close until this transaction ends."""
     run = find(connection, crawl_uid, lock=True)
-    if run is None or run.closed:
+    if run is None:
         return None
     run = dataclasses.replace(run, version=run.version + 1, orders=change(run.orders))
     values = {"version": run.version, "orders": dataclasses.asdict(run.orders)}
@@ -74,40 +90,46 @@ def amend(
 
 def remaining(connection: sa.Connection, run: Run) -> Remaining:
     # One statement sees one instant, so work on its way between workers cannot be missed.
-    waiting = sa.exists().where(sites.c.run == run.id, sa.text("queued > 0"))
+    here = f"WHERE run = {run.id:d}"
+    waiting = f"SELECT 1 FROM {indexed(connection, 'sites', 'sites_waiting')} {here} AND queued > 0"
+    stale = f"SELECT 1 FROM {indexed(connection, 'urls', 'stale')} {here} AND stale"
+    # A shorter way to a page matters only if some URL lay too deep.
+    too_deep = f"SELECT 1 FROM workers {here} AND too_deep > 0"
     crawl = sa.select(crawls.c.id).where(crawls.c.uid == run.crawl_uid).scalar_subquery()
-    query = sa.select(
+    query: sa.Select[Any] = sa.select(
         sa.exists().where(mail.c.run == run.id),
-        waiting,
-        waiting.where(sites.c.urgent > 0),
-        sa.exists().where(urls.c.run == run.id, sa.text("stale")),
+        sa.literal_column(f"EXISTS ({waiting})"),
+        sa.literal_column(f"EXISTS ({waiting} AND urgent > 0)"),
+        sa.literal_column(f"EXISTS ({too_deep}) AND EXISTS ({stale})"),
         sa.exists().where(files.c.state == FileState.OPEN, files.c.crawl_id == crawl),
     )
-    left = Remaining(*map(bool, connection.execute(query).one()))
-    # A shorter way to a page matters only if some URL lay too deep.
-    return dataclasses.replace(left, stale=left.stale and run.orders.depth_reached)
+    return Remaining(*map(bool, connection.execute(query).one()))
 
 
-def close(connection: sa.Connection, crawl_uid: str) -> bool:
-    """End the run if nothing at all is left. Gives whether it is closed."""
-    run = find(connection, crawl_uid, lock=True)
-    if run is None or any(dataclasses.astuple(remaining(connection, run))):
-        return False
-    values = {"closed": True, "version": run.version + 1}
-    connection.execute(runs.update().where(runs.c.id == run.id).values(values))
-    return True
+def close(connection: sa.Connection, run: Run) -> None:
+    """End the run, if nothing at all is left."""
+    if workers.try_lock(connection, run.id) and not any(
+        dataclasses.astuple(remaining(connection, run))
+    ):
+        values = {"closed": True, "version": runs.c.version + 1}
+        connection.execute(runs.update().where(runs.c.id == run.id).values(values))
 
 
 def progress(connection: sa.Connection, crawl_uid: str) -> Progress | None:
     """None for an import, or for a crawl that this catalog knows only from the store."""
-    if (run := find(connection, crawl_uid)) is None:
-        return None
+    run = find(connection, crawl_uid)
+    return progress_of(connection, run) if run else None
+
+
+def progress_of(connection: sa.Connection, run: Run) -> Progress:
     roster = workers.roster(connection, run.id)
     tally = Tally(*map(sum, zip(*(dataclasses.astuple(w.tally) for w in roster), strict=True)))
     in_mail = sa.select(sa.func.sum(mail.c["count"])).where(mail.c.run == run.id)
     tally.queued += connection.execute(in_mail).scalar() or 0
     at_work = tuple(worker for worker in roster if worker.present and not worker.silent)
-    return Progress(tally, at_work, max((worker.heartbeat for worker in roster), default=None))
+    silent = tuple(worker for worker in roster if worker.present and worker.silent)
+    heartbeat = max((worker.heartbeat for worker in roster), default=None)
+    return Progress(tally, at_work, heartbeat, silent)
 
 
 def request_stop(connection: sa.Connection, crawl_uid: str) -> None:

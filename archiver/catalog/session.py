@@ -21,8 +21,6 @@ class Session:
 
     def __init__(self, catalog: Catalog, on_outage: Callable[[Unavailable], bool] | None = None):
         self.catalog = catalog
-        #: When the catalog was last found to be down, by the monotonic clock.
-        self.last_outage = float("-inf")
         #: Told of each failed try, and says whether to go on waiting.
         self._on_outage = on_outage
         self._held = ExitStack()
@@ -75,9 +73,8 @@ class Session:
             try:
                 return attempt()
             except Unavailable as error:
-                self.last_outage = time.monotonic()
                 # SQLite has no server to come back: its disk is full, or gone.
-                hopeless = self.catalog.is_sqlite or self.last_outage > deadline
+                hopeless = self.catalog.is_sqlite or time.monotonic() > deadline
                 if hopeless or not (self._on_outage and self._on_outage(error)):
                     raise
                 time.sleep(0.5)

@@ -35,10 +35,15 @@ def _alive_for(connection: sa.Connection, seconds: float) -> dict[str, object]:
     return {"heartbeat": now, "expires": now + int(seconds * 1000)}
 
 
-def sign(connection: sa.Connection, worker: str) -> None:
-    """Mark this transaction, so that `dismiss` can end it if the worker freezes in the middle."""
-    if connection.dialect.name != "sqlite":
-        connection.execute(sa.select(sa.func.set_config("application_name", worker, True)))
+def sign(engine: sa.Engine, worker: str) -> None:
+    """Name this process's connections, so that `dismiss` can end them if it freezes with a lock."""
+
+    def name(_dialect: object, _record: object, _args: object, options: dict[str, str]) -> None:
+        options["application_name"] = worker
+
+    if engine.dialect.name != "sqlite":
+        sa.event.listen(engine, "do_connect", name)
+        engine.dispose()
 
 
 def join(connection: sa.Connection, run: int, worker: str, lease_seconds: float) -> None:
@@ -71,6 +76,11 @@ def beat(
     values = dataclasses.asdict(tally) | _alive_for(connection, lease_seconds)
     connection.execute(workers.update().where(mine).values(**values, commits=commit, rate=rate))
     return bool(row.commits < commit)
+
+
+def renew(connection: sa.Connection, worker: str, seconds: float) -> None:
+    mine = workers.update().where(_w.id == worker, _w.present)
+    connection.execute(mine.values(_alive_for(connection, seconds)))
 
 
 def roster(connection: sa.Connection, run: int) -> list[WorkerState]:
@@ -138,14 +148,22 @@ def release(connection: sa.Connection, run: int, epochs: Mapping[int, int]) -> N
         connection.execute(leases.update().where(leases.c.run == run, mine).values(worker=None))
 
 
+def try_lock(connection: sa.Connection, run: int) -> bool:
+    """Never waits: whoever has the lock may be frozen, and somebody must stay free to see that."""
+    query = sa.select(runs.c.id).where(runs.c.id == run).with_for_update(skip_locked=True)
+    return connection.execute(query).first() is not None
+
+
 def share_pages(
     connection: sa.Connection, run: int, worker: str, limit: int, used: int, among: int
-) -> int:
+) -> int | None:
     """How many of the crawl's `limit` pages this worker may have in all.
 
     It keeps those it has used, and gets one in `among` of those that nobody has; none if that is 0.
+    None if another worker is taking its share just now.
     """
-    connection.execute(sa.select(runs.c.id).where(runs.c.id == run).with_for_update())
+    if not try_lock(connection, run):
+        return None
     others = sa.select(sa.func.sum(_w.granted)).where(_w.run == run, _w.id != worker)
     free = max(0, limit - int(connection.execute(others).scalar() or 0) - used)
     granted = used + (-(-free // among) if among else 0)

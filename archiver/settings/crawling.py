@@ -103,6 +103,12 @@ class CrawlSettings(FetchSettings):
     max_delay: float = Field(
         30, ge=0, description="The longest delay. A longer Crawl-delay or Retry-After wins."
     )
+    max_wait: float = Field(
+        3600,
+        ge=0,
+        description="A site whose Crawl-delay or Retry-After asks for more seconds than this is "
+        "left alone, so that the crawl can end.",
+    )
     retries: int = Field(2, ge=0, description="Further tries after a passing failure.")
     max_failures: int = Field(
         20, ge=1, description="A site is given up once this many URLs in a row get no answer."
@@ -169,3 +175,8 @@ class CrawlSettings(FetchSettings):
         "each file's warcinfo record says so.",
         examples=["2015-03-01"],
     )
+
+    @property
+    def longest_wait(self) -> float:
+        """`max_wait`, unless our own delays and back-off can be longer."""
+        return max(self.max_wait, self.max_delay, 5 * self.min_delay, 1)

@@ -39,6 +39,7 @@ def upgrade() -> None:
         sa.Column("duplicates", sa.BigInteger(), nullable=False),
         sa.Column("failed", sa.BigInteger(), nullable=False),
         sa.Column("refused", sa.BigInteger(), nullable=False),
+        sa.Column("too_deep", sa.BigInteger(), nullable=False),
         sa.Column("received", sa.BigInteger(), nullable=False),
         sa.Column("saved", sa.BigInteger(), nullable=False),
         sa.Column("written", sa.BigInteger(), nullable=False),
@@ -84,13 +85,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("run", "host"),
         sqlite_with_rowid=False,
     )
-    op.create_index(
-        "frontier_sites_crawled",
-        "frontier_sites",
-        ["run", "domain", "pages"],
-        sqlite_where=sa.text("pages > 0"),
-        postgresql_where=sa.text("pages > 0"),
-    )
+    op.create_index("frontier_sites_by_domain", "frontier_sites", ["run", "domain"])
     op.create_index(
         "frontier_sites_waiting",
         "frontier_sites",

@@ -1,0 +1,109 @@
+"""What is known of a URL's right to be crawled.
+
+Claims only add up, and depths only fall. So what a URL comes to be worth does not depend on the
+order in which its claims arrive.
+"""
+
+from enum import IntEnum, IntFlag, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+#: The depth of a URL that no followed link has reached.
+FAR = 1_000_000
+
+
+class Claim(IntFlag):
+    """The frontier stores these by number: add new ones at the end."""
+
+    NONE = 0
+    #: The operator gave it, or gave a URL that redirects to it.
+    SEED = auto()
+    #: A page whose links are followed links to it. The next two say more of that page.
+    LINK = auto()
+    FROM_CORE = auto()
+    FROM_OWN_SITE = auto()
+    EMBED = auto()
+    SITEMAP = auto()
+    ROBOTS = auto()
+    #: A refresh chose it.
+    PLANNED = auto()
+    #: It is a spelling of a bare domain, which was given without `www.`, or with it.
+    BARE = auto()
+    BARE_WWW = auto()
+    #: Links that are worth nothing, kept so that the log can say why.
+    NOFOLLOW = auto()
+    FROM_EMBED = auto()
+    FROM_TRAP = auto()
+    #: Where it lies: under a national or a generic TLD, and in what the crawl takes whole.
+    NATIONAL = auto()
+    GENERIC = auto()
+    INSIDE = auto()
+    #: Fetch it even if it is done. This one is never stored.
+    AGAIN = auto()
+
+
+class Found(IntEnum):
+    """What a URL turned out to be."""
+
+    NOT_ASKED = 0
+    NO_ANSWER = 1
+    REDIRECT = 2
+    FILE = 3
+    PAGE = 4
+    #: A page that was judged by its text, and is in a national language.
+    NATIONAL_PAGE = 5
+
+
+class Standing(NamedTuple):
+    """All of a URL's claims, with the least of each distance."""
+
+    claims: Claim
+    #: Links from a seed.
+    depth: int = FAR
+    #: How deep it is nested, as an embed or a sitemap.
+    level: int = FAR
+    #: Redirects in a row that led to it.
+    redirects: int = 0
+
+    def has(self, claims: Claim) -> bool:
+        """Whether it has any of these."""
+        # As plain numbers, at a tenth of the cost of Flag's own `&`.
+        return int.__and__(self.claims, claims) != 0
+
+
+class Offer(NamedTuple):
+    """A URL on its way to the frontier."""
+
+    url: str
+    standing: Standing
+    via: str | None = None
+    #: Heritrix's letter for the kind of link.
+    hop: str | None = None
+    #: What this link adds to its place in the queue, under some orders.
+    weight: float = 0
+
+
+# Standings are few and are met millions of times, so the answers about them are remembered.
+remembered = lru_cache(maxsize=4096)
+
+
+@remembered
+def standing_of(claims: int, depth: int, level: int, redirects: int) -> Standing:
+    return Standing(Claim(claims), depth, level, redirects)
+
+
+@remembered
+def joined(a: Standing, b: Standing) -> Standing:
+    return Standing(a.claims | b.claims, *map(min, a[1:], b[1:]))
+
+
+@remembered
+def placed(standing: Standing, place: Claim) -> Standing:
+    """As the frontier keeps it."""
+    return standing._replace(claims=standing.claims & ~Claim.AGAIN | place)
+
+
+SEED = Standing(Claim.SEED, 0)
+ROBOTS = Standing(Claim.ROBOTS)
+SITEMAP = Standing(Claim.SITEMAP, 0, 1)
+AGAIN = Standing(Claim.AGAIN, redirects=FAR)

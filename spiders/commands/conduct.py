@@ -1,0 +1,143 @@
+"""What the operator sees of a crawl or a refresh: its beginning, its progress and its end."""
+
+import dataclasses
+import os
+import time
+from typing import TYPE_CHECKING
+
+import typer
+
+from archiver.archive import Archive
+from archiver.catalog import runs
+from archiver.catalog.runs import Run
+from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
+from archiver.crawls import Crawl, CrawlKind, CrawlState
+from archiver.errors import ArchiverError, Unavailable
+from archiver.progress import Progress, Tally
+from pipelines.replicas import catch_up
+from pipelines.spool import spool_folder
+from spiders.commands.meter import Meter
+from spiders.plan import Plan, begin
+from spiders.recall import Recall
+from spiders.scope import Extent
+
+if TYPE_CHECKING:
+    from scrapy.settings import Settings as ScrapySettings
+
+#: What a shell reports of a program that Ctrl-C ended.
+_INTERRUPTED = 130
+
+
+def conduct(
+    archive: Archive,
+    plan: Plan,
+    *,
+    seconds: float | None = None,
+    workers: int = 1,
+    index: bool = True,
+    as_json: bool = False,
+    recall: Recall | None = None,
+    scrapy_settings: "ScrapySettings | None" = None,
+) -> Crawl:
+    """Begin or resume a crawl, work on it to its end, index, and say how it went."""
+    from spiders.run import PARENT, work
+    from spiders.worker import Terms
+
+    if PARENT in os.environ:
+        crawl = archive.crawl(plan.name or "")
+        with archive.catalog.read() as connection:
+            if run := runs.find(connection, crawl.uid):
+                work(archive, crawl, run, Terms(say, lambda progress: None))
+        return crawl
+    crawl, run, is_new = begin(archive, plan)
+    say(_opening(archive, crawl, run, plan, is_new))
+    state = CrawlState.COMPLETE
+    if run:
+        with Meter() as meter:
+            deadline = time.monotonic() + (seconds or float("inf"))
+            terms = Terms(meter.say, meter.show, deadline, recall)
+            try:
+                state = work(
+                    archive, crawl, run, terms, helpers=workers - 1, scrapy_settings=scrapy_settings
+                )
+            except (ArchiverError, OSError) as error:
+                raise _stopped(archive, crawl, error) from error
+    _close(archive, crawl, state, index=index, as_json=as_json)
+    return crawl
+
+
+def _opening(archive: Archive, crawl: Crawl, run: Run | None, plan: Plan, is_new: bool) -> str:
+    name = plain(crawl.name)
+    if run is None or run.closed:
+        return f"The crawl {name} is complete already. For a new one, give another name."
+    start = (
+        f"Crawl {name}, from {counted(plan.seeds.count, 'seed')}" if is_new else f"Resuming {name}"
+    )
+    if crawl.kind is CrawlKind.REFRESH:
+        return f"Refresh {name}." if is_new else f"{start}."
+    extent, scope = Extent(run.orders.scope), archive.settings.scope
+    if extent is not Extent.NATIONAL:
+        return f"{start}. Scope: {extent} (only each seed's {extent}, and what its pages embed)."
+    tlds = ", ".join(f".{tld}" for tld in scope.tlds)
+    return (
+        f"{start}. Scope: national (all of {tlds} that links lead to, and linked sites in the "
+        f"language {', '.join(scope.languages)}). For one site only, use --scope site."
+    )
+
+
+def _resume(archive: Archive, crawl: Crawl) -> str:
+    return suggestion(archive, crawl.kind.value, "--crawl", crawl.name)
+
+
+def _stopped(archive: Archive, crawl: Crawl, error: Exception) -> ArchiverError:
+    spool = spool_folder(archive)
+    cause = str(error)
+    if isinstance(error, OSError):
+        cause = f"Cannot write to {spool}: {error.strerror or error}. Check that its disk has room."
+    waiting = len(list(spool.glob("*.warc.gz")))
+    where = f": {counted(waiting, 'file waits', 'files wait')} in {spool}" if waiting else ""
+    return Unavailable(f"{cause}\nNothing is lost{where}. To go on, run: {_resume(archive, crawl)}")
+
+
+def _close(
+    archive: Archive, crawl: Crawl, state: CrawlState, *, index: bool, as_json: bool
+) -> None:
+    with archive.catalog.read() as connection:
+        progress = runs.progress(connection, crawl.uid) or Progress(Tally(), (), None)
+    tally = progress.tally
+    say(_summary(crawl, state, tally))
+    if as_json:
+        print_json({"crawl": crawl.name, "state": state, **dataclasses.asdict(tally)})
+    if progress.workers and state is not CrawlState.COMPLETE:
+        say(
+            f"{counted(len(progress.workers), 'other worker is', 'other workers are')} still at it."
+        )
+    if state is not CrawlState.COMPLETE:
+        say(f"To resume: {_resume(archive, crawl)}")
+    if state is CrawlState.INTERRUPTED:
+        say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
+        raise typer.Exit(_INTERRUPTED)
+    catch_up(archive)
+    if index:
+        from pipelines.commands.index import index_and_report
+
+        index_and_report(archive)
+    else:
+        say(f"To make it searchable: {suggestion(archive, 'index')}")
+    if tally.pages or crawl.kind is CrawlKind.REFRESH:
+        say(f"To see it: {suggestion(archive, 'serve')}")
+        say(f"For a report: {suggestion(archive, 'report', 'crawl', '--crawl', crawl.name)}")
+    else:
+        say(f"No page was captured. To learn why, give a seed to: {suggestion(archive, 'why')} URL")
+
+
+def _summary(crawl: Crawl, state: CrawlState, tally: Tally) -> str:
+    how = "stopped at its limit (bounded)" if state is CrawlState.BOUNDED else f"is {state}"
+    left = f", {tally.queued:,} still queued" if state is not CrawlState.COMPLETE else ""
+    return (
+        f"The {crawl.kind} {plain(crawl.name)} {how}: {counted(tally.captured, 'capture')} "
+        f"({counted(tally.pages, 'page')}) from {counted(tally.sites, 'site')}; "
+        f"{tally.failed:,} failed, {tally.refused:,} refused{left}.\n"
+        f"Downloaded {byte_size(tally.received)}, stored {byte_size(tally.written)}. "
+        f"{counted(tally.duplicates, 'duplicate')} saved {byte_size(tally.saved)}."
+    )

@@ -1,0 +1,125 @@
+"""`archiver add-seeds` and `archiver exclude`: steering a crawl, even while it runs."""
+
+import dataclasses
+import re
+from typing import Annotated
+
+import typer
+
+from archiver.archive import Archive
+from archiver.catalog import runs
+from archiver.cli.context import open_archive
+from archiver.cli.output import counted, plain, print_table, say, suggestion
+from archiver.crawls import Crawl, CrawlKind, CrawlState
+from archiver.errors import ArchiverError, NotArchived, UsageError
+from archiver.progress import Exclusion, Orders
+from archiver.urls import Match, expand_wildcard, typed_url
+from spiders import plan
+from spiders.scope import path_of
+from spiders.seeds import read_seeds
+
+Which = Annotated[
+    str | None,
+    typer.Option("--crawl", metavar="NAME", help="Needed unless just one crawl is unfinished."),
+]
+
+
+def add_seeds(
+    context: typer.Context,
+    seeds: Annotated[
+        list[str],
+        typer.Argument(metavar="URL|FILE...", help="URLs, domains, or files that list them."),
+    ],
+    name: Which = None,
+) -> None:
+    """Add seeds to an unfinished crawl. One that is running takes them within seconds."""
+    archive = open_archive(context)
+    crawl = _chosen(archive, name)
+    found = plan.SeedList(plan.offers_of(read_seeds(seeds, lambda problem: say(plain(problem)))))
+    if not found.count:
+        raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")
+    with archive.catalog.write() as connection:
+        run = plan.add_seeds(connection, crawl.uid, found)
+        is_running = run and runs.progress_of(connection, run).workers
+    if run is None:
+        raise ArchiverError(f"The crawl {crawl.name!r} is over. Give the seeds to a new one.")
+    say(plain(f"Added {counted(found.count, 'seed')} to {crawl.name}."))
+    if not is_running:
+        say(f"It is not running. To resume: {suggestion(archive, 'crawl', '--crawl', crawl.name)}")
+
+
+def exclude(
+    context: typer.Context,
+    url: Annotated[
+        str | None, typer.Argument(help="Without it, the exclusions are listed.")
+    ] = None,
+    match: Annotated[
+        Match | None,
+        typer.Option(
+            help="How much the URL stands for: by default all that begins so, or its site."
+        ),
+    ] = None,
+    pattern: Annotated[
+        bool, typer.Option("--pattern", help="It is a regular expression, to be found in URLs.")
+    ] = False,
+    remove: Annotated[bool, typer.Option("--remove", help="Lift the exclusion.")] = False,
+    name: Which = None,
+) -> None:
+    """Keep URLs out of a crawl, and of the later crawls in its series.
+
+    A running crawl obeys within seconds. What it has captured stays: to hide that, use `block`.
+    """
+    archive = open_archive(context)
+    crawl = _chosen(archive, name)
+    given = None if url is None else _exclusion(url, match, pattern)
+
+    def change(orders: Orders) -> Orders:
+        if given is None:
+            return orders
+        if remove and not any(each.text == given.text for each in orders.exclusions):
+            raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
+        others = tuple(each for each in orders.exclusions if each.text != given.text)
+        return dataclasses.replace(orders, exclusions=others if remove else (*others, given))
+
+    with archive.catalog.write() as connection:
+        run = runs.amend(connection, crawl.uid, change)
+    if run is None:
+        raise ArchiverError(f"{crawl.name!r} was not crawled from here. Use scope.exclude instead.")
+    if given is None:
+        rows = [(each.match or "pattern", each.text) for each in run.orders.exclusions]
+        print_table(("match", "excluded"), rows) if rows else say("No exclusions.")
+    else:
+        what = f"{given.text} ({given.match or 'pattern'})"
+        verb = "No longer excluded" if remove else "Excluded"
+        say(
+            plain(f"{verb} from {crawl.name} and later crawls of the series {crawl.series}: {what}")
+        )
+
+
+def _exclusion(text: str, match: Match | None, is_pattern: bool) -> Exclusion:
+    if not is_pattern:
+        text, implied = expand_wildcard(text, match)
+        url = typed_url(text)
+        if match is None and implied is Match.EXACT:
+            implied = Match.HOST if path_of(url) == "/" and "?" not in url else Match.PREFIX
+        return Exclusion(url, implied)
+    if match:
+        raise UsageError("Give --pattern or --match, not both.")
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise UsageError(f"{text!r} is not a regular expression: {error}.") from None
+    return Exclusion(text, None)
+
+
+def _chosen(archive: Archive, name: str | None) -> Crawl:
+    if name is not None:
+        return archive.crawl(name)
+    ours = [crawl for crawl in archive.crawls() if crawl.kind is not CrawlKind.IMPORT]
+    running = [crawl for crawl in ours if crawl.state is CrawlState.RUNNING]
+    unfinished = running or [crawl for crawl in ours if crawl.state is not CrawlState.COMPLETE]
+    if len(unfinished) != 1:
+        names = ", ".join(crawl.name for crawl in unfinished)
+        cause = f"Several crawls are unfinished: {names}" if names else "No crawl is unfinished"
+        raise UsageError(plain(f"{cause}. Name one with --crawl."))
+    return unfinished[0]

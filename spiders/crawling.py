@@ -1,0 +1,125 @@
+"""One worker's crawling, in memory: it hands out URLs, and learns from what each fetch brought."""
+
+import time
+
+import sqlalchemy as sa
+
+from archiver.archive import Archive
+from archiver.catalog.frontier import StoredFrontier
+from archiver.catalog.runs import Run
+from archiver.catalog.session import Session
+from archiver.fetchlog import Outcome, Refusal
+from archiver.progress import Tally
+from pipelines.items import Fetched
+from pipelines.spool import Spool
+from spiders import politeness
+from spiders.checks import Checks
+from spiders.claims import Found, Offer
+from spiders.download.fetch import Answer
+from spiders.findings import Findings, Reader
+from spiders.frontier import Frontier
+from spiders.leads import Leads, Scout
+from spiders.ledger import Ledger
+from spiders.logbook import Clock, Logbook
+from spiders.order import Order, earlier_ranks
+from spiders.queues import Entry
+from spiders.recall import Recall
+from spiders.rota import Rota
+from spiders.scheduler import Scheduler
+from spiders.scope import Extent, Role, Scope
+
+
+class Crawling:
+    def __init__(
+        self,
+        archive: Archive,
+        session: Session,
+        run: Run,
+        spool: Spool,
+        clock: Clock,
+        recall: Recall | None,
+    ) -> None:
+        settings = archive.settings
+        self._settings = settings.crawl
+        self.tally = Tally()
+        self.stored = StoredFrontier(session, run.id)
+        self.scope = scope = Scope(settings, Extent(run.orders.scope))
+        order = Order(settings.crawl, earlier_ranks(archive, spool.crawl))
+        ledger = Ledger(self.stored, order, self.tally)
+        self._logbook = Logbook(spool, clock, self.tally)
+        self.frontier = Frontier(ledger, scope, self._logbook, run.id)
+        self.rota = Rota(settings.crawl, ledger, order)
+        self.frontier.on_queued = self.rota.queued
+        self.checks = Checks(settings, self.stored, clock, recall)
+        self.scout = Scout(settings.crawl, scope, order)
+        self.reader = Reader(settings, scope, self.scout, self.checks, clock)
+        self.scheduler = Scheduler(
+            settings.crawl, scope, self.frontier, self.rota, self.checks, self._logbook, self.tally
+        )
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.scheduler.in_flight and self.rota.next_time is None
+
+    def settle(self, item: Fetched) -> None:
+        """Take in what a fetch has taught, and give its site its next turn."""
+        findings: Findings = item.findings
+        job, fetch, retry = findings.job, findings.fetch, findings.retry
+        site, entry = job.site, job.entry
+        is_kept = item.log.outcome in (Outcome.CAPTURED, Outcome.DUPLICATE)
+        is_redirect = findings.found is Found.REDIRECT
+        self._logbook.count(item)
+        self.scheduler.release(job, is_page=is_kept and not retry and not is_redirect)
+        self.frontier.ledger.change(entry)
+        entry.tries += retry
+        site.ended = time.time()
+        tries = entry.tries if retry else 0
+        is_seen = is_kept and job.role is not Role.ROBOTS
+        rest = politeness.rest(self._settings, site, fetch, tries=tries, is_kept=is_seen)
+        site.not_before = site.ended + rest
+        if not retry:
+            self._finish(findings)
+        self.rota.wake(site)
+
+    def follow(self, parent: Entry, leads: Leads) -> None:
+        if leads.weights is None:
+            self.frontier.offer_links(parent.url, leads.links)
+        else:
+            weighed = zip(leads.links, leads.weights, strict=True)
+            self.frontier.offer(Offer(u, s, parent.url, hop, w) for (u, s, hop), w in weighed)
+
+    def record(self, connection: sa.Connection) -> None:
+        self.frontier.record(connection)
+        self.scheduler.permissions.record(connection)
+
+    def committed(self) -> None:
+        self.frontier.committed(self.rota.active)
+        self.scheduler.permissions.committed()
+        self.checks.committed(self.rota.active.values())
+
+    def _finish(self, findings: Findings) -> None:
+        job, fetch = findings.job, findings.fetch
+        site, entry = job.site, job.entry
+        if isinstance(fetch, Answer):
+            site.failures = site.failures + 1 if fetch.status in (429, 503) else 0
+            has_rules_to_give = job.role is Role.ROBOTS and findings.ruling is None
+            failure: str | None = (
+                Refusal.ROBOTS_UNREACHABLE if fetch.status >= 500 or has_rules_to_give else None
+            )
+        else:
+            site.failures += job.role is not Role.ROBOTS and not fetch.failure.is_refusal
+            failure = fetch.failure
+        if findings.ruling:
+            self.scheduler.permissions.rule(site, entry.url, findings.ruling)
+        elif failure:
+            self.scheduler.give_up(site, entry, failure)
+        if (
+            findings.found is Found.REDIRECT
+            and job.role is Role.PAGE
+            and entry.found != Found.REDIRECT
+        ):
+            self.checks.charge(site, Role.PAGE, -1)
+            self.checks.charge(site, Role.EMBED)
+        self.frontier.finish(entry, findings.standing, findings.found, findings.target)
+        if findings.leads:
+            self.follow(entry, findings.leads)

@@ -1,0 +1,67 @@
+"""The crawl's clock, its log entries, and the counts that follow from them."""
+
+import time
+
+from archiver import dates
+from archiver.fetchlog import LogEntry, Outcome, Refusal
+from archiver.progress import Tally
+from pipelines.items import Fetched
+from pipelines.spool import Spool
+from spiders.claims import FAR
+from spiders.queues import Entry
+
+
+class Clock:
+    """The time that goes on record: the real one, unless `crawl.simulated_date` is set."""
+
+    def __init__(self, simulated_date: str | None) -> None:
+        self.offset = 0.0
+        if simulated_date:
+            start = dates.to_datetime(dates.parse_period(simulated_date).first)
+            self.offset = start.timestamp() - time.time()
+
+    def __call__(self) -> float:
+        return time.time() + self.offset
+
+
+def depth_of(entry: Entry) -> int | None:
+    return entry.standing.depth if entry.standing.depth < FAR else None
+
+
+class Logbook:
+    def __init__(self, spool: Spool, clock: Clock, tally: Tally) -> None:
+        self._spool, self._clock, self._tally = spool, clock, tally
+
+    def refuse(self, entry: Entry, reason: str, outcome: Outcome = Outcome.REFUSED) -> None:
+        """Log a URL for which no request went out."""
+        now, depth = int(self._clock() * 1000), depth_of(entry)
+        self._spool.note(
+            LogEntry(
+                url=entry.url,
+                time=now,
+                outcome=outcome,
+                reason=str(reason),
+                via=entry.via,
+                hop=entry.hop,
+                depth=depth,
+            )
+        )
+        self._count(outcome)
+        self._tally.too_deep += reason in (Refusal.DEPTH, Refusal.EMBED_DEPTH)
+
+    def count(self, item: Fetched) -> None:
+        tally = self._tally
+        tally.fetched += 1
+        tally.received += item.log.size or 0
+        if item.exchange and item.original:
+            tally.duplicates += 1
+            tally.saved += (item.unchanged.size or 0) if item.unchanged else item.exchange.length
+        self._count(item.log.outcome)
+
+    def _count(self, outcome: Outcome) -> None:
+        if outcome is Outcome.REFUSED:
+            self._tally.refused += 1
+        elif outcome is Outcome.FAILED:
+            self._tally.failed += 1
+        else:
+            self._tally.captured += 1

@@ -1,0 +1,212 @@
+"""The national spider: it joins a worker to Scrapy's engine."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.http import Response
+from twisted.python.failure import Failure as Caught
+
+from archiver.errors import Unavailable
+from archiver.fetchlog import Failure
+from pipelines.items import Fetched
+from pipelines.spool import SpoolClosed
+from spiders import engine, politeness
+from spiders.download.client import Client
+from spiders.download.fetch import Answer, Fetch, NoAnswer
+from spiders.plan import endpoint_of
+from spiders.recall import Earlier
+from spiders.scheduler import Job
+from spiders.scope import Role
+from spiders.worker import Worker
+
+#: Seconds between commits; and between looks, for a worker that waits for others or for itself.
+_COMMIT, _WAIT_FOR_OTHERS, _WAIT_ALONE = 1.0, 0.2, 0.02
+#: Seconds between tries of a proxy that has gone down, and before the crawl gives up on it.
+_PROXY_PAUSE, _PROXY_PATIENCE = 2, 300
+
+
+@dataclass(slots=True)
+class _Errand:
+    job: Job
+    earlier: Earlier | None
+    #: None if the crawl stopped before the answer came.
+    fetch: Fetch | None = None
+
+
+class NationalSpider(Spider):
+    name = "national"
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self.spool = worker.spool
+        settings = worker.archive.settings
+        self.client = Client(settings.crawl, settings.archive.contact, self.spool.scratch)
+        #: What stopped the crawl, if anything went wrong. Scrapy would log it and carry on.
+        self.error: BaseException | None = None
+        self._worker, self._crawling, self._limits = worker, worker.crawling, settings.crawl
+        self._loop = asyncio.get_running_loop()
+        self._downloads: set[asyncio.Task[Any]] = set()
+        self._next_tick = self._loop.call_later(0, self._tick)
+        self._alarm: asyncio.TimerHandle | None = None
+        self._alarm_time = self._paused_until = 0.0
+        self._proxy_down_since: float | None = None
+        self._has_worked = False
+        self._idle_ticks = 0
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        for signal in (signals.spider_error, signals.item_error):
+            crawler.signals.connect(spider.caught, signal)
+        return spider
+
+    @property
+    def has_ended(self) -> bool:
+        return self.error is not None or self._worker.ending is not None
+
+    async def start(self) -> AsyncIterator[Request]:
+        """Seeds come from the frontier, like all other URLs."""
+        return
+        yield
+
+    def next_request(self) -> Request | None:
+        if self.has_ended or not self._may_send():
+            return None
+        try:
+            job = self._crawling.scheduler.next()
+            if job is None:
+                self._rest()
+                return None
+            recall = self._worker.terms.recall
+            earlier = recall.earlier(job.entry.url) if recall and job.role != Role.ROBOTS else None
+        except Exception as error:
+            self._fail(error)
+            return None
+        self._has_worked = True
+        meta = {"verbatim_url": True, "errand": _Errand(job, earlier)}
+        return Request(job.entry.url, self.parse, meta=meta, errback=self.caught)
+
+    async def download(self, request: Request) -> None:
+        errand: _Errand = request.meta["errand"]
+        url, exempt = request.url, self._worker.run.orders.private_seeds
+        task = asyncio.current_task()
+        if self.has_ended or task is None:
+            return
+        self._downloads.add(task)
+        try:
+            headers = errand.earlier.headers if errand.earlier else ()
+            private_ok = bool(exempt) and endpoint_of(url) in exempt
+            errand.fetch = await self.client.fetch(url, headers, private_ok=private_ok)
+        except asyncio.CancelledError:
+            if not self.has_ended:
+                raise
+        finally:
+            self._downloads.discard(task)
+
+    def parse(self, response: Response) -> list[Fetched]:
+        errand: _Errand = response.meta["errand"]
+        job, fetch = errand.job, errand.fetch
+        if fetch is None or self.error:
+            return []
+        if isinstance(fetch, NoAnswer) and fetch.failure is Failure.PROXY:
+            self._wait_for_proxy(job, fetch)
+            return []
+        self._proxy_down_since = None
+        return [
+            self._crawling.reader.read(
+                job, fetch, errand.earlier.capture if errand.earlier else None
+            )
+        ]
+
+    def settle(self, item: Fetched) -> None:
+        if isinstance(item.findings.fetch, Answer):
+            item.findings.fetch.close()
+        self._guarded(lambda: self._crawling.settle(item))
+        if self.spool.is_full or self._worker.is_over_bytes:
+            self._tick()
+
+    def caught(self, failure: Caught) -> None:
+        if not isinstance(failure.value, SpoolClosed):
+            self._fail(failure.value)
+
+    def closed(self, reason: str) -> None:
+        self._next_tick.cancel()
+
+    def _tick(self) -> None:
+        self._next_tick.cancel()
+        if self.has_ended or self.spool.is_closed:
+            return
+        self._has_worked = False
+        self._guarded(self._worker.tick)
+        if self.has_ended:
+            self._end()
+            return
+        wait = min(_COMMIT, self._limits.lease_seconds / 5)
+        self._idle_ticks = self._idle_ticks + 1 if self._crawling.is_idle else 0
+        if self._idle_ticks:
+            wait = min(wait, _WAIT_FOR_OTHERS, _WAIT_ALONE * self._idle_ticks)
+        wait = min(wait, max(0, self._worker.terms.deadline - time.monotonic()))
+        self._next_tick = self._loop.call_later(wait, self._tick)
+        engine.wake(self.crawler)
+
+    def _may_send(self) -> bool:
+        # After a long pause the sites may be another's. The next commit will tell.
+        if not self._worker.lease_is_fresh or self._worker.terms.must_stop():
+            self._tick()
+            return not self.has_ended
+        now, hours = time.time(), self._limits.quiet_hours
+        if hours and politeness.is_quiet(hours, now):
+            self._worker.terms.say_once("These are quiet hours: the crawl waits until they end.")
+            return False
+        return now >= self._paused_until
+
+    def _rest(self) -> None:
+        """Nothing is due. Wake the engine when something is, or commit if nothing will be."""
+        due = self._crawling.rota.next_time
+        if due is None:
+            if self._has_worked and self._crawling.is_idle:
+                self._next_tick.cancel()
+                self._next_tick = self._loop.call_later(0, self._tick)
+        elif due != self._alarm_time:
+            if self._alarm:
+                self._alarm.cancel()
+            self._alarm_time, self._has_worked = due, True
+            self._alarm = self._loop.call_later(max(0, due - time.time()), self._ring)
+
+    def _ring(self) -> None:
+        self._alarm, self._alarm_time = None, -1
+        engine.wake(self.crawler)
+
+    def _wait_for_proxy(self, job: Job, fetch: NoAnswer) -> None:
+        """That is no fault of the site's, so its URL stays queued."""
+        now = time.time()
+        self._proxy_down_since = self._proxy_down_since or now
+        message = f"Cannot use the proxy: {fetch.detail}."
+        if not self._crawling.tally.fetched or now - self._proxy_down_since > _PROXY_PATIENCE:
+            raise Unavailable(f"{message} Check crawl.proxy, and that the proxy is running.")
+        self._worker.terms.say_once(f"{message} The crawl waits for it to come back.")
+        self._paused_until = now + _PROXY_PAUSE
+        self._crawling.scheduler.release(job, is_page=False)
+        self._crawling.rota.wake(job.site)
+
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: BaseException | None) -> None:
+        self.error = self.error or error
+        self.spool.is_closed = True
+        self._end()
+
+    def _end(self) -> None:
+        for task in self._downloads:
+            task.cancel()
+        self._downloads.clear()
+        engine.wake(self.crawler)

@@ -1,0 +1,228 @@
+"""Beginning a crawl, or taking one up again: its record, its orders and its seeds."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import sqlalchemy as sa
+
+from archiver import dates
+from archiver.archive import Archive
+from archiver.capture import Capture, Reason
+from archiver.catalog import crawls, runs
+from archiver.catalog.runs import Run
+from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
+from archiver.errors import UsageError
+from archiver.progress import Orders
+from archiver.urls import normalize, site
+from archiver.warc.writer import timestamp_at
+from spiders import claims
+from spiders.claims import Claim, Offer, Standing
+from spiders.download import guard
+from spiders.logbook import Clock
+from spiders.mail import Outbox
+from spiders.scope import Extent, path_of
+from spiders.seeds import Seed
+
+_BARE, _BARE_WWW = (Standing(Claim.SEED | claim, 0) for claim in (Claim.BARE, Claim.BARE_WWW))
+_CANDIDATE = Standing(Claim.LINK | Claim.FROM_CORE, 0)
+
+
+def endpoint_of(url: str) -> str:
+    return "{} {}".format(*guard.endpoint(url))
+
+
+class SeedList:
+    """Seeds packed into letters, so that millions take little room."""
+
+    def __init__(self, offers: Iterable[Offer] = ()) -> None:
+        self.count = 0
+        self.private: set[str] = set()
+        self.outbox = Outbox()
+        self._hash = hashlib.sha256()
+        for offer in offers:
+            self.count += 1
+            self._hash.update(offer.url.encode())
+            self.outbox.add(offer)
+            if offer.standing.has(Claim.SEED) and guard.names_private_address(offer.url):
+                self.private.add(endpoint_of(offer.url))
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    """What the operator asked for. None leaves a choice as it was, or at its default."""
+
+    seeds: SeedList = dataclasses.field(default_factory=SeedList)
+    name: str | None = None
+    series: str | None = None
+    kind: CrawlKind = CrawlKind.CRAWL
+    extent: Extent | None = None
+    max_pages: int | None = None
+    max_bytes: int | None = None
+
+
+def offers_of(seeds: Iterable[Seed]) -> Iterator[Offer]:
+    for seed in seeds:
+        is_www = seed.url.startswith("https://www.")
+        yield Offer(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
+
+
+def home_pages(archive: Archive, name: str, extent: Extent) -> Iterator[Offer]:
+    """Seeds from an earlier crawl. A site that was kept for its language is judged again."""
+    kept = (None, Reason.CORE, Reason.SEED, Reason.LINKED)
+    pages = (c for c in archive.captures(crawl=name) if c.status == 200 and c.scope in kept)
+    for _, neighbours in groupby(pages, lambda capture: capture.urlkey.partition(")")[0]):
+        homes: dict[str, Capture] = {}
+        for capture in neighbours:
+            host = site(capture.url)
+            if not capture.url.endswith("/robots.txt"):
+                homes[host] = min(homes.get(host, capture), capture, key=_distance_from_home)
+        for home in homes.values():
+            yield from _seeds_for(home, extent)
+
+
+def _distance_from_home(capture: Capture) -> tuple[bool, int, int]:
+    return "html" not in capture.mime, path_of(capture.url).count("/"), len(capture.url)
+
+
+def _seeds_for(home: Capture, extent: Extent) -> Iterator[Offer]:
+    if (url := normalize(home.url)) is None:
+        return
+    is_judged = extent is Extent.NATIONAL and home.scope in (None, Reason.LINKED)
+    standing = _CANDIDATE if is_judged else claims.SEED
+    # Whoever imported a file did not name the private addresses in it.
+    if home.scope or not guard.names_private_address(url):
+        yield Offer(url, standing)
+        root = url[: url.find("/", 8) + 1]
+        if url != root and extent is not Extent.FOLDER and home.scope is not Reason.LINKED:
+            yield Offer(root, standing)
+
+
+def begin(archive: Archive, plan: Plan) -> tuple[Crawl, Run | None, bool]:
+    """The crawl, its run unless it is complete, and whether it is new."""
+    for name, what in ((plan.name, "crawl"), (plan.series, "series")):
+        if name is not None:
+            check_name(name, what)
+    archive.writable_stores()
+    # One transaction, so that two processes which start at once make one crawl between them.
+    with archive.catalog.write() as connection:
+        runs.one_at_a_time(connection)
+        earlier = _earlier(connection, plan)
+        crawl = earlier or _new(archive, connection, plan)
+        _check(crawl, plan)
+        if earlier is None:
+            crawls.save(connection, crawl)
+        run = _give_orders(connection, crawl, plan)
+    if run and not run.closed:
+        # Always, since a process killed just here has left the store without the record.
+        crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)
+        archive.save_crawl(crawl)
+    return crawl, run, earlier is None
+
+
+def _check(crawl: Crawl, plan: Plan) -> None:
+    if crawl.kind is not plan.kind:
+        raise UsageError(
+            f"{crawl.name!r} names {_KINDS[crawl.kind]}. Give another name with --crawl."
+        )
+    if plan.series not in (None, crawl.series):
+        raise UsageError(
+            f"The crawl {crawl.name!r} is in the series {crawl.series!r}. Leave out --series."
+        )
+
+
+_KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
+
+
+def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Run | None:
+    """None if the crawl is complete."""
+
+    def note(orders: Orders) -> Orders:
+        lists = tuple(dict.fromkeys([*orders.seed_lists, seeds.digest]))
+        private = tuple(sorted({*orders.private_seeds, *seeds.private}))
+        return dataclasses.replace(orders, seed_lists=lists, private_seeds=private)
+
+    run = runs.find(connection, crawl_uid, lock=True)
+    if run is None or run.closed:
+        return None
+    seeds.outbox.post(connection, run.id)
+    return runs.amend(connection, crawl_uid, note)
+
+
+def _earlier(connection: sa.Connection, plan: Plan) -> Crawl | None:
+    """The crawl of that name. With no name, an unfinished one that the same command began."""
+    if plan.name is not None:
+        return crawls.named(connection, plan.name)
+    wanted = (True, (plan.seeds.digest,), plan.extent or Extent.NATIONAL)
+    for crawl in reversed(crawls.every(connection)):
+        is_open = crawl.state in (CrawlState.RUNNING, CrawlState.INTERRUPTED)
+        is_alike = crawl.kind is plan.kind and plan.series in (None, crawl.series)
+        run = runs.find(connection, crawl.uid) if is_open and is_alike else None
+        if run and (run.orders.unnamed, run.orders.seed_lists[:1], run.orders.scope) == wanted:
+            return crawl
+    return None
+
+
+def _new(archive: Archive, connection: sa.Connection, plan: Plan) -> Crawl:
+    if not plan.seeds.count:
+        named = (
+            f"There is no crawl named {plan.name!r} to resume, and there" if plan.name else "There"
+        )
+        raise UsageError(f"{named} are no seeds. Give a URL, a file of them, or --after CRAWL.")
+    extent = plan.extent or Extent.NATIONAL
+    started = timestamp_at(Clock(archive.settings.crawl.simulated_date)())
+    series = "domain" if extent is Extent.NATIONAL else "sites"
+    settings = archive.settings.model_dump(mode="json", include={"scope", "crawl"})
+    proxy = settings["crawl"]["proxy"]
+    settings["crawl"]["proxy"] = proxy and re.sub(r"[^/]*@", "", proxy)
+    return Crawl.new(
+        plan.name or _name_by_date(connection, started),
+        plan.series or ("refresh" if plan.kind is CrawlKind.REFRESH else series),
+        plan.kind,
+        started=started,
+        settings={"extent": extent.value, **settings},
+    )
+
+
+def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
+    taken = {crawl.name for crawl in crawls.every(connection)}
+    name = dates.readable(timestamp).replace(" ", "-").replace(":", "")
+    return next(
+        n for n in (name, *(f"{name}-{i}" for i in range(2, len(taken) + 3))) if n not in taken
+    )
+
+
+def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | None:
+    run, seeds = runs.find(connection, crawl.uid), plan.seeds
+    if crawl.state is CrawlState.COMPLETE or (run and run.closed):
+        if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
+            raise UsageError(
+                f"The crawl {crawl.name!r} is complete, and takes no more seeds. Give another name."
+            )
+        return run
+    extent = crawl.settings.get("extent", Extent.NATIONAL)
+    if plan.extent not in (None, extent):
+        raise UsageError(f"The crawl {crawl.name!r} has the scope {extent}. Leave out --scope.")
+    if run is None:
+        if not seeds.count:
+            raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
+        exclusions = runs.latest_exclusions(connection, crawl.series)
+        orders = Orders(scope=extent, unnamed=plan.name is None, exclusions=exclusions)
+        runs.begin(connection, crawl.uid, orders)
+    if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
+        add_seeds(connection, crawl.uid, seeds)
+
+    def limit(orders: Orders) -> Orders:
+        # A limit that ended the crawl holds again only if it is given again.
+        was = Orders(scope=extent) if crawl.state is CrawlState.BOUNDED else orders
+        pages, size = plan.max_pages or was.max_pages, plan.max_bytes or was.max_bytes
+        return dataclasses.replace(orders, max_pages=pages, max_bytes=size)
+
+    return runs.amend(connection, crawl.uid, limit)

@@ -1,0 +1,60 @@
+"""How long a site is left in peace after each request."""
+
+import time
+from email.utils import mktime_tz, parsedate_tz
+
+from archiver.settings.crawling import CrawlSettings, minutes_of
+from spiders.download.fetch import Answer, Fetch
+from spiders.queues import Site
+
+#: The statuses by which a server asks for less.
+_OVERLOADED = (429, 503)
+_PASSING = (*_OVERLOADED, 408, 500, 502, 504)
+
+
+def may_pass(fetch: Fetch) -> bool:
+    """Whether another try could go better."""
+    return fetch.status in _PASSING if isinstance(fetch, Answer) else fetch.failure.may_pass
+
+
+def rest(settings: CrawlSettings, site: Site, fetch: Fetch, *, tries: int, is_kept: bool) -> float:
+    """Seconds from the end of a fetch to the next. `tries` is 0 unless that one is a retry."""
+    adaptive = min(settings.delay_factor * fetch.duration, settings.max_delay)
+    delay = max(adaptive, settings.min_delay, site.delay)
+    if isinstance(fetch, Answer) and fetch.status in _OVERLOADED:
+        site.pressure += 1
+        delay = max(delay, _retry_after(fetch))
+    elif site.pressure:
+        site.pressure //= 2
+    if steps := max(tries, site.pressure):
+        # A whole second after an error that is kept, so that the next capture has a later date.
+        first = max(5 * settings.min_delay, 1 if is_kept else 0.25)
+        delay = max(delay, min(first * 2 ** min(steps - 1, 20), max(first, settings.max_delay)))
+    return delay
+
+
+def _retry_after(answer: Answer) -> float:
+    value = (answer.head.get("retry-after") or "").strip()
+    if value.isascii() and value.replace(".", "", 1).isdigit():
+        return min(float(value), 1e9)
+    # Against the server's own clock, which may be wrong.
+    until, now = _moment(value), _moment(answer.head.get("date") or "")
+    return until - (now or time.time()) if until else 0
+
+
+def _moment(text: str) -> float | None:
+    try:
+        parts = parsedate_tz(text)
+        return mktime_tz(parts) if parts else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def is_quiet(hours: tuple[str, ...], now: float) -> bool:
+    """Whether the local time lies in one of these periods, which may run past midnight."""
+    local = time.localtime(now)
+    minute = local.tm_hour * 60 + local.tm_min
+    return any(
+        first <= minute < last if first <= last else not last <= minute < first
+        for first, last in map(minutes_of, hours)
+    )

@@ -1,0 +1,147 @@
+"""The frontier's rows in memory: a URL, and a site with the front of its queue."""
+
+import heapq
+import json
+import zlib
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
+from typing import TYPE_CHECKING, Self
+
+from archiver.catalog.runs import PARTITIONS
+from archiver.catalog.session import Row
+from archiver.urls import registered_domain
+from spiders.claims import Found, Standing, standing_of
+
+if TYPE_CHECKING:
+    from spiders.permissions import Permit
+    from spiders.traps import SiteWatch
+
+#: Ranks run from 0, which goes first, up to this. Their top bits are a tier.
+END = 2**63 - 1
+TIER = 2**60
+#: A rank below this is for a robots.txt or an embed, which no page budget holds back.
+URGENT = 2 * TIER
+
+_FOUND = list(Found)
+
+
+def url_hash(url: str) -> int:
+    return int.from_bytes(blake2b(url.encode(), digest_size=8).digest(), signed=True)
+
+
+@lru_cache(maxsize=20_000)
+def partition(host: str) -> int:
+    """All the sites of a registered domain go to one worker, who can then keep its budget."""
+    return zlib.crc32(registered_domain(host).encode()) % PARTITIONS
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    host: str
+    hash: int
+    url: str
+    standing: Standing
+    via: str | None
+    hop: str | None
+    weight: float = 0
+    #: None unless it is queued. It stays queued while it is being fetched.
+    rank: int | None = None
+    found: Found = Found.NOT_ASKED
+    #: Where it redirects.
+    target: str | None = None
+    tries: int = 0
+    #: It has been charged to its site's budget.
+    counted: bool = False
+    #: A shorter way to it was found after its links had been taken.
+    stale: bool = False
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        via, hop, weight, rank, found, target, tries, counted, stale = row[7:]
+        known = (via, hop, weight, rank, _FOUND[found], target, tries, bool(counted), bool(stale))
+        return cls(row[0], row[1], row[2], standing_of(*row[3:7]), *known)
+
+    def row(self) -> Row:
+        claims, depth, level, redirects = self.standing
+        return (
+            *(self.host, self.hash, self.url, int(claims), depth, level, redirects, self.via),
+            *(self.hop, self.weight, self.rank, int(self.found), self.target, self.tries),
+            *(self.counted, self.stale),
+        )
+
+
+@dataclass(slots=True, eq=False)
+class Site:
+    host: str
+    domain: str
+    part: int
+    queued: int = 0
+    urgent: int = 0
+    pages: int = 0
+    #: All else that was fetched: embeds, redirects, robots.txt and sitemaps.
+    embeds: int = 0
+    #: Numbers its URLs as they are queued, so that no two have the same rank.
+    sequence: int = 0
+    #: Sites that wait to be crawled are taken up in this order.
+    turn: int = 0
+    #: URLs in a row that got no answer.
+    failures: int = 0
+    #: Seconds since 1970.
+    not_before: float = 0
+    #: Its Crawl-delay.
+    delay: float = 0
+    saved_watch: str | None = None
+
+    # The rest lives only in memory.
+    window: dict[int, Entry] = field(default_factory=dict)
+    ranks: list[int] = field(default_factory=list)
+    #: Every queued URL that ranks before this is in the window, or is being fetched.
+    horizon: int = END
+    fetching: Entry | None = None
+    watch: "SiteWatch | None" = None
+    permits: "dict[str, Permit]" = field(default_factory=dict)
+    #: When its last fetch ended.
+    ended: float = 0
+    #: How hard it has lately asked us to slow down.
+    pressure: int = 0
+    #: Fetches since it was taken up.
+    served: int = 0
+    #: Its place in the scheduler's timetable; 0 if it has none.
+    ticket: int = 0
+
+    @classmethod
+    def new(cls, host: str) -> Self:
+        return cls(host, registered_domain(host), partition(host))
+
+    @classmethod
+    def from_row(cls, row: Row) -> Self:
+        site = cls(*row)
+        site.horizon = 0 if site.queued else END
+        return site
+
+    def row(self) -> Row:
+        return (
+            *(self.host, self.domain, self.part, self.queued, self.urgent, self.pages),
+            *(self.embeds, self.sequence, self.turn, self.failures, self.not_before, self.delay),
+            json.dumps(self.watch.state()) if self.watch else self.saved_watch,
+        )
+
+    def push(self, entry: Entry) -> None:
+        assert entry.rank is not None
+        self.window[entry.rank] = entry
+        heapq.heappush(self.ranks, entry.rank)
+
+    def first_rank(self) -> int:
+        ranks = self.ranks
+        while ranks and ranks[0] not in self.window:
+            heapq.heappop(ranks)
+        return ranks[0] if ranks else END
+
+    def trim(self, size: int) -> None:
+        """Drop all but the first `size` from the window. They must have been committed."""
+        ranks = sorted(self.window)
+        self.ranks = ranks[:size]
+        if len(ranks) > size:
+            self.horizon = min(self.horizon, ranks[size])
+        self.window = {rank: self.window[rank] for rank in self.ranks}

@@ -1,0 +1,26 @@
+"""What a refresh knows from earlier crawls, and a first crawl does not."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from archiver.capture import Capture
+from spiders.scope import Role
+
+
+@dataclass(frozen=True, slots=True)
+class Earlier:
+    """A URL's last capture, and the headers, if any, that ask whether it still holds.
+
+    If it does, by a 304 or by the same body, the page's links are not taken again.
+    """
+
+    capture: Capture
+    headers: tuple[tuple[str, str], ...]
+
+
+class Recall(Protocol):
+    def earlier(self, url: str) -> Earlier | None:
+        """Asked just before each fetch but that of a robots.txt. None fetches it in full."""
+
+    def wants(self, url: str, role: Role) -> bool:
+        """Whether to fetch a URL that was not planned, but found on the way."""

@@ -1,0 +1,163 @@
+"""Which URL goes out next: one at a time to each site, and none before its site has rested."""
+
+import time
+from dataclasses import dataclass
+
+from archiver.fetchlog import Failure, Outcome, Refusal
+from archiver.progress import Tally
+from archiver.settings.crawling import CrawlSettings
+from spiders.checks import Checks
+from spiders.claims import Claim, Offer, Standing
+from spiders.frontier import Frontier
+from spiders.logbook import Logbook
+from spiders.permissions import UNREACHABLE_SECONDS, Permissions, Ruling
+from spiders.queues import URGENT, Entry, Site
+from spiders.rota import Rota
+from spiders.scope import Role, Scope
+from spiders.seeds import spellings
+
+#: The most URLs refused at a stretch, before the answers that have come get their turn.
+_STRETCH = 500
+#: Seconds between looks for a robots.txt that another site, or another worker, is fetching.
+_LOOK_AGAIN = 0.5
+_FAILURES = {failure.value for failure in Failure if not failure.is_refusal}
+_BARE = Claim.BARE | Claim.BARE_WWW
+
+
+@dataclass(slots=True)
+class Job:
+    site: Site
+    entry: Entry
+    role: Role
+    #: It has taken one of the pages that `--max-pages` allows.
+    holds_page: bool
+
+
+class Scheduler:
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        scope: Scope,
+        frontier: Frontier,
+        rota: Rota,
+        checks: Checks,
+        logbook: Logbook,
+        tally: Tally,
+    ) -> None:
+        self.permissions = Permissions(frontier)
+        self.permissions.on_ruling = rota.wake
+        self.in_flight = 0
+        #: How many more pages this worker may start. The worker sets it at each commit.
+        self.pages_left: float = 0
+        self.pages_in_flight = 0
+        self._settings, self._scope, self._checks = settings, scope, checks
+        self._frontier, self._ledger, self._rota = frontier, frontier.ledger, rota
+        self._logbook, self._tally = logbook, tally
+
+    def next(self) -> Job | None:
+        now = time.time()
+        for _ in range(_STRETCH):
+            self._frontier.merge()
+            if (site := self._rota.next_due(now)) is None:
+                break
+            if job := self._take_turn(site, now):
+                return job
+        return None
+
+    def release(self, job: Job, *, is_page: bool) -> None:
+        """The job's site is free again. Its URL is still queued."""
+        self.in_flight -= 1
+        job.site.fetching = None
+        job.site.push(job.entry)
+        if job.holds_page:
+            self.pages_in_flight -= 1
+            if is_page:
+                self._tally.pages += 1
+            else:
+                self.allow_pages(self.pages_left + 1)
+
+    def allow_pages(self, count: float) -> None:
+        self.pages_left = count
+        if count > 0 and self._rota.wants_pages:
+            self._rota.release_held()
+
+    def give_up(self, site: Site, entry: Entry, reason: str) -> None:
+        """Do what must follow when a URL ends with no good answer."""
+        if entry.standing.has(Claim.ROBOTS):
+            self.permissions.rule(site, entry.url, Ruling(UNREACHABLE_SECONDS, failure=reason))
+        if entry.standing.has(_BARE):
+            self._frontier.offer(_next_spelling(entry))
+
+    def _take_turn(self, site: Site, now: float) -> Job | None:
+        entry = self._ledger.head(site)
+        if entry is None or entry.rank is None:
+            return None
+        role = self._scope.role(entry.standing)
+        if isinstance(role, Refusal):
+            self._refuse(site, entry, role)
+        elif entry.rank >= URGENT and self.pages_left <= 0:
+            self._rota.hold(site)
+        elif (obstacle := self._obstacle(site, entry, role, now)) is None:
+            return self._start(site, entry, role)
+        elif isinstance(obstacle, str):
+            self._refuse(site, entry, obstacle)
+        elif site.not_before > now:
+            self._rota.wake(site)
+        else:
+            self._rota.book(site, obstacle)
+        return None
+
+    def _obstacle(self, site: Site, entry: Entry, role: Role, now: float) -> str | float | None:
+        """The rule that refuses a URL, or the time until which it must wait, or neither."""
+        if role is not Role.ROBOTS and (refusal := self._checks.before_robots(site, entry, role)):
+            return refusal
+        if site.not_before > now + self._settings.longest_wait:
+            return Refusal.LONG_WAIT
+        if site.not_before > now:
+            return site.not_before
+        if role is Role.ROBOTS:
+            return None
+        if (permit := self.permissions.permit(site, entry, now)) is None:
+            return now + _LOOK_AGAIN
+        if refusal := self._checks.by_robots(entry, role, permit):
+            return refusal
+        if permit.rules and self._settings.robots != "ignore":
+            site.delay = permit.rules.crawl_delay or 0
+            if site.ended + site.delay > now:
+                site.not_before = site.ended + site.delay
+                return site.not_before
+        return self._checks.by_history(site, entry, role)
+
+    def _start(self, site: Site, entry: Entry, role: Role) -> Job:
+        assert entry.rank is not None
+        del site.window[entry.rank]
+        site.fetching = entry
+        site.served += 1
+        if not entry.counted:
+            self._tally.sites += not (site.pages or site.embeds)
+            self._checks.charge(site, role)
+            entry.counted = True
+            self._ledger.change(entry)
+        holds_page = role is Role.PAGE and entry.rank >= URGENT
+        self.in_flight += 1
+        self.pages_in_flight += holds_page
+        self.pages_left -= holds_page
+        return Job(site, entry, role, holds_page)
+
+    def _refuse(self, site: Site, entry: Entry, reason: str) -> None:
+        has_failed = reason in _FAILURES
+        # A refresh meets the whole of each site's menu, and that is no news.
+        if reason is not Refusal.ALREADY_ARCHIVED:
+            self._logbook.refuse(entry, reason, Outcome.FAILED if has_failed else Outcome.REFUSED)
+        if has_failed or reason in (Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT):
+            self.give_up(site, entry, reason)
+        self._frontier.finish(entry, entry.standing, entry.found, entry.target)
+        self._rota.wake(site)
+
+
+def _next_spelling(entry: Entry) -> list[Offer]:
+    place = entry.url.partition("://")[2].removeprefix("www.")
+    claims = entry.standing.claims & _BARE
+    order = spellings(f"https://{'' if Claim.BARE in claims else 'www.'}{place}")
+    later = order[order.index(entry.url) + 1 :] if entry.url in order else ()
+    return [Offer(url, Standing(Claim.SEED | claims, 0)) for url in later[:1]]

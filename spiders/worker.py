@@ -1,0 +1,263 @@
+"""A worker: one process's part in a crawl, from joining it to leaving it."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+
+import sqlalchemy as sa
+
+from archiver import __version__
+from archiver.archive import Archive
+from archiver.catalog import frontier, runs, workers
+from archiver.catalog.runs import Run
+from archiver.catalog.session import Session
+from archiver.crawls import Crawl, CrawlState
+from archiver.errors import ArchiverError, Unavailable
+from archiver.progress import Progress
+from archiver.warc.writer import Fields
+from pipelines.recovery import Recovery, presence
+from pipelines.spool import Spool
+from spiders import mail
+from spiders.crawling import Crawling
+from spiders.download.request import user_agent
+from spiders.leases import Leases
+from spiders.logbook import Clock
+from spiders.recall import Recall
+from spiders.shortcuts import take_shortcuts
+
+#: The most URLs taken from the mail at one commit.
+_MAIL = 20_000
+#: Failed tries at storing a file, after which a worker that has nothing else to do gives up.
+_PATIENCE_WITH_STORE = 6
+
+
+@dataclass(slots=True)
+class Terms:
+    """How this process takes part."""
+
+    say: Callable[[str], None]
+    show: Callable[[Progress], None]
+    #: By the monotonic clock.
+    deadline: float = float("inf")
+    recall: Recall | None = None
+    #: Asked often. It turns true at Ctrl-C.
+    must_stop: Callable[[], bool] = lambda: False
+    told: set[str] = field(default_factory=set)
+
+    def say_once(self, message: str) -> None:
+        if message not in self.told:
+            self.told.add(message)
+            self.say(message)
+
+
+class Worker:
+    def __init__(self, archive: Archive, crawl: Crawl, run: Run, terms: Terms) -> None:
+        self.archive, self.run, self.terms = archive, run, terms
+        self.id = secrets.token_hex(6)
+        #: Set once it is to stop: the state in which that would leave the crawl.
+        self.ending: CrawlState | None = None
+        self._settings = archive.settings.crawl
+        workers.sign(archive.catalog.engine, self.id)
+        self._session = session = Session(archive.catalog, self._bears_outage)
+        clock = Clock(self._settings.simulated_date)
+        self.spool = Spool(archive, session, crawl, self.id, _warcinfo(archive, crawl, run), clock)
+        self.crawling = Crawling(archive, session, run, self.spool, clock, terms.recall)
+        self.crawling.checks.exclude(run.orders.exclusions)
+        self._leases = Leases(session, run.id, self.id)
+        self.crawling.frontier.parts = self._leases.held
+        self.crawling.rota.since = self._leases.since
+        self._recovery = Recovery(archive, session, self.spool, mail.requeue)
+        self._commits = self._fetched = self._granted = self._received_by_others = 0
+        self._rate = 0.0
+        self._beaten = time.monotonic()
+        self._trusts_from = self._beaten + min(self._settings.lease_seconds, 3)
+        #: Whether others are at work too.
+        self.has_company = False
+
+    @property
+    def lease_is_fresh(self) -> bool:
+        return time.monotonic() - self._beaten < 0.75 * self._settings.lease_seconds
+
+    @property
+    def is_over_bytes(self) -> bool:
+        most = self.run.orders.max_bytes
+        return most is not None and self._received_by_others + self.crawling.tally.received >= most
+
+    @contextmanager
+    def taking_part(self) -> Iterator[None]:
+        """Whatever goes wrong inside, all that was committed is stored if it can be."""
+        with presence(self.spool.scratch):
+            lease = self._settings.lease_seconds
+            self._session.write(lambda c: workers.join(c, self.run.id, self.id, lease))
+            try:
+                for path in self._recovery.tidy():
+                    self.terms.say_once(
+                        f"The catalog does not know {path}, which is left as it is. "
+                        "To take it in, give it to: archiver import"
+                    )
+                yield
+                self._commit()
+            except BaseException:
+                with suppress(ArchiverError, OSError):
+                    self._leave()
+                raise
+            self._leave()
+
+    def tick(self) -> None:
+        """Commit, catch up with the operator and the others, and see if it is time to end."""
+        self._commit(with_mail=True)
+        trusts_silence = time.monotonic() >= self._trusts_from
+        self._recovery.look(trust_silence=trusts_silence)
+        self._confer(trusts_silence)
+        self._mind_the_store()
+        if self.ending is None:
+            self.crawling.rota.fill()
+            if self.crawling.is_idle:
+                self._look_for_the_end()
+
+    def _commit(self, *, with_mail: bool = False) -> None:
+        crawling, spool, leases = self.crawling, self.spool, self._leases
+        letters = crawling.stored.mail(leases.held, _MAIL) if with_mail else []
+        for _, letter in letters:
+            crawling.frontier.offer(mail.read_letter(letter))
+        crawling.frontier.merge()
+        crawling.rota.retire()
+        is_due = time.monotonic() - self._beaten >= min(1, self._settings.lease_seconds / 5)
+        is_shedding = leases.prepare(crawling.rota.busy_parts())
+        if is_due or is_shedding or letters or crawling.frontier.has_changes:
+            spool.sync()
+            crawling.tally.written = spool.written
+
+            def record(connection: sa.Connection) -> None:
+                spool.record(connection)
+                crawling.record(connection)
+                leases.record(connection)
+                frontier.delete_mail(connection, [letter_id for letter_id, _ in letters])
+
+            self._beat(record)
+            leases.committed()
+        spool.committed()
+        crawling.committed()
+
+    def _beat(self, work: Callable[[sa.Connection], None]) -> None:
+        """One transaction, made only if this worker still has its lease, and which renews it."""
+        lease, tally, begun = self._settings.lease_seconds, self.crawling.tally, time.monotonic()
+        seconds = begun - self._beaten
+        self._rate += (tally.fetched - self._fetched - self._rate * seconds) / max(seconds, 3)
+        self._commits += 1
+
+        def transact(connection: sa.Connection) -> None:
+            if workers.beat(connection, self.id, self._commits, lease, tally, self._rate):
+                work(connection)
+
+        self._session.write(transact)
+        if not self.lease_is_fresh:
+            # What silenced this worker may have silenced the others too.
+            self._trusts_from = time.monotonic() + min(lease, 10)
+        self._beaten, self._fetched = begun, tally.fetched
+
+    def _confer(self, trusts_silence: bool) -> None:
+        def ask(connection: sa.Connection) -> tuple[Run, Progress]:
+            run = runs.current(connection, self.run)
+            return run, runs.progress_of(connection, run)
+
+        run, progress = self._session.read(ask)
+        if run is not self.run:
+            self.run = run
+            self.crawling.checks.exclude(run.orders.exclusions)
+        self.terms.show(progress)
+        self.has_company = len(progress.workers) > 1
+        self._received_by_others = progress.tally.received - self.crawling.tally.received
+        if run.closed:
+            self.ending = CrawlState.COMPLETE
+        elif self.terms.must_stop() or any(w.stop for w in progress.workers if w.id == self.id):
+            self.ending = CrawlState.INTERRUPTED
+        elif self.is_over_bytes or time.monotonic() >= self.terms.deadline:
+            self.ending = CrawlState.BOUNDED
+        else:
+            present = (*progress.workers, *progress.silent)
+            if self._leases.balance(present, trust_silence=trusts_silence):
+                self.crawling.rota.may_have_more = True
+            self._share_pages(progress)
+
+    def _share_pages(self, progress: Progress) -> None:
+        scheduler, rota = self.crawling.scheduler, self.crawling.rota
+        limit = self.run.orders.max_pages
+        rota.keep_to_urgent(limit is not None and progress.tally.pages >= limit)
+        if limit is None or rota.urgent_only:
+            scheduler.allow_pages(0 if limit else float("inf"))
+            return
+        used = self.crawling.tally.pages + scheduler.pages_in_flight
+        has_work = bool(rota.active) or rota.may_have_more or not self.has_company
+        if has_work != (self._granted > used):
+            among = len(progress.workers) if has_work else 0
+            share = partial(workers.share_pages, run=self.run.id, worker=self.id, limit=limit)
+            granted = self._session.write(partial(share, used=used, among=among))
+            self._granted = self._granted if granted is None else granted
+        scheduler.allow_pages(self._granted - used)
+
+    def _mind_the_store(self) -> None:
+        shipper = self.spool.shipper
+        if (trouble := shipper.trouble) is None:
+            return
+        if not shipper.may_recover and shipper.trouble:
+            raise trouble
+        if shipper.waiting_bytes >= self._settings.max_spool_bytes:
+            raise Unavailable(f"{trouble}\nThe spool has reached crawl.max_spool_bytes.")
+        self.terms.say_once(f"{trouble}\nThe crawl goes on, and its files wait in the spool.")
+
+    def _look_for_the_end(self) -> None:
+        left = self._session.read(partial(runs.remaining, run=self.run))
+        is_bounded = self.crawling.rota.urgent_only
+        if left.mail or (left.urgent if is_bounded else left.queued):
+            return
+        if left.queued:
+            self.ending = CrawlState.BOUNDED
+        elif left.unstored:
+            self.spool.seal()
+            shipper = self.spool.shipper
+            if shipper.trouble and shipper.failures >= _PATIENCE_WITH_STORE:
+                raise shipper.trouble
+        elif left.stale:
+            take_shortcuts(self.archive, self.spool.crawl.name, self.crawling, self._leases.held)
+        else:
+            self._session.write(partial(runs.close, run=self.run))
+            self._confer(trusts_silence=False)
+
+    def _leave(self) -> None:
+        shipper = self.spool.shipper
+        try:
+            self.spool.close()
+            shipper.hurry()
+            while not shipper.wait(min(1, self._settings.lease_seconds / 5)):
+                if shipper.trouble and shipper.failures:
+                    raise shipper.trouble
+                self._session.write(
+                    partial(workers.renew, worker=self.id, seconds=self._settings.lease_seconds)
+                )
+        finally:
+            shipper.stop()
+            self._session.close()
+            self._session.write(partial(workers.dismiss, worker=self.id))
+
+    def _bears_outage(self, error: Unavailable) -> bool:
+        self.terms.say_once(f"{error}\nThe crawl waits for it to come back.")
+        return not self.terms.must_stop() and not self.spool.is_closed
+
+
+def _warcinfo(archive: Archive, crawl: Crawl, run: Run) -> Fields:
+    settings = archive.settings
+    simulated = settings.crawl.simulated_date
+    return {
+        "software": f"archiver/{__version__}",
+        "isPartOf": crawl.name,
+        "operator": settings.archive.contact,
+        "http-header-user-agent": user_agent(settings.archive.contact),
+        "robots": settings.crawl.robots,
+        "scope": run.orders.scope,
+        "description": simulated
+        and f"The dates in this file are simulated: the clock was set to {simulated}.",
+    }
