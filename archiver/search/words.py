@@ -26,7 +26,7 @@ _PLAIN_LETTERS = {
 }
 _ACCENT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0670]")
 _LONGEST_WORD = 64
-_REMEMBERED = 100_000
+_REMEMBERED = 200_000
 _folded, _stems, _forms = map(itemgetter, range(3))
 
 
@@ -84,6 +84,9 @@ class Terms:
     forms: str
 
 
+_NO_TERMS = Terms("", "", "")
+
+
 class Analyzer(dict[str, tuple[str, str, str]]):
     """Analyses text in one language.
 
@@ -109,6 +112,8 @@ class Analyzer(dict[str, tuple[str, str, str]]):
         return terms
 
     def terms(self, text: str) -> Terms:
+        if not text:
+            return _NO_TERMS
         runs = list(map(self.__getitem__, text.split()))
         return Terms(
             " ".join(map(_folded, runs)),

@@ -1,0 +1,187 @@
+"""A page of results among a million versions, beside SQLite FTS5's top ten.
+
+The versions are made of real Portuguese sentences, and written straight into the tables. Times
+are the CPU's, for one query at a time.
+"""
+
+import hashlib
+import random
+import re
+import sqlite3
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count, islice
+from pathlib import Path
+from urllib.parse import urlencode
+
+import psutil
+from selectolax.lexbor import LexborHTMLParser
+
+from archiver import Archive, dates, founding, tables
+from archiver.access import Visitor
+from archiver.crawls import Crawl, CrawlKind
+from archiver.search.lexicon import Lexicon
+from archiver.search.update import update
+from archiver.tables import Part, Table
+from benchmarks.harness import Bench, Figure
+from tests.support.serving import Served, get
+from tests.support.tools import real_site
+
+VERSIONS = 1_000_000
+QUERIES = 200
+SITES = 20_000
+SENTENCES_A_PAGE = 6
+#: versions: the share of pages that have so many
+HISTORIES = {1: 0.6, 2: 0.2, 4: 0.12, 10: 0.079, 500: 0.001}
+
+
+@dataclass(frozen=True)
+class Invented:
+    page: int
+    seen: datetime
+    title: str
+    text: str
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    size = bench.sized(VERSIONS)
+    with founding.create(bench.scratch(), "pt", "benchmarks@example.org") as archive:
+        write_tables(archive, invented(size))
+        started = time.process_time()
+        update(archive)
+        cost = (time.process_time() - started) / size
+        yield Figure("Writing a version to the search index", cost * 1e6, "µs of CPU")
+        peer = fts5(bench.folder / "fts5.sqlite", invented(size))
+        yield from compare(archive, peer, size)
+
+
+def compare(archive: Archive, peer: sqlite3.Connection, size: int) -> Iterator[Figure]:
+    queries = typed(archive, size)
+    searcher = archive.view(Visitor()).search
+    top_ten = "SELECT rowid, title FROM pages(?) ORDER BY rank LIMIT 10"
+    for query in queries[:20]:
+        # In quotes a word is not stemmed, so both sides must find the very same versions.
+        (theirs,) = peer.execute("SELECT count(*) FROM pages(?)", [quoted(query)]).fetchone()
+        assert searcher.count(quoted(query), versions=True) == theirs > 0, query
+    other = timed(lambda query: peer.execute(top_ten, [quoted(query)]).fetchall(), queries)
+    for name, facets, aim in (("A page of results", False, 5), ("With facets too", True, None)):
+        ours = timed(lambda q, f=facets: searcher.search(q, per_site=2, facets=f).hits, queries)
+        detail = (
+            f"{ours[94]:.0f} ms against {other[94]:.0f}; medians {ours[49]:.0f} and "
+            f"{other[49]:.0f}; {size:,} versions"
+        )
+        name += ", to FTS5's top ten, at the 95th percentile"
+        yield Figure(name, other[94] / ours[94], at_least=aim, detail=detail)
+    yield memory(archive, queries)
+
+
+def timed(ask: Callable[[str], Sequence[object]], queries: Sequence[str]) -> list[float]:
+    """The percentiles, in milliseconds."""
+    times = []
+    for query in queries:
+        started = time.process_time()
+        assert ask(query), query
+        times.append(1000 * (time.process_time() - started))
+    return statistics.quantiles(times, n=100)
+
+
+def memory(archive: Archive, queries: Sequence[str]) -> Figure:
+    """Without the pages of the index's files, which the system takes back when it needs them."""
+    with Served(archive, {"serve.workers": 1}) as served:
+        most = 0
+        for query in queries:
+            assert get(f"{served.portal}/search?{urlencode({'q': query})}").status == 200
+            workers = psutil.Process(served.process.pid).children(recursive=True)
+            used = [worker.memory_info() for worker in workers]
+            most = max(most, *(each.rss - each.shared for each in used))
+    return Figure("The serving process's own memory", most / 1e6, "MB", at_most=1000)
+
+
+def sentences() -> list[str]:
+    folders = real_site("libreoffice/help/pt"), real_site("doc/debian-handbook/html/pt-BR")
+    found = set()
+    for path in (path for folder in folders for path in folder.rglob("*.html")):
+        for block in LexborHTMLParser(path.read_bytes()).css("p, div.para"):
+            found.update(re.split(r"(?<=\.) ", " ".join(block.text().split())))
+    return sorted(s for s in found if 40 < len(s) < 300 and re.fullmatch(r"[ -~À-ÿ]*", s))
+
+
+def invented(size: int) -> Iterator[Invented]:
+    """The same each time. Each version of a page differs from the last by one sentence."""
+    chance, pool = random.Random(1), sentences()
+
+    def versions(page: int) -> Iterator[Invented]:
+        title = " ".join(chance.choice(pool).split()[:6])
+        text = chance.choices(pool, k=SENTENCES_A_PAGE)
+        (length,) = chance.choices(list(HISTORIES), list(HISTORIES.values()))
+        seen = datetime(2000, 1, 1, tzinfo=UTC) + timedelta(chance.uniform(0, 5000))
+        for _ in range(length):
+            yield Invented(page, seen, title, " ".join(text))
+            text[chance.randrange(len(text))] = chance.choice(pool)
+            seen += timedelta(chance.uniform(1, 4000 / length))
+
+    return islice((version for page in count() for version in versions(page)), size)
+
+
+def typed(archive: Archive, size: int) -> list[str]:
+    """One to three neighbouring words of some version: common words as often as text has them."""
+    chance, stop_words = random.Random(2), Lexicon.of(archive).stop_words
+    queries = []
+    for version in chance.choices(list(invented(min(size, 20_000))), k=QUERIES):
+        found = re.findall(r"[^\W_]+", version.text.lower())
+        words = [word for word in found if word not in stop_words and word.isalpha() and word[2:]]
+        start = chance.randrange(len(words) - 2)
+        queries.append(" ".join(words[start : start + chance.choice((1, 2, 2, 3))]))
+    return queries
+
+
+def quoted(query: str) -> str:
+    return " ".join(f'"{word}"' for word in query.split())
+
+
+def address(page: int) -> tuple[str, str, str]:
+    """A page's host, URL and key. A few sites have most of the pages."""
+    name = f"s{int(SITES ** (page * 0.618034 % 1))}"
+    return f"{name}.pt", f"http://{name}.pt/p{page}", f"pt,{name})/p{page}"
+
+
+def write_tables(archive: Archive, versions: Iterator[Invented]) -> None:
+    crawl = Crawl.new("invented", "domain", CrawlKind.IMPORT)
+    archive.save_crawl(crawl)
+    with ExitStack() as stack:
+        captures, documents, links = (
+            stack.enter_context(
+                tables.writing_part(archive.stores.primary, Part(table, crawl.uid, "all"))
+            )
+            for table in (Table.CAPTURES, Table.DOCUMENTS, Table.LINKS)
+        )
+        for number, version in enumerate(versions):
+            host, url, key = address(version.page)
+            sha256 = hashlib.sha256(b"%d" % number).hexdigest()
+            timestamp = dates.to_timestamp(version.seen)
+            captures.add(
+                {"url": url, "url_surtkey": key, "url_path": "/", "timestamp": timestamp}
+                | {"fetch_time": version.seen, "fetch_status": 200, "method": "GET"}
+                | {"content_sha256": sha256, "content_digest": sha256[:32], "document": sha256}
+            )
+            documents.add(
+                {"document": sha256, "content_mime_detected": "text/html", "language": "pt"}
+                | {"title": version.title, "text": version.text, "text_size": len(version.text)}
+            )
+            links.add(
+                {"source_url": url, "source_surtkey": key, "source_host": host, "embed": False}
+                | {"timestamp": timestamp, "target_surtkey": address(version.page // 2)[2]}
+            )
+
+
+def fts5(path: Path, versions: Iterator[Invented]) -> sqlite3.Connection:
+    peer = sqlite3.connect(path)
+    with peer:
+        peer.execute("CREATE VIRTUAL TABLE pages USING fts5(title, text)")
+        peer.executemany("INSERT INTO pages VALUES (?, ?)", ((v.title, v.text) for v in versions))
+        peer.execute("INSERT INTO pages(pages) VALUES ('optimize')")
+    return peer
