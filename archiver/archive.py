@@ -1,10 +1,9 @@
 """`Archive`: an archive's folder, opened. It sees everything; visitors get a `View` of it."""
 
-import dataclasses
-import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -13,10 +12,10 @@ from archiver.access import OPEN, Visitor
 from archiver.capture import Capture, Selection
 from archiver.catalog import Catalog, crawls, files
 from archiver.crawls import Crawl
-from archiver.errors import ArchiverError, NotArchived, Unavailable
+from archiver.errors import ArchiverError, Damaged, NotArchived, Unavailable
 from archiver.settings import Settings, loading
 from archiver.settings.manual import toml_value
-from archiver.store import FolderStore, Store, layout, open_store
+from archiver.store import FolderStore, Store, crawl_records, layout, open_store, split_address
 from archiver.store.replicated import Stores
 from archiver.urls import Match
 from archiver.view import View
@@ -53,7 +52,9 @@ class Archive:
         )
         store = archive.stores.primary
         if isinstance(store, FolderStore) and store.root.is_dir():
-            layout.check_format(store)
+            # A damaged mark must not keep `verify --repair` out. Each write checks it again.
+            with suppress(Damaged):
+                layout.check_format(store)
         return archive
 
     def captures(
@@ -116,8 +117,7 @@ class Archive:
 
     def save_crawl(self, crawl: Crawl) -> None:
         """Record a new or changed crawl: in the store first, since the store is the truth."""
-        record = json.dumps(dataclasses.asdict(crawl), indent=2) + "\n"
-        self.writable_stores().put(layout.crawl_key(crawl.uid), record.encode())
+        self.writable_stores().put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
         with self.catalog.write() as connection:
             crawls.save(connection, crawl)
 
@@ -163,9 +163,8 @@ class Archive:
             return self.stores, key
         with self.catalog.read() as connection:
             (file,) = files.find(connection, key=key, state=None)
-        address, mark, options = (file.location or "").partition("?")
-        folder, _, name = address.rpartition("/")
-        return Stores(self.store_at(folder + "/" + mark + options)), name
+        url, name = split_address(file.location or "")
+        return Stores(self.store_at(url)), name
 
     def command(self, *arguments: str) -> list[str]:
         """The command line that runs `archiver` on this archive with these same overrides."""
@@ -186,8 +185,17 @@ class Archive:
         return type(self), (self.root, self.settings, self.overrides)
 
     def _store_has_history(self) -> bool:
-        store = self.stores.primary
-        if isinstance(store, FolderStore) and not store.root.exists():
-            return False
-        layout.check_format(store)
-        return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES))
+        if _has_history(self.stores.primary):
+            return True
+        for replica in self.stores.replicas:
+            with suppress(Unavailable):
+                if _has_history(replica):
+                    return True
+        return False
+
+
+def _has_history(store: Store) -> bool:
+    if isinstance(store, FolderStore) and not store.root.exists():
+        return False
+    layout.check_format(store)
+    return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES))

@@ -10,6 +10,7 @@ from babel.languages import get_official_languages, get_territory_language_info
 from archiver.archive import Archive
 from archiver.errors import ArchiverError, UsageError
 from archiver.settings import loading, manual
+from archiver.store import FolderStore
 
 SCRAPY_CFG = """\
 # Lets `scrapy crawl national` run from this folder.
@@ -59,4 +60,9 @@ def create(
     path.write_text(manual.commented_toml(chosen), encoding="utf-8")
     if not (folder / "scrapy.cfg").exists():
         (folder / "scrapy.cfg").write_text(SCRAPY_CFG, encoding="utf-8")
-    return Archive.open(folder)
+    archive = Archive.open(folder)
+    store = archive.stores.primary
+    if isinstance(store, FolderStore) and store.root.is_relative_to(archive.root):
+        # Readers take a missing folder for a disk that is not mounted.
+        store.create()
+    return archive

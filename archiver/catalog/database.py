@@ -1,19 +1,27 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import (
+    ArgumentError,
+    DBAPIError,
+    DisconnectionError,
+    InterfaceError,
+    OperationalError,
+)
 
 from archiver.errors import ArchiverError, Damaged, Unavailable, UsageError
 
 #: The newest revision under migrations/versions. Knowing it spares importing Alembic at each start.
 HEAD = "0005"
 _MIGRATION_LOCK = 0x61726368
+_LOCK_SECONDS = 300
 
 
 class Catalog:
@@ -99,14 +107,7 @@ def _engine(address: str | None, folder: Path) -> sa.Engine:
     except (ArgumentError, ValueError):
         backend = None
     if backend == "sqlite" and url.database:
-        engine = sa.create_engine(
-            url.set(database=str(folder / url.database)),
-            connect_args={"timeout": 300, "isolation_level": None},
-            max_overflow=-1,
-            pool_size=16,
-        )
-        sa.event.listen(engine, "connect", _tune_sqlite)
-        return engine
+        return _sqlite_engine(folder / url.database)
     if backend in ("postgresql", "postgres"):
         try:
             return sa.create_engine(
@@ -124,8 +125,45 @@ def _engine(address: str | None, folder: Path) -> sa.Engine:
     )
 
 
-def _tune_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
-    # A spool file is deleted on the word of a commit, so a commit must outlast a power cut.
-    connection.execute("PRAGMA synchronous = FULL")
-    connection.execute("PRAGMA journal_size_limit = 67108864")
+def _sqlite_engine(path: Path) -> sa.Engine:
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _LOCK_SECONDS, "isolation_level": None},
+        max_overflow=-1,
+        pool_size=16,
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def tune(connection: sqlite3.Connection, record: Any) -> None:
+        _use_wal(connection)
+        # A spool file is deleted on the word of a commit, so a commit must outlast a power cut.
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA journal_size_limit = 67108864")
+        record.info["inode"] = _inode(path)
+
+    @sa.event.listens_for(engine, "checkout")
+    def follow_the_path(_connection: Any, record: Any, _proxy: Any) -> None:
+        # A server that kept reading a catalog since moved aside would miss every new access rule.
+        if _inode(path) != record.info["inode"]:
+            raise DisconnectionError
+
+    return engine
+
+
+def _use_wal(connection: sqlite3.Connection) -> None:
+    # Where two processes open a new database at once, this pragma fails without waiting.
+    for tries_left in reversed(range(100)):
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
+                raise
+            time.sleep(0.05)
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except OSError:
+        return None

@@ -54,13 +54,15 @@ _PLAIN: dict[str, Any] = {
 
 
 def load_command(name: str) -> Any:
-    module, _, attribute = COMMANDS[name][0].partition(":")
-    target = getattr(importlib.import_module(module), attribute)
+    """A module that parses its arguments in a way of its own defines a class `Command`."""
+    path, _, attribute = COMMANDS[name][0].partition(":")
+    module = importlib.import_module(path)
+    target = getattr(module, attribute)
     holder = typer.Typer(**_PLAIN)
     if isinstance(target, typer.Typer):
         holder.add_typer(target, name=name)
         return typer.main.get_group(holder).commands[name]
-    holder.command(name)(target)
+    holder.command(name, cls=getattr(module, "Command", None))(target)
     return typer.main.get_command(holder)
 
 

@@ -68,8 +68,11 @@ def run_due(archive: Archive) -> Iterator[Run]:
 
 
 def _for_job(archive: Archive, name: str) -> Archive:
+    job = archive.settings.jobs[name]
+    # The refresh planner needs to know how often its budget comes round.
+    implied = {"refresh.every": job.every} if job.command == "refresh" else {}
     try:
-        return Archive.open(archive.root, archive.overrides | archive.settings.jobs[name].settings)
+        return Archive.open(archive.root, implied | archive.overrides | job.settings)
     except UsageError as error:
         cause = str(error).replace("given by -s", f"in jobs.{name}.settings")
         raise UsageError(cause) from None
