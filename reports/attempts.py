@@ -1,12 +1,12 @@
 """What a crawl asked for and was answered, whether or not it kept a log."""
 
 from archiver.crawls import Crawl, CrawlKind
-from archiver.fetchlog import Outcome
+from archiver.fetchlog import Failure, Outcome
 from reports.contents import address, rows_of
 from reports.queries import listed
 
 #: These failures are ours, and say nothing of the site.
-_OUR_OWN = listed(("proxy-failure", "private-address"))
+_OUR_OWN = listed(kind for kind in Failure if kind.is_refusal or kind is Failure.PROXY)
 
 
 def has_log(crawl: Crawl) -> bool:

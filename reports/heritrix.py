@@ -8,17 +8,17 @@ from urllib.parse import quote
 from archiver.archive import Archive
 from archiver.catalog import fetches, files
 from archiver.crawls import Crawl
-from archiver.fetchlog import SITE_LIMITS, TRAPS, LogEntry, Outcome, Refusal
+from archiver.fetchlog import SITE_LIMITS, TRAPS, Failure, LogEntry, Outcome, Refusal
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNFIT = re.compile(r"[^!-~]+")
 _CONNECT_FAILED, _OUT_OF_SCOPE = -2, -5000
 #: Heritrix's own codes for a URL with no HTTP status.
 _CODES: dict[str, int] = {
-    **dict.fromkeys(("no-such-host", "dns-failure"), -1),
-    **dict.fromkeys(("empty-response", "not-http"), -3),
-    "timeout": -4,
-    "private-address": -5002,
+    **dict.fromkeys((Failure.NO_SUCH_HOST, Failure.DNS), -1),
+    **dict.fromkeys((Failure.EMPTY, Failure.NOT_HTTP), -3),
+    Failure.TIMEOUT: -4,
+    **dict.fromkeys((Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT), -5002),
     **dict.fromkeys(TRAPS, -4000),
     **dict.fromkeys(SITE_LIMITS, -5003),
     Refusal.ROBOTS_UNREACHABLE: -61,

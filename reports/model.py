@@ -106,7 +106,7 @@ class Mark(Enum):
 @dataclass(frozen=True, slots=True)
 class Series:
     label: str
-    #: Class names, numbers or times.
+    #: Class names, or numbers.
     x: Sequence[Any]
     y: Sequence[float | None]
     mark: Mark
@@ -162,7 +162,7 @@ class Report:
     headlines: dict[str, Figure]
     #: What a reader must know before trusting the figures.
     notes: Sequence[str]
-    sections: dict[str, Sequence[Exhibit]]
+    sections: dict[str, list[Exhibit]]
     #: What `--json` writes.
     values: dict[str, Any]
     credit: str | None = None

@@ -90,7 +90,7 @@ LINKS = _schema(
     ("target_url", _TEXT, "Where the link points, in normal form."),
     ("target_surtkey", _TEXT, "Its SURT key."),
     ("target_host", _TEXT, "Its site."),
-    ("kind", _TEXT, "How the link is written."),
+    ("kind", _TEXT, "`link`, `refresh`, `frame`, `embed`, `sitemap`, or a `guess` from a script."),
     ("embed", _FLAG, "Whether the source needs the target in order to render."),
     ("anchor", _TEXT, "The link's text."),
     ("nofollow", _FLAG, "Whether it is marked nofollow."),

@@ -1,18 +1,21 @@
 """What a crawl did, in sums: its progress, outcomes, types and savings."""
 
+from math import ceil
 from typing import Any
 
-from archiver import dates
+from archiver.cli.output import counted
 from archiver.fetchlog import Outcome
 from archiver.tables import Connection
-from reports.contents import timestamp
 from reports.model import Chart, Exhibit, Mark, Series, Sheet, Unit, ratio
 from reports.queries import records, row
 
 Rows = list[dict[str, Any]]
 
-_HOUR, _DAY = 3600, 86_400
-_STEPS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, _HOUR, 3 * _HOUR, 6 * _HOUR, 12 * _HOUR, _DAY)
+#: In milliseconds.
+_SPANS = {"Days": 86_400_000, "Hours": 3_600_000, "Minutes": 60_000, "Seconds": 1000}
+_STEPS = sorted(
+    {50, 100, 200, 500, *(span * n for span in _SPANS.values() for n in (1, 2, 5, 10, 20))}
+)
 _MOST_STEPS, _MOST_BARS = 18, 10
 _SAVED = f"coalesce(sum(size) FILTER (outcome = '{Outcome.DUPLICATE}'), 0)"
 _count, _share, _bytes = Unit.COUNT.show, Unit.SHARE.show, Unit.BYTES.show
@@ -39,30 +42,25 @@ def totals(db: Connection) -> dict[str, Any]:
 
 def progress(db: Connection) -> Rows:
     """Running totals at even steps, from the crawl's start."""
-    first, last = row(
-        db, "SELECT epoch_ms(min(time)) // 1000, epoch_ms(max(time)) // 1000 FROM log"
-    )
-    if first is None:
-        return []
+    first, last = row(db, "SELECT epoch_ms(min(time)), epoch_ms(max(time)) FROM log")
     least = (last - first + 1) / _MOST_STEPS
-    step = next((step for step in _STEPS if step >= least), _DAY * (int(least / _DAY) + 1))
-    steps = records(
+    step = next((step for step in _STEPS if step >= least), _STEPS[-1] * ceil(least / _STEPS[-1]))
+    return records(
         db,
         f"""
-        SELECT number, coalesce(sum(requests) OVER so_far, 0) AS requests,
+        SELECT strftime(make_timestamp_ms({first} + number * {step}), '%Y%m%d%H%M%S') AS timestamp,
+            number * {step / 1000}::DOUBLE AS seconds,
+            coalesce(sum(requests) OVER so_far, 0) AS requests,
             coalesce(sum(captures) OVER so_far, 0) AS captures,
             coalesce(sum(bytes) OVER so_far, 0) AS received_bytes,
-            coalesce(requests, 0) / {step} AS requests_a_second
+            coalesce(requests, 0) * 1000 / {step} AS requests_a_second
         FROM range({(last - first) // step + 2}) AS steps(number) LEFT JOIN (
-            SELECT (epoch_ms(time) // 1000 - {first}) // {step} + 1 AS number, sum(size) AS bytes,
+            SELECT (epoch_ms(time) - {first}) // {step} + 1 AS number, sum(size) AS bytes,
                 count(*) FILTER (is_request) AS requests, count(*) FILTER (is_capture) AS captures
             FROM log GROUP BY 1
         ) USING (number) WINDOW so_far AS (ORDER BY number) ORDER BY number
         """,
     )
-    return [
-        {"timestamp": timestamp(first + found.pop("number") * step), **found} for found in steps
-    ]
 
 
 def outcomes(db: Connection) -> Rows:
@@ -91,7 +89,9 @@ def types(db: Connection) -> Rows:
 
 
 def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
-    times = [dates.to_datetime(step["timestamp"]) for step in steps]
+    whole = steps[-1]["seconds"] * 1000
+    unit = next((unit for unit, span in _SPANS.items() if whole >= 3 * span), "Seconds")
+    times = [step["seconds"] * 1000 / _SPANS[unit] for step in steps]
     series = [
         Series(name.capitalize(), times, [step[name] for step in steps], Mark.LINE, muted)
         for name, muted in (("requests", True), ("captures", False))
@@ -100,16 +100,16 @@ def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
     return Exhibit(
         name="progress",
         title="Progress",
-        finding=f"The crawl made {_count(sums['requests'])} requests, at up to {peak} a second.",
-        definition="Running totals at even steps of time. The rate is the mean over a step.",
+        finding=f"The crawl made {counted(sums['requests'], 'request')}, at up to {peak} a second.",
+        definition="Running totals at even steps of time. The rate is in requests a second.",
         sheet=Sheet(
             [
-                *(("By", Unit.TEXT), ("Requests", Unit.COUNT), ("Captures", Unit.COUNT)),
-                *(("Received", Unit.BYTES), ("A second", Unit.NUMBER)),
+                *((unit, Unit.NUMBER), ("Requests", Unit.COUNT), ("Captures", Unit.COUNT)),
+                *(("Received", Unit.BYTES), ("Rate", Unit.NUMBER)),
             ],
-            [[dates.readable(step["timestamp"]), *list(step.values())[1:]] for step in steps],
+            [[time, *values[2:]] for time, values in zip(times, _values(steps), strict=True)],
         ),
-        chart=Chart(series, "Time, UTC", "So far", Unit.COUNT),
+        chart=Chart(series, f"{unit} from the start", "So far", Unit.COUNT),
     )
 
 

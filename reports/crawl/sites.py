@@ -50,7 +50,7 @@ LISTS = (
     SiteList(
         name="admitted",
         title="Sites admitted",
-        finding="had something kept",
+        finding="had pages or files kept",
         definition="Sites with a capture of status 200 that is no mere embed or support, with "
         "their best scope reason and commonest language. Those outside the core come first.",
         columns=(("Reason", Unit.TEXT), ("Language", Unit.TEXT), ("Captures", Unit.COUNT)),
@@ -106,7 +106,7 @@ LISTS = (
     SiteList(
         name="scripted",
         title="Sites that seem empty without their scripts",
-        finding="may need a browser to be captured",
+        finding="seemed to need a browser",
         definition="Sites where at least half of the pages have a script, under 200 bytes of "
         "text, fewer than 3 links and no frame or refresh. The crawler runs no scripts.",
         columns=(("Empty pages", Unit.COUNT), ("Pages", Unit.COUNT), ("For example", Unit.ADDRESS)),

@@ -60,7 +60,7 @@ def missing_from(db: Connection, later: Member) -> tuple[Missing, Missing]:
 def _keep_site_fates(db: Connection, later: Member) -> None:
     """A site that answered but was not let in, or would not let us in, is not gone."""
     is_robots = "ends_with(url, '/robots.txt')"
-    alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
+    alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE, Refusal.LONG_WAIT))
     has_ended = has_log(later.crawl) and later.crawl.state is CrawlState.COMPLETE
     keep(
         db,

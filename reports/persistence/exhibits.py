@@ -47,7 +47,7 @@ def crawls(listed: Sequence[dict[str, object]]) -> Exhibit:
 
 
 def half_lives(models: dict[str, Model]) -> Exhibit:
-    found = [f"{NOUNS[k]} {_half_life(m)}" for k, m in models.items() if m.reason is None]
+    found = [f"{_half_life(m)} for {NOUNS[k]}" for k, m in models.items() if m.reason is None]
     rows = [
         [
             *(NOUNS[things], model.half_life_days, "extrapolated" if model.extrapolated else ""),
@@ -59,7 +59,7 @@ def half_lives(models: dict[str, Model]) -> Exhibit:
     return Exhibit(
         name="models",
         title="Half-lives",
-        finding=f"The half-lives are: {'; '.join(found)}."
+        finding=f"The half-life is {', '.join(found)}."
         if found
         else "These crawls give no half-life.",
         definition="The least-squares fit of share = a + b·ln(days) over all pairs of crawls. The "
@@ -78,7 +78,12 @@ def half_lives(models: dict[str, Model]) -> Exhibit:
 
 
 def _half_life(model: Model) -> str:
-    return _days(model.half_life_days) + (" (extrapolated)" if model.extrapolated else "")
+    return span(model.half_life_days) + (" (extrapolated)" if model.extrapolated else "")
+
+
+def span(days: float | None) -> str:
+    """In years, where days would claim a precision that a fit does not have."""
+    return f"{Unit.NUMBER.show(days / 365.25)} years" if days and days > 1500 else _days(days)
 
 
 def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
@@ -122,7 +127,15 @@ def _apart(pairs: Sequence[Pair]) -> list[Pair]:
 
 def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
     longest = max(pairs, key=lambda pair: pair.days)
-    headings = ("URLs", "At most", "Sites", "At most", "Contents", "Same URL", "Unchanged")
+    headings = (
+        "URLs",
+        "URLs at most",
+        "Sites",
+        "Sites at most",
+        "Contents",
+        "Same URL",
+        "Unchanged",
+    )
     return Exhibit(
         name="pairs",
         title="Every pair of crawls",
@@ -151,7 +164,7 @@ def causes(to_latest: Sequence[Pair]) -> Exhibit:
     else:
         finding = (
             f"The commonest cause is “{_CAUSES[top]}”, for {_share(totals[top] / total)} of the "
-            f"missing URLs; the fate of {_share(unknown / total)} is unknown."
+            f"missing URLs{f'; {_share(unknown / total)} may be alive' * bool(unknown)}."
         )
     ages = [_days(pair.days) for pair in pairs]
     series = [

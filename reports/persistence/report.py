@@ -79,7 +79,7 @@ def persistence_report(
         coverage="; ".join([scope, *narrowing.words]) + ".",
         headlines={
             f"Half-life of {NOUNS[things]}{', extrapolated' * model.extrapolated}": Figure(
-                model.half_life_days, Unit.DAYS
+                exhibits.span(model.half_life_days), Unit.TEXT
             )
             for things, model in found.models.items()
         },
@@ -190,8 +190,8 @@ def _thinness_notes(found: _Findings) -> Iterator[str]:
     if instant := sum(pair.days <= 0 for pair in found.pairs):
         yield f"The models leave out {counted(instant, 'pair')} of crawls under a minute apart."
     for reason in dict.fromkeys(model.reason for model in found.models.values() if model.reason):
-        things = [NOUNS[name] for name, model in found.models.items() if model.reason == reason]
-        yield f"There is no half-life for {' or '.join(things)}: {reason}."
+        nouns = [NOUNS[name] for name, model in found.models.items() if model.reason == reason]
+        yield f"There is no half-life for {' or '.join(nouns)}: {reason}."
     fitted = found.models["urls"]
     if fitted.a is not None and fitted.pairs < _FEW_PAIRS:
         yield f"The data is thin: the models rest on only {fitted.pairs} pairs."

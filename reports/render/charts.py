@@ -4,13 +4,12 @@ import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from itertools import cycle
 from typing import Any
 
 import matplotlib
 import numpy as np
-from matplotlib import dates, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -21,10 +20,10 @@ _INK, _RULE, _GREY = "#45474d", "#e0ddd5", "#a9a69e"
 #: They follow the accent, and stay apart for readers who confuse red with green.
 _COLOURS = ("#d98324", "#7fb2dd", "#7a3b69", "#2a8c7a", "#e6c84f")
 _LINE_MARKERS = "osD^v"
-_FONTS = "system-ui, 'Segoe UI', 'Liberation Sans', sans-serif"
+_FONTS = "-apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif"
 _LONGEST_LABEL = 30
 #: Inches.
-_WIDTH, _PLOT_HEIGHT, _LETTER = 6.4, 2.3, 0.075
+_WIDTH, _PLOT_HEIGHT, _LETTER = 6.4, 2.4, 0.075
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     # Labels come from the web, and must not be read as TeX.
@@ -41,7 +40,6 @@ _STYLE: dict[Any, Any] = {
     "xtick.labelcolor": _INK,
     "ytick.labelcolor": _INK,
     "ytick.left": False,
-    "timezone": "UTC",
 }
 
 
@@ -90,7 +88,7 @@ def _draw(chart: Chart, accent: str) -> Figure:
 def _frame(chart: Chart, height: float, left: float) -> Axes:
     # Margins are reckoned here, since matplotlib's own layout would draw each chart twice.
     legend_rows = -(-len(chart.series) // _legend_columns(chart.series))
-    top, bottom = (0.15 + 0.22 * legend_rows if len(chart.series) > 1 else 0.15), 0.55
+    top, bottom = (0.22 + 0.22 * legend_rows if len(chart.series) > 1 else 0.15), 0.65
     whole = top + height + bottom
     figure = Figure(figsize=(_WIDTH, whole))
     right = 0.55 if chart.series[0].mark is Mark.BARS else 0.25
@@ -116,8 +114,9 @@ def _columns(axes: Axes, chart: Chart, colours: list[str]) -> None:
     for number, places, values, thickness in _side_by_side(chart):
         axes.bar(places, values, thickness * 0.92, color=colours[number], label=str(number))
     labels = _labels(chart.series[0])
-    crowded = max(map(len, labels)) * len(labels) * _LETTER > _WIDTH - 1
-    axes.set_xticks(range(len(labels)), labels, fontsize=8 if crowded else None)
+    if max(map(len, labels)) * len(labels) * _LETTER > _WIDTH - 1.3:
+        labels = [label.replace("–", "–\n") if len(label) > 6 else label for label in labels]
+    axes.set_xticks(range(len(labels)), labels)
     axes.tick_params(bottom=False)
     _upright(axes, chart)
 
@@ -151,14 +150,9 @@ def _lines(axes: Axes, chart: Chart, colours: list[str]) -> None:
         axes.plot(series.x, _values(series.y), **style)
         if series.upper:
             axes.vlines(series.x, _values(series.y), _values(series.upper), colours[number], lw=1)
-    if isinstance(chart.series[0].x[0], datetime):
-        locator: Any = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, show_offset=False))  # type: ignore[no-untyped-call]
-    else:
-        if chart.logarithmic_x:
-            _logarithmic(axes)
-        axes.xaxis.set_major_formatter(lambda value, _: Unit.NUMBER.show(value))
+    if chart.logarithmic_x:
+        _logarithmic(axes)
+    axes.xaxis.set_major_formatter(lambda value, _: Unit.NUMBER.show(value))
     _upright(axes, chart)
     if chart.unit is Unit.SHARE:
         axes.set_ylim(0, 1)
@@ -176,6 +170,8 @@ def _upright(axes: Axes, chart: Chart) -> None:
     axes.set_ylim(bottom=0)
     axes.spines["left"].set_visible(False)
     _scale(axes.yaxis, chart.unit)
+    highest = max(axes.get_yticks())
+    axes.set_ylim(top=min(1, highest) if chart.unit is Unit.SHARE else highest)
 
 
 def _lying(axes: Axes, chart: Chart) -> None:
@@ -188,7 +184,7 @@ def _lying(axes: Axes, chart: Chart) -> None:
 
 def _scale(axis: Any, unit: Unit) -> None:
     axis.grid(True)
-    axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5], integer=unit is Unit.COUNT))
+    axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=unit is Unit.COUNT))
     axis.set_major_formatter(lambda value, _: unit.show(value).replace(".0 ", " "))
 
 

@@ -1,6 +1,7 @@
 """Each distribution of the web report: its definition, its query, and how its finding reads.
 
-A finding may name any measure, and `{top}` and `{top_share}` for the commonest class.
+A finding may name any measure, and `{top}` and `{top_share}` for the commonest class
+(`{top_language}` for its name, if it is a language).
 """
 
 from dataclasses import dataclass
@@ -43,7 +44,7 @@ SITES = (
         things="sites",
         by="Domain",
         values="SELECT tld FROM sites",
-        finding="The commonest top-level domain is {top}, with {top_share} of sites, and "
+        finding="The commonest top-level domain is .{top}, with {top_share} of sites, and "
         "{www_sites} of all names start with www.",
         definition="Sites, by the last label of their names. An IP address counts as unknown.",
     ),
@@ -112,7 +113,7 @@ CONTENTS = (
         things="texts",
         by="Language",
         values="SELECT language FROM contents WHERE holds_text AND in_country",
-        finding="The commonest language is {top}, with {top_share} of the texts under the "
+        finding="The commonest language is {top_language}, with {top_share} of the texts under the "
         "national domain.",
         definition="Text contents under the national top-level domain, by the ISO code of the "
         "language that their text is in.",

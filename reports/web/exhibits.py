@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from babel import Locale
+
+from archiver.cli.output import counted
 from archiver.settings.crawling import CrawlSettings
 from reports import contents, study
 from reports.model import Chart, Exhibit, Figure, Mark, Series, Sheet, Unit
@@ -63,7 +66,7 @@ class Surveys:
 
 def beside_the_study(surveys: Surveys) -> Exhibit:
     columns = {label: survey.values for label, survey in surveys.beside_study.items()}
-    columns[study.WEB_LABEL] = study.WEB
+    columns[study.WEB_LABEL], main = study.WEB, surveys.main.values
     rows: list[list[Any]] = [
         [m.label, *(Figure(values[m.name], m.unit) for values in columns.values())]
         for m in measures.OF_THE_STUDY
@@ -73,15 +76,15 @@ def beside_the_study(surveys: Surveys) -> Exhibit:
         ("servers", "Sites on "),
         ("languages", "Texts in "),
     ):
-        for key in [key for key in columns[next(iter(columns))][name] if key != "unknown"][:2]:
+        for key in [key for key in main[name] if key != "unknown"][:2]:
             ours = [survey.values[name] for survey in surveys.beside_study.values()]
             found = [values.get(key, 0.0) if values else None for values in ours]
             rows.append([label + key, *found, study.WEB[name].get(key)])
     return Exhibit(
         name="figures",
         title="Beside the study",
-        finding="The crawl has {contents} contents on {sites} sites, and {duplicates} of them are "
-        "duplicates.".format_map(surveys.shown()),
+        finding=f"The crawl has {counted(main['contents'], 'content')} on "
+        f"{counted(main['sites'], 'site')}, with {surveys.shown()['duplicates']} duplicates.",
         definition=f"{contents.DEFINITION} The study crawled only types that hold text, so only "
         "texts can be compared with its figures. Sizes and counts for each thing are means.",
         sheet=Sheet([("Measure", Unit.TEXT), *((label, Unit.SHARE) for label in columns)], rows),
@@ -91,8 +94,9 @@ def beside_the_study(surveys: Surveys) -> Exhibit:
 
 def distribution(each: Distribution, surveys: Surveys) -> Exhibit:
     theirs = _STUDY_SHARES.get(each.name)
-    compared = surveys.beside_study if theirs and each.name != "languages" else surveys.crawls
     counts = surveys.main.distributions[each.name]
+    texts_differ = surveys.texts and surveys.texts.distributions[each.name] != counts
+    compared = surveys.beside_study if theirs and texts_differ else surveys.crawls
     columns = {label: shares(one.distributions[each.name]) for label, one in compared.items()}
     labels = list(dict.fromkeys(label for column in columns.values() for label in column))
     if not each.classes and len(labels) > _MOST_NAMES + 1:
@@ -138,7 +142,10 @@ def _finding(each: Distribution, surveys: Surveys) -> str:
     if not known:
         return f"This is unknown for all of the crawl's {each.things}."
     top = max(known, key=known.__getitem__)
-    return each.finding.format(top=top, top_share=Unit.SHARE.show(found[top]), **surveys.shown())
+    language = Locale("en").languages.get(top, top)
+    return each.finding.format(
+        top=top, top_language=language, top_share=Unit.SHARE.show(found[top]), **surveys.shown()
+    )
 
 
 def faults(name: str, title: str, group: Sequence[Measure], about: str, of: Surveys) -> Exhibit:
