@@ -1,16 +1,17 @@
 """The archive's public addresses."""
 
+import re
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 from archiver.capture import Capture
 
-_UNHARMED = "%/:=&?~+!$,;'@()*[]|^`{}"
+_UNSAFE = re.compile(r"[^\w%/:=&?~+!$,;'@()*\[\]|^`{}.-]+", re.ASCII)
 
 
 def header_safe(url: str) -> str:
     """A URL with all escaped that could end a header, an attribute or a Link's brackets."""
-    return quote(url, safe=_UNHARMED, errors="surrogateescape")
+    return _UNSAFE.sub(lambda found: quote(found[0], errors="surrogateescape"), url)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,19 @@
 """Running a WSGI application under gunicorn."""
 
 import errno
+import select
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 from wsgiref.types import WSGIApplication
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.workers.gthread import ThreadWorker
 
 from archiver.errors import ArchiverError
+
+_LINGER_MILLISECONDS = 20
 
 
 def address(host: str, port: int) -> str:
@@ -34,7 +38,7 @@ def run(
         descriptors = [listener.detach() for listener in listeners]
     options = {
         "bind": [f"fd://{descriptor}" for descriptor in descriptors],
-        "worker_class": "gthread",
+        "worker_class": _Worker,
         "workers": workers,
         "threads": threads,
         # Longer than a proxy keeps an idle connection, so that it never sends on a closing one.
@@ -67,6 +71,36 @@ def _listen(host: str, port: int) -> socket.socket:
             f"Cannot listen on {host}, port {port}: {cause}. "
             "Give an address of this machine, and a port above 1023."
         ) from None
+
+
+class _Worker(ThreadWorker):  # type: ignore[misc]
+    def handle(self, connection: Any) -> Any:
+        """Keep a busy connection in its thread, while there are threads enough for all.
+
+        Handing it back to the main loop between requests costs as much as replaying a picture.
+        """
+        while (is_open := super().handle(connection)) is True:
+            if not self.alive or self.nr_conns > self.cfg.threads:
+                break
+            waiting = select.poll()
+            waiting.register(connection.sock, select.POLLIN)
+            if not waiting.poll(_LINGER_MILLISECONDS):
+                break
+        return is_open
+
+    def handle_request(self, request: Any, connection: Any) -> Any:
+        """Send a reply's head with its body, which spares both ends a packet and a wake-up."""
+        _cork(connection.sock, True)
+        try:
+            return super().handle_request(request, connection)
+        finally:
+            _cork(connection.sock, False)
+
+
+def _cork(connection: socket.socket, is_corked: bool) -> None:
+    # Only Linux has the option, and the client may have gone.
+    with suppress(AttributeError, OSError):
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, is_corked)
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]

@@ -1,7 +1,6 @@
 """One request's way into the archive. Routes hold this, and never the archive itself."""
 
 from collections.abc import Callable
-from functools import cached_property
 
 from flask import request
 
@@ -20,6 +19,7 @@ class Visit:
     ) -> None:
         self._archive = archive
         self._wait = wait
+        self._view: View | None = None
         self.settings = archive.settings
         self.visitor = visitor
         self.links = links
@@ -31,15 +31,18 @@ class Visit:
         if seconds := self._wait():
             raise TooFast(seconds)
 
-    @cached_property
+    # Not a cached_property, which in Python 3.11 makes all threads wait for one slow catalog call.
+    @property
     def view(self) -> View:
         """What the access rules let this visitor see. Raises if they cannot be read."""
-        return self._archive.view(self.visitor)
+        if self._view is None:
+            self._view = self._archive.view(self.visitor)
+        return self._view
 
     @property
     def is_privileged(self) -> bool:
         """Whether the reply may hold what the public may not see."""
-        return "view" in self.__dict__ and self.view.gate.privileged
+        return self._view is not None and self._view.gate.privileged
 
 
 def visit() -> Visit:

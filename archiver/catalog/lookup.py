@@ -10,12 +10,13 @@ import sqlalchemy as sa
 from archiver.access import OPEN, Bar, Gate
 from archiver.capture import Capture, Place, Reason, Selection
 from archiver.catalog.files import FileState
+from archiver.catalog.prepared import Prepared
 from archiver.catalog.schema import captures, crawls, files
 from archiver.dates import Period, to_datetime
 from archiver.urls import KeyRange, surt_key
 
 #: The statements that look back from a time, and forward from it.
-_Sides = tuple[sa.Select[Any], sa.Select[Any]]
+_Sides = tuple[Prepared, Prepared]
 
 _c = captures.c
 _originals = files.alias("originals")
@@ -31,7 +32,7 @@ _CAPTURES = (
     .outerjoin(files, files.c.id == _c.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
     .outerjoin(_originals, _originals.c.id == _c.original_file_id)
-    .where(sa.func.coalesce(files.c.state, "") == FileState.STORED)
+    .where(sa.func.coalesce(files.c.state, "") == FileState.STORED.value)
 )
 #: A capture that shows a page, where others at its key would loop, be empty or answer a form.
 _SHOWS_A_PAGE = sa.and_(
@@ -44,9 +45,6 @@ _HAS_CONTENT = sa.and_(sa.func.coalesce(_c.status, 200).between(200, 299), _c.si
 _AT_KEY = _CAPTURES.where(_c.urlkey == sa.bindparam("key"))
 _SAME_SPELLING = _c.url == sa.bindparam("url")
 _TIES = (_SAME_SPELLING.desc(), files.c.key, _c.offset)
-_EXACTLY = _AT_KEY.where(_c.timestamp == sa.bindparam("at"), _SAME_SPELLING).order_by(
-    _SHOWS_A_PAGE.desc(), files.c.key, _c.offset
-)
 
 
 class Kind(Enum):
@@ -146,8 +144,11 @@ def nearest(
 
 def exactly(connection: sa.Connection, url: str, timestamp: str, gate: Gate) -> Capture | None:
     """The capture of this very spelling at this very second, even if it is only a redirect."""
-    rows = connection.execute(_EXACTLY, {"key": surt_key(url), "url": url, "at": timestamp}).all()
-    return next(filter(gate.admits, map(_capture, rows)), None)
+    values = {"key": surt_key(url), "url": url, "at": timestamp}
+    row = _exactly(()).first(connection, values)
+    if row and gate.hides(row.urlkey, row.timestamp, row.sha256):
+        row = _exactly(gate.bars_within(KeyRange.exactly(row.urlkey))).first(connection, values)
+    return _capture(row) if row else None
 
 
 def neighbours(
@@ -157,7 +158,7 @@ def neighbours(
     values = {"key": capture.urlkey, "url": capture.url, "at": capture.timestamp}
     values["sha256"] = capture.sha256 or ""
     bars = gate.bars_within(KeyRange.exactly(capture.urlkey))
-    earlier, later = (connection.execute(side, values).first() for side in _different(bars))
+    earlier, later = (side.first(connection, values) for side in _different(bars))
     return (_capture(earlier) if earlier else None), (_capture(later) if later else None)
 
 
@@ -180,15 +181,21 @@ def _closest(
     connection: sa.Connection, sides: _Sides, values: dict[str, str], period: Period
 ) -> Capture | None:
     values = values | {"at": period.first}
-    later = connection.execute(sides[1], values).first()
+    later = sides[1].first(connection, values)
     if later and later.timestamp <= period.last:
         return _capture(later)
-    earlier = connection.execute(sides[0], values).first()
+    earlier = sides[0].first(connection, values)
     if earlier and later:
         before = to_datetime(period.first) - to_datetime(earlier.timestamp)
         after = to_datetime(later.timestamp) - to_datetime(period.last)
         return _capture(earlier if before < after else later)
     return _capture(row) if (row := earlier or later) else None
+
+
+@lru_cache(maxsize=256)
+def _exactly(bars: tuple[Bar, ...]) -> Prepared:
+    query = _AT_KEY.where(_c.timestamp == sa.bindparam("at"), _SAME_SPELLING, _past(bars))
+    return Prepared(query.order_by(_SHOWS_A_PAGE.desc(), files.c.key, _c.offset).limit(1))
 
 
 @lru_cache(maxsize=256)
@@ -208,8 +215,8 @@ def _different(bars: tuple[Bar, ...]) -> _Sides:
 def _either_side(query: sa.Select[Any]) -> _Sides:
     at = sa.bindparam("at", type_=sa.Text)
     return (
-        query.where(_c.timestamp < at).order_by(_c.timestamp.desc(), *_TIES).limit(1),
-        query.where(_c.timestamp >= at).order_by(_c.timestamp, *_TIES).limit(1),
+        Prepared(query.where(_c.timestamp < at).order_by(_c.timestamp.desc(), *_TIES).limit(1)),
+        Prepared(query.where(_c.timestamp >= at).order_by(_c.timestamp, *_TIES).limit(1)),
     )
 
 
@@ -281,7 +288,7 @@ def _capture(row: Any) -> Capture:
         truncated=row.truncated,
         framing=row.framing,
         declared_digest=row.declared_digest,
-        revisit=row.revisit,
+        revisit=bool(row.revisit),
         original=original,
         original_url=row.original_url,
         original_timestamp=row.original_timestamp,

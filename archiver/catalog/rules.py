@@ -2,14 +2,15 @@
 
 import sqlalchemy as sa
 
+from archiver.catalog.prepared import Prepared
 from archiver.catalog.schema import rules
 
-_LAST = sa.select(rules.c.version, rules.c.rule).order_by(rules.c.version.desc()).limit(1)
+_LAST = Prepared(sa.select(rules.c.version, rules.c.rule).order_by(rules.c.version.desc()).limit(1))
 
 
 def last_change(connection: sa.Connection) -> tuple[int, str]:
     """Differs after any change to any rule. The number alone would not: `rebuild` restarts it."""
-    row = connection.execute(_LAST).first()
+    row = _LAST.first(connection)
     return (row.version, row.rule) if row else (0, "")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 from archiver.dates import parse_period
@@ -40,6 +41,7 @@ def named_url(text: str) -> str:
     return quote(text.encode("latin-1"), safe=_PRINTABLE)
 
 
+@lru_cache(maxsize=1024)
 def _date(digits: str) -> str:
     """Wayback's clients pad dates with zeros or nines, and write 1 and 2 for first and last."""
     if 0 < len(digits) < 4:

@@ -1,4 +1,4 @@
-"""Rewritten replies, kept for the next visitor.
+"""Replies, kept for the next visitor.
 
 It is asked only about a capture that the gate has just admitted, so a new rule holds at once.
 """

@@ -7,6 +7,7 @@ from archiver.capture import Capture
 from archiver.settings.serving import ServeSettings
 from archiver.view import View
 from replay.wayback import headers
+from replay.wayback.address import IDENTITY
 from replay.wayback.cache import ReplyCache
 from replay.wayback.reply import Reply, Stream
 from replay.wayback.rewriting import Occasion, language_of, rewrite
@@ -36,11 +37,14 @@ class Contents:
                 next(stream)
                 return Reply(status, headers.replayed(head), stream, size)
             body = b"".join(response.body())
-        if not (has_links and (language := language_of(head.mime, occasion, body))):
-            return Reply(status, headers.replayed(head), body)
-        body, content_type = rewrite(body, language, head, capture, occasion)
-        reply = Reply(status, headers.replayed(head, content_type, occasion.pointer), body)
-        self._cache.put(key, reply)
+        if has_links and (language := language_of(head.mime, occasion, body)):
+            body, content_type = rewrite(body, language, head, capture, occasion)
+            reply = Reply(status, headers.replayed(head, content_type, occasion.pointer), body)
+        else:
+            reply = Reply(status, headers.replayed(head), body)
+        # Whoever harvests files by id_ asks for each once, and would only flush the cache.
+        if occasion.address.mode != IDENTITY:
+            self._cache.put(key, reply)
         return reply
 
 

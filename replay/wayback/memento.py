@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC
 from email.utils import format_datetime, parsedate_to_datetime
+from functools import lru_cache
 from itertools import groupby, islice
 from operator import attrgetter
 
@@ -116,6 +117,7 @@ def _memento(links: Links, capture: Capture, mode: str, relations: str = "") -> 
     return f'<{links.memento(capture, mode)}>; rel="{relations}memento"; datetime="{date}"'
 
 
+@lru_cache(maxsize=1024)
 def _http_date(timestamp: str) -> str:
     return format_datetime(to_datetime(timestamp), usegmt=True)
 
