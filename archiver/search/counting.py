@@ -1,20 +1,20 @@
 """Counting pages, where an engine counts only versions: totals, facets and trends."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 
 from archiver.errors import UsageError
 from archiver.search import media
 from archiver.search.answers import Facets, Tally
-from archiver.search.clauses import EVERYTHING, Clause, OneOf, both
-from archiver.search.engine import Snapshot, days_seen
-from archiver.search.fields import LOT_DEPTH, WHOLE_LOT, Field
+from archiver.search.clauses import EVERYTHING, Clause, OneOf, both, one_of
+from archiver.search.engine import Snapshot
+from archiver.search.fields import LOT_DEPTH, WHOLE_LOT, YEARS, Field
 from archiver.search.plan import Plan
 from archiver.search.question import Interval
 from archiver.search.version import Version, language_code
-from archiver.search.visibility import Window
+from archiver.search.visibility import ALWAYS, Window
 
 #: With more matching versions than this, a page of results counts a sample of them.
 SAMPLE = 5000
@@ -72,29 +72,42 @@ class Sample:
         return self.pages * self.scale
 
     def facets(self, plan: Plan) -> Facets:
-        window = plan.window
-        years = [
-            (year, _pages(self.snapshot, both(self.lot, plan.during(window.during(year)))))
-            for year in periods(self.snapshot, window, Interval.YEAR)
-        ]
-        clause = both(self.lot, plan.clause)
-        wanted = Field.PAGE, Field.SITE, Field.TYPE, Field.LANGUAGE
-        pages, *columns = self.snapshot.columns(clause, wanted)
+        wanted = Field.PAGE, Field.STAMP, Field.YEARS, Field.SITE, Field.TYPE, Field.LANGUAGE
+        pages, stamps, years, *columns = self.snapshot.columns(both(self.lot, plan.clause), wanted)
         sites, types, languages = (_commonest(pages, column) for column in columns)
+        names = self._site_names([stamps[columns[0].index(site)] for site, _ in sites])
         return Facets(
-            years=self._tallies(years),
-            sites=self._tallies([(self._site_name(site), count) for site, count in sites]),
-            types=self._tallies([(media.NAMES[kind], count) for kind, count in types]),
-            languages=self._tallies([(language_code(code), count) for code, count in languages]),
+            years=self._tallies(self._years(plan, pages, years)),
+            sites=self._tallies((names.get(site, ""), count) for site, count in sites),
+            types=self._tallies((media.NAMES[kind], count) for kind, count in types),
+            languages=self._tallies((language_code(code), count) for code, count in languages),
         )
 
-    def _tallies(self, counts: Sequence[tuple[str, int]]) -> tuple[Tally, ...]:
+    def _years(self, plan: Plan, pages: list[int], years: list[int]) -> Iterator[tuple[str, int]]:
+        joined: dict[int, int] = defaultdict(int)
+        for page, bits in zip(pages, years, strict=True):
+            joined[page] |= bits
+        patterns = Counter(joined.values())
+        for year in periods(self.snapshot, plan.window, Interval.YEAR):
+            window = plan.window.during(year)
+            # The bits know nothing of crawls, rules or parts of a year.
+            if (
+                int(year) in YEARS
+                and window == ALWAYS.during(year)
+                and plan.visible.is_steady(window)
+            ):
+                bit = 1 << int(year) - YEARS.start
+                yield year, sum(count for bits, count in patterns.items() if bits & bit)
+            else:
+                yield year, _pages(self.snapshot, both(self.lot, plan.during(window)))
+
+    def _tallies(self, counts: Iterable[tuple[str, int]]) -> tuple[Tally, ...]:
         return tuple(Tally(value, count * self.scale) for value, count in counts if value and count)
 
-    def _site_name(self, site: int) -> str:
-        matches = islice(self.snapshot.ranked(OneOf(Field.SITE, [site]), 1), 1)
-        records = self.snapshot.load(list(matches))
-        return next((Version.decode(record).site for record, _ in records), "")
+    def _site_names(self, stamps: list[int]) -> dict[int, str]:
+        matches = list(self.snapshot.ranked(one_of(Field.STAMP, stamps), len(stamps) + 1))
+        names = [Version.decode(record).site for record, _ in self.snapshot.load(matches)]
+        return {match.site: name for match, name in zip(matches, names, strict=True)}
 
 
 def _commonest(pages: list[int], values: list[int]) -> list[tuple[int, int]]:
@@ -104,9 +117,9 @@ def _commonest(pages: list[int], values: list[int]) -> list[tuple[int, int]]:
 
 def periods(snapshot: Snapshot, window: Window, interval: Interval) -> list[str]:
     """Those in the window in which anything was seen, hidden or not."""
-    days = days_seen(snapshot)
-    first, last = window.first // 10**6, window.last // 10**6
-    found = sorted({day[: _DIGITS[interval]] for day in days if first <= int(day) <= last})
+    first, last = f"{window.first:014}"[:8], f"{window.last:014}"[:8]
+    digits, days = _DIGITS[interval], snapshot.labels(Field.DAYS)
+    found = sorted({day[:digits] for day in days if first <= day <= last})
     if len(found) > MOST_PERIODS:
         raise UsageError(
             f"That trend has {len(found):,} {interval}s, and the limit is {MOST_PERIODS:,}. "

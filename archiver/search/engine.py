@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from archiver.errors import ArchiverError
-from archiver.search.clauses import EVERYTHING, Clause
+from archiver.search.clauses import Clause
 from archiver.search.fields import Entry, Field
 
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ class Snapshot(Protocol):
     def terms(self, field: Field, prefix: str, clause: Clause, limit: int) -> list[tuple[str, int]]:
         """The commonest labels with this prefix in the matching versions, with their counts."""
 
+    def labels(self, field: Field) -> dict[str, int]:
+        """All of a field that has few, with about how many versions hold each, hidden or not."""
+
     def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
         """About how many versions hold each term, hidden ones included. 0 only if none does."""
 
@@ -62,11 +65,6 @@ class Engine(Protocol):
         """Makes the index if there is none in our format, and commits if the block ends well."""
 
     def clear(self) -> None: ...
-
-
-def days_seen(snapshot: Snapshot) -> list[str]:
-    """The days on which anything was seen, hidden or not."""
-    return [day for day, _ in snapshot.terms(Field.DAYS, "", EVERYTHING, 60_000)]
 
 
 def open_engine(archive: "Archive") -> Engine:

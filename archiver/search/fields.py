@@ -3,9 +3,11 @@
 import hashlib
 import re
 from enum import Enum, StrEnum, auto
+from functools import lru_cache
+from itertools import accumulate
 
 #: An index in another format is made again from the tables.
-FORMAT = 1
+FORMAT = 2
 
 
 class Kind(Enum):
@@ -16,6 +18,8 @@ class Kind(Enum):
     #: Terms alone.
     LABELS = auto()
     NUMBER = auto()
+    #: A number that is read but never searched for.
+    COLUMN = auto()
     FACTOR = auto()
     STORED = auto()
 
@@ -50,7 +54,7 @@ class Field(StrEnum):
     STEMMER = "stemmer", Kind.LABELS
     #: Names one content at one URL.
     VERSION = "version", Kind.LABELS
-    SHA256 = "sha256", Kind.LABELS
+    CONTENT = "content", Kind.LABELS
     #: The SURT key, in hex.
     KEY = "key", Kind.LABELS
     #: The `beginnings` of the key.
@@ -68,11 +72,13 @@ class Field(StrEnum):
     STAMP = "stamp", Kind.NUMBER
     PAGE = "page", Kind.NUMBER
     SITE = "site", Kind.NUMBER
-    TYPE = "type", Kind.NUMBER
+    TYPE = "type", Kind.COLUMN
     LANGUAGE = "language", Kind.NUMBER
     DATES = "dates", Kind.NUMBER
-    FIRST = "first", Kind.NUMBER
-    LAST = "last", Kind.NUMBER
+    FIRST = "first", Kind.COLUMN
+    LAST = "last", Kind.COLUMN
+    #: A bit for each of the `YEARS` in which it was seen.
+    YEARS = "years", Kind.COLUMN
     #: Multiplies the score.
     PRIOR = "prior", Kind.FACTOR
 
@@ -89,6 +95,8 @@ Entry = dict[Field, str | int | float | list[str] | list[int]]
 LOT_DEPTH = 8
 WHOLE_LOT = "l"
 
+YEARS = range(1990, 2053)
+
 _BOUNDARY = re.compile(r"[,):/?]")
 _MOST_BEGINNINGS = 16
 
@@ -102,21 +110,28 @@ def number(text: str) -> int:
     return int(label(text), 16) >> 1
 
 
+@lru_cache(maxsize=10_000)
 def crawl_label(name: str) -> str:
     return label(f"crawl {name}")
 
 
+@lru_cache(maxsize=100)
 def series_label(name: str) -> str:
     return label(f"series {name}")
 
 
 def version_label(urlkey: str, sha256: str) -> str:
-    return label(urlkey) + sha256[:32]
+    return label(urlkey) + sha256[:8]
+
+
+def content_label(sha256: str) -> str:
+    """Enough to tell contents apart, and far cheaper to index than the whole."""
+    return sha256[:24]
 
 
 def lots(page: int) -> list[str]:
-    digits = "".join(str(page >> 2 * level & 3) for level in range(LOT_DEPTH))
-    return [WHOLE_LOT + digits[:depth] for depth in range(LOT_DEPTH + 1)]
+    digits = (str(page >> 2 * level & 3) for level in range(LOT_DEPTH))
+    return list(accumulate(digits, initial=WHOLE_LOT))
 
 
 def beginnings(urlkey: str) -> list[str]:

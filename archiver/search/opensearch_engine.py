@@ -7,15 +7,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from archiver.errors import ArchiverError, Unavailable
-from archiver.search.clauses import Clause, OneOf
+from archiver.search.clauses import EVERYTHING, Clause, OneOf
 from archiver.search.engine import Match
 from archiver.search.fields import FORMAT, Entry, Field, Kind, label
 from archiver.search.opensearch_client import Client, NoIndex
 from archiver.search.opensearch_query import Json, definition, unscored, with_priors
 from archiver.settings.searching import SearchSettings
 
-#: The most hits in one answer, by OpenSearch's default.
+#: The most hits and buckets in one answer, by OpenSearch's default.
 _WINDOW = 10_000
+_MOST_BUCKETS = 60_000
 _BULK_CHARACTERS = 1_000_000
 _SCROLL = "10m"
 _STRICT = {"allow_partial_search_results": "false"}
@@ -102,6 +103,9 @@ class OpenSearchSnapshot:
         answer = self._search({"size": 0, "query": query, "aggs": {"found": {"terms": listed}}})
         buckets = answer.get("aggregations", {}).get("found", {}).get("buckets", ())
         return [(bucket["key"], bucket["doc_count"]) for bucket in buckets]
+
+    def labels(self, field: Field) -> dict[str, int]:
+        return dict(self.terms(field, "", EVERYTHING, _MOST_BUCKETS))
 
     def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
         counts = (

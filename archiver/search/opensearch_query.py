@@ -18,6 +18,7 @@ _MAPPED: dict[Kind, Json] = {
     Kind.PLACED: _TEXT | {"position_increment_gap": 1},
     Kind.LABELS: {"type": "keyword"},
     Kind.NUMBER: {"type": "long"},
+    Kind.COLUMN: {"type": "long", "index": False},
     Kind.FACTOR: {"type": "float", "index": False},
     Kind.STORED: {"type": "text", "index": False},
 }

@@ -18,7 +18,7 @@ from archiver.search.clauses import (
     one_of,
     without,
 )
-from archiver.search.engine import Snapshot, days_seen
+from archiver.search.engine import Snapshot
 from archiver.search.fields import WHOLE_LOT, Field
 from archiver.search.lexicon import Lexicon
 from archiver.search.question import Question
@@ -68,7 +68,7 @@ class Plan:
 
     @cached_property
     def days(self) -> list[int]:
-        return sorted(int(day) for day in days_seen(self.snapshot))
+        return sorted(map(int, self.snapshot.labels(Field.DAYS)))
 
     @cached_property
     def matching(self) -> Clause:

@@ -41,7 +41,7 @@ class Statistics:
 
     def __init__(self, snapshot: Snapshot, words: Sequence[str]) -> None:
         #: How many versions each stemmer has served.
-        self.stemmers = dict(snapshot.terms(Field.STEMMER, "", EVERYTHING, 100))
+        self.stemmers = snapshot.labels(Field.STEMMER)
         made: dict[tuple[str, str], set[str]] = defaultdict(set)
         for word in words:
             for name in self.stemmers:

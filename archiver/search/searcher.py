@@ -137,7 +137,8 @@ class Searcher:
         ((record, text),) = snapshot.load(matches)
         words = hints.telling_words(snapshot, Version.decode(record), passages(text)[0])
         plan = self._plan(" OR ".join(words), snapshot)
-        itself = OneOf(Field.PAGE, [matches[0].page]), OneOf(Field.SHA256, [capture.sha256 or ""])
+        content = fields.content_label(capture.sha256 or "")
+        itself = OneOf(Field.PAGE, [matches[0].page]), OneOf(Field.CONTENT, [content])
         plan.matching = both(plan.matching, without(*itself))
         return list(hits_of(plan, ordering.best_pages(plan, Order.RELEVANCE, limit, None)))
 

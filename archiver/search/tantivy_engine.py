@@ -28,8 +28,8 @@ def _schema() -> tantivy.Schema:
     for field in Field:
         if option := _INDEXED.get(field.kind):
             builder.add_text_field(field, tokenizer_name="whitespace", index_option=option)
-        elif field.kind is Kind.NUMBER:
-            builder.add_integer_field(field, indexed=True, fast=True)
+        elif field.kind in (Kind.NUMBER, Kind.COLUMN):
+            builder.add_integer_field(field, indexed=field.kind is Kind.NUMBER, fast=True)
         elif field.kind is Kind.FACTOR:
             builder.add_float_field(field, fast=True)
         else:
@@ -112,6 +112,7 @@ def _opened(folder: Path, _commit: tuple[int, ...]) -> "TantivySnapshot":
 class TantivySnapshot:
     def __init__(self, index: tantivy.Index, folder: Path) -> None:
         self._folder = folder
+        self._labels: dict[Field, dict[str, int]] = {}
         self._searcher = index.searcher()
         self._query = Translator(index, self._searcher).query
 
@@ -152,6 +153,12 @@ class TantivySnapshot:
         with _reading(self._folder):
             found = self._searcher.terms_with_prefix(field, prefix, self._query(clause), limit)
         return [(term, count) for term, count in found if count]
+
+    def labels(self, field: Field) -> dict[str, int]:
+        if field not in self._labels:
+            with _reading(self._folder):
+                self._labels[field] = dict(self._searcher.terms_with_prefix(field, ""))
+        return self._labels[field]
 
     def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
         with _reading(self._folder):

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from archiver import urls
 from archiver.access import Gate
 from archiver.search import fields, media
-from archiver.search.fields import Entry, Field
+from archiver.search.fields import YEARS, Entry, Field
 from archiver.search.stemming import stemmed_as
 from archiver.search.visibility import ALWAYS, Window
 from archiver.search.words import analyzer
@@ -106,17 +106,18 @@ def language_code(number: int) -> str:
 
 
 def entry(version: Version, wording: Wording, stamp: int) -> Entry:
-    page = fields.number(version.urlkey)
+    page, site = fields.number(version.urlkey), version.site
     times = [each.timestamp for each in version.sightings]
+    years = {int(time[:4]) for time in times}
     seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.sightings}
     seen |= {fields.series_label(each.series) + each.timestamp for each in version.sightings}
     return {
         **_terms(version, wording),
         Field.VERSION: fields.version_label(version.urlkey, version.sha256),
-        Field.SHA256: version.sha256,
+        Field.CONTENT: fields.content_label(version.sha256),
         Field.KEY: version.urlkey.encode().hex(),
         Field.UNDER: " ".join(fields.beginnings(version.urlkey)),
-        Field.SITE_NAME: version.site,
+        Field.SITE_NAME: site,
         Field.MIME: version.mime,
         Field.LINKS: wording.links,
         Field.SEEN: " ".join(seen),
@@ -124,12 +125,13 @@ def entry(version: Version, wording: Wording, stamp: int) -> Entry:
         Field.LOTS: " ".join(fields.lots(page)),
         Field.STAMP: stamp,
         Field.PAGE: page,
-        Field.SITE: fields.number(version.site),
+        Field.SITE: fields.number(site),
         Field.TYPE: media.NAMES.index(media.short_name(version.mime)),
         Field.LANGUAGE: language_number(version.language),
         Field.DATES: list(map(int, dict.fromkeys(times))),
         Field.FIRST: int(times[0]),
         Field.LAST: int(times[-1]),
+        Field.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
         Field.PRIOR: 1 + sum(version.priors.values()),
         Field.RECORD: version.encode(),
         Field.TEXT: f"{wording.text}\0{wording.meta}\0{wording.menus}",

@@ -10,7 +10,6 @@ from archiver.search.clauses import (
     NOTHING,
     Between,
     Clause,
-    OneOf,
     both,
     either,
     one_of,
@@ -77,6 +76,10 @@ class Visibility:
         hidden = both(named, without(_visible(window, spans)))
         return both(_visible(window, embargoes), without(self._never, hidden))
 
+    def is_steady(self, window: Window) -> bool:
+        """Whether no rule with dates bears on this time."""
+        return not any(span.overlaps(window) for span, _ in self._spans)
+
     def may_hide(self, urlkey: str, timestamp: str) -> bool:
         """Whether a rule could hide this page at this time, and yet leave it other dates."""
         return any(bar.hides(urlkey, timestamp, bar.sha256) for _, bar in self._spans)
@@ -116,13 +119,17 @@ def _named_by(bars: Sequence[Bar]) -> Clause:
         return EVERYTHING
     return either(
         keys_in(bar.keys for bar in bars if bar.keys and not bar.sha256),
-        one_of(Field.SHA256, {bar.sha256 for bar in bars if bar.sha256 and not bar.keys}),
+        _contents(bar.sha256 for bar in bars if bar.sha256 and not bar.keys),
         *(
-            both(keys_in([bar.keys]), OneOf(Field.SHA256, [bar.sha256]))
+            both(keys_in([bar.keys]), _contents([bar.sha256]))
             for bar in bars
             if bar.keys and bar.sha256
         ),
     )
+
+
+def _contents(digests: Iterable[str]) -> Clause:
+    return one_of(Field.CONTENT, set(map(fields.content_label, digests)))
 
 
 def keys_in(ranges: Iterable[KeyRange]) -> Clause:

@@ -19,7 +19,10 @@ WORD = re.compile(f"[{_UNSPACED}]|{_LETTER}+(?:[{_MARKS}{_INVISIBLE}]+{_LETTER}*
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 
-_ONE_LETTER = str.maketrans("şţ", "șț", _INVISIBLE + "\u0307")
+#: Romanian is typed with a cedilla or a comma, and the lower case of İ has a second dot.
+_USUAL = str.maketrans("şţ", "șț", _INVISIBLE + "\u0307")
+_UNUSUAL = re.compile(f"[{''.join(map(chr, _USUAL))}]")
+_PUNCTUATION = ".,;:!?()[]\"'«»“”"
 _PLAIN_LETTERS = {
     **dict(zip("øđðłħıŧёς", "oddlhitеσ", strict=True)),
     **{"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "й": "й", "ї": "ї", "ў": "ў"},
@@ -46,21 +49,17 @@ def words(text: str) -> list[str]:
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
     else:
-        # One word at a time, since normalising a whole text would join ™ or ½ to its neighbour.
-        found = [part for word in WORD.findall(text) for part in _normal(word)]
+        # Cut first, since normalising a whole text would join ™ to its neighbour.
+        found = WORD.findall(text.lower())
+        spaced = " ".join(found)
+        if _UNUSUAL.search(spaced) or not unicodedata.is_normalized("NFKC", spaced):
+            found = WORD.findall(unicodedata.normalize("NFKC", spaced).lower().translate(_USUAL))
     return found if len(text) <= _LONGEST_WORD else [word[:_LONGEST_WORD] for word in found]
 
 
-def _normal(word: str) -> list[str]:
-    if word.isascii():
-        return [word.lower()]
-    word = unicodedata.normalize("NFKC", word).lower().translate(_ONE_LETTER)
-    return [word] if word.isalpha() and len(word) == 1 else WORD.findall(word)
-
-
 def fold(word: str) -> str:
-    """One of `words`, without its accents."""
-    return word if word.isascii() else word.translate(_FOLDING) or word
+    """What `words` gives, without its accents."""
+    return word if word.isascii() else word.translate(_FOLDING)
 
 
 def form(word: str) -> str:
@@ -97,19 +96,21 @@ class Analyzer(dict[str, tuple[str, str, str]]):
         self._stem = stemmer(stemming)
 
     def __missing__(self, run: str) -> tuple[str, str, str]:
-        if run.isascii():
-            folded = words(run)
-            spaced = forms = " ".join(folded)
-        else:
-            found = words(run)
-            folded = list(map(fold, found))
-            spaced, forms = " ".join(folded), " ".join(map(form, found))
-        terms = spaced, " ".join(map(self._stem, folded)), forms
+        bare = run.strip(_PUNCTUATION).lower()
+        terms = self._analysed(run) if bare == run else self[bare]
         if len(self) >= _REMEMBERED:
             self.clear()
         if len(run) <= _LONGEST_WORD:
             self[run] = terms
         return terms
+
+    def _analysed(self, run: str) -> tuple[str, str, str]:
+        found = words(run)
+        spaced = " ".join(found)
+        folded = fold(spaced)
+        stems = " ".join(map(self._stem, folded.split()))
+        forms = folded if folded == spaced else " ".join(map(form, found))
+        return folded, folded if stems == folded else stems, forms
 
     def terms(self, text: str) -> Terms:
         if not text:
