@@ -1,0 +1,69 @@
+import hashlib
+
+import pytest
+
+from archiver.catalog import files
+from archiver.crawls import Crawl, CrawlKind
+from archiver.errors import Damaged
+from archiver.store import layout
+from archiver.store.manifest import Manifest
+from pipelines import fixity
+from pipelines.deposit import deposit, give_up, upload
+from pipelines.rebuild import rebuild_catalog
+from tests.support.records import members, page, save
+
+KEY = "warcs/c/1.warc.gz"
+DATA = members([page("http://a.pt/", b"one")])[0]
+
+
+@pytest.fixture
+def spooled(archive, tmp_path):
+    """An open file's id, path and manifest."""
+    archive.save_crawl(crawl := Crawl.new("c", "domain", CrawlKind.CRAWL))
+    with archive.catalog.write() as connection:
+        file_id = files.begin(connection, KEY, crawl.uid, "writer")
+    sha256 = hashlib.sha256(DATA).hexdigest()
+    manifest = Manifest(
+        file=KEY, sha256=sha256, size=len(DATA), crawl=crawl.uid, stored="20200101000000"
+    )
+    return file_id, save(tmp_path / "spooled", DATA), manifest
+
+
+def state(archive):
+    with archive.catalog.read() as connection:
+        return [file.state for file in files.find(connection, state=None)]
+
+
+def test_a_stored_file_can_be_deposited_again_but_not_given_up(archive, spooled):
+    assert deposit(archive, *spooled)
+    assert deposit(archive, *spooled)
+    assert not give_up(archive, spooled[0], KEY, before=pytest.fail)
+
+    assert (state(archive), archive.stores.get(KEY)) == (["stored"], DATA)
+    assert archive.stores.primary.size(KEY + layout.LOST_SUFFIX) is None
+
+
+def test_a_file_that_has_changed_in_the_spool_stays_open(archive, spooled):
+    save(spooled[1], DATA[:-1], b"!")
+    with pytest.raises(Damaged):
+        deposit(archive, *spooled)
+    assert (state(archive), list(archive.stores.primary.list(layout.WARCS))) == (["open"], [])
+
+
+def test_a_late_upload_of_a_lost_file_is_ignored_by_rebuild_too(archive, spooled):
+    assert give_up(archive, spooled[0], KEY)
+    upload(archive, *spooled[1:])
+
+    assert not deposit(archive, *spooled)
+    assert fixity.verify(archive).findings == []
+    archive.close()
+    for path in archive.root.glob("catalog.sqlite*"):
+        path.unlink()
+    assert rebuild_catalog(archive).problems == []
+    assert list(archive.captures()) == []
+
+
+def test_rebuild_leaves_an_open_file_to_its_writer(archive, spooled):
+    upload(archive, *spooled[1:])
+    rebuild_catalog(archive)
+    assert state(archive) == ["open"]

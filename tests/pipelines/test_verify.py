@@ -1,0 +1,244 @@
+import json
+import shutil
+
+import pytest
+
+from archiver import Archive, status
+from archiver.access import Visitor
+from archiver.errors import Blocked, Damaged
+from archiver.store import FolderStore, layout
+from archiver.warc import response
+from pipelines import fixity, indexing
+from pipelines.fixity import Extent
+from pipelines.rebuild import rebuild_catalog
+from tests.support.cli import run
+from tests.support.records import bodies, flip, http, members, page, record, save, sha1
+from tests.support.warcs import Page, add_pages, import_files
+
+FIRST = Page("http://a.pt/", "<p>A primeira página, com palavras bastantes. " * 5)
+LATER = Page("http://a.pt/", timestamp="20210101000000", revisit_of=FIRST)
+BODIES = {(one.url, one.timestamp): FIRST.payload for one in (FIRST, LATER)}
+
+
+def fill(archive):
+    """Two files, and the key of the one that holds the original."""
+    add_pages(archive, "2020", [FIRST])
+    add_pages(archive, "2021", [LATER])
+    return next(archive.captures()).file
+
+
+@pytest.fixture
+def mirrored(make_archive):
+    return make_archive({"store.replicas": ["replica"]})
+
+
+def found(audit):
+    return [(finding.trouble, finding.file, finding.store) for finding in audit.findings]
+
+
+def contents(store, prefix=""):
+    return {entry.key: store.get(entry.key) for entry in store.list(prefix)}
+
+
+HARMS = {
+    "flip": ("damaged", lambda store, key: store.put(key, flip(store.get(key), 200))),
+    "cut": ("damaged", lambda store, key: store.put(key, store.get(key)[:200])),
+    "delete": ("missing", lambda store, key: store.delete(key)),
+}
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_harmed_file_is_named_read_from_a_replica_and_mended(make_archive, store_url, harm):
+    archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
+    key, store = fill(archive), archive.stores.primary
+    good = store.get(key)
+    trouble, do_harm = HARMS[harm]
+    do_harm(store, key)
+    bad = [] if harm == "delete" else [store.get(key)]
+
+    assert bodies(archive) == BODIES
+    audit = fixity.verify(archive)
+    assert (found(audit), audit.is_whole) == ([(trouble, key, store.url)], False)
+    assert [check.file for check in status.health(archive).unsound] == [key]
+
+    assert fixity.verify(archive, repair=True).is_whole
+    assert store.get(key) == good
+    assert list(contents(store, layout.QUARANTINE).values()) == bad
+    assert fixity.verify(archive).findings == status.health(archive).unsound == []
+    assert bodies(Archive.open(archive.root, {"store.replicas": []})) == BODIES
+
+
+def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
+    make_archive, store_url, tmp_path
+):
+    archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
+    fill(archive)
+    archive.rulebook.block("http://b.pt/", reason="asked")
+    indexing.index(archive)
+    store = archive.stores.primary
+    before = contents(store)
+    if isinstance(store, FolderStore):
+        shutil.rmtree(store.root)
+    for entry in [] if isinstance(store, FolderStore) else list(store.list("")):
+        store.delete(entry.key)
+
+    assert bodies(archive) == BODIES
+    named = run(archive, "verify", status=1).out
+    assert all(key in named for key in before if not key.startswith(layout.TABLES))
+
+    run(archive, "verify", "--repair")
+    assert contents(store) == before
+    assert len(archive.search("palavras")) == 1
+
+
+def test_a_replica_on_s3_is_mended_from_the_primary(make_archive, seaweedfs):
+    archive = make_archive({"store.replicas": [seaweedfs.new_url()]})
+    key, (replica,) = fill(archive), archive.stores.replicas
+    HARMS["flip"][1](replica, key)
+
+    assert found(fixity.verify(archive, repair=True)) == [("damaged", key, replica.url)]
+    assert replica.get(key) == archive.stores.primary.get(key)
+
+
+def test_when_no_copy_is_sound_none_is_touched_and_a_backup_restores_them(mirrored, tmp_path):
+    key = fill(mirrored)
+    backup = save(tmp_path / "backup.warc.gz", mirrored.stores.get(key))
+    for number, store in enumerate(mirrored.stores.all):
+        store.put(key, flip(store.get(key), 200 + number))
+    before = [contents(store) for store in mirrored.stores.all]
+
+    audit = fixity.verify(mirrored, Extent(records=True), repair=True)
+
+    assert [(f.trouble, f.repaired) for f in audit.findings] == [("damaged", False)] * 2 + [
+        ("bad-record", False)
+    ]
+    assert [contents(store) for store in mirrored.stores.all] == before
+    with pytest.raises(Damaged, match="verify --repair"):
+        mirrored.get(FIRST.url)
+    assert import_files(mirrored, backup)[0].result == "restored"
+    assert fixity.verify(mirrored, repair=True).is_whole
+    assert bodies(mirrored) == BODIES
+
+
+@pytest.mark.parametrize("checked_ahead", [10**6, 10])
+def test_a_changed_byte_in_a_plain_file_is_never_served_as_good(
+    mirrored, tmp_path, monkeypatch, checked_ahead
+):
+    monkeypatch.setattr(response, "CHECKED_AHEAD", checked_ahead)
+    import_files(mirrored, save(tmp_path / "a.warc", page("http://a.pt/", b"the true words")))
+    key, store = next(mirrored.captures()).file, mirrored.stores.primary
+    store.put(key, store.get(key).replace(b"true", b"fake"))
+
+    if checked_ahead > 100:
+        assert mirrored.get("http://a.pt/") == b"the true words"
+    else:
+        with pytest.raises(Damaged):
+            mirrored.get("http://a.pt/")
+
+
+def test_a_replica_that_was_down_or_is_new_catches_up(mirrored, tmp_path):
+    fill(mirrored)
+    folder = mirrored.root / "replica"
+    folder.rename(tmp_path / "away")
+    folder.touch()
+    add_pages(mirrored, "2021", [Page("http://b.pt/", "b", "20210601000000")])
+    mirrored.rulebook.block("http://b.pt/", reason="asked")
+    assert ("unreachable", None, str(folder)) in found(fixity.verify(mirrored))
+
+    folder.unlink()
+    (tmp_path / "away").rename(folder)
+    grown = Archive.open(mirrored.root, {"store.replicas": ["replica", "new"]})
+    run(grown, "import", save(tmp_path / "c.warc", page("http://c.pt/", b"c")), "--no-index")
+
+    assert fixity.verify(grown).findings == []
+    assert contents(grown.stores.replicas[1]) == contents(grown.stores.primary)
+
+
+def test_the_least_recently_checked_are_taken_first(archive):
+    for number in range(5):
+        add_pages(archive, "c", [Page(f"http://a.pt/{number}", "x" * 50)])
+    keys = [capture.file for capture in archive.captures()]
+    for key in keys:
+        HARMS["flip"][1](archive.stores.primary, key)
+
+    def tonight(**extent):
+        return [
+            keys.index(finding.file)
+            for finding in fixity.verify(archive, Extent(**extent)).findings
+        ]
+
+    assert [tonight(files=2), tonight(percent=30), tonight(files=2)] == [[0, 1], [2, 3], [4, 0]]
+    archive.stores.primary.delete(keys[3])
+    assert tonight(files=0) == [3]
+
+
+def test_record_digests_and_revisits_with_no_original_are_found(archive, tmp_path):
+    records = members(
+        [
+            record("response", "http://a.pt/", http(b"now"), Payload_Digest=sha1(b"then")),
+            record("revisit", "http://b.pt/", http(), Payload_Digest=sha1(b"never seen")),
+        ]
+    )
+    import_files(archive, save(tmp_path / "a.warc.gz", *records))
+
+    (report,) = run(archive, "verify", "--records", "--json", status=1).rows
+
+    assert [(f["trouble"], f["offset"]) for f in report["findings"]] == [
+        ("bad-record", 0),
+        ("no-original", len(records[0])),
+    ]
+    assert fixity.verify(archive, Extent(revisits=False)).is_whole
+
+
+def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog(archive):
+    key = fill(archive)
+    rule = archive.rulebook.block(FIRST.url, reason="asked")
+    store, captures = archive.stores.primary, list(archive.captures())
+    harmed = [
+        layout.crawl_key(archive.crawl("2020").uid),
+        layout.rule_key(rule.id),
+        layout.FORMAT_KEY,
+    ]
+    for name in [*harmed, key + layout.MANIFEST_SUFFIX]:
+        store.put(name, store.get(name)[:5])
+
+    done = run(archive, "verify", "--repair")
+
+    assert done.out.count("repaired from the catalog") == 4
+    archive.close()
+    for path in archive.root.glob("catalog.sqlite*"):
+        path.unlink()
+    assert rebuild_catalog(archive).problems == []
+    assert list(archive.captures()) == captures
+    with pytest.raises(Blocked):
+        archive.view(Visitor()).find(FIRST.url)
+
+
+def test_an_altered_rule_in_the_primary_never_replaces_the_true_one(mirrored):
+    key = layout.rule_key(mirrored.rulebook.block("http://a.pt/", reason="asked").id)
+    primary = mirrored.stores.primary
+    primary.put(key, primary.get(key).replace(b"a.pt", b"b.pt"))
+
+    assert found(fixity.verify(mirrored, repair=True)) == [("damaged", key, primary.url)]
+    assert [json.loads(store.get(key))["url"] for store in mirrored.stores.all] == [
+        "http://a.pt/"
+    ] * 2
+
+
+def test_a_catalog_from_an_old_backup_is_found_out_and_undoes_nothing(archive, tmp_path):
+    add_pages(archive, "2020", [FIRST])
+    archive.rulebook.block("http://a.pt/", reason="asked")
+    archive.close()
+    shutil.copy(archive.root / "catalog.sqlite", tmp_path)
+    add_pages(archive, "2021", [LATER])
+    archive.rulebook.lift("http://a.pt/")
+    archive.close()
+    shutil.copy(tmp_path / "catalog.sqlite", archive.root)
+    before = contents(archive.stores.primary)
+
+    audit = fixity.verify(archive, repair=True)
+
+    assert [finding.trouble for finding in audit.findings] == ["damaged", "uncatalogued"]
+    assert contents(archive.stores.primary) == before
+    rebuild_catalog(archive)
+    assert (fixity.verify(archive).findings, bodies(archive)) == ([], BODIES)
