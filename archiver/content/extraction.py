@@ -89,7 +89,7 @@ class Extractor:
         answer = self._ask_converter(data)
         if "body" not in answer:
             return Document(mime=mime, error=answer.get("error"))
-        body = tidy_lines(answer["body"].split("\n"))
+        body = tidy_lines(answer["body"])
         title = tidy(answer["title"]) or body.partition("\n")[0][:100]
         headings, meta = (tidy(answer.get(field, "")) for field in ("headings", "meta"))
         return Document(

@@ -53,7 +53,9 @@ def prose(xml: str) -> Prose:
             if name == "title":
                 titles.append(words)
     title = tidy(titles[0])[:MAX_TITLE_LENGTH] if titles else ""
-    return Prose(title=title, body=tidy_lines(parts), headings=tidy(" ".join(titles[1:])))
+    return Prose(
+        title=title, body=tidy_lines("\f".join(parts), "\f"), headings=tidy(" ".join(titles[1:]))
+    )
 
 
 def _elements(xml: str) -> Iterator[tuple[str, str, str]]:

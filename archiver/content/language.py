@@ -11,7 +11,8 @@ Detector = Literal["both", "cld2", "langdetect"]
 
 #: A text with fewer letters than this is too short to judge.
 MIN_LETTERS = 40
-_SAMPLE_PIECES, _PIECE_LENGTH = 8, 500
+_SAMPLE_PIECES, _PIECE_LENGTH = 8, 300
+_LONG_TEXT, _LEADING_SHARE = 400, 30
 _LANGDETECT_CERTAINTY = 0.9
 _ENOUGH_LETTERS = re.compile(rf"(?:[\W\d_]*+[^\W\d_]){{{MIN_LETTERS}}}")
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])", re.I | re.A)
@@ -55,8 +56,9 @@ def _by_cld2(text: str) -> str | None:
         printable = "".join(char if char.isprintable() else " " for char in text)
         reliable, _, languages = pycld2.detect(printable, isPlainText=True)
     # CLD2 lists a language before English even where English has the greater share.
-    _, tag, _, _ = max(languages, key=lambda language: language[2])
-    return code(tag) if reliable else None
+    _, tag, share, _ = max(languages, key=lambda language: language[2])
+    # Its doubt about a long text comes of mixed languages, which langdetect cannot settle either.
+    return code(tag) if reliable or (len(text) > _LONG_TEXT and share >= _LEADING_SHARE) else None
 
 
 def _by_langdetect(text: str) -> str | None:

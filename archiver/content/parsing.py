@@ -111,7 +111,7 @@ class PlainText(Parsed):
     has_words = True
 
     def _read_prose(self) -> Prose:
-        return Prose(body=prose.tidy_lines(self._decoded().split("\n")))
+        return Prose(body=prose.tidy_lines(self._decoded()))
 
 
 class UrlList(Parsed):

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -42,21 +41,21 @@ _MENUS = (
     + ", ".join(f".{name}, #{name}" for name in _MENU_NAMES)
     + ")"
 )
-_HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
-_EMPHASIS = frozenset({"b", "strong", "em"})
-_BLOCKS = (
-    "div, p, li, td, br, dt, dd, th, pre, ul, ol, table, blockquote, section, article, header, "
-    "main, figcaption, caption, address, center, hr, form, button, label, summary, legend, img"
+_STRESSED = ":is(h1, h2, h3, h4, h5, h6, b, strong, em)"
+#: Blocks part words, where inline elements do not. Grouped by first letter, for speed.
+_BLOCK_EDGE = re.compile(
+    rb"<(?=/?(?:a(?:rticle|ddress)|b(?:r|lockquote|utton)|c(?:aption|enter)|d(?:iv|d|t)"
+    rb"|f(?:igcaption|orm)|h(?:[1-6r]|eader)|img|l(?:i|abel|egend)|main|[ou]l|p(?:re)?"
+    rb"|s(?:ection|ummary)|t(?:[dh]|able))[\s/>])",
+    re.I,
 )
-_STRUCTURE = f":is({_BLOCKS}, {', '.join(sorted(_HEADINGS | _EMPHASIS))})"
 #: The markers with which pages keep a part of themselves out of search engines.
 _NOINDEX_PART = re.compile(
     rb"<!--\s*+(?:noindex|googleoff:\s*+(?:index|all)|htdig_noindex)\s*+-->.*?"
     rb"(?:<!--\s*+(?:/noindex|googleon:\s*+(?:index|all)|/htdig_noindex)\s*+-->|\Z)",
     re.I | re.S,
 )
-#: Marks the edge of a block. To Python it is white space, and pages have no use for it.
-_BREAK = "\x1e"
+_SPACES = re.compile("  +")
 _INVISIBLE = ("\xad", "\u200b", "\ufeff", "\0")
 
 
@@ -81,9 +80,12 @@ def tidy(text: str) -> str:
     return " ".join(_clean(text).split())
 
 
-def tidy_lines(lines: Iterable[str]) -> str:
+def tidy_lines(text: str, separator: str = "\n") -> str:
     """The same for each line, leaving out the empty ones."""
-    return _clean("\n".join([" ".join(words) for line in lines if (words := line.split())]))
+    for space in "\n\r\t\xa0".replace(separator, ""):
+        text = text.replace(space, " ")
+    lines = _SPACES.sub(" ", text).split(separator)
+    return _clean("\n".join(filter(None, map(str.strip, lines))))
 
 
 def _clean(text: str) -> str:
@@ -97,20 +99,21 @@ def _clean(text: str) -> str:
 
 def of_page(html: bytes, meta: dict[str, str]) -> Prose:
     """`html` is in UTF-8, and `meta` holds its meta tags."""
-    tree = build_tree(_NOINDEX_PART.sub(b" ", html))
+    # A form feed is white space to the parser, so it moves nothing, and pages have no use for it.
+    tree = build_tree(_BLOCK_EDGE.sub(b"\f<", _NOINDEX_PART.sub(b" ", html)))
     titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
     title = next((node.text() for node in titles), "")
     body, headings, menus = "", [], []
     if root := tree.body or _without_frames(tree):
         _drop_unseen(root, _hidden_by_sheets(tree))
         menus = _take_menus(root)
-        headings = _part_blocks(root)
+        headings = [node.text()[:MAX_TITLE_LENGTH] for node in root.css(_STRESSED)]
         body = root.text()
     title = tidy(title) or tidy(meta.get("og:title") or next(iter(headings), ""))
     description = meta.get("description") or meta.get("og:description", "")
     return Prose(
         title=title[:MAX_TITLE_LENGTH],
-        body=tidy_lines(body.split(_BREAK)),
+        body=tidy_lines(body, "\f"),
         headings=tidy(" ".join(headings)),
         menus=tidy(" ".join(menus)),
         meta=tidy(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
@@ -164,18 +167,5 @@ def _take_menus(root: LexborNode) -> list[str]:
     for node in reversed(root.css(_MENUS)):
         if node.tag != "body" and not node.css_first("main, article, h1"):
             menus.append(node.text(separator=" "))
-            node.replace_with(" ")
+            node.replace_with("\f")
     return menus[::-1]
-
-
-def _part_blocks(root: LexborNode) -> list[str]:
-    """Put breaks around blocks, which part words where inline elements do not. Gives headings."""
-    stressed = []
-    for node in root.css(_STRUCTURE):
-        tag = node.tag
-        if tag in _HEADINGS or tag in _EMPHASIS:
-            stressed.append(node)
-        if tag not in _EMPHASIS:
-            node.insert_before(_BREAK)
-            node.insert_after(_BREAK)
-    return [node.text()[:MAX_TITLE_LENGTH] for node in stressed]

@@ -18,11 +18,12 @@ _BY_ATTRIBUTE = (
 )
 #: Most tags are plainly written and of no use, and never reach Python.
 _IDLE = rb"""(?!%s)[a-z][a-z0-9]*+(?: (?!%s)[a-z:-]++="[^"<]*+")*+>""" % (_BY_NAME, _BY_ATTRIBUTE)
-_ATTRIBUTES = rb"""((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+)>?"""
+#: All that follows a tag's name.
+ATTRIBUTES = rb"""((?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+))*+)>?"""
 _TAG = re.compile(
     rb"<(?!/)(?!%s)(?:" % _IDLE
-    + rb"(script|style|textarea|xmp)(?=[\s/>])%s(?:(?<=/>)|(?:[^<]++|<(?!/\1))*+)" % _ATTRIBUTES
-    + rb"|([a-z][^\s/>]*+)%s" % _ATTRIBUTES
+    + rb"(script|style|textarea|xmp)(?=[\s/>])%s(?:(?<=/>)|(?:[^<]++|<(?!/\1))*+)" % ATTRIBUTES
+    + rb"|([a-z][^\s/>]*+)%s" % ATTRIBUTES
     + rb"|!(?=--(?!\[if))(?:[^-]++|-(?!-!?>))*+)"
 )
 _ATTRIBUTE = re.compile(

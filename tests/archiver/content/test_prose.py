@@ -93,6 +93,16 @@ def test_endless_nesting_keeps_its_words_and_links(opening):
     assert (page(html).text, page(html).links[0].url) == ("fundo", "/x")
 
 
+def test_a_tag_with_endless_attributes_is_passed_over():
+    html = "<p " + " ".join(f"a{n}='>'" for n in range(300_000)) + ">fundo"
+    assert page(html).text == "fundo"
+
+
+def test_comparisons_in_a_long_script_are_not_taken_for_nesting():
+    html = f"<script>{'if(i<n&&f>1)g();' * 10_000}</script><div hidden>oculto</div>visto"
+    assert page(html).text == "visto"
+
+
 def test_facts_for_reports():
     html = "<!DOCTYPE  html>\n<html lang=pt-PT><img src=a><img alt=''><script src=a></script>"
     assert page(html).quality == Quality("html", images=2, images_without_alt=1, scripts=1)
