@@ -18,6 +18,9 @@ from archiver.search.words import WORD, fold, spelling, words
 SHORTEST_PREFIX = 2
 _SHORTEST_CORRECTED = 4
 _MOST_CORRECTED = 6
+#: On the web, someone has made every mistake. So a word in this many versions may still be one.
+_RARE = 100
+_FAR_COMMONER = 50
 #: So many versions are read to find how a word is really spelled.
 _WITNESSES = 12
 _READ_CHARACTERS = 200_000
@@ -54,10 +57,12 @@ def correctable(text: str) -> list[re.Match[str]]:
     ][:_MOST_CORRECTED]
 
 
-def correction(snapshot: Snapshot, word: str, shown: Clause) -> str | None:
-    """The commonest of the words that are fewest edits away."""
+def correction(snapshot: Snapshot, word: str, uses: int, shown: Clause) -> str | None:
+    """The commonest of the words that are fewest edits away, if it is far commoner than this."""
+    if uses > _RARE:
+        return None
     typed = "".join(map(fold, words(word)))
-    for edits in (1, 2) if len(typed) > 5 else (1,):
+    for edits in (1, 2) if len(typed) > 5 and not uses else (1,):
         holding = both(Resembles(Field.WORDS, typed, edits), shown)
         matches = list(islice(snapshot.ranked(holding, _WITNESSES), _WITNESSES))
         spellings: Counter[str] = Counter()
@@ -69,10 +74,9 @@ def correction(snapshot: Snapshot, word: str, shown: Clause) -> str | None:
             if 0 < OSA.distance(typed, fold(found), score_cutoff=edits) <= edits
         ]
         if near:
-            uses = {
-                w: snapshot.count(both(Occurs(Field.WORDS, (fold(w),), 0), shown)) for w in near
-            }
-            return max(near, key=uses.__getitem__)
+            holders = (both(Occurs(Field.WORDS, (fold(each),), 0), shown) for each in near)
+            counts = list(map(snapshot.count, holders))
+            return near[counts.index(max(counts))] if max(counts) > uses * _FAR_COMMONER else None
     return None
 
 

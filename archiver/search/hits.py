@@ -30,7 +30,7 @@ def hits_of(
         if not (seen := version.seen(gate, plan.window)):
             continue
         shown = seen[0] if order is Order.OLDEST else seen[-1]
-        passage, highlights = snippet(passages(text), version.language, plan.highlighted)
+        passage, highlights = snippet(passages(text), version.stemming, plan.highlighted)
         versions, first, last = histories.get(
             version.urlkey, (1, seen[0].timestamp, seen[-1].timestamp)
         )

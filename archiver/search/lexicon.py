@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from archiver.errors import ArchiverError
-from archiver.search.stemming import stemmed_as, stemmer
+from archiver.search.stemming import national, stemmer
 from archiver.search.syntax import (
     Alike,
     And,
@@ -47,7 +47,7 @@ class Lexicon:
     @classmethod
     def of(cls, archive: "Archive") -> "Lexicon":
         settings, languages = archive.settings.search, archive.settings.scope.languages
-        stemming = stemmed_as(next(iter(languages), None))
+        stemming = national(archive.settings)
         lists = [path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt")]
         if settings.stop_words:
             lists = [archive.root / settings.stop_words]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from operator import itemgetter
 
 from archiver.search.clauses import Clause, both, one_of, without
 from archiver.search.engine import Match
@@ -46,21 +47,24 @@ def _by_date(plan: Plan, newest: bool, narrowing: Clause, window: Window) -> Ite
             yield from _by_date(plan, newest, narrowing, half)
     elif count:
         matches = list(plan.snapshot.ranked(clause, count + 1))
-        dates = {}
-        for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True):
-            seen = Version.decode(record).seen(plan.visible.gate, window)
-            dates[id(match)] = -int(seen[-1].timestamp) if newest else int(seen[0].timestamp)
-        yield from sorted(matches, key=lambda match: dates[id(match)])
+        dated = [
+            (-int(seen[-1].timestamp) if newest else int(seen[0].timestamp), match)
+            for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True)
+            if (seen := Version.decode(record).seen(plan.visible.gate, window))
+        ]
+        yield from (match for _, match in sorted(dated, key=itemgetter(0)))
 
 
 def _halves(plan: Plan, window: Window) -> tuple[Window, Window]:
     """Cut at the middle one of the days on which anything was seen, and then within the day."""
     days = [day for day in plan.days if window.first < day * 10**6 <= window.last]
+    midnight = window.first // 10**6 * 10**6 + 240000
     if days:
         cut = days[len(days) // 2] * 10**6
+    elif window.first < midnight <= window.last:
+        cut = midnight
     else:
-        day_end = window.first // 10**6 * 10**6 + 235959
-        cut = (window.first + max(min(window.last, day_end), window.first)) // 2 + 1
+        cut = (window.first + window.last) // 2 + 1
     return replace(window, last=cut - 1), replace(window, first=cut)
 
 

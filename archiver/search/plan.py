@@ -84,7 +84,8 @@ class Plan:
 
     @property
     def is_about_one_site(self) -> bool:
-        return any(isinstance(part, Filter) and part.name == "site" for part in self._tree.parts)
+        sites = (p.value for p in self._tree.parts if isinstance(p, Filter) and p.name == "site")
+        return any(site.strip("*.") not in self._archive.settings.scope.tlds for site in sites)
 
     def weighted(self, weights: Mapping[str, float]) -> Clause:
         if self.is_void:

@@ -100,8 +100,7 @@ class Searcher:
         url = typed_url(text)
         if is_url(text):
             return url
-        captures = View(self._archive, self._gate).captures(Selection.typed(url))
-        return url if next(captures, None) else None
+        return url if View(self._archive, self._gate).count(Selection.typed(url)) else None
 
     def suggest(self, text: str, limit: int = 8) -> list[str]:
         """Whole queries that complete the last word, and that find something."""
@@ -115,7 +114,7 @@ class Searcher:
         return [before + found for found in hints.completions(plan.snapshot, word[0], among, limit)]
 
     def did_you_mean(self, text: str) -> str | None:
-        """The query with its unknown words corrected, if it then finds more."""
+        """The query with its unknown or very rare words corrected, if it then finds more."""
         snapshot = self._snapshot()
         corrected = text = text[: syntax.MAX_LENGTH]
 
@@ -123,9 +122,8 @@ class Searcher:
             return snapshot.count(self._plan(query, snapshot).clause)
 
         for word in reversed(hints.correctable(text)):
-            if found(word[0]):
-                continue
-            if better := hints.correction(snapshot, word[0], self._visible.during()):
+            uses = found(word[0])
+            if better := hints.correction(snapshot, word[0], uses, self._visible.during()):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
         return corrected if corrected != text and found(corrected) > found(text) else None
 
@@ -217,7 +215,12 @@ class Searcher:
             self._visible.during(),
         )
         counts = (
-            (path, set(snapshot.columns(both(keys_in(known.keys(path)), shown), [Field.SITE])[0]))
+            (
+                path,
+                snapshot.terms(
+                    Field.SITE_NAME, "", both(keys_in(known.keys(path)), shown), MOST_HITS
+                ),
+            )
             for path in known.paths()
         )
         return [Tally(path, len(sites)) for path, sites in counts if sites]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from archiver.search.stemming import stemmed_as, stemmer
+from archiver.search.stemming import stemmer
 from archiver.search.words import WORD, Analyzer, analyzer, fold
 
 _WORDS, _WORDS_BEFORE = 32, 8
@@ -12,10 +12,9 @@ _BLOCK = 4000
 
 
 def snippet(
-    texts: Sequence[str], language: str | None, words: Sequence[str]
+    texts: Sequence[str], stemming: str, words: Sequence[str]
 ) -> tuple[str, tuple[tuple[int, int], ...]]:
     """A passage from the first text that has any of the words, and where they stand in it."""
-    stemming = stemmed_as(language)
     stems = {stemmer(stemming)(fold(word)) for word in words}
     reader = analyzer(stemming)
     for text in texts if stems else ():

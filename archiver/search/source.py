@@ -12,7 +12,7 @@ import pyarrow as pa
 from archiver import graph
 from archiver.search import fields, media, stemming
 from archiver.search.version import Sighting, Version, Wording
-from archiver.settings.searching import SearchSettings
+from archiver.settings import Settings
 from archiver.tables import Connection
 
 MOST_ANCHORS = 50
@@ -111,12 +111,13 @@ FROM chosen JOIN seen USING (urlkey, sha256) LEFT JOIN called USING (urlkey, sha
     LEFT JOIN linked USING (stamp)
 """
 _TEXTS = """
-SELECT stale.*, content_mime_detected AS mime, language, title, headings, meta, text, menus
+SELECT stale.*, content_mime_detected AS mime, language, title, headings, meta, text, menus,
+    document IN (SELECT document FROM documents GROUP BY ALL HAVING count(*) > 1) AS repeated
 FROM documents JOIN stale USING (document) WHERE error IS NULL
 """
 
 
-def survey(db: Connection, settings: SearchSettings) -> None:
+def survey(db: Connection, settings: Settings) -> None:
     """Work out every version's stamp."""
     db.execute(_SIGHTINGS, {"types": list(media.SEARCHED)})
     db.execute(_VERSIONS)
@@ -129,9 +130,9 @@ def survey(db: Connection, settings: SearchSettings) -> None:
     db.execute(
         _WANTED,
         {
-            "pagerank": settings.pagerank,
-            "persistence": settings.persistence,
-            "format": f"{fields.FORMAT} {stemming.VERSION}",
+            "pagerank": settings.search.pagerank,
+            "persistence": settings.search.persistence,
+            "format": f"{fields.FORMAT} {stemming.VERSION} {stemming.national(settings)}",
         },
     )
     db.execute("CREATE TEMP TABLE indexed (stamp BIGINT)")
@@ -148,11 +149,15 @@ def find_stale(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM stale").fetchall()[0][0])
 
 
-def stale(db: Connection) -> Iterator[tuple[Version, Wording, int]]:
-    """Those versions, with their stamps. One comes twice if `documents` holds its text twice."""
+def stale(db: Connection, settings: Settings) -> Iterator[tuple[Version, Wording, int]]:
+    """Those versions, with their stamps: once each, even if `documents` holds a text twice."""
+    national, repeated = stemming.national(settings), set()
     for batch in _batches(db, _TEXTS, 200):
         for row in batch.to_pylist():
-            yield _version(row), _wording(row), row["stamp"]
+            if row["stamp"] not in repeated:
+                yield _version(row, national), _wording(row), row["stamp"]
+            if row["repeated"]:
+                repeated.add(row["stamp"])
 
 
 def unwanted(db: Connection) -> Iterator[list[int]]:
@@ -167,13 +172,14 @@ def _batches(db: Connection, query: str, rows: int) -> Iterator[pa.RecordBatch]:
     yield from reader
 
 
-def _version(row: dict[str, Any]) -> Version:
+def _version(row: dict[str, Any], national: str) -> Version:
     return Version(
         urlkey=row["urlkey"],
         sha256=row["sha256"],
         title=row["title"] or "",
         mime=row["mime"],
         language=row["language"],
+        stemming=stemming.stemmed_as(row["language"]) if row["language"] else national,
         size=row["size"] or 0,
         sightings=tuple(sorted(map(Sighting._make, row["sightings"]))),
         pagerank=row["pagerank"],

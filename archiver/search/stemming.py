@@ -7,6 +7,8 @@ from functools import cache
 
 import Stemmer
 
+from archiver.settings import Settings
+
 #: Stands for every language that has no stemmer.
 UNSTEMMED = "none"
 #: Stems that are already in an index must be made again when this changes.
@@ -57,6 +59,11 @@ def stemmed_as(language: str | None) -> str:
     """The name of the stemmer for an ISO 639 code."""
     name = _SNOWBALL.get((language or "").lower().partition("-")[0])
     return name if name in _installed() else UNSTEMMED
+
+
+def national(settings: Settings) -> str:
+    """The stemmer of the first national language."""
+    return stemmed_as(next(iter(settings.scope.languages), None))
 
 
 @cache

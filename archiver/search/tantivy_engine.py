@@ -95,22 +95,20 @@ class TantivyEngine:
 
     def _open_or_create(self) -> tantivy.Index:
         self._folder.mkdir(exist_ok=True)
-        return _open(self._folder)
-
-
-def _open(folder: Path) -> tantivy.Index:
-    index = tantivy.Index(_schema(), str(folder))
-    index.config_reader("manual")
-    return index
+        index = tantivy.Index(_schema(), str(self._folder))
+        index.config_reader("manual")
+        return index
 
 
 @lru_cache(maxsize=2)
 def _opened(folder: Path, _commit: tuple[int, ...]) -> "TantivySnapshot":
-    return TantivySnapshot(_open(folder), folder)
+    return TantivySnapshot(tantivy.Index.open(str(folder)), folder)
 
 
 class TantivySnapshot:
     def __init__(self, index: tantivy.Index, folder: Path) -> None:
+        # Or a thread would watch the folder, for as long as the snapshot lives.
+        index.config_reader("manual")
         self._folder = folder
         self._labels: dict[Field, dict[str, int]] = {}
         self._searcher = index.searcher()

@@ -1,8 +1,9 @@
 """Bringing the search index into line with the tables. It can be stopped at any point and rerun."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from archiver import tables
@@ -10,7 +11,7 @@ from archiver.search import source
 from archiver.search.clauses import EVERYTHING
 from archiver.search.counting import in_lots
 from archiver.search.engine import Engine, Writer, open_engine
-from archiver.search.fields import Field
+from archiver.search.fields import Entry, Field
 from archiver.search.version import entry
 from archiver.tables import Connection, Table
 
@@ -36,9 +37,11 @@ def update(archive: "Archive", progress: Progress | None = None) -> Updated:
     engine = open_engine(archive)
     wanted = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
     with engine.writing() as writer, tables.connect(archive, tables=wanted) as db:
-        source.survey(db, archive.settings.search)
+        source.survey(db, archive.settings)
         before = _note_indexed(db, engine)
-        written = _write(db, writer, progress, replacing=before > 0)
+        total = source.find_stale(db)
+        entries = starmap(entry, source.stale(db, archive.settings) if total else ())
+        written = _write(entries, total, writer, progress, replacing=before > 0)
         writer.commit()
         replaced = engine.snapshot().count(EVERYTHING)
         for stamps in source.unwanted(db):
@@ -58,18 +61,15 @@ def _note_indexed(db: Connection, engine: Engine) -> int:
     return total
 
 
-def _write(db: Connection, writer: Writer, progress: Progress | None, *, replacing: bool) -> int:
-    total = source.find_stale(db)
-    written: set[int] = set()
-    committed = time.monotonic()
-    for version, wording, stamp in source.stale(db) if total else ():
-        if stamp in written:
-            continue
-        writer.put(entry(version, wording, stamp), replacing=replacing)
-        written.add(stamp)
+def _write(
+    entries: Iterable[Entry], total: int, writer: Writer, progress: Progress | None, replacing: bool
+) -> int:
+    written, committed = 0, time.monotonic()
+    for written, each in enumerate(entries, 1):
+        writer.put(each, replacing=replacing)
         if time.monotonic() - committed > _COMMIT_SECONDS:
             writer.commit()
             committed = time.monotonic()
-        if progress and (len(written) % _REPORT_EVERY == 0 or len(written) == total):
-            progress(len(written), total)
-    return len(written)
+        if progress and (written % _REPORT_EVERY == 0 or written == total):
+            progress(written, total)
+    return written

@@ -11,7 +11,6 @@ from archiver import urls
 from archiver.access import Gate
 from archiver.search import fields, media
 from archiver.search.fields import YEARS, Entry, Field
-from archiver.search.stemming import stemmed_as
 from archiver.search.visibility import ALWAYS, Window
 from archiver.search.words import analyzer
 
@@ -40,6 +39,8 @@ class Version:
     title: str
     mime: str
     language: str | None
+    #: Its language's stemmer; the national language's, if the text is too short to judge.
+    stemming: str
     size: int
     #: Oldest first.
     sightings: tuple[Sighting, ...]
@@ -144,8 +145,7 @@ def passages(stored: str) -> list[str]:
 
 
 def _terms(version: Version, wording: Wording) -> Entry:
-    stemming = stemmed_as(version.language)
-    terms = analyzer(stemming).terms
+    terms = analyzer(version.stemming).terms
     title, text, meta, menus = map(
         terms, (version.title, wording.text, wording.meta, wording.menus)
     )
@@ -169,7 +169,7 @@ def _terms(version: Version, wording: Wording) -> Entry:
         # Not the anchors': they are other pages' words, which a rule may come to hide.
         Field.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",
         Field.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
-        Field.STEMMER: stemming,
+        Field.STEMMER: version.stemming,
     }
 
 

@@ -15,6 +15,8 @@ CRAWLS = {
         page("espelho.pt/douro", f"{WINE} socalcos", title="Douro"),
         page("vinho.pt/dao", f"{WINE} granito"),
         page("mercado.pt/", "uvas peras maçãs"),
+        *(page(f"certo.pt/{n}", f"privilégio {n}") for n in range(51)),
+        page("errado.pt/", "previlégio"),
         page("a.pt/gone", "<p>Página perdida</p>", status=404),
     ]
 }
@@ -35,7 +37,7 @@ def test_a_snippet_is_plain_text_with_every_form_of_the_words_marked(searcher):
 
 def test_a_snippet_is_the_passage_with_most_of_the_words_however_far_in():
     text = "ponte " + "nada " * 9000 + "a velha ponte romana caiu " + "nada " * 100
-    passage, highlights = snippet([text], "pt", ["pontes", "romana"])
+    passage, highlights = snippet([text], "portuguese", ["pontes", "romana"])
     assert marked(passage, highlights) == ["ponte", "romana"]
     assert passage.startswith("… nada") and passage.endswith("nada …")
 
@@ -44,7 +46,7 @@ def test_a_snippet_is_the_passage_with_most_of_the_words_however_far_in():
     ("text", "word"), [("あ" * 5000 + "東" + "あ" * 5000, "東"), ("x" * 900 + " fim", "fim")]
 )
 def test_a_snippet_is_short_even_without_spaces(text, word):
-    passage, highlights = snippet([text], None, [word])
+    passage, highlights = snippet([text], "none", [word])
     assert len(passage) < 310
     assert marked(passage, highlights) == [word]
 
@@ -72,6 +74,7 @@ def test_suggestions_complete_the_last_word_with_what_would_be_found(searcher, t
         ("elieções", "eleições"),
         ('"eleisões europeais" site:a.pt', '"eleições europeias" site:a.pt'),
         ("eletrisidade", "electricidade"),
+        ("previlégio", "privilégio"),
         ("eleicoes", None),
         ("xyzzyq", None),
         ("peras europeais", None),

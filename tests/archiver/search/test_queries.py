@@ -22,6 +22,7 @@ CRAWLS = {
         ),
         *(page(f"voto.pt/{i}", w) for i, w in enumerate(["eleição", "ELEIÇÕES", "eleicoes"])),
         page("c.gal/", "Eleccións galegas", lang="gl"),
+        page("curto.pt/", "os pães", lang=""),
         page("c.es/", "running casas", lang="es"),
         page("c.org/", "cas", lang="en"),
         page("c.ro/cedilla", "ştiinţă", lang="ro"),
@@ -118,6 +119,10 @@ def test_the_forms_of_a_word_find_one_another_with_the_exact_one_first(searcher,
 def test_stemming_follows_the_language_of_the_page(searcher):
     assert found(searcher, "runs") == [ENGLISH]
     assert found(searcher, "casa") == ["c.es/"]
+
+
+def test_a_text_too_short_to_judge_is_stemmed_as_the_national_language(searcher):
+    assert found(searcher, "pão lang:unknown") == ["curto.pt/"]
 
 
 def test_a_language_with_no_stemmer_still_folds_case_and_accents(searcher):

@@ -50,6 +50,15 @@ def test_only_what_has_changed_is_written_again(archive):
     assert update(archive) == Updated(written=0, removed=6)
 
 
+def test_a_text_that_the_tables_hold_twice_is_indexed_once(make_archive):
+    archive = make_archive()
+    add_pages(archive, "one", PAGES, index=True)
+    (part,) = archive.root.glob("store/tables/documents/*/*.parquet")
+    shutil.copy(part, part.with_stem("again"))
+    clear(archive)
+    assert update(archive) == Updated(written=5, removed=0)
+
+
 def test_searches_go_on_during_an_update_and_a_stopped_one_is_resumed(archive, monkeypatch):
     searcher = archive.unrestricted.search
     add_pages(archive, "one", PAGES, index=True)
