@@ -1,0 +1,123 @@
+"""Export: handing on a part of the archive, in a form that needs nothing else."""
+
+import gzip
+import secrets
+import shutil
+import tempfile
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import BinaryIO
+
+from archiver.archive import Archive
+from archiver.capture import Place
+from archiver.catalog import files
+from archiver.errors import ArchiverError, Damaged, NotArchived, UsageError
+from archiver.store import FolderStore
+from archiver.store.folder import sync
+from pipelines.export.cdxj import Index
+from pipelines.export.choice import Choice, Wanted, read_urls
+from pipelines.export.tally import Tally
+from pipelines.export.warc import write_warc
+
+__all__ = ["Form", "Tally", "Wanted", "export", "read_urls"]
+
+
+class Form(StrEnum):
+    """Each is named as its files end."""
+
+    WARC_GZ = "warc.gz"
+    WARC = "warc"
+    WACZ = "wacz"
+    CDXJ = "cdxj"
+    TEXTS = "jsonl"
+
+    @classmethod
+    def of(cls, path: Path) -> "Form":
+        for form in cls:
+            if path.name.lower().endswith(f".{form}"):
+                return form
+        endings = ", ".join(f".{form}" for form in cls)
+        raise UsageError(f"The name {path.name!r} does not say what to write. End it in {endings}.")
+
+
+def export(archive: Archive, wanted: Wanted, path: Path, form: Form | None = None) -> Tally:
+    """Write the extract. `path` is replaced only once that is whole."""
+    write = _writer(form or Form.of(path))
+    _check_target(archive, path)
+    choice, tally = Choice(archive, wanted), Tally()
+    draft = path.with_name(f".{secrets.token_hex(6)}.unfinished")
+    try:
+        with draft.open("xb") as file:
+            write(archive, choice, file, path.name, tally)
+        if tally.unreadable and not tally.captures:
+            raise Damaged("\n".join([*tally.unreadable, "Nothing was written."]))
+        if not tally.captures:
+            raise NotArchived(
+                "Nothing was written: no capture that may be shown matches. To see what there is, "
+                "run `archiver captures`, and for what is hidden, `archiver rules`."
+            )
+        sync(draft)
+        draft.replace(path)
+    except OSError as error:
+        raise ArchiverError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+    return tally
+
+
+def _check_target(archive: Archive, path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{path} is not a regular file. Name a file to write.")
+    target = path.resolve()
+    for store in archive.stores.all:
+        if isinstance(store, FolderStore) and target.is_relative_to(store.root.resolve()):
+            raise UsageError(f"{path} is inside the store. Write the extract somewhere else.")
+    if path.exists():
+        with archive.catalog.read() as connection:
+            places = [file.location for file in files.find(connection) if file.location]
+        if any(Path(place).resolve() == target for place in places):
+            raise UsageError(f"{path} is part of the archive, in place. Choose another name.")
+
+
+def _writer(form: Form) -> Callable[[Archive, Choice, BinaryIO, str, Tally], None]:
+    # These two load an HTML parser.
+    if form is Form.WACZ:
+        from pipelines.export.wacz import write_wacz
+
+        return write_wacz
+    if form is Form.TEXTS:
+        from pipelines.export.texts import write_texts
+
+        return write_texts
+    return {Form.WARC_GZ: _gzipped_warc, Form.WARC: _plain_warc, Form.CDXJ: _index}[form]
+
+
+def _gzipped_warc(
+    archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally
+) -> None:
+    deque(write_warc(archive, choice, file, name, tally), 0)
+
+
+def _plain_warc(archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally) -> None:
+    with tempfile.TemporaryFile() as packed:
+        _gzipped_warc(archive, choice, packed, name, tally)
+        packed.seek(0)
+        with gzip.open(packed) as plain:
+            shutil.copyfileobj(plain, file)
+
+
+def _index(archive: Archive, choice: Choice, file: BinaryIO, _name: str, tally: Tally) -> None:
+    """Of the records where they lie: a file name is a key in the store, or a path in place."""
+    with archive.catalog.read() as connection:
+        locations = {f.key: f.location for f in files.find(connection) if f.location}
+    with Index(archive) as index:
+        for capture in filter(tally.admits, choice):
+            place = Place(locations.get(capture.file, capture.file), capture.offset, capture.length)
+            digest = capture.declared_digest or f"sha1:{capture.digest}"
+            index.add(capture, place, digest, is_revisit=capture.revisit)
+            tally.captures += 1
+        file.writelines(index.lines())

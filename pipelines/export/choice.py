@@ -1,0 +1,109 @@
+"""Which captures an extract holds. They are read as an unknown visitor, so rules apply."""
+
+import csv
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver.access import Visitor
+from archiver.archive import Archive
+from archiver.capture import Capture, Selection
+from archiver.errors import ArchiverError, UsageError
+from archiver.textfiles import read_text
+from archiver.urls import KeyRange, Match, site, surt_key, typed_url
+
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19]")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wanted:
+    """As a person types it. A capture must meet every condition, and match any one URL."""
+
+    urls: tuple[str, ...] = ()
+    match: Match | None = None
+    crawl: str | None = None
+    since: str | None = None
+    until: str | None = None
+    query: str | None = None
+
+
+class Choice:
+    """Gives its captures in order of key and time, as often as it is asked."""
+
+    def __init__(self, archive: Archive, wanted: Wanted) -> None:
+        if wanted.crawl is not None:
+            archive.crawl(wanted.crawl)
+        self.view = archive.view(Visitor())
+        typed = (Selection.typed(url, match=wanted.match) for url in wanted.urls)
+        ranges = _joined(keys for selection in typed for keys in selection.keys)
+        dated = Selection.typed(since=wanted.since, until=wanted.until, crawl=wanted.crawl)
+        self._selection = dataclasses.replace(dated, keys=ranges)
+        self._hits = None if wanted.query is None else self._search(wanted, wanted.query)
+
+    def __iter__(self) -> Iterator[Capture]:
+        if self._hits is None:
+            yield from self.view.captures(self._selection)
+            return
+        ranges = self._selection.keys
+        for key in sorted(self._hits):
+            if not ranges or any(key in keys for keys in ranges):
+                one = dataclasses.replace(self._selection, keys=(KeyRange.exactly(key),))
+                yield from (c for c in self.view.captures(one) if c.sha256 in self._hits[key])
+
+    def _search(self, wanted: Wanted, query: str) -> dict[str, set[str]]:
+        """The contents that match, by the key of their URL."""
+        from archiver.search import Question
+
+        crawls = () if wanted.crawl is None else (wanted.crawl,)
+        question = Question(query, wanted.since, wanted.until, crawls=crawls)
+        found: dict[str, set[str]] = {}
+        for hit in self.view.search.hits(question, versions=True):
+            found.setdefault(surt_key(hit.url), set()).add(hit.sha256)
+        return found
+
+
+def _joined(ranges: Iterable[KeyRange]) -> tuple[KeyRange, ...]:
+    """In order, with no key in two of them."""
+    joined: list[KeyRange] = []
+    for keys in sorted(ranges, key=lambda keys: keys.low):
+        if joined and joined[-1].overlaps(keys):
+            joined[-1] = KeyRange(joined[-1].low, max(joined[-1].high, keys.high))
+        else:
+            joined.append(keys)
+    return tuple(joined)
+
+
+def read_urls(path: Path) -> tuple[list[str], list[int]]:
+    """The URLs of a list or a CSV file, and the numbers of the lines that have none."""
+    text = read_text(path)
+    if _NOT_TEXT.search(text):
+        raise ArchiverError(f"{path} is not a text file. Save it as CSV, or with one URL a line.")
+    urls, skipped = [], []
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if url := not line.startswith("#") and _url_in(line):
+            urls.append(url)
+        elif line.strip(',;\t"') and not line.startswith("#"):
+            skipped.append(number)
+    if not urls:
+        raise UsageError(f"{path} holds no URL. Write one a line, such as https://example.pt/page.")
+    return urls, skipped
+
+
+def _url_in(line: str) -> str | None:
+    # A URL may hold commas and semicolons, so a line that is nothing else is taken whole.
+    if re.fullmatch(r"https?://[^\s,;/]+(/\S*[^\s,;])?/?", line, re.I):
+        return line if _is_url(line) else None
+    delimiter = next((mark for mark in "\t;," if mark in line), ",")
+    cells = [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=delimiter), [])]
+    cells.sort(key=lambda cell: "://" not in cell)
+    return next(filter(_is_url, cells), None)
+
+
+def _is_url(text: str) -> bool:
+    try:
+        host = site(typed_url(text.removeprefix("*.")))
+    except UsageError:
+        return False
+    return "://" in text or ("." in host and "@" not in text and not host[-1].isdigit())

@@ -1,0 +1,50 @@
+"""The words of pages and documents, one JSON object a line."""
+
+import json
+from typing import BinaryIO
+
+from archiver.archive import Archive
+from archiver.content.extraction import Extractor
+from archiver.errors import Damaged, Missing
+from pipelines.export.choice import Choice
+from pipelines.export.tally import Tally
+
+_NO_WORDS = ("image/", "video/", "audio/", "font/")
+
+
+def write_texts(archive: Archive, choice: Choice, file: BinaryIO, _name: str, tally: Tally) -> None:
+    content = document = None
+    with Extractor(archive.settings.index) as extractor:
+        for capture in choice:
+            has_page = capture.status in (200, 203, None) and not capture.mime.startswith(_NO_WORDS)
+            if not (has_page and tally.admits(capture)):
+                continue
+            try:
+                # The captures of one URL come together, and most repeat the one before.
+                if content != (capture.sha256, capture.mime):
+                    with choice.view.open(capture) as response:
+                        charset = response.head.charset
+                        document = extractor.read(response.body(), capture.mime, charset)
+                    content = (capture.sha256, capture.mime)
+            except (Damaged, Missing) as error:
+                tally.fail(capture, error)
+                continue
+            if document and (prose := document.prose):
+                row = {
+                    "url": capture.url,
+                    "timestamp": capture.timestamp,
+                    "crawl": capture.crawl,
+                    "mime": document.mime,
+                    "sha256": capture.sha256,
+                    "language": document.language,
+                    "title": prose.title,
+                    "text": "\n".join(filter(None, (prose.body, prose.menus))),
+                }
+                file.write(_line(row))
+                tally.captures += 1
+
+
+def _line(row: dict[str, str | None]) -> bytes:
+    # Some readers of JSON lines would split at these.
+    breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+    return json.dumps(row, ensure_ascii=False).translate(breaks).encode(errors="replace") + b"\n"

@@ -1,0 +1,138 @@
+"""WACZ 1.1.1: a ZIP of a WARC, its index, its list of pages, and their digests."""
+
+import gzip
+import hashlib
+import io
+import json
+import shutil
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import IO, Any, BinaryIO
+
+from archiver import __version__, dates
+from archiver.archive import Archive
+from archiver.capture import Capture, Place
+from archiver.content.parsing import parse
+from archiver.warc.writer import warc_date
+from pipelines.export.cdxj import Index
+from pipelines.export.choice import Choice
+from pipelines.export.tally import Tally
+from pipelines.export.warc import write_warc
+
+_WARC, _INDEX = "data.warc.gz", "index.cdx.gz"
+#: A reader fetches the index in blocks of this many lines, so a large one need not be loaded.
+_BLOCK_LINES = 1024
+_PAGE_TYPES = ("text/html", "application/xhtml+xml")
+_TITLE_WITHIN = 16_384
+
+
+def write_wacz(archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally) -> None:
+    with (
+        zipfile.ZipFile(file, "w") as zipped,
+        Index(archive) as index,
+        tempfile.TemporaryFile() as pages,
+    ):
+        package = _Package(zipped)
+        pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
+        with package.member(f"archive/{_WARC}") as warc:
+            for written in write_warc(archive, choice, warc, _WARC, tally):
+                capture, place = written.capture, Place(_WARC, written.offset, written.length)
+                index.add(capture, place, f"sha1:{capture.digest}", is_revisit=written.is_revisit)
+                if _is_page(capture):
+                    pages.write(_line(_page(choice, capture, written.offset)))
+        _write_index(package, index.lines())
+        with package.member("pages/pages.jsonl") as member:
+            pages.seek(0)
+            shutil.copyfileobj(pages, member)
+        package.describe(name.rpartition(".")[0] or name)
+
+
+def _is_page(capture: Capture) -> bool:
+    return capture.mime in _PAGE_TYPES and capture.status in (200, None) and capture.method == "GET"
+
+
+def _page(choice: Choice, capture: Capture, number: int) -> dict[str, str]:
+    with choice.view.open(capture) as response:
+        start = next(response.body(), b"")[:_TITLE_WITHIN]
+        title = parse(start, capture.mime, response.head.charset).prose.title
+    page = {"id": str(number), "url": capture.url, "ts": warc_date(capture.timestamp)}
+    return page | {"title": title or capture.url}
+
+
+def _write_index(package: "_Package", lines: Iterator[bytes]) -> None:
+    summary = [b"!meta 0 " + _line({"format": "cdxj-gzip-1.0", "filename": _INDEX})]
+    offset = 0
+    with package.member(f"indexes/{_INDEX}") as member:
+        while block := list(islice(lines, _BLOCK_LINES)):
+            packed = gzip.compress(b"".join(block), mtime=0)
+            place = {"offset": offset, "length": len(packed), "digest": _digest(packed)}
+            summary.append(b" ".join([*block[0].split(b" ", 2)[:2], _line(place)]))
+            offset += member.write(packed)
+    with package.member("indexes/index.idx") as member:
+        member.writelines(summary)
+
+
+def _line(values: dict[str, Any]) -> bytes:
+    return json.dumps(values).encode() + b"\n"
+
+
+def _digest(data: bytes) -> str:
+    return f"sha256:{hashlib.sha256(data).hexdigest()}"
+
+
+class _Measured(io.RawIOBase):
+    def __init__(self, member: IO[bytes]) -> None:
+        self._member = member
+        self.sha256 = hashlib.sha256()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.sha256.update(data)
+        return self._member.write(data)
+
+
+class _Package:
+    """Members are stored as they are, since readers seek in them."""
+
+    def __init__(self, zipped: zipfile.ZipFile) -> None:
+        self._zipped = zipped
+        self._resources: list[dict[str, Any]] = []
+
+    @contextmanager
+    def member(self, path: str) -> Iterator[BinaryIO]:
+        info = _info(path)
+        with self._zipped.open(info, "w", force_zip64=True) as member:
+            measured = _Measured(member)
+            with io.BufferedWriter(measured) as stream:
+                yield stream
+        digest = f"sha256:{measured.sha256.hexdigest()}"
+        name = path.rpartition("/")[2]
+        self._resources.append(
+            {"name": name, "path": path, "hash": digest, "bytes": info.file_size}
+        )
+
+    def describe(self, title: str) -> None:
+        description = {
+            "profile": "data-package",
+            "wacz_version": "1.1.1",
+            "title": title,
+            "created": warc_date(dates.now()),
+            "software": f"archiver {__version__}",
+            "resources": self._resources,
+        }
+        data = json.dumps(description, indent=2).encode()
+        self._zipped.writestr(_info("datapackage.json"), data)
+        digest = _line({"path": "datapackage.json", "hash": _digest(data)})
+        self._zipped.writestr(_info("datapackage-digest.json"), digest)
+
+
+def _info(path: str) -> zipfile.ZipInfo:
+    info = zipfile.ZipInfo(path, time.gmtime()[:6])
+    info.external_attr = 0o644 << 16
+    return info

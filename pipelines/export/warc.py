@@ -1,0 +1,159 @@
+"""Writing captures as WARC records that need no other file."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import BinaryIO
+
+from archiver import __version__, dates
+from archiver.archive import Archive
+from archiver.capture import Capture, Place
+from archiver.catalog import captures
+from archiver.errors import Damaged, Missing
+from archiver.store.streams import BLOCK
+from archiver.warc import writer
+from archiver.warc.header import Header
+from archiver.warc.response import open_record
+from archiver.warc.writer import Fields, WarcWriter, record_id, warc_date
+from pipelines.export.choice import Choice
+from pipelines.export.tally import Tally
+
+_IN_MEMORY = 16 << 20
+_NAME = re.compile(r"^([\w-]+):", re.M | re.ASCII)
+#: Fields that are written afresh, or that name records which the extract may not have.
+_NOT_CARRIED = re.compile(
+    r"content-(length|type)|warc-(type|record-id|date|target-uri|warcinfo-id|concurrent-to"
+    r"|(block|payload)-digest|profile|refers-to.*|truncated|segment-.*)"
+)
+_EXACT_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d{1,9})?Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    capture: Capture
+    offset: int
+    length: int
+    is_revisit: bool
+
+
+def write_warc(
+    archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally
+) -> Iterator[Written]:
+    """Full records first and then revisits, each in order of key and time."""
+    output = _Output(archive, choice, WarcWriter(file))
+    info = {"software": f"archiver/{__version__}", "description": "An extract of a web archive"}
+    output.writer.warcinfo(name, dates.now(), info)
+    for revisits in (False, True):
+        for capture in choice:
+            if capture.revisit is not revisits or not tally.admits(capture):
+                continue
+            try:
+                written = output.write(capture)
+            except (Damaged, Missing) as error:
+                tally.fail(capture, error)
+            else:
+                tally.captures += 1
+                tally.restored += capture.revisit and not written.is_revisit
+                yield written
+
+
+def request_of(archive: Archive, capture: Capture) -> tuple[Header, bytes] | None:
+    """The request record of a capture that is not a GET."""
+    if capture.method == "GET":
+        return None
+    with archive.catalog.read() as connection:
+        place = captures.request_of(connection, capture)
+    if place is None:
+        return None
+    with open_record(archive, place) as record:
+        return record.header, b"".join(record.payload)
+
+
+class _Output:
+    def __init__(self, archive: Archive, choice: Choice, warc: WarcWriter) -> None:
+        self._archive, self._view, self.writer = archive, choice.view, warc
+        self._originals: set[Place] = set()
+
+    def write(self, capture: Capture) -> Written:
+        request = request_of(self._archive, capture)
+        is_revisit = capture.original in self._originals
+        if is_revisit:
+            fields, place = self._revisit(capture)
+        else:
+            fields, place = self._full(capture)
+        if request:
+            header, block = request
+            partner = {"WARC-Concurrent-To": fields["WARC-Record-ID"]}
+            own = _fields("request", capture, header) | {"Content-Type": writer.REQUEST}
+            self.writer.write(own | partner, block)
+        # A tool files a POST under another key, and would not find it as an original.
+        if not capture.revisit and not request:
+            self._originals.add(capture.place)
+        return Written(capture, *place, is_revisit)
+
+    def _full(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
+        # All is read before any is written, so that damage leaves no half record.
+        with self._view.open(capture) as response, SpooledTemporaryFile(_IN_MEMORY) as block:
+            is_resource = capture.status is None
+            head = b"" if is_resource else _closed(response.head.raw)
+            block.write(head)
+            digest = writer.block_digest(_keeping(head, response.payload(), block.write))
+            fields = _fields("resource" if is_resource else "response", capture, response.header)
+            fields["Content-Type"] = (
+                response.head.get("content-type") if is_resource else writer.RESPONSE
+            )
+            fields["WARC-Payload-Digest"] = f"sha1:{capture.digest}"
+            cause = capture.truncated
+            fields["WARC-Truncated"] = "unspecified" if cause == "segmented" else cause
+            length = block.tell()
+            block.seek(0)
+            pieces = iter(lambda: block.read(BLOCK), b"")
+            return fields, self.writer.stream(fields, pieces, length, digest)
+
+    def _revisit(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
+        with self._view.open(capture) as response:
+            header, head = response.header, _closed(response.head.raw)
+        is_304 = "not-modified" in header.fields.get("warc-profile", "")
+        has_head = bool(header.length) and not is_304
+        fields = _fields("revisit", capture, header) | {
+            "WARC-Profile": writer.NOT_MODIFIED if is_304 else writer.IDENTICAL_PAYLOAD,
+            "WARC-Refers-To-Target-URI": capture.original_url,
+            "WARC-Refers-To-Date": warc_date(capture.original_timestamp or capture.timestamp),
+            "WARC-Payload-Digest": f"sha1:{capture.digest}",
+            "Content-Type": writer.RESPONSE if has_head else None,
+        }
+        return fields, self.writer.write(fields, head if has_head else b"")
+
+
+def _fields(kind: str, capture: Capture, header: Header) -> dict[str, str | None]:
+    """The record's own fields. It keeps its id unless it has become another kind of record."""
+    own = header.fields
+    date = own.get("warc-date", "")
+    fields: dict[str, str | None] = {
+        "WARC-Type": kind,
+        "WARC-Record-ID": (header.type == kind and own.get("warc-record-id")) or record_id(),
+        "WARC-Date": date if _EXACT_DATE.fullmatch(date) else warc_date(capture.timestamp),
+        "WARC-Target-URI": capture.url,
+    }
+    if header.is_arc:
+        address = own["warc-ip-address"]
+        return fields | {"WARC-IP-Address": address if "." in address else None}
+    for name in _NAME.findall(header.raw.decode("latin-1")):
+        if not _NOT_CARRIED.fullmatch(name.lower()):
+            fields[name] = own.get(name.lower())
+    return fields
+
+
+def _closed(head: bytes) -> bytes:
+    """Some tools leave out the blank line after a head that has no body."""
+    return head if head.endswith((b"\n\r\n", b"\n\n")) else head.rstrip(b"\r\n") + b"\r\n\r\n"
+
+
+def _keeping(
+    head: bytes, payload: Iterable[bytes], keep: Callable[[bytes], object]
+) -> Iterator[bytes]:
+    yield head
+    for piece in payload:
+        keep(piece)
+        yield piece
