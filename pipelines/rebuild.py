@@ -18,7 +18,7 @@ from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
 from archiver.store import Store, crawl_records, layout, manifest, split_address
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
-from archiver.warc.record import Packed
+from archiver.store.replicated import is_gone
 from archiver.warc.scan import Found, scan
 from pipelines import indexing, revisits
 from pipelines.fixity import ledgers
@@ -80,6 +80,9 @@ def _require_an_archive(archive: Archive, survey: Survey) -> None:
         return
     if survey.down:
         raise Unavailable(f"{next(iter(survey.down.values()))}\nNothing was changed.")
+    # A new archive has an empty store too.
+    if not is_gone(archive.stores.primary) and not archive.crawls():
+        return
     raise ArchiverError(
         f"There is nothing to rebuild from: the store at {archive.stores.primary.url} is empty or "
         "gone, and no replica holds the archive. Nothing was changed.\n"
@@ -218,7 +221,7 @@ def _scan(archive: Archive, one: Manifest, reachable: tuple[int, ...]) -> tuple[
         stores = [archive.store_at(url)]
     best: list[Found] = []
     for store in stores:
-        with suppress(Missing, Unavailable, Packed), local_copy(archive, store, key) as path:
+        with suppress(Missing, Unavailable), local_copy(archive, store, key) as path:
             found = scan(path).found
             if file_sha256(path) == one.sha256:
                 return found, True

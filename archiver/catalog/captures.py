@@ -1,4 +1,4 @@
-"""Recording captures, and finding the original that a new fetch repeats."""
+"""Recording captures."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from archiver.capture import Capture, Place
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.crawls import row_id
-from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, files
 from archiver.urls import surt_key
 
@@ -93,28 +92,3 @@ def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
         *(c.sha256, c.size, c.scope, c.method, c.redirect, self_redirect, c.truncated, c.framing),
         *(c.declared_digest, c.revisit, *original, c.original_url, c.original_timestamp),
     )
-
-
-_ORIGINAL = (
-    sa.select(
-        *captures.c["url", "timestamp", "digest", "declared_digest", "offset", "length"],
-        files.c.key,
-    )
-    .join(files, files.c.id == captures.c.file_id)
-    .where(
-        captures.c.sha256 == sa.bindparam("sha256"),
-        captures.c.framing == sa.bindparam("framing"),
-        (files.c.state == FileState.STORED) | (files.c.writer == sa.bindparam("writer")),
-    )
-    .limit(1)
-)
-
-
-def original(connection: sa.Connection, sha256: str, framing: str, writer: str) -> Original | None:
-    """A record with this content and framing, in a stored file or in this writer's own spool."""
-    wanted = {"sha256": sha256, "framing": framing, "writer": writer}
-    row = connection.execute(_ORIGINAL, wanted).first()
-    if row is None:
-        return None
-    place = Place(row.key, row.offset, row.length)
-    return Original(row.url, row.timestamp, row.digest, place, row.declared_digest)

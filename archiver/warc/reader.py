@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from archiver.store.streams import BLOCK
+from archiver.warc.digests import block_agrees
 from archiver.warc.header import (
     ARC_MIDDLE,
     MAX_HEADER,
@@ -20,13 +21,14 @@ from archiver.warc.header import (
     starts_record,
 )
 from archiver.warc.members import MAGIC, BrokenMember, Member, inflate, peek
-from archiver.warc.record import PADDING, NotARecord, Packed, Record
+from archiver.warc.record import PADDING, Flaw, NotARecord, Record
 
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
 _GLANCE = 4096
 _ARC_LINE = re.compile(rb"(?m)^https?://\S{1,4000}" + ARC_MIDDLE.pattern)
+_ARC_URL = re.compile(rb"(?:https?|ftp|filedesc)://|dns:")
 _MEMBER_START = re.compile(re.escape(MAGIC) + rb"[\x00-\x1f]")
 
 
@@ -39,6 +41,10 @@ class Problem:
 
 
 Report = Callable[[Problem], object]
+
+
+class Packed(Exception):
+    """The file's gzip members do not follow its records, so those cannot be read at an offset."""
 
 
 class Format(Enum):
@@ -59,17 +65,20 @@ class Read(Generic[T_co]):
 
 
 class Reader:
-    """A local file. Its format is told from the bytes, record by record."""
+    """A local file. Its format is told from the bytes, record by record.
 
-    def __init__(self, descriptor: int) -> None:
-        self._descriptor = descriptor
+    If it `may_be_packed`, and is, reading raises `Packed`. Otherwise that counts as damage.
+    """
+
+    def __init__(self, descriptor: int, may_be_packed: bool) -> None:
+        self._descriptor, self._may_be_packed = descriptor, may_be_packed
         self.size = os.fstat(descriptor).st_size
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path) -> Iterator["Reader"]:
+    def open(cls, path: Path, *, may_be_packed: bool = False) -> Iterator["Reader"]:
         with path.open("rb", buffering=0) as file:
-            yield cls(file.fileno())
+            yield cls(file.fileno(), may_be_packed)
 
     def read(self, offset: int, length: int) -> bytes:
         return os.pread(self._descriptor, length, offset)
@@ -83,7 +92,7 @@ class Reader:
         return Record(inflate(pieces) if found.format is Format.GZIP else pieces)
 
     def records(self, take: Callable[[Record], T], report: Report) -> Iterator[Read[T]]:
-        """Every record, with what `take` read of it. Raises `Packed` if they need unpacking."""
+        """Every record, with what `take` read of it."""
         offset, current, in_doubt = 0, None, False
         while (offset := self.after_padding(offset)) < self.size:
             start = self.read(offset, _GLANCE)
@@ -133,17 +142,14 @@ class Reader:
         pattern = {Format.GZIP: _MEMBER_START, Format.WARC: WARC_START, Format.ARC: ARC_MIDDLE}
         tried = -1
         for found in pattern[wanted].finditer(data):
-            at = data.rfind(b"\n", 0, found.start()) + 1 if wanted is Format.ARC else found.start()
+            at = _line_start(data, found.start()) if wanted is Format.ARC else found.start()
             if at >= step:
                 return
-            if at == tried or (wanted is Format.ARC and not self._begins_line(offset + at)):
+            if at == tried:
                 continue
             tried, start = at, data[at : at + _GLANCE]
             if starts_record(peek(start).lstrip(PADDING) if wanted is Format.GZIP else start):
                 yield offset + at
-
-    def _begins_line(self, offset: int) -> bool:
-        return offset == 0 or self.read(offset - 1, 1) == b"\n"
 
     def after_padding(self, offset: int) -> int:
         step = 8
@@ -160,37 +166,66 @@ class Reader:
             following = self.after_padding(declared)
             if following == self.size or self._record_follows(following, header):
                 return min(following, declared + 8)
-            if not header.is_arc and self.read(declared, 4) == header.trailer:
-                return declared + 4
+            if self.read(declared, len(header.trailer)) == header.trailer:
+                # Either the next record is damaged, or this one has lost bytes and ends sooner.
+                inner = self.find(block, current)
+                if inner >= declared or block_agrees(header, self.pieces(block, header.length)):
+                    return declared + len(header.trailer)
         return self.find(block, current)
 
     def _record_follows(self, offset: int, header: Header) -> bool:
         start = self.read(offset, _GLANCE)
         # What is left of an ARC's line without its first letters still looks like one.
-        if header.is_arc and not (self._begins_line(offset) or start.startswith(b"http")):
+        if header.is_arc and not (_ARC_URL.match(start) or self.read(offset - 1, 1) == b"\n"):
             return False
         return starts_record(start) or starts_record(peek(start))
 
     def _member(
         self, offset: int, take: Callable[[Record], T], report: Report, in_doubt: bool
     ) -> tuple[Read[T] | None, int]:
+        """`in_doubt` says that the member before this one did not end as a record does."""
         member = Member(self.read, offset)
         try:
             try:
                 record = Record(member)
             except NotARecord:
-                if any(piece.strip(PADDING) for piece in member):
-                    if _holds_more_records(member) or in_doubt:
-                        raise Packed("A record goes on in the next gzip member.") from None
+                if sum(len(piece.strip(PADDING)) for piece in member):
+                    self._check_packing(in_doubt or _holds_more_records(member))
                     report(Problem(offset, "a gzip member holds no record"))
                 return None, member.end
             value = _taken(record, take)
-            if record.flaw and _holds_more_records(member):
-                raise Packed("A gzip member holds several records.")
+            if record.flaw:
+                self._check_packing(record.flaw is Flaw.CROWDED or _holds_more_records(member))
+            if member.end == offset:
+                deque(member, 0)
         except BrokenMember as error:
-            report(Problem(offset, f"{_name_of_broken(member)} {error}"))
+            report(Problem(offset, f"{self._name_of_broken(member)} {error}"))
             return None, self.find(offset + 1, Format.GZIP)
         return Read(offset, member.end - offset, Format.GZIP, record, value), member.end
+
+    def _name_of_broken(self, member: Member) -> str:
+        def sound_part() -> Iterator[bytes]:
+            with suppress(BrokenMember):
+                yield from member
+
+        try:
+            record = Record(sound_part())
+        except NotARecord:
+            return "a gzip member"
+        deque(record.block, 0)
+        self._check_packing(record.flaw is Flaw.CROWDED)
+        return f"the {describe(record.header)}"
+
+    def _check_packing(self, is_packed: bool) -> None:
+        if is_packed and self._may_be_packed:
+            raise Packed
+
+
+def _line_start(data: bytes, at: int) -> int:
+    """Where the ARC line around `at` starts, even if damage has taken the line end before it."""
+    start = max(data.rfind(b"\n", max(at - _GLANCE, 0), at) + 1, at - _GLANCE)
+    url = _ARC_URL.search(data, start, at)
+    return url.start() if url else at
 
 
 def _taken(record: Record, take: Callable[[Record], T]) -> T:
@@ -202,20 +237,6 @@ def _taken(record: Record, take: Callable[[Record], T]) -> T:
 def _holds_more_records(member: Iterable[bytes]) -> bool:
     later = (piece[piece.find(b"\n") + 1 :] for piece in member)
     return any(WARC_START.search(piece) or _ARC_LINE.search(piece) for piece in later)
-
-
-def _name_of_broken(member: Member) -> str:
-    def sound_part() -> Iterator[bytes]:
-        with suppress(BrokenMember):
-            yield from member
-
-    try:
-        record = Record(sound_part())
-    except NotARecord:
-        return "a gzip member"
-    # This raises `Packed` if whole records come before the damage.
-    deque(record.block, 0)
-    return f"the {describe(record.header)}"
 
 
 def describe(header: Header) -> str:

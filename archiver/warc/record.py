@@ -27,10 +27,6 @@ class NotARecord(Damaged):
     """The bytes do not start with a record's header."""
 
 
-class Packed(Damaged):
-    """The file's compression does not follow its records, so they cannot be read at an offset."""
-
-
 class Flaw(Enum):
     #: The record is closed as it should be, but not where its Content-Length says.
     WRONG_LENGTH = auto()
@@ -38,6 +34,8 @@ class Flaw(Enum):
     CUT = auto()
     #: Its block is followed by bytes that are no record.
     JUNK = auto()
+    #: Its block is followed by another record, which is left unread.
+    CROWDED = auto()
 
 
 class Record:
@@ -76,10 +74,10 @@ class Record:
             # Small records arrive whole, and are settled without a copy of their pieces.
             if len(data) > 16 * _HELD:
                 end = -1 if declared is None else declared - given
-                if 0 <= end < len(data) - _HELD and self._is_closed(data[end:]):
+                if 0 <= end < len(data) - _HELD and (flaw := self._surplus(data[end:])):
                     yield data[:end]
-                    self.flaw = Flaw.JUNK
-                    deque(self._chunks, 0)
+                    self.flaw = flaw
+                    deque(self._chunks if flaw is Flaw.JUNK else (), 0)
                     return
                 yield data[:-_HELD]
                 given += len(data) - _HELD
@@ -88,11 +86,12 @@ class Record:
         if last := data[: self._end(data, given)]:
             yield last
 
-    def _is_closed(self, rest: bytes) -> bool:
-        """Whether the block ends before `rest`, which holds more than padding."""
+    def _surplus(self, rest: bytes) -> Flaw | None:
+        """What follows the declared block, unless that could be more of the block."""
         if starts_record(rest.lstrip(PADDING)):
-            raise Packed("A gzip member holds several records.")
-        return not self.header.is_arc and rest.startswith(self.header.trailer)
+            return Flaw.CROWDED
+        is_closed = not self.header.is_arc and rest.startswith(self.header.trailer)
+        return Flaw.JUNK if is_closed else None
 
     def _end(self, data: bytes, given: int) -> int:
         """Where the block ends in `data`, the last of the record, after `given` earlier bytes."""
@@ -106,8 +105,8 @@ class Record:
             if not rest.strip(PADDING):
                 if closed_at is None or not self._fits(data[:closed_at], rest, given):
                     return declared
-            elif self._is_closed(rest) or closed_at is None:
-                self.flaw = Flaw.JUNK
+            elif (flaw := self._surplus(rest)) or closed_at is None:
+                self.flaw = flaw or Flaw.JUNK
                 return declared
         self.flaw = Flaw.CUT if closed_at is None else Flaw.WRONG_LENGTH
         return len(data) if closed_at is None else closed_at

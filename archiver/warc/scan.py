@@ -63,13 +63,12 @@ class _Content:
     method: str = "GET"
 
 
-def scan(path: Path) -> Scan:
-    """Raises `Packed` if the file needs unpacking first."""
+def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
     problems: list[Problem] = []
     requests: list[Read[_Content]] = []
     found: list[Found] = []
     first = None
-    with Reader.open(path) as reader:
+    with Reader.open(path, may_be_packed=may_be_packed) as reader:
         for read in reader.records(_content, problems.append):
             first = first or read
             if read.value.method != "GET":
@@ -122,8 +121,8 @@ def _problem_of(read: Read[_Content], flaw: Flaw) -> Problem:
     name = f"the {describe(read.record.header)}"
     if flaw is Flaw.CUT:
         return Problem(read.offset, f"{name} is cut short")
-    if flaw is Flaw.JUNK:
-        return Problem(read.offset, f"{name} is followed by bytes that are not a record")
+    if flaw is not Flaw.WRONG_LENGTH:
+        return Problem(read.offset, f"{name} is followed by bytes that could not be read")
     text = f"{name} declares a wrong length, and was read to its real end"
     # A gzip member's own end and checksum leave no doubt.
     return Problem(read.offset, text, is_damage=read.format is not Format.GZIP)

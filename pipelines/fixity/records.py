@@ -1,13 +1,11 @@
 """Holding each record of a file against the digests that its writer gave it."""
 
-from contextlib import suppress
-
 from archiver.archive import Archive
 from archiver.errors import Missing, Unavailable
 from archiver.store import Store
 from archiver.warc import digests
 from archiver.warc.reader import Problem, Reader, describe
-from archiver.warc.record import Flaw, Packed, Record
+from archiver.warc.record import Flaw, Record
 from pipelines.fixity.findings import Finding, Trouble
 from pipelines.scratch import local_copy
 
@@ -16,8 +14,7 @@ def check(archive: Archive, store: Store, key: str, name: str) -> list[Finding]:
     """`key` is the file's in this store, and `name` its key in the archive."""
     problems: list[Problem] = []
     try:
-        # Only damage can make a stored file look packed, and that has been reported.
-        with local_copy(archive, store, key) as path, Reader.open(path) as reader, suppress(Packed):
+        with local_copy(archive, store, key) as path, Reader.open(path) as reader:
             for read in reader.records(_block_agrees, problems.append):
                 record = read.record
                 if record.flaw is Flaw.CUT:

@@ -4,7 +4,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,7 @@ from zlib_ng import zlib_ng
 
 from archiver.errors import ArchiverError
 from archiver.store.streams import BLOCK
-from archiver.warc.reader import Problem, Reader, Report
-from archiver.warc.record import Packed
+from archiver.warc.reader import Packed, Problem, Reader, Report
 from archiver.warc.scan import Scan, scan
 from pipelines.importing import wrappers
 from pipelines.importing.sources import is_named_like_an_archive
@@ -58,17 +57,19 @@ class Unpacker:
                 yield from self._members(package, name, depth + 1)
             return
         if kind is not Kind.COMPRESSED:
-            try:
-                found = scan(path)
-            except Packed:
-                pass
-            else:
-                for problem in found.problems if found.first or kind is Kind.RECORDS else ():
-                    self._report(name, problem)
-                if found.first:
-                    yield Usable(path, name, found)
+            with suppress(Packed):
+                found = scan(path, may_be_packed=True)
+                # Of a file that is no archive at all, there is only that to say.
+                if found.first or kind is Kind.RECORDS:
+                    yield from self._reported(Usable(path, name, found))
                 return
         yield from self._decompressed(path, name, depth + 1)
+
+    def _reported(self, usable: Usable) -> Iterator[Usable]:
+        for problem in usable.scan.problems:
+            self._report(usable.name, problem)
+        if usable.scan.first:
+            yield usable
 
     def _open_zip(self, path: Path, name: str) -> zipfile.ZipFile | None:
         try:
@@ -102,7 +103,7 @@ class Unpacker:
             name = f"{name}/{_WRAPPING.sub('', name.rpartition('/')[2])}"
             with self._saved(_by_record(plain, partial(self._report, name))) as packed:
                 plain.unlink()
-                yield from self.usable(packed, f"{name}.gz", depth)
+                yield from self._reported(Usable(packed, f"{name}.gz", scan(packed)))
 
     @contextmanager
     def _saved(self, *contents: Iterable[bytes]) -> Iterator[Path]:
