@@ -12,7 +12,7 @@ from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, crawls, fetches, files
 from archiver.crawls import CrawlKind
 from archiver.dates import to_timestamp
-from archiver.fetchlog import Outcome
+from archiver.fetchlog import Outcome, Refusal
 from archiver.urls import KeyRange
 
 
@@ -21,7 +21,7 @@ class Check(NamedTuple):
     url: str
     timestamp: str
     crawl: int
-    is_imported: bool = False
+    kind: str
     #: None where nothing was captured, and then so is the rest.
     status: int | None = None
     mime: str | None = None
@@ -35,7 +35,7 @@ _CAPTURED = (
     sa.select(
         *_c["urlkey", "url", "timestamp"],
         files.c.crawl_id,
-        crawls.c.kind == CrawlKind.IMPORT,
+        crawls.c.kind,
         sa.func.coalesce(_c.status, 200),
         *_c["mime", "sha256", "scope"],
     )
@@ -49,12 +49,23 @@ _IS_MISS = (_f.outcome == Outcome.FAILED) | (
     (_f.outcome == Outcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH)
 )
 _MISSED = (
-    sa.select(_f.urlkey, _f.url, _f.time, files.c.crawl_id)
+    sa.select(_f.urlkey, _f.url, _f.time, files.c.crawl_id, crawls.c.kind)
     .outerjoin(files, files.c.id == _f.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
     .where(_IS_MISS)
     .order_by(_f.urlkey)
 )
+_JUDGED = (
+    sa.select(_f.id)
+    .where(_f.urlkey == sa.bindparam("key"), _f.time >= sa.bindparam("since"))
+    .where(_f.reason.in_([Refusal.LANGUAGE, Refusal.NOT_A_PAGE]))
+    .limit(1)
+)
+
+
+def was_turned_down(connection: sa.Connection, urlkey: str, since: int) -> bool:
+    """Whether a crawl has fetched it since then, in milliseconds, and found it not to belong."""
+    return connection.scalar(_JUDGED, {"key": urlkey, "since": since}) is not None
 
 
 def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[Check]:
@@ -69,7 +80,7 @@ def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[Check]:
         connection.execute(missed, execution_options=streamed) as lost,
     ):
         misses = (
-            Check(key, url, to_timestamp(datetime.fromtimestamp(time / 1000, UTC)), crawl)
-            for key, url, time, crawl in lost
+            Check(key, url, to_timestamp(datetime.fromtimestamp(time / 1000, UTC)), *crawl)
+            for key, url, time, *crawl in lost
         )
         yield from heapq.merge(map(Check._make, found), misses, key=attrgetter("urlkey"))

@@ -1,31 +1,30 @@
 """Which checks saw a change. Other bytes with the same text, but for a clock or token, are none."""
 
+import os
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from archiver import tables
 from archiver.archive import Archive
+from archiver.capture import Capture
 from archiver.content.fingerprint import fingerprint
-from archiver.content.parsing import parse
+from archiver.content.parsing import may_link, parse
 from archiver.dates import to_timestamp
 from archiver.errors import Damaged, Missing, NotArchived
-from archiver.tables.query import batches
 from spiders.refresh.history import History, content_number
 from spiders.refresh.planner import DAY
 from spiders.refresh.rates import Intervals
 
-# Beyond so many captures that `index` has not yet seen, the bytes alone decide.
-_MOST_UNINDEXED = 5000
+#: Two columns: a content's number, in ascending order, and its text's. It can be deleted.
+CACHE = "cache/fingerprints.npy"
+# One plan reads at most so many captures, the latest first. For the rest, the bytes decide for now.
+_MOST_READ = 10_000
 _LONGEST_TEXT = 5_000_000
-_INDEXED = """
-    SELECT number, any_value(text_fingerprint)
-    FROM documents JOIN wanted ON number = ('0x' || left(content_sha256, 16))::UBIGINT
-    GROUP BY number
-"""
+
+Table = NDArray[np.uint64]
 
 
 def intervals(archive: Archive, history: History) -> Intervals:
@@ -33,41 +32,56 @@ def intervals(archive: Archive, history: History) -> Intervals:
     later = np.flatnonzero(page[1:] == page[:-1]) + 1
     differing = later[content[later] != content[later - 1]]
     if len(differing):
-        doubtful = np.union1d(differing, differing - 1)
-        numbers, first = np.unique(content[doubtful], return_index=True)
-        texts = _fingerprints(archive, history, numbers, doubtful[first])
-        # Equal bytes must stay equal, so every capture of a content is given its fingerprint.
-        place = np.minimum(np.searchsorted(numbers, content), len(numbers) - 1)
-        content = np.where(numbers[place] == content, texts[place], content)
+        texts = _fingerprints(archive, history, np.union1d(differing, differing - 1))
+        row = np.searchsorted(texts[:-1, 0], content)
+        content = np.where(texts[row, 0] == content, texts[row, 1], content)
     return Intervals(page[later], day[later] - day[later - 1], content[later] != content[later - 1])
 
 
-def _fingerprints(
-    archive: Archive, history: History, numbers: NDArray[np.uint64], captures: NDArray[np.intp]
-) -> NDArray[np.uint64]:
-    """For each content, the fingerprint of its text, or its own number if it has no text."""
-    found = _from_tables(archive, numbers)
-    unindexed = [(n, c) for n, c in zip(numbers.tolist(), captures, strict=True) if n not in found]
-    for number, capture in unindexed[:_MOST_UNINDEXED]:
-        moment = datetime.fromtimestamp(round(history.day[capture] * DAY), UTC)
-        url = history.known[history.page[capture]].url
-        with suppress(Damaged, Missing, NotArchived):
-            found[number] = _from_store(archive, url, to_timestamp(moment), number)
-    texts = (content_number(text) if (text := found.get(n)) else n for n in numbers.tolist())
-    return np.fromiter(texts, np.uint64)
+def _fingerprints(archive: Archive, history: History, captures: NDArray[np.intp]) -> Table:
+    """The cache, with the contents of these captures added."""
+    known = _load(archive.root / CACHE)
+    numbers, first = np.unique(np.array(history.content)[captures], return_index=True)
+    unread = captures[first[~np.isin(numbers, known[:, 0])]]
+    latest = unread[np.argsort(-np.array(history.day)[unread])[:_MOST_READ]]
+    if len(latest):
+        rows = [(history.content[at], _text_number(archive, history, at)) for at in latest]
+        known = np.concatenate([known, np.array(rows, np.uint64)])
+        known = known[np.argsort(known[:, 0])]
+        _save(archive.root / CACHE, known)
+    return known
 
 
-def _from_tables(archive: Archive, numbers: NDArray[np.uint64]) -> dict[int, str | None]:
-    with tables.connect(archive, tables=[tables.Table.DOCUMENTS]) as connection:
-        connection.register("wanted", pa.table({"number": numbers}))
-        return dict(batches(connection.execute(_INDEXED)))
+def _text_number(archive: Archive, history: History, at: int) -> int:
+    """A content with no text that can be read stands for itself."""
+    number, url = history.content[at], history.known[history.page[at]].url
+    timestamp = to_timestamp(datetime.fromtimestamp(round(history.day[at] * DAY), UTC))
+    for capture in list(archive.captures(url, since=timestamp, until=timestamp)):
+        if capture.sha256 and content_number(capture.sha256) == number:
+            with suppress(Damaged, Missing, NotArchived):
+                text = _text(archive, capture)
+                return content_number(fingerprint(text)) if text else number
+    return number
 
 
-def _from_store(archive: Archive, url: str, timestamp: str, number: int) -> str | None:
-    view = archive.unrestricted
-    for capture in archive.captures(url, since=timestamp, until=timestamp):
-        if content_number(capture.sha256 or "0") == number and (capture.size or 0) < _LONGEST_TEXT:
-            with view.open(capture) as response:
-                page = parse(b"".join(response.body()), response.head.mime, response.head.charset)
-            return fingerprint(page.text) if page.text else None
-    return None
+def _text(archive: Archive, capture: Capture) -> str:
+    if not may_link(capture.mime) or (capture.size or 0) > _LONGEST_TEXT:
+        return ""
+    with archive.unrestricted.open(capture) as response:
+        return parse(b"".join(response.body()), response.head.mime, response.head.charset).text
+
+
+def _load(path: Path) -> Table:
+    try:
+        return np.load(path).astype(np.uint64).reshape(-1, 2)  # type: ignore[no-any-return]
+    except (OSError, ValueError, EOFError):
+        return np.zeros((0, 2), np.uint64)
+
+
+def _save(path: Path, table: Table) -> None:
+    # It only saves time, so a folder that cannot be written must not stop a refresh.
+    with suppress(OSError):
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_name(f"{os.getpid()}-{path.name}")
+        np.save(draft, table)
+        draft.replace(path)

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from archiver.archive import Archive
 from archiver.capture import Reason
 from archiver.catalog import history
 from archiver.catalog.history import Check
+from archiver.crawls import CrawlKind
 from archiver.dates import to_datetime
 from archiver.urls import KeyRange, normalize
 from spiders.refresh.planner import DAY, RECENT_CHECKS
@@ -24,10 +25,10 @@ class Known(NamedTuple):
     url: str
     #: Why it was last kept; None if only other tools have captured it.
     reason: Reason | None
-    #: When it was last asked for, and when it last answered 200 if it ever did.
+    #: When it was last asked for.
     asked: str
-    seen: str | None
-    checks: int
+    #: How many refreshes in a row have found it, since any other crawl did.
+    refreshed: int
     #: How many crawls in a row have not found it.
     misses: int
     guess: float
@@ -76,23 +77,26 @@ def _add(found: History, url: str, checks: list[Check]) -> None:
     if not (captured := [check for check in checks if check.status]):
         return
     good = [check for check in captured if check.status == 200 and check.sha256]
-    scopes = [check.scope for check in captured if check.scope and not check.is_imported]
+    scopes = [check.scope for check in captured if check.scope and check.kind != CrawlKind.IMPORT]
     reason = Reason(scopes[-1]) if scopes else None
-    guess = _guess(url, good[-1].mime or "") if good else FILE_RATE
+    guess = _guess(url, (good or captured)[-1])
     # Embeds come with their pages. Of the supporting files, only sitemaps lead to anything new.
-    is_sitemap = reason is Reason.SUPPORT and bool(good)
+    is_sitemap = reason is Reason.SUPPORT and bool(good) and guess != PAGE_RATE
     if url.endswith("/robots.txt") or (reason in (Reason.EMBED, Reason.SUPPORT) and not is_sitemap):
         return
     for check in good[-RECENT_CHECKS - 1 :]:
         found.page.append(len(found.known))
         found.day.append(to_day(check.timestamp))
         found.content.append(content_number(check.sha256 or ""))
-    asked, seen = checks[-1].timestamp, good[-1].timestamp if good else None
-    found.known.append(Known(url, reason, asked, seen, len(good), _misses(checks), guess))
+    refreshed = len(list(takewhile(lambda check: check.kind == CrawlKind.REFRESH, good[::-1])))
+    found.known.append(Known(url, reason, checks[-1].timestamp, refreshed, _misses(checks), guess))
 
 
-def _guess(url: str, mime: str) -> float:
-    if mime in _PAGES:
+def _guess(url: str, check: Check) -> float:
+    mime, status = check.mime or "", check.status or 0
+    if 300 <= status < 500:
+        return FILE_RATE
+    if mime in _PAGES or status >= 500:
         return PAGE_RATE
     is_xml = mime.endswith("xml") and not mime.startswith(("image/", "application/vnd."))
     return FEED_RATE if is_xml or url.endswith(".xml.gz") else FILE_RATE

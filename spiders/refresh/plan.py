@@ -1,11 +1,11 @@
 """The plan of one refresh: which known URLs it asks for, and what that is expected to achieve."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from archiver import dates, tables
+from archiver import dates
 from archiver.archive import Archive
 from archiver.errors import NotArchived
 from archiver.settings.refreshing import Policy
@@ -30,6 +30,8 @@ class Visit:
 @dataclass(frozen=True, slots=True)
 class RefreshPlan:
     policy: Policy
+    #: How often refreshes are taken to run.
+    every: str
     #: How many URLs there were to choose from.
     known: int
     #: The most due first.
@@ -38,7 +40,7 @@ class RefreshPlan:
 
 
 def plan_refresh(
-    archive: Archive, sites: Iterable[Seed] | None, report: Callable[[str], None]
+    archive: Archive, sites: Sequence[Seed] | None, report: Callable[[str], None]
 ) -> RefreshPlan:
     """By the archive's `refresh` settings. `sites` narrows it to those hosts or folders."""
     settings = archive.settings.refresh
@@ -58,13 +60,18 @@ def plan_refresh(
     choice = choose(evidence, settings)
     figures = np.column_stack([choice.rates, choice.visits, choice.due])
     visits = [Visit(history.known[page], *figures[page].tolist()) for page in choice.pages]
-    return RefreshPlan(settings.policy, len(history.known), visits, choice.outlook)
+    return RefreshPlan(settings.policy, settings.every, len(history.known), visits, choice.outlook)
 
 
-def _keys(archive: Archive, sites: Iterable[Seed], report: Callable[[str], None]) -> list[KeyRange]:
+def folder_of(seed: Seed) -> str:
+    """A listed address stands for its folder, which for a domain or a home page is the site."""
+    return seed.url.partition("?")[0].rpartition("/")[0] + "/"
+
+
+def _keys(archive: Archive, sites: Sequence[Seed], report: Callable[[str], None]) -> list[KeyRange]:
     ranges: list[KeyRange] = []
     for seed in sites:
-        folder = seed.url.partition("?")[0].rpartition("/")[0] + "/"
+        folder = folder_of(seed)
         match = Match.HOST if folder.count("/") == 3 else Match.PREFIX
         if next(archive.captures(folder, match=match), None) is None:
             report(f"Nothing of {seed.url} is archived, so it is left out. Crawl it first.")
@@ -80,6 +87,7 @@ def _keys(archive: Archive, sites: Iterable[Seed], report: Callable[[str], None]
 
 def _ranks(archive: Archive, history: History) -> Numbers:
     """Each URL's PageRank, with 1 for an average page and for one that is not yet indexed."""
+    from archiver import tables
     from archiver.graph import page_graph, pagerank
 
     with tables.connect(archive, tables=[tables.Table.CAPTURES, tables.Table.LINKS]) as connection:

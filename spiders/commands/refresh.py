@@ -1,0 +1,141 @@
+"""`archiver refresh`."""
+
+import math
+from typing import Annotated
+
+import typer
+
+from archiver import dates
+from archiver.archive import Archive
+from archiver.cli.context import AsJson, overrides
+from archiver.cli.output import counted, plain, print_json, print_table, say
+from archiver.crawls import CrawlKind
+from archiver.errors import UsageError
+from archiver.settings.refreshing import Policy
+from spiders.commands.conduct import conduct
+from spiders.plan import Plan
+from spiders.refresh.memory import Memory
+from spiders.refresh.offers import crawl_plan
+from spiders.refresh.plan import RefreshPlan, plan_refresh
+from spiders.seeds import Seed, read_seeds
+
+
+def refresh(
+    context: typer.Context,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="How many known URLs to ask for; else refresh.budget."
+        ),
+    ] = None,
+    policy: Annotated[
+        Policy | None, typer.Option(help="How visits are shared; else refresh.policy.")
+    ] = None,
+    sites: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Only the sites or folders in this list.")
+    ] = None,
+    name: Annotated[
+        str | None,
+        typer.Option("--crawl", metavar="NAME", help="Its name; else the date and time."),
+    ] = None,
+    series: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Its series; else refresh.")
+    ] = None,
+    max_time: Annotated[
+        str | None, typer.Option(metavar="T", help="Stop after so long: 90s, 30m, 6h.")
+    ] = None,
+    only_plan: Annotated[
+        bool, typer.Option("--plan", help="Show the choice and what it achieves; fetch nothing.")
+    ] = False,
+    no_index: Annotated[bool, typer.Option("--no-index", help="Leave indexing for later.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fetch again the known URLs that are most due, and what is new on those that changed.
+
+    The name of an unfinished refresh resumes it.
+    """
+    seconds = dates.parse_duration(max_time) if max_time is not None else None
+    archive = _open(context, {"refresh.budget": budget, "refresh.policy": policy})
+    if not only_plan and any(crawl.name == name for crawl in archive.crawls()):
+        orders, chosen = Plan(name=name, series=series, kind=CrawlKind.REFRESH), []
+    else:
+        listed = None if sites is None else _read_sites(sites)
+        plan = plan_refresh(archive, listed, _report)
+        if only_plan:
+            _print_plan(plan, as_json=as_json)
+            return
+        say(_choice(plan))
+        orders = crawl_plan(archive, plan, listed, name, series)
+        chosen = [visit.known for visit in plan.visits]
+    memory = Memory(archive, chosen)
+    conduct(archive, orders, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
+
+
+def _open(context: typer.Context, options: dict[str, object]) -> Archive:
+    given = overrides(context) | {key: value for key, value in options.items() if value}
+    folder = context.find_root().params["folder"]
+    depth = Archive.open(folder, given).settings.refresh.max_depth
+    return context.with_resource(Archive.open(folder, given | {"crawl.max_depth": depth}))
+
+
+def _report(problem: str) -> None:
+    say(plain(problem))
+
+
+def _read_sites(source: str) -> list[Seed]:
+    if sites := list(read_seeds([source], _report)):
+        return sites
+    raise UsageError(f"{source} lists no site. Write one domain or URL a line.")
+
+
+def _choice(plan: RefreshPlan) -> str:
+    known = counted(plan.known, "known URL")
+    return f"The {plan.policy} policy chose {len(plan.visits):,} of {known}."
+
+
+def _print_plan(plan: RefreshPlan, *, as_json: bool) -> None:
+    if as_json:
+        print_json(_as_object(plan))
+        return
+    rows = (
+        (
+            f"{visit.due:.2f}",
+            f"{visit.changes_a_day:,.3f}",
+            f"{visit.visits_a_day:.3f}",
+            dates.readable(visit.known.asked),
+            visit.known.misses,
+            visit.known.url,
+        )
+        for visit in plan.visits
+    )
+    print_table(["due", "changes a day", "visits a day", "last asked", "misses", "url"], rows)
+    print(f"\n{_choice(plan)}")
+    if outlook := plan.outlook:
+        age = f"{outlook.age:.2f} days" if math.isfinite(outlook.age) else "unbounded"
+        print(
+            f"With such a refresh every {plain(plan.every)}: expected freshness "
+            f"{outlook.freshness:.3f}, age {age}, {outlook.versions:,.1f} versions caught a day."
+        )
+
+
+def _as_object(plan: RefreshPlan) -> dict[str, object]:
+    outlook = plan.outlook
+    return {
+        "policy": plan.policy,
+        "known": plan.known,
+        "every": plan.every,
+        "freshness": outlook.freshness if outlook else None,
+        "age_days": outlook.age if outlook and math.isfinite(outlook.age) else None,
+        "versions_a_day": outlook.versions if outlook else None,
+        "urls": [
+            {
+                "url": visit.known.url,
+                "due": visit.due,
+                "changes_a_day": visit.changes_a_day,
+                "visits_a_day": visit.visits_a_day,
+                "last_asked": visit.known.asked,
+                "misses": visit.known.misses,
+            }
+            for visit in plan.visits
+        ],
+    }

@@ -1,0 +1,83 @@
+"""What the archive already holds, as the crawler asks for it during a refresh."""
+
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from itertools import islice
+
+from archiver.archive import Archive
+from archiver.capture import Capture, Selection
+from archiver.catalog import history
+from archiver.errors import Damaged, Missing, Unavailable
+from archiver.urls import KeyRange, normalize, surt_key
+from archiver.warc.head import Head
+from archiver.warc.response import open_record
+from spiders.recall import Earlier
+from spiders.refresh.history import Known
+from spiders.refresh.planner import DAY, RECENT_CHECKS
+from spiders.scope import Role
+
+# A link that was fetched and found to be foreign is judged again after so many days.
+_JUDGEMENT_DAYS = 30
+
+
+class Memory:
+    """The `Recall` of a refresh. One that is resumed has no plan, and so fetches in full."""
+
+    def __init__(self, archive: Archive, planned: Iterable[Known]) -> None:
+        self._archive, self._view = archive, archive.unrestricted
+        self._planned = {known.url: known for known in planned}
+        self._full_every = archive.settings.refresh.full_every
+        self._store_is_down = False
+
+    def earlier(self, url: str) -> Earlier | None:
+        if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
+            return None
+        is_full = (known.refreshed + 1) % self._full_every == 0
+        head = None if is_full or self._store_is_down else self._latest_head(same)
+        return Earlier(same[0], _conditions(head) if head else ())
+
+    def wants(self, url: str, role: Role) -> bool:
+        key = surt_key(url)
+        if self._view.count(Selection(keys=(KeyRange.exactly(key),)), most=1):
+            return False
+        since = int(time.time() - _JUDGEMENT_DAYS * DAY) * 1000
+        with self._archive.catalog.read() as connection:
+            return role is not Role.PAGE or not history.was_turned_down(connection, key, since)
+
+    def _latest_version(self, url: str) -> list[Capture]:
+        """The captures of the URL's latest whole content, newest first."""
+        selection, same = Selection(keys=(KeyRange.exactly(surt_key(url)),)), list[Capture]()
+        with closing(self._view.captures(selection, reverse=True)) as captures:
+            for capture in islice(captures, RECENT_CHECKS):
+                if (capture.status, capture.method) != (200, "GET") or normalize(
+                    capture.url
+                ) != url:
+                    continue
+                is_whole = capture.sha256 and not capture.truncated
+                if not is_whole or (same and capture.sha256 != same[0].sha256):
+                    break
+                same.append(capture)
+        return same
+
+    def _latest_head(self, captures: list[Capture]) -> Head | None:
+        """A 304 has none, and its original's may be that of another URL with the same body."""
+        try:
+            for capture in captures:
+                with open_record(self._archive, capture.place) as record:
+                    if record.head.status == 200:
+                        return record.head
+        except Unavailable:
+            self._store_is_down = True
+        except (Damaged, Missing):
+            pass
+        return None
+
+
+def _conditions(head: Head) -> tuple[tuple[str, str], ...]:
+    tag, modified = head.get("etag"), head.get("last-modified")
+    # A page that was written in the second of its capture may have changed again within it.
+    if modified == head.get("date"):
+        modified = None
+    conditions = {"If-None-Match": tag, "If-Modified-Since": modified}
+    return tuple((name, value) for name, value in conditions.items() if value)
