@@ -1,11 +1,10 @@
-"""Counting pages, where an engine counts only versions: totals, facets and trends."""
+"""Counting pages, where an engine counts only versions: totals and facets."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from archiver.errors import UsageError
 from archiver.search import media
 from archiver.search.answers import Facets, Tally
 from archiver.search.clauses import EVERYTHING, Clause, OneOf, both, one_of
@@ -18,7 +17,6 @@ from archiver.search.visibility import ALWAYS, Window
 
 #: With more matching versions than this, a page of results counts a sample of them.
 SAMPLE = 5000
-MOST_PERIODS = 1500
 _LOT_SIZE = 200_000
 _FACET_VALUES = 10
 _DIGITS = {Interval.YEAR: 4, Interval.MONTH: 6, Interval.DAY: 8}
@@ -58,7 +56,10 @@ class Sample:
 
     @classmethod
     def of(cls, snapshot: Snapshot, clause: Clause, size: int = SAMPLE) -> "Sample":
-        depth = _depth(snapshot.count(clause), size)
+        versions = snapshot.count(clause)
+        if versions < 2:
+            return cls(snapshot, EVERYTHING, 1, versions)
+        depth = _depth(versions, size)
         while True:
             lot = OneOf(Field.LOTS, [WHOLE_LOT + "0" * depth]) if depth else EVERYTHING
             pages = _pages(snapshot, both(lot, clause))
@@ -119,10 +120,4 @@ def periods(snapshot: Snapshot, window: Window, interval: Interval) -> list[str]
     """Those in the window in which anything was seen, hidden or not."""
     first, last = f"{window.first:014}"[:8], f"{window.last:014}"[:8]
     digits, days = _DIGITS[interval], snapshot.labels(Field.DAYS)
-    found = sorted({day[:digits] for day in days if first <= day <= last})
-    if len(found) > MOST_PERIODS:
-        raise UsageError(
-            f"That trend has {len(found):,} {interval}s, and the limit is {MOST_PERIODS:,}. "
-            "Narrow its dates, or take longer periods."
-        )
-    return found
+    return sorted({day[:digits] for day in days if first <= day <= last})

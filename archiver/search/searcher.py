@@ -9,9 +9,9 @@ from archiver.access import Gate
 from archiver.capture import Capture, Selection
 from archiver.dates import parse_range
 from archiver.errors import Blocked, UsageError
-from archiver.search import counting, fields, hints, ordering, syntax
-from archiver.search.answers import Facets, Hit, Results, Tally, Trend, TrendPoint
-from archiver.search.clauses import EVERYTHING, Clause, OneOf, both, without
+from archiver.search import browsing, counting, fields, hints, ordering, syntax, trends
+from archiver.search.answers import Facets, Hit, Results, Tally, Trend
+from archiver.search.clauses import EVERYTHING, OneOf, both, without
 from archiver.search.counting import Sample
 from archiver.search.engine import Match, Snapshot, open_engine
 from archiver.search.fields import Field
@@ -28,9 +28,6 @@ if TYPE_CHECKING:
 
 #: Paging ends here. `hits` has no end.
 MOST_HITS = 10_000
-MOST_TREND_TERMS = 10
-#: Unless it is asked to be exact, a trend counts a sample of a period with more versions.
-TREND_SAMPLE = 50_000
 _STREAMED_AT_ONCE = 200
 
 
@@ -55,8 +52,7 @@ class Searcher:
 
         `per_site` holds over all the pages of results, unless the question names a single site.
         """
-        if offset < 0 or limit < 0 or offset + limit > MOST_HITS:
-            raise UsageError(f"Only the first {MOST_HITS:,} hits can be paged. Narrow the search.")
+        _check_paging(offset, limit, MOST_HITS)
         plan, end = self._plan(question), offset + limit
         per_site = None if plan.is_about_one_site else per_site or None
         placed = ordering.best_pages(plan, order, end + 1, per_site)
@@ -155,27 +151,14 @@ class Searcher:
         exact: bool = False,
     ) -> Trend:
         """For each period, how many pages were seen and how many of them match each query."""
-        if len(terms) > MOST_TREND_TERMS:
-            raise UsageError(f"A trend takes at most {MOST_TREND_TERMS} terms.")
+        if len(terms) > trends.MOST_TERMS:
+            raise UsageError(f"A trend takes at most {trends.MOST_TERMS} terms.")
         window = ALWAYS.between(*parse_range(since, until))
         if series:
             window = window.within([fields.series_label(series)])
         snapshot = self._snapshot()
-        plans = [self._plan(term, snapshot, window) for term in terms]
-        points, scales = [], {1}
-
-        def pages(clause: Clause) -> int:
-            if exact:
-                return counting.count_pages(snapshot, clause)
-            sample = Sample.of(snapshot, clause, TREND_SAMPLE)
-            scales.add(sample.scale)
-            return sample.total
-
-        for period in counting.periods(snapshot, window, Interval(by)):
-            if total := pages(self._visible.during(window.during(period))):
-                counts = (pages(plan.during(plan.window.during(period))) for plan in plans)
-                points.append(TrendPoint(period, total, tuple(min(n, total) for n in counts)))
-        return Trend(tuple(terms), tuple(points), exact=scales == {1})
+        whole, *plans = (self._plan(term, snapshot, window) for term in ("", *terms))
+        return trends.trend(whole, terms, plans, Interval(by), exact=exact)
 
     def text(self, capture: Capture) -> str:
         """A capture's text, with a line for each block and its menus last; empty if it has none."""
@@ -195,35 +178,16 @@ class Searcher:
         self, prefix: str = "", *, category: str | None = None, offset: int = 0, limit: int = 50
     ) -> list[Tally]:
         """The sites whose names begin so, with their numbers of versions, largest first."""
-        if offset < 0 or limit < 0 or offset + limit > MOST_HITS:
-            raise UsageError(
-                f"Only the first {MOST_HITS:,} sites can be paged. Type more of a name."
-            )
+        _check_paging(offset, limit, browsing.MOST_SITES)
         among = self._visible.during()
         if category:
             among = both(among, keys_in(categories.load(self._archive).keys(category)))
-        start = prefix.strip().lower().rpartition("://")[2].removeprefix("www.").rstrip("/")
-        start = start.encode(errors="replace").decode()[:253]
-        found = self._snapshot().terms(Field.SITE_NAME, start, among, max(offset + limit, 1))
-        return [Tally(*site) for site in found[offset : offset + limit]]
+        return browsing.sites(self._snapshot(), among, prefix, offset + limit)[offset:]
 
     def categories(self) -> list[Tally]:
         """Each category that has something to show, as a path, with the number of its sites."""
-        known, snapshot, shown = (
-            categories.load(self._archive),
-            self._snapshot(),
-            self._visible.during(),
-        )
-        counts = (
-            (
-                path,
-                snapshot.terms(
-                    Field.SITE_NAME, "", both(keys_in(known.keys(path)), shown), MOST_HITS
-                ),
-            )
-            for path in known.paths()
-        )
-        return [Tally(path, len(sites)) for path, sites in counts if sites]
+        known = categories.load(self._archive)
+        return browsing.categories(self._snapshot(), self._visible.during(), known)
 
     def _extracted(self, capture: Capture) -> tuple[str, str]:
         """For what the index leaves out, such as an error page, or has not reached yet."""
@@ -250,3 +214,8 @@ class Searcher:
             raise Blocked(f"Access to {capture.url} is restricted.")
         label = fields.version_label(capture.urlkey, capture.sha256 or "")
         return list(snapshot.ranked(OneOf(Field.VERSION, [label]), 2))[:1]
+
+
+def _check_paging(offset: int, limit: int, most: int) -> None:
+    if offset < 0 or limit < 0 or offset + limit > most:
+        raise UsageError(f"Only the first {most:,} can be paged. Narrow the search.")

@@ -61,15 +61,20 @@ def _passage(
     if len(text) > _CHARACTERS:
         # Some scripts have no spaces, and some pages have very long words.
         lead = len(" ".join(runs[first:start]))
-        marks = (begin for begin, _ in _marks(text, stems, reader) if begin >= lead)
-        begin = max(0, next(marks, 0) - _CHARACTERS // 4)
-        begin = text.find(" ", begin - 1, begin + 20) + 1 or begin if begin else 0
-        end = begin + _CHARACTERS
-        end = end if end >= len(text) else max(text.rfind(" ", end - 20, end), 0) or end
+        mark = next((begin for begin, _ in _marks(text, stems, reader) if begin >= lead), 0)
+        begin = _word_start(text, max(0, mark - _CHARACTERS // 4))
+        end = _word_start(text, begin + _CHARACTERS)
         cut_before, cut_after = cut_before or begin > 0, cut_after or end < len(text)
-        text = text[begin:end]
+        text = text[begin:end].rstrip()
     text = ("… " if cut_before else "") + text + (" …" if cut_after else "")
     return text, tuple(_marks(text, stems, reader))
+
+
+def _word_start(text: str, place: int) -> int:
+    """The start of the word at this place, if it is near; else the place itself."""
+    if place >= len(text):
+        return place
+    return text.rfind(" ", max(0, place - 20), place) + 1 or place
 
 
 def _marks(text: str, stems: set[str], reader: Analyzer) -> Iterator[tuple[int, int]]:

@@ -160,6 +160,11 @@ def test_a_trend_by_month_or_day_keeps_to_its_series(searcher):
     assert [(p.period, p.pages) for p in days] == list(zip(DAYS, [(0,), (1,), (0,)], strict=False))
 
 
+def test_a_visitors_trend_has_a_stated_limit(searcher):
+    with pytest.raises(UsageError, match=r"529 days.*limit is 500"):
+        searcher.trend(["a", "b", "c"], by=Interval.DAY)
+
+
 def test_lots_share_out_the_pages_and_sample_them_fairly(indexed):
     snapshot = open_engine(indexed).snapshot()
     lots = list(counting.in_lots(EVERYTHING, 761, size=100))

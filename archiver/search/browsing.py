@@ -1,0 +1,26 @@
+"""Lists of the sites and categories that have something to show."""
+
+from archiver.categories import Categories
+from archiver.search.answers import Tally
+from archiver.search.clauses import Clause, both
+from archiver.search.engine import Snapshot
+from archiver.search.fields import Field
+from archiver.search.visibility import keys_in
+
+MOST_SITES = 10_000
+_LONGEST_HOST = 253
+
+
+def sites(
+    snapshot: Snapshot, among: Clause, prefix: str = "", limit: int = MOST_SITES
+) -> list[Tally]:
+    start = prefix.strip().lower().rpartition("://")[2].removeprefix("www.").rstrip("/")
+    if len(start) > _LONGEST_HOST or not start.isprintable() or not limit:
+        return []
+    return [Tally(*site) for site in snapshot.terms(Field.SITE_NAME, start, among, limit)]
+
+
+def categories(snapshot: Snapshot, among: Clause, known: Categories) -> list[Tally]:
+    members = {path: both(keys_in(known.keys(path)), among) for path in known.paths()}
+    counts = {path: len(sites(snapshot, clause)) for path, clause in members.items()}
+    return [Tally(path, count) for path, count in counts.items() if count]
