@@ -3,6 +3,7 @@
 import os
 import threading
 from collections import deque
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,8 +39,7 @@ def ship(archive: Archive, file: Sealed) -> None:
             crawl=file.crawl_uid,
             stored=dates.now(),
         )
-        with archive.catalog.read() as connection:
-            log = fetches.of_file(connection, file.id)
+        with archive.catalog.read() as reader, closing(fetches.of_file(reader, file.id)) as log:
             if not deposit(archive, file.id, file.path, manifest, log):
                 raise LeaseLost(f"{file.key} was given up while this worker was silent.")
     else:

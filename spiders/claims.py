@@ -40,6 +40,8 @@ class Claim(IntFlag):
     INSIDE = auto()
     #: Fetch it even if it is done. This one is never stored.
     AGAIN = auto()
+    #: It brings its site into scope as a seed does, but not the site that it may redirect to.
+    ROOT = auto()
 
 
 class Found(IntEnum):

@@ -1,5 +1,6 @@
 """Our parts as Scrapy's engine knows them. Every call to a private part of Scrapy is here."""
 
+import logging
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from scrapy import Request, Spider
@@ -7,6 +8,7 @@ from scrapy.core.downloader import Downloader
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.crawler import Crawler
 from scrapy.http import Response
+from scrapy.logformatter import LogFormatter, LogFormatterResult
 from scrapy.utils.defer import deferred_from_coro
 from twisted.internet.defer import Deferred
 
@@ -68,3 +70,19 @@ class DirectDownloader(Downloader):
             )
         finally:
             self.active.remove(request)
+
+
+class QuietLog(LogFormatter):
+    """The crawl keeps its own log, and the spider passes on each error to whoever started it."""
+
+    def crawled(self, *_details: Any) -> None:  # type: ignore[override]
+        return None
+
+    def scraped(self, *_details: Any) -> None:  # type: ignore[override]
+        return None
+
+    def item_error(self, *_details: Any) -> LogFormatterResult:  # type: ignore[override]
+        return {"level": logging.DEBUG, "msg": "The crawl stops.", "args": {}}
+
+    def spider_error(self, *_details: Any) -> LogFormatterResult:  # type: ignore[override]
+        return self.item_error()

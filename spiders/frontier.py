@@ -20,6 +20,7 @@ _TIERS = {Role.ROBOTS: 0, Role.EMBED: 1, Role.SITEMAP: 2, Role.PAGE: 2}
 #: How many URLs are remembered as offered, to spare the catalog a look at every link.
 _RECENT = 30_000
 _MAX_HOST = 253
+_ROOTING = Claim.SEED | Claim.ROOT
 _GIVEN = Claim.SEED | Claim.BARE | Claim.BARE_WWW
 
 
@@ -102,7 +103,7 @@ class Frontier:
         if widened := {
             ledger.sites[host].domain
             for host, offer in offers
-            if offer.standing.has(Claim.SEED) and roots.add(host, offer.url, answered=False)
+            if offer.standing.has(_ROOTING) and roots.add(host, offer.url, answered=False)
         }:
             self._widen(widened)
         for host, offer in offers:

@@ -213,7 +213,8 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | N
     if run is None:
         if not seeds.count:
             raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
-        exclusions = runs.latest_exclusions(connection, crawl.series)
+        is_refresh = crawl.kind is CrawlKind.REFRESH
+        exclusions = runs.latest_exclusions(connection, None if is_refresh else crawl.series)
         orders = Orders(scope=extent, unnamed=plan.name is None, exclusions=exclusions)
         runs.begin(connection, crawl.uid, orders)
     if seeds.count and not (run and seeds.digest in run.orders.seed_lists):

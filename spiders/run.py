@@ -54,13 +54,10 @@ def work(
 def _work(
     archive: Archive, crawl: Crawl, run: Run, terms: Terms, settings: ScrapySettings
 ) -> CrawlState:
-    # Most of what is alive now stays to the end, and most of what follows has no cycles.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
     while True:
         worker = Worker(archive, crawl, run, terms)
         try:
-            with worker.taking_part():
+            with worker.taking_part(), _rare_collections():
                 asyncio.run(_crawl(worker, settings))
         except LeaseLost as error:
             terms.say(f"{error} It starts afresh, and nothing is lost.")
@@ -75,6 +72,19 @@ async def _crawl(worker: Worker, settings: ScrapySettings) -> None:
     assert isinstance(crawler.spider, NationalSpider)
     if crawler.spider.error:
         raise crawler.spider.error
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Most of what is alive now stays to the end, and little of what follows has cycles."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
 
 
 def _scrapy_settings() -> ScrapySettings:

@@ -1,7 +1,7 @@
 """The catalog's copy of the crawl logs."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from operator import attrgetter
 
 import sqlalchemy as sa
@@ -20,10 +20,12 @@ def add(connection: sa.Connection, file_id: int, log: Iterable[LogEntry]) -> Non
     execute_many(connection, _INSERT, [(file_id, surt_key(e.url), *_values(e)) for e in log])
 
 
-def of_file(connection: sa.Connection, file_id: int) -> Iterator[LogEntry]:
+def of_file(connection: sa.Connection, file_id: int) -> Generator[LogEntry, None, None]:
     query = sa.select(*(fetches.c[name] for name in _FIELDS)).where(fetches.c.file_id == file_id)
-    rows = connection.execute(query.order_by(fetches.c.id), execution_options={"yield_per": 2000})
-    return (LogEntry.from_values(dict(zip(_FIELDS, row, strict=True))) for row in rows)
+    query = query.order_by(fetches.c.id)
+    with connection.execute(query, execution_options={"yield_per": 2000}) as rows:
+        for row in rows:
+            yield LogEntry.from_values(dict(zip(_FIELDS, row, strict=True)))
 
 
 def of_key(

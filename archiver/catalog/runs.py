@@ -11,6 +11,7 @@ from archiver.catalog import workers
 from archiver.catalog.crawl_schema import indexed, leases, mail, runs
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
+from archiver.crawls import CrawlKind
 from archiver.progress import Exclusion, Orders, Progress, Tally
 from archiver.urls import Match
 
@@ -47,12 +48,18 @@ def one_at_a_time(connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_BEGINNING_LOCK)))
 
 
-def latest_exclusions(connection: sa.Connection, series: str) -> tuple[Exclusion, ...]:
-    """Those of the last crawl in a series, which the next one inherits."""
-    query = sa.select(runs.c.orders).join(crawls, crawls.c.uid == runs.c.crawl_uid)
-    query = query.where(crawls.c.series == series).order_by(runs.c.id.desc()).limit(1)
-    values = connection.execute(query).scalar()
-    return _orders(values).exclusions if values else ()
+def latest_exclusions(connection: sa.Connection, series: str | None) -> tuple[Exclusion, ...]:
+    """Those of the last crawl in a series, or in each series, for the next one to inherit."""
+    latest = sa.select(sa.func.max(runs.c.id)).join(crawls, crawls.c.uid == runs.c.crawl_uid)
+    if series is None:
+        # A refresh has only inherited its own, and they may have been lifted since.
+        latest = latest.where(crawls.c.kind != CrawlKind.REFRESH).group_by(crawls.c.series)
+    else:
+        latest = latest.where(crawls.c.series == series)
+    found = connection.execute(
+        sa.select(runs.c.orders).where(runs.c.id.in_(latest.correlate(None)))
+    )
+    return tuple(dict.fromkeys(each for (values,) in found for each in _orders(values).exclusions))
 
 
 def begin(connection: sa.Connection, crawl_uid: str, orders: Orders) -> None:

@@ -65,7 +65,7 @@ def exclude(
     remove: Annotated[bool, typer.Option("--remove", help="Lift the exclusion.")] = False,
     name: Which = None,
 ) -> None:
-    """Keep URLs out of a crawl, and of the later crawls in its series.
+    """Keep URLs out of a crawl, of the later crawls in its series, and of refreshes.
 
     A running crawl obeys within seconds. What it has captured stays: to hide that, use `block`.
     """
