@@ -4,8 +4,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from archiver import founding
+from archiver import Archive, founding
 from tests.support import servers
+from tests.support.cli import run
 from tests.support.tools import program
 from tests.support.web import Web
 
@@ -89,6 +90,14 @@ def make_archive(tmp_path, web):
 @pytest.fixture
 def archive(make_archive):
     return make_archive()
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert "invented" in run(None, "demo", folder, "--no-serve").err
+    with Archive.open(folder) as archive:
+        yield archive
 
 
 @pytest.fixture(scope="module")

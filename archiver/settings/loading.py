@@ -28,7 +28,7 @@ def validate(values: dict[str, Any], overrides: Mapping[str, Any], path: Path) -
     sources: dict[str, str] = {}
     given = [*_from_environment(), *((key, value, "-s") for key, value in overrides.items())]
     for key, value, source in given:
-        _assign(values, key, value)
+        assign(values, key, value)
         sources[key] = source
     try:
         return Settings.model_validate(values)
@@ -94,7 +94,8 @@ def _from_environment() -> Iterator[tuple[str, Any, str]]:
             yield name.removeprefix(_PREFIX).lower().replace("__", "."), parse_value(text), name
 
 
-def _assign(values: dict[str, Any], key: str, value: Any) -> None:
+def assign(values: dict[str, Any], key: str, value: Any) -> None:
+    """Set a dotted key in nested tables."""
     *tables, name = key.split(".")
     for table in tables:
         if not isinstance(values.get(table), dict):

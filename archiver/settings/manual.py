@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from archiver.settings.jobs import JobSettings
-from archiver.settings.loading import sections
+from archiver.settings.loading import assign, sections
 
 _PREAMBLE = """\
 # The settings of this archive. A commented line shows a default, or an example where there is none.
@@ -52,17 +52,23 @@ def toml_value(value: Any) -> str:
 
 def commented_toml(chosen: Mapping[str, Any]) -> str:
     """A whole archive.toml, in which only the `chosen` dotted keys are in force."""
+    values: dict[str, Any] = {}
+    for dotted, value in chosen.items():
+        assign(values, dotted, value)
     lines = [_PREAMBLE]
     for name, section in sections().items():
         lines += ["", *_comment(section.__doc__), f"[{name}]"]
         for key, field in section.model_fields.items():
             lines += ["", *_comment(field.description)]
-            if f"{name}.{key}" in chosen:
-                lines.append(f"{key} = {toml_value(chosen[f'{name}.{key}'])}")
+            if values.get(name, {}).get(key) is not None:
+                lines.append(f"{key} = {toml_value(values[name][key])}")
             else:
                 example = field.examples[0] if field.examples else ""
                 lines.append(f"# {key} = {_default(field) or toml_value(example)}")
         lines.append("")
+    for name, job in values.get("jobs", {}).items():
+        lines.append(f"[jobs.{toml_value(name)}]")
+        lines += [f"{key} = {toml_value(value)}" for key, value in job.items()]
     return "\n".join([*lines, _JOBS])
 
 
