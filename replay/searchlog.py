@@ -28,15 +28,14 @@ class SearchLog:
         self._archive = archive
         self._days = archive.settings.portal.search_log_days
         self._waiting: Counter[tuple[str, str, bool]] = Counter()
+        self._oldest: str | None = None
         self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
 
     def count(self, query: str, *, found: bool) -> None:
         query = " ".join(query.lower().split())[:_LONGEST_QUERY]
-        if not (query and self._days):
-            return
         with self._lock:
-            if len(self._waiting) < _MOST_WAITING:
+            if query and self._days and len(self._waiting) < _MOST_WAITING:
                 self._waiting[day(), query, found] += 1
             if self._writer is None:
                 # Not before the first search, since a thread does not outlive a fork.
@@ -45,14 +44,17 @@ class SearchLog:
                 atexit.register(self.write)
 
     def write(self) -> None:
+        """Add the waiting counts to the catalog, and delete those that have grown too old."""
         with self._lock:
             counts, self._waiting = self._waiting, Counter()
-        if not counts:
+        oldest = day(self._days - 1)
+        if not counts and oldest == self._oldest:
             return
         try:
             with self._archive.catalog.write() as connection:
                 searches.add(connection, counts)
-                searches.forget_before(connection, day(self._days - 1))
+                searches.forget_before(connection, oldest)
+            self._oldest = oldest
         except ArchiverError as error:
             log.warning("%d searches were not counted. %s", counts.total(), error)
 

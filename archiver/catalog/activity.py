@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.schema import fetches
-from archiver.fetchlog import SITE_LIMITS, TRAPS, Outcome
+from archiver.fetchlog import RETRIED, SITE_LIMITS, TRAPS, Outcome
 from archiver.urls import site
 
 _SLICES = 40
@@ -50,6 +50,7 @@ def of_file(connection: sa.Connection, file_id: int) -> Activity:
     reasons = (
         sa.select(_f.outcome, _f.reason, sa.func.count())
         .where(in_file, _f.outcome.in_([Outcome.REFUSED, Outcome.FAILED]))
+        .where(~sa.func.coalesce(_f.notes, "").contains(RETRIED))
         .group_by(_f.outcome, _f.reason)
     )
     left_out = Counter({(Outcome(o), reason): n for o, reason, n in connection.execute(reasons)})

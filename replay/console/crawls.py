@@ -7,11 +7,14 @@ from flask.typing import ResponseReturnValue
 
 from archiver.catalog import runs
 from archiver.crawls import Crawl, CrawlKind
+from archiver.schedule.history import History, Run
+from archiver.settings.jobs import JobSettings
 from replay.console.desk import PATIENCE, desk, field, options, perform, refuse, start
 from replay.console.growth import OUTCOMES, Growth
 from replay.console.tasks import Task
 
 _CRAWLS_A_PAGE = 25
+_LIMITS = ("max-pages", "max-bytes", "max-time", "workers")
 
 pages = Blueprint("crawls", __name__)
 
@@ -24,6 +27,7 @@ def listing() -> str:
     return render_template(
         "crawls.html",
         standings=[desk().follower.standing(crawl) for crawl in shown],
+        jobs=_jobs(),
         page=page,
         more=len(crawls) > page * _CRAWLS_A_PAGE,
     )
@@ -43,7 +47,7 @@ def begin() -> ResponseReturnValue:
     seeds = _seed_lists()
     if not (seeds or field("after")):
         return refuse("Give at least one seed, or an earlier crawl to follow.", new)
-    chosen = options("scope", "series", "after", "max-pages", "max-time", "workers")
+    chosen = options("scope", "series", "after", *_LIMITS)
     task = start(["crawl", f"--crawl={name}", *chosen], seeds)
     task.wait(PATIENCE, until=lambda: _is_running(name))
     if _named(name):
@@ -85,7 +89,7 @@ def resume() -> ResponseReturnValue:
         return refuse("This crawl has nothing left to fetch.", crawl)
     if standing.is_running or (last and last.is_running):
         return refuse("This crawl is still at work. Wait for it to end.", crawl)
-    limits = options("max-pages", "max-time") if found.kind is CrawlKind.CRAWL else []
+    limits = options(*_LIMITS) if found.kind is CrawlKind.CRAWL else []
     task = start([found.kind, f"--crawl={found.name}", *limits])
     task.wait(PATIENCE, until=lambda: _is_running(found.name))
     if task.exit_status:
@@ -108,6 +112,15 @@ def exclude() -> ResponseReturnValue:
     undo = ["--remove"] if field("remove") else []
     arguments = ["exclude", f"--crawl={name}", *kind, *undo, "--", field("url")]
     return perform(arguments, crawl, "trouble.sites" if field("listed") else ".crawl", name=name)
+
+
+def _jobs() -> list[tuple[str, JobSettings, Run | None]]:
+    """The scheduled jobs, each with its last run."""
+    archive = desk().archive
+    return [
+        (name, job, next(reversed(History(archive.root, name).runs()), None))
+        for name, job in archive.settings.jobs.items()
+    ]
 
 
 def _seed_lists() -> list[bytes]:

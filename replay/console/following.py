@@ -8,8 +8,11 @@ from archiver.catalog import activity, files, runs
 from archiver.catalog.activity import Activity
 from archiver.catalog.files import FileState
 from archiver.crawls import Crawl, CrawlKind, CrawlState
+from archiver.dates import to_datetime
 from archiver.progress import Orders, Progress
 
+STOPPING = "stopping"
+_GRACE_SECONDS = 10
 _READING_SECONDS = 1.0
 _CRAWLS_REMEMBERED = 8
 
@@ -30,11 +33,14 @@ class Standing:
     def state(self) -> str:
         """The crawl's own, unless its workers say otherwise."""
         if self.progress and self.progress.workers:
-            return "stopping" if all(w.stop for w in self.progress.workers) else "running"
-        if self.crawl.state is CrawlState.RUNNING and self.crawl.kind is not CrawlKind.IMPORT:
-            # It was killed, and had no chance to say so.
-            return CrawlState.INTERRUPTED
-        return self.crawl.state
+            return STOPPING if all(w.stop for w in self.progress.workers) else CrawlState.RUNNING
+        if self.crawl.state is not CrawlState.RUNNING or self.crawl.kind is CrawlKind.IMPORT:
+            return self.crawl.state
+        # With no workers, it is just beginning or ending, or was killed before it could say so.
+        beat = self.progress and self.progress.heartbeat
+        alive = beat / 1000 if beat else to_datetime(self.crawl.started).timestamp()
+        is_recent = time.time() - alive < _GRACE_SECONDS
+        return CrawlState.RUNNING if is_recent else CrawlState.INTERRUPTED
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from archiver.archive import Archive
+from archiver.crawls import CrawlKind, CrawlState
 from archiver.errors import ArchiverError
 from archiver.status import health
 from replay import metrics
 from replay.console.desk import Desk, desk
+from replay.console.following import STOPPING
 
 #: A field of the crawl's tally: its metric, and what that counts.
 _CRAWL_COUNTERS = {
@@ -62,15 +64,19 @@ def _servers(archive: Archive) -> Iterator[Metric]:
 
 def _crawls(desk: Desk) -> Iterator[Metric]:
     """Only those at work and the newest of each series, or the labels would grow without end."""
-    standings = [desk.follower.standing(crawl) for crawl in desk.archive.crawls()]
-    states = Counter(str(standing.state) for standing in standings)
-    yield _family("crawls", "Crawls in each state.", ["state"], states.items())
-    newest = {standing.crawl.series: standing for standing in standings if standing.progress}
-    shown = [
-        (s.crawl.name, s.crawl.series, s.progress)
-        for s in standings
-        if s.progress and (s.is_running or newest[s.crawl.series] is s)
-    ]
+    crawls = desk.archive.crawls()
+    newest = {crawl.series: crawl for crawl in crawls if crawl.kind is not CrawlKind.IMPORT}
+    standings = {
+        crawl.uid: desk.follower.standing(crawl)
+        for crawl in crawls
+        if crawl.state is CrawlState.RUNNING or crawl is newest.get(crawl.series)
+    }
+    states = Counter(standings.get(crawl.uid, crawl).state for crawl in crawls)
+    states[CrawlState.RUNNING] += states[STOPPING]
+    yield _family(
+        "crawls", "Crawls in each state.", ["state"], [(s, states[s]) for s in CrawlState]
+    )
+    shown = [(s.crawl.name, s.crawl.series, s.progress) for s in standings.values() if s.progress]
     labels = ["crawl", "series"]
     for attribute, (name, meaning) in _CRAWL_COUNTERS.items():
         rows = [(crawl, series, getattr(p.tally, attribute)) for crawl, series, p in shown]

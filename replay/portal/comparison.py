@@ -1,5 +1,7 @@
 """The text of two versions of a URL, compared."""
 
+from bisect import bisect_left
+
 from flask import Blueprint
 
 from archiver.capture import Selection
@@ -11,7 +13,7 @@ from replay.portal.look import render
 from replay.portal.timeline import Timeline
 from replay.visit import visit
 
-_MOST_CHOICES = 1000
+_NEIGHBOURS = 100
 
 pages = Blueprint("comparison", __name__)
 
@@ -26,12 +28,21 @@ def compare() -> str:
     else:
         first = view.neighbours(second)[0] or second
     old, new = sorted((first, second), key=lambda capture: capture.timestamp)
-    versions = Timeline.read(view, Selection(keys=key_ranges(url))).versions[-_MOST_CHOICES:]
-    choices = {version.first.timestamp for version in versions} | {old.timestamp, new.timestamp}
+    timeline = Timeline.read(view, Selection(keys=key_ranges(url)))
     return render(
         "compare.html",
         old=old,
         new=new,
-        choices=sorted(choices, reverse=True),
+        choices=_choices(timeline, old.timestamp, new.timestamp),
         difference=Difference.between(view.search.text(old), view.search.text(new)),
     )
+
+
+def _choices(timeline: Timeline, *chosen: str) -> list[str]:
+    """The versions around those chosen, and each month's last: any other is then a step away."""
+    starts = [version.first.timestamp for version in timeline.versions]
+    choices = {*chosen, *{start[:6]: start for start in starts}.values()}
+    for timestamp in chosen:
+        place = bisect_left(starts, timestamp)
+        choices.update(starts[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS])
+    return sorted(choices, reverse=True)

@@ -1,17 +1,19 @@
 """A URL's history: its years, a calendar, and its versions."""
 
+import math
 from collections import Counter
 
 from flask import Blueprint, redirect
 from flask.typing import ResponseReturnValue
 
-from archiver.capture import Selection
+from archiver.capture import Capture, Selection
 from archiver.dates import parse_range
+from archiver.errors import Unavailable
 from archiver.urls import key_ranges
 from replay.charts import year_bars
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
-from replay.portal.look import language, link, render
+from replay.portal.look import here, language, link, render
 from replay.portal.timeline import MOST_CAPTURES, Timeline
 from replay.visit import visit
 
@@ -32,13 +34,19 @@ def history() -> ResponseReturnValue:
         return render("history.html", capture=nearest)
     latest = timeline.versions[-1].last
     years = Counter(capture.timestamp[:4] for capture in timeline.captures)
-    year = asked if (asked := parameters.text("year")) in years else latest.timestamp[:4]
-    day, page = parameters.text("day"), parameters.page()
+    asked = parameters.text("year")
+    if timeline.is_cut and len(asked) == 4 and asked.isdigit() and asked < min(years):
+        return redirect(here(to=asked, year=None))
+    year = asked if asked in years else latest.timestamp[:4]
     newest_first = timeline.versions[::-1]
+    later = sum(version.first.timestamp[:4] > year for version in newest_first)
+    last_page = math.ceil(len(newest_first) / VERSIONS_A_PAGE)
+    page = parameters.page(last_page, default=later // VERSIONS_A_PAGE + 1)
+    day = parameters.text("day")
     return render(
         "history.html",
         capture=latest,
-        described=view.search.describe(latest),
+        title=_title(latest),
         timeline=timeline,
         most=MOST_CAPTURES,
         total=years.total(),
@@ -48,5 +56,14 @@ def history() -> ResponseReturnValue:
         of_day=[capture for capture in timeline.captures if capture.timestamp[:8] == day],
         versions=newest_first[(page - 1) * VERSIONS_A_PAGE : page * VERSIONS_A_PAGE],
         page=page,
-        more=len(newest_first) > page * VERSIONS_A_PAGE,
+        more=page < last_page,
     )
+
+
+def _title(capture: Capture) -> str | None:
+    """The rest of a history comes from the catalog, so it is shown while search is down."""
+    try:
+        described = visit().view.search.describe(capture)
+    except Unavailable:
+        return None
+    return described.title if described else None

@@ -11,7 +11,7 @@ from babel.dates import format_date, format_skeleton
 from babel.messages.catalog import Catalog
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import PoFileError, read_po
-from babel.numbers import format_decimal, format_percent
+from babel.numbers import format_compact_decimal, format_decimal, format_percent
 from werkzeug.wrappers import Request
 
 from archiver.dates import to_datetime
@@ -56,6 +56,10 @@ class Language:
 
     def number(self, value: float) -> str:
         return format_decimal(value, locale=self.locale)
+
+    def roughly(self, count: int) -> str:
+        """Short enough to stand over a bar: `12K`."""
+        return format_compact_decimal(count, locale=self.locale)
 
     def percent(self, share: float) -> str:
         return format_percent(share, "@@#%", self.locale) if share else "0%"

@@ -17,6 +17,8 @@ from replay.visit import visit
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
+#: The methods of `Language` that templates use as filters.
+_FORMATS = ("day", "moment", "period", "number", "roughly", "percent", "size", "language_name")
 _YEAR = 365 * 24 * 3600
 
 assets = Blueprint("assets", __name__, static_folder=STATIC, static_url_path="/static")
@@ -53,7 +55,7 @@ class Look:
         )
         environment.policies["ext.i18n.trimmed"] = True
         environment.install_gettext_translations(language.translations, newstyle=True)  # type: ignore[attr-defined]
-        for name in ("day", "moment", "period", "number", "percent", "size", "language_name"):
+        for name in _FORMATS:
             environment.filters[name] = getattr(language, name)
         environment.filters.update(
             clock=clock, site=site, is_language=language.locale.languages.get

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from flask import Blueprint, Response, current_app, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 
+from archiver.capture import Selection
 from archiver.search.answers import Results
 from archiver.search.question import Order, Question
+from archiver.urls import key_ranges
 from replay.charts import year_bars
 from replay.portal import parameters
 from replay.portal.look import link, render
@@ -35,6 +37,8 @@ def search() -> ResponseReturnValue:
         return render("search.html", query="", filters={})
     searcher = visit().view.search
     if not filters and (url := searcher.url_meant(query)):
+        is_held = visit().view.count(Selection(keys=key_ranges(url)), most=1) > 0
+        current_app.extensions[LOG].count(query, found=is_held)
         return redirect(link("/history", url=url, **{"from": since, "to": until}))
     chosen = [(filters[name],) if name in filters else () for name in FILTERS]
     page = parameters.page(LAST_PAGE)

@@ -10,7 +10,7 @@ from archiver.urls import surt_key
 from archiver.view import View
 
 #: A longer history is read back from its end, and the rest is reached by narrowing the dates.
-MOST_CAPTURES = 50_000
+MOST_CAPTURES = 20_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from datetime import date
 from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 
+from archiver.errors import UsageError
 from archiver.search.answers import Trend
 from archiver.search.question import Interval
 from archiver.spreadsheet import write_csv
@@ -68,7 +69,13 @@ def _asked() -> Trend:
     if series and series not in view.series():
         raise Mistake(_("There is no series named “%(text)s”.") % {"text": series})
     by = request.args.get("by", Interval.YEAR, type=Interval)
-    return view.search.trend(terms, by=by, series=series, since=since, until=until)
+    try:
+        return view.search.trend(terms, by=by, series=series, since=since, until=until)
+    except UsageError:
+        # The dates are known to be good, so it is the limit on periods.
+        raise Mistake(
+            _("That is too many periods. Narrow the dates, or choose months or years.")
+        ) from None
 
 
 def _ordinal(period: str) -> int:

@@ -21,6 +21,8 @@ def test_counts_of_several_servers_add_up_and_old_ones_are_forgotten(make_archiv
 
 def test_nothing_is_kept_when_the_log_is_turned_off(make_archive):
     archive = make_archive({"portal.search_log_days": 0})
+    with archive.catalog.write() as connection:
+        searches.add(connection, {(day(), "from before", True): 1})
     log = SearchLog(archive)
     log.count("ponte", found=True)
     log.write()

@@ -3,7 +3,8 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from archiver import categories, founding
+from archiver import Archive, categories, founding
+from archiver.schedule.history import History, Run
 from tests.support.browsing import attributes, texts
 from tests.support.console import Console
 from tests.support.serving import Served
@@ -15,7 +16,8 @@ from tests.support.warcs import Page, add_pages
 def console(tmp_path_factory):
     settings = {"store.replicas": [str(tmp_path_factory.mktemp("replica"))]}
     folder = tmp_path_factory.mktemp("archive")
-    with founding.create(folder, "pt", "tests@example.org", settings) as archive:
+    founding.create(folder, "pt", "tests@example.org", settings).close()
+    with Archive.open(folder, {"jobs.news": {"command": "refresh", "every": "1h"}}) as archive:
         pages = [Page(url, "<p>A ponte velha.") for url in ("http://a.pt/", "http://b.pt/")]
         add_pages(archive, "old", pages, index=True)
         with Console(archive) as console:
@@ -53,6 +55,13 @@ def test_sites_are_put_in_a_category_and_taken_out(console):
     assert categories.load(console.archive).sites == {"Notícias/Locais": ("b.pt",)}
 
 
+def test_a_job_whose_yield_has_dropped_is_flagged(console):
+    times = {"started": "20200101000000", "finished": "20200101000100"}
+    run = Run(job="news", exit_status=0, contents=3, usual=1200, **times)
+    History(console.archive.root, "news").record(run)
+    assert texts(console.get("/"), "#jobs td")[2:] == ["dropped", "3", "1,200"]
+
+
 def test_a_check_finds_a_damaged_copy_and_another_mends_it(console):
     def check(**fields):
         console.post("/fixity", fields)
@@ -80,12 +89,14 @@ def test_searches_and_requests_are_counted_and_nothing_is_kept_of_who_made_them(
         for query in ("Ponte", "ponte ", "<b>nada</b>"):
             served.get("/search", {"X-Forwarded-For": "198.51.100.77"}, q=query)
         served.get("/search", q="ponte", page=2)
+        served.get("/search", q="www.c.pt")
         wait_until(lambda: requests_counted() == [4], "the server's figures")
     page = console.get("/searches")
     assert texts(page, "#commonest tbody :is(th, td:nth-child(2))") == [
         *("ponte", "2"),
         *("<b>nada</b>", "1"),
+        *("www.c.pt", "1"),
     ]
-    assert texts(page, "#fruitless tbody th") == ["<b>nada</b>"]
+    assert texts(page, "#fruitless tbody th") == ["<b>nada</b>", "www.c.pt"]
     kept = [path for path in console.archive.root.rglob("*") if path.is_file()]
     assert not [path for path in kept if b"198.51.100.77" in path.read_bytes()]

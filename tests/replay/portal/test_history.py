@@ -1,12 +1,17 @@
 import base64
 import hashlib
 import io
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from warcio.archiveiterator import ArchiveIterator
+from werkzeug.test import Client
 
+from archiver.dates import to_timestamp
+from replay.public import Public
 from tests.replay.portal.conftest import NASTY, NEWS
 from tests.support.browsing import attributes, texts
+from tests.support.warcs import Page, add_pages
 
 
 def test_the_calendar_marks_the_days_on_which_the_content_changed(ask):
@@ -122,3 +127,18 @@ def test_archived_titles_addresses_and_headers_stay_text(ask, portal):
 def test_a_wrong_address_or_date_is_the_visitors_mistake(ask, path):
     assert ask(path, url="mailto:a@b.pt").status == 400
     assert ask(path, url=NEWS, a="x", to="x", timestamp="x").status == 400
+
+
+def test_all_of_a_history_longer_than_the_limit_can_be_reached(archive, monkeypatch):
+    monkeypatch.setattr("replay.portal.timeline.MOST_CAPTURES", 200)
+    start = datetime(2009, 12, 1, tzinfo=UTC)
+    times = [to_timestamp(start + timedelta(days=3 * n)) for n in range(220)]
+    add_pages(archive, "often", [Page(NEWS, f"<p>Edição {time}", time) for time in times])
+    client = Client(Public(archive, 80, 81))
+
+    def history(**query):
+        return client.get("/history", query_string={"url": NEWS, **query}, follow_redirects=True)
+
+    assert texts(history(lang="en"), ".note a") == ["Show earlier ones"]
+    assert texts(history(year=2009), ".figures dd")[0] == "11"
+    assert "20101229000000" in attributes(history(year=2010), "[name=a]", "value")

@@ -85,6 +85,31 @@ def test_the_box_suggests_while_one_types(browser, portal):
         expect(page.locator("datalist option[value=bacalhau]")).to_be_attached()
 
 
+def test_a_visit_to_the_demo(browser, demo):
+    with Served(demo) as served, tab(browser, served.portal, served.replay, locale="pt") as page:
+        frame, banner = page.frame_locator("#replay"), page.locator("#banner")
+        search(page, served, "ponte velha obras")
+        page.get_by_role("link", name="Ponte velha fecha para obras").first.click()
+        expect(banner).to_contain_text("11 de março de 2013")
+        expect(frame.get_by_text("a travessia faz-se de barca")).to_be_visible()
+        assert all(shown_picture_widths(frame))
+        frame.locator("a[href$='diariodasgarcas.pt/']").first.click()
+        expect(banner.locator(".where")).to_have_text("http://www.diariodasgarcas.pt/")
+        for step, year in (("seguinte", 2015), ("seguinte", 2018), ("anterior", 2015)):
+            banner.get_by_role("link", name=f"Versão {step}").click()
+            expect(banner.locator("time")).to_contain_text(str(year))
+            expect(frame.get_by_text(f"principais notícias de {year}")).to_be_visible()
+        banner.get_by_role("link", name="Histórico").click()
+        page.get_by_label("Comparar desde 5 de março de 2012").check()
+        page.get_by_role("button", name="Comparar as duas").click()
+        expect(page.locator("del", has_text="Seca obriga a poupar água")).to_be_visible()
+        expect(page.locator("ins", has_text="O comboio regressa")).to_be_visible()
+        page.get_by_role("link", name="Relatórios").click()
+        assert accessibility_faults(page) == []
+        page.get_by_role("link", name="A que ritmo desaparece a web").click()
+        expect(page.locator("svg").first).to_be_visible()
+
+
 def test_a_visit_to_real_captures(browser, archive):
     from pipelines import indexing
 
