@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from archiver.tables import Connection
+from archiver.tables.query import hashed
 
 Scores = NDArray[np.float64]
 
 #: The rows of `links` that a reader could follow.
-IS_LINK = "NOT embed AND kind NOT IN ('guess', 'sitemap')"
+IS_LINK = "NOT embed AND kind <> 'sitemap'"
 
 DAMPING = 0.85
 _TOLERANCE, _MOST_STEPS = 1e-10, 200
@@ -33,13 +34,15 @@ def read_graph(connection: Connection, nodes: str, edges: str) -> Graph:
     """
     connection.execute(
         "CREATE OR REPLACE TEMP TABLE _nodes AS "
-        "SELECT name, hash(name) AS key, (row_number() OVER (ORDER BY name) - 1)::INT AS number "
+        f"SELECT name, {hashed('name')} AS key, "
+        "(row_number() OVER (ORDER BY name) - 1)::INT AS number "
         f"FROM (SELECT DISTINCT name FROM ({nodes}) AS given(name) WHERE name IS NOT NULL)"
     )
     ends = connection.execute(
         "SELECT DISTINCT a.number AS source, b.number AS target "
-        f"FROM ({edges}) AS edge(source, target) JOIN _nodes a ON a.key = hash(edge.source) "
-        "JOIN _nodes b ON b.key = hash(edge.target) WHERE a.number <> b.number"
+        f"FROM ({edges}) AS edge(source, target) "
+        f"JOIN _nodes a ON a.key = {hashed('edge.source')} "
+        f"JOIN _nodes b ON b.key = {hashed('edge.target')} WHERE a.number <> b.number"
     ).fetchnumpy()
     listed = connection.execute("SELECT name FROM _nodes ORDER BY number").fetchnumpy()
     names: list[str] = listed["name"].tolist()

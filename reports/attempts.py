@@ -34,7 +34,7 @@ def last_attempts(crawl: Crawl, among: str | None = None) -> str:
     # Of attempts at one moment, a redirect is taken to have come before what it led to.
     order = "epoch_ms(time) * 2 + coalesce(status NOT BETWEEN 300 AND 399, true)::INT"
     return f"""
-        SELECT address, nullif(max(({order}) * 1000 + coalesce(status, 0)) % 1000, 0) AS status
+        SELECT address, arg_max_null(status, ({order}) * 1000 + coalesce(status, 0)) AS status
         FROM (SELECT {address("url")} AS address, time, status FROM ({attempts(crawl)})) {wanted}
         GROUP BY address
     """

@@ -12,7 +12,7 @@ from archiver.crawls import Crawl, CrawlKind
 from archiver.dates import Period, to_timestamp
 from archiver.errors import UsageError
 from archiver.tables import Connection
-from archiver.tables.query import literal
+from archiver.tables.query import hashed, literal
 from reports.queries import keep, listed, median, row
 
 DEFINITION = (
@@ -68,12 +68,8 @@ def under(tlds: Iterable[str], host: str) -> str:
 
 
 def address(url: str) -> str:
-    """SQL for the number that stands for a URL in normal form, whatever its scheme.
-
-    Joins and groups run on 64-bit hashes, which take a tenth of the memory of what they name.
-    Among 100 million, the chance that any two collide is 1 in 3,700.
-    """
-    return f"hash(substr({url}, strpos({url}, ':')))"
+    """SQL for the number that stands for a URL in normal form, whatever its scheme."""
+    return hashed(f"substr({url}, strpos({url}, ':'))")
 
 
 def rows_of(table: str, crawl: Crawl) -> str:
@@ -89,7 +85,7 @@ def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: Narrowing)
         db,
         name,
         f"""
-        SELECT hash(url, timestamp) AS capture, {address("url_normalized")} AS address,
+        SELECT {hashed("url", "timestamp")} AS capture, {address("url_normalized")} AS address,
             hash(coalesce(content_sha256, content_digest)) AS digest, hash(document) AS document,
             url_host_name AS site, url_host_tld AS tld, url_protocol = 'https' AS https,
             length(url)::INT AS url_length, coalesce(url_query, '') <> '' AS dynamic,
@@ -124,7 +120,7 @@ def _last_captures(crawl: Crawl) -> str:
     if crawl.kind is not CrawlKind.IMPORT:
         counts = f"coalesce(scope NOT IN {listed((Reason.EMBED, Reason.SUPPORT))}, {counts})"
     captures = rows_of("captures", crawl)
-    # Most URLs are captured once, and only the others need sorting.
+    # Most URLs are captured once, and only the others need sorting. A collision costs a sort.
     return f"""
         WITH repeated AS MATERIALIZED (
             SELECT hash(url) AS key FROM {captures} GROUP BY key HAVING count(*) > 1

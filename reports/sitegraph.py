@@ -13,9 +13,12 @@ from archiver import graph, tables
 from archiver.archive import Archive
 from archiver.crawls import Crawl
 from archiver.tables import Connection, Table
-from archiver.tables.query import batches
+from archiver.tables.query import batches, hashed
 from reports.contents import Narrowing, address, keep_contents, rows_of
 from reports.queries import alias, keep
+
+#: The `capture` of the content that holds a link.
+SOURCE = hashed("source_url", "timestamp")
 
 _HOME_PAGE = r"[^/]*//[^/]*/((index|default)\.[a-z]{3,5})?"
 _NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
@@ -54,7 +57,7 @@ def keep_crossings(db: Connection, name: str, crawl: Crawl, contents: str) -> No
         name,
         f"""
         SELECT capture, source, target, address, to_home, holds_text FROM (
-            SELECT DISTINCT hash(source_url, timestamp) AS capture, hash(target_url),
+            SELECT DISTINCT {SOURCE} AS capture, {hashed("target_url")},
                 source_host AS source, target_host AS target, {address("target_url")} AS address,
                 regexp_full_match(target_url, '{_HOME_PAGE}', 'i') AS to_home
             FROM {rows_of("links", crawl)} WHERE {graph.IS_LINK} AND source_host <> target_host

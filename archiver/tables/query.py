@@ -64,6 +64,15 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def hashed(text: str, *more: str) -> str:
+    """SQL for a 64-bit number that stands for some text in joins and groups, in far less memory.
+
+    DuckDB's `hash` alone will not do: texts that differ only at every eighth byte often collide,
+    as one in 1,400 URLs of a numbered series did. A second reading, four bytes on, parts them.
+    """
+    return f"hash({', '.join((text, f'substr({text}, 5)', *more))})"
+
+
 def batches(result: Connection) -> Iterator[tuple[Any, ...]]:
     """The rows of the query just executed, a few at a time."""
     while rows := result.fetchmany(2000):

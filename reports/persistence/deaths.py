@@ -7,6 +7,7 @@ from archiver.capture import Reason
 from archiver.crawls import CrawlState
 from archiver.fetchlog import SITE_LIMITS, Outcome, Refusal
 from archiver.tables import Connection
+from archiver.tables.query import hashed
 from reports.attempts import attempts, has_log, last_attempts
 from reports.contents import address, rows_of
 from reports.persistence.series import Member
@@ -70,14 +71,14 @@ def _keep_site_fates(db: Connection, later: Member) -> None:
                 AS is_gone,
             {has_ended} AND has_content AND NOT coalesce(is_cut_short, false) AS is_exhausted
         FROM (
-            SELECT hash(site) AS site,
+            SELECT {hashed("site")} AS site,
                 bool_or(CASE WHEN {is_robots} THEN coalesce(status >= 500, true)
                     ELSE reason <> '{Reason.EMBED}' END) AS is_tried,
                 bool_or(coalesce(status = 200, false) AND NOT {is_robots}) AS is_alive
             FROM ({attempts(later.crawl)}) GROUP BY 1
         ) JOIN (SELECT site, crawls & {later.bit} <> 0 AS has_content FROM sites) USING (site)
         LEFT JOIN (
-            SELECT hash(url_host_name) AS site, bool_or(reason IN {alive}) AS is_shut,
+            SELECT {hashed("url_host_name")} AS site, bool_or(reason IN {alive}) AS is_shut,
                 bool_or(reason IN {listed(SITE_LIMITS)}) AS is_cut_short
             FROM {rows_of("fetches", later.crawl)} WHERE outcome = '{Outcome.REFUSED}' GROUP BY 1
         ) USING (site)

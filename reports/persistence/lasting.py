@@ -32,7 +32,9 @@ TRAITS = (
         "URLs, by length",
         "urls",
         "url_length",
-        Classes((49, 99), ("under 50 characters", "50 to 99 characters", "100 characters or more")),
+        Classes(
+            (49, 99), ("under 50 characters", "of 50 to 99 characters", "of 100 characters or more")
+        ),
     ),
     Trait(
         "inlinks",

@@ -197,6 +197,6 @@ def _thinness_notes(found: _Findings) -> Iterator[str]:
         yield f"The data is thin: the models rest on only {fitted.pairs} pairs."
     if (least := min(crawl["contents"] for crawl in found.crawls)) < _FEW_CONTENTS:
         yield f"The data is thin: the smallest crawl has only {counted(least, 'content')}."
-    for things, model in found.models.items():
-        if model.reason is None and (model.r2 or 0) < _POOR_FIT:
-            yield f"The model of {NOUNS[things]} fits poorly, so its half-life is a rough guess."
+    poor = [k for k, m in found.models.items() if m.reason is None and (m.r2 or 0) < _POOR_FIT]
+    if nouns := [NOUNS[things] for things in poor]:
+        yield f"The model fits {' and '.join(nouns)} poorly, so a half-life is a rough guess."

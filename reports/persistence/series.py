@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from archiver.crawls import Crawl
 from archiver.tables import Connection
+from archiver.tables.query import hashed
 from reports.contents import Dating, Narrowing, dating, keep_contents
 from reports.queries import alias, keep
 
@@ -69,7 +70,7 @@ def keep_presence(db: Connection, members: Sequence[Member]) -> None:
     A version is one URL with one digest. With these sets, all pairs cost what one would.
     """
     each = [
-        f"SELECT address, digest, hash(site) AS site, {m.bit} AS bit FROM {m.contents}"
+        f"SELECT address, digest, {hashed('site')} AS site, {m.bit} AS bit FROM {m.contents}"
         for m in members
     ]
     alias(db, "found", " UNION ALL ".join(each))

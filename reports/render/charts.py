@@ -23,7 +23,7 @@ _LINE_MARKERS = "osD^v"
 _FONTS = "-apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif"
 _LONGEST_LABEL = 30
 #: Inches.
-_WIDTH, _PLOT_HEIGHT, _LETTER = 6.4, 2.4, 0.075
+_WIDTH, _PLOT_HEIGHT, _LETTER = 5.8, 2.2, 0.07
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     # Labels come from the web, and must not be read as TeX.

@@ -7,6 +7,7 @@ from typing import Any
 from archiver.crawls import Crawl
 from archiver.graph import IS_LINK
 from archiver.tables import Connection
+from archiver.tables.query import hashed
 from reports import sitegraph
 from reports.attempts import last_attempts
 from reports.contents import address, rows_of, under
@@ -112,7 +113,7 @@ def _keep_faults(db: Connection, crawl: Crawl) -> None:
         """,
     )
     links = f"""(
-        SELECT hash(source_url, timestamp) AS capture, {address("target_url")} AS address
+        SELECT {sitegraph.SOURCE} AS capture, {address("target_url")} AS address
         FROM {rows_of("links", crawl)} WHERE {IS_LINK}
     )"""
     keep(
@@ -159,9 +160,9 @@ def _keep_digests(db: Connection) -> None:
     keep(
         db,
         "digests",
-        """
+        f"""
         SELECT sum(copies)::BIGINT AS copies, count(*) AS sites
-        FROM (SELECT digest, hash(site), count(*) AS copies FROM contents GROUP BY ALL)
+        FROM (SELECT digest, {hashed("site")}, count(*) AS copies FROM contents GROUP BY ALL)
         GROUP BY digest
         """,
     )

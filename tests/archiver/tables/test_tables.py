@@ -9,6 +9,7 @@ from archiver.capture import Capture
 from archiver.crawls import Crawl, CrawlKind
 from archiver.errors import Damaged
 from archiver.tables import Part, Table
+from archiver.tables.query import hashed
 from archiver.tables.rows import capture_row
 
 
@@ -113,3 +114,10 @@ def test_a_capture_is_split_into_common_crawls_columns(archive):
     }
     assert {name: dated[name] for name in expected} == expected
     assert (undated["http_last_modified"], undated["last_modified"]) == ("0", None)
+
+
+def test_urls_of_a_numbered_series_get_different_numbers(archive):
+    url = "'://www.site' || n // 70 || '.pt/noticias/arquivo/pagina-' || n || '-0.html'"
+    with tables.connect(archive) as db:
+        query = f"SELECT count(DISTINCT {hashed(url)}) FROM range(500000) AS numbers(n)"
+        assert db.execute(query).fetchall() == [(500_000,)]
