@@ -54,7 +54,7 @@ class View:
         """The capture to show for a URL at a date, by default the latest.
 
         Where a rule hides some dates, the nearest of the others is shown, unless `at` is the very
-        second of a hidden capture.
+        second of a hidden capture and no `kind` is sought.
         """
         url, period = typed_url(url), parse_period(at or _LATEST)
         with self._archive.catalog.read() as connection:
@@ -63,7 +63,7 @@ class View:
                     continue
                 if self.gate.admits(found):
                     return found
-                is_named = found.timestamp == period.first == period.last
+                is_named = not kind and found.timestamp == period.first == period.last
                 other = lookup.nearest(connection, url, period, self.gate, wanted)
                 if other and (not is_named or other.timestamp == found.timestamp):
                     return other

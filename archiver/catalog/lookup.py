@@ -18,6 +18,8 @@ from archiver.urls import KeyRange, surt_key
 #: The statements that look back from a time, and forward from it.
 _Sides = tuple[Prepared, Prepared]
 
+#: The buffer starts at one row and grows, since many callers want only the first.
+_STREAMED = {"stream_results": True, "max_row_buffer": 1000}
 _c = captures.c
 _originals = files.alias("originals")
 _CAPTURES = (
@@ -85,7 +87,7 @@ def select(
             continue
         query = part.order_by(*(column.desc() if reverse else column for column in order))
         query, skip = query.offset(skip or None), 0
-        with connection.execute(query, execution_options={"yield_per": 1000}) as rows:
+        with connection.execute(query, execution_options=_STREAMED) as rows:
             yield from map(_capture, rows)
 
 
@@ -232,11 +234,12 @@ def admitted(gate: Gate, keys: KeyRange | None = None) -> sa.ColumnElement[bool]
     return _past(gate.bars_within(keys))
 
 
+@lru_cache(maxsize=64)
 def _past(bars: tuple[Bar, ...]) -> sa.ColumnElement[bool]:
     if not bars:
         return sa.true()
     # A CASE is flat, where SQLite refuses a chain of a thousand ORs.
-    return sa.case(*((_hidden_by(bar), 0) for bar in bars), else_=1) == 1
+    return sa.case(*((_hidden_by(bar), sa.literal_column("0")) for bar in bars), else_=1) == 1
 
 
 def _hidden_by(bar: Bar) -> sa.ColumnElement[bool]:

@@ -1,6 +1,9 @@
 """The public APIs, which any site may read."""
 
+from copy import deepcopy
+from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import yaml
 from flask import Blueprint, Response, jsonify
@@ -21,13 +24,18 @@ blueprint.add_url_rule("/textextracted", view_func=textsearch.textextracted)
 def openapi() -> Response:
     """The description of the APIs, with this archive's own addresses in it."""
     links = visit().links
-    description = yaml.safe_load((files(__name__) / "openapi.yaml").read_bytes())
+    description = deepcopy(_description())
     description["info"]["version"] = __version__
     description["servers"] = [{"url": links.portal_base}]
     for path, operations in description["paths"].items():
         if path.startswith("/web/"):
             operations["servers"] = [{"url": links.replay_base}]
     return jsonify(description)
+
+
+@cache
+def _description() -> Any:
+    return yaml.safe_load((files(__name__) / "openapi.yaml").read_bytes())
 
 
 @blueprint.after_request

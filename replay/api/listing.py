@@ -7,6 +7,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from itertools import dropwhile, groupby, islice
 
 from flask import request
@@ -61,7 +62,7 @@ class Listing:
     """Reads the request's parameters. Iterating gives the captures, once."""
 
     def __init__(self, view: View, max_rows: int, read_filter: Callable[[str], Filter]) -> None:
-        self._view, self._max_read = view, max_rows * READ_FACTOR
+        self._view, self._max_rows, self._max_read = view, max_rows, max_rows * READ_FACTOR
         self._selection = _selection()
         self._filters = [read_filter(written) for written in _repeated("filter")]
         self._collapses = [collapse_key(written) for written in _repeated("collapse")]
@@ -144,26 +145,40 @@ class Listing:
 
     def _by_distance(self, at: str) -> Iterator[Capture]:
         selection, moment = self._selection, to_datetime(at)
-        if selection.keys != (KeyRange.exactly(selection.keys[0].low),):
-            raise wrong("closest", "it takes one URL, with no wildcard or matchType.")
+
+        def distance(capture: Capture) -> timedelta:
+            return abs(to_datetime(capture.timestamp) - moment)
+
+        if not self._is_one_url:
+            every = self._filtered(self._view.captures(selection))
+            return iter(heapq.nsmallest(self._max_rows, every, key=distance))
         just_before = f"{int(at) - 1:014}"
         later = dataclasses.replace(selection, since=max(at, selection.since or at))
         earlier = dataclasses.replace(selection, until=min(just_before, selection.until or at))
         sides = self._view.captures(earlier, reverse=True), self._view.captures(later)
-        return heapq.merge(*sides, key=lambda c: abs(to_datetime(c.timestamp) - moment))
+        return heapq.merge(*sides, key=distance)
 
-    def _sifted(self, captures: Iterator[Capture]) -> Iterator[Capture]:
+    @property
+    def _is_one_url(self) -> bool:
+        return self._selection.keys == (KeyRange.exactly(self._selection.keys[0].low),)
+
+    def _filtered(self, captures: Iterator[Capture]) -> Iterator[Capture]:
         for test in self._filters:
             captures = filter(test, captures)
+        return captures
+
+    def _sifted(self, captures: Iterator[Capture]) -> Iterator[Capture]:
+        captures = self._filtered(captures)
         for key in self._collapses:
             captures = _first_of_each_run(captures, key)
         return captures
 
     def _check_breadth(self) -> None:
-        if self._view.count(self._selection, self._max_read + 1) > self._max_read:
+        most = self._max_read
+        if not self._is_one_url and self._view.count(self._selection, most + 1) > most:
             raise wrong(
                 "url",
-                f"it covers over {self._max_read:,} captures, too many to filter at once. Narrow "
+                f"it covers over {most:,} captures, too many to filter at once. Narrow "
                 "it or the dates, or go through them with showResumeKey=true at /cdx/search/cdx.",
             )
 

@@ -267,7 +267,7 @@ components:
     closest:
       name: closest
       in: query
-      description: Order the captures of one URL by their distance from this date.
+      description: Order the captures by their distance from this date.
       schema: {$ref: "#/components/schemas/Date"}
     limit:
       name: limit

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
@@ -38,7 +38,7 @@ _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 _PAGE_HEADERS = [
     ("Content-Type", "text/html; charset=utf-8"),
     # Among other things, this stops the frame from being led to the live web.
-    ("Content-Security-Policy", PAGE_POLICY.replace("frame-ancestors 'none'", "form-action *")),
+    ("Content-Security-Policy", PAGE_POLICY),
     ("Vary", "Accept, Accept-Language, Cookie"),
 ]
 _EVERY_REPLY = [
@@ -146,7 +146,7 @@ class Wayback:
 def _stray(environ: WSGIEnvironment, visit: Visit, target: str) -> Reply:
     """A path with no `/web/`, which an archived script may have meant for its own site."""
     if page := _page_of(environ):
-        url = urljoin(typed_url(page.url), named_url(target))
+        url = "/".join(typed_url(page.url).split("/")[:3]) + named_url(target)
         return _redirect(visit.links.replay(url, page.timestamp, MAIN))
     if target in ("/", "/web", "/web/"):
         return _redirect(visit.links.portal())
@@ -170,7 +170,7 @@ def _differ_by_a_slash(asked: str, captured: str) -> bool:
     """A key joins /a with /a/, but relative links lead elsewhere from each."""
     if asked == captured:
         return False
-    paths = (urlsplit(typed_url(url)).path for url in (asked, captured))
+    paths = (typed_url(url).partition("?")[0] for url in (asked, captured))
     return len({path.endswith("/") for path in paths}) == 2
 
 

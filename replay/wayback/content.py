@@ -22,9 +22,22 @@ class Contents:
         self._cache = ReplyCache(settings.cache_bytes)
 
     def reply(self, view: View, capture: Capture, occasion: Occasion) -> Reply:
-        key = (capture.file, capture.offset, occasion)
-        if cached := self._cache.get(key):
-            return cached
+        # Whoever harvests files by id_ asks for each once, and would only flush the cache.
+        if occasion.address.mode == IDENTITY:
+            return self._read(view, capture, occasion)
+        # A picture is the same whichever page, of whichever date, it stands in.
+        key = (
+            capture.file,
+            capture.offset,
+            None if capture.mime.startswith("image/") else occasion,
+        )
+        if not (reply := self._cache.get(key)):
+            reply = self._read(view, capture, occasion)
+            if isinstance(reply.body, bytes):
+                self._cache.put(key, reply)
+        return reply
+
+    def _read(self, view: View, capture: Capture, occasion: Occasion) -> Reply:
         with ExitStack() as record:
             response = record.enter_context(view.open(capture))
             head, size = response.head, capture.size or 0
@@ -39,13 +52,8 @@ class Contents:
             body = b"".join(response.body())
         if has_links and (language := language_of(head.mime, occasion, body)):
             body, content_type = rewrite(body, language, head, capture, occasion)
-            reply = Reply(status, headers.replayed(head, content_type, occasion.pointer), body)
-        else:
-            reply = Reply(status, headers.replayed(head), body)
-        # Whoever harvests files by id_ asks for each once, and would only flush the cache.
-        if occasion.address.mode != IDENTITY:
-            self._cache.put(key, reply)
-        return reply
+            return Reply(status, headers.replayed(head, content_type, occasion.pointer), body)
+        return Reply(status, headers.replayed(head), body)
 
 
 def _streamed(body: Iterator[bytes], record: ExitStack) -> Stream:

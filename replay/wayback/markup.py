@@ -101,7 +101,7 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
         elif name == "script" and self._allow_js_type(attributes):
             rewritten = self._rewrite_script(text)
         elif name == "script" and self.has_attr(attributes, ("type", "module")):
-            rewritten = self.js_rewriter.rewrite_imports(text)
+            rewritten = self.js_rewriter.rewrite_module(text)
         return rewritten
 
     def _rewrite_url(self, value: str, mod: str | None = None, force_abs: bool = False) -> str:

@@ -130,6 +130,7 @@ def test_orders(served):
     assert months(lines(served, url="a.pt", closest="201107")) == [
         *("201201", "201006", "201001", "201501")
     ]
+    assert months(lines(served, url="*.a.pt", closest="201004", limit=2)) == ["201006", "201001"]
 
 
 def test_layouts(served):

@@ -57,6 +57,12 @@ window.addEventListener("DOMContentLoaded", make);
 window.seen = [greeting, location.hostname, new Date().getFullYear()];
 fetch("/data.json").then(r => r.json()).then(data => window.data = data);
 new Worker("/worker.js").onmessage = event => window.worked = event.data;"""
+SCRIPTS = """<script><!--
+    var parent = 1;
+    let clicks = 0;
+    async function count() { clicks += 1; document.title = location.host + clicks }
+//--></script><script>clicks = 5</script>
+<button onclick="window.count() // and a comment">Count</button>"""
 PAGES = [
     Page("http://a.pt/", HOME),
     Page("http://a.pt/news/one", "<h1>Um</h1>", "20200202000000"),
@@ -76,6 +82,7 @@ PAGES = [
         "http://old.pt/", '<frameset cols="50%,50%"><frame src="menu"><frame name="main" src="a">'
     ),
     Page("http://old.pt/menu", '<base target="main"><a id="b" href="b">B</a>'),
+    Page("http://old.pt/scripts", SCRIPTS),
     Page("http://old.pt/a", "<h1>A</h1>"),
     Page("http://old.pt/b", "<h1>B</h1>"),
 ]
@@ -131,6 +138,12 @@ def test_a_page_comes_back_with_its_styles_pictures_and_scripts(page, served):
         assert [status for url, status in answers.items() if url.endswith(name)] == [200]
     assert all(url.startswith(served.replay) and status == 200 for url, status in answers.items())
     assert not errors
+
+
+def test_wrapped_scripts_still_share_their_names(page, served):
+    frame = opened(page, served, "http://old.pt/scripts")
+    frame.click("button")
+    assert frame.title() == "old.pt6"
 
 
 @pytest.mark.parametrize("link", ["#inner", "#blank", "#popup"])

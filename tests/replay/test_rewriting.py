@@ -66,6 +66,7 @@ def test_a_link_is_pointed_into_the_archive(html, expected):
         '<textarea><a href="/x"></textarea>',
         '<script type="text/template"><a href="/x"> window </script>',
         '<meta http-equiv="refresh" content="30">',
+        '<script>important = Array.from("/a")</script>',
         '<p>1 < 2, href="/x"</p>',
         '<a href="/never closed',
     ],
