@@ -54,6 +54,9 @@ class Collector(Protocol):
     @property
     def spool(self) -> "Spool": ...
 
+    @property
+    def has_ended(self) -> bool: ...
+
     def settle(self, item: Fetched) -> None:
         """The item is in the spool, so the next commit may mark its URL done."""
 

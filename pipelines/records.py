@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import BinaryIO
+from urllib.parse import quote
 
 from archiver.capture import Capture
 from archiver.urls import surt_key
 from archiver.warc import writer
 from archiver.warc.writer import WarcWriter
 from pipelines.items import Exchange, Fetched, Stage
+from pipelines.spool import SpoolClosed
 
 # A longer body is compressed in a thread, so that other fetches go on meanwhile.
 _LONG = 1024 * 1024
+_UNESCAPED = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 
 
 class WarcPipeline(Stage):
@@ -40,7 +43,8 @@ class WarcPipeline(Stage):
     def _pack(self, packed: BinaryIO, fields: writer.Fields, exchange: Exchange) -> None:
         def block() -> Iterator[bytes]:
             for piece in chain([exchange.head.raw], exchange.pieces()):
-                self.spool.check_open()
+                if self.collector.has_ended:
+                    raise SpoolClosed
                 yield piece
 
         length = len(exchange.head.raw) + exchange.length
@@ -120,7 +124,9 @@ def _write_leftovers(
 ) -> None:
     """What the server sent that cannot stand in the response's own record."""
     if sent := exchange.preamble + (exchange.head.raw if item.unchanged else b""):
-        warc.write(_beside(response, "metadata", "application/octet-stream"), sent)
+        # Under any other type, pywb would index this record as a capture, and replay it.
+        block = writer.field_lines({"head-as-served": quote(sent, safe=_UNESCAPED)})
+        warc.write(_beside(response, "metadata", writer.FIELDS), block)
 
 
 def _beside(response: writer.Fields, kind: str, content_type: str) -> writer.Fields:

@@ -106,13 +106,13 @@ class Spool:
                 original = Original(capture.url, capture.timestamp, capture.digest, capture.place)
                 self._originals[capture.sha256, capture.framing] = original
 
-    def check_open(self) -> None:
+    def _check_open(self) -> None:
         if self.is_closed:
             raise SpoolClosed
 
     def sync(self) -> None:
         """Before the commit: the catalog must never point past the end of a file."""
-        self.check_open()
+        self._check_open()
         if self._file and self._log:
             with self.appending() as warc:
                 warc.file.flush()
@@ -148,7 +148,7 @@ class Spool:
         self.seal()
 
     def _current(self) -> _OpenFile:
-        self.check_open()
+        self._check_open()
         if self._file is None:
             self._begin_file()
         assert self._file

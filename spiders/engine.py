@@ -1,16 +1,17 @@
 """Our parts as Scrapy's engine knows them. Every call to a private part of Scrapy is here."""
 
-import logging
+import asyncio
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from scrapy import Request, Spider
 from scrapy.core.downloader import Downloader
 from scrapy.core.scheduler import BaseScheduler
+from scrapy.core.scraper import Scraper
 from scrapy.crawler import Crawler
 from scrapy.http import Response
-from scrapy.logformatter import LogFormatter, LogFormatterResult
-from scrapy.utils.defer import deferred_from_coro
+from scrapy.logformatter import LogFormatter
 from twisted.internet.defer import Deferred
+from twisted.python.failure import Failure
 
 if TYPE_CHECKING:
     from spiders.national import NationalSpider
@@ -22,16 +23,16 @@ def wake(crawler: Crawler) -> None:
         slot.nextcall.schedule()
 
 
-class _Part:
+class FrontierScheduler(BaseScheduler):
     def __init__(self, spider: "NationalSpider") -> None:
         self._spider = spider
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
+        # No setting names the scraper. This is the last moment before the engine opens it.
+        crawler.engine.scraper = DirectScraper(crawler)
         return cls(cast("NationalSpider", crawler.spider))
 
-
-class FrontierScheduler(_Part, BaseScheduler):
     def has_pending_requests(self) -> bool:
         return not self._spider.has_ended
 
@@ -43,10 +44,17 @@ class FrontierScheduler(_Part, BaseScheduler):
         return self._spider.next_request()
 
 
-class ExactHandler(_Part):
+class ExactHandler:
     """The response is only an envelope: the exchange itself is in the request's `meta`."""
 
     lazy = False
+
+    def __init__(self, spider: "NationalSpider") -> None:
+        self._spider = spider
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(cast("NationalSpider", crawler.spider))
 
     async def download_request(self, request: Request) -> Response:
         await self._spider.download(request)
@@ -59,30 +67,44 @@ class ExactHandler(_Part):
 class DirectDownloader(Downloader):
     """Scrapy's downloader, less its queue for each host, which the scheduler makes needless."""
 
-    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Any]:
-        self.active.add(request)
-        return deferred_from_coro(self._fetch(request))
+    def __init__(self, crawler: Crawler) -> None:
+        super().__init__(crawler)
+        self._handle = self.handlers._handlers["http"].download_request
 
-    async def _fetch(self, request: Request) -> Response | Request:
+    def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Any]:
+        # Not counted as active: the engine itself waits for each request before it closes.
+        if self.middleware.middlewares:
+            return _deferred(self.middleware.download_async(self._handle, request))
+        return _deferred(self._handle(request))
+
+
+class DirectScraper(Scraper):
+    """Hands a response to the spider and its item to the pipelines, in one task and not three.
+
+    An error in either stops the crawl, where Scrapy's own scraper would log it and go on.
+    """
+
+    def enqueue_scrape(self, result: Response | Failure, request: Request) -> Deferred[None]:  # type: ignore[override]
+        return _deferred(self._scrape_directly(result))
+
+    async def _scrape_directly(self, result: Response | Failure) -> None:
+        spider = cast("NationalSpider", self.crawler.spider)
+        if isinstance(result, Failure):
+            spider.fail(result.value)
+            return
         try:
-            return await self.middleware.download_async(
-                self.handlers.download_request_async, request
-            )
-        finally:
-            self.active.remove(request)
+            for item in spider.parse(result):
+                await self.itemproc.process_item_async(item)
+        except Exception as error:
+            spider.fail(error)
+
+
+def _deferred(coroutine: Any) -> Deferred[Any]:
+    return Deferred.fromFuture(asyncio.create_task(coroutine))
 
 
 class QuietLog(LogFormatter):
-    """The crawl keeps its own log, and the spider passes on each error to whoever started it."""
+    """The crawl keeps its own log."""
 
     def crawled(self, *_details: Any) -> None:  # type: ignore[override]
         return None
-
-    def scraped(self, *_details: Any) -> None:  # type: ignore[override]
-        return None
-
-    def item_error(self, *_details: Any) -> LogFormatterResult:  # type: ignore[override]
-        return {"level": logging.DEBUG, "msg": "The crawl stops.", "args": {}}
-
-    def spider_error(self, *_details: Any) -> LogFormatterResult:  # type: ignore[override]
-        return self.item_error()

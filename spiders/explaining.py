@@ -14,9 +14,9 @@ from archiver.crawls import Crawl, CrawlState
 from archiver.fetchlog import LogEntry, Outcome
 from archiver.urls import normalize, site, surt_key, typed_url
 from archiver.warc.writer import timestamp_at
-from spiders.logbook import depth_of
+from spiders.frontier.logbook import depth_of
+from spiders.frontier.queues import Entry, url_hash
 from spiders.meanings import MEANINGS
-from spiders.queues import Entry, url_hash
 
 _KEPT = (Outcome.CAPTURED, Outcome.DUPLICATE)
 _LONGEST_CHAIN = 1000

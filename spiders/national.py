@@ -2,27 +2,26 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
-from scrapy import Request, Spider, signals
-from scrapy.crawler import Crawler
+from scrapy import Request, Spider
 from scrapy.http import Response
-from twisted.python.failure import Failure as Caught
 
 from archiver.errors import Unavailable
 from archiver.fetchlog import Failure
 from pipelines.items import Fetched
 from pipelines.spool import SpoolClosed
-from spiders import engine, politeness
+from spiders import engine
 from spiders.download.client import Client
 from spiders.download.fetch import Answer, Fetch, NoAnswer
 from spiders.plan import endpoint_of
 from spiders.recall import Earlier
-from spiders.scheduler import Job
+from spiders.scheduling import politeness
+from spiders.scheduling.scheduler import Job
 from spiders.scope import Role
-from spiders.worker import Worker
+from spiders.working.worker import Worker
 
 #: Seconds between commits; and between looks, for a worker that waits for others or for itself.
 _COMMIT, _WAIT_FOR_OTHERS, _WAIT_ALONE = 1.0, 0.2, 0.02
@@ -46,7 +45,7 @@ class NationalSpider(Spider):
         self.spool = worker.spool
         settings = worker.archive.settings
         self.client = Client(settings.crawl, settings.archive.contact, self.spool.scratch)
-        #: What stopped the crawl, if anything went wrong. Scrapy would log it and carry on.
+        #: What stopped the crawl, if anything went wrong.
         self.error: BaseException | None = None
         self._worker, self._crawling, self._limits = worker, worker.crawling, settings.crawl
         self._loop = asyncio.get_running_loop()
@@ -57,13 +56,6 @@ class NationalSpider(Spider):
         self._proxy_down_since: float | None = None
         self._has_worked = False
         self._idle_ticks = 0
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
-        spider = super().from_crawler(crawler, *args, **kwargs)
-        for signal in (signals.spider_error, signals.item_error):
-            crawler.signals.connect(spider.caught, signal)
-        return spider
 
     @property
     def has_ended(self) -> bool:
@@ -85,11 +77,11 @@ class NationalSpider(Spider):
             recall = self._worker.terms.recall
             earlier = recall.earlier(job.entry.url) if recall and job.role != Role.ROBOTS else None
         except Exception as error:
-            self._fail(error)
+            self.fail(error)
             return None
         self._has_worked = True
         meta = {"verbatim_url": True, "errand": _Errand(job, earlier)}
-        return Request(job.entry.url, self.parse, meta=meta, errback=self.caught)
+        return Request(job.entry.url, meta=meta)
 
     async def download(self, request: Request) -> None:
         errand: _Errand = request.meta["errand"]
@@ -126,13 +118,16 @@ class NationalSpider(Spider):
     def settle(self, item: Fetched) -> None:
         if isinstance(item.findings.fetch, Answer):
             item.findings.fetch.close()
-        self._guarded(lambda: self._crawling.settle(item))
+        self._crawling.settle(item)
         if self.spool.is_full or self._worker.is_over_bytes:
             self._tick()
 
-    def caught(self, failure: Caught) -> None:
-        if not isinstance(failure.value, SpoolClosed):
-            self._fail(failure.value)
+    def fail(self, error: BaseException | None) -> None:
+        """Stop with no further commit: what is in memory can no longer be trusted."""
+        if not isinstance(error, SpoolClosed):
+            self.error = self.error or error
+            self.spool.is_closed = True
+            self._end()
 
     def closed(self, reason: str) -> None:
         self._next_tick.cancel()
@@ -142,7 +137,10 @@ class NationalSpider(Spider):
         if self.has_ended or self.spool.is_closed:
             return
         self._has_worked = False
-        self._guarded(self._worker.tick)
+        try:
+            self._worker.tick()
+        except Exception as error:
+            self.fail(error)
         if self.has_ended:
             self._end()
             return
@@ -193,17 +191,6 @@ class NationalSpider(Spider):
         self._paused_until = now + _PROXY_PAUSE
         self._crawling.scheduler.release(job, is_page=False)
         self._crawling.rota.wake(job.site)
-
-    def _guarded(self, work: Callable[[], None]) -> None:
-        try:
-            work()
-        except Exception as error:
-            self._fail(error)
-
-    def _fail(self, error: BaseException | None) -> None:
-        self.error = self.error or error
-        self.spool.is_closed = True
-        self._end()
 
     def _end(self) -> None:
         for task in self._downloads:

@@ -22,8 +22,8 @@ from archiver.warc.writer import timestamp_at
 from spiders import claims
 from spiders.claims import Claim, Offer, Standing
 from spiders.download import guard
-from spiders.logbook import Clock
-from spiders.mail import Outbox
+from spiders.frontier.logbook import Clock
+from spiders.frontier.mail import Outbox
 from spiders.scope import Extent, path_of
 from spiders.seeds import Seed
 

@@ -26,8 +26,5 @@ REMOTE_CONTROL_ENABLED = False
 
 # The scheduler sends one request to a site, and the client caps the sockets.
 CONCURRENT_REQUESTS = 0
-# Each fetch yields one item, and each unit of this costs a task for every fetch.
-CONCURRENT_ITEMS = 1
-WARN_ON_GENERATOR_RETURN_VALUE = False
 LOG_FORMATTER = "spiders.engine.QuietLog"
 LOG_LEVEL = "WARNING"

@@ -168,7 +168,7 @@ class CrawlSettings(FetchSettings):
     warc_seconds: float = Field(
         300, gt=0, description="A file is sealed at this age. Readers see it from then on."
     )
-    compression_level: int = Field(6, ge=1, le=9, description="Of gzip: 1 is fastest, 9 smallest.")
+    compression_level: int = Field(5, ge=1, le=9, description="Of gzip: 1 is fastest, 9 smallest.")
     simulated_date: Annotated[str, AfterValidator(_check_date)] | None = Field(
         None,
         description="For demonstrations and tests: the crawl's clock starts at this date, and "

@@ -40,8 +40,8 @@ def conduct(
     scrapy_settings: "ScrapySettings | None" = None,
 ) -> Crawl:
     """Begin or resume a crawl, work on it to its end, index, and say how it went."""
-    from spiders.run import PARENT, work
-    from spiders.worker import Terms
+    from spiders.working.run import PARENT, work
+    from spiders.working.worker import Terms
 
     if PARENT in os.environ:
         crawl = archive.crawl(plan.name or "")

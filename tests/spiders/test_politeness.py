@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from spiders.politeness import is_quiet
+from spiders.scheduling.politeness import is_quiet
 from tests.support.crawled import links
 from tests.support.crawling import country, crawl, kept, log, refused
 from tests.support.web import response

@@ -10,7 +10,7 @@ from archiver.content.links import Link
 from archiver.content.parsing import Parsed
 from archiver.crawls import Crawl, CrawlKind
 from archiver.settings.crawling import CrawlSettings
-from spiders.queues import TIER, Entry, url_hash
+from spiders.frontier.queues import TIER, Entry, url_hash
 
 _SCORES = 2**24
 _SEQUENCES = TIER // _SCORES

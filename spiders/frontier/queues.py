@@ -14,7 +14,7 @@ from archiver.urls import registered_domain
 from spiders.claims import Found, Standing, standing_of
 
 if TYPE_CHECKING:
-    from spiders.permissions import Permit
+    from spiders.scheduling.permissions import Permit
     from spiders.traps import SiteWatch
 
 #: Ranks run from 0, which goes first, up to this. Their top bits are a tier.

@@ -11,7 +11,7 @@ from archiver.catalog import fetches, frontier, runs
 from archiver.catalog.files import File
 from archiver.urls import site
 from spiders.claims import AGAIN, Offer, standing_of
-from spiders.queues import partition
+from spiders.frontier.queues import partition
 
 _LETTER = 1000
 

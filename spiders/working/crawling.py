@@ -12,21 +12,21 @@ from archiver.fetchlog import Outcome, Refusal
 from archiver.progress import Tally
 from pipelines.items import Fetched
 from pipelines.spool import Spool
-from spiders import politeness
-from spiders.checks import Checks
 from spiders.claims import Found, Offer
 from spiders.download.fetch import Answer
-from spiders.findings import Findings, Reader
-from spiders.frontier import Frontier
-from spiders.leads import Leads, Scout
-from spiders.ledger import Ledger
-from spiders.logbook import Clock, Logbook
-from spiders.order import Order, earlier_ranks
-from spiders.queues import Entry
+from spiders.frontier.ledger import Ledger
+from spiders.frontier.logbook import Clock, Logbook
+from spiders.frontier.merging import Frontier
+from spiders.frontier.order import Order, earlier_ranks
+from spiders.frontier.queues import Entry
 from spiders.recall import Recall
-from spiders.rota import Rota
-from spiders.scheduler import Scheduler
+from spiders.scheduling import politeness
+from spiders.scheduling.checks import Checks
+from spiders.scheduling.rota import Rota
+from spiders.scheduling.scheduler import Scheduler
 from spiders.scope import Extent, Role, Scope
+from spiders.working.findings import Findings, Reader
+from spiders.working.leads import Leads, Scout
 
 
 class Crawling:

@@ -5,7 +5,7 @@ from email.utils import mktime_tz, parsedate_tz
 
 from archiver.settings.crawling import CrawlSettings, minutes_of
 from spiders.download.fetch import Answer, Fetch
-from spiders.queues import Site
+from spiders.frontier.queues import Site
 
 #: The statuses by which a server asks for less.
 _OVERLOADED = (429, 503)

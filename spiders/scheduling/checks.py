@@ -12,10 +12,10 @@ from archiver.progress import Exclusion
 from archiver.settings import Settings
 from archiver.urls import KeyRange, key_ranges, surt_key
 from spiders.claims import Claim
-from spiders.logbook import Clock
-from spiders.permissions import Permit
-from spiders.queues import Entry, Site
+from spiders.frontier.logbook import Clock
+from spiders.frontier.queues import Entry, Site
 from spiders.recall import Recall
+from spiders.scheduling.permissions import Permit
 from spiders.scope import Role
 from spiders.traps import SiteWatch, url_trap
 

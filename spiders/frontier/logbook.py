@@ -8,7 +8,7 @@ from archiver.progress import Tally
 from pipelines.items import Fetched
 from pipelines.spool import Spool
 from spiders.claims import FAR
-from spiders.queues import Entry
+from spiders.frontier.queues import Entry
 
 
 class Clock:

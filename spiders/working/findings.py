@@ -10,16 +10,17 @@ from archiver.fetchlog import RETRIED, LogEntry, Outcome, Refusal
 from archiver.settings import Settings
 from archiver.urls import normalize
 from pipelines.items import Fetched
-from spiders import politeness, robots
-from spiders.checks import Checks
+from spiders import robots
 from spiders.claims import Claim, Found, Standing
 from spiders.download.fetch import Answer, Fetch, NoAnswer
-from spiders.leads import Leads, Scout
-from spiders.logbook import Clock, depth_of
-from spiders.permissions import Ruling
-from spiders.queues import Entry
-from spiders.scheduler import Job
+from spiders.frontier.logbook import Clock, depth_of
+from spiders.frontier.queues import Entry
+from spiders.scheduling import politeness
+from spiders.scheduling.checks import Checks
+from spiders.scheduling.permissions import Ruling
+from spiders.scheduling.scheduler import Job
 from spiders.scope import Role, Scope
+from spiders.working.leads import Leads, Scout
 
 #: A page that refreshes to another and says less than this is nothing but a redirect.
 _SIGNPOST_LENGTH = 300

@@ -9,8 +9,8 @@ from archiver.content.parsing import Parsed, parse
 from archiver.settings.crawling import CrawlSettings
 from archiver.warc.head import Head
 from spiders.claims import FAR, Claim, Standing
-from spiders.order import Order
-from spiders.queues import Entry
+from spiders.frontier.order import Order
+from spiders.frontier.queues import Entry
 from spiders.scope import Scope, path_of, same_site
 
 #: A sitemap's own limit.

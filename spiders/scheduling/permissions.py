@@ -16,8 +16,8 @@ from archiver.urls import normalize
 from archiver.urls import site as host_of
 from spiders import claims, robots
 from spiders.claims import Claim, Offer
-from spiders.frontier import Frontier
-from spiders.queues import Entry, Site, url_hash
+from spiders.frontier.merging import Frontier
+from spiders.frontier.queues import Entry, Site, url_hash
 from spiders.robots import Rules
 
 #: Heritrix's letter for a prerequisite.

@@ -9,8 +9,8 @@ from archiver.catalog import crawl_schema
 from archiver.catalog.frontier import StoredFrontier
 from archiver.catalog.session import Row
 from archiver.progress import Tally
-from spiders.order import Order
-from spiders.queues import END, URGENT, Entry, Site, url_hash
+from spiders.frontier.order import Order
+from spiders.frontier.queues import END, URGENT, Entry, Site, url_hash
 
 #: The queued URLs kept in memory for all sites together, and the least and most for one.
 _WINDOW, _LEAST, _MOST = 24_000, 8, 1000

@@ -6,9 +6,9 @@ import time
 from collections.abc import Collection, Mapping
 
 from archiver.settings.crawling import CrawlSettings
-from spiders.ledger import Ledger
-from spiders.order import Order
-from spiders.queues import TIER, Site
+from spiders.frontier.ledger import Ledger
+from spiders.frontier.order import Order
+from spiders.frontier.queues import TIER, Site
 
 #: While other sites wait, one makes way after this many fetches, or if it must rest this long.
 _FETCHES_IN_A_TURN, _LONG_REST = 200, 120

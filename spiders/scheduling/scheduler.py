@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from archiver.fetchlog import Failure, Outcome, Refusal
 from archiver.progress import Tally
 from archiver.settings.crawling import CrawlSettings
-from spiders.checks import Checks
 from spiders.claims import Claim, Offer, Standing
-from spiders.frontier import Frontier
-from spiders.logbook import Logbook
-from spiders.permissions import UNREACHABLE_SECONDS, Permissions, Ruling
-from spiders.queues import URGENT, Entry, Site
-from spiders.rota import Rota
+from spiders.frontier.logbook import Logbook
+from spiders.frontier.merging import Frontier
+from spiders.frontier.queues import URGENT, Entry, Site
+from spiders.scheduling.checks import Checks
+from spiders.scheduling.permissions import UNREACHABLE_SECONDS, Permissions, Ruling
+from spiders.scheduling.rota import Rota
 from spiders.scope import Role, Scope
 from spiders.seeds import spellings
 

@@ -9,11 +9,11 @@ from archiver.content.links import Kind
 from archiver.fetchlog import Refusal
 from archiver.urls import site as host_of
 from spiders.claims import Claim, Found, Offer, Standing, joined, placed
-from spiders.ledger import Ledger
-from spiders.logbook import Logbook
-from spiders.mail import Outbox
-from spiders.queues import Entry, Site, partition, url_hash
-from spiders.roots import Roots
+from spiders.frontier.ledger import Ledger
+from spiders.frontier.logbook import Logbook
+from spiders.frontier.mail import Outbox
+from spiders.frontier.queues import Entry, Site, partition, url_hash
+from spiders.frontier.roots import Roots
 from spiders.scope import Role, Scope
 
 _TIERS = {Role.ROBOTS: 0, Role.EMBED: 1, Role.SITEMAP: 2, Role.PAGE: 2}

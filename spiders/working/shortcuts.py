@@ -12,8 +12,8 @@ from archiver.capture import Reason, Selection
 from archiver.content.parsing import MAX_SITEMAP_BYTES, may_link
 from archiver.errors import Damaged, Missing
 from archiver.urls import KeyRange, surt_key
-from spiders.crawling import Crawling
-from spiders.queues import Entry
+from spiders.frontier.queues import Entry
+from spiders.working.crawling import Crawling
 
 _AT_ONCE = 200
 

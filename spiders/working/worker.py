@@ -20,13 +20,13 @@ from archiver.progress import Progress
 from archiver.warc.writer import Fields
 from pipelines.recovery import Recovery, presence
 from pipelines.spool import Spool
-from spiders import mail
-from spiders.crawling import Crawling
 from spiders.download.request import user_agent
-from spiders.leases import Leases
-from spiders.logbook import Clock
+from spiders.frontier import mail
+from spiders.frontier.logbook import Clock
 from spiders.recall import Recall
-from spiders.shortcuts import take_shortcuts
+from spiders.working.crawling import Crawling
+from spiders.working.leases import Leases
+from spiders.working.shortcuts import take_shortcuts
 
 #: The most URLs taken from the mail at one commit.
 _MAIL = 20_000

@@ -1,6 +1,5 @@
 """Working on a crawl until it ends or is stopped, alone or with other local processes."""
 
-import asyncio
 import dataclasses
 import gc
 import os
@@ -10,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
 
+import uvloop
 from scrapy.crawler import AsyncCrawlerRunner
 from scrapy.settings import Settings as ScrapySettings
 
@@ -20,9 +20,9 @@ from archiver.catalog.workers import LeaseLost
 from archiver.crawls import Crawl, CrawlState
 from archiver.errors import ArchiverError, Unavailable
 from archiver.warc.writer import timestamp_at
-from spiders.logbook import Clock
+from spiders.frontier.logbook import Clock
 from spiders.national import NationalSpider
-from spiders.worker import Terms, Worker
+from spiders.working.worker import Terms, Worker
 
 #: Tells a process that `--workers` started whose helper it is.
 PARENT = "ARCHIVER_PARENT"
@@ -58,7 +58,7 @@ def _work(
         worker = Worker(archive, crawl, run, terms)
         try:
             with worker.taking_part(), _rare_collections():
-                asyncio.run(_crawl(worker, settings))
+                uvloop.run(_crawl(worker, settings))
         except LeaseLost as error:
             terms.say(f"{error} It starts afresh, and nothing is lost.")
         else:

@@ -1,0 +1,1 @@
+"""What may be asked of each site, and when."""
