@@ -14,6 +14,7 @@ import opensearchpy
 from archiver.errors import Unavailable
 
 DEFAULT_INDEX = "archiver"
+_NOT_JSON = "its answer is not OpenSearch's. Check search.url."
 
 # The client would print a traceback for each failed request, which we report ourselves.
 logging.getLogger("opensearch").addHandler(logging.NullHandler())
@@ -35,7 +36,7 @@ class Client:
         """`path` follows the index's name, unless it starts with a slash."""
         path = path if path.startswith("/") else f"/{self.index}/{path}".rstrip("/")
         try:
-            return self._transport.perform_request(method, path, params=parameters, body=body)
+            answer = self._transport.perform_request(method, path, params=parameters, body=body)
         except opensearchpy.ConnectionError as error:
             cause = "it took too long" if error.error == "TIMEOUT" else _root_cause(error.info)
             raise Unavailable(
@@ -47,7 +48,10 @@ class Client:
                 error.info if isinstance(error.info, dict) else error.error
             ) from error
         except opensearchpy.SerializationError as error:
-            raise self.refusal("its answer is not JSON. Check search.url") from error
+            raise self.refusal(_NOT_JSON) from error
+        if not isinstance(answer, dict):
+            raise self.refusal(_NOT_JSON)
+        return answer
 
     def lines(self, path: str, lines: Iterable[Any], **parameters: Any) -> Any:
         """Send many requests in one."""

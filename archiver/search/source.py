@@ -2,6 +2,7 @@
 
 Each version gets a stamp, a hash of all that goes into its entry. So comparing stamps finds what
 is stale, whatever the cause: a new capture or link, a renamed crawl, a lost file, a setting.
+The hash is MD5, since DuckDB's own gives many similar texts one value.
 """
 
 from collections.abc import Iterator
@@ -38,7 +39,7 @@ _VERSIONS = """
 CREATE TEMP TABLE versions AS
 SELECT urlkey, sha256, arg_max(document, timestamp || document) AS document, max(size) AS size,
     min(fetch_time) AS first, max(fetch_time) AS last, max(timestamp || url) AS latest,
-    sum(hash(concat_ws(' ', timestamp, url, crawl, series, digest))) AS seen
+    sum(md5_number_lower(concat_ws(' ', timestamp, url, crawl, series, digest))) AS seen
 FROM sightings GROUP BY ALL
 """
 _ANCHORS = f"""
@@ -81,12 +82,12 @@ WITH pages AS (
             / {_STEPS} AS persistence
     FROM measures m, most
 ), called AS (
-    SELECT urlkey, sha256, sum(hash(concat(times, ' ', anchor))) AS anchors
+    SELECT urlkey, sha256, sum(md5_number_lower(concat(times, ' ', anchor))) AS anchors
     FROM anchors GROUP BY ALL
 )
 SELECT urlkey, sha256, document, size, latest, pagerank, persistence,
-    (hash(concat_ws(' ', $format, document, seen, anchors, pagerank, persistence)) >> 1)::BIGINT
-        AS stamp
+    (md5_number_lower(concat_ws(' ', $format, document, seen, anchors, pagerank, persistence))
+        >> 1)::BIGINT AS stamp
 FROM versions JOIN priors USING (urlkey) LEFT JOIN called USING (urlkey, sha256)
 """
 _STALE = """

@@ -1,8 +1,15 @@
 """Search by words."""
 
-from pydantic import Field
+import re
+
+from pydantic import Field, field_validator
 
 from archiver.settings.section import Section
+
+_ADDRESS = re.compile(
+    r"https?://([^/\s\[\]]*@)?([\w.-]+|\[[0-9a-f:]+\])(:(?P<port>\d+))?(/[a-z0-9][a-z0-9_.-]*)?/?",
+    re.ASCII,
+)
 
 
 class Weights(Section):
@@ -26,7 +33,6 @@ class SearchSettings(Section):
 
     url: str | None = Field(
         None,
-        pattern=r"^https?://[^/\s]+(/[a-z0-9][a-z0-9_.-]*)?/?$",
         description="An OpenSearch address, ending in the name of an index for this archive alone "
         "(`archiver` if it has none). Unset, the index is Tantivy in the archive's folder.",
         examples=["http://search.example:9200/archive"],
@@ -64,3 +70,10 @@ class SearchSettings(Section):
         "built-in lists for English and for the national languages.",
         examples=["stop-words.txt"],
     )
+
+    @field_validator("url")
+    @classmethod
+    def _names_an_index(cls, url: str | None) -> str | None:
+        if url and not ((found := _ADDRESS.fullmatch(url)) and int(found["port"] or 0) < 2**16):
+            raise ValueError("Write it like http://host:9200/archive, with the index in lower case")
+        return url or None

@@ -102,6 +102,17 @@ def test_an_engine_that_is_down_is_not_an_empty_one(make_archive):
     assert "hush" not in str(failure.value)
 
 
+@pytest.mark.parametrize("url", ["host:9200", "http://host:99999/a", "http://host/Upper"])
+def test_a_wrong_address_is_refused_with_an_example(make_archive, url):
+    with pytest.raises(ArchiverError, match="http://host:9200/archive"):
+        make_archive({"search.url": url})
+
+
+def test_a_server_that_is_not_opensearch_is_no_empty_index(make_archive, web):
+    with pytest.raises(Unavailable, match="OpenSearch at"):
+        make_archive({"search.url": f"{web.proxy}/archive"}).search("comum")
+
+
 def ask(url, method="GET"):
     with urllib.request.urlopen(urllib.request.Request(url, method=method)) as answer:
         return json.load(answer)
