@@ -88,3 +88,5 @@ class Orders:
     #: The hosts and ports of the seeds that name a private address themselves.
     private_seeds: tuple[str, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
+    #: Whether what could not be reached has been queued for its last try.
+    tried_again: bool = False

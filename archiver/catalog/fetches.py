@@ -1,14 +1,14 @@
 """The catalog's copy of the crawl logs."""
 
 import dataclasses
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable, Iterator
 from operator import attrgetter
 
 import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.schema import crawls, fetches, files
-from archiver.fetchlog import LogEntry
+from archiver.fetchlog import RETRIED, LogEntry
 from archiver.urls import surt_key
 
 _FIELDS = [field.name for field in dataclasses.fields(LogEntry)]
@@ -45,3 +45,17 @@ def of_key(
     return [
         (row[0], LogEntry.from_values(dict(zip(_FIELDS, row[1:], strict=True)))) for row in rows
     ]
+
+
+def given_up(
+    connection: sa.Connection, crawl_uid: str, reasons: Collection[str], before: int
+) -> Iterator[str]:
+    """The URLs that a crawl gave up before a time, for one of these reasons."""
+    of_crawl = sa.select(files.c.id).join(crawls, crawls.c.id == files.c.crawl_id)
+    query = sa.select(fetches.c.url).where(
+        fetches.c.file_id.in_(of_crawl.where(crawls.c.uid == crawl_uid)),
+        fetches.c.reason.in_(reasons),
+        fetches.c.time < before,
+        ~sa.func.coalesce(fetches.c.notes, "").startswith(RETRIED),
+    )
+    yield from connection.execute(query, execution_options={"yield_per": 2000}).scalars()

@@ -113,6 +113,12 @@ class CrawlSettings(FetchSettings):
     max_failures: int = Field(
         20, ge=1, description="A site is given up once this many URLs in a row get no answer."
     )
+    unreachable_seconds: float = Field(
+        600,
+        gt=0,
+        description="How long a robots.txt that could not be had forbids its site. What failed "
+        "longer ago than this is tried once more at the crawl's end.",
+    )
     quiet_hours: Annotated[Texts, AfterValidator(_check_hours)] = Field(
         (),
         description="Hours of each day, in this machine's time zone, when no request goes out.",

@@ -129,6 +129,7 @@ class Frontier:
                 self._move(entry)
         elif offer.standing.has(Claim.AGAIN):
             entry.standing = standing
+            self.ledger.sites[entry.host].failures = 0
             self._admit(entry, again=True)
         elif standing != before:
             self._reconsider(entry, standing)

@@ -23,8 +23,6 @@ from spiders.robots import Rules
 #: Heritrix's letter for a prerequisite.
 _HOP = "P"
 _ROBOTS_AGAIN = claims.joined(claims.ROBOTS, claims.AGAIN)
-#: How long "forbidden for now" lasts.
-UNREACHABLE_SECONDS = 600
 
 
 class Ruling(NamedTuple):

@@ -11,7 +11,7 @@ from spiders.frontier.logbook import Logbook
 from spiders.frontier.merging import Frontier
 from spiders.frontier.queues import URGENT, Entry, Site
 from spiders.scheduling.checks import Checks
-from spiders.scheduling.permissions import UNREACHABLE_SECONDS, Permissions, Ruling
+from spiders.scheduling.permissions import Permissions, Ruling
 from spiders.scheduling.rota import Rota
 from spiders.scope import Role, Scope
 from spiders.seeds import spellings
@@ -84,7 +84,9 @@ class Scheduler:
     def give_up(self, site: Site, entry: Entry, reason: str) -> None:
         """Do what must follow when a URL ends with no good answer."""
         if entry.standing.has(Claim.ROBOTS):
-            self.permissions.rule(site, entry.url, Ruling(UNREACHABLE_SECONDS, failure=reason))
+            self.permissions.rule(
+                site, entry.url, Ruling(self._settings.unreachable_seconds, failure=reason)
+            )
         if entry.standing.has(_BARE):
             self._frontier.offer(_next_spelling(entry))
 

@@ -62,7 +62,7 @@ class Worker:
         self._settings = archive.settings.crawl
         workers.sign(archive.catalog.engine, self.id)
         self._session = session = Session(archive.catalog, self._bears_outage)
-        clock = Clock(self._settings.simulated_date)
+        self._clock = clock = Clock(self._settings.simulated_date)
         self.spool = Spool(archive, session, crawl, self.id, _warcinfo(archive, crawl, run), clock)
         self.crawling = Crawling(archive, session, run, self.spool, clock, terms.recall)
         self.crawling.checks.exclude(run.orders.exclusions)
@@ -216,6 +216,9 @@ class Worker:
             return
         if left.queued:
             self.ending = CrawlState.BOUNDED
+        elif not (self.run.orders.tried_again or self.run.orders.max_pages):
+            before = self._clock() - self._settings.unreachable_seconds
+            self._session.write(partial(mail.try_again, run=self.run, before=before))
         elif left.unstored:
             self.spool.seal()
             shipper = self.spool.shipper

@@ -102,6 +102,16 @@ def test_robots_txt_is_asked_for_again_once_it_has_expired(make_archive, web, mo
     assert refused(archive) == {"http://a.pt/7": "robots"}
 
 
+def test_a_site_that_was_down_early_in_a_crawl_is_tried_again_at_its_end(make_archive, web):
+    archive = make_archive({"crawl.unreachable_seconds": 0.2, "crawl.retries": 0})
+    web.answer("http://a.pt/robots.txt", in_turn(response(status=500), response(status=404)))
+    web.page("http://a.pt/")
+    web.page("http://slow.pt/robots.txt", "User-agent: *\nCrawl-delay: 1.5", type="text/plain")
+    crawl(archive, "http://a.pt/", "http://slow.pt/")
+    reasons = [entry.reason for entry in log(archive) if entry.url == "http://a.pt/"]
+    assert reasons == ["robots-unreachable", "core"]
+
+
 def test_nothing_goes_out_in_quiet_hours(make_archive, web, capsys):
     archive = make_archive({"crawl.quiet_hours": "00:00-24:00"})
     assert crawl(archive, "http://a.pt/", seconds=1).state == "bounded"

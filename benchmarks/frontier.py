@@ -1,0 +1,70 @@
+"""A country's frontier: 500,000 seeds and 5 million queued URLs, beside a small crawl."""
+
+from collections.abc import Iterator
+
+from archiver.archive import Archive
+from archiver.catalog import runs
+from benchmarks.crawling import crawl, new_archive
+from benchmarks.harness import Bench, Cost, Figure, measure
+from benchmarks.origin import SMALL_SITE, origin
+from spiders import plan
+from spiders.claims import Claim, Offer, Standing
+
+SEEDS, SMALL_CRAWL, PAGES = 500_000, 2000, 200_000
+_AT_ONCE = 50_000
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    sites, pages = bench.sized(SEEDS), bench.sized(PAGES)
+    few = bench.sized(SMALL_CRAWL)
+    with origin("small") as web:
+        small = crawl(new_archive(bench, web), web, _seed_list(bench, few))
+        archive = new_archive(bench, web)
+        loading = _queue_everything(archive, _seed_list(bench, sites), sites)
+        large = crawl(archive, web, "--crawl=large", f"--max-pages={pages}")
+    visited = len({url.split("/")[2] for url in large.fetched})
+    assert len(large.fetched) == pages
+    queued = f"{sites:,} seeds and {sites * SMALL_SITE:,} queued URLs"
+    detail = f"{large.rate:,.0f} fetches a CPU-second against {small.rate:,.0f}; {visited:,} sites"
+    yield Figure(
+        f"{queued}, to a small crawl", large.rate / small.rate, at_least=0.7, detail=detail
+    )
+    memory = max(cost.memory for cost in (*loading, large.cost))
+    detail = f"the small crawl {small.cost.memory:.0f} MB"
+    yield Figure(f"{queued}: memory", memory, "MB", at_most=500, detail=detail)
+    each = 1e6 * sum(cost.cpu for cost in loading) / (sites * SMALL_SITE)
+    size = (archive.root / "catalog.sqlite").stat().st_size / (sites * SMALL_SITE)
+    yield Figure("Queueing a URL", each, "µs", detail=f"{size:.0f} bytes of catalog")
+    growth = large.requests / small.requests
+    detail = f"{large.cost.cpu:.0f} CPU-seconds against {small.cost.cpu:.0f}"
+    slowing = 10 * large.cost.cpu / small.cost.cpu / growth
+    yield Figure("Crawl of ten times the pages", slowing, at_most=12, detail=detail)
+
+
+def _seed_list(bench: Bench, count: int) -> str:
+    path = bench.scratch() / "seeds.txt"
+    path.write_text("".join(f"http://site{number}.pt/\n" for number in range(count)))
+    return str(path)
+
+
+def _queue_everything(archive: Archive, seeds: str, sites: int) -> list[Cost]:
+    """Fetch nothing, but leave each site's pages queued as if links to them had been found."""
+    quiet = Archive.open(archive.root, {"crawl.quiet_hours": "00:00-24:00"})
+    command = quiet.command("crawl", "--crawl=large", "--no-index")
+    costs = [measure([*command, "--max-time=1s", seeds])]
+    uid, linked = archive.crawl("large").uid, Standing(Claim.LINK | Claim.FROM_CORE, 1)
+    for start in range(0, sites, _AT_ONCE):
+        homes = [f"http://site{n}.pt/" for n in range(start, min(start + _AT_ONCE, sites))]
+        offers = (Offer(f"{h}{n}", linked, h, "L") for h in homes for n in range(1, SMALL_SITE))
+        with archive.catalog.write() as connection:
+            plan.add_seeds(connection, uid, plan.SeedList(offers))
+    while _has_mail(archive, uid):
+        costs.append(measure([*command, f"--max-time={max(2, sites // 15_000)}s"]))
+    return costs
+
+
+def _has_mail(archive: Archive, uid: str) -> bool:
+    with archive.catalog.read() as connection:
+        run = runs.find(connection, uid)
+        assert run
+        return runs.remaining(connection, run).mail
