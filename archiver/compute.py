@@ -1,5 +1,6 @@
 """Batch work: one function over many tasks, in this process, in local processes or on Dask."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -13,6 +14,9 @@ from typing import Any, TypeVar
 
 from archiver.archive import Archive
 from archiver.errors import ArchiverError, Unavailable
+from archiver.store import FolderStore
+
+log = logging.getLogger(__name__)
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -55,9 +59,21 @@ def _cores() -> int:
 
 
 def _run(function: Callable[[Archive, Task], Result], archive: Archive, task: Task) -> Result:
+    _check_reach(archive)
     # Threads of a Dask worker may share one unpickled archive, so each task opens its own.
     with Archive(archive.root, archive.settings, archive.overrides) as own:
         return function(own, task)
+
+
+def _check_reach(archive: Archive) -> None:
+    """A worker on another machine would take a store or catalog that it cannot see for lost."""
+    store, catalog = archive.stores.primary, archive.settings.catalog.url or "sqlite"
+    lacks_store = isinstance(store, FolderStore) and not store.root.is_dir()
+    if not archive.root.is_dir() and (lacks_store or catalog.startswith("sqlite")):
+        raise Unavailable(
+            f"A worker cannot see {archive.root}. Nothing was changed. Mount it there under that "
+            "path, or keep the store on S3 and the catalog on PostgreSQL."
+        )
 
 
 def _in_processes(
@@ -125,6 +141,8 @@ def _on_dask(
         from distributed import KilledWorker, as_completed
         from distributed.client import FutureCancelledError
 
+        if not client.nthreads():
+            log.warning("The Dask scheduler at %s has no workers. Waiting for one.", address)
         running: dict[str, Task] = {}
         finished = as_completed(loop=client.loop)
         while True:

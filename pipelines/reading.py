@@ -13,7 +13,7 @@ from archiver.errors import Damaged, Missing, Unavailable
 from archiver.warc.head import NO_HEAD, Head
 from archiver.warc.response import ArchivedResponse, open_response, read_record, read_response
 
-_PAGE = 5000
+_PAGE = 1000
 #: A longer gap is jumped, and a longer record is streamed, by a request of its own.
 _WORTH_A_REQUEST = 4 << 20
 _READ_FAILURES = (Damaged, Missing, Unavailable)

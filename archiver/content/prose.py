@@ -19,9 +19,11 @@ _UNSEEN_TAGS = frozenset(
 _MAYBE_UNSEEN = f":is({', '.join(sorted(_UNSEEN_TAGS))}, [hidden], [style], [class*=robots-no])"
 _HIDING_STYLE = re.compile(
     r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden"
-    r"|(?:font-size|opacity)\s*+:\s*+0(?![\d.])|(?:text-indent|left)\s*+:\s*+-\d{4})",
+    r"|(?:text-indent|left)\s*+:\s*+-\d{4})",
     re.I,
 )
+#: On a container it only closes the gaps between children, which have sizes of their own.
+_NO_SIZE = re.compile(r"font-size\s*+:\s*+0(?![\d.])", re.I)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
 _RULE = re.compile(r"([^{}]*+)(?:\{([^{}]*+)\}|([{}])|\Z)")
 _CLASS_OR_ID = re.compile(r"[.#][A-Za-z_][\w-]*+", re.ASCII)
@@ -37,7 +39,8 @@ _MENU_NAMES = (
     "breadcrumbs",
 )
 _MENUS = (
-    ":is(nav, footer, aside, menu, select, [role=navigation], [role=contentinfo], [role=banner], "
+    ":is(nav, body > header, footer, aside, menu, select, "
+    "[role=navigation], [role=contentinfo], [role=banner], "
     + ", ".join(f".{name}, #{name}" for name in _MENU_NAMES)
     + ")"
 )
@@ -153,10 +156,12 @@ def _drop_unseen(root: LexborNode, hidden: list[str]) -> None:
 
 def _is_unseen(node: LexborNode) -> bool:
     attributes = node.attributes
+    style = attributes.get("style") or ""
     return bool(
         node.tag in _UNSEEN_TAGS
         or "hidden" in attributes
-        or _HIDING_STYLE.search(attributes.get("style") or "")
+        or _HIDING_STYLE.search(style)
+        or (_NO_SIZE.search(style) and not any(node.iter()))
         or re.search(r"robots-no(?:index|content)", attributes.get("class") or "")
     )
 

@@ -29,7 +29,7 @@ VAGUE = frozenset(
 )
 
 _SIGNATURES = {
-    PDF: rb"[^<]{0,1000}?%PDF-\d",
+    PDF: rb"(?:\xef\xbb\xbf|\s)*+%PDF-\d",
     RTF: rb"\{\\rtf",
     ZIP: rb"PK\x03\x04",
     OLE: rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
@@ -73,6 +73,9 @@ def sniff(start: bytes, label: str) -> str:
     start = start[:SNIFF_BYTES]
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         start = charset.to_utf8(start, charset.declared(start) or charset.UTF8)
+    if label == PDF and b"%PDF-" in start[:1024]:
+        # Readers forgive what a script printed before the file.
+        return PDF
     if root := _ROOT.match(start):
         found = _BY_ROOT.get(root[1].lower())
         if found == HTML and label == XHTML:

@@ -9,7 +9,8 @@ from functools import partial
 
 from archiver import compute
 from archiver.archive import Archive
-from archiver.catalog import indexing
+from archiver.catalog import files as file_rows
+from archiver.catalog import indexing, lookup
 from archiver.catalog.files import File
 from archiver.catalog.indexing import Stage
 from archiver.store import layout
@@ -51,6 +52,7 @@ def index(archive: Archive, progress: Progress = lambda *_: None) -> Summary:
 
     summary = Summary()
     with _alone(archive):
+        _reopen_lost(archive)
         with archive.catalog.read() as connection:
             files, stages = indexing.pending(connection), indexing.stages(connection)
         if files:
@@ -61,6 +63,27 @@ def index(archive: Archive, progress: Progress = lambda *_: None) -> Summary:
         updated = update(archive, partial(progress, "Updating search"))
     summary.search_written, summary.search_removed = updated.written, updated.removed
     return summary
+
+
+def _reopen_lost(archive: Archive) -> None:
+    """Tables are not replicated, so a store that was filled again from a replica has none."""
+    from archiver.tables import Table
+    from pipelines.indexing.parts import draft_key, part_of
+
+    kept = {entry.key for entry in archive.stores.primary.list(layout.TABLES)}
+    with archive.catalog.read() as connection:
+        stages = indexing.stages(connection)
+        lost = [
+            file
+            for file in file_rows.find(connection)
+            if (stage := stages.get(file.id))
+            and (part_of(Table.CAPTURES, file).key if stage is Stage.DONE else draft_key(file))
+            not in kept
+            and lookup.of_file(connection, file.id, -1, 1)
+        ]
+    for file in lost:
+        with archive.catalog.write() as connection:
+            indexing.reopen(connection, file.id)
 
 
 def _read(archive: Archive, files: list[File], summary: Summary, progress: Progress) -> None:

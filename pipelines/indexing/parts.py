@@ -3,8 +3,11 @@
 import hashlib
 import io
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from archiver.catalog.files import File
@@ -28,15 +31,17 @@ def _name(file: File) -> str:
     return f"{stem[:60]}-{hashlib.sha256(file.key.encode()).hexdigest()[:16]}"
 
 
-def open_parquet(store: Store, key: str) -> pq.ParquetFile:
+@contextmanager
+def open_parquet(store: Store, key: str) -> Iterator[pq.ParquetFile]:
     """Only the columns and row groups that are asked for are fetched."""
-    size = store.size(key)
-    if size is None:
+    try:
+        with pq.ParquetFile(_Ranges(store, key, store.size(key) or 0), pre_buffer=False) as file:
+            yield file
+    except pa.ArrowInvalid:
         raise Damaged(
-            f"{key} is missing from {store.url}. The archive's files are not affected.\n"
+            f"{key} in {store.url} is missing or damaged. The archive's files are not affected.\n"
             "To make the tables again, run: archiver rebuild"
-        )
-    return pq.ParquetFile(_Ranges(store, key, size), pre_buffer=False)
+        ) from None
 
 
 class _Ranges(io.RawIOBase):

@@ -6,7 +6,7 @@ import sys
 import psutil
 import pytest
 
-from archiver import compute
+from archiver import Archive, compute
 from archiver.errors import ArchiverError, Damaged, Unavailable
 from tests.support import tasks
 from tests.support.cluster import Cluster
@@ -35,6 +35,10 @@ def test_workers_give_each_result_once_even_if_one_is_killed(parallel):
 
     with pytest.raises(Damaged, match="Three is damaged"):
         list(compute.each(parallel, tasks.fail_on_three, range(9)))
+
+    unmounted = Archive(parallel.root / "elsewhere", parallel.settings, {})
+    with pytest.raises(Unavailable, match="A worker cannot see"):
+        list(compute.each(unmounted, tasks.square, range(2)))
 
     again = sorted(compute.each(parallel, tasks.die_once_on_three, range(9)))
     assert again == [(n, n) for n in range(9)]
@@ -72,7 +76,8 @@ def test_no_worker_outlives_its_job(make_archive, stop):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["tcp", "nonsense"])
-def test_a_scheduler_that_cannot_be_reached_is_named(make_archive, scheme):
+def test_a_scheduler_that_cannot_be_reached_is_named(make_archive, scheme, monkeypatch):
+    monkeypatch.setattr(compute, "_CONNECT_SECONDS", 0.2)
     address = f"{scheme}://127.0.0.1:{free_port()}"
     with pytest.raises(Unavailable, match=f"{address}.*\n.*compute.scheduler"):
         list(compute.each(make_archive({"compute.scheduler": address}), tasks.square, [1]))

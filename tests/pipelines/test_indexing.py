@@ -171,11 +171,23 @@ def test_forgetting_and_indexing_again_gives_the_same_tables(archive):
     assert everything(archive) == before
 
 
-def test_tables_that_were_deleted_are_noticed(archive):
+def test_tables_that_were_lost_are_made_again(archive):
     add_pages(archive, "first", [HOME], index=True)
+    before = everything(archive)
     shutil.rmtree(archive.root / "store/tables")
+    assert indexing.index(archive).search_removed == 0
+    assert everything(archive) == before
+
+
+@pytest.mark.parametrize("content", [None, b"PAR1 and no more"])
+def test_a_part_that_is_missing_or_damaged_is_named(archive, content):
+    add_pages(archive, "first", [HOME], index=True)
+    (part,) = archive.root.glob("store/tables/documents/*/*")
+    part.unlink()
+    if content:
+        part.write_bytes(content)
     add_pages(archive, "second", [Page(HOME.url, revisit_of=HOME)])
-    with pytest.raises(Damaged, match="archiver rebuild"):
+    with pytest.raises(Damaged, match=f"{part.name}.*\n.*archiver rebuild"):
         indexing.index(archive)
 
 

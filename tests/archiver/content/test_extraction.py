@@ -23,6 +23,8 @@ def read():
     ("start", "label", "real"),
     [
         (b"%PDF-1.4", "text/html", "application/pdf"),
+        (b"<b>Warning</b>: headers\n%PDF-1.4", "application/pdf", "application/pdf"),
+        (b"PK\3\4 a.pdf%PDF-1.4", "application/zip", "application/zip"),
         (b"<p>A file starts with %PDF-1.4", "text/html", "text/html"),
         (b"\xef\xbb\xbf <!-- a --><!DOCTYPE HTML>", "application/pdf", "text/html"),
         (b"Warning: no database <br>", "text/html", "text/html"),

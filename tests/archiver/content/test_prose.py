@@ -59,7 +59,8 @@ def test_hidden_text_is_left_out(unseen):
 @pytest.mark.parametrize(
     "html",
     [
-        "<p style='font-size:0.8em;opacity:0.5'>visto",
+        "<p style='font-size:0.8em;opacity:0'>visto",
+        "<ul style='font-size:0'><li style='font-size:1rem'>visto",
         "<body style='display:none' class=menu>visto",
         "<div class=sidebar><article>visto</article></div>",
         "<frameset><noframes><p>visto</p></noframes></frameset>",
