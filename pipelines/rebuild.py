@@ -63,7 +63,7 @@ def rebuild_catalog(
     manifests = _manifests(archive, survey, reachable, rebuilt)
     _enter_crawls(archive, survey, manifests, rebuilt)
     tasks = _announce(archive, survey, manifests, rebuilt)
-    size = sum(one.size for one in tasks)
+    size = sum(one.size for one in tasks) // 10
     results = compute.each(archive, partial(_enter_file, reachable=reachable), tasks, size=size)
     for _, (captures, problem) in results:
         rebuilt.files += 1
@@ -206,9 +206,13 @@ def _enter_file(
     if not (data := _manifest_data(archive, one.file, reachable)):
         raise Unavailable(f"The manifest of {one.file} can no longer be read. Run rebuild again.")
     with archive.catalog.write() as connection:
+        served = files.find(connection, key=one.file)
         # What the catalog learnt from a sound file is worth more than a reading of a damaged one.
-        if is_sound or not files.find(connection, key=one.file):
+        if is_sound or not served:
             register(connection, one, found, manifest.decode(one.file, data)[1])
+    if served:
+        # Visitors are reading its revisits, which should not wait for the end.
+        revisits.resolve_file(archive, served[0].id)
     return len(found), problem
 
 

@@ -22,6 +22,7 @@ def register(
     files.drop_rows(connection, file_id)
     captures.add_scanned(connection, file_id, found)
     fetches.add(connection, file_id, log)
-    revisits.add(connection, file_id, found)
+    # Waking touches other files' references, so none may be touched out of turn.
     files.take_turn(connection)
+    revisits.replace(connection, file_id, found)
     revisits.wake(connection, file_id)

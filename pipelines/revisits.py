@@ -23,11 +23,11 @@ def resolve(archive: Archive) -> None:
         if not due:
             return
         size = sum(due.values()) * _BYTES_A_REVISIT
-        for _ in compute.each(archive, _resolve_file, due, size=size):
+        for _ in compute.each(archive, resolve_file, due, size=size):
             pass
 
 
-def _resolve_file(archive: Archive, file_id: int) -> None:
+def resolve_file(archive: Archive, file_id: int) -> None:
     changed: list[tuple[Revisit, Candidate]] = []
     settled: list[Revisit] = []
     with archive.catalog.read() as connection:

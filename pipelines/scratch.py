@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -26,9 +27,11 @@ def scratch(archive: Archive) -> Iterator[Path]:
             yield Path(name)
         return
     parent.mkdir(exist_ok=True)
+    # On a network disk, a folder's lock is seen only on the machine that took it.
+    host = f"{socket.gethostname()}@"
     with _locked(parent, fcntl.LOCK_EX):
-        _sweep(parent)
-        folder = Path(tempfile.mkdtemp(dir=parent))
+        _sweep(parent, host)
+        folder = Path(tempfile.mkdtemp(prefix=host, dir=parent))
         descriptor = os.open(folder, os.O_RDONLY)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
     try:
@@ -38,8 +41,8 @@ def scratch(archive: Archive) -> Iterator[Path]:
         os.close(descriptor)
 
 
-def _sweep(parent: Path) -> None:
-    for folder in parent.iterdir():
+def _sweep(parent: Path, host: str) -> None:
+    for folder in parent.glob(f"{host}*"):
         with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
             shutil.rmtree(folder)
 

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.crawls import row_id
-from archiver.catalog.schema import captures, crawls, fetches, files, references
+from archiver.catalog.schema import captures, crawls, fetches, files
 from archiver.dates import now, to_datetime
 from archiver.store.manifest import Manifest
 
@@ -102,14 +102,16 @@ def take_turn(connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_IMPORT_LOCK)))
 
 
-def remove(connection: sa.Connection, file_id: int) -> None:
-    drop_rows(connection, file_id)
-    connection.execute(files.delete().where(files.c.id == file_id))
+def withdraw(connection: sa.Connection, key: str) -> None:
+    """Forget a file that was arriving, and never will."""
+    connection.execute(
+        files.delete().where(files.c.key == key, files.c.state == FileState.ARRIVING)
+    )
 
 
 def drop_rows(connection: sa.Connection, file_id: int) -> None:
     """Forget what a file holds."""
-    for table in (captures, fetches, references):
+    for table in (captures, fetches):
         connection.execute(table.delete().where(table.c.file_id == file_id))
 
 

@@ -62,7 +62,9 @@ class Candidate:
     own_length: int
 
 
-def add(connection: sa.Connection, file_id: int, found: Iterable["Found"]) -> None:
+def replace(connection: sa.Connection, file_id: int, found: Iterable["Found"]) -> None:
+    """Record what a file's revisits refer to, and make them due."""
+    connection.execute(references.delete().where(_r.file_id == file_id))
     rows = []
     for item in found:
         if reference := item.reference:

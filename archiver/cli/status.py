@@ -98,6 +98,8 @@ def _to_do(archive: Archive, found: Status, fixity: Fixity) -> Iterator[str]:
         elif crawl.state is CrawlState.INTERRUPTED and crawl.kind is not CrawlKind.IMPORT:
             resume = suggestion(archive, crawl.kind, "--crawl", crawl.name)
             yield f"{crawl.name} was interrupted. To go on: {resume}"
+        elif crawl.state is CrawlState.RUNNING and crawl.kind is CrawlKind.IMPORT:
+            yield f"{crawl.name} is being imported. If that was stopped, run it again."
     waiting, index = found.waiting, suggestion(archive, "index")
     verify = suggestion(archive, "verify")
     for count, noun, text in (

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -13,6 +15,8 @@ from archiver.store.folder import FolderStore
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
+#: Seconds. A failure quicker than the first costs too little to be worth avoiding.
+_SLOW, _REST = 0.25, 30
 
 
 def is_gone(store: Store) -> bool:
@@ -23,7 +27,7 @@ def is_gone(store: Store) -> bool:
 class Stores:
     """A write must reach the primary store, and reaches each replica that is up.
 
-    A read takes the first copy that answers.
+    A read takes the first copy that answers. A store that was slow to fail is spared for a while.
     """
 
     def __init__(self, primary: Store, replicas: Sequence[Store] = ()) -> None:
@@ -31,6 +35,7 @@ class Stores:
         self.replicas = tuple(replicas)
         self.all = (primary, *replicas)
         self._marked: set[Store] = set()
+        self._resting_until: dict[Store, float] = {}
 
     def put_file(self, key: str, path: Path, sha256: str) -> None:
         self._write(lambda store: store.put_file(key, path, sha256))
@@ -49,21 +54,33 @@ class Stores:
 
     def first(self, read: Callable[[Store], T]) -> T:
         """What `read` gives for the first store whose copy is there, and sound."""
-        failures: list[Exception] = []
-        for store in self.all:
+        failures: dict[Store, Exception] = {}
+        for store in sorted(self.all, key=self._is_resting) if self._resting_until else self.all:
             try:
-                return read(store)
+                return self._timed(store, read)
             except (Missing, Unavailable, Damaged) as error:
-                failures.append(error)
-        raise failures[0]
+                failures[store] = error
+        raise failures[self.primary]
 
     def _write(self, write: Callable[[Store], None]) -> None:
         write(self.primary)
-        for replica in self.replicas:
+        for replica in filterfalse(self._is_resting, self.replicas):
             try:
                 if replica not in self._marked:
-                    layout.mark(replica)
+                    self._timed(replica, layout.mark)
                     self._marked.add(replica)
-                write(replica)
+                self._timed(replica, write)
             except (Unavailable, Damaged) as error:
                 log.warning("%s The replica will catch up later.", error)
+
+    def _timed(self, store: Store, use: Callable[[Store], T]) -> T:
+        started = time.monotonic()
+        try:
+            return use(store)
+        except Unavailable:
+            if (ended := time.monotonic()) - started > _SLOW:
+                self._resting_until[store] = ended + _REST
+            raise
+
+    def _is_resting(self, store: Store) -> bool:
+        return self._resting_until.get(store, 0) > time.monotonic()

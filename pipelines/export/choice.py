@@ -3,8 +3,10 @@
 import csv
 import dataclasses
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 
 from archiver.access import Visitor
@@ -48,7 +50,7 @@ class Choice:
             return
         ranges = self._selection.keys
         for key in sorted(self._hits):
-            if not ranges or any(key in keys for keys in ranges):
+            if not ranges or key in ranges[bisect_right(ranges, key, key=attrgetter("low")) - 1]:
                 one = dataclasses.replace(self._selection, keys=(KeyRange.exactly(key),))
                 yield from (c for c in self.view.captures(one) if c.sha256 in self._hits[key])
 
@@ -67,7 +69,7 @@ class Choice:
 def _joined(ranges: Iterable[KeyRange]) -> tuple[KeyRange, ...]:
     """In order, with no key in two of them."""
     joined: list[KeyRange] = []
-    for keys in sorted(ranges, key=lambda keys: keys.low):
+    for keys in sorted(ranges, key=attrgetter("low")):
         if joined and joined[-1].overlaps(keys):
             joined[-1] = KeyRange(joined[-1].low, max(joined[-1].high, keys.high))
         else:

@@ -12,7 +12,8 @@ from archiver.catalog import captures, crawls, revisits
 from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
 from archiver.errors import UsageError
 from pipelines.importing import sources
-from pipelines.importing.intake import Outcome, Result, Task, is_wanted, take
+from pipelines.importing.intake import Task, is_wanted, take
+from pipelines.importing.outcome import Outcome, Result
 from pipelines.importing.sorting import sorter
 from pipelines.importing.sources import Source, Unlisted
 from pipelines.revisits import resolve
@@ -97,18 +98,15 @@ def run(archive: Archive, planned: Plan) -> Iterator[Outcome]:
         outcome = Outcome(one.shown)
         outcome.fail(one.cause)
         yield outcome
-    size = sum(task.source.size for task in planned.tasks)
-    grown = set()
+    # Scanning takes a tenth of the time of the parsing that `compute` measures sizes by.
+    size = sum(task.source.size for task in planned.tasks) // 10
     for _, outcome in compute.each(archive, take, planned.tasks, size=size):
-        if outcome.files:
-            grown.add(outcome.crawl)
         yield outcome
     resolve(archive)
     for name in dict.fromkeys(task.crawl.name for task in planned.tasks):
         with archive.catalog.read() as connection:
             crawl = crawls.named(connection, name)
-        is_changed = crawl and (name in grown or crawl.state is not CrawlState.COMPLETE)
-        if crawl and crawl.kind is CrawlKind.IMPORT and is_changed:
+        if crawl and crawl.kind is CrawlKind.IMPORT:
             _close(archive, crawl)
 
 
@@ -124,4 +122,6 @@ def _close(archive: Archive, crawl: Crawl) -> None:
         first, last = captures.span(connection, crawl.uid)
     started, finished = first or crawl.started, last or crawl.started
     state = CrawlState.COMPLETE
-    archive.save_crawl(dataclasses.replace(crawl, state=state, started=started, finished=finished))
+    closed = dataclasses.replace(crawl, state=state, started=started, finished=finished)
+    if closed != crawl:
+        archive.save_crawl(closed)

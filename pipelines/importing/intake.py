@@ -2,23 +2,23 @@
 
 import re
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from enum import StrEnum
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from archiver import dates
 from archiver.archive import Archive
-from archiver.catalog import crawls, files, fixity
+from archiver.catalog import crawls, files
 from archiver.catalog.files import File, FileState
 from archiver.crawls import Crawl
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import crawl_records, layout, split_address
 from archiver.store.folder import file_sha256
-from archiver.store.manifest import Manifest, encode, microseconds
-from archiver.warc.reader import Format, Problem
+from archiver.store.manifest import Manifest, microseconds
+from archiver.warc.reader import Format
 from archiver.warc.scan import Scan
-from pipelines import quarantine
 from pipelines.deposit import upload
+from pipelines.importing import holdings
+from pipelines.importing.outcome import Outcome, Result
 from pipelines.importing.sources import Source
 from pipelines.importing.unpacking import FREE_BYTES, TooLarge, Unpacker
 from pipelines.importing.wrappers import Kind, kind_of
@@ -26,18 +26,7 @@ from pipelines.register import register
 from pipelines.scratch import local_copy, scratch
 
 _ENDING = re.compile(r"(\.(w?arc|wacz|zip|gz|open|invalid))*$", re.I)
-NOT_AN_ARCHIVE = "it holds no ARC or WARC record that can be read, and was not imported"
-
-
-class Result(StrEnum):
-    IMPORTED = "imported"
-    #: The archive has these very bytes already.
-    KNOWN = "known"
-    #: The archive knew the file but had no sound copy, and now has.
-    RESTORED = "restored"
-    #: Found in a folder, and no archive file.
-    SKIPPED = "skipped"
-    FAILED = "failed"
+_NOT_AN_ARCHIVE = "it holds no ARC or WARC record that can be read, and was not imported"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,24 +38,8 @@ class Task:
     claim: str
 
 
-@dataclass(slots=True)
-class Outcome:
-    source: str
-    crawl: str | None = None
-    result: Result = Result.FAILED
-    captures: int = 0
-    #: The keys of what was stored.
-    files: list[str] = field(default_factory=list)
-    #: Each with the name of the file that its offset is in.
-    problems: list[tuple[str, Problem]] = field(default_factory=list)
-
-    @property
-    def is_bad(self) -> bool:
-        return any(problem.is_damage for _, problem in self.problems)
-
-    def fail(self, cause: str) -> None:
-        self.result = Result.FAILED
-        self.problems.append((self.source, Problem(None, cause)))
+class _Changed(Exception):
+    """The file is not what it was when it was first read."""
 
 
 def take(archive: Archive, task: Task) -> Outcome:
@@ -87,7 +60,9 @@ def take(archive: Archive, task: Task) -> Outcome:
             _Intake(archive, task, outcome).run(path, sha256)
         except TooLarge as error:
             outcome.fail(f"{error}, and was not unpacked further")
-        except Damaged:
+        except OSError as error:
+            outcome.fail(f"it cannot be read, or unpacked in scratch/ ({_cause(error)})")
+        except _Changed:
             outcome.fail("it changed while it was being read; import it once it is finished")
     return outcome
 
@@ -116,8 +91,10 @@ class _Intake:
         if location and re.search("[\ud800-\udfff]", location):
             return outcome.fail("its path is not UTF-8, so it cannot stay in place; rename it")
         outcome.result = Result.KNOWN
-        if self._is_held(path, sha256, location) and not self._has_lost_parts(sha256):
-            return None
+        if held := holdings.held(self._archive, sha256):
+            self._mend(held, path, location)
+            if holdings.has_its_parts(self._archive, held):
+                return None
         folder = layout.IN_PLACE_ORIGINALS if location else layout.ORIGINALS
         original = _key(folder, sha256, source.name)
         limit = max(FREE_BYTES, source.size * self._archive.settings.store.max_expansion)
@@ -136,13 +113,15 @@ class _Intake:
             # Last, so that holding it means that all of it was unpacked.
             return self._keep(path, self._manifest(original, path, sha256, location), None)
         if source.is_expected:
-            return outcome.fail(NOT_AN_ARCHIVE if source.size else "it is empty")
+            return outcome.fail(_NOT_AN_ARCHIVE if source.size else "it is empty")
         outcome.result = Result.FAILED if outcome.problems else Result.SKIPPED
         return None
 
     def _keep_part(self, path: Path, name: str, found: Scan, original: str) -> None:
         sha256 = file_sha256(path)
-        if not self._is_held(path, sha256, None):
+        if held := holdings.held(self._archive, sha256):
+            self._mend(held, path, None)
+        else:
             key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], found)
             manifest = self._manifest(key, path, sha256, None)
             self._keep(path, replace(manifest, source=name, made_from=original), found)
@@ -159,8 +138,16 @@ class _Intake:
         )
 
     def _keep(self, path: Path, wanted: Manifest, found: Scan | None) -> None:
+        # No copy is made of a file in place, so nothing else would show that it is still growing.
+        if wanted.location and wanted.size != self._task.source.size:
+            raise _Changed
         if manifest := self._claim(wanted):
-            upload(self._archive, path, manifest)
+            try:
+                upload(self._archive, path, manifest)
+            except Damaged:
+                with self._archive.catalog.write() as connection:
+                    files.withdraw(connection, manifest.file)
+                raise _Changed from None
             with self._archive.catalog.write() as connection:
                 register(connection, manifest, found.found if found else [])
             self._outcome.result = Result.IMPORTED
@@ -174,17 +161,14 @@ class _Intake:
         with archive.catalog.write() as connection:
             files.take_turn(connection)
             for file in files.find(connection, state=None, sha256=manifest.sha256):
-                same_run = (file.writer or "").partition(":")[0] == claim.partition(":")[0]
-                if file.state is FileState.STORED or (same_run and file.writer != claim):
+                if not _may_take_over(file, claim):
                     return None
-                # A killed import may have left its copy and manifest, which must not stay behind.
-                if file.key.startswith(layout.IN_PLACE) != manifest.file.startswith(
-                    layout.IN_PLACE
-                ):
-                    stores.delete(file.key + layout.MANIFEST_SUFFIX)
-                    files.remove(connection, file.id)
-                else:
+                # A killed import may have left a manifest, and `rebuild` must not find two.
+                if (file.location is None) == (manifest.location is None):
                     manifest = replace(manifest, file=file.key)
+                else:
+                    stores.delete(file.key + layout.MANIFEST_SUFFIX)
+                    files.withdraw(connection, file.key)
             # A crawl is made with its first file, so an import that adds nothing leaves nothing.
             if existing := crawls.named(connection, crawl.name):
                 manifest = replace(manifest, crawl=existing.uid)
@@ -195,49 +179,26 @@ class _Intake:
             files.record(connection, manifest, FileState.ARRIVING, claim)
         return manifest
 
-    def _is_held(self, path: Path, sha256: str, location: str | None) -> bool:
-        """Whether the archive has these bytes. If it has lost its copy, this one replaces it."""
-        with self._archive.catalog.read() as connection:
-            held = files.find(connection, sha256=sha256)
-        for file in held[:1]:
-            if not self._is_sound(file):
-                self._restore(file, path, location)
-        return bool(held)
+    def _mend(self, file: File, path: Path, location: str | None) -> None:
+        """If the archive has lost its copy of a file that it knows, this one takes its place."""
+        is_sound = holdings.is_sound(self._archive, file)
+        if file.location and not location:
+            where = f"it is registered in place at {file.location}"
+            if is_sound:
+                self._outcome.warn(f"{where}, and was not copied; that file must stay")
+            else:
+                self._outcome.fail(f"{where}, which is gone or damaged; add --in-place to use this")
+        elif not is_sound:
+            holdings.restore(self._archive, file, path, location)
+            self._outcome.result = Result.RESTORED
 
-    def _has_lost_parts(self, sha256: str) -> bool:
-        with self._archive.catalog.read() as connection:
-            (original, *_) = files.find(connection, sha256=sha256)
-            parts = files.find(connection, made_from=original.key)
-        return not all(map(self._is_sound, parts))
 
-    def _is_sound(self, file: File) -> bool:
-        """As far as its size, and the last `verify`, can tell."""
-        stores, key = self._archive.copies(file.key)
-        with self._archive.catalog.read() as connection:
-            if stores.primary.url in [check.store for check in fixity.unsound(connection, file.id)]:
-                return False
-        try:
-            return stores.primary.size(key) == file.size
-        except Unavailable:
-            if file.location:
-                return False
-            raise
-
-    def _restore(self, file: File, path: Path, location: str | None) -> None:
-        stores, manifest = self._archive.writable_stores(), file.manifest
-        if file.location is None:
-            quarantine.replace_file(stores.primary, file.key, path, manifest.sha256)
-        elif location:
-            manifest = replace(manifest, location=location)
-            stores.put(file.key + layout.MANIFEST_SUFFIX, encode(manifest))
-        else:
-            text = f"it is registered in place at {file.location}, which is gone or damaged"
-            return self._outcome.fail(f"{text}; to point to this copy, add --in-place")
-        with self._archive.catalog.write() as connection:
-            files.record(connection, manifest, FileState.STORED)
-            fixity.forget(connection, file.id)
-        self._outcome.result = Result.RESTORED
-        return None
+def _may_take_over(file: File, claim: str) -> bool:
+    """True of a file that another run began, or this very task before its worker was lost."""
+    # One that arrives with no writer is in the store already, and waits for a rebuild.
+    if file.state is FileState.STORED or file.writer is None:
+        return False
+    return file.writer == claim or file.writer.partition(":")[0] != claim.partition(":")[0]
 
 
 def _key(folder: str, sha256: str, name: str, found: Scan | None = None) -> str:

@@ -83,7 +83,7 @@ class Unpacker:
         for info in package.infolist():
             inner = f"{name}/{info.filename}"
             content = _zip_content(package, info, partial(self._report, inner))
-            start = next(content, b"")
+            self._spend(len(start := next(content, b"")))
             is_expected = is_named_like_an_archive(info.filename)
             if is_expected or wrappers.kind_of(start) is not Kind.UNKNOWN:
                 with self._saved([start], content) as path:
@@ -111,10 +111,13 @@ class Unpacker:
             path = Path(folder, "unpacked")
             with path.open("wb") as file:
                 for piece in (piece for content in contents for piece in content):
-                    self._room -= file.write(piece)
-                    if self._room < 0:
-                        raise TooLarge("it unpacks to more than store.max_expansion allows")
+                    self._spend(file.write(piece))
             yield path
+
+    def _spend(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise TooLarge("it unpacks to more than store.max_expansion allows")
 
 
 def _zip_content(

@@ -215,6 +215,24 @@ def test_a_file_in_place_that_has_moved_is_found_by_importing_it_again(archive, 
     assert fixity.verify(archive).findings == []
 
 
+def test_a_copy_of_a_file_in_place_is_not_mistaken_for_a_stored_one(archive, tmp_path):
+    import_files(archive, save(tmp_path / "old.warc", PLAIN), in_place=True)
+    (outcome,) = import_files(archive, tmp_path / "old.warc")
+    assert "that file must stay" in outcome.problems[0][1].text
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_a_file_that_is_still_being_written_is_refused(archive, tmp_path, monkeypatch, in_place):
+    path, scan = save(tmp_path / "a.warc.open", PLAIN), unpacking.scan
+    monkeypatch.setattr(unpacking, "scan", lambda *_, **__: scan(save(path, PLAIN, page(C, b""))))
+
+    (outcome,) = import_files(archive, path, in_place=in_place)
+
+    assert "changed while it was being read" in outcome.problems[0][1].text
+    with archive.catalog.read() as connection:
+        assert files.find(connection, state=None) == []
+
+
 def test_an_s3_prefix_means_its_folder_and_not_its_neighbours(archive, seaweedfs, tmp_path):
     url = seaweedfs.new_url()
     old = open_store(url, base=tmp_path)

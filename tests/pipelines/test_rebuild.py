@@ -20,9 +20,20 @@ from tests.support.web import Web, response
 WORDS = "<title>Pesca</title><p>A pesca da sardinha é uma tradição das vilas da costa portuguesa."
 
 
+ODD = {
+    "/bare": b"<p>A body with no head",
+    "/early": b"\r\nHTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\nno colon\n\nlines\r\n\r\n",
+    "/cut": b"HTTP/1.1 200 OK\r\nContent-Length: 1000\r\n\r\nonly this",
+    "/half-a-head": b"HTTP/1.1 200 OK\r\nContent-Type: text/ht",
+    "/chunked": b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n",
+}
+
+
 def small_web(web):
+    for path, answer in ODD.items():
+        web.answer(f"http://a.pt{path}", lambda request, answer=answer: iter([answer]))
     links = "".join(
-        f'<a href="{to}">x</a>' for to in ("/copy", "/moved", "/no", "/gone", "//x.es/")
+        f'<a href="{to}">x</a>' for to in ("/copy", "/moved", "/no", "/gone", "//x.es/", *ODD)
     )
     web.page("http://a.pt/robots.txt", "User-agent: *\nDisallow: /no", type="text/plain")
     web.page("http://a.pt/", f'{WORDS}{links}<img src="//cdn.io/i.png"><a href="/secret">s</a>')
@@ -109,6 +120,7 @@ def test_the_sample_has_what_a_rebuild_could_lose(lived_in):
     assert {c.crawl for c in before["captures"] if c.revisit} == {"2021", "fresh", "inherited"}
     assert any(entry.status == 304 for log in before["logs"].values() for entry in log)
     assert len(before["public"]) < len(before["captures"])
+    assert {f"http://a.pt{path}" for path in ODD} <= {url for url, _ in before["bodies"]}
     assert len(before["hits"]) == 4
     assert all(before["tables"].values())
 

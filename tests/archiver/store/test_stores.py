@@ -1,5 +1,6 @@
 import hashlib
 import random
+import time
 
 import pytest
 
@@ -130,6 +131,21 @@ def test_a_write_goes_on_without_a_replica_and_a_read_without_the_primary(tmp_pa
 
     assert stores.get("rules/1.json") == b"{}"
     assert layout.check_format(up)
+
+
+def test_a_store_that_was_slow_to_fail_is_asked_last(tmp_path):
+    primary, replica = FolderStore(tmp_path / "primary"), FolderStore(tmp_path / "replica")
+    stores, asked = Stores(primary, [replica]), []
+
+    def read(store):
+        asked.append(store)
+        if store is primary:
+            time.sleep(0.3)
+            raise Unavailable
+
+    stores.first(read)
+    stores.first(read)
+    assert asked == [primary, replica, replica]
 
 
 def test_a_manifest_gives_back_its_log_and_shows_any_damage():

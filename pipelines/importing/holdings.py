@@ -1,0 +1,51 @@
+"""Whether the archive has a file already. If it has lost its copy, the one at hand restores it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from archiver.archive import Archive
+from archiver.catalog import files, fixity
+from archiver.catalog.files import File, FileState
+from archiver.errors import Unavailable
+from archiver.store import layout
+from archiver.store.manifest import encode
+from pipelines import quarantine
+
+
+def held(archive: Archive, sha256: str) -> File | None:
+    with archive.catalog.read() as connection:
+        return next(iter(files.find(connection, sha256=sha256)), None)
+
+
+def is_sound(archive: Archive, file: File) -> bool:
+    """As far as its size, and the last `verify`, can tell."""
+    stores, key = archive.copies(file.key)
+    with archive.catalog.read() as connection:
+        if stores.primary.url in [check.store for check in fixity.unsound(connection, file.id)]:
+            return False
+    try:
+        return stores.primary.size(key) == file.size
+    except Unavailable:
+        if file.location:
+            return False
+        raise
+
+
+def has_its_parts(archive: Archive, original: File) -> bool:
+    """Whether all that was unpacked from a file is sound."""
+    with archive.catalog.read() as connection:
+        parts = files.find(connection, made_from=original.key)
+    return all(is_sound(archive, part) for part in parts)
+
+
+def restore(archive: Archive, file: File, path: Path, location: str | None) -> None:
+    """Copy `path` into the store or, for a file in place, point to its new `location`."""
+    stores, manifest = archive.writable_stores(), file.manifest
+    if file.location is None:
+        quarantine.replace_file(stores.primary, file.key, path, manifest.sha256)
+    else:
+        manifest = replace(manifest, location=location)
+        stores.put(file.key + layout.MANIFEST_SUFFIX, encode(manifest))
+    with archive.catalog.write() as connection:
+        files.record(connection, manifest, FileState.STORED)
+        fixity.forget(connection, file.id)

@@ -1,0 +1,40 @@
+"""What became of one file of an import."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from archiver.warc.reader import Problem
+
+
+class Result(StrEnum):
+    IMPORTED = "imported"
+    #: The archive has these very bytes already.
+    KNOWN = "known"
+    #: The archive knew the file but had no sound copy, and now has.
+    RESTORED = "restored"
+    #: Found in a folder, and no archive file.
+    SKIPPED = "skipped"
+    FAILED = "failed"
+
+
+@dataclass(slots=True)
+class Outcome:
+    source: str
+    crawl: str | None = None
+    result: Result = Result.FAILED
+    captures: int = 0
+    #: The keys of what was stored.
+    files: list[str] = field(default_factory=list)
+    #: Each with the name of the file that its offset is in.
+    problems: list[tuple[str, Problem]] = field(default_factory=list)
+
+    @property
+    def is_bad(self) -> bool:
+        return any(problem.is_damage for _, problem in self.problems)
+
+    def fail(self, cause: str) -> None:
+        self.result = Result.FAILED
+        self.problems.append((self.source, Problem(None, cause)))
+
+    def warn(self, text: str) -> None:
+        self.problems.append((self.source, Problem(None, text, is_damage=False)))
