@@ -1,7 +1,7 @@
 """The header of a WARC or ARC record. An ARC's line is given under the names that WARC has."""
 
 import re
-from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from urllib.parse import quote
 
 from archiver import dates
@@ -14,7 +14,10 @@ _IP = rb"\d{1,3}(?:\.\d{1,3}){3}"
 _ADDRESS = _IP + rb"|[0-9a-fA-F:.]{0,45}|-|None|null|[\w.-]{1,80}(?= \d{14} )"
 #: The middle of an ARC's line. Some crawlers swapped the address and the date.
 ARC_MIDDLE = re.compile(rb" (?:(%b) ((?:19|20)\d{6,16})|((?:19|20)\d{12}) (%b)) " % (_ADDRESS, _IP))
-_SCHEME = re.compile(rb"[A-Za-z][A-Za-z0-9+.-]{0,30}:")
+# Stray letters before a URL do not make a new scheme.
+_SCHEME = re.compile(rb"(?![A-Za-z0-9+.-]{1,30}https?:)[A-Za-z][A-Za-z0-9+.-]{0,30}:")
+_TYPE = re.compile(rb"\nwarc-type[ \t]*:[ \t]*(\S{1,40})")
+_LENGTH = re.compile(rb"\ncontent-length[ \t]*:[ \t]*(\d{1,18})\s")
 _BLANK_LINE = re.compile(rb"\n\r{0,2}\n")
 _UNSAFE_IN_URL = re.compile(r"[\x00-\x20\x7f-\x9f]")
 _DATE = re.compile(
@@ -24,28 +27,37 @@ _DATE = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
 class Header:
-    #: By their names in lower case. Of a repeated field, the first.
-    fields: dict[str, str]
-    #: As written, with the line end that closes it.
-    raw: bytes
-    #: The block's length as declared; None if that is missing or is no number.
-    length: int | None
-    is_arc: bool = False
+    """Most records are never asked for more than their type and length, so the rest waits."""
 
-    @property
-    def type(self) -> str:
-        return self.fields.get("warc-type", "").lower()
+    def __init__(self, raw: bytes, arc_fields: dict[str, str] | None = None) -> None:
+        #: As written, with the line end that closes it.
+        self.raw = raw
+        self.is_arc = arc_fields is not None
+        if arc_fields:
+            self.fields = arc_fields
+            kind, length = arc_fields["warc-type"], arc_fields["content-length"]
+        else:
+            lower = raw.lower()
+            kind, length = _value(_TYPE, lower), _value(_LENGTH, lower)
+        self.type = kind
+        #: The block's length as declared; None if that is missing or is no number.
+        self.length = int(length) if length.isascii() and length.isdigit() else None
+        #: What should follow the block.
+        self.trailer = b"\n" if self.is_arc else b"\r\n\r\n"
 
-    @property
+    @cached_property
+    def fields(self) -> dict[str, str]:
+        """By their names in lower case. Of a repeated field, the first."""
+        return named_fields(self.raw)
+
+    @cached_property
     def url(self) -> str:
         return clean_url(self.fields.get("warc-target-uri", ""))
 
-    @property
-    def trailer(self) -> bytes:
-        """What should follow the block."""
-        return b"\n" if self.is_arc else b"\r\n\r\n"
+
+def _value(field: re.Pattern[bytes], raw: bytes) -> str:
+    return found[1].decode("latin-1") if (found := field.search(raw)) else ""
 
 
 def starts_record(data: bytes) -> bool:
@@ -60,9 +72,7 @@ def parse_header(data: bytes) -> Header | None:
     # A second start means that this header lost its end, and that of the next record is showing.
     if not end or WARC_START.search(data, 1, end.end()):
         return None
-    raw = data[: end.end()]
-    fields = named_fields(raw)
-    return Header(fields, raw, _number(fields.get("content-length", "")))
+    return Header(data[: end.end()])
 
 
 def named_fields(raw: bytes) -> dict[str, str]:
@@ -70,13 +80,12 @@ def named_fields(raw: bytes) -> dict[str, str]:
     fields: dict[str, str] = {}
     name = ""
     for line in _text(raw).split("\n"):
-        if line.startswith((" ", "\t")) and name in fields:
+        if line[:1] in " \t" and name in fields:
             fields[name] = f"{fields[name]} {line.strip()}".strip()
             continue
         name, colon, value = line.partition(":")
-        if colon:
-            name = name.rstrip().lower()
-            fields.setdefault(name, value.strip(" \t\r"))
+        if colon and (name := name.rstrip().lower()) not in fields:
+            fields[name] = value.strip(" \t\r")
     return fields
 
 
@@ -95,12 +104,9 @@ def _arc_header(data: bytes) -> Header | None:
         "warc-date": (middle[2] or middle[3]).decode(),
         "warc-ip-address": (middle[1] or middle[4] or b"").decode(),
         "content-type": described[0] if described else "",
+        "content-length": length if len(length) < 19 else "",
     }
-    return Header(fields, raw, _number(length), is_arc=True)
-
-
-def _number(text: str) -> int | None:
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+    return Header(raw, fields)
 
 
 def _text(raw: bytes) -> str:
@@ -114,9 +120,14 @@ def _text(raw: bytes) -> str:
 def clean_url(written: str) -> str:
     """A record's URL, without wget's angle brackets, and with spaces and controls escaped."""
     url = written[1:-1] if written.startswith("<") and written.endswith(">") else written
-    return _UNSAFE_IN_URL.sub(lambda found: quote(found[0]), url.strip(" "))
+    return _UNSAFE_IN_URL.sub(_escaped, url.strip(" "))
 
 
+def _escaped(found: re.Match[str]) -> str:
+    return quote(found[0])
+
+
+@lru_cache(maxsize=64)
 def timestamp(date: str) -> str | None:
     """A WARC or ARC date of any precision as 14 digits, UTC; None if it is no date."""
     if not (found := _DATE.fullmatch(date)):

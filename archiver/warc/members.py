@@ -48,7 +48,7 @@ class Member:
     def __iter__(self) -> Iterator[bytes]:
         """Its content. Of a broken member, all that can be had comes before the error."""
         inflater = zlib_ng.decompressobj(_GZIP)
-        position, step, given = self.offset, 8192, 0
+        position, step, given = self.offset, 16384, 0
         try:
             while not inflater.eof:
                 if not (data := inflater.unconsumed_tail):

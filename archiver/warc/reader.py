@@ -24,7 +24,6 @@ from archiver.warc.members import MAGIC, BrokenMember, Member, inflate, peek
 from archiver.warc.record import PADDING, Flaw, NotARecord, Record
 
 T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
 
 _GLANCE = 4096
 _ARC_LINE = re.compile(rb"(?m)^https?://\S{1,4000}" + ARC_MIDDLE.pattern)
@@ -53,15 +52,15 @@ class Format(Enum):
     ARC = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Read(Generic[T_co]):
+@dataclass(slots=True)
+class Read(Generic[T]):
     """A record that was read to its end, and what the caller made of it."""
 
     offset: int
     length: int
     format: Format
     record: Record
-    value: T_co
+    value: T
 
 
 class Reader:
@@ -94,20 +93,22 @@ class Reader:
     def records(self, take: Callable[[Record], T], report: Report) -> Iterator[Read[T]]:
         """Every record, with what `take` read of it."""
         offset, current, in_doubt = 0, None, False
-        while (offset := self.after_padding(offset)) < self.size:
-            start = self.read(offset, _GLANCE)
-            if start.startswith(MAGIC):
+        while start := self.read(offset, _GLANCE):
+            found = None
+            if start[0] in PADDING:
+                offset = self.after_padding(offset)
+            elif start.startswith(MAGIC):
                 current = Format.GZIP
                 found, offset = self._member(offset, take, report, in_doubt)
                 in_doubt = found is None or found.record.flaw is not None
-            elif header := parse_header(start) or parse_header(self.read(offset, MAX_HEADER)):
+            elif header := parse_header(start) or self._long_header(offset, start):
                 current = Format.ARC if header.is_arc else Format.WARC
                 length = self._plain_end(offset, header, current) - offset
                 record = Record(self.pieces(offset, length), header)
                 found = Read(offset, length, current, record, _taken(record, take))
                 offset += length
             else:
-                found, following = None, self.find(offset + 1, current)
+                following = self.find(offset + 1, current)
                 report(Problem(offset, f"{following - offset:,} bytes are not a record"))
                 offset = following
             if found:
@@ -159,6 +160,9 @@ class Reader:
             offset += len(data)
             step = min(step * 4, BLOCK)
         return offset
+
+    def _long_header(self, offset: int, start: bytes) -> Header | None:
+        return None if WARC_START.search(start, 1) else parse_header(self.read(offset, MAX_HEADER))
 
     def _plain_end(self, offset: int, header: Header, current: Format) -> int:
         block = offset + len(header.raw)

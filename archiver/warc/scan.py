@@ -4,6 +4,7 @@ import dataclasses
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from archiver.capture import Capture, Reason
 from archiver.urls import surt_key
@@ -53,11 +54,12 @@ class Scan:
     found: list[Found]
     problems: list[Problem]
     #: The first record that could be read, capture or not.
-    first: Read[object] | None
+    first: Read[Any] | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Content:
+    is_capture: bool = False
     head: Head = NO_HEAD
     measure: Measure | None = None
     method: str = "GET"
@@ -73,7 +75,7 @@ def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
             first = first or read
             if read.value.method != "GET":
                 requests.append(read)
-            if not _is_capture(read.record.header):
+            if not read.value.is_capture:
                 _judge_other(read, problems.append)
             elif item := _found(reader, read, problems.append):
                 found.append(item)
@@ -82,21 +84,17 @@ def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
     return Scan(found, problems, first)
 
 
-def _is_capture(header: Header) -> bool:
-    return header.type in _CAPTURED and _WEB.match(header.url) is not None
-
-
 def _content(record: Record) -> _Content:
     header = record.header
     if header.type == "request":
         line = _METHOD.match(next(record.block, b""))
         return _Content(method=line[1].decode() if line else "GET")
-    if not _is_capture(header):
+    if header.type not in _CAPTURED or not _WEB.match(header.url):
         return _Content()
     head, payload = record.message()
     if header.type == "revisit":
-        return _Content(head)
-    return _Content(head, measure(head, payload, truncated=bool(_truncation(header))))
+        return _Content(True, head)
+    return _Content(True, head, measure(head, payload, truncated=bool(_truncation(header))))
 
 
 def _truncation(header: Header) -> str | None:
@@ -206,7 +204,7 @@ def _needs_proof(read: Read[_Content], capture: Capture) -> bool:
     return capture.declared_digest not in (None, f"sha256:{capture.sha256}")
 
 
-def contradicts_digests(reader: Reader, read: Read[object]) -> bool:
+def contradicts_digests(reader: Reader, read: Read[Any]) -> bool:
     """Whether a record's block digest, or for want of one its payload digest, is wrong."""
     header = read.record.header
     verdict = digests.block_agrees(header, reader.again(read).block)
