@@ -24,7 +24,7 @@ IsAddress = Callable[[str], bool]
 class _Layout:
     separator: str | None = None
     width: int = 1
-    #: None where every cell is an address.
+    #: None where every cell should be an address.
     column: int | None = None
 
 
@@ -46,6 +46,8 @@ def entries(text: str, is_address: IsAddress) -> Iterator[tuple[int, str]]:
         )
         if has_begun:
             yield from ((number, cell) for cell in wanted or [line])
+        else:
+            has_begun = len(cells) == layout.width and any(map(_is_heading, wanted))
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -103,7 +105,7 @@ def _find_layout(sample: list[str], is_address: IsAddress) -> _Layout:
 
 def _is_table(sample: list[str], separator: str) -> bool:
     inside_a_url = re.compile(rf"(?:\w+://)?[^/\s\"]+/[^\s\"]*[^/\s\"]{re.escape(separator)}\S*")
-    lines = (line.strip() for line in sample if len(_cells(line, separator)) > 1)
+    lines = (line.strip()[:2000] for line in sample if len(_cells(line, separator)) > 1)
     return separator != " " and not all(map(inside_a_url.fullmatch, lines))
 
 
@@ -117,7 +119,7 @@ def _choose_column(
     # Name servers and registrars have addresses too, but theirs repeat.
     cells = [cell for row in found for cell in row if cell]
     repeats = len(found) > 1 and len(set(cells)) < len(cells) == len(found) * width
-    if not headings and all(map(is_address, cells)) and not repeats:
+    if not headings and not repeats and sum(map(is_address, cells)) > 0.7 * len(cells):
         return _Layout(separator, width)
     named = [i for i in likely for row in headings[-1:] if i < width and _is_heading(row[i])]
     return _Layout(separator, width, (named or likely)[0])

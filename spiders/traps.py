@@ -26,7 +26,7 @@ _DATE = re.compile(
     re.I | re.ASCII,
 )
 _TOKEN = re.compile(r"[=/](?=[a-z-]*\d)(?:[0-9a-z]{16,}|[0-9a-f-]{36})(?:[&/;]|$)", re.I)
-_VARYING = re.compile(rb"[0-9a-f-]{36}|[0-9A-Za-z]{16,}|\d+")
+_TOKEN_IN_PAGE = re.compile(rb"[0-9A-Za-z-]{16,}")
 
 
 def url_trap(url: str, settings: FetchSettings, year: int) -> Trap | None:
@@ -121,7 +121,8 @@ class SiteWatch:
         if _DATE.search(place):
             self.trap = Trap.CALENDAR if self._is_barren(Trap.CALENDAR, content) else None
         elif _TOKEN.search(place):
-            self.trap = Trap.SESSION if self._is_barren(Trap.SESSION, content) else None
+            outline = _TOKEN_IN_PAGE.sub(b"", content)
+            self.trap = Trap.SESSION if self._is_barren(Trap.SESSION, outline) else None
         return self.trap is None
 
     def _has_nothing_else(self) -> bool:
@@ -134,7 +135,8 @@ class SiteWatch:
     def _paths_with_this_body(self, url: str, sha256: str, content: bytes) -> list[int]:
         path = _path(url)
         # An error page often quotes the path that it could not find.
-        is_quoted = len(path) > 3 and path in content
+        # The first search only saves time: slashes are everywhere in HTML.
+        is_quoted = len(path) > 3 and path[1:] in content and path in content
         body = f"{crc32(content.replace(path, b'')):x}" if is_quoted else sha256[:12]
         paths = self._memory.bodies.pop(body, [])
         if len(paths) < _MAX_PATHS and (checksum := crc32(path)) not in paths:
@@ -157,7 +159,7 @@ class SiteWatch:
         return is_recombined and combinations >= most
 
     def _is_barren(self, kind: Trap, content: bytes) -> bool:
-        memory, outline = self._memory, crc32(_VARYING.sub(b"", content))
+        memory, outline = self._memory, crc32(content.translate(None, b"0123456789"))
         if outline in memory.outlines:
             memory.barren[kind] = memory.barren.get(kind, 0) + 1
         else:

@@ -44,9 +44,9 @@ _CAPTURED = (
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED, _c.method == "GET")
     .order_by(_c.urlkey)
 )
-# A crawl's refusal may be only a matter of its budget. One by a refresh would come again.
+# Most refusals are of a link, not of its URL. That of a URL which a refresh chose would come again.
 _IS_MISS = (_f.outcome == Outcome.FAILED) | (
-    (_f.outcome == Outcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH)
+    (_f.outcome == Outcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH) & (_f.depth == 0)
 )
 _MISSED = (
     sa.select(_f.urlkey, _f.url, _f.time, files.c.crawl_id, crawls.c.kind)

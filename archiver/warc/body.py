@@ -1,13 +1,13 @@
 """From a payload as it was sent to the body that a browser would have, and the digests of both."""
 
 import hashlib
-from base64 import b32encode
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from archiver.warc.chunks import Dechunker
 from archiver.warc.codings import LABELS, Decompressor
 from archiver.warc.head import Head
+from archiver.warc.writer import base32
 
 #: A body that grows more than this, beyond `codings.FREE_BYTES`, is a bomb and is cut there.
 MAX_RATIO = 100
@@ -107,7 +107,7 @@ class Meter:
         is_whole = self.size and not truncated
         can_be_original = is_whole and self._head.status == 200 and not self._head.is_ambiguous
         return Measure(
-            digest=b32encode(self._sent.digest()).decode(),
+            digest=base32(self._sent.digest()),
             sha256=self._decoded.hexdigest(),
             size=self.size,
             framing=self.decoder.framing(self.length) if can_be_original else None,

@@ -12,8 +12,9 @@ REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 
 _END = re.compile(rb"\n\r?\n")
 _STATUS = re.compile(r"\s*(HTTP\S*)[ \t]*(?:(\d{3})(?!\d))?[ \t]*(.*)", re.I | re.ASCII)
+_FOLD = re.compile(r"\n[ \t]+")
 _MIME = re.compile(r"""[\s"']*([\w!#$&^.+-]{1,127}/[\w!#$&^.+-]{1,127})""", re.ASCII)
-_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.I | re.ASCII)
+_CHARSET = re.compile(r"""charset\s*+=\s*+["']?\s*+([\w.:-]+)""", re.I | re.ASCII)
 _LENGTH = re.compile(r"(\d{1,18})(?:\s*,\s*\1)*", re.ASCII)
 _BLANKISH = re.compile(rb"\n(?!\r\n)[\s\x1c-\x1f\x85\xa0\xc2]+\n")
 _PRINTABLE = bytes(range(0x20, 0x7F))
@@ -109,17 +110,13 @@ def head_length(data: bytes | bytearray, searched: int = 0) -> int | None:
 def parse_head(data: bytes) -> Head:
     """Read the head that starts `data`. Whatever follows its blank line is ignored."""
     raw = data[: head_length(data)]
-    first, *lines = raw.decode("latin-1").replace("\r", "\n").lstrip("\n").split("\n")
+    text = raw.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n").lstrip("\n")
+    first, _, rest = text.partition("\n")
     if not (start := _STATUS.match(first)):
         return Head(raw, "", None, "", ())
-    headers: list[tuple[str, str]] = []
-    for line in filter(None, lines):
-        if line[0] not in " \t":
-            name, colon, value = line.partition(":")
-            if colon and name:
-                headers.append((name.rstrip(" \t"), value.strip(" \t")))
-        elif headers and (folded := line.strip(" \t")):
-            name, value = headers.pop()
-            headers.append((name, f"{value} {folded}".lstrip(" ")))
+    fields = (line.partition(":") for line in _FOLD.sub(" ", rest).split("\n"))
+    headers = [
+        (name.rstrip(" \t"), value.strip(" \t")) for name, colon, value in fields if colon and name
+    ]
     # A browser takes a status line with no code for a 200.
     return Head(raw, start[1], int(start[2] or 200), start[3].rstrip(), tuple(headers))

@@ -22,8 +22,8 @@ class Connection(asyncio.BufferedProtocol):
         self.notes: tuple[str, ...] = ()
         #: Bytes that came since the last request.
         self.received = 0
-        #: Our own bandwidth cap held it back. Whoever judges its speed clears this.
-        self.was_throttled = False
+        #: Until when our own bandwidth cap has held it back, by the event loop's clock.
+        self.throttled_until = 0.0
         self._buffer, self._bandwidth = buffer, bandwidth
         self._loop = asyncio.get_running_loop()
         self._tls: Tls | None = None
@@ -44,7 +44,7 @@ class Connection(asyncio.BufferedProtocol):
         return parse_head(bytes(answer))
 
     async def start_tls(self, host: str, *, verify: bool) -> None:
-        """Raises `ssl.SSLError`, or `Unanswered` if the server hangs up."""
+        """Raises `ssl.SSLError`, also if the server hangs up: old ones refuse in that way."""
         tls = Tls(host, verify=verify)
 
         def consume(data: bytes) -> bool:
@@ -53,7 +53,10 @@ class Connection(asyncio.BufferedProtocol):
             return tls.is_established
 
         tls.shake_hands(b"")
-        await self._send(tls.outgoing(), consume)
+        try:
+            await self._send(tls.outgoing(), consume)
+        except Unanswered as trouble:
+            raise ssl.SSLError(ssl.SSL_ERROR_EOF, trouble.detail) from None
         self._tls = tls
 
     def exchange(self, request: bytes, reader: ResponseReader) -> asyncio.Future[None]:
@@ -106,6 +109,8 @@ class Connection(asyncio.BufferedProtocol):
             except ssl.SSLError:
                 self.close()
                 return
+            # The server may renew its keys in mid-response, and waits for our part.
+            self._transport.write(self._tls.outgoing())
         if data:
             self._deliver(data)
         if self._tls and self._tls.is_closed:
@@ -147,7 +152,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def _throttle(self, bandwidth: Bandwidth, count: int) -> None:
         bandwidth.spend(count)
-        if self.is_open and self._waiter:
-            self.was_throttled = True
+        if self.is_open and self._reader:
+            self.throttled_until = self._loop.time() + bandwidth.debt
             self._transport.pause_reading()
-            self._loop.call_later(bandwidth.debt, self._transport.resume_reading)
+            self._loop.call_at(self.throttled_until, self._transport.resume_reading)

@@ -74,6 +74,9 @@ class Answer:
 
     def content(self, limit: int) -> bytes:
         """The first `limit` bytes of the decoded body."""
+        if self.measure.framing == f"identity;{self.length}":
+            self.payload.seek(0)
+            return self.payload.read(min(limit, self.length))
         pieces = []
         for piece in decode(self.head, self.pieces()):
             pieces.append(piece[:limit])

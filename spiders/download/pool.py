@@ -95,7 +95,7 @@ class Pool:
         try:
             connection = await self._open(route, target, verify=False)
         except ssl.SSLError as error:
-            raise Unanswered(Failure.TLS, error.reason or str(error)) from None
+            raise Unanswered(Failure.TLS, getattr(error, "reason", None) or str(error)) from None
         connection.notes, self._lax_tls[route] = (note,), note
         if len(self._lax_tls) > _MAX_REMEMBERED:
             self._lax_tls.popitem(last=False)

@@ -23,7 +23,7 @@ class Watchdog:
 
     def _wait(self) -> None:
         period = min(self._settings.stall_timeout, self._left)
-        self._left -= period
+        self._left, self._since = self._left - period, self._loop.time()
         self._timer = self._loop.call_later(period, self._look)
 
     def _look(self) -> None:
@@ -33,9 +33,9 @@ class Watchdog:
         least = max(settings.min_speed * settings.stall_timeout, 1) if self._received else 1
         if self._left <= 0:
             connection.close(Truncation.TIME)
-        elif came < least and not connection.was_throttled:
+        elif came < least and connection.throttled_until < self._since:
             self.saw_drip = True
             connection.close(Truncation.TIME)
         else:
-            self._received, connection.was_throttled = connection.received, False
+            self._received = connection.received
             self._wait()

@@ -1,8 +1,10 @@
 import gzip
 import itertools
+import time
 
 import pytest
 
+from spiders import robots as robots_rules
 from tests.support.crawled import Crawled, links
 from tests.support.web import Web, response
 
@@ -100,6 +102,15 @@ def test_nofollow_stops_links_but_not_embeds(crawl, name):
 
 def test_rel_nofollow_is_followed_by_default(crawl):
     assert "/public" in asked(crawl, "rel")
+
+
+def test_rules_that_have_expired_are_read_again(tmp_path, web, monkeypatch):
+    monkeypatch.setattr(robots_rules, "_LEAST_LIFETIME", 1)
+    brief = response("", type="text/plain", headers={"Cache-Control": "max-age=1"})
+    add(web, "a", lambda request: text(RULES) if "http://a.pt/" in web.asked else brief)
+    web.answer("http://a.pt/", lambda request: time.sleep(1.5) or response(HOME))
+    with Crawled(tmp_path / "a", web, "http://a.pt/") as crawl:
+        assert asked(crawl, "a") == OBEYED
 
 
 @pytest.mark.parametrize(

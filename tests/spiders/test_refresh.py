@@ -94,7 +94,7 @@ class TestNewsSite:
             add_pages(archive, "old", pages)
             web.page(cls.FEED, feed("http://jornal.pt/article"), type="application/rss+xml")
             web.page("http://jornal.pt/article", "<p>Eclipse<img src=http://cdn.com/moon.png>")
-            web.page("http://jornal.pt/linked", links("/further"))
+            web.page("http://jornal.pt/linked", links("/further", "/still1"))
             web.page("http://cdn.com/moon.png", "PNG", type="image/png")
             plan = cli.run(archive, "refresh", "--budget=4", "--plan", "--json").rows[0]
             table = cli.run(archive, "refresh", "--budget=4", "--plan", "--policy=uniform").out
@@ -114,6 +114,9 @@ class TestNewsSite:
         new = ["http://jornal.pt/article", "http://jornal.pt/linked", "http://cdn.com/moon.png"]
         asked = [url for url in site[1].asked if not url.endswith("/robots.txt")]
         assert sorted(asked) == sorted([*self.HOT, self.FEED, *new])
+
+    def test_a_link_that_lay_too_deep_does_not_make_its_page_look_dead(self, site):
+        assert planned(site[0])["http://jornal.pt/still1"].known.misses == 0
 
     def test_the_new_article_is_archived_and_found(self, site):
         archive = site[0]
@@ -237,6 +240,18 @@ def test_a_private_address_is_refreshed_only_if_the_operator_named_it(tmp_path, 
         add_pages(crawl.archive, "gift", [Page(imported, "Olá", scope="seed")])
         invoke(crawl.archive, "refresh", "--no-index")
     assert web.asked.count(ours) == 2 and crawl.asked("localhost") == []
+
+
+def test_a_refresh_that_ran_out_of_time_is_resumed_by_its_name(archive, web):
+    urls = [f"http://a.pt/{number}" for number in range(4)]
+    add_pages(archive, "old", [Page(url, "Antes") for url in urls])
+    web.site("http://a.pt", lambda request: response(request.url))
+    slow = "--set=crawl.min_delay=1", "refresh", "--crawl=r", "--no-index"
+    assert "refresh --crawl r" in invoke(archive, *slow, "--max-time=1s")
+    assert archive.crawl("r").state == "bounded"
+    invoke(archive, "refresh", "--crawl=r", "--no-index")
+    assert archive.crawl("r").state == "complete"
+    assert [web.asked.count(url) for url in urls] == [1] * 4
 
 
 def test_a_site_that_was_excluded_from_a_crawl_is_left_alone(tmp_path, web):

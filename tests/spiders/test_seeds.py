@@ -60,6 +60,15 @@ def test_a_bad_first_line_is_not_taken_for_a_title(read):
     assert "line 1" in read("http://[broken\na.pt")[1][0]
 
 
+def test_a_bad_line_just_below_the_header_is_reported(read):
+    assert "line 2" in read("Domínio\nnot a domain\na.pt")[1][0]
+
+
+def test_one_bad_name_in_a_line_of_many_loses_no_others(read):
+    found, problems = read("a.pt, b.pt, oops, c.pt")
+    assert len(found) == 3 and "'oops'" in problems[0]
+
+
 def test_a_row_without_its_address_is_reported(read):
     found, problems = read("name,domain\nA,a.pt\nB,\nC,c.pt\n")
     assert found == ["https://a.pt/", "https://c.pt/"] and "line 3" in problems[0]

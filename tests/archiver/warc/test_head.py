@@ -69,6 +69,11 @@ def test_a_location_on_a_page_is_no_redirect():
     assert head(b"Location: /b").redirect("http://a.pt/") is None
 
 
+def test_a_head_at_the_size_limit_is_read_whatever_fills_it():
+    assert head(b"Content-Type: a/b; charset=" + b" " * 250_000 + b";").charset is None
+    assert len(head(b"A: b", *[b" c"] * 60_000).get("a")) == 120_001
+
+
 @given(st.binary())
 def test_any_bytes_make_a_head(data):
     whole = b"HTTP/1.1 301 x\r\nLocation:" + data

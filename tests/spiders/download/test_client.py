@@ -8,7 +8,7 @@ import socketserver
 import ssl
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 import trustme
@@ -168,6 +168,36 @@ def test_a_bad_certificate_is_noted_and_no_obstacle(dns, using, monkeypatch, cer
         tls._context.cache_clear()
         answers = using(in_turn(*[f"https://a.pt:{port}/"] * 2), proxy=None)
     assert [(answer.status, answer.notes) for answer in answers] == [(200, notes)] * 2
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_server_with_only_obsolete_tls_is_archived_with_a_note(web, fetch):
+    if not ssl.HAS_TLSv1:
+        pytest.skip("This OpenSSL has no TLS 1.0")
+    context = web.tls("127.0.0.1")
+    context.minimum_version = context.maximum_version = ssl.TLSVersion.TLSv1
+    context.set_ciphers("DEFAULT:@SECLEVEL=0")
+    with plain_server(context=context) as port:
+        answer = fetch(f"https://127.0.0.1:{port}/", proxy=None)
+    assert (answer.status, answer.notes) == (200, ("obsolete-tls",))
+
+
+def test_a_body_that_ends_with_its_tls_session_is_whole(web, fetch):
+    def serve(listener):
+        with suppress(OSError):
+            web.tls("127.0.0.1").wrap_socket(listener.accept()[0], True).close()
+        with (
+            suppress(OSError),
+            web.tls("127.0.0.1").wrap_socket(listener.accept()[0], True) as peer,
+        ):
+            peer.recv(65536)
+            peer.sendall(OK + b"\r\nall of it")
+            peer.unwrap()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, args=(listener,), daemon=True).start()
+        answer = fetch(f"https://127.0.0.1:{listener.getsockname()[1]}/", proxy=None)
+    assert (answer.content(99), answer.truncated) == (b"all of it", None)
 
 
 def test_a_server_that_speaks_no_tls_is_a_tls_failure(fetch):
