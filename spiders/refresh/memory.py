@@ -6,7 +6,7 @@ from contextlib import closing
 from itertools import islice
 
 from archiver.archive import Archive
-from archiver.capture import Capture, Selection
+from archiver.capture import Capture, Place, Selection
 from archiver.catalog import history
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.urls import KeyRange, normalize, surt_key
@@ -34,7 +34,7 @@ class Memory:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
             return None
         is_full = (known.refreshed + 1) % self._full_every == 0
-        head = None if is_full or self._store_is_down else self._latest_head(same)
+        head = None if is_full or self._store_is_down else self._head_to_confirm(same)
         return Earlier(same[0], _conditions(head) if head else ())
 
     def wants(self, url: str, role: Role) -> bool:
@@ -60,18 +60,25 @@ class Memory:
                 same.append(capture)
         return same
 
-    def _latest_head(self, captures: list[Capture]) -> Head | None:
-        """A 304 has none, and its original's may be that of another URL with the same body."""
+    def _head_to_confirm(self, captures: list[Capture]) -> Head | None:
+        """The URL's own latest head. A 304 has none, and its original may be another URL's."""
         try:
-            for capture in captures:
-                with open_record(self._archive, capture.place) as record:
-                    if record.head.status == 200:
-                        return record.head
+            heads = (self._head_at(capture.place) for capture in captures)
+            head = next((head for head in heads if head.status == 200), None)
+            if head and (original := captures[0].original):
+                # A 304 would be replayed under the original's head.
+                shown = self._head_at(original)
+                return head if shown.get("content-type") == head.get("content-type") else None
         except Unavailable:
             self._store_is_down = True
+            return None
         except (Damaged, Missing):
-            pass
-        return None
+            return None
+        return head
+
+    def _head_at(self, place: Place) -> Head:
+        with open_record(self._archive, place) as record:
+            return record.head
 
 
 def _conditions(head: Head) -> tuple[tuple[str, str], ...]:

@@ -242,6 +242,17 @@ def test_a_private_address_is_refreshed_only_if_the_operator_named_it(tmp_path, 
     assert web.asked.count(ours) == 2 and crawl.asked("localhost") == []
 
 
+def test_a_copy_of_another_url_is_confirmed_by_its_own_tag_and_keeps_its_type(archive, web):
+    first = Page("http://a.pt/first", "p {}", mime="text/plain", headers={"ETag": "1"})
+    twin = Page("http://a.pt/twin", mime="text/plain", headers={"ETag": "2"}, revisit_of=first)
+    style = Page("http://a.pt/style", mime="text/css", headers={"ETag": "3"}, revisit_of=first)
+    add_pages(archive, "old", [first, twin, style])
+    web.site("http://a.pt", response(status=404))
+    invoke(archive, "refresh", "--no-index")
+    sent = {request.url: request.headers.get("if-none-match") for request in web.log}
+    assert [sent[page.url] for page in (first, twin, style)] == ["1", "2", None]
+
+
 def test_a_refresh_that_ran_out_of_time_is_resumed_by_its_name(archive, web):
     urls = [f"http://a.pt/{number}" for number in range(4)]
     add_pages(archive, "old", [Page(url, "Antes") for url in urls])
