@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Connection: TypeAlias = "DuckDBPyConnection"
 
 _CRAWL_COLUMNS = {"crawl_uid": "uid", "crawl": "name", "series": "series"}
+_SCRATCH = "archiver-sql-"
 _UID = pa.field("crawl_uid", pa.string())
 #: With less for each thread, DuckDB fails where it should spill to disk.
 _MEGABYTES_A_THREAD = 250
@@ -45,7 +46,7 @@ def connect(
 
     store, known = archive.stores.primary, archive.crawls()
     with (
-        tempfile.TemporaryDirectory(prefix="archiver-sql-") as scratch,
+        tempfile.TemporaryDirectory(prefix=_SCRATCH) as scratch,
         _guard(store),
         duckdb.connect(config=_configuration(archive, scratch)) as connection,
     ):
@@ -87,6 +88,8 @@ def _configuration(archive: "Archive", scratch: str) -> dict[str, Any]:
         "temp_directory": scratch,
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
+        # Parts and scratch files are replaced under the same names.
+        "enable_external_file_cache": False,
     }
 
 
@@ -138,6 +141,10 @@ def _guard(store: Store) -> Iterator[None]:
 
     try:
         yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
     except duckdb.OutOfMemoryException as error:
         raise ArchiverError(
             f"DuckDB ran out of room: {_first_line(error)}\n"
@@ -147,10 +154,13 @@ def _guard(store: Store) -> Iterator[None]:
         cause = _first_line(error)
         if "AWS Error" in cause:
             raise Unavailable(f"Cannot read the tables in {store.url}: {cause}") from error
-        if "crawl_uid=" in cause or re.search(r"TProtocol|ZSTD|[Pp]arquet magic", cause):
+        if _SCRATCH in cause:
+            raise ArchiverError(f"{cause}\nPoint $TMPDIR at a disk with more room.") from error
+        if re.search(r"/crawl_uid=|TProtocol|ZSTD|[Pp]arquet magic", cause):
             raise Damaged(
                 f"A part of the tables cannot be read: {cause}\n"
-                "The archive's files are not affected. To make the tables again: archiver rebuild"
+                "The archive's files are not affected. If they are being indexed, try again. "
+                "Otherwise, to make the tables again, run: archiver rebuild"
             ) from error
         raise
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from archiver.cli.context import open_archive
+from archiver.cli.output import say
 from archiver.errors import UsageError
 from archiver.spreadsheet import write_csv
 from reports import choosing, sitegraph
@@ -45,3 +46,5 @@ def graph(
         else:
             listing = sitegraph.NODES if nodes else sitegraph.EDGES
             write_csv(out, listing.columns, listing.rows(db))
+    for note in choosing.index_notes(archive, [subject]):
+        say(f"Note: {note}")

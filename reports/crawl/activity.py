@@ -97,10 +97,11 @@ def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
         for name, muted in (("requests", True), ("captures", False))
     ]
     peak = Unit.NUMBER.show(max(step["requests_a_second"] for step in steps))
+    pace = f", at up to {peak} a second" if len(steps) > 2 else ""
     return Exhibit(
         name="progress",
         title="Progress",
-        finding=f"The crawl made {counted(sums['requests'], 'request')}, at up to {peak} a second.",
+        finding=f"The crawl made {counted(sums['requests'], 'request')}{pace}.",
         definition="Running totals at even steps of time. The rate is in requests a second.",
         sheet=Sheet(
             [
@@ -163,6 +164,8 @@ def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
         ),
         chart=_bars({one["type"]: one["captures"] for one in found}, "Captures"),
         page_rows=15,
+        in_summary=True,
+        summary_rows=5,
     )
 
 

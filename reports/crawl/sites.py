@@ -13,7 +13,7 @@ from reports.queries import keep, listed, one, records
 
 #: `archiver sql` reaches the rest.
 MOST_ROWS = 100_000
-_PAGE_ROWS = 25
+_PAGE_ROWS, _SUMMARY_ROWS = 25, 10
 _AUXILIARY = listed((Reason.EMBED, Reason.SUPPORT))
 _IS_KEPT = f"is_capture AND status = 200 AND reason NOT IN {_AUXILIARY}"
 _RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in Reason)}]"
@@ -30,7 +30,6 @@ class SiteList:
     columns: tuple[tuple[str, Unit], ...]
     query: str
     order: str
-    in_summary: bool = True
 
 
 def _flagged(signs: frozenset[str]) -> str:
@@ -62,7 +61,6 @@ LISTS = (
             ) LEFT JOIN site_languages USING (site)
         """,
         order=f"reason = '{Reason.CORE}', captures DESC",
-        in_summary=False,
     ),
     SiteList(
         name="refused",
@@ -82,7 +80,6 @@ LISTS = (
             ) LEFT JOIN site_languages USING (site)
         """,
         order=f"reason <> '{Refusal.LANGUAGE}', urls DESC",
-        in_summary=False,
     ),
     SiteList(
         name="limited",
@@ -174,5 +171,6 @@ def exhibit(each: SiteList, found: Found) -> Exhibit:
             [("Site", Unit.ADDRESS), *each.columns], [list(row.values()) for row in found.rows]
         ),
         page_rows=_PAGE_ROWS,
-        in_summary=each.in_summary,
+        in_summary=True,
+        summary_rows=_SUMMARY_ROWS,
     )

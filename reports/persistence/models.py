@@ -43,19 +43,21 @@ def fit(observed: Iterable[tuple[float, float]]) -> Model:
     x, y = [point[0] for point in points], [point[1] for point in points]
     if len(points) < LEAST_PAIRS or len(set(x)) < 2:
         reason = (
-            f"too few pairs: a fit needs {LEAST_PAIRS} pairs of crawls at different intervals, "
+            f"too few pairs, as a fit needs {LEAST_PAIRS} pairs of crawls at different intervals "
             f"and the series has {min(len(points), len(set(x)))}"
         )
         return Model(pairs=len(points), reason=reason)
+    flat = "no decay is seen, as the share does not fall when the interval grows"
+    if max(y) < 0.5:
+        flat += " (but over half was gone even at the shortest)"
     if len(set(y)) == 1:
-        reason = "no decay is seen: the share is the same at every interval"
-        return Model(pairs=len(points), a=y[0], b=0.0, reason=reason)
+        return Model(pairs=len(points), a=y[0], b=0.0, reason=flat)
     b, a = statistics.linear_regression(x, y)
     line = {"a": a, "b": b, "r2": statistics.correlation(x, y) ** 2}
     if b >= 0:
-        reason = "no decay is seen: the share does not fall as the interval grows"
+        reason = flat
     elif (halfway := (0.5 - a) / b) > math.log(_LONGEST_HALF_LIFE):
-        reason = "almost no decay is seen: the fit would take over 1,000 years to reach a half"
+        reason = "almost no decay is seen, as the fit would take over 1,000 years to reach a half"
     else:
         is_outside = not min(x) <= halfway <= max(x)
         half_life = math.exp(halfway)

@@ -34,7 +34,7 @@ SITES = (
         by="Contents",
         values="SELECT contents FROM sites",
         classes=Classes.of_counts(1, 1, 10, 100, 1000, 10_000),
-        finding="A site has {contents_per_site} contents on average; {single_content_sites} of "
+        finding="The mean number of contents is {contents_per_site}; {single_content_sites} of "
         "sites have just one, and {small_sites} at most 100.",
         definition="Sites, by their number of contents.",
     ),

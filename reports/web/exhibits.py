@@ -137,7 +137,7 @@ def _with_rest(column: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
 def _finding(each: Distribution, surveys: Surveys) -> str:
     found = shares(surveys.main.distributions[each.name])
     if not found:
-        return f"The crawl has no {each.things} of this kind to measure."
+        return f"The crawl has none of these {each.things}."
     known = {label: share for label, share in found.items() if label != "unknown"}
     if not known:
         return f"This is unknown for all of the crawl's {each.things}."
@@ -156,6 +156,8 @@ def faults(name: str, title: str, group: Sequence[Measure], about: str, of: Surv
     ]
     found = {label: share for label, share in zip(labels, series[0].y, strict=True) if share}
     finding = "None of these faults was found."
+    if all(share is None for share in series[0].y):
+        finding = "The crawl has no pages to measure."
     if found:
         worst = max(found, key=found.__getitem__)
         finding = f"The commonest fault is {worst.lower()}, at {Unit.SHARE.show(found[worst])}."

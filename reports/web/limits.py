@@ -12,7 +12,7 @@ from reports.queries import Classes, tally
 DEFINITION = (
     "Each limit is the first of 1, 2, 5, 10, 20… that is at least twice what 99.9% of the "
     "crawl's sites, or of its contents of that type, stay within; and never under 1,000 pages or "
-    "1 MB. Other types keep their present limits. What the crawl itself cut short counts as cut."
+    "1 MB. Other types keep their present limits."
 )
 _COVERED, _MARGIN = 0.999, 2
 _LEAST_PAGES, _LEAST_BYTES = 1000, 1_000_000

@@ -77,6 +77,7 @@ def test_text_from_the_web_stays_text_in_tables_and_terminals(made, tmp_path, ca
     assert "Sites on =1+1" in out and "\x1b" not in out
 
 
+@pytest.mark.slow
 def test_a_page_needs_no_other_file_fits_a_phone_and_is_accessible(made, browser, tmp_path):
     tab, asked = browser.new_page(viewport=PHONE), []
     tab.on("request", lambda request: asked.append(request.url))
@@ -106,6 +107,7 @@ def test_a_published_page_withholds_a_site_from_the_moment_it_is_blocked(archive
     assert b"open.pt" in shown(Gate((Bar(since="20210101000000"),)))
 
 
+@pytest.mark.slow
 def test_a_report_is_published_written_and_withdrawn_by_command(archive, tmp_path):
     path = tmp_path / "crawl.html"
     done = run(archive, "report", "crawl", "--crawl", "one", "--publish", "-o", path)

@@ -53,6 +53,7 @@ def test_text_from_the_web_is_no_formula_and_no_escape_sequence(archive):
     assert spreadsheet.splitlines()[1].endswith(",-1")
 
 
+@pytest.mark.slow
 def test_a_result_is_written_as_parquet_and_a_failure_leaves_the_file(archive, tmp_path):
     path = tmp_path / "links.parquet"
     run(archive, "sql", "SELECT target_host, anchor FROM links", "-o", path)

@@ -241,6 +241,7 @@ def test_the_site_graph_is_written_as_csv(archive):
     ]
 
 
+@pytest.mark.slow
 def test_the_site_graph_is_written_as_graphml(archive, tmp_path):
     run(archive, "graph", "-o", tmp_path / "sites.graphml")
     root = ElementTree.parse(tmp_path / "sites.graphml").getroot()
