@@ -48,6 +48,10 @@ def ship(archive: Archive, file: Sealed) -> None:
     file.path.unlink(missing_ok=True)
 
 
+def may_pass(trouble: Exception) -> bool:
+    return isinstance(trouble, ArchiverError | OSError) and not isinstance(trouble, LeaseLost)
+
+
 class Shipper:
     """A later file may hold revisits of an earlier one, so none is stored before its elders."""
 
@@ -69,11 +73,6 @@ class Shipper:
     @property
     def waiting_bytes(self) -> int:
         return sum(file.good_length for file in self.waiting)
-
-    @property
-    def may_recover(self) -> bool:
-        trouble = self.trouble
-        return isinstance(trouble, ArchiverError | OSError) and not isinstance(trouble, LeaseLost)
 
     def wait(self, seconds: float) -> bool:
         """Until a try has ended, or for so long. Gives whether all are stored."""
@@ -112,7 +111,7 @@ class Shipper:
         except Exception as error:
             self.trouble = error
             self.failures += 1
-            self._stopped |= not self.may_recover
+            self._stopped |= not may_pass(error)
         else:
             self.trouble, self.failures = None, 0
             self._waiting.popleft()

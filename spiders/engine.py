@@ -84,7 +84,7 @@ class DirectScraper(Scraper):
     An error in either stops the crawl, where Scrapy's own scraper would log it and go on.
     """
 
-    def enqueue_scrape(self, result: Response | Failure, request: Request) -> Deferred[None]:  # type: ignore[override]
+    def enqueue_scrape(self, result: Response | Failure, request: Request) -> Deferred[None]:
         return _deferred(self._scrape_directly(result))
 
     async def _scrape_directly(self, result: Response | Failure) -> None:

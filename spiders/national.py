@@ -23,8 +23,8 @@ from spiders.scheduling.scheduler import Job
 from spiders.scope import Role
 from spiders.working.worker import Worker
 
-#: Seconds between commits; and between looks, for a worker that waits for others or for itself.
-_COMMIT, _WAIT_FOR_OTHERS, _WAIT_ALONE = 1.0, 0.2, 0.02
+#: Seconds between commits. An idle worker looks round sooner: at first very soon, then less often.
+_COMMIT, _FIRST_LOOK, _LATER_LOOKS = 1.0, 0.02, 0.2
 #: Seconds between tries of a proxy that has gone down, and before the crawl gives up on it.
 _PROXY_PAUSE, _PROXY_PATIENCE = 2, 300
 
@@ -97,6 +97,12 @@ class NationalSpider(Spider):
         except asyncio.CancelledError:
             if not self.has_ended:
                 raise
+        except (ValueError, LookupError) as error:
+            # Some library cannot stomach this URL, and would not on any later try either.
+            failure, now = Failure.CONNECTION, time.time()
+            errand.fetch = NoAnswer(
+                url=url, started=now, duration=0, failure=failure, detail=repr(error)
+            )
         finally:
             self._downloads.discard(task)
 
@@ -109,11 +115,8 @@ class NationalSpider(Spider):
             self._wait_for_proxy(job, fetch)
             return []
         self._proxy_down_since = None
-        return [
-            self._crawling.reader.read(
-                job, fetch, errand.earlier.capture if errand.earlier else None
-            )
-        ]
+        earlier = errand.earlier.capture if errand.earlier else None
+        return [self._crawling.reader.read(job, fetch, earlier)]
 
     def settle(self, item: Fetched) -> None:
         if isinstance(item.findings.fetch, Answer):
@@ -147,7 +150,7 @@ class NationalSpider(Spider):
         wait = min(_COMMIT, self._limits.lease_seconds / 5)
         self._idle_ticks = self._idle_ticks + 1 if self._crawling.is_idle else 0
         if self._idle_ticks:
-            wait = min(wait, _WAIT_FOR_OTHERS, _WAIT_ALONE * self._idle_ticks)
+            wait = min(wait, _LATER_LOOKS, _FIRST_LOOK * self._idle_ticks)
         wait = min(wait, max(0, self._worker.terms.deadline - time.monotonic()))
         self._next_tick = self._loop.call_later(wait, self._tick)
         engine.wake(self.crawler)

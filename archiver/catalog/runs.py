@@ -103,11 +103,11 @@ def remaining(connection: sa.Connection, run: Run) -> Remaining:
     # A shorter way to a page matters only if some URL lay too deep.
     too_deep = f"SELECT 1 FROM workers {here} AND too_deep > 0"
     crawl = sa.select(crawls.c.id).where(crawls.c.uid == run.crawl_uid).scalar_subquery()
-    query: sa.Select[Any] = sa.select(
+    query = sa.select(
         sa.exists().where(mail.c.run == run.id),
-        sa.literal_column(f"EXISTS ({waiting})"),
-        sa.literal_column(f"EXISTS ({waiting} AND urgent > 0)"),
-        sa.literal_column(f"EXISTS ({too_deep}) AND EXISTS ({stale})"),
+        sa.literal_column(f"EXISTS ({waiting})", sa.Boolean),
+        sa.literal_column(f"EXISTS ({waiting} AND urgent > 0)", sa.Boolean),
+        sa.literal_column(f"EXISTS ({too_deep}) AND EXISTS ({stale})", sa.Boolean),
         sa.exists().where(files.c.state == FileState.OPEN, files.c.crawl_id == crawl),
     )
     return Remaining(*map(bool, connection.execute(query).one()))

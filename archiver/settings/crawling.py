@@ -181,8 +181,3 @@ class CrawlSettings(FetchSettings):
         "each file's warcinfo record says so.",
         examples=["2015-03-01"],
     )
-
-    @property
-    def longest_wait(self) -> float:
-        """`max_wait`, unless our own delays and back-off can be longer."""
-        return max(self.max_wait, self.max_delay, 5 * self.min_delay, 1)

@@ -7,7 +7,6 @@ a revisit that it is told to leave alone.
 import hashlib
 import os
 import time
-from base64 import b32encode
 from collections.abc import Iterable, Mapping
 from typing import BinaryIO
 
@@ -26,7 +25,12 @@ Fields = Mapping[str, str | None]
 
 _GZIP = 31
 _END = b"\r\n\r\n"
-_PAIRS = [b32encode((pair << 30).to_bytes(5))[:2].decode() for pair in range(1024)]
+_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".ljust(256)
+#: For each halving of 160 bits into groups: the mask of the lower halves, and the upper's shift.
+_SPREADS = [
+    (sum((2 ** (5 * n) - 1) << place for place in range(0, 256, 16 * n)), 3 * n)
+    for n in (16, 8, 4, 2, 1)
+]
 
 
 def record_id() -> str:
@@ -51,9 +55,17 @@ def block_digest(pieces: Iterable[bytes]) -> str:
     sha1 = hashlib.sha1()
     for piece in pieces:
         sha1.update(piece)
-    # Ten bits at a time: `b32encode` costs as much as hashing a whole page.
-    number = int.from_bytes(sha1.digest())
-    return "sha1:" + "".join([_PAIRS[number >> shift & 1023] for shift in range(150, -1, -10)])
+    return "sha1:" + base32(sha1.digest())
+
+
+def base32(sha1: bytes) -> str:
+    """As `base64.b32encode`, which would cost as much as hashing a whole page."""
+    number = int.from_bytes(sha1)
+    # Spread the bits until each five have a byte to themselves.
+    for mask, shift in _SPREADS:
+        lower = number & mask
+        number = lower | (number ^ lower) << shift
+    return number.to_bytes(32).translate(_BASE32).decode()
 
 
 def field_lines(fields: Fields) -> bytes:

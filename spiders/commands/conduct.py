@@ -86,7 +86,9 @@ def _opening(archive: Archive, crawl: Crawl, run: Run | None, plan: Plan, is_new
 
 
 def _resume(archive: Archive, crawl: Crawl) -> str:
-    return suggestion(archive, crawl.kind.value, "--crawl", crawl.name)
+    # The settings are not spelled out, since they may hold passwords.
+    settings = "   # with the same -s settings" if archive.overrides else ""
+    return suggestion(archive, crawl.kind.value, "--crawl", crawl.name) + settings
 
 
 def _stopped(archive: Archive, crawl: Crawl, error: Exception) -> ArchiverError:

@@ -42,5 +42,9 @@ def _lines(verdict: Verdict) -> list[str]:
         verdict.notes,
     )
     lines = [f"{verdict.crawl}: {verdict.outcome} ({verdict.reason})  {verdict.url}"]
-    lines += [f"  {text}" for text in (verdict.explanation, "; ".join(filter(None, facts))) if text]
+    lines += [
+        f"  {text}"
+        for text in (verdict.explanation, "; ".join(str(fact) for fact in facts if fact))
+        if text
+    ]
     return lines + [f"  {'  ->' if n else 'from'} {url}" for n, url in enumerate(verdict.chain)]

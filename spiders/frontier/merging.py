@@ -16,7 +16,6 @@ from spiders.frontier.queues import Entry, Site, partition, url_hash
 from spiders.frontier.roots import Roots
 from spiders.scope import Role, Scope
 
-_TIERS = {Role.ROBOTS: 0, Role.EMBED: 1, Role.SITEMAP: 2, Role.PAGE: 2}
 #: How many URLs are remembered as offered, to spare the catalog a look at every link.
 _RECENT = 30_000
 _MAX_HOST = 253
@@ -137,7 +136,7 @@ class Frontier:
     def _move(self, entry: Entry) -> None:
         site = self.ledger.change(entry)
         if isinstance(role := self._scope.role(entry.standing), Role):
-            self.ledger.move(entry, _TIERS[role])
+            self.ledger.move(entry, _tier(role, entry))
             self.on_queued(site)
 
     def _admit(self, entry: Entry, *, again: bool = False) -> None:
@@ -146,9 +145,9 @@ class Frontier:
         if isinstance(role, Refusal):
             self._logbook.refuse(entry, role)
         else:
-            entry.tries = 0
+            entry.tries, tier = 0, _tier(role, entry)
             # What was lost with a file is fetched again even if the crawl has all its pages.
-            self.ledger.enqueue(entry, min(_TIERS[role], 1) if again else _TIERS[role])
+            self.ledger.enqueue(entry, min(tier, 1) if again else tier)
             self.on_queued(site)
 
     def _reconsider(self, entry: Entry, standing: Standing) -> None:
@@ -194,3 +193,13 @@ class Frontier:
             standing = placed(entry.standing, self._roots.place(entry.host, entry.url))
             if standing != entry.standing:
                 self._offers.append(Offer(entry.url, standing))
+
+
+def _tier(role: Role, entry: Entry) -> int:
+    """A site's queue is in this order, whatever the crawl's own."""
+    if role is Role.ROBOTS:
+        return 0
+    if role is Role.EMBED:
+        return 1
+    # An index may name thousands of sitemaps. Each is read only when the site's pages run out.
+    return 3 if role is Role.SITEMAP and entry.standing.level > 1 else 2

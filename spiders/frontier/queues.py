@@ -87,7 +87,8 @@ class Site:
     turn: int = 0
     #: URLs in a row that got no answer.
     failures: int = 0
-    #: Seconds since 1970.
+    #: When its last fetch ended, and when the next may begin: seconds since 1970.
+    ended: float = 0
     not_before: float = 0
     #: Its Crawl-delay.
     delay: float = 0
@@ -101,8 +102,6 @@ class Site:
     fetching: Entry | None = None
     watch: "SiteWatch | None" = None
     permits: "dict[str, Permit]" = field(default_factory=dict)
-    #: When its last fetch ended.
-    ended: float = 0
     #: How hard it has lately asked us to slow down.
     pressure: int = 0
     #: Fetches since it was taken up.
@@ -122,10 +121,15 @@ class Site:
 
     def row(self) -> Row:
         return (
-            *(self.host, self.domain, self.part, self.queued, self.urgent, self.pages),
-            *(self.embeds, self.sequence, self.turn, self.failures, self.not_before, self.delay),
-            json.dumps(self.watch.state()) if self.watch else self.saved_watch,
+            *(self.host, self.domain, self.part, self.queued, self.urgent, self.pages, self.embeds),
+            *(self.sequence, self.turn, self.failures, self.ended, self.not_before, self.delay),
+            self.saved_watch,
         )
+
+    def save_watch(self) -> None:
+        """Too dear to do after every fetch, and a crash that forgets a few does no harm."""
+        if self.watch:
+            self.saved_watch = json.dumps(self.watch.state(), separators=(",", ":"))
 
     def push(self, entry: Entry) -> None:
         assert entry.rank is not None

@@ -52,7 +52,12 @@ class Checks:
     def before_robots(self, site: Site, entry: Entry, role: Role) -> str | None:
         """The rule, if any, that refuses a URL without its site being asked anything."""
         url, is_chosen = entry.url, entry.standing.has(_CHOSEN)
-        if self._is_excluded(url):
+        if self._ranges and _lies_in(self._ranges, surt_key(url)):
+            return Refusal.EXCLUDED
+        if role is Role.ROBOTS:
+            # A pattern such as `\.txt$` is not meant to shut whole sites out.
+            return None
+        if self._patterns and _any_in(self._patterns, url):
             return Refusal.EXCLUDED
         if not is_chosen:
             if role is Role.PAGE and self._included and not _any_in(self._included, url):
@@ -82,7 +87,7 @@ class Checks:
     def watch(self, site: Site) -> SiteWatch:
         if site.watch is None:
             state = json.loads(site.saved_watch) if site.saved_watch else None
-            site.watch, site.saved_watch = SiteWatch(self._limits, state), None
+            site.watch = SiteWatch(self._limits, state)
         return site.watch
 
     def charge(self, site: Site, role: Role, amount: int = 1) -> None:
@@ -100,10 +105,11 @@ class Checks:
 
     def _over_budget(self, site: Site, role: Role, is_chosen: bool) -> Refusal | None:
         limits = self._limits
+        # A sitemap is of no use once the pages that it lists would be refused.
+        if role is not Role.EMBED and site.pages >= limits.max_pages_per_site:
+            return Refusal.SITE_BUDGET
         if role is not Role.PAGE:
             return Refusal.SITE_BUDGET if site.embeds >= limits.max_embeds_per_site else None
-        if site.pages >= limits.max_pages_per_site:
-            return Refusal.SITE_BUDGET
         domain = self._domain(site)
         if domain.pages >= limits.max_pages_per_domain:
             return Refusal.DOMAIN_BUDGET
@@ -116,12 +122,9 @@ class Checks:
             self._domains[site.domain] = _Domain(*self._stored.domain_budget(site.domain))
         return self._domains[site.domain]
 
-    def _is_excluded(self, url: str) -> bool:
-        if self._ranges:
-            key = surt_key(url)
-            if any(key in keys for keys in self._ranges):
-                return True
-        return bool(self._patterns) and _any_in(self._patterns, url)
+
+def _lies_in(ranges: list[KeyRange], key: str) -> bool:
+    return any(key in keys for keys in ranges)
 
 
 def _any_in(patterns: list[re.Pattern[str]], url: str) -> bool:

@@ -25,6 +25,8 @@ class Rota:
         #: Whether sites may be waiting in the catalog, and whether some are known to.
         self.may_have_more = True
         self.is_crowded = False
+        #: `max_wait`, unless our own delays and back-off can be longer.
+        self.longest_wait = max(settings.max_wait, settings.max_delay, 5 * settings.min_delay, 1)
         self._settings, self._ledger, self._order = settings, ledger, order
         self._timetable: list[tuple[float, int, Site]] = []
         self._tickets = itertools.count(1)
@@ -66,7 +68,7 @@ class Rota:
         if site.fetching or not site.queued or self.active.get(site.host) is not site:
             return
         wait = site.not_before - time.time()
-        if wait > self._settings.longest_wait:
+        if wait > self.longest_wait:
             # Its turn comes at once, to have its URLs refused.
             self.book(site, 0)
         elif self.is_crowded and (site.served >= _FETCHES_IN_A_TURN or wait > _LONG_REST):
@@ -106,12 +108,13 @@ class Rota:
             del self.active[site.host]
             self._held.discard(site)
             site.ticket = 0
+            site.save_watch()
+            self._ledger.change_site(site)
             if site.queued:
                 self.may_have_more = True
                 is_fair = self._order.is_fair or site.not_before > now + _LONG_REST
                 turn = int(max(now, site.not_before) * 1000)
                 site.turn = turn if is_fair else self._order.turn(site.first_rank())
-                self._ledger.change_site(site)
 
     def fill(self) -> None:
         """Just after a commit: take up the sites whose turn it is."""
@@ -139,7 +142,7 @@ class Rota:
         self.active[site.host] = site
         if since := self.since.get(site.part):
             # The last worker may have died with a request out that no commit tells of.
-            site.ended = since
+            site.ended = max(site.ended, since)
             site.not_before = max(
                 site.not_before, since + max(self._settings.min_delay, site.delay)
             )

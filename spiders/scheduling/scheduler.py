@@ -111,9 +111,9 @@ class Scheduler:
 
     def _obstacle(self, site: Site, entry: Entry, role: Role, now: float) -> str | float | None:
         """The rule that refuses a URL, or the time until which it must wait, or neither."""
-        if role is not Role.ROBOTS and (refusal := self._checks.before_robots(site, entry, role)):
+        if refusal := self._checks.before_robots(site, entry, role):
             return refusal
-        if site.not_before > now + self._settings.longest_wait:
+        if site.not_before > now + self._rota.longest_wait:
             return Refusal.LONG_WAIT
         if site.not_before > now:
             return site.not_before
@@ -153,6 +153,8 @@ class Scheduler:
             self._logbook.refuse(entry, reason, Outcome.FAILED if has_failed else Outcome.REFUSED)
         if has_failed or reason in (Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT):
             self.give_up(site, entry, reason)
+        elif entry.standing.has(Claim.ROBOTS):
+            self.give_up(site, entry, Refusal.ROBOTS_UNREACHABLE)
         self._frontier.finish(entry, entry.standing, entry.found, entry.target)
         self._rota.wake(site)
 

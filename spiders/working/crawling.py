@@ -28,6 +28,8 @@ from spiders.scope import Extent, Role, Scope
 from spiders.working.findings import Findings, Reader
 from spiders.working.leads import Leads, Scout
 
+_FETCHES_BETWEEN_SAVES = 32
+
 
 class Crawling:
     def __init__(
@@ -79,6 +81,8 @@ class Crawling:
         site.not_before = site.ended + rest
         if not retry:
             self._finish(findings)
+        if not site.served % _FETCHES_BETWEEN_SAVES:
+            site.save_watch()
         self.rota.wake(site)
 
     def follow(self, parent: Entry, leads: Leads) -> None:

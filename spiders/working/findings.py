@@ -1,11 +1,14 @@
 """Reading a fetch: what it is, whether it is kept, and where it leads."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from archiver.capture import Capture, Reason
 from archiver.content.links import Kind
 from archiver.content.parsing import MAX_SITEMAP_BYTES, Parsed, may_link
+from archiver.errors import ArchiverError
 from archiver.fetchlog import RETRIED, LogEntry, Outcome, Refusal
 from archiver.settings import Settings
 from archiver.urls import normalize
@@ -59,16 +62,28 @@ class Reader:
             notes = [RETRIED] * retry + [fetch.detail.replace(",", ";")[:200]]
             log = self._log(entry, fetch, outcome, fetch.failure, notes)
             return Fetched(log, Findings(job, fetch, entry.standing, Found.NO_ANSWER, retry))
-        return self._read_answer(job, fetch, retry, earlier)
+        try:
+            return self._read_answer(job, fetch, retry, earlier, self._parse)
+        except (OSError, ArchiverError):
+            raise
+        except Exception as error:
+            # One page that trips a parser must not stop the crawl at every attempt to resume it.
+            noted = replace(fetch, notes=(*fetch.notes, f"unreadable: {type(error).__name__}"))
+            return self._read_answer(job, noted, retry, earlier, lambda *_: _NOTHING)
 
     def _read_answer(
-        self, job: Job, answer: Answer, retry: bool, earlier: Capture | None
+        self,
+        job: Job,
+        answer: Answer,
+        retry: bool,
+        earlier: Capture | None,
+        parse: Callable[[Answer, Standing], Parsed],
     ) -> Fetched:
         unchanged = earlier if answer.status == 304 else None
         is_same = earlier is not None and earlier.sha256 == answer.measure.sha256
         entry, standing, head = job.entry, job.entry.standing, answer.head
         target = (location := head.redirect(entry.url)) and normalize(location)
-        page = _NOTHING if location else self._parse(answer, standing)
+        page = _NOTHING if location else parse(answer, standing)
         is_rules = not standing.has(_WANTED_FOR_ITSELF)
         links = [] if location or is_rules or is_same else self._scout.links(entry.url, head, page)
         refresh = next((x.url for x in links if x.kind is Kind.REFRESH), None)

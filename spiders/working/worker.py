@@ -19,6 +19,7 @@ from archiver.errors import ArchiverError, Unavailable
 from archiver.progress import Progress
 from archiver.warc.writer import Fields
 from pipelines.recovery import Recovery, presence
+from pipelines.shipping import may_pass
 from pipelines.spool import Spool
 from spiders.download.request import user_agent
 from spiders.frontier import mail
@@ -74,8 +75,6 @@ class Worker:
         self._rate = 0.0
         self._beaten = time.monotonic()
         self._trusts_from = self._beaten + min(self._settings.lease_seconds, 3)
-        #: Whether others are at work too.
-        self.has_company = False
 
     @property
     def lease_is_fresh(self) -> bool:
@@ -169,7 +168,6 @@ class Worker:
             self.run = run
             self.crawling.checks.exclude(run.orders.exclusions)
         self.terms.show(progress)
-        self.has_company = len(progress.workers) > 1
         self._received_by_others = progress.tally.received - self.crawling.tally.received
         if run.closed:
             self.ending = CrawlState.COMPLETE
@@ -191,7 +189,7 @@ class Worker:
             scheduler.allow_pages(0 if limit else float("inf"))
             return
         used = self.crawling.tally.pages + scheduler.pages_in_flight
-        has_work = bool(rota.active) or rota.may_have_more or not self.has_company
+        has_work = bool(rota.active) or rota.may_have_more or len(progress.workers) < 2
         if has_work != (self._granted > used):
             among = len(progress.workers) if has_work else 0
             share = partial(workers.share_pages, run=self.run.id, worker=self.id, limit=limit)
@@ -203,7 +201,7 @@ class Worker:
         shipper = self.spool.shipper
         if (trouble := shipper.trouble) is None:
             return
-        if not shipper.may_recover and shipper.trouble:
+        if not may_pass(trouble):
             raise trouble
         if shipper.waiting_bytes >= self._settings.max_spool_bytes:
             raise Unavailable(f"{trouble}\nThe spool has reached crawl.max_spool_bytes.")

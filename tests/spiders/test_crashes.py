@@ -11,7 +11,7 @@ import pytest
 from archiver.errors import Unavailable
 from tests.support.cli import run
 from tests.support.crawled import links
-from tests.support.crawling import Process, contents, country, crawl, records, spooled
+from tests.support.crawling import Process, contents, country, crawl, log, records, spooled
 from tests.support.tools import free_port
 from tests.support.web import response
 
@@ -136,3 +136,14 @@ def test_a_proxy_that_is_down_stops_the_crawl_and_fails_no_url(make_archive):
     with pytest.raises(Unavailable, match=r"Check crawl\.proxy"):
         crawl(archive, "http://a.pt/", name="c")
     assert archive.crawl("c").state == "interrupted"
+
+
+def test_a_page_that_trips_the_parser_is_kept_and_stops_nothing(archive, web, monkeypatch):
+    def trip(*_arguments):
+        raise RecursionError
+
+    monkeypatch.setattr("archiver.content.parsing.Parsed.resolved", trip)
+    web.page("http://a.pt/", "odd")
+    assert crawl(archive, "http://a.pt/").state == "complete"
+    assert archive.get("http://a.pt/") == b"odd"
+    assert log(archive)[-1].notes == "unreadable: RecursionError"

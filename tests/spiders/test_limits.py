@@ -135,3 +135,18 @@ def test_the_pagerank_order_starts_with_the_last_crawls_best_page(make_archive, 
     indexing.index(archive)
     crawl(archive, small_site, name="second", max_pages=2)
     assert set(kept(archive, "second")) == {small_site, "http://a.pt/d"}
+
+
+def test_the_sitemaps_of_an_index_are_read_only_as_pages_are_needed(archive, web):
+    def listing(kind, item, urls):
+        items = "".join(f"<{item}><loc>http://a.pt/{url}</loc></{item}>" for url in urls)
+        return f'<?xml version="1.0"?><{kind}>{items}</{kind}>'
+
+    web.page("http://a.pt/robots.txt", "Sitemap: /index.xml", type="text/plain")
+    maps = [f"{number}.xml" for number in range(20)]
+    web.page("http://a.pt/index.xml", listing("sitemapindex", "sitemap", maps), type="text/xml")
+    for name in maps:
+        pages = [f"{name}/{number}" for number in range(3)]
+        web.page(f"http://a.pt/{name}", listing("urlset", "url", pages), type="text/xml")
+    crawl(archive, "http://a.pt/", max_pages=6)
+    assert [url[12:] for url in web.asked if url.endswith(".xml")] == ["index.xml", *maps[:2]]
