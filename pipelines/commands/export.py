@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from archiver.cli.context import AsJson, CrawlFilter, MatchOption, Since, Until, open_archive
-from archiver.cli.output import byte_size, counted, plain, print_json, say
+from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
 from archiver.errors import UsageError
 from pipelines import export as extracts
+from pipelines import indexing
 from pipelines.export import Form, Wanted
 
 
@@ -53,6 +54,9 @@ def export(
     wanted = Wanted(
         urls=tuple(typed), match=match, crawl=crawl, since=since, until=until, query=query
     )
+    if query is not None and (waiting := indexing.pending(archive)):
+        index = suggestion(archive, "index")
+        say(f"The search leaves out {counted(waiting, 'file')} not yet indexed. To mend: {index}")
     tally = extracts.export(archive, wanted, output, form)
     for line in tally.unreadable:
         say(plain(line))

@@ -18,8 +18,9 @@ from archiver.errors import ArchiverError, Damaged, NotArchived, UsageError
 from archiver.store import FolderStore
 from archiver.store.folder import sync
 from pipelines.export.cdxj import Index
-from pipelines.export.choice import Choice, Wanted, read_urls
+from pipelines.export.choice import Choice, Wanted
 from pipelines.export.tally import Tally
+from pipelines.export.url_lists import read_urls
 from pipelines.export.warc import write_warc
 
 __all__ = ["Form", "Tally", "Wanted", "export", "read_urls"]

@@ -1,22 +1,15 @@
 """Which captures an extract holds. They are read as an unknown visitor, so rules apply."""
 
-import csv
 import dataclasses
-import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from operator import attrgetter
-from pathlib import Path
 
 from archiver.access import Visitor
 from archiver.archive import Archive
 from archiver.capture import Capture, Selection
-from archiver.errors import ArchiverError, UsageError
-from archiver.textfiles import read_text
-from archiver.urls import KeyRange, Match, site, surt_key, typed_url
-
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x19]")
+from archiver.urls import KeyRange, Match, surt_key
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -75,37 +68,3 @@ def _joined(ranges: Iterable[KeyRange]) -> tuple[KeyRange, ...]:
         else:
             joined.append(keys)
     return tuple(joined)
-
-
-def read_urls(path: Path) -> tuple[list[str], list[int]]:
-    """The URLs of a list or a CSV file, and the numbers of the lines that have none."""
-    text = read_text(path)
-    if _NOT_TEXT.search(text):
-        raise ArchiverError(f"{path} is not a text file. Save it as CSV, or with one URL a line.")
-    urls, skipped = [], []
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        if url := not line.startswith("#") and _url_in(line):
-            urls.append(url)
-        elif line.strip(',;\t"') and not line.startswith("#"):
-            skipped.append(number)
-    if not urls:
-        raise UsageError(f"{path} holds no URL. Write one a line, such as https://example.pt/page.")
-    return urls, skipped
-
-
-def _url_in(line: str) -> str | None:
-    # A URL may hold commas and semicolons, so a line that is nothing else is taken whole.
-    if re.fullmatch(r"https?://[^\s,;/]+(/\S*[^\s,;])?/?", line, re.I):
-        return line if _is_url(line) else None
-    delimiter = next((mark for mark in "\t;," if mark in line), ",")
-    cells = [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=delimiter), [])]
-    cells.sort(key=lambda cell: "://" not in cell)
-    return next(filter(_is_url, cells), None)
-
-
-def _is_url(text: str) -> bool:
-    try:
-        host = site(typed_url(text.removeprefix("*.")))
-    except UsageError:
-        return False
-    return "://" in text or ("." in host and "@" not in text and not host[-1].isdigit())

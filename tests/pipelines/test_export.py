@@ -94,6 +94,7 @@ def test_an_empty_archive_that_imports_an_extract_replays_the_same_bytes(
         assert response.fields["warc-ip-address"] == "192.0.2.7"
 
 
+@pytest.mark.slow
 def test_the_wacz_validator_accepts_an_extract_and_its_index_finds_each_record(source, tmp_path):
     run(source, "export", "-o", path := tmp_path / "Extrato nº 1.wacz")
 
@@ -184,22 +185,18 @@ def test_texts_are_one_object_for_each_capture_with_words(source, tmp_path):
     assert "no URL on 1 line (1)" in done.err
 
 
-def test_a_list_of_urls_is_read_as_people_write_it(tmp_path):
-    lines = [
-        "# mine",
-        "",
-        "http://a.pt/x,y;z",
-        '"http://a.pt/q,r",2',
-        "7\twww.b.pt\tsim",
-        "http://c.pt/;;",
-        "3.5",
-        "ana@d.pt",
-    ]
-    path = save(tmp_path / "list", "\r\n".join(lines).encode("utf-8-sig"))
-    assert read_urls(path) == (
-        ["http://a.pt/x,y;z", "http://a.pt/q,r", "www.b.pt", "http://c.pt/"],
-        [7, 8],
-    )
+@pytest.mark.parametrize(
+    ("name", "text", "skipped"),
+    [
+        ("list.txt", "# mine\n\nhttp://a.pt/x,y\n3.5\nwww.b.pt\nana@d.pt", [4, 6]),
+        ("table.csv", '"http://a.pt/x,y",first\nwww.b.pt,"two\nlines"\n,', []),
+        ("table.txt", "Título;\nn;URL;nota\n1;http://a.pt/x,y;sim\n2; www.b.pt ;não", [1, 2]),
+        ("column.csv", "URL\nhttp://a.pt/x,y\nwww.b.pt", [1]),
+    ],
+)
+def test_a_list_of_urls_is_read_as_people_write_it(tmp_path, name, text, skipped):
+    path = save(tmp_path / name, text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_urls(path) == (["http://a.pt/x,y", "www.b.pt"], skipped)
 
 
 @pytest.mark.parametrize(
