@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from archiver.archive import Archive
 from archiver.catalog import files
 from archiver.catalog.files import FileState
+from archiver.errors import Unavailable
 from archiver.fetchlog import LogEntry
 from archiver.store import layout
 from archiver.store.manifest import Manifest, encode
@@ -27,6 +28,11 @@ def deposit(
         with archive.catalog.write() as connection:
             files.mark_stored(connection, file_id, manifest)
         state = _state(archive, manifest.file)
+    if state is None:
+        raise Unavailable(
+            f"The catalog no longer knows {manifest.file}. Nothing is lost: {path} is kept.\n"
+            "To bring it into the archive, import it."
+        )
     if state is FileState.LOST:
         # Whoever gave it up may have died before leaving the marker.
         _mark_lost(archive, manifest.file)

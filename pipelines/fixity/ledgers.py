@@ -20,6 +20,8 @@ from pipelines.fixity.findings import Finding, Trouble
 from pipelines.fixity.survey import Survey
 
 CATALOG = "the catalog"
+#: Anything else in their folders was left there by an editor or a file manager.
+_ENDINGS = (".json", ".html")
 _DISPUTED = (
     "it differs from the catalog's copy. If the store is right, run `archiver rebuild`; if the "
     "catalog is, move this file out of the store and repair"
@@ -29,7 +31,7 @@ _DISPUTED = (
 def check(archive: Archive, survey: Survey, mend: Collection[Store]) -> Iterator[Finding]:
     """Compare each across the stores, and mend the copies in those named."""
     known = _from_catalog(archive)
-    listed = [key for prefix in layout.LEDGERS for key in survey.keys(prefix)]
+    listed = [key for prefix in layout.LEDGERS for key in survey.keys(prefix, _ENDINGS)]
     keys = {*known, *listed, *survey.keys(suffix=layout.LOST_SUFFIX)}
     if keys:
         known[layout.FORMAT_KEY] = layout.FORMAT_MARK

@@ -28,7 +28,7 @@ class Survey:
                 survey.down[store] = str(error)
         return survey
 
-    def keys(self, prefix: str = "", suffix: str = "") -> list[str]:
+    def keys(self, prefix: str = "", suffix: str | tuple[str, ...] = "") -> list[str]:
         """Those that any store has."""
         every = {key for sizes in self.sizes.values() for key in sizes}
         return sorted(key for key in every if key.startswith(prefix) and key.endswith(suffix))

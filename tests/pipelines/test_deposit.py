@@ -1,10 +1,11 @@
+import dataclasses
 import hashlib
 
 import pytest
 
 from archiver.catalog import files
 from archiver.crawls import Crawl, CrawlKind
-from archiver.errors import Damaged
+from archiver.errors import Damaged, Unavailable
 from archiver.store import layout
 from archiver.store.manifest import Manifest
 from pipelines import fixity
@@ -61,6 +62,12 @@ def test_a_late_upload_of_a_lost_file_is_ignored_by_rebuild_too(archive, spooled
         path.unlink()
     assert rebuild_catalog(archive).problems == []
     assert list(archive.captures()) == []
+
+
+def test_a_file_that_the_catalog_has_forgotten_is_not_taken_for_lost(archive, spooled):
+    unknown = dataclasses.replace(spooled[2], file="warcs/c/2.warc.gz")
+    with pytest.raises(Unavailable, match="is kept"):
+        deposit(archive, 99, spooled[1], unknown)
 
 
 def test_rebuild_leaves_an_open_file_to_its_writer(archive, spooled):

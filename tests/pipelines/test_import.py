@@ -283,6 +283,7 @@ def test_a_wrong_option_is_refused_before_anything_is_stored(archive, collection
     assert len(bodies(archive)) == 2
 
 
+@pytest.mark.slow
 def test_a_later_crawl_stores_imported_content_as_a_revisit(archive, web, tmp_path):
     body = b"<p>Uma pagina antiga"
     old = record("response", "http://old.pt/", http(body, Content_Length=len(body)))
@@ -311,6 +312,7 @@ def test_an_import_that_fails_between_steps_is_finished_by_the_next(
     assert fixity.verify(archive).findings == []
 
 
+@pytest.mark.slow
 def test_an_import_that_is_killed_finishes_when_run_again(archive, tmp_path):
     expected = {(f"{A}{number}", THEN): b"%d" % number for number in range(120)}
     for number, ((url, _), body) in enumerate(expected.items()):

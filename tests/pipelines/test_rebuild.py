@@ -114,6 +114,7 @@ def forget_catalog(archive):
     return Archive.open(archive.root)
 
 
+@pytest.mark.slow
 def test_the_sample_has_what_a_rebuild_could_lose(lived_in):
     before = lived_in[1]
     assert {capture.scope for capture in before["captures"]} == {"core", "embed", "support", None}
@@ -126,6 +127,7 @@ def test_the_sample_has_what_a_rebuild_could_lose(lived_in):
 
 
 @pytest.mark.parametrize("kept", ["store", "replica"])
+@pytest.mark.slow
 def test_all_comes_back_from_the_settings_and_one_store_alone(lived_in, tmp_path, kept):
     archive = copy_of(lived_in[0], tmp_path, kept)
     assert "archiver rebuild" in run(archive, "captures", status=1).err
@@ -135,6 +137,7 @@ def test_all_comes_back_from_the_settings_and_one_store_alone(lived_in, tmp_path
     assert everything(archive) == lived_in[1]
 
 
+@pytest.mark.slow
 def test_a_rebuild_over_a_sound_catalog_changes_nothing(lived_in, tmp_path):
     archive = Archive.open(shutil.copytree(lived_in[0], tmp_path / "copy"))
     run(archive, "rebuild")

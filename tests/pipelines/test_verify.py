@@ -64,6 +64,7 @@ def test_a_harmed_file_is_named_read_from_a_replica_and_mended(make_archive, sto
     assert fixity.verify(archive, repair=True).is_whole
     assert store.get(key) == good
     assert list(contents(store, layout.QUARANTINE).values()) == bad
+    store.put("rules/.DS_Store", b"")
     assert fixity.verify(archive).findings == status.health(archive).unsound == []
     assert bodies(Archive.open(archive.root, {"store.replicas": []})) == BODIES
 
