@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from werkzeug.exceptions import HTTPException
 
-from archiver.errors import Blocked, Damaged, Missing, NotArchived, Unavailable, UsageError
+from archiver.errors import ArchiverError, Blocked, NotArchived, UsageError
 
 log = logging.getLogger("archiver.serve")
 
@@ -39,7 +39,7 @@ class Problem:
             case HTTPException(code=int(status)):
                 kept = tuple(pair for pair in error.get_headers() if pair[0] != "Content-Type")
                 return cls(status, error.description or error.name, kept)
-            case Unavailable() | Missing() | Damaged():
+            case ArchiverError():
                 log.warning("%s", error)
                 message = "The archive cannot be read just now. Try again later."
                 return cls(503, message, (("Retry-After", str(_OUTAGE_SECONDS)),))

@@ -103,10 +103,10 @@ class Wayback:
         if leads_on(capture):
             onward = links.replay(*destination(visit.view, address, capture), mode)
             headers.append(("Location", onward))
-        elif mode != IDENTITY and _differ_by_a_slash(address.url, capture.url):
-            return _redirect(links.memento(capture, mode))
+        elif better := _right_base(address, capture):
+            return _redirect(links.replay(*better, mode))
         elif not mode and (capture.mime in _PAGES or "text/html" in environ.get("HTTP_ACCEPT", "")):
-            src = links.replay(address.url, address.timestamp, MAIN)
+            src = links.replay(typed_url(address.url), address.timestamp, MAIN)
             script = environ["SCRIPT_NAME"] + assets.path("frame.js")
             frame = self._page(environ, lambda: portal.frame_page(capture, src, script))
             status = capture.status if 400 <= (capture.status or 0) < 600 else None
@@ -166,12 +166,23 @@ def _has_left_its_frame(environ: WSGIEnvironment) -> bool:
     return fetched == ("document", "same-origin")
 
 
-def _differ_by_a_slash(asked: str, captured: str) -> bool:
-    """A key joins /a with /a/, but relative links lead elsewhere from each."""
-    if asked == captured:
-        return False
-    paths = (typed_url(url).partition("?")[0] for url in (asked, captured))
-    return len({path.endswith("/") for path in paths}) == 2
+def _right_base(address: Address, capture: Capture) -> tuple[str, str] | None:
+    """A better address, if relative links would go astray from this one.
+
+    A key joins /a with /a/, and a bare host with its home page. A browser does not.
+    """
+    if address.mode == IDENTITY or (address.url == capture.url and address.url.count("/") > 2):
+        return None
+    asked, captured = typed_url(address.url), typed_url(capture.url)
+    if _is_folder(asked) != _is_folder(captured):
+        return captured, capture.timestamp
+    if address.mode and _is_folder(asked) and not _is_folder(address.url):
+        return asked, address.timestamp
+    return None
+
+
+def _is_folder(url: str) -> bool:
+    return url.partition("?")[0].endswith("/")
 
 
 def _redirect(location: str) -> Reply:

@@ -26,11 +26,7 @@ class Contents:
         if occasion.address.mode == IDENTITY:
             return self._read(view, capture, occasion)
         # A picture is the same whichever page, of whichever date, it stands in.
-        key = (
-            capture.file,
-            capture.offset,
-            None if capture.mime.startswith("image/") else occasion,
-        )
+        key = (capture.place, None if capture.mime.startswith("image/") else occasion)
         if not (reply := self._cache.get(key)):
             reply = self._read(view, capture, occasion)
             if isinstance(reply.body, bytes):

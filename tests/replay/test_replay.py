@@ -56,6 +56,7 @@ PAGES = [
     Page("http://jornal.pt/copy", timestamp="20140101000000", status=304, revisit_of=FIRST),
     Page("http://jornal.pt/orphan", revisit_of=Page("http://elsewhere.pt/", "never imported")),
     Page("http://jornal.pt/folder/", '<a href="next">next</a>'),
+    Page("http://bare.pt", '<a href="next">next</a>'),
     Page("http://jornal.pt/gone", "<p>Gone</p>", status=404),
     Page("http://jornal.pt/unruly", "<p>Unruly</p>", headers=UNRULY),
     Page("http://jornal.pt/film.mp4", VIDEO, mime="video/mp4"),
@@ -171,9 +172,9 @@ def test_a_redirect_to_no_web_address_leads_nowhere(served):
     assert (raw.status, raw.headers["Location"]) == (301, None)
 
 
-def test_a_folder_gets_its_slash_so_that_relative_links_work(served):
-    answer = served.get("/web/2020mp_/http://jornal.pt/folder", follow=True)
-    assert answer.url.endswith("mp_/http://jornal.pt/folder/")
+@pytest.mark.parametrize("url", ["http://jornal.pt/folder", "http://jornal.pt", "http://bare.pt"])
+def test_a_folder_gets_its_slash_so_that_relative_links_work(served, url):
+    assert served.get(f"/web/2020mp_/{url}", follow=True).url.endswith(f"mp_/{url}/")
 
 
 @pytest.mark.parametrize("mode", ["", "mp_", "id_", "im_"])
