@@ -74,9 +74,12 @@ def _explain(error: Exception) -> Response:
     match error:
         case HTTPException(code=int(status)):
             message = error.description
+        case UsageError():
+            status, message = 400, str(error)
+        case NotArchived():
+            status, message = 404, str(error)
         case ArchiverError():
-            status = {UsageError: 400, NotArchived: 404}.get(type(error), 503)
-            message = str(error)
+            status, message = 503, str(error)
         case OSError():
             status, message = 503, f"{error.strerror}: {error.filename}. Check the archive's disk."
         case _:

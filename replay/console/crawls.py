@@ -108,6 +108,8 @@ def add_seeds() -> ResponseReturnValue:
 @pages.post("/crawl/exclude")
 def exclude() -> ResponseReturnValue:
     name = field("name")
+    if not field("url"):
+        return refuse("Give the address to exclude.", crawl)
     kind = ["--pattern"] if field("match") == "pattern" else options("match")
     undo = ["--remove"] if field("remove") else []
     arguments = ["exclude", f"--crawl={name}", *kind, *undo, "--", field("url")]

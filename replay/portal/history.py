@@ -13,7 +13,7 @@ from archiver.urls import key_ranges
 from replay.charts import year_bars
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
-from replay.portal.look import here, language, link, render
+from replay.portal.look import language, link, render
 from replay.portal.timeline import MOST_CAPTURES, Timeline
 from replay.visit import visit
 
@@ -36,7 +36,7 @@ def history() -> ResponseReturnValue:
     years = Counter(capture.timestamp[:4] for capture in timeline.captures)
     asked = parameters.text("year")
     if timeline.is_cut and len(asked) == 4 and asked.isdigit() and asked < min(years):
-        return redirect(here(to=asked, year=None))
+        return redirect(link("/history", url=url, to=asked))
     year = asked if asked in years else latest.timestamp[:4]
     newest_first = timeline.versions[::-1]
     later = sum(version.first.timestamp[:4] > year for version in newest_first)

@@ -37,7 +37,7 @@ class Language:
     @property
     def name(self) -> str:
         """What its speakers call it."""
-        return str(Locale.parse(self.code, sep="-").display_name).capitalize()
+        return _capital(str(Locale.parse(self.code, sep="-").display_name))
 
     def day(self, timestamp: str) -> str:
         return format_date(to_datetime(timestamp), "long", self.locale)
@@ -71,13 +71,17 @@ class Language:
         return f"{self.number(round(count, 1))}\u00a0{units[0]}"
 
     def language_name(self, code: str) -> str:
-        return str(self.locale.languages.get(code, code)).capitalize()
+        return _capital(self.locale.languages.get(code, code))
 
     def choose(self, texts: str | dict[str, str] | None) -> str | None:
         """This language's wording of a setting that may be a table by language."""
         if isinstance(texts, dict):
             return texts.get(self.code) or next(iter(texts.values()), None)
         return texts
+
+
+def _capital(name: str) -> str:
+    return name[:1].upper() + name[1:]
 
 
 def clock(timestamp: str) -> str:
@@ -107,7 +111,9 @@ def negotiate(languages: Sequence[Language], request: Request) -> Language:
     by_code = {language.code: language for language in languages}
     accepted = (value for value, quality in request.accept_languages if quality)
     spoken = (code for value in accepted for code in (value, value.partition("-")[0].lower()))
-    for code in (request.args.get(CHOICE), request.cookies.get(CHOICE), *spoken):
+    # In a replay address, the parameters are the archived URL's own.
+    chosen = None if request.path.startswith("/web/") else request.args.get(CHOICE)
+    for code in (chosen, request.cookies.get(CHOICE), *spoken):
         if code in by_code:
             return by_code[code]
     return languages[0]
@@ -134,6 +140,10 @@ def _read_catalog(path: Path, locale: Locale) -> Catalog:
     except (PoFileError, ValueError) as error:
         raise UsageError(f"{path} is not a gettext catalog: {error}.") from None
     catalog.charset = "utf-8"
+    for message in list(catalog):
+        # Babel would fill an empty plural with English, and so hide the standard catalog's.
+        if message.pluralizable and not any(message.string or ()):
+            catalog.delete(message.id, message.context)
     # A wrong placeholder would otherwise break a page only when a visitor reached it.
     for message, problems in catalog.check():
         raise UsageError(f"{path}, line {message.lineno}: {problems[0]}. Correct that translation.")

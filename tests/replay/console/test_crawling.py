@@ -16,6 +16,8 @@ from tests.support.serving import Served
 from tests.support.tools import wait_until
 from tests.support.web import response
 
+pytestmark = pytest.mark.slow
+
 
 def hold(web, url, body):
     """A page that is not sent until the event that this gives is set."""
@@ -44,7 +46,6 @@ def figures(console):
     return {sample.name: sample.value for family in families for sample in family.samples}
 
 
-@pytest.mark.slow
 def test_an_operator_crawls_a_site_blocks_a_page_and_it_is_gone(browser, archive, web):
     web.page("http://vila.pt/", "<title>A vila</title>" + links("/segredo"))
     release = hold(web, "http://vila.pt/segredo", "<title>O segredo</title><p>Uma alcachofra.")
@@ -88,7 +89,6 @@ def test_an_operator_crawls_a_site_blocks_a_page_and_it_is_gone(browser, archive
         assert faults == []
 
 
-@pytest.mark.slow
 def test_a_crawl_outlives_the_console_and_is_steered_stopped_and_resumed(archive, web):
     web.page("http://a.pt/", links("/slow"))
     release = hold(web, "http://a.pt/slow", links("/private/1", "/public"))
@@ -138,10 +138,9 @@ def test_a_site_that_hit_its_limit_is_listed_explained_and_excluded(make_archive
         page = console.get("/traps")
         # Of its seven pages, three were fetched.
         assert texts(page, "tbody :is(th, .time)") == ["big.pt", "site-budget: 4"]
-        why = console.get("/why", url=texts(page, "td.url")[0])
-        assert texts(why, "tbody :is(.badge, code, li)") == [
-            *("refused", "site-budget", "http://big.pt/")
-        ]
+        (example,) = texts(page, "td.url")
+        why = texts(console.get("/why", url=example), "tbody :is(.badge, code, li)")
+        assert why == ["refused", "site-budget", "http://big.pt/", example]
         page = console.post("/crawl/exclude", name="c", url="big.pt", match="host", listed=1)
         assert texts(page, "tbody .count") == ["Excluded"]
         assert console.post("/new", crawl="c", seeds="a.pt").status == 400

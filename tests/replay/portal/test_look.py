@@ -39,6 +39,11 @@ def test_choosing_a_language_keeps_the_page_and_is_remembered(portal):
     assert page.headers["Set-Cookie"].startswith("lang=en;")
 
 
+def test_an_archived_urls_own_lang_parameter_does_not_choose_ours(portal):
+    page = portal.get("/web/2010/http://jornal.pt/?lang=en", follow=True)
+    assert attributes(page, "html", "lang") == ["pt"]
+
+
 def test_the_portuguese_catalog_translates_every_message_and_no_other():
     with (CATALOGS / "babel.cfg").open() as mapping:
         found = extract_from_dir(CATALOGS.parent, *parse_mapping_cfg(mapping))
