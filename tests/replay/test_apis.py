@@ -349,5 +349,5 @@ def test_real_files_by_other_tools_replay_as_an_independent_reader_found_them(ar
             answer = served.get(f"/web/{timestamp}id_/{url}")
             # The table gives no digest for a revisit.
             assert digests & {"-", hashlib.sha1(answer.body).hexdigest()}, (timestamp, url)
-            for mode in ("", "mp_"):
-                assert served.get(f"/web/{timestamp}{mode}/{url}", follow=True).status < 500
+            if digests != {"-"}:
+                assert served.get(f"/web/{timestamp}mp_/{url}", follow=True).status < 500

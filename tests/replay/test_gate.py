@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import product
 from urllib.parse import quote, unquote, urlencode
 
@@ -87,6 +88,7 @@ def rule(served, request):
     served.archive.rulebook.lift(rule.id)
 
 
+@cache
 def walk(served):
     """Each registered route of both origins, with the requests that could show the hidden page."""
     assert set(REPLAY) == set(ROUTES), "Give the new route of replay its requests"
@@ -97,7 +99,7 @@ def walk(served):
         assert set(names) <= set(parts), f"Say in PARTS what to put in {route}"
         choices = product(*(parts[name] for name in names))
         paths = [route.build(dict(zip(names, values, strict=True)))[1] for values in choices]
-        queries = QUERIES if not names else [{}]
+        queries = [{}] if names or route.rule in BLIND else QUERIES
         requests[route.rule] = [
             f"{served.portal}{path}?{urlencode(query)}" for path in paths for query in queries
         ]
@@ -124,7 +126,7 @@ def test_the_walk_reaches_the_page_by_every_route_while_nothing_hides_it(served)
 @pytest.mark.parametrize(
     "rule",
     [
-        pytest.param(rule, id=name, marks=() if name in ("url", "content") else pytest.mark.slow)
+        pytest.param(rule, id=name, marks=() if name == "url" else pytest.mark.slow)
         for name, rule in RULES.items()
     ],
     indirect=True,

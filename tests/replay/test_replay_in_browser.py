@@ -113,7 +113,8 @@ def served(tmp_path_factory, live):
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, live):
+    live.heard.clear()
     with browser.new_context(locale="en") as context:
         yield context.new_page()
 
