@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench install install-dev docs constraints
+.PHONY: demo test lint bench install install-dev compiled docs constraints
 
 demo: install  ## Build a small invented archive, and serve it
 	$(BIN)/archiver demo
 
-test: install-dev  ## SLOW=1 adds the long tests
+test: compiled  ## SLOW=1 adds the long tests
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
 
 lint: install-dev
@@ -16,7 +16,7 @@ lint: install-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install-dev  ## JOBS="crawl replay" runs only those
+bench: compiled  ## JOBS="crawl replay" runs only those
 	$(BIN)/python -m benchmarks $(JOBS)
 
 docs: install  ## Write docs/settings.md again from the settings' descriptions
@@ -24,6 +24,10 @@ docs: install  ## Write docs/settings.md again from the settings' descriptions
 
 constraints: install-dev  ## Pin the versions that are installed now
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+# As an installed wheel is, even where Python is told not to write bytecode.
+compiled: install-dev
+	$(BIN)/python -m compileall -q archiver spiders pipelines replay reports
 
 install: .venv/installed
 install-dev: .venv/installed-dev

@@ -101,5 +101,5 @@ def _parish(name: str, texts: dict[str, Any]) -> Site:
         colour=chance.choice(("#2f5d50", "#6b3f23", "#34497a", "#70304a")),
         server=chance.choice(("Apache", "Apache", "nginx", "Microsoft-IIS/7.5")),
         redesigned=chance.choice(ends),
-        until=chance.choice((*ends[1:], _NEVER)),
+        until=chance.choice(ends[:-1]),
     )
