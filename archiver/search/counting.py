@@ -19,6 +19,8 @@ from archiver.search.visibility import ALWAYS, Window
 SAMPLE = 5000
 _LOT_SIZE = 200_000
 _FACET_VALUES = 10
+_FACET_COLUMNS = Field.PAGE, Field.STAMP, Field.YEARS, Field.SITE, Field.TYPE, Field.LANGUAGE
+_PROBE_DEPTH = 4
 _DIGITS = {Interval.YEAR: 4, Interval.MONTH: 6, Interval.DAY: 8}
 
 
@@ -45,6 +47,17 @@ def _pages(snapshot: Snapshot, clause: Clause) -> int:
     return len(set(snapshot.columns(clause, [Field.PAGE])[0]))
 
 
+def _first_lot(depth: int) -> Clause:
+    return OneOf(Field.LOTS, [WHOLE_LOT + "0" * depth]) if depth else EVERYTHING
+
+
+def _rough_count(snapshot: Snapshot, clause: Clause, size: int) -> int:
+    """How many versions match. Where a small lot shows them to be far over `size`, that will do."""
+    (pages,) = snapshot.columns(both(_first_lot(_PROBE_DEPTH), clause), [Field.PAGE])
+    scale: int = 4**_PROBE_DEPTH
+    return len(pages) * scale if len(set(pages)) * scale > 2 * size else snapshot.count(clause)
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     """A fair share of the pages that match: one in `scale`."""
@@ -52,29 +65,28 @@ class Sample:
     snapshot: Snapshot
     lot: Clause
     scale: int
-    pages: int
+    #: The page of each version in the lot, and then whatever else was wanted.
+    columns: list[list[int]]
 
     @classmethod
-    def of(cls, snapshot: Snapshot, clause: Clause, size: int = SAMPLE) -> "Sample":
-        versions = snapshot.count(clause)
-        if versions < 2:
-            return cls(snapshot, EVERYTHING, 1, versions)
-        depth = _depth(versions, size)
+    def of(
+        cls, snapshot: Snapshot, clause: Clause, size: int = SAMPLE, *, facets: bool = False
+    ) -> "Sample":
+        wanted = _FACET_COLUMNS if facets else _FACET_COLUMNS[:1]
+        depth = _depth(_rough_count(snapshot, clause, size), size)
         while True:
-            lot = OneOf(Field.LOTS, [WHOLE_LOT + "0" * depth]) if depth else EVERYTHING
-            pages = _pages(snapshot, both(lot, clause))
+            columns = snapshot.columns(both(_first_lot(depth), clause), wanted)
             # A few pages with many versions each would make a poor sample.
-            if pages >= size // 100 or not depth:
-                return cls(snapshot, lot, 4**depth, pages)
+            if not depth or len(set(columns[0])) >= size // 100:
+                return cls(snapshot, _first_lot(depth), 4**depth, columns)
             depth -= 1
 
     @property
     def total(self) -> int:
-        return self.pages * self.scale
+        return len(set(self.columns[0])) * self.scale
 
     def facets(self, plan: Plan) -> Facets:
-        wanted = Field.PAGE, Field.STAMP, Field.YEARS, Field.SITE, Field.TYPE, Field.LANGUAGE
-        pages, stamps, years, *columns = self.snapshot.columns(both(self.lot, plan.clause), wanted)
+        pages, stamps, years, *columns = self.columns
         sites, types, languages = (_commonest(pages, column) for column in columns)
         names = self._site_names([stamps[columns[0].index(site)] for site, _ in sites])
         return Facets(

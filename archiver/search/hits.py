@@ -1,8 +1,9 @@
 """From the engine's matches to hits: the capture to open, its snippet, and its page's history."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 from archiver.search import fields, media
 from archiver.search.answers import Hit
@@ -77,23 +78,21 @@ def _histories(plan: Plan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
     """For each page, the number of its versions and its first and last date, as the gate allows."""
     pages = {fields.number(key): key for key in keys}
     snapshot, visible, shown = plan.snapshot, plan.visible, plan.visible.during()
-    wanted = Field.PAGE, Field.FIRST, Field.LAST
-    spans = defaultdict(list)
-    for page, *ends in zip(
-        *snapshot.columns(both(one_of(Field.PAGE, pages), shown), wanted), strict=True
-    ):
-        spans[page].append(ends)
+    theirs = both(one_of(Field.PAGE, pages), shown)
+    owners, firsts, lasts = snapshot.columns(theirs, [Field.PAGE, Field.FIRST, Field.LAST])
+    # Of the values given for one key, a dictionary keeps the last.
+    earliest = dict(sorted(zip(owners, firsts, strict=True), key=itemgetter(1), reverse=True))
+    latest = dict(sorted(zip(owners, lasts, strict=True), key=itemgetter(1)))
     histories = {}
-    for page, ends in spans.items():
-        key = pages[page]
-        first, last = f"{min(e[0] for e in ends):014}", f"{max(e[1] for e in ends):014}"
+    for page, count in Counter(owners).items():
+        key, first, last = pages[page], f"{earliest[page]:014}", f"{latest[page]:014}"
         if visible.may_hide(key, first) or visible.may_hide(key, last):
-            matches = list(snapshot.ranked(both(OneOf(Field.PAGE, [page]), shown), len(ends) + 1))
+            matches = list(snapshot.ranked(both(OneOf(Field.PAGE, [page]), shown), count + 1))
             versions = (Version.decode(record) for record, _ in snapshot.load(matches))
             dates = [each.timestamp for version in versions for each in version.seen(visible.gate)]
             first, last = min(dates, default=""), max(dates, default="")
         if first:
-            histories[key] = len(ends), first, last
+            histories[key] = count, first, last
     return histories
 
 

@@ -57,7 +57,7 @@ class Searcher:
         per_site = None if plan.is_about_one_site else per_site or None
         placed = ordering.best_pages(plan, order, end + 1, per_site)
         hits = list(hits_of(plan, placed[offset:end], order, explain=explain))
-        sample = Sample.of(plan.snapshot, plan.clause)
+        sample = Sample.of(plan.snapshot, plan.clause, facets=facets)
         return Results(
             hits=tuple(marking_more(plan, hits, placed, per_site) if per_site else hits),
             total=max(sample.total, len(placed)),

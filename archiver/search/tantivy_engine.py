@@ -163,8 +163,9 @@ class TantivySnapshot:
             return [self._searcher.doc_freq(field, term) for field, term in terms]
 
     def _any(self, query: tantivy.Query, limit: int) -> Any:
-        # Any order but that of score spares the scoring.
-        return self._searcher.search(query, limit, order_by_field=Field.STAMP)
+        # Any order but that of score spares the scoring. This field has few values, so the
+        # hits come much as they lie, and their columns are quick to read.
+        return self._searcher.search(query, limit, order_by_field=Field.TYPE)
 
     def _column(self, field: Field, addresses: list[tantivy.DocAddress]) -> list[int]:
         return cast(list[int], self._searcher.fast_field_values(field, addresses))

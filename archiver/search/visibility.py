@@ -20,6 +20,8 @@ from archiver.urls import KeyRange
 
 #: Here a timestamp is the number that its digits spell. That orders them, and leaves gaps.
 _START, _END = 0, 10**14 - 1
+_LAST_SECOND = 235959
+_YEAR = 10**4
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,7 +112,18 @@ def _seen(window: Window) -> Clause:
     if window.among is not None:
         first, last = f"{window.first:014}", f"{window.last:014}"
         return either(*(Between(Field.SEEN, a + first, a + last) for a in sorted(window.among)))
-    return EVERYTHING if window == ALWAYS else Between(Field.DATES, window.first, window.last)
+    if window == ALWAYS:
+        return EVERYTHING
+    (first_day, start), (last_day, end) = divmod(window.first, 10**6), divmod(window.last, 10**6)
+    if 0 < start <= _LAST_SECOND or end < _LAST_SECOND or last_day - first_day > _YEAR:
+        return Between(Field.DATES, window.first, window.last)
+    # An archive has few days and many seconds, so a short range of days is quicker to read.
+    first_day += start > 0
+    return (
+        Between(Field.DAYS, f"{first_day:08}", f"{last_day:08}")
+        if first_day <= last_day
+        else NOTHING
+    )
 
 
 def _named_by(bars: Sequence[Bar]) -> Clause:

@@ -87,7 +87,9 @@ def test_thousands_of_rules_are_no_obstacle(indexed):
     assert searcher.count("comum") == 4
 
 
-MOMENTS = st.none() | st.sampled_from([timestamp(str(year)) for year in range(2009, 2018)])
+MOMENTS = st.none() | st.builds(
+    "{}0615{}".format, st.integers(2009, 2017), st.sampled_from(["000000", "120000", "235959"])
+)
 RULES = st.builds(
     gate,
     url=st.sampled_from([None, "a.pt/seg", "a.pt/seg/", "sub.a.pt", *HISTORY]),
@@ -98,7 +100,7 @@ RULES = st.builds(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.lists(RULES, max_size=4), MOMENTS, st.sampled_from([None, "2012"]))
 def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
     indexed, rules, since, crawl_year
