@@ -65,7 +65,8 @@ class Extractor:
                 return self._convert(data, real)
             is_archive = real == sniffing.ZIP and "zip" in mime
             return Document(mime=real, error=None if is_archive else "larger than index.max_bytes")
-        if type(parse(start, real)) is Parsed:
+        # A sitemap's entries are not a page's links: they would give every URL an inlink.
+        if real == sniffing.SITEMAP or type(parse(start, real)) is Parsed:
             return Document(mime=real)
         data = _take(chain([start], pieces), most // 10)[: most // 10]
         return self._describe(parse(data, real, charset, anchors=True), real)

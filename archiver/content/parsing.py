@@ -250,6 +250,9 @@ def parse(
     """
     if sitemap and body.startswith(b"\x1f\x8b"):
         body, mime, charset = _gunzip(body), "", None
+    if sitemap and b"loc>" in body:
+        # Whatever a script printed before it.
+        return Feed(body, charset)
     if sitemap or mime in sniffing.VAGUE or mime.endswith("xml") or body.startswith(b"<?xml"):
         mime = sniffing.sniff(body, "" if sitemap else mime)
     if mime == sniffing.XHTML:

@@ -24,7 +24,7 @@ class IndexSettings(Section):
     max_characters: int = Field(
         1_000_000, gt=0, description="How much of one document's text is kept for search."
     )
-    max_links: int = Field(50_000, gt=0, description="How many of one page's links are kept.")
+    max_links: int = Field(10_000, gt=0, description="How many of one page's links are kept.")
     document_seconds: float = Field(
         60, gt=0, description="How long one PDF or office file may take before it is given up."
     )

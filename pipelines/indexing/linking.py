@@ -28,7 +28,7 @@ _SOURCE = {"url": "source_url", "url_surtkey": "source_surtkey", "url_host_name"
 _EMBEDS = [kind.value for kind in Kind if kind.is_embed]
 _BATCH_ROWS = 50_000
 #: Many captures can share a document that has many links.
-_CAPTURES_AT_ONCE = 500
+_LINKS_AT_ONCE = 100_000
 
 
 @dataclass(slots=True)
@@ -88,9 +88,10 @@ def _look_up(
     for group, found in groupby(wanted, lambda pair: max(bisect_right(starts, pair[0]) - 1, 0)):
         documents = part.read_row_group(group, _WANTED, use_threads=False)
         places = {offset: place for place, offset in enumerate(documents[_OFFSET].to_pylist())}
-        pairs = list(found)
-        for start in range(0, len(pairs), _CAPTURES_AT_ONCE):
-            offsets, rows = zip(*pairs[start : start + _CAPTURES_AT_ONCE], strict=True)
+        longest = pc.max(pc.list_value_length(documents["links"])).as_py() or 1
+        pairs, step = list(found), max(_LINKS_AT_ONCE // longest, 1)
+        for start in range(0, len(pairs), step):
+            offsets, rows = zip(*pairs[start : start + step], strict=True)
             yield list(rows), documents.take(pa.array(map(places.get, offsets), pa.int64()))
 
 

@@ -82,10 +82,10 @@ def test_the_public_office_files_are_read_by_their_real_types(read):
     assert len({kind for kind in types if kind.startswith("application/")}) == 7
 
 
-def test_a_zip_or_a_picture_has_no_words_and_is_no_failure(read):
-    for body in (zipped({"a.txt": "words"}), b"GIF89a...."):
+def test_a_zip_a_picture_or_a_sitemap_has_no_words_or_links_and_is_no_failure(read):
+    for body in (zipped({"a.txt": "words"}), b"GIF89a....", b"<urlset><loc>/a</loc>"):
         document = read(body, "text/html")
-        assert (document.prose, document.error) == (None, None)
+        assert (document.prose, document.links, document.error) == (None, (), None)
 
 
 def test_a_broken_file_says_so(read):

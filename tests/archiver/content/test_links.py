@@ -168,6 +168,7 @@ SITEMAP = b"""<?xml version="1.0"?><urlset xmlns="http://www.sitemaps.org/schema
     [
         (SITEMAP, "text/xml", False),
         (SITEMAP, "text/html", False),
+        (b"<b>Warning</b>: no cache" + SITEMAP, "text/html", True),
         (b"\xef\xbb\xbf\n" + SITEMAP, "text/plain", True),
         (SITEMAP.decode().encode("utf-16"), "application/xml", False),
         (gzip.compress(SITEMAP), "application/x-gzip", True),
