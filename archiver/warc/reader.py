@@ -203,8 +203,9 @@ class Reader:
             if member.end == offset:
                 deque(member, 0)
         except BrokenMember as error:
-            report(Problem(offset, f"{self._name_of_broken(member)} {error}"))
-            return None, self.find(offset + 1, Format.GZIP)
+            name, following = self._name_of_broken(member), self.find(offset + 1, Format.GZIP)
+            report(Problem(offset, f"{name} {error}; {following - offset:,} bytes are passed over"))
+            return None, following
         return Read(offset, member.end - offset, Format.GZIP, record, value), member.end
 
     def _name_of_broken(self, member: Member) -> str:

@@ -39,11 +39,13 @@ class Flaw(Enum):
 
 
 class Record:
-    """Read `block` or `message` once. `flaw` is known when that has been read to its end."""
+    """Read `block` or `message` once. Its flaws are known when that has been read through."""
 
     def __init__(self, chunks: Iterable[bytes], known: Header | None = None) -> None:
         self._chunks = iter(chunks)
         self.flaw: Flaw | None = None
+        #: Whether it has less than it declares, by more than a miscounted trailer could explain.
+        self.is_short = False
         data = b""
         for chunk in self._chunks:
             data = (data + chunk).lstrip(PADDING)
@@ -108,6 +110,7 @@ class Record:
             elif (flaw := self._surplus(rest)) or closed_at is None:
                 self.flaw = flaw or Flaw.JUNK
                 return declared
+        self.is_short = declared > len(data)
         self.flaw = Flaw.CUT if closed_at is None else Flaw.WRONG_LENGTH
         return len(data) if closed_at is None else closed_at
 

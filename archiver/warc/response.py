@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import re
-from base64 import b32encode
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import chain
@@ -18,6 +17,7 @@ from archiver.warc.body import decode
 from archiver.warc.head import NO_HEAD, Head, parse_head
 from archiver.warc.header import Header
 from archiver.warc.record import Record
+from archiver.warc.writer import base32
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
@@ -46,10 +46,6 @@ class ArchivedResponse:
     #: The capture's own record.
     header: Header
     _payload: Iterator[bytes]
-
-    @property
-    def head_bytes(self) -> bytes:
-        return self.head.raw
 
     @property
     def fields(self) -> dict[str, str]:
@@ -164,7 +160,7 @@ def _checked(payload: Iterator[bytes], place: Place, digest: str | None) -> Iter
         for piece in payload:
             sha1.update(piece)
             yield piece
-        if b32encode(sha1.digest()).decode() != digest:
+        if base32(sha1.digest()) != digest:
             raise Damaged
 
 

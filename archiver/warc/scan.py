@@ -129,15 +129,18 @@ def _problem_of(read: Read[_Content], flaw: Flaw) -> Problem:
 def _found(reader: Reader, read: Read[_Content], report: Report) -> Found | None:
     header, flaw = read.record.header, read.record.flaw
     if obstacle := _obstacle(read):
-        report(Problem(read.offset, f"the {describe(header)} {obstacle}, and is no capture"))
-        return None
+        return _refuse(read, obstacle, report)
     capture = _capture(read)
-    if _needs_proof(read, capture) and contradicts_digests(reader, read):
-        text = f"the {describe(header)} does not match its digest"
-        if flaw:
-            report(Problem(read.offset, f"{text} or its length, and is no capture"))
-            return None
-        report(Problem(read.offset, text))
+    is_proven = _agrees_with_digests(reader, read) if _needs_proof(read, capture) else None
+    if is_proven is False and flaw:
+        return _refuse(read, "does not match its digest or its length", report)
+    if read.record.is_short and not is_proven:
+        # A file that is cut after a blank line ends just as a record does.
+        if read.format is not Format.GZIP and read.offset + read.length == reader.size:
+            return _refuse(read, "is cut short", report)
+        capture = dataclasses.replace(capture, truncated="unspecified", framing=None)
+    if is_proven is False:
+        report(Problem(read.offset, f"the {describe(header)} does not match its digest"))
         # No later crawl may lean on it.
         capture = dataclasses.replace(capture, framing=None)
     elif flaw:
@@ -148,6 +151,11 @@ def _found(reader: Reader, read: Read[_Content], report: Report) -> Found | None
     reference = _reference(header, read.value.head) if capture.revisit else None
     own, partner = map(header.fields.get, ("warc-record-id", "warc-concurrent-to"))
     return Found(capture, _identifier(own), _identifier(partner), reference)
+
+
+def _refuse(read: Read[_Content], why: str, report: Report) -> Found | None:
+    report(Problem(read.offset, f"the {describe(read.record.header)} {why}, and is no capture"))
+    return None
 
 
 def _obstacle(read: Read[_Content]) -> str | None:
@@ -204,13 +212,13 @@ def _needs_proof(read: Read[_Content], capture: Capture) -> bool:
     return capture.declared_digest not in (None, f"sha256:{capture.sha256}")
 
 
-def contradicts_digests(reader: Reader, read: Read[Any]) -> bool:
-    """Whether a record's block digest, or for want of one its payload digest, is wrong."""
+def _agrees_with_digests(reader: Reader, read: Read[_Content]) -> bool | None:
+    """By its block digest or, for want of one, its payload digest. None if it has neither."""
     header = read.record.header
     verdict = digests.block_agrees(header, reader.again(read).block)
     if verdict is None:
         verdict = digests.payload_agrees(header, *reader.again(read).message())
-    return verdict is False
+    return verdict
 
 
 def _reference(header: Header, head: Head) -> Reference:

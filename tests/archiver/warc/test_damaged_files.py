@@ -65,10 +65,10 @@ def places(draw):
 @given(places())
 def test_a_cut_file_keeps_every_record_before_the_cut(place):
     kind, at = place
-    found, problems = read(b"".join(FILES[kind])[:at])
+    found, _ = read(b"".join(FILES[kind])[:at])
 
     assert found >= true_captures(kind, range(at, 10**9))
-    assert found <= true_captures(kind) or problems
+    assert found <= true_captures(kind)
 
 
 @settings(max_examples=600)

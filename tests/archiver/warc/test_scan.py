@@ -106,6 +106,17 @@ def test_a_wrong_length_in_an_arc_does_not_eat_the_next_record(read, off_by):
     assert len(found.problems) == 1
 
 
+def test_a_record_that_may_have_lost_bytes_is_never_given_as_whole(read):
+    whole = bare(A, b"first part\r\n\r\nsecond part")
+    cut = whole[: whole.index(b"second")]
+
+    assert read(cut).found == []
+    assert [item.capture.truncated for item in read(cut, bare(B, b"")).found] == [
+        "unspecified",
+        None,
+    ]
+
+
 def test_a_body_that_contradicts_its_digest_is_reported_and_is_no_original(read):
     found = read(page(A, b"before").replace(b"before", b"after!"))
     assert "does not match its digest" in found.problems[0].text
