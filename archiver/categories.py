@@ -4,6 +4,7 @@ import json
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from archiver import urls
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 _LONGEST_PATH = 200
 
 
+@lru_cache(maxsize=50_000)
 def site_keys(typed: str) -> tuple[KeyRange, ...]:
     """The keys of a host and all under it, or of a folder such as `a.pt/news/`."""
     name = tidy_site(typed)
@@ -43,6 +45,7 @@ def tidy_path(typed: str) -> str:
     return path
 
 
+@lru_cache(maxsize=10_000)
 def _plain(path: str) -> str:
     """Without case or accents, and ending in a slash."""
     letters = unicodedata.normalize("NFKD", tidy_path(path).casefold())

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -90,10 +89,7 @@ class Lexicon:
     def _runs(self, parts: tuple[Node, ...]) -> Iterator[Node]:
         """The parts, with each longest run of words that has synonyms made one."""
         while parts:
-            run = [
-                p for p in takewhile(lambda p: isinstance(p, Word), parts) if isinstance(p, Word)
-            ]
-            run = run[:_LONGEST_SYNONYM]
+            run = _first_words(parts)
             while run and _key([word.text for word in run], self.stemming) not in self.synonyms:
                 run.pop()
             if run:
@@ -103,6 +99,15 @@ class Lexicon:
             else:
                 yield parts[0] if isinstance(parts[0], Word) else self._with_synonyms(parts[0])
             parts = parts[len(run) or 1 :]
+
+
+def _first_words(parts: tuple[Node, ...]) -> list[Word]:
+    found = []
+    for part in parts[:_LONGEST_SYNONYM]:
+        if not isinstance(part, Word):
+            break
+        found.append(part)
+    return found
 
 
 def _node(term: Term, place: Place) -> Node:

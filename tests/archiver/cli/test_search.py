@@ -27,7 +27,7 @@ def test_a_hit_is_one_line_of_json_with_its_explanation(indexed):
 
 def test_ten_hits_are_shown_safely_and_the_rest_are_offered(indexed):
     result = run(indexed, "search", "vento", "OR", "forte", "-inexistente")
-    assert result.out.count("http://") == 10
+    assert result.out.count("20150615120000") == 10
     assert "Novo" in result.out and "\x1b" not in result.out
     assert "13 pages" in result.err and "--all" in result.err
 
