@@ -16,7 +16,8 @@ _LONG_TEXT, _LEADING_SHARE = 400, 30
 _LANGDETECT_CERTAINTY = 0.9
 _ENOUGH_LETTERS = re.compile(rf"(?:[\W\d_]*+[^\W\d_]){{{MIN_LETTERS}}}")
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])", re.I | re.A)
-_RENAMED = {"iw": "he", "jw": "jv", "in": "id", "mo": "ro", "nb": "no", "fil": "tl"}
+#: To the codes of CLDR, from which a new archive takes its languages.
+_RENAMED = {"iw": "he", "jw": "jv", "in": "id", "mo": "ro", "nb": "no", "tl": "fil"}
 _NO_LANGUAGE = {"un", "und", "xx", "zxx", "mul", "zzp"}
 
 
