@@ -63,7 +63,7 @@ def rebuild_catalog(
     manifests = _manifests(archive, survey, reachable, rebuilt)
     _enter_crawls(archive, survey, manifests, rebuilt)
     tasks = _announce(archive, survey, manifests, rebuilt)
-    size = sum(one.size for one in tasks) // 10
+    size = sum(one.size for one in tasks) // 20
     results = compute.each(archive, partial(_enter_file, reachable=reachable), tasks, size=size)
     for _, (captures, problem) in results:
         rebuilt.files += 1

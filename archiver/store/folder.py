@@ -4,8 +4,9 @@ import hashlib
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,6 +15,7 @@ from archiver.store.base import Entry
 from archiver.store.streams import window
 
 _UNFINISHED = ".unfinished"
+_ABANDONED_AFTER = 24 * 3600
 
 
 def file_sha256(path: Path) -> str:
@@ -91,6 +93,13 @@ class FolderStore:
     def delete(self, key: str) -> None:
         with self._guard("write to"):
             (self.root / key).unlink(missing_ok=True)
+
+    def sweep(self) -> None:
+        """Delete the drafts that killed writers have left."""
+        for draft in self.root.rglob(f".*{_UNFINISHED}"):
+            with suppress(OSError):
+                if draft.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                    draft.unlink()
 
     @contextmanager
     def _replacing(self, key: str) -> Iterator[Path]:

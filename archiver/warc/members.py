@@ -41,18 +41,19 @@ def inflate(pieces: Iterator[bytes]) -> Iterator[bytes]:
 class Member:
     """The member at an offset of a file. `end` is known once it has been read through."""
 
-    def __init__(self, read: ReadAt, offset: int) -> None:
-        self._read = read
+    def __init__(self, read: ReadAt, offset: int, start: bytes = b"") -> None:
+        """`start` is what the caller has read of it already."""
+        self._read, self._start = read, start
         self.offset = self.end = offset
 
     def __iter__(self) -> Iterator[bytes]:
         """Its content. Of a broken member, all that can be had comes before the error."""
         inflater = zlib_ng.decompressobj(_GZIP)
-        position, step, given = self.offset, 16384, 0
+        position, step, given = self.offset, 8192, 0
         try:
             while not inflater.eof:
                 if not (data := inflater.unconsumed_tail):
-                    data = self._read(position, step)
+                    data = (position == self.offset and self._start) or self._read(position, step)
                     position += len(data)
                     step = min(step * 4, _MOST // 4)
                 if plain := inflater.decompress(data, _MOST):

@@ -25,7 +25,7 @@ from archiver.warc.record import PADDING, Flaw, NotARecord, Record
 
 T = TypeVar("T")
 
-_GLANCE = 4096
+_GLANCE = 8192
 _ARC_LINE = re.compile(rb"(?m)^https?://\S{1,4000}" + ARC_MIDDLE.pattern)
 _ARC_URL = re.compile(rb"(?:https?|ftp|filedesc)://|dns:")
 _MEMBER_START = re.compile(re.escape(MAGIC) + rb"[\x00-\x1f]")
@@ -99,7 +99,9 @@ class Reader:
                 offset = self.after_padding(offset)
             elif start.startswith(MAGIC):
                 current = Format.GZIP
-                found, offset = self._member(offset, take, report, in_doubt)
+                found, offset = self._member(
+                    Member(self.read, offset, start), take, report, in_doubt
+                )
                 in_doubt = found is None or found.record.flaw is not None
             elif header := parse_header(start) or self._long_header(offset, start):
                 current = Format.ARC if header.is_arc else Format.WARC
@@ -185,10 +187,10 @@ class Reader:
         return starts_record(start) or starts_record(peek(start))
 
     def _member(
-        self, offset: int, take: Callable[[Record], T], report: Report, in_doubt: bool
+        self, member: Member, take: Callable[[Record], T], report: Report, in_doubt: bool
     ) -> tuple[Read[T] | None, int]:
         """`in_doubt` says that the member before this one did not end as a record does."""
-        member = Member(self.read, offset)
+        offset = member.offset
         try:
             try:
                 record = Record(member)

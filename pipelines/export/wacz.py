@@ -57,7 +57,7 @@ def _is_page(capture: Capture) -> bool:
 
 def _page(choice: Choice, capture: Capture, number: int) -> dict[str, str]:
     with choice.view.open(capture) as response:
-        start = next(response.body(), b"")[:_TITLE_WITHIN]
+        start = next(response.body(), b"")[:_TITLE_WITHIN].partition(b"<body")[0]
         title = parse(start, capture.mime, response.head.charset).prose.title
     page = {"id": str(number), "url": capture.url, "ts": warc_date(capture.timestamp)}
     return page | {"title": title or capture.url}

@@ -11,7 +11,7 @@ from archiver.catalog import files, fixity, revisits, totals
 from archiver.catalog import indexing as index_marks
 from archiver.catalog.files import File
 from archiver.errors import Unavailable
-from archiver.store import Store, layout
+from archiver.store import FolderStore, Store, layout
 from archiver.store.replicated import is_gone
 from pipelines import indexing
 from pipelines.fixity import ledgers
@@ -72,6 +72,9 @@ def verify(
     audit = Audit(len(stored), len(chosen), sum(file.size for file in chosen))
     audit.stores = [store.url for store in survey.sizes]
     mend = _writable(list(survey.sizes)) if repair and (stored or survey.keys()) else []
+    for store in mend:
+        if isinstance(store, FolderStore):
+            store.sweep()
     steps = (
         _unreachable(survey),
         ledgers.check(archive, survey, mend),

@@ -98,8 +98,8 @@ def run(archive: Archive, planned: Plan) -> Iterator[Outcome]:
         outcome = Outcome(one.shown)
         outcome.fail(one.cause)
         yield outcome
-    # Scanning takes a tenth of the time of the parsing that `compute` measures sizes by.
-    size = sum(task.source.size for task in planned.tasks) // 10
+    # Scanning takes far less time than the parsing that `compute` measures sizes by.
+    size = sum(task.source.size for task in planned.tasks) // 20
     for _, outcome in compute.each(archive, take, planned.tasks, size=size):
         yield outcome
     resolve(archive)

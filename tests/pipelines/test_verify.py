@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -213,6 +214,15 @@ def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog
     assert list(archive.captures()) == captures
     with pytest.raises(Blocked):
         archive.view(Visitor()).find(FIRST.url)
+
+
+def test_a_repair_clears_away_old_drafts_and_not_one_being_written(archive):
+    fill(archive)
+    old, new = (save(archive.root / f"store/warcs/.{name}.unfinished") for name in "ab")
+    os.utime(old, (0, 0))
+
+    assert fixity.verify(archive, repair=True).findings == []
+    assert (old.exists(), new.exists()) == (False, True)
 
 
 def test_an_altered_rule_in_the_primary_never_replaces_the_true_one(mirrored):
