@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -137,12 +138,9 @@ def _follow_parent() -> None:
 def _on_dask(
     address: str, work: Callable[[Task], Result], tasks: Iterator[Task]
 ) -> Iterator[tuple[Task, Result]]:
-    with _connect(address) as client:
+    with _connected(address) as client:
         from distributed import KilledWorker, as_completed
-        from distributed.client import FutureCancelledError
 
-        if not client.nthreads():
-            log.warning("The Dask scheduler at %s has no workers. Waiting for one.", address)
         running: dict[str, Task] = {}
         finished = as_completed(loop=client.loop)
         while True:
@@ -158,29 +156,38 @@ def _on_dask(
                 result = future.result()
             except KilledWorker:
                 raise _kills_workers(task) from None
-            except FutureCancelledError:
-                raise Unavailable(
-                    f"The Dask scheduler at {address} was lost. "
-                    "What was finished is kept: start it, and run the command again."
-                ) from None
             # Or the scheduler would run it again when the worker that holds its result is lost.
             future.release()
             yield task, result
 
 
-def _connect(address: str) -> Any:
+@contextmanager
+def _connected(address: str) -> Iterator[Any]:
     try:
-        from distributed import Client
+        from distributed.client import Client, ClosedClientError, FutureCancelledError
+        from distributed.comm.core import CommClosedError
     except ImportError:
         raise ArchiverError(
             "compute.scheduler needs Dask. Install archiver with its dask extra."
         ) from None
+    # It logs tracebacks of the same failures that it raises.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
-        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise Unavailable(
-            f"Cannot reach the Dask scheduler at {address}: {error}. Nothing was changed.\n"
+            f"Cannot reach the Dask scheduler at {address}: {error}. Nothing is lost.\n"
             "Start it, or unset compute.scheduler to work on this machine."
+        ) from None
+    try:
+        with client:
+            if not client.nthreads():
+                log.warning("The Dask scheduler at %s has no workers. Waiting for one.", address)
+            yield client
+    except (ClosedClientError, CommClosedError, FutureCancelledError):
+        raise Unavailable(
+            f"The Dask scheduler at {address} was lost. "
+            "What was finished is kept: start it, and run the command again."
         ) from None
 
 

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow.parquet as pq
 import pytest
@@ -10,7 +11,7 @@ from pipelines.mapping import job
 from tests.support.cli import run
 from tests.support.cluster import Cluster
 from tests.support.documents import pdf
-from tests.support.tools import ROOT
+from tests.support.tools import ROOT, wait_until
 from tests.support.warcs import Page, add_pages
 
 HOME = Page(
@@ -168,3 +169,15 @@ def test_dask_workers_need_no_copy_of_the_program(archive, tmp_path):
         batches = list(mapping.map_captures(remote, program, mapping.Filter(status=200)))
     texts = sorted(json.loads(line)["text"] for batch in batches for line in batch.lines)
     assert texts == ["ata", "duas palavras", "duas palavras"]
+
+
+@pytest.mark.slow
+def test_a_scheduler_that_is_lost_ends_the_job_with_one_message(archive, tmp_path):
+    program, mark = tmp_path / "slow.py", tmp_path / "started"
+    program.write_text(f"import time\ndef wait(_): open({str(mark)!r}, 'w'); time.sleep(600)")
+    with Cluster(workers=1) as cluster, ThreadPoolExecutor() as pool:
+        remote = f"--set=compute.scheduler={cluster.address}"
+        running = pool.submit(run, archive, remote, "map", f"{program}:wait", status=1)
+        wait_until(mark.exists)
+        cluster.scheduler.kill()
+        assert f"{cluster.address} was lost" in running.result().err
