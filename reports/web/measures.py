@@ -42,7 +42,7 @@ OF_THE_STUDY = (
     _share("dynamic", "Contents with a query", "contents", "dynamic"),
     _share("last_modified", "Contents with Last-Modified", "contents", "dated"),
     _mean("size", "Size of a content", Unit.BYTES, "contents", "size"),
-    _mean("text_size", "Size of its text", Unit.BYTES, "parsed WHERE holds_text", "text_size"),
+    _mean("text_size", "Size of its text", Unit.BYTES, "texts", "text_size"),
     _ratio("duplicates", "Duplicates", "digests", "copies - 1", "copies"),
     _mean("outlinks_per_page", "Links to other sites, a page", Unit.NUMBER, "outlinks", "links"),
     _share("pages_without_outlinks", "Pages with no such link", "outlinks", "links = 0"),

@@ -55,7 +55,8 @@ class Survey:
 def prepare(db: Connection, crawl: Crawl) -> None:
     """Read the large tables once, for all the surveys of the crawl in the view `all_contents`."""
     sitegraph.keep_crossings(db, "all_crossings", crawl, "all_contents")
-    _keep_parsed(db)
+    _keep_texts(db)
+    alias(db, "pages", "FROM texts WHERE is_page")
     _keep_faults(db, crawl)
 
 
@@ -66,8 +67,6 @@ def survey(db: Connection, national_tlds: Sequence[str], *, texts_only: bool) ->
         "contents",
         f"SELECT *, {under(national_tlds, 'site')} AS in_country FROM all_contents WHERE {chosen}",
     )
-    alias(db, "parsed", f"FROM all_parsed WHERE {chosen}")
-    alias(db, "pages", "FROM parsed WHERE is_page")
     alias(db, "linked", f"FROM all_linked WHERE {chosen}")
     alias(db, "crossings", f"FROM all_crossings WHERE {chosen}")
     _keep_sites(db)
@@ -81,20 +80,21 @@ def survey(db: Connection, national_tlds: Sequence[str], *, texts_only: bool) ->
     )
 
 
-def _keep_parsed(db: Connection) -> None:
+def _keep_texts(db: Connection) -> None:
     # A document has several rows if several workers met it at once.
     keep(
         db,
-        "all_parsed",
+        "texts",
         f"""
-        SELECT type, is_page, holds_text, size, facts.* FROM all_contents JOIN (
+        WITH wanted AS NOT MATERIALIZED (FROM all_contents WHERE holds_text)
+        SELECT type, is_page, size, facts.* EXCLUDE (document) FROM wanted JOIN (
             SELECT hash(document) AS document, max(text_size) AS text_size,
                 max(images) AS images, max(images_without_alt) AS bare_images,
                 bool_or(trim(coalesce(title, '')) <> '') AS has_title,
                 bool_or(trim(coalesce(language_declared, '')) <> '') AS has_language,
                 bool_or(lower(charset_declared) = lower(content_charset)) AS right_charset,
                 max(({_DOCTYPE})::{_DOCTYPES})::VARCHAR AS doctype
-            FROM documents WHERE hash(document) IN (SELECT document FROM all_contents) GROUP BY 1
+            FROM documents WHERE hash(document) IN (SELECT document FROM wanted) GROUP BY 1
         ) AS facts USING (document)
         """,
     )
@@ -196,7 +196,7 @@ def _media_types(db: Connection) -> list[dict[str, Any]]:
         LEFT JOIN (
             SELECT type, avg(text_size) AS text_size,
                 sum(text_size) / nullif(sum(size), 0) AS text_ratio
-            FROM parsed WHERE holds_text AND text_size IS NOT NULL GROUP BY type
+            FROM texts WHERE text_size IS NOT NULL GROUP BY type
         ) USING (type) ORDER BY contents DESC, type
         """,
     )
