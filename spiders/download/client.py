@@ -62,17 +62,18 @@ class Client:
         headers: Iterable[tuple[str, str]] = (),
         *,
         private_ok: bool = False,
-        max_bytes: int | None = None,
+        longest_body: Callable[[str], int] | None = None,
     ) -> Fetch:
         """Ask for a URL in its normal form. It can be cancelled at any moment.
 
         Trouble on the network is a result. Only trouble with our own disk raises, as `OSError`.
-        `private_ok` lifts the guard, for a place that the operator named.
+        `private_ok` lifts the guard, for a place that the operator named. `longest_body` gives
+        the limit for a media type, in place of the settings.
         """
         target = Target.of(url)
         to_proxy = self._proxy is not None and target.scheme == "http"
         request = get_request(target, self.user_agent, headers, to_proxy=to_proxy)
-        limit = (lambda _mime: max_bytes) if max_bytes else self._settings.longest_body
+        limit = longest_body or self._settings.longest_body
         attempt = _Attempt(url, target, request, limit)
         attempt.start()
         try:
