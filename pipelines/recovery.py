@@ -98,7 +98,7 @@ class Recovery:
             self._give_up()
 
     def _dismiss_the_dead(self) -> None:
-        for folder in self._spool.folder.iterdir():
+        for folder in self._spool.folder.glob("[0-9a-f]" * len(self._spool.writer)):
             if folder.is_dir() and not _lives_here(folder):
                 known = self._session.read(partial(workers.named, names=[folder.name]))
                 if known:

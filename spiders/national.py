@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from scrapy import Request, Spider
@@ -93,7 +94,10 @@ class NationalSpider(Spider):
         try:
             headers = errand.earlier.headers if errand.earlier else ()
             private_ok = bool(exempt) and endpoint_of(url) in exempt
-            errand.fetch = await self.client.fetch(url, headers, private_ok=private_ok)
+            longest = partial(self._crawling.reader.longest_body, errand.job)
+            errand.fetch = await self.client.fetch(
+                url, headers, private_ok=private_ok, longest_body=longest
+            )
         except asyncio.CancelledError:
             if not self.has_ended:
                 raise

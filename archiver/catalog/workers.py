@@ -165,7 +165,7 @@ def share_pages(
     if not try_lock(connection, run):
         return None
     others = sa.select(sa.func.sum(_w.granted)).where(_w.run == run, _w.id != worker)
-    free = max(0, limit - int(connection.execute(others).scalar() or 0) - used)
+    free = max(0, min(limit, 2**53) - int(connection.execute(others).scalar() or 0) - used)
     granted = used + (-(-free // among) if among else 0)
     connection.execute(workers.update().where(_w.id == worker, _w.present).values(granted=granted))
     return granted

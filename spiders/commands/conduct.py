@@ -115,7 +115,8 @@ def _close(
             f"{counted(len(progress.workers), 'other worker is', 'other workers are')} still at it."
         )
     if state is not CrawlState.COMPLETE:
-        say(f"To resume: {_resume(archive, crawl)}")
+        verb = "resume, with no limit" if state is CrawlState.BOUNDED else "resume"
+        say(f"To {verb}: {_resume(archive, crawl)}")
     if state is CrawlState.INTERRUPTED:
         say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
         raise typer.Exit(_INTERRUPTED)
@@ -134,7 +135,10 @@ def _close(
 
 
 def _summary(crawl: Crawl, state: CrawlState, tally: Tally) -> str:
-    how = "stopped at its limit (bounded)" if state is CrawlState.BOUNDED else f"is {state}"
+    how = {
+        CrawlState.COMPLETE: "is complete",
+        CrawlState.BOUNDED: "reached its limit (bounded)",
+    }.get(state, "was interrupted")
     left = f", {tally.queued:,} still queued" if state is not CrawlState.COMPLETE else ""
     return (
         f"The {crawl.kind} {plain(crawl.name)} {how}: {counted(tally.captured, 'capture')} "

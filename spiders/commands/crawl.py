@@ -27,7 +27,7 @@ def crawl(
     context: typer.Context,
     seeds: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[URL|FILE]...", help="URLs, domains, or files that list them."),
+        typer.Argument(metavar="URL|FILE", help="URLs, domains, or files that list them."),
     ] = None,
     extent: Annotated[
         Extent | None,
@@ -38,9 +38,7 @@ def crawl(
     ] = None,
     max_pages: Annotated[
         int | None,
-        typer.Option(
-            min=1, max=2**53, metavar="N", help="Stop at so many pages, with their embeds."
-        ),
+        typer.Option(min=1, metavar="N", help="Stop at so many pages, with their embeds."),
     ] = None,
     max_time: Annotated[
         str | None, typer.Option(metavar="T", help="Stop after so long: 90s, 30m, 6h, 2d.")

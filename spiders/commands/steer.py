@@ -28,7 +28,7 @@ def add_seeds(
     context: typer.Context,
     seeds: Annotated[
         list[str],
-        typer.Argument(metavar="URL|FILE...", help="URLs, domains, or files that list them."),
+        typer.Argument(metavar="URL|FILE", help="URLs, domains, or files that list them."),
     ],
     name: Which = None,
 ) -> None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from archiver.catalog import fetches, frontier, runs
+from archiver.catalog import fetches, frontier, runs, workers
 from archiver.catalog.files import File
 from archiver.catalog.runs import Run
 from archiver.fetchlog import Failure, Refusal
@@ -63,8 +63,10 @@ def requeue(file: File, connection: sa.Connection) -> None:
 
 def try_again(connection: sa.Connection, run: Run, before: float) -> None:
     """Once in a crawl: queue again what could not be reached before this time."""
-    current = runs.find(connection, run.crawl_uid, lock=True)
-    if current and not current.orders.tried_again:
+    if (
+        workers.try_lock(connection, run.id)
+        and not runs.current(connection, run).orders.tried_again
+    ):
         outbox = Outbox()
         for url in fetches.given_up(connection, run.crawl_uid, _MAY_PASS, int(before * 1000)):
             # A robots.txt is asked for again when a page needs it.

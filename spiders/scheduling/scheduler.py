@@ -31,6 +31,8 @@ class Job:
     role: Role
     #: It has taken one of the pages that `--max-pages` allows.
     holds_page: bool
+    #: Set if its download was cut short for want of a better claim than these.
+    judged_as: Standing | None = None
 
 
 class Scheduler:

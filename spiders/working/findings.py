@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from archiver.capture import Capture, Reason
 from archiver.content.links import Kind
-from archiver.content.parsing import MAX_SITEMAP_BYTES, Parsed, may_link
+from archiver.content.parsing import MAX_SITEMAP_BYTES, Parsed, PlainText, may_link
 from archiver.errors import ArchiverError
 from archiver.fetchlog import RETRIED, LogEntry, Outcome, Refusal
 from archiver.settings import Settings
@@ -31,6 +31,7 @@ _DAY = 86_400
 _WANTED_FOR_ITSELF = Claim.SEED | Claim.LINK | Claim.FROM_CORE | Claim.EMBED | Claim.SITEMAP
 _NOTHING = Parsed(b"")
 _LONG = 1024 * 1024
+_OF_A_REFUSED_FILE = 64 * 1024
 
 
 class Findings(NamedTuple):
@@ -52,6 +53,16 @@ class Reader:
     ) -> None:
         self._settings, self._crawl = settings, settings.crawl
         self._scope, self._scout, self._checks, self._clock = scope, scout, checks, clock
+
+    def longest_body(self, job: Job, mime: str) -> int:
+        """Asked once the head has come. A file that will be refused is not downloaded whole."""
+        standing, longest = job.entry.standing, self._crawl.longest_body(mime)
+        is_in_scope = isinstance(self._scope.reason(standing, Found.FILE), Reason)
+        if may_link(mime) or (is_in_scope and self._is_stored(mime, standing, Found.FILE)):
+            return longest
+        # A claim that comes from now on must reopen the URL, and not keep what was cut short.
+        job.judged_as = standing
+        return min(longest, _OF_A_REFUSED_FILE)
 
     def read(self, job: Job, fetch: Fetch, earlier: Capture | None) -> Fetched:
         """`earlier` is the URL's last capture, in a refresh."""
@@ -81,7 +92,7 @@ class Reader:
     ) -> Fetched:
         unchanged = earlier if answer.status == 304 else None
         is_same = earlier is not None and earlier.sha256 == answer.measure.sha256
-        entry, standing, head = job.entry, job.entry.standing, answer.head
+        entry, standing, head = job.entry, job.judged_as or job.entry.standing, answer.head
         target = (location := head.redirect(entry.url)) and normalize(location)
         page = _NOTHING if location else parse(answer, standing)
         is_rules = not standing.has(_WANTED_FOR_ITSELF)
@@ -110,7 +121,7 @@ class Reader:
         if answer.length > _LONG and not standing.has(Claim.SITEMAP):
             # A download with a vague label is not worth holding in memory to find that out.
             start = self._scout.parse(answer.content(_LONG // 64), answer.head, standing)
-            if type(start) is Parsed:
+            if type(start) in (Parsed, PlainText):
                 return _NOTHING
         return self._scout.parse(answer.content(MAX_SITEMAP_BYTES), answer.head, standing)
 

@@ -104,6 +104,7 @@ class Worker:
                     self._leave()
                 raise
             self._leave()
+            self._recovery.tidy()
 
     def tick(self) -> None:
         """Commit, catch up with the operator and the others, and see if it is time to end."""

@@ -121,8 +121,8 @@ def test_a_narrow_scope_takes_what_surrounds_the_seed_and_its_embeds(archive, we
     assert refused(archive)["http://b.pt/"] == "out-of-scope"
 
 
-def test_a_seed_that_comes_late_reopens_what_its_domain_was_refused(make_archive, web):
-    archive = make_archive({"crawl.min_delay": 0.1})
+def test_a_seed_that_comes_late_reopens_what_its_domain_was_refused(make_archive, web, catalog_url):
+    archive = make_archive({"catalog.url": catalog_url, "crawl.min_delay": 0.1})
     web.page("http://a.pt/", links("http://blog.b.pt/"))
     for step in range(4):
         web.redirect(f"http://old.pt/{step}", f"/{step + 1}" if step < 3 else "http://b.pt/")
@@ -202,8 +202,10 @@ def test_the_result_is_the_same_under_every_order_and_shuffled_seeds(make_archiv
     assert kept(archive) == expected
 
 
-def test_a_shorter_way_found_late_lifts_the_depth_limit_with_no_second_request(make_archive, web):
-    archive = make_archive({"crawl.max_depth": 3})
+def test_a_shorter_way_found_late_lifts_the_depth_limit_with_no_second_request(
+    make_archive, web, catalog_url
+):
+    archive = make_archive({"catalog.url": catalog_url, "crawl.max_depth": 3})
     for step in range(6):
         web.page(f"http://a.pt/{step}", links(f"/{step + 1}"))
     web.page("http://slow.pt/robots.txt", "User-agent: *\nCrawl-delay: 1", type="text/plain")
@@ -211,3 +213,15 @@ def test_a_shorter_way_found_late_lifts_the_depth_limit_with_no_second_request(m
     crawl(archive, "http://a.pt/0", "http://slow.pt/")
     assert [url for url in web.asked if url[-1].isdigit()] == [f"http://a.pt/{n}" for n in range(5)]
     assert refused(archive) == {"http://a.pt/5": "max-depth"}
+
+
+def test_a_file_that_will_be_refused_is_not_downloaded_whole(make_archive, web):
+    archive = make_archive({"scope.exclude_media_types": "video/*"})
+    unwanted = {"http://a.pt/film": "video/mp4", "http://files.com/all.zip": "application/zip"}
+    web.page("http://a.pt/", links(*unwanted, "/all.zip"))
+    for url, mime in {**unwanted, "http://a.pt/all.zip": "application/zip"}.items():
+        web.page(url, bytes(3_000_000), type=mime)
+    crawl(archive, "http://a.pt/")
+    assert [refused(archive)[url] for url in unwanted] == ["media-type", "not-a-page"]
+    assert all(entry.size < 500_000 for entry in log(archive) if entry.url in unwanted)
+    assert archive.get("http://a.pt/all.zip") == bytes(3_000_000)
