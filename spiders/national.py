@@ -168,7 +168,7 @@ class NationalSpider(Spider):
         if hours and politeness.is_quiet(hours, now):
             self._worker.terms.say_once("These are quiet hours: the crawl waits until they end.")
             return False
-        return now >= self._paused_until
+        return now >= self._paused_until and not self._worker.waits_for_store
 
     def _rest(self) -> None:
         """Nothing is due. Wake the engine when something is, or commit if nothing will be."""

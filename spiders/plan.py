@@ -2,10 +2,9 @@
 
 import dataclasses
 import hashlib
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, count, groupby
 
 import sqlalchemy as sa
 
@@ -28,6 +27,7 @@ from spiders.scope import Extent, path_of
 from spiders.seeds import Seed
 
 _BARE, _BARE_WWW = (Standing(Claim.SEED | claim, 0) for claim in (Claim.BARE, Claim.BARE_WWW))
+_KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
 _CANDIDATE = Standing(Claim.LINK | Claim.FROM_CORE, 0)
 
 
@@ -138,9 +138,6 @@ def _check(crawl: Crawl, plan: Plan) -> None:
         )
 
 
-_KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
-
-
 def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Run | None:
     """None if the crawl is complete."""
 
@@ -181,7 +178,7 @@ def _new(archive: Archive, connection: sa.Connection, plan: Plan) -> Crawl:
     series = "domain" if extent is Extent.NATIONAL else "sites"
     settings = archive.settings.model_dump(mode="json", include={"scope", "crawl"})
     proxy = settings["crawl"]["proxy"]
-    settings["crawl"]["proxy"] = proxy and re.sub(r"[^/]*@", "", proxy)
+    settings["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
     return Crawl.new(
         plan.name or _name_by_date(connection, started),
         plan.series or ("refresh" if plan.kind is CrawlKind.REFRESH else series),
@@ -194,9 +191,8 @@ def _new(archive: Archive, connection: sa.Connection, plan: Plan) -> Crawl:
 def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
     taken = {crawl.name for crawl in crawls.every(connection)}
     name = dates.readable(timestamp).replace(" ", "-").replace(":", "")
-    return next(
-        n for n in (name, *(f"{name}-{i}" for i in range(2, len(taken) + 3))) if n not in taken
-    )
+    spares = (f"{name}-{number}" for number in count(2))
+    return next(each for each in chain([name], spares) if each not in taken)
 
 
 def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | None:

@@ -168,7 +168,7 @@ class CrawlSettings(FetchSettings):
     max_spool_bytes: int = Field(
         20_000_000_000,
         ge=1,
-        description="While the store is down, the crawl goes on until this much waits.",
+        description="While the store is down or slow, the crawl goes on until this much waits.",
     )
     warc_bytes: int = Field(1_000_000_000, ge=1, description="A file is sealed at this size.")
     warc_seconds: float = Field(

@@ -60,6 +60,8 @@ class Worker:
         self.id = secrets.token_hex(6)
         #: Set once it is to stop: the state in which that would leave the crawl.
         self.ending: CrawlState | None = None
+        #: The store is slower than the crawl, and the spool is at its limit.
+        self.waits_for_store = False
         self._settings = archive.settings.crawl
         workers.sign(archive.catalog.engine, self.id)
         self._session = session = Session(archive.catalog, self._bears_outage)
@@ -200,11 +202,12 @@ class Worker:
 
     def _mind_the_store(self) -> None:
         shipper = self.spool.shipper
+        self.waits_for_store = shipper.waiting_bytes >= self._settings.max_spool_bytes
         if (trouble := shipper.trouble) is None:
             return
         if not may_pass(trouble):
             raise trouble
-        if shipper.waiting_bytes >= self._settings.max_spool_bytes:
+        if self.waits_for_store:
             raise Unavailable(f"{trouble}\nThe spool has reached crawl.max_spool_bytes.")
         self.terms.say_once(f"{trouble}\nThe crawl goes on, and its files wait in the spool.")
 
