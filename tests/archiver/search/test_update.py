@@ -3,7 +3,9 @@
 import dataclasses
 import json
 import shutil
+import threading
 import urllib.request
+from wsgiref.simple_server import make_server
 
 import pytest
 
@@ -108,9 +110,17 @@ def test_a_wrong_address_is_refused_with_an_example(make_archive, url):
         make_archive({"search.url": url})
 
 
-def test_a_server_that_is_not_opensearch_is_no_empty_index(make_archive, web):
-    with pytest.raises(Unavailable, match="OpenSearch at"):
-        make_archive({"search.url": f"{web.proxy}/archive"}).search("comum")
+def test_another_kind_of_server_is_no_empty_index(make_archive):
+    def welcome(environ, start_response):
+        environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"]))
+        start_response("200 OK", [("Content-Type", "text/html")])
+        return [b"<p>Welcome"]
+
+    with make_server("127.0.0.1", 0, welcome) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        archive = make_archive({"search.url": f"http://127.0.0.1:{server.server_port}/archive"})
+        with pytest.raises(Unavailable, match="not OpenSearch's"):
+            archive.search("comum")
 
 
 def ask(url, method="GET"):
