@@ -13,6 +13,8 @@ from replay.portal.look import render
 from replay.visit import visit
 
 SITES_A_PAGE = 60
+#: Search pages through 10,000 sites at most. The others are found by their names.
+LAST_PAGE = 166
 PAGES_A_PAGE = 25
 
 pages = Blueprint("browsing", __name__)
@@ -33,7 +35,7 @@ def home() -> str:
 @pages.get("/sites")
 def sites() -> str:
     searcher = visit().view.search
-    category, page = parameters.text("category"), parameters.page()
+    category, page = parameters.text("category"), parameters.page(LAST_PAGE)
     categories = searcher.categories()
     if category and category not in {tally.value for tally in categories}:
         abort(404)
@@ -49,7 +51,7 @@ def sites() -> str:
         categories=_children(categories, category),
         sites=found[:SITES_A_PAGE],
         page=page,
-        more=len(found) > SITES_A_PAGE,
+        more=len(found) > SITES_A_PAGE and page < LAST_PAGE,
     )
 
 

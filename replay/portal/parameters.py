@@ -53,6 +53,6 @@ def date_range() -> tuple[str | None, str | None]:
     return since, until
 
 
-def page(last: int = 10_000, default: int = 1) -> int:
+def page(last: int, default: int = 1) -> int:
     """The number of the page of a list. One that cannot be is taken as the nearest that can."""
     return min(max(request.args.get("page", default, type=int), 1), last)

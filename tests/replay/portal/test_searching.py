@@ -123,4 +123,5 @@ def test_categories_lead_down_to_sites_and_a_site_lists_every_page(ask):
     first = follow(ask, ask("/sites", name="https://www.REC"), ".directory a")
     rest = follow(ask, first, "a[rel=next]")
     assert texts(first, ".stack a") + texts(rest, ".stack a") == [f"Receita {n}" for n in range(30)]
+    assert ask("/sites", page=10**30).status == 200
     assert ask("/sites", category="Nada").status == ask("/site", host="nada.pt").status == 404
