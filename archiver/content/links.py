@@ -59,6 +59,8 @@ _IDLE_RELATIONS = frozenset(
 _REFRESH = re.compile(
     r"""\s*[\d.]++\s*+[;,]?\s*+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S
 )
+#: A relative path with nothing in it to escape, resolve or remove.
+_PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*+/?)++", re.ASCII)
 _ASCII = bytes(range(128))
 
 
@@ -104,7 +106,7 @@ def resolve(
         from_page = (
             written[0] == "?" or written[0] < " " or written.endswith(":") or ":?" in written
         )
-        target = normalize(written, page) if from_page else _normalize_cached(written, folder)
+        target = normalize(written, page) if from_page else _from_folder(written, folder)
         if target is None:
             continue
         if earlier := found.get((target, kind)):
@@ -115,7 +117,11 @@ def resolve(
     return list(found.values())
 
 
-_normalize_cached = lru_cache(maxsize=8192)(normalize)
+@lru_cache(maxsize=8192)
+def _from_folder(written: str, folder: str) -> str | None:
+    if folder and _PLAIN_PATH.fullmatch(written):
+        return folder + written
+    return normalize(written, folder)
 
 
 def _with_legacy_query(written: str, charset: str) -> str:

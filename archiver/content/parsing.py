@@ -8,14 +8,12 @@ from functools import cached_property
 from archiver.content import charset as charsets
 from archiver.content import css, feeds, language, links, prose, scripts, sniffing
 from archiver.content.headers import NO_RULES, ROBOT, Robots
-from archiver.content.links import Kind, Link
+from archiver.content.links import Link
 from archiver.content.markup import Survey
 from archiver.content.prose import Prose
 
 #: The sitemap protocol's own limit, after unpacking.
 MAX_SITEMAP_BYTES = 50 * 2**20
-#: A page with scripts and with fewer characters than this shows a crawler nothing.
-_EMPTY_LENGTH = 50
 _DOCTYPE = re.compile(rb"<!doctype\s++([^<>]{1,200}+)>", re.I)
 _SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
 
@@ -69,11 +67,6 @@ class Parsed:
     @property
     def declared_language(self) -> str | None:
         return None
-
-    @property
-    def built_by_scripts(self) -> bool:
-        """Whether it seems to be empty without its scripts."""
-        return False
 
     @property
     def quality(self) -> Quality | None:
@@ -199,12 +192,6 @@ class WebPage(Parsed):
     @property
     def declared_language(self) -> str | None:
         return self._survey.language or dict(self._survey.meta).get("content-language")
-
-    @property
-    def built_by_scripts(self) -> bool:
-        survey = self._survey
-        leads_on = sum(link.kind in (Kind.LINK, Kind.FRAME, Kind.REFRESH) for link in survey.links)
-        return survey.scripts > 0 and leads_on < 4 and len(self.prose.body) < _EMPTY_LENGTH
 
     @property
     def quality(self) -> Quality:

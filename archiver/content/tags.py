@@ -6,12 +6,14 @@ Building the tree would cost three times as much, and would hide what is inside 
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from html import unescape
 from html.entities import html5
 
 #: A tag's name, its attributes, and the offsets of its end and of the end of its raw text.
 Tag = tuple[bytes, dict[str, str], int, int]
 
+_SHORT_TAG = 300
 _BY_NAME = rb"(?:html|img|meta|s(?:cript|tyle)|textarea|xmp|o(?:bject|ption)|param|applet)[ >]"
 _BY_ATTRIBUTE = (
     rb"""href|src|style="[^"(]*+\(|on|data-(?:src|orig|lazy)|poster|background|xlink|imagesrc"""
@@ -33,11 +35,12 @@ _REFERENCE = re.compile(r"&(?:#\d{1,8}+;?|#[xX][0-9a-fA-F]{1,8}+;?|([a-zA-Z0-9]+
 
 
 def scan(html: bytes) -> Iterator[Tag]:
-    """`html` is in UTF-8. Names are in lower case."""
+    """`html` is in UTF-8. Names are in lower case. The attributes are not to be changed."""
     for found in _TAG.finditer(html.lower()):
         if group := found.lastindex:
             start, end = found.span(group)
-            yield found[group - 1], attributes(html[start:end]), end + 1, found.end()
+            read = _remembered if end - start < _SHORT_TAG else attributes
+            yield found[group - 1], read(html[start:end]), end + 1, found.end()
 
 
 def attributes(written: bytes) -> dict[str, str]:
@@ -47,6 +50,10 @@ def attributes(written: bytes) -> dict[str, str]:
     if "&" in text:
         return {name: _REFERENCE.sub(_character, value) for name, value in values.items()}
     return values
+
+
+#: The pages of a site repeat the tags of their heads and menus.
+_remembered = lru_cache(maxsize=4096)(attributes)
 
 
 def _character(reference: re.Match[str]) -> str:

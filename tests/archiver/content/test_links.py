@@ -7,8 +7,9 @@ from selectolax.lexbor import LexborHTMLParser
 
 from archiver.content import scripts
 from archiver.content.headers import Robots, header_links, robots_header
-from archiver.content.links import Kind, Link
+from archiver.content.links import Kind, Link, resolve
 from archiver.content.parsing import may_link, parse
+from archiver.urls import normalize
 from tests.support.tools import real_site
 
 PAGE = "http://a.pt/dir/page.html?id=1"
@@ -113,6 +114,12 @@ def test_one_body_at_two_urls_points_to_different_places():
         "http://a.pt/2?y",
     ]
     assert page.resolved("https://b.pt/c/", limit=1) == [Link("https://b.pt/c/x")]
+
+
+@given(st.text("aZ9_-./:?% é", min_size=1).map(str.strip).filter(bool))
+def test_the_quick_ways_of_resolving_agree_with_the_url_standard(written):
+    found = [link.url for link in resolve([Link(written)], PAGE)]
+    assert found == list(filter(None, [normalize(written, PAGE)]))
 
 
 def test_anchors_and_nofollow():

@@ -111,13 +111,6 @@ def test_facts_for_reports():
     assert page("<p>a").quality == Quality(None, 0, 0, 0)
 
 
-def test_a_page_that_is_empty_without_its_scripts_is_noticed():
-    app = "<div id=app></div><script src=app.js></script><noscript>Enable JavaScript</noscript>"
-    assert page(app).built_by_scripts
-    assert not page(app + PORTUGUESE).built_by_scripts
-    assert not page("<img src=logo.png>").built_by_scripts
-
-
 @pytest.mark.parametrize("detector", ["both", "cld2", "langdetect"])
 def test_the_text_decides_the_language_and_the_label_only_where_it_is_short(detector):
     assert page(f"<html lang=en>{PORTUGUESE}\x01\x9f").language(detector) == "pt"
