@@ -77,7 +77,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
     def handle(self, connection: Any) -> Any:
         """Keep a busy connection in its thread, while there are threads enough for all.
 
-        Handing it back to the main loop between requests costs as much as replaying a picture.
+        Handing it back to the main loop costs two switches of thread for every request.
         """
         while (is_open := super().handle(connection)) is True:
             if not self.alive or self.nr_conns > self.cfg.threads:

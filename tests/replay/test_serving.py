@@ -166,6 +166,17 @@ def test_a_store_that_has_gone_is_an_outage_and_not_a_loss(archive):
 
 
 @pytest.mark.slow
+def test_replay_goes_on_while_the_search_engine_is_down(kept):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with Served(kept, {"search.url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}) as served:
+            for path in ("/search?q=aberto", "/textsearch?q=aberto", "/healthz"):
+                assert served.get(path).status == 503, path
+            for path in ("/web/2020/http://a.pt/", OPEN, "/cdx?url=a.pt", "/history?url=a.pt"):
+                assert served.get(path).status == 200, path
+
+
+@pytest.mark.slow
 def test_a_rule_holds_on_a_server_that_ran_through_a_rebuild(archive):
     add_pages(archive, "pages", PAGES)
     archive.close()
