@@ -73,6 +73,10 @@ class Exclusion:
     text: str
     match: Match | None
 
+    @classmethod
+    def from_values(cls, values: dict[str, str]) -> "Exclusion":
+        return cls(values["text"], Match(values["match"]) if values["match"] else None)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Orders:

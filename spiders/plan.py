@@ -18,7 +18,7 @@ from archiver.errors import UsageError
 from archiver.progress import Orders
 from archiver.urls import normalize, site
 from archiver.warc.writer import timestamp_at
-from spiders import claims
+from spiders import claims, exclusions
 from spiders.claims import Claim, Offer, Standing
 from spiders.download import guard
 from spiders.frontier.logbook import Clock
@@ -123,7 +123,7 @@ def begin(archive: Archive, plan: Plan) -> tuple[Crawl, Run | None, bool]:
     if run and not run.closed:
         # Always, since a process killed just here has left the store without the record.
         crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)
-        archive.save_crawl(crawl)
+        archive.save_crawl(exclusions.recorded(crawl, run.orders.exclusions))
     return crawl, run, earlier is None
 
 
@@ -179,13 +179,15 @@ def _new(archive: Archive, connection: sa.Connection, plan: Plan) -> Crawl:
     settings = archive.settings.model_dump(mode="json", include={"scope", "crawl"})
     proxy = settings["crawl"]["proxy"]
     settings["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
-    return Crawl.new(
+    crawl = Crawl.new(
         plan.name or _name_by_date(connection, started),
         plan.series or ("refresh" if plan.kind is CrawlKind.REFRESH else series),
         plan.kind,
         started=started,
         settings={"extent": extent.value, **settings},
     )
+    source = None if plan.kind is CrawlKind.REFRESH else crawl.series
+    return exclusions.recorded(crawl, exclusions.inherited(crawls.every(connection), source))
 
 
 def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
@@ -209,9 +211,7 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | N
     if run is None:
         if not seeds.count:
             raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
-        is_refresh = crawl.kind is CrawlKind.REFRESH
-        exclusions = runs.latest_exclusions(connection, None if is_refresh else crawl.series)
-        orders = Orders(scope=extent, unnamed=plan.name is None, exclusions=exclusions)
+        orders = Orders(scope=extent, unnamed=plan.name is None, exclusions=exclusions.of(crawl))
         runs.begin(connection, crawl.uid, orders)
     if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
         add_seeds(connection, crawl.uid, seeds)

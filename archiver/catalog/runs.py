@@ -11,9 +11,7 @@ from archiver.catalog import workers
 from archiver.catalog.crawl_schema import indexed, leases, mail, runs
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
-from archiver.crawls import CrawlKind
 from archiver.progress import Exclusion, Orders, Progress, Tally
-from archiver.urls import Match
 
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256
@@ -46,20 +44,6 @@ def one_at_a_time(connection: sa.Connection) -> None:
     """Wait for any other process that is beginning a crawl. On SQLite, all writers wait anyway."""
     if connection.dialect.name != "sqlite":
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_BEGINNING_LOCK)))
-
-
-def latest_exclusions(connection: sa.Connection, series: str | None) -> tuple[Exclusion, ...]:
-    """Those of the last crawl in a series, or in each series, for the next one to inherit."""
-    latest = sa.select(sa.func.max(runs.c.id)).join(crawls, crawls.c.uid == runs.c.crawl_uid)
-    if series is None:
-        # A refresh has only inherited its own, and they may have been lifted since.
-        latest = latest.where(crawls.c.kind != CrawlKind.REFRESH).group_by(crawls.c.series)
-    else:
-        latest = latest.where(crawls.c.series == series)
-    found = connection.execute(
-        sa.select(runs.c.orders).where(runs.c.id.in_(latest.correlate(None)))
-    )
-    return tuple(dict.fromkeys(each for (values,) in found for each in _orders(values).exclusions))
 
 
 def begin(connection: sa.Connection, crawl_uid: str, orders: Orders) -> None:
@@ -147,8 +131,5 @@ def request_stop(connection: sa.Connection, crawl_uid: str) -> None:
 
 def _orders(values: dict[str, Any]) -> Orders:
     values = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
-    values["exclusions"] = tuple(
-        Exclusion(each["text"], each["match"] and Match(each["match"]))
-        for each in values["exclusions"]
-    )
+    values["exclusions"] = tuple(map(Exclusion.from_values, values["exclusions"]))
     return Orders(**values)

@@ -1,6 +1,5 @@
 """`archiver add-seeds` and `archiver exclude`: steering a crawl, even while it runs."""
 
-import dataclasses
 import re
 from typing import Annotated
 
@@ -12,9 +11,10 @@ from archiver.cli.context import open_archive
 from archiver.cli.output import counted, plain, print_table, say, suggestion
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.errors import ArchiverError, NotArchived, UsageError
-from archiver.progress import Exclusion, Orders
+from archiver.progress import Exclusion
 from archiver.urls import Match, expand_wildcard, typed_url
-from spiders import plan
+from spiders import exclusions, plan
+from spiders.exclusions import Exclusions
 from spiders.scope import path_of
 from spiders.seeds import read_seeds
 
@@ -71,29 +71,24 @@ def exclude(
     """
     archive = open_archive(context)
     crawl = _chosen(archive, name)
-    given = None if url is None else _exclusion(url, match, pattern)
-
-    def change(orders: Orders) -> Orders:
-        if given is None:
-            return orders
-        if remove and not any(each.text == given.text for each in orders.exclusions):
-            raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
-        others = tuple(each for each in orders.exclusions if each.text != given.text)
-        return dataclasses.replace(orders, exclusions=others if remove else (*others, given))
-
-    with archive.catalog.write() as connection:
-        run = runs.amend(connection, crawl.uid, change)
-    if run is None:
-        raise ArchiverError(f"{crawl.name!r} was not crawled from here. Use scope.exclude instead.")
-    if given is None:
-        rows = [(each.match or "pattern", each.text) for each in run.orders.exclusions]
+    if crawl.kind is CrawlKind.IMPORT:
+        raise UsageError(f"{crawl.name!r} is an import. To hide its captures, use: archiver block")
+    if url is None:
+        rows = [(each.match or "pattern", each.text) for each in exclusions.of(crawl)]
         print_table(("match", "excluded"), rows) if rows else say("No exclusions.")
-    else:
-        what = f"{given.text} ({given.match or 'pattern'})"
-        verb = "No longer excluded" if remove else "Excluded"
-        say(
-            plain(f"{verb} from {crawl.name} and later crawls of the series {crawl.series}: {what}")
-        )
+        return
+    given = _exclusion(url, match, pattern)
+
+    def edit(before: Exclusions) -> Exclusions:
+        others = tuple(each for each in before if each.text != given.text)
+        if remove and others == before:
+            raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
+        return others if remove else (*others, given)
+
+    exclusions.change(archive, crawl, edit)
+    what = f"{given.text} ({given.match or 'pattern'})"
+    verb = "No longer excluded" if remove else "Excluded"
+    say(plain(f"{verb} from {crawl.name} and later crawls of the series {crawl.series}: {what}"))
 
 
 def _exclusion(text: str, match: Match | None, is_pattern: bool) -> Exclusion:

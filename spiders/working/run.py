@@ -20,6 +20,7 @@ from archiver.catalog.workers import LeaseLost
 from archiver.crawls import Crawl, CrawlState
 from archiver.errors import ArchiverError, Unavailable
 from archiver.warc.writer import timestamp_at
+from spiders import exclusions
 from spiders.frontier.logbook import Clock
 from spiders.national import NationalSpider
 from spiders.working.worker import Terms, Worker
@@ -143,6 +144,7 @@ def _conclude(archive: Archive, crawl: Crawl, ending: CrawlState) -> CrawlState:
         has_company = bool(runs.progress_of(connection, run).workers)
         # Read again, since it may have been renamed.
         crawl = next(each for each in crawls.every(connection) if each.uid == crawl.uid)
+    crawl = exclusions.recorded(crawl, run.orders.exclusions)
     state = CrawlState.COMPLETE if run.closed else ending
     if crawl.state is not CrawlState.COMPLETE and (run.closed or not has_company):
         now = timestamp_at(Clock(archive.settings.crawl.simulated_date)())

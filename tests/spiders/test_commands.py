@@ -53,10 +53,14 @@ def test_every_reason_has_a_meaning_and_is_in_the_manual():
         assert f"`{reason}`" in manual
 
 
-def test_an_exclusion_holds_for_the_next_crawl_of_the_series_until_it_is_lifted(archive, web):
+def test_an_exclusion_outlives_the_catalog_and_binds_the_next_crawl_until_lifted(archive, web):
     seed = country(web, sites=3, pages=1)
     crawl(archive, seed, name="first")
     run(archive, "exclude", "s1.pt", "--crawl=first")
+    archive.close()
+    for path in archive.root.glob("catalog.sqlite*"):
+        path.unlink()
+    run(archive, "rebuild", "--no-index")
     crawl(archive, seed, name="second")
     assert not any("s1.pt" in url for url in kept(archive, "second"))
     run(archive, "exclude", "s1.pt", "--remove", "--crawl=second")
