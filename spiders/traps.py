@@ -27,6 +27,10 @@ _DATE = re.compile(
 )
 _TOKEN = re.compile(r"[=/](?=[a-z-]*\d)(?:[0-9a-z]{16,}|[0-9a-f-]{36})(?:[&/;]|$)", re.I)
 _TOKEN_IN_PAGE = re.compile(rb"[0-9A-Za-z-]{16,}")
+#: With no query, which may be there only to defeat caches.
+_PICTURE_OR_DOCUMENT = re.compile(
+    rb"""=["']?([^\s"'<>=?]{1,300}\.(?:jpe?g|png|gif|webp|avif|pdf|mp[34]))\b""", re.I
+)
 
 
 def url_trap(url: str, settings: FetchSettings, year: int) -> Trap | None:
@@ -119,9 +123,9 @@ class SiteWatch:
             return len(paths) < _MAX_PATHS and (via is None or crc32(_path(via)) not in paths)
         place = url[url.find("/", 8) :]
         if _DATE.search(place):
-            self.trap = Trap.CALENDAR if self._is_barren(Trap.CALENDAR, content) else None
+            self.trap = Trap.CALENDAR if self._is_barren(Trap.CALENDAR, _outline(content)) else None
         elif _TOKEN.search(place):
-            outline = _TOKEN_IN_PAGE.sub(b"", content)
+            outline = _outline(content, _TOKEN_IN_PAGE)
             self.trap = Trap.SESSION if self._is_barren(Trap.SESSION, outline) else None
         return self.trap is None
 
@@ -158,14 +162,24 @@ class SiteWatch:
         most = self._settings.max_query_combinations + _COMBINATIONS_FOR_A_VALUE * values
         return is_recombined and combinations >= most
 
-    def _is_barren(self, kind: Trap, content: bytes) -> bool:
-        memory, outline = self._memory, crc32(content.translate(None, b"0123456789"))
+    def _is_barren(self, kind: Trap, outline: int) -> bool:
+        memory = self._memory
         if outline in memory.outlines:
             memory.barren[kind] = memory.barren.get(kind, 0) + 1
         else:
             memory.outlines = [outline, *memory.outlines[: _MAX_OUTLINES - 1]]
             memory.barren[kind] = 0
         return memory.barren[kind] >= self._settings.max_barren_pages
+
+
+def _outline(content: bytes, noise: re.Pattern[bytes] | None = None) -> int:
+    """A checksum that ignores numbers, except in the names of pictures and documents.
+
+    Those are all that tells apart the pages of a daily cartoon, or of an official gazette.
+    """
+    files = b"".join(_PICTURE_OR_DOCUMENT.findall(content))
+    rest = noise.sub(b"", content) if noise else content
+    return crc32(rest.translate(None, b"0123456789") + files)
 
 
 def _path(url: str) -> bytes:

@@ -93,6 +93,20 @@ def test_a_calendar_is_left_where_it_runs_empty_and_taken_up_where_it_is_not():
     assert site.follows("/dia/2020-06-13", "Santo António")
 
 
+@pytest.mark.parametrize(
+    ("page", "is_trap"),
+    [
+        ('<img src="/capas/{}.jpg">', False),
+        ("<a href=/{}/diario.PDF>Ler</a>", False),
+        ('<img src="/logo.png?v={}">', True),
+    ],
+)
+def test_a_dated_page_with_a_picture_or_document_of_its_own_is_not_barren(page, is_trap):
+    site = Site()
+    days = [f"2020-{month:02}-{day:02}" for month in range(1, 5) for day in range(1, 29)]
+    assert all(site.follows(f"/dia/{day}", page.format(day)) for day in days) != is_trap
+
+
 def test_pages_that_differ_only_by_a_fresh_token_are_left():
     site, tokens = Site(), [hashlib.md5(b"%d" % n).hexdigest() for n in range(60)]
     followed = [site.follows(f"/?t={t}", f"<a href=/?t={t[::-1]}>Home</a>") for t in tokens]
