@@ -8,6 +8,7 @@ from archiver.cli.output import counted
 from archiver.content.sniffing import HTML, XHTML
 from archiver.fetchlog import SITE_LIMITS, TRAPS, Outcome, Refusal
 from archiver.tables import Connection
+from archiver.urls import registered_domain
 from reports.model import Exhibit, Sheet, Unit
 from reports.queries import keep, listed, one, records
 
@@ -36,7 +37,8 @@ def _flagged(signs: frozenset[str]) -> str:
     """The sites whose URLs were refused, or were fetched and noted, for one of these."""
     return f"""
         SELECT site, sign AS reason, count(*) AS urls, min(url) AS example FROM (
-            SELECT site, url, reason AS sign FROM log WHERE outcome = '{Outcome.REFUSED}'
+            SELECT if(reason = '{Refusal.TOO_MANY_SITES}', registered_domain(site), site) AS site,
+                url, reason AS sign FROM log WHERE outcome = '{Outcome.REFUSED}'
             UNION ALL
             SELECT site, url, unnest(string_split(notes, ',')) FROM log WHERE notes NOT NULL
         ) WHERE sign IN {listed(signs)} GROUP BY site, sign
@@ -95,7 +97,8 @@ LISTS = (
         title="Sites that look like traps",
         finding="showed a sign of being a trap",
         definition="Sites that seem to make up URLs without end, answer 200 for any path (a soft "
-        "404), or send a body meant to stall a crawler.",
+        "404), or send a body meant to stall a crawler. A domain with too many subdomains is "
+        "listed once.",
         columns=_FLAG_COLUMNS,
         query=_flagged(TRAPS | {"soft-404", "slow-drip", "compression-bomb"}),
         order="urls DESC, reason",
@@ -138,6 +141,7 @@ class Found:
 
 
 def find(db: Connection) -> dict[str, Found]:
+    db.create_function("registered_domain", registered_domain)
     keep(
         db,
         "site_languages",

@@ -4,6 +4,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
+from reports.crawl.report import crawl_report
 from tests.support.crawled import Crawled, links
 from tests.support.web import Web, response
 
@@ -105,3 +106,9 @@ def test_wildcard_names_share_a_budget_but_blogs_on_one_platform_do_not(crawl):
     homes = [url for url in crawl.web.asked if url.endswith("/")]
     assert sum(url.endswith(".wild.pt/") for url in homes) == 10
     assert sum(url.endswith(".blogspot.com/") for url in homes) == 30
+
+
+def test_the_report_names_a_domain_of_endless_subdomains_once(crawl):
+    traps = crawl_report(crawl.archive, crawl.archive.crawls()[0]).values["sites_traps"]
+    named = [(row["site"], row["urls"]) for row in traps if row["site"].endswith("wild.pt")]
+    assert named == [("wild.pt", 20)]
