@@ -16,6 +16,7 @@ class Tally:
     #: Duplicates included.
     captured: int = 0
     duplicates: int = 0
+    #: URLs, and not tries.
     failed: int = 0
     refused: int = 0
     #: Of those, for lying too many links or embeds from a seed.

@@ -142,7 +142,7 @@ def _summary(crawl: Crawl, state: CrawlState, tally: Tally) -> str:
     left = f", {tally.queued:,} still queued" if state is not CrawlState.COMPLETE else ""
     return (
         f"The {crawl.kind} {plain(crawl.name)} {how}: {counted(tally.captured, 'capture')} "
-        f"({counted(tally.pages, 'page')}) from {counted(tally.sites, 'site')}; "
+        f"({counted(tally.pages, 'page')}); {counted(tally.sites, 'site')} asked, "
         f"{tally.failed:,} failed, {tally.refused:,} refused{left}.\n"
         f"Downloaded {byte_size(tally.received)}, stored {byte_size(tally.written)}. "
         f"{counted(tally.duplicates, 'duplicate')} saved {byte_size(tally.saved)}."

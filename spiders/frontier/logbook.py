@@ -56,7 +56,8 @@ class Logbook:
         if item.exchange and item.original:
             tally.duplicates += 1
             tally.saved += (item.unchanged.size or 0) if item.unchanged else item.exchange.length
-        self._count(item.log.outcome)
+        if item.exchange or not item.findings.retry:
+            self._count(item.log.outcome)
 
     def _count(self, outcome: Outcome) -> None:
         if outcome is Outcome.REFUSED:

@@ -3,6 +3,7 @@
 import time
 from email.utils import mktime_tz, parsedate_tz
 
+from archiver.fetchlog import Failure
 from archiver.settings.crawling import CrawlSettings, minutes_of
 from spiders.download.fetch import Answer, Fetch
 from spiders.frontier.queues import Site
@@ -10,6 +11,7 @@ from spiders.frontier.queues import Site
 #: The statuses by which a server asks for less.
 _OVERLOADED = (429, 503)
 _PASSING = (*_OVERLOADED, 408, 500, 502, 504)
+_NOT_LISTENING = (Failure.CONNECTION, Failure.TUNNEL, Failure.TLS)
 
 
 def may_pass(fetch: Fetch) -> bool:
@@ -29,6 +31,9 @@ def rest(settings: CrawlSettings, site: Site, fetch: Fetch, *, tries: int, is_ke
     if steps := max(tries, site.pressure):
         # A whole second after an error that is kept, so that the next capture has a later date.
         first = max(5 * settings.min_delay, 1 if is_kept else 0.25)
+        if not site.pages and not isinstance(fetch, Answer) and fetch.failure in _NOT_LISTENING:
+            # Most likely it is served only by the other scheme, which waits for these tries.
+            first = max(settings.min_delay, 0.25)
         delay = max(delay, min(first * 2 ** min(steps - 1, 20), max(first, settings.max_delay)))
     return delay
 

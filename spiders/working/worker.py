@@ -62,6 +62,8 @@ class Worker:
         self.ending: CrawlState | None = None
         #: The store is slower than the crawl, and the spool is at its limit.
         self.waits_for_store = False
+        #: The last commit took letters, so more may be waiting.
+        self.had_mail = False
         self._settings = archive.settings.crawl
         workers.sign(archive.catalog.engine, self.id)
         self._session = session = Session(archive.catalog, self._bears_outage)
@@ -123,6 +125,7 @@ class Worker:
     def _commit(self, *, with_mail: bool = False) -> None:
         crawling, spool, leases = self.crawling, self.spool, self._leases
         letters = crawling.stored.mail(leases.held, _MAIL) if with_mail else []
+        self.had_mail = bool(letters)
         for _, letter in letters:
             crawling.frontier.offer(mail.read_letter(letter))
         crawling.frontier.merge()
