@@ -95,8 +95,9 @@ class NationalSpider(Spider):
             headers = errand.earlier.headers if errand.earlier else ()
             private_ok = bool(exempt) and endpoint_of(url) in exempt
             longest = partial(self._crawling.reader.longest_body, errand.job)
+            session = errand.job.site.session
             errand.fetch = await self.client.fetch(
-                url, headers, private_ok=private_ok, longest_body=longest
+                url, headers, private_ok=private_ok, longest_body=longest, session=session
             )
         except asyncio.CancelledError:
             if not self.has_ended:
@@ -153,7 +154,9 @@ class NationalSpider(Spider):
             return
         wait = min(_COMMIT, self._limits.lease_seconds / 5)
         self._idle_ticks = self._idle_ticks + 1 if self._crawling.is_idle else 0
-        if self._idle_ticks:
+        if self._worker.had_mail and not self._downloads:
+            wait = _FIRST_LOOK
+        elif self._idle_ticks:
             wait = min(wait, _LATER_LOOKS, _FIRST_LOOK * self._idle_ticks)
         wait = min(wait, max(0, self._worker.terms.deadline - time.monotonic()))
         self._next_tick = self._loop.call_later(wait, self._tick)

@@ -17,6 +17,7 @@ from spiders.download.pool import Pool, Route
 from spiders.download.reader import ResponseReader
 from spiders.download.request import Proxy, Target, get_request, user_agent
 from spiders.download.resolver import Resolver
+from spiders.download.session import SiteSession
 from spiders.download.watchdog import Watchdog
 
 # A longer payload goes to disk.
@@ -63,6 +64,7 @@ class Client:
         *,
         private_ok: bool = False,
         longest_body: Callable[[str], int] | None = None,
+        session: SiteSession | None = None,
     ) -> Fetch:
         """Ask for a URL in its normal form. It can be cancelled at any moment.
 
@@ -70,7 +72,8 @@ class Client:
         `private_ok` lifts the guard, for a place that the operator named. `longest_body` gives
         the limit for a media type, in place of the settings.
         """
-        target = Target.of(url)
+        target = Target.of(session.spelling(url) if session else url)
+        headers = (*headers, *session.headers) if session else headers
         to_proxy = self._proxy is not None and target.scheme == "http"
         request = get_request(target, self.user_agent, headers, to_proxy=to_proxy)
         limit = longest_body or self._settings.longest_body

@@ -15,6 +15,7 @@ from archiver.urls import normalize
 from pipelines.items import Fetched
 from spiders import robots
 from spiders.claims import Claim, Found, Standing
+from spiders.download import session
 from spiders.download.fetch import Answer, Fetch, NoAnswer
 from spiders.frontier.logbook import Clock, depth_of
 from spiders.frontier.queues import Entry
@@ -73,6 +74,7 @@ class Reader:
             notes = [RETRIED] * retry + [fetch.detail.replace(",", ";")[:200]]
             log = self._log(entry, fetch, outcome, fetch.failure, notes)
             return Fetched(log, Findings(job, fetch, entry.standing, Found.NO_ANSWER, retry))
+        retry = retry or self._accepts_session(job, fetch)
         try:
             return self._read_answer(job, fetch, retry, earlier, self._parse)
         except (OSError, ArchiverError):
@@ -81,6 +83,14 @@ class Reader:
             # One page that trips a parser must not stop the crawl at every attempt to resume it.
             noted = replace(fetch, notes=(*fetch.notes, f"unreadable: {type(error).__name__}"))
             return self._read_answer(job, noted, retry, earlier, lambda *_: _NOTHING)
+
+    def _accepts_session(self, job: Job, answer: Answer) -> bool:
+        """Whether to ask again with a session that the answer offers: once for each URL."""
+        held, offered = job.site.session, session.offered(answer)
+        if not offered or (held and held.page == offered.page):
+            return False
+        job.site.session = offered
+        return job.entry.tries <= self._crawl.retries
 
     def _read_answer(
         self,
