@@ -18,7 +18,9 @@ T = TypeVar("T")
 _MAX_SEGMENTS = 30
 _MAX_PARAMETERS = 50
 _YEARS_AHEAD, _FIRST_YEAR = 3, 1990
-_CALENDAR_WORD = re.compile(r"[ck]alend|agenda|event[os]*\b|\bcal\b|\b(?:month|m[eê]s)=", re.I)
+_CALENDAR_WORD = re.compile(r"[ck]alend|agenda|\bcal\b|\b(?:month|m[eê]s)=", re.I)
+#: It counts only for the future: an event before the web is more likely a page of history.
+_EVENT = re.compile(r"event[os]*\b", re.I)
 _MONTH = r"(?:0?[1-9]|1[0-2])"
 _DATE = re.compile(
     rf"[/=]([12]\d\d\d)[-/]{_MONTH}(?![\w.])|[/=]\d\d?-\d\d?-([12]\d\d\d)\b"
@@ -43,9 +45,12 @@ def url_trap(url: str, settings: FetchSettings, year: int) -> Trap | None:
     if query and _piles_up(query, settings):
         return Trap.PARAMETERS
     place = f"{path}?{query}"
-    if (date := _DATE.search(place)) and _CALENDAR_WORD.search(place):
+    if date := _DATE.search(place):
         shown = int(date[date.lastindex or 0])
-        if shown > year + _YEARS_AHEAD or 100 <= shown < _FIRST_YEAR:
+        is_ahead = shown > year + _YEARS_AHEAD
+        if (is_ahead or 100 <= shown < _FIRST_YEAR) and _CALENDAR_WORD.search(place):
+            return Trap.CALENDAR
+        if is_ahead and _EVENT.search(place):
             return Trap.CALENDAR
     return None
 

@@ -32,6 +32,7 @@ SETTINGS = FetchSettings()
         ("/agenda-2030/objetivos", None),
         ("/catalogo?ano=1975", None),
         ("/diario/1910/10/05/", None),
+        ("/eventos/1974/04/25", None),
         ("/produto/2045/12", None),
     ],
 )
