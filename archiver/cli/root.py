@@ -4,6 +4,7 @@ import gc
 import importlib
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -116,6 +117,8 @@ def archiver(
 def main() -> None:
     # By default the collector takes 7% of a crawl, most of it during imports and at exit.
     gc.set_threshold(20_000, 10, 20)
+    # pywb and surt earn dozens of these wherever an installer has not compiled them beforehand.
+    warnings.simplefilter("ignore", SyntaxWarning)
     try:
         app(prog_name="archiver")
     except ArchiverError as error:

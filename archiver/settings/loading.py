@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,6 +17,7 @@ from archiver.textfiles import read_text
 
 FILE_NAME = "archive.toml"
 _PREFIX = "ARCHIVER_"
+_PASSWORD = re.compile(r"(//[^/:@]*:).*@")
 
 
 def load(path: Path, overrides: Mapping[str, Any]) -> Settings:
@@ -120,4 +122,5 @@ def _explain(problem: ErrorDetails, sources: Mapping[str, str], path: Path) -> s
         return f"The setting {'archive.contact' if key == 'archive' else key} is missing {where}."
     cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
     shown = "" if isinstance(problem["input"], dict) else f" = {problem['input']!r}"
+    shown = _PASSWORD.sub(r"\1***@", shown)
     return f"The setting {key}{shown} ({where}) is wrong. {cause[:1].upper()}{cause[1:]}."

@@ -78,6 +78,11 @@ def test_a_wrong_setting_names_its_cause(tmp_path, line, message):
         opened(tmp_path, TOML + line + "\n")
 
 
+def test_a_wrong_address_is_shown_without_its_password(tmp_path):
+    with pytest.raises(UsageError, match=r"ftp://me:\*\*\*@search"):
+        opened(tmp_path, **{"search.url": "ftp://me:hush@search"})
+
+
 def test_every_setting_is_described():
     fields = [(n, k, f) for n, s in sections().items() for k, f in s.model_fields.items()]
     assert [f"{name}.{key}" for name, key, field in fields if not field.description] == []
