@@ -13,9 +13,10 @@ from archiver.catalog import fetches, indexing
 from archiver.catalog.files import File
 from archiver.content.extraction import Document, Extractor
 from archiver.content.headers import robots_header
-from archiver.errors import ArchiverError, Damaged, Missing
-from archiver.store import Store
+from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
+from archiver.store import Store, layout
 from archiver.store.folder import file_sha256
+from archiver.store.replicated import is_gone
 from archiver.tables import Table, write_part, writing_part
 from archiver.tables.parts import PartWriter
 from archiver.tables.rows import Row, capture_row, fetch_row
@@ -51,7 +52,9 @@ def read_file(archive: Archive, file: File) -> Read:
         for capture in reader.captures():
             try:
                 head, document = _read(reader, capture, extractor, capture.offset in claimed)
-            except (Damaged, Missing):
+            except (Damaged, Missing, Unavailable) as error:
+                if isinstance(error, Unavailable) and not _lay_in_a_lost_folder(archive, capture):
+                    raise
                 result.is_whole = False
                 head, document = NO_HEAD, Document(mime=capture.mime, error=DAMAGED)
             draft.add(_capture_row(capture, head))
@@ -61,6 +64,13 @@ def read_file(archive: Archive, file: File) -> Read:
                 if document.error not in (None, DAMAGED):
                     result.failures.append(Failure(capture.url, document.mime, document.error))
     return result
+
+
+def _lay_in_a_lost_folder(archive: Archive, capture: Capture) -> bool:
+    """An inherited disk may be gone for good, and must not keep all other files out of search."""
+    keys = (place.file for place in (capture.place, capture.original) if place)
+    homes = (archive.copies(key)[0].primary for key in keys if key.startswith(layout.IN_PLACE))
+    return any(map(is_gone, homes))
 
 
 def _read(

@@ -11,7 +11,7 @@ from pipelines import indexing
 from tests.support.cli import run
 from tests.support.documents import pdf
 from tests.support.tools import wait_until
-from tests.support.warcs import Page, add_pages
+from tests.support.warcs import Page, add_pages, import_files, write_warc
 
 WORDS = "Os pescadores saíram cedo para o mar e voltaram ao fim da tarde com as redes cheias."
 HOME = Page(
@@ -136,6 +136,22 @@ def test_a_damaged_record_costs_itself_only_and_is_indexed_once_mended(archive):
     assert indexing.index(archive).damaged == []
     assert rows(archive, "SELECT count(*) FROM links") == [(4,)]
     assert [hit.timestamp[:4] for hit in archive.search("pescadores", since="2015")] == ["2015"]
+
+
+def test_a_lost_folder_of_files_in_place_keeps_nothing_else_out_of_search(archive, tmp_path):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    import_files(archive, write_warc(disk / "old.warc.gz", [HOME]), in_place=True)
+    unchanged = Page(HOME.url, timestamp="20210101000000", status=304, revisit_of=HOME)
+    add_pages(archive, "new", [unchanged, Page("http://a.pt/2", "<p>sobrevive")])
+    away = disk.rename(tmp_path / "away")
+
+    assert any("old.warc.gz" in key for key in indexing.index(archive).damaged)
+    assert [hit.url for hit in archive.search("sobrevive")] == ["http://a.pt/2"]
+
+    away.rename(disk)
+    assert indexing.index(archive).damaged == []
+    assert [hit.timestamp[:4] for hit in archive.search("pescadores", since="2021")] == ["2021"]
 
 
 def test_a_damaged_record_is_read_from_a_replica(make_archive, tmp_path):
