@@ -52,6 +52,8 @@ _BLOCK_EDGE = re.compile(
     rb"|s(?:ection|ummary)|t(?:[dh]|able))[\s/>])",
     re.I,
 )
+#: Minified pages leave it to their style sheets to part the links of a row.
+_BETWEEN_LINKS = re.compile(rb"</a>(?=<a\s)", re.I)
 #: The markers with which pages keep a part of themselves out of search engines.
 _NOINDEX_PART = re.compile(
     rb"<!--\s*+(?:noindex|googleoff:\s*+(?:index|all)|htdig_noindex)\s*+-->.*?"
@@ -102,8 +104,9 @@ def _clean(text: str) -> str:
 
 def of_page(html: bytes, meta: dict[str, str]) -> Prose:
     """`html` is in UTF-8, and `meta` holds its meta tags."""
+    html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
     # A form feed is white space to the parser, so it moves nothing, and pages have no use for it.
-    tree = build_tree(_BLOCK_EDGE.sub(b"\f<", _NOINDEX_PART.sub(b" ", html)))
+    tree = build_tree(_BLOCK_EDGE.sub(b"\f<", html))
     titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
     title = next((node.text() for node in titles), "")
     body, headings, menus = "", [], []

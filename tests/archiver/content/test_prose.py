@@ -32,6 +32,11 @@ def test_a_page_is_read_into_its_fields():
     )
 
 
+def test_links_with_nothing_between_them_are_different_words():
+    html = "<div><a href=/1>Cultura</a><a href=/2>Mundo</A><A\nHREF=/3>Pa</a>ís</div>"
+    assert page(html).prose.body == "Cultura Mundo País"
+
+
 @pytest.mark.parametrize(
     "unseen",
     [
