@@ -85,9 +85,13 @@ def search(
         elif not _print_history(searcher, islice(history, offset, end), as_json):
             say(plain(f"No captures of {url}. To search for its words, put it in quotes."))
     elif count:
-        _print_count(searcher.count(question, versions=versions), as_json)
+        if not (total := searcher.count(question, versions=versions)):
+            _warn_if_unindexed(archive, searcher)
+        _print_count(total, as_json)
     elif facets:
-        _print_facets(searcher.search(question, limit=0, facets=True), as_json)
+        if not (found := searcher.search(question, limit=0, facets=True)).total:
+            _warn_if_unindexed(archive, searcher)
+        _print_facets(found, as_json)
     elif versions or end is None or end > MOST_HITS:
         hits = searcher.hits(question, versions=versions, order=sort, explain=explain)
         if not (_print_hits(islice(hits, offset, end), as_json) or searcher.count(question)):
@@ -166,10 +170,21 @@ def _print_facets(found: Results, as_json: bool) -> None:
     print_table(("facet", "value", "pages" if found.exact else "pages (estimated)"), rows)
 
 
-def _say_none(archive: Archive, searcher: Searcher, question: Question) -> None:
-    if not searcher.count("", versions=True):
+def _warn_if_unindexed(archive: Archive, searcher: Searcher) -> bool:
+    if searcher.count("", versions=True):
+        return False
+    # A store restored from a backup has no catalog either: this then fails, and names `rebuild`.
+    if archive.crawls():
         say(f"Nothing is indexed yet. To index what is stored: {suggestion(archive, 'index')}")
-    elif better := searcher.did_you_mean(question.text):
+    else:
+        say("Nothing is indexed yet: the archive has no crawl.")
+    return True
+
+
+def _say_none(archive: Archive, searcher: Searcher, question: Question) -> None:
+    if _warn_if_unindexed(archive, searcher):
+        return
+    if better := searcher.did_you_mean(question.text):
         say(plain(f"No pages match. Did you mean: {better}"))
     else:
         say("No pages match.")

@@ -1,5 +1,7 @@
 """`search`, `trend` and `categories`, run as a user runs them."""
 
+import shutil
+
 import pytest
 
 from archiver import founding
@@ -52,6 +54,16 @@ def test_finding_nothing_is_no_failure_but_a_wrong_date_is(indexed, archive):
     assert (result.out, "Did you mean: moinho" in result.err) == ("", True)
     assert "not a date" in run(indexed, "search", "a", "--from", "May", status=2).err
     assert "Nothing is indexed yet" in run(archive, "search", "vento").err
+
+
+@pytest.mark.parametrize("options", [(), ("--count",)])
+def test_a_restored_backup_asks_for_a_rebuild_and_gives_no_empty_answer(indexed, archive, options):
+    archive.close()
+    for catalog in archive.root.glob("catalog.sqlite*"):
+        catalog.unlink()
+    shutil.copytree(indexed.root / "store", archive.root / "store", dirs_exist_ok=True)
+    result = run(archive, "search", "vento", *options, status=1)
+    assert (result.out, "archiver rebuild" in result.err) == ("", True)
 
 
 def test_a_trend_shows_its_totals(indexed):
