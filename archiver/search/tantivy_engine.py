@@ -67,8 +67,9 @@ class TantivyEngine:
     @contextmanager
     def writing(self) -> Iterator["TantivyWriter"]:
         try:
-            index = self._open_or_create()
-        except ValueError:
+            with _reading(self._folder):
+                index = self._open_or_create()
+        except Unavailable:
             # It is damaged, or in another format. All that it held is in the tables.
             self.clear()
             index = self._open_or_create()

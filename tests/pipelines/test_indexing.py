@@ -187,6 +187,16 @@ def test_forgetting_and_indexing_again_gives_the_same_tables(archive):
     assert everything(archive) == before
 
 
+def test_a_search_index_whose_files_are_cut_short_is_made_again(archive):
+    add_pages(archive, "first", [HOME], index=True)
+    for ending in ("term", "store", "idx"):
+        for path in archive.root.glob(f"search/*.{ending}"):
+            path.unlink()
+            path.write_bytes(b"junk\n")
+    run(archive, "index")
+    assert [hit.url for hit in archive.search("pescadores")] == [HOME.url]
+
+
 def test_tables_that_were_lost_are_made_again(archive):
     add_pages(archive, "first", [HOME], index=True)
     before = everything(archive)
