@@ -4,6 +4,7 @@ It works on an empty catalog or over an old one, whose frontier and open files i
 """
 
 import dataclasses
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ from functools import partial
 
 from archiver import compute, dates, rulebook
 from archiver.archive import Archive
-from archiver.catalog import Catalog, crawls, files, rules
+from archiver.catalog import Catalog, crawls, files, lookup, rules
 from archiver.catalog.files import FileState
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
@@ -210,10 +211,13 @@ def _enter_file(
         # What the catalog learnt from a sound file is worth more than a reading of a damaged one.
         if is_sound or not served:
             register(connection, one, found, manifest.decode(one.file, data)[1])
+            captures = len(found)
+        else:
+            captures = len(lookup.of_file(connection, served[0].id, -1, sys.maxsize))
     if served:
         # Visitors are reading its revisits, which should not wait for the end.
         revisits.resolve_file(archive, served[0].id)
-    return len(found), problem
+    return captures, problem
 
 
 def _scan(archive: Archive, one: Manifest, reachable: tuple[int, ...]) -> tuple[list[Found], bool]:

@@ -201,6 +201,13 @@ def test_what_is_damaged_everywhere_is_named_and_the_rest_comes_back(archive, tm
     assert [capture.url for capture in archive.captures()] == ["http://a.pt/0", "http://a.pt/2"]
 
 
+def test_the_captures_of_a_missing_file_are_kept_and_counted(archive):
+    add_pages(archive, "c", [Page("http://a.pt/1"), Page("http://a.pt/2")])
+    archive.stores.primary.delete(next(archive.captures()).file)
+    rebuilt = rebuild_catalog(archive)
+    assert (rebuilt.captures, len(rebuilt.problems), len(list(archive.captures()))) == (2, 1, 2)
+
+
 def test_a_rule_that_cannot_be_read_stops_a_rebuild_before_anything_is_shown(archive):
     add_pages(archive, "c", [Page("http://a.pt/", "one")])
     key = layout.rule_key(archive.rulebook.block("http://a.pt/", reason="asked").id)
