@@ -10,6 +10,8 @@ from archiver.errors import UsageError
 _WRITTEN = re.compile(
     r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?Z?)?)?", re.ASCII
 )
+# Wayback's clients fill a short date out to 14 digits with zeros, or with nines.
+_PADDED = re.compile(r"(?=\d{14}$)(\d{4}(?:\d\d)*?)(?:(?:00){4,}|(?:99)+)", re.ASCII)
 _AMOUNT = r"(\d++(?:\.\d++)?) *+([a-z]*+) *+"
 _ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "30d"}
 _UNITS = {
@@ -60,6 +62,10 @@ def parse_period(text: str) -> Period:
     digits = text.strip()
     if written := _WRITTEN.fullmatch(digits):
         digits = "".join(part.zfill(2) for part in written.groups() if part)
+    elif padded := _PADDED.fullmatch(digits):
+        period = parse_period(padded[1])
+        moment = period.first if digits.endswith("0") else period.last
+        return Period(moment, moment)
     try:
         if not (digits.isascii() and digits.isdigit() and 4 <= len(digits) <= 14):
             raise ValueError(digits)
