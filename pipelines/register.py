@@ -16,9 +16,10 @@ def register(
     manifest: Manifest,
     found: Sequence[Found],
     log: Iterable[LogEntry] = (),
+    writer: str | None = None,
 ) -> None:
     """Show a file to readers, in place of whatever was known of it. Resolve revisits afterwards."""
-    file_id = files.record(connection, manifest, FileState.STORED)
+    file_id = files.record(connection, manifest, FileState.STORED, writer)
     files.drop_rows(connection, file_id)
     captures.add_scanned(connection, file_id, found)
     fetches.add(connection, file_id, log)

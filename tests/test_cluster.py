@@ -1,6 +1,7 @@
 """One crawl on S3, PostgreSQL, Dask and OpenSearch, beside the same files on the embedded parts."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.support.cli import run
 from tests.support.cluster import Cluster
 from tests.support.serving import Served
 from tests.support.tools import real_site, wait_until
+from tests.support.warcs import Page, write_warc
 
 QUERIES = (
     "instalação",
@@ -84,3 +86,42 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_answers_as_one_machine(
             real_site("doc/installation-guide-amd64/pt") / first["originalURL"].rpartition("/")[2]
         )
         assert served.get(first["linkToOriginalFile"], follow=True).body == page.read_bytes()
+
+
+def run_while_the_worker_dies(cluster, tasks, archive, *arguments, status=0):
+    cluster.doom(tasks)
+    setting = f"--set=compute.scheduler={cluster.address}"
+    with ThreadPoolExecutor() as pool:
+        command = pool.submit(run, archive, setting, *arguments, "--json", status=status)
+        wait_until(lambda: cluster.workers[-1].poll() or command.done(), "the worker's death")
+        assert cluster.workers[-1].poll(), command.result().err
+        cluster.add_worker()
+        return command.result()
+
+
+@pytest.mark.slow
+def test_import_verify_and_rebuild_count_everything_once_though_a_worker_dies(archive, tmp_path):
+    (folder := tmp_path / "old").mkdir()
+    urls = [f"http://{site}.pt/{page}" for site in "abcd" for page in "123"]
+    for number in range(4):
+        pages = [Page(url, url) for url in urls[number * 3 :][:3]]
+        with write_warc(folder / f"{number}.warc.gz", pages).open("ab") as file:
+            file.write(b"rubbish that must be reported")
+    with Cluster(workers=1) as cluster:
+        arguments = ("import", folder, "--no-index")
+        imported = run_while_the_worker_dies(cluster, 2, archive, *arguments, status=1)
+        told = [(row["result"], row["captures"], len(row["problems"])) for row in imported.rows]
+        assert told == [("imported", 3, 1)] * 4
+        captures = list(archive.captures())
+        assert [capture.url for capture in captures] == urls
+
+        # Rebuild reads each manifest in a task, and then each file.
+        (rebuilt,) = run_while_the_worker_dies(cluster, 6, archive, "rebuild", "--no-index").rows
+        assert (rebuilt["captures"], rebuilt["problems"]) == (12, [])
+        assert list(archive.captures()) == captures
+
+        keys = sorted({capture.file for capture in captures})
+        for key in keys:
+            archive.stores.primary.put(key, b"rot")
+        (audit,) = run_while_the_worker_dies(cluster, 2, archive, "verify", status=1).rows
+        assert sorted(finding["file"] for finding in audit["findings"]) == keys

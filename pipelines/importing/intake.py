@@ -91,7 +91,7 @@ class _Intake:
         if location and re.search("[\ud800-\udfff]", location):
             return outcome.fail("its path is not UTF-8, so it cannot stay in place; rename it")
         outcome.result = Result.KNOWN
-        if held := holdings.held(self._archive, sha256):
+        if held := self._held(sha256):
             self._mend(held, path, location)
             if holdings.has_its_parts(self._archive, held):
                 return None
@@ -119,12 +119,18 @@ class _Intake:
 
     def _keep_part(self, path: Path, name: str, found: Scan, original: str) -> None:
         sha256 = file_sha256(path)
-        if held := holdings.held(self._archive, sha256):
+        if held := self._held(sha256):
             self._mend(held, path, None)
         else:
             key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], found)
             manifest = self._manifest(key, path, sha256, None)
             self._keep(path, replace(manifest, source=name, made_from=original), found)
+
+    def _held(self, sha256: str) -> File | None:
+        """What this task stored before its worker was lost is yet to be told, with its problems."""
+        held = holdings.held(self._archive, sha256)
+        is_untold = held and held.writer == self._task.claim and held.key not in self._outcome.files
+        return None if is_untold else held
 
     def _manifest(self, key: str, path: Path, sha256: str, location: str | None) -> Manifest:
         return Manifest(
@@ -138,10 +144,13 @@ class _Intake:
         )
 
     def _keep(self, path: Path, wanted: Manifest, found: Scan | None) -> None:
+        claim = self._task.claim
         # No copy is made of a file in place, so nothing else would show that it is still growing.
         if wanted.location and wanted.size != self._task.source.size:
             raise _Changed
-        if manifest := self._claim(wanted):
+        if (held := holdings.held(self._archive, wanted.sha256)) and held.writer == claim:
+            self._count(held.key, found)
+        elif manifest := self._claim(wanted):
             try:
                 upload(self._archive, path, manifest)
             except Damaged:
@@ -149,10 +158,13 @@ class _Intake:
                     files.withdraw(connection, manifest.file)
                 raise _Changed from None
             with self._archive.catalog.write() as connection:
-                register(connection, manifest, found.found if found else [])
-            self._outcome.result = Result.IMPORTED
-            self._outcome.files.append(manifest.file)
-            self._outcome.captures += len(found.found) if found else 0
+                register(connection, manifest, found.found if found else [], writer=claim)
+            self._count(manifest.file, found)
+
+    def _count(self, key: str, found: Scan | None) -> None:
+        self._outcome.result = Result.IMPORTED
+        self._outcome.files.append(key)
+        self._outcome.captures += len(found.found) if found else 0
 
     def _claim(self, manifest: Manifest) -> Manifest | None:
         """The manifest to store under, or None if another task has the same bytes in hand."""

@@ -302,7 +302,7 @@ def test_an_import_that_fails_between_steps_is_finished_by_the_next(
 ):
     path = save(tmp_path / "a.wacz", wacz())
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(importing.intake, step, lambda *_: 1 / 0)
+        broken.setattr(importing.intake, step, lambda *_, **_options: 1 / 0)
         import_files(archive, path)
     assert bodies(archive) == {}
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -38,7 +39,12 @@ class Cluster:
         self._folder.cleanup()
 
     def add_worker(self):
-        self.workers.append(self._start("worker", self.address, "--no-nanny", "--nthreads", "1"))
+        options = ("--no-nanny", "--nthreads", "1", "--preload", "tests.support.fuse")
+        self.workers.append(self._start("worker", self.address, *options))
+
+    def doom(self, tasks):
+        """Have the only worker killed as it ends the last of so many more tasks."""
+        Path(self._folder.name, "fuse").write_text(str(tasks))
 
     def _start(self, *arguments):
         return subprocess.Popen(
