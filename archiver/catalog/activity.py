@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.schema import fetches
-from archiver.fetchlog import RETRIED, SITE_LIMITS, TRAPS, Outcome
-from archiver.urls import site
+from archiver.fetchlog import RETRIED, SITE_LIMITS, TRAPS, Outcome, Refusal
+from archiver.urls import registered_domain, site
 
 _SLICES = 40
 _f = fetches.c
@@ -31,6 +31,7 @@ class Activity:
     #: The URLs that were refused or failed, by outcome and reason.
     left_out: Counter[tuple[Outcome, str]]
     #: The URLs that a limit or a trap rule refused, by site and reason, and the first of each.
+    #: A domain with too many subdomains stands for them all.
     trouble: Counter[tuple[str, str]]
     examples: dict[tuple[str, str], str]
 
@@ -59,8 +60,9 @@ def of_file(connection: sa.Connection, file_id: int) -> Activity:
         in_file, _f.outcome == Outcome.REFUSED, _f.reason.in_(map(str, SITE_LIMITS | TRAPS))
     )
     for url, reason in connection.execute(refused, execution_options={"yield_per": 2000}):
-        activity.trouble[site(url), reason] += 1
-        activity.examples.setdefault((site(url), reason), url)
+        name = registered_domain(site(url)) if reason == Refusal.TOO_MANY_SITES else site(url)
+        activity.trouble[name, reason] += 1
+        activity.examples.setdefault((name, reason), url)
     return activity
 
 

@@ -11,7 +11,8 @@ from flask.typing import ResponseReturnValue
 from archiver.catalog.activity import Activity
 from archiver.crawls import CrawlKind
 from archiver.errors import Unavailable
-from archiver.fetchlog import TRAPS
+from archiver.fetchlog import TRAPS, Refusal
+from archiver.progress import Exclusion
 from archiver.takedown import standing_over
 from archiver.urls import Match, site, typed_url
 from replay.console.desk import PATIENCE, desk, field, refuse
@@ -32,6 +33,18 @@ class Troubled:
     def is_trap(self) -> bool:
         return any(reason in TRAPS for reason in self.refused)
 
+    @property
+    def match(self) -> Match:
+        """How much its button excludes."""
+        return Match.DOMAIN if Refusal.TOO_MANY_SITES in self.refused else Match.HOST
+
+    def is_under(self, exclusion: Exclusion) -> bool:
+        if exclusion.match not in (Match.DOMAIN, self.match):
+            return False
+        name = site(typed_url(exclusion.text))
+        is_below = exclusion.match is Match.DOMAIN and self.site.endswith(f".{name}")
+        return self.site == name or is_below
+
 
 @pages.get("/traps")
 def sites() -> str:
@@ -43,14 +56,15 @@ def sites() -> str:
     standing, summary = desk().follower.standing(chosen), desk().follower.summary(chosen)
     exclusions = standing.orders.exclusions if standing.orders else ()
     troubled = _by_site(summary.activity)
+    shown = troubled[:_MOST_SITES]
     return render_template(
         "traps.html",
         names=[crawl.name for crawl in crawls],
         standing=standing,
         summary=summary,
         total=len(troubled),
-        troubled=troubled[:_MOST_SITES],
-        excluded={site(typed_url(each.text)) for each in exclusions if each.match is Match.HOST},
+        troubled=shown,
+        excluded={each.site for each in shown if any(map(each.is_under, exclusions))},
     )
 
 

@@ -2,18 +2,20 @@
 
 import os
 import signal
+import subprocess
 import threading
 
 import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
 
-from archiver.catalog import activity, files
+from archiver.catalog import activity, files, runs
 from tests.support import cli
-from tests.support.browsing import PHONE, accessibility_faults, overflows, tab, texts
-from tests.support.console import PASSWORD, Console
-from tests.support.serving import Served
+from tests.support.browsing import PHONE, accessibility_faults, attributes, overflows, tab, texts
+from tests.support.console import PASSWORD, Console, signed
+from tests.support.serving import Served, get
 from tests.support.tools import wait_until
+from tests.support.warcs import Page, add_pages
 from tests.support.web import response
 
 pytestmark = pytest.mark.slow
@@ -154,3 +156,54 @@ def test_seeds_are_only_seeds_and_a_wrong_list_starts_nothing(archive):
         assert "line 3" in texts(page, "[role=alert] pre")[0]
         assert "http://[broken" in texts(page, "textarea")[0]
     assert archive.crawls() == []
+
+
+def upload(console, path, content, **fields):
+    """Send a form with a file, as a browser does."""
+    named = {f'"{name}"': v.encode() for name, v in {"token": console.token, **fields}.items()}
+    named['"file"; filename="sementes.csv"'] = content
+    head = "--edge\r\nContent-Disposition: form-data; name={}\r\n\r\n"
+    body = b"".join(head.format(name).encode() + value + b"\r\n" for name, value in named.items())
+    kind = {"Content-Type": "multipart/form-data; boundary=edge"}
+    return get(console.url + path, signed() | kind, "POST", body + b"--edge--\r\n")
+
+
+def test_uploaded_seeds_are_crawled_and_a_domain_of_endless_names_is_excluded(make_archive, web):
+    archive = make_archive({"crawl.max_sites_per_domain": 2})
+    names = [f"http://n{number}.wild.pt/" for number in range(6)]
+    for url in names:
+        web.page(url, f"Made up: {url}")
+    web.page("http://typed.pt/", links(*names))
+    web.page("http://listed.pt/", "Listed")
+    seeds = "http://listed.pt/\r\n".encode("utf-16")
+    with Console(archive) as console:
+        assert attributes(console.get("/new"), "form", "enctype") == ["multipart/form-data"]
+        assert upload(console, "/new", seeds, crawl="c", seeds="http://typed.pt/").status == 303
+        wait_for(console, "c", "complete")
+        assert {"http://listed.pt/", "http://typed.pt/"} <= {c.url for c in archive.captures()}
+
+        page = console.get("/traps")
+        assert texts(page, "tbody :is(th, .time)") == ["wild.pt", "too-many-subdomains: 4"]
+        form = zip(*(attributes(page, "tbody input", a) for a in ("name", "value")), strict=True)
+        assert texts(console.post("/crawl/exclude", form), "tbody .count") == ["Excluded"]
+    with archive.catalog.read() as connection:
+        (exclusion,) = runs.find(connection, archive.crawl("c").uid).orders.exclusions
+    assert "wild.pt" in exclusion.text and exclusion.match == "domain"
+
+
+def test_a_stopped_refresh_is_resumed(archive, web):
+    urls = [f"http://a.pt/{number}" for number in range(4)]
+    add_pages(archive, "old", [Page(url, "Old", headers={"ETag": '"1"'}) for url in urls])
+    releases = [hold(web, url, f"New at {url}") for url in urls]
+    command = archive.command("refresh", "--crawl=r", "--policy=uniform", "--no-index")
+    with Console(archive) as console:
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL):
+            wait_until(lambda: set(urls) & set(web.asked), "a held page")
+            console.post("/crawl/stop", name="r")
+        assert "Resume" in texts(wait_for(console, "r", "interrupted"), "button")
+        for release in releases:
+            release.set()
+        assert console.post("/crawl/resume", name="r").status == 200
+        wait_for(console, "r", "complete")
+    fresh = [c.url for c in archive.captures() if c.crawl == "r" and c.status == 200]
+    assert fresh == urls
