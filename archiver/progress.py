@@ -21,7 +21,7 @@ class Tally:
     refused: int = 0
     #: Of those, for lying too many links or embeds from a seed.
     too_deep: int = 0
-    #: Bytes on the wire, bytes of duplicate bodies not written, and bytes of WARC.
+    #: Bytes on the wire, decoded bytes of duplicate bodies, and bytes of WARC.
     received: int = 0
     saved: int = 0
     written: int = 0

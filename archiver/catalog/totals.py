@@ -56,6 +56,13 @@ def by_crawl(connection: sa.Connection) -> dict[str, Totals]:
     return {crawl: Totals(*numbers) for crawl, numbers in found.items()}
 
 
+def saved_bytes(connection: sa.Connection, crawl_uid: str) -> int:
+    """As in `Totals`, for one crawl, and with the files that it is still writing."""
+    query = sa.select(sa.func.sum(_c.size)).where(crawls.c.uid == crawl_uid, _c.revisit)
+    joined = _CAPTURES.join(crawls, crawls.c.id == files.c.crawl_id)
+    return int(connection.scalar(query.select_from(joined)) or 0)
+
+
 def imported_duplicates(connection: sa.Connection) -> Duplication:
     surplus = (
         sa.select(

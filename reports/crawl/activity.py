@@ -17,7 +17,7 @@ _STEPS = sorted(
     {50, 100, 200, 500, *(span * n for span in _SPANS.values() for n in (1, 2, 5, 10, 20))}
 )
 _MOST_STEPS, _MOST_BARS = 18, 10
-_SAVED = f"coalesce(sum(size) FILTER (outcome = '{Outcome.DUPLICATE}'), 0)"
+_IN_DUPLICATES = f"coalesce(sum(size) FILTER (outcome = '{Outcome.DUPLICATE}'), 0)"
 _count, _share, _bytes = Unit.COUNT.show, Unit.SHARE.show, Unit.BYTES.show
 
 
@@ -31,7 +31,7 @@ def totals(db: Connection) -> dict[str, Any]:
             count(*) FILTER (outcome = '{Outcome.REFUSED}') AS refused,
             count(*) FILTER (outcome = '{Outcome.FAILED}') AS failed,
             count(DISTINCT site) FILTER (is_request) AS sites,
-            coalesce(sum(size), 0) AS received_bytes, {_SAVED} AS saved_bytes,
+            coalesce(sum(size), 0) AS received_bytes, {_IN_DUPLICATES} AS duplicate_bytes,
             strftime(min(time), '%Y%m%d%H%M%S') AS first,
             strftime(max(time), '%Y%m%d%H%M%S') AS last
         FROM log
@@ -82,7 +82,7 @@ def types(db: Connection) -> Rows:
         db,
         f"""
         SELECT coalesce(nullif(type, ''), 'unknown') AS type, count(*) AS captures,
-            coalesce(sum(size), 0) AS received_bytes, {_SAVED} AS saved_bytes
+            coalesce(sum(size), 0) AS received_bytes, {_IN_DUPLICATES} AS duplicate_bytes
         FROM log WHERE is_capture GROUP BY 1 ORDER BY 2 DESC, 1
         """,
     )
@@ -153,12 +153,12 @@ def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
         name="types",
         title="Media types",
         finding=finding,
-        definition="Captures, by declared media type, with the bytes that came in and those that "
-        "were not stored because the archive had them.",
+        definition="Captures, by declared media type, with the bytes that came in, HTTP heads too, "
+        "and those of them that came in duplicates.",
         sheet=Sheet(
             [
                 *(("Type", Unit.TEXT), ("Captures", Unit.COUNT)),
-                *(("Received", Unit.BYTES), ("Saved", Unit.BYTES)),
+                *(("Received", Unit.BYTES), ("In duplicates", Unit.BYTES)),
             ],
             _values(found),
         ),
@@ -172,17 +172,18 @@ def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
 def savings_exhibit(sums: dict[str, Any]) -> Exhibit:
     sizes = {
         "Received": sums["received_bytes"],
-        "Without duplicates": sums["received_bytes"] - sums["saved_bytes"],
+        "Received without duplicates": sums["received_bytes"] - sums["duplicate_bytes"],
         "Stored": sums["stored_bytes"],
     }
     return Exhibit(
         name="savings",
         title="Savings",
-        finding=f"Storing each body once saved {_bytes(sums['saved_bytes'])} of the "
-        f"{_bytes(sums['received_bytes'])} received; the crawl's files take "
+        finding=f"Storing each body once saved {_bytes(sums['saved_bytes'])} of content. "
+        f"The crawl received {_bytes(sums['received_bytes'])}, and its files take "
         f"{_bytes(sums['stored_bytes'])}.",
-        definition="A duplicate is stored as a short revisit record. The files are compressed, "
-        "and hold each request too.",
+        definition="A duplicate is stored as a short revisit record. What is saved is the size "
+        "of its decoded body. What is received is counted on the wire, with HTTP heads. The files "
+        "are compressed, and hold each request too.",
         sheet=Sheet([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
         chart=_bars(sizes, "", Unit.BYTES),
         in_summary=True,

@@ -5,7 +5,7 @@ from typing import Any
 
 from archiver import dates
 from archiver.archive import Archive
-from archiver.catalog import files, runs
+from archiver.catalog import files, runs, totals
 from archiver.cli.output import counted
 from archiver.crawls import Crawl, CrawlState
 from archiver.dates import Period
@@ -85,7 +85,9 @@ def _from_catalog(archive: Archive, crawl: Crawl) -> dict[str, int | None]:
     with archive.catalog.read() as connection:
         every = files.find(connection, state=None, crawl_uid=crawl.uid)
         progress = runs.progress(connection, crawl.uid)
+        saved = totals.saved_bytes(connection, crawl.uid)
     return {
+        "saved_bytes": saved,
         "stored_bytes": sum(file.size for file in every if file.state is not files.FileState.LOST),
         "queued": progress.tally.queued if progress else None,
     }
@@ -110,7 +112,11 @@ def _report(
         subject=crawl.name,
         coverage=f"A crawl of the {crawl.series} series ({state}), from "
         f"{dates.readable(period.first)} to {dates.readable(period.last)}.",
-        headlines={label: Figure(values[name], unit) for name, (label, unit) in _HEADLINES.items()},
+        headlines={
+            label: Figure(values[name], unit)
+            for name, (label, unit) in _HEADLINES.items()
+            if name in values
+        },
         notes=notes,
         sections=sections,
         values={"crawl": crawl.name, "series": crawl.series, "state": crawl.state}

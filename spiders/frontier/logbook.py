@@ -55,7 +55,7 @@ class Logbook:
         tally.received += item.log.size or 0
         if item.exchange and item.original:
             tally.duplicates += 1
-            tally.saved += (item.unchanged.size or 0) if item.unchanged else item.exchange.length
+            tally.saved += (item.unchanged or item.exchange.measure).size or 0
         if item.exchange or not item.findings.retry:
             self._count(item.log.outcome)
 

@@ -1,5 +1,6 @@
 """The crawl report, the log and the causes of death, against a real server's own log."""
 
+import gzip
 import re
 from collections import Counter
 
@@ -49,7 +50,17 @@ def test_the_totals_are_those_of_the_servers_log_and_of_the_store(archive, serve
 
 def test_two_copies_of_the_twin_page_are_saved(first):
     assert first["duplicates"] == 2
-    assert 800 <= first["saved_bytes"] < 1000
+    assert 800 <= first["duplicate_bytes"] < 1000
+
+
+def test_the_summary_status_and_the_report_give_one_saving(make_archive, web):
+    archive, body = make_archive(), b"x" * 7000
+    seeds = [f"http://a.pt/{number}" for number in range(3)]
+    for url in seeds:
+        web.page(url, gzip.compress(body, mtime=0), headers={"Content-Encoding": "gzip"})
+    assert "2 duplicates saved 14.0 kB" in run(archive, "crawl", *seeds, "--no-index").err
+    assert run(archive, "status", "--json").rows[0]["saved_bytes"] == 2 * len(body)
+    assert crawl_report(archive, archive.crawls()[0]).values["saved_bytes"] == 2 * len(body)
 
 
 def test_sites_are_admitted_and_refused_with_their_language(first):
