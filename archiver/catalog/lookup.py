@@ -1,6 +1,7 @@
 """Finding captures. Only stored files are read, and every query passes a gate."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
@@ -12,14 +13,16 @@ from archiver.capture import Capture, Place, Reason, Selection
 from archiver.catalog.files import FileState
 from archiver.catalog.prepared import Prepared
 from archiver.catalog.schema import captures, crawls, files
+from archiver.catalog.sieve import Sieve
 from archiver.dates import Period, to_datetime
 from archiver.urls import KeyRange, surt_key
 
 #: The statements that look back from a time, and forward from it.
 _Sides = tuple[Prepared, Prepared]
 
-#: The buffer starts at one row and grows, since many callers want only the first.
-_STREAMED = {"stream_results": True, "max_row_buffer": 1000}
+#: More bars than this are slow to compile and to try on each row, and at length pass the limit on
+#: a query's parameters: 65,535 in PostgreSQL, and 32,766 in most builds of SQLite.
+_MOST_BARS = 500
 _c = captures.c
 _originals = files.alias("originals")
 _CAPTURES = (
@@ -81,24 +84,22 @@ def select(
     """The captures in order of key and time, streamed."""
     order = [_c.urlkey, _c.timestamp, _c.url, files.c.key, _c.offset]
     parts = _parts(selection, gate)
-    for part in reversed(parts) if reverse else parts:
-        if skip and (size := _count(connection, part, skip + 1)) <= skip:
+    for part, sieve in reversed(parts) if reverse else parts:
+        if skip and (size := sieve.count(connection, part, skip + 1)) <= skip:
             skip -= size
             continue
         query = part.order_by(*(column.desc() if reverse else column for column in order))
-        query, skip = query.offset(skip or None), 0
-        with connection.execute(query, execution_options=_STREAMED) as rows:
+        with closing(sieve.rows(connection, query, skip)) as rows:
             yield from map(_capture, rows)
+        skip = 0
 
 
 def count(connection: sa.Connection, selection: Selection, gate: Gate, most: int | None) -> int:
     """Counting stops once it has reached `most`."""
-    return sum(_count(connection, part, most) for part in _parts(selection, gate))
-
-
-def _count(connection: sa.Connection, query: sa.Select[Any], most: int | None) -> int:
-    rows = query.with_only_columns(_c.file_id).limit(most).subquery()
-    return connection.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+    total = 0
+    for part, sieve in _parts(selection, gate):
+        total += sieve.count(connection, part, None if most is None else most - total)
+    return total
 
 
 def of_file(connection: sa.Connection, file_id: int, after: int, limit: int) -> list[Capture]:
@@ -110,12 +111,12 @@ def of_file(connection: sa.Connection, file_id: int, after: int, limit: int) -> 
 def pages(connection: sa.Connection, selection: Selection, gate: Gate, limit: int) -> list[Capture]:
     """For each of the first keys that have one, the latest capture that is a good web page."""
     found: list[Capture] = []
-    for part in _parts(selection, gate):
+    for part, sieve in _parts(selection, gate):
         good = part.where(_SHOWS_A_PAGE, _c.status == 200, _c.mime == "text/html")
-        keys = good.with_only_columns(_c.urlkey).distinct().order_by(_c.urlkey)
-        latest = good.where(_c.urlkey == sa.bindparam("key")).order_by(_c.timestamp.desc()).limit(1)
-        for key in connection.scalars(keys.limit(limit - len(found))).all():
-            found += map(_capture, connection.execute(latest, {"key": key}))
+        for key in sieve.values(connection, good, _c.urlkey, limit - len(found)):
+            latest = good.where(_c.urlkey == key).order_by(_c.timestamp.desc())
+            if row := sieve.first(connection, latest):
+                found.append(_capture(row))
     return found
 
 
@@ -124,10 +125,11 @@ def same_content(
 ) -> list[str]:
     """URLs at which the gate shows a content that one of the selected captures has."""
     urls: dict[str, None] = {}
-    for part in _parts(selection, OPEN):
+    admitted, sieve = _admitted(gate, None)
+    for part, _ in _parts(selection, OPEN):
         contents = part.where(_HAS_CONTENT).with_only_columns(_c.sha256).correlate(None)
-        query = _CAPTURES.where(_c.sha256.in_(contents), admitted(gate)).with_only_columns(_c.url)
-        urls |= dict.fromkeys(connection.scalars(query.distinct().limit(limit)))
+        query = _CAPTURES.where(_c.sha256.in_(contents), admitted)
+        urls |= dict.fromkeys(sieve.values(connection, query, _c.url, limit))
     return sorted(urls)[:limit]
 
 
@@ -222,16 +224,20 @@ def _either_side(query: sa.Select[Any]) -> _Sides:
     )
 
 
-def _parts(selection: Selection, gate: Gate) -> list[sa.Select[Any]]:
-    """One query for each range of keys, so that each can walk the index."""
+def _parts(selection: Selection, gate: Gate) -> list[tuple[sa.Select[Any], Sieve]]:
+    """One query for each range of keys, so that each can walk the index. Its sieve must run it."""
     query = _CAPTURES.where(*_conditions(selection))
-    parts = [query.where(_within(keys), admitted(gate, keys)) for keys in selection.keys]
-    return parts or [query.where(admitted(gate))]
+    parts = []
+    for keys in selection.keys or (None,):
+        admitted, sieve = _admitted(gate, keys)
+        parts.append((query.where(_within(keys) if keys else sa.true(), admitted), sieve))
+    return parts
 
 
-def admitted(gate: Gate, keys: KeyRange | None = None) -> sa.ColumnElement[bool]:
-    """The condition that a row of `captures`, known to lie within `keys`, is not hidden."""
-    return _past(gate.bars_within(keys))
+def _admitted(gate: Gate, keys: KeyRange | None) -> tuple[sa.ColumnElement[bool], Sieve]:
+    """A condition and a sieve that together leave out what is hidden within `keys`."""
+    bars = gate.bars_within(keys)
+    return (_past(bars), Sieve()) if len(bars) <= _MOST_BARS else (sa.true(), Sieve(gate))
 
 
 @lru_cache(maxsize=64)
