@@ -18,6 +18,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     sites, pages = bench.sized(SEEDS), bench.sized(PAGES)
     few = bench.sized(SMALL_CRAWL)
     with origin("small") as web:
+        tenth = crawl(new_archive(bench, web), web, _seed_list(bench, max(1, few // 10)))
         small = crawl(new_archive(bench, web), web, _seed_list(bench, few))
         archive = new_archive(bench, web)
         loading = _queue_everything(archive, _seed_list(bench, sites), sites)
@@ -35,10 +36,9 @@ def run(bench: Bench) -> Iterator[Figure]:
     each = 1e6 * sum(cost.cpu for cost in loading) / (sites * SMALL_SITE)
     size = (archive.root / "catalog.sqlite").stat().st_size / (sites * SMALL_SITE)
     yield Figure("Queueing a URL", each, "µs", detail=f"{size:.0f} bytes of catalog")
-    growth = large.requests / small.requests
-    detail = f"{large.cost.cpu:.0f} CPU-seconds against {small.cost.cpu:.0f}"
-    slowing = 10 * large.cost.cpu / small.cost.cpu / growth
-    yield Figure("Crawl of ten times the pages", slowing, at_most=12, detail=detail)
+    detail = f"{small.cost.cpu:.0f} CPU-seconds against {tenth.cost.cpu:.1f}"
+    slowing = small.cost.cpu / tenth.cost.cpu
+    yield Figure("Crawl of ten times the sites", slowing, at_most=12, detail=detail)
 
 
 def _seed_list(bench: Bench, count: int) -> str:
