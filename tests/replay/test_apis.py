@@ -205,7 +205,7 @@ def test_a_filter_over_too_many_captures_is_refused_unless_it_can_resume(served)
         ("/textsearch?q=a&fields=colour", "fields"),
         ("/textsearch?q=a&dedupField=colour", "dedupField"),
         ("/textsearch?metadata=a.pt", "metadata"),
-        ("/textextracted?m=a.pt/99999999999999", "m"),
+        ("/textextracted?m=a.pt/20191340000000", "m"),
     ],
 )
 def test_a_bad_parameter_is_named(served, path, name):
