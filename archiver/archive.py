@@ -124,7 +124,8 @@ class Archive:
     @cached_property
     def catalog(self) -> Catalog:
         catalog = Catalog(self.settings.catalog.url, self.root)
-        if catalog.revision() is None and self._store_has_history():
+        # Asked twice, since another worker may begin both while the store is being looked at.
+        if catalog.revision() is None and self._store_has_history() and catalog.revision() is None:
             # An empty catalog would answer "not archived", and would know no access rule.
             raise Unavailable(
                 f"The catalog at {catalog.url} is empty, but the store holds an archive.\n"

@@ -77,6 +77,22 @@ def test_a_stop_can_be_asked_for_through_the_catalog(make_archive, web):
     assert archive.crawl("c").state == "interrupted"
 
 
+def test_a_worker_that_is_overtaken_as_it_opens_a_new_archive_joins_in(
+    make_archive, web, tmp_path, monkeypatch
+):
+    shared = {"catalog.url": f"sqlite:///{tmp_path}/catalog", "store.url": str(tmp_path / "store")}
+    quick, slow = make_archive(shared), make_archive(shared)
+    web.page("http://a.pt/")
+    look_at_the_store = slow._store_has_history
+
+    def look_slowly():
+        run(quick, "crawl", "http://a.pt/", "--crawl=c", "--no-index")
+        return look_at_the_store()
+
+    monkeypatch.setattr(slow, "_store_has_history", look_slowly)
+    assert [each.name for each in slow.crawls()] == ["c"]
+
+
 @pytest.mark.slow
 def test_a_crawl_outlives_a_killed_worker_a_paused_one_and_a_database_restart(
     make_archive, web, seaweedfs
@@ -102,10 +118,10 @@ def test_a_crawl_outlives_a_killed_worker_a_paused_one_and_a_database_restart(
             Process(machines[1], *arguments) as killed,
             Process(machines[2], *arguments) as paused,
         ):
-            steady.until(lambda: len(web.log) > 100 and has_unstored_work(killed))
+            killed.until(lambda: len(web.log) > 100 and has_unstored_work(killed))
             killed.kill()
             shutil.rmtree(machines[1].root / "spool")
-            steady.until(lambda: has_unstored_work(paused))
+            paused.until(lambda: has_unstored_work(paused))
             paused.send(signal.SIGSTOP)
             wait_until(lambda: len(workers(archive)) == 1 and not progress(archive, "c").silent)
             with Process(machines[3], *arguments) as late:
