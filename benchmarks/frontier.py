@@ -1,10 +1,13 @@
 """A country's frontier: 500,000 seeds and 5 million queued URLs, beside a small crawl."""
 
+import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 from archiver.archive import Archive
 from archiver.catalog import runs
-from benchmarks.crawling import crawl, new_archive
+from benchmarks.crawling import Work, crawl, new_archive
 from benchmarks.harness import Bench, Cost, Figure, measure
 from benchmarks.origin import SMALL_SITE, origin
 from spiders import plan
@@ -15,30 +18,42 @@ _AT_ONCE = 50_000
 
 
 def run(bench: Bench) -> Iterator[Figure]:
-    sites, pages = bench.sized(SEEDS), bench.sized(PAGES)
-    few = bench.sized(SMALL_CRAWL)
-    with origin("small") as web:
-        tenth = crawl(new_archive(bench, web), web, _seed_list(bench, max(1, few // 10)))
-        small = crawl(new_archive(bench, web), web, _seed_list(bench, few))
+    sites, pages, few = map(bench.sized, (SEEDS, PAGES, SMALL_CRAWL))
+    with origin("small") as web, origin("small") as other, ThreadPoolExecutor(1) as thread:
+
+        def small_crawl(count: int) -> Work:
+            with new_archive(bench, other) as archive:
+                work = crawl(archive, other, _seed_list(bench, count))
+            shutil.rmtree(archive.root)
+            return work
+
+        tenth, alone = small_crawl(max(1, few // 10)), small_crawl(few)
         archive = new_archive(bench, web)
         loading = _queue_everything(archive, _seed_list(bench, sites), sites)
-        large = crawl(archive, web, "--crawl=large", f"--max-pages={pages}")
-    visited = len({url.split("/")[2] for url in large.fetched})
+        running = thread.submit(crawl, archive, web, "--crawl=large", f"--max-pages={pages}")
+        # The machine's speed drifts within minutes, so small crawls run all the while.
+        beside = [small_crawl(few)]
+        while not running.done():
+            beside.append(small_crawl(few))
+        large = running.result()
     assert len(large.fetched) == pages
-    queued = f"{sites:,} seeds and {sites * SMALL_SITE:,} queued URLs"
-    detail = f"{large.rate:,.0f} fetches a CPU-second against {small.rate:,.0f}; {visited:,} sites"
-    yield Figure(
-        f"{queued}, to a small crawl", large.rate / small.rate, at_least=0.7, detail=detail
-    )
+    visited = len({url.split("/")[2] for url in large.fetched})
+    small_rate = sum(len(w.fetched) for w in beside) / sum(w.cost.cpu for w in beside)
+    rate, queued = pages / large.cost.cpu, f"{sites:,} seeds and {sites * SMALL_SITE:,} queued URLs"
+    detail = f"{rate:,.0f} pages a CPU-second against {small_rate:,.0f}; {visited:,} sites"
+    yield Figure(f"{queued}, to a small crawl", rate / small_rate, at_least=0.7, detail=detail)
     memory = max(cost.memory for cost in (*loading, large.cost))
-    detail = f"the small crawl {small.cost.memory:.0f} MB"
-    yield Figure(f"{queued}: memory", memory, "MB", at_most=500, detail=detail)
+    yield Figure(f"{queued}: memory", memory, "MB", at_most=500)
     each = 1e6 * sum(cost.cpu for cost in loading) / (sites * SMALL_SITE)
     size = (archive.root / "catalog.sqlite").stat().st_size / (sites * SMALL_SITE)
     yield Figure("Queueing a URL", each, "µs", detail=f"{size:.0f} bytes of catalog")
-    detail = f"{small.cost.cpu:.0f} CPU-seconds against {tenth.cost.cpu:.1f}"
-    slowing = small.cost.cpu / tenth.cost.cpu
+    detail = f"{alone.cost.cpu:.0f} CPU-seconds against {tenth.cost.cpu:.1f}"
+    slowing = alone.cost.cpu / tenth.cost.cpu
     yield Figure("Crawl of ten times the sites", slowing, at_most=12, detail=detail)
+    works = tenth, alone, large
+    detail = "; ".join(f"{w.cost.memory:.0f} MB for {len(w.fetched):,} pages" for w in works)
+    growth = max(more.cost.memory / less.cost.memory for less, more in pairwise(works))
+    yield Figure("Its memory at ten times the pages", growth, detail=detail)
 
 
 def _seed_list(bench: Bench, count: int) -> str:

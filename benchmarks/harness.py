@@ -1,10 +1,9 @@
 """What all benchmarks share: timing whole processes, repeating them, and stating figures."""
 
-import os
 import statistics
 import subprocess
+import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +13,16 @@ from typing import Any
 import psutil
 
 from tests.support.tools import TOOLS
+
+#: Linux starts a child's peak memory at that of its parent, so the parent must be a small one.
+_TIMER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+cost = usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024
+with open(sys.argv[1], "w") as file:
+    print(os.waitstatus_to_exitcode(status), *cost, file=file)
+"""
 
 
 @dataclass(frozen=True)
@@ -76,17 +85,19 @@ def peer(name: str) -> str:
 
 def measure(command: Sequence[str | Path], *, accept: Sequence[int] = (0,), **options: Any) -> Cost:
     """Run a command to its end. `accept` lists the exit statuses that mean success."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=errors, **options)
-        _, status, usage = os.wait4(process.pid, 0)
-        wall = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
+    with (
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryFile() as errors,
+        tempfile.NamedTemporaryFile("r") as usage,
+    ):
+        timed = [sys.executable, "-I", "-S", "-c", _TIMER, usage.name, *command]
+        subprocess.run(timed, stdout=output, stderr=errors, check=False, **options)
         output.seek(0)
         errors.seek(0)
-        if process.returncode not in accept:
+        status, *cost = map(float, usage.read().split() or ["nan"])
+        if status not in accept:
             raise RuntimeError(f"{command} failed:\n{errors.read().decode()[-3000:]}")
-        return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024, output.read())
+        return Cost(*cost, output.read())
 
 
 def cpu_so_far(pid: int) -> float:

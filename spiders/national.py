@@ -28,6 +28,9 @@ from spiders.working.worker import Worker
 _COMMIT, _FIRST_LOOK, _LATER_LOOKS = 1.0, 0.02, 0.2
 #: Seconds between tries of a proxy that has gone down, and before the crawl gives up on it.
 _PROXY_PAUSE, _PROXY_PATIENCE = 2, 300
+#: The most requests made before the answers that have come get their turn. So a worker that is
+#: short of CPU asks for no more than it can read, however many sites are due.
+_BURST = 16
 
 
 @dataclass(slots=True)
@@ -56,7 +59,7 @@ class NationalSpider(Spider):
         self._alarm_time = self._paused_until = 0.0
         self._proxy_down_since: float | None = None
         self._has_worked = False
-        self._idle_ticks = 0
+        self._idle_ticks = self._burst = 0
 
     @property
     def has_ended(self) -> bool:
@@ -68,7 +71,11 @@ class NationalSpider(Spider):
         yield
 
     def next_request(self) -> Request | None:
+        burst, self._burst = self._burst, 0
         if self.has_ended or not self._may_send():
+            return None
+        if burst == _BURST:
+            engine.wake(self.crawler)
             return None
         try:
             job = self._crawling.scheduler.next()
@@ -80,7 +87,7 @@ class NationalSpider(Spider):
         except Exception as error:
             self.fail(error)
             return None
-        self._has_worked = True
+        self._has_worked, self._burst = True, burst + 1
         meta = {"verbatim_url": True, "errand": _Errand(job, earlier)}
         return Request(job.entry.url, meta=meta)
 
@@ -171,7 +178,8 @@ class NationalSpider(Spider):
         if hours and politeness.is_quiet(hours, now):
             self._worker.terms.say_once("These are quiet hours: the crawl waits until they end.")
             return False
-        return now >= self._paused_until and not self._worker.waits_for_store
+        is_held_up = self._worker.waits_for_store or self.client.is_full
+        return now >= self._paused_until and not is_held_up
 
     def _rest(self) -> None:
         """Nothing is due. Wake the engine when something is, or commit if nothing will be."""

@@ -138,7 +138,10 @@ def _sqlite_engine(path: Path) -> sa.Engine:
         _use_wal(connection)
         # A spool file is deleted on the word of a commit, so a commit must outlast a power cut.
         connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA journal_size_limit = 67108864")
+        # A crawl changes the same scattered pages second after second. With a long log, each is
+        # copied to the main file once for several commits.
+        connection.execute("PRAGMA wal_autocheckpoint = 25000")
+        connection.execute("PRAGMA journal_size_limit = 134217728")
         record.info["inode"] = _inode(path)
 
     @sa.event.listens_for(engine, "checkout")

@@ -12,6 +12,8 @@ from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.session import Row, Session
 
 _CLEARED_AT_ONCE = 50_000
+#: These never change, and setting them again would write a page of their index each time.
+_CONSTANT = ("domain", "part")
 
 
 def _select(table: sa.Table) -> str:
@@ -20,7 +22,8 @@ def _select(table: sa.Table) -> str:
 
 def _upsert(table: sa.Table) -> str:
     keys = table.primary_key.columns.keys()
-    changes = [f"{name} = excluded.{name}" for name in table.columns.keys()[len(keys) :]]
+    changing = (name for name in table.columns.keys()[len(keys) :] if name not in _CONSTANT)
+    changes = [f"{name} = excluded.{name}" for name in changing]
     return f"{insert_sql(table)} ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {', '.join(changes)}"
 
 

@@ -57,6 +57,11 @@ class Client:
         self._pool = Pool(settings, self._proxy, self.user_agent)
         self._sockets = asyncio.Semaphore(self._pool.size)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether another fetch would have to wait for a socket."""
+        return self._sockets.locked()
+
     async def fetch(
         self,
         url: str,
