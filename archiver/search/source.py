@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from archiver import graph
 from archiver.search import fields, media, stemming
-from archiver.search.version import Sighting, Version, Wording
+from archiver.search.entries import Stale, Wording
+from archiver.search.version import Sighting, Version
 from archiver.settings import Settings
 from archiver.tables import Connection
 
@@ -150,7 +151,7 @@ def find_stale(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM stale").fetchall()[0][0])
 
 
-def stale(db: Connection, settings: Settings) -> Iterator[tuple[Version, Wording, int]]:
+def stale(db: Connection, settings: Settings) -> Iterator[Stale]:
     """Those versions, with their stamps: once each, even if `documents` holds a text twice."""
     national, repeated = stemming.national(settings), set()
     for batch in _batches(db, _TEXTS, 200):

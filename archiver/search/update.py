@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import starmap
 from typing import TYPE_CHECKING
 
 from archiver import tables
@@ -11,8 +10,8 @@ from archiver.search import source
 from archiver.search.clauses import EVERYTHING
 from archiver.search.counting import in_lots
 from archiver.search.engine import Engine, Writer, open_engine
+from archiver.search.entries import entries
 from archiver.search.fields import Entry, Field
-from archiver.search.version import entry
 from archiver.tables import Connection, Table
 
 if TYPE_CHECKING:
@@ -40,8 +39,8 @@ def update(archive: "Archive", progress: Progress | None = None) -> Updated:
         source.survey(db, archive.settings)
         before = _note_indexed(db, engine)
         total = source.find_stale(db)
-        entries = starmap(entry, source.stale(db, archive.settings) if total else ())
-        written = _write(entries, total, writer, progress, replacing=before > 0)
+        stale = entries(source.stale(db, archive.settings) if total else ())
+        written = _write(stale, total, writer, progress, replacing=before > 0)
         writer.commit()
         replaced = engine.snapshot().count(EVERYTHING)
         for stamps in source.unwanted(db):
@@ -62,10 +61,10 @@ def _note_indexed(db: Connection, engine: Engine) -> int:
 
 
 def _write(
-    entries: Iterable[Entry], total: int, writer: Writer, progress: Progress | None, replacing: bool
+    stale: Iterable[Entry], total: int, writer: Writer, progress: Progress | None, replacing: bool
 ) -> int:
     written, committed = 0, time.monotonic()
-    for written, each in enumerate(entries, 1):
+    for written, each in enumerate(stale, 1):
         writer.put(each, replacing=replacing)
         if time.monotonic() - committed > _COMMIT_SECONDS:
             writer.commit()

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from operator import itemgetter
 
@@ -30,7 +29,7 @@ _PLAIN_LETTERS = {
 _ACCENT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0670]")
 _LONGEST_WORD = 64
 _REMEMBERED = 200_000
-_folded, _stems, _forms = map(itemgetter, range(3))
+_stems = itemgetter(1)
 
 
 class _Folding(dict[int, str]):
@@ -73,23 +72,10 @@ def spelling(term: str) -> str:
     return term.rpartition("|")[2]
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
-    """A text three ways, each as terms with spaces between."""
-
-    folded: str
-    stems: str
-    #: Each spelling, in no order.
-    forms: str
-
-
-_NO_TERMS = Terms("", "", "")
-
-
 class Analyzer(dict[str, tuple[str, str, str]]):
-    """Analyses text in one language.
+    """For each run of characters between spaces: its folded words, its stems and its forms.
 
-    It remembers each run of characters between spaces, so most cost one look-up in this table.
+    It remembers them, so most cost one look-up in this table.
     """
 
     def __init__(self, stemming: str) -> None:
@@ -111,16 +97,6 @@ class Analyzer(dict[str, tuple[str, str, str]]):
         stems = " ".join(map(self._stem, folded.split()))
         forms = folded if folded == spaced else " ".join(map(form, found))
         return folded, folded if stems == folded else stems, forms
-
-    def terms(self, text: str) -> Terms:
-        if not text:
-            return _NO_TERMS
-        runs = list(map(self.__getitem__, text.split()))
-        return Terms(
-            " ".join(map(_folded, runs)),
-            " ".join(map(_stems, runs)),
-            " ".join(set(map(_forms, runs))),
-        )
 
     def stems(self, runs: list[str]) -> Iterator[str]:
         """For each run, its stems with spaces between."""

@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from archiver.search.stemming import stemmed_as
-from archiver.search.words import analyzer, fold, words
+from archiver.search.vocabulary import Vocabulary
+from archiver.search.words import fold, form, words
 
 PAIRS = {
     "pt": "eleição/eleições/eleicoes pão/pães mãe/mães mão/mãos cidadão/cidadãos alemão/alemães "
@@ -25,7 +26,7 @@ PAIRS = {
 
 
 def stems(text, language):
-    return analyzer(stemmed_as(language)).terms(text).stems.split()
+    return Vocabulary(stemmed_as(language)).terms([text])[0].stems.split()
 
 
 @pytest.mark.parametrize("language", PAIRS)
@@ -54,6 +55,18 @@ def test_words_survive_the_ways_that_they_are_encoded():
 
 
 @settings(max_examples=200)
-@given(st.text())
-def test_a_query_is_cut_into_the_same_words_as_a_page(text):
-    assert analyzer("none").terms(text).folded.split() == [fold(word) for word in words(text)]
+@given(st.lists(st.lists(st.text() | st.text("aAá. \n"))))
+def test_a_query_is_cut_into_the_same_words_as_a_page_whatever_came_before(batches):
+    vocabulary = Vocabulary("none")
+    for texts in batches:
+        for text, terms in zip(texts, vocabulary.terms(texts), strict=True):
+            assert terms.folded.split() == [fold(word) for word in words(text)]
+            assert set(terms.forms.split()) == {form(word) for word in words(text)}
+
+
+def test_a_vocabulary_that_grows_too_large_starts_again_and_gives_the_same_terms():
+    vocabulary = Vocabulary("portuguese")
+    vocabulary.terms(["Eleições " + " ".join(f"{number:060}" for number in range(40_000))])
+    (terms,) = vocabulary.terms(["Jornais das Eleições"])
+    assert terms == Vocabulary("portuguese").terms(["Jornais das Eleições"])[0]
+    assert terms.folded == "jornais das eleicoes"

@@ -1,0 +1,138 @@
+"""Versions as the entries that an engine is given."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+from urllib.parse import unquote
+
+from archiver.search import fields, media
+from archiver.search.fields import YEARS, Entry, Field
+from archiver.search.version import Version, language_number
+from archiver.search.vocabulary import Terms, Vocabulary
+
+#: Words are analysed for many versions at once, up to either of these.
+_BATCH_VERSIONS, _BATCH_CHARACTERS = 1000, 3_000_000
+_AUTHORITY = re.compile(r"[^/]*//[^/?#]*")
+#: Fills an empty field. In a field's average length Tantivy would count it as 0, making every real
+#: one seem long, and OpenSearch would leave it out. No word is spelled so.
+_BLANK = "- " * 6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Wording:
+    """All that a version is found by, beside its title and its URL."""
+
+    text: str
+    menus: str
+    headings: str
+    meta: str
+    #: The texts of links to it.
+    anchors: list[str]
+    #: The labels of the keys that it links to, with spaces between.
+    links: str
+
+
+#: A version with its stamp.
+Stale = tuple[Version, Wording, int]
+
+
+def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
+    """One for each, in nearly the same order."""
+    vocabulary = cache(Vocabulary)
+    for batch in _batches(versions):
+        by_stemming = defaultdict(list)
+        for stale in batch:
+            by_stemming[stale[0].stemming].append(stale)
+        for stemming, alike in by_stemming.items():
+            texts = [_texts(version, wording) for version, wording, _ in alike]
+            terms = iter(vocabulary(stemming).terms(list(chain.from_iterable(texts))))
+            for stale, own in zip(alike, texts, strict=True):
+                yield _terms(islice(terms, len(own))) | _entry(*stale)
+
+
+def _batches(versions: Iterable[Stale]) -> Iterator[list[Stale]]:
+    batch, characters = [], 0
+    for version, wording, stamp in versions:
+        batch.append((version, wording, stamp))
+        characters += len(wording.text) + len(wording.menus)
+        if len(batch) == _BATCH_VERSIONS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    yield batch
+
+
+def _entry(version: Version, wording: Wording, stamp: int) -> Entry:
+    page, site = fields.number(version.urlkey), version.site
+    times = [each.timestamp for each in version.sightings]
+    years = {int(time[:4]) for time in times}
+    seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.sightings}
+    seen |= {fields.series_label(each.series) + each.timestamp for each in version.sightings}
+    return {
+        Field.VERSION: fields.version_label(version.urlkey, version.sha256),
+        Field.STEMMER: version.stemming,
+        Field.CONTENT: fields.content_label(version.sha256),
+        Field.KEY: version.urlkey.encode().hex(),
+        Field.UNDER: " ".join(fields.beginnings(version.urlkey)),
+        Field.SITE_NAME: site,
+        Field.MIME: version.mime,
+        Field.LINKS: wording.links,
+        Field.SEEN: " ".join(seen),
+        Field.DAYS: " ".join({time[:8] for time in times}),
+        Field.LOTS: " ".join(fields.lots(page)),
+        Field.STAMP: stamp,
+        Field.PAGE: page,
+        Field.SITE: fields.number(site),
+        Field.TYPE: media.NAMES.index(media.short_name(version.mime)),
+        Field.LANGUAGE: language_number(version.language),
+        Field.DATES: list(map(int, dict.fromkeys(times))),
+        Field.FIRST: int(times[0]),
+        Field.LAST: int(times[-1]),
+        Field.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
+        Field.PRIOR: 1 + sum(version.priors.values()),
+        Field.RECORD: version.encode(),
+        Field.TEXT: f"{wording.text}\0{wording.meta}\0{wording.menus}",
+    }
+
+
+def _texts(version: Version, wording: Wording) -> list[str]:
+    own = version.title, wording.text, wording.meta, wording.menus, wording.headings
+    return [*own, *_address(version), *wording.anchors]
+
+
+def _terms(terms: Iterable[Terms]) -> Entry:
+    title, text, meta, menus, headings, host, path, *anchors = terms
+    anchor_stems = " ".join(anchor.stems for anchor in anchors)
+    # Fifty links that say the same should not outweigh the text twice over.
+    beside = {*anchor_stems.split(), *meta.stems.split(), *host.stems.split(), *path.stems.split()}
+    return {
+        Field.BODY: " ".join((title.stems, text.stems, *beside)),
+        Field.MENUS: menus.stems or _BLANK,
+        Field.TITLE: title.stems or _BLANK,
+        Field.HEADINGS: headings.stems or _BLANK,
+        Field.META: meta.stems or _BLANK,
+        Field.ANCHORS: anchor_stems or _BLANK,
+        Field.HOST: host.stems,
+        Field.PATH: path.stems or _BLANK,
+        Field.WORDS: [each.folded for each in (title, text, meta, menus, *anchors) if each.folded],
+        Field.TITLE_WORDS: title.folded or _BLANK,
+        Field.URL_WORDS: f"{host.folded} {path.folded}",
+        # Not the anchors': they are other pages' words, which a rule may come to hide.
+        Field.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",
+        Field.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
+    }
+
+
+def _address(version: Version) -> tuple[str, str]:
+    """The host and the rest of the URL, as a reader would spell them."""
+    host, rest = version.site, _AUTHORITY.sub("", version.sightings[-1].url, 1)
+    if "xn--" in host:
+        with suppress(UnicodeError):
+            host = host.encode().decode("idna")
+    path = unquote(rest)
+    if "\ufffd" in path:
+        path = unquote(rest, "cp1252")
+    return host.replace(".", " "), path.replace("/", " ")
