@@ -117,6 +117,8 @@ def archiver(
 def main() -> None:
     # By default the collector takes 7% of a crawl, most of it during imports and at exit.
     gc.set_threshold(20_000, 10, 20)
+    # Importing NumPy would start a spinning thread on every core, for algebra that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # pywb and surt earn dozens of these wherever an installer has not compiled them beforehand.
     warnings.simplefilter("ignore", SyntaxWarning)
     try:
