@@ -86,7 +86,7 @@ class Reader:
 
     def _accepts_session(self, job: Job, answer: Answer) -> bool:
         """Whether to ask again with a session that the answer offers: once for each URL."""
-        held, offered = job.site.session, session.offered(answer)
+        held, offered = job.site.session, session.offered(answer, answer.url)
         if not offered or (held and held.page == offered.page):
             return False
         job.site.session = offered

@@ -25,9 +25,19 @@ def never_content(request):
     return response(status=302, headers=headers)
 
 
+def by_detour(request):
+    path = request.url.split("/", 3)[3]
+    if path == "enter":
+        return response(status=302, headers={"Location": "/", "Set-Cookie": "visita=1"})
+    if b"\r\nCookie: visita=1\r\n" in request.raw and request.host == "detour.pt":
+        return response(request.url + links("/a"))
+    return response(status=302, headers={"Location": "/enter"})
+
+
 @pytest.fixture(scope="module")
 def crawl(tmp_path_factory):
     sites = {"cookie.pt": by_cookie, "url.pt": by_url, "never.pt": never_content}
+    sites |= {"detour.pt": by_detour, "circle.pt": by_detour}
     with Web() as web:
         for host, answer in sites.items():
             web.site(f"http://{host}", answer)
@@ -38,7 +48,7 @@ def crawl(tmp_path_factory):
             yield crawled
 
 
-@pytest.mark.parametrize("host", ["cookie.pt", "url.pt"])
+@pytest.mark.parametrize("host", ["cookie.pt", "url.pt", "detour.pt"])
 def test_a_site_that_insists_on_a_session_is_archived_under_its_plain_urls(crawl, host):
     assert [c.status for c in crawl.archive.captures(f"http://{host}/")] == [302, 200]
     assert crawl.captures[f"http://{host}/a"].status == 200
@@ -52,3 +62,4 @@ def test_a_cookie_serves_for_the_rest_of_its_site_and_for_no_other(crawl):
 
 def test_a_page_that_still_redirects_to_itself_is_left(crawl):
     assert crawl.asked("never.pt") == ["/robots.txt", "/", "/"]
+    assert crawl.asked("circle.pt") == ["/robots.txt", "/", "/enter", "/"]
