@@ -5,14 +5,12 @@ import dataclasses
 from archiver.archive import Archive
 from archiver.catalog import crawls, runs
 from archiver.crawls import Crawl, check_name
-from archiver.errors import ArchiverError, UsageError
+from archiver.errors import ArchiverError
 
 
 def relabel(
     archive: Archive, current: str, *, name: str | None = None, series: str | None = None
 ) -> Crawl:
-    if name is None and series is None:
-        raise UsageError("Say what to change: --name, --series or both.")
     crawl = archive.crawl(current)
     name = crawl.name if name is None else name
     series = crawl.series if series is None else series

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from archiver.catalog import workers
 from archiver.catalog.crawl_schema import indexed, leases, mail, runs
+from archiver.catalog.crawl_schema import workers as worker_rows
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
 from archiver.progress import Exclusion, Orders, Progress, Tally
@@ -16,6 +17,8 @@ from archiver.progress import Exclusion, Orders, Progress, Tally
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256
 _BEGINNING_LOCK = 0x72756E73
+#: Starts the `crawl_uid` of a run that belongs to no crawl now, and waits to be cleared.
+_ABANDONED = "abandoned:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +107,24 @@ def close(connection: sa.Connection, run: Run) -> None:
     ):
         values = {"closed": True, "version": runs.c.version + 1}
         connection.execute(runs.update().where(runs.c.id == run.id).values(values))
+
+
+def abandon(connection: sa.Connection, run: Run) -> None:
+    """Part a run from its crawl at one stroke, so that nobody resumes a half-cleared frontier."""
+    values = {"crawl_uid": f"{_ABANDONED}{run.id}", "closed": True}
+    connection.execute(runs.update().where(runs.c.id == run.id).values(values))
+
+
+def abandoned(connection: sa.Connection) -> list[int]:
+    query = sa.select(runs.c.id).where(runs.c.crawl_uid.startswith(_ABANDONED))
+    return list(connection.execute(query).scalars())
+
+
+def delete(connection: sa.Connection, run: int) -> None:
+    """Its frontier must have been cleared, since a later run may get its number."""
+    for table in (mail, worker_rows):
+        connection.execute(table.delete().where(table.c.run == run))
+    connection.execute(runs.delete().where(runs.c.id == run))
 
 
 def progress(connection: sa.Connection, crawl_uid: str) -> Progress | None:

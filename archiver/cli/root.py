@@ -24,7 +24,10 @@ COMMANDS = {
     "refresh": ("spiders.commands.refresh:refresh", "Fetch again the URLs that are most due."),
     "run-due": ("archiver.cli.run_due:run_due", "Run the scheduled jobs that are due."),
     "import": ("pipelines.commands.importing:import_files", "Take in ARC, WARC and WACZ files."),
-    "edit-crawl": ("pipelines.commands.edit_crawl:edit_crawl", "Correct a crawl's name or series."),
+    "edit-crawl": (
+        "pipelines.commands.edit_crawl:edit_crawl",
+        "Rename a crawl, or drop its queue.",
+    ),
     "index": ("pipelines.commands.index:index", "Bring the tables and search up to date."),
     "status": ("archiver.cli.status:status", "Show crawls, sizes, savings and what is waiting."),
     "captures": ("archiver.cli.captures:captures", "List captures."),

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -13,6 +14,7 @@ from archiver.archive import Archive
 from archiver.catalog import yields
 from archiver.crawls import CrawlState
 from archiver.errors import ArchiverError, UsageError
+from archiver.queues import drop_queue
 from archiver.schedule.history import FOLDER, History, Run, next_due, usual_yield
 from archiver.settings.jobs import COLLECTING, JobSettings
 
@@ -110,5 +112,16 @@ def _finish(archive: Archive, started: _Started) -> Run:
         with archive.catalog.read() as connection:
             contents = yields.contents(connection, run.crawl)
         run = replace(run, contents=contents, usual=usual_yield(history.runs()))
+        _drop_old_queues(archive, history, run.crawl)
     history.record(run)
     return run
+
+
+def _drop_old_queues(archive: Archive, history: History, latest: str) -> None:
+    """A job with a limit leaves a frontier each time. Only its latest is worth resuming."""
+    earlier = {run.crawl for run in history.runs()} - {latest}
+    for crawl in archive.crawls():
+        if crawl.name in earlier and crawl.state is CrawlState.BOUNDED:
+            # Somebody may have resumed it just now.
+            with suppress(ArchiverError):
+                drop_queue(archive, crawl)

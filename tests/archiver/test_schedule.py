@@ -70,3 +70,19 @@ def test_a_job_is_due_a_little_early_and_sooner_after_a_failure(exit_status, due
 def test_a_wrong_period_is_named(make_archive):
     with pytest.raises(UsageError, match=r"jobs\.news\.every"):
         with_jobs(make_archive, news=NEWS | {"every": "often"})
+
+
+def test_a_job_with_a_limit_keeps_only_its_latest_frontier(make_archive, web):
+    web.page("http://news.pt/", '<a href="/deep">more</a>')
+    archive = with_jobs(
+        make_archive, news=NEWS | {"arguments": [*NEWS["arguments"], "--max-pages=1"]}
+    )
+    run(archive, "crawl", *NEWS["arguments"], "--max-pages=1", "--crawl=by-hand")
+    run(archive, "crawl", *NEWS["arguments"], "--max-pages=1", "--crawl=old")
+    past = Run(job="news", started="20200101000000", finished="20200101000100", crawl="old")
+    History(archive.root, "news").record(past)
+
+    (latest,) = run(archive, "run-due", "--json").rows
+
+    queued = run(archive, "why", "http://news.pt/deep", "--json").rows
+    assert {row["crawl"] for row in queued} == {"by-hand", latest["crawl"]}

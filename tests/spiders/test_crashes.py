@@ -9,6 +9,7 @@ import time
 import pytest
 
 from archiver.errors import Unavailable
+from archiver.store import FolderStore
 from tests.support.cli import run
 from tests.support.crawled import links
 from tests.support.crawling import Process, contents, country, crawl, log, records, spooled
@@ -120,6 +121,24 @@ def test_files_wait_in_the_spool_while_the_store_is_down_up_to_a_limit(make_arch
     crawl(archive, name="c")
     assert contents(archive) == expected
     assert len(web.asked) <= len(expected) + 2
+
+
+def test_the_crawl_waits_for_a_store_that_is_slower_than_it(make_archive, web, monkeypatch):
+    seed = country(web, sites=2, pages=300)
+    archive = make_archive({"crawl.warc_bytes": 10_000, "crawl.max_spool_bytes": 30_000})
+    put_file, asked_by_then = FolderStore.put_file, []
+
+    def put_when_the_crawl_stands_still(store, *arguments):
+        while not asked_by_then:
+            asked = len(web.log)
+            time.sleep(1.5)
+            asked_by_then.extend([asked] if len(web.log) == asked else [])
+        put_file(store, *arguments)
+
+    monkeypatch.setattr(FolderStore, "put_file", put_when_the_crawl_stands_still)
+    assert crawl(archive, seed).state == "complete"
+    assert asked_by_then[0] < 100
+    assert len(contents(archive)) == len(web.asked) == 2 * (300 + 2)
 
 
 def test_a_spool_file_that_the_catalog_does_not_know_is_kept(archive, web, capsys):

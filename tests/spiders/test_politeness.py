@@ -8,8 +8,9 @@ import pytest
 
 from spiders.scheduling.politeness import is_quiet
 from tests.support.crawled import links
-from tests.support.crawling import country, crawl, kept, log, refused
-from tests.support.web import response
+from tests.support.crawling import country, crawl, kept, log, records, refused
+from tests.support.dns import NameServer
+from tests.support.web import Web, response
 
 
 def gaps(web, host):
@@ -126,3 +127,69 @@ def test_nothing_goes_out_in_quiet_hours(make_archive, web, capsys):
 def test_quiet_hours_are_local_and_may_run_past_midnight(hour, minute, expected):
     moment = time.mktime((2024, 5, 6, hour, minute, 0, 0, 0, -1))
     assert is_quiet(("09:00-17:30", "23:00-02:00"), moment) is expected
+
+
+def directly(make_archive, dns, settings=()):
+    """An archive with no proxy, whose names come from `dns` and can lead only to loopback."""
+    own = {"crawl.dns_servers": [dns.address], "crawl.private_networks": ["127.0.0.1", "::1"]}
+    return make_archive({"crawl.proxy": "", **own, **dict(settings)})
+
+
+def most_at_once(requests):
+    return max(sum(o.started <= r.started < o.finished for o in requests) for r in requests)
+
+
+def slow_page(request):
+    time.sleep(0.05)
+    return response(request.url)
+
+
+def test_sites_that_share_a_server_share_its_limit(make_archive, web):
+    with NameServer() as dns:
+        dns.names = {f"s{number}.pt": ["127.0.0.1"] for number in range(20)}
+        seeds = [f"http://{name}:{web.port}/" for name in dns.names]
+        for seed in seeds:
+            web.site(seed, slow_page)
+        archive = directly(make_archive, dns, {"crawl.max_per_address": 2})
+        crawl(archive, *seeds)
+    assert set(kept(archive)) == set(seeds)
+    assert most_at_once(web.log) == 2
+
+
+def test_more_sites_than_sockets_all_get_their_turn(make_archive, web):
+    seeds = [f"http://s{number}.pt/" for number in range(60)]
+    for seed in seeds:
+        web.site(seed, slow_page)
+    archive = make_archive({"crawl.connections": 20})
+    crawl(archive, *seeds)
+    assert set(kept(archive)) == set(seeds)
+    assert most_at_once(web.log) <= 20
+
+
+def test_a_site_with_only_an_ipv6_address_is_crawled_and_the_address_recorded(make_archive):
+    try:
+        web = Web("::1")
+    except OSError:
+        pytest.skip("This machine has no IPv6 loopback")
+    with web, NameServer() as dns:
+        dns.names["six.pt"], seed = ["::1"], f"http://six.pt:{web.port}/"
+        web.page(seed, links("/a"))
+        archive = directly(make_archive, dns)
+        crawl(archive, seed)
+    assert web.asked == [f"{seed}robots.txt", seed, f"{seed}a"]
+    answers = [header for header in records(archive) if header["WARC-Type"] == "response"]
+    assert {header["WARC-IP-Address"] for header in answers} == {"::1"}
+
+
+def test_the_bandwidth_cap_holds_for_all_sites_together(make_archive, web):
+    seeds = [f"http://s{number}.pt/" for number in range(3)]
+    for seed in seeds:
+        web.page(seed, links("/1", "/2"))
+        for path in "12":
+            web.page(seed + path, bytes(100_000), type="image/png")
+    archive = make_archive({"crawl.max_bandwidth": 400_000})
+    crawl(archive, *seeds)
+    files = [request for request in web.log if request.url[-1] in "12"]
+    assert [capture.size for capture in archive.captures()].count(100_000) == 6
+    # A site's second file is asked for only once its first has come, and been paid for.
+    assert files[-1].started - files[0].started >= 0.9 * 100_000 / 400_000

@@ -1,6 +1,7 @@
 """A whole web on loopback: an HTTP proxy that answers for its own sites, and fetches nothing."""
 
 import mimetypes
+import socket
 import socketserver
 import ssl
 import threading
@@ -49,8 +50,9 @@ class Web(socketserver.ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Connection)
+    def __init__(self, address="127.0.0.1"):
+        self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
+        super().__init__((address, 0), _Connection)
         self.port = self.server_address[1]
         self.proxy = f"http://127.0.0.1:{self.port}"
         self.answers = {}
