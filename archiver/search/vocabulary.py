@@ -32,7 +32,7 @@ class Vocabulary:
     """
 
     def __init__(self, stemming: str) -> None:
-        self._analyzer = Analyzer(stemming)
+        self._stemming = stemming
         self._forget()
 
     def terms(self, texts: Sequence[str]) -> list[Terms]:
@@ -53,14 +53,14 @@ class Vocabulary:
     def _forget(self) -> None:
         self._runs = pa.array([], _TEXT)
         self._terms = [self._runs] * 3
-        self._analyzer.clear()
 
     def _numbers(self, runs: pa.Array) -> np.ndarray:
         """Each run's place in the vocabulary, to whose end the new ones are added."""
         known = len(self._runs)
         encoded = pa.concat_arrays([self._runs, runs]).dictionary_encode()
         self._runs = encoded.dictionary
-        if new := list(map(self._analyzer.__getitem__, self._runs[known:].to_pylist())):
+        analyse = Analyzer(self._stemming).__getitem__
+        if new := list(map(analyse, self._runs[known:].to_pylist())):
             self._terms = [
                 pa.concat_arrays([terms, pa.array([each[way] for each in new], _TEXT)])
                 for way, terms in enumerate(self._terms)
