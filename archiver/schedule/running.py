@@ -111,8 +111,8 @@ def _finish(archive: Archive, started: _Started) -> Run:
     if run.crawl and not run.exit_status:
         with archive.catalog.read() as connection:
             contents = yields.contents(connection, run.crawl)
-        run = replace(run, contents=contents, usual=usual_yield(history.runs()))
         _drop_old_queues(archive, history, run.crawl)
+        run = replace(run, contents=contents, usual=usual_yield(history.runs()))
     history.record(run)
     return run
 
