@@ -6,7 +6,7 @@ from pipelines.items import Fetched, Stage
 
 
 class DedupPipeline(Stage):
-    def process_item(self, item: Fetched) -> Fetched:
+    async def process_item(self, item: Fetched) -> Fetched:
         if item.exchange is None:
             return item
         if item.unchanged:
@@ -15,7 +15,7 @@ class DedupPipeline(Stage):
         # A revisit is replayed under its own head, so other tools must be able to read that.
         if measure.framing is None or not head.raw or head.is_ambiguous:
             return item
-        original = self.spool.original(measure.sha256, measure.framing)
+        original = await self.spool.original(measure.sha256, measure.framing)
         return item._replace(original=original) if original else item
 
 

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from archiver.archive import Archive
 from archiver.capture import Capture
-from archiver.catalog import captures, fetches, files, originals
+from archiver.catalog import captures, fetches, files
 from archiver.catalog.captures import Original
 from archiver.catalog.session import Session
 from archiver.catalog.workers import LeaseLost
@@ -21,6 +21,7 @@ from archiver.store import layout
 from archiver.store.folder import sync
 from archiver.warc.writer import Fields, WarcWriter, timestamp_at
 from pipelines.shipping import Sealed, Shipper
+from pipelines.vetting import VettedOriginals
 
 
 class SpoolClosed(Exception):
@@ -70,6 +71,7 @@ class Spool:
         self._log: list[LogEntry] = []
         #: The originals among those captures, which the catalog does not know yet.
         self._originals: dict[tuple[str | None, str], Original] = {}
+        self._committed_originals = VettedOriginals(archive, session, writer)
 
     @property
     def key(self) -> str:
@@ -83,9 +85,9 @@ class Spool:
     def is_full(self) -> bool:
         return self._file is not None and self._file.warc.offset >= self._settings.warc_bytes
 
-    def original(self, sha256: str, framing: str) -> Original | None:
+    async def original(self, sha256: str, framing: str) -> Original | None:
         pending = self._originals.get((sha256, framing))
-        return pending or originals.find(self._session, sha256, framing, self.writer)
+        return pending or await self._committed_originals.find(sha256, framing)
 
     @contextmanager
     def appending(self) -> Iterator[WarcWriter]:
