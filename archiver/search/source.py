@@ -1,7 +1,7 @@
 """What the index should hold, worked out from the tables.
 
 Each version gets a stamp, a hash of all that goes into its entry. So comparing stamps finds what
-is stale, whatever the cause: a new capture or link, a renamed crawl, a lost file, a setting.
+is stale, whatever the cause: a new capture, link or rule, a renamed crawl, a lost file.
 The hash is MD5, since DuckDB's own gives many similar texts one value.
 """
 
@@ -11,11 +11,13 @@ from typing import Any
 import pyarrow as pa
 
 from archiver import graph
+from archiver.access import Bar, Gate
 from archiver.search import fields, media, stemming
 from archiver.search.entries import Stale, Wording
 from archiver.search.version import Sighting, Version
 from archiver.settings import Settings
 from archiver.tables import Connection
+from archiver.urls import KeyRange
 
 MOST_ANCHORS = 50
 #: A link's text describes the versions of its target that were seen within this time of it.
@@ -43,12 +45,21 @@ SELECT urlkey, sha256, arg_max(document, timestamp || document) AS document, max
     sum(md5_number_lower(concat_ws(' ', timestamp, url, crawl, series, digest))) AS seen
 FROM sightings GROUP BY ALL
 """
+_HIDDEN = """
+CREATE TEMP TABLE hidden AS
+SELECT url_surtkey AS source_surtkey, timestamp
+FROM captures JOIN (FROM bars WHERE sha256 IS NULL) ON url_surtkey >= low AND url_surtkey < high
+WHERE timestamp BETWEEN since AND until
+UNION
+SELECT url_surtkey, timestamp FROM captures JOIN bars ON content_sha256 = sha256
+WHERE url_surtkey >= low AND url_surtkey < high AND timestamp BETWEEN since AND until
+"""
 _ANCHORS = f"""
 CREATE TEMP TABLE anchors AS
 WITH said AS (
     SELECT target_surtkey AS urlkey, left(anchor, 200) AS anchor, source_host,
         min(timestamp) AS since, max(timestamp) AS until
-    FROM links
+    FROM links ANTI JOIN hidden USING (source_surtkey, timestamp)
     WHERE NOT embed AND nofollow IS NOT TRUE AND anchor <> '' AND source_surtkey <> target_surtkey
         AND target_surtkey IN (SELECT urlkey FROM versions)
     GROUP BY 1, 2, 3, left(timestamp, 6)
@@ -119,10 +130,12 @@ FROM documents JOIN stale USING (document) WHERE error IS NULL
 """
 
 
-def survey(db: Connection, settings: Settings) -> None:
-    """Work out every version's stamp."""
+def survey(db: Connection, settings: Settings, public: Gate) -> None:
+    """Work out every version's stamp. What `public` hides lends no words to other pages."""
     db.execute(_SIGHTINGS, {"types": list(media.SEARCHED)})
     db.execute(_VERSIONS)
+    db.register("bars", _as_table(public))
+    db.execute(_HIDDEN)
     db.execute(_ANCHORS)
     pages = graph.page_graph(db, by="surtkey")
     rank = graph.pagerank(pages)
@@ -138,6 +151,20 @@ def survey(db: Connection, settings: Settings) -> None:
         },
     )
     db.execute("CREATE TEMP TABLE indexed (stamp BIGINT)")
+
+
+def _as_table(gate: Gate) -> pa.Table:
+    # Where all is kept to a reading room, the public finds nothing by any words.
+    bars = [bar for bar in gate.bars if bar != Bar()]
+    keys = [bar.keys or KeyRange.starting("") for bar in bars]
+    columns = {
+        "low": [each.low for each in keys],
+        "high": [each.high for each in keys],
+        "sha256": [bar.sha256 for bar in bars],
+        "since": [bar.since or "" for bar in bars],
+        "until": [bar.until or "9" * 14 for bar in bars],
+    }
+    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
 
 
 def note_indexed(db: Connection, stamps: list[int]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from archiver import tables
+from archiver.access import Visitor
 from archiver.search import source
 from archiver.search.clauses import EVERYTHING
 from archiver.search.counting import in_lots
@@ -36,7 +37,7 @@ def update(archive: "Archive", progress: Progress | None = None) -> Updated:
     engine = open_engine(archive)
     wanted = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
     with engine.writing() as writer, tables.connect(archive, tables=wanted) as db:
-        source.survey(db, archive.settings)
+        source.survey(db, archive.settings, archive.rulebook.gate(Visitor()))
         before = _note_indexed(db, engine)
         total = source.find_stale(db)
         stale = entries(source.stale(db, archive.settings) if total else ())

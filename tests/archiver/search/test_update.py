@@ -1,6 +1,7 @@
 """Keeping the index in line with the tables, and what happens when an engine fails."""
 
 import dataclasses
+import hashlib
 import json
 import shutil
 import threading
@@ -18,6 +19,7 @@ from tests.support.tools import free_port
 from tests.support.warcs import add_pages
 
 PAGES = [page(f"a.pt/{n}", f"página comum p{n}") for n in range(5)]
+ACCUSER = page("a.pt/", '<a href="http://b.pt/">burlão</a>')
 
 
 @pytest.fixture(params=["tantivy", "opensearch"])
@@ -144,3 +146,24 @@ def test_an_index_that_is_not_ours_is_left_alone(make_archive, opensearch):
         with pytest.raises(ArchiverError, match="not made by archiver"):
             change(archive)
     assert ask(f"{url}/_count")["count"] == 0
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_found"),
+    [
+        ({"url": "a.pt", "match": "host"}, False),
+        ({"sha256": hashlib.sha256(ACCUSER.body).hexdigest()}, False),
+        ({"embargo_days": 36_000}, False),
+        ({"url": "a.pt/", "until": "2019"}, True),
+        ({"url": "a.pt/other"}, True),
+        ({"networks": ["192.0.2.0/24"]}, True),
+    ],
+)
+def test_a_hidden_page_lends_the_words_of_its_links_to_no_other(archive, rule, is_found):
+    add_pages(archive, "2020", [ACCUSER, page("b.pt/", "Uma empresa")], index=True)
+    made = archive.rulebook.block(reason="court order", **rule)
+    update(archive)
+    assert ("b.pt/" in found(archive.unrestricted.search, "burlão")) is is_found
+    archive.rulebook.lift(made.id)
+    update(archive)
+    assert "b.pt/" in found(archive.unrestricted.search, "burlão")
