@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 from zlib import crc32
 
+from archiver.content.fingerprint import fingerprint
 from archiver.fetchlog import Trap
 from archiver.settings.fetching import FetchSettings
 
@@ -81,6 +82,8 @@ _RECENT = 32
 _MAX_OUTLINES = 512
 _VALUE_BITS = 2048
 _COMBINATIONS_FOR_A_VALUE = 5
+#: Bytes by which clocks and tokens may make two copies of an error page differ in length.
+_SLACK = 200
 _ROBOTS = crc32(b"/robots.txt")
 
 
@@ -96,6 +99,8 @@ class _Memory:
     outlines: list[int] = field(default_factory=list)
     #: For calendars and for sessions, how many pages in a row showed nothing new.
     barren: dict[str, int] = field(default_factory=dict)
+    #: The length and fingerprint of the web page that came in place of robots.txt.
+    error_page: tuple[int, str] | None = None
 
 
 class SiteWatch:
@@ -146,12 +151,24 @@ class SiteWatch:
         # An error page often quotes the path that it could not find.
         # The first search only saves time: slashes are everywhere in HTML.
         is_quoted = len(path) > 3 and path[1:] in content and path in content
-        body = f"{crc32(content.replace(path, b'')):x}" if is_quoted else sha256[:12]
+        content = content.replace(path, b"") if is_quoted else content
+        body = self._as_error_page(path, content) or (
+            f"{crc32(content):x}" if is_quoted else sha256[:12]
+        )
         paths = self._memory.bodies.pop(body, [])
         if len(paths) < _MAX_PATHS and (checksum := crc32(path)) not in paths:
             paths.append(checksum)
         _remember(self._memory.bodies, body, paths)
         return paths
+
+    def _as_error_page(self, path: bytes, content: bytes) -> str | None:
+        """Its fingerprint, if it is what robots.txt gave but for a clock or a token."""
+        if crc32(path) == _ROBOTS:
+            self._memory.error_page = len(content), fingerprint(content.decode("latin-1"))
+        length, known = self._memory.error_page or (0, None)
+        if known and abs(len(content) - length) <= _SLACK:
+            return known if fingerprint(content.decode("latin-1")) == known else None
+        return None
 
     def _only_recombines(self, path: str, query: str) -> bool:
         """Articles each bring a new value; filters and sort orders combine the same few."""

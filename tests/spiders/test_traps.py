@@ -70,6 +70,18 @@ def test_an_error_page_that_leads_to_itself_is_left(page):
     assert site.follows("/real", "A real page") and site.watch.trap is None
 
 
+def test_an_error_page_is_known_through_its_clock_and_token():
+    def page(second, token):
+        return f"Not here. 10:20:{second} <input value={token * 8}> <a href=more/>"
+
+    site = Site()
+    site.follows("/robots.txt", page(30, "a1b2"))
+    assert site.follows("/gone/", page(31, "c3d4")) and site.watch.trap is Trap.SOFT_404
+    assert not site.follows("/gone/more/", page(32, "e5f6"), via="/gone/")
+    assert site.follows("/real", page(33, "a7b8").replace("Not here", "Page 123"))
+    assert site.watch.trap is None
+
+
 def test_copies_of_a_real_page_keep_their_links():
     site = Site()
     assert all(site.follows(f"/album{n}/", "<a href=photos.html>") for n in range(100))
