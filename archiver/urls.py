@@ -71,9 +71,9 @@ def typed_url(text: str) -> str:
 
 
 def site(url: str) -> str:
-    """The host name of an absolute URL, without its port."""
+    """The host name of an absolute URL, without its port or a final dot."""
     found = _SITE.match(url)
-    return found[1].lower() if found else ""
+    return found[1].lower().rstrip(".") if found else ""
 
 
 @cache

@@ -35,7 +35,7 @@ class Role(Enum):
 
 def bare(host: str) -> str:
     """For scope, `www.` makes no difference."""
-    return host.removeprefix("www.").rstrip(".")
+    return host.removeprefix("www.")
 
 
 def same_site(url: str, other: str) -> bool:
@@ -62,9 +62,9 @@ class Scope:
 
     def _zone(self, host: str) -> Claim:
         """What a host's name alone says."""
-        if host.rstrip(".").endswith(self._tlds):
+        if host.endswith(self._tlds):
             return Claim.NATIONAL | Claim.INSIDE if self._is_national else Claim.NATIONAL
-        is_generic = self._is_national and host.rstrip(".").endswith(self._generic)
+        is_generic = self._is_national and host.endswith(self._generic)
         return Claim.GENERIC if is_generic else Claim.NONE
 
     def root_site(self, host: str) -> str:

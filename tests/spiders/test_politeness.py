@@ -33,6 +33,15 @@ def test_each_site_gets_one_request_at_a_time_and_its_delay_even_when_sites_take
     assert min(gap for site in range(6) for gap in gaps(web, f"s{site}.pt")) >= 0.1
 
 
+def test_a_host_with_a_final_dot_is_the_same_site(make_archive, web):
+    web.page("http://a.pt/", links("http://a.pt./1", "/2"))
+    web.page("http://a.pt./1")
+    archive = make_archive({"crawl.min_delay": 0.1})
+    crawl(archive, "http://a.pt/", scope="site")
+    assert kept(archive)["http://a.pt./1"] == "core"
+    assert min(b.started - a.finished for a, b in pairwise(web.log)) >= 0.1
+
+
 def test_a_slow_site_is_given_longer_and_holds_up_no_other(make_archive, web):
     archive = make_archive({"crawl.delay_factor": 4, "crawl.max_delay": 1})
 
