@@ -1,7 +1,10 @@
 """The Flask application on the portal's origin: pages for people, and the APIs."""
 
-from flask import Flask, Response, jsonify, redirect, request
-from werkzeug.wrappers import Response as AnyResponse
+from wsgiref.types import WSGIEnvironment
+
+from flask import Flask, Response, jsonify, request
+from werkzeug.datastructures import Headers
+from werkzeug.routing import PathConverter
 
 from archiver.archive import Archive
 from replay import api, portal
@@ -27,6 +30,20 @@ Disallow: /web/
 """
 
 
+class _Anything(PathConverter):
+    """Flask's own `path` takes no line break, which an archived URL may hold in escaped form."""
+
+    regex = r"[\s\S]+"
+    part_isolating = False
+
+
+class _Verbatim(Response):
+    """Werkzeug would escape the Location again, and so spoil the brackets of an IPv6 address."""
+
+    def get_wsgi_headers(self, environ: WSGIEnvironment) -> Headers:
+        return self.headers
+
+
 def create_app(archive: Archive) -> Flask:
     """Its routes expect a `Visit`, which `replay.public.Public` gives each request."""
     app = Flask("replay", static_folder=None)
@@ -36,7 +53,8 @@ def create_app(archive: Archive) -> Flask:
     app.register_error_handler(Exception, _explain)
     app.add_url_rule("/healthz", "healthz", _healthz)
     app.add_url_rule("/robots.txt", "robots", lambda: Response(_ROBOTS, mimetype="text/plain"))
-    app.add_url_rule("/web/<path:_rest>", "web", _to_replay, merge_slashes=False)
+    app.url_map.converters["anything"] = _Anything
+    app.add_url_rule("/web/<anything:_rest>", "web", _to_replay, merge_slashes=False)
     app.register_blueprint(api.blueprint)
     portal.install(app, archive)
     return app
@@ -80,8 +98,8 @@ def _healthz() -> Response:
     return jsonify(status="ok")
 
 
-def _to_replay(_rest: str) -> AnyResponse:
+def _to_replay(_rest: str) -> Response:
     target = header_safe(
         request.environ["RAW_URI"].encode("latin-1").decode(errors="surrogateescape")
     )
-    return redirect(visit().links.replay_base + target)
+    return _Verbatim(status=302, headers={"Location": visit().links.replay_base + target})

@@ -122,6 +122,12 @@ def test_a_malformed_host_header_reaches_no_link(direct):
     assert answer.headers["Location"].startswith(direct.replay)
 
 
+@pytest.mark.parametrize("url", ["http://[2001:db8::1]/a[1]?b=|", "http://a.pt/two%0Alines//x"])
+def test_the_portal_hands_any_address_on_to_replay_as_it_is(direct, url):
+    answer = get(f"{direct.portal}/web/2020/{url}")
+    assert (answer.status, answer.headers["Location"]) == (302, f"{direct.replay}/web/2020/{url}")
+
+
 def test_requests_are_counted_for_the_console(direct, kept):
     for _ in range(3):
         direct.get("/web/timemap/link/nowhere.pt")
