@@ -26,6 +26,8 @@ class Failure(StrEnum):
     TUNNEL = "tunnel-refused"
     #: The proxy itself is down or wants a password. That says nothing of the site.
     PROXY = "proxy-failure"
+    #: Nor does this: our own uplink or name server is down.
+    NETWORK = "network-down"
     TIMEOUT = "timeout"
     EMPTY = "empty-response"
     NOT_HTTP = "not-http"
@@ -36,6 +38,11 @@ class Failure(StrEnum):
     def is_refusal(self) -> bool:
         """Whether it was our own guard that kept the request from going out."""
         return self in (Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT)
+
+    @property
+    def is_outage(self) -> bool:
+        """Whether the fault lies on our side, so that the URL must stay queued."""
+        return self in (Failure.PROXY, Failure.NETWORK)
 
     @property
     def may_pass(self) -> bool:

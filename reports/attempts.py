@@ -6,7 +6,7 @@ from reports.contents import address, rows_of
 from reports.queries import listed
 
 #: These failures are ours, and say nothing of the site.
-_OUR_OWN = listed(kind for kind in Failure if kind.is_refusal or kind is Failure.PROXY)
+_OUR_OWN = listed(kind for kind in Failure if kind.is_refusal or kind.is_outage)
 
 
 def has_log(crawl: Crawl) -> bool:

@@ -44,6 +44,7 @@ MEANINGS: dict[str, str] = {
     Failure.TLS: "No secure connection could be agreed.",
     Failure.TUNNEL: "The proxy would not connect to its site.",
     Failure.PROXY: "The proxy could not be used.",
+    Failure.NETWORK: "The crawler's own network was down.",
     Failure.TIMEOUT: "Its server did not answer in time.",
     Failure.EMPTY: "Its server closed the connection without a word.",
     Failure.NOT_HTTP: "Its server's answer was not HTTP.",

@@ -26,8 +26,18 @@ from spiders.working.worker import Worker
 
 #: Seconds between commits. An idle worker looks round sooner: at first very soon, then less often.
 _COMMIT, _FIRST_LOOK, _LATER_LOOKS = 1.0, 0.02, 0.2
-#: Seconds between tries of a proxy that has gone down, and before the crawl gives up on it.
-_PROXY_PAUSE, _PROXY_PATIENCE = 2, 300
+#: Seconds between tries during an outage.
+_OUTAGE_PAUSE = 2
+#: For each outage: what to say, what to check, and the seconds after which the crawl stops.
+_OUTAGES = {
+    Failure.PROXY: ("Cannot use the proxy: {}.", "crawl.proxy, and that the proxy is running", 300),
+    # A new process has heard from no server, and could not tell. So this one waits far longer.
+    Failure.NETWORK: (
+        "The network is down: no server that answered lately can be found or reached.",
+        "this machine's connection and name servers",
+        86_400,
+    ),
+}
 #: The most requests made before the answers that have come get their turn. So a worker that is
 #: short of CPU asks for no more than it can read, however many sites are due.
 _BURST = 16
@@ -57,7 +67,7 @@ class NationalSpider(Spider):
         self._next_tick = self._loop.call_later(0, self._tick)
         self._alarm: asyncio.TimerHandle | None = None
         self._alarm_time = self._paused_until = 0.0
-        self._proxy_down_since: float | None = None
+        self._outage_since: float | None = None
         self._has_worked = False
         self._idle_ticks = self._burst = 0
 
@@ -123,10 +133,10 @@ class NationalSpider(Spider):
         job, fetch = errand.job, errand.fetch
         if fetch is None or self.error:
             return []
-        if isinstance(fetch, NoAnswer) and fetch.failure is Failure.PROXY:
-            self._wait_for_proxy(job, fetch)
+        if isinstance(fetch, NoAnswer) and fetch.failure.is_outage:
+            self._wait_out(job, fetch)
             return []
-        self._proxy_down_since = None
+        self._outage_since = None
         earlier = errand.earlier.capture if errand.earlier else None
         return [self._crawling.reader.read(job, fetch, earlier)]
 
@@ -198,15 +208,17 @@ class NationalSpider(Spider):
         self._alarm, self._alarm_time = None, -1
         engine.wake(self.crawler)
 
-    def _wait_for_proxy(self, job: Job, fetch: NoAnswer) -> None:
+    def _wait_out(self, job: Job, fetch: NoAnswer) -> None:
         """That is no fault of the site's, so its URL stays queued."""
         now = time.time()
-        self._proxy_down_since = self._proxy_down_since or now
-        message = f"Cannot use the proxy: {fetch.detail}."
-        if not self._crawling.tally.fetched or now - self._proxy_down_since > _PROXY_PATIENCE:
-            raise Unavailable(f"{message} Check crawl.proxy, and that the proxy is running.")
+        self._outage_since = self._outage_since or now
+        wording, suspects, patience = _OUTAGES[fetch.failure]
+        message = wording.format(fetch.detail)
+        if not self._crawling.tally.fetched or now - self._outage_since > patience:
+            raise Unavailable(f"{message} Check {suspects}.")
         self._worker.terms.say_once(f"{message} The crawl waits for it to come back.")
-        self._paused_until = now + _PROXY_PAUSE
+        self._paused_until = now + _OUTAGE_PAUSE
+        job.site.ended = now
         self._crawling.scheduler.release(job, is_page=False)
         self._crawling.rota.wake(job.site)
 

@@ -18,11 +18,13 @@ from spiders.download.reader import ResponseReader
 from spiders.download.request import Proxy, Target, get_request, user_agent
 from spiders.download.resolver import Resolver
 from spiders.download.session import SiteSession
+from spiders.download.uplink import Uplink
 from spiders.download.watchdog import Watchdog
 
 # A longer payload goes to disk.
 _IN_MEMORY = 128 * 1024
 _ADDRESSES_OF_A_FAMILY = 2
+_SIGNS_OF_AN_OUTAGE = (Failure.DNS, Failure.CONNECTION, Failure.TIMEOUT)
 
 
 @dataclass(slots=True)
@@ -52,6 +54,7 @@ class Client:
         self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
         self._guard = Guard(settings.private_networks)
         self._resolver = Resolver(settings.dns_servers)
+        self._uplink = Uplink(settings.dns_servers)
         delay = min(settings.address_delay, settings.min_delay)
         self._turns = AddressTurns(settings.max_per_address, delay)
         self._pool = Pool(settings, self._proxy, self.user_agent)
@@ -93,17 +96,22 @@ class Client:
                 self._allowed((address,), private_ok)
             return await self._at(self._proxy.host, self._proxy.port, attempt)
         except Unanswered as trouble:
+            failure, duration = trouble.failure, attempt.duration
+            if failure in _SIGNS_OF_AN_OUTAGE and await self._uplink.is_down():
+                failure = Failure.NETWORK
+                self._resolver.forget_failure(target.host)
             return NoAnswer(
                 url=url,
                 started=attempt.started,
-                duration=attempt.duration,
-                failure=trouble.failure,
+                duration=duration,
+                failure=failure,
                 detail=trouble.detail,
                 address=attempt.address,
             )
 
     async def close(self) -> None:
         self._pool.close()
+        self._uplink.close()
         await self._resolver.close()
 
     async def _directly(self, attempt: _Attempt, private_ok: bool) -> Answer:
@@ -116,11 +124,15 @@ class Client:
             await self._turns.take(address)
             attempt.address = address
             try:
-                return await self._at(address, attempt.target.port, attempt)
+                answer = await self._at(address, attempt.target.port, attempt)
             except Unanswered as trouble:
                 if trouble.failure is not Failure.CONNECTION:
                     raise
                 troubles.append(f"{address}: {trouble.detail}")
+            else:
+                if not answer.truncated:
+                    self._uplink.heard(address, host, attempt.target.port)
+                return answer
             finally:
                 self._turns.give_back(address)
         raise Unanswered(Failure.CONNECTION, "; ".join(troubles))

@@ -51,6 +51,10 @@ class Resolver:
             raise Unanswered(entry.failure, entry.detail)
         return entry.addresses
 
+    def forget_failure(self, host: str) -> None:
+        if (entry := self._cache.get(host)) and entry.failure:
+            del self._cache[host]
+
     async def close(self) -> None:
         for task in self._asking.values():
             task.cancel()

@@ -1,5 +1,6 @@
 """Crawls for the engine's own tests: in this process, which is quick, or in one to be killed."""
 
+import os
 import random
 import signal
 import subprocess
@@ -122,8 +123,9 @@ class Process:
 
     @property
     def err(self):
-        self._errors.seek(0)
-        return self._errors.read().decode()
+        # Not by seeking, which would move the place where the process writes.
+        descriptor = self._errors.fileno()
+        return os.pread(descriptor, os.fstat(descriptor).st_size, 0).decode(errors="replace")
 
     def until(self, condition):
         """Wait for something that this process should bring about."""

@@ -16,6 +16,8 @@ class NameServer(socketserver.UDPServer):
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.names = {}
         self.silent = set()
+        #: Every name gets SERVFAIL.
+        self.is_failing = False
         #: The names whose IPv4 address was asked for, in order.
         self.asked = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -44,5 +46,7 @@ class _Query(socketserver.BaseRequestHandler):
             if _TYPES[address.version] == kind
         ]
         flags = 0x8180 if name in self.server.names else 0x8183
+        if self.server.is_failing:
+            flags, records = 0x8182, []
         header = query[:2] + struct.pack("!HHHHH", flags, 1, len(records), 0, 0)
         connection.sendto(header + query[12 : at + 5] + b"".join(records), self.client_address)

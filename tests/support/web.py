@@ -47,12 +47,12 @@ class Web(socketserver.ThreadingTCPServer):
     A known site answers 404 for what it lacks, and any other host 502.
     """
 
-    daemon_threads = True
+    allow_reuse_address = daemon_threads = True
     request_queue_size = 1024
 
-    def __init__(self, address="127.0.0.1"):
+    def __init__(self, address="127.0.0.1", port=0):
         self.address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        super().__init__((address, 0), _Connection)
+        super().__init__((address, port), _Connection)
         self.port = self.server_address[1]
         self.proxy = f"http://127.0.0.1:{self.port}"
         self.answers = {}
