@@ -13,11 +13,11 @@ from archiver.urls import KeyRange, normalize, surt_key
 from archiver.warc.head import Head
 from archiver.warc.response import open_record
 from spiders.recall import Earlier
-from spiders.refresh.history import Known
+from spiders.refresh.history import Known, to_day
 from spiders.refresh.planner import DAY, RECENT_CHECKS
 from spiders.scope import Role
 
-# A link that was fetched and found to be foreign is judged again after so many days.
+# A link that was fetched and found to be foreign or missing is judged again after so many days.
 _JUDGEMENT_DAYS = 30
 
 
@@ -39,9 +39,13 @@ class Memory:
 
     def wants(self, url: str, role: Role) -> bool:
         key = surt_key(url)
-        if self._view.count(Selection(keys=(KeyRange.exactly(key),)), most=1):
-            return False
         since = int(time.time() - _JUDGEMENT_DAYS * DAY) * 1000
+        selection = Selection(keys=(KeyRange.exactly(key),))
+        with closing(self._view.captures(selection, reverse=True)) as captures:
+            latest = next(captures, None)
+        if latest is not None:
+            # A failed page gets its next chance from the plan. A foreign embed is never in it.
+            return role is not Role.PAGE and _deserves_another_try(latest, since)
         with self._archive.catalog.read() as connection:
             return role is not Role.PAGE or not history.was_turned_down(connection, key, since)
 
@@ -79,6 +83,13 @@ class Memory:
     def _head_at(self, place: Place) -> Head:
         with open_record(self._archive, place) as record:
             return record.head
+
+
+def _deserves_another_try(capture: Capture, since: int) -> bool:
+    status = capture.status or 0
+    if status >= 500 or status == 429:
+        return True
+    return status >= 400 and to_day(capture.timestamp) * DAY * 1000 < since
 
 
 def _conditions(head: Head) -> tuple[tuple[str, str], ...]:

@@ -272,3 +272,19 @@ def test_a_site_that_was_excluded_from_a_crawl_is_left_alone(tmp_path, web):
         invoke(crawl.archive, "exclude", "b.pt", "--match=host", "--crawl=one")
         invoke(crawl.archive, "refresh", "--no-index")
     assert (web.asked.count("http://a.pt/"), web.asked.count("http://b.pt/")) == (2, 1)
+
+
+@pytest.mark.parametrize(("date", "again"), [(None, [503]), ("2020-01-01", [404, 503])])
+def test_an_embed_that_failed_is_asked_for_again_when_its_page_changes(tmp_path, web, date, again):
+    embeds = {status: f"http://cdn{status}.com/a.png" for status in (200, 404, 503)}
+    pictures = "".join(f'<img src="{url}">' for url in embeds.values())
+    for status, url in embeds.items():
+        web.page(url, str(status), status=status, type="image/png")
+    web.page("http://a.pt/", pictures)
+    dated = [f"--set=crawl.simulated_date={date}"] if date else []
+    settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.retries": 0}
+    with founding.create(tmp_path / "a", "pt", "tests@example.org", settings) as archive:
+        invoke(archive, *dated, "crawl", "http://a.pt/")
+        web.page("http://a.pt/", f"Hoje {pictures}")
+        invoke(archive, "refresh", "--no-index")
+    assert [status for status, url in embeds.items() if web.asked.count(url) == 2] == again
