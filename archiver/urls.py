@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, lru_cache
@@ -148,6 +149,17 @@ class KeyRange:
 
     def overlaps(self, other: "KeyRange") -> bool:
         return self.low < other.high and other.low < self.high
+
+
+def join_ranges(ranges: Iterable[KeyRange]) -> tuple[KeyRange, ...]:
+    """In order, with no key in two of them."""
+    joined: list[KeyRange] = []
+    for keys in sorted(ranges, key=lambda keys: keys.low):
+        if joined and joined[-1].overlaps(keys):
+            joined[-1] = KeyRange(joined[-1].low, max(joined[-1].high, keys.high))
+        else:
+            joined.append(keys)
+    return tuple(joined)
 
 
 def expand_wildcard(text: str, match: Match | None = None) -> tuple[str, Match]:

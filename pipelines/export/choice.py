@@ -2,14 +2,14 @@
 
 import dataclasses
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
 from archiver.access import Visitor
 from archiver.archive import Archive
 from archiver.capture import Capture, Selection
-from archiver.urls import KeyRange, Match, surt_key
+from archiver.urls import KeyRange, Match, join_ranges, surt_key
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,7 +32,7 @@ class Choice:
             archive.crawl(wanted.crawl)
         self.view = archive.view(Visitor())
         typed = (Selection.typed(url, match=wanted.match) for url in wanted.urls)
-        ranges = _joined(keys for selection in typed for keys in selection.keys)
+        ranges = join_ranges(keys for selection in typed for keys in selection.keys)
         dated = Selection.typed(since=wanted.since, until=wanted.until, crawl=wanted.crawl)
         self._selection = dataclasses.replace(dated, keys=ranges)
         self._hits = None if wanted.query is None else self._search(wanted, wanted.query)
@@ -57,14 +57,3 @@ class Choice:
         for hit in self.view.search.hits(question, versions=True):
             found.setdefault(surt_key(hit.url), set()).add(hit.sha256)
         return found
-
-
-def _joined(ranges: Iterable[KeyRange]) -> tuple[KeyRange, ...]:
-    """In order, with no key in two of them."""
-    joined: list[KeyRange] = []
-    for keys in sorted(ranges, key=attrgetter("low")):
-        if joined and joined[-1].overlaps(keys):
-            joined[-1] = KeyRange(joined[-1].low, max(joined[-1].high, keys.high))
-        else:
-            joined.append(keys)
-    return tuple(joined)

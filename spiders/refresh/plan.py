@@ -9,7 +9,7 @@ from archiver import dates
 from archiver.archive import Archive
 from archiver.errors import NotArchived
 from archiver.settings.refreshing import Policy
-from archiver.urls import KeyRange, Match, key_ranges, surt_key
+from archiver.urls import KeyRange, Match, join_ranges, key_ranges, surt_key
 from spiders.refresh import changes
 from spiders.refresh.history import History, Known, read_history, to_day
 from spiders.refresh.planner import Evidence, choose
@@ -76,13 +76,7 @@ def _keys(archive: Archive, sites: Sequence[Seed], report: Callable[[str], None]
         if next(archive.captures(folder, match=match), None) is None:
             report(f"Nothing of {seed.url} is archived, so it is left out. Crawl it first.")
         ranges += key_ranges(folder, match)
-    joined: list[KeyRange] = []
-    for keys in sorted(ranges, key=lambda keys: keys.low):
-        if joined and joined[-1].overlaps(keys):
-            joined[-1] = KeyRange(joined[-1].low, max(joined[-1].high, keys.high))
-        else:
-            joined.append(keys)
-    return joined
+    return list(join_ranges(ranges))
 
 
 def _ranks(archive: Archive, history: History) -> Numbers:
