@@ -10,6 +10,7 @@ import urllib.request
 from pathlib import Path
 
 import boto3
+import psutil
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -80,6 +81,13 @@ class SeaweedFS(Server):
             *(f"-{name}.port={self.port + step}" for name, step in ports),
         ]
         self.launch(command, self._takes_writes)
+        # About one start in twenty of SeaweedFS 4.18 spins for good, and starves the tests of CPU.
+        # A sound server idles at under 5%.
+        for _ in range(3):
+            if psutil.Process(self.process.pid).cpu_percent(interval=0.5) < 20:
+                break
+            self.stop()
+            self.launch(command, self._takes_writes)
 
     def _takes_writes(self):
         try:
