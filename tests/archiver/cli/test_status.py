@@ -1,7 +1,7 @@
 import pytest
 
 from archiver import status
-from archiver.errors import ArchiverError, NotArchived, UsageError
+from archiver.errors import ArchiverError, NotArchived
 from pipelines import fixity
 from pipelines.relabel import relabel
 from tests.support.cli import run
@@ -62,11 +62,8 @@ def test_a_crawl_can_be_renamed_but_not_to_anothers_name(archive):
         (one.crawl.name, one.crawl.series, one.totals.captures)
         for one in status.status(archive).crawls
     ] == [("2010", "domain", 3), ("2011", "domain", 3)]
-    for error, current, name in (
-        (ArchiverError, "2011", "2010"),
-        (NotArchived, "later", "x"),
-        (UsageError, "2011", None),
-    ):
+    for error, current, name in ((ArchiverError, "2011", "2010"), (NotArchived, "later", "x")):
         with pytest.raises(error):
             relabel(archive, current, name=name)
+    assert "Say what to change" in run(archive, "edit-crawl", "2011", status=2).err
     assert [crawl.name for crawl in archive.crawls()] == ["2010", "2011"]
