@@ -73,7 +73,7 @@ def _url_columns(url: str) -> Row:
         "url_normalized": normal,
         "url_protocol": parts[1],
         "url_host_name": host,
-        "url_host_tld": None if _ADDRESS.fullmatch(host) else host.rstrip(".").rpartition(".")[2],
+        "url_host_tld": None if _ADDRESS.fullmatch(host) else host.rpartition(".")[2],
         "url_host_registered_domain": urls.registered_domain(host),
         "url_path": parts[2],
         "url_query": parts[3],
