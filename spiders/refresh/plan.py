@@ -68,7 +68,9 @@ def folder_of(seed: Seed) -> str:
     return seed.url.partition("?")[0].rpartition("/")[0] + "/"
 
 
-def _keys(archive: Archive, sites: Sequence[Seed], report: Callable[[str], None]) -> list[KeyRange]:
+def _keys(
+    archive: Archive, sites: Sequence[Seed], report: Callable[[str], None]
+) -> tuple[KeyRange, ...]:
     ranges: list[KeyRange] = []
     for seed in sites:
         folder = folder_of(seed)
@@ -76,7 +78,7 @@ def _keys(archive: Archive, sites: Sequence[Seed], report: Callable[[str], None]
         if next(archive.captures(folder, match=match), None) is None:
             report(f"Nothing of {seed.url} is archived, so it is left out. Crawl it first.")
         ranges += key_ranges(folder, match)
-    return list(join_ranges(ranges))
+    return join_ranges(ranges)
 
 
 def _ranks(archive: Archive, history: History) -> Numbers:
