@@ -72,6 +72,9 @@ def block(
         made = [rule]
     for rule in made:
         _report(archive, rule, as_json)
+    if url or sha256 or embargo:
+        say("The words of a hidden page's links still find the pages that they point to.")
+        say(plain(f"To drop them from search: {suggestion(archive, 'index')}"))
 
 
 def _report(archive: Archive, rule: Rule, as_json: bool) -> None:
