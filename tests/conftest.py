@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -29,6 +30,10 @@ os.environ.update(
     no_proxy="127.0.0.1,localhost",
 )
 os.environ.pop("ARCHIVER_HOME", None)
+
+# A shell starts a background job with Ctrl-C ignored, and the processes that tests interrupt would
+# inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
