@@ -18,8 +18,9 @@ from sqlalchemy.exc import (
 
 from archiver.errors import ArchiverError, Damaged, Unavailable, UsageError
 
-#: The newest revision under migrations/versions. Knowing it spares importing Alembic at each start.
-HEAD = "0005"
+_MIGRATIONS = Path(__file__).with_name("migrations")
+#: The newest revision. Reading it from the file names spares importing Alembic at each start.
+HEAD = max(path.name[1:5] for path in _MIGRATIONS.glob("versions/v*.py"))
 _MIGRATION_LOCK = 0x61726368
 _LOCK_SECONDS = 300
 
@@ -69,8 +70,7 @@ class Catalog:
         from alembic import command, config
 
         settings = config.Config()
-        scripts = str(Path(__file__).with_name("migrations"))
-        settings.set_main_option("script_location", scripts.replace("%", "%%"))
+        settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self.write() as connection:
             if not self.is_sqlite:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
