@@ -11,12 +11,12 @@ class Outcome(StrEnum):
     DUPLICATE = "duplicate"
     #: A rule kept it out, before or after the fetch.
     REFUSED = "refused"
-    #: No HTTP answer came.
+    #: No answer came from the site.
     FAILED = "failed"
 
 
 class Failure(StrEnum):
-    """Why no HTTP answer came."""
+    """Why no answer came from the site."""
 
     NO_SUCH_HOST = "no-such-host"
     DNS = "dns-failure"
@@ -31,6 +31,8 @@ class Failure(StrEnum):
     TIMEOUT = "timeout"
     EMPTY = "empty-response"
     NOT_HTTP = "not-http"
+    #: A firewall answered with a test that is meant to keep robots out.
+    CHALLENGE = "challenge"
     PRIVATE_ADDRESS = "private-address"
     UNSAFE_PORT = "unsafe-port"
 

@@ -48,6 +48,8 @@ MEANINGS: dict[str, str] = {
     Failure.TIMEOUT: "Its server did not answer in time.",
     Failure.EMPTY: "Its server closed the connection without a word.",
     Failure.NOT_HTTP: "Its server's answer was not HTTP.",
+    Failure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to let the "
+    "crawler in.",
     Failure.PRIVATE_ADDRESS: "It leads to a private address (crawl.private_networks).",
     Failure.UNSAFE_PORT: "Its port is one that browsers refuse.",
     "imported": "It came from an imported file, which has no log.",
