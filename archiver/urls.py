@@ -22,31 +22,42 @@ _WEB = ("http://", "https://")
 _SCHEME = re.compile(r"(https?):/*", re.I)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
 _SITE = re.compile(r"[^/]*//(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
+_USERINFO = re.compile(r"\A([a-z][a-z0-9+.-]*://)[^/?#]*@", re.I)
 _SESSION_HINT = re.compile(r"sess|sid=|cftoken=|/\(", re.I)
+# ASP.NET without cookies writes /(X(1)S(session)A(visitor)F(ticket))/, or some of those parts.
 _SESSION_IN_PATH = re.compile(
-    r";(?:jsessionid|phpsessid)=[^/;]*|/\((?:(?:[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/)", re.I
-)
-# `sid` and `sessionid` also name stories and conference sessions, so only a long token counts.
-_SESSION_IN_QUERY = re.compile(
-    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid|cfid|cftoken)=.*"
-    r"|(?:sid|sessid|session_?id)=[0-9a-z]{24,}",
+    r";(?:jsessionid|phpsessid)=[^/;]*"
+    r"|/\((?:(?:(?-i:[AFSX])\([\w-]+\)|x\(1\)|[a-z]\([0-9a-z]{24}\))+|[0-9a-z]{24})\)(?=/)",
     re.I,
 )
-_PLAIN = re.compile(
-    r"https?://(?:www\d*\.)?((?:[a-z0-9-]+\.)+[a-z]+)((?:/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*)/?"
+# `sid` and `sessionid` also name stories and conference sessions, so only a long token counts, and
+# not one that reads as a record's id: 24 hex digits as in MongoDB, a number, or a run of words.
+_SESSION_IN_QUERY = re.compile(
+    r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid|cfid|cftoken)=.*"
+    r"|(?:sid|sessid|session_?id)="
+    r"(?:[0-9a-z]{32}|(?!(?:[0-9a-f]{24}|[0-9]+|[a-z]+)\Z)[0-9a-z]{24,})",
+    re.I,
 )
+_PLAIN = re.compile(r"https?://((?:[a-z0-9-]+\.)+[a-z]+)((?:/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*)/?")
+_WWW = re.compile(r"www(\d*)\.(.+\..+)")
+_KEY_HOST = re.compile(r"[^):]*(?=(?::\d+)?\))")
 
 
 def normalize(link: str, base: str | None = None) -> str | None:
-    """The WHATWG form, with no fragment or session id; None if it is not an http(s) URL."""
+    """The WHATWG form, with no password, fragment or session id; None if not an http(s) URL."""
     try:
         url = ada_url.join_url(base, link) if base else ada_url.normalize_url(link)
     except ValueError:
         return None
     if not url.startswith(_WEB):
         return None
-    url = url.partition("#")[0]
+    url = without_userinfo(url.partition("#")[0])
     return _without_session(url) if _SESSION_HINT.search(url) else url
+
+
+def without_userinfo(url: str) -> str:
+    """`url` without its `user:password@`, and otherwise as it is written."""
+    return _USERINFO.sub(r"\1", url) if "@" in url else url
 
 
 def _without_session(url: str) -> str:
@@ -56,7 +67,12 @@ def _without_session(url: str) -> str:
 
 
 def typed_url(text: str) -> str:
-    """The URL that a person means by `text`, which may lack its scheme."""
+    """The URL that a person means by `text`, which may lack its scheme. It holds no password."""
+    return without_userinfo(typed_url_with_userinfo(text))
+
+
+def typed_url_with_userinfo(text: str) -> str:
+    """As `typed_url`, for the caller that needs the user name and the password."""
     url = text.strip()
     if scheme := _SCHEME.match(url):
         url = f"{scheme[1]}://{url[scheme.end() :]}"
@@ -94,26 +110,52 @@ def registered_domain(host: str) -> str:
     return ".".join(host.split(".")[-2:])
 
 
+def without_www(host: str) -> str:
+    """`a.pt` for `www.a.pt` and `www2.a.pt`. In `www.pt` and `www24.com.pt` it names the site."""
+    found = _WWW.fullmatch(host)
+    # A public suffix that has a site of its own, as gov.uk does, serves it at plain `www`.
+    return host if not found or (found[1] and _is_public_suffix(found[2])) else found[2]
+
+
+@lru_cache(maxsize=20_000)
+def _is_public_suffix(host: str) -> bool:
+    return _suffix_list()(host).suffix == host
+
+
 def surt_key(url: str) -> str:
-    """The key that pywb gives this URL, cut short and ended by a hash if it is very long."""
+    """The URL's key in the archive: pywb's, but with a `www` label kept where it names the site.
+
+    A very long key is cut short and ended by a hash. A change to any key needs a migration.
+    """
     if plain := _PLAIN.fullmatch(url):
         # The common case, which spares the surt library's import and most of its time.
-        key = f"{','.join(reversed(plain[1].split('.')))}){plain[2].lower() or '/'}"
+        key = f"{_key_host(plain[1])}){plain[2].lower() or '/'}"
     else:
-        key = _library_key(url)
+        key = _library_key(url, drop_www=False)
+        if found := _KEY_HOST.match(key):
+            key = _key_host(".".join(reversed(found[0].split(",")))) + key[found.end() :]
     if len(key) > MAX_KEY_LENGTH:
         return key[: MAX_KEY_LENGTH - 41] + "#" + hashlib.sha1(key.encode()).hexdigest()
     return key
 
 
-def _library_key(url: str) -> str:
+def pywb_key(url: str) -> str:
+    """The key under which pywb looks for this URL, for the indexes that other tools read."""
+    return _library_key(url, drop_www=True)
+
+
+def _key_host(host: str) -> str:
+    return ",".join(reversed(without_www(host).split(".")))
+
+
+def _library_key(url: str, *, drop_www: bool) -> str:
     from urllib.parse import quote
 
     import surt
 
-    raw = url.encode("utf-8", "surrogateescape")
+    raw = without_userinfo(url).encode("utf-8", "surrogateescape")
     try:
-        key: bytes = surt.surt(raw)
+        key: bytes = surt.surt(raw, host_massage=drop_www)
     except (ValueError, AttributeError, TypeError):
         # Old collections hold URLs that nothing can parse. They still need a key.
         key = raw.lower()
@@ -184,5 +226,10 @@ def key_ranges(text: str, match: Match = Match.EXACT) -> tuple[KeyRange, ...]:
             return KeyRange.exactly(key), KeyRange.starting(key + "/"), KeyRange.starting(key + "?")
         return (KeyRange.starting(key),)
     host = re.sub(r":\d+$", "", key.partition(")")[0])
-    endings = "),:" if match is Match.DOMAIN else "):"
-    return tuple(KeyRange.starting(host + ending) for ending in endings)
+    starts = [host + ")", host + ":"]
+    if match is Match.DOMAIN:
+        name = site(url)
+        # www.com.pt has the key of com.pt, but the other sites under com.pt are not its own.
+        is_registered = without_www(name) != name and _is_public_suffix(without_www(name))
+        starts.append(host + (",www," if is_registered else ","))
+    return tuple(map(KeyRange.starting, sorted(starts)))

@@ -20,6 +20,17 @@ TOKEN = "0123456789abcdef0123456789ABCDEF"
         (f"/p?a=1&sid={TOKEN}&b=2", "http://a.pt/p?a=1&b=2"),
         ("/(S(abcdefghijklmnopqrstuvwx))/p.aspx", "http://a.pt/p.aspx"),
         ("/article.php?sid=42", "http://a.pt/article.php?sid=42"),
+        ("/n?sid=5f2b8c1de4b0a93c7d1e6f42", "http://a.pt/n?sid=5f2b8c1de4b0a93c7d1e6f42"),
+        ("/n?sid=201503011200000000000042", "http://a.pt/n?sid=201503011200000000000042"),
+        ("/n?sid=governoaprovaoorcamentogeral", "http://a.pt/n?sid=governoaprovaoorcamentogeral"),
+        ("/n?sid=k3v9q0m1t7r5c2h8d4n6p0s1ab", "http://a.pt/n"),
+        ("/n?SessionID=lit3py55t21z5v55vlm25s55", "http://a.pt/n"),
+        ("/(X(1)S(lit3py55t21z5v55vlm25s55))/p.aspx", "http://a.pt/p.aspx"),
+        ("/app/(X(1)A(Zk-9_b)F(x8Y))/news/1", "http://a.pt/app/news/1"),
+        ("/(X(1))/", "http://a.pt/"),
+        ("/wiki/(f(y))/graph", "http://a.pt/wiki/(f(y))/graph"),
+        ("http://user:s%40cret@b.pt/x@y?to=a@b.pt", "http://b.pt/x@y?to=a@b.pt"),
+        ("//token@b.pt", "http://b.pt/"),
         ("/sessao?", "http://a.pt/sessao?"),
         ("mailto:x@a.pt", None),
         ("http://[your-site/", None),
@@ -42,7 +53,34 @@ segments = st.sampled_from(["", "a", "B.html", ".", "..", "a..", "~x", "%41", "�
 )
 def test_keys_are_pywbs(scheme, host, port, path, query):
     url = f"{scheme}://{host}{port}{path}{query}"
-    assert urls.surt_key(url) == canonicalize(url)
+    assert urls.pywb_key(url) == canonicalize(url)
+    if not (host.startswith("www") and host.count(".") == 1):
+        assert urls.surt_key(url) == canonicalize(url)
+
+
+@pytest.mark.parametrize("path", ["/", "/é", "/a?b=1"])
+@pytest.mark.parametrize(
+    ("host", "start"),
+    [
+        ("www24.pt", "pt,www24)"),
+        ("www.www24.pt", "pt,www24)"),
+        ("WWW24.PT.:81", "pt,www24:81)"),
+        ("www.pt", "pt,www)"),
+        ("www24.com.pt", "pt,com,www24)"),
+        ("www24.blogspot.com", "com,blogspot,www24)"),
+        ("www24.a.com.pt", "pt,com,a)"),
+        ("user:secret@www.a.pt", "pt,a)"),
+        ("www.gov.uk", "uk,gov)"),
+    ],
+)
+def test_www_stays_in_the_key_where_it_names_the_site(host, start, path):
+    rest = canonicalize(f"http://a.pt{path}").removeprefix("pt,a)")
+    assert urls.surt_key(f"https://{host}{path}") == start + rest
+
+
+def test_articles_named_by_sid_have_their_own_keys():
+    url = "http://a.pt/n?sid=5f2b8c1de4b0a93c7d1e6f42"
+    assert urls.surt_key(urls.normalize(url)) == "pt,a)/n?sid=5f2b8c1de4b0a93c7d1e6f42"
 
 
 def test_very_long_urls_keep_distinct_keys_that_fit_an_index():
@@ -63,6 +101,14 @@ def test_very_long_urls_keep_distinct_keys_that_fit_an_index():
         ),
         ("a.pt", Match.HOST, ["http://www.a.pt/x", "http://a.pt:81/"], ["http://b.a.pt/"]),
         ("a.pt", Match.DOMAIN, ["http://a.pt/", "http://c.b.a.pt/"], ["http://a-b.pt/"]),
+        ("www24.pt", Match.HOST, ["https://www24.pt/é"], ["http://www25.pt/é", "http://www.pt/"]),
+        ("www24.com.pt", Match.DOMAIN, ["http://a.www24.com.pt/"], ["http://a.com.pt/"]),
+        (
+            "www.com.pt",
+            Match.DOMAIN,
+            ["http://www.com.pt/", "http://a.www.com.pt/"],
+            ["http://a.com.pt/", "http://www2.com.pt/"],
+        ),
         (".pt", Match.DOMAIN, ["http://a.com.pt/"], ["http://a.ptx/"]),
     ],
 )
@@ -72,7 +118,7 @@ def test_a_match_covers_its_part_of_the_web(typed, match, inside, outside):
     assert covered == inside
 
 
-@pytest.mark.parametrize("typed", [" a.pt:8080/x#y", "http:/a.pt:8080/x", "HTTP://A.PT:8080/x"])
+@pytest.mark.parametrize("typed", [" a.pt:8080/x#y", "http:/a.pt:8080/x", "HTTP://u:p@A.PT:8080/x"])
 def test_a_typed_url_may_be_untidy(typed):
     assert urls.typed_url(typed) == "http://a.pt:8080/x"
 
