@@ -5,18 +5,40 @@ import math
 import mmap
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from wsgiref.types import WSGIEnvironment
+
+from archiver.access import Visitor
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+#: How the headers that proxies, balancers and CDNs add begin, as WSGI names them.
+_PROXY_HEADERS = tuple(
+    "HTTP_" + name.upper().replace("-", "_")
+    for name in (
+        *("Forwarded", "Via", "CDN-Loop", "X-Forwarded", "X-Original", "X-Real-IP", "Client-IP"),
+        *("X-Client-IP", "X-Cluster-Client-IP", "True-Client-IP", "CF-Connecting-IP"),
+        *("Fastly-Client-IP", "X-Envoy-", "X-Varnish", "X-ARR-"),
+    )
+)
 
 
 @dataclass(frozen=True, slots=True)
 class Client:
-    #: None when a trusted proxy did not say, or said something that is no address.
+    """Where a request came from, as far as that is known."""
+
+    #: What the rate limit counts. None when a proxy gave something that is no address.
     address: Address | None
-    #: On this machine, and not come through a trusted proxy.
+    #: On this machine, and not forwarded for another address.
     is_local: bool = False
+    #: False if the address may be a proxy's, or comes from a proxy that is not trusted.
+    is_verified: bool = True
+
+    @property
+    def visitor(self) -> Visitor:
+        """Only a verified address can be in a reading room."""
+        return Visitor(str(self.address) if self.address and self.is_verified else None)
 
 
 class Proxies:
@@ -25,19 +47,34 @@ class Proxies:
     def __init__(self, networks: Iterable[str]) -> None:
         self._networks = [ipaddress.ip_network(network) for network in networks]
 
+    def client_of(self, environ: WSGIEnvironment) -> Client:
+        client = self.client(environ.get("REMOTE_ADDR", ""), environ.get("HTTP_X_FORWARDED_FOR"))
+        if "HTTP_X_FORWARDED_FOR" not in environ and _is_forwarded(environ):
+            return replace(client, is_verified=False)
+        return client
+
     def client(self, peer: str, forwarded_for: str | None) -> Client:
         address = _parse(peer)
-        if forwarded_for is None or not self._trusts(address):
-            return Client(address, address is not None and address.is_loopback)
-        # Each proxy appends its own peer. All before the first stranger is that stranger's word.
-        for hop in reversed(forwarded_for.split(",")):
-            address = _parse(hop.strip()[:64])
-            if not self._trusts(address):
-                break
-        return Client(address)
+        is_local = address is not None and address.is_loopback
+        if forwarded_for is None:
+            return Client(address, is_local, is_verified=not self._trusts(address))
+        hops = [hop.strip()[:64] for hop in forwarded_for.split(",")]
+        if not self._trusts(address):
+            # This machine has no rate limit to evade, so it may say whose request to count.
+            return Client(_parse(hops[-1]) if is_local else address, is_verified=False)
+        # Each proxy appends its own peer. If hops are left, the last one read is a proxy too.
+        while hops and self._trusts(address):
+            address = _parse(hops.pop())
+        return Client(address, is_verified=not hops)
 
     def _trusts(self, address: Address | None) -> bool:
         return address is not None and any(address in network for network in self._networks)
+
+
+def _is_forwarded(environ: WSGIEnvironment) -> bool:
+    # With no configuration nginx adds no header, but it speaks HTTP/1.0, which no browser does.
+    is_old = environ.get("SERVER_PROTOCOL") == "HTTP/1.0"
+    return is_old or any(name.startswith(_PROXY_HEADERS) for name in environ)
 
 
 @lru_cache(maxsize=4096)
