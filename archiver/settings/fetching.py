@@ -1,16 +1,25 @@
 """The part of `[crawl]` that governs a single fetch, and the rules against traps."""
 
+import re
 from ipaddress import ip_address, ip_network
 from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, field_validator
 
+from archiver import __version__
 from archiver.settings.section import Section, Words
 
 _LONGEST_BODY = 1_000_000_000
+_PRODUCT_TOKEN = re.compile(r"(?:Mozilla/.*?\bcompatible; *)?([A-Za-z][\w-]*)")
 
 
 class FetchSettings(Section):
+    user_agent: str = Field(
+        f"archiver/{__version__}",
+        max_length=500,
+        description="The crawler's name, to which the contact is added. Its first word, or the one "
+        'after "Mozilla/5.0 (compatible;", is the name that robots.txt addresses.',
+    )
     proxy: str | None = Field(
         None,
         description="An HTTP proxy that every request goes through. Names are then not resolved "
@@ -65,6 +74,13 @@ class FetchSettings(Section):
         "or a session token, such pages' links are no longer followed.",
     )
 
+    @field_validator("user_agent")
+    @classmethod
+    def _check_agent(cls, agent: str) -> str:
+        if not (agent.isascii() and agent.isprintable() and _PRODUCT_TOKEN.match(agent)):
+            raise ValueError("write a name in ASCII that starts with a letter, like pt-webarchive")
+        return agent.strip()
+
     @field_validator("proxy")
     @classmethod
     def _check_proxy(cls, proxy: str | None) -> str | None:
@@ -98,6 +114,13 @@ class FetchSettings(Section):
         if wrong := [kind for kind in limits if kind != "*" and "/" not in kind]:
             raise ValueError(f'{wrong[0]!r} is not a media type like "text/html" or "video/*"')
         return {kind.lower().replace("*/*", "*"): limit for kind, limit in limits.items()}
+
+    @property
+    def robots_token(self) -> str:
+        """The crawler's name in robots.txt, in lower case."""
+        found = _PRODUCT_TOKEN.match(self.user_agent)
+        assert found
+        return found[1].lower()
 
     def longest_body(self, mime: str) -> int:
         limits = self.max_bytes
