@@ -14,7 +14,7 @@ from typing import BinaryIO
 from archiver.archive import Archive
 from archiver.capture import Place
 from archiver.catalog import files
-from archiver.errors import ArchiverError, Damaged, NotArchived, UsageError
+from archiver.errors import ArchiverError, Damaged, Missing, NotArchived, UsageError
 from archiver.store import FolderStore
 from archiver.store.folder import sync
 from pipelines.export.cdxj import Index
@@ -115,10 +115,28 @@ def _index(archive: Archive, choice: Choice, file: BinaryIO, _name: str, tally: 
     """Of the records where they lie: a file name is a key in the store, or a path in place."""
     with archive.catalog.read() as connection:
         locations = {f.key: f.location for f in files.find(connection) if f.location}
+
+    def located(place: Place) -> Place:
+        return Place(locations.get(place.file, place.file), place.offset, place.length)
+
+    listed: set[Place] = set()
     with Index(archive) as index:
-        for capture in filter(tally.admits, choice):
-            place = Place(locations.get(capture.file, capture.file), capture.offset, capture.length)
+        for capture in filter(tally.admits, choice.originals_first()):
             digest = capture.declared_digest or f"sha1:{capture.digest}"
-            index.add(capture, place, digest, is_revisit=capture.revisit)
+            original = capture.original
+            try:
+                index.add(
+                    capture,
+                    located(capture.place),
+                    digest,
+                    is_revisit=capture.revisit,
+                    original=located(original) if original and original not in listed else None,
+                )
+            except (Damaged, Missing) as error:
+                tally.fail(capture, error)
+                continue
             tally.captures += 1
+            # A POST is listed under another key, where pywb would not look for an original.
+            if not capture.revisit and capture.method == "GET":
+                listed.add(capture.place)
         file.writelines(index.lines())

@@ -6,8 +6,9 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import groupby
 from typing import IO, Self
+
+import surt
 
 from archiver.archive import Archive
 from archiver.capture import Capture, Place
@@ -15,16 +16,18 @@ from archiver.urls import surt_key
 from archiver.warc.head import head_length, parse_head
 from pipelines.export.warc import request_of
 
+_RUN_BYTES = 64 << 20
+
 
 class Index:
-    """Sorts its lines on disk. Captures come in a few sorted runs, which are merged at the end."""
+    """A CDXJ index of any size: sorted runs wait on disk, and are merged at the end."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._files = ExitStack()
         self._runs: list[IO[bytes]] = []
-        self._last = b""
-        self._posts: list[bytes] = []
+        self._lines: list[bytes] = []
+        self._size = 0
 
     def __enter__(self) -> Self:
         return self
@@ -32,46 +35,72 @@ class Index:
     def __exit__(self, *_exception: object) -> None:
         self._files.close()
 
-    def add(self, capture: Capture, place: Place, digest: str, *, is_revisit: bool) -> None:
+    def add(
+        self,
+        capture: Capture,
+        place: Place,
+        digest: str,
+        *,
+        is_revisit: bool,
+        original: Place | None = None,
+    ) -> None:
+        """`original` is the record with a revisit's payload, if it has no line of its own."""
+        url = capture.url
         fields = {
-            "url": capture.url,
-            "mime": "warc/revisit" if is_revisit else capture.mime or "unk",
+            "url": url,
+            "mime": "warc/revisit" if is_revisit and not original else capture.mime or "unk",
             "status": str(capture.status or 200),
             "digest": digest,
-            "length": str(place.length),
-            "offset": str(place.offset),
-            "filename": place.file,
+            **_place_fields(place),
         }
+        if original:
+            # The form in which pywb lists a revisit that it has resolved.
+            fields |= {f"orig.{name}": value for name, value in _place_fields(original).items()}
         if request := request_of(self._archive, capture):
-            key = _key_with_request(capture, request[1])
-            fields["method"] = capture.method
-            self._posts.append(f"{key} {capture.timestamp} {json.dumps(fields)}\n".encode())
-            return
-        order = f"{capture.urlkey} {capture.timestamp}".encode()
-        if order < self._last or not self._runs:
-            self._runs.append(self._files.enter_context(tempfile.TemporaryFile()))  # noqa: SIM115
-        self._last = order
-        self._runs[-1].write(b"%b %b\n" % (order, json.dumps(fields).encode()))
+            body = _encoded_body(capture.method, request[1])
+            fields |= {"method": capture.method, "requestBody": body}
+            url += f"{'&' if '?' in url else '?'}__wb_method={capture.method}{body and '&'}{body}"
+        self._keep(f"{_pywb_key(url)} {capture.timestamp} {json.dumps(fields)}\n".encode())
 
     def lines(self) -> Iterator[bytes]:
-        for run in self._runs:
+        return iter(heapq.merge(sorted(self._lines), *self._runs))
+
+    def _keep(self, line: bytes) -> None:
+        self._lines.append(line)
+        self._size += len(line)
+        if self._size >= _RUN_BYTES:
+            run = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            run.writelines(sorted(self._lines))
             run.seek(0)
-        merged = heapq.merge(sorted(self._posts), *self._runs, key=_order)
-        for _, ties in groupby(merged, _order):
-            yield from sorted(ties)
+            self._runs.append(run)
+            self._lines, self._size = [], 0
 
 
-def _order(line: bytes) -> list[bytes]:
-    return line.split(b" ", 2)[:2]
+def _place_fields(place: Place) -> dict[str, str]:
+    return {"length": str(place.length), "offset": str(place.offset), "filename": place.file}
 
 
-def _key_with_request(capture: Capture, request: bytes) -> str:
-    """Replay tools add the method and the form to the URL, so that a POST does not hide a GET."""
+def _pywb_key(url: str) -> str:
+    """The key that pywb looks up. The catalog's differs for long URLs and hosts like www24.pt."""
+    try:
+        key: bytes = surt.surt(url.encode("utf-8", "surrogateescape"))
+        return key.decode("ascii").replace(" ", "%20")
+    except (ValueError, AttributeError, TypeError):
+        # pywb cannot look this URL up at all, but its line still needs a key.
+        return surt_key(url)
+
+
+def _encoded_body(method: str, request: bytes) -> str:
+    """A request's body as a query string, by the IIPC's "CDX for non-GET requests"."""
     from pywb.warcserver.inputrequest import MethodQueryCanonicalizer
 
     body = request[head_length(request) or len(request) :]
     head = parse_head(b"HTTP/1.1 200\n" + request.partition(b"\n")[2])
-    form = MethodQueryCanonicalizer(
-        capture.method, head.get("content-type"), len(body), io.BytesIO(body)
-    )
-    return surt_key(form.append_query(capture.url))
+    try:
+        form = MethodQueryCanonicalizer(
+            method, head.get("content-type"), len(body), io.BytesIO(body)
+        )
+    except (ValueError, TypeError):
+        # The body is not what its type says.
+        return ""
+    return str(form.query or "")

@@ -9,7 +9,7 @@ from operator import attrgetter
 from archiver.access import Visitor
 from archiver.archive import Archive
 from archiver.capture import Capture, Selection
-from archiver.urls import KeyRange, Match, join_ranges, surt_key
+from archiver.urls import KeyRange, Match, join_ranges
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,25 +35,25 @@ class Choice:
         ranges = join_ranges(keys for selection in typed for keys in selection.keys)
         dated = Selection.typed(since=wanted.since, until=wanted.until, crawl=wanted.crawl)
         self._selection = dataclasses.replace(dated, keys=ranges)
-        self._hits = None if wanted.query is None else self._search(wanted, wanted.query)
+        self._matches = None
+        if wanted.query is not None:
+            # Only a query needs the search engine, which is slow to load.
+            from pipelines.export.query import QueryMatches
+
+            crawls = [crawl.name for crawl in archive.crawls()]
+            self._matches = QueryMatches(self.view.search, wanted.query, dated, crawls)
 
     def __iter__(self) -> Iterator[Capture]:
-        if self._hits is None:
+        if self._matches is None:
             yield from self.view.captures(self._selection)
             return
         ranges = self._selection.keys
-        for key in sorted(self._hits):
+        for key in self._matches.keys:
             if not ranges or key in ranges[bisect_right(ranges, key, key=attrgetter("low")) - 1]:
                 one = dataclasses.replace(self._selection, keys=(KeyRange.exactly(key),))
-                yield from (c for c in self.view.captures(one) if c.sha256 in self._hits[key])
+                yield from (c for c in self.view.captures(one) if c in self._matches)
 
-    def _search(self, wanted: Wanted, query: str) -> dict[str, set[str]]:
-        """The contents that match, by the key of their URL."""
-        from archiver.search import Question
-
-        crawls = () if wanted.crawl is None else (wanted.crawl,)
-        question = Question(query, wanted.since, wanted.until, crawls=crawls)
-        found: dict[str, set[str]] = {}
-        for hit in self.view.search.hits(question, versions=True):
-            found.setdefault(surt_key(hit.url), set()).add(hit.sha256)
-        return found
+    def originals_first(self) -> Iterator[Capture]:
+        """Full records and then revisits, each in order of key and time."""
+        for revisits in (False, True):
+            yield from (capture for capture in self if capture.revisit is revisits)

@@ -44,18 +44,15 @@ def write_warc(
     output = _Output(archive, choice, WarcWriter(file))
     info = {"software": f"archiver/{__version__}", "description": "An extract of a web archive"}
     output.writer.warcinfo(name, dates.now(), info)
-    for revisits in (False, True):
-        for capture in choice:
-            if capture.revisit is not revisits or not tally.admits(capture):
-                continue
-            try:
-                written = output.write(capture)
-            except (Damaged, Missing) as error:
-                tally.fail(capture, error)
-            else:
-                tally.captures += 1
-                tally.restored += capture.revisit and not written.is_revisit
-                yield written
+    for capture in filter(tally.admits, choice.originals_first()):
+        try:
+            written = output.write(capture)
+        except (Damaged, Missing) as error:
+            tally.fail(capture, error)
+        else:
+            tally.captures += 1
+            tally.restored += capture.revisit and not written.is_revisit
+            yield written
 
 
 def request_of(archive: Archive, capture: Capture) -> tuple[Header, bytes] | None:
@@ -104,8 +101,7 @@ class _Output:
                 response.head.get("content-type") if is_resource else writer.RESPONSE
             )
             fields["WARC-Payload-Digest"] = f"sha1:{capture.digest}"
-            cause = capture.truncated
-            fields["WARC-Truncated"] = "unspecified" if cause == "segmented" else cause
+            fields["WARC-Truncated"] = _truncation(capture)
             length = block.tell()
             block.seek(0)
             pieces = iter(lambda: block.read(BLOCK), b"")
@@ -121,6 +117,7 @@ class _Output:
             "WARC-Refers-To-Target-URI": capture.original_url,
             "WARC-Refers-To-Date": warc_date(capture.original_timestamp or capture.timestamp),
             "WARC-Payload-Digest": f"sha1:{capture.digest}",
+            "WARC-Truncated": _truncation(capture),
             "Content-Type": writer.RESPONSE if has_head else None,
         }
         return fields, self.writer.write(fields, head if has_head else b"")
@@ -143,6 +140,10 @@ def _fields(kind: str, capture: Capture, header: Header) -> dict[str, str | None
         if not _NOT_CARRIED.fullmatch(name.lower()):
             fields[name] = own.get(name.lower())
     return fields
+
+
+def _truncation(capture: Capture) -> str | None:
+    return "unspecified" if capture.truncated == "segmented" else capture.truncated
 
 
 def _closed(head: bytes) -> bytes:

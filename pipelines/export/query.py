@@ -1,0 +1,95 @@
+"""The captures that a search query matches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise, product
+
+from archiver import dates
+from archiver.capture import Capture, Selection
+from archiver.search import Question, Searcher, fields, syntax
+from archiver.search.syntax import And, Dates, Filter, Node, Not, Or
+from archiver.urls import surt_key
+
+_EARLIEST, _LATEST = "10000101000000", "99991231235959"
+
+
+@dataclass(frozen=True, slots=True)
+class _Slice:
+    """A period and some crawls, within which each `date:` or `crawl:` is always or never true."""
+
+    since: str | None
+    until: str | None
+    #: Empty for all crawls.
+    crawls: tuple[str, ...]
+
+    def holds(self, capture: Capture) -> bool:
+        time = capture.timestamp
+        is_in_period = (self.since or time) <= time <= (self.until or time)
+        return is_in_period and (not self.crawls or capture.crawl in self.crawls)
+
+
+class QueryMatches:
+    """The search index holds versions, so each slice of their captures is searched on its own."""
+
+    def __init__(
+        self, searcher: Searcher, query: str, within: Selection, crawls: Sequence[str]
+    ) -> None:
+        terms = list(_terms(syntax.parse(query).tree))
+        groups = [(within.crawl,)] if within.crawl else _crawl_groups(terms, crawls)
+        self._found: dict[str, list[tuple[str, _Slice]]] = {}
+        for (since, until), group in product(_periods(terms, within), groups):
+            part = _Slice(since, until, group)
+            for hit in searcher.hits(Question(query, since, until, crawls=group), versions=True):
+                self._found.setdefault(surt_key(hit.url), []).append((hit.sha256, part))
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys of the URLs that match, in order."""
+        return sorted(self._found)
+
+    def __contains__(self, capture: Capture) -> bool:
+        versions = self._found.get(capture.urlkey, ())
+        return any(capture.sha256 == sha256 and part.holds(capture) for sha256, part in versions)
+
+
+def _terms(node: Node | None) -> Iterator[Node]:
+    if isinstance(node, And | Or):
+        for part in node.parts:
+            yield from _terms(part)
+    elif isinstance(node, Not):
+        yield from _terms(node.part)
+    elif node:
+        yield node
+
+
+def _periods(terms: list[Node], within: Selection) -> Iterator[tuple[str | None, str | None]]:
+    """The selection's period, cut wherever one of the query's periods begins or ends."""
+    first, last = within.since or _EARLIEST, within.until or _LATEST
+    periods = [term for term in terms if isinstance(term, Dates)]
+    starts = {period.since for period in periods if period.since}
+    starts |= {_shifted(p.until, 1) for p in periods if p.until and p.until < _LATEST}
+    cuts = sorted(start for start in starts if first < start <= last)
+    for since, following in pairwise([within.since, *cuts, None]):
+        yield since, _shifted(following, -1) if following else within.until
+
+
+def _shifted(timestamp: str, seconds: int) -> str:
+    return dates.to_timestamp(dates.to_datetime(timestamp) + timedelta(seconds=seconds))
+
+
+def _crawl_groups(terms: list[Node], crawls: Sequence[str]) -> list[tuple[str, ...]]:
+    """Each crawl that the query names, and the others in groups that one search can take."""
+    named = {
+        fields.crawl_label(term.value)
+        for term in terms
+        if isinstance(term, Filter) and term.name == "crawl"
+    }
+    if not named:
+        return [()]
+    others = [crawl for crawl in crawls if fields.crawl_label(crawl) not in named]
+    most = syntax.MAX_WORDS
+    return [
+        *((crawl,) for crawl in crawls if fields.crawl_label(crawl) in named),
+        *(tuple(others[start : start + most]) for start in range(0, len(others), most)),
+    ]
