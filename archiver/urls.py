@@ -23,7 +23,7 @@ _SCHEME = re.compile(r"(https?):/*", re.I)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
 _SITE = re.compile(r"[^/]*//(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
 _USERINFO = re.compile(r"\A([a-z][a-z0-9+.-]*://)[^/?#]*@", re.I)
-_SESSION_HINT = re.compile(r"sess|sid=|cftoken=|/\(", re.I)
+_SESSION_HINT = re.compile(r"sess|sid=|cftoken=|aspxauto|/\(", re.I)
 # ASP.NET without cookies writes /(X(1)S(session)A(visitor)F(ticket))/, or some of those parts.
 _SESSION_IN_PATH = re.compile(
     r";(?:jsessionid|phpsessid)=[^/;]*"
@@ -34,6 +34,7 @@ _SESSION_IN_PATH = re.compile(
 # not one that reads as a record's id: 24 hex digits as in MongoDB, a number, or a run of words.
 _SESSION_IN_QUERY = re.compile(
     r"(?:jsessionid|phpsessid|aspsessionid[a-z]*|oscsid|zenid|cfid|cftoken)=.*"
+    r"|aspxautodetectcookiesupport=.*"
     r"|(?:sid|sessid|session_?id)="
     r"(?:[0-9a-z]{32}|(?!(?:[0-9a-f]{24}|[0-9]+|[a-z]+)\Z)[0-9a-z]{24,})",
     re.I,

@@ -10,7 +10,7 @@ from archiver.capture import Capture, Place
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, files
-from archiver.urls import surt_key
+from archiver.urls import surt_key, without_userinfo
 
 if TYPE_CHECKING:
     from archiver.warc.scan import Found
@@ -87,8 +87,12 @@ def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
     place = c.original
     original = (file_ids[place.file], place.offset, place.length) if place else (None, None, None)
     self_redirect = c.redirect is not None and surt_key(c.redirect) == c.urlkey
+    # Other tools' records may hold a password, which no answer may show.
+    url = without_userinfo(c.url)
+    redirect = c.redirect and without_userinfo(c.redirect)
+    original_url = c.original_url and without_userinfo(c.original_url)
     return (
-        *(file_id, c.offset, c.length, c.urlkey, c.timestamp, c.url, c.status, c.mime, c.digest),
-        *(c.sha256, c.size, c.scope, c.method, c.redirect, self_redirect, c.truncated, c.framing),
-        *(c.declared_digest, c.revisit, *original, c.original_url, c.original_timestamp),
+        *(file_id, c.offset, c.length, c.urlkey, c.timestamp, url, c.status, c.mime, c.digest),
+        *(c.sha256, c.size, c.scope, c.method, redirect, self_redirect, c.truncated, c.framing),
+        *(c.declared_digest, c.revisit, *original, original_url, c.original_timestamp),
     )

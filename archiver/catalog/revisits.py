@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import FOREIGN_AND_FULL, captures, files, references
-from archiver.urls import surt_key
+from archiver.urls import surt_key, without_userinfo
 
 if TYPE_CHECKING:
     from archiver.warc.scan import Found
@@ -68,7 +68,7 @@ def replace(connection: sa.Connection, file_id: int, found: Iterable["Found"]) -
     rows = []
     for item in found:
         if reference := item.reference:
-            capture, url = item.capture, reference.url or item.capture.url
+            capture, url = item.capture, without_userinfo(reference.url or item.capture.url)
             is_304 = reference.not_modified
             digest = None if is_304 and reference.digest == _EMPTY else reference.digest
             head = (None, None) if capture.status == 304 else (capture.status, capture.mime)

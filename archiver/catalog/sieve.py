@@ -1,6 +1,6 @@
 """Reading rows of captures past rules that are too many to go into their query."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.access import Gate
+from archiver.catalog.prepared import Prepared
 from archiver.catalog.schema import captures
 
 #: The buffer starts at one row and grows, since many callers want only the first.
@@ -58,3 +59,20 @@ class Sieve:
         judged = query.with_only_columns(column.label("value"), *_JUDGED)
         with closing(self.rows(connection, judged)) as rows:
             return [value for value, _ in islice(groupby(row.value for row in rows), limit)]
+
+
+class FirstShown:
+    """An ordered query of captures, with no limit, whose first row that a gate shows is wanted.
+
+    No rule goes into the statement, so it is compiled once and works under any number of rules.
+    """
+
+    def __init__(self, query: sa.Select[Any]) -> None:
+        self._query = query
+        self._prepared = Prepared(query.limit(1))
+
+    def first(self, connection: sa.Connection, values: Mapping[str, str], gate: Gate) -> Any:
+        row = self._prepared.first(connection, values)
+        if row and gate.hides(row.urlkey, row.timestamp, row.sha256):
+            return Sieve(gate).first(connection, self._query.params(values))
+        return row

@@ -81,6 +81,6 @@ def open_engine(archive: "Archive") -> Engine:
             raise
         raise ArchiverError(
             "search.url names OpenSearch, but its client is not installed. "
-            "Run: pip install 'archiver[opensearch]'"
+            "In the project's folder, run: pip install '.[opensearch]'"
         ) from None
     return OpenSearchEngine(settings.url, settings)

@@ -27,6 +27,7 @@ TOKEN = "0123456789abcdef0123456789ABCDEF"
         ("/n?SessionID=lit3py55t21z5v55vlm25s55", "http://a.pt/n"),
         ("/(X(1)S(lit3py55t21z5v55vlm25s55))/p.aspx", "http://a.pt/p.aspx"),
         ("/app/(X(1)A(Zk-9_b)F(x8Y))/news/1", "http://a.pt/app/news/1"),
+        ("/p.aspx?AspxAutoDetectCookieSupport=1", "http://a.pt/p.aspx"),
         ("/(X(1))/", "http://a.pt/"),
         ("/wiki/(f(y))/graph", "http://a.pt/wiki/(f(y))/graph"),
         ("http://user:s%40cret@b.pt/x@y?to=a@b.pt", "http://b.pt/x@y?to=a@b.pt"),
