@@ -1,14 +1,14 @@
 """Reading a table of sites and their categories, as a spreadsheet saves it."""
 
-import csv
-import io
 import logging
 from pathlib import Path
 
 from archiver.categories import tidy_path, tidy_site
 from archiver.errors import ArchiverError, UsageError
+from archiver.listfiles import ListFile
 from archiver.search.question import could_be_url
-from archiver.textfiles import read_text
+from archiver.tablefiles import AddressTable
+from archiver.textfiles import read_bytes
 
 log = logging.getLogger(__name__)
 
@@ -18,51 +18,40 @@ _MOST_SHOWN = 10
 
 def read_rows(path: Path) -> list[tuple[str, str]]:
     """Each (category, site). The site may be in any column, and titles may stand above."""
-    text = read_text(path)
-    if "\0" in text:
-        raise ArchiverError(f"{path} is not a text file. Save it as CSV, and load that.")
-    reader = csv.reader(io.StringIO(text), delimiter=_delimiter(text), skipinitialspace=True)
+    file = ListFile(str(path), read_bytes(path))
     rows: list[tuple[str, str]] = []
     problems: list[str] = []
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row if cell.strip()]
-            if not cells or cells[0].startswith("#"):
-                continue
-            if not (rows or problems or any(map(_is_site, cells))):
-                log.warning(
-                    "Line %d is taken as a heading: %.60r", reader.line_num, " ".join(cells)
-                )
-                continue
-            try:
-                rows.append(_row(cells))
-            except UsageError as error:
-                problems.append(f"{path}, line {reader.line_num}: {error}")
-    except csv.Error as error:
-        problems.append(f"{path}, line {reader.line_num}: {error}.")
+    for number, row in AddressTable(file.text, _is_site, has_columns=True).rows():
+        cells = [cell for cell in row if cell]
+        site = next(filter(_is_site, cells), None)
+        if site:
+            file.check_encoding(number, site, " ".join(cell for cell in cells if cell != site))
+        else:
+            # A site whose name was misread must not pass for a heading or a typing mistake.
+            for cell in filter(_has_a_dot_and_no_space, cells):
+                file.check_encoding(number, cell)
+        if not (rows or problems or site):
+            log.warning("Line %d is taken as a heading: %.60r", number, " ".join(cells))
+            continue
+        try:
+            rows.append(_row(site, cells))
+        except UsageError as error:
+            problems.append(f"{path}, line {number}: {error}")
     if problems or not rows:
         found = problems[:_MOST_SHOWN] or [f"{path} names no site."]
         raise ArchiverError("\n".join([*found, f"Nothing was changed. {_LAYOUT}"]))
     return rows
 
 
-def _delimiter(text: str) -> str:
-    """The one that sets a site apart in most rows."""
-
-    def rows_with_a_site(delimiter: str) -> int:
-        rows = (line.split(delimiter) for line in lines if delimiter in line)
-        return sum(any(_is_site(cell.strip(' "')) for cell in row) for row in rows)
-
-    lines = text.splitlines()[:200]
-    return max("\t;,", key=rows_with_a_site)
-
-
 def _is_site(cell: str) -> bool:
     return could_be_url(cell.lstrip("*."))
 
 
-def _row(cells: list[str]) -> tuple[str, str]:
-    site = next(filter(_is_site, cells), None)
+def _has_a_dot_and_no_space(cell: str) -> bool:
+    return "." in cell and " " not in cell
+
+
+def _row(site: str | None, cells: list[str]) -> tuple[str, str]:
     if site is None:
         raise UsageError("no cell is a site.")
     if len(cells) == 1:

@@ -1,21 +1,16 @@
 """Seeds, from the command line and from lists as a registry really sends them."""
 
-import gzip
-import io
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from archiver.errors import ArchiverError, UsageError
-from archiver.textfiles import decode_text
+from archiver.errors import UsageError
+from archiver.listfiles import ListFile, read_limited
+from archiver.logins import mask_passwords
+from archiver.tablefiles import AddressTable
 from archiver.urls import normalize, site
-from spiders.seedtable import entries
-
-#: Unpacked. The names of 20 million domains fit.
-MAX_LIST_BYTES = 500_000_000
 
 _MAX_ADDRESS = 8000
 _PLAIN_DOMAIN = re.compile(r"(?!.*xn--)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,3}[a-z]{2,24}")
@@ -28,11 +23,6 @@ _SCHEME = re.compile(r"https?:/", re.I)
 _FINAL_DOT = re.compile(r"^([^/]*//[^/:]*)\.(?=[:/])")
 _FILE_NAME = re.compile(r"[/~\\]|\.\.?/|[^.]*/|[^/]*\.(?:txt|csv|tsv|gz|lst|xlsx?|ods)$", re.I)
 _WRAPPING = ",; \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
-_NOT_TEXT = {
-    (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a spreadsheet or a zip file",
-    (b"%PDF-",): "a PDF",
-    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "packed with other than gzip",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,9 +74,8 @@ def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Itera
         place, found = sources.pop(0)
         for number, text in found:
             if (seed := parse_seed(text)) is None:
-                report(
-                    f"{place} {number}: {text[:100]!r} is not a domain or a web address. Skipped."
-                )
+                shown = mask_passwords(text[:_MAX_ADDRESS])[:100]
+                report(f"{place} {number}: {shown!r} is not a domain or a web address. Skipped.")
             elif (key := seed.url.removeprefix("https://") if seed.bare else seed.url) not in seen:
                 seen.add(key)
                 yield seed
@@ -94,12 +83,19 @@ def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Itera
 
 def _source(argument: str, number: int) -> tuple[str, Iterable[tuple[int, str]]]:
     if argument == "-":
-        name, raw = "Standard input", sys.stdin.buffer.read(MAX_LIST_BYTES + 1)
+        name, raw = "Standard input", read_limited(sys.stdin.buffer)
     elif _SCHEME.match(argument) or not _names_a_file(argument):
         return "Seed", [(number, argument)]
     else:
         name, raw = argument, _read_file(argument)
-    return f"{name}, line", entries(_as_text(name, raw), lambda text: bool(parse_seed(text)))
+    return f"{name}, line", _addresses(ListFile(name, raw))
+
+
+def _addresses(file: ListFile) -> Iterator[tuple[int, str]]:
+    table = AddressTable(file.text, lambda text: bool(parse_seed(text)), separators="\t;,| ")
+    for number, text in table.addresses():
+        file.check_encoding(number, text)
+        yield number, text
 
 
 def _names_a_file(argument: str) -> bool:
@@ -117,35 +113,9 @@ def _names_a_file(argument: str) -> bool:
 def _read_file(name: str) -> bytes:
     try:
         with Path(name).expanduser().open("rb") as file:
-            return b"".join(_up_to_the_limit(file))
+            return read_limited(file)
     except OSError as error:
         raise UsageError(
-            f"Cannot read the seed list {name}: {error.strerror}.\n"
+            f"Cannot read the seed list {mask_passwords(name)}: {error.strerror}.\n"
             "Give a file with one domain or URL a line, or an address like https://example.pt/."
         ) from None
-
-
-def _up_to_the_limit(file: io.BufferedIOBase) -> Iterator[bytes]:
-    left = MAX_LIST_BYTES
-    while left >= 0 and (piece := file.read(2**20)):
-        left -= len(piece)
-        yield piece
-
-
-def _as_text(name: str, raw: bytes) -> str:
-    if raw.startswith(b"\x1f\x8b"):
-        try:
-            raw = b"".join(_up_to_the_limit(gzip.GzipFile(fileobj=io.BytesIO(raw))))
-        except (OSError, EOFError, zlib.error) as error:
-            raise ArchiverError(
-                f"{name} is a damaged gzip file ({error}). Copy it again."
-            ) from None
-    if len(raw) > MAX_LIST_BYTES:
-        raise UsageError(
-            f"{name} holds over {MAX_LIST_BYTES:,} bytes. Split it into several lists."
-        )
-    kind = next((kind for magic, kind in _NOT_TEXT.items() if raw.startswith(magic)), None)
-    text = "" if kind else decode_text(raw).rstrip("\0")
-    if kind or "\0" in text[:1000]:
-        raise UsageError(f"{name} is {kind or 'not text'}. Save the seeds as plain text or CSV.")
-    return text

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from archiver.errors import UsageError
 from archiver.settings import Settings
-from archiver.textfiles import read_text
+from archiver.textfiles import read_bytes
 
 FILE_NAME = "archive.toml"
 _PREFIX = "ARCHIVER_"
@@ -66,7 +66,10 @@ def sections() -> dict[str, type[BaseModel]]:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    try:
+        text = read_bytes(path).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} has the wrong encoding. Save it as UTF-8.") from None
     try:
         values: dict[str, Any] = _dates_as_text(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
@@ -75,6 +78,8 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _toml_hint(text: str) -> str:
+    if "\0" in text:
+        return " It has the wrong encoding. Save it as UTF-8."
     if any(quote in text for quote in "“”‘’"):
         return ' It holds curly quotes: change them to straight ones (").'
     if "\u00a0" in text:

@@ -59,9 +59,14 @@ def test_a_variable_wins_over_the_file_and_an_override_over_both(tmp_path, monke
     assert opened(tmp_path, **dict([parse_override("crawl.min_delay=5")])).crawl.min_delay == 5
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
-def test_the_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
-    assert opened(tmp_path, TOML.replace("\n", "\r\n"), encoding) == opened(tmp_path)
+def test_the_file_reads_the_same_as_notepad_saves_it(tmp_path):
+    assert opened(tmp_path, TOML.replace("\n", "\r\n"), "utf-8-sig") == opened(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+def test_a_file_that_is_not_utf8_is_refused_with_the_cause(tmp_path, encoding):
+    with pytest.raises(UsageError, match="Save it as UTF-8"):
+        opened(tmp_path, TOML + "# ação", encoding)
 
 
 @pytest.mark.parametrize(

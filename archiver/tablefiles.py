@@ -1,4 +1,4 @@
-"""Finding the addresses in a list of unknown layout: one a line, or a column of a table."""
+"""The one reader of users' tables of addresses, whatever their separator, titles and columns."""
 
 import csv
 import re
@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 _SAMPLE = 200
-_SEPARATORS = "\t;,| "
+#: The separator of a list that has one column: no text holds it.
+_NO_SEPARATOR = "\x1f"
 _LINES_OF_A_CELL = 10
 _COMMENT = re.compile(r"\s*(?:[\"']?#|//(?:\s|$)|--\s|;\s[^;]*$)")
 _FINAL_COMMENT = re.compile(r"\s#.*")
@@ -28,26 +29,52 @@ class _Layout:
     column: int | None = None
 
 
-def entries(text: str, is_address: IsAddress) -> Iterator[tuple[int, str]]:
-    """What should be an address, with its line number. Comments and headings are left out."""
-    sample = [line for _, line in islice(_lines(text), _SAMPLE)]
-    layout, has_begun = _find_layout(sample, is_address), False
-    for number, line, cells in _rows(text, layout):
-        if layout.column is None:
-            wanted = [cell for cell in cells if cell]
-        else:
-            # A row that is out of step may still hold one address, and then there is no doubt.
-            wanted = [cell for cell in cells[layout.column : layout.column + 1] if cell]
-            if len(cells) != layout.width and not any(map(is_address, wanted)):
-                found = list(filter(is_address, cells))
-                wanted = found if len(found) == 1 else wanted
-        has_begun = has_begun or any(
-            is_address(c) or _MEANT_AS_ADDRESS.fullmatch(c) for c in wanted
-        )
-        if has_begun:
-            yield from ((number, cell) for cell in wanted or [line])
-        else:
-            has_begun = len(cells) == layout.width and any(map(_is_heading, wanted))
+class AddressTable:
+    """A list or table whose layout is found from where its addresses are.
+
+    With `has_columns`, a line such as `a.pt/x,News` is two cells, though it could be one URL.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        is_address: IsAddress,
+        *,
+        separators: str = "\t;,|",
+        has_columns: bool = False,
+    ) -> None:
+        self._text, self._is_address = text, is_address
+        sample = [line for _, line in islice(_lines(text), _SAMPLE)]
+        self._layout = _find_layout(sample, is_address, separators, has_columns)
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and cells. Comments and empty rows are left out."""
+        return ((number, cells) for number, _, cells in _rows(self._text, self._layout))
+
+    def addresses(self) -> Iterator[tuple[int, str]]:
+        """What should be an address, with its line number. Titles and headings are left out."""
+        layout, is_address, has_begun = self._layout, self._is_address, False
+        for number, line, cells in _rows(self._text, layout):
+            cells = list(map(without_comment, cells)) if "#" in line else cells
+            if layout.column is None:
+                wanted = [cell for cell in cells if cell]
+            else:
+                # A row that is out of step may still hold one address, and then there is no doubt.
+                wanted = [cell for cell in cells[layout.column : layout.column + 1] if cell]
+                if len(cells) != layout.width and not any(map(is_address, wanted)):
+                    found = list(filter(is_address, cells))
+                    wanted = found if len(found) == 1 else wanted
+            has_begun = has_begun or any(
+                is_address(c) or _MEANT_AS_ADDRESS.fullmatch(c) for c in wanted
+            )
+            if has_begun:
+                yield from ((number, cell) for cell in wanted or [line])
+            else:
+                has_begun = len(cells) == layout.width and any(map(_is_heading, wanted))
+
+
+def without_comment(cell: str) -> str:
+    return _FINAL_COMMENT.sub("", cell).strip()
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -79,32 +106,40 @@ def _is_one_row(line: str, layout: _Layout) -> bool:
 
 
 def _cells(line: str, separator: str | None) -> list[str]:
-    if separator in (None, " "):
-        line = _FINAL_COMMENT.sub("", line) if "#" in line else line
-        return line.split() if separator else [line.strip()]
-    assert separator
-    cells = line.split(separator)
-    if '"' in line and not line.count('"') % 2 and len(line) < csv.field_size_limit():
-        (cells,) = csv.reader([line], delimiter=separator, skipinitialspace=True)
-    return [_FINAL_COMMENT.sub("", cell).strip() for cell in cells]
+    if separator == " ":
+        return without_comment(line).split()
+    if separator is None and '"' not in line:
+        return [line.strip()]
+    quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
+    delimiter = separator or _NO_SEPARATOR
+    try:
+        (cells,) = csv.reader([line], delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+    except csv.Error:
+        # A cell is over the module's limit, so the row is reported as one bad address.
+        return [line]
+    return [cell.strip() for cell in cells]
 
 
-def _find_layout(sample: list[str], is_address: IsAddress) -> _Layout:
+def _find_layout(
+    sample: list[str], is_address: IsAddress, separators: str, has_columns: bool
+) -> _Layout:
     """Take the separator under which most lines give an address, if it beats having none."""
-    best, most = _Layout(), sum(is_address(_cells(line, None)[0]) for line in sample)
-    for separator in _SEPARATORS:
-        rows = [_cells(line, separator) for line in sample]
+    whole = (without_comment(_cells(line, None)[0]) for line in sample)
+    best, most = _Layout(), sum(map(is_address, whole))
+    for separator in separators:
+        rows = [list(map(without_comment, _cells(line, separator))) for line in sample]
         found = [row for row in rows if any(map(is_address, row))]
         split = sum(len(row) > 1 for row in found)
         # URLs may hold separators too, so on a tie it takes more to show that this is a table.
-        ties = len(found) == most and best.separator is None and _is_table(sample, separator)
-        if split * 2 > len(found) and (len(found) > most or ties):
+        ties = len(found) == most and best.separator is None
+        is_better = len(found) > most or (ties and (has_columns or _is_table(sample, separator)))
+        if is_better and (split * 2 > len(found) or (split and len(found) > most and has_columns)):
             best, most = _choose_column(separator, rows, found, is_address), len(found)
     return best
 
 
 def _is_table(sample: list[str], separator: str) -> bool:
-    inside_a_url = re.compile(rf"(?:\w+://)?[^/\s\"]+/[^\s\"]*[^/\s\"]{re.escape(separator)}\S*")
+    inside_a_url = re.compile(rf"(?:\w+://)?+[^/\s\"]+/[^\s\"]*[^/\s\"]{re.escape(separator)}\S*")
     lines = (line.strip()[:2000] for line in sample if len(_cells(line, separator)) > 1)
     return separator != " " and not all(map(inside_a_url.fullmatch, lines))
 
