@@ -8,11 +8,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, Self
 
-import surt
-
 from archiver.archive import Archive
 from archiver.capture import Capture, Place
-from archiver.urls import surt_key
+from archiver.urls import pywb_key
 from archiver.warc.head import head_length, parse_head
 from pipelines.export.warc import request_of
 
@@ -60,7 +58,7 @@ class Index:
             body = _encoded_body(capture.method, request[1])
             fields |= {"method": capture.method, "requestBody": body}
             url += f"{'&' if '?' in url else '?'}__wb_method={capture.method}{body and '&'}{body}"
-        self._keep(f"{_pywb_key(url)} {capture.timestamp} {json.dumps(fields)}\n".encode())
+        self._keep(f"{pywb_key(url)} {capture.timestamp} {json.dumps(fields)}\n".encode())
 
     def lines(self) -> Iterator[bytes]:
         return iter(heapq.merge(sorted(self._lines), *self._runs))
@@ -78,16 +76,6 @@ class Index:
 
 def _place_fields(place: Place) -> dict[str, str]:
     return {"length": str(place.length), "offset": str(place.offset), "filename": place.file}
-
-
-def _pywb_key(url: str) -> str:
-    """The key that pywb looks up. The catalog's differs for long URLs and hosts like www24.pt."""
-    try:
-        key: bytes = surt.surt(url.encode("utf-8", "surrogateescape"))
-        return key.decode("ascii").replace(" ", "%20")
-    except (ValueError, AttributeError, TypeError):
-        # pywb cannot look this URL up at all, but its line still needs a key.
-        return surt_key(url)
 
 
 def _encoded_body(method: str, request: bytes) -> str:

@@ -117,7 +117,8 @@ class _Output:
             "WARC-Refers-To-Target-URI": capture.original_url,
             "WARC-Refers-To-Date": warc_date(capture.original_timestamp or capture.timestamp),
             "WARC-Payload-Digest": f"sha1:{capture.digest}",
-            "WARC-Truncated": _truncation(capture),
+            # WARC 1.1, 6.7.2: a revisit that keeps only the head is itself truncated.
+            "WARC-Truncated": _truncation(capture) or ("length" if has_head else None),
             "Content-Type": writer.RESPONSE if has_head else None,
         }
         return fields, self.writer.write(fields, head if has_head else b"")
