@@ -1,0 +1,107 @@
+"""A crawl of real sites behind unfriendly servers, with default settings but for its delays."""
+
+import os
+
+import pytest
+
+from archiver import founding
+from archiver.errors import NotArchived
+from reports.crawl.report import crawl_report
+from spiders.explaining import why
+from tests.support.cli import run
+from tests.support.serving import Served
+from tests.support.unfriendly import SHORT_DELAYS, UNDISCOVERED, UnfriendlyWeb
+
+pytestmark = pytest.mark.slow
+
+#: Other mixtures can be tried by hand, such as "3:proxy 4:direct".
+MIXTURES = os.environ.get("ARCHIVER_UNFRIENDLY_WEBS", "1:direct").split()
+
+
+@pytest.fixture(scope="module", params=MIXTURES)
+def unfriendly(request):
+    seed, route = request.param.split(":")
+    with UnfriendlyWeb(int(seed), as_proxy=route == "proxy") as web:
+        yield web
+
+
+@pytest.fixture(scope="module")
+def crawled(unfriendly, tmp_path_factory):
+    settings = unfriendly.settings | SHORT_DELAYS
+    with founding.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
+        run(archive, "crawl", unfriendly.start, "--no-index")
+        yield archive
+
+
+@pytest.fixture(scope="module")
+def reachable(unfriendly):
+    return [page for page in unfriendly.pages if page.cause is None]
+
+
+@pytest.fixture(scope="module")
+def lost(unfriendly):
+    return [page for page in unfriendly.pages if page.cause not in (None, UNDISCOVERED)]
+
+
+@pytest.fixture(scope="module")
+def held(crawled):
+    """The URLs that have a whole capture with status 200."""
+    return {c.url for c in crawled.captures() if c.status == 200 and not c.truncated}
+
+
+def test_the_crawl_keeps_every_page_that_a_patient_visitor_could_get(crawled, reachable, held):
+    assert crawled.crawls()[0].state == "complete"
+    assert len(reachable) > 1000
+    assert [page.url for page in reachable if page.url not in held] == []
+
+
+def test_get_gives_each_page_as_its_site_has_it(crawled, reachable, held):
+    kept = [page for page in reachable if page.url in held]
+    assert [page.url for page in kept if crawled.get(page.url) != page.file.read_bytes()] == []
+
+
+def test_no_error_is_shown_where_a_good_capture_is_held(unfriendly, crawled, reachable, held):
+    troubled = [page for page in reachable if unfriendly.was_troubled(page) and page.url in held]
+    assert len(troubled) > 10
+    wrong = []
+    with Served(crawled) as served:
+        for page in troubled:
+            # The time of the crawl's first capture is nearer to an error than to the retry.
+            start = next(crawled.captures(unfriendly.start)).timestamp
+            first = next(crawled.captures(page.url)).timestamp
+            for time in ("2000", first[:12], "2100", *[start] * (start != first)):
+                shown = served.get(f"/web/{time}id_/{page.url}", follow=True).body
+                if {shown, crawled.get(page.url, at=time)} != {page.file.read_bytes()}:
+                    wrong.append((page.url, time))
+    assert wrong == []
+
+
+def test_a_challenge_is_never_a_version(crawled, lost):
+    challenged = [page.url for page in lost if page.cause == "challenge"]
+    assert challenged
+    for url in challenged:
+        with pytest.raises(NotArchived):
+            crawled.get(url)
+
+
+def told_cause(verdict):
+    if verdict.outcome not in ("captured", "duplicate"):
+        return verdict.reason
+    return "truncated" if "truncated" in (verdict.notes or "") else f"http-{verdict.status}"
+
+
+def test_why_gives_the_true_cause_of_each_lost_page(crawled, lost):
+    told = {page.url: [told_cause(verdict) for verdict in why(crawled, page.url)] for page in lost}
+    assert told == {page.url: [page.cause] for page in lost}
+
+
+def test_the_report_gives_each_site_its_true_causes_and_no_other(unfriendly, crawled, lost):
+    values = crawl_report(crawled, crawled.crawls()[0]).values
+    told = {
+        *((row["site"], "challenge") for row in values["sites_challenged"]),
+        *((row["site"], "wait-too-long") for row in values["sites_deferred"]),
+        *((row["site"], row["reason"]) for row in values["sites_failing"]),
+    }
+    # The manuals also link to hosts that this web does not have.
+    hosts = {page.host for page in unfriendly.pages}
+    assert {pair for pair in told if pair[0] in hosts} == {(page.host, page.cause) for page in lost}
