@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from archiver import urls
+from archiver import inconclusive, urls
 from archiver.capture import Reason
 from archiver.content import sniffing
 from archiver.crawls import Crawl, CrawlKind
@@ -16,7 +16,7 @@ from archiver.tables.query import hashed, literal
 from reports.queries import keep, listed, median, row
 
 DEFINITION = (
-    "A content is a URL whose last capture in the crawl has status 200, revisits included, "
+    "A content is a URL whose best capture in the crawl has status 200, revisits included, "
     "unless it was kept only as an embed or as support. A site is a host name with a content."
 )
 
@@ -28,6 +28,12 @@ _TEXT_TYPES = (
 )
 #: Each matches the several names of one format.
 _SYNONYMS = ("xml|rss", "jpe?g", "png", "ico", "woff", "rtf", "zip", "pdf", "mp4", "mpeg|mp3")
+# Imported and older crawls hold challenges as captures. The tables lack the header that marks
+# one, but have the server's name.
+IS_CDN_REFUSAL = """
+    fetch_status IN (403, 405)
+    AND regexp_matches(http_server, '^(cloudflare|cloudfront|awselb|vercel|datadome)', 'i')
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +104,7 @@ def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: Narrowing)
         FROM (
             SELECT *, CASE WHEN content_mime_type NOT IN {listed(sniffing.VAGUE)}
                 THEN content_mime_type ELSE coalesce(content_mime_detected, 'unknown') END AS type
-            FROM ({_last_captures(crawl)})
+            FROM ({_best_captures(crawl)})
         ) WHERE {" AND ".join(conditions)}
         """,
     )
@@ -114,8 +120,14 @@ def _mislabelled(declared: str, detected: str) -> str:
     return f"CASE WHEN {silent} THEN false ELSE NOT ({alike}) END"
 
 
-def _last_captures(crawl: Crawl) -> str:
-    """The last capture of each URL, and whether any of its captures counts."""
+def _best_captures(crawl: Crawl) -> str:
+    """The best capture of each URL, and whether any of its captures counts.
+
+    That is the last one, but a whole body outweighs a partial one, and both a temporary error.
+    """
+    rank = f"""CASE WHEN fetch_status >= 500 OR fetch_status = 408 OR {IS_CDN_REFUSAL}
+            OR fetch_status IN {tuple(sorted(inconclusive.STATUSES))} THEN 0
+        WHEN fetch_status = 206 THEN 1 WHEN content_truncated NOT NULL THEN 2 ELSE 3 END"""
     counts = "url_path <> '/robots.txt'"
     if crawl.kind is not CrawlKind.IMPORT:
         counts = f"coalesce(scope NOT IN {listed((Reason.EMBED, Reason.SUPPORT))}, {counts})"
@@ -130,7 +142,8 @@ def _last_captures(crawl: Crawl) -> str:
         SELECT *, bool_or({counts}) OVER (PARTITION BY url)
         FROM {captures} SEMI JOIN repeated ON key = hash(url)
         QUALIFY 1 = row_number() OVER (
-            PARTITION BY url ORDER BY timestamp DESC, warc_filename DESC, warc_record_offset DESC
+            PARTITION BY url
+            ORDER BY {rank} DESC, timestamp DESC, warc_filename DESC, warc_record_offset DESC
         )
         """
 

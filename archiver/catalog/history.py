@@ -22,11 +22,14 @@ class Check(NamedTuple):
     timestamp: str
     crawl: int
     kind: str
-    #: None where nothing was captured, and then so is the rest.
+    #: None where nothing was captured, and then so are the capture's other fields.
     status: int | None = None
     mime: str | None = None
     sha256: str | None = None
     scope: str | None = None
+    truncated: str | None = None
+    #: Why nothing was captured, from the log.
+    reason: str | None = None
 
 
 _c, _f = captures.c, fetches.c
@@ -37,7 +40,8 @@ _CAPTURED = (
         files.c.crawl_id,
         crawls.c.kind,
         sa.func.coalesce(_c.status, 200),
-        *_c["mime", "sha256", "scope"],
+        *_c["mime", "sha256", "scope", "truncated"],
+        sa.null(),
     )
     .outerjoin(files, files.c.id == _c.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
@@ -49,7 +53,7 @@ _IS_MISS = (_f.outcome == Outcome.FAILED) | (
     (_f.outcome == Outcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH) & (_f.depth == 0)
 )
 _MISSED = (
-    sa.select(_f.urlkey, _f.url, _f.time, files.c.crawl_id, crawls.c.kind)
+    sa.select(_f.urlkey, _f.url, _f.time, _f.reason, files.c.crawl_id, crawls.c.kind)
     .outerjoin(files, files.c.id == _f.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
     .where(_IS_MISS)
@@ -80,7 +84,11 @@ def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[Check]:
         connection.execute(missed, execution_options=streamed) as lost,
     ):
         misses = (
-            Check(key, url, to_timestamp(datetime.fromtimestamp(time / 1000, UTC)), *crawl)
-            for key, url, time, *crawl in lost
+            Check(key, url, _timestamp(time), crawl, kind, reason=reason)
+            for key, url, time, reason, crawl, kind in lost
         )
         yield from heapq.merge(map(Check._make, found), misses, key=attrgetter("urlkey"))
+
+
+def _timestamp(milliseconds: int) -> str:
+    return to_timestamp(datetime.fromtimestamp(milliseconds / 1000, UTC))

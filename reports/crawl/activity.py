@@ -28,8 +28,8 @@ def totals(db: Connection) -> dict[str, Any]:
         SELECT count(*) AS entries, count(*) FILTER (is_request) AS requests,
             count(*) FILTER (is_capture) AS captures,
             count(*) FILTER (outcome = '{Outcome.DUPLICATE}') AS duplicates,
-            count(*) FILTER (outcome = '{Outcome.REFUSED}') AS refused,
-            count(*) FILTER (outcome = '{Outcome.FAILED}') AS failed,
+            (SELECT count(*) FROM results WHERE outcome = '{Outcome.REFUSED}') AS refused,
+            (SELECT count(*) FROM results WHERE outcome = '{Outcome.FAILED}') AS failed,
             count(DISTINCT site) FILTER (is_request) AS sites,
             coalesce(sum(size), 0) AS received_bytes, {_IN_DUPLICATES} AS duplicate_bytes,
             strftime(min(time), '%Y%m%d%H%M%S') AS first,
@@ -65,7 +65,8 @@ def progress(db: Connection) -> Rows:
 
 def outcomes(db: Connection) -> Rows:
     return records(
-        db, "SELECT outcome, reason, count(*) AS urls FROM log GROUP BY ALL ORDER BY 3 DESC, 1, 2"
+        db,
+        "SELECT outcome, reason, count(*) AS urls FROM results GROUP BY ALL ORDER BY 3 DESC, 1, 2",
     )
 
 
@@ -115,14 +116,14 @@ def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
 
 
 def outcomes_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
-    shown = {name: _count(sums[name]) for name in ("captures", "refused", "failed")}
+    captured = sum(one["urls"] for one in found) - sums["refused"] - sums["failed"]
     return Exhibit(
         name="outcomes",
         title="Outcomes",
-        finding="The log has {captures} captured, {refused} refused and {failed} with no "
-        "answer.".format_map(shown),
-        definition="Entries of the log, by outcome and by the scope reason, the rule that refused "
-        "or the kind of failure. A duplicate is captured as a revisit. Each try is an entry.",
+        finding=f"Of the crawl's URLs, {_count(captured)} were captured, "
+        f"{_count(sums['refused'])} were refused and {_count(sums['failed'])} failed.",
+        definition="URLs, by outcome and by the scope reason, the rule that refused or the kind "
+        "of failure. Each counts once, by its best try. A duplicate is captured as a revisit.",
         sheet=Sheet(
             [("Outcome", Unit.TEXT), ("Reason", Unit.TEXT), ("URLs", Unit.COUNT)], _values(found)
         ),

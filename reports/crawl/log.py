@@ -9,32 +9,51 @@ from archiver.archive import Archive
 from archiver.catalog import fetches, files, indexing
 from archiver.catalog.files import File
 from archiver.crawls import Crawl
-from archiver.fetchlog import Outcome
+from archiver.fetchlog import SITE_LIMITS, Outcome
 from archiver.tables import Connection, Table
 from archiver.tables.parts import PartWriter
 from archiver.tables.query import literal
 from archiver.tables.rows import fetch_row
 from reports.attempts import has_log
-from reports.queries import alias, scratch_file
+from reports.queries import alias, keep, listed, scratch_file
 
 _COLUMNS = """
     url, url_host_name AS site, fetch_time AS time, outcome, reason, via, fetch_status AS status,
     content_mime_type AS type, size, duration, language, notes,
     duration NOT NULL OR fetch_status NOT NULL AS is_request,
-    outcome IN ('captured', 'duplicate') AS is_capture
+    outcome IN ('captured', 'duplicate') AS is_capture,
+    list_contains(string_split(coalesce(notes, ''), ','), 'truncated') AS is_truncated
+"""
+#: The statuses of a capture that holds no answer about the page itself.
+IS_TEMPORARY_ERROR = "(status >= 500 OR status IN (408, 429))"
+# Most URLs have one entry, and only the others need sorting. A refusal of one more link to a URL
+# does not undo what its fetch found.
+_RESULTS = f"""
+    WITH repeated AS (SELECT hash(url) AS key FROM log GROUP BY key HAVING count(*) > 1)
+    FROM log ANTI JOIN repeated ON key = hash(url)
+    UNION ALL
+    FROM log SEMI JOIN repeated ON key = hash(url)
+    QUALIFY 1 = row_number() OVER (PARTITION BY url ORDER BY CASE
+        WHEN is_capture AND NOT coalesce({IS_TEMPORARY_ERROR}, false)
+            THEN if(is_truncated OR status = 206, 2, 3)
+        WHEN is_request OR outcome = '{Outcome.FAILED}' OR reason IN {listed(SITE_LIMITS)} THEN 1
+        ELSE 0 END DESC, time DESC, is_request, status NOT BETWEEN 300 AND 399 DESC)
 """
 _FROM_CAPTURES = f"""
     SELECT url, url_host_name, fetch_time, coalesce(scope, 'imported') AS reason, fetch_status,
         if(revisit, '{Outcome.DUPLICATE}', '{Outcome.CAPTURED}') AS outcome, content_mime_type,
         content_size AS size, language, NULL::TEXT AS via, NULL::INT AS duration,
-        NULL::TEXT AS notes
+        if(content_truncated NOT NULL, 'truncated', NULL) AS notes
     FROM captures
 """
 
 
 @contextmanager
 def open_log(archive: Archive, crawl: Crawl) -> Iterator[Connection]:
-    """A connection with the view `log`. For an imported crawl, its captures stand in for one."""
+    """A connection with the view `log`, and `results`, which has the best entry of each URL.
+
+    For an imported crawl, its captures stand in for a log.
+    """
     # Asked before the tables are listed, so that a file indexed meanwhile is in both, not neither.
     unindexed = _unindexed(archive, crawl) if has_log(crawl) else []
     with tables.connect(archive, crawls=[crawl]) as db:
@@ -47,7 +66,13 @@ def open_log(archive: Archive, crawl: Crawl) -> Iterator[Connection]:
                 ANTI JOIN fetches USING (url, fetch_time, outcome)
             """
         alias(db, "log", f"SELECT {_COLUMNS} FROM ({source})")
+        alias(db, "results", _RESULTS)
         yield db
+
+
+def keep_results(db: Connection) -> None:
+    """Work `results` out once, for a report that reads it many times."""
+    keep(db, "results", _RESULTS)
 
 
 def _unindexed(archive: Archive, crawl: Crawl) -> list[File]:

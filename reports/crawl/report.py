@@ -14,7 +14,7 @@ from archiver.tables import Connection
 from reports import choosing
 from reports.attempts import has_log
 from reports.crawl import activity, sites, webmaster
-from reports.crawl.log import open_log
+from reports.crawl.log import keep_results, open_log
 from reports.model import Exhibit, Figure, Report, Unit
 
 _HEADLINES = {
@@ -28,6 +28,7 @@ _HEADLINES = {
 
 def crawl_report(archive: Archive, crawl: Crawl) -> Report:
     with open_log(archive, crawl) as db:
+        keep_results(db)
         sums = activity.totals(db) | _from_catalog(archive, crawl)
         if not sums["entries"]:
             raise choosing.nothing_indexed(archive, [crawl], f"The crawl {crawl.name!r}")

@@ -6,9 +6,10 @@ from typing import Any
 from archiver.capture import Reason
 from archiver.cli.output import counted
 from archiver.content.sniffing import HTML, XHTML
-from archiver.fetchlog import SITE_LIMITS, TRAPS, Outcome, Refusal
+from archiver.fetchlog import SITE_LIMITS, TRAPS, Failure, Outcome, Refusal
 from archiver.tables import Connection
 from archiver.urls import registered_domain
+from reports.crawl.log import IS_TEMPORARY_ERROR
 from reports.model import Exhibit, Sheet, Unit
 from reports.queries import keep, listed, one, records
 
@@ -17,6 +18,7 @@ MOST_ROWS = 100_000
 _PAGE_ROWS, _SUMMARY_ROWS = 25, 10
 _AUXILIARY = listed((Reason.EMBED, Reason.SUPPORT))
 _IS_KEPT = f"is_capture AND status = 200 AND reason NOT IN {_AUXILIARY}"
+_UNREACHABLE = listed((Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN))
 _RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in Reason)}]"
 
 
@@ -38,13 +40,27 @@ def _flagged(signs: frozenset[str]) -> str:
     return f"""
         SELECT site, sign AS reason, count(*) AS urls, min(url) AS example FROM (
             SELECT if(reason = '{Refusal.TOO_MANY_SITES}', registered_domain(site), site) AS site,
-                url, reason AS sign FROM log WHERE outcome = '{Outcome.REFUSED}'
+                url, reason AS sign FROM results WHERE outcome = '{Outcome.REFUSED}'
             UNION ALL
-            SELECT site, url, unnest(string_split(notes, ',')) FROM log WHERE notes NOT NULL
+            SELECT site, url, unnest(string_split(notes, ',')) FROM results WHERE notes NOT NULL
         ) WHERE sign IN {listed(signs)} GROUP BY site, sign
     """
 
 
+def _turned_away(reason: str) -> str:
+    """The sites with URLs that were not captured for this reason, and how many others were."""
+    return f"""
+        SELECT site, count(*) FILTER (reason = '{reason}') AS urls,
+            count(*) FILTER ({_IS_KEPT}) AS kept, min(url) FILTER (reason = '{reason}') AS example
+        FROM results SEMI JOIN (FROM results WHERE reason = '{reason}') USING (site) GROUP BY site
+    """
+
+
+_TURNED_AWAY_COLUMNS = (
+    ("URLs missed", Unit.COUNT),
+    ("URLs kept", Unit.COUNT),
+    ("For example", Unit.ADDRESS),
+)
 _FLAG_COLUMNS = (("Reason", Unit.TEXT), ("URLs", Unit.COUNT), ("For example", Unit.ADDRESS))
 
 LISTS = (
@@ -59,7 +75,7 @@ LISTS = (
             SELECT site, reason, language, captures FROM (
                 SELECT site, count(*) AS captures,
                     arg_min(reason, coalesce(list_position({_RANKED_REASONS}, reason), 9)) AS reason
-                FROM log WHERE {_IS_KEPT} GROUP BY site
+                FROM results WHERE {_IS_KEPT} GROUP BY site
             ) LEFT JOIN site_languages USING (site)
         """,
         order=f"reason = '{Reason.CORE}', captures DESC",
@@ -76,12 +92,50 @@ LISTS = (
                 SELECT site, sum(urls) AS urls,
                     arg_min(reason, (reason <> '{Refusal.LANGUAGE}', -urls, reason)) AS reason
                 FROM (
-                    SELECT site, reason, count(*) AS urls FROM log
+                    SELECT site, reason, count(*) AS urls FROM results
                     WHERE outcome = '{Outcome.REFUSED}' GROUP BY ALL
-                ) ANTI JOIN (FROM log WHERE {_IS_KEPT}) USING (site) GROUP BY site
+                ) ANTI JOIN (FROM results WHERE {_IS_KEPT}) USING (site) GROUP BY site
             ) LEFT JOIN site_languages USING (site)
         """,
         order=f"reason <> '{Refusal.LANGUAGE}', urls DESC",
+    ),
+    SiteList(
+        name="challenged",
+        title="Sites that challenged the crawler",
+        finding="kept the crawler out with a challenge",
+        definition="Sites whose firewall or CDN answered with a test for robots, and did not let "
+        "a later try through. Ask their owners to allow the crawler's user agent and addresses.",
+        columns=_TURNED_AWAY_COLUMNS,
+        query=_turned_away(Failure.CHALLENGE),
+        order="urls DESC",
+    ),
+    SiteList(
+        name="deferred",
+        title="Sites put aside",
+        finding="asked for a longer wait than the crawl allows",
+        definition="Sites whose Retry-After or Crawl-delay was too long to wait for "
+        "(crawl.max_wait). Crawl them again later, or ask their owners for a higher rate.",
+        columns=_TURNED_AWAY_COLUMNS,
+        query=_turned_away(Refusal.LONG_WAIT),
+        order="urls DESC",
+    ),
+    SiteList(
+        name="failing",
+        title="Sites that failed",
+        finding="failed to deliver some URLs",
+        definition="Sites with URLs whose best try got no answer, a server error, a rate limit "
+        "or only a part of the body.",
+        columns=_FLAG_COLUMNS,
+        query=f"""
+            SELECT site, cause AS reason, count(*) AS urls, min(url) AS example FROM (
+                SELECT site, url, CASE WHEN reason = '{Failure.CHALLENGE}' THEN NULL
+                    WHEN outcome = '{Outcome.FAILED}' OR reason IN {_UNREACHABLE} THEN reason
+                    WHEN is_capture AND {IS_TEMPORARY_ERROR} THEN 'http-' || status
+                    WHEN is_capture AND is_truncated THEN 'truncated' END AS cause
+                FROM results
+            ) WHERE cause NOT NULL GROUP BY site, cause
+        """,
+        order="urls DESC, reason",
     ),
     SiteList(
         name="limited",
@@ -112,11 +166,11 @@ LISTS = (
         columns=(("Empty pages", Unit.COUNT), ("Pages", Unit.COUNT), ("For example", Unit.ADDRESS)),
         query=f"""
             WITH pages AS NOT MATERIALIZED (
-                SELECT url_host_name AS site, url, hash(document) IN (
+                SELECT DISTINCT url_host_name AS site, url, hash(document) IN (
                     SELECT hash(document) FROM documents WHERE scripts > 0 AND text_size < 200
                 ) AS is_bare FROM captures
                 WHERE fetch_status = 200 AND content_mime_detected IN {listed((HTML, XHTML))}
-                    AND coalesce(scope, '') NOT IN {_AUXILIARY}
+                    AND coalesce(scope, '') NOT IN {_AUXILIARY} AND content_truncated IS NULL
             )
             SELECT site, count(*) FILTER (is_empty) AS empty_pages, count(*) AS pages,
                 min(url) FILTER (is_empty) AS example

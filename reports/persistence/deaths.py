@@ -8,7 +8,7 @@ from archiver.crawls import CrawlState
 from archiver.fetchlog import SITE_LIMITS, Outcome, Refusal
 from archiver.tables import Connection
 from archiver.tables.query import hashed
-from reports.attempts import attempts, has_log, last_attempts
+from reports.attempts import attempts, best_attempts, has_log
 from reports.contents import address, rows_of
 from reports.persistence.series import Member
 from reports.queries import keep, listed
@@ -16,8 +16,8 @@ from reports.queries import keep, listed
 DEFINITION = (
     "The first cause that fits. Site gone: its site was tried and has no content. Redirect, HTTP "
     "error, network failure: the URL was tried. Replaced: its site was crawled to the end and "
-    "nothing linked to it. Unknown: it was refused, its site hit a limit or was never tried, or "
-    "the crawl has no log."
+    "nothing linked to it. Unknown: it was refused, met a challenge or a rate limit, its site "
+    "hit a limit or was never tried, or the crawl has no log."
 )
 
 
@@ -42,13 +42,14 @@ def missing_from(db: Connection, later: Member) -> tuple[Missing, Missing]:
         WITH absent AS (FROM urls WHERE {absent})
         SELECT crawls, CASE
             WHEN is_gone THEN '{Cause.SITE_GONE}'
+            WHEN is_inconclusive THEN '{Cause.UNKNOWN}'
             WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN '{Cause.REDIRECT}'
             WHEN status >= 400 THEN '{Cause.HTTP_ERROR}'
             WHEN tried.address NOT NULL AND status IS NULL THEN '{Cause.NETWORK_FAILURE}'
             WHEN is_exhausted AND known.address IS NULL THEN '{Cause.REPLACED}'
             ELSE '{Cause.UNKNOWN}' END AS cause
         FROM absent LEFT JOIN site_fates USING (site)
-        LEFT JOIN ({last_attempts(later.crawl, among="absent")}) AS tried USING (address)
+        LEFT JOIN ({best_attempts(later.crawl, among="absent")}) AS tried USING (address)
         LEFT JOIN ({_known(later, among="absent")}) AS known USING (address)
     """
     sites = f"""
@@ -61,20 +62,25 @@ def missing_from(db: Connection, later: Member) -> tuple[Missing, Missing]:
 def _keep_site_fates(db: Connection, later: Member) -> None:
     """A site that answered but was not let in, or would not let us in, is not gone."""
     is_robots = "ends_with(url, '/robots.txt')"
-    alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE, Refusal.LONG_WAIT))
+    alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
     has_ended = has_log(later.crawl) and later.crawl.state is CrawlState.COMPLETE
+    withheld = f"SELECT address FROM ({best_attempts(later.crawl)}) WHERE is_inconclusive"
+    keep(db, "inconclusive", withheld)
     keep(
         db,
         "site_fates",
         f"""
-        SELECT site, is_tried AND NOT has_content AND NOT is_alive AND NOT coalesce(is_shut, false)
+        SELECT site,
+            is_tried AND NOT (has_content OR is_alive OR is_withheld OR coalesce(is_shut, false))
                 AS is_gone,
-            {has_ended} AND has_content AND NOT coalesce(is_cut_short, false) AS is_exhausted
+            {has_ended} AND has_content AND NOT (is_withheld OR coalesce(is_cut_short, false))
+                AS is_exhausted
         FROM (
             SELECT {hashed("site")} AS site,
                 bool_or(CASE WHEN {is_robots} THEN coalesce(status >= 500, true)
                     ELSE reason <> '{Reason.EMBED}' END) AS is_tried,
-                bool_or(coalesce(status = 200, false) AND NOT {is_robots}) AS is_alive
+                bool_or(coalesce(status = 200, false) AND NOT {is_robots}) AS is_alive,
+                bool_or({address("url")} IN (FROM inconclusive)) AS is_withheld
             FROM ({attempts(later.crawl)}) GROUP BY 1
         ) JOIN (SELECT site, crawls & {later.bit} <> 0 AS has_content FROM sites) USING (site)
         LEFT JOIN (

@@ -9,7 +9,7 @@ from archiver.graph import IS_LINK
 from archiver.tables import Connection
 from archiver.tables.query import hashed
 from reports import sitegraph
-from reports.attempts import last_attempts
+from reports.attempts import best_attempts
 from reports.contents import address, rows_of, under
 from reports.queries import alias, keep, one, records, shares, tally
 from reports.web.distributions import DISTRIBUTIONS
@@ -101,6 +101,7 @@ def _keep_texts(db: Connection) -> None:
 
 
 def _keep_faults(db: Connection, crawl: Crawl) -> None:
+    """A link that only the crawler was kept from is neither broken nor whole. A 503 is broken."""
     keep(
         db,
         "answers",
@@ -109,7 +110,7 @@ def _keep_faults(db: Connection, crawl: Crawl) -> None:
             WHEN status IN (404, 410) THEN 'not found'
             WHEN status >= 500 THEN 'server error'
             WHEN status >= 400 THEN 'other client error' END AS fault
-        FROM ({last_attempts(crawl)})
+        FROM ({best_attempts(crawl)}) WHERE NOT is_inconclusive OR status = 503
         """,
     )
     links = f"""(

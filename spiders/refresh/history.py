@@ -7,17 +7,21 @@ from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
+from archiver import inconclusive
 from archiver.archive import Archive
 from archiver.capture import Reason
 from archiver.catalog import history
 from archiver.catalog.history import Check
 from archiver.crawls import CrawlKind
 from archiver.dates import to_datetime
+from archiver.fetchlog import Refusal
 from archiver.urls import KeyRange, normalize
 from spiders.refresh.planner import DAY, RECENT_CHECKS
 
 #: Changes a day, for a URL whose own past says little.
 FEED_RATE, PAGE_RATE, FILE_RATE = 4, 1 / 30, 1 / 365
+#: A robots.txt that is rate limited forbids its whole site.
+_NOT_ASKED = inconclusive.REASONS | {Refusal.ROBOTS_UNREACHABLE}
 _PAGES = ("text/html", "application/xhtml+xml")
 
 
@@ -84,7 +88,9 @@ def _add(found: History, url: str, checks: list[Check]) -> None:
     is_sitemap = reason is Reason.SUPPORT and bool(good) and guess != PAGE_RATE
     if url.endswith("/robots.txt") or (reason in (Reason.EMBED, Reason.SUPPORT) and not is_sitemap):
         return
-    for check in good[-RECENT_CHECKS - 1 :]:
+    # A body that broke off differs from the whole one, and yet the page has not changed.
+    whole = [check for check in good if check.truncated in (None, "length")]
+    for check in whole[-RECENT_CHECKS - 1 :]:
         found.page.append(len(found.known))
         found.day.append(to_day(check.timestamp))
         found.content.append(content_number(check.sha256 or ""))
@@ -103,10 +109,18 @@ def _guess(url: str, check: Check) -> float:
 
 
 def _misses(checks: list[Check]) -> int:
-    """Errors, redirects and failures since it was last there. One crawl's retries count once."""
-    crawls = set()
+    """Errors, redirects and failures since it was last there. One crawl's retries count once.
+
+    A crawl that was only challenged or told to wait learnt nothing, and does not count.
+    """
+    missed, turned_away, answered = set(), set(), set()
     for check in reversed(checks):
         if check.status in (200, 206, 304):
+            missed.discard(check.crawl)
             break
-        crawls.add(check.crawl)
-    return len(crawls)
+        missed.add(check.crawl)
+        if check.status in inconclusive.STATUSES or check.reason in _NOT_ASKED:
+            turned_away.add(check.crawl)
+        elif check.status and check.status < 500:
+            answered.add(check.crawl)
+    return len(missed - (turned_away - answered))

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 
+from archiver import inconclusive
 from archiver.archive import Archive
 from archiver.capture import Capture, Place, Selection
 from archiver.catalog import history
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.urls import KeyRange, normalize, surt_key
 from archiver.warc.head import Head
-from archiver.warc.response import open_record
+from archiver.warc.response import CHECKED_AHEAD, open_record
 from spiders.recall import Earlier
 from spiders.refresh.history import Known, to_day
 from spiders.refresh.planner import DAY, RECENT_CHECKS
@@ -34,6 +35,9 @@ class Memory:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
             return None
         is_full = (known.refreshed + 1) % self._full_every == 0
+        # Checking a large original would hold up the crawl. Dedup does that in a thread.
+        stored = same[0].original or same[0].place
+        is_full |= max(same[0].size or 0, stored.length) > CHECKED_AHEAD
         head = None if is_full or self._store_is_down else self._head_to_confirm(same)
         return Earlier(same[0], _conditions(head) if head else ())
 
@@ -66,28 +70,28 @@ class Memory:
 
     def _head_to_confirm(self, captures: list[Capture]) -> Head | None:
         """The URL's own latest head. A 304 has none, and its original may be another URL's."""
+        latest = captures[0]
         try:
             heads = (self._head_at(capture.place) for capture in captures)
             head = next((head for head in heads if head.status == 200), None)
-            if head and (original := captures[0].original):
-                # A 304 would be replayed under the original's head.
-                shown = self._head_at(original)
-                return head if shown.get("content-type") == head.get("content-type") else None
+            # A 304 would be replayed from this record, so it must be whole, and of the same type.
+            shown = self._head_at(latest.original or latest.place, latest.digest)
         except Unavailable:
             self._store_is_down = True
             return None
         except (Damaged, Missing):
             return None
-        return head
+        return head if head and shown.get("content-type") == head.get("content-type") else None
 
-    def _head_at(self, place: Place) -> Head:
-        with open_record(self._archive, place) as record:
+    def _head_at(self, place: Place, digest: str | None = None) -> Head:
+        with open_record(self._archive, place, digest) as record:
             return record.head
 
 
 def _deserves_another_try(capture: Capture, since: int) -> bool:
     status = capture.status or 0
-    if status >= 500 or status == 429:
+    broke_off = capture.truncated not in (None, "length")
+    if status >= 500 or status in inconclusive.STATUSES or broke_off:
         return True
     return status >= 400 and to_day(capture.timestamp) * DAY * 1000 < since
 
