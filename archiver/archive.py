@@ -18,6 +18,7 @@ from archiver.settings.manual import toml_value
 from archiver.store import FolderStore, Store, crawl_records, layout, open_store, split_address
 from archiver.store.replicated import Stores
 from archiver.urls import Match
+from archiver.versions import with_variants
 from archiver.view import View
 
 if TYPE_CHECKING:
@@ -70,10 +71,10 @@ class Archive:
         if crawl is not None:
             self.crawl(crawl)
         wanted = Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
-        return self.unrestricted.captures(wanted)
+        return with_variants(self.unrestricted.captures(wanted))
 
     def get(self, url: str, at: str | None = None) -> bytes:
-        """The decoded body of the capture nearest to a date, by default the latest."""
+        """The decoded body of the best capture near a date, by default the latest."""
         view = self.unrestricted
         with view.open(view.find(url, at)) as response:
             return b"".join(response.body())

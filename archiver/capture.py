@@ -1,10 +1,10 @@
 """A capture, and the question that selects captures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from archiver.dates import parse_range
-from archiver.urls import KeyRange, Match, expand_wildcard, key_ranges
+from archiver.urls import KeyRange, Match, expand_wildcard, key_ranges, surt_key
 
 
 class Reason(StrEnum):
@@ -62,6 +62,18 @@ class Capture:
     original: Place | None = None
     original_url: str | None = None
     original_timestamp: str | None = None
+    #: Set by `archiver.versions` where the timestamp alone stands for another capture of the URL.
+    variant: str = field(default="", compare=False)
+
+    @property
+    def at(self) -> str:
+        """The date that names this very capture, in an address or after `--at`."""
+        return f"{self.timestamp}-{self.variant}" if self.variant else self.timestamp
+
+    @property
+    def is_self_redirect(self) -> bool:
+        """Whether this is a redirect to another spelling of the same key."""
+        return self.redirect is not None and surt_key(self.redirect) == self.urlkey
 
     @property
     def place(self) -> Place:

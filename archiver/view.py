@@ -1,19 +1,24 @@
 """The one gate out: all that a visitor sees is read through a `View`."""
 
-from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager
-from functools import cached_property
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from enum import Enum, auto
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, BinaryIO
 
+from archiver import versions
 from archiver.access import OPEN, Gate
 from archiver.capture import Capture, Selection
-from archiver.catalog import lookup
+from archiver.catalog import lookup, nearest
 from archiver.catalog.lookup import Kind
-from archiver.dates import parse_period
-from archiver.errors import Blocked, NotArchived, Unavailable
+from archiver.challenges import challenge_vendor
+from archiver.dates import Period, parse_period
+from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
 from archiver.store import FolderStore, Store, layout
 from archiver.store.streams import BLOCK
+from archiver.tracking import without_tracking
 from archiver.urls import typed_url
+from archiver.versions import Grade, grade
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
@@ -21,6 +26,19 @@ if TYPE_CHECKING:
     from archiver.warc.response import ArchivedResponse
 
 _LATEST = "9999"
+_MOST_CHALLENGES_READ = 200
+_END_OF_TIME = Period("99991231235959", "99991231235959")
+
+
+class Purpose(Enum):
+    """Why a URL is asked for at a date, which decides whether an error may answer."""
+
+    #: A person or a program chose the date. A full timestamp names a capture, however poor.
+    DIRECT = auto()
+    #: The date is that of the page or the redirect that led here.
+    LINK = auto()
+    #: The same for a part of a page, where any success is better than a gap.
+    EMBED = auto()
 
 
 class View:
@@ -50,44 +68,119 @@ class View:
         with self._archive.catalog.read() as connection:
             return lookup.same_content(connection, selection, self.gate, limit)
 
-    def nearest(self, url: str, at: str | None = None, kind: Kind | None = None) -> Capture:
-        """The capture to show for a URL at a date, by default the latest.
+    def nearest(
+        self,
+        url: str,
+        at: str | None = None,
+        kind: Kind | None = None,
+        purpose: Purpose = Purpose.DIRECT,
+    ) -> Capture:
+        """The best capture to show for a URL at a date, by default the latest.
 
-        Where a rule hides some dates, the nearest of the others is shown, unless `at` is the very
-        second of a hidden capture and no `kind` is sought.
+        A URL that is not archived is tried again without its tracking parameters.
         """
-        url, period = typed_url(url), parse_period(at or _LATEST)
+        url = typed_url(url)
+        timestamp, variant = versions.split_variant(at or _LATEST)
+        if variant and (named := self._variant(url, timestamp, variant)):
+            return named
+        period = parse_period(timestamp)
+        for spelling in dict.fromkeys((url, without_tracking(url))):
+            if not (found := self._closest(spelling, period, kind)):
+                continue
+            if grade(found) is Grade.WHOLE or not (kind or versions.shows_a_page(found)):
+                return found
+            is_named = found.timestamp == period.first == period.last and not (kind or variant)
+            if is_named and purpose is Purpose.DIRECT:
+                return found
+            found = self._best(spelling, period, kind or Kind.PAGE, purpose) or found
+            if not self.is_challenge(found):
+                return found
+        raise NotArchived(f"{url} is not archived.")
+
+    def _closest(self, url: str, period: Period, kind: Kind | None) -> Capture | None:
+        """The nearest capture, whatever its grade.
+
+        Where a rule hides some dates, the nearest of the others is shown, unless the period is the
+        very second of a hidden capture and no `kind` is sought.
+        """
         with self._archive.catalog.read() as connection:
             for wanted in (kind,) if kind else (Kind.PAGE, Kind.ANY):
-                if not (found := lookup.nearest(connection, url, period, OPEN, wanted)):
+                if not (found := nearest.nearest(connection, url, period, OPEN, wanted)):
                     continue
                 if self.gate.admits(found):
                     return found
                 is_named = not kind and found.timestamp == period.first == period.last
-                other = lookup.nearest(connection, url, period, self.gate, wanted)
+                other = nearest.nearest(connection, url, period, self.gate, wanted)
                 if other and (not is_named or other.timestamp == found.timestamp):
                     return other
                 raise _blocked(url)
-        raise NotArchived(f"{url} is not archived.")
+        return None
 
-    def exactly(self, url: str, timestamp: str) -> Capture | None:
-        """The capture of this very spelling at this very second, even if it is only a redirect."""
+    def _best(self, url: str, period: Period, kind: Kind, purpose: Purpose) -> Capture | None:
+        """The nearest capture of the best grade, unless the page had ended by then for good."""
         with self._archive.catalog.read() as connection:
-            for spelling in dict.fromkeys((url, typed_url(url))):
-                if found := lookup.exactly(connection, spelling, timestamp, self.gate):
-                    return found
+            near = partial(nearest.nearest, connection, url, gate=self.gate, kind=kind)
+            if purpose is not Purpose.EMBED:
+                answer = near(period, worst=Grade.GONE)
+                if answer and grade(answer) is Grade.GONE:
+                    last = near(_END_OF_TIME, worst=Grade.PARTIAL)
+                    if not last or last.timestamp < answer.timestamp:
+                        return answer
+            return next(filter(None, (near(period, worst=worst) for worst in Grade)), None)
+
+    def _variant(self, url: str, timestamp: str, variant: str) -> Capture | None:
+        with self._archive.catalog.read() as connection:
+            same = nearest.at_second(connection, url, timestamp, OPEN)
+        named = [capture for capture in same if versions.variant_of(capture) == variant]
+        if not named:
+            return None
+        if not (shown := list(filter(self.gate.admits, named))):
+            raise _blocked(url)
+        return versions.with_variant(min(shown, key=lambda capture: capture.url != url))
+
+    def exactly(self, url: str, at: str) -> Capture | None:
+        """The capture of this very spelling at this very second, even if it is only a redirect."""
+        timestamp, variant = versions.split_variant(at)
+        if variant:
+            return self._variant(typed_url(url), timestamp, variant)
+        with self._archive.catalog.read() as connection:
+            same = nearest.at_second(connection, typed_url(url), timestamp, self.gate)
+        for spelling in (url, typed_url(url)):
+            if named := [capture for capture in same if capture.url == spelling]:
+                return versions.best(named)
         return None
 
     def find(self, url: str, at: str | None = None) -> Capture:
-        """The very capture that a URL and a full timestamp name, or else the nearest."""
-        period = parse_period(at or _LATEST)
-        found = self.exactly(url, period.first) if period.first == period.last else None
-        return found or self.nearest(url, at)
+        """The very capture that a URL and a full timestamp name, or else the best one near it."""
+        date, variant = versions.split_variant(at or _LATEST)
+        period = parse_period(date)
+        is_named = period.first == period.last and not variant
+        return (self.exactly(url, period.first) if is_named else None) or self.nearest(url, at)
 
     def neighbours(self, capture: Capture) -> tuple[Capture | None, Capture | None]:
         """The previous and the next version whose content is different."""
         with self._archive.catalog.read() as connection:
-            return lookup.neighbours(connection, capture, self.gate)
+            return nearest.neighbours(connection, capture, self.gate)
+
+    def is_challenge(self, capture: Capture) -> bool:
+        """Whether it is a firewall's page. Only a catalog made by an earlier release lists any."""
+        if capture.status not in versions.CHALLENGE_STATUSES:
+            return False
+        # Histories and TimeMaps are served while the store is down.
+        with suppress(ArchiverError), self.open(capture) as response:
+            return challenge_vendor(response.head) is not None
+        return capture.status == 202
+
+    def without_challenges(self, captures: Iterable[Capture]) -> Iterator[Capture]:
+        """One record is read for each status and content, and for a bounded number of those."""
+        known: dict[tuple[int | None, str | None], bool] = {}
+        for capture in captures:
+            response = capture.status, capture.sha256
+            is_new = capture.status in versions.CHALLENGE_STATUSES and response not in known
+            if is_new and len(known) < _MOST_CHALLENGES_READ:
+                known[response] = self.is_challenge(capture)
+            if not known.get(response, capture.status == 202):
+                yield capture
 
     def open(self, capture: Capture) -> AbstractContextManager["ArchivedResponse"]:
         """The response that a capture stands for. The gate judges it, and not its original."""

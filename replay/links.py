@@ -32,7 +32,7 @@ class Links:
         return f"{self.replay_base}/web/{when}{header_safe(url)}"
 
     def memento(self, capture: Capture, mode: str = "") -> str:
-        return self.replay(capture.url, capture.timestamp, mode)
+        return self.replay(capture.url, capture.at, mode)
 
     def timemap(self, url: str) -> str:
         return f"{self.replay_base}/web/timemap/link/{header_safe(url)}"

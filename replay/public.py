@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from archiver.access import Visitor
 from archiver.archive import Archive
 from replay import server
 from replay.app import create_app
@@ -55,13 +54,10 @@ class Public:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
         is_replay = environ["SERVER_PORT"] == str(self._replay_port)
-        client = self._proxies.client(
-            environ.get("REMOTE_ADDR", ""), environ.get("HTTP_X_FORWARDED_FOR")
-        )
+        client = self._proxies.client_of(environ)
         limit = self._replay_limit if is_replay else self._portal_limit
         links = self._links(environ)
-        visitor = Visitor(str(client.address) if client.address else None)
-        visit = Visit(self._archive, visitor, links, lambda: limit.wait(client))
+        visit = Visit(self._archive, client.visitor, links, lambda: limit.wait(client))
         environ[KEY] = visit
         _mount(environ, links.replay_base if is_replay else links.portal_base)
 

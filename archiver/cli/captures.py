@@ -12,7 +12,7 @@ from archiver.cli.output import plain, print_json, say
 _FIELDS = (
     *("url", "timestamp", "status", "mime", "digest", "sha256", "revisit", "scope", "crawl"),
     *("file", "offset", "length", "urlkey", "size", "method", "redirect", "truncated"),
-    *("original_url", "original_timestamp"),
+    *("original_url", "original_timestamp", "at"),
 )
 _values = attrgetter(*_FIELDS)
 
@@ -34,7 +34,7 @@ def captures(
             print_json(dict(zip(_FIELDS, _values(capture), strict=True)))
         else:
             kind = "revisit" if capture.revisit else "full"
-            line = f"{capture.timestamp}  {capture.status or '-':<3}  {kind:<7}  "
+            line = f"{capture.at}  {capture.status or '-':<3}  {kind:<7}  "
             print(plain(f"{line}{capture.scope or '-':<7}  {capture.mime:<16}  {capture.url}"))
     if capture is None and not as_json:
         wider = " To list all of its site, add --match host." if url and not match else ""
@@ -48,12 +48,14 @@ def get(
         str | None, typer.Option(metavar="DATE", help="The date to be nearest to; else the latest.")
     ] = None,
 ) -> None:
-    """Write the decoded body of the nearest capture. Access rules hide nothing here."""
+    """Write the decoded body of the best capture near a date. Access rules hide nothing here."""
     view = open_archive(context).unrestricted
     capture = view.find(url, at)
     with view.open(capture) as response:
         sys.stdout.buffer.writelines(response.body())
     if capture.redirect:
         say(plain(f"This capture is a redirect to {capture.redirect}"))
+    if (capture.status or 0) >= 400:
+        say(f"This capture is an error page (status {capture.status}).")
     if capture.truncated:
         say(plain(f"This capture was cut short ({capture.truncated})."))

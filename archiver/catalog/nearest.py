@@ -1,0 +1,155 @@
+"""Finding the captures of one URL by their time. These queries run for every replayed request."""
+
+from enum import Enum, auto
+from functools import cache, partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.access import Gate
+from archiver.capture import Capture
+from archiver.catalog.lookup import CAPTURES, SHOWS_A_PAGE, Kind, to_capture
+from archiver.catalog.schema import captures, crawls, files
+from archiver.catalog.sieve import FirstShown
+from archiver.dates import Period, to_datetime
+from archiver.urls import site, surt_key
+from archiver.versions import GONE_STATUSES, Grade
+
+#: The statements that look back from a time, and forward from it.
+_Sides = tuple[FirstShown, FirstShown]
+
+_MAX_HOPS = 5
+_c = captures.c
+_STATUS = sa.func.coalesce(_c.status, 200)
+_GRADE = sa.case(
+    (sa.or_(*(status == _STATUS for status in GONE_STATUSES)), Grade.GONE.value),
+    (_STATUS >= 400, Grade.ERROR.value),
+    (_STATUS == 202, Grade.ACCEPTED.value),
+    ((_STATUS == 206) | (_c.truncated.is_not(None) & (_STATUS < 300)), Grade.PARTIAL.value),
+    else_=Grade.WHOLE.value,
+)
+_AT_KEY = CAPTURES.where(_c.urlkey == sa.bindparam("key"))
+_SAME_SPELLING = _c.url == sa.bindparam("url")
+_AT_SECOND = _AT_KEY.where(_c.timestamp == sa.bindparam("at")).order_by(files.c.key, _c.offset)
+_TIES = (_SAME_SPELLING.desc(), _c.self_redirect, _GRADE, files.c.key, _c.offset)
+_KINDS = {
+    Kind.ANY: sa.true(),
+    Kind.PAGE: SHOWS_A_PAGE,
+    Kind.NO_REDIRECT: sa.and_(SHOWS_A_PAGE, _c.redirect.is_(None)),
+    Kind.GOOD: sa.and_(SHOWS_A_PAGE, _STATUS < 400),
+    Kind.FORM_REPLY: _c.method == "POST",
+}
+
+
+class _Among(Enum):
+    """Which of a key's captures a statement reads."""
+
+    ALL = auto()
+    SPELLING = auto()
+    SPELLING_IN_CRAWL = auto()
+
+
+def nearest(
+    connection: sa.Connection,
+    url: str,
+    period: Period,
+    gate: Gate,
+    kind: Kind = Kind.PAGE,
+    worst: Grade | None = None,
+) -> Capture | None:
+    """The first capture in the period or else the nearest to it, under any spelling of `url`.
+
+    Captures whose grade is below `worst` are left out.
+    """
+    key = surt_key(url)
+
+    def closest(hops: bool, among: _Among, spelling: str, crawl: str = "") -> Capture | None:
+        values = {"key": key, "url": spelling, "crawl": crawl}
+        return _closest(connection, _around(kind, worst, hops, among), values, period, gate)
+
+    def preferring_spelling(hops: bool) -> Capture | None:
+        found = closest(hops, _Among.ALL, url)
+        if not found or found.url == url:
+            return found
+        if found.timestamp == period.first == period.last and _server(found.url) == _server(url):
+            return found
+        # One key can join different pages, such as /A and /a. A crawl that took both decides.
+        return closest(hops, _Among.SPELLING_IN_CRAWL, url, found.crawl) or found
+
+    if kind not in (Kind.PAGE, Kind.GOOD):
+        return preferring_spelling(hops=False)
+    first = found = preferring_spelling(hops=True)
+    if not (first and first.is_self_redirect):
+        return first
+    # www.a.pt and www2.a.pt share a key, but a redirect between them leads to another server.
+    target = partial(closest, True, _Among.SPELLING)
+    for _ in range(_MAX_HOPS):
+        if found and found.redirect and found.is_self_redirect:
+            found = target(found.redirect)
+    if found and not found.is_self_redirect and _server(found.url) != _server(first.url):
+        return found
+    return preferring_spelling(hops=False)
+
+
+def at_second(connection: sa.Connection, url: str, timestamp: str, gate: Gate) -> list[Capture]:
+    """Every capture of this second, under any spelling of `url`."""
+    rows = connection.execute(_AT_SECOND, {"key": surt_key(url), "at": timestamp})
+    return list(filter(gate.admits, map(to_capture, rows)))
+
+
+def neighbours(
+    connection: sa.Connection, capture: Capture, gate: Gate
+) -> tuple[Capture | None, Capture | None]:
+    """The nearest earlier and later versions of the same key whose content is different."""
+    values = {"key": capture.urlkey, "url": capture.url, "at": capture.timestamp}
+    values["sha256"] = capture.sha256 or ""
+    earlier, later = (side.first(connection, values, gate) for side in _different())
+    return (to_capture(earlier) if earlier else None), (to_capture(later) if later else None)
+
+
+def _server(url: str) -> str:
+    return site(url).removeprefix("www.")
+
+
+def _closest(
+    connection: sa.Connection, sides: _Sides, values: dict[str, str], period: Period, gate: Gate
+) -> Capture | None:
+    values = values | {"at": period.first}
+    later = sides[1].first(connection, values, gate)
+    if later and later.timestamp <= period.last:
+        return to_capture(later)
+    earlier = sides[0].first(connection, values, gate)
+    if earlier and later:
+        before = to_datetime(period.first) - to_datetime(earlier.timestamp)
+        after = to_datetime(later.timestamp) - to_datetime(period.last)
+        return to_capture(earlier if before < after else later)
+    return to_capture(row) if (row := earlier or later) else None
+
+
+@cache
+def _around(kind: Kind, worst: Grade | None, hops: bool, among: _Among) -> _Sides:
+    """`hops` adds the redirects between the key's spellings."""
+    is_hop = _c.self_redirect & (_c.method == "GET")
+    query = _AT_KEY.where(sa.or_(_KINDS[kind], is_hop) if hops else _KINDS[kind])
+    if worst:
+        query = query.where(worst.value >= _GRADE)
+    if among is not _Among.ALL:
+        query = query.where(_SAME_SPELLING)
+    if among is _Among.SPELLING_IN_CRAWL:
+        query = query.where(crawls.c.name == sa.bindparam("crawl"))
+    return _either_side(query)
+
+
+@cache
+def _different() -> _Sides:
+    differs = (_c.sha256 != sa.bindparam("sha256"), _c.timestamp != sa.bindparam("at"))
+    is_version = _KINDS[Kind.NO_REDIRECT] & (Grade.GONE.value >= _GRADE)
+    return _either_side(_AT_KEY.where(is_version, *differs))
+
+
+def _either_side(query: sa.Select[Any]) -> _Sides:
+    at = sa.bindparam("at", type_=sa.Text)
+    return (
+        FirstShown(query.where(_c.timestamp < at).order_by(_c.timestamp.desc(), *_TIES)),
+        FirstShown(query.where(_c.timestamp >= at).order_by(_c.timestamp, *_TIES)),
+    )
