@@ -33,6 +33,8 @@ class Failure(StrEnum):
     NOT_HTTP = "not-http"
     #: A firewall answered with a test that is meant to keep robots out.
     CHALLENGE = "challenge"
+    #: Its server gave errors that may pass, so its site was set aside, or it could not be judged.
+    SERVER_ERROR = "server-error"
     PRIVATE_ADDRESS = "private-address"
     UNSAFE_PORT = "unsafe-port"
 
@@ -102,8 +104,19 @@ SITE_LIMITS = frozenset(
 )
 #: The reasons that show a site to look like a trap.
 TRAPS = frozenset({*Trap, Refusal.TOO_MANY_SITES, Refusal.TOO_MANY_REDIRECTS, Refusal.LINK_OF_TRAP})
+#: The statuses by which a server asks for less, or a CDN says that the server behind it is down.
+BUSY_STATUSES = frozenset({429, 503, *range(520, 528), 530})
+GATEWAY_STATUSES = frozenset({502, 504})
+#: The statuses after which another try could go better.
+PASSING_STATUSES = BUSY_STATUSES | GATEWAY_STATUSES | {408, 500}
 #: The note on a fetch that was tried again afterwards.
 RETRIED = "retried"
+#: The note on a URL's entries once it has been queued again at the crawl's end.
+LAST_TRY = "last-try"
+#: The note on a body that is not whole, whatever the cause.
+TRUNCATED = "truncated"
+#: The note on a body that broke off, and could come whole at another try.
+CUT_SHORT = "cut-short"
 #: The note on a page that its site sends for any address.
 SOFT_404 = Trap.SOFT_404
 

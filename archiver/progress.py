@@ -93,5 +93,7 @@ class Orders:
     #: The hosts and ports of the seeds that name a private address themselves.
     private_seeds: tuple[str, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
-    #: Whether what could not be reached has been queued for its last try.
+    #: When each round of last tries began: milliseconds since 1970, by the crawl's clock.
+    retry_rounds: tuple[int, ...] = ()
+    #: Whether the last of those rounds has been queued.
     tried_again: bool = False

@@ -42,6 +42,19 @@ class Claim(IntFlag):
     AGAIN = auto()
     #: It brings its site into scope as a seed does, but not the site that it may redirect to.
     ROOT = auto()
+    #: It was given up, and queued again at the crawl's end.
+    LAST_TRY = auto()
+    #: A sitemap lists it as a picture or a video. It is an embed that no page waits for.
+    SITEMAP_EMBED = auto()
+    #: A seed redirects to it, even if it is no seed itself.
+    SEED_TARGET = auto()
+    #: A page of its own site embeds it.
+    OWN_EMBED = auto()
+    #: It answered 403 as an embed, perhaps because another site's page was the referrer.
+    FORBIDDEN = auto()
+
+
+ANY_EMBED = Claim.EMBED | Claim.SITEMAP_EMBED
 
 
 class Found(IntEnum):
@@ -60,7 +73,7 @@ class Standing(NamedTuple):
     """All of a URL's claims, with the least of each distance."""
 
     claims: Claim
-    #: Links from a seed.
+    #: Links from a seed, or from the last link that came from another site.
     depth: int = FAR
     #: How deep it is nested, as an embed or a sitemap.
     level: int = FAR
@@ -109,3 +122,4 @@ SEED = Standing(Claim.SEED, 0)
 ROBOTS = Standing(Claim.ROBOTS)
 SITEMAP = Standing(Claim.SITEMAP, 0, 1)
 AGAIN = Standing(Claim.AGAIN, redirects=FAR)
+LAST_TRY = Standing(Claim.AGAIN | Claim.LAST_TRY, redirects=FAR)

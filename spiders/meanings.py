@@ -24,8 +24,8 @@ MEANINGS: dict[str, str] = {
     Refusal.ROBOTS: "The site's robots.txt forbids it (crawl.robots).",
     Refusal.ROBOTS_UNREACHABLE: "The site's robots.txt gave a server error, which forbids all.",
     Refusal.SITE_DOWN: "Too many of the site's URLs in a row got no answer (crawl.max_failures).",
-    Refusal.LONG_WAIT: "The site asked for a longer wait than crawl.max_wait.",
-    Refusal.DEPTH: "It lies more links from a seed than crawl.max_depth.",
+    Refusal.LONG_WAIT: "The site asked for waits that reach crawl.max_wait.",
+    Refusal.DEPTH: "It lies more links into its site than crawl.max_depth.",
     Refusal.EMBED_DEPTH: "It is nested deeper than crawl.max_embed_depth.",
     Refusal.SITE_BUDGET: "Its site had reached crawl.max_pages_per_site or max_embeds_per_site.",
     Refusal.DOMAIN_BUDGET: "Its registered domain had reached crawl.max_pages_per_domain.",
@@ -50,6 +50,7 @@ MEANINGS: dict[str, str] = {
     Failure.NOT_HTTP: "Its server's answer was not HTTP.",
     Failure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to let the "
     "crawler in.",
+    Failure.SERVER_ERROR: "Its site gave only errors, such as 429 or 503 (crawl.max_failures).",
     Failure.PRIVATE_ADDRESS: "It leads to a private address (crawl.private_networks).",
     Failure.UNSAFE_PORT: "Its port is one that browsers refuse.",
     "imported": "It came from an imported file, which has no log.",

@@ -8,11 +8,12 @@ from archiver.content.links import Kind
 from archiver.fetchlog import Refusal
 from archiver.settings import Settings
 from archiver.urls import registered_domain, site
-from spiders.claims import FAR, Claim, Found, Standing, remembered
+from spiders.claims import ANY_EMBED, FAR, Claim, Found, Standing, remembered
 
 _SITEMAP_LEVELS = 4
 _FOLLOWED = (Reason.CORE, Reason.SEED, Reason.LINKED)
-_PASSED_ON = Claim.SEED | Claim.LINK | Claim.FROM_CORE | Claim.EMBED | Claim.SITEMAP | Claim.PLANNED
+_CHOSEN = Claim.SEED | Claim.SEED_TARGET | Claim.PLANNED
+_PASSED_ON = _CHOSEN | Claim.LINK | Claim.FROM_CORE | ANY_EMBED | Claim.SITEMAP
 
 
 class Extent(StrEnum):
@@ -47,7 +48,9 @@ def path_of(url: str) -> str:
 
 
 class Scope:
-    def __init__(self, settings: Settings, extent: Extent) -> None:
+    def __init__(self, settings: Settings, extent: Extent, *, restarts_depth: bool = True) -> None:
+        """A refresh counts depth across sites, or it would grow into a whole crawl."""
+        self._restarts_depth = restarts_depth and settings.crawl.max_depth > 0
         self.extent = extent
         self._is_national = extent is Extent.NATIONAL
         self._tlds = tuple(f".{tld}" for tld in settings.scope.tlds)
@@ -95,7 +98,7 @@ class Scope:
     def _refusal(self, standing: Standing) -> Refusal:
         if self._is_page(standing._replace(depth=0)):
             return Refusal.DEPTH
-        if standing.has(Claim.EMBED | Claim.SITEMAP):
+        if standing.has(ANY_EMBED | Claim.SITEMAP):
             return Refusal.EMBED_DEPTH
         if standing.has(Claim.LINK | Claim.FROM_CORE):
             if not self._is_national:
@@ -132,14 +135,19 @@ class Scope:
         if kind is Kind.SITEMAP:
             is_ours = reason in (Reason.CORE, Reason.SEED) or parent.has(Claim.SITEMAP)
             return Standing(Claim.SITEMAP, depth, level) if is_ours else None
+        restarts = self._restarts_depth and not stays_on_site
+        if kind.is_embed and reason is Reason.SUPPORT:
+            return Standing(Claim.SITEMAP_EMBED, depth, 1) if parent.has(Claim.SITEMAP) else None
         if kind.is_embed:
-            return None if reason is Reason.SUPPORT else Standing(Claim.EMBED, depth, level)
+            claims = Claim.EMBED | Claim.OWN_EMBED if stays_on_site else Claim.EMBED
+            return Standing(claims, 0 if restarts and kind is Kind.FRAME else depth, level)
+        depth = 0 if restarts else depth + 1
         if reason is Reason.CORE:
-            return Standing(Claim.LINK | Claim.FROM_CORE, depth + 1)
+            return Standing(Claim.LINK | Claim.FROM_CORE, depth)
         if reason is Reason.LINKED and stays_on_site and not self._direct_only:
-            return Standing(Claim.LINK | Claim.FROM_OWN_SITE, depth + 1)
+            return Standing(Claim.LINK | Claim.FROM_OWN_SITE, depth)
         if is_followed or parent.has(Claim.SITEMAP):
-            return Standing(Claim.LINK, depth + 1)
+            return Standing(Claim.LINK, depth)
         return Standing(Claim.FROM_EMBED, redirects=FAR) if reason is Reason.EMBED else None
 
     def of_redirect(self, url: str, standing: Standing, target: str) -> Standing | None:
@@ -150,9 +158,10 @@ class Scope:
         if self._is_national and self.reason(standing, Found.REDIRECT) is Reason.CORE:
             # A parked domain that points at a social network must not make all of that a seed.
             if standing.has(Claim.SEED):
-                claims = claims & ~Claim.SEED | Claim.LINK
+                claims = claims & ~Claim.SEED | Claim.LINK | Claim.SEED_TARGET
             claims |= Claim.FROM_CORE
-        passed = Standing(claims, standing.depth, standing.level, standing.redirects + 1)
+        depth = 0 if self._restarts_depth and not same_site(url, target) else standing.depth
+        passed = Standing(claims, depth, standing.level, standing.redirects + 1)
         return passed if claims else None
 
     def _is_page(self, standing: Standing) -> bool:
@@ -165,4 +174,4 @@ class Scope:
         )
 
     def _is_embed(self, standing: Standing) -> bool:
-        return standing.has(Claim.EMBED) and standing.level <= self._limits.max_embed_depth
+        return standing.has(ANY_EMBED) and standing.level <= self._limits.max_embed_depth

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.schema import fetches
-from archiver.fetchlog import RETRIED, SITE_LIMITS, TRAPS, Outcome, Refusal
+from archiver.fetchlog import LAST_TRY, RETRIED, SITE_LIMITS, TRAPS, Outcome, Refusal
 from archiver.urls import registered_domain, site
 
 _SLICES = 40
@@ -48,10 +48,13 @@ class Activity:
 
 def of_file(connection: sa.Connection, file_id: int) -> Activity:
     in_file = _f.file_id == file_id
+    # A URL that is given up again at the crawl's end has been counted already.
+    is_first = ~sa.func.coalesce(_f.notes, "").contains(LAST_TRY)
     reasons = (
         sa.select(_f.outcome, _f.reason, sa.func.count())
         .where(in_file, _f.outcome.in_([Outcome.REFUSED, Outcome.FAILED]))
         .where(~sa.func.coalesce(_f.notes, "").contains(RETRIED))
+        .where(is_first)
         .group_by(_f.outcome, _f.reason)
     )
     left_out = Counter({(Outcome(o), reason): n for o, reason, n in connection.execute(reasons)})
@@ -59,6 +62,7 @@ def of_file(connection: sa.Connection, file_id: int) -> Activity:
     refused = sa.select(_f.url, _f.reason).where(
         in_file, _f.outcome == Outcome.REFUSED, _f.reason.in_(map(str, SITE_LIMITS | TRAPS))
     )
+    refused = refused.where(is_first)
     for url, reason in connection.execute(refused, execution_options={"yield_per": 2000}):
         name = registered_domain(site(url)) if reason == Refusal.TOO_MANY_SITES else site(url)
         activity.trouble[name, reason] += 1

@@ -84,6 +84,9 @@ sites = sa.Table(
     *_counts("queued", "urgent", "pages", "embeds", "sequence", "turn", "failures"),
     *(sa.Column(name, sa.Double, nullable=False) for name in ("ended", "not_before", "delay")),
     sa.Column("watch", sa.Text),
+    # The reason for which its URLs are being refused unasked, if they are.
+    sa.Column("set_aside", sa.Text),
+    sa.Column("session", sa.Text),
     _partial("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),
     sa.Index("frontier_sites_by_domain", "run", "domain"),
     sqlite_with_rowid=False,

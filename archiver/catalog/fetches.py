@@ -8,16 +8,26 @@ import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.schema import crawls, fetches, files
-from archiver.fetchlog import RETRIED, LogEntry
-from archiver.urls import surt_key
+from archiver.fetchlog import CUT_SHORT, PASSING_STATUSES, RETRIED, LogEntry, Outcome
+from archiver.urls import surt_key, without_userinfo
 
 _FIELDS = [field.name for field in dataclasses.fields(LogEntry)]
 _INSERT = insert_sql(fetches, ["file_id", "urlkey", *_FIELDS])
 _values = attrgetter(*_FIELDS)
+_NOTES = sa.func.coalesce(fetches.c.notes, "")
+_HAS_PASSING_ERROR = fetches.c.status.in_(sorted(PASSING_STATUSES)) | _NOTES.contains(CUT_SHORT)
 
 
 def add(connection: sa.Connection, file_id: int, log: Iterable[LogEntry]) -> None:
-    execute_many(connection, _INSERT, [(file_id, surt_key(e.url), *_values(e)) for e in log])
+    execute_many(connection, _INSERT, [(file_id, surt_key(e.url), *_row(e)) for e in log])
+
+
+def _row(entry: LogEntry) -> tuple[object, ...]:
+    """An old manifest may hold a password, which the catalog must not."""
+    if "@" in entry.url or "@" in (entry.via or ""):
+        via = entry.via and without_userinfo(entry.via)
+        entry = dataclasses.replace(entry, url=without_userinfo(entry.url), via=via)
+    return _values(entry)
 
 
 def of_file(connection: sa.Connection, file_id: int) -> Generator[LogEntry, None, None]:
@@ -48,14 +58,29 @@ def of_key(
 
 
 def given_up(
-    connection: sa.Connection, crawl_uid: str, reasons: Collection[str], before: int
-) -> Iterator[str]:
-    """The URLs that a crawl gave up before a time, for one of these reasons."""
-    of_crawl = sa.select(files.c.id).join(crawls, crawls.c.id == files.c.crawl_id)
-    query = sa.select(fetches.c.url).where(
-        fetches.c.file_id.in_(of_crawl.where(crawls.c.uid == crawl_uid)),
-        fetches.c.reason.in_(reasons),
-        fetches.c.time < before,
-        ~sa.func.coalesce(fetches.c.notes, "").startswith(RETRIED),
+    connection: sa.Connection, crawl_uid: str, reasons: Collection[str], since: int
+) -> Iterator[LogEntry]:
+    """In order, what a crawl gave up: for these reasons, at a passing error, or half received."""
+    query = sa.select(*(fetches.c[name] for name in _FIELDS)).where(
+        _logged_since(crawl_uid, since),
+        fetches.c.reason.in_(reasons) | _HAS_PASSING_ERROR,
+        ~_NOTES.startswith(RETRIED),
     )
+    query = query.order_by(fetches.c.time)
+    for row in connection.execute(query, execution_options={"yield_per": 2000}):
+        yield LogEntry.from_values(dict(zip(_FIELDS, row, strict=True)))
+
+
+def succeeded(connection: sa.Connection, crawl_uid: str, since: int) -> Iterator[str]:
+    """The URLs for which a crawl got their site's own, whole answer."""
+    query = sa.select(fetches.c.url).where(
+        _logged_since(crawl_uid, since), fetches.c.outcome != Outcome.FAILED, ~_HAS_PASSING_ERROR
+    )
+    query = query.where(fetches.c.status.is_not(None))
     yield from connection.execute(query, execution_options={"yield_per": 2000}).scalars()
+
+
+def _logged_since(crawl_uid: str, since: int) -> sa.ColumnElement[bool]:
+    of_crawl = sa.select(files.c.id).join(crawls, crawls.c.id == files.c.crawl_id)
+    in_crawl = fetches.c.file_id.in_(of_crawl.where(crawls.c.uid == crawl_uid))
+    return in_crawl & (fetches.c.time >= since)

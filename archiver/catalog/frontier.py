@@ -75,13 +75,12 @@ class StoredFrontier:
         )
         return self._session.rows(sql, self._run, int(urgent), limit)
 
-    def domain_budget(self, domain: str) -> tuple[int, int]:
-        """How many of a registered domain's sites gave pages, and how many pages."""
-        sql = f"SELECT count(*), sum(pages) FROM {self._indexed('sites', 'sites_by_domain')}"
-        ((sites, pages),) = self._session.rows(
+    def pages_by_site(self, domain: str) -> list[tuple[str, int]]:
+        """Those of a registered domain's sites that gave pages, each with how many."""
+        sql = f"SELECT host, pages FROM {self._indexed('sites', 'sites_by_domain')}"
+        return self._session.rows(
             f"{sql} WHERE run = ? AND domain = ? AND pages > 0", self._run, domain
         )
-        return sites, int(pages or 0)
 
     def hosts(self, domains: Iterable[str]) -> list[str]:
         join = "group_concat" if self._session.catalog.is_sqlite else "string_agg"
@@ -126,6 +125,21 @@ def post(connection: sa.Connection, run: int, letters: Iterable[tuple[int, int, 
 
 def delete_mail(connection: sa.Connection, letter_ids: Sequence[int]) -> None:
     execute_many(connection, "DELETE FROM frontier_mail WHERE id = ?", [(i,) for i in letter_ids])
+
+
+def hosts_set_aside(connection: sa.Connection, run: int, reason: str, now: float) -> set[str]:
+    """Those that were set aside for this reason, and may not be asked yet."""
+    sites = tables.sites.c
+    query = sa.select(sites.host).where(
+        sites.run == run, sites.set_aside == reason, sites.not_before > now
+    )
+    return set(connection.execute(query).scalars())
+
+
+def expire_robots_failures(connection: sa.Connection, run: int) -> None:
+    """Have each robots.txt that could not be had asked for again when a page next needs it."""
+    failed = (tables.robots.c.run == run, tables.robots.c.failure.is_not(None))
+    connection.execute(tables.robots.update().where(*failed).values(expires=0))
 
 
 def clear_some(connection: sa.Connection, run: int) -> bool:

@@ -15,17 +15,24 @@ _ELEMENT = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _ESCAPED = re.compile(rf"{_CDATA}|&#?\w{{1,12}};", re.S)
+#: Those of a video sitemap.
+_MEDIA_LOCATIONS = frozenset({"thumbnail_loc", "content_loc"})
+_LOCATIONS = _MEDIA_LOCATIONS | {"loc", "link", "url", "comments"}
 _WORDY = frozenset({"description", "summary", "content", "encoded", "subtitle", "div", "p"})
 
 
 def links(xml: str) -> list[Link]:
     found = []
-    listed = Kind.LINK
+    listed, in_image = Kind.LINK, False
     for name, attributes, text in _elements(xml):
         if name in ("sitemap", "url"):
             listed = Kind.SITEMAP if name == "sitemap" else Kind.LINK
-        if name in ("loc", "link", "url", "comments") and (url := _unescape(text).strip()):
-            found.append(Link(url, listed))
+        if name in _LOCATIONS and (url := _unescape(text).strip()):
+            is_media = name in _MEDIA_LOCATIONS or (in_image and name in ("loc", "url"))
+            found.append(Link(url, Kind.EMBED if is_media else listed))
+            in_image = in_image and not is_media
+        elif name in ("image", "url", "item", "entry"):
+            in_image = name == "image"
         elif name == "guid" and "false" not in attributes and "://" in text:
             found.append(Link(_unescape(text).strip()))
         elif name in ("link", "enclosure", "content", "thumbnail"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from archiver.content.links import Link, of_refresh, of_relation, resolve
 
-#: The product token of our User-Agent.
+#: The product token of a crawler that its operator has not named.
 ROBOT = "archiver"
 
 _LINK = re.compile(r"""<([^<>]*+)>((?:[^,"<]++|"[^"]*+")*+)""")
@@ -39,16 +39,16 @@ class Robots:
 NO_RULES = Robots()
 
 
-def robots_header(values: Iterable[str]) -> Robots:
+def robots_header(values: Iterable[str], token: str = ROBOT) -> Robots:
     """Read X-Robots-Tag headers. What follows another robot's name is not for us."""
     rules = NO_RULES
     for value in values:
-        robot = ROBOT
+        robot = token
         for directive in value.lower().split(","):
             name, colon, rest = directive.strip().partition(":")
             if colon and name not in _DIRECTIVES_WITH_VALUES and " " not in name:
                 robot, directive = name, rest
-            if robot in (ROBOT, "*", "robots"):
+            if robot in (token, "*", "robots"):
                 rules |= Robots.of(directive)
     return rules
 

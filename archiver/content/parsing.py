@@ -62,6 +62,10 @@ class Parsed:
 
     @property
     def robots(self) -> Robots:
+        return self.robots_for(ROBOT)
+
+    def robots_for(self, token: str) -> Robots:
+        """What its meta tags say to the crawler with this product token."""
         return NO_RULES
 
     @property
@@ -184,9 +188,8 @@ class WebPage(Parsed):
     def base(self) -> str | None:
         return self._survey.base
 
-    @property
-    def robots(self) -> Robots:
-        ours = [content for name, content in self._survey.meta if name in ("robots", ROBOT)]
+    def robots_for(self, token: str) -> Robots:
+        ours = [content for name, content in self._survey.meta if name in ("robots", token)]
         return Robots.of(",".join(ours)) if ours else NO_RULES
 
     @property

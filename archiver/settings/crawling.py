@@ -106,18 +106,18 @@ class CrawlSettings(FetchSettings):
     max_wait: float = Field(
         3600,
         ge=0,
-        description="A site whose Crawl-delay or Retry-After asks for more seconds than this is "
-        "left alone, so that the crawl can end.",
+        description="A site whose Crawl-delay or Retry-After asks for more seconds than this, at "
+        "once or in answers in a row, is set aside, so that the crawl can end.",
     )
     retries: int = Field(2, ge=0, description="Further tries after a passing failure.")
     max_failures: int = Field(
-        20, ge=1, description="A site is given up once this many URLs in a row get no answer."
+        20, ge=1, description="A site is given up once this many URLs in a row fail."
     )
     unreachable_seconds: float = Field(
         600,
         gt=0,
-        description="How long a robots.txt that could not be had forbids its site. What failed "
-        "longer ago than this is tried once more at the crawl's end.",
+        description="How long a robots.txt that could not be had forbids its site. It is also "
+        "the longest pause before the last tries at a crawl's end.",
     )
     quiet_hours: Annotated[Texts, AfterValidator(_check_hours)] = Field(
         (),
@@ -148,10 +148,21 @@ class CrawlSettings(FetchSettings):
     max_sites_per_domain: int = Field(
         2000, ge=1, description="The most sites of a registered domain, against wildcard names."
     )
+    blog_hosts: Tlds = Field(
+        (),
+        description="Domains whose subdomains are different people's sites, each with a budget of "
+        "its own. The large hosts, and any named blog or blogs, are known already.",
+        examples=[["pages.example.pt"]],
+    )
     max_embeds_per_site: int = Field(
         200_000, ge=1, description="The most embeds, sitemaps and redirects from one site."
     )
-    max_depth: int = Field(20, ge=0, description="The most links between a seed and a page.")
+    max_depth: int = Field(
+        20,
+        ge=0,
+        description="The most links followed within a site, from a seed or from a page that "
+        "another site links to. 0 follows none.",
+    )
     max_embed_depth: int = Field(
         4, ge=0, le=100, description="How deep embeds may nest. 0 fetches none."
     )

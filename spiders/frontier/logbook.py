@@ -1,13 +1,14 @@
 """The crawl's clock, its log entries, and the counts that follow from them."""
 
 import time
+from collections import Counter
 
 from archiver import dates
-from archiver.fetchlog import LogEntry, Outcome, Refusal
+from archiver.fetchlog import LAST_TRY, LogEntry, Outcome, Refusal
 from archiver.progress import Tally
 from pipelines.items import Fetched
 from pipelines.spool import Spool
-from spiders.claims import FAR
+from spiders.claims import FAR, Claim
 from spiders.frontier.queues import Entry
 
 
@@ -44,6 +45,7 @@ class Logbook:
                 via=entry.via,
                 hop=entry.hop,
                 depth=depth,
+                notes=LAST_TRY if entry.standing.has(Claim.LAST_TRY) else None,
             )
         )
         self._count(outcome)
@@ -58,6 +60,11 @@ class Logbook:
             tally.saved += (item.unchanged or item.exchange.measure).size or 0
         if item.exchange or not item.findings.retry:
             self._count(item.log.outcome)
+
+    def uncount(self, outcomes: Counter[Outcome]) -> None:
+        """These URLs are queued again, and will count for whatever then becomes of them."""
+        self._tally.failed -= outcomes[Outcome.FAILED]
+        self._tally.refused -= outcomes[Outcome.REFUSED]
 
     def _count(self, outcome: Outcome) -> None:
         if outcome is Outcome.REFUSED:

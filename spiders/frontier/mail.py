@@ -4,23 +4,16 @@ import json
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 
 import sqlalchemy as sa
 
-from archiver.catalog import fetches, frontier, runs, workers
+from archiver.catalog import fetches, frontier, runs
 from archiver.catalog.files import File
-from archiver.catalog.runs import Run
-from archiver.fetchlog import Failure, Refusal
 from archiver.urls import site
 from spiders.claims import AGAIN, Offer, standing_of
 from spiders.frontier.queues import partition
 
 _LETTER = 1000
-_MAY_PASS = (
-    *(failure for failure in Failure if failure.may_pass),
-    *(Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN, Refusal.LONG_WAIT),
-)
 
 
 class Outbox:
@@ -59,18 +52,3 @@ def requeue(file: File, connection: sa.Connection) -> None:
         for entry in fetches.of_file(connection, file.id):
             outbox.add(Offer(entry.url, AGAIN))
         outbox.post(connection, run.id)
-
-
-def try_again(connection: sa.Connection, run: Run, before: float) -> None:
-    """Once in a crawl: queue again what could not be reached before this time."""
-    if (
-        workers.try_lock(connection, run.id)
-        and not runs.current(connection, run).orders.tried_again
-    ):
-        outbox = Outbox()
-        for url in fetches.given_up(connection, run.crawl_uid, _MAY_PASS, int(before * 1000)):
-            # A robots.txt is asked for again when a page needs it.
-            if not url.endswith("/robots.txt"):
-                outbox.add(Offer(url, AGAIN))
-        outbox.post(connection, run.id)
-        runs.amend(connection, run.crawl_uid, lambda orders: replace(orders, tried_again=True))

@@ -8,7 +8,7 @@ from archiver.capture import Reason
 from archiver.content.links import Kind
 from archiver.fetchlog import Refusal
 from archiver.urls import site as host_of
-from spiders.claims import Claim, Found, Offer, Standing, joined, placed
+from spiders.claims import AGAIN, LAST_TRY, Claim, Found, Offer, Standing, joined, placed
 from spiders.frontier.ledger import Ledger
 from spiders.frontier.logbook import Logbook
 from spiders.frontier.mail import Outbox
@@ -81,7 +81,7 @@ class Frontier:
                 self._widen([self.ledger.sites[entry.host].domain])
         self._follow_redirect(entry)
         if latest != judged_as:
-            self._reconsider(entry, latest)
+            self._reconsider(entry, joined(latest, judged_as))
 
     def record(self, connection: sa.Connection) -> None:
         self.ledger.record(connection)
@@ -109,7 +109,7 @@ class Frontier:
             standing = placed(offer.standing, roots.place(host, offer.url))
             if entry := ledger.entries.get(offer.url):
                 self._add_claim(entry, offer, standing)
-            elif offer.standing.claims != Claim.AGAIN:
+            elif offer.standing not in (AGAIN, LAST_TRY):
                 url, _, via, hop, weight = offer
                 entry = Entry(host, url_hash(url), url, standing, via, hop, weight)
                 ledger.entries[url] = entry
@@ -120,6 +120,8 @@ class Frontier:
         is_better = standing.depth < before.depth or self._scope.role(standing) != (
             self._scope.role(before)
         )
+        # Some sites serve a picture only if the request names one of their own pages.
+        is_better |= standing.has(Claim.OWN_EMBED) and not before.has(Claim.OWN_EMBED)
         if is_better and offer.via != entry.url and (offer.via or standing.has(_GIVEN)):
             entry.via, entry.hop = offer.via, offer.hop
         if entry.rank is not None:
@@ -128,8 +130,11 @@ class Frontier:
                 self._move(entry)
         elif offer.standing.has(Claim.AGAIN):
             entry.standing = standing
-            self.ledger.sites[entry.host].failures = 0
-            self._admit(entry, again=True)
+            site, is_last_try = self.ledger.sites[entry.host], offer.standing == LAST_TRY
+            site.failures = 0
+            if site.set_aside != Refusal.LONG_WAIT:
+                site.set_aside = None
+            self._admit(entry, again=not is_last_try)
         elif standing != before:
             self._reconsider(entry, standing)
 
@@ -162,6 +167,8 @@ class Frontier:
 
     def _reopens(self, found: Found, before: Standing, now: Standing) -> bool:
         scope, gained = self._scope, now._replace(claims=now.claims & ~before.claims)
+        if gained.has(Claim.OWN_EMBED) and before.has(Claim.FORBIDDEN):
+            return True
         if gained.has(Claim.ROBOTS):
             return True
         if found is Found.NOT_ASKED:
@@ -199,7 +206,10 @@ def _tier(role: Role, entry: Entry) -> int:
     """A site's queue is in this order, whatever the crawl's own."""
     if role is Role.ROBOTS:
         return 0
+    if entry.is_last_try:
+        # What has failed before must not have its site given up while other URLs wait.
+        return 4
     if role is Role.EMBED:
-        return 1
+        return 1 if entry.standing.has(Claim.EMBED) else 3
     # An index may name thousands of sitemaps. Each is read only when the site's pages run out.
     return 3 if role is Role.SITEMAP and entry.standing.level > 1 else 2

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from archiver.catalog.runs import PARTITIONS
 from archiver.catalog.session import Row
 from archiver.urls import registered_domain
-from spiders.claims import Found, Standing, standing_of
+from spiders.claims import Claim, Found, Standing, standing_of
 
 if TYPE_CHECKING:
     from spiders.download.session import SiteSession
@@ -57,6 +57,11 @@ class Entry:
     #: A shorter way to it was found after its links had been taken.
     stale: bool = False
 
+    @property
+    def is_last_try(self) -> bool:
+        """Whether it was asked for and given up, and is queued again at the crawl's end."""
+        return self.found is not Found.NOT_ASKED and self.standing.has(Claim.LAST_TRY)
+
     @classmethod
     def from_row(cls, row: Row) -> Self:
         via, hop, weight, rank, found, target, tries, counted, stale = row[7:]
@@ -86,7 +91,7 @@ class Site:
     sequence: int = 0
     #: Sites that wait to be crawled are taken up in this order.
     turn: int = 0
-    #: URLs in a row that got no answer.
+    #: URLs in a row that got no answer, a challenge, or word that the server is busy.
     failures: int = 0
     #: When its last fetch ended, and when the next may begin: seconds since 1970.
     ended: float = 0
@@ -94,6 +99,9 @@ class Site:
     #: Its Crawl-delay.
     delay: float = 0
     saved_watch: str | None = None
+    #: Why it is not being asked: it sends challenges or errors, or wants too long a wait.
+    set_aside: str | None = None
+    saved_session: str | None = None
 
     # The rest lives only in memory.
     window: dict[int, Entry] = field(default_factory=dict)
@@ -125,7 +133,7 @@ class Site:
         return (
             *(self.host, self.domain, self.part, self.queued, self.urgent, self.pages, self.embeds),
             *(self.sequence, self.turn, self.failures, self.ended, self.not_before, self.delay),
-            self.saved_watch,
+            *(self.saved_watch, self.set_aside, self.saved_session),
         )
 
     def save_watch(self) -> None:

@@ -5,12 +5,14 @@ import re
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 from archiver.catalog.frontier import StoredFrontier
 from archiver.fetchlog import Refusal
 from archiver.progress import Exclusion
 from archiver.settings import Settings
 from archiver.urls import KeyRange, key_ranges, surt_key
+from spiders.blogs import is_blog
 from spiders.claims import Claim
 from spiders.frontier.logbook import Clock
 from spiders.frontier.queues import Entry, Site
@@ -20,12 +22,16 @@ from spiders.scope import Role
 from spiders.traps import SiteWatch, url_trap
 
 _CHOSEN = Claim.SEED | Claim.PLANNED
+#: A blog host may have this many times `max_sites_per_domain`, since it too can make up names.
+_BLOGS_PER_SITE = 100
 
 
 @dataclass(slots=True)
-class _Domain:
-    sites: int
-    pages: int
+class _Budget:
+    """What some sites of one registered domain have used together."""
+
+    sites: int = 0
+    pages: int = 0
 
 
 class Checks:
@@ -36,7 +42,8 @@ class Checks:
         self._stored, self._recall = stored, recall
         self._year = time.gmtime(clock()).tm_year
         self._included = [re.compile(pattern) for pattern in settings.scope.include]
-        self._domains: dict[str, _Domain] = {}
+        self._domains: dict[str, tuple[_Budget, _Budget]] = {}
+        self._is_blog = lru_cache(20_000)(partial(is_blog, more_hosts=settings.crawl.blog_hosts))
         self.exclude(())
 
     def exclude(self, exclusions: Iterable[Exclusion]) -> None:
@@ -66,8 +73,6 @@ class Checks:
                 return trap
             if self._recall and not self._recall.wants(url, role):
                 return Refusal.ALREADY_ARCHIVED
-        if site.failures >= self._limits.max_failures:
-            return Refusal.SITE_DOWN
         return None if entry.counted else self._over_budget(site, role, is_chosen)
 
     def by_robots(self, entry: Entry, role: Role, permit: Permit) -> str | None:
@@ -92,7 +97,7 @@ class Checks:
 
     def charge(self, site: Site, role: Role, amount: int = 1) -> None:
         if role is Role.PAGE:
-            domain = self._domain(site)
+            domain = self._budgets(site)[self._is_blog(site.host)]
             domain.sites += (site.pages + amount > 0) - (site.pages > 0)
             domain.pages += amount
             site.pages += amount
@@ -110,16 +115,23 @@ class Checks:
             return Refusal.SITE_BUDGET
         if role is not Role.PAGE:
             return Refusal.SITE_BUDGET if site.embeds >= limits.max_embeds_per_site else None
-        domain = self._domain(site)
-        if domain.pages >= limits.max_pages_per_domain:
+        has_own_budget = self._is_blog(site.host)
+        domain = self._budgets(site)[has_own_budget]
+        if not has_own_budget and domain.pages >= limits.max_pages_per_domain:
             return Refusal.DOMAIN_BUDGET
-        if not site.pages and not is_chosen and domain.sites >= limits.max_sites_per_domain:
+        most = limits.max_sites_per_domain * (_BLOGS_PER_SITE if has_own_budget else 1)
+        if not site.pages and not is_chosen and domain.sites >= most:
             return Refusal.TOO_MANY_SITES
         return None
 
-    def _domain(self, site: Site) -> _Domain:
+    def _budgets(self, site: Site) -> tuple[_Budget, _Budget]:
+        """Those of its domain's own sites, and of the blogs that the domain hosts."""
         if site.domain not in self._domains:
-            self._domains[site.domain] = _Domain(*self._stored.domain_budget(site.domain))
+            budgets = self._domains[site.domain] = _Budget(), _Budget()
+            for host, pages in self._stored.pages_by_site(site.domain):
+                budget = budgets[self._is_blog(host)]
+                budget.sites += 1
+                budget.pages += pages
         return self._domains[site.domain]
 
 

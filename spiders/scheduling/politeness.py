@@ -3,29 +3,27 @@
 import time
 from email.utils import mktime_tz, parsedate_tz
 
-from archiver.fetchlog import Failure
+from archiver.challenges import challenge_vendor
+from archiver.fetchlog import BUSY_STATUSES, Failure
 from archiver.settings.crawling import CrawlSettings, minutes_of
 from spiders.download.fetch import Answer, Fetch
 from spiders.frontier.queues import Site
 
-#: The statuses by which a server asks for less.
-_OVERLOADED = (429, 503)
-_PASSING = (*_OVERLOADED, 408, 500, 502, 504)
+#: How often a challenge may double the delay. A longer wait is left for the crawl's end.
+_CHALLENGE_STEPS = 3
 _NOT_LISTENING = (Failure.CONNECTION, Failure.TUNNEL, Failure.TLS)
-
-
-def may_pass(fetch: Fetch) -> bool:
-    """Whether another try could go better."""
-    return fetch.status in _PASSING if isinstance(fetch, Answer) else fetch.failure.may_pass
 
 
 def rest(settings: CrawlSettings, site: Site, fetch: Fetch, *, tries: int, is_kept: bool) -> float:
     """Seconds from the end of a fetch to the next. `tries` is 0 unless that one is a retry."""
     adaptive = min(settings.delay_factor * fetch.duration, settings.max_delay)
     delay = max(adaptive, settings.min_delay, site.delay)
-    if isinstance(fetch, Answer) and fetch.status in _OVERLOADED:
+    if isinstance(fetch, Answer) and challenge_vendor(fetch.head):
+        site.pressure = min(site.pressure + 1, _CHALLENGE_STEPS)
+        delay = max(delay, retry_after(fetch))
+    elif isinstance(fetch, Answer) and fetch.status in BUSY_STATUSES:
         site.pressure += 1
-        delay = max(delay, _retry_after(fetch))
+        delay = max(delay, retry_after(fetch))
     elif site.pressure:
         site.pressure //= 2
     if steps := max(tries, site.pressure):
@@ -38,7 +36,8 @@ def rest(settings: CrawlSettings, site: Site, fetch: Fetch, *, tries: int, is_ke
     return delay
 
 
-def _retry_after(answer: Answer) -> float:
+def retry_after(answer: Answer) -> float:
+    """The seconds that its Retry-After header asks for; 0 if it has none."""
     value = (answer.head.get("retry-after") or "").strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), 1e9)

@@ -68,7 +68,7 @@ class Rota:
         if site.fetching or not site.queued or self.active.get(site.host) is not site:
             return
         wait = site.not_before - time.time()
-        if wait > self.longest_wait:
+        if site.set_aside or wait > self.longest_wait:
             # Its turn comes at once, to have its URLs refused.
             self.book(site, 0)
         elif self.is_crowded and (site.served >= _FETCHES_IN_A_TURN or wait > _LONG_REST):

@@ -31,6 +31,8 @@ class Job:
     role: Role
     #: It has taken one of the pages that `--max-pages` allows.
     holds_page: bool
+    #: The referring URL, when the request went out.
+    via: str | None = None
     #: Set if its download was cut short for want of a better claim than these.
     judged_as: Standing | None = None
 
@@ -116,7 +118,13 @@ class Scheduler:
         if refusal := self._checks.before_robots(site, entry, role):
             return refusal
         if site.not_before > now + self._rota.longest_wait:
-            return Refusal.LONG_WAIT
+            site.set_aside = Refusal.LONG_WAIT
+        elif site.set_aside == Refusal.LONG_WAIT and site.not_before <= now:
+            site.set_aside = None
+        if site.set_aside:
+            return site.set_aside
+        if site.failures >= self._settings.max_failures:
+            return Refusal.SITE_DOWN
         if site.not_before > now:
             return site.not_before
         if role is Role.ROBOTS:
@@ -146,7 +154,7 @@ class Scheduler:
         self.in_flight += 1
         self.pages_in_flight += holds_page
         self.pages_left -= holds_page
-        return Job(site, entry, role, holds_page)
+        return Job(site, entry, role, holds_page, entry.via)
 
     def _refuse(self, site: Site, entry: Entry, reason: str) -> None:
         has_failed = reason in _FAILURES

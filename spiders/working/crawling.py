@@ -9,11 +9,11 @@ from archiver.catalog.frontier import StoredFrontier
 from archiver.catalog.runs import Run
 from archiver.catalog.session import Session
 from archiver.content.links import Kind
-from archiver.fetchlog import Outcome, Refusal
+from archiver.fetchlog import Failure, Outcome, Refusal
 from archiver.progress import Tally
 from pipelines.items import Fetched
 from pipelines.spool import Spool
-from spiders.claims import AGAIN, Found, Offer
+from spiders.claims import AGAIN, Claim, Found, Offer, Standing
 from spiders.download.fetch import Answer
 from spiders.download.session import offered
 from spiders.frontier.ledger import Ledger
@@ -22,7 +22,7 @@ from spiders.frontier.merging import Frontier
 from spiders.frontier.order import Order, earlier_ranks
 from spiders.frontier.queues import Entry, Site
 from spiders.recall import Recall
-from spiders.scheduling import politeness
+from spiders.scheduling import politeness, retries
 from spiders.scheduling.checks import Checks
 from spiders.scheduling.rota import Rota
 from spiders.scheduling.scheduler import Scheduler
@@ -47,18 +47,18 @@ class Crawling:
         self._settings = settings.crawl
         self.tally = Tally()
         self.stored = StoredFrontier(session, run.id)
-        self.scope = scope = Scope(settings, Extent(run.orders.scope))
+        self.scope = scope = Scope(settings, Extent(run.orders.scope), restarts_depth=not recall)
         order = Order(settings.crawl, earlier_ranks(archive, spool.crawl))
         ledger = Ledger(self.stored, order, self.tally)
-        self._logbook = Logbook(spool, clock, self.tally)
-        self.frontier = Frontier(ledger, scope, self._logbook, run.id)
+        self.logbook = Logbook(spool, clock, self.tally)
+        self.frontier = Frontier(ledger, scope, self.logbook, run.id)
         self.rota = Rota(settings.crawl, ledger, order)
         self.frontier.on_queued = self.rota.queued
         self.checks = Checks(settings, self.stored, clock, recall)
         self.scout = Scout(settings.crawl, scope, order)
         self.reader = Reader(settings, scope, self.scout, self.checks, clock)
         self.scheduler = Scheduler(
-            settings.crawl, scope, self.frontier, self.rota, self.checks, self._logbook, self.tally
+            settings.crawl, scope, self.frontier, self.rota, self.checks, self.logbook, self.tally
         )
 
     @property
@@ -72,9 +72,12 @@ class Crawling:
         site, entry = job.site, job.entry
         is_kept = item.log.outcome in (Outcome.CAPTURED, Outcome.DUPLICATE)
         is_redirect = findings.found is Found.REDIRECT
-        self._logbook.count(item)
-        self.scheduler.release(job, is_page=is_kept and not retry and not is_redirect)
+        self.logbook.count(item)
+        was_counted = entry.is_last_try and entry.found > Found.REDIRECT
+        self.scheduler.release(job, is_page=is_kept and not (retry or is_redirect or was_counted))
         self.frontier.ledger.change(entry)
+        if isinstance(fetch, Answer):
+            retries.count_wait(self._settings, site, entry, fetch)
         entry.tries += retry
         site.ended = time.time()
         tries = entry.tries if retry else 0
@@ -106,15 +109,14 @@ class Crawling:
     def _finish(self, findings: Findings) -> None:
         job, fetch = findings.job, findings.fetch
         site, entry = job.site, job.entry
-        if isinstance(fetch, Answer):
-            site.failures = site.failures + 1 if fetch.status in (429, 503) else 0
-            has_rules_to_give = job.role is Role.ROBOTS and findings.ruling is None
-            failure: str | None = (
-                Refusal.ROBOTS_UNREACHABLE if fetch.status >= 500 or has_rules_to_give else None
-            )
-        else:
-            site.failures += job.role is not Role.ROBOTS and not fetch.failure.is_refusal
+        retries.count_failure(self._settings, site, entry, fetch)
+        failure: str | None = None
+        if not isinstance(fetch, Answer):
             failure = fetch.failure
+        elif findings.found is Found.NO_ANSWER:
+            failure = Failure.CHALLENGE
+        elif fetch.status >= 500 or (job.role is Role.ROBOTS and findings.ruling is None):
+            failure = Refusal.ROBOTS_UNREACHABLE
         if findings.ruling:
             self.scheduler.permissions.rule(site, entry.url, findings.ruling)
         elif failure:
@@ -126,7 +128,10 @@ class Crawling:
         ):
             self.checks.charge(site, Role.PAGE, -1)
             self.checks.charge(site, Role.EMBED)
-        self.frontier.finish(entry, findings.standing, findings.found, findings.target)
+        standing = findings.standing
+        if job.role is Role.EMBED and isinstance(fetch, Answer) and fetch.status == 403:
+            standing = _as_forbidden(standing, has_new_referrer=entry.via != job.via)
+        self.frontier.finish(entry, standing, findings.found, findings.target)
         if findings.leads:
             self.follow(entry, findings.leads)
         if isinstance(fetch, Answer) and findings.target == entry.via:
@@ -139,3 +144,9 @@ class Crawling:
             # The detour is done and stays so, and thus the page is asked only once more.
             site.session = offer
             self.frontier.offer([Offer(page, AGAIN)])
+
+
+def _as_forbidden(standing: Standing, *, has_new_referrer: bool) -> Standing:
+    """So marked, an embed is asked for again once a page of its own site is found to need it."""
+    claims = standing.claims & ~Claim.OWN_EMBED if has_new_referrer else standing.claims
+    return standing._replace(claims=claims | Claim.FORBIDDEN)

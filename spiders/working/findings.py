@@ -6,20 +6,31 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from archiver.capture import Capture, Reason
+from archiver.challenges import challenge_vendor
 from archiver.content.links import Kind
 from archiver.content.parsing import MAX_SITEMAP_BYTES, Parsed, PlainText, may_link
 from archiver.errors import ArchiverError
-from archiver.fetchlog import RETRIED, LogEntry, Outcome, Refusal
+from archiver.fetchlog import (
+    CUT_SHORT,
+    LAST_TRY,
+    PASSING_STATUSES,
+    RETRIED,
+    TRUNCATED,
+    Failure,
+    LogEntry,
+    Outcome,
+    Refusal,
+)
 from archiver.settings import Settings
 from archiver.urls import normalize
 from pipelines.items import Fetched
 from spiders import robots
-from spiders.claims import Claim, Found, Standing
+from spiders.claims import ANY_EMBED, Claim, Found, Standing
 from spiders.download import session
 from spiders.download.fetch import Answer, Fetch, NoAnswer
 from spiders.frontier.logbook import Clock, depth_of
 from spiders.frontier.queues import Entry
-from spiders.scheduling import politeness
+from spiders.scheduling import retries
 from spiders.scheduling.checks import Checks
 from spiders.scheduling.permissions import Ruling
 from spiders.scheduling.scheduler import Job
@@ -29,7 +40,7 @@ from spiders.working.leads import Leads, Scout
 #: A page that refreshes to another and says less than this is nothing but a redirect.
 _SIGNPOST_LENGTH = 300
 _DAY = 86_400
-_WANTED_FOR_ITSELF = Claim.SEED | Claim.LINK | Claim.FROM_CORE | Claim.EMBED | Claim.SITEMAP
+_WANTED_FOR_ITSELF = Claim.SEED | Claim.LINK | Claim.FROM_CORE | ANY_EMBED | Claim.SITEMAP
 _NOTHING = Parsed(b"")
 _LONG = 1024 * 1024
 _OF_A_REFUSED_FILE = 64 * 1024
@@ -68,12 +79,16 @@ class Reader:
     def read(self, job: Job, fetch: Fetch, earlier: Capture | None) -> Fetched:
         """`earlier` is the URL's last capture, in a refresh."""
         entry = job.entry
-        retry = entry.tries < self._crawl.retries and politeness.may_pass(fetch)
+        retry = retries.should_retry(self._crawl, entry, fetch)
         if isinstance(fetch, NoAnswer):
             outcome = Outcome.REFUSED if fetch.failure.is_refusal else Outcome.FAILED
             notes = [RETRIED] * retry + [fetch.detail.replace(",", ";")[:200]]
             log = self._log(entry, fetch, outcome, fetch.failure, notes)
             return Fetched(log, Findings(job, fetch, entry.standing, Found.NO_ANSWER, retry))
+        if vendor := challenge_vendor(fetch.head):
+            # Neither its links nor its cookies are taken: that would be trying to pass it.
+            log = self._log(entry, fetch, Outcome.FAILED, Failure.CHALLENGE, [vendor])
+            return Fetched(log, Findings(job, fetch, entry.standing, Found.NO_ANSWER, retry=False))
         retry = retry or self._accepts_session(job, fetch)
         try:
             return self._read_answer(job, fetch, retry, earlier, self._parse)
@@ -111,6 +126,8 @@ class Reader:
         found, language = self._identify(standing, answer, page, location, refresh, unchanged)
         reason = self._scope.reason(standing, found)
         notes, leads = [RETRIED] * retry + list(answer.notes), None
+        if answer.truncated:
+            notes += [TRUNCATED] + [CUT_SHORT] * retries.is_cut_short(answer)
         if isinstance(reason, Reason) and not retry:
             is_trap = page.is_html and not self._is_worth_following(job, answer, page, notes)
             leads = self._scout.leads(entry, reason, head, page, links, is_trap=is_trap)
@@ -119,6 +136,9 @@ class Reader:
         ruling = self._ruling(answer, target) if standing.has(Claim.ROBOTS) else None
         target = target or (refresh if refresh != entry.url else None)
         findings = Findings(job, answer, standing, found, retry, target, leads, ruling)
+        if isinstance(reason, Refusal) and answer.status in PASSING_STATUSES:
+            log = self._log(entry, answer, Outcome.FAILED, Failure.SERVER_ERROR, notes)
+            return Fetched(log, findings)
         if isinstance(reason, Refusal):
             log = self._log(entry, answer, Outcome.REFUSED, reason, notes, language)
             return Fetched(log, findings)
@@ -200,6 +220,7 @@ class Reader:
         language: str | None = None,
     ) -> LogEntry:
         answer = fetch if isinstance(fetch, Answer) else None
+        notes = notes + [LAST_TRY] * entry.standing.has(Claim.LAST_TRY)
         return LogEntry(
             url=entry.url,
             time=int((fetch.started + self._clock.offset) * 1000),

@@ -21,11 +21,13 @@ from archiver.warc.writer import Fields
 from pipelines.recovery import Recovery, presence
 from pipelines.shipping import may_pass
 from pipelines.spool import Spool
+from spiders.download.credentials import SiteCredential
 from spiders.download.request import user_agent
 from spiders.frontier import mail
 from spiders.frontier.logbook import Clock
 from spiders.recall import Recall
 from spiders.working.crawling import Crawling
+from spiders.working.last_tries import plan_round, start_round
 from spiders.working.leases import Leases
 from spiders.working.shortcuts import take_shortcuts
 
@@ -47,6 +49,8 @@ class Terms:
     #: Asked often. It turns true at Ctrl-C.
     must_stop: Callable[[], bool] = lambda: False
     told: set[str] = field(default_factory=set)
+    #: The passwords given in seeds. They are never stored.
+    credentials: tuple[SiteCredential, ...] = ()
 
     def say_once(self, message: str) -> None:
         if message not in self.told:
@@ -76,7 +80,7 @@ class Worker:
         self.crawling.rota.since = self._leases.since
         self._recovery = Recovery(archive, session, self.spool, mail.requeue)
         self._commits = self._fetched = self._granted = self._received_by_others = 0
-        self._rate = 0.0
+        self._rate = self._retry_due = 0.0
         self._beaten = time.monotonic()
         self._trusts_from = self._beaten + min(self._settings.lease_seconds, 3)
 
@@ -221,9 +225,8 @@ class Worker:
             return
         if left.queued:
             self.ending = CrawlState.BOUNDED
-        elif not (self.run.orders.tried_again or self.run.orders.max_pages):
-            before = self._clock() - self._settings.unreachable_seconds
-            self._session.write(partial(mail.try_again, run=self.run, before=before))
+        elif not self.run.orders.tried_again:
+            self._try_again()
         elif left.unstored:
             self.spool.seal()
             shipper = self.spool.shipper
@@ -234,6 +237,22 @@ class Worker:
         else:
             self._session.write(partial(runs.close, run=self.run))
             self._confer(trusts_silence=False)
+
+    def _try_again(self) -> None:
+        """Queue the next round of last tries, once its sites have been left long enough."""
+        run, now = self.run, self._clock()
+        if now < self._retry_due:
+            return
+        planned = self._session.read(partial(plan_round, run=run, settings=self._settings))
+        if now < planned.due:
+            self._retry_due = planned.due
+            self.spool.seal()
+            self.terms.say(
+                f"URLs to try again: {planned.outcomes.total():,}. "
+                f"The crawl first waits {planned.due - now:.0f} s for their sites to recover."
+            )
+        elif self._session.write(partial(start_round, run=run, planned=planned, now=now)):
+            self.crawling.logbook.uncount(planned.outcomes)
 
     def _leave(self) -> None:
         shipper = self.spool.shipper

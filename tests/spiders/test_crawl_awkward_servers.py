@@ -134,7 +134,7 @@ def test_the_links_in_a_body_that_is_cut_short_are_followed(crawl):
 
 
 def test_a_server_that_hangs_up_is_logged_as_a_failure(crawl):
-    (entry,) = crawl.log["http://mute.pt/"]
+    entry, _last_try = crawl.log["http://mute.pt/"]
     assert (entry.outcome, entry.reason) == ("failed", "empty-response")
 
 

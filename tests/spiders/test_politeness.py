@@ -65,13 +65,14 @@ def test_a_server_that_asks_for_patience_gets_it_and_every_try_is_archived(archi
     crawl(archive, "http://a.pt/", "http://b.pt/", "http://c.pt/")
     assert gaps(web, "a.pt")[1] >= 2
     assert gaps(web, "b.pt")[1] >= 3
-    _, first, second = gaps(web, "c.pt")
+    _, first, second, last = gaps(web, "c.pt")
     assert first >= 1
     assert second >= 2
+    assert last >= 4
     assert [capture.status for capture in archive.captures("http://a.pt/")] == [429, 200]
     assert archive.get("http://b.pt/") == b"fine"
     notes = [entry.notes for entry in log(archive) if entry.url == "http://c.pt/"]
-    assert notes == ["retried", "retried", None]
+    assert notes == ["retried", "retried", None, "last-try"]
 
 
 def test_a_site_that_asks_for_days_is_left_alone_and_the_crawl_ends(archive, web):

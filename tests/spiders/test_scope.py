@@ -143,7 +143,7 @@ def test_embeds_nest_only_so_deep(make_archive, web):
 
 
 HOSTS = ("a.pt", "b.pt", "c.pt", "d.com", "e.com", "f.org", "g.de")
-MAX_DEPTH = 5
+MAX_DEPTH = 1
 
 
 def tangle(web):
@@ -180,10 +180,10 @@ def by_the_book(pages, seeds):
                 continue
             for target in pages[url][2]:
                 embedded.add(target)
-                depth[target] = min(depth.get(target, 99), depth[url])
+                depth[target] = min(depth.get(target, 99), depth[url] if host in target else 0)
             for target in pages[url][1] if reasons[url] != "embed" else ():
                 linked_to.add(target)
-                depth[target] = min(depth.get(target, 99), depth[url] + 1)
+                depth[target] = min(depth.get(target, 99), depth[url] + 1 if host in target else 0)
                 if reasons[url] == "core" or target.split("/")[2] == host:
                     candidates.add(target)
     return reasons
@@ -211,8 +211,8 @@ def test_a_shorter_way_found_late_lifts_the_depth_limit_with_no_second_request(
     web.page("http://slow.pt/robots.txt", "User-agent: *\nCrawl-delay: 1", type="text/plain")
     web.page("http://slow.pt/", links("http://a.pt/2"))
     crawl(archive, "http://a.pt/0", "http://slow.pt/")
-    assert [url for url in web.asked if url[-1].isdigit()] == [f"http://a.pt/{n}" for n in range(5)]
-    assert refused(archive) == {"http://a.pt/5": "max-depth"}
+    assert [url for url in web.asked if url[-1].isdigit()] == [f"http://a.pt/{n}" for n in range(6)]
+    assert refused(archive) == {"http://a.pt/6": "max-depth"}
 
 
 def test_a_file_that_will_be_refused_is_not_downloaded_whole(make_archive, web):
