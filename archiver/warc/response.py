@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import chain
@@ -22,8 +23,8 @@ from archiver.warc.writer import base32
 if TYPE_CHECKING:
     from archiver.archive import Archive
 
-#: A payload up to this size is checked before any of it is given out, so that a replica can take
-#: the place of a damaged copy. A larger one raises `Damaged` at its end.
+#: A payload up to this size is checked in memory before any of it is given out. A larger one is
+#: read twice if a replica could take its place, and otherwise raises `Damaged` at its end.
 CHECKED_AHEAD = 32 << 20
 _FRAMING = ("content-encoding", "content-length", "transfer-encoding")
 _UNPRINTABLE = re.compile(r"[^ -~]")
@@ -35,6 +36,13 @@ class StoredRecord:
     #: `NO_HEAD` where the block has none.
     head: Head
     payload: Iterator[bytes]
+    #: Whether all of it is already known to be valid.
+    is_checked: bool
+
+    def check(self) -> None:
+        """Raises `Damaged` unless the record is valid. It may use up the rest of `payload`."""
+        if not self.is_checked:
+            deque(self.payload, 0)
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -45,7 +53,9 @@ class ArchivedResponse:
     head: Head
     #: The capture's own record.
     header: Header
-    _payload: Iterator[bytes]
+    #: The record that holds the payload, and the body's decoded size.
+    _record: StoredRecord
+    _size: int
 
     @property
     def fields(self) -> dict[str, str]:
@@ -54,11 +64,22 @@ class ArchivedResponse:
 
     def payload(self) -> Iterator[bytes]:
         """The bytes after the head, as they crossed the wire."""
-        return self._payload
+        return self._record.payload
 
     def body(self) -> Iterator[bytes]:
-        """Without chunking and content codings."""
-        return decode(self.head, self._payload)
+        """Without chunking and content codings. A damaged body never reaches its full size."""
+        pieces, left = decode(self.head, self._record.payload), self._size
+        for piece in pieces:
+            if (left := left - len(piece)) > 0:
+                yield piece
+            else:
+                # The checksum is at the record's end. A client that had every byte of the
+                # Content-Length would not notice an error after it.
+                yield from [piece, *pieces]
+
+    def check(self) -> None:
+        """For a reader that stops early: raises `Damaged` unless what it has read is valid."""
+        self._record.check()
 
 
 #: Opens the record at a place, given its payload's SHA-1 where that is known.
@@ -90,9 +111,16 @@ def open_record(
     stores, key = archive.copies(place.file)
     with ExitStack() as streams:
 
-        def read(store: Store) -> StoredRecord:
+        def start(store: Store) -> StoredRecord:
             stream = streams.enter_context(store.open(key, place.offset, place.length))
             return read_record(stream, place, digest)
+
+        def read(store: Store) -> StoredRecord:
+            record = start(store)
+            if record.is_checked or not stores.replicas:
+                return record
+            record.check()
+            return dataclasses.replace(start(store), is_checked=True)
 
         yield stores.first(read)
 
@@ -111,7 +139,7 @@ def _complete(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse
                 header = revisit.header
                 if revisit.head.status not in (None, 304):
                     head = _reframed(revisit.head, head)
-        yield ArchivedResponse(head, header, full.payload)
+        yield ArchivedResponse(head, header, full, capture.size or 0)
 
 
 def _head_of(record: StoredRecord) -> Head:
@@ -148,7 +176,7 @@ def read_record(stream: BinaryIO, place: Place, digest: str | None = None) -> St
         ahead.append(piece)
         if (size := size + len(piece)) > CHECKED_AHEAD:
             break
-    return StoredRecord(record.header, head, chain(ahead, payload))
+    return StoredRecord(record.header, head, chain(ahead, payload), size <= CHECKED_AHEAD)
 
 
 def _checked(payload: Iterator[bytes], place: Place, digest: str | None) -> Iterator[bytes]:
@@ -171,5 +199,5 @@ def _naming(place: Place) -> Iterator[None]:
     except Damaged:
         raise Damaged(
             f"The record at offset {place.offset} of {place.file} is damaged. "
-            "To mend the file from a replica, run: archiver verify --repair"
+            "To repair the file from a replica, run: archiver verify --repair"
         ) from None
