@@ -98,6 +98,8 @@ def _response_fields(item: Fetched, exchange: Exchange, timestamp: str) -> write
         fields["WARC-Refers-To-Target-URI"] = original.url
         fields["WARC-Refers-To-Date"] = writer.warc_date(original.timestamp)
         fields["WARC-Payload-Digest"] = original.payload_digest
+        # The standard asks for this where a block keeps the head and leaves out the payload.
+        fields["WARC-Truncated"] = None if item.unchanged else "length"
     elif not head.raw:
         # HTTP/0.9: a body with no head, which no reader would take for a response.
         fields["WARC-Type"], fields["Content-Type"] = "resource", None

@@ -21,7 +21,7 @@ from archiver.store import layout
 from archiver.store.folder import sync
 from archiver.warc.writer import Fields, WarcWriter, timestamp_at
 from pipelines.shipping import Sealed, Shipper
-from pipelines.vetting import VettedOriginals
+from pipelines.vetting import CheckedOriginals
 
 
 class SpoolClosed(Exception):
@@ -71,7 +71,7 @@ class Spool:
         self._log: list[LogEntry] = []
         #: The originals among those captures, which the catalog does not know yet.
         self._originals: dict[tuple[str | None, str], Original] = {}
-        self._committed_originals = VettedOriginals(archive, session, writer)
+        self._committed_originals = CheckedOriginals(archive, session, writer)
 
     @property
     def key(self) -> str:
@@ -86,8 +86,10 @@ class Spool:
         return self._file is not None and self._file.warc.offset >= self._settings.warc_bytes
 
     async def original(self, sha256: str, framing: str) -> Original | None:
-        pending = self._originals.get((sha256, framing))
-        return pending or await self._committed_originals.find(sha256, framing)
+        content = sha256, framing
+        found = self._originals.get(content) or await self._committed_originals.find(*content)
+        # Another fetch may have stored it in full while a damaged original was being read.
+        return found or self._originals.get(content)
 
     @contextmanager
     def appending(self) -> Iterator[WarcWriter]:
@@ -147,6 +149,7 @@ class Spool:
 
     def close(self) -> None:
         self.is_closed = True
+        self._committed_originals.close()
         self.seal()
 
     def _current(self) -> _OpenFile:

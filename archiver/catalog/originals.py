@@ -7,7 +7,7 @@ from archiver.catalog.fixity import Condition
 from archiver.catalog.session import Session
 
 _QUERY = f"""
-    SELECT c.url, c.timestamp, c.digest, c.declared_digest, f.key, c."offset", c.length
+    SELECT c.url, c.timestamp, c.digest, c.declared_digest, f.writer, f.key, c."offset", c.length
     FROM captures c CROSS JOIN files f
     WHERE c.sha256 = ? AND c.framing = ? AND f.id = c.file_id
       AND (f.state = '{FileState.STORED}' OR f.writer = ?)
@@ -17,6 +17,9 @@ _QUERY = f"""
         ) FROM checks k WHERE k.file_id = f.id
       )
 """
+_ANY = f"{_QUERY} LIMIT 1"
+# The sum keeps the planner on the index of contents, and off the primary key.
+_NEWEST = f'{_QUERY} ORDER BY c.file_id + 0 DESC, c."offset" DESC LIMIT 1'
 
 
 class Originals:
@@ -27,15 +30,12 @@ class Originals:
 
     def __init__(self, session: Session, writer: str) -> None:
         self._session, self._writer = session, writer
-        self._left_out: set[int] = set()
-        self._query = f"{_QUERY} LIMIT 1"
 
-    def find(self, sha256: str, framing: str) -> Original | None:
-        rows = self._session.rows(self._query, sha256, framing, self._writer)
-        for url, timestamp, digest, declared, *place in rows:
-            return Original(url, timestamp, digest, Place(*place), declared)
+    def find(
+        self, sha256: str, framing: str, *, newest: bool = False
+    ) -> tuple[Original, bool] | None:
+        """A record with this content, and whether its file is the writer's own."""
+        rows = self._session.rows(_NEWEST if newest else _ANY, sha256, framing, self._writer)
+        for url, timestamp, digest, declared, writer, *place in rows:
+            return Original(url, timestamp, digest, Place(*place), declared), writer == self._writer
         return None
-
-    def leave_out(self, file_id: int) -> None:
-        self._left_out.add(file_id)
-        self._query = f"{_QUERY} AND f.id NOT IN ({','.join(map(str, self._left_out))}) LIMIT 1"

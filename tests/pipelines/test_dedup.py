@@ -6,8 +6,9 @@ import threading
 import pytest
 
 from archiver.store import FolderStore
-from pipelines import fixity
-from tests.support.crawling import crawl
+from pipelines import fixity, vetting
+from pipelines.rebuild import rebuild_catalog
+from tests.support.crawling import crawl, records
 from tests.support.records import flip
 from tests.support.warcs import Page, import_files, write_warc
 
@@ -64,16 +65,63 @@ def test_a_sound_copy_in_a_replica_is_enough(make_archive):
     assert again(archive, "second")
 
 
-def test_a_store_that_hangs_is_believed_and_holds_up_nothing(archive, monkeypatch):
-    key, size, released = first_file(archive), FolderStore.size, threading.Event()
+def rot(store, capture, at=-30):
+    store.put(capture.file, flip(store.get(capture.file), capture.offset + capture.length + at))
 
-    def hanging(store, wanted):
+
+def test_a_rotten_original_is_stored_again_with_no_verify(make_archive, store_url, catalog_url):
+    archive = make_archive({"store.url": store_url, "catalog.url": catalog_url})
+    first_file(archive)
+    rot(archive.stores.primary, next(archive.captures(URL)))
+    assert [again(archive, name) for name in ("second", "third")] == [False, True]
+
+
+def test_so_is_one_in_a_plain_file_which_has_no_gzip_checksum(archive, tmp_path):
+    import_files(archive, write_warc(tmp_path / "old.warc", [Page(URL, BODY)], gzip=False))
+    rot(archive.stores.primary, next(archive.captures(URL)), -10)
+    assert [again(archive, name) for name in ("second", "third")] == [False, True]
+
+
+def test_rot_in_one_record_leaves_the_others_of_its_file_in_use(archive, tmp_path):
+    pages = [Page(URL, BODY), Page("http://b.pt/", "Outra coisa.")]
+    import_files(archive, write_warc(tmp_path / "old.warc.gz", pages))
+    rot(archive.stores.primary, next(archive.captures("b.pt")))
+    assert again(archive, "first")
+
+
+def test_a_record_is_read_back_once_and_never_by_its_writer(archive, web, monkeypatch):
+    urls = [f"{URL}{number}" for number in range(8)]
+    for url in urls:
+        web.page(url, BODY)
+    opened, real = [], FolderStore.open
+    monkeypatch.setattr(FolderStore, "open", lambda *args: opened.append(args) or real(*args))
+    crawl(archive, *urls, name="first")
+    assert not opened
+    crawl(archive, *urls, name="second")
+    assert len(opened) == 1
+    assert [c.revisit for c in archive.captures(crawl="second") if c.url in urls] == [True] * 8
+
+
+def test_a_store_that_hangs_holds_up_nothing_and_the_body_is_kept(archive, monkeypatch):
+    key, real, released = first_file(archive), FolderStore.open, threading.Event()
+
+    def hanging(store, wanted, *span):
         if wanted == key:
             released.wait()
-        return size(store, wanted)
+        return real(store, wanted, *span)
 
-    monkeypatch.setattr(FolderStore, "size", hanging)
+    monkeypatch.setattr(FolderStore, "open", hanging)
+    monkeypatch.setattr(vetting, "_TIMEOUT", 0.1)
     try:
-        assert again(archive, "second")
+        assert not again(archive, "second")
     finally:
         released.set()
+
+
+def test_a_revisit_says_that_its_block_is_truncated_and_its_capture_is_whole(archive):
+    first_file(archive)
+    assert again(archive, "second")
+    (revisit,) = (h for h in records(archive) if h["WARC-Type"] == "revisit")
+    assert revisit["WARC-Truncated"] == "length"
+    rebuild_catalog(archive)
+    assert [capture.truncated for capture in archive.captures(URL)] == [None, None]
