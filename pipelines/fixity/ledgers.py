@@ -30,7 +30,7 @@ _DISPUTED = (
 
 def check(archive: Archive, survey: Survey, mend: Collection[Store]) -> Iterator[Finding]:
     """Compare each across the stores, and mend the copies in those named."""
-    known = _from_catalog(archive)
+    known = _from_catalog(archive) | dict.fromkeys(_needed_markers(archive, survey), b"")
     listed = [key for prefix in layout.LEDGERS for key in survey.keys(prefix, _ENDINGS)]
     keys = {*known, *listed, *survey.keys(suffix=layout.LOST_SUFFIX)}
     if keys:
@@ -45,15 +45,28 @@ def _from_catalog(archive: Archive) -> dict[str, bytes]:
         known = {layout.crawl_key(c.uid): crawl_records.encode(c) for c in crawls.every(connection)}
         for text in rules.every(connection):
             known[layout.rule_key(rulebook.decode(text).id)] = text.encode()
-        for file in files.find(connection, state=FileState.LOST):
-            known[file.key + layout.LOST_SUFFIX] = b""
     return known
+
+
+def _needed_markers(archive: Archive, survey: Survey) -> Iterator[str]:
+    """A marker keeps a given-up file out of `rebuild`. One that reached no store needs none."""
+    with archive.catalog.read() as connection:
+        lost = files.find(connection, state=FileState.LOST)
+    for file in lost:
+        keys = (file.key, file.key + layout.MANIFEST_SUFFIX)
+        if any(key in sizes for key in keys for sizes in survey.sizes.values()):
+            yield file.key + layout.LOST_SUFFIX
 
 
 def _check(
     key: str, known: bytes | None, survey: Survey, mend: Collection[Store]
 ) -> Iterator[Finding]:
     copies = survey.copies(key)
+    if unread := [s for s, sizes in survey.sizes.items() if key in sizes and s not in copies]:
+        # The copy that was not read may be the right one, so none is judged or replaced.
+        detail = "the store lists it but did not give it, so it was not checked"
+        yield from (Finding(Trouble.UNREACHABLE, key, store.url, detail) for store in unread)
+        return
     readable = {store: data for store, data in copies.items() if is_readable(key, data)}
     agreeing = [store for store, data in readable.items() if known and _same(key, data, known)]
     truth, remedy = known, CATALOG
