@@ -142,10 +142,13 @@ def _enter_crawls(
     archive: Archive, survey: Survey, manifests: list[Manifest], rebuilt: Rebuilt
 ) -> None:
     known = {crawl.uid: crawl for crawl in archive.crawls()}
+    used, catalogued = {one.crawl for one in manifests}, set(known)
     for key in survey.keys(layout.CRAWLS, ".json"):
         if data := _readable(survey, key):
             crawl = crawl_records.decode(key, data)
             known[crawl.uid] = crawl
+    for uid in _false_starts(known, used | catalogued):
+        del known[uid]
     for one in manifests:
         if one.crawl not in known:
             known[one.crawl] = _stand_in(one)
@@ -153,10 +156,21 @@ def _enter_crawls(
                 f"{layout.crawl_key(one.crawl)} is missing or damaged, so its crawl is now named "
                 f"{one.crawl}. To correct that: archiver edit-crawl"
             )
-    used = {one.crawl for one in manifests}
     with archive.catalog.write() as connection:
         crawls.replace_all(connection, list(_named_apart(known, used)))
     rebuilt.crawls = len(known)
+
+
+def _false_starts(known: dict[str, Crawl], real: set[str]) -> list[str]:
+    """The crawls that a command recorded in the store just before it was killed."""
+    names = {crawl.name for crawl in known.values() if crawl.uid in real}
+    return [
+        crawl.uid
+        for crawl in known.values()
+        if crawl.uid not in real
+        and crawl.state is CrawlState.RUNNING
+        and (crawl.kind is CrawlKind.IMPORT or crawl.name in names)
+    ]
 
 
 def _stand_in(one: Manifest) -> Crawl:

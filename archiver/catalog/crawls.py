@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog.schema import crawls
+from archiver.catalog.schema import crawls, files
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 
 
@@ -22,6 +22,13 @@ def replace_all(connection: sa.Connection, every: list[Crawl]) -> None:
     connection.execute(crawls.update().values(name="\n" + crawls.c.uid))
     for crawl in every:
         save(connection, crawl)
+
+
+def delete_empty_import(connection: sa.Connection, uid: str) -> bool:
+    """Delete an imported crawl that has no file. False if it is not such a crawl."""
+    has_files = sa.exists().where(files.c.crawl_id == crawls.c.id)
+    is_empty_import = (crawls.c.uid == uid, crawls.c.kind == CrawlKind.IMPORT, ~has_files)
+    return connection.execute(crawls.delete().where(*is_empty_import)).rowcount == 1
 
 
 def row_id(connection: sa.Connection, uid: str) -> int:

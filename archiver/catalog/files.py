@@ -102,6 +102,21 @@ def take_turn(connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_IMPORT_LOCK)))
 
 
+def try_lock_content(connection: sa.Connection, sha256: str) -> bool:
+    """On PostgreSQL: take a lock on this content that lasts as long as the connection."""
+    is_taken = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_lock_key(sha256))))
+    connection.commit()
+    return bool(is_taken)
+
+
+def unlock_content(connection: sa.Connection, sha256: str) -> None:
+    connection.execute(sa.select(sa.func.pg_advisory_unlock(_lock_key(sha256))))
+
+
+def _lock_key(sha256: str) -> sa.ColumnElement[int]:
+    return sa.literal(int(sha256[:15], 16), sa.BigInteger)
+
+
 def withdraw(connection: sa.Connection, key: str) -> None:
     """Forget a file that was arriving, and never will."""
     connection.execute(

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from archiver import compute, dates
+from archiver import compute
 from archiver.archive import Archive
 from archiver.catalog import captures, crawls, revisits
 from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
 from archiver.errors import UsageError
 from pipelines.importing import sources
 from pipelines.importing.intake import Task, is_wanted, take
+from pipelines.importing.naming import default_name
 from pipelines.importing.outcome import Outcome, Result
 from pipelines.importing.sorting import sorter
 from pipelines.importing.sources import Source, Unlisted
@@ -50,7 +51,7 @@ def plan(
     found = [one for one in listed if isinstance(one, Source)]
     known = {one.name: one for one in archive.crawls()}
     settings = {"first_file": found[0].shown if found else None}
-    default = crawl or _default_name(known.values(), settings)
+    default = crawl or default_name(known.values(), settings)
     names = [sort(source) for source in found]
     chosen = {
         name: _crawl(known.get(name), name, series, settings)
@@ -63,16 +64,6 @@ def plan(
     ]
     unsorted = [s for s, name in zip(found, names, strict=True) if crawl_from and name is None]
     return Plan(tasks, [one for one in listed if isinstance(one, Unlisted)], unsorted)
-
-
-def _default_name(known: Iterable[Crawl], settings: dict[str, str | None]) -> str:
-    """That of the same import if it was cut short, so that its files stay in one crawl."""
-    for crawl in known:
-        is_ours = crawl.kind is CrawlKind.IMPORT and crawl.name.startswith("import-")
-        if is_ours and crawl.state is not CrawlState.COMPLETE and crawl.settings == settings:
-            return crawl.name
-    now = dates.now()
-    return f"import-{now[:8]}-{now[8:]}"
 
 
 def _crawl(
@@ -100,10 +91,12 @@ def run(archive: Archive, planned: Plan) -> Iterator[Outcome]:
         yield outcome
     # Scanning takes far less time than the parsing that `compute` measures sizes by.
     size = sum(task.source.size for task in planned.tasks) // 20
-    for _, outcome in compute.each(archive, take, planned.tasks, size=size):
+    names = dict.fromkeys(task.crawl.name for task in planned.tasks)
+    for task, outcome in compute.each(archive, take, planned.tasks, size=size):
+        names[outcome.crawl or task.crawl.name] = None
         yield outcome
     resolve(archive)
-    for name in dict.fromkeys(task.crawl.name for task in planned.tasks):
+    for name in names:
         with archive.catalog.read() as connection:
             crawl = crawls.named(connection, name)
         if crawl and crawl.kind is CrawlKind.IMPORT:

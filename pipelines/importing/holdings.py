@@ -1,14 +1,16 @@
 """Whether the archive has a file already. If it has lost its copy, the one at hand restores it."""
 
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
 from archiver.archive import Archive
 from archiver.catalog import files, fixity
 from archiver.catalog.files import File, FileState
-from archiver.errors import Unavailable
-from archiver.store import layout
+from archiver.errors import Missing, Unavailable
+from archiver.store import Store, layout
 from archiver.store.manifest import encode
+from archiver.store.streams import BLOCK
 from pipelines import quarantine
 
 
@@ -17,18 +19,35 @@ def held(archive: Archive, sha256: str) -> File | None:
         return next(iter(files.find(connection, sha256=sha256)), None)
 
 
-def is_sound(archive: Archive, file: File) -> bool:
-    """As far as its size, and the last `verify`, can tell."""
+def is_sound(archive: Archive, file: File, source: str | None = None) -> bool:
+    """Whether the archive's copy is whole. `source` is where these bytes have just been read."""
     stores, key = archive.copies(file.key)
     with archive.catalog.read() as connection:
         if stores.primary.url in [check.store for check in fixity.unsound(connection, file.id)]:
             return False
     try:
-        return stores.primary.size(key) == file.size
+        if stores.primary.size(key) != file.size:
+            return False
     except Unavailable:
         if file.location:
             return False
         raise
+    is_source = file.location is not None and file.location == source
+    return is_source or not _differs(stores.primary, key, file.sha256)
+
+
+def _differs(store: Store, key: str, sha256: str | None) -> bool:
+    digest = hashlib.sha256()
+    try:
+        with store.open(key) as stream:
+            while piece := stream.read(BLOCK):
+                digest.update(piece)
+    except Missing:
+        return True
+    except Unavailable:
+        # A copy in cold storage cannot be read, and is not damaged for that.
+        return False
+    return digest.hexdigest() != sha256
 
 
 def has_its_parts(archive: Archive, original: File) -> bool:

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from archiver import dates
 from archiver.archive import Archive
 from archiver.catalog import crawls, files
@@ -14,10 +16,12 @@ from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import crawl_records, layout, split_address
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest, microseconds
+from archiver.store.replicated import Stores
 from archiver.warc.reader import Format
 from archiver.warc.scan import Scan
 from pipelines.deposit import upload
-from pipelines.importing import holdings
+from pipelines.importing import holdings, naming
+from pipelines.importing.locking import content_lock
 from pipelines.importing.outcome import Outcome, Result
 from pipelines.importing.sources import Source
 from pipelines.importing.unpacking import FREE_BYTES, TooLarge, Unpacker
@@ -57,7 +61,8 @@ def take(archive: Archive, task: Task) -> Outcome:
             outcome.fail(f"it cannot be read ({_cause(error)})")
             return outcome
         try:
-            _Intake(archive, task, outcome).run(path, sha256)
+            with content_lock(archive, sha256):
+                _Intake(archive, task, outcome).run(path, sha256)
         except TooLarge as error:
             outcome.fail(f"{error}, and was not unpacked further")
         except OSError as error:
@@ -119,12 +124,13 @@ class _Intake:
 
     def _keep_part(self, path: Path, name: str, found: Scan, original: str) -> None:
         sha256 = file_sha256(path)
-        if held := self._held(sha256):
-            self._mend(held, path, None)
-        else:
-            key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], found)
-            manifest = self._manifest(key, path, sha256, None)
-            self._keep(path, replace(manifest, source=name, made_from=original), found)
+        with content_lock(self._archive, sha256):
+            if held := self._held(sha256):
+                self._mend(held, path, None)
+            else:
+                key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], found)
+                manifest = self._manifest(key, path, sha256, None)
+                self._keep(path, replace(manifest, source=name, made_from=original), found)
 
     def _held(self, sha256: str) -> File | None:
         """What this task stored before its worker was lost is yet to be told, with its problems."""
@@ -168,11 +174,12 @@ class _Intake:
 
     def _claim(self, manifest: Manifest) -> Manifest | None:
         """The manifest to store under, or None if another task has the same bytes in hand."""
-        archive, crawl, claim = self._archive, self._task.crawl, self._task.claim
+        archive, claim = self._archive, self._task.claim
         stores = archive.writable_stores()
         with archive.catalog.write() as connection:
             files.take_turn(connection)
-            for file in files.find(connection, state=None, sha256=manifest.sha256):
+            abandoned = files.find(connection, state=None, sha256=manifest.sha256)
+            for file in abandoned:
                 if not _may_take_over(file, claim):
                     return None
                 # A killed import may have left a manifest, and `rebuild` must not find two.
@@ -181,19 +188,18 @@ class _Intake:
                 else:
                     stores.delete(file.key + layout.MANIFEST_SUFFIX)
                     files.withdraw(connection, file.key)
-            # A crawl is made with its first file, so an import that adds nothing leaves nothing.
-            if existing := crawls.named(connection, crawl.name):
-                manifest = replace(manifest, crawl=existing.uid)
-            else:
-                stores.put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
-                crawls.save(connection, crawl)
-            manifest = replace(manifest, sequence=microseconds())
+            crawl = _crawl_to_join(connection, stores, self._task.crawl)
+            self._outcome.crawl = crawl.name
+            manifest = replace(manifest, crawl=crawl.uid, sequence=microseconds())
             files.record(connection, manifest, FileState.ARRIVING, claim)
+            for file in abandoned:
+                if crawls.delete_empty_import(connection, file.crawl_uid):
+                    stores.delete(layout.crawl_key(file.crawl_uid))
         return manifest
 
     def _mend(self, file: File, path: Path, location: str | None) -> None:
         """If the archive has lost its copy of a file that it knows, this one takes its place."""
-        is_sound = holdings.is_sound(self._archive, file)
+        is_sound = holdings.is_sound(self._archive, file, self._task.source.address)
         if file.location and not location:
             where = f"it is registered in place at {file.location}"
             if is_sound:
@@ -203,6 +209,18 @@ class _Intake:
         elif not is_sound:
             holdings.restore(self._archive, file, path, location)
             self._outcome.result = Result.RESTORED
+
+
+def _crawl_to_join(connection: sa.Connection, stores: Stores, planned: Crawl) -> Crawl:
+    """A crawl is made with its first file, so an import that adds nothing leaves nothing."""
+    existing = crawls.named(connection, planned.name)
+    if not existing and naming.has_default_name(planned):
+        existing = naming.unfinished_import(crawls.every(connection), planned.settings)
+    if existing:
+        return existing
+    stores.put(layout.crawl_key(planned.uid), crawl_records.encode(planned))
+    crawls.save(connection, planned)
+    return planned
 
 
 def _may_take_over(file: File, claim: str) -> bool:
