@@ -11,9 +11,13 @@ MAX_HEADER = 256 * 1024
 
 WARC_START = re.compile(rb"WARC/\d\.\d{1,2}[ \r]{0,3}\n(?=[\w-]{1,80} ?:)")
 _IP = rb"\d{1,3}(?:\.\d{1,3}){3}"
-_ADDRESS = _IP + rb"|[0-9a-fA-F:.]{0,45}|-|None|null|[\w.-]{1,80}(?= \d{14} )"
+_ADDRESS = _IP + rb"|[0-9a-fA-F:.]{0,45}|-|None|null|[\w.-]{1,80}(?= \d{14})"
+#: Some writers left text after a full date, such as a file's ending or more digits.
+_FULL_DATE = rb"((?:19|20)\d{12})[!-~]{0,80}"
 #: The middle of an ARC's line. Some crawlers swapped the address and the date.
-ARC_MIDDLE = re.compile(rb" (?:(%b) ((?:19|20)\d{6,16})|((?:19|20)\d{12}) (%b)) " % (_ADDRESS, _IP))
+ARC_MIDDLE = re.compile(
+    rb" (?:(%b) (?:%b|((?:19|20)\d{6,11}))|%b (%b)) " % (_ADDRESS, _FULL_DATE, _FULL_DATE, _IP)
+)
 # Stray letters before a URL do not make a new scheme.
 _SCHEME = re.compile(rb"(?![A-Za-z0-9+.-]{1,30}https?:)[A-Za-z][A-Za-z0-9+.-]{0,30}:")
 _TYPE = re.compile(rb"\nwarc-type[ \t]*:[ \t]*(\S{1,40})")
@@ -101,8 +105,8 @@ def _arc_header(data: bytes) -> Header | None:
     fields = {
         "warc-type": "warcinfo" if url.startswith("filedesc:") else "response",
         "warc-target-uri": url,
-        "warc-date": (middle[2] or middle[3]).decode(),
-        "warc-ip-address": (middle[1] or middle[4] or b"").decode(),
+        "warc-date": (middle[2] or middle[3] or middle[4]).decode(),
+        "warc-ip-address": (middle[1] or middle[5] or b"").decode(),
         "content-type": described[0] if described else "",
         "content-length": length if len(length) < 19 else "",
     }

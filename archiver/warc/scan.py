@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from archiver.capture import Capture, Reason
+from archiver.challenges import challenge_vendor
 from archiver.urls import surt_key
 from archiver.warc import digests
 from archiver.warc.body import Measure, measure
@@ -60,6 +61,7 @@ class Scan:
 @dataclass(slots=True)
 class _Content:
     is_capture: bool = False
+    is_challenge: bool = False
     head: Head = NO_HEAD
     measure: Measure | None = None
     method: str = "GET"
@@ -69,10 +71,11 @@ def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
     problems: list[Problem] = []
     requests: list[Read[_Content]] = []
     found: list[Found] = []
-    first = None
+    first, challenges = None, 0
     with Reader.open(path, may_be_packed=may_be_packed) as reader:
         for read in reader.records(_content, problems.append):
             first = first or read
+            challenges += read.value.is_challenge
             if read.value.method != "GET":
                 requests.append(read)
             if not read.value.is_capture:
@@ -81,6 +84,9 @@ def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
                 found.append(item)
     if requests:
         _pair_requests(found, requests)
+    if challenges:
+        text = f"bot challenges, which are kept in the file and are no captures: {challenges:,}"
+        problems.append(Problem(None, text, is_damage=False))
     return Scan(found, problems, first)
 
 
@@ -92,9 +98,12 @@ def _content(record: Record) -> _Content:
     if header.type not in _CAPTURED or not _WEB.match(header.url):
         return _Content()
     head, payload = record.message()
+    if challenge_vendor(head):
+        return _Content(is_challenge=True)
     if header.type == "revisit":
-        return _Content(True, head)
-    return _Content(True, head, measure(head, payload, truncated=bool(_truncation(header))))
+        return _Content(is_capture=True, head=head)
+    content = measure(head, payload, truncated=bool(_truncation(header)))
+    return _Content(is_capture=True, head=head, measure=content)
 
 
 def _truncation(header: Header) -> str | None:
@@ -192,7 +201,7 @@ def _capture(read: Read[_Content]) -> Capture:
         length=read.length,
         scope=_SCOPES.get(fields.get(SCOPE.lower(), "")),
         redirect=head.redirect(url),
-        # Heritrix marks its revisits as truncated, though they stand for a whole response.
+        # On a revisit, WARC-Truncated describes its own block. Its original tells of the body.
         truncated=_truncation(header) if content else None,
         framing=content.framing if content else None,
         declared_digest=declared if content and sha1 != digest else None,
