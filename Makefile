@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench install install-dev compiled docs constraints
+.PHONY: demo test lint bench soak install install-dev compiled docs constraints
 
 demo: install  ## Build a small invented archive, and serve it
 	$(BIN)/archiver demo
@@ -18,6 +18,9 @@ lint: install-dev
 
 bench: compiled  ## JOBS="crawl replay" runs only those
 	$(BIN)/python -m benchmarks $(JOBS)
+
+soak: compiled  ## KILLS=200 SEED=1: kill the commands at random, and check that nothing is lost
+	$(BIN)/python -m soak --kills $(or $(KILLS),200) --seed $(or $(SEED),1)
 
 docs: install  ## Write docs/settings.md again from the settings' descriptions
 	$(BIN)/python -m archiver.settings.manual > docs/settings.md
