@@ -3,11 +3,13 @@
 import base64
 import hashlib
 import io
-from collections.abc import Iterator
+import random
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 from urllib.parse import parse_qsl, urlsplit
 
 import boto3
@@ -21,10 +23,14 @@ from archiver.store.streams import window
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
-    from mypy_boto3_s3.type_defs import CompletedPartTypeDef
+    from mypy_boto3_s3.type_defs import CompletedPartTypeDef, GetObjectOutputTypeDef
 
 PART_SIZE = 16 << 20
 _MAX_PARTS = 10_000
+#: The longest pause, in seconds, after each answer that asks us to slow down.
+SLOW_DOWN_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 16)
+#: The pause before each try to resume a download. A try that brings any bytes starts it again.
+RESUME_PAUSES = (0, 0.2, 1)
 _CONFIG = Config(
     connect_timeout=5,
     read_timeout=60,
@@ -40,7 +46,54 @@ def _md5(data: bytes) -> str:
     return base64.b64encode(hashlib.md5(data, usedforsecurity=False).digest()).decode()
 
 
+def _pause_if_throttled(response: Any, attempts: int, operation: Any, **_: Any) -> float | None:
+    """botocore's `needs-retry` hook. Its own three tries suit an outage, which should fail fast."""
+    if response is None or attempts > len(SLOW_DOWN_PAUSES):
+        return None
+    status, code = response[0].status_code, response[1].get("Error", {}).get("Code")
+    # An answer to HEAD has no body to name its error.
+    if status == 429 or code == "SlowDown" or (status == 503 and operation.name == "HeadObject"):
+        return SLOW_DOWN_PAUSES[attempts - 1] * random.uniform(0.5, 1)
+    return None
+
+
+class _Download:
+    """The body of a GET. If it is cut, the rest of the same version of the object is asked for."""
+
+    def __init__(self, get: "Callable[..., GetObjectOutputTypeDef]", offset: int, span: str):
+        self._get, self._offset = get, offset
+        reply = get(Range=span) if span else get()
+        self._body, self._etag = reply["Body"], reply.get("ETag")
+        self._end = offset + reply["ContentLength"] if "ContentLength" in reply else None
+
+    def read(self, size: int, /) -> bytes:
+        pauses = iter(RESUME_PAUSES)
+        while self._offset != self._end:
+            try:
+                data = self._body.read(size)
+            except (BotoCoreError, HTTPError):
+                if (pause := next(pauses, None)) is None or not self._etag:
+                    raise
+                time.sleep(pause)
+                self._body.close()
+                span = f"bytes={self._offset}-{self._end - 1 if self._end else ''}"
+                reply = self._get(Range=span)
+                self._body = reply["Body"]
+                if reply.get("ETag") != self._etag or "ContentRange" not in reply:
+                    self._body.close()
+                    raise
+            else:
+                self._offset += len(data)
+                return data
+        return b""
+
+    def close(self) -> None:
+        self._body.close()
+
+
 class S3Store:
+    """A bucket, or a prefix in one."""
+
     def __init__(self, url: str, endpoint: str | None = None) -> None:
         parts = urlsplit(url)
         options = dict(parse_qsl(parts.query))
@@ -65,11 +118,14 @@ class S3Store:
     @cached_property
     def client(self) -> "S3Client":
         try:
-            return self.session.client("s3", endpoint_url=self.endpoint, config=_CONFIG)
+            client = self.session.client("s3", endpoint_url=self.endpoint, config=_CONFIG)
         except ValueError:
             raise UsageError(
                 f"{self.endpoint!r} is not an S3 endpoint. Write it like https://s3.example.org."
             ) from None
+        events: Any = client.meta.events
+        events.register_first("needs-retry.s3", _pause_if_throttled)
+        return client
 
     def create(self) -> None:
         # Buckets carry policies and bills, so the operator makes them.
@@ -134,19 +190,16 @@ class S3Store:
     def open(self, key: str, offset: int = 0, length: int | None = None) -> BinaryIO:
         if length == 0:
             return io.BytesIO()
-        bucket, name = self.bucket, self.prefix + key
+        span = f"bytes={offset}-{offset + length - 1 if length else ''}" if offset or length else ""
         with self._guard("read", key):
-            if not offset and length is None:
-                reply = self.client.get_object(Bucket=bucket, Key=name)
-            else:
-                span = f"bytes={offset}-{offset + length - 1 if length else ''}"
-                try:
-                    reply = self.client.get_object(Bucket=bucket, Key=name, Range=span)
-                except ClientError as error:
-                    if error.response["Error"].get("Code") != "InvalidRange":
-                        raise
-                    return io.BytesIO()
-        return window(reply["Body"], length, lambda: self._guard("read"))
+            get = partial(self.client.get_object, Bucket=self.bucket, Key=self.prefix + key)
+            try:
+                download = _Download(get, offset, span)
+            except ClientError as error:
+                if error.response["Error"].get("Code") != "InvalidRange":
+                    raise
+                return io.BytesIO()
+        return window(download, length, lambda: self._guard("read"))
 
     def size(self, key: str) -> int | None:
         try:
@@ -194,6 +247,12 @@ class S3Store:
             return "no credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile."
         if code == "NoSuchBucket":
             return f"there is no bucket {self.bucket}. Create it, or correct store.url."
+        if code == "InvalidObjectState":
+            return "the object is in an archival storage class, such as Glacier. Restore it first."
+        if code in ("SlowDown", "429"):
+            return "the service keeps asking for fewer requests. Try again later."
+        if code in ("ExpiredToken", "TokenRefreshRequired"):
+            return "the credentials have expired. Use a profile or role, which boto3 renews."
         if code in ("403", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch"):
             return "access denied. Check the credentials."
         return f"{str(error).rstrip('.')}. Check store.endpoint, and that the service is running."

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pyarrow as pa
 
 from archiver.crawls import Crawl
-from archiver.errors import ArchiverError, Damaged, Unavailable
+from archiver.errors import ArchiverError, Damaged
 from archiver.store import FolderStore, Store
 from archiver.tables.parts import Part, list_parts
 from archiver.tables.schemas import Table
@@ -47,8 +47,9 @@ def connect(
     store, known = archive.stores.primary, archive.crawls()
     with (
         tempfile.TemporaryDirectory(prefix=_SCRATCH) as scratch,
-        _guard(store),
+        _guard(),
         duckdb.connect(config=_configuration(archive, scratch)) as connection,
+        _mounted(connection, store) as root,
     ):
         connection.execute("SET enable_progress_bar = false")
         _add_crawls(connection, known)
@@ -56,7 +57,7 @@ def connect(
             chosen = [part for part in parts or () if part.table is table]
             if known and not chosen:
                 chosen = _parts_of(store, table, crawls)
-            _add_view(connection, store, table, chosen)
+            _add_view(connection, root, table, chosen)
         yield connection
 
 
@@ -107,18 +108,32 @@ def _add_crawls(connection: Connection, crawls: Sequence[Crawl]) -> None:
     connection.from_arrow(pa.table(columns)).create("crawls")
 
 
-def _add_view(connection: Connection, store: Store, table: Table, parts: list[Part]) -> None:
+@contextmanager
+def _mounted(connection: Connection, store: Store) -> Iterator[str]:
+    """Let DuckDB read the store. Gives what makes a path of a key."""
+    if isinstance(store, FolderStore):
+        # DuckDB takes each path as a pattern.
+        yield re.sub(r"[\[*?]", r"[\g<0>]", f"{store.root}/")
+        return
+    from archiver.tables.s3 import PROTOCOL, StoreFileSystem
+
+    files = StoreFileSystem(store)
+    connection.register_filesystem(files)
+    try:
+        yield f"{PROTOCOL}://"
+    except Exception as error:
+        if files.failure and str(files.failure) in str(error):
+            raise files.failure from None
+        raise
+
+
+def _add_view(connection: Connection, root: str, table: Table, parts: list[Part]) -> None:
     source = f"_{table}_parts"
     if not parts:
         connection.from_arrow(table.schema.append(_UID).empty_table()).create(source)
-    elif isinstance(store, FolderStore):
-        # DuckDB takes each path as a pattern.
-        paths = (re.sub(r"[\[*?]", r"[\g<0>]", str(store.root / part.key)) for part in parts)
-        source = f"read_parquet([{', '.join(map(literal, paths))}], hive_partitioning = true)"
     else:
-        from archiver.tables.s3 import dataset
-
-        connection.register(source, dataset(store, parts, _UID))
+        paths = ", ".join(literal(root + part.key) for part in parts)
+        source = f"read_parquet([{paths}], hive_partitioning = true)"
     columns = ", ".join(map(_column, table.schema))
     if table is Table.DOCUMENTS:
         connection.execute(f"CREATE VIEW {table} AS SELECT {columns} FROM {source} AS part")
@@ -136,7 +151,7 @@ def _column(field: pa.Field) -> str:
 
 
 @contextmanager
-def _guard(store: Store) -> Iterator[None]:
+def _guard() -> Iterator[None]:
     import duckdb
 
     try:
@@ -152,8 +167,6 @@ def _guard(store: Store) -> Iterator[None]:
         ) from error
     except (duckdb.Error, pa.ArrowException) as error:
         cause = _first_line(error)
-        if "AWS Error" in cause:
-            raise Unavailable(f"Cannot read the tables in {store.url}: {cause}") from error
         if _SCRATCH in cause:
             raise ArchiverError(f"{cause}\nPoint $TMPDIR at a disk with more room.") from error
         if re.search(r"/crawl_uid=|TProtocol|ZSTD|[Pp]arquet magic", cause):

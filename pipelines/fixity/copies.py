@@ -71,25 +71,27 @@ def _fault(store: Store, key: str, file: File) -> Finding | None:
             return finding(Trouble.MISSING, detail=where)
         if size != file.size:
             detail = f"it has {size:,} bytes, and should have {file.size:,}"
-        elif detail := _misreading(store, key, file):
-            # This raises if it is the whole store that has failed.
-            store.size(key)
+        elif _sha256(store, key, size) != file.sha256:
+            detail = "its SHA-256 is not the recorded one"
         else:
             return None
+    except Missing:
+        return finding(Trouble.MISSING, detail=where)
     except Unavailable as error:
-        return finding(Trouble.UNREACHABLE, detail=str(error))
+        return finding(Trouble.UNREACHABLE, detail=f"it was not checked. {error}")
     return finding(Trouble.DAMAGED, detail=f"{detail}; {where}".rstrip("; "))
 
 
-def _misreading(store: Store, key: str, file: File) -> str:
-    digest = hashlib.sha256()
-    try:
-        with store.open(key) as stream:
-            while piece := stream.read(BLOCK):
-                digest.update(piece)
-    except (Missing, Unavailable) as error:
-        return f"it cannot be read ({error.__cause__ or error})"
-    return "" if digest.hexdigest() == file.sha256 else "its SHA-256 is not the recorded one"
+def _sha256(store: Store, key: str, size: int) -> str:
+    """Raises `Unavailable` unless all of the copy was read: a failed read is not damage."""
+    digest, count = hashlib.sha256(), 0
+    with store.open(key) as stream:
+        while piece := stream.read(BLOCK):
+            digest.update(piece)
+            count += len(piece)
+    if count != size:
+        raise Unavailable(f"The store at {store.url} gave {count:,} of its {size:,} bytes.")
+    return digest.hexdigest()
 
 
 def _copy(archive: Archive, file: File, sound: Store, bad: Store) -> str | None:
@@ -98,11 +100,15 @@ def _copy(archive: Archive, file: File, sound: Store, bad: Store) -> str | None:
 
 
 def _save(archive: Archive, file: File, run: int, findings: dict[Store, Finding | None]) -> None:
-    checks = []
-    for store, found in findings.items():
-        condition = Condition(found.trouble) if found and not found.repaired else Condition.SOUND
-        checks.append(Check(file.key, store.url, condition, dates.now()))
     with archive.catalog.write() as connection:
+        earlier = {check.store: check for check in fixity.unsound(connection, file.id)}
+        checks = []
+        for store, found in findings.items():
+            condition = Condition(found.trouble if found and not found.repaired else "sound")
+            check = Check(file.key, store.url, condition, dates.now())
+            # Known damage stays on record until the copy has been read again.
+            is_unread = condition is Condition.UNREACHABLE
+            checks.append(earlier.get(store.url, check) if is_unread else check)
         fixity.save(connection, file.id, run, checks)
 
 

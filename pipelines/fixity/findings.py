@@ -11,7 +11,7 @@ from archiver.errors import Damaged, Missing, Unavailable
 class Trouble(StrEnum):
     MISSING = "missing"
     DAMAGED = "damaged"
-    #: A store did not answer, so nothing is known of what it holds.
+    #: A store did not answer, or did not give a file, so that was not checked.
     UNREACHABLE = "unreachable"
     #: A record does not match its own digest, or cannot be read.
     BAD_RECORD = "bad-record"
