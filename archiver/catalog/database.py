@@ -23,6 +23,7 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 HEAD = max(path.name[1:5] for path in _MIGRATIONS.glob("versions/v*.py"))
 _MIGRATION_LOCK = 0x61726368
 _LOCK_SECONDS = 300
+_READ_ONLY = "25006"
 
 
 class Catalog:
@@ -84,8 +85,18 @@ class Catalog:
     def _guard(self) -> Iterator[None]:
         try:
             yield
+        except sa.exc.TimeoutError as error:
+            raise Unavailable(
+                f"Cannot use the catalog at {self.url}: all of this process's connections are "
+                "busy. Try again, and check the load on its server."
+            ) from error
         except DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0]
+            if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+                raise Unavailable(
+                    f"Cannot write to the catalog at {self.url}: its server is read-only, as "
+                    "during a failover. If that lasts, check that catalog.url names the primary."
+                ) from error
             if isinstance(error, OperationalError | InterfaceError) or error.connection_invalidated:
                 check = "its disk has room" if self.is_sqlite else "its server is running"
                 raise Unavailable(
@@ -110,16 +121,13 @@ def _engine(address: str | None, folder: Path) -> sa.Engine:
         return _sqlite_engine(folder / url.database)
     if backend in ("postgresql", "postgres"):
         try:
-            return sa.create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                connect_args={"connect_timeout": 5},
-                pool_pre_ping=True,
-                max_overflow=-1,
-            )
+            from archiver.catalog.postgresql import create_engine
         except ImportError:
             raise ArchiverError(
-                "A PostgreSQL catalog needs psycopg. Install archiver with its postgresql extra."
+                "A PostgreSQL catalog needs psycopg. "
+                "In the project's folder, run: pip install '.[postgresql]'"
             ) from None
+        return create_engine(url)
     raise UsageError(
         "catalog.url is wrong. Write postgresql://user@host/database, or leave it out."
     )
