@@ -3,8 +3,10 @@
 import json
 import logging
 import os
+import random
 import re
-from collections.abc import Iterable
+import time
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -14,6 +16,8 @@ import opensearchpy
 from archiver.errors import Unavailable
 
 DEFAULT_INDEX = "archiver"
+#: The first and the longest pause, in seconds, while the cluster is overloaded.
+FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 15
 _NOT_JSON = "its answer is not OpenSearch's. Check search.url."
 
 # The client would print a traceback for each failed request, which we report ourselves.
@@ -26,7 +30,11 @@ class NoIndex(Unavailable):
 
 
 class Client:
-    def __init__(self, url: str, timeout: float) -> None:
+    """Any request may be sent twice, so it must not advance a cursor on the server."""
+
+    def __init__(self, url: str, timeout: float, overload_seconds: float) -> None:
+        """`overload_seconds` is how long to go on trying what is answered with 429."""
+        self._overload_seconds = overload_seconds
         self.index = urlsplit(url).path.strip("/") or DEFAULT_INDEX
         #: For messages: without any password.
         self.url = re.sub(r"//.*@", "//", url)
@@ -36,7 +44,7 @@ class Client:
         """`path` follows the index's name, unless it starts with a slash."""
         path = path if path.startswith("/") else f"/{self.index}/{path}".rstrip("/")
         try:
-            answer = self._transport.perform_request(method, path, params=parameters, body=body)
+            answer = self._perform(method, path, body, parameters)
         except opensearchpy.ConnectionError as error:
             cause = "it took too long" if error.error == "TIMEOUT" else _root_cause(error.info)
             raise Unavailable(
@@ -53,10 +61,40 @@ class Client:
             raise self.refusal(_NOT_JSON)
         return answer
 
-    def lines(self, path: str, lines: Iterable[Any], **parameters: Any) -> Any:
-        """Send many requests in one."""
-        body = "".join(f"{json.dumps(line)}\n" for line in lines)
-        return self.request("POST", path, body, **parameters)
+    def many(self, path: str, pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
+        """The result of each item of a `_bulk` or `_msearch`. Those rejected are sent again."""
+        results: dict[int, Any] = {}
+        waiting, pauses = list(range(len(pairs))), self._pauses()
+        while waiting:
+            body = "".join(f"{json.dumps(line)}\n" for n in waiting for line in pairs[n])
+            answer = self.request("POST", path, body)
+            given = answer.get("responses") or [item["index"] for item in answer["items"]]
+            results.update(zip(waiting, given, strict=True))
+            rejected = [n for n in waiting if _may_pass(results[n].get("status"), results[n])]
+            if len(rejected) < len(waiting):
+                pauses = self._pauses()
+            if not rejected or (pause := next(pauses, None)) is None:
+                break
+            time.sleep(pause)
+            waiting = rejected
+        return list(results.values())
+
+    def _perform(self, method: str, path: str, body: Any, parameters: dict[str, Any]) -> Any:
+        pauses = self._pauses()
+        while True:
+            try:
+                return self._transport.perform_request(method, path, dict(parameters), body)
+            except opensearchpy.TransportError as error:
+                is_overloaded = error.status_code == 429 and _may_pass(429, error.info)
+                if not is_overloaded or (pause := next(pauses, None)) is None:
+                    raise
+            time.sleep(pause)
+
+    def _pauses(self) -> Iterator[float]:
+        pause, left = FIRST_PAUSE, self._overload_seconds
+        while pause <= left:
+            yield pause * random.uniform(0.5, 1)
+            pause, left = min(pause * 2, _LONGEST_PAUSE), left - pause
 
     def refusal(self, answer: Any) -> Unavailable:
         said = answer if isinstance(answer, str) else json.dumps(answer)
@@ -65,6 +103,11 @@ class Client:
         if re.search("too_many_(nested_)?clauses", said):
             advice = "\nRaise its setting indices.query.bool.max_clause_count."
         return kind(f"OpenSearch at {self.url} refused a request: {said[:400]}{advice}")
+
+
+def _may_pass(status: int | None, answer: Any) -> bool:
+    """429 is a full queue, and 503 a shard that is moving. A full disk is 429 too, but lasts."""
+    return status in (429, 503) and "cluster_block_exception" not in str(answer)
 
 
 def _root_cause(error: Any) -> str:

@@ -18,18 +18,23 @@ from archiver.settings.searching import SearchSettings
 _WINDOW = 10_000
 _MOST_BUCKETS = 60_000
 _BULK_CHARACTERS = 1_000_000
-_SCROLL = "10m"
+_KEEP_ALIVE = "10m"
+#: How long indexing waits for an overloaded cluster. A search waits for `search.timeout`.
+WRITER_SECONDS = 600
+#: No two entries have the same stamp, so it makes any order total.
+_BY_STAMP = {Field.STAMP: {"order": "asc", "unmapped_type": "long"}}
 _STRICT = {"allow_partial_search_results": "false"}
 _EMPTY: Json = {"hits": {"total": {"value": 0}, "hits": []}}
 
 
 class OpenSearchEngine:
     def __init__(self, url: str, settings: SearchSettings) -> None:
-        self._client = Client(url, settings.timeout)
+        self._client = Client(url, settings.timeout, WRITER_SECONDS)
+        self._reader = Client(url, settings.timeout, settings.timeout)
         self._settings = settings
 
     def snapshot(self) -> "OpenSearchSnapshot":
-        return OpenSearchSnapshot(self._client)
+        return OpenSearchSnapshot(self._reader)
 
     @contextmanager
     def writing(self) -> Iterator["OpenSearchWriter"]:
@@ -71,7 +76,7 @@ class OpenSearchSnapshot:
 
     def ranked(self, clause: Clause, batch: int) -> Iterator[Match]:
         body = _listing(with_priors(clause), [Field.PAGE, Field.SITE])
-        body["sort"] = ["_score", {Field.STAMP: {"order": "asc", "unmapped_type": "long"}}]
+        body["sort"] = ["_score", _BY_STAMP]
         # Lengths are compared with the average of all shards, so that equal versions score alike.
         for hit in self._hits(body, min(batch, _WINDOW), search_type="dfs_query_then_fetch"):
             (page,), (site,) = hit["fields"][Field.PAGE], hit["fields"][Field.SITE]
@@ -81,7 +86,7 @@ class OpenSearchSnapshot:
         return int(self._search(_counting(clause))["hits"]["total"]["value"])
 
     def columns(self, clause: Clause, wanted: Sequence[Field]) -> list[list[int]]:
-        body = _listing(unscored(clause), wanted) | {"sort": ["_doc"]}
+        body = _listing(unscored(clause), wanted) | {"sort": [_BY_STAMP]}
         rows = [hit["fields"] for hit in self._hits(body, _WINDOW)]
         return [[row[field][0] for row in rows] for field in wanted]
 
@@ -111,9 +116,8 @@ class OpenSearchSnapshot:
         counts = (
             {"size": 0, "track_total_hits": True, "query": {"term": dict([t])}} for t in terms
         )
-        lines = (line for count in counts for line in (_STRICT, count))
         found = []
-        for answer in self._client.lines("_msearch", lines)["responses"]:
+        for answer in self._client.many("_msearch", [(_STRICT, count) for count in counts]):
             if "error" in answer:
                 with suppress(NoIndex):
                     raise self._client.refusal(answer)
@@ -131,26 +135,35 @@ class OpenSearchSnapshot:
             return _EMPTY
 
     def _hits(self, body: Json, batch: int, **parameters: str) -> Iterator[Json]:
-        """Most questions need only the first answer, so only the others open a scroll."""
-        answer = self._search(body | {"size": batch, "track_total_hits": False}, **parameters)
-        first = answer["hits"]["hits"]
+        """Most queries need only the first page, so only the others open a point in time.
+
+        A scroll would skip a page whenever a request was retried, by us or by a proxy.
+        """
+        body = body | {"track_total_hits": False}
+        first = self._search(body | {"size": batch}, **parameters)["hits"]["hits"]
         yield from first
         if len(first) < batch:
             return
         given = {hit["_id"] for hit in first}
-        answer = self._search(body | {"size": _WINDOW}, scroll=_SCROLL, **parameters)
-        scroll = {"scroll_id": answer.get("_scroll_id")}
+        pit = self._client.request(
+            "POST",
+            "_search/point_in_time",
+            keep_alive=_KEEP_ALIVE,
+            allow_partial_pit_creation="false",
+            preference=label(json.dumps(body["query"])),
+        )["pit_id"]
+        body |= {"size": _WINDOW, "pit": {"id": pit, "keep_alive": _KEEP_ALIVE}}
         try:
-            while hits := answer["hits"]["hits"]:
+            while True:
+                answer = self._client.request("POST", "/_search", body, **_STRICT, **parameters)
+                hits = answer["hits"]["hits"]
                 yield from (hit for hit in hits if hit["_id"] not in given)
-                answer = self._client.request(
-                    "POST", "/_search/scroll", scroll | {"scroll": _SCROLL}
-                )
-                if answer["_shards"]["failed"]:
-                    raise self._client.refusal(answer["_shards"])
+                if len(hits) < _WINDOW:
+                    return
+                body["search_after"] = hits[-1]["sort"]
         finally:
             with suppress(Unavailable):
-                self._client.request("DELETE", "/_search/scroll", scroll)
+                self._client.request("DELETE", "/_search/point_in_time", {"pit_id": [pit]})
 
 
 def _listing(query: Json, wanted: Sequence[Field]) -> Json:
@@ -162,9 +175,11 @@ def _counting(clause: Clause) -> Json:
 
 
 class OpenSearchWriter:
+    """Every request can be sent twice with the same effect."""
+
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._waiting: list[Json] = []
+        self._waiting: list[tuple[Json, Json]] = []
         self._characters = 0
 
     def put(self, entry: Entry, *, replacing: bool) -> None:
@@ -172,7 +187,7 @@ class OpenSearchWriter:
             field.value: str(value).split() if field.kind is Kind.LABELS else value
             for field, value in entry.items()
         }
-        self._waiting += [{"index": {"_id": entry[Field.VERSION]}}, values]
+        self._waiting.append(({"index": {"_id": entry[Field.VERSION]}}, values))
         self._characters += len(str(entry[Field.TEXT])) + 500
         if self._characters > _BULK_CHARACTERS:
             self._send()
@@ -188,7 +203,7 @@ class OpenSearchWriter:
         self._client.request("POST", "_refresh")
 
     def _send(self) -> None:
-        lines, self._waiting, self._characters = self._waiting, [], 0
-        if lines and (answer := self._client.lines("_bulk", lines))["errors"]:
-            errors = (item["index"].get("error") for item in answer["items"])
-            raise self._client.refusal(next(filter(None, errors)))
+        pairs, self._waiting, self._characters = self._waiting, [], 0
+        for result in self._client.many("_bulk", pairs):
+            if "error" in result:
+                raise self._client.refusal(result["error"])
