@@ -9,10 +9,12 @@ import yaml
 from flask import Blueprint, Response, jsonify
 
 from archiver import __version__
-from replay.api import availability, cdx, textsearch
+from replay.api import availability, cdx, jsonp, textsearch
 from replay.visit import visit
 
 blueprint = Blueprint("api", __name__)
+blueprint.before_request(jsonp.prepare)
+blueprint.after_request(jsonp.wrap)
 blueprint.add_url_rule("/cdx", view_func=cdx.pywb_dialect)
 blueprint.add_url_rule("/cdx/search/cdx", view_func=cdx.wayback_dialect)
 blueprint.add_url_rule("/wayback/available", view_func=availability.available)

@@ -25,4 +25,5 @@ def available() -> Response:
             "url": visit().links.memento(capture),
             "timestamp": capture.timestamp,
         }
-    return jsonify(url=url, archived_snapshots=snapshots, **({"timestamp": at} if at else {}))
+    asked = {"timestamp": parameters.text("timestamp")} if at else {}
+    return jsonify(url=url, archived_snapshots=snapshots, **asked)

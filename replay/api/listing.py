@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import dropwhile, groupby, islice
+from itertools import dropwhile, islice
 
 from flask import request
 
@@ -17,6 +17,7 @@ from archiver.dates import parse_period, to_datetime
 from archiver.urls import KeyRange, Match
 from archiver.view import View
 from replay.api import parameters
+from replay.api.counters import CdxLine, grouped
 from replay.api.fields import Field, Filter, collapse_key
 from replay.api.parameters import wrong
 
@@ -59,7 +60,7 @@ class Position:
 
 
 class Listing:
-    """Reads the request's parameters. Iterating gives the captures, once."""
+    """Reads the request's parameters. Iterating gives the lines, once."""
 
     def __init__(self, view: View, max_rows: int, read_filter: Callable[[str], Filter]) -> None:
         self._view, self._max_rows, self._max_read = view, max_rows, max_rows * READ_FACTOR
@@ -81,6 +82,8 @@ class Listing:
         self._limit = most if limit is None else min(abs(limit), most)
         self._from_the_end = limit is not None and limit < 0
         self._can_resume = False
+        #: Whether each line is to count the captures that are passed over after it.
+        self.counts_skipped = False
         self._start: Position | None = None
         #: After the last capture: where the next reply would begin, if there is more.
         self.following: Position | None = None
@@ -110,24 +113,25 @@ class Listing:
             rows = self._view.count(self._selection, self._max_read * READ_FACTOR)
         return -(-rows // self.page_size)
 
-    def __iter__(self) -> Iterator[Capture]:
+    def __iter__(self) -> Iterator[CdxLine]:
         passes_over = self._filters or self._collapses or self._closest or self._start
         if passes_over and not self._can_resume:
             self._check_breadth()
         if self._from_the_end:
             yield from self._last()
             return
-        captures: Iterator[Capture]
+        lines: Iterator[CdxLine]
         if passes_over:
-            captures = islice(self._sifted(self._in_order()), self._skip, None)
+            lines = islice(self._sifted(self._in_order()), self._skip, None)
         else:
             captures = self._view.captures(self._selection, reverse=self._reverse, skip=self._skip)
-        yield from islice(captures, self._limit)
-        if self._can_resume and (following := next(captures, None)):
-            self.following = Position.of(following)
+            lines = map(CdxLine, captures)
+        yield from islice(lines, self._limit)
+        if self._can_resume and (following := next(lines, None)):
+            self.following = Position.of(following.capture)
 
-    def _last(self) -> Iterable[Capture]:
-        if self._collapses or self._closest:
+    def _last(self) -> Iterable[CdxLine]:
+        if self._collapses or self._closest or (self._filters and self.counts_skipped):
             return deque(self._sifted(self._in_order()), self._limit)
         backwards = self._view.captures(self._selection, reverse=not self._reverse)
         return reversed(list(islice(self._sifted(backwards), self._limit)))
@@ -167,11 +171,15 @@ class Listing:
             captures = filter(test, captures)
         return captures
 
-    def _sifted(self, captures: Iterator[Capture]) -> Iterator[Capture]:
-        captures = self._filtered(captures)
-        for key in self._collapses:
-            captures = _first_of_each_run(captures, key)
-        return captures
+    def _sifted(self, captures: Iterator[Capture]) -> Iterator[CdxLine]:
+        tests = [*self._filters, *map(_starts_a_run, self._collapses)]
+
+        def keeps(capture: Capture) -> bool:
+            return all(test(capture) for test in tests)
+
+        if self.counts_skipped:
+            return grouped(captures, keeps)
+        return map(CdxLine, filter(keeps, captures))
 
     def _check_breadth(self) -> None:
         most = self._max_read
@@ -183,8 +191,16 @@ class Listing:
             )
 
 
-def _first_of_each_run(captures: Iterator[Capture], key: Field) -> Iterator[Capture]:
-    return (next(run) for _, run in groupby(captures, key))
+def _starts_a_run(key: Field) -> Filter:
+    """A filter that keeps a capture if its key is not that of the one it was given before."""
+    last = None
+
+    def differs(capture: Capture) -> bool:
+        nonlocal last
+        previous, last = last, key(capture)
+        return previous != last
+
+    return differs
 
 
 def _selection() -> Selection:

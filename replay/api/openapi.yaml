@@ -80,6 +80,27 @@ paths:
           in: query
           description: Go on from the key that ended the previous reply to the same query.
           schema: {type: string}
+        - name: showDupeCount
+          in: query
+          description: Add `dupecount`, the earlier rows of this reply with the same digest.
+          schema: {type: boolean}
+        - name: showSkipCount
+          in: query
+          description: Add `skipcount`, the captures filtered or collapsed away before the next row.
+          schema: {type: boolean}
+        - name: showGroupCount
+          in: query
+          description: Add `groupcount`, which counts those captures and the row's own.
+          schema: {type: boolean}
+        - name: lastSkipTimestamp
+          in: query
+          description: Add `endtimestamp`, the time of the last capture of that group.
+          schema: {type: boolean}
+        - name: showUniqCount
+          in: query
+          description: Add `groupcount` and `uniqcount`, the different digests in that group.
+          schema: {type: boolean}
+        - $ref: "#/components/parameters/callback"
       responses:
         "200":
           description: One capture a row. In JSON, the first row names the fields.
@@ -97,6 +118,7 @@ paths:
           in: query
           description: The date to be nearest to; by default the latest.
           schema: {$ref: "#/components/schemas/Date"}
+        - $ref: "#/components/parameters/callback"
       responses:
         "200":
           description: "`archived_snapshots` is empty if there is none."
@@ -150,7 +172,8 @@ paths:
           schema: {type: integer, minimum: 0, default: 50}
         - name: fields
           in: query
-          description: The fields of each item, with commas; by default all.
+          description: >-
+            The fields of each item, with commas; by default all but fileName, offset and encoding.
           schema: {type: string}
         - name: dedupField
           in: query
@@ -161,7 +184,12 @@ paths:
             The most items with one value of `dedupField`; by default 1 for a URL and 2 for a site
             or title. Below 1, there is no limit.
           schema: {type: integer, minimum: -1}
+        - name: itemsPerSite
+          in: query
+          description: Short for `dedupField=site` with this `dedupValue`.
+          schema: {type: integer, minimum: -1}
         - {name: prettyPrint, in: query, schema: {type: boolean}}
+        - $ref: "#/components/parameters/callback"
       responses:
         "200":
           description: One page of items.
@@ -251,7 +279,8 @@ components:
       in: query
       description: >-
         Fields, with commas: urlkey, timestamp, url or original, mime or mimetype, status or
-        statuscode, digest, length, offset, filename, crawl, redirect, method, sha256, size, revisit.
+        statuscode, digest, length, offset, filename, crawl, redirect, method, sha256, size, revisit;
+        and the counters dupecount, skipcount, groupcount, endtimestamp and uniqcount.
       schema: {type: string}
     collapse:
       name: collapse
@@ -285,6 +314,13 @@ components:
       in: query
       description: Captures in a page.
       schema: {type: integer, minimum: 1, default: 15000}
+    callback:
+      name: callback
+      in: query
+      description: >-
+        Send a JSON reply as application/javascript that calls this function. It holds only what
+        the public may see, even in a reading room. A failure stays JSON.
+      schema: {type: string, maxLength: 128}
     showNumPages: {name: showNumPages, in: query, schema: {type: boolean}}
   responses:
     Problem:
@@ -297,7 +333,7 @@ components:
     ProblemPage:
       description: 400, 404, 429, 451 or 503 as for the other APIs, with no Memento-Datetime header.
   schemas:
-    Date: {type: string, description: "2019, 2019-03, 2019-03-05, or 4 to 14 digits.", example: "2019"}
+    Date: {type: string, description: "2019, 2019-03, 2019-03-05, or 1 to 14 digits.", example: "2019"}
     Capture:
       type: object
       description: A revisit shows the status and type of the response that it stands for.
@@ -326,8 +362,13 @@ components:
         contentLength: {type: integer, nullable: true}
         digest: {type: string}
         collection: {type: string}
-        linkToArchive: {type: string}
-        linkToNoFrame: {type: string}
-        linkToOriginalFile: {type: string}
-        linkToExtractedText: {type: string}
-        linkToMetadata: {type: string}
+        linkToArchive: {$ref: "#/components/schemas/Link"}
+        linkToNoFrame: {$ref: "#/components/schemas/Link"}
+        linkToOriginalFile: {$ref: "#/components/schemas/Link"}
+        linkToExtractedText: {$ref: "#/components/schemas/Link"}
+        linkToMetadata: {$ref: "#/components/schemas/Link"}
+        linkToScreenshot: {type: string, nullable: true, description: Always null.}
+        fileName: {type: string, description: The WARC file's key in the store.}
+        offset: {type: integer, description: Where the record starts in that file.}
+        encoding: {type: string, nullable: true, description: "The charset, if the body is text."}
+    Link: {type: string, nullable: true, description: Null if it would be too long to request.}

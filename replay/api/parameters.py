@@ -10,6 +10,9 @@ from archiver.dates import parse_period, parse_range
 from archiver.errors import UsageError
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,15}")
+_PART_OF_A_YEAR = re.compile(r"[0-9]{1,3}")
+#: A year or a month, partly filled out with zeros or nines.
+_PADDED = re.compile(r"[0-9]{4}(?:[0-9]{2})??(00|99)\1{0,3}")
 _TRUTHS = {"true": True, "1": True, "yes": True, "on": True}
 _TRUTHS |= {"false": False, "0": False, "no": False, "off": False}
 
@@ -69,15 +72,25 @@ def flag(name: str) -> bool:
 
 
 def date(name: str) -> str | None:
-    """As it was written, once it is known to be a date."""
-    if (value := text(name)) is not None:
-        with blaming(name):
-            parse_period(value)
-    return value
+    """A date that `parse_period` reads, for a moment to be near: `1` is the first, `2` the last."""
+    return _date(name, "0" if text(name) == "1" else "9")
 
 
 def date_range() -> tuple[str | None, str | None]:
     """The timestamps that `from` and `to` stand for."""
-    since, until = date("from") or date("from_ts"), date("to")
+    since, until = _date("from", "0") or _date("from_ts", "0"), _date("to", "9")
     with blaming("to"):
         return parse_range(since, until)
+
+
+def _date(name: str, filler: str) -> str | None:
+    """The Internet Archive takes any start of a timestamp, such as `201` for a decade."""
+    if (value := text(name)) is None:
+        return None
+    if _PART_OF_A_YEAR.fullmatch(value):
+        value = max(value.ljust(4, filler), "1000")
+    elif padded := _PADDED.fullmatch(value):
+        value = value.ljust(14, padded[1][0])
+    with blaming(name):
+        parse_period(value)
+    return value

@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 from flask import Response, request
 
 from archiver.capture import Capture, Selection
+from archiver.content import charset
 from archiver.dates import to_datetime
 from archiver.errors import NotArchived
 from archiver.search import Hit, Question
@@ -23,11 +24,15 @@ from replay.visit import visit
 MAX_ITEMS = 500
 #: How deep into the hits a search can go.
 MAX_DEPTH = 10_000
+#: The longest link that fits in a request's first line, and how much of a body shows its charset.
+_MAX_LINK, _CHARSET_BYTES = 8170, 1 << 16
 _FIELDS = (
     *("title", "originalURL", "tstamp", "date", "snippet", "mimeType", "statusCode", "language"),
     *("contentLength", "digest", "collection", "linkToArchive", "linkToNoFrame"),
-    *("linkToOriginalFile", "linkToExtractedText", "linkToMetadata"),
+    *("linkToOriginalFile", "linkToExtractedText", "linkToMetadata", "linkToScreenshot"),
 )
+#: Given only if `fields` names them, since each hit's capture must be looked up or opened.
+_RECORD_FIELDS = ("fileName", "offset", "encoding")
 
 Item = dict[str, Any]
 
@@ -44,8 +49,9 @@ def textsearch() -> Response:
     size = parameters.number("maxItems")
     size = min(50 if size is None else size, MAX_ITEMS)
     fields = parameters.items("fields") or _FIELDS
-    if unknown := set(fields) - set(_FIELDS):
-        raise wrong("fields", f"there is no field {min(unknown)!r}. Use {', '.join(_FIELDS)}.")
+    known = (*_FIELDS, *_RECORD_FIELDS)
+    if unknown := set(fields) - set(known):
+        raise wrong("fields", f"there is no field {min(unknown)!r}. Use {', '.join(known)}.")
     if parameters.text("metadata"):
         page = _Page([_described(_named_capture("metadata"), {})], 1)
     elif parameters.text("versionHistory"):
@@ -78,6 +84,8 @@ def _search(offset: int, size: int) -> _Page:
     size, question, searcher = min(size, MAX_DEPTH - offset), _question(), visit().view.search
     field = parameters.choice("dedupField", ("url", "site", "title"))
     most = parameters.number("dedupValue", -1)
+    if field is None and most is None and (most := parameters.number("itemsPerSite", -1)):
+        field = "site"
     if most is None:
         most = 2 if field in ("site", "title") else 1
     if field == "site" or (field != "title" and most == 1):
@@ -153,7 +161,7 @@ def _item(version: Capture | Hit, hit: Hit | None, status: int | None) -> Item:
     # Clients put the snippet straight into their pages, so it is HTML, with the page's own escaped.
     parts = hit.snippet_parts() if hit else ()
     snippet = "".join(f"<em>{escape(p)}</em>" if is_match else escape(p) for p, is_match in parts)
-    return {
+    item: Item = {
         "title": hit.title if hit else "",
         "originalURL": url,
         "tstamp": timestamp,
@@ -170,9 +178,32 @@ def _item(version: Capture | Hit, hit: Hit | None, status: int | None) -> Item:
         "linkToOriginalFile": links.replay(url, timestamp, "id_"),
         "linkToExtractedText": links.portal("/textextracted", m=f"{url}/{timestamp}"),
         "linkToMetadata": links.portal("/textsearch", metadata=f"{url}/{timestamp}"),
+        # The archive takes no screenshots, and a link to none would lead to an error.
+        "linkToScreenshot": None,
     }
+    for name, link in item.items():
+        if name.startswith("linkTo") and len(str(link)) > _MAX_LINK:
+            item[name] = None
+    if wanted := set(parameters.items("fields")) & set(_RECORD_FIELDS):
+        capture = version if isinstance(version, Capture) else visit().view.find(url, timestamp)
+        item |= {"fileName": capture.file, "offset": capture.offset}
+        item["encoding"] = _encoding(capture) if "encoding" in wanted else None
+    return item
+
+
+def _encoding(capture: Capture) -> str | None:
+    if capture.is_waiting or not capture.mime.startswith(("text/", "application/xhtml")):
+        return None
+    start = b""
+    with visit().view.open(capture) as response:
+        for piece in response.body():
+            if len(start := start + piece) >= _CHARSET_BYTES:
+                break
+    label = charset.declared(start, response.head.charset, html="html" in capture.mime)
+    return charset.real(start, label)
 
 
 def _link_to(offset: int) -> str:
-    query = urlencode(request.args.to_dict(flat=False) | {"offset": [str(offset)]}, doseq=True)
-    return visit().links.portal(f"/textsearch?{query}")
+    query = request.args.to_dict(flat=False) | {"offset": [str(offset)]}
+    query.pop("callback", None)
+    return visit().links.portal(f"/textsearch?{urlencode(query, doseq=True)}")

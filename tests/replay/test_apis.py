@@ -189,7 +189,7 @@ def test_a_filter_over_too_many_captures_is_refused_unless_it_can_resume(served)
         ("/cdx?url=a.pt%00", "url"),
         *((f"/cdx?url=a.pt&{name}=abc", name) for name in ("limit", "page", "from", "to", "fl")),
         *((f"/cdx?url=a.pt&{name}=abc", name) for name in ("matchType", "output", "sort")),
-        ("/cdx?url=a.pt&closest=13", "closest"),
+        ("/cdx?url=a.pt&closest=201313", "closest"),
         ("/cdx?url=a.pt&from=2020&to=2010", "to"),
         ("/cdx?url=a.pt&limit=" + "9" * 30, "limit"),
         ("/cdx?url=a.pt&filter=~url:(", "filter"),
