@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from archiver.capture import Capture
+from archiver.catalog.session import Session
 from spiders.scope import Role
 
 
@@ -24,3 +25,17 @@ class Recall(Protocol):
 
     def wants(self, url: str, role: Role) -> bool:
         """Whether to fetch a URL that was not planned, but found on the way."""
+
+
+@dataclass(frozen=True, slots=True)
+class WaitingRecall:
+    """A `Recall` that waits out an outage of the catalog, as the rest of a worker does."""
+
+    recall: Recall
+    session: Session
+
+    def earlier(self, url: str) -> Earlier | None:
+        return self.session.patiently(lambda: self.recall.earlier(url))
+
+    def wants(self, url: str, role: Role) -> bool:
+        return self.session.patiently(lambda: self.recall.wants(url, role))
