@@ -9,7 +9,7 @@ from archiver.archive import Archive
 from archiver.catalog import fetches, files, indexing
 from archiver.catalog.files import File
 from archiver.crawls import Crawl
-from archiver.fetchlog import SITE_LIMITS, Outcome
+from archiver.fetchlog import SITE_LIMITS, TRUNCATED, Outcome
 from archiver.tables import Connection, Table
 from archiver.tables.parts import PartWriter
 from archiver.tables.query import literal
@@ -17,12 +17,12 @@ from archiver.tables.rows import fetch_row
 from reports.attempts import has_log
 from reports.queries import alias, keep, listed, scratch_file
 
-_COLUMNS = """
+_COLUMNS = f"""
     url, url_host_name AS site, fetch_time AS time, outcome, reason, via, fetch_status AS status,
     content_mime_type AS type, size, duration, language, notes,
     duration NOT NULL OR fetch_status NOT NULL AS is_request,
     outcome IN ('captured', 'duplicate') AS is_capture,
-    list_contains(string_split(coalesce(notes, ''), ','), 'truncated') AS is_truncated
+    list_contains(string_split(coalesce(notes, ''), ','), '{TRUNCATED}') AS is_truncated
 """
 #: The statuses of a capture that holds no answer about the page itself.
 IS_TEMPORARY_ERROR = "(status >= 500 OR status IN (408, 429))"
@@ -43,7 +43,7 @@ _FROM_CAPTURES = f"""
     SELECT url, url_host_name, fetch_time, coalesce(scope, 'imported') AS reason, fetch_status,
         if(revisit, '{Outcome.DUPLICATE}', '{Outcome.CAPTURED}') AS outcome, content_mime_type,
         content_size AS size, language, NULL::TEXT AS via, NULL::INT AS duration,
-        if(content_truncated NOT NULL, 'truncated', NULL) AS notes
+        if(content_truncated NOT NULL, '{TRUNCATED}', NULL) AS notes
     FROM captures
 """
 

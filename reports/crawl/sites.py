@@ -19,6 +19,7 @@ _PAGE_ROWS, _SUMMARY_ROWS = 25, 10
 _AUXILIARY = listed((Reason.EMBED, Reason.SUPPORT))
 _IS_KEPT = f"is_capture AND status = 200 AND reason NOT IN {_AUXILIARY}"
 _UNREACHABLE = listed((Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN))
+_LISTED_APART = listed((Failure.CHALLENGE, Refusal.LONG_WAIT))
 _RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in Reason)}]"
 
 
@@ -128,9 +129,9 @@ LISTS = (
         columns=_FLAG_COLUMNS,
         query=f"""
             SELECT site, cause AS reason, count(*) AS urls, min(url) AS example FROM (
-                SELECT site, url, CASE WHEN reason = '{Failure.CHALLENGE}' THEN NULL
+                SELECT site, url, CASE WHEN reason IN {_LISTED_APART} THEN NULL
+                    WHEN {IS_TEMPORARY_ERROR} THEN 'http-' || status
                     WHEN outcome = '{Outcome.FAILED}' OR reason IN {_UNREACHABLE} THEN reason
-                    WHEN is_capture AND {IS_TEMPORARY_ERROR} THEN 'http-' || status
                     WHEN is_capture AND is_truncated THEN 'truncated' END AS cause
                 FROM results
             ) WHERE cause NOT NULL GROUP BY site, cause

@@ -1,16 +1,17 @@
 """Why the URLs and sites of earlier crawls are missing from a later one."""
 
 from collections import Counter
+from dataclasses import dataclass
 from enum import StrEnum
 
 from archiver.capture import Reason
 from archiver.crawls import CrawlState
-from archiver.fetchlog import SITE_LIMITS, Outcome, Refusal
+from archiver.fetchlog import SITE_LIMITS, Failure, Outcome, Refusal
 from archiver.tables import Connection
 from archiver.tables.query import hashed
 from reports.attempts import attempts, best_attempts, has_log
 from reports.contents import address, rows_of
-from reports.persistence.series import Member
+from reports.persistence.series import Member, crawl_sets
 from reports.queries import keep, listed
 
 DEFINITION = (
@@ -30,17 +31,22 @@ class Cause(StrEnum):
     UNKNOWN = "unknown"
 
 
-#: How many missing things were in each set of crawls, by cause.
-Missing = dict[Cause, Counter[int]]
+@dataclass(frozen=True, slots=True)
+class Missing:
+    """What earlier crawls have and a later one lacks, counted by the set of crawls that has it."""
+
+    urls: dict[Cause, Counter[int]]
+    sites: dict[Cause, Counter[int]]
+    #: The urls, sites and contents that a challenge or a rate limit kept the later crawl from.
+    withheld: dict[str, Counter[int]]
 
 
-def missing_from(db: Connection, later: Member) -> tuple[Missing, Missing]:
-    """The URLs and the sites that an earlier crawl has and this one lacks."""
+def missing_from(db: Connection, later: Member) -> Missing:
     _keep_site_fates(db, later)
     absent = f"crawls & {later.bit} = 0 AND crawls & {later.bit - 1} <> 0"
     urls = f"""
         WITH absent AS (FROM urls WHERE {absent})
-        SELECT crawls, CASE
+        SELECT address, crawls, is_withheld, CASE
             WHEN is_gone THEN '{Cause.SITE_GONE}'
             WHEN is_inconclusive THEN '{Cause.UNKNOWN}'
             WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN '{Cause.REDIRECT}'
@@ -52,17 +58,32 @@ def missing_from(db: Connection, later: Member) -> tuple[Missing, Missing]:
         LEFT JOIN ({best_attempts(later.crawl, among="absent")}) AS tried USING (address)
         LEFT JOIN ({_known(later, among="absent")}) AS known USING (address)
     """
+    keep(db, "url_fates", urls)
     sites = f"""
-        SELECT crawls, if(is_gone, '{Cause.SITE_GONE}', '{Cause.UNKNOWN}') AS cause
+        SELECT crawls, is_withheld, if(is_gone, '{Cause.SITE_GONE}', '{Cause.UNKNOWN}') AS cause
         FROM sites LEFT JOIN site_fates USING (site) WHERE {absent}
     """
-    return _counted(db, urls), _counted(db, sites)
+    withheld_urls = f"FROM url_fates WHERE is_withheld AND cause = '{Cause.UNKNOWN}'"
+    withheld = {
+        "urls": withheld_urls,
+        "sites": f"FROM ({sites}) WHERE is_withheld",
+        "contents": f"""
+            FROM digests SEMI JOIN (FROM versions SEMI JOIN ({withheld_urls}) USING (address))
+            USING (digest) WHERE {absent}
+        """,
+    }
+    return Missing(
+        _counted(db, "FROM url_fates"),
+        _counted(db, sites),
+        {things: crawl_sets(db, f"({query})") for things, query in withheld.items()},
+    )
 
 
 def _keep_site_fates(db: Connection, later: Member) -> None:
     """A site that answered but was not let in, or would not let us in, is not gone."""
     is_robots = "ends_with(url, '/robots.txt')"
     alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
+    limits = listed(SITE_LIMITS | {Failure.SERVER_ERROR})
     has_ended = has_log(later.crawl) and later.crawl.state is CrawlState.COMPLETE
     withheld = f"SELECT address FROM ({best_attempts(later.crawl)}) WHERE is_inconclusive"
     keep(db, "inconclusive", withheld)
@@ -70,7 +91,7 @@ def _keep_site_fates(db: Connection, later: Member) -> None:
         db,
         "site_fates",
         f"""
-        SELECT site,
+        SELECT site, is_withheld,
             is_tried AND NOT (has_content OR is_alive OR is_withheld OR coalesce(is_shut, false))
                 AS is_gone,
             {has_ended} AND has_content AND NOT (is_withheld OR coalesce(is_cut_short, false))
@@ -85,8 +106,9 @@ def _keep_site_fates(db: Connection, later: Member) -> None:
         ) JOIN (SELECT site, crawls & {later.bit} <> 0 AS has_content FROM sites) USING (site)
         LEFT JOIN (
             SELECT {hashed("url_host_name")} AS site, bool_or(reason IN {alive}) AS is_shut,
-                bool_or(reason IN {listed(SITE_LIMITS)}) AS is_cut_short
-            FROM {rows_of("fetches", later.crawl)} WHERE outcome = '{Outcome.REFUSED}' GROUP BY 1
+                bool_or(reason IN {limits}) AS is_cut_short
+            FROM {rows_of("fetches", later.crawl)}
+            WHERE outcome IN {listed((Outcome.REFUSED, Outcome.FAILED))} GROUP BY 1
         ) USING (site)
         """,
     )
@@ -104,8 +126,8 @@ def _known(later: Member, among: str) -> str:
     """
 
 
-def _counted(db: Connection, causes: str) -> Missing:
-    found: Missing = {cause: Counter() for cause in Cause}
+def _counted(db: Connection, causes: str) -> dict[Cause, Counter[int]]:
+    found: dict[Cause, Counter[int]] = {cause: Counter() for cause in Cause}
     query = f"SELECT cause, crawls, count(*) FROM ({causes}) GROUP BY ALL"
     for cause, crawls, count in db.execute(query).fetchall():
         found[Cause(cause)][crawls] = count

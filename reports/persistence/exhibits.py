@@ -62,7 +62,8 @@ def half_lives(models: dict[str, Model]) -> Exhibit:
         finding=f"The half-life is {', '.join(found)}."
         if found
         else "These crawls give no half-life.",
-        definition="The least-squares fit of share = a + b·ln(days) over all pairs of crawls. The "
+        definition="The least-squares fit of share = a + b·ln(days) over all pairs of crawls, "
+        "leaving out what a challenge or a rate limit kept the later crawl from. The "
         "half-life is when it reaches a half; it is extrapolated if no interval observed is as "
         "short, or as long.",
         sheet=Sheet(
@@ -87,9 +88,10 @@ def span(days: float | None) -> str:
 
 
 def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
-    noun, apart = NOUNS[things], _apart(pairs)
+    noun = NOUNS[things]
+    apart = [pair for pair in _apart(pairs) if pair.judged[things] is not None]
     names = [things] if things == "contents" else [things, f"{things}_upper"]
-    days, found = [pair.days for pair in apart], [pair.values[things] for pair in apart]
+    days, found = [pair.days for pair in apart], [pair.judged[things] or 0 for pair in apart]
     upper = [pair.values[names[-1]] for pair in apart] if len(names) > 1 else []
     series = [Series("Pairs of crawls", days, found, Mark.POINTS, upper=upper)]
     if apart and model.share(1) is not None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from archiver.tables import Connection
 from reports.model import ratio
 from reports.persistence.deaths import Cause, missing_from
-from reports.persistence.series import Member
+from reports.persistence.series import Member, crawl_sets
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -32,6 +32,9 @@ class Pair:
     unchanged: float | None
     #: How many of the earlier URLs are missing, by cause.
     missing: dict[Cause, int]
+    #: The shares of urls, sites and contents, leaving out what a challenge or a rate limit kept
+    #: the later crawl from. The models are fitted to these.
+    judged: dict[str, float | None]
 
     @property
     def days(self) -> float:
@@ -51,7 +54,8 @@ class Pair:
     def values(self) -> dict[str, Any]:
         """As JSON."""
         names = ("urls", "urls_upper", "sites", "sites_upper", "contents", "same_url", "unchanged")
-        return self.ends | {name: getattr(self, name) for name in names}
+        judged = {f"{things}_judged": share for things, share in self.judged.items()}
+        return self.ends | {name: getattr(self, name) for name in names} | judged
 
 
 def compare(db: Connection, members: Sequence[Member]) -> list[Pair]:
@@ -59,13 +63,18 @@ def compare(db: Connection, members: Sequence[Member]) -> list[Pair]:
     ends = [(earlier, later) for earlier, later in combinations(members, 2) if later.is_whole]
     if not ends:
         return []
-    urls, sites, digests = (_sets(db, view) for view in ("urls", "sites", "digests"))
+    urls, sites, digests = (crawl_sets(db, view) for view in ("urls", "sites", "digests"))
     missing = {later.number: missing_from(db, later) for later in members[1:] if later.is_whole}
     in_place, unchanged = _kept_together(db, members, ends)
     pairs = []
     for number, (earlier, later) in enumerate(ends):
         one, both = earlier.bit, earlier.bit | later.bit
-        lost_urls, lost_sites = missing[later.number]
+        lost = missing[later.number]
+        lost_urls, lost_sites = lost.urls, lost.sites
+        judged = {
+            things: ratio(_in(sets, both), _in(sets, one) - _in(lost.withheld[things], one))
+            for things, sets in {"urls": urls, "sites": sites, "contents": digests}.items()
+        }
         pairs.append(
             Pair(
                 earlier=earlier,
@@ -78,14 +87,10 @@ def compare(db: Connection, members: Sequence[Member]) -> list[Pair]:
                 same_url=ratio(_in(in_place, 1 << number), _in(digests, both)),
                 unchanged=ratio(_in(unchanged, 1 << number), _in(urls, both)),
                 missing={cause: _in(sets, one) for cause, sets in lost_urls.items()},
+                judged=judged,
             )
         )
     return pairs
-
-
-def _sets(db: Connection, things: str) -> Counter[int]:
-    query = f"SELECT crawls, count(*) FROM {things} GROUP BY crawls"
-    return Counter(dict(db.execute(query).fetchall()))
 
 
 def _in(sets: Counter[int], wanted: int) -> int:
@@ -111,8 +116,8 @@ def _kept_together(
         FROM {lasting} AS version JOIN urls USING (address)
     )"""
     return (
-        _sets(db, _pairs_by("digest", f"(SELECT digest, crawls, 0 AS breaks FROM {lasting})")),
-        _sets(db, _pairs_by("address", breaks)),
+        crawl_sets(db, _pairs_by("digest", f"(SELECT digest, crawls, 0 AS breaks FROM {lasting})")),
+        crawl_sets(db, _pairs_by("address", breaks)),
     )
 
 

@@ -107,7 +107,10 @@ def _find(db: Connection, members: list[Member], interval: float | None) -> _Fin
     keep_presence(db, members)
     crawls = [_described(db, member) for member in members]
     pairs = compare(db, members)
-    models = {things: fit((p.days, p.values[things]) for p in pairs) for things in NOUNS}
+    models = {
+        things: fit((p.days, share) for p in pairs if (share := p.judged[things]) is not None)
+        for things in NOUNS
+    }
     if not pairs:
         return _Findings(members, crawls, pairs, models)
     latest = max((pair.later for pair in pairs), key=lambda member: member.number)

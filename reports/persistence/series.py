@@ -1,5 +1,6 @@
 """The crawls that are compared, and in which of them each URL, site and digest was found."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -88,3 +89,9 @@ def keep_presence(db: Connection, members: Sequence[Member]) -> None:
     )
     keep(db, "digests", "SELECT digest, bit_or(crawls) AS crawls FROM versions GROUP BY digest")
     keep(db, "sites", "SELECT site, bit_or(crawls) AS crawls FROM urls GROUP BY site")
+
+
+def crawl_sets(db: Connection, things: str) -> Counter[int]:
+    """How many of the things are in each set of crawls."""
+    query = f"SELECT crawls, count(*) FROM {things} GROUP BY crawls"
+    return Counter(dict(db.execute(query).fetchall()))

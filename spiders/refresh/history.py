@@ -14,14 +14,14 @@ from archiver.catalog import history
 from archiver.catalog.history import Check
 from archiver.crawls import CrawlKind
 from archiver.dates import to_datetime
-from archiver.fetchlog import Refusal
+from archiver.fetchlog import Failure, Refusal
 from archiver.urls import KeyRange, normalize
 from spiders.refresh.planner import DAY, RECENT_CHECKS
 
 #: Changes a day, for a URL whose own past says little.
 FEED_RATE, PAGE_RATE, FILE_RATE = 4, 1 / 30, 1 / 365
-#: A robots.txt that is rate limited forbids its whole site.
-_NOT_ASKED = inconclusive.REASONS | {Refusal.ROBOTS_UNREACHABLE}
+#: A rate limit on its robots.txt, or on its other pages, keeps a page from being asked for.
+_NOT_ASKED = inconclusive.REASONS | {Refusal.ROBOTS_UNREACHABLE, Failure.SERVER_ERROR}
 _PAGES = ("text/html", "application/xhtml+xml")
 
 

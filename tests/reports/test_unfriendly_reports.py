@@ -82,6 +82,9 @@ class TestRealCrawls:
             (12, 2 / 12, 10 / 12)
         )
         assert (pair["sites_upper"], pair["unchanged"]) == approx((7 / 8, 1))
+        # Four URLs last and two are gone. Three sites last and one is gone.
+        shares = [pair[f"{things}_judged"] for things in ("urls", "contents", "sites")]
+        assert shares == approx([4 / 6, 4 / 6, 3 / 4])
 
     def test_a_link_to_a_challenge_is_not_broken(self, archive):
         # The links that can be judged lead to retried.pt (two), partly.pt and gone.pt.
@@ -108,6 +111,20 @@ def test_captured_challenges_and_rate_limits_of_other_tools_prove_nothing(make_a
     found = persistence_report(archive).values
     assert (found["deaths"][0]["site_gone"], found["deaths"][0]["unknown"]) == approx((0.2, 0.8))
     assert found["pairs"][0]["sites_upper"] == approx(5 / 6)
+
+
+def test_a_spread_of_challenges_gives_no_half_life(make_archive):
+    archive = make_archive()
+    for year in range(4):
+        statuses = [429] * year + [200] * (5 - year)
+        pages = [
+            Page(f"http://s{n}.pt/", str(n), f"202{year}0101000000", s)
+            for n, s in enumerate(statuses)
+        ]
+        add_pages(archive, f"202{year}", pages, series="old")
+    index(archive)
+    models = persistence_report(archive).values["models"]
+    assert [model["half_life_days"] for model in models.values()] == [None] * 3
 
 
 def test_a_whole_capture_outweighs_a_later_cut_body_or_error(make_archive, tmp_path):
