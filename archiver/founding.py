@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from babel import Locale
-from babel.languages import get_official_languages, get_territory_language_info
-
+from archiver import countries
 from archiver.archive import Archive
 from archiver.errors import ArchiverError, UsageError
 from archiver.settings import loading, manual
@@ -18,25 +16,6 @@ SCRAPY_CFG = """\
 default = spiders.settings
 """
 
-# CLDR names territories by ISO 3166, from which the DNS departs in one case.
-_TLD_OF = {"GB": "uk"}
-
-
-def country_scope(country: str) -> tuple[str, list[str], list[str]]:
-    """A country's code, TLDs and languages, from its code, its TLD or its English name."""
-    typed = country.strip().lstrip(".").upper()
-    names = {c: name for c, name in Locale("en").territories.items() if c.isalpha() and c != "ZZ"}
-    aliases = {name.upper(): c for c, name in names.items()}
-    aliases |= {tld.upper(): c for c, tld in _TLD_OF.items()}
-    code = aliases.get(typed, typed)
-    if code not in names:
-        raise UsageError(f"{country!r} is not a country. Give its two-letter code, such as pt.")
-    spoken = get_territory_language_info(code)
-    tags = list(get_official_languages(code, de_facto=True))
-    tags = tags or sorted(spoken, key=lambda tag: -spoken[tag]["population_percent"])[:1]  # type: ignore[operator]
-    languages = [tag.partition("_")[0] for tag in tags if tag != "und"]
-    return code.lower(), [_TLD_OF.get(code, code.lower())], list(dict.fromkeys(languages))
-
 
 def create(
     folder: Path, country: str, contact: str, settings: Mapping[str, Any] | None = None
@@ -47,12 +26,14 @@ def create(
         raise ArchiverError(f"{folder} is an archive already. To change it, edit {path}.")
     if not contact.strip():
         raise UsageError("The contact is empty. Give a web page or e-mail address for webmasters.")
-    code, tlds, languages = country_scope(country)
+    code = countries.country_code(country)
     chosen = {
         "archive.contact": contact.strip(),
-        "archive.country": code,
-        "scope.tlds": tlds,
-        "scope.languages": languages,
+        "archive.country": code.lower(),
+        "scope.tlds": countries.national_tlds(code),
+        "scope.languages": countries.official_languages(code),
+        # Common robots.txt lists block the program's own name.
+        "crawl.user_agent": f"{code.lower()}-webarchive",
         **(settings or {}),
     }
     loading.validate({}, chosen, path)

@@ -12,11 +12,15 @@ from scrapy.http import Response
 
 from archiver.errors import Unavailable
 from archiver.fetchlog import Failure
+from archiver.urls import without_userinfo
 from pipelines.items import Fetched
 from pipelines.spool import SpoolClosed
 from spiders import engine
+from spiders.claims import Claim
 from spiders.download.client import Client
 from spiders.download.fetch import Answer, Fetch, NoAnswer
+from spiders.download.request import Target
+from spiders.download.session import Sessions, SiteSession
 from spiders.plan import endpoint_of
 from spiders.recall import Earlier
 from spiders.scheduling import politeness
@@ -28,14 +32,14 @@ from spiders.working.worker import Worker
 _COMMIT, _FIRST_LOOK, _LATER_LOOKS = 1.0, 0.02, 0.2
 #: Seconds between tries during an outage.
 _OUTAGE_PAUSE = 2
-#: For each outage: what to say, what to check, and the seconds after which the crawl stops.
+#: Seconds of an outage after which the crawl stops. It can be resumed.
+_LONGEST_OUTAGE = 86_400
+#: For each outage: what to say, and what to check.
 _OUTAGES = {
-    Failure.PROXY: ("Cannot use the proxy: {}.", "crawl.proxy, and that the proxy is running", 300),
-    # A new process has heard from no server, and could not tell. So this one waits far longer.
+    Failure.PROXY: ("Cannot use the proxy: {}.", "crawl.proxy, and that the proxy is running"),
     Failure.NETWORK: (
-        "The network is down: no server that answered lately can be found or reached.",
-        "this machine's connection and name servers",
-        86_400,
+        "The network is down: no server can be found or reached.",
+        "this machine's connection and name servers, or those of its proxy",
     ),
 }
 #: The most requests made before the answers that have come get their turn. So a worker that is
@@ -58,7 +62,14 @@ class NationalSpider(Spider):
         super().__init__()
         self.spool = worker.spool
         settings = worker.archive.settings
-        self.client = Client(settings.crawl, settings.archive.contact, self.spool.scratch)
+        self.client = Client(
+            settings.crawl,
+            settings.archive.contact,
+            self.spool.scratch,
+            languages=settings.scope.languages,
+            credentials=worker.terms.credentials,
+        )
+        self._sessions = Sessions()
         #: What stopped the crawl, if anything went wrong.
         self.error: BaseException | None = None
         self._worker, self._crawling, self._limits = worker, worker.crawling, settings.crawl
@@ -103,19 +114,13 @@ class NationalSpider(Spider):
 
     async def download(self, request: Request) -> None:
         errand: _Errand = request.meta["errand"]
-        url, exempt = request.url, self._worker.run.orders.private_seeds
+        url = request.url
         task = asyncio.current_task()
         if self.has_ended or task is None:
             return
         self._downloads.add(task)
         try:
-            headers = errand.earlier.headers if errand.earlier else ()
-            private_ok = bool(exempt) and endpoint_of(url) in exempt
-            longest = partial(self._crawling.reader.longest_body, errand.job)
-            session = errand.job.site.session
-            errand.fetch = await self.client.fetch(
-                url, headers, private_ok=private_ok, longest_body=longest, session=session
-            )
+            errand.fetch = await self._fetch(without_userinfo(url), errand.job, errand.earlier)
         except asyncio.CancelledError:
             if not self.has_ended:
                 raise
@@ -156,6 +161,31 @@ class NationalSpider(Spider):
 
     def closed(self, reason: str) -> None:
         self._next_tick.cancel()
+
+    async def _fetch(self, url: str, job: Job, earlier: Earlier | None) -> Fetch:
+        site, entry, limits = job.site, job.entry, self._limits
+        exempt = self._worker.run.orders.private_seeds
+        session = SiteSession.load(site.saved_session)
+        request = self._sessions.request(url, session)
+        headers = earlier.headers if earlier else ()
+        if cookies := request.cookie_header:
+            headers = (*headers, ("Cookie", cookies))
+        # A site that is not down has given its robots.txt, unless that is being ignored.
+        has_answered = job.role is not Role.ROBOTS and (limits.robots == "obey" or site.pages > 1)
+        fetch = await self.client.fetch(
+            url,
+            headers,
+            private_ok=bool(exempt) and endpoint_of(url) in exempt,
+            longest_body=partial(self._crawling.reader.longest_body, job),
+            spelled=request.spelled,
+            via=_referring_page(job),
+            has_answered=has_answered,
+            will_retry=entry.tries < limits.retries,
+        )
+        if isinstance(fetch, Answer):
+            fetch = self._sessions.learn(fetch, request, session, is_first=site.pages == 1)
+            site.saved_session = session.save()
+        return fetch
 
     def _tick(self) -> None:
         self._next_tick.cancel()
@@ -212,9 +242,10 @@ class NationalSpider(Spider):
         """That is no fault of the site's, so its URL stays queued."""
         now = time.time()
         self._outage_since = self._outage_since or now
-        wording, suspects, patience = _OUTAGES[fetch.failure]
+        wording, suspects = _OUTAGES[fetch.failure]
         message = wording.format(fetch.detail)
-        if not self._crawling.tally.fetched or now - self._outage_since > patience:
+        is_misconfigured = fetch.failure is Failure.PROXY and not self._crawling.tally.fetched
+        if is_misconfigured or now - self._outage_since > _LONGEST_OUTAGE:
             raise Unavailable(f"{message} Check {suspects}.")
         self._worker.terms.say_once(f"{message} The crawl waits for it to come back.")
         self._paused_until = now + _OUTAGE_PAUSE
@@ -227,3 +258,14 @@ class NationalSpider(Spider):
             task.cancel()
         self._downloads.clear()
         engine.wake(self.crawler)
+
+
+def _referring_page(job: Job) -> str | None:
+    entry = job.entry
+    if job.role is Role.ROBOTS:
+        return None
+    if entry.via is None and entry.standing.has(Claim.PLANNED):
+        # A refresh does not know which page held a picture. The site's home page stands for it.
+        home = Target.of(entry.url).origin + "/"
+        return None if home == entry.url else home
+    return entry.via

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from protego import Protego
 
-from archiver.textfiles import decode_text
+from archiver.textfiles import TextFile
 from archiver.warc.head import Head
 
 PRODUCT_TOKEN = "archiver"
@@ -14,7 +14,8 @@ PRODUCT_TOKEN = "archiver"
 MAX_BYTES = 512 * 1024
 MAX_REDIRECTS = 5
 
-_DAY, _LEAST_LIFETIME = 24 * 3600, 60
+# Many servers send `max-age=0` with everything, which is no request to be asked again and again.
+_DAY, _LEAST_LIFETIME = 24 * 3600, 3600
 _ORIGIN = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#]*)")
 _MAX_AGE = re.compile(r"max-age=(\d{1,10})", re.ASCII)
 _LINE = re.compile(
@@ -24,6 +25,7 @@ _LINE = re.compile(
     re.I,
 )
 _TOKEN = re.compile(r"\*(?!\S)|\*?([a-z_-]*)", re.I)
+_NAME = re.compile(r"[\w-]*", re.ASCII)
 _SECONDS = re.compile(r"\d{1,9}(?:[.,]\d+)?|\.\d+", re.ASCII)
 _BOM = re.compile(rb"\A(?:\xef\xbb\xbf|\xc3\xaf\xc2\xbb\xc2\xbf)+|\A\xef\xbb?")
 _ASCII = bytes(range(0x80))
@@ -74,14 +76,14 @@ def rules_from(status: int | None, body: bytes, agent: str = PRODUCT_TOKEN) -> R
 
 
 def lifetime(head: Head) -> int:
-    """Seconds until robots.txt must be asked for again: a day, or less if the server says so."""
+    """Seconds until robots.txt must be asked for again: its `max-age`, from an hour to a day."""
     said = _MAX_AGE.search(" ".join(head.tokens("cache-control")))
     return min(max(int(said[1]), _LEAST_LIFETIME), _DAY) if said else _DAY
 
 
 def _decode(body: bytes) -> str:
     if b"\0" in body[:8]:
-        return decode_text(body).replace("\0", "")
+        return TextFile.decode("robots.txt", body).text.replace("\0", "")
     # Paths are compared as bytes, so those outside ASCII are escaped whatever their encoding.
     body = _BOM.sub(b"", body).replace(b"\0", b"")
     return quote(body, safe=_ASCII).replace(":%C2%A0", ": ")
@@ -107,6 +109,9 @@ def _group_for(agent: str, lines: list[tuple[str, str]]) -> list[tuple[str, str]
                 names, has_rules = set(), False
             token = _TOKEN.match(value)
             name = (token[0] if token[1] is None else token[1]).lower() if token else ""
+            # The RFC's names have no digits, but an operator's may.
+            if (whole := _NAME.match(value)) and whole[0].lower() == agent:
+                name = agent
             if name in (agent, "*"):
                 names.add(name)
                 groups.setdefault(name, [])

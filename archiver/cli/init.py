@@ -20,12 +20,13 @@ def init(
 ) -> None:
     """Make an archive, with a commented archive.toml.
 
-    The country gives the national TLD and languages, which you can edit afterwards. Settings given
-    with -s are written to the file.
+    The country gives the national TLDs, the languages and the crawler's name, which you can edit
+    afterwards. Settings given with -s are written to the file.
     """
     archive = founding.create(folder, country, contact, overrides(context))
     scope = archive.settings.scope
-    tlds = ", ".join(f".{tld}" for tld in scope.tlds)
+    tlds = ", ".join(f".{tld.encode().decode('idna')}" for tld in scope.tlds)
     say(f"Made an archive for {tlds}, with the languages: {', '.join(scope.languages) or 'none'}.")
+    say(f"Its crawler is named {archive.settings.crawl.user_agent}.")
     say(f"Its settings are in {folder / 'archive.toml'}. To archive a first site:")
     say(f"  {suggestion(archive, 'crawl', 'URL', '--scope', 'site', '--max-pages', '200')}")

@@ -2,29 +2,40 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
 from archiver.fetchlog import Failure
 from archiver.settings.crawling import CrawlSettings
+from archiver.urls import registered_domain
 from spiders.download.connection import Connection
+from spiders.download.credentials import SiteCredential, SiteCredentials
 from spiders.download.fetch import Answer, Fetch, NoAnswer, Unanswered
 from spiders.download.guard import UNSAFE_PORTS, Guard, named_address
 from spiders.download.limits import AddressTurns
-from spiders.download.pool import Pool, Route
+from spiders.download.pool import REFUSED, Pool, Route
+from spiders.download.proxy import PAGE_BYTES, PROXY_STATUSES, ProxyProbes
 from spiders.download.reader import ResponseReader
-from spiders.download.request import Proxy, Target, get_request, user_agent
+from spiders.download.request import (
+    Proxy,
+    Target,
+    get_request,
+    referer,
+    standard_headers,
+    user_agent,
+    with_secrets,
+)
 from spiders.download.resolver import Resolver
-from spiders.download.session import SiteSession
-from spiders.download.uplink import Uplink
+from spiders.download.uplink import DirectProbes, Uplink
 from spiders.download.watchdog import Watchdog
 
 # A longer payload goes to disk.
 _IN_MEMORY = 128 * 1024
 _ADDRESSES_OF_A_FAMILY = 2
-_SIGNS_OF_AN_OUTAGE = (Failure.DNS, Failure.CONNECTION, Failure.TIMEOUT)
+_SIGNS_OF_AN_OUTAGE = (Failure.DNS, Failure.CONNECTION, Failure.TIMEOUT, Failure.TUNNEL)
 
 
 @dataclass(slots=True)
@@ -33,6 +44,7 @@ class _Attempt:
     target: Target
     request: bytes
     longest_body: Callable[[str], int]
+    will_retry: bool
     address: str | None = None
     started: float = 0
     clock: float = 0
@@ -48,17 +60,30 @@ class _Attempt:
 class Client:
     """Give it as many fetches at once as you like: those that wait hold no socket."""
 
-    def __init__(self, settings: CrawlSettings, contact: str, scratch: Path) -> None:
-        self.user_agent = user_agent(contact)
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        contact: str,
+        scratch: Path,
+        *,
+        languages: Sequence[str] = (),
+        credentials: Iterable[SiteCredential] = (),
+    ) -> None:
+        agent = user_agent(settings.user_agent, contact)
+        self._standard_headers = standard_headers(agent, languages)
+        self._credentials = SiteCredentials(credentials)
         self._settings, self._scratch = settings, str(scratch)
         self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
         self._guard = Guard(settings.private_networks)
         self._resolver = Resolver(settings.dns_servers)
-        self._uplink = Uplink(settings.dns_servers)
         delay = min(settings.address_delay, settings.min_delay)
         self._turns = AddressTurns(settings.max_per_address, delay)
-        self._pool = Pool(settings, self._proxy, self.user_agent)
+        self._pool = Pool(settings, self._proxy, agent)
         self._sockets = asyncio.Semaphore(self._pool.size)
+        self._direct_probes = DirectProbes(settings.dns_servers)
+        self._proxy_probes = ProxyProbes(self._proxy, self._pool, agent) if self._proxy else None
+        probe = (self._proxy_probes or self._direct_probes).can_reach
+        self._uplink = Uplink(probe, 2 * settings.unreachable_seconds)
 
     @property
     def is_full(self) -> bool:
@@ -72,20 +97,26 @@ class Client:
         *,
         private_ok: bool = False,
         longest_body: Callable[[str], int] | None = None,
-        session: SiteSession | None = None,
+        spelled: str | None = None,
+        via: str | None = None,
+        has_answered: bool = False,
+        will_retry: bool = False,
     ) -> Fetch:
         """Ask for a URL in its normal form. It can be cancelled at any moment.
 
         Trouble on the network is a result. Only trouble with our own disk raises, as `OSError`.
         `private_ok` lifts the guard, for a place that the operator named. `longest_body` gives
-        the limit for a media type, in place of the settings.
+        the limit for a media type, in place of the settings. `spelled` is the URL with its session
+        id, and `via` the page that refers to it. `has_answered` says that the site has done so in
+        this crawl, and `will_retry` that a failure now is not the URL's last.
         """
-        target = Target.of(session.spelling(url) if session else url)
-        headers = (*headers, *session.headers) if session else headers
+        target = Target.of(spelled or url)
+        if via and (source := self._referer(Target.of(via), target)):
+            headers = (("Referer", source), *headers)
         to_proxy = self._proxy is not None and target.scheme == "http"
-        request = get_request(target, self.user_agent, headers, to_proxy=to_proxy)
+        request = get_request(target, self._standard_headers, headers, to_proxy=to_proxy)
         limit = longest_body or self._settings.longest_body
-        attempt = _Attempt(url, target, request, limit)
+        attempt = _Attempt(url, target, request, limit, will_retry)
         attempt.start()
         try:
             if target.port in UNSAFE_PORTS and not private_ok:
@@ -94,11 +125,12 @@ class Client:
                 return await self._directly(attempt, private_ok)
             if address := named_address(target.host):
                 self._allowed((address,), private_ok)
-            return await self._at(self._proxy.host, self._proxy.port, attempt)
+            return await self._through(self._proxy, attempt)
         except Unanswered as trouble:
             failure, duration = trouble.failure, attempt.duration
-            if failure in _SIGNS_OF_AN_OUTAGE and await self._uplink.is_down():
+            if await self._is_outage(attempt, trouble, has_answered):
                 failure = Failure.NETWORK
+                self._pool.dead.clear()
                 self._resolver.forget_failure(target.host)
             return NoAnswer(
                 url=url,
@@ -112,29 +144,64 @@ class Client:
     async def close(self) -> None:
         self._pool.close()
         self._uplink.close()
+        if self._proxy_probes:
+            self._proxy_probes.close()
         await self._resolver.close()
+
+    def _referer(self, source: Target, target: Target) -> str | None:
+        return referer(source, target, is_private=bool(self._credentials.header(source)))
+
+    async def _is_outage(self, attempt: _Attempt, trouble: Unanswered, has_answered: bool) -> bool:
+        host, uplink = attempt.target.host, self._uplink
+        if trouble.failure not in _SIGNS_OF_AN_OUTAGE:
+            return False
+        if trouble.failure is Failure.DNS and not uplink.is_known:
+            return not await self._direct_probes.can_reach_registry(host)
+        place = attempt.address or registered_domain(host)
+        was_reached = not self._proxy and (
+            trouble.failure is Failure.TIMEOUT or trouble.detail.endswith(REFUSED)
+        )
+        is_suspicious = has_answered and not (was_reached and uplink.has_heard)
+        return await uplink.is_down(
+            place, is_suspicious=is_suspicious, will_retry=attempt.will_retry
+        )
+
+    async def _through(self, proxy: Proxy, attempt: _Attempt) -> Answer:
+        target, probes = attempt.target, self._proxy_probes
+        answer = await self._at(proxy.host, proxy.port, attempt)
+        is_error = target.scheme == "http" and answer.status in PROXY_STATUSES
+        if (
+            is_error
+            and probes
+            and await probes.is_own_page(answer.head, answer.content(PAGE_BYTES))
+        ):
+            answer.close()
+            raise Unanswered(Failure.CONNECTION, f"the proxy answered {answer.status}")
+        self._uplink.heard(registered_domain(target.host), target)
+        return answer
 
     async def _directly(self, attempt: _Attempt, private_ok: bool) -> Answer:
         # We connect to the very address that was judged, so a second DNS answer cannot swap it.
-        host = attempt.target.host
+        host, port, asked = attempt.target.host, attempt.target.port, attempt.clock
         named = named_address(host)
         known = (named,) if named else await self._resolver.resolve(host)
-        troubles = []
+        troubles, check = [], partial(self._pool.dead.check, will_retry=attempt.will_retry)
         for address in self._allowed(known, private_ok):
-            await self._turns.take(address)
             attempt.address = address
             try:
-                answer = await self._at(address, attempt.target.port, attempt)
+                await self._turns.take(address, partial(check, address, port, asked))
+                try:
+                    answer = await self._at(address, port, attempt)
+                finally:
+                    self._turns.give_back(address)
             except Unanswered as trouble:
                 if trouble.failure is not Failure.CONNECTION:
                     raise
                 troubles.append(f"{address}: {trouble.detail}")
             else:
                 if not answer.truncated:
-                    self._uplink.heard(address, host, attempt.target.port)
+                    self._uplink.heard(address, attempt.target)
                 return answer
-            finally:
-                self._turns.give_back(address)
         raise Unanswered(Failure.CONNECTION, "; ".join(troubles))
 
     def _allowed(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
@@ -147,8 +214,7 @@ class Client:
 
     async def _at(self, address: str, port: int, attempt: _Attempt) -> Answer:
         target, pool = attempt.target, self._pool
-        secured = (target.host, target.port) if target.scheme == "https" else None
-        route = Route(address, port, secured)
+        route = Route(address, port, target.scheme, target.authority)
         if pool.bandwidth:
             await pool.bandwidth.wait()
         await self._sockets.acquire()
@@ -168,8 +234,9 @@ class Client:
     async def _ask(
         self, route: Route, connection: Connection, attempt: _Attempt, *, is_new: bool
     ) -> Answer:
-        proxy = None if route.secured else self._proxy
-        request = proxy.authorize(attempt.request) if proxy else attempt.request
+        proxy = self._proxy if route.scheme == "http" else None
+        secrets = self._credentials.header(attempt.target) + (proxy.authorization if proxy else b"")
+        request = with_secrets(attempt.request, secrets) if secrets else attempt.request
         payload = SpooledTemporaryFile(_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
         # Like a browser: a body with no head is taken only from the web's own ports.
         is_web_port = attempt.target.port in (80, 443)

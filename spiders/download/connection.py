@@ -32,6 +32,10 @@ class Connection(asyncio.BufferedProtocol):
         self._consume: Callable[[bytes], bool] | None = None
         self._waiter: asyncio.Future[None] | None = None
 
+    @property
+    def has_obsolete_tls(self) -> bool:
+        return self._tls is not None and self._tls.is_obsolete
+
     async def tunnel(self, request: bytes) -> Head:
         """Send a proxy its CONNECT, and give the head of its answer."""
         answer = bytearray()

@@ -62,6 +62,10 @@ class Answer:
     truncated: Truncation | None
     #: Remarks for the log: `bad-certificate`, `slow-drip`, `compression-bomb`, `size-limit`.
     notes: tuple[str, ...]
+    #: The URL should be asked for again, now that its site's session has been accepted.
+    ask_again: bool = False
+    #: A URL that was fetched earlier and should be asked for again, for the same reason.
+    reopen: str | None = None
 
     @property
     def status(self) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 
@@ -19,8 +20,11 @@ class AddressTurns:
         self._at_once, self._delay = at_once, delay
         self._queues: dict[str, _Queue] = {}
 
-    async def take(self, address: str) -> None:
-        """Wait for a turn. Unless this raises, `give_back` must follow."""
+    async def take(self, address: str, check: Callable[[], None]) -> None:
+        """Wait for a turn. Unless this raises, `give_back` must follow.
+
+        `check` is called at the front of the queue, and may raise to leave it without the delay.
+        """
         if (queue := self._queues.get(address)) is None:
             queue = self._queues[address] = _Queue(asyncio.Semaphore(self._at_once))
         queue.users += 1
@@ -30,6 +34,7 @@ class AddressTurns:
             self._leave(address)
             raise
         try:
+            check()
             while (wait := queue.next_start - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
         except BaseException:

@@ -1,6 +1,7 @@
 """Opening connections, and keeping them for the next request."""
 
 import asyncio
+import errno
 import os
 import resource
 import ssl
@@ -11,9 +12,11 @@ from typing import NamedTuple
 from archiver.fetchlog import Failure
 from archiver.settings.fetching import FetchSettings
 from spiders.download.connection import Connection
+from spiders.download.dead_addresses import DeadAddresses
 from spiders.download.fetch import Unanswered
 from spiders.download.limits import Bandwidth
-from spiders.download.request import Proxy, Target, connect_request
+from spiders.download.request import Proxy, Target, connect_request, with_secrets
+from spiders.download.tls import OBSOLETE_REASONS
 
 # An idle connection ties up one of the server's workers.
 _IDLE_SECONDS = 15
@@ -21,15 +24,20 @@ _CONNECT_SECONDS = 20
 _READ_SIZE = 256 * 1024
 _MAX_REMEMBERED = 10_000
 _OTHER_FILES = 128
+#: The detail of a failure where the server refused the connection.
+REFUSED = os.strerror(errno.ECONNREFUSED)
 
 
 class Route(NamedTuple):
-    """Requests with the same route can share a connection."""
+    """Requests with the same route can share a connection.
+
+    It names the site, because some load balancers route a whole connection by its first request.
+    """
 
     address: str
     port: int
-    #: The host and port that TLS is spoken with, if it is.
-    secured: tuple[str, int] | None
+    scheme: str
+    authority: str
 
 
 class Pool:
@@ -38,6 +46,7 @@ class Pool:
     def __init__(self, settings: FetchSettings, proxy: Proxy | None, agent: str) -> None:
         self.size = _affordable(settings.connections)
         self.bandwidth = Bandwidth(settings.max_bandwidth) if settings.max_bandwidth else None
+        self.dead = DeadAddresses()
         self._proxy, self._agent = proxy, agent
         self._patience = min(settings.stall_timeout, settings.timeout)
         read_size = max(settings.max_bandwidth // 20, 1024) if self.bandwidth else _READ_SIZE
@@ -86,24 +95,36 @@ class Pool:
 
     async def _open_somehow(self, route: Route, target: Target) -> Connection:
         """A site whose TLS a browser would warn of is archived all the same, with a note."""
-        if (note := self._lax_tls.get(route)) is None:
+        if note := self._lax_tls.get(route):
+            return await self._open_unverified(route, target, note)
+        for is_last_try in (False, True):
             try:
                 return await self._open(route, target, verify=True)
             except ssl.SSLError as error:
-                is_certificate = isinstance(error, ssl.SSLCertVerificationError)
-                note = "bad-certificate" if is_certificate else "obsolete-tls"
+                note = _tls_defect(error)
+            connection = await self._open_unverified(route, target, note or "unverified-tls")
+            if note or connection.has_obsolete_tls:
+                self._lax_tls[route] = note or "obsolete-tls"
+                connection.notes = (self._lax_tls[route],)
+                if len(self._lax_tls) > _MAX_REMEMBERED:
+                    self._lax_tls.popitem(last=False)
+                break
+            if not is_last_try:
+                # The handshake was only dropped, so the certificate can still be checked.
+                connection.close()
+        return connection
+
+    async def _open_unverified(self, route: Route, target: Target, note: str) -> Connection:
         try:
             connection = await self._open(route, target, verify=False)
         except ssl.SSLError as error:
             raise Unanswered(Failure.TLS, getattr(error, "reason", None) or str(error)) from None
-        connection.notes, self._lax_tls[route] = (note,), note
-        if len(self._lax_tls) > _MAX_REMEMBERED:
-            self._lax_tls.popitem(last=False)
+        connection.notes = (note,)
         return connection
 
     async def _open(self, route: Route, target: Target, *, verify: bool) -> Connection:
         connection = await self._connect(route)
-        if route.secured is None:
+        if route.scheme == "http":
             return connection
         try:
             async with asyncio.timeout(self._patience):
@@ -128,11 +149,16 @@ class Pool:
         except OSError as error:
             number = error.errno or 0
             detail = os.strerror(number) if number > 0 else str(error) or "Connection timed out"
+            # A refusal takes no time, so there is nothing to save by remembering it.
+            if detail != REFUSED:
+                self.dead.failed(route.address, route.port, detail)
             raise Unanswered(Failure.PROXY if self._proxy else Failure.CONNECTION, detail) from None
+        self.dead.connected(route.address, route.port)
         return connection
 
     async def _tunnel(self, connection: Connection, proxy: Proxy, target: Target) -> None:
-        head = await connection.tunnel(proxy.authorize(connect_request(target, self._agent)))
+        request = with_secrets(connect_request(target, self._agent), proxy.authorization)
+        head = await connection.tunnel(request)
         if not 200 <= (head.status or 0) < 300:
             failure = Failure.PROXY if head.status == 407 else Failure.TUNNEL
             raise Unanswered(failure, f"the proxy answered {head.status}")
@@ -156,6 +182,13 @@ class Pool:
                 self._sweep = asyncio.get_running_loop().call_later(1, self._close_stale)
                 return
             self._close_oldest()
+
+
+def _tls_defect(error: ssl.SSLError) -> str | None:
+    """The note for the log, if a failed handshake alone shows what is wrong with the server."""
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return "bad-certificate"
+    return "obsolete-tls" if getattr(error, "reason", None) in OBSOLETE_REASONS else None
 
 
 def _affordable(connections: int) -> int:

@@ -2,21 +2,25 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote_to_bytes, urlsplit
-
-from archiver import __version__
 
 _URL = re.compile(r"(https?)://(?:[^/?#]*@)?((\[[^\]]*\]|[^/:?#]*)(?::(\d+))?)([^#]*)")
 _VISIBLE = bytes(range(0x21, 0x7F))
 _NOT_VISIBLE = re.compile(r"[^!-~]")
 _NOT_IN_A_HEADER = re.compile(r"[^\t -~\x80-\xff]")
+#: As in the Fetch standard, a longer Referer is cut to its origin.
+_LONGEST_REFERER = 4096
+_MOST_LANGUAGES = 8
+
+#: Heritrix's default. It names no newer image format, so that servers send their originals.
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
 class Target(NamedTuple):
-    """The parts of a normal URL. A user name and password in it are left out, and never sent."""
+    """The parts of a normal URL. A user name and password in it are left out."""
 
     scheme: str
     #: As the Host header has it.
@@ -36,6 +40,10 @@ class Target(NamedTuple):
         number = int(port) if port else 443 if scheme == "https" else 80
         return cls(scheme, authority, host.strip("[]"), number, path or "/")
 
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
@@ -53,25 +61,46 @@ class Proxy:
             header = b"Proxy-Authorization: Basic %s\r\n" % b64encode(secret)
         return cls(parts.hostname or "", parts.port or 80, header)
 
-    def authorize(self, request: bytes) -> bytes:
-        """The request to send. The one to record is the one without the password."""
-        return request[:-2] + self.authorization + b"\r\n"
+
+def with_secrets(request: bytes, header_lines: bytes) -> bytes:
+    """The request to send. The one to record is the one without these lines."""
+    return request.replace(b"\r\n\r\n", b"\r\n%s\r\n" % header_lines, 1)
 
 
-def user_agent(contact: str) -> str:
-    return f"archiver/{__version__} (+{quote(contact, safe=_VISIBLE + b' ')})"
+def user_agent(name: str, contact: str) -> str:
+    return f"{name} (+{quote(contact, safe=_VISIBLE + b' ')})"
+
+
+def standard_headers(agent: str, languages: Sequence[str]) -> str:
+    """The header lines of every request. Only gzip is asked for: every replay tool reads it."""
+    lines = f"User-Agent: {agent}\r\nAccept: {_ACCEPT}\r\n"
+    if languages:
+        first, *others = languages[:_MOST_LANGUAGES]
+        ranked = [f"{language};q=0.{9 - rank}" for rank, language in enumerate(others)]
+        # With `*`, a site that has none of them sends what it has, and not a 406.
+        wanted = _NOT_IN_A_HEADER.sub("", ",".join([first, *ranked, "*;q=0.1"]))
+        lines += f"Accept-Language: {wanted}\r\n"
+    return lines + "Accept-Encoding: gzip\r\n"
+
+
+def referer(source: Target, target: Target, *, is_private: bool) -> str | None:
+    """The Referer for a link. Other sites learn only the origin of a private page."""
+    if source.scheme == "https" and target.scheme == "http":
+        return None
+    is_hidden = is_private and source.origin != target.origin
+    return source.origin + (
+        "/" if is_hidden or len(source.path) > _LONGEST_REFERER else source.path
+    )
 
 
 def get_request(
-    target: Target, agent: str, headers: Iterable[tuple[str, str]], *, to_proxy: bool
+    target: Target, standard: str, headers: Iterable[tuple[str, str]], *, to_proxy: bool
 ) -> bytes:
-    origin = f"{target.scheme}://{target.authority}" if to_proxy else ""
+    origin = target.origin if to_proxy else ""
     # Values may come from an archived response, such as its ETag.
     more = "".join(f"{name}: {_NOT_IN_A_HEADER.sub('', value)}\r\n" for name, value in headers)
-    # Only gzip is asked for, since every replay tool can read it.
     return (
-        f"GET {origin}{target.path} HTTP/1.1\r\nHost: {target.authority}\r\n"
-        f"User-Agent: {agent}\r\nAccept: */*\r\nAccept-Encoding: gzip\r\n{more}\r\n"
+        f"GET {origin}{target.path} HTTP/1.1\r\nHost: {target.authority}\r\n{standard}{more}\r\n"
     ).encode("latin-1")
 
 

@@ -7,6 +7,10 @@ from functools import cache
 _RECORD = 16 * 1024
 # ssl.OP_LEGACY_SERVER_CONNECT, which has no name before Python 3.12.
 _LEGACY_SERVER_CONNECT = 0x4
+#: OpenSSL's reasons for refusing a server that speaks a current version of TLS in an obsolete way.
+OBSOLETE_REASONS = frozenset(
+    {"UNSAFE_LEGACY_RENEGOTIATION_DISABLED", "DH_KEY_TOO_SMALL", "WRONG_SIGNATURE_TYPE"}
+)
 
 
 @cache
@@ -35,6 +39,14 @@ class Tls:
         self._session = _context(verify=verify).wrap_bio(
             self._incoming, self._outgoing, server_hostname=host.rstrip(".")
         )
+
+    @property
+    def is_obsolete(self) -> bool:
+        """Whether the agreed version or cipher is one that a verified session does not offer."""
+        cipher = self._session.cipher()
+        current = {each["name"] for each in _context(verify=True).get_ciphers()}
+        is_old = self._session.version() in ("SSLv3", "TLSv1", "TLSv1.1")
+        return is_old or (cipher is not None and cipher[0] not in current)
 
     def shake_hands(self, data: bytes) -> None:
         self._incoming.write(data)

@@ -14,7 +14,6 @@ from archiver.urls import registered_domain
 from spiders.claims import Claim, Found, Standing, standing_of
 
 if TYPE_CHECKING:
-    from spiders.download.session import SiteSession
     from spiders.scheduling.permissions import Permit
     from spiders.traps import SiteWatch
 
@@ -110,7 +109,6 @@ class Site:
     horizon: int = END
     fetching: Entry | None = None
     watch: "SiteWatch | None" = None
-    session: "SiteSession | None" = None
     permits: "dict[str, Permit]" = field(default_factory=dict)
     #: How hard it has lately asked us to slow down.
     pressure: int = 0

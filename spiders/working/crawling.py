@@ -8,19 +8,17 @@ from archiver.archive import Archive
 from archiver.catalog.frontier import StoredFrontier
 from archiver.catalog.runs import Run
 from archiver.catalog.session import Session
-from archiver.content.links import Kind
 from archiver.fetchlog import Failure, Outcome, Refusal
 from archiver.progress import Tally
 from pipelines.items import Fetched
 from pipelines.spool import Spool
 from spiders.claims import AGAIN, Claim, Found, Offer, Standing
 from spiders.download.fetch import Answer
-from spiders.download.session import offered
 from spiders.frontier.ledger import Ledger
 from spiders.frontier.logbook import Clock, Logbook
 from spiders.frontier.merging import Frontier
 from spiders.frontier.order import Order, earlier_ranks
-from spiders.frontier.queues import Entry, Site
+from spiders.frontier.queues import Entry
 from spiders.recall import Recall
 from spiders.scheduling import politeness, retries
 from spiders.scheduling.checks import Checks
@@ -134,16 +132,8 @@ class Crawling:
         self.frontier.finish(entry, standing, findings.found, findings.target)
         if findings.leads:
             self.follow(entry, findings.leads)
-        if isinstance(fetch, Answer) and findings.target == entry.via:
-            self._come_back(site, entry, fetch)
-
-    def _come_back(self, site: Site, detour: Entry, answer: Answer) -> None:
-        """Ask again for a page that sent us here only to be given a session."""
-        page = detour.via if detour.hop == Kind.REFRESH.hop and detour.via != detour.url else None
-        if page and (offer := offered(answer, page)):
-            # The detour is done and stays so, and thus the page is asked only once more.
-            site.session = offer
-            self.frontier.offer([Offer(page, AGAIN)])
+        if isinstance(fetch, Answer) and fetch.reopen:
+            self.frontier.offer([Offer(fetch.reopen, AGAIN)])
 
 
 def _as_forbidden(standing: Standing, *, has_new_referrer: bool) -> Standing:

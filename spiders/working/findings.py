@@ -26,7 +26,6 @@ from archiver.urls import normalize
 from pipelines.items import Fetched
 from spiders import robots
 from spiders.claims import ANY_EMBED, Claim, Found, Standing
-from spiders.download import session
 from spiders.download.fetch import Answer, Fetch, NoAnswer
 from spiders.frontier.logbook import Clock, depth_of
 from spiders.frontier.queues import Entry
@@ -89,7 +88,7 @@ class Reader:
             # Neither its links nor its cookies are taken: that would be trying to pass it.
             log = self._log(entry, fetch, Outcome.FAILED, Failure.CHALLENGE, [vendor])
             return Fetched(log, Findings(job, fetch, entry.standing, Found.NO_ANSWER, retry=False))
-        retry = retry or self._accepts_session(job, fetch)
+        retry = retry or (fetch.ask_again and entry.tries <= self._crawl.retries)
         try:
             return self._read_answer(job, fetch, retry, earlier, self._parse)
         except (OSError, ArchiverError):
@@ -98,14 +97,6 @@ class Reader:
             # One page that trips a parser must not stop the crawl at every attempt to resume it.
             noted = replace(fetch, notes=(*fetch.notes, f"unreadable: {type(error).__name__}"))
             return self._read_answer(job, noted, retry, earlier, lambda *_: _NOTHING)
-
-    def _accepts_session(self, job: Job, answer: Answer) -> bool:
-        """Whether to ask again with a session that the answer offers: once for each URL."""
-        held, offered = job.site.session, session.offered(answer, answer.url)
-        if not offered or (held and held.page == offered.page):
-            return False
-        job.site.session = offered
-        return job.entry.tries <= self._crawl.retries
 
     def _read_answer(
         self,
@@ -204,7 +195,8 @@ class Reader:
     def _ruling(self, answer: Answer, target: str | None) -> Ruling | None:
         if target:
             return Ruling(_DAY, target=target)
-        rules = robots.rules_from(answer.status, answer.content(robots.MAX_BYTES))
+        body = answer.content(robots.MAX_BYTES)
+        rules = robots.rules_from(answer.status, body, self._crawl.robots_token)
         # Rules that were cut short may lack the very one that would have kept us out.
         if rules is None or (answer.truncated not in (None, "length") and answer.status < 300):
             return None

@@ -282,7 +282,7 @@ def _warcinfo(archive: Archive, crawl: Crawl, run: Run) -> Fields:
         "software": f"archiver/{__version__}",
         "isPartOf": crawl.name,
         "operator": settings.archive.contact,
-        "http-header-user-agent": user_agent(settings.archive.contact),
+        "http-header-user-agent": user_agent(settings.crawl.user_agent, settings.archive.contact),
         "robots": settings.crawl.robots,
         "scope": run.orders.scope,
         "description": simulated

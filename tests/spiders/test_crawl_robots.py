@@ -44,7 +44,7 @@ def crawl(tmp_path_factory):
             web.redirect(f"http://host.com/{step}", f"/{step + 1}")
         web.answer("http://host.com/5", text(RULES))
         add(web, "loop", moved("/robots.txt"))
-        add(web, "slow", text("User-agent: archiver\nCrawl-delay: 0.4"))
+        add(web, "slow", text("User-agent: pt-webarchive\nCrawl-delay: 0.4"))
         add(web, "crowded", text(RULES))
         web.page("http://meta.pt/", "<meta name=ROBOTS content='noindex, NOFOLLOW'>" + HOME)
         web.page("http://tag.pt/", HOME, headers={"X-Robots-Tag": "nofollow"})

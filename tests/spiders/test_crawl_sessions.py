@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from tests.support import crawling
 from tests.support.crawled import Crawled, links
 from tests.support.web import Web, response
 
@@ -63,3 +64,103 @@ def test_a_cookie_serves_for_the_rest_of_its_site_and_for_no_other(crawl):
 def test_a_page_that_still_redirects_to_itself_is_left(crawl):
     assert crawl.asked("never.pt") == ["/robots.txt", "/", "/"]
     assert crawl.asked("circle.pt") == ["/robots.txt", "/", "/enter", "/"]
+
+
+def has(request, cookie):
+    return cookie in request.headers.get("cookie", "")
+
+
+def to(location, cookie=None):
+    return response(status=302, headers={"Location": location, "Set-Cookie": cookie})
+
+
+def entrance(request):
+    """`/` sets a cookie and leads to `/home`. Without it, every page leads back."""
+    if request.url.endswith(".pt/"):
+        return to("/home", "visita=1; Path=/")
+    return response(request.url + links("/a", "/b")) if has(request, "visita=1") else to("/")
+
+
+def front_page(request):
+    if request.url.endswith(".pt/"):
+        return response(links("/a", "/b"), headers={"Set-Cookie": "visita=1"})
+    return response(request.url) if has(request, "visita=1") else to("/")
+
+
+def long_way(request):
+    path = request.url.split("/", 3)[3]
+    if path in ("set", "check"):
+        return to("/check", "visita=1") if path == "set" else to("/")
+    return response(request.url + links("/a", "/b")) if has(request, "visita=1") else to("/set")
+
+
+def cookieless(request):
+    """ASP.NET, which tries a cookie first. This one is behind a cache that drops cookies."""
+    path = request.url.split("/", 3)[3] or "home.aspx"
+    if path.startswith("(X(1)S("):
+        return response(path.partition("/")[2].partition("?")[0] + links("a.aspx", "b.aspx"))
+    if "AspxAuto" not in path:
+        return to(f"/{path}?AspxAutoDetectCookieSupport=1", "AspxAutoDetectCookieSupport=1")
+    return to(f"/(X(1)S({secrets.token_hex(12)}))/{path}")
+
+
+def languages(request):
+    if request.url.endswith("/english"):
+        return to("/", "language=en")
+    words = "Hello" if has(request, "language=en") else "Olá"
+    return response(words + request.url + links("/english", "/a", "/b"))
+
+
+WALLS = {"entrance.pt": entrance, "front.pt": front_page, "long.pt": long_way}
+
+
+@pytest.fixture(scope="module")
+def walled(tmp_path_factory):
+    sites = WALLS | {"asp.pt": cookieless, "languages.pt": languages}
+    with Web() as web:
+        for host, answer in sites.items():
+            web.site(f"http://{host}", answer)
+            web.page(f"http://{host}/robots.txt", status=404)
+        seeds = [f"http://{host}/" for host in sites]
+        with Crawled(tmp_path_factory.mktemp("a"), web, *seeds) as crawled:
+            yield crawled
+
+
+@pytest.mark.parametrize("host", WALLS)
+def test_every_page_behind_a_cookie_wall_is_captured(walled, host):
+    for url in (f"http://{host}/a", f"http://{host}/b"):
+        assert walled.archive.get(url).startswith(url.encode())
+
+
+def test_the_page_after_the_entrance_is_never_captured_as_a_redirect_back(walled):
+    assert walled.asked("entrance.pt") == ["/robots.txt", "/", "/home", "/a", "/b"]
+
+
+@pytest.mark.parametrize("page", ["home.aspx", "a.aspx", "b.aspx"])
+def test_a_cookieless_page_is_found_under_its_plain_url(walled, page):
+    captures = list(walled.archive.captures(f"http://asp.pt/{page}"))
+    assert walled.archive.get(f"asp.pt/{page}", at=captures[0].timestamp).startswith(page.encode())
+    assert not [url for url in walled.captures if "(" in url]
+
+
+def test_a_link_that_switches_the_language_changes_no_other_page(walled):
+    assert walled.asked("languages.pt") == ["/robots.txt", "/", "/english", "/a", "/b"]
+    assert walled.archive.get("languages.pt/b").decode().startswith("Olá")
+
+
+def test_a_session_outlasts_a_stop(web, make_archive):
+    web.site("http://a.pt", entrance)
+    web.page("http://a.pt/robots.txt", status=404)
+    archive = make_archive()
+    crawling.crawl(archive, "http://a.pt/", name="c", max_pages=1)
+    assert "http://a.pt/b" not in web.asked
+    crawling.crawl(archive, name="c", max_pages=10)
+    assert [capture.status for capture in archive.captures("http://a.pt/b")] == [200]
+
+
+def test_a_seed_that_is_sent_to_the_entrance_is_asked_for_again(web, make_archive):
+    web.site("http://a.pt", entrance)
+    web.page("http://a.pt/robots.txt", status=404)
+    archive = make_archive()
+    crawling.crawl(archive, "http://a.pt/a")
+    assert [capture.status for capture in archive.captures("http://a.pt/a")] == [302, 200]

@@ -80,3 +80,72 @@ def test_a_dead_site_is_no_outage_even_when_nothing_else_is_left(archive, countr
     assert set(refused(archive).values()) == {"connection-failed"}
     assert len(kept(archive)) == 3 * (PAGES + 1) - 1
     assert len(country.asked) == len(set(country.asked))
+
+
+@pytest.mark.parametrize("outage", ["uplink", "name server"])
+def test_a_crawl_started_during_an_outage_fails_no_url(archive, country, outage):
+    country.dns.is_failing = outage == "name server"
+    if outage == "uplink":
+        country.__exit__()
+    with Process(archive, "-s", "crawl.min_delay=0", "crawl", *country.seeds, "--no-index") as run:
+        run.until(lambda: "The network is down" in run.err)
+        country.dns.is_failing = False
+        if outage == "uplink":
+            country.__enter__()
+        run.finish()
+    assert len(kept(archive)) == 3 * (PAGES + 1)
+    assert [entry for entry in log(archive) if entry.outcome == "failed"] == []
+
+
+class BrokenProxy(Web):
+    """While it is broken, every URL gets its own error page, which names the URL and the time."""
+
+    is_broken = False
+
+    def __init__(self):
+        super().__init__()
+        proxy = self
+
+        class Handler(self.RequestHandlerClass):
+            def _answer(self, request):
+                if not proxy.is_broken:
+                    return super()._answer(request)
+                page = f"<h1>Bad Gateway</h1> No route to {request.url} at {time.time()}"
+                self.connection.sendall(response(page, 502))
+                return True
+
+        self.RequestHandlerClass = Handler
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("sites", "first_broken"), [(1, 3), (4, 9), (4, 0)])
+def test_a_proxy_that_fails_every_url_is_an_outage(make_archive, sites, first_broken):
+    with BrokenProxy() as proxy:
+
+        def answer(request):
+            proxy.is_broken = len(proxy.log) == first_broken or proxy.is_broken
+            return response(request.url + links(*(f"/{n}" for n in range(5))))
+
+        seeds = [f"http://s{n}.pt/0" for n in range(sites)]
+        for seed in seeds:
+            proxy.site(seed, answer)
+        proxy.is_broken = not first_broken
+        archive = make_archive({"crawl.proxy": proxy.proxy, "crawl.retries": 0})
+        with Process(archive, "crawl", *seeds, "--no-index") as process:
+            process.until(lambda: "The network is down" in process.err)
+            proxy.is_broken = False
+            process.finish()
+    assert len(kept(archive)) == 5 * sites
+    assert {(entry.outcome == "failed", entry.status) for entry in log(archive)} == {(False, 200)}
+
+
+@pytest.mark.parametrize("others", [[], ["http://a.pt/"]])
+def test_a_dead_site_behind_a_proxy_fails_and_the_proxys_page_is_not_kept(
+    web, make_archive, others
+):
+    web.page("http://a.pt/", "alive")
+    archive = make_archive({"crawl.retries": 0})
+    assert crawl(archive, "http://dead.pt/", *others).state == "complete"
+    assert list(kept(archive)) == others
+    assert list(archive.captures("dead.pt", match="host")) == []
+    assert refused(archive)["http://dead.pt/"] == "connection-failed"

@@ -95,8 +95,8 @@ def test_rules_last_a_day_or_as_long_as_the_server_says():
     def lasts(header):
         return lifetime(parse_head(b"HTTP/1.1 200 OK\r\nCache-Control: %s\r\n\r\n" % header))
 
-    said = b"public", b"public, max-age=600", b"max-age=0", b"max-age=31536000"
-    assert list(map(lasts, said)) == [86400, 600, 60, 86400]
+    said = b"public", b"public, max-age=7200", b"max-age=0", b"max-age=31536000"
+    assert list(map(lasts, said)) == [86400, 7200, 3600, 86400]
 
 
 def test_each_scheme_host_and_port_has_its_own_file():

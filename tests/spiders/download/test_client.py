@@ -17,10 +17,11 @@ from archiver.fetchlog import Failure
 from archiver.settings.crawling import CrawlSettings
 from spiders.download import tls
 from spiders.download.client import Client
+from spiders.download.credentials import SiteCredential
 from spiders.download.fetch import Answer, Truncation
 from spiders.download.guard import Guard, names_private_address
 from tests.support.dns import NameServer
-from tests.support.web import response
+from tests.support.web import Web, response
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
@@ -35,13 +36,14 @@ def dns():
 def using(web, dns, tmp_path):
     """Runs `job(client)`. With `proxy=None`, names come from `dns` and loopback is allowed."""
 
-    def run(job, scratch=tmp_path, **settings):
+    def run(job, scratch=tmp_path, credentials=(), **settings):
         usual = {"proxy": web.proxy, "dns_servers": [dns.address], "min_delay": 0}
         if "proxy" in settings:
             usual["private_networks"] = ["127.0.0.0/8", "::1"]
 
         async def main():
-            client = Client(CrawlSettings(**usual | settings), "joão@example.org", scratch)
+            chosen = CrawlSettings(**usual | settings)
+            client = Client(chosen, "joão@example.org", scratch, credentials=credentials)
             try:
                 return await job(client)
             finally:
@@ -116,6 +118,90 @@ def test_passwords_are_neither_recorded_nor_sent_to_the_site(web, fetch):
     assert web.asked == ["http://a.pt/"]
     assert base64.b64decode(web.log[0].headers["proxy-authorization"].split()[1]) == b"ana:p@ss"
     assert b"Authorization" not in answer.request and b"secret" not in web.log[0].raw
+
+
+@pytest.mark.parametrize(
+    ("site", "gets_it"),
+    [("http://a.pt/", {"http://a.pt/x", "https://a.pt/x"}), ("https://a.pt/", {"https://a.pt/x"})],
+)
+def test_a_sites_password_goes_to_it_alone_and_into_no_record(web, using, site, gets_it):
+    hosts = ("a.pt", "a.pt:8080", "www.a.pt", "b.pt")
+    urls = [f"{scheme}://{host}/x" for scheme in ("http", "https") for host in hosts]
+    for url in urls:
+        web.page(url)
+    answers = using(in_turn(*urls), credentials=[SiteCredential(site, "Aladdin", "open sesame")])
+    sent = {r.url: r.headers["authorization"] for r in web.log if "authorization" in r.headers}
+    assert sent == dict.fromkeys(gets_it, "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==")  # RFC 7617
+    assert not [answer for answer in answers if b"Authorization" in answer.request]
+
+
+def test_the_referer_tells_another_site_nothing_of_a_private_page(web, using):
+    web.page("http://b.pt/")
+    using(
+        lambda client: client.fetch("http://b.pt/", via="http://me:secret@a.pt/plans"),
+        credentials=[SiteCredential("http://a.pt/", "me", "secret")],
+    )
+    assert web.log[0].headers["referer"] == "http://a.pt/"
+
+
+def test_a_connection_serves_one_host(dns, using):
+    dns.names = {"a.pt": ["127.0.0.1"], "b.pt": ["127.0.0.1"]}
+    with plain_server(requests_each=9) as port:
+        answers = using(in_turn(*[f"http://{x}.pt:{port}/" for x in "abab"]), proxy=None)
+    assert [answer.content(9) for answer in answers] == [b"1", b"2", b"1", b"2"]
+
+
+def test_a_sites_own_error_is_told_from_the_proxys(web, using):
+    web.page("http://a.pt/", "Our database is down", status=502)
+    web.page("http://b.pt/", "Oops", status=503, headers={"X-Squid-Error": "ERR_CONNECT_FAIL 111"})
+    own, squids = using(in_turn("http://a.pt/", "http://b.pt/"))
+    assert own.content(99) == b"Our database is down"
+    assert (squids.failure, squids.detail) == (Failure.CONNECTION, "the proxy answered 503")
+
+
+@pytest.mark.parametrize(("is_trusted", "notes"), [(True, ()), (False, ("bad-certificate",))])
+def test_a_dropped_handshake_is_not_taken_for_obsolete_tls(using, monkeypatch, is_trusted, notes):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    (authority if is_trusted else trustme.CA()).issue_cert("127.0.0.1").configure_cert(context)
+    handshakes = itertools.count()
+
+    class DropsTheFirst:
+        def wrap_socket(self, *arguments):
+            if next(handshakes) == 0:
+                raise ConnectionResetError
+            return context.wrap_socket(*arguments)
+
+    with authority.cert_pem.tempfile() as trusted, plain_server(context=DropsTheFirst()) as port:
+        monkeypatch.setenv("SSL_CERT_FILE", trusted)
+        tls._context.cache_clear()
+        answers = using(in_turn(*[f"https://127.0.0.1:{port}/"] * 2), proxy=None)
+    assert [(answer.status, answer.notes) for answer in answers] == [(200, notes)] * 2
+
+
+def test_sites_on_a_dead_address_share_its_timeouts_and_are_reached_once_it_is_back(
+    dns, using, monkeypatch
+):
+    dns.names = {f"s{number}.pt": ["127.0.0.1"] for number in range(60)}
+    connects, connect = [], socket.socket.connect
+    # With its backlog full, a listener drops new connections as a dead host does.
+    listener = socket.create_server(("127.0.0.1", 0), backlog=0)
+    port = listener.getsockname()[1]
+    urls = [f"http://{name}:{port}/" for name in dns.names]
+
+    async def job(client):
+        with listener, socket.create_connection(("127.0.0.1", port)):
+            monkeypatch.setattr(
+                socket.socket, "connect", lambda s, to: connects.append(to) or connect(s, to)
+            )
+            dead = [*await together(*urls)(client), await client.fetch(urls[0], will_retry=True)]
+        tries = len(connects)
+        with Web(port=port):
+            return dead, tries, await client.fetch(urls[0])
+
+    dead, tries, back = using(job, proxy=None, stall_timeout=0.3)
+    assert {fetch.failure for fetch in dead} == {Failure.CONNECTION}
+    assert 4 <= tries <= 8
+    assert isinstance(back, Answer)
 
 
 def test_a_header_value_cannot_start_another_header(web, using):
