@@ -1,9 +1,12 @@
 """Access rules, and the gate that they make for one visitor."""
 
 import ipaddress
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from itertools import accumulate
 
 from archiver.capture import Capture
 from archiver.dates import to_timestamp
@@ -40,12 +43,23 @@ class Visitor:
     address: str | None = None
 
     def is_in(self, networks: Iterable[str]) -> bool:
-        try:
-            address = ipaddress.ip_address(self.address or "")
-        except ValueError:
-            return False
-        address = getattr(address, "ipv4_mapped", None) or address
-        return any(address in ipaddress.ip_network(network) for network in networks)
+        address = _address(self.address or "")
+        return address is not None and any(address in _network(each) for each in networks)
+
+
+#: Every gate is made from all the rules, and with an embargo that happens each minute.
+_REMEMBERED = 1 << 18
+_network = lru_cache(_REMEMBERED)(ipaddress.ip_network)
+_key_ranges = lru_cache(_REMEMBERED)(key_ranges)
+
+
+@lru_cache(maxsize=256)
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -66,23 +80,30 @@ class Bar:
         )
 
 
-@dataclass(frozen=True, slots=True)
 class Gate:
     """All that is hidden from one visitor at one moment. The empty gate hides nothing."""
 
-    bars: tuple[Bar, ...] = ()
-    #: This visitor sees things that others may not, so no cache may keep the reply.
-    privileged: bool = False
-    # The bars by the first key that they cover, else by their content, else under None.
-    _index: dict[str | None, list[Bar]] = field(init=False, repr=False, compare=False)
-    _key_lengths: set[int] = field(init=False, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        index: dict[str | None, list[Bar]] = {}
-        for bar in self.bars:
-            index.setdefault(bar.keys.low if bar.keys else bar.sha256, []).append(bar)
-        object.__setattr__(self, "_index", index)
-        object.__setattr__(self, "_key_lengths", {len(b.keys.low) for b in self.bars if b.keys})
+    def __init__(self, bars: tuple[Bar, ...] = (), privileged: bool = False) -> None:
+        self.bars = bars
+        #: This visitor sees things that others may not, so no cache may keep the reply.
+        self.privileged = privileged
+        self._keyless = tuple(bar for bar in bars if not bar.keys)
+        self._by_first_key: dict[str, list[Bar]] = {}
+        self._by_content: dict[str | None, list[Bar]] = {}
+        periods = []
+        for bar in bars:
+            if bar.keys:
+                self._by_first_key.setdefault(bar.keys.low, []).append(bar)
+            elif bar.sha256:
+                self._by_content.setdefault(bar.sha256, []).append(bar)
+            else:
+                periods.append((bar.since or "", bar.until or "9" * 14))
+        self._first_keys = sorted(self._by_first_key)
+        self._key_lengths = sorted(set(map(len, self._first_keys)))
+        # Of the bars on dates alone: each start, and the latest end of those that start by then.
+        periods.sort()
+        self._starts = [since for since, _ in periods]
+        self._ends = list(accumulate((until for _, until in periods), max))
 
     @classmethod
     def of(cls, rules: Iterable[Rule], visitor: Visitor) -> "Gate":
@@ -98,16 +119,32 @@ class Gate:
         return cls(tuple(bars), privileged)
 
     def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
-        # A rule covers one key or all that start alike, so its first key is a prefix of the rest.
-        for name in (None, sha256, *(urlkey[:length] for length in self._key_lengths)):
-            for bar in self._index.get(name, ()):
-                if bar.hides(urlkey, timestamp, sha256):
-                    return True
-        return False
+        if not self.bars:
+            return False
+        begun = bisect_right(self._starts, timestamp)
+        if begun and timestamp <= self._ends[begun - 1]:
+            return True
+        bars = (*self._by_content.get(sha256, ()), *self._starting_like(urlkey))
+        return any(bar.hides(urlkey, timestamp, sha256) for bar in bars)
 
     def bars_within(self, keys: KeyRange | None) -> tuple[Bar, ...]:
         """The bars that could hide a capture with one of these keys."""
-        return tuple(bar for bar in self.bars if not (keys and bar.keys) or keys.overlaps(bar.keys))
+        if keys is None:
+            return self.bars
+        firsts = self._first_keys
+        inside = firsts[bisect_right(firsts, keys.low) : bisect_left(firsts, keys.high)]
+        return (
+            *self._keyless,
+            *(bar for bar in self._starting_like(keys.low) if bar.keys and keys.overlaps(bar.keys)),
+            *(bar for key in inside for bar in self._by_first_key[key]),
+        )
+
+    def _starting_like(self, urlkey: str) -> Iterator[Bar]:
+        # A rule covers one key or all that start alike, so its first key is a prefix of the rest.
+        for length in self._key_lengths:
+            if length > len(urlkey):
+                return
+            yield from self._by_first_key.get(urlkey[:length], ())
 
     def admits(self, capture: Capture) -> bool:
         return not self.hides(capture.urlkey, capture.timestamp, capture.sha256)
@@ -126,5 +163,5 @@ def _bars(rule: Rule) -> list[Bar]:
     since = rule.since
     if rule.embargo_days is not None:
         since = max(since or "", to_timestamp(embargo_clock() - timedelta(rule.embargo_days)))
-    ranges = key_ranges(rule.url, rule.match) if rule.url else (None,)
+    ranges = _key_ranges(rule.url, rule.match) if rule.url else (None,)
     return [Bar(keys=keys, sha256=rule.sha256, since=since, until=rule.until) for keys in ranges]

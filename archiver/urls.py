@@ -111,6 +111,11 @@ def registered_domain(host: str) -> str:
     return ".".join(host.split(".")[-2:])
 
 
+def has_public_suffix(host: str) -> bool:
+    """Whether the host ends in a real top-level domain, as `a.pt` does and `node.js` does not."""
+    return bool(_suffix_list()(host).suffix)
+
+
 def without_www(host: str) -> str:
     """`a.pt` for `www.a.pt` and `www2.a.pt`. In `www.pt` and `www24.com.pt` it names the site."""
     found = _WWW.fullmatch(host)

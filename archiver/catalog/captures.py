@@ -10,7 +10,7 @@ from archiver.capture import Capture, Place
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, files
-from archiver.urls import surt_key, without_userinfo
+from archiver.urls import normalize, surt_key, without_userinfo
 
 if TYPE_CHECKING:
     from archiver.warc.scan import Found
@@ -86,7 +86,11 @@ def span(connection: sa.Connection, crawl_uid: str) -> tuple[str | None, str | N
 def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
     place = c.original
     original = (file_ids[place.file], place.offset, place.length) if place else (None, None, None)
-    self_redirect = c.redirect is not None and surt_key(c.redirect) == c.urlkey
+    self_redirect = c.redirect is not None and any(
+        # The normal form lacks a session id, which is all that some redirects add.
+        surt_key(target) == c.urlkey
+        for target in {c.redirect, normalize(c.redirect) or c.redirect}
+    )
     # Other tools' records may hold a password, which no answer may show.
     url = without_userinfo(c.url)
     redirect = c.redirect and without_userinfo(c.redirect)

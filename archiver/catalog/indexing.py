@@ -1,7 +1,6 @@
 """How far each file has been indexed, and where each content's document lies."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from enum import StrEnum
 
 import sqlalchemy as sa
@@ -116,14 +115,14 @@ def forget(connection: sa.Connection) -> None:
     connection.execute(parsed.delete())
 
 
-@contextmanager
-def advisory_lock(connection: sa.Connection) -> Iterator[None]:
-    """Wait until no other machine is indexing into this PostgreSQL catalog."""
-    connection.execute(sa.select(sa.func.pg_advisory_lock(_LOCK)))
+def try_lock(connection: sa.Connection) -> bool:
+    """Take PostgreSQL's lock on indexing, unless another machine holds it."""
+    is_taken = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_LOCK)))
     connection.commit()
-    try:
-        yield
-    finally:
-        # A connection that was lost has let go already.
-        with suppress(DBAPIError):
-            connection.execute(sa.select(sa.func.pg_advisory_unlock(_LOCK)))
+    return bool(is_taken)
+
+
+def unlock(connection: sa.Connection) -> None:
+    # A connection that was lost has let go already.
+    with suppress(DBAPIError):
+        connection.execute(sa.select(sa.func.pg_advisory_unlock(_LOCK)))

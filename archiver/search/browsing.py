@@ -5,7 +5,7 @@ from archiver.search.answers import Tally
 from archiver.search.clauses import Clause, both
 from archiver.search.engine import Snapshot
 from archiver.search.fields import Field
-from archiver.search.visibility import keys_in
+from archiver.search.rule_clauses import keys_in
 
 MOST_SITES = 10_000
 _LONGEST_HOST = 253

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from archiver.search.fields import Field
 
@@ -66,6 +67,9 @@ class Either:
     choices: tuple["Clause", ...]
 
 
+#: OpenSearch takes 65,536 values in one clause.
+_MOST_VALUES = 60_000
+
 Clause = Occurs | OneOf | Between | Resembles | All | Either
 
 EVERYTHING = All()
@@ -100,4 +104,8 @@ def without(*clauses: Clause) -> Clause:
 
 
 def one_of(field: Field, values: Collection[str] | Collection[int]) -> Clause:
-    return OneOf(field, values) if values else NOTHING
+    if len(values) <= _MOST_VALUES:
+        return OneOf(field, values) if values else NOTHING
+    listed: list[Any] = list(values)
+    starts = range(0, len(listed), _MOST_VALUES)
+    return either(*(OneOf(field, listed[start : start + _MOST_VALUES]) for start in starts))

@@ -13,7 +13,7 @@ from archiver.search.fields import LOT_DEPTH, WHOLE_LOT, YEARS, Field
 from archiver.search.plan import Plan
 from archiver.search.question import Interval
 from archiver.search.version import Version, language_code
-from archiver.search.visibility import ALWAYS, Window
+from archiver.search.window import ALWAYS, Window
 
 #: With more matching versions than this, a page of results counts a sample of them.
 SAMPLE = 5000
@@ -107,7 +107,7 @@ class Sample:
             if (
                 int(year) in YEARS
                 and window == ALWAYS.during(year)
-                and plan.visible.is_steady(window)
+                and plan.visible.rules.is_steady(window)
             ):
                 bit = 1 << int(year) - YEARS.start
                 yield year, sum(count for bits, count in patterns.items() if bits & bit)

@@ -36,8 +36,7 @@ class Wording:
     links: str
 
 
-#: A version with its stamp.
-Stale = tuple[Version, Wording, int]
+Stale = tuple[Version, Wording]
 
 
 def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
@@ -48,7 +47,7 @@ def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
         for stale in batch:
             by_stemming[stale[0].stemming].append(stale)
         for stemming, alike in by_stemming.items():
-            texts = [_texts(version, wording) for version, wording, _ in alike]
+            texts = [_texts(version, wording) for version, wording in alike]
             terms = iter(vocabulary(stemming).terms(list(chain.from_iterable(texts))))
             for stale, own in zip(alike, texts, strict=True):
                 yield _terms(islice(terms, len(own))) | _entry(*stale)
@@ -56,8 +55,8 @@ def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
 
 def _batches(versions: Iterable[Stale]) -> Iterator[list[Stale]]:
     batch, characters = [], 0
-    for version, wording, stamp in versions:
-        batch.append((version, wording, stamp))
+    for version, wording in versions:
+        batch.append((version, wording))
         characters += len(wording.text) + len(wording.menus)
         if len(batch) == _BATCH_VERSIONS or characters >= _BATCH_CHARACTERS:
             yield batch
@@ -65,13 +64,13 @@ def _batches(versions: Iterable[Stale]) -> Iterator[list[Stale]]:
     yield batch
 
 
-def _entry(version: Version, wording: Wording, stamp: int) -> Entry:
+def _entry(version: Version, wording: Wording) -> Entry:
     page, site = fields.number(version.urlkey), version.site
     times = [each.timestamp for each in version.sightings]
     years = {int(time[:4]) for time in times}
     seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.sightings}
     seen |= {fields.series_label(each.series) + each.timestamp for each in version.sightings}
-    return {
+    return _sources(version) | {
         Field.VERSION: fields.version_label(version.urlkey, version.sha256),
         Field.STEMMER: version.stemming,
         Field.CONTENT: fields.content_label(version.sha256),
@@ -83,7 +82,7 @@ def _entry(version: Version, wording: Wording, stamp: int) -> Entry:
         Field.SEEN: " ".join(seen),
         Field.DAYS: " ".join({time[:8] for time in times}),
         Field.LOTS: " ".join(fields.lots(page)),
-        Field.STAMP: stamp,
+        Field.STAMP: version.stamp,
         Field.PAGE: page,
         Field.SITE: fields.number(site),
         Field.TYPE: media.NAMES.index(media.short_name(version.mime)),
@@ -98,6 +97,16 @@ def _entry(version: Version, wording: Wording, stamp: int) -> Entry:
     }
 
 
+def _sources(version: Version) -> Entry:
+    """What an access rule could know the sources of its anchor texts by."""
+    terms, dates = set(), set()
+    for source in {source for anchor in version.anchors for source in anchor.sources}:
+        key, timestamp, *contents = source.split()
+        terms |= {fields.label(key), *fields.beginnings(key), *map(fields.content_label, contents)}
+        dates.add(int(timestamp))
+    return {Field.SOURCES: " ".join(terms), Field.SOURCE_DATES: sorted(dates)}
+
+
 def _texts(version: Version, wording: Wording) -> list[str]:
     own = version.title, wording.text, wording.meta, wording.menus, wording.headings
     return [*own, *_address(version), *wording.anchors]
@@ -108,7 +117,13 @@ def _terms(terms: Iterable[Terms]) -> Entry:
     anchor_stems = " ".join(anchor.stems for anchor in anchors)
     # Fifty links that say the same should not outweigh the text twice over.
     beside = {*anchor_stems.split(), *meta.stems.split(), *host.stems.split(), *path.stems.split()}
+    anchor_only = set(anchor_stems.split())
+    for own in (host, path, title, meta, menus, text):
+        # Most are in the title, and a long text need not be cut into words to find the others.
+        spaced = f" {own.stems} " if anchor_only else ""
+        anchor_only = {stem for stem in anchor_only if f" {stem} " not in spaced}
     return {
+        Field.ANCHOR_ONLY: " ".join(anchor_only),
         Field.BODY: " ".join((title.stems, text.stems, *beside)),
         Field.MENUS: menus.stems or _BLANK,
         Field.TITLE: title.stems or _BLANK,
@@ -117,7 +132,8 @@ def _terms(terms: Iterable[Terms]) -> Entry:
         Field.ANCHORS: anchor_stems or _BLANK,
         Field.HOST: host.stems,
         Field.PATH: path.stems or _BLANK,
-        Field.WORDS: [each.folded for each in (title, text, meta, menus, *anchors) if each.folded],
+        Field.WORDS: [each.folded for each in (title, text, meta, menus) if each.folded],
+        Field.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
         Field.TITLE_WORDS: title.folded or _BLANK,
         Field.URL_WORDS: f"{host.folded} {path.folded}",
         # Not the anchors': they are other pages' words, which a rule may come to hide.

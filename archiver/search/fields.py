@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 #: An index in another format is made again from the tables.
-FORMAT = 2
+FORMAT = 3
 
 
 class Kind(Enum):
@@ -45,6 +45,7 @@ class Field(StrEnum):
 
     # Folded words, for phrases.
     WORDS = "words", Kind.PLACED
+    ANCHOR_WORDS = "anchor_words", Kind.PLACED
     TITLE_WORDS = "title_words", Kind.PLACED
     URL_WORDS = "url_words", Kind.PLACED
 
@@ -63,6 +64,10 @@ class Field(StrEnum):
     MIME = "mime", Kind.LABELS
     #: The `label` of each key that it links to.
     LINKS = "links", Kind.LABELS
+    #: The stems in BODY that only the texts of links to it have.
+    ANCHOR_ONLY = "anchor_only", Kind.LABELS
+    #: For the sources of those texts: the key's `label` and `beginnings`, and the `content_label`.
+    SOURCES = "sources", Kind.LABELS
     #: Each timestamp after the `label` of its crawl, and again after that of its series.
     SEEN = "seen", Kind.LABELS
     DAYS = "days", Kind.LABELS
@@ -75,6 +80,7 @@ class Field(StrEnum):
     TYPE = "type", Kind.COLUMN
     LANGUAGE = "language", Kind.NUMBER
     DATES = "dates", Kind.NUMBER
+    SOURCE_DATES = "source_dates", Kind.NUMBER
     FIRST = "first", Kind.COLUMN
     LAST = "last", Kind.COLUMN
     #: A bit for each of the `YEARS` in which it was seen.

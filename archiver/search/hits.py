@@ -86,7 +86,7 @@ def _histories(plan: Plan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
     histories = {}
     for page, count in Counter(owners).items():
         key, first, last = pages[page], f"{earliest[page]:014}", f"{latest[page]:014}"
-        if visible.may_hide(key, first) or visible.may_hide(key, last):
+        if visible.rules.may_hide(key, first) or visible.rules.may_hide(key, last):
             matches = list(snapshot.ranked(both(OneOf(Field.PAGE, [page]), shown), count + 1))
             versions = (Version.decode(record) for record, _ in snapshot.load(matches))
             dates = [each.timestamp for version in versions for each in version.seen(visible.gate)]

@@ -12,7 +12,7 @@ from archiver.search.fields import Field
 from archiver.search.plan import Plan
 from archiver.search.question import Order
 from archiver.search.version import Version
-from archiver.search.visibility import Window
+from archiver.search.window import Window
 
 #: So many versions are read and sorted by date at a time.
 _SORTED_AT_ONCE = 100

@@ -8,6 +8,7 @@ from archiver import categories
 from archiver.dates import parse_range
 from archiver.errors import UsageError
 from archiver.search import fields, media, syntax
+from archiver.search.anchors import HiddenAnchors
 from archiver.search.clauses import (
     EVERYTHING,
     NOTHING,
@@ -22,10 +23,13 @@ from archiver.search.engine import Snapshot
 from archiver.search.fields import WHOLE_LOT, Field
 from archiver.search.lexicon import Lexicon
 from archiver.search.question import Question
+from archiver.search.rule_clauses import keys_in
 from archiver.search.scoring import Scoring, Statistics
 from archiver.search.syntax import Alike, And, Dates, Filter, Node, Not, Or, Phrase, Word
 from archiver.search.version import language_number
-from archiver.search.visibility import ALWAYS, Visibility, Window, keys_in
+from archiver.search.visibility import Visibility
+from archiver.search.window import ALWAYS, Window
+from archiver.search.words import fold
 from archiver.urls import surt_key, typed_url
 
 if TYPE_CHECKING:
@@ -67,6 +71,12 @@ class Plan:
         return Statistics(self.snapshot, list(dict.fromkeys(_every_word(self._tree))))
 
     @cached_property
+    def _hidden_anchors(self) -> HiddenAnchors:
+        stems = {stem.term for stems in self.statistics.stems.values() for stem in stems}
+        phrases = {tuple(map(fold, n.words)) for n in _leaves(self._tree) if isinstance(n, Phrase)}
+        return HiddenAnchors(self.snapshot, self.visible, stems, phrases)
+
+    @cached_property
     def days(self) -> list[int]:
         return sorted(map(int, self.snapshot.labels(Field.DAYS)))
 
@@ -90,7 +100,7 @@ class Plan:
     def weighted(self, weights: Mapping[str, float]) -> Clause:
         if self.is_void:
             return NOTHING
-        scoring = Scoring(self.statistics, weights)
+        scoring = Scoring(self.statistics, weights, self._hidden_anchors)
         counted = {word for part in syntax.wanted(self._tree) for word in _words(part)}
         return both(
             OneOf(Field.LOTS, [WHOLE_LOT], weights[BASE]) if weights[BASE] else EVERYTHING,
@@ -184,12 +194,16 @@ def _words(node: Word | Phrase) -> tuple[str, ...]:
 
 
 def _every_word(node: Node) -> Iterator[str]:
+    return (word for leaf in _leaves(node) for word in _words(leaf))
+
+
+def _leaves(node: Node) -> Iterator[Word | Phrase]:
     match node:
         case Word() | Phrase():
-            yield from _words(node)
+            yield node
         case And(parts) | Or(parts):
-            yield from (word for part in parts for word in _every_word(part))
+            yield from (leaf for part in parts for leaf in _leaves(part))
         case Not(part):
-            yield from _every_word(part)
+            yield from _leaves(part)
         case Alike(typed, synonyms):
-            yield from (word for part in (typed, *synonyms) for word in _every_word(part))
+            yield from (leaf for part in (typed, *synonyms) for leaf in _leaves(part))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from archiver.search import fields
+from archiver.search.anchors import HiddenAnchors
 from archiver.search.clauses import EVERYTHING, All, Clause, Occurs, OneOf, both, either, without
 from archiver.search.engine import Snapshot
 from archiver.search.fields import WHOLE_LOT, Field
@@ -69,7 +70,10 @@ class Statistics:
 
 
 class Scoring:
-    def __init__(self, statistics: Statistics, weights: Mapping[str, float]) -> None:
+    def __init__(
+        self, statistics: Statistics, weights: Mapping[str, float], hidden: HiddenAnchors
+    ) -> None:
+        self._hidden = hidden
         self.statistics = statistics
         self._weights = weights
 
@@ -86,6 +90,10 @@ class Scoring:
         terms, weight = tuple(map(fold, phrase.words)), worth * self._weights[part]
         orders = [terms, terms[::-1]] if phrase.distance and len(terms) == 2 else [terms]
         found = either(*(Occurs(field, order, weight, phrase.distance or 0) for order in orders))
+        if phrase.place is Place.ANYWHERE:
+            weight = worth * self._weights["anchors"]
+            linked = (Occurs(Field.ANCHOR_WORDS, o, weight, phrase.distance or 0) for o in orders)
+            found = either(found, both(either(*linked), without(self._hidden.with_phrase(terms))))
         share = worth / len(terms)
         bonuses = [
             bonus
@@ -122,6 +130,7 @@ class Scoring:
         return both(
             either(*(self._occurs(field, stem, worth) for field in (Field.BODY, Field.MENUS))),
             All(bonuses=tuple(self._extras(stem, worth)) if with_extras else ()),
+            without(self._hidden.with_stem(stem.term)),
             self._stemmed_by(stem.stemmers),
         )
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from archiver import categories
 from archiver.access import Gate
 from archiver.capture import Capture, Selection
+from archiver.catalog import upgrades
+from archiver.catalog.upgrades import Upgrade
 from archiver.dates import parse_range
 from archiver.errors import Blocked, UsageError
 from archiver.search import browsing, counting, fields, hints, ordering, syntax, trends
@@ -18,8 +20,10 @@ from archiver.search.fields import Field
 from archiver.search.hits import hits_of, marking_more
 from archiver.search.plan import Plan
 from archiver.search.question import Interval, Order, Question, could_be_url, is_url
+from archiver.search.rule_clauses import keys_in
 from archiver.search.version import Version, passages
-from archiver.search.visibility import ALWAYS, Visibility, Window, keys_in
+from archiver.search.visibility import Visibility
+from archiver.search.window import ALWAYS, Window
 from archiver.urls import typed_url
 from archiver.view import View
 
@@ -35,7 +39,6 @@ class Searcher:
     def __init__(self, archive: "Archive", gate: Gate) -> None:
         self._archive = archive
         self._gate = gate
-        self._visible = Visibility(gate)
 
     def search(
         self,
@@ -106,7 +109,7 @@ class Searcher:
         # What follows an OR need not be on the same page as what comes before it.
         context = "" if before.rstrip().endswith(" OR") else before.rstrip("-")
         plan = self._plan(context)
-        among = self._visible.during() if plan.is_void else plan.clause
+        among = plan.visible.during() if plan.is_void else plan.clause
         return [before + found for found in hints.completions(plan.snapshot, word[0], among, limit)]
 
     def did_you_mean(self, text: str) -> str | None:
@@ -119,7 +122,9 @@ class Searcher:
 
         for word in reversed(hints.correctable(text)):
             uses = found(word[0])
-            if better := hints.correction(snapshot, word[0], uses, self._visible.during()):
+            if better := hints.correction(
+                snapshot, word[0], uses, self._visible(snapshot).during()
+            ):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
         return corrected if corrected != text and found(corrected) > found(text) else None
 
@@ -179,15 +184,16 @@ class Searcher:
     ) -> list[Tally]:
         """The sites whose names begin so, with their numbers of versions, largest first."""
         _check_paging(offset, limit, browsing.MOST_SITES)
-        among = self._visible.during()
+        snapshot = self._snapshot()
+        among = self._visible(snapshot).during()
         if category:
             among = both(among, keys_in(categories.load(self._archive).keys(category)))
-        return browsing.sites(self._snapshot(), among, prefix, offset + limit)[offset:]
+        return browsing.sites(snapshot, among, prefix, offset + limit)[offset:]
 
     def categories(self) -> list[Tally]:
         """Each category that has something to show, as a path, with the number of its sites."""
-        known = categories.load(self._archive)
-        return browsing.categories(self._snapshot(), self._visible.during(), known)
+        known, snapshot = categories.load(self._archive), self._snapshot()
+        return browsing.categories(snapshot, self._visible(snapshot).during(), known)
 
     def _extracted(self, capture: Capture) -> tuple[str, str]:
         """For what the index leaves out, such as an error page, or has not reached yet."""
@@ -201,13 +207,23 @@ class Searcher:
         return (prose.body, prose.menus) if prose else ("", "")
 
     def _snapshot(self) -> Snapshot:
+        with self._archive.catalog.read() as connection:
+            is_outdated = upgrades.is_pending(connection, Upgrade.SEARCH)
+        if is_outdated:
+            from archiver.search.update import upgrade
+
+            upgrade(self._archive)
         return open_engine(self._archive).snapshot()
+
+    def _visible(self, snapshot: Snapshot) -> Visibility:
+        return Visibility.of(self._gate, snapshot)
 
     def _plan(
         self, question: Question | str, snapshot: Snapshot | None = None, window: Window = ALWAYS
     ) -> Plan:
         question = Question(question) if isinstance(question, str) else question
-        return Plan(self._archive, self._visible, snapshot or self._snapshot(), question, window)
+        snapshot = snapshot or self._snapshot()
+        return Plan(self._archive, self._visible(snapshot), snapshot, question, window)
 
     def _version_of(self, capture: Capture, snapshot: Snapshot) -> list[Match]:
         if not self._gate.admits(capture):

@@ -14,7 +14,7 @@ from archiver import graph
 from archiver.access import Bar, Gate
 from archiver.search import fields, media, stemming
 from archiver.search.entries import Stale, Wording
-from archiver.search.version import Sighting, Version
+from archiver.search.version import Anchor, Sighting, Version
 from archiver.settings import Settings
 from archiver.tables import Connection
 from archiver.urls import KeyRange
@@ -58,20 +58,24 @@ _ANCHORS = f"""
 CREATE TEMP TABLE anchors AS
 WITH said AS (
     SELECT target_surtkey AS urlkey, left(anchor, 200) AS anchor, source_host,
-        min(timestamp) AS since, max(timestamp) AS until
+        min(timestamp) AS since, max(timestamp) AS until,
+        min(source_surtkey || ' ' || timestamp) AS low,
+        max(source_surtkey || ' ' || timestamp) AS high
     FROM links ANTI JOIN hidden USING (source_surtkey, timestamp)
     WHERE NOT embed AND nofollow IS NOT TRUE AND anchor <> '' AND source_surtkey <> target_surtkey
         AND target_surtkey IN (SELECT urlkey FROM versions)
     GROUP BY 1, 2, 3, left(timestamp, 6)
 ), voices AS (
-    SELECT urlkey, sha256, anchor, count(DISTINCT source_host) AS sites
+    SELECT urlkey, sha256, anchor, count(DISTINCT source_host) AS sites, min(low) AS source,
+        -- Up to three of the captures that say it, so that a rule on one does not silence the rest.
+        list_distinct([min(low), max(high), arg_max(low, until || low)]) AS sources
     FROM said JOIN versions USING (urlkey)
     WHERE since <= strftime(last + INTERVAL {ANCHOR_DAYS} DAY, '%Y%m%d%H%M%S')
         AND until >= strftime(first - INTERVAL {ANCHOR_DAYS} DAY, '%Y%m%d%H%M%S')
     GROUP BY ALL
 )
 -- A text is said once more each time that the sites which use it double.
-SELECT urlkey, sha256, anchor, 1 + floor(log2(sites))::INT AS times FROM voices
+SELECT urlkey, sha256, anchor, 1 + floor(log2(sites))::INT AS times, source, sources FROM voices
 QUALIFY row_number() OVER (PARTITION BY urlkey, sha256 ORDER BY sites DESC, anchor)
     <= {MOST_ANCHORS}
 """
@@ -94,7 +98,7 @@ WITH pages AS (
             / {_STEPS} AS persistence
     FROM measures m, most
 ), called AS (
-    SELECT urlkey, sha256, sum(md5_number_lower(concat(times, ' ', anchor))) AS anchors
+    SELECT urlkey, sha256, sum(md5_number_lower(concat_ws(' ', times, source, anchor))) AS anchors
     FROM anchors GROUP BY ALL
 )
 SELECT urlkey, sha256, document, size, latest, pagerank, persistence,
@@ -108,9 +112,19 @@ WITH chosen AS MATERIALIZED (FROM wanted ANTI JOIN indexed USING (stamp)),
 seen AS (
     SELECT urlkey, sha256, list([timestamp, url, crawl, series, digest]) AS sightings
     FROM sightings SEMI JOIN chosen USING (urlkey, sha256) GROUP BY ALL
+), sources AS MATERIALIZED (
+    SELECT urlkey, sha256, anchor, times, unnest(sources) AS source
+    FROM anchors SEMI JOIN chosen USING (urlkey, sha256)
+), contents AS (
+    SELECT url_surtkey || ' ' || timestamp AS source,
+        string_agg(DISTINCT content_sha256, ' ') AS contents
+    FROM captures WHERE url_surtkey || ' ' || timestamp IN (SELECT source FROM sources) GROUP BY 1
+), texts AS (
+    SELECT urlkey, sha256, anchor, times, list(concat_ws(' ', source, contents)) AS sources
+    FROM sources LEFT JOIN contents USING (source) GROUP BY ALL
 ), called AS (
-    SELECT urlkey, sha256, flatten(list(repeat([anchor], times))) AS anchors
-    FROM anchors SEMI JOIN chosen USING (urlkey, sha256) GROUP BY ALL
+    SELECT urlkey, sha256, list(struct_pack(anchor, times, sources)) AS anchors
+    FROM texts GROUP BY ALL
 ), linked AS (
     SELECT stamp, string_agg(left(md5(target), 16), ' ') AS links
     FROM (
@@ -179,12 +193,12 @@ def find_stale(db: Connection) -> int:
 
 
 def stale(db: Connection, settings: Settings) -> Iterator[Stale]:
-    """Those versions, with their stamps: once each, even if `documents` holds a text twice."""
+    """Those versions: once each, even if `documents` holds a text twice."""
     national, repeated = stemming.national(settings), set()
     for batch in _batches(db, _TEXTS, 200):
         for row in batch.to_pylist():
             if row["stamp"] not in repeated:
-                yield _version(row, national), _wording(row), row["stamp"]
+                yield _version(row, national), _wording(row)
             if row["repeated"]:
                 repeated.add(row["stamp"])
 
@@ -203,6 +217,7 @@ def _batches(db: Connection, query: str, rows: int) -> Iterator[pa.RecordBatch]:
 
 def _version(row: dict[str, Any], national: str) -> Version:
     return Version(
+        stamp=row["stamp"],
         urlkey=row["urlkey"],
         sha256=row["sha256"],
         title=row["title"] or "",
@@ -211,6 +226,7 @@ def _version(row: dict[str, Any], national: str) -> Version:
         stemming=stemming.stemmed_as(row["language"]) if row["language"] else national,
         size=row["size"] or 0,
         sightings=tuple(sorted(map(Sighting._make, row["sightings"]))),
+        anchors=tuple(Anchor(a["anchor"], tuple(a["sources"])) for a in row["anchors"] or ()),
         pagerank=row["pagerank"],
         persistence=row["persistence"],
     )
@@ -218,4 +234,5 @@ def _version(row: dict[str, Any], national: str) -> Version:
 
 def _wording(row: dict[str, Any]) -> Wording:
     texts = {name: row[name] or "" for name in ("text", "menus", "headings", "meta", "links")}
-    return Wording(**texts, anchors=row["anchors"] or [])
+    anchors = [each["anchor"] for each in row["anchors"] or () for _ in range(each["times"])]
+    return Wording(**texts, anchors=anchors)

@@ -1,5 +1,6 @@
 """Bringing the search index into line with the tables. It can be stopped at any point and rerun."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,6 +8,9 @@ from typing import TYPE_CHECKING
 
 from archiver import tables
 from archiver.access import Visitor
+from archiver.catalog import upgrades
+from archiver.catalog.upgrades import Upgrade
+from archiver.indexlock import READER_SECONDS, indexing_lock
 from archiver.search import source
 from archiver.search.clauses import EVERYTHING
 from archiver.search.counting import in_lots
@@ -14,9 +18,12 @@ from archiver.search.engine import Engine, Writer, open_engine
 from archiver.search.entries import entries
 from archiver.search.fields import Entry, Field
 from archiver.tables import Connection, Table
+from archiver.tables.upgrade import upgrade_tables
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
+
+log = logging.getLogger(__name__)
 
 #: Called with the versions written so far, and the number to write.
 Progress = Callable[[int, int], None]
@@ -46,7 +53,20 @@ def update(archive: "Archive", progress: Progress | None = None) -> Updated:
         replaced = engine.snapshot().count(EVERYTHING)
         for stamps in source.unwanted(db):
             writer.remove(stamps)
+    with archive.catalog.write() as connection:
+        upgrades.finish(connection, Upgrade.SEARCH)
     return Updated(written, replaced - engine.snapshot().count(EVERYTHING))
+
+
+def upgrade(archive: "Archive") -> None:
+    """Remake an index that an earlier release wrote, since access rules would not hold in it."""
+    upgrade_tables(archive, READER_SECONDS)
+    with indexing_lock(archive.root, archive.catalog, READER_SECONDS):
+        with archive.catalog.read() as connection:
+            is_pending = upgrades.is_pending(connection, Upgrade.SEARCH)
+        if is_pending:
+            log.warning("Upgrading the search index. This is done once.")
+            update(archive)
 
 
 def clear(archive: "Archive") -> None:

@@ -1,15 +1,13 @@
 """One content at one URL, with every time that it was seen: the unit that the index holds."""
 
 import json
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from archiver import urls
 from archiver.access import Gate
-from archiver.search.visibility import ALWAYS, Window
+from archiver.search.window import ALWAYS, Window
 
-_WWW = re.compile(r"www\d*\.(?=.+\.)")
 #: At most this much of a score goes to being recent, so that of equal versions the latest wins.
 _RECENCY = 0.02
 _RECENCY_DAYS = (1990 * 372, 2060 * 372)
@@ -23,8 +21,25 @@ class Sighting(NamedTuple):
     digest: str
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+class Anchor(NamedTuple):
+    """The text of links to a version."""
+
+    text: str
+    #: A few of the captures that hold such a link. Each is a key, a timestamp and the SHA-256 of
+    #: every content that the key had in that second, with spaces between.
+    sources: tuple[str, ...]
+
+    def is_shown(self, gate: Gate) -> bool:
+        return any(
+            not any(gate.hides(key, timestamp, sha256) for sha256 in contents or [""])
+            for key, timestamp, *contents in map(str.split, self.sources)
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, weakref_slot=True)
 class Version:
+    #: Changes whenever anything in its entry would.
+    stamp: int
     urlkey: str
     sha256: str
     title: str
@@ -35,6 +50,7 @@ class Version:
     size: int
     #: Oldest first.
     sightings: tuple[Sighting, ...]
+    anchors: tuple[Anchor, ...]
     #: The shares by which the page's PageRank and persistence raise its score.
     pagerank: float
     persistence: float
@@ -42,10 +58,12 @@ class Version:
     @classmethod
     def decode(cls, record: str) -> "Version":
         values = json.loads(record)
-        return cls(**values | {"sightings": tuple(map(Sighting._make, values["sightings"]))})
+        values["sightings"] = tuple(map(Sighting._make, values["sightings"]))
+        values["anchors"] = tuple(Anchor(text, tuple(found)) for text, found in values["anchors"])
+        return cls(**values)
 
     def encode(self) -> str:
-        return json.dumps({name: getattr(self, name) for name in self.__slots__})
+        return json.dumps({field.name: getattr(self, field.name) for field in fields(self)})
 
     @property
     def site(self) -> str:
@@ -70,8 +88,7 @@ class Version:
 
 
 def site_name(url: str) -> str:
-    host = urls.site(url)
-    return host[found.end() :] if (found := _WWW.match(host)) else host
+    return urls.without_www(urls.site(url))
 
 
 def language_number(code: str | None) -> int:

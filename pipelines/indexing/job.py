@@ -1,9 +1,6 @@
 """The `index` job: which files need which pass, and recording each as it ends."""
 
-import fcntl
-import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -13,9 +10,8 @@ from archiver.catalog import files as file_rows
 from archiver.catalog import indexing, lookup
 from archiver.catalog.files import File
 from archiver.catalog.indexing import Stage
+from archiver.indexlock import indexing_lock
 from archiver.store import layout
-
-log = logging.getLogger(__name__)
 
 #: Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
@@ -49,9 +45,11 @@ class Summary:
 def index(archive: Archive, progress: Progress = lambda *_: None) -> Summary:
     """Bring the tables and search up to date. It can be stopped at any moment and run again."""
     from archiver.search.update import update
+    from archiver.tables.upgrade import upgrade_tables
 
+    upgrade_tables(archive)
     summary = Summary()
-    with _alone(archive):
+    with indexing_lock(archive.root, archive.catalog):
         _reopen_lost(archive)
         with archive.catalog.read() as connection:
             files, stages = indexing.pending(connection), indexing.stages(connection)
@@ -131,22 +129,6 @@ def _advance(archive: Archive, file: File, stage: Stage) -> None:
         indexing.advance(connection, file.id, stage)
 
 
-@contextmanager
-def _alone(archive: Archive) -> Iterator[None]:
-    """One run at a time: a crawl that ends while a scheduled run is under way waits for it."""
-    with ExitStack() as stack:
-        lock = stack.enter_context((archive.root / "indexing.lock").open("a"))
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            log.warning("Another process is indexing this archive. Waiting for it to end.")
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        if not archive.catalog.is_sqlite:
-            connection = stack.enter_context(archive.catalog.read())
-            stack.enter_context(indexing.advisory_lock(connection))
-        yield
-
-
 def pending(archive: Archive) -> int:
     """How many stored files wait to be indexed."""
     with archive.catalog.read() as connection:
@@ -155,7 +137,7 @@ def pending(archive: Archive) -> int:
 
 def forget(archive: Archive) -> None:
     """Drop the tables, so that the next run reads every file again."""
-    with _alone(archive):
+    with indexing_lock(archive.root, archive.catalog):
         # The marks go first: no file may count as done while its parts are gone.
         with archive.catalog.write() as connection:
             indexing.forget(connection)

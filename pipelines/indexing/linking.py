@@ -17,9 +17,10 @@ from archiver.catalog.files import File
 from archiver.content.charset import UTF8
 from archiver.content.links import Kind, Link, resolve
 from archiver.tables import Table, writing_part
+from archiver.tables.reading import open_parquet
 from archiver.urls import site, surt_key
 from pipelines.indexing.contents import DAMAGED
-from pipelines.indexing.parts import draft_key, open_parquet, part_of
+from pipelines.indexing.parts import draft_key, part_of
 
 _OFFSET = "warc_record_offset"
 _SHARED = ["document", "content_mime_detected", "content_charset", "language"]

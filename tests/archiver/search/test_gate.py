@@ -1,6 +1,7 @@
 """Access rules hold inside both engines, for each capture and in every kind of answer."""
 
 import hashlib
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from archiver.access import Bar, Gate, Visitor
 from archiver.errors import Blocked
-from archiver.search import Order, Question, Searcher
+from archiver.search import Order, Question, Searcher, rule_clauses
 from archiver.urls import Match, key_ranges, surt_key
 from tests.support.searching import found, names, page, timestamp
 
@@ -100,12 +101,20 @@ RULES = st.builds(
 )
 
 
-@settings(max_examples=40)
-@given(st.lists(RULES, max_size=4), MOMENTS, st.sampled_from([None, "2012"]))
+@settings(max_examples=50)
+@given(
+    st.lists(RULES, max_size=4),
+    MOMENTS,
+    st.sampled_from([None, "2012"]),
+    st.sampled_from([0, 6, 200]),
+)
 def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
-    indexed, rules, since, crawl_year
+    indexed, rules, since, crawl_year, clauses
 ):
     rules = Gate(tuple(bar for rule in rules for bar in rule.bars))
+    # The rules that get no clauses are applied another way.
+    with patch.object(rule_clauses, "MOST_CLAUSES", clauses):
+        rule_clauses.rule_clauses(rules)
     shown = [p for p in PAGES if not rules.hides(surt_key(p.url), p.timestamp, sha256(p))]
     asked = [
         p
