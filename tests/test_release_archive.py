@@ -240,4 +240,4 @@ def test_the_unfinished_crawl_resumes_and_every_file_verifies(written):
     pages = [url for url in written.web.asked if url in UNFINISHED]
     assert pages == list(UNFINISHED)[2:]
     assert [hit.url for hit in written.archive.search("fim")] == ["http://longo.pt/5"]
-    run(written.archive, "verify", "--deep")
+    run(written.archive, "verify", "--records")
