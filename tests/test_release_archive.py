@@ -97,7 +97,8 @@ def release(tmp_path_factory):
     git = ["git", "-C", Path(__file__).parent.parent, "archive", RELEASE, *PACKAGES]
     packed = subprocess.run(git, capture_output=True)
     assert not packed.returncode, f"This test needs the project's history: {packed.stderr}"
-    tarfile.open(fileobj=io.BytesIO(packed.stdout)).extractall(code, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as files:
+        files.extractall(code, filter="data")
 
     def command(*arguments):
         line = [sys.executable, "-P", "-m", "archiver", *map(str, arguments)]
