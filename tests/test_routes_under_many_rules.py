@@ -1,7 +1,8 @@
 """Every route works under tens of thousands of access rules of all kinds, on every backend."""
 
 import hashlib
-from datetime import datetime, timedelta
+import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import sqlalchemy as sa
@@ -24,7 +25,7 @@ LAST = EACH - 1
 
 
 def day(number):
-    return to_timestamp(datetime(2001, 1, 1) + timedelta(number))
+    return to_timestamp(datetime(2001, 1, 1, tzinfo=UTC) + timedelta(number))
 
 
 def during(number):
@@ -88,8 +89,8 @@ def test_every_route_answers_rightly(make_archive, request, backends):
             items = get("/textsearch", q=query).json["response_items"]
             return sorted(item["originalURL"] for item in items)
 
-        listed = get("/cdx", url="*.pt", fl="url,timestamp").text.splitlines()
-        assert sorted(tuple(line.split()) for line in listed) == shown
+        listed = get("/cdx", url="*.pt", output="json").text.splitlines()
+        assert sorted((row["url"], row["timestamp"]) for row in map(json.loads, listed)) == shown
         for each in HIDDEN:
             assert served.get(f"/web/{each.timestamp}id_/{each.url}").status == 451, each.url
         assert get("/web/201207id_/http://a.pt/").body == VERSIONS[2].body
