@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from archiver import compute, dates, rulebook
 from archiver.archive import Archive
@@ -92,7 +93,10 @@ def _require_an_archive(archive: Archive, survey: Survey) -> None:
 
 
 def _readable(survey: Survey, key: str) -> bytes | None:
-    return next((d for d in survey.copies(key).values() if ledgers.is_readable(key, d)), None)
+    copies = survey.copies(key)
+    # A store that did not give it is asked once more, and then raises with the cause.
+    unread = (s.get(key) for s, sizes in survey.sizes.items() if key in sizes and s not in copies)
+    return next((d for d in chain(copies.values(), unread) if ledgers.is_readable(key, d)), None)
 
 
 def _rule(survey: Survey, key: str) -> str:
@@ -131,10 +135,18 @@ def _manifest(archive: Archive, key: str, reachable: tuple[int, ...]) -> Manifes
 
 def _manifest_data(archive: Archive, key: str, reachable: tuple[int, ...]) -> bytes | None:
     key += layout.MANIFEST_SUFFIX
-    for number in reachable:
-        with suppress(Damaged, Missing, Unavailable):
-            manifest.check(key, data := archive.stores.all[number].get(key))
+    failure = None
+    for store in (archive.stores.all[number] for number in reachable):
+        try:
+            manifest.check(key, data := store.get(key))
             return data
+        except (Damaged, Missing):
+            continue
+        except Unavailable as error:
+            # A store whose folder is gone has no copy. Any other may have the only valid one.
+            failure = failure if is_gone(store) else error
+    if failure:
+        raise failure
     return None
 
 
