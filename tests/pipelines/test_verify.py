@@ -131,11 +131,10 @@ def test_a_changed_byte_in_a_plain_file_is_never_served_as_good(
     key, store = next(mirrored.captures()).file, mirrored.stores.primary
     store.put(key, store.get(key).replace(b"true", b"fake"))
 
-    if checked_ahead > 100:
-        assert mirrored.get("http://a.pt/") == b"the true words"
-    else:
-        with pytest.raises(Damaged):
-            mirrored.get("http://a.pt/")
+    assert mirrored.get("http://a.pt/") == b"the true words"
+    mirrored.stores.replicas[0].put(key, store.get(key))
+    with pytest.raises(Damaged):
+        mirrored.get("http://a.pt/")
 
 
 def test_a_replica_that_was_down_or_is_new_catches_up(mirrored, tmp_path):
