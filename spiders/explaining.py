@@ -11,7 +11,7 @@ from archiver.catalog import fetches, runs
 from archiver.catalog.frontier import StoredFrontier
 from archiver.catalog.session import Session
 from archiver.crawls import Crawl, CrawlState
-from archiver.fetchlog import LogEntry, Outcome
+from archiver.fetchlog import PASSING_STATUSES, SITE_LIMITS, TRUNCATED, LogEntry, Outcome
 from archiver.urls import normalize, site, surt_key, typed_url
 from archiver.warc.writer import timestamp_at
 from spiders.frontier.logbook import depth_of
@@ -67,8 +67,23 @@ def why(archive: Archive, typed: str) -> list[Verdict]:
 
 
 def _deciding(entries: list[LogEntry]) -> LogEntry:
-    """The last capture, or if there is none, the last word."""
-    return next((entry for entry in reversed(entries) if entry.outcome in _KEPT), entries[-1])
+    """The best capture, or if there is only an error that may pass, the last word on the URL."""
+    kept = [e for e in entries if e.outcome in _KEPT and e.status not in PASSING_STATUSES]
+    whole = [e for e in kept if not _is_truncated(e)]
+    tried = [e for e in entries if e.outcome is not Outcome.REFUSED or e.reason in SITE_LIMITS]
+    return (whole or kept or tried or entries)[-1]
+
+
+def _is_truncated(entry: LogEntry) -> bool:
+    return TRUNCATED in (entry.notes or "").split(",")
+
+
+def _explanation(entry: LogEntry) -> str:
+    if entry.outcome in _KEPT and entry.status in PASSING_STATUSES:
+        return f"Its server answered {entry.status} at every try, so only that error is archived."
+    if entry.outcome in _KEPT and _is_truncated(entry):
+        return "Only a part of its body came, or was kept."
+    return MEANINGS.get(entry.reason, "")
 
 
 def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) -> Verdict:
@@ -79,7 +94,7 @@ def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) ->
         outcome=entry.outcome,
         reason=entry.reason,
         via=entry.via,
-        explanation=MEANINGS.get(entry.reason, ""),
+        explanation=_explanation(entry),
         chain=_chain(connection, crawl, entry.url, entry.via),
         timestamp=timestamp_at(entry.time // 1000),
         depth=entry.depth,
