@@ -18,7 +18,11 @@ def opened(folder, text=TOML, encoding="utf-8", **overrides):
 
 @pytest.mark.parametrize(
     ("country", "tlds", "languages"),
-    [("pt", ("pt",), ("pt",)), ("GB", ("uk",), ("en",)), ("Belgium", ("be",), ("nl", "fr", "de"))],
+    [
+        ("pt", ("pt",), ("pt",)),
+        ("GB", ("uk", "cymru", "london", "scot", "wales"), ("en", "cy", "ga", "gd")),
+        ("Belgium", ("be", "brussels", "gent", "vlaanderen"), ("nl", "fr", "de")),
+    ],
 )
 def test_a_country_gives_the_scope(tmp_path, country, tlds, languages):
     scope = founding.create(tmp_path, country, "a@b.pt").settings.scope
