@@ -16,7 +16,7 @@ from archiver.dates import now, parse_range
 from archiver.errors import NotArchived, UsageError
 from archiver.store import layout
 from archiver.store.replicated import Stores
-from archiver.urls import Match, expand_wildcard, key_ranges, typed_url
+from archiver.urls import Match, expand_wildcard, key_ranges, site, typed_url
 
 MAX_EMBARGO_DAYS = 100 * 366
 _SHA256 = re.compile(r"(?:sha-?256:)?([0-9a-f]{64})")
@@ -89,8 +89,12 @@ class Rulebook:
         until: str | None = None,
         embargo_days: int | None = None,
         networks: Sequence[str] = (),
+        dry_run: bool = False,
     ) -> Rule:
-        """Make a rule from what an operator typed. One that already stands is not made twice."""
+        """Make a rule from what an operator typed. One that already stands is not made twice.
+
+        With `dry_run`, the rule is checked and returned, but not put in force.
+        """
         if not reason.strip():
             raise UsageError("A rule needs its reason. Give one with --reason.")
         if not (url or sha256 or networks) and embargo_days is None:
@@ -118,7 +122,8 @@ class Rulebook:
         for old in self.rules():
             if old == dataclasses.replace(rule, id=old.id, author=old.author, created=old.created):
                 return old
-        self.save(rule)
+        if not dry_run:
+            self.save(rule)
         return rule
 
     def lift(
@@ -152,8 +157,17 @@ class Rulebook:
 
 
 def _target(text: str, match: Match | str | None) -> tuple[str, Match]:
-    text, wanted = expand_wildcard(text, Match(match) if match else None)
-    return typed_url(text.lstrip(".") if wanted is Match.DOMAIN else text), wanted
+    typed, asked = text.strip(), Match(match) if match else None
+    if subdomains := re.match(r"(?:https?://)?(\*\.[^/]+)/?\*?$", typed, re.I):
+        text, asked = subdomains[1], Match.DOMAIN
+    text, wanted = expand_wildcard(text, asked)
+    url = typed_url(text.lstrip(".") if wanted is Match.DOMAIN else text)
+    if re.match("/[^/]", typed) or "*" in site(url):
+        raise UsageError(
+            f"{typed!r} names no site, so it would hide nothing. Write it like example.pt/page, "
+            "example.pt/folder/* or *.example.pt."
+        )
+    return url, wanted
 
 
 def _made_for(standing: list[Rule], text: str, match: Match | str | None) -> list[Rule]:

@@ -8,29 +8,58 @@ from archiver.archive import Archive
 from archiver.capture import Selection
 from archiver.dates import readable
 from archiver.errors import NotArchived
+from archiver.replay_addresses import page_shown
+from archiver.settings.serving import ServeSettings
 from archiver.urls import Match, key_ranges, site, surt_key, typed_url
+from archiver.view import View
 
 _URLS_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Effect:
-    #: The captures that the rule covers now; None for a rule over the whole archive.
-    captures: int | None
+    #: The captures that the rule covers now.
+    captures: int
     #: URLs at which the public still sees a content that the rule hides.
     same_content: tuple[str, ...] = ()
     has_more: bool = False
 
 
 def effect(archive: Archive, rule: Rule) -> Effect:
+    covered = _covered(rule)
     if not (rule.url or rule.sha256):
-        return Effect(None)
-    keys = key_ranges(rule.url, rule.match) if rule.url else ()
-    since = Gate.of([rule], Visitor()).bars[0].since
-    covered = Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+        return Effect(archive.unrestricted.count(covered))
     urls = archive.view(Visitor()).same_content(covered, _URLS_NAMED + 1)
     count = archive.unrestricted.count(covered)
     return Effect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
+
+
+def _covered(rule: Rule) -> Selection:
+    keys = key_ranges(rule.url, rule.match) if rule.url else ()
+    since = Gate.of([rule], Visitor()).bars[0].since
+    return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+
+
+def whole_archive_warning(everything: View, rule: Rule) -> str:
+    """How much a rule that names no address and no content would hide."""
+    hidden, total = everything.count(_covered(rule)), everything.count(Selection())
+    return (
+        f"This rule has no address, so it applies to the whole archive. It would hide "
+        f"{hidden:,} of {total:,} captures now, and later ones too: {describe(rule)}."
+    )
+
+
+def resolve_address(
+    everything: View, serve: ServeSettings, text: str, match: Match | None
+) -> tuple[str, Match | None]:
+    """What the operator means: for an address of replay or the portal, the page that it shows."""
+
+    def is_archived(url: str, extent: Match) -> bool:
+        return bool(everything.count(Selection(keys=key_ranges(url, extent)), 1))
+
+    if shown := page_shown(text, serve, is_archived):
+        return shown[0], match or shown[1]
+    return text, match
 
 
 def block_content(

@@ -1,5 +1,7 @@
 """`archiver block`, `archiver unblock` and `archiver rules`."""
 
+import sys
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -10,8 +12,15 @@ from archiver.archive import Archive
 from archiver.cli.context import AsJson, MatchOption, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
 from archiver.dates import readable
-from archiver.errors import UsageError
-from archiver.takedown import block_content, describe, effect, standing_over
+from archiver.errors import ArchiverError, UsageError
+from archiver.takedown import (
+    block_content,
+    describe,
+    effect,
+    resolve_address,
+    standing_over,
+    whole_archive_warning,
+)
 from archiver.urls import Match
 
 Author = Annotated[
@@ -23,7 +32,10 @@ def block(
     context: typer.Context,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. Visitors never see it.")],
     url: Annotated[
-        str | None, typer.Argument(help="In any spelling. Without it, the whole archive.")
+        str | None,
+        typer.Argument(
+            help="In any spelling, or as replay shows it. Without it, the whole archive."
+        ),
     ] = None,
     match: MatchOption = None,
     since: Since = None,
@@ -41,6 +53,9 @@ def block(
         list[str] | None,
         typer.Option(metavar="NETWORK", help="Still show it to this network. May be repeated."),
     ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask before a rule over the whole archive.")
+    ] = False,
     author: Author = None,
     as_json: AsJson = False,
 ) -> None:
@@ -51,6 +66,8 @@ def block(
     """
     archive = open_archive(context)
     networks = [part for typed in reading_room or () for part in typed.split(",")]
+    if url:
+        url, match = _resolve(archive, url, match)
     if content:
         if not url or sha256 or embargo is not None or match not in (None, Match.EXACT):
             raise UsageError("--content takes one URL, and no --match, --sha256 or --embargo.")
@@ -58,7 +75,8 @@ def block(
             archive, url, reason=reason, author=author, since=since, until=until, networks=networks
         )
     else:
-        rule = archive.rulebook.block(
+        make = partial(
+            archive.rulebook.block,
             url,
             reason=reason,
             author=author,
@@ -69,12 +87,25 @@ def block(
             embargo_days=embargo,
             networks=networks,
         )
-        made = [rule]
+        if not (url or sha256 or yes):
+            _confirm(whole_archive_warning(archive.unrestricted, make(dry_run=True)))
+        made = [make()]
     for rule in made:
         _report(archive, rule, as_json)
-    if url or sha256 or embargo:
-        say("The words of a hidden page's links still find the pages that they point to.")
-        say(plain(f"To drop them from search: {suggestion(archive, 'index')}"))
+
+
+def _resolve(archive: Archive, text: str, match: Match | None) -> tuple[str, Match | None]:
+    url, match = resolve_address(archive.unrestricted, archive.settings.serve, text, match)
+    if url != text:
+        say(plain(f"That address shows the archived page {url}, so that page is meant."))
+    return url, match
+
+
+def _confirm(warning: str) -> None:
+    """Only a person at a terminal is asked, so that scripts go on."""
+    say(plain(warning))
+    if sys.stdin and sys.stdin.isatty() and not typer.confirm("Make this rule?", err=True):
+        raise ArchiverError("No rule was made.")
 
 
 def _report(archive: Archive, rule: Rule, as_json: bool) -> None:
@@ -83,9 +114,9 @@ def _report(archive: Archive, rule: Rule, as_json: bool) -> None:
         print_json(to_jsonable_python(rule) | to_jsonable_python(result))
     else:
         print(plain(f"Rule {rule.id} hides {describe(rule)}."))
-    if result.captures is not None:
-        later = "" if result.captures else " Check the spelling; it will hold for later captures."
-        say(f"It covers {counted(result.captures, 'capture')} now.{later}")
+    is_suspect = not result.captures and (rule.url or rule.sha256)
+    later = " Check the spelling; it will hold for later captures." if is_suspect else ""
+    say(f"It covers {counted(result.captures, 'capture')} now.{later}")
     if result.same_content:
         say("The same content is still public at:")
         for url in result.same_content:
@@ -109,6 +140,7 @@ def unblock(
     Without --match, the narrowest rules that were made for the URL are lifted.
     """
     archive = open_archive(context)
+    url, match = _resolve(archive, url, match)
     lifted = archive.rulebook.lift(url, match=match, reason=reason, author=author)
     for rule in lifted:
         if as_json:
@@ -130,7 +162,9 @@ def rules(
 ) -> None:
     """List the access rules, oldest first, each with its reason, author and time."""
     archive = open_archive(context)
-    listed = standing_over(archive, url) if url else archive.rulebook.rules()
+    listed = (
+        standing_over(archive, _resolve(archive, url, None)[0]) if url else archive.rulebook.rules()
+    )
     listed = [rule for rule in listed if lifted or not rule.lifted]
     if as_json:
         for rule in listed:

@@ -3,6 +3,8 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
+from archiver.errors import UsageError
+from archiver.takedown import whole_archive_warning
 from replay.console.desk import desk, field, options, perform, refuse
 from replay.console.guard import operator
 
@@ -10,12 +12,13 @@ pages = Blueprint("access", __name__)
 
 
 @pages.get("/rules")
-def rules() -> str:
+def rules(warning: str | None = None) -> str:
     every = desk().archive.rulebook.rules()[::-1]
     events = [(rule.lifted, True, rule) for rule in every if rule.lifted]
     events += [(rule.created, False, rule) for rule in every]
     return render_template(
         "rules.html",
+        warning=warning,
         standing=[rule for rule in every if not rule.lifted],
         events=sorted(events, key=lambda event: event[0], reverse=True),
     )
@@ -27,9 +30,32 @@ def block() -> ResponseReturnValue:
     if not (url or options("sha256", "embargo", "reading-room")):
         return refuse("Say what to hide: a URL, a content, or an embargo.", rules)
     chosen = options("reason", "from", "to", "sha256", "embargo", "reading-room")
+    if not (url or field("sha256")):
+        try:
+            warning = _whole_archive_warning()
+        except UsageError as error:
+            return refuse(str(error), rules)
+        if not field("confirmed"):
+            return rules(warning)
+        chosen.append("--yes")
     if url:
         chosen += [*(["--content"] if match == "content" else options("match")), "--", url]
     return perform(["block", f"--author={operator()}", *chosen], rules, ".rules")
+
+
+def _whole_archive_warning() -> str:
+    archive, days, room = desk().archive, field("embargo"), field("reading-room")
+    if days and not (days.isdecimal() and len(days) < 10):
+        raise UsageError("An embargo is a whole number of days.")
+    rule = archive.rulebook.block(
+        reason=field("reason"),
+        since=field("from") or None,
+        until=field("to") or None,
+        embargo_days=int(days) if days else None,
+        networks=room.split(",") if room else (),
+        dry_run=True,
+    )
+    return whole_archive_warning(archive.unrestricted, rule)
 
 
 @pages.post("/rules/lift")

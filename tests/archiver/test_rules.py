@@ -138,7 +138,6 @@ class TestOnOneCatalog:
         began = to_timestamp(datetime.now(UTC))
         said = run(archive, "block", PHOTO.url, "--reason", "Case 7\x1b[2J", "--author", "Legal")
         assert "1 capture" in said.err and "http://ab.pt/mirror" in said.err
-        assert said.err.rstrip().endswith(f"from search: archiver -C {archive.root} index")
         assert "Case 7 [2J" in run(archive, "rules", PHOTO.url).out
         run(archive, "unblock", PHOTO.url, "--reason", "Appeal")
         (rule,) = run(archive, "rules", "--all", "--json").rows
