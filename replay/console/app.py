@@ -12,6 +12,7 @@ from archiver.cli.output import byte_size
 from archiver.dates import readable
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.takedown import describe
+from replay.clients import Proxies
 from replay.console import (
     access,
     crawls,
@@ -38,7 +39,7 @@ def create_app(archive: Archive, password: str) -> Flask:
     app = Flask("replay.console.app")
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_TEXT)
     app.extensions[desk.KEY] = desk.Desk(archive, Tasks(archive), Follower(archive))
-    gate = guard.Guard(password)
+    gate = guard.Guard(password, Proxies(archive.settings.serve.trusted_proxies))
     app.before_request(gate.admit)
     app.after_request(guard.secure)
     app.register_error_handler(Exception, _explain)

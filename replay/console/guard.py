@@ -7,14 +7,16 @@ so the scripts of an archived page could read or set them.
 import hmac
 import os
 import secrets
-import threading
-import time
 from urllib.parse import urlsplit
 
 from flask import Response, abort, request
+from werkzeug.exceptions import TooManyRequests
+
+from replay.clients import Proxies
+from replay.console.throttle import PasswordThrottle
 
 PASSWORD_VARIABLE = "ARCHIVER_CONSOLE_PASSWORD"
-_SECONDS_A_GUESS = 0.25
+_MOST_BROWSERS = 1000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'",
@@ -27,15 +29,26 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, password: str) -> None:
+    """Admits a request only with the password, and a form only with the token."""
+
+    def __init__(self, password: str, proxies: Proxies) -> None:
         self._password = os.fsencode(password)
-        self._guessing = threading.Lock()
+        self._proxies = proxies
+        self._throttle = PasswordThrottle()
+        self._signed_in: set[tuple[object, ...]] = set()
         #: Every form carries it, and no other site can read it.
         self.token = secrets.token_urlsafe(32)
 
     def admit(self) -> Response | None:
         """Runs before every request, even one for a route that does not exist."""
-        if not self._is_signed_in():
+        try:
+            is_signed_in = self._is_signed_in()
+        except TooManyRequests as error:
+            words = "Too many wrong passwords came from your address. Try again in a moment.\n"
+            return Response(
+                words, 429, {"Retry-After": str(error.retry_after)}, mimetype="text/plain"
+            )
+        if not is_signed_in:
             challenge = {"WWW-Authenticate": 'Basic realm="archiver console", charset="UTF-8"'}
             words = "Sign in with your name and the console's password.\n"
             return Response(words, 401, challenge, mimetype="text/plain")
@@ -51,12 +64,24 @@ class Guard:
         given = request.authorization
         if given is None or given.type != "basic":
             return False
-        if hmac.compare_digest((given.password or "").encode(), self._password):
-            return True
-        # Guesses wait their turn. A lockout would let anyone shut the operator out.
-        with self._guessing:
-            time.sleep(_SECONDS_A_GUESS)
-        return False
+        # Through a tunnel all clients have one address, so a browser that has signed in is
+        # counted apart from it. Others' guesses then cannot keep the operator out.
+        network = self._network()
+        browser = (network, given.username, request.user_agent.string)
+        is_right = self._throttle.check(
+            browser if browser in self._signed_in else network,
+            lambda: hmac.compare_digest((given.password or "").encode(), self._password),
+        )
+        if is_right and len(self._signed_in) < _MOST_BROWSERS:
+            self._signed_in.add(browser)
+        return is_right
+
+    def _network(self) -> bytes:
+        """The client's address, or its /64 in IPv6. Only a trusted proxy may name another."""
+        peer = request.remote_addr or ""
+        client = self._proxies.client(peer, request.headers.get("X-Forwarded-For"))
+        address = (client if client.is_verified else self._proxies.client(peer, None)).address
+        return address.packed[:8] if address else b""
 
     def _is_own_form(self) -> bool:
         sent = request.form.get("token", "").encode()
