@@ -31,7 +31,9 @@ def read_rows(path: Path) -> list[tuple[str, str]]:
             for cell in filter(_has_a_dot_and_no_space, cells):
                 file.check_encoding(number, cell)
         if not (rows or problems or site):
-            log.warning("Line %d is taken as a heading: %.60r", number, " ".join(cells))
+            order = " The columns beside the site are its category and subcategories, in order."
+            heading = "Line %d is taken as a heading: %.60r." + order * (len(cells) > 2)
+            log.warning(heading, number, " ".join(cells))
             continue
         try:
             rows.append(_row(site, cells))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from archiver.crawls import Crawl
 from archiver.urls import Match
 
 
@@ -78,6 +79,11 @@ class Exclusion:
     def from_values(cls, values: dict[str, str]) -> "Exclusion":
         return cls(values["text"], Match(values["match"]) if values["match"] else None)
 
+    @classmethod
+    def of_crawl(cls, crawl: Crawl) -> tuple["Exclusion", ...]:
+        """Those in a crawl's record."""
+        return tuple(map(cls.from_values, crawl.settings.get("exclusions", ())))
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Orders:
@@ -92,6 +98,8 @@ class Orders:
     unnamed: bool = False
     #: The hosts and ports of the seeds that name a private address themselves.
     private_seeds: tuple[str, ...] = ()
+    #: The seeds that were given with a password, without it.
+    password_seeds: tuple[str, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
     #: When each round of last tries began: milliseconds since 1970, by the crawl's clock.
     retry_rounds: tuple[int, ...] = ()

@@ -10,6 +10,7 @@ from archiver.archive import Archive
 from archiver.catalog import searches
 from archiver.dates import to_timestamp
 from archiver.errors import ArchiverError
+from archiver.logins import mask_passwords
 from replay.problems import log
 
 _LONGEST_QUERY = 200
@@ -33,7 +34,7 @@ class SearchLog:
         self._writer: threading.Thread | None = None
 
     def count(self, query: str, *, found: bool) -> None:
-        query = " ".join(query.lower().split())[:_LONGEST_QUERY]
+        query = mask_passwords(" ".join(query.lower().split()))[:_LONGEST_QUERY]
         with self._lock:
             if query and self._days and len(self._waiting) < _MOST_WAITING:
                 self._waiting[day(), query, found] += 1

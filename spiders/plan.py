@@ -4,31 +4,29 @@ import dataclasses
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, count, groupby
+from itertools import chain, count
 
 import sqlalchemy as sa
 
 from archiver import dates
 from archiver.archive import Archive
-from archiver.capture import Capture, Reason
 from archiver.catalog import crawls, runs
 from archiver.catalog.runs import Run
 from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
 from archiver.errors import UsageError
-from archiver.progress import Orders
-from archiver.urls import normalize, site
+from archiver.progress import Exclusion, Orders
 from archiver.warc.writer import timestamp_at
-from spiders import claims, exclusions
+from spiders import claims, exclusions, passwords
 from spiders.claims import Claim, Offer, Standing
 from spiders.download import guard
+from spiders.download.credentials import SiteCredential
 from spiders.frontier.logbook import Clock
 from spiders.frontier.mail import Outbox
-from spiders.scope import Extent, path_of
+from spiders.scope import Extent
 from spiders.seeds import Seed
 
 _BARE, _BARE_WWW = (Standing(Claim.SEED | claim, 0) for claim in (Claim.BARE, Claim.BARE_WWW))
 _KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
-_CANDIDATE = Standing(Claim.LINK | Claim.FROM_CORE, 0)
 
 
 def endpoint_of(url: str) -> str:
@@ -40,6 +38,7 @@ class SeedList:
 
     def __init__(self, offers: Iterable[Offer] = ()) -> None:
         self.count = 0
+        self.credentials: tuple[SiteCredential, ...] = ()
         self.private: set[str] = set()
         self.outbox = Outbox()
         self._hash = hashlib.sha256()
@@ -49,6 +48,21 @@ class SeedList:
             self.outbox.add(offer)
             if offer.standing.has(Claim.SEED) and guard.names_private_address(offer.url):
                 self.private.add(endpoint_of(offer.url))
+
+    @classmethod
+    def of(cls, seeds: Iterable[Seed], more: Iterable[Offer] = ()) -> "SeedList":
+        """From seeds as they were read, keeping their passwords apart from their URLs."""
+        credentials: dict[str, SiteCredential] = {}
+
+        def offers() -> Iterator[Offer]:
+            for seed in seeds:
+                if seed.credential:
+                    credentials[seed.url] = seed.credential
+                yield _offer(seed)
+
+        made = cls(chain(offers(), more))
+        made.credentials = tuple(credentials.values())
+        return made
 
     @property
     def digest(self) -> str:
@@ -68,41 +82,9 @@ class Plan:
     max_bytes: int | None = None
 
 
-def offers_of(seeds: Iterable[Seed]) -> Iterator[Offer]:
-    for seed in seeds:
-        is_www = seed.url.startswith("https://www.")
-        yield Offer(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
-
-
-def home_pages(archive: Archive, name: str, extent: Extent) -> Iterator[Offer]:
-    """Seeds from an earlier crawl. A site that was kept for its language is judged again."""
-    kept = (None, Reason.CORE, Reason.SEED, Reason.LINKED)
-    pages = (c for c in archive.captures(crawl=name) if c.status == 200 and c.scope in kept)
-    for _, neighbours in groupby(pages, lambda capture: capture.urlkey.partition(")")[0]):
-        homes: dict[str, Capture] = {}
-        for capture in neighbours:
-            host = site(capture.url)
-            if not capture.url.endswith("/robots.txt"):
-                homes[host] = min(homes.get(host, capture), capture, key=_distance_from_home)
-        for home in homes.values():
-            yield from _seeds_for(home, extent)
-
-
-def _distance_from_home(capture: Capture) -> tuple[bool, int, int]:
-    return "html" not in capture.mime, path_of(capture.url).count("/"), len(capture.url)
-
-
-def _seeds_for(home: Capture, extent: Extent) -> Iterator[Offer]:
-    if (url := normalize(home.url)) is None:
-        return
-    is_judged = extent is Extent.NATIONAL and home.scope in (None, Reason.LINKED)
-    standing = _CANDIDATE if is_judged else claims.SEED
-    # Whoever imported a file did not name the private addresses in it.
-    if home.scope or not guard.names_private_address(url):
-        yield Offer(url, standing)
-        root = url[: url.find("/", 8) + 1]
-        if url != root and extent is not Extent.FOLDER and home.scope is not Reason.LINKED:
-            yield Offer(root, standing)
+def _offer(seed: Seed) -> Offer:
+    is_www = seed.url.startswith("https://www.")
+    return Offer(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
 
 
 def begin(archive: Archive, plan: Plan) -> tuple[Crawl, Run | None, bool]:
@@ -120,6 +102,8 @@ def begin(archive: Archive, plan: Plan) -> tuple[Crawl, Run | None, bool]:
         if earlier is None:
             crawls.save(connection, crawl)
         run = _give_orders(connection, crawl, plan)
+        if run and not run.closed:
+            passwords.require(crawl.name, run.orders, plan.seeds.credentials)
     if run and not run.closed:
         # Always, since a process killed just here has left the store without the record.
         crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)
@@ -149,8 +133,24 @@ def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Run
     run = runs.find(connection, crawl_uid, lock=True)
     if run is None or run.closed:
         return None
+    _note_passwords(connection, run, seeds)
     seeds.outbox.post(connection, run.id)
     return runs.amend(connection, crawl_uid, note)
+
+
+def _note_passwords(connection: sa.Connection, run: Run, seeds: SeedList) -> None:
+    """Record which seeds need a password, unless workers that lack it would fetch them."""
+    given = (credential.url for credential in seeds.credentials)
+    if not (new := passwords.on_other_sites(given, run.orders.password_seeds)):
+        return
+    if runs.progress_of(connection, run).workers:
+        raise UsageError(
+            f"{new[0]} has a password, which cannot reach workers that are already running, since "
+            "passwords are never stored. No seed was added.\n"
+            "Stop the crawl, then add the seeds and resume it."
+        )
+    needed = (*run.orders.password_seeds, *new)
+    runs.amend(connection, run.crawl_uid, lambda o: dataclasses.replace(o, password_seeds=needed))
 
 
 def _earlier(connection: sa.Connection, plan: Plan) -> Crawl | None:
@@ -186,8 +186,7 @@ def _new(archive: Archive, connection: sa.Connection, plan: Plan) -> Crawl:
         started=started,
         settings={"extent": extent.value, **settings},
     )
-    source = None if plan.kind is CrawlKind.REFRESH else crawl.series
-    return exclusions.recorded(crawl, exclusions.inherited(crawls.every(connection), source))
+    return exclusions.recorded(crawl, exclusions.inherited(crawls.every(connection), crawl))
 
 
 def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
@@ -211,10 +210,14 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | N
     if run is None:
         if not seeds.count:
             raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
-        orders = Orders(scope=extent, unnamed=plan.name is None, exclusions=exclusions.of(crawl))
+        orders = Orders(
+            scope=extent, unnamed=plan.name is None, exclusions=Exclusion.of_crawl(crawl)
+        )
         runs.begin(connection, crawl.uid, orders)
     if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
         add_seeds(connection, crawl.uid, seeds)
+    elif run:
+        _note_passwords(connection, run, seeds)
 
     def limit(orders: Orders) -> Orders:
         # A limit that ended the crawl holds again only if it is given again.

@@ -11,6 +11,8 @@ from archiver.listfiles import ListFile, read_limited
 from archiver.logins import mask_passwords
 from archiver.tablefiles import AddressTable
 from archiver.urls import normalize, site
+from spiders.download.credentials import SiteCredential
+from spiders.passwords import credential_in
 
 _MAX_ADDRESS = 8000
 _PLAIN_DOMAIN = re.compile(r"(?!.*xn--)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,3}[a-z]{2,24}")
@@ -31,6 +33,7 @@ class Seed:
     url: str
     #: It was written with no scheme, so we do not know under which spelling it answers.
     bare: bool = False
+    credential: SiteCredential | None = None
 
 
 def spellings(url: str) -> tuple[str, ...]:
@@ -49,7 +52,7 @@ def parse_seed(text: str) -> Seed | None:
         return Seed(f"https://{lower}/", bare=True)
     if _SCHEME.match(text):
         return _checked(text, _HOST, bare=False)
-    if _LOCAL.match(lower):
+    if _LOCAL.match(lower) and "@" not in text.partition("/")[0]:
         return _checked(f"http://{text}", _HOST, bare=False)
     text = text.removeprefix("//").removeprefix("*").removeprefix(".")
     if not text or text[0] in "/\\" or "@" in text.partition("/")[0]:
@@ -59,7 +62,9 @@ def parse_seed(text: str) -> Seed | None:
 
 def _checked(text: str, hosts: re.Pattern[str], *, bare: bool) -> Seed | None:
     url = _FINAL_DOT.sub(r"\1", normalize(text) or "")
-    return Seed(url, bare) if len(host := site(url)) <= 253 and hosts.fullmatch(host) else None
+    if len(host := site(url)) > 253 or not hosts.fullmatch(host):
+        return None
+    return Seed(url, bare, credential_in(text, url))
 
 
 def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Iterator[Seed]:
@@ -76,7 +81,10 @@ def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Itera
             if (seed := parse_seed(text)) is None:
                 shown = mask_passwords(text[:_MAX_ADDRESS])[:100]
                 report(f"{place} {number}: {shown!r} is not a domain or a web address. Skipped.")
-            elif (key := seed.url.removeprefix("https://") if seed.bare else seed.url) not in seen:
+                continue
+            key = seed.url.removeprefix("https://") if seed.bare else seed.url
+            # A seed may be repeated to give its password.
+            if key not in seen or seed.credential:
                 seen.add(key)
                 yield seed
 

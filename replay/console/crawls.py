@@ -90,7 +90,9 @@ def resume() -> ResponseReturnValue:
     if standing.is_running or (last and last.is_running):
         return refuse("This crawl is still at work. Wait for it to end.", crawl)
     limits = options(*_LIMITS) if found.kind is CrawlKind.CRAWL else []
-    task = start([found.kind, f"--crawl={found.name}", *limits])
+    lists = [typed.encode()] if (typed := request.form.get("passwords", "").strip()) else []
+    list_option = ["--sites"] if lists and found.kind is CrawlKind.REFRESH else []
+    task = start([found.kind, f"--crawl={found.name}", *limits, *list_option], lists)
     task.wait(PATIENCE, until=lambda: _is_running(found.name))
     if task.exit_status:
         return refuse(task.output, crawl)

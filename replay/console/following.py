@@ -9,7 +9,7 @@ from archiver.catalog.activity import Activity
 from archiver.catalog.files import FileState
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.dates import to_datetime
-from archiver.progress import Orders, Progress
+from archiver.progress import Exclusion, Orders, Progress
 
 STOPPING = "stopping"
 _GRACE_SECONDS = 10
@@ -28,6 +28,10 @@ class Standing:
     @property
     def is_running(self) -> bool:
         return bool(self.progress and self.progress.workers)
+
+    @property
+    def exclusions(self) -> tuple[Exclusion, ...]:
+        return self.orders.exclusions if self.orders else Exclusion.of_crawl(self.crawl)
 
     @property
     def state(self) -> str:

@@ -10,12 +10,15 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from archiver import dates
 from archiver.archive import Archive
-from archiver.errors import NotArchived
+from archiver.errors import ArchiverError, NotArchived
+from archiver.listfiles import ListFile
+from archiver.logins import mask_passwords
 
 FOLDER = "console"
 _ID = re.compile(r"\d+-[0-9a-f]+", re.ASCII)
@@ -67,12 +70,22 @@ class Task:
         with (self.folder / "output.log").open("rb") as output:
             if output.seek(max(output.seek(0, os.SEEK_END) - _SHOWN_BYTES, 0)):
                 output.readline()
-            return output.read().decode(errors="replace").strip()
+            text = output.read().decode(errors="replace").strip()
+        return re.sub(r"/dev/fd/\d+", "The seed list", text)
 
     def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
         deadline = time.monotonic() + seconds
         while self.is_running and not until() and time.monotonic() < deadline:
             time.sleep(0.1)
+
+
+def _without_passwords(content: bytes) -> bytes:
+    """A seed list as it may be saved: the same object if it holds no password."""
+    with suppress(ArchiverError):
+        text = ListFile("", content).text
+        return content if (masked := mask_passwords(text)) == text else masked.encode()
+    # It cannot be read, so it cannot be checked. The command will say why.
+    return b""
 
 
 class Tasks:
@@ -85,11 +98,22 @@ class Tasks:
         folder = self._folder / f"{time.time_ns() // 1000}-{secrets.token_hex(2)}"
         folder.mkdir(parents=True)
         arguments = list(arguments)
-        for number, content in enumerate(files, 1):
-            path = folder / f"input-{number}.txt"
-            path.write_bytes(content)
-            arguments.append(str(path.relative_to(self._archive.root)))
-        with (folder / "output.log").open("ab") as output:
+        shown = [mask_passwords(each) if "://" in each else each for each in arguments]
+        descriptors = []
+        with ExitStack() as stack, (folder / "output.log").open("ab") as output:
+            for number, content in enumerate(files, 1):
+                path = folder / f"input-{number}.txt"
+                shown.append(str(path.relative_to(self._archive.root)))
+                path.write_bytes(saved := _without_passwords(content))
+                if saved is content:
+                    arguments.append(shown[-1])
+                    continue
+                # The command reads the real list from memory, which outlives the console too.
+                memory = stack.enter_context(os.fdopen(os.memfd_create("seeds"), "wb"))
+                memory.write(content)
+                memory.flush()
+                descriptors.append(memory.fileno())
+                arguments.append(f"/dev/fd/{memory.fileno()}")
             fcntl.flock(output, fcntl.LOCK_EX)
             process = subprocess.Popen(
                 ["/bin/sh", "-c", _WRAPPER, folder / "status", *self._archive.command(*arguments)],
@@ -99,9 +123,10 @@ class Tasks:
                 stderr=output,
                 env=os.environ | {"PYTHONUNBUFFERED": "1"},
                 start_new_session=True,
+                pass_fds=descriptors,
             )
         threading.Thread(target=process.wait, daemon=True).start()
-        record = {"arguments": arguments, "author": author, "started": dates.now()}
+        record = {"arguments": shown, "author": author, "started": dates.now()}
         (folder / "task.new").write_text(json.dumps(record))
         (folder / "task.new").replace(folder / "task.json")
         return Task.read(folder)

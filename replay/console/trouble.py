@@ -14,7 +14,7 @@ from archiver.errors import Unavailable
 from archiver.fetchlog import TRAPS, Refusal
 from archiver.progress import Exclusion
 from archiver.takedown import standing_over
-from archiver.urls import Match, site, typed_url
+from archiver.urls import Match, site, typed_url, without_userinfo
 from replay.console.desk import PATIENCE, desk, field, refuse
 
 _MOST_SITES = 200
@@ -54,7 +54,6 @@ def sites() -> str:
         return render_template("traps.html")
     chosen = archive.crawl(field("name")) if field("name") else crawls[0]
     standing, summary = desk().follower.standing(chosen), desk().follower.summary(chosen)
-    exclusions = standing.orders.exclusions if standing.orders else ()
     troubled = _by_site(summary.activity)
     shown = troubled[:_MOST_SITES]
     return render_template(
@@ -64,7 +63,7 @@ def sites() -> str:
         summary=summary,
         total=len(troubled),
         troubled=shown,
-        excluded={each.site for each in shown if any(map(each.is_under, exclusions))},
+        excluded={each.site for each in shown if any(map(each.is_under, standing.exclusions))},
     )
 
 
@@ -79,7 +78,7 @@ def _by_site(activity: Activity) -> list[Troubled]:
 
 @pages.get("/why")
 def why() -> ResponseReturnValue:
-    archive, url = desk().archive, field("url")
+    archive, url = desk().archive, without_userinfo(field("url"))
     if not url:
         return render_template("why.html")
     try:

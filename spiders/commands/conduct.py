@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import sys
 import time
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ from archiver.errors import ArchiverError, Unavailable
 from archiver.progress import Progress, Tally
 from pipelines.replicas import catch_up
 from pipelines.spool import spool_folder
+from spiders import passwords
 from spiders.commands.meter import Meter
 from spiders.plan import Plan, begin
 from spiders.recall import Recall
@@ -47,7 +49,8 @@ def conduct(
         crawl = archive.crawl(plan.name or "")
         with archive.catalog.read() as connection:
             if run := runs.find(connection, crawl.uid):
-                work(archive, crawl, run, Terms(say, lambda progress: None))
+                sent = passwords.deserialize(sys.stdin.buffer.read())
+                work(archive, crawl, run, Terms(say, lambda progress: None, credentials=sent))
         return crawl
     crawl, run, is_new = begin(archive, plan)
     say(_opening(archive, crawl, run, plan, is_new))
@@ -55,7 +58,9 @@ def conduct(
     if run:
         with Meter() as meter:
             deadline = time.monotonic() + (seconds or float("inf"))
-            terms = Terms(meter.say, meter.show, deadline, recall)
+            terms = Terms(
+                meter.say, meter.show, deadline, recall, credentials=plan.seeds.credentials
+            )
             try:
                 state = work(
                     archive, crawl, run, terms, helpers=workers - 1, scrapy_settings=scrapy_settings
@@ -106,6 +111,7 @@ def _close(
 ) -> None:
     with archive.catalog.read() as connection:
         progress = runs.progress(connection, crawl.uid) or Progress(Tally(), (), None)
+        run = runs.find(connection, crawl.uid)
     tally = progress.tally
     say(_summary(crawl, state, tally))
     if as_json:
@@ -117,6 +123,8 @@ def _close(
     if state is not CrawlState.COMPLETE:
         verb = "resume, with no limit" if state is CrawlState.BOUNDED else "resume"
         say(f"To {verb}: {_resume(archive, crawl)}")
+        if run and run.orders.password_seeds:
+            say("Give the seeds that have a password again too: passwords are never stored.")
     if state is CrawlState.INTERRUPTED:
         say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
         raise typer.Exit(_INTERRUPTED)

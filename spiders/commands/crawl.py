@@ -1,18 +1,20 @@
 """`archiver crawl`."""
 
 import re
-from itertools import chain
 from typing import Annotated, Any
 
 import typer
 
 from archiver import dates
 from archiver.archive import Archive
+from archiver.catalog import runs
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import plain, say
 from archiver.errors import UsageError
+from spiders import passwords
 from spiders.commands.conduct import conduct
-from spiders.plan import Plan, SeedList, home_pages, offers_of
+from spiders.home_pages import home_pages
+from spiders.plan import Plan, SeedList
 from spiders.scope import Extent
 from spiders.seeds import read_seeds
 
@@ -77,13 +79,18 @@ def crawl(
 def plan_for(
     archive: Archive, seeds: list[str], *, after: str | None, extent: Extent | None, **choices: Any
 ) -> Plan:
-    given = offers_of(read_seeds(seeds, lambda problem: say(plain(problem))))
+    given = read_seeds(seeds, lambda problem: say(plain(problem)))
     earlier = home_pages(archive, after, extent or Extent.NATIONAL) if after is not None else ()
-    found = SeedList(chain(given, earlier))
+    found = SeedList.of(given, earlier)
     if not found.count and seeds:
         raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")
     if not found.count and after is not None:
         raise UsageError(f"The crawl {after!r} has no page to start from. Give seeds instead.")
+    if after is not None:
+        uid = archive.crawl(after).uid
+        with archive.catalog.read() as connection:
+            if run := runs.find(connection, uid):
+                passwords.require(after, run.orders, found.credentials)
     return Plan(seeds=found, extent=extent, **choices)
 
 

@@ -1,6 +1,7 @@
 """`archiver refresh`."""
 
 import math
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -12,6 +13,7 @@ from archiver.cli.output import counted, plain, print_json, print_table, say
 from archiver.crawls import CrawlKind
 from archiver.errors import UsageError
 from archiver.settings.refreshing import Policy
+from spiders import passwords
 from spiders.commands.conduct import conduct
 from spiders.plan import Plan
 from spiders.refresh.memory import Memory
@@ -56,17 +58,20 @@ def refresh(
     """
     seconds = dates.parse_duration(max_time) if max_time is not None else None
     archive = _open(context, {"refresh.budget": budget, "refresh.policy": policy})
+    listed = None if sites is None else _read_sites(sites)
+    credentials = tuple(seed.credential for seed in listed or () if seed.credential)
     if not only_plan and any(crawl.name == name for crawl in archive.crawls()):
         orders, chosen = Plan(name=name, series=series, kind=CrawlKind.REFRESH), []
     else:
-        listed = None if sites is None else _read_sites(sites)
         plan = plan_refresh(archive, listed, _report)
+        plan = _without_sites(plan, passwords.lacking_in_any_crawl(archive.catalog, credentials))
         if only_plan:
             _print_plan(plan, as_json=as_json)
             return
         say(_choice(plan))
         orders = crawl_plan(archive, plan, listed, name, series)
         chosen = [visit.known for visit in plan.visits]
+    orders.seeds.credentials = credentials
     memory = Memory(archive, chosen)
     conduct(archive, orders, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
 
@@ -76,6 +81,20 @@ def _open(context: typer.Context, options: dict[str, object]) -> Archive:
     folder = context.find_root().params["folder"]
     depth = Archive.open(folder, given).settings.refresh.max_depth
     return context.with_resource(Archive.open(folder, given | {"crawl.max_depth": depth}))
+
+
+def _without_sites(plan: RefreshPlan, locked: list[str]) -> RefreshPlan:
+    """Without its password, a site's 401 would become the latest version of each page."""
+    if not locked:
+        return plan
+    allowed = set(passwords.on_other_sites((visit.known.url for visit in plan.visits), locked))
+    if left_out := len(plan.visits) - len(allowed):
+        example = plain(passwords.with_placeholder(locked[0]))
+        say(
+            f"Left out for lack of a password: {counted(left_out, 'URL')}. "
+            f"To refresh such a site, list it in --sites as {example}"
+        )
+    return replace(plan, visits=[visit for visit in plan.visits if visit.known.url in allowed])
 
 
 def _report(problem: str) -> None:

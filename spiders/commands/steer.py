@@ -1,6 +1,5 @@
 """`archiver add-seeds` and `archiver exclude`: steering a crawl, even while it runs."""
 
-import re
 from typing import Annotated
 
 import typer
@@ -12,10 +11,10 @@ from archiver.cli.output import counted, plain, print_table, say, suggestion
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.progress import Exclusion
-from archiver.urls import Match, expand_wildcard, typed_url
-from spiders import exclusions, plan
+from archiver.urls import Match, site
+from spiders import exclusions, passwords, plan
+from spiders.exclusion_input import parse_address, parse_pattern
 from spiders.exclusions import Exclusions
-from spiders.scope import path_of
 from spiders.seeds import read_seeds
 
 Which = Annotated[
@@ -35,7 +34,7 @@ def add_seeds(
     """Add seeds to an unfinished crawl. One that is running takes them within seconds."""
     archive = open_archive(context)
     crawl = _chosen(archive, name)
-    found = plan.SeedList(plan.offers_of(read_seeds(seeds, lambda problem: say(plain(problem)))))
+    found = plan.SeedList.of(read_seeds(seeds, lambda problem: say(plain(problem))))
     if not found.count:
         raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")
     with archive.catalog.write() as connection:
@@ -46,12 +45,16 @@ def add_seeds(
     say(plain(f"Added {counted(found.count, 'seed')} to {crawl.name}."))
     if not is_running:
         say(f"It is not running. To resume: {suggestion(archive, 'crawl', '--crawl', crawl.name)}")
+        if needed := run.orders.password_seeds:
+            example = plain(passwords.with_placeholder(needed[0]))
+            say(f"Passwords are never stored, so give their seeds again then, such as {example}")
 
 
 def exclude(
     context: typer.Context,
     url: Annotated[
-        str | None, typer.Argument(help="Without it, the exclusions are listed.")
+        str | None,
+        typer.Argument(help="An address, /a/path/ or *.a.domain. Without it, they are listed."),
     ] = None,
     match: Annotated[
         Match | None,
@@ -74,37 +77,44 @@ def exclude(
     if crawl.kind is CrawlKind.IMPORT:
         raise UsageError(f"{crawl.name!r} is an import. To hide its captures, use: archiver block")
     if url is None:
-        rows = [(each.match or "pattern", each.text) for each in exclusions.of(crawl)]
+        rows = [(each.match or "pattern", each.text) for each in Exclusion.of_crawl(crawl)]
         print_table(("match", "excluded"), rows) if rows else say("No exclusions.")
         return
-    given = _exclusion(url, match, pattern)
+    every = archive.crawls()
+    crawls = exclusions.affected(every, crawl)
+    standing = {each.text: each for one in crawls for each in Exclusion.of_crawl(one)}
+    if remove and url in standing:
+        given = standing[url]
+    elif pattern and match:
+        raise UsageError("Give --pattern or --match, not both.")
+    elif pattern:
+        given = parse_pattern(url)
+    else:
+        scope = archive.settings.scope
+        given = parse_address(url, match, (*scope.tlds, *scope.generic_tlds))
+    if remove and given.text not in standing:
+        raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
 
     def edit(before: Exclusions) -> Exclusions:
-        others = tuple(each for each in before if each.text != given.text)
-        if remove and others == before:
-            raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
-        return others if remove else (*others, given)
+        if remove:
+            return tuple(each for each in before if each.text != given.text)
+        return tuple(dict.fromkeys((*before, given)))
 
-    exclusions.change(archive, crawl, edit)
-    what = f"{given.text} ({given.match or 'pattern'})"
-    verb = "No longer excluded" if remove else "Excluded"
+    changing = exclusions.affected(every, crawl, standing[given.text]) if remove else crawls
+    exclusions.change(archive, changing, edit)
+    verb, what = "No longer excluded" if remove else "Excluded", _describe(given)
     say(plain(f"{verb} from {crawl.name} and later crawls of the series {crawl.series}: {what}"))
 
 
-def _exclusion(text: str, match: Match | None, is_pattern: bool) -> Exclusion:
-    if not is_pattern:
-        text, implied = expand_wildcard(text, match)
-        url = typed_url(text)
-        if match is None and implied is Match.EXACT:
-            implied = Match.HOST if path_of(url) == "/" and "?" not in url else Match.PREFIX
-        return Exclusion(url, implied)
-    if match:
-        raise UsageError("Give --pattern or --match, not both.")
-    try:
-        re.compile(text)
-    except re.error as error:
-        raise UsageError(f"{text!r} is not a regular expression: {error}.") from None
-    return Exclusion(text, None)
+def _describe(exclusion: Exclusion) -> str:
+    text = exclusion.text
+    return {
+        None: f"URLs that match {text}",
+        Match.EXACT: text,
+        Match.PREFIX: f"all that starts with {text}",
+        Match.HOST: f"the site {site(text)}",
+        Match.DOMAIN: f"the domain {site(text)} with its subdomains",
+    }[exclusion.match]
 
 
 def _chosen(archive: Archive, name: str | None) -> Crawl:

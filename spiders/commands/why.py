@@ -7,6 +7,7 @@ import typer
 from archiver import dates
 from archiver.cli.context import AsJson, CrawlFilter, open_archive
 from archiver.cli.output import counted, plain, print_json, say, suggestion
+from archiver.logins import mask_passwords
 from spiders import explaining
 from spiders.explaining import Verdict
 
@@ -28,6 +29,7 @@ def why(
         else:
             print("\n".join(map(plain, _lines(verdict))))
     if not verdicts:
+        url = mask_passwords(url)
         who = f"The crawl {crawl} has not" if crawl else "No crawl has"
         say(plain(f"{who} met {url}: it was no seed, and no page that was kept links to it."))
         say(plain(f"To archive it: {suggestion(archive, 'crawl', url, '--scope', 'folder')}"))

@@ -20,7 +20,7 @@ from archiver.catalog.workers import LeaseLost
 from archiver.crawls import Crawl, CrawlState
 from archiver.errors import ArchiverError, Unavailable
 from archiver.warc.writer import timestamp_at
-from spiders import exclusions
+from spiders import exclusions, passwords
 from spiders.frontier.logbook import Clock
 from spiders.national import NationalSpider
 from spiders.working.worker import Terms, Worker
@@ -41,8 +41,12 @@ def work(
 ) -> CrawlState:
     """Gives the state in which this process leaves the crawl. Others may still be at work."""
     ending = CrawlState.COMPLETE if run.closed else CrawlState.INTERRUPTED
+    secrets = passwords.serialize(terms.credentials)
     try:
-        with _stopped_by_signals(terms), _helped(archive, crawl, 0 if run.closed else helpers):
+        with (
+            _stopped_by_signals(terms),
+            _helped(archive, crawl, 0 if run.closed else helpers, secrets),
+        ):
             if not run.closed:
                 ending = _work(archive, crawl, run, terms, scrapy_settings or _scrapy_settings())
     except BaseException:
@@ -119,15 +123,20 @@ def _stopped_by_signals(terms: Terms) -> Iterator[None]:
 
 
 @contextmanager
-def _helped(archive: Archive, crawl: Crawl, count: int) -> Iterator[None]:
+def _helped(archive: Archive, crawl: Crawl, count: int, secrets: bytes) -> Iterator[None]:
+    """Run more workers. Each reads `secrets` from its standard input, which no file holds."""
     command = archive.command("crawl", f"--crawl={crawl.name}", "--no-index")
     environment = {**os.environ, PARENT: str(os.getpid())}
     # In groups of their own, so that Ctrl-C reaches them only through this process.
     processes = [
-        subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, process_group=0)
+        subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, process_group=0)
         for _ in range(count)
     ]
     try:
+        for process in processes:
+            assert process.stdin
+            with suppress(BrokenPipeError), process.stdin as pipe:
+                pipe.write(secrets)
         yield
     finally:
         for process in processes:

@@ -1,0 +1,75 @@
+"""The seeds of `crawl --after`: the home pages of an earlier crawl's sites."""
+
+from collections.abc import Container, Iterator
+from itertools import groupby
+
+from archiver.archive import Archive
+from archiver.capture import Capture, Reason
+from archiver.catalog import Catalog, fetches
+from archiver.fetchlog import Failure, Refusal
+from archiver.urls import normalize, site
+from spiders import claims
+from spiders.claims import Claim, Offer, Standing
+from spiders.download import guard
+from spiders.scope import Extent, Scope, bare, path_of
+
+_CANDIDATE = Standing(Claim.LINK | Claim.FROM_CORE, 0)
+_MAY_HAVE_PASSED = (
+    *(Failure.CHALLENGE, Failure.SERVER_ERROR, Failure.TIMEOUT, Failure.CONNECTION, Failure.DNS),
+    *(Failure.EMPTY, Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT),
+)
+
+
+def home_pages(archive: Archive, name: str, extent: Extent) -> Iterator[Offer]:
+    """Seeds from an earlier crawl. A site that was kept for its language is judged again."""
+    kept = (None, Reason.CORE, Reason.SEED, Reason.LINKED)
+    pages = (c for c in archive.captures(crawl=name) if c.status == 200 and c.scope in kept)
+    reached: set[str] = set()
+    for _, neighbours in groupby(pages, lambda capture: capture.urlkey.partition(")")[0]):
+        homes: dict[str, Capture] = {}
+        for capture in neighbours:
+            host = site(capture.url)
+            if not capture.url.endswith("/robots.txt"):
+                homes[host] = min(homes.get(host, capture), capture, key=_distance_from_home)
+        for home in homes.values():
+            yield from _seeds_for(home, extent)
+        reached.update(map(bare, homes))
+    scope = Scope(archive.settings, extent)
+    yield from _unreached(archive.catalog, archive.crawl(name).uid, scope, reached)
+
+
+def _unreached(
+    catalog: Catalog, crawl_uid: str, scope: Scope, reached: Container[str]
+) -> Iterator[Offer]:
+    """A site that was down, busy or challenging must not drop out of all later crawls."""
+    offered: set[str] = set()
+    with catalog.read() as connection:
+        for entry in fetches.given_up(connection, crawl_uid, _MAY_HAVE_PASSED, 0):
+            url, host = entry.url, site(entry.url)
+            is_page = entry.hop in (None, "L", "R") and not url.endswith("/robots.txt")
+            if not is_page or bare(host) in reached:
+                continue
+            # A site under a generic TLD is judged by its language, whatever led to it.
+            is_seed = entry.via is None and Claim.GENERIC not in scope.zone(host)
+            if not is_seed:
+                url = url[: url.find("/", 8) + 1]
+            if (is_seed or scope.extent is Extent.NATIONAL) and url not in offered:
+                offered.add(url)
+                yield Offer(url, claims.SEED if is_seed else _CANDIDATE)
+
+
+def _distance_from_home(capture: Capture) -> tuple[bool, int, int]:
+    return "html" not in capture.mime, path_of(capture.url).count("/"), len(capture.url)
+
+
+def _seeds_for(home: Capture, extent: Extent) -> Iterator[Offer]:
+    if (url := normalize(home.url)) is None:
+        return
+    is_judged = extent is Extent.NATIONAL and home.scope in (None, Reason.LINKED)
+    standing = _CANDIDATE if is_judged else claims.SEED
+    # Whoever imported a file did not name the private addresses in it.
+    if home.scope or not guard.names_private_address(url):
+        yield Offer(url, standing)
+        root = url[: url.find("/", 8) + 1]
+        if url != root and extent is not Extent.FOLDER and home.scope is not Reason.LINKED:
+            yield Offer(root, standing)
