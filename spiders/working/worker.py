@@ -4,7 +4,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import sqlalchemy as sa
@@ -25,7 +25,7 @@ from spiders.download.credentials import SiteCredential
 from spiders.download.request import user_agent
 from spiders.frontier import mail
 from spiders.frontier.logbook import Clock
-from spiders.recall import Recall
+from spiders.recall import Recall, WaitingRecall
 from spiders.working.crawling import Crawling
 from spiders.working.last_tries import plan_round, start_round
 from spiders.working.leases import Leases
@@ -71,6 +71,8 @@ class Worker:
         self._settings = archive.settings.crawl
         workers.sign(archive.catalog.engine, self.id)
         self._session = session = Session(archive.catalog, self._bears_outage)
+        if terms.recall:
+            self.terms = terms = replace(terms, recall=WaitingRecall(terms.recall, session))
         self._clock = clock = Clock(self._settings.simulated_date)
         self.spool = Spool(archive, session, crawl, self.id, _warcinfo(archive, crawl, run), clock)
         self.crawling = Crawling(archive, session, run, self.spool, clock, terms.recall)

@@ -283,8 +283,10 @@ def test_an_embed_that_failed_is_asked_for_again_when_its_page_changes(tmp_path,
     web.page("http://a.pt/", pictures)
     dated = [f"--set=crawl.simulated_date={date}"] if date else []
     settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.retries": 0}
+    settings["crawl.unreachable_seconds"] = 0.1
     with founding.create(tmp_path / "a", "pt", "tests@example.org", settings) as archive:
         invoke(archive, *dated, "crawl", "http://a.pt/")
+        web.log.clear()
         web.page("http://a.pt/", f"Hoje {pictures}")
         invoke(archive, "refresh", "--no-index")
-    assert [status for status, url in embeds.items() if web.asked.count(url) == 2] == again
+    assert [status for status, url in embeds.items() if url in web.asked] == again
