@@ -11,10 +11,13 @@ from archiver.catalog import postgresql as driver
 from archiver.catalog.database import Catalog
 from archiver.catalog.session import Session
 from archiver.errors import Unavailable
+from spiders.refresh.memory import Memory
 from tests.support.cli import run
+from tests.support.crawled import invoke
 from tests.support.crawling import Process, contents, country, crawl
 from tests.support.faults import TcpFaults
 from tests.support.tools import free_port
+from tests.support.warcs import Page, add_pages
 
 
 def execute(url, *statements):
@@ -70,6 +73,29 @@ def test_a_crawl_waits_while_the_server_is_read_only(make_archive, web, url, pro
         execute(url, f"ALTER DATABASE {name} RESET default_transaction_read_only")
         process.finish()
     assert contents(archive) == contents(alone)
+
+
+@pytest.mark.slow
+def test_a_refresh_waits_when_it_looks_up_a_page_in_an_outage(make_archive, web, url, monkeypatch):
+    archive = make_archive({"catalog.url": url})
+    add_pages(archive, "old", [Page("http://a.pt/", "Ontem")])
+    web.page("http://a.pt/", "Hoje")
+    (server, _, name), earlier = url.rpartition("/"), Memory.earlier
+    allow = f"ALTER DATABASE {name} ALLOW_CONNECTIONS"
+    end_all = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+    end_all += f"WHERE datname = '{name}'"
+
+    def in_an_outage(memory, page):
+        monkeypatch.setattr(Memory, "earlier", earlier)
+        execute(f"{server}/postgres", f"{allow} false", end_all)
+        try:
+            return earlier(memory, page)
+        finally:
+            execute(f"{server}/postgres", f"{allow} true")
+
+    monkeypatch.setattr(Memory, "earlier", in_an_outage)
+    assert "waits for it" in invoke(archive, "refresh", "--budget=1", "--no-index")
+    assert archive.get("a.pt") == b"Hoje"
 
 
 def test_a_silent_connection_in_the_pool_is_replaced(catalog, proxy):
