@@ -14,6 +14,7 @@ from archiver import Archive, status, tables
 from archiver.errors import Unavailable
 from archiver.store import layout, s3
 from pipelines import fixity
+from pipelines.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.faults import HttpFaults, Reply
 from tests.support.records import flip
@@ -115,6 +116,14 @@ def test_known_damage_is_not_forgotten_when_the_copy_cannot_be_read(archive, pro
     proxy.fault = on_get(".warc.gz", FAULTS["glacier"])
     fixity.verify(archive)
     assert [check.file for check in status.health(archive).unsound] == [key]
+
+
+@pytest.mark.parametrize("kind", [layout.MANIFEST_SUFFIX, f"/{layout.CRAWLS}"])
+def test_a_rebuild_stops_at_a_file_in_glacier(archive, proxy, kind):
+    proxy.fault = on_get("", lambda r: FAULTS["glacier"](r) if kind in r.path else None)
+    alone = {"store.replicas": [], "catalog.url": "sqlite:///new.sqlite"}
+    with Archive.open(archive.root, alone) as new, pytest.raises(Unavailable, match="Glacier"):
+        rebuild_catalog(new)
 
 
 def urls(connection):
