@@ -11,9 +11,11 @@ import pyarrow as pa
 
 from archiver.crawls import Crawl
 from archiver.errors import ArchiverError, Damaged
+from archiver.indexlock import READER_SECONDS
 from archiver.store import FolderStore, Store
 from archiver.tables.parts import Part, list_parts
 from archiver.tables.schemas import Table
+from archiver.tables.upgrade import upgrade_tables
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -44,6 +46,7 @@ def connect(
     """
     import duckdb
 
+    upgrade_tables(archive, READER_SECONDS)
     store, known = archive.stores.primary, archive.crawls()
     with (
         tempfile.TemporaryDirectory(prefix=_SCRATCH) as scratch,
