@@ -12,6 +12,7 @@ from email.message import Message
 from functools import lru_cache
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from io import BytesIO
+from posixpath import splitext
 from typing import NamedTuple, Self
 from urllib.request import Request
 from urllib.response import addinfourl
@@ -25,7 +26,7 @@ _MAX_HEADER = 8000
 #: What RFC 6265 asks a browser to hold for a site.
 _MAX_COOKIES, _MAX_COOKIE = 50, 4096
 _MAX_REMEMBERED = 10_000
-_MAX_CHAIN = 10
+_MAX_CHAIN = _MAX_EXTENSIONS = 10
 _TEMPORARY = (302, 303, 307)
 #: An ASP.NET application's root, and the session that follows it in the path.
 _COOKIELESS = re.compile(r"([^?(]*/)\((?:[A-Z]\([\w-]+\))+\)/", re.ASCII)
@@ -52,20 +53,23 @@ class SiteSession:
     cookies: Cookies = ()
     #: The start of the site's URLs, with ASP.NET's cookieless session in it.
     prefix: str = ""
+    #: Those of the URLs that were given it. ASP.NET may not be what serves the others.
+    extensions: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, saved: str | None) -> Self:
         if saved is None:
             return cls()
-        cookies, prefix = json.loads(saved)
-        return cls(tuple(SetCookie(*cookie) for cookie in cookies), prefix)
+        cookies, prefix, extensions = json.loads(saved)
+        return cls(tuple(SetCookie(*cookie) for cookie in cookies), prefix, tuple(extensions))
 
     def save(self) -> str | None:
-        return json.dumps([self.cookies, self.prefix]) if self.cookies or self.prefix else None
+        state = self.cookies, self.prefix, self.extensions
+        return json.dumps(state) if any(state) else None
 
     def spelling(self, url: str) -> str:
         found = _COOKIELESS.match(self.prefix)
-        if found and url.startswith(found[1]) and url.partition("?")[0].lower().endswith(".aspx"):
+        if found and url.startswith(found[1]) and _extension(url) in self.extensions:
             return self.prefix + url.removeprefix(found[1])
         return url
 
@@ -130,7 +134,8 @@ class Sessions:
 
         location, cookies = location.partition("#")[0], _merged(request.cookies, offered)
         if site(target) == site(url) and (found := _COOKIELESS.match(location)):
-            session.prefix = found[0]
+            extensions = dict.fromkeys((*session.extensions, _extension(target)))
+            session.prefix, session.extensions = found[0], tuple(extensions)[-_MAX_EXTENSIONS:]
         chain = (*request.chain, url)[-_MAX_CHAIN:]
         if cookies or location != target or answer.status in _TEMPORARY:
             self._carry(target, SessionRequest(location, cookies, chain))
@@ -171,6 +176,10 @@ class Sessions:
         self._offers[site(url)] = offers | {url: cookies[:_MAX_COOKIES]}
         if len(self._offers) > _MAX_REMEMBERED:
             self._offers.popitem(last=False)
+
+
+def _extension(url: str) -> str:
+    return splitext(url.partition("?")[0])[1].lower()
 
 
 def _names(cookies: Cookies) -> set[str]:

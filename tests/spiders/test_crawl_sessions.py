@@ -138,8 +138,7 @@ def test_the_page_after_the_entrance_is_never_captured_as_a_redirect_back(walled
 
 @pytest.mark.parametrize("page", ["home.aspx", "a.aspx", "b.aspx"])
 def test_a_cookieless_page_is_found_under_its_plain_url(walled, page):
-    captures = list(walled.archive.captures(f"http://asp.pt/{page}"))
-    assert walled.archive.get(f"asp.pt/{page}", at=captures[0].timestamp).startswith(page.encode())
+    assert walled.archive.get(f"asp.pt/{page}", at="2000").startswith(page.encode())
     assert not [url for url in walled.captures if "(" in url]
 
 
@@ -164,3 +163,5 @@ def test_a_seed_that_is_sent_to_the_entrance_is_asked_for_again(web, make_archiv
     archive = make_archive()
     crawling.crawl(archive, "http://a.pt/a")
     assert [capture.status for capture in archive.captures("http://a.pt/a")] == [302, 200]
+    for date in ("2000", "2100"):
+        assert archive.get("http://a.pt/a", at=date).startswith(b"http://a.pt/a")
