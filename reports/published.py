@@ -68,8 +68,9 @@ def read_published(archive: Archive, name: str, gate: Gate) -> bytes:
     bars = [bar for bar in gate.bars if bar.keys or _hides_period(bar, entry)]
     if not bars:
         return page
+    barring = Gate(tuple(bars))
     return _MARK.sub(
-        lambda mark: WITHHELD if _is_barred(html.unescape(mark[1]), bars) else mark[0],
+        lambda mark: WITHHELD if _is_barred(html.unescape(mark[1]), barring) else mark[0],
         page.decode(),
     ).encode()
 
@@ -94,9 +95,9 @@ def _hides_period(bar: Bar, entry: Published) -> bool:
     return overlaps and bar.sha256 is None
 
 
-def _is_barred(address: str, bars: list[Bar]) -> bool:
+def _is_barred(address: str, gate: Gate) -> bool:
     try:
         ranges = key_ranges(address, Match.HOST)
     except UsageError:
         return True
-    return any(bar.keys is None or bar.keys.overlaps(keys) for bar in bars for keys in ranges)
+    return any(gate.bars_within(keys) for keys in ranges)

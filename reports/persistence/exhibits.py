@@ -113,8 +113,15 @@ def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
         finding=finding,
         definition=_DEFINITIONS[things],
         sheet=Sheet(
-            [*_ENDS, *((heading, Unit.SHARE) for heading in ("Left", "At most")[: len(names)])],
-            [[*pair.ends.values(), *(pair.values[name] for name in names)] for pair in ordered],
+            [
+                *_ENDS,
+                *((heading, Unit.SHARE) for heading in ("Left", "At most")[: len(names)]),
+                ("Judged", Unit.SHARE),
+            ],
+            [
+                [*pair.ends.values(), *(pair.values[name] for name in names), pair.judged[things]]
+                for pair in ordered
+            ],
         ),
         chart=Chart(series, _BETWEEN, f"Share of {noun} left", logarithmic_x=True)
         if apart
@@ -137,6 +144,7 @@ def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
         "Contents",
         "Same URL",
         "Unchanged",
+        *(f"{noun[0].upper()}{noun[1:]} judged" for noun in NOUNS.values()),
     )
     return Exhibit(
         name="pairs",
@@ -145,7 +153,8 @@ def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
         f"{_share(longest.sites)} of sites and {_share(longest.contents)} of contents were left.",
         definition="Shares of the earlier crawl that the later one has. A crawl cannot find what "
         "it does not ask for, so the shares of URLs and sites are lower bounds; “at most” counts "
-        "those of unknown fate as alive.",
+        "those of unknown fate as alive. “Judged” leaves out what a challenge or a rate limit kept "
+        "the later crawl from; the charts and models use it.",
         sheet=Sheet(
             [*_ENDS, *((heading, Unit.SHARE) for heading in headings)],
             [list(pair.values.values()) for pair in pairs],
