@@ -27,6 +27,15 @@ def resolve(archive: Archive) -> None:
             pass
 
 
+def resolve_from_crawled(archive: Archive, file_id: int) -> None:
+    """Complete the imported revisits whose content a crawl has just stored in this file."""
+    with archive.catalog.write() as connection:
+        files.take_turn(connection)
+        woken = revisits.wake_by_digest(connection, file_id)
+    for waiting_file_id in woken:
+        resolve_file(archive, waiting_file_id)
+
+
 def resolve_file(archive: Archive, file_id: int) -> None:
     changed: list[tuple[Revisit, Candidate]] = []
     settled: list[Revisit] = []

@@ -15,6 +15,7 @@ from archiver.errors import ArchiverError
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
 from pipelines.deposit import deposit
+from pipelines.revisits import resolve_from_crawled
 
 _LONGEST_WAIT = 15
 
@@ -42,6 +43,7 @@ def ship(archive: Archive, file: Sealed) -> None:
         with archive.catalog.read() as reader, closing(fetches.of_file(reader, file.id)) as log:
             if not deposit(archive, file.id, file.path, manifest, log):
                 raise LeaseLost(f"{file.key} was given up while this worker was silent.")
+        resolve_from_crawled(archive, file.id)
     else:
         with archive.catalog.write() as connection:
             files.mark_lost(connection, file.id)

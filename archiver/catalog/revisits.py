@@ -98,6 +98,17 @@ def wake(connection: sa.Connection, file_id: int) -> None:
         connection.execute(references.update().where(theirs.in_(here)).values(due=True))
 
 
+def wake_by_digest(connection: sa.Connection, file_id: int) -> set[int]:
+    """Make due each waiting revisit whose content this file has. Gives the ids of their files."""
+    woken: set[int] = set()
+    if connection.scalar(sa.select(_r.file_id).where(_r.awaited.is_not(None)).limit(1)):
+        for digest in (sa.literal("sha1:") + _c.digest, sa.literal("sha256:") + _c.sha256):
+            is_here = _r.awaited.in_(sa.select(digest).where(_c.file_id == file_id))
+            update = references.update().where(is_here).values(due=True)
+            woken.update(connection.scalars(update.returning(_r.file_id)))
+    return woken
+
+
 _WAITS = sa.exists().where(_c.file_id == _r.file_id, _c.offset == _r.offset, _c.sha256.is_(None))
 
 
@@ -174,6 +185,8 @@ _BY_DIGEST = [
         (_c.digest == sa.bindparam("bare"), sa.text(FOREIGN_AND_FULL)),
         (_c.declared_digest == sa.bindparam("digest"), ~_c.revisit),
         (_c.sha256 == sa.bindparam("bare"), ~_c.revisit),
+        # Our own crawls have no index of SHA-1 digests, so there it is found only at its URL.
+        (_c.urlkey == sa.bindparam("urlkey"), _HAS_DIGEST, _c.scope.is_not(None)),
     )
 ]
 

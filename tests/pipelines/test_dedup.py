@@ -8,9 +8,11 @@ import pytest
 from archiver.store import FolderStore
 from pipelines import fixity, vetting
 from pipelines.rebuild import rebuild_catalog
+from tests.support.cli import run
 from tests.support.crawling import crawl, records
 from tests.support.records import flip
 from tests.support.warcs import Page, import_files, write_warc
+from tests.support.web import response
 
 URL, BODY = "http://a.pt/", b"<p>Sempre a mesma coisa."
 
@@ -80,6 +82,33 @@ def test_so_is_one_in_a_plain_file_which_has_no_gzip_checksum(archive, tmp_path)
     import_files(archive, write_warc(tmp_path / "old.warc", [Page(URL, BODY)], gzip=False))
     rot(archive.stores.primary, next(archive.captures(URL)), -10)
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
+
+
+@pytest.mark.parametrize("is_rotten", [False, True])
+def test_a_refresh_lets_no_304_confirm_a_rotten_original(archive, web, tmp_path, is_rotten):
+    tag = {"ETag": '"one"'}
+    whole, unchanged = response(BODY, headers=tag), response(status=304)
+    web.answer(URL, lambda request: unchanged if "if-none-match" in request.headers else whole)
+    old = write_warc(tmp_path / "old.warc", [Page(URL, BODY, headers=tag)], gzip=False)
+    import_files(archive, old)
+    if is_rotten:
+        rot(archive.stores.primary, next(archive.captures(URL)), -10)
+    run(archive, "refresh", "--no-index")
+    assert [capture.revisit for capture in archive.captures(URL)] == [False, not is_rotten]
+    assert archive.get(URL) == BODY
+
+
+def test_a_crawl_completes_an_imported_revisit_that_lacked_its_original(
+    make_archive, catalog_url, tmp_path
+):
+    archive = make_archive({"catalog.url": catalog_url})
+    revisit = Page(URL, timestamp="20210101000000", revisit_of=Page(URL, BODY))
+    import_files(archive, write_warc(tmp_path / "old.warc.gz", [revisit]))
+    assert next(archive.captures(URL)).is_waiting
+    crawl(archive, URL)
+    assert archive.get(URL, revisit.timestamp) == BODY
+    rebuild_catalog(archive)
+    assert archive.get(URL, revisit.timestamp) == BODY
 
 
 def test_rot_in_one_record_leaves_the_others_of_its_file_in_use(archive, tmp_path):
