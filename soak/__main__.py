@@ -17,11 +17,11 @@ from soak.pages import Truth
 from soak.sites import SEED, SoakWeb
 
 _CATALOG_LOG = "catalog.sqlite-wal"
-#: For each command: the paths whose change shows that it has begun its work, and the seconds
+#: For each command: the paths whose change shows that it has begun its work, and the CPU-seconds
 #: after that within which the first kill of a round falls.
 _TARGETS = {
-    "crawl": (["spool"], 0.8),
-    "import": ([_CATALOG_LOG], 0.06),
+    "crawl": (["spool"], 0.4),
+    "import": ([_CATALOG_LOG], 0.08),
     "index": ([_CATALOG_LOG, "search"], 0.5),
     "verify": ([_CATALOG_LOG], 0.06),
 }

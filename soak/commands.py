@@ -7,12 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 _LONGEST_SECONDS = 600
+_TICK_SECONDS = 0.01
 
 
 class SoakFailure(Exception):
@@ -37,22 +40,21 @@ class Commands:
         return [json.loads(line) for line in self.run(*arguments, "--json").splitlines()]
 
     def kill(self, arguments: Sequence[str], watched: Sequence[str], delay: float) -> bool:
-        """Send SIGKILL `delay` seconds after the command first writes to a watched path.
+        """Send SIGKILL `delay` CPU-seconds after the command first writes to a watched path.
 
-        So no kill is spent while Python starts. False if the command succeeded before that.
+        So no kill is spent while Python starts, however busy the machine is. False if the command
+        succeeded before that.
         """
         before = self._last_writes(watched)
         with tempfile.TemporaryFile("w+") as output:
             command = [*self._start, *arguments]
             process = subprocess.Popen(command, stdout=output, stderr=output, process_group=0)
             try:
-                deadline = time.monotonic() + _LONGEST_SECONDS
-                while process.poll() is None and self._last_writes(watched) <= before:
-                    if time.monotonic() > deadline:
-                        raise SoakFailure(f"`{' '.join(arguments)}` hangs.")
-                    time.sleep(0.002)
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(delay)
+                _wait(process, lambda: not self._last_writes(watched) <= before)
+                due = _cpu_seconds(process) + delay
+                _wait(process, lambda: _cpu_seconds(process) >= due)
+                # The CPU clock moves in ticks, and stands still while the disk is synced.
+                time.sleep(delay % _TICK_SECONDS)
             finally:
                 if process.poll() is None:
                     os.killpg(process.pid, signal.SIGKILL)
@@ -70,6 +72,22 @@ class Commands:
                 if status.st_size or (self.root / name).is_dir():
                     found.add((name, status.st_mtime_ns))
         return found
+
+
+def _wait(process: subprocess.Popen[bytes], condition: Callable[[], bool]) -> None:
+    """Until the condition holds, or the process ends."""
+    deadline = time.monotonic() + _LONGEST_SECONDS
+    while process.poll() is None and not condition():
+        if time.monotonic() > deadline:
+            raise SoakFailure(f"{process.args!r} hangs.")
+        time.sleep(0.003)
+
+
+def _cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    if process.returncode is not None:
+        return 0
+    times = psutil.Process(process.pid).cpu_times()
+    return float(times.user + times.system)
 
 
 def _check(arguments: Sequence[str], status: int, output: str) -> None:
