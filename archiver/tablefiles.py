@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Final
 
 _SAMPLE = 200
 #: The separator of a list that has one column: no text holds it.
@@ -110,7 +111,7 @@ def _cells(line: str, separator: str | None) -> list[str]:
         return without_comment(line).split()
     if separator is None and '"' not in line:
         return [line.strip()]
-    quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
+    quoting: Final = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
     delimiter = separator or _NO_SEPARATOR
     try:
         (cells,) = csv.reader([line], delimiter=delimiter, quoting=quoting, skipinitialspace=True)
