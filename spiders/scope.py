@@ -40,7 +40,13 @@ def bare(host: str) -> str:
 
 
 def same_site(url: str, other: str) -> bool:
-    return bare(site(url)) == bare(site(other))
+    return _bare_site(url) == _bare_site(other)
+
+
+@remembered
+def _bare_site(url: str) -> str:
+    """Most of a page's links to other sites were on the page before."""
+    return bare(site(url))
 
 
 def path_of(url: str) -> str:
