@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 
 from archiver.capture import Capture
 
@@ -21,6 +21,16 @@ class Links:
     portal_base: str
     replay_base: str
 
+    @property
+    def portal_origin(self) -> str:
+        return "{}://{}".format(*urlsplit(self.portal_base))
+
+    @property
+    def replay_frame_source(self) -> str:
+        """Replay's origin, as a content security policy writes it: with no IPv6 address."""
+        replay = urlsplit(self.replay_base)
+        return f"{replay.scheme}://" + re.sub(r"\[.*\]", "*", replay.netloc)
+
     def portal(self, path: str = "/", **query: object) -> str:
         """A page or API of the portal. A parameter that is None is left out."""
         given = {name: value for name, value in query.items() if value is not None}
@@ -30,6 +40,10 @@ class Links:
         """A URL as it was; `mp_` for no banner, `id_` for the bytes. With no date, its TimeGate."""
         when = f"{timestamp}{mode}/" if timestamp or mode else ""
         return f"{self.replay_base}/web/{when}{header_safe(url)}"
+
+    def banner(self, url: str, timestamp: str, mode: str = "") -> str:
+        """Where a browser is shown `replay(url, timestamp)`."""
+        return f"{self.portal_base}/web/{timestamp}{mode}/{header_safe(url)}"
 
     def memento(self, capture: Capture, mode: str = "") -> str:
         return self.replay(capture.url, capture.at, mode)

@@ -14,7 +14,7 @@ from replay.clients import Proxies, RateLimit
 from replay.links import Links
 from replay.metrics import Meter
 from replay.visit import KEY, Visit
-from replay.wayback.app import Wayback
+from replay.wayback.app import Wayback, banner_address
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
 
@@ -55,11 +55,12 @@ class Public:
         started = time.perf_counter()
         is_replay = environ["SERVER_PORT"] == str(self._replay_port)
         client = self._proxies.client_of(environ)
-        limit = self._replay_limit if is_replay else self._portal_limit
         links = self._links(environ)
+        _mount(environ, links.replay_base if is_replay else links.portal_base)
+        framed = None if is_replay else banner_address(environ)
+        limit = self._replay_limit if is_replay or framed else self._portal_limit
         visit = Visit(self._archive, client.visitor, links, lambda: limit.wait(client))
         environ[KEY] = visit
-        _mount(environ, links.replay_base if is_replay else links.portal_base)
 
         def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
             self._meter.count(visit.route, int(status[:3]), time.perf_counter() - started)
@@ -67,6 +68,8 @@ class Public:
                 headers = _for_this_reader_only(headers)
             return start_response(status, headers, *failure)
 
+        if framed:
+            return self.wayback.on_portal(environ, start, framed)
         return (self.wayback if is_replay else self.portal)(environ, start)
 
     def _links(self, environ: WSGIEnvironment) -> Links:

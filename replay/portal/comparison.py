@@ -22,8 +22,8 @@ pages = Blueprint("comparison", __name__)
 def compare() -> str:
     """The captures nearest to dates `a` and `b`; by default the latest, and the version before."""
     view, url = visit().view, parameters.url()
-    second = nearest_or_problem(url, parameters.date("b"))
-    if at := parameters.date("a"):
+    second = nearest_or_problem(url, parameters.capture_date("b"))
+    if at := parameters.capture_date("a"):
         first = nearest_or_problem(url, at)
     else:
         first = view.neighbours(second)[0] or second
@@ -33,14 +33,14 @@ def compare() -> str:
         "compare.html",
         old=old,
         new=new,
-        choices=_choices(timeline, old.timestamp, new.timestamp),
+        choices=_choices(timeline, old.at, new.at),
         difference=Difference.between(view.search.text(old), view.search.text(new)),
     )
 
 
 def _choices(timeline: Timeline, *chosen: str) -> list[str]:
     """The versions around those chosen, and each month's last: any other is then a step away."""
-    starts = [version.first.timestamp for version in timeline.versions]
+    starts = sorted(version.first.at for version in timeline.versions)
     choices = {*chosen, *{start[:6]: start for start in starts}.values()}
     for timestamp in chosen:
         place = bisect_left(starts, timestamp)

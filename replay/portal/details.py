@@ -7,7 +7,7 @@ from flask import Blueprint, Response
 from archiver import dates
 from archiver.capture import Capture
 from archiver.errors import Blocked
-from archiver.urls import surt_key
+from archiver.urls import surt_key, without_userinfo
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
 from replay.portal.look import render
@@ -42,8 +42,13 @@ def details() -> str:
         paragraphs=[line for line in text[:MOST_CHARACTERS].splitlines() if line.strip()],
         is_cut=len(text) > MOST_CHARACTERS,
         head=head,
-        fields={_spelt(n): v for n, v in fields.items() if is_open or "refers-to" not in n},
-        is_open=is_open,
+        without_userinfo=without_userinfo,
+        fields={
+            _spelt(n): _without_password(v)
+            for n, v in fields.items()
+            if is_open or "refers-to" not in n
+        },
+        is_open=is_open and not _holds_a_password(fields),
         linking=view.search.linking_to(capture.url, limit=_LISTED),
         similar=view.search.similar(capture, _LISTED),
         today=dates.now(),
@@ -58,6 +63,10 @@ def record() -> Response:
     capture = _asked()
     if _names_a_hidden_original(capture):
         raise Blocked("This record refers to a restricted one.")
+    if not capture.is_waiting:
+        with visit().view.open(capture) as archived:
+            if _holds_a_password(archived.fields):
+                raise Blocked("This record's address holds a password.")
     chunks = iter(visit().view.record(capture))
     # Read before the reply begins, so that a store that is down can still be answered with 503.
     first = next(chunks)
@@ -70,7 +79,16 @@ def record() -> Response:
 
 
 def _asked() -> Capture:
-    return nearest_or_problem(parameters.url(), parameters.date("timestamp"))
+    return nearest_or_problem(parameters.url(), parameters.capture_date("timestamp"))
+
+
+def _without_password(value: str) -> str:
+    """Some tools write a URI field in angle brackets."""
+    return "<" * value.startswith("<") + without_userinfo(value.removeprefix("<"))
+
+
+def _holds_a_password(fields: dict[str, str]) -> bool:
+    return any(_without_password(value) != value for value in fields.values())
 
 
 def _spelt(field: str) -> str:

@@ -11,7 +11,8 @@ from archiver import dates
 from archiver.capture import Capture, Selection
 from archiver.errors import ArchiverError, Blocked, NotArchived, UsageError
 from archiver.urls import Match, key_ranges, typed_url
-from replay.portal.look import render
+from archiver.versions import with_variants
+from replay.portal.look import asset, render
 from replay.visit import visit
 
 _SUGGESTIONS = 8
@@ -27,16 +28,22 @@ class Alternatives:
     archives: list[tuple[str, str]] = field(default_factory=list)
 
 
-def frame_page(capture: Capture, src: str, script: str) -> str:
+def frame_page(capture: Capture, src: str) -> str:
     """The banner, above a frame that shows the capture from `src`."""
     previous, following = visit().view.neighbours(capture)
+    script = asset("frame.js") + ("#pdf" if capture.mime == "application/pdf" else "")
     return render(
         "frame.html", capture=capture, src=src, script=script, previous=previous, next=following
     )
 
 
-def problem_page(status: int, message: str, url: str | None = None, at: str | None = None) -> str:
-    """The page for an error. `url` and `at` name the capture that is lacking or hidden."""
+def problem_page(
+    status: int, message: str, url: str | None = None, at: str | None = None, words: str = ""
+) -> str:
+    """The page for an error. `url` and `at` name the capture that is lacking or hidden.
+
+    `words` is a query that was taken for an address, and could be searched for instead.
+    """
     try:
         url = url and typed_url(url)
     except UsageError:
@@ -45,17 +52,22 @@ def problem_page(status: int, message: str, url: str | None = None, at: str | No
     if url and status in (404, 451):
         alternatives = _alternatives(url, at, elsewhere=status == 404)
     return render(
-        "problem.html", status=status, message=message, url=url, alternatives=alternatives
+        "problem.html",
+        status=status,
+        message=message,
+        url=url,
+        alternatives=alternatives,
+        words=words,
     )
 
 
-def nearest_or_problem(url: str, at: str | None) -> Capture:
+def nearest_or_problem(url: str, at: str | None, words: str = "") -> Capture:
     """The capture that a page is about. Without one, the request ends with what else to try."""
     try:
         return visit().view.find(url, at)
     except (NotArchived, Blocked) as error:
         status = 451 if isinstance(error, Blocked) else 404
-        abort(Response(problem_page(status, str(error), url, at), status))
+        abort(Response(problem_page(status, str(error), url, at, words), status))
 
 
 def _alternatives(url: str, at: str | None, *, elsewhere: bool) -> Alternatives:
@@ -64,7 +76,7 @@ def _alternatives(url: str, at: str | None, *, elsewhere: bool) -> Alternatives:
     try:
         latest = view.captures(Selection(keys=key_ranges(url)), reverse=True)
         shown = (capture for capture in islice(latest, 200) if not capture.is_waiting)
-        captures = list(islice(shown, _SUGGESTIONS))
+        captures = list(islice(view.without_challenges(with_variants(shown)), _SUGGESTIONS))
         folder = url.partition("?")[0].rstrip("/").rpartition("/")[0] + "/"
         nearby = key_ranges(folder, Match.PREFIX) if folder.count("/") > 3 else ()
         pages = {
@@ -79,7 +91,7 @@ def _alternatives(url: str, at: str | None, *, elsewhere: bool) -> Alternatives:
 
 
 def _other_archives(url: str, at: str | None) -> list[tuple[str, str]]:
-    timestamp = re.sub(r"[^0-9]", "", at or "") or dates.now()
+    timestamp = re.sub(r"[^0-9]", "", at or "")[:14] or dates.now()
     archives = []
     for name, address in visit().settings.portal.other_archives.items():
         if "{url}" not in address:

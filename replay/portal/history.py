@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 
-from flask import Blueprint, redirect
+from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
 
 from archiver.capture import Capture, Selection
 from archiver.dates import parse_range
 from archiver.errors import Unavailable
-from archiver.urls import key_ranges
+from archiver.urls import key_ranges, surt_key
 from replay.charts import year_bars
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
@@ -31,6 +31,9 @@ def history() -> ResponseReturnValue:
     timeline = Timeline.read(view, Selection(keys=key_ranges(url), since=since, until=until))
     if not timeline.versions:
         nearest = nearest_or_problem(url, since or until)
+        if nearest.urlkey != surt_key(url):
+            # It was found without its tracking parameters.
+            return redirect(link("/history", **(request.args.to_dict() | {"url": nearest.url})))
         return render("history.html", capture=nearest)
     latest = timeline.versions[-1].last
     years = Counter(capture.timestamp[:4] for capture in timeline.captures)

@@ -74,7 +74,7 @@ class Look:
             request=request,
             link=link,
             here=here,
-            asset=_asset,
+            asset=asset,
             replay=lambda *place: visit().links.replay(*place),
         )
         return environment
@@ -136,7 +136,7 @@ def logo() -> Response:
     return send_file(_look().logo or abort(404), max_age=300)
 
 
-def _asset(name: str) -> str:
+def asset(name: str) -> str:
     return url_for("assets.static", filename=name, v=__version__)
 
 

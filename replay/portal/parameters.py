@@ -7,6 +7,7 @@ from flask import request
 from archiver.dates import parse_period
 from archiver.errors import UsageError
 from archiver.urls import typed_url
+from archiver.versions import split_variant
 from replay.portal.look import _, language
 
 _YEAR_LAST = re.compile(r"(?:(\d\d?)[-/.])?(\d\d?)[-/.](\d{4})", re.ASCII)
@@ -44,6 +45,11 @@ def date(name: str) -> str | None:
     except UsageError:
         problem = _("“%(text)s” is not a date. Write it like 2019, 2019-03 or 2019-03-05.")
         raise Mistake(problem % {"text": typed}) from None
+
+
+def capture_date(name: str) -> str | None:
+    """A date, or the timestamp and variant of one capture."""
+    return text(name) if split_variant(text(name))[1] else date(name)
 
 
 def date_range() -> tuple[str | None, str | None]:

@@ -8,10 +8,12 @@ from flask.typing import ResponseReturnValue
 
 from archiver.capture import Selection
 from archiver.search.answers import Results
-from archiver.search.question import Order, Question
-from archiver.urls import key_ranges
+from archiver.search.question import Order, Question, could_be_url, is_url
+from archiver.tracking import without_tracking
+from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.charts import year_bars
 from replay.portal import parameters
+from replay.portal.framing import nearest_or_problem
 from replay.portal.look import link, render
 from replay.portal.parameters import Mistake
 from replay.visit import visit
@@ -36,10 +38,8 @@ def search() -> ResponseReturnValue:
     if not (query or filters or since or until):
         return render("search.html", query="", filters={})
     searcher = visit().view.search
-    if not filters and (url := searcher.url_meant(query)):
-        is_held = visit().view.count(Selection(keys=key_ranges(url)), most=1) > 0
-        current_app.extensions[LOG].count(query, found=is_held)
-        return redirect(link("/history", url=url, **{"from": since, "to": until}))
+    if not filters and (answer := _as_address(query, since, until)):
+        return answer
     chosen = [(filters[name],) if name in filters else () for name in FILTERS]
     page = parameters.page(LAST_PAGE)
     order = request.args.get("order", Order.RELEVANCE, type=Order)
@@ -64,6 +64,22 @@ def search() -> ResponseReturnValue:
         more=results.more and page < LAST_PAGE,
         correction=_correction(query, results, page),
     )
+
+
+def _as_address(query: str, since: str | None, until: str | None) -> ResponseReturnValue | None:
+    """The answer to a query that is a web address: `naoexiste.pt` is one, and `node.js` is not."""
+    if not could_be_url(query):
+        return None
+    url, view = typed_url(query), visit().view
+    spellings = dict.fromkeys((url, without_tracking(url)))
+    held = next((u for u in spellings if view.count(Selection(keys=key_ranges(u)), most=1)), None)
+    if not (held or is_url(query) or has_public_suffix(site(url))):
+        return None
+    current_app.extensions[LOG].count(query, found=held is not None)
+    if not (held or is_url(query)):
+        # It may be a name after all, as ASP.NET is, so the page offers to search for it.
+        nearest_or_problem(url, since or until, words=query.replace('"', ""))
+    return redirect(link("/history", url=held or url, **{"from": since, "to": until}))
 
 
 @pages.app_errorhandler(Mistake)

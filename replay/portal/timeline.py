@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 
 from archiver.capture import Capture, Selection
-from archiver.urls import surt_key
+from archiver.versions import shows_a_page, with_variants
 from archiver.view import View
 
 #: A longer history is read back from its end, and the rest is reached by narrowing the dates.
@@ -46,10 +46,12 @@ class Timeline:
     @classmethod
     def read(cls, view: View, selection: Selection) -> "Timeline":
         latest = list(islice(view.captures(selection, reverse=True), MOST_CAPTURES))
+        is_cut = len(latest) == MOST_CAPTURES
+        latest = list(view.without_challenges(with_variants(latest)))
         # The hop from http to https, in every crawl, would make each one look like two changes.
-        shown = [capture for capture in latest if _shows_a_page(capture)] or latest
+        shown = [capture for capture in latest if shows_a_page(capture)] or latest
         runs = groupby(reversed(shown), lambda c: (c.sha256, c.status, c.redirect))
-        return cls([Version(list(run)) for _, run in runs], len(latest) == MOST_CAPTURES)
+        return cls([Version(list(run)) for _, run in runs], is_cut)
 
     @property
     def captures(self) -> Iterable[Capture]:
@@ -70,8 +72,3 @@ class Timeline:
             [[day(month, number) for number in week] for week in weeks(int(year), month)]
             for month in range(1, 13)
         ]
-
-
-def _shows_a_page(capture: Capture) -> bool:
-    loops = capture.redirect is not None and surt_key(capture.redirect) == capture.urlkey
-    return capture.method == "GET" and capture.status != 304 and not (loops or capture.is_waiting)

@@ -12,8 +12,14 @@ from archiver.errors import UsageError
 IDENTITY = "id_"
 #: The page that the banner's frame holds.
 MAIN = "mp_"
+#: A link that was followed: a redirect to the banner of the best capture near its date.
+LINK = "ln_"
+#: Modes that no person reads.
+EMBEDS = ("im_", "cs_", "js_", "oe_", "wkr_", "wkrf_")
 
-_ADDRESS = re.compile(r"(?:(\d{0,17})(\*|[a-z]{2,4}_)?/)?(.*)", re.S | re.ASCII)
+_ADDRESS = re.compile(
+    r"(?:(\d{0,17})(?:(?<=\d{14})-([0-9a-f]{8}))?(\*|[a-z]{2,4}_)?/)?(.*)", re.S | re.ASCII
+)
 _ESCAPED_WHOLE = re.compile(r"https?%3A", re.I)
 _PRINTABLE = bytes(range(0x21, 0x7F))
 
@@ -25,13 +31,20 @@ class Address:
     timestamp: str = ""
     #: Empty for the page with the banner, and `*` for the list of captures.
     mode: str = ""
+    #: Tells apart the captures of one second.
+    variant: str = ""
+
+    @property
+    def at(self) -> str:
+        is_whole = self.variant and len(self.timestamp) == 14
+        return f"{self.timestamp}-{self.variant}" if is_whole else self.timestamp
 
     @classmethod
     def parse(cls, text: str) -> "Address":
         """`text` is what follows `/web/` in a request, as WSGI gives it."""
         found = _ADDRESS.fullmatch(text)
         assert found, "every part is optional"
-        return cls(named_url(found[3]), _date(found[1] or ""), found[2] or "")
+        return cls(named_url(found[4]), _date(found[1] or ""), found[3] or "", found[2] or "")
 
 
 def named_url(text: str) -> str:

@@ -1,7 +1,9 @@
-"""The WSGI application on replay's origin. Only the pages that it makes itself go through Flask."""
+"""The WSGI application for `/web/`. Only the pages that it makes itself go through Flask."""
 
 import zlib
 from collections.abc import Callable, Iterable
+from functools import partial
+from html import escape
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
@@ -12,13 +14,14 @@ from archiver import __version__
 from archiver.capture import Capture
 from archiver.settings.serving import ServeSettings
 from archiver.urls import typed_url
-from replay import portal
+from archiver.versions import variant_of
+from archiver.view import Purpose
 from replay.app import PAGE_POLICY, problem_page
 from replay.problems import Problem
 from replay.visit import KEY, Visit
-from replay.wayback import assets, memento
-from replay.wayback.address import IDENTITY, MAIN, Address, named_url
-from replay.wayback.choice import choose, destination, leads_on
+from replay.wayback import assets, banner, memento
+from replay.wayback.address import EMBEDS, IDENTITY, LINK, MAIN, Address, named_url
+from replay.wayback.choice import choose, destination, leads_on, linked_date
 from replay.wayback.content import Contents
 from replay.wayback.reply import Reply
 from replay.wayback.rewriting import Occasion
@@ -30,28 +33,26 @@ ROUTES = (assets.FOLDER, _TIMEMAP, _WEB)
 #: The banner's styles, and what a balancer or a crawler asks of any origin.
 _THE_PORTALS = ("/static/", "/healthz", "/robots.txt")
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
-#: Modes that no person reads, so that a plain line will do for an error.
-_EMBEDS = ("im_", "cs_", "js_", "oe_", "wkr_", "wkrf_")
 _PAGES = ("text/html", "application/xhtml+xml")
 _CONTENT_VARIES = "X-Pywb-Requested-With, Sec-Fetch-Dest"
 _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
-_PAGE_HEADERS = [
-    ("Content-Type", "text/html; charset=utf-8"),
-    # Among other things, this stops the frame from being led to the live web.
-    ("Content-Security-Policy", PAGE_POLICY),
-    ("Vary", "Accept, Accept-Language, Cookie"),
-]
-_EVERY_REPLY = [
+_PROBLEM_HEADERS = [banner.HTML, ("Content-Security-Policy", PAGE_POLICY), banner.VARY]
+_BOTH_ORIGINS = [
     # A new rule must hold at once, so a cache has to ask again each time.
     ("Cache-Control", "no-cache"),
-    ("Access-Control-Allow-Origin", "*"),
-    ("Access-Control-Expose-Headers", "*"),
     ("X-DNS-Prefetch-Control", "off"),
     ("Referrer-Policy", "same-origin"),
+]
+_EVERY_REPLY = [
+    *_BOTH_ORIGINS,
+    ("Access-Control-Allow-Origin", "*"),
+    ("Access-Control-Expose-Headers", "*"),
 ]
 
 
 class Wayback:
+    """Answers on replay's origin, and gives the portal's origin its pages with the banner."""
+
     def __init__(self, settings: ServeSettings, portal_app: Flask) -> None:
         self._contents = Contents(settings)
         self._portal = portal_app
@@ -72,6 +73,32 @@ class Wayback:
             reply = self._explain(environ, Problem.of(error), address)
         return reply.with_headers(_EVERY_REPLY).send(environ, start_response)
 
+    def on_portal(
+        self, environ: WSGIEnvironment, start_response: StartResponse, address: Address
+    ) -> Iterable[bytes]:
+        """Answer for an address that `banner_address` gave. No archived byte is sent from here."""
+        visit: Visit = environ[KEY]
+        visit.route = _WEB
+        try:
+            visit.check_rate()
+            reply = self._on_portal(environ, visit, address)
+        except Exception as error:
+            reply = self._explain(
+                environ, Problem.of(error), Address(address.url, address.timestamp)
+            )
+        return reply.with_headers(_BOTH_ORIGINS).send(environ, start_response)
+
+    def _on_portal(self, environ: WSGIEnvironment, visit: Visit, address: Address) -> Reply:
+        view, links = visit.view, visit.links
+        if address.mode == LINK:
+            return _redirect(links.banner(address.url, linked_date(view, address)))
+        capture = choose(view, address)
+        if leads_on(capture):
+            return _redirect(links.banner(*destination(view, address, capture)))
+        if better := _right_base(address, capture):
+            return _redirect(links.banner(*better))
+        return self._framed(environ, visit, address, capture, is_on_portal=True)
+
     def _answer(
         self, environ: WSGIEnvironment, visit: Visit, target: str, address: Address | None
     ) -> Reply:
@@ -91,9 +118,19 @@ class Wayback:
             return _redirect(visit.links.portal("/history", url=address.url))
         if not address.timestamp:
             return memento.timegate(visit, address, environ.get("HTTP_ACCEPT_DATETIME"))
+        links = visit.links
+        if banner.belongs_on_portal(environ, address):
+            to_portal = links.banner(address.url, address.at, address.mode)
+            return _redirect(to_portal, 303).with_headers([banner.VARY])
         if address.mode == MAIN and _has_left_its_frame(environ):
-            return _redirect(visit.links.replay(address.url, address.timestamp))
-        return self._memento(environ, visit, address, choose(visit.view, address, method))
+            return _redirect(links.banner(address.url, address.at, LINK), 303)
+        capture = choose(visit.view, address, method, _purpose(environ, address))
+        is_sent_form = method == capture.method == "POST" and banner.is_navigation(environ)
+        if is_sent_form and address.mode == MAIN and not leads_on(capture):
+            # The banner loads its frame by GET, so the reply needs an address of its own.
+            named = f"{capture.timestamp}-{variant_of(capture)}"
+            return _redirect(links.replay(capture.url, named, MAIN), 303)
+        return self._memento(environ, visit, address, capture)
 
     def _memento(
         self, environ: WSGIEnvironment, visit: Visit, address: Address, capture: Capture
@@ -106,23 +143,37 @@ class Wayback:
         elif better := _right_base(address, capture):
             return _redirect(links.replay(*better, mode))
         elif not mode and (capture.mime in _PAGES or "text/html" in environ.get("HTTP_ACCEPT", "")):
-            src = links.replay(typed_url(address.url), address.timestamp, MAIN)
-            script = environ["SCRIPT_NAME"] + assets.path("frame.js")
-            frame = self._page(environ, lambda: portal.frame_page(capture, src, script))
-            status = capture.status if 400 <= (capture.status or 0) < 600 else None
-            return Reply(status or 200, headers + _PAGE_HEADERS, frame)
+            return self._framed(environ, visit, address, capture, is_on_portal=False)
         return self._content(environ, visit, address, capture).with_headers(headers)
+
+    def _framed(
+        self,
+        environ: WSGIEnvironment,
+        visit: Visit,
+        address: Address,
+        capture: Capture,
+        *,
+        is_on_portal: bool,
+    ) -> Reply:
+        links = visit.links
+        page = banner.page(links, address, capture, partial(self._page, environ))
+        headers = memento.headers(links, capture, "")
+        headers += banner.headers(links, is_on_portal=is_on_portal)
+        status = capture.status if 400 <= (capture.status or 0) < 600 else None
+        return Reply(status or 200, headers, page)
 
     def _content(
         self, environ: WSGIEnvironment, visit: Visit, address: Address, capture: Capture
     ) -> Reply:
         is_fetched = "HTTP_X_PYWB_REQUESTED_WITH" in environ
         version = f"{__version__} {capture.file} {capture.offset} {is_fetched}"
+        version += assets.path("page.js") + visit.links.portal_base
         etag = f'"{capture.digest}-{zlib.crc32(version.encode()):x}"'
         headers = [("ETag", etag), ("Accept-Ranges", "bytes"), ("Vary", _CONTENT_VARIES)]
         if capture.status == 200 and etag in environ.get("HTTP_IF_NONE_MATCH", ""):
             return Reply(304, headers)
-        occasion = Occasion(address, urlsplit(visit.links.replay_base).path, is_fetched)
+        folder = urlsplit(visit.links.replay_base).path
+        occasion = Occasion(address, folder, is_fetched, visit.links.portal_origin)
         reply = self._contents.reply(visit.view, capture, occasion).with_headers(headers)
         if "HTTP_RANGE" in environ and environ.get("HTTP_IF_RANGE", etag) == etag:
             return reply.part(environ["HTTP_RANGE"])
@@ -131,16 +182,41 @@ class Wayback:
     def _explain(
         self, environ: WSGIEnvironment, problem: Problem, address: Address | None
     ) -> Reply:
-        if problem.status == 429 or (address and address.mode in _EMBEDS):
+        if problem.status == 429 or (address and address.mode in EMBEDS):
             plain = [("Content-Type", "text/plain; charset=utf-8"), _NO_SNIFFING]
             return Reply(problem.status, [*plain, *problem.headers], problem.message.encode())
         url, at = (address.url, address.timestamp or None) if address else (None, None)
         page = self._page(environ, lambda: problem_page(problem, url, at))
-        return Reply(problem.status, [*_PAGE_HEADERS, *problem.headers], page)
+        if address and address.mode == MAIN:
+            page = page.replace(b"</head>", _announcement(environ).encode() + b"</head>", 1)
+        return Reply(problem.status, [*_PROBLEM_HEADERS, *problem.headers], page)
 
     def _page(self, environ: WSGIEnvironment, render: Callable[[], str]) -> bytes:
         with self._portal.request_context(environ):
             return render().encode()
+
+
+def banner_address(environ: WSGIEnvironment) -> Address | None:
+    """The address in a request to the portal, if it is a browser's for a page with the banner."""
+    target: str = environ["RAW_URI"]
+    if not target.startswith(_WEB) or environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
+        return None
+    address = Address.parse(target.removeprefix(_WEB))
+    return address if banner.belongs_on_portal(environ, address) else None
+
+
+def _purpose(environ: WSGIEnvironment, address: Address) -> Purpose:
+    """A relative link keeps its page's mode, so the mode alone does not tell an embed."""
+    if address.mode in EMBEDS:
+        return Purpose.EMBED
+    if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _page_of(environ):
+        return Purpose.LINK if banner.is_navigation(environ) else Purpose.EMBED
+    return Purpose.DIRECT if address.mode in ("", MAIN, IDENTITY) else Purpose.LINK
+
+
+def _announcement(environ: WSGIEnvironment) -> str:
+    src = escape(environ["SCRIPT_NAME"] + assets.path("problem.js"))
+    return f'<script src="{src}" data-portal="{escape(environ[KEY].links.portal_origin)}"></script>'
 
 
 def _stray(environ: WSGIEnvironment, visit: Visit, target: str) -> Reply:
@@ -175,9 +251,9 @@ def _right_base(address: Address, capture: Capture) -> tuple[str, str] | None:
         return None
     asked, captured = typed_url(address.url), typed_url(capture.url)
     if _is_folder(asked) != _is_folder(captured):
-        return captured, capture.timestamp
+        return captured, capture.at
     if address.mode and _is_folder(asked) and not _is_folder(address.url):
-        return asked, address.timestamp
+        return asked, address.at
     return None
 
 
@@ -185,5 +261,5 @@ def _is_folder(url: str) -> bool:
     return url.partition("?")[0].endswith("/")
 
 
-def _redirect(location: str) -> Reply:
-    return Reply(307, [("Location", location)])
+def _redirect(location: str, status: int = 307) -> Reply:
+    return Reply(status, [("Location", location)])

@@ -12,7 +12,7 @@ _PACKAGES = {
     "wombat.js": "pywb",
     "wombatWorkers.js": "pywb",
     "page.js": "replay.wayback",
-    "frame.js": "replay.wayback",
+    "problem.js": "replay.wayback",
 }
 
 

@@ -1,37 +1,30 @@
 """Which capture answers an address, and where an archived redirect should lead."""
 
-import re
 from contextlib import suppress
 
 from archiver.capture import Capture
 from archiver.catalog.lookup import Kind
 from archiver.errors import Blocked, NotArchived, UsageError
 from archiver.urls import typed_url
-from archiver.view import View
+from archiver.versions import Grade, grade
+from archiver.view import Purpose, View
 from replay.wayback.address import IDENTITY, Address
 
 _MAX_HOPS = 20
 _MOVED = (301, 302, 303, 307, 308)
-#: Parameters that scripts and links add to defeat caches or to track readers.
-_NOISE = re.compile(r"(?:_|cb|nocache|uncache|cachebust\w*|utm_\w+|fbclid|gclid)=.*|\d{10,}", re.I)
 
 
-def choose(view: View, address: Address, method: str = "GET") -> Capture:
+def choose(
+    view: View, address: Address, method: str = "GET", purpose: Purpose = Purpose.DIRECT
+) -> Capture:
     """Raises `NotArchived` or `Blocked`."""
     if method == "POST":
         with suppress(NotArchived):
             return view.nearest(address.url, address.timestamp, Kind.FORM_REPLY)
-    try:
-        capture = view.nearest(address.url, address.timestamp)
-    except NotArchived:
-        path, _, query = address.url.partition("?")
-        kept = "&".join(pair for pair in query.split("&") if not _NOISE.fullmatch(pair))
-        if kept == query:
-            raise
-        capture = view.nearest(f"{path}?{kept}" if kept else path, address.timestamp)
+    capture = view.nearest(address.url, address.at, purpose=purpose)
     if address.mode == IDENTITY:
         if len(address.timestamp) == 14 and not _is_named(capture, address):
-            return view.exactly(address.url, address.timestamp) or capture
+            return view.exactly(address.url, address.at) or capture
     elif capture.is_waiting or capture.status == 304:
         raise NotArchived(
             f"The content of {capture.url} is not archived: the archive only records that it "
@@ -40,6 +33,17 @@ def choose(view: View, address: Address, method: str = "GET") -> Capture:
     elif capture.status in _MOVED and not leads_on(capture):
         raise NotArchived(f"{capture.url} was a redirect to something that is no web address.")
     return capture
+
+
+def linked_date(view: View, address: Address) -> str:
+    """The date for the address of a link, which must not name a poor capture by chance."""
+    with suppress(NotArchived, Blocked, UsageError):
+        named = view.nearest(address.url, address.at)
+        if named.variant:
+            return named.at
+        if named.timestamp == address.timestamp and grade(named) is not Grade.WHOLE:
+            return view.nearest(address.url, address.timestamp, purpose=Purpose.LINK).timestamp
+    return address.timestamp
 
 
 def leads_on(capture: Capture) -> bool:
@@ -62,7 +66,7 @@ def destination(view: View, address: Address, redirect: Capture) -> tuple[str, s
     is_asked_for = address.mode == IDENTITY and _is_named(redirect, address)
     if loop and not (is_asked_for and redirect.redirect != redirect.url):
         raise NotArchived(f"{redirect.redirect} is not archived: only a redirect to it is.")
-    return onward
+    return onward[0], linked_date(view, Address(*onward))
 
 
 def _loop_from(view: View, capture: Capture, timestamp: str, mode: str) -> list[Capture]:
@@ -73,7 +77,7 @@ def _loop_from(view: View, capture: Capture, timestamp: str, mode: str) -> list[
             return way[::-1]
         way.append(capture)
         try:
-            capture = choose(view, Address(capture.redirect, timestamp, mode))
+            capture = choose(view, Address(capture.redirect, timestamp, mode), purpose=Purpose.LINK)
         except (NotArchived, Blocked, UsageError):
             break
     return []

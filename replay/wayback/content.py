@@ -44,7 +44,7 @@ class Contents:
             if not has_links and size > _READ_WHOLE:
                 stream = _streamed(response.body(), record.pop_all())
                 next(stream)
-                return Reply(status, headers.replayed(head), stream, size)
+                return Reply(status, headers.replayed(head), stream, size, response.check)
             body = b"".join(response.body())
         if has_links and (language := language_of(head.mime, occasion, body)):
             body, content_type = rewrite(body, language, head, capture, occasion)

@@ -2,6 +2,7 @@
 
 import re
 
+from archiver.urls import without_userinfo
 from archiver.warc.head import Head
 from replay.wayback.markup import PageRewriter
 from replay.wayback.pointer import Pointer
@@ -62,7 +63,7 @@ def _originals(head: Head) -> Headers:
     for name, value in head.headers:
         cost = len(name) + len(value) + 20
         if cost <= room and len(value) <= _MAX_VALUE and _NAME.fullmatch(name):
-            shown.append((f"X-Archive-Orig-{name}", _clean(value)))
+            shown.append((f"X-Archive-Orig-{name}", _clean(without_userinfo(value))))
             room -= cost
     return shown
 

@@ -12,6 +12,7 @@ from archiver.capture import Capture, Selection
 from archiver.dates import to_datetime, to_timestamp
 from archiver.errors import NotArchived, UsageError
 from archiver.urls import KeyRange, key_ranges, typed_url
+from archiver.versions import with_variants
 from archiver.view import View
 from replay.links import Links, header_safe
 from replay.visit import Visit
@@ -21,7 +22,7 @@ from replay.wayback.reply import Headers, Reply, Stream
 
 LINK_FORMAT = "application/link-format"
 _BATCH = 500
-_identity = attrgetter("timestamp", "url")
+_identity = attrgetter("at", "url")
 
 
 def headers(links: Links, capture: Capture, mode: str) -> Headers:
@@ -39,9 +40,7 @@ def timegate(visit: Visit, address: Address, accept_datetime: str | None) -> Rep
     relations: dict[tuple[str, str], tuple[Capture, list[str]]] = {}
     for relation, capture in _landmarks(view, chosen):
         if capture:
-            relations.setdefault((capture.timestamp, capture.url), (capture, []))[1].append(
-                relation
-            )
+            relations.setdefault(_identity(capture), (capture, []))[1].append(relation)
     mementos = [_memento(links, c, mode, "".join(names)) for c, names in relations.values()]
     return Reply(
         302,
@@ -73,7 +72,7 @@ def _lines(visit: Visit, url: str, span: Selection, first: Capture, last: Captur
     yield f"{original},\n{gate},\n{itself}".encode()
     with closing(visit.view.captures(span)) as captures:
         # A crawl imported twice gives two records, but one memento.
-        distinct = (next(same) for _, same in groupby(_whole(captures), _identity))
+        distinct = (next(same) for _, same in groupby(_whole(visit.view, captures), _identity))
         ends = ((_identity(first), "first "), (_identity(last), "last "))
         lines = (
             _memento(links, c, "", "".join(name for end, name in ends if end == _identity(c)))
@@ -97,11 +96,12 @@ def _landmarks(view: View, chosen: Capture) -> list[tuple[str, Capture | None]]:
 
 def _edge(view: View, selection: Selection, *, reverse: bool = False) -> Capture | None:
     with closing(view.captures(selection, reverse=reverse)) as captures:
-        return next(_whole(captures), None)
+        return next(_whole(view, captures), None)
 
 
-def _whole(captures: Iterable[Capture]) -> Iterator[Capture]:
-    return (capture for capture in captures if not capture.is_waiting)
+def _whole(view: View, captures: Iterable[Capture]) -> Iterator[Capture]:
+    held = (capture for capture in captures if not capture.is_waiting)
+    return view.without_challenges(with_variants(held))
 
 
 def _about(links: Links, url: str) -> list[str]:

@@ -1,11 +1,16 @@
 """A reply, and the part of it that a Range header asks for."""
 
-from collections.abc import Generator, Iterable
+import errno
+from collections.abc import Callable, Generator, Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import responses
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from werkzeug.http import parse_range_header
+
+from archiver.errors import ArchiverError
+from replay.problems import log
 
 Headers = list[tuple[str, str]]
 Stream = Generator[bytes, None, None]
@@ -13,18 +18,22 @@ Stream = Generator[bytes, None, None]
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """A status, headers and a body that is held or streamed."""
+
     status: int
     headers: Headers
     body: bytes | Stream = b""
     #: Of a stream, where it is known.
     size: int | None = None
+    #: Raises if the record behind a stream is damaged, which may show only at its end.
+    check: Callable[[], None] | None = None
 
     @property
     def length(self) -> int | None:
         return len(self.body) if isinstance(self.body, bytes) else self.size
 
     def with_headers(self, headers: Headers) -> "Reply":
-        return Reply(self.status, self.headers + headers, self.body, self.size)
+        return Reply(self.status, self.headers + headers, self.body, self.size, self.check)
 
     def send(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         headers = self.headers
@@ -34,7 +43,7 @@ class Reply:
         if environ["REQUEST_METHOD"] == "HEAD" or self.status in (204, 304):
             self._discard()
             return ()
-        return (self.body,) if isinstance(self.body, bytes) else self.body
+        return (self.body,) if isinstance(self.body, bytes) else _broken_off_on_error(self.body)
 
     def part(self, range_header: str) -> "Reply":
         """The one range asked for. Several, or a malformed one, get the whole, as HTTP allows."""
@@ -51,21 +60,32 @@ class Reply:
         headers = [*self.headers, ("Content-Range", f"bytes {start}-{stop - 1}/{length}")]
         if isinstance(self.body, bytes):
             return Reply(206, headers, self.body[start:stop])
-        return Reply(206, headers, _cut(self.body, start, stop), stop - start)
+        return Reply(206, headers, _cut(self.body, start, stop, self.check), stop - start)
 
     def _discard(self) -> None:
         if not isinstance(self.body, bytes):
             self.body.close()
 
 
-def _cut(body: Stream, start: int, stop: int) -> Stream:
+def _cut(body: Stream, start: int, stop: int, check: Callable[[], None] | None) -> Stream:
     position = 0
-    try:
+    with closing(body):
         for piece in body:
+            is_last = position + len(piece) >= stop
+            if is_last and check:
+                check()
             if position + len(piece) > start:
                 yield piece[max(start - position, 0) : stop - position]
-            position += len(piece)
-            if position >= stop:
+            if is_last:
                 return
-    finally:
-        body.close()
+            position += len(piece)
+
+
+def _broken_off_on_error(body: Stream) -> Stream:
+    """The status has been sent, so only a connection that ends early can tell of a failure."""
+    try:
+        yield from body
+    except ArchiverError as error:
+        log.warning("%s", error)
+        # On this error gunicorn closes the connection, and logs no traceback.
+        raise ConnectionResetError(errno.ECONNRESET, "The reply was broken off.") from None

@@ -42,6 +42,8 @@ class Occasion:
     folder: str
     #: A script asked for it, and will read it as data.
     is_fetched: bool
+    #: The origin of the page with the banner.
+    portal: str = ""
 
     @property
     def pointer(self) -> Pointer:
@@ -105,6 +107,7 @@ def _insert(capture: Capture, occasion: Occasion) -> str:
         "timestamp": capture.timestamp,
         "requested": address.timestamp,
         "prefix": f"{folder}/web/",
+        "portal": occasion.portal,
     }
     data = " ".join(f'data-{name}="{escape(value)}"' for name, value in facts.items())
     # With no script to follow the frame, each link must bring a new banner with it.

@@ -137,7 +137,9 @@ def test_a_page_comes_back_with_its_styles_pictures_and_scripts(page, served):
     assert frame.evaluate("['near', 'made'].map(id => self[id].naturalWidth)") == [19, 5]
     for name in ("l.png", "%C5%A1.png"):
         assert [status for url, status in answers.items() if url.endswith(name)] == [200]
-    assert all(url.startswith(served.replay) and status == 200 for url, status in answers.items())
+    assert answers.pop(f"{served.replay}/web/20200101000000/http://a.pt/") == 303
+    assert set(answers.values()) == {200}
+    assert all(url.startswith((served.replay, served.portal)) for url in answers)
     assert not errors
 
 
@@ -152,16 +154,17 @@ def test_the_banner_and_the_address_follow_a_link(page, served, link):
     opened(page, served).click(link)
     page.wait_for_selector("#banner :text('http://a.pt/news/one')")
     assert "February" in page.inner_text("#banner")
-    assert page.url == f"{served.replay}/web/20200101000000/http://a.pt/news/one"
-    assert page.frames[1].inner_text("h1") == "Um"
+    assert page.url == f"{served.portal}/web/20200101000000/http://a.pt/news/one"
+    assert page.frame_locator("#replay").locator("h1").inner_text() == "Um"
     assert len(page.context.pages) == 1
 
 
 def test_the_back_button_brings_back_the_page_and_its_banner(page, served):
     opened(page, served).click("#find")
     page.wait_for_selector("#banner :text('find?q=x')")
-    page.evaluate("history.back()")
-    page.wait_for_selector("#banner :text('find?q=x')", state="detached")
+    page.go_back()
+    page.frame_locator("#replay").get_by_text("Início").wait_for()
+    assert "find?q=x" not in page.inner_text("#banner")
     assert page.url.endswith("/http://a.pt/")
 
 
@@ -192,7 +195,7 @@ def test_a_page_that_points_at_the_live_web_stays_in_the_archive(page, served, l
     page.goto(f"{served.replay}/web/2020{mode}/http://b.pt/{name}", wait_until="commit")
     page.wait_for_load_state("networkidle")
     assert live.heard == []
-    assert page.url.startswith(served.replay)
+    assert page.url.startswith((served.replay, served.portal))
 
 
 #: Run as the page's own script, but not rewritten, so wombat's `location` is out of the way.
@@ -226,4 +229,4 @@ def test_a_script_does_not_lead_the_window_to_the_live_web(page, served, live, m
     page.frames[-1].evaluate(f"void setTimeout(() => {{ {statement} }})")
     page.wait_for_timeout(500)  # Nothing is expected to happen, so there is nothing to wait for.
     assert live.heard == []
-    assert page.url.startswith(served.replay)
+    assert page.url.startswith((served.replay, served.portal))

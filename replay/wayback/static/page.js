@@ -17,8 +17,20 @@
     return isLive ? prefix + facts.requested + "mp_/" + url.href : url.href;
   }
 
+  const hasBanner = window.name === FRAME && parent !== window;
+  const tellBanner = (archiver, address) => parent.postMessage({ archiver, address }, facts.portal);
+  const withoutHash = (url) => url.split("#")[0];
+
+  // The banner cannot see into this origin. It loads each new page itself, so the two always agree.
+  function leave(url, how) {
+    const isAnotherPage = url.startsWith(prefix) && withoutHash(url) !== withoutHash(location.href);
+    if (hasBanner && isAnotherPage) tellBanner(how === "replace" ? how : "push", url);
+    return hasBanner && isAnotherPage;
+  }
+  if (parent !== window && outermost() === window) tellBanner("arrived", location.href);
+
   // In a sandbox, a frame may not lead its neighbour elsewhere. It can ask it to go by itself.
-  window.__archiverGo = (url) => location.assign(url);
+  window.__archiverGo = (url, how) => leave(url, how) || location.assign(url);
 
   function outermost() {
     let frame = window;
@@ -65,9 +77,13 @@
   addEventListener("click", (event) => {
     const link = event.target.closest && event.target.closest("a[href], area[href]");
     const isPlain = !(event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey);
-    if (link && isPlain && targetOf(link) && /^https?:/.test(archived(attribute(link, "href")))) {
+    const url = link && isPlain ? archived(attribute(link, "href")) : "";
+    if (!/^https?:/.test(url)) return;
+    if (targetOf(link)) {
       event.preventDefault();
       go(attribute(link, "href"), targetOf(link));
+    } else if (!window.navigation && !link.hasAttribute("download") && leave(url)) {
+      event.preventDefault();
     }
   });
 
@@ -81,9 +97,13 @@
   if (window.navigation) {
     navigation.addEventListener("navigate", (event) => {
       const url = event.destination.url;
-      if (event.cancelable && archived(url) !== url) {
+      if (!event.cancelable) return;
+      const isPlain = !(event.destination.sameDocument || event.formData);
+      if (archived(url) !== url) {
         event.preventDefault();
-        location.assign(archived(url));
+        window.__archiverGo(archived(url), event.navigationType);
+      } else if (isPlain && event.downloadRequest === null && leave(url, event.navigationType)) {
+        event.preventDefault();
       }
     });
   }
@@ -97,6 +117,7 @@
   window.wbinfo = {
     url: facts.url,
     top_url: prefix + facts.requested + "/" + facts.url,
+    top_host: facts.portal,
     timestamp: facts.timestamp,
     request_ts: facts.requested,
     prefix: prefix,
