@@ -36,7 +36,7 @@ const ways = {
 };
 const results = document.createElement("output");
 document.querySelector("button").onclick = () => {
-  const refused = Object.keys(ways).filter((name) => { try { ways[name]() } catch { return true } });
+  const refused = Object.keys(ways).filter((way) => { try { ways[way]() } catch { return true } });
   results.textContent = refused.join(" ");
   document.body.append(results);
 };
