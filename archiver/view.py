@@ -17,7 +17,7 @@ from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
 from archiver.store import FolderStore, Store, layout
 from archiver.store.streams import BLOCK
 from archiver.tracking import without_tracking
-from archiver.urls import typed_url
+from archiver.urls import normalize, typed_url
 from archiver.versions import Grade, grade
 
 if TYPE_CHECKING:
@@ -77,14 +77,14 @@ class View:
     ) -> Capture:
         """The best capture to show for a URL at a date, by default the latest.
 
-        A URL that is not archived is tried again without its tracking parameters.
+        A URL that is not archived is tried again without tracking parameters and session ids.
         """
         url = typed_url(url)
         timestamp, variant = versions.split_variant(at or _LATEST)
         if variant and (named := self._variant(url, timestamp, variant)):
             return named
         period = parse_period(timestamp)
-        for spelling in dict.fromkeys((url, without_tracking(url))):
+        for spelling in _spellings(url):
             if not (found := self._closest(spelling, period, kind)):
                 continue
             if grade(found) is Grade.WHOLE or not (kind or versions.shows_a_page(found)):
@@ -226,6 +226,12 @@ class View:
         # A new archive's folder is made by its first crawl.
         if not (is_new and isinstance(stores.primary, FolderStore)):
             stores.first(check)
+
+
+def _spellings(url: str) -> Iterator[str]:
+    yield url
+    if (plain := without_tracking(normalize(url) or url)) != url:
+        yield plain
 
 
 def _blocked(url: str) -> Blocked:

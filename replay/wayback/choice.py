@@ -38,9 +38,10 @@ def choose(
 def linked_date(view: View, address: Address) -> str:
     """The date for the address of a link, which must not name a poor capture by chance."""
     with suppress(NotArchived, Blocked, UsageError):
-        named = view.nearest(address.url, address.at)
-        if named.variant:
-            return named.at
+        # A relative link keeps its page's variant, which then names nothing.
+        if address.variant and view.exactly(address.url, address.at):
+            return address.at
+        named = view.nearest(address.url, address.timestamp)
         if named.timestamp == address.timestamp and grade(named) is not Grade.WHOLE:
             return view.nearest(address.url, address.timestamp, purpose=Purpose.LINK).timestamp
     return address.timestamp

@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from archiver import founding
+from archiver.access import Visitor
 from archiver.errors import Blocked, NotArchived
 from archiver.warc import response, scan
 from tests.support.browsing import attributes, texts
@@ -74,6 +75,7 @@ def served(tmp_path_factory):
         ("retried", "2020", "200 20200101000009"),
         ("retried", "20191231000000", "200 20200101000009"),
         ("retried", T, f"503 {T}"),
+        ("retried;jsessionid=A1?fbclid=x", "2020", "200 20200101000009"),
         ("same", T, f"200 {T}"),
         ("same", "2021", f"200 {T}"),
         ("down", "2021", "200 2015"),
@@ -155,9 +157,7 @@ def test_both_captures_of_one_second_can_be_opened(served, name, bodies):
 
 
 def test_a_variant_does_not_get_past_a_rule(archive):
-    from archiver.access import Visitor
-
-    add_pages(archive, "pages", PAGES)
+    add_pages(archive, "pages", history("twice", (T, 200), (T, 404)))
     second = list(archive.captures("a.pt/twice"))[1]
     archive.rulebook.block("a.pt/twice", reason="privacy")
     with pytest.raises(Blocked):
