@@ -3,7 +3,8 @@
 import re
 
 _PARAMETER = re.compile(
-    r"(?:_|cb|nocache|uncache|cachebust\w*|utm_\w+|(?:fb|g|d|ms|y|tw|tt)clid|[gw]braid|gad_\w+"
+    r"(?:_|cb|nocache|uncache|cachebust\w*|utm_\w+|(?:fb|g|d|y|tw|tt)clid|msclkid"
+    r"|[gw]braid|gad_\w+"
     r"|_ga|_gl|srsltid|igsh|igshid|mibextid|mc_[ce]id|_hsenc|_hsmi|mkt_tok|li_fat_id)=.*|\d{10,}",
     re.I,
 )

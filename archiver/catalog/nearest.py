@@ -1,5 +1,6 @@
 """Finding the captures of one URL by their time. These queries run for every replayed request."""
 
+from datetime import timedelta
 from enum import Enum, auto
 from functools import cache, partial
 from typing import Any
@@ -19,24 +20,26 @@ from archiver.versions import GONE_STATUSES, Grade
 _Sides = tuple[FirstShown, FirstShown]
 
 _MAX_HOPS = 5
+_TEMPORARY_REDIRECTS = (302, 303, 307)
+_SAME_VISIT = timedelta(hours=6)
 _c = captures.c
-_STATUS = sa.func.coalesce(_c.status, 200)
-_GRADE = sa.case(
-    (sa.or_(*(status == _STATUS for status in GONE_STATUSES)), Grade.GONE.value),
-    (_STATUS >= 400, Grade.ERROR.value),
-    (_STATUS == 202, Grade.ACCEPTED.value),
-    ((_STATUS == 206) | (_c.truncated.is_not(None) & (_STATUS < 300)), Grade.PARTIAL.value),
+_status = sa.func.coalesce(_c.status, 200)
+_grade = sa.case(
+    (sa.or_(*(_status == gone for gone in GONE_STATUSES)), Grade.GONE.value),
+    (_status >= 400, Grade.ERROR.value),
+    (_status == 202, Grade.ACCEPTED.value),
+    ((_status == 206) | (_c.truncated.is_not(None) & (_status < 300)), Grade.PARTIAL.value),
     else_=Grade.WHOLE.value,
 )
 _AT_KEY = CAPTURES.where(_c.urlkey == sa.bindparam("key"))
 _SAME_SPELLING = _c.url == sa.bindparam("url")
 _AT_SECOND = _AT_KEY.where(_c.timestamp == sa.bindparam("at")).order_by(files.c.key, _c.offset)
-_TIES = (_SAME_SPELLING.desc(), _c.self_redirect, _GRADE, files.c.key, _c.offset)
+_TIES = (_SAME_SPELLING.desc(), _c.self_redirect, _grade, files.c.key, _c.offset)
 _KINDS = {
     Kind.ANY: sa.true(),
     Kind.PAGE: SHOWS_A_PAGE,
     Kind.NO_REDIRECT: sa.and_(SHOWS_A_PAGE, _c.redirect.is_(None)),
-    Kind.GOOD: sa.and_(SHOWS_A_PAGE, _STATUS < 400),
+    Kind.GOOD: sa.and_(SHOWS_A_PAGE, _status < 400),
     Kind.FORM_REPLY: _c.method == "POST",
 }
 
@@ -79,6 +82,14 @@ def nearest(
     if kind not in (Kind.PAGE, Kind.GOOD):
         return preferring_spelling(hops=False)
     first = found = preferring_spelling(hops=True)
+    if first and first.status in _TEMPORARY_REDIRECTS and not first.is_self_redirect:
+        # The crawler asks again for a page that was redirected for want of a cookie.
+        sides = _around(Kind.NO_REDIRECT, Grade.WHOLE, False, _Among.SPELLING_IN_CRAWL)
+        values = {"key": key, "url": first.url, "crawl": first.crawl, "at": first.timestamp}
+        if (row := sides[1].first(connection, values, gate)) and (
+            to_datetime(row.timestamp) - to_datetime(first.timestamp) < _SAME_VISIT
+        ):
+            return to_capture(row)
     if not (first and first.is_self_redirect):
         return first
     # www.a.pt and www2.a.pt share a key, but a redirect between them leads to another server.
@@ -132,7 +143,7 @@ def _around(kind: Kind, worst: Grade | None, hops: bool, among: _Among) -> _Side
     is_hop = _c.self_redirect & (_c.method == "GET")
     query = _AT_KEY.where(sa.or_(_KINDS[kind], is_hop) if hops else _KINDS[kind])
     if worst:
-        query = query.where(worst.value >= _GRADE)
+        query = query.where(_grade <= worst.value)
     if among is not _Among.ALL:
         query = query.where(_SAME_SPELLING)
     if among is _Among.SPELLING_IN_CRAWL:
@@ -143,7 +154,7 @@ def _around(kind: Kind, worst: Grade | None, hops: bool, among: _Among) -> _Side
 @cache
 def _different() -> _Sides:
     differs = (_c.sha256 != sa.bindparam("sha256"), _c.timestamp != sa.bindparam("at"))
-    is_version = _KINDS[Kind.NO_REDIRECT] & (Grade.GONE.value >= _GRADE)
+    is_version = _KINDS[Kind.NO_REDIRECT] & (_grade <= Grade.GONE.value)
     return _either_side(_AT_KEY.where(is_version, *differs))
 
 

@@ -48,6 +48,8 @@ PAGES = [
     Page("http://a.pt/twice", "first"),
     Page("http://a.pt/twice", "second"),
     moved("http://a.pt/moved", "/retried"),
+    moved("http://a.pt/cookie", "/twice"),
+    *history("cookie", ("20200101000009", 200)),
     Page("http://www.b.pt/", "old", "20191231000000"),
     moved("http://www.b.pt/", "http://www2.b.pt/"),
     Page("http://www2.b.pt/", "target", "20200301000000"),
@@ -76,6 +78,7 @@ def served(tmp_path_factory):
         ("retried", "20191231000000", "200 20200101000009"),
         ("retried", T, f"503 {T}"),
         ("retried;jsessionid=A1?fbclid=x", "2020", "200 20200101000009"),
+        ("cookie", "2020", "200 20200101000009"),
         ("same", T, f"200 {T}"),
         ("same", "2021", f"200 {T}"),
         ("down", "2021", "200 2015"),
@@ -202,3 +205,12 @@ def test_a_changed_byte_in_a_large_record_fails_the_transfer(archive, tmp_path):
             with pytest.raises((http.client.IncompleteRead, ConnectionError)):
                 served.get("/web/2020id_/http://a.pt/film", headers)
         assert "is damaged" in served.log
+
+
+def test_each_kind_of_catalog_chooses_alike(make_archive, catalog_url):
+    archive = make_archive({"catalog.url": catalog_url})
+    add_pages(archive, "pages", [page for page in PAGES if page.body != "puzzle"])
+    found = [archive.get(f"a.pt/{name}").decode() for name in ("down", "ended", "ranged", "same")]
+    assert found == ["200 2015", "404 2018", "200 2015", f"200 {T}"]
+    assert archive.get("www.b.pt", "2020") == b"target"
+    assert archive.get("a.pt/twice", list(archive.captures("a.pt/twice"))[1].at) == b"second"
