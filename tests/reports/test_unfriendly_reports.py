@@ -94,9 +94,10 @@ class TestRealCrawls:
 
 def test_captured_challenges_and_rate_limits_of_other_tools_prove_nothing(make_archive):
     archive = make_archive()
+    # A challenge with its vendor's header would not be imported as a capture.
     answers = {
-        "cloudflare": (403, {"Server": "cloudflare", "cf-mitigated": "challenge"}),
-        "aws": (202, {"x-amzn-waf-action": "challenge"}),
+        "cloudflare": (403, {"Server": "cloudflare"}),
+        "aws": (202, {}),
         **{"limited": (429, {}), "busy": (503, {}), "gone": (404, {"Server": "cloudflare"})},
     }
     for year, changes in (("2019", {}), ("2020", answers)):
