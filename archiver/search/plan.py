@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from archiver import categories
+from archiver.access import Gate
 from archiver.dates import parse_range
 from archiver.errors import UsageError
 from archiver.search import fields, media, syntax
@@ -45,18 +46,20 @@ class Plan:
     def __init__(
         self,
         archive: "Archive",
-        visible: Visibility,
+        gate: Gate,
         snapshot: Snapshot,
         question: Question,
         window: Window = ALWAYS,
     ) -> None:
-        self.visible, self.snapshot = visible, snapshot
+        self.snapshot = snapshot
         self._archive = archive
         query = syntax.parse(question.text)
         self.shortened = query.shortened
         self._typed = [word for part in syntax.wanted(query.tree) for word in _words(part)]
         tree = query.tree and Lexicon.of(archive).applied(query.tree)
         parts = [*_conjuncts(tree), *_form_filters(question)]
+        times = sum(map(_is_about_time, _leaves(And(tuple(parts)))))
+        self.visible = Visibility.of(gate, snapshot, 1 + times)
         #: No text asks for every page, but text that holds no word asks for none.
         self.is_void = not tree and bool(question.text.strip())
         #: The captures asked about.
@@ -194,12 +197,18 @@ def _words(node: Word | Phrase) -> tuple[str, ...]:
 
 
 def _every_word(node: Node) -> Iterator[str]:
-    return (word for leaf in _leaves(node) for word in _words(leaf))
+    return (
+        word for leaf in _leaves(node) if isinstance(leaf, Word | Phrase) for word in _words(leaf)
+    )
 
 
-def _leaves(node: Node) -> Iterator[Word | Phrase]:
+def _is_about_time(node: Node) -> bool:
+    return isinstance(node, Dates) or (isinstance(node, Filter) and node.name == "crawl")
+
+
+def _leaves(node: Node) -> Iterator[Node]:
     match node:
-        case Word() | Phrase():
+        case Word() | Phrase() | Dates() | Filter():
             yield node
         case And(parts) | Or(parts):
             yield from (leaf for part in parts for leaf in _leaves(part))

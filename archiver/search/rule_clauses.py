@@ -34,8 +34,8 @@ class RuleClauses:
     widest such rules get them, and the rest are applied to the records of the versions in `unsure`.
     """
 
-    def __init__(self, gate: Gate) -> None:
-        compiled, rest = _within_limit(gate.bars)
+    def __init__(self, gate: Gate, most_clauses: int) -> None:
+        compiled, rest = _within_limit(gate.bars, most_clauses)
         self._never = _named_by([bar for bar in compiled if not _is_dated(bar)])
         self._spans = [(_period(bar), bar) for bar in compiled if _is_dated(bar)]
         dated = list(filter(_is_dated, gate.bars))
@@ -66,7 +66,12 @@ class RuleClauses:
         return self._dated.hides(urlkey, timestamp, None)
 
 
-rule_clauses = lru_cache(maxsize=8)(RuleClauses)
+_sorted = lru_cache(maxsize=8)(RuleClauses)
+
+
+def rule_clauses(gate: Gate, uses: int = 1) -> RuleClauses:
+    """For a query that repeats them so many times: once for each range of dates or crawl in it."""
+    return _sorted(gate, MOST_CLAUSES // (1 if uses <= 3 else 4 if uses <= 12 else 16))
 
 
 def _is_dated(bar: Bar) -> bool:
@@ -98,9 +103,9 @@ def _width(bar: Bar) -> tuple[int, int]:
     return 2, 0
 
 
-def _within_limit(bars: Sequence[Bar]) -> tuple[list[Bar], list[Bar]]:
-    """The rules that fit in `MOST_CLAUSES`, and the rest."""
-    compiled, rest, room = [], [], MOST_CLAUSES
+def _within_limit(bars: Sequence[Bar], room: int) -> tuple[list[Bar], list[Bar]]:
+    """The rules that fit in so many clauses, and the rest."""
+    compiled, rest = [], []
     periods: set[tuple[str | None, str | None]] = {(None, None)}
     for bar in sorted(bars, key=_width):
         cost = 0 if (bar.since, bar.until) in periods else _CLAUSES_A_PERIOD

@@ -222,8 +222,7 @@ class Searcher:
         self, question: Question | str, snapshot: Snapshot | None = None, window: Window = ALWAYS
     ) -> Plan:
         question = Question(question) if isinstance(question, str) else question
-        snapshot = snapshot or self._snapshot()
-        return Plan(self._archive, self._visible(snapshot), snapshot, question, window)
+        return Plan(self._archive, self._gate, snapshot or self._snapshot(), question, window)
 
     def _version_of(self, capture: Capture, snapshot: Snapshot) -> list[Match]:
         if not self._gate.admits(capture):

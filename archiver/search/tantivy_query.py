@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache, partial
+from typing import Any
 
 import tantivy
 from tantivy import FieldType, Occur, Query
@@ -11,6 +13,8 @@ from archiver.search.fields import WHOLE_LOT, Field, Kind
 
 #: In timestamps as numbers, a month. Within it, reading the dates' terms beats scanning a column.
 _NARROW = 10**8
+#: Tantivy compiles a set of terms anew for each search, so one this large is worth trimming.
+_MANY_TERMS = 1000
 
 
 class Translator:
@@ -20,6 +24,7 @@ class Translator:
         self._searcher = searcher
         # Tantivy's statistics count deleted versions too, as this does and `num_docs` does not.
         self._size = searcher.doc_freq(Field.LOTS, WHOLE_LOT)
+        self._present = lru_cache(maxsize=32)(partial(_present, searcher))
 
     def query(self, clause: Clause, *, scored: bool = False) -> Query:
         match clause:
@@ -62,6 +67,8 @@ class Translator:
         return Query.boost_query(query, clause.weight / own)
 
     def _one_of(self, field: Field, values: list[str | int]) -> Query:
+        if len(values) > _MANY_TERMS and field.kind is Kind.LABELS:
+            values = self._present(field, tuple(values))
         if len(values) == 1:
             return Query.term_query(self._schema, field, values[0], "basic")
         return Query.term_set_query(self._schema, field, values)
@@ -75,6 +82,10 @@ class Translator:
         return Query.range_query(
             self._schema, field, FieldType.Integer, low, high, use_inverted_index=narrow
         )
+
+
+def _present(searcher: tantivy.Searcher, field: Field, terms: tuple[Any, ...]) -> list[Any]:
+    return [term for term in terms if searcher.doc_freq(field, term)]
 
 
 def _constant(query: Query, score: float, scored: bool) -> Query:

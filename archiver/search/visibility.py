@@ -9,7 +9,7 @@ from archiver.access import Gate
 from archiver.search.clauses import NOTHING, Clause, both, one_of, without
 from archiver.search.engine import Snapshot
 from archiver.search.fields import Field
-from archiver.search.rule_clauses import rule_clauses
+from archiver.search.rule_clauses import RuleClauses, rule_clauses
 from archiver.search.version import Version
 from archiver.search.window import ALWAYS, Window
 
@@ -26,19 +26,20 @@ class Visibility:
     #: Kept so that the next snapshot need not load the same versions.
     _latest: "Visibility | None" = None
 
-    def __init__(self, gate: Gate, snapshot: Snapshot) -> None:
+    def __init__(self, gate: Gate, rules: RuleClauses, snapshot: Snapshot) -> None:
         self.gate = gate
-        self.rules = rule_clauses(gate)
+        self.rules = rules
         self._unsure = _versions_in(snapshot, self.rules.unsure)
         self._shown = {stamp: version.seen(gate) for stamp, version in self._unsure.items()}
 
     @classmethod
-    def of(cls, gate: Gate, snapshot: Snapshot) -> "Visibility":
-        if rule_clauses(gate).unsure == NOTHING:
-            return cls(gate, snapshot)
+    def of(cls, gate: Gate, snapshot: Snapshot, uses: int = 1) -> "Visibility":
+        rules = rule_clauses(gate, uses)
+        if rules.unsure == NOTHING:
+            return cls(gate, rules, snapshot)
         known = _by_snapshot.get(snapshot)
-        if known is None or known.gate is not gate:
-            known = cls._latest = _by_snapshot[snapshot] = cls(gate, snapshot)
+        if known is None or known.rules is not rules:
+            known = cls._latest = _by_snapshot[snapshot] = cls(gate, rules, snapshot)
         return known
 
     def during(self, window: Window = ALWAYS) -> Clause:

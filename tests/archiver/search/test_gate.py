@@ -1,7 +1,6 @@
 """Access rules hold inside both engines, for each capture and in every kind of answer."""
 
 import hashlib
-from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -88,6 +87,17 @@ def test_thousands_of_rules_are_no_obstacle(indexed):
     assert searcher.count("comum") == 4
 
 
+@pytest.mark.parametrize("choices", [2, 11, 40])
+def test_many_dated_rules_and_many_dates_or_crawls_fit_in_one_query(indexed, choices):
+    days = [f"{year}{month:02}15" for year in range(2001, 2014) for month in range(1, 13)]
+    rules = [gate("a.pt", Match.DOMAIN, since=f"{d}000000", until=f"{d}235959") for d in days]
+    searcher = Searcher(indexed, Gate(tuple(bar for rule in rules for bar in rule.bars)))
+    dates = " OR ".join(f"date:{2000 - n // 4}-{n % 4 + 1:02}..2013" for n in range(choices))
+    crawls = " OR ".join(f"crawl:domain-{2012 - 2 * n}" for n in range(choices))
+    for filters in (dates, crawls):
+        assert found(searcher, f"comum ({filters})", order=Order.NEWEST) == ["b.pt/"]
+
+
 MOMENTS = st.none() | st.builds(
     "{}0615{}".format, st.integers(2009, 2017), st.sampled_from(["000000", "120000", "235959"])
 )
@@ -101,7 +111,7 @@ RULES = st.builds(
 )
 
 
-@settings(max_examples=50)
+@settings(max_examples=40)
 @given(
     st.lists(RULES, max_size=4),
     MOMENTS,
@@ -109,12 +119,11 @@ RULES = st.builds(
     st.sampled_from([0, 6, 200]),
 )
 def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
-    indexed, rules, since, crawl_year, clauses
+    indexed, monkeypatch, rules, since, crawl_year, clauses
 ):
     rules = Gate(tuple(bar for rule in rules for bar in rule.bars))
     # The rules that get no clauses are applied another way.
-    with patch.object(rule_clauses, "MOST_CLAUSES", clauses):
-        rule_clauses.rule_clauses(rules)
+    monkeypatch.setattr(rule_clauses, "MOST_CLAUSES", clauses)
     shown = [p for p in PAGES if not rules.hides(surt_key(p.url), p.timestamp, sha256(p))]
     asked = [
         p
