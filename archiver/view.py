@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from enum import Enum, auto
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, BinaryIO
 
 from archiver import versions
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 _LATEST = "9999"
 _MOST_CHALLENGES_READ = 200
 _END_OF_TIME = Period("99991231235959", "99991231235959")
+#: All the embeds of a page ask for one date.
+_period = lru_cache(maxsize=1024)(parse_period)
 
 
 class Purpose(Enum):
@@ -83,7 +85,7 @@ class View:
         timestamp, variant = versions.split_variant(at or _LATEST)
         if variant and (named := self._variant(url, timestamp, variant)):
             return named
-        period = parse_period(timestamp)
+        period = _period(timestamp)
         for spelling in _spellings(url):
             if not (found := self._closest(spelling, period, kind)):
                 continue
