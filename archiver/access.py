@@ -14,7 +14,7 @@ from archiver.urls import KeyRange, Match, key_ranges
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Rule:
+class AccessRule:
     """Hides the captures that meet all of its conditions."""
 
     id: str
@@ -63,7 +63,7 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Bar:
+class RuleCondition:
     """A rule as a query applies it: it hides what meets every condition that is not None."""
 
     keys: KeyRange | None = None
@@ -80,16 +80,16 @@ class Bar:
         )
 
 
-class Gate:
+class AccessFilter:
     """All that is hidden from one visitor at one moment. The empty gate hides nothing."""
 
-    def __init__(self, bars: tuple[Bar, ...] = (), privileged: bool = False) -> None:
+    def __init__(self, bars: tuple[RuleCondition, ...] = (), privileged: bool = False) -> None:
         self.bars = bars
         #: This visitor sees things that others may not, so no cache may keep the reply.
         self.privileged = privileged
         self._keyless = tuple(bar for bar in bars if not bar.keys)
-        self._by_first_key: dict[str, list[Bar]] = {}
-        self._by_content: dict[str | None, list[Bar]] = {}
+        self._by_first_key: dict[str, list[RuleCondition]] = {}
+        self._by_content: dict[str | None, list[RuleCondition]] = {}
         periods = []
         for bar in bars:
             if bar.keys:
@@ -106,8 +106,8 @@ class Gate:
         self._ends = list(accumulate((until for _, until in periods), max))
 
     @classmethod
-    def of(cls, rules: Iterable[Rule], visitor: Visitor) -> "Gate":
-        bars: list[Bar] = []
+    def of(cls, rules: Iterable[AccessRule], visitor: Visitor) -> "AccessFilter":
+        bars: list[RuleCondition] = []
         privileged = False
         for rule in rules:
             if rule.lifted:
@@ -127,7 +127,7 @@ class Gate:
         bars = (*self._by_content.get(sha256, ()), *self._starting_like(urlkey))
         return any(bar.hides(urlkey, timestamp, sha256) for bar in bars)
 
-    def bars_within(self, keys: KeyRange | None) -> tuple[Bar, ...]:
+    def bars_within(self, keys: KeyRange | None) -> tuple[RuleCondition, ...]:
         """The bars that could hide a capture with one of these keys."""
         if keys is None:
             return self.bars
@@ -139,7 +139,7 @@ class Gate:
             *(bar for key in inside for bar in self._by_first_key[key]),
         )
 
-    def _starting_like(self, urlkey: str) -> Iterator[Bar]:
+    def _starting_like(self, urlkey: str) -> Iterator[RuleCondition]:
         # A rule covers one key or all that start alike, so its first key is a prefix of the rest.
         for length in self._key_lengths:
             if length > len(urlkey):
@@ -151,7 +151,7 @@ class Gate:
 
 
 #: The operator's gate.
-OPEN = Gate()
+UNRESTRICTED = AccessFilter()
 
 
 def embargo_clock() -> datetime:
@@ -159,9 +159,12 @@ def embargo_clock() -> datetime:
     return datetime.now(UTC).replace(second=0, microsecond=0)
 
 
-def _bars(rule: Rule) -> list[Bar]:
+def _bars(rule: AccessRule) -> list[RuleCondition]:
     since = rule.since
     if rule.embargo_days is not None:
         since = max(since or "", to_timestamp(embargo_clock() - timedelta(rule.embargo_days)))
     ranges = _key_ranges(rule.url, rule.match) if rule.url else (None,)
-    return [Bar(keys=keys, sha256=rule.sha256, since=since, until=rule.until) for keys in ranges]
+    return [
+        RuleCondition(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+        for keys in ranges
+    ]

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from archiver.access import OPEN, Visitor
+from archiver.access import UNRESTRICTED, Visitor
 from archiver.capture import Capture, Selection
 from archiver.catalog import Catalog, crawls, files
 from archiver.crawls import Crawl
@@ -83,9 +83,9 @@ class Archive:
         self, query: str, *, since: str | None = None, until: str | None = None, limit: int = 10
     ) -> list["Hit"]:
         """The best pages for a query within the dates, one hit a page."""
-        from archiver.search.question import Question
+        from archiver.search.question import SearchQuery
 
-        question = Question(query, since, until)
+        question = SearchQuery(query, since, until)
         results = self.unrestricted.search.search(question, limit=limit, per_site=None)
         return list(results.hits)
 
@@ -96,7 +96,7 @@ class Archive:
     @property
     def unrestricted(self) -> View:
         """The operator's view, which no rule narrows."""
-        return View(self, OPEN)
+        return View(self, UNRESTRICTED)
 
     @cached_property
     def rulebook(self) -> "Rulebook":

@@ -7,7 +7,7 @@ from archiver.dates import parse_range
 from archiver.urls import KeyRange, Match, expand_wildcard, key_ranges, surt_key
 
 
-class Reason(StrEnum):
+class ScopeReason(StrEnum):
     """Why a URL belongs in the national web, from the best reason to the least."""
 
     CORE = "core"
@@ -18,7 +18,7 @@ class Reason(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class RecordLocation:
     """Where a record lies: a file's key in the store, and a range of its bytes."""
 
     file: str
@@ -47,7 +47,7 @@ class Capture:
     offset: int
     length: int
     #: None for a capture by another tool.
-    scope: Reason | None = None
+    scope: ScopeReason | None = None
     method: str = "GET"
     #: The absolute target of a redirect.
     redirect: str | None = None
@@ -59,7 +59,7 @@ class Capture:
     declared_digest: str | None = None
     revisit: bool = False
     #: For a revisit: the record that holds its body, and that record's URL and time.
-    original: Place | None = None
+    original: RecordLocation | None = None
     original_url: str | None = None
     original_timestamp: str | None = None
     #: Set by `archiver.versions` where the timestamp alone stands for another capture of the URL.
@@ -76,8 +76,8 @@ class Capture:
         return self.redirect is not None and surt_key(self.redirect) == self.urlkey
 
     @property
-    def place(self) -> Place:
-        return Place(self.file, self.offset, self.length)
+    def place(self) -> RecordLocation:
+        return RecordLocation(self.file, self.offset, self.length)
 
     @property
     def is_waiting(self) -> bool:

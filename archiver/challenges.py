@@ -1,6 +1,6 @@
 """Bot challenges: answers that a firewall sends in place of the site's own."""
 
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 
 #: Each vendor's header, and the values with which it marks a challenge and nothing else.
 _MARKS = (
@@ -11,7 +11,7 @@ _MARKS = (
 )
 
 
-def challenge_vendor(head: Head) -> str | None:
+def challenge_vendor(head: ResponseHead) -> str | None:
     """Whose challenge this response is, or None if it is the site's own answer.
 
     A firewall's name in `Server` or in a cookie is no sign: it marks the site's real pages too.

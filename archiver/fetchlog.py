@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 
-class Outcome(StrEnum):
+class FetchOutcome(StrEnum):
     CAPTURED = "captured"
     #: Captured as a revisit record.
     DUPLICATE = "duplicate"
@@ -15,7 +15,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
 
 
-class Failure(StrEnum):
+class FetchFailure(StrEnum):
     """Why no answer came from the site."""
 
     NO_SUCH_HOST = "no-such-host"
@@ -41,17 +41,20 @@ class Failure(StrEnum):
     @property
     def is_refusal(self) -> bool:
         """Whether it was our own guard that kept the request from going out."""
-        return self in (Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT)
+        return self in (FetchFailure.PRIVATE_ADDRESS, FetchFailure.UNSAFE_PORT)
 
     @property
     def is_outage(self) -> bool:
         """Whether the fault lies on our side, so that the URL must stay queued."""
-        return self in (Failure.PROXY, Failure.NETWORK)
+        return self in (FetchFailure.PROXY, FetchFailure.NETWORK)
 
     @property
     def may_pass(self) -> bool:
         """Whether another try could go better."""
-        return not self.is_refusal and self not in (Failure.NO_SUCH_HOST, Failure.NOT_HTTP)
+        return not self.is_refusal and self not in (
+            FetchFailure.NO_SUCH_HOST,
+            FetchFailure.NOT_HTTP,
+        )
 
 
 class Refusal(StrEnum):
@@ -128,7 +131,7 @@ class LogEntry:
     url: str
     #: When the fetch began, or the rule was applied: milliseconds since 1970, UTC.
     time: int
-    outcome: Outcome
+    outcome: FetchOutcome
     #: The scope reason of a capture, the rule that refused, or the kind of failure.
     reason: str
     #: The URL that led here; None for a seed.
@@ -150,5 +153,5 @@ class LogEntry:
 
     @classmethod
     def from_values(cls, values: dict[str, Any]) -> "LogEntry":
-        values["outcome"] = Outcome(values["outcome"])
+        values["outcome"] = FetchOutcome(values["outcome"])
         return cls(**values)

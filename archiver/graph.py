@@ -20,14 +20,14 @@ _TOLERANCE, _MOST_STEPS = 1e-10, 200
 
 
 @dataclass(frozen=True, slots=True)
-class Graph:
+class LinkGraph:
     #: In ascending order.
     names: list[str]
     #: A square matrix, true at [i, j] if node i links to node j.
     links: sparse.csr_array
 
 
-def read_graph(connection: Connection, nodes: str, edges: str) -> Graph:
+def read_graph(connection: Connection, nodes: str, edges: str) -> LinkGraph:
     """From a query of names and one of (source, target) names.
 
     An edge counts once. Loops, and edges with an end that is no node, are left out.
@@ -49,10 +49,12 @@ def read_graph(connection: Connection, nodes: str, edges: str) -> Graph:
     connection.execute("DROP TABLE _nodes")
     marks = np.ones(len(ends["source"]), dtype=bool)
     shape = (len(names), len(names))
-    return Graph(names, sparse.csr_array((marks, (ends["source"], ends["target"])), shape=shape))
+    return LinkGraph(
+        names, sparse.csr_array((marks, (ends["source"], ends["target"])), shape=shape)
+    )
 
 
-def page_graph(connection: Connection, by: Literal["url", "surtkey"] = "url") -> Graph:
+def page_graph(connection: Connection, by: Literal["url", "surtkey"] = "url") -> LinkGraph:
     """The URLs captured with status 200, or their keys, and the links that may be followed."""
     node = "url" if by == "url" else "url_surtkey"
     return read_graph(
@@ -62,7 +64,7 @@ def page_graph(connection: Connection, by: Literal["url", "surtkey"] = "url") ->
     )
 
 
-def pagerank(graph: Graph, damping: float = DAMPING) -> Scores:
+def pagerank(graph: LinkGraph, damping: float = DAMPING) -> Scores:
     """Each node's share of a random surfer's time. One with no links leads to every node alike."""
     count = len(graph.names)
     if not count:
@@ -79,7 +81,7 @@ def pagerank(graph: Graph, damping: float = DAMPING) -> Scores:
     return rank
 
 
-def hits(graph: Graph) -> tuple[Scores, Scores]:
+def hits(graph: LinkGraph) -> tuple[Scores, Scores]:
     """Kleinberg's hub scores and authority scores. Each set adds up to 1, if there is any link."""
     count = len(graph.names)
     if not graph.links.nnz:

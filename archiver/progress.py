@@ -7,7 +7,7 @@ from archiver.urls import Match
 
 
 @dataclass(slots=True)
-class Tally:
+class CrawlCounts:
     """The work of one worker, or of all together."""
 
     #: Requests sent.
@@ -47,14 +47,14 @@ class WorkerState:
     heartbeat: int
     #: Fetches a second, lately.
     rate: float
-    tally: Tally
+    tally: CrawlCounts
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class CrawlProgress:
     """As of each worker's last commit, about a second ago."""
 
-    tally: Tally
+    tally: CrawlCounts
     #: Those at work now. None are, if the crawl has ended or was killed.
     workers: tuple[WorkerState, ...]
     #: The last sign of life from any worker, in milliseconds since 1970.
@@ -86,7 +86,7 @@ class Exclusion:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Orders:
+class CrawlConfig:
     """What all the workers of a crawl go by."""
 
     scope: str

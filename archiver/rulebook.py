@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from archiver.access import Gate, Rule, Visitor, embargo_clock
+from archiver.access import AccessFilter, AccessRule, Visitor, embargo_clock
 from archiver.catalog import Catalog, rules
 from archiver.dates import now, parse_range
 from archiver.errors import NotArchived, UsageError
@@ -22,13 +22,15 @@ MAX_EMBARGO_DAYS = 100 * 366
 _SHA256 = re.compile(r"(?:sha-?256:)?([0-9a-f]{64})")
 
 
-def encode(rule: Rule) -> str:
+def encode(rule: AccessRule) -> str:
     return json.dumps(dataclasses.asdict(rule), indent=2) + "\n"
 
 
-def decode(text: str | bytes) -> Rule:
+def decode(text: str | bytes) -> AccessRule:
     values = json.loads(text)
-    return Rule(**values | {"match": Match(values["match"]), "networks": tuple(values["networks"])})
+    return AccessRule(
+        **values | {"match": Match(values["match"]), "networks": tuple(values["networks"])}
+    )
 
 
 @dataclass
@@ -36,20 +38,22 @@ class _Edition:
     """The rules as they stood after one change, and the gates made from them so far."""
 
     change: tuple[int, str]
-    rules: list[Rule]
-    gates: dict[tuple[object, ...], tuple[datetime | None, Gate]] = field(default_factory=dict)
+    rules: list[AccessRule]
+    gates: dict[tuple[object, ...], tuple[datetime | None, AccessFilter]] = field(
+        default_factory=dict
+    )
 
     def __post_init__(self) -> None:
         standing = [rule for rule in self.rules if not rule.lifted]
         self._rooms = {rule.networks for rule in standing if rule.networks}
         self._has_embargo = any(rule.embargo_days is not None for rule in standing)
 
-    def gate(self, visitor: Visitor) -> Gate:
+    def gate(self, visitor: Visitor) -> AccessFilter:
         rooms = tuple(room for room in self._rooms if visitor.is_in(room))
         clock = embargo_clock() if self._has_embargo else None
         known = self.gates.get(rooms)
         if known is None or known[0] != clock:
-            known = self.gates[rooms] = (clock, Gate.of(self.rules, visitor))
+            known = self.gates[rooms] = (clock, AccessFilter.of(self.rules, visitor))
         return known[1]
 
 
@@ -59,11 +63,11 @@ class Rulebook:
         self._writable_stores = writable_stores
         self._edition = _Edition((0, ""), [])
 
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[AccessRule]:
         """Every rule, oldest first, lifted ones too."""
         return self._current().rules
 
-    def gate(self, visitor: Visitor) -> Gate:
+    def gate(self, visitor: Visitor) -> AccessFilter:
         """Raises, and so refuses all, if the rules cannot be read."""
         return self._current().gate(visitor)
 
@@ -90,7 +94,7 @@ class Rulebook:
         embargo_days: int | None = None,
         networks: Sequence[str] = (),
         dry_run: bool = False,
-    ) -> Rule:
+    ) -> AccessRule:
         """Make a rule from what an operator typed. One that already stands is not made twice.
 
         With `dry_run`, the rule is checked and returned, but not put in force.
@@ -105,7 +109,7 @@ class Rulebook:
             raise UsageError("--match says how much a URL stands for. Give the URL too.")
         url, match = _target(url, match) if url is not None else (None, Match.EXACT)
         first, last = parse_range(since, until)
-        rule = Rule(
+        rule = AccessRule(
             id=secrets.token_hex(6),
             reason=reason.strip(),
             author=author or _user(),
@@ -133,7 +137,7 @@ class Rulebook:
         match: Match | str | None = None,
         reason: str | None = None,
         author: str | None = None,
-    ) -> list[Rule]:
+    ) -> list[AccessRule]:
         """Lift the rule with this id, or those made for this URL or digest. They stay on record."""
         standing = [rule for rule in self.rules() if not rule.lifted]
         named = [rule for rule in standing if name.strip().lower() in (rule.id, rule.sha256)]
@@ -149,7 +153,7 @@ class Rulebook:
             self.save(rule)
         return lifted
 
-    def save(self, rule: Rule) -> None:
+    def save(self, rule: AccessRule) -> None:
         text = encode(rule)
         self._writable_stores().put(layout.rule_key(rule.id), text.encode())
         with self._catalog.write() as connection:
@@ -170,7 +174,7 @@ def _target(text: str, match: Match | str | None) -> tuple[str, Match]:
     return url, wanted
 
 
-def _made_for(standing: list[Rule], text: str, match: Match | str | None) -> list[Rule]:
+def _made_for(standing: list[AccessRule], text: str, match: Match | str | None) -> list[AccessRule]:
     """The rules of this match that name the URL; with no match given, the narrowest there are."""
     url, wanted = _target(text, match)
     covered = key_ranges(url, wanted)

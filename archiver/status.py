@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from archiver.catalog import crawls, fixity, indexing, runs, totals
 from archiver.catalog.files import FileState
-from archiver.catalog.fixity import Check, Condition
-from archiver.catalog.totals import Duplication, Totals
+from archiver.catalog.fixity import CopyCondition, FixityCheck
+from archiver.catalog.totals import CaptureTotals, DuplicateTotals
 from archiver.crawls import Crawl, CrawlKind, CrawlState
-from archiver.progress import Progress
+from archiver.progress import CrawlProgress
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 class CrawlStatus:
     #: One that was killed shows as interrupted, though it never said so itself.
     crawl: Crawl
-    totals: Totals
+    totals: CaptureTotals
     #: Of a crawl that is not finished.
-    progress: Progress | None
+    progress: CrawlProgress | None
 
 
 @dataclass(frozen=True, slots=True)
-class Waiting:
+class PendingFiles:
     #: Files that `index` has yet to finish.
     to_index: int
     #: Files in a crawler's spool.
@@ -35,11 +35,11 @@ class Waiting:
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class ArchiveStatus:
     crawls: list[CrawlStatus]
-    totals: Totals
-    imported_duplicates: Duplication
-    waiting: Waiting
+    totals: CaptureTotals
+    imported_duplicates: DuplicateTotals
+    waiting: PendingFiles
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +58,13 @@ class StoreHealth:
 
 
 @dataclass(frozen=True, slots=True)
-class Fixity:
+class FixityStatus:
     stores: list[StoreHealth]
     #: Every copy last found missing or damaged, those of files in place included.
-    unsound: list[Check]
+    unsound: list[FixityCheck]
 
 
-def status(archive: "Archive") -> Status:
+def status(archive: "Archive") -> ArchiveStatus:
     """It reads every capture's row, so keep the answer for a while on a large archive."""
     with archive.catalog.read() as connection:
         by_crawl = totals.by_crawl(connection)
@@ -75,36 +75,40 @@ def status(archive: "Archive") -> Status:
                 progress = runs.progress(connection, crawl.uid)
             if progress and not progress.workers and crawl.state is CrawlState.RUNNING:
                 crawl = dataclasses.replace(crawl, state=CrawlState.INTERRUPTED)
-            found.append(CrawlStatus(crawl, by_crawl.get(crawl.uid, Totals()), progress))
+            found.append(CrawlStatus(crawl, by_crawl.get(crawl.uid, CaptureTotals()), progress))
         states = totals.files_by_state(connection)
         to_index = len(indexing.pending(connection))
-        return Status(
+        return ArchiveStatus(
             found,
-            Totals(*map(sum, zip(*map(dataclasses.astuple, by_crawl.values()), strict=True))),
+            CaptureTotals(
+                *map(sum, zip(*map(dataclasses.astuple, by_crawl.values()), strict=True))
+            ),
             totals.imported_duplicates(connection),
-            Waiting(to_index, states[FileState.OPEN], states[FileState.ARRIVING]),
+            PendingFiles(to_index, states[FileState.OPEN], states[FileState.ARRIVING]),
         )
 
 
-def health(archive: "Archive") -> Fixity:
+def health(archive: "Archive") -> FixityStatus:
     """What `verify` last found."""
     with archive.catalog.read() as connection:
-        tallies, unsound = fixity.tallies(connection), fixity.unsound(connection)
+        tallies, unsound = fixity.copy_counts(connection), fixity.bad_copies(connection)
         held = totals.files_by_state(connection)[FileState.STORED] - totals.in_place(connection)
     stores = []
     for store in archive.stores.all:
-        own = [t for t in tallies if t.store == store.url and t.condition != Condition.UNREACHABLE]
+        own = [
+            t for t in tallies if t.store == store.url and t.condition != CopyCondition.UNREACHABLE
+        ]
         counts = {tally.condition: tally.files for tally in own}
         stores.append(
             StoreHealth(
                 url=store.url,
                 is_replica=store is not archive.stores.primary,
-                sound=counts.get(Condition.SOUND, 0),
-                damaged=counts.get(Condition.DAMAGED, 0),
-                missing=counts.get(Condition.MISSING, 0),
+                sound=counts.get(CopyCondition.SOUND, 0),
+                damaged=counts.get(CopyCondition.DAMAGED, 0),
+                missing=counts.get(CopyCondition.MISSING, 0),
                 unchecked=max(held - sum(counts.values()), 0),
                 oldest_check=min((tally.oldest for tally in own), default=None),
                 newest_check=max((tally.newest for tally in own), default=None),
             )
         )
-    return Fixity(stores, unsound)
+    return FixityStatus(stores, unsound)

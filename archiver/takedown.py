@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from archiver.access import Gate, Rule, Visitor
+from archiver.access import AccessFilter, AccessRule, Visitor
 from archiver.archive import Archive
 from archiver.capture import Selection
 from archiver.dates import readable
@@ -17,7 +17,7 @@ _URLS_NAMED = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Effect:
+class RuleEffect:
     #: The captures that the rule covers now.
     captures: int
     #: URLs at which the public still sees a content that the rule hides.
@@ -25,22 +25,22 @@ class Effect:
     has_more: bool = False
 
 
-def effect(archive: Archive, rule: Rule) -> Effect:
+def effect(archive: Archive, rule: AccessRule) -> RuleEffect:
     covered = _covered(rule)
     if not (rule.url or rule.sha256):
-        return Effect(archive.unrestricted.count(covered))
+        return RuleEffect(archive.unrestricted.count(covered))
     urls = archive.view(Visitor()).same_content(covered, _URLS_NAMED + 1)
     count = archive.unrestricted.count(covered)
-    return Effect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
+    return RuleEffect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
 
 
-def _covered(rule: Rule) -> Selection:
+def _covered(rule: AccessRule) -> Selection:
     keys = key_ranges(rule.url, rule.match) if rule.url else ()
-    since = Gate.of([rule], Visitor()).bars[0].since
+    since = AccessFilter.of([rule], Visitor()).bars[0].since
     return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
 
 
-def whole_archive_warning(everything: View, rule: Rule) -> str:
+def whole_archive_warning(everything: View, rule: AccessRule) -> str:
     """How much a rule that names no address and no content would hide."""
     hidden, total = everything.count(_covered(rule)), everything.count(Selection())
     return (
@@ -71,7 +71,7 @@ def block_content(
     since: str | None = None,
     until: str | None = None,
     networks: Sequence[str] = (),
-) -> list[Rule]:
+) -> list[AccessRule]:
     """Hide, at every URL and date, each content that `url` had between the dates."""
     captures = archive.captures(url, match=Match.EXACT, since=since, until=until)
     # Error pages, redirects and empty bodies are the same on countless other sites.
@@ -89,20 +89,20 @@ def block_content(
     ]
 
 
-def standing_over(archive: Archive, url: str) -> list[Rule]:
+def standing_over(archive: Archive, url: str) -> list[AccessRule]:
     """The standing rules that hide a capture of this URL, or would if it had one."""
     key = surt_key(typed_url(url))
     seen = [(c.timestamp, c.sha256) for c in archive.captures(url, match=Match.EXACT)]
 
-    def hides(rule: Rule) -> bool:
-        gate = Gate.of([rule], Visitor())
+    def hides(rule: AccessRule) -> bool:
+        gate = AccessFilter.of([rule], Visitor())
         instances = seen or [(rule.until or "9" * 14, None)]
         return any(gate.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
 
     return list(filter(hides, archive.rulebook.rules()))
 
 
-def describe(rule: Rule) -> str:
+def describe(rule: AccessRule) -> str:
     """What a rule hides, in words."""
     parts = []
     if rule.sha256:

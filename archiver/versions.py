@@ -18,7 +18,7 @@ CHALLENGE_STATUSES = (202, 401, 403, 405, 429, 503)
 _WITH_VARIANT = re.compile(r"(\d{14})-([0-9a-f]{8})", re.ASCII)
 
 
-class Grade(IntEnum):
+class CaptureQuality(IntEnum):
     """How well a capture shows its page, best first."""
 
     #: A success or a redirect.
@@ -31,14 +31,18 @@ class Grade(IntEnum):
     ACCEPTED = auto()
 
 
-def grade(capture: Capture) -> Grade:
+def grade(capture: Capture) -> CaptureQuality:
     """`archiver.catalog.nearest` says the same in SQL."""
     status = capture.status or 200
     if status >= 400:
-        return Grade.GONE if status in GONE_STATUSES else Grade.ERROR
+        return CaptureQuality.GONE if status in GONE_STATUSES else CaptureQuality.ERROR
     if status == 202:
-        return Grade.ACCEPTED
-    return Grade.PARTIAL if status == 206 or (capture.truncated and status < 300) else Grade.WHOLE
+        return CaptureQuality.ACCEPTED
+    return (
+        CaptureQuality.PARTIAL
+        if status == 206 or (capture.truncated and status < 300)
+        else CaptureQuality.WHOLE
+    )
 
 
 def shows_a_page(capture: Capture) -> bool:

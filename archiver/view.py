@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, BinaryIO
 
 from archiver import versions
-from archiver.access import OPEN, Gate
+from archiver.access import UNRESTRICTED, AccessFilter
 from archiver.capture import Capture, Selection
 from archiver.catalog import lookup, nearest
-from archiver.catalog.lookup import Kind
+from archiver.catalog.lookup import CaptureKind
 from archiver.challenges import challenge_vendor
 from archiver.dates import Period, parse_period
 from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
@@ -18,7 +18,7 @@ from archiver.store import FolderStore, Store, layout
 from archiver.store.streams import BLOCK
 from archiver.tracking import without_tracking
 from archiver.urls import normalize, typed_url
-from archiver.versions import Grade, grade
+from archiver.versions import CaptureQuality, grade
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
@@ -32,7 +32,7 @@ _END_OF_TIME = Period("99991231235959", "99991231235959")
 _period = lru_cache(maxsize=1024)(parse_period)
 
 
-class Purpose(Enum):
+class LookupPurpose(Enum):
     """Why a URL is asked for at a date, which decides whether an error may answer."""
 
     #: A person or a program chose the date. A full timestamp names a capture, however poor.
@@ -44,7 +44,7 @@ class Purpose(Enum):
 
 
 class View:
-    def __init__(self, archive: "Archive", gate: Gate) -> None:
+    def __init__(self, archive: "Archive", gate: AccessFilter) -> None:
         self._archive = archive
         self.gate = gate
 
@@ -74,8 +74,8 @@ class View:
         self,
         url: str,
         at: str | None = None,
-        kind: Kind | None = None,
-        purpose: Purpose = Purpose.DIRECT,
+        kind: CaptureKind | None = None,
+        purpose: LookupPurpose = LookupPurpose.DIRECT,
     ) -> Capture:
         """The best capture to show for a URL at a date, by default the latest.
 
@@ -89,25 +89,25 @@ class View:
         for spelling in _spellings(url):
             if not (found := self._closest(spelling, period, kind)):
                 continue
-            if grade(found) is Grade.WHOLE or not (kind or versions.shows_a_page(found)):
+            if grade(found) is CaptureQuality.WHOLE or not (kind or versions.shows_a_page(found)):
                 return found
             is_named = found.timestamp == period.first == period.last and not (kind or variant)
-            if is_named and purpose is Purpose.DIRECT:
+            if is_named and purpose is LookupPurpose.DIRECT:
                 return found
-            found = self._best(spelling, period, kind or Kind.PAGE, purpose) or found
+            found = self._best(spelling, period, kind or CaptureKind.PAGE, purpose) or found
             if not self.is_challenge(found):
                 return found
         raise NotArchived(f"{url} is not archived.")
 
-    def _closest(self, url: str, period: Period, kind: Kind | None) -> Capture | None:
+    def _closest(self, url: str, period: Period, kind: CaptureKind | None) -> Capture | None:
         """The nearest capture, whatever its grade.
 
         Where a rule hides some dates, the nearest of the others is shown, unless the period is the
         very second of a hidden capture and no `kind` is sought.
         """
         with self._archive.catalog.read() as connection:
-            for wanted in (kind,) if kind else (Kind.PAGE, Kind.ANY):
-                if not (found := nearest.nearest(connection, url, period, OPEN, wanted)):
+            for wanted in (kind,) if kind else (CaptureKind.PAGE, CaptureKind.ANY):
+                if not (found := nearest.nearest(connection, url, period, UNRESTRICTED, wanted)):
                     continue
                 if self.gate.admits(found):
                     return found
@@ -118,21 +118,23 @@ class View:
                 raise _blocked(url)
         return None
 
-    def _best(self, url: str, period: Period, kind: Kind, purpose: Purpose) -> Capture | None:
+    def _best(
+        self, url: str, period: Period, kind: CaptureKind, purpose: LookupPurpose
+    ) -> Capture | None:
         """The nearest capture of the best grade, unless the page had ended by then for good."""
         with self._archive.catalog.read() as connection:
             near = partial(nearest.nearest, connection, url, gate=self.gate, kind=kind)
-            if purpose is not Purpose.EMBED:
-                answer = near(period, worst=Grade.GONE)
-                if answer and grade(answer) is Grade.GONE:
-                    last = near(_END_OF_TIME, worst=Grade.PARTIAL)
+            if purpose is not LookupPurpose.EMBED:
+                answer = near(period, worst=CaptureQuality.GONE)
+                if answer and grade(answer) is CaptureQuality.GONE:
+                    last = near(_END_OF_TIME, worst=CaptureQuality.PARTIAL)
                     if not last or last.timestamp < answer.timestamp:
                         return answer
-            return next(filter(None, (near(period, worst=worst) for worst in Grade)), None)
+            return next(filter(None, (near(period, worst=worst) for worst in CaptureQuality)), None)
 
     def _variant(self, url: str, timestamp: str, variant: str) -> Capture | None:
         with self._archive.catalog.read() as connection:
-            same = nearest.at_second(connection, url, timestamp, OPEN)
+            same = nearest.at_second(connection, url, timestamp, UNRESTRICTED)
         named = [capture for capture in same if versions.variant_of(capture) == variant]
         if not named:
             return None

@@ -11,7 +11,7 @@ from benchmarks.crawling import Work, crawl, new_archive
 from benchmarks.harness import Bench, Cost, Figure, measure
 from benchmarks.origin import SMALL_SITE, origin
 from spiders import plan
-from spiders.claims import Claim, Offer, Standing
+from spiders.claims import CandidateUrl, ScopeClaim, ScopeState
 
 SEEDS, SMALL_CRAWL, PAGES = 500_000, 2000, 200_000
 _AT_ONCE = 50_000
@@ -67,10 +67,12 @@ def _queue_everything(archive: Archive, seeds: str, sites: int) -> list[Cost]:
     quiet = Archive.open(archive.root, {"crawl.quiet_hours": "00:00-24:00"})
     command = quiet.command("crawl", "--crawl=large", "--no-index")
     costs = [measure([*command, "--max-time=1s", seeds])]
-    uid, linked = archive.crawl("large").uid, Standing(Claim.LINK | Claim.FROM_CORE, 1)
+    uid, linked = archive.crawl("large").uid, ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 1)
     for start in range(0, sites, _AT_ONCE):
         homes = [f"http://site{n}.pt/" for n in range(start, min(start + _AT_ONCE, sites))]
-        offers = (Offer(f"{h}{n}", linked, h, "L") for h in homes for n in range(1, SMALL_SITE))
+        offers = (
+            CandidateUrl(f"{h}{n}", linked, h, "L") for h in homes for n in range(1, SMALL_SITE)
+        )
         with archive.catalog.write() as connection:
             plan.add_seeds(connection, uid, plan.SeedList(offers))
     while _has_mail(archive, uid):

@@ -15,7 +15,7 @@ import duckdb
 from archiver import founding
 from archiver.archive import Archive
 from archiver.crawls import Crawl, CrawlKind, CrawlState
-from archiver.tables import Part, Table
+from archiver.tables import Table, TablePart
 from archiver.tables.query import literal
 from benchmarks.harness import Bench, Cost, Figure, measure
 
@@ -105,12 +105,12 @@ def generate(folder: Path, size: int, crawls: int) -> Archive:
                 rows = _ROWS.format(**words, **span, days=number * _DAYS_APART)
                 db.execute(f"CREATE OR REPLACE TABLE rows AS {rows}")
                 for table, columns in _COLUMNS.items():
-                    part = Part(table, crawl.uid, f"from-{first}")
+                    part = TablePart(table, crawl.uid, f"from-{first}")
                     _write(db, archive, part, "SELECT " + columns.format(**words))
     return archive
 
 
-def _write(db: duckdb.DuckDBPyConnection, archive: Archive, part: Part, query: str) -> None:
+def _write(db: duckdb.DuckDBPyConnection, archive: Archive, part: TablePart, query: str) -> None:
     given, blank = db.sql(query), db.from_arrow(part.table.schema.empty_table())
     columns = (
         f'{f"given.{name}" if name in given.columns else "NULL"}::{kind} AS "{name}"'

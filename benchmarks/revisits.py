@@ -7,8 +7,8 @@ import numpy as np
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.harness import Bench, Figure
-from spiders.refresh.planner import RECENT_CHECKS, Evidence, choose
-from spiders.refresh.rates import Intervals
+from spiders.refresh.planner import RECENT_CHECKS, ChangeHistory, choose
+from spiders.refresh.rates import CheckIntervals
 
 RUNS_A_DAY = 6
 
@@ -42,8 +42,8 @@ def _visits(policy: Policy, changes: list[np.ndarray], days: int) -> list[list[f
     gaps, changed = np.zeros((count, RECENT_CHECKS)), np.zeros((count, RECENT_CHECKS), bool)
     for now in np.arange(1, days * RUNS_A_DAY) / RUNS_A_DAY:
         known = gaps > 0
-        evidence = Evidence(
-            intervals=Intervals(np.nonzero(known)[0], gaps[known], changed[known]),
+        evidence = ChangeHistory(
+            intervals=CheckIntervals(np.nonzero(known)[0], gaps[known], changed[known]),
             guesses=np.full(count, 1 / 30),
             waited=now - np.array([times[-1] for times in visits]),
             misses=np.zeros(count, int),

@@ -26,7 +26,7 @@ from archiver.access import Visitor
 from archiver.crawls import Crawl, CrawlKind
 from archiver.search.lexicon import Lexicon
 from archiver.search.update import update
-from archiver.tables import Part, Table
+from archiver.tables import Table, TablePart
 from benchmarks.harness import Bench, Figure
 from tests.support.serving import Served, get
 from tests.support.tools import real_site
@@ -155,7 +155,7 @@ def write_tables(archive: Archive, versions: Iterator[Invented]) -> None:
     with ExitStack() as stack:
         captures, documents, links = (
             stack.enter_context(
-                tables.writing_part(archive.stores.primary, Part(table, crawl.uid, "all"))
+                tables.writing_part(archive.stores.primary, TablePart(table, crawl.uid, "all"))
             )
             for table in (Table.CAPTURES, Table.DOCUMENTS, Table.LINKS)
         )

@@ -6,14 +6,14 @@ records while their URL is still queued.
 
 import dataclasses
 
-from archiver.fetchlog import Outcome
-from pipelines.items import Fetched, Stage
+from archiver.fetchlog import FetchOutcome
+from pipelines.items import FetchItem, ItemPipeline
 
 
-class CommitPipeline(Stage):
-    def process_item(self, item: Fetched) -> Fetched:
+class CommitPipeline(ItemPipeline):
+    def process_item(self, item: FetchItem) -> FetchItem:
         if item.original:
-            item = item._replace(log=dataclasses.replace(item.log, outcome=Outcome.DUPLICATE))
+            item = item._replace(log=dataclasses.replace(item.log, outcome=FetchOutcome.DUPLICATE))
         self.spool.note(item.log, item.capture)
         self.collector.settle(item)
         return item

@@ -2,11 +2,11 @@
 
 from archiver.capture import Capture
 from archiver.catalog.captures import Original
-from pipelines.items import Fetched, Stage
+from pipelines.items import FetchItem, ItemPipeline
 
 
-class DedupPipeline(Stage):
-    async def process_item(self, item: Fetched) -> Fetched:
+class DedupPipeline(ItemPipeline):
+    async def process_item(self, item: FetchItem) -> FetchItem:
         if item.exchange is None:
             return item
         if item.unchanged:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
 
-from archiver.capture import Capture, Reason
+from archiver.capture import Capture, ScopeReason
 from archiver.catalog.captures import Original
 from archiver.fetchlog import LogEntry
-from archiver.warc.body import Measure
-from archiver.warc.head import Head
+from archiver.warc.body import PayloadDigests
+from archiver.warc.head import ResponseHead
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -23,17 +23,17 @@ class Exchange(Protocol):
     @property
     def preamble(self) -> bytes: ...
     @property
-    def head(self) -> Head: ...
+    def head(self) -> ResponseHead: ...
     @property
     def length(self) -> int: ...
     @property
-    def measure(self) -> Measure: ...
+    def measure(self) -> PayloadDigests: ...
     @property
     def truncated(self) -> str | None: ...
     def pieces(self) -> Iterator[bytes]: ...
 
 
-class Fetched(NamedTuple):
+class FetchItem(NamedTuple):
     """One fetch. Each pipeline passes on a copy with what it has added."""
 
     log: LogEntry
@@ -41,7 +41,7 @@ class Fetched(NamedTuple):
     findings: Any
     #: Both are None if nothing is to be stored.
     exchange: Exchange | None = None
-    scope: Reason | None = None
+    scope: ScopeReason | None = None
     #: For a 304: the capture that the server says is still good.
     unchanged: Capture | None = None
     original: Original | None = None
@@ -57,11 +57,11 @@ class Collector(Protocol):
     @property
     def has_ended(self) -> bool: ...
 
-    def settle(self, item: Fetched) -> None:
+    def settle(self, item: FetchItem) -> None:
         """The item is in the spool, so the next commit may mark its URL done."""
 
 
-class Stage:
+class ItemPipeline:
     """One of Scrapy's item pipelines."""
 
     def __init__(self, collector: Collector) -> None:

@@ -6,11 +6,11 @@ from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Self
 
 from archiver.archive import Archive
-from archiver.capture import Capture, Place
+from archiver.capture import Capture, RecordLocation
 from archiver.catalog import lookup
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.errors import Damaged, Missing, Unavailable
-from archiver.warc.head import NO_HEAD, Head
+from archiver.warc.head import NO_HEAD, ResponseHead
 from archiver.warc.response import ArchivedResponse, open_response, read_record, read_response
 
 _PAGE = 1000
@@ -22,7 +22,7 @@ _READ_FAILURES = (Damaged, Missing, Unavailable)
 class FileReader:
     """Ask for captures in the order of their records. What fails to read is sought in replicas."""
 
-    def __init__(self, archive: Archive, file: File) -> None:
+    def __init__(self, archive: Archive, file: CatalogFile) -> None:
         self._archive, self._file = archive, file
         self._stream: BinaryIO | None = None
         self._position = 0
@@ -56,7 +56,7 @@ class FileReader:
                     self._close()
             yield response or stack.enter_context(open_response(self._archive, capture))
 
-    def head(self, capture: Capture) -> Head:
+    def head(self, capture: Capture) -> ResponseHead:
         """A revisit's original is opened only if the revisit has no head of its own."""
         if capture.revisit:
             try:
@@ -69,7 +69,7 @@ class FileReader:
         with self.open(capture) as response:
             return response.head
 
-    def _record(self, place: Place) -> BinaryIO:
+    def _record(self, place: RecordLocation) -> BinaryIO:
         gap = place.offset - self._position
         if self._stream is None or not 0 <= gap < _WORTH_A_REQUEST:
             self._close()

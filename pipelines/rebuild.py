@@ -21,16 +21,16 @@ from archiver.store import Store, crawl_records, layout, manifest, split_address
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
 from archiver.store.replicated import is_gone
-from archiver.warc.scan import Found, scan
+from archiver.warc.scan import ScannedCapture, scan
 from pipelines import indexing, revisits
 from pipelines.fixity import ledgers
-from pipelines.fixity.survey import Survey
+from pipelines.fixity.survey import StoreListing
 from pipelines.register import register
 from pipelines.scratch import local_copy
 
 
 @dataclass(slots=True)
-class Rebuilt:
+class RebuildResult:
     crawls: int = 0
     rules: int = 0
     files: int = 0
@@ -43,13 +43,13 @@ class Rebuilt:
 
 def rebuild_catalog(
     archive: Archive, progress: Callable[[str, int, int], object] = lambda *_: None
-) -> Rebuilt:
+) -> RebuildResult:
     """Safe to stop and run again. The tables and search are the caller's to remake afterwards."""
-    survey = Survey.of(archive)
+    survey = StoreListing.of(archive)
     _require_an_archive(archive, survey)
     # Rules come before anything that they hide, so one that cannot be read stops all.
     rule_texts = {key: _rule(survey, key) for key in survey.keys(layout.RULES, ".json")}
-    rebuilt = Rebuilt(rules=len(rule_texts))
+    rebuilt = RebuildResult(rules=len(rule_texts))
     rebuilt.used_replica = bool(
         set(survey.keys()) - set(survey.sizes.get(archive.stores.primary, ()))
     )
@@ -77,7 +77,7 @@ def rebuild_catalog(
     return rebuilt
 
 
-def _require_an_archive(archive: Archive, survey: Survey) -> None:
+def _require_an_archive(archive: Archive, survey: StoreListing) -> None:
     if survey.keys():
         return
     if survey.down:
@@ -92,14 +92,14 @@ def _require_an_archive(archive: Archive, survey: Survey) -> None:
     )
 
 
-def _readable(survey: Survey, key: str) -> bytes | None:
+def _readable(survey: StoreListing, key: str) -> bytes | None:
     copies = survey.copies(key)
     # A store that did not give it is asked once more, and then raises with the cause.
     unread = (s.get(key) for s, sizes in survey.sizes.items() if key in sizes and s not in copies)
     return next((d for d in chain(copies.values(), unread) if ledgers.is_readable(key, d)), None)
 
 
-def _rule(survey: Survey, key: str) -> str:
+def _rule(survey: StoreListing, key: str) -> str:
     if data := _readable(survey, key):
         return data.decode()
     raise Damaged(
@@ -110,7 +110,7 @@ def _rule(survey: Survey, key: str) -> str:
 
 
 def _manifests(
-    archive: Archive, survey: Survey, reachable: tuple[int, ...], rebuilt: Rebuilt
+    archive: Archive, survey: StoreListing, reachable: tuple[int, ...], rebuilt: RebuildResult
 ) -> list[Manifest]:
     keys = survey.stored_files()
     size = sum(
@@ -151,7 +151,7 @@ def _manifest_data(archive: Archive, key: str, reachable: tuple[int, ...]) -> by
 
 
 def _enter_crawls(
-    archive: Archive, survey: Survey, manifests: list[Manifest], rebuilt: Rebuilt
+    archive: Archive, survey: StoreListing, manifests: list[Manifest], rebuilt: RebuildResult
 ) -> None:
     known = {crawl.uid: crawl for crawl in archive.crawls()}
     used, catalogued = {one.crawl for one in manifests}, set(known)
@@ -203,7 +203,7 @@ def _named_apart(known: dict[str, Crawl], used: set[str]) -> Iterator[Crawl]:
 
 
 def _announce(
-    archive: Archive, survey: Survey, manifests: list[Manifest], rebuilt: Rebuilt
+    archive: Archive, survey: StoreListing, manifests: list[Manifest], rebuilt: RebuildResult
 ) -> list[Manifest]:
     """Enter each file as arriving, so that a rebuild which is cut short shows as such."""
     with archive.catalog.write() as connection:
@@ -246,14 +246,16 @@ def _enter_file(
     return captures, problem
 
 
-def _scan(archive: Archive, one: Manifest, reachable: tuple[int, ...]) -> tuple[list[Found], bool]:
+def _scan(
+    archive: Archive, one: Manifest, reachable: tuple[int, ...]
+) -> tuple[list[ScannedCapture], bool]:
     """The captures of the first sound copy, or else of the least damaged, and which that is."""
     stores: list[Store] = [archive.stores.all[number] for number in reachable]
     key = one.file
     if one.location:
         url, key = split_address(one.location)
         stores = [archive.store_at(url)]
-    best: list[Found] = []
+    best: list[ScannedCapture] = []
     for store in stores:
         with suppress(Missing, Unavailable), local_copy(archive, store, key) as path:
             found = scan(path).found
@@ -263,7 +265,7 @@ def _scan(archive: Archive, one: Manifest, reachable: tuple[int, ...]) -> tuple[
     return best, False
 
 
-def _refound_primary(archive: Archive, survey: Survey) -> None:
+def _refound_primary(archive: Archive, survey: StoreListing) -> None:
     """Give an emptied primary its small files, so that the tables have somewhere to go."""
     primary = archive.stores.primary
     if primary in survey.sizes and layout.FORMAT_KEY not in survey.sizes[primary]:

@@ -11,7 +11,7 @@ from archiver.capture import Capture
 from archiver.urls import surt_key
 from archiver.warc import writer
 from archiver.warc.writer import WarcWriter
-from pipelines.items import Exchange, Fetched, Stage
+from pipelines.items import Exchange, FetchItem, ItemPipeline
 from pipelines.spool import SpoolClosed
 
 # A longer body is compressed in a thread, so that other fetches go on meanwhile.
@@ -19,8 +19,8 @@ _LONG = 1024 * 1024
 _UNESCAPED = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 
 
-class WarcPipeline(Stage):
-    async def process_item(self, item: Fetched) -> Fetched:
+class WarcPipeline(ItemPipeline):
+    async def process_item(self, item: FetchItem) -> FetchItem:
         exchange = item.exchange
         if exchange is None:
             return item
@@ -52,7 +52,7 @@ class WarcPipeline(Stage):
         warc.stream(fields, block(), length, writer.block_digest(block()))
 
     def _capture(
-        self, item: Fetched, exchange: Exchange, timestamp: str, offset: int, length: int
+        self, item: FetchItem, exchange: Exchange, timestamp: str, offset: int, length: int
     ) -> Capture:
         url, original, unchanged = item.log.url, item.original, item.unchanged
         content = unchanged or exchange.measure
@@ -80,7 +80,7 @@ class WarcPipeline(Stage):
         )
 
 
-def _response_fields(item: Fetched, exchange: Exchange, timestamp: str) -> writer.Fields:
+def _response_fields(item: FetchItem, exchange: Exchange, timestamp: str) -> writer.Fields:
     head = exchange.head
     fields = {
         "WARC-Type": "response",
@@ -108,7 +108,7 @@ def _response_fields(item: Fetched, exchange: Exchange, timestamp: str) -> write
     return fields
 
 
-def _block(item: Fetched, exchange: Exchange) -> bytes:
+def _block(item: FetchItem, exchange: Exchange) -> bytes:
     if item.unchanged:
         # With the 304's head here, pywb would replay an empty 304 instead of the page.
         return b""
@@ -122,7 +122,7 @@ def _write_request(warc: WarcWriter, response: writer.Fields, exchange: Exchange
 
 
 def _write_leftovers(
-    warc: WarcWriter, response: writer.Fields, item: Fetched, exchange: Exchange
+    warc: WarcWriter, response: writer.Fields, item: FetchItem, exchange: Exchange
 ) -> None:
     """What the server sent that cannot stand in the response's own record."""
     if sent := exchange.preamble + (exchange.head.raw if item.unchanged else b""):

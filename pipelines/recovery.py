@@ -17,16 +17,16 @@ import sqlalchemy as sa
 
 from archiver.archive import Archive
 from archiver.catalog import files, workers
-from archiver.catalog.files import File, FileState
-from archiver.catalog.session import Session
+from archiver.catalog.files import CatalogFile, FileState
+from archiver.catalog.session import CatalogSession
 from archiver.errors import Unavailable
 from archiver.store import layout
 from pipelines.deposit import give_up
-from pipelines.shipping import Sealed
+from pipelines.shipping import SealedFile
 from pipelines.spool import Spool
 
 #: Queues again the URLs in a file's log, in the transaction that gives the file up.
-Requeue = Callable[[File, sa.Connection], object]
+Requeue = Callable[[CatalogFile, sa.Connection], object]
 
 _LOCKED_WITHIN = 60
 
@@ -59,8 +59,10 @@ def _lives_here(folder: Path) -> bool:
     return False
 
 
-class Recovery:
-    def __init__(self, archive: Archive, session: Session, spool: Spool, requeue: Requeue) -> None:
+class SpoolRecovery:
+    def __init__(
+        self, archive: Archive, session: CatalogSession, spool: Spool, requeue: Requeue
+    ) -> None:
         self._archive, self._session, self._spool, self._requeue = archive, session, spool, requeue
 
     def tidy(self) -> list[Path]:
@@ -78,7 +80,7 @@ class Recovery:
     def look(self, *, trust_silence: bool) -> None:
         """Call it just after a commit. Silence means nothing while the catalog was down too."""
         self._dismiss_the_dead()
-        left: dict[str, list[File]] = {}
+        left: dict[str, list[CatalogFile]] = {}
         for file in self._session.read(partial(files.find, state=FileState.OPEN)):
             if file.writer and file.writer != self._spool.writer:
                 left.setdefault(file.writer, []).append(file)
@@ -114,11 +116,11 @@ class Recovery:
         mine = {file.id for file in self._spool.shipper.waiting}
         inherited = self._session.write(partial(self._inherit, writer, mine))
         for file in inherited:
-            sealed = Sealed(file.id, file.key, file.crawl_uid, self._path(file), file.size)
+            sealed = SealedFile(file.id, file.key, file.crawl_uid, self._path(file), file.size)
             self._spool.shipper.add(sealed)
         self._give_up()
 
-    def _inherit(self, writer: str, mine: set[int], connection: sa.Connection) -> list[File]:
+    def _inherit(self, writer: str, mine: set[int], connection: sa.Connection) -> list[CatalogFile]:
         """The writer's files, up to the first that is not all here. The rest may refer to that."""
         heir, is_whole = self._spool.writer, True
         for file in files.find(connection, state=FileState.OPEN):
@@ -142,11 +144,11 @@ class Recovery:
                 with suppress(Unavailable):
                     give_up(self._archive, file.id, file.key, partial(self._requeue, file))
 
-    def _is_whole(self, file: File) -> bool:
+    def _is_whole(self, file: CatalogFile) -> bool:
         try:
             return not file.size or self._path(file).stat().st_size >= file.size
         except FileNotFoundError:
             return False
 
-    def _path(self, file: File) -> Path:
+    def _path(self, file: CatalogFile) -> Path:
         return self._spool.folder / file.key.rpartition("/")[2]

@@ -8,13 +8,13 @@ from archiver.catalog import captures, fetches, files, revisits
 from archiver.catalog.files import FileState
 from archiver.fetchlog import LogEntry
 from archiver.store.manifest import Manifest
-from archiver.warc.scan import Found
+from archiver.warc.scan import ScannedCapture
 
 
 def register(
     connection: sa.Connection,
     manifest: Manifest,
-    found: Sequence[Found],
+    found: Sequence[ScannedCapture],
     log: Iterable[LogEntry] = (),
     writer: str | None = None,
 ) -> None:

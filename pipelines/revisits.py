@@ -4,9 +4,9 @@ import sqlalchemy as sa
 
 from archiver import compute
 from archiver.archive import Archive
-from archiver.capture import Place
+from archiver.capture import RecordLocation
 from archiver.catalog import files, indexing, revisits
-from archiver.catalog.revisits import Candidate, Revisit
+from archiver.catalog.revisits import OriginalCandidate, RevisitRow
 from archiver.errors import Damaged, Missing
 from archiver.warc.header import clean_url
 from archiver.warc.response import open_record
@@ -37,8 +37,8 @@ def resolve_from_crawled(archive: Archive, file_id: int) -> None:
 
 
 def resolve_file(archive: Archive, file_id: int) -> None:
-    changed: list[tuple[Revisit, Candidate]] = []
-    settled: list[Revisit] = []
+    changed: list[tuple[RevisitRow, OriginalCandidate]] = []
+    settled: list[RevisitRow] = []
     with archive.catalog.read() as connection:
         due = revisits.due(connection, file_id)
         for revisit in due:
@@ -58,8 +58,8 @@ def resolve_file(archive: Archive, file_id: int) -> None:
 
 
 def _original(
-    archive: Archive, connection: sa.Connection, revisit: Revisit
-) -> tuple[Candidate | None, bool]:
+    archive: Archive, connection: sa.Connection, revisit: RevisitRow
+) -> tuple[OriginalCandidate | None, bool]:
     """The best original so far, and whether it is beyond improving."""
     for candidate in revisits.named(connection, revisit):
         if not _has_other_digest(candidate, revisit.digest):
@@ -76,7 +76,7 @@ def _original(
     return latest, False
 
 
-def _has_other_digest(candidate: Candidate, wanted: str | None) -> bool:
+def _has_other_digest(candidate: OriginalCandidate, wanted: str | None) -> bool:
     if wanted is None:
         return False
     known = [f"sha1:{candidate.digest}", f"sha256:{candidate.sha256}", candidate.declared_digest]
@@ -87,8 +87,8 @@ def _has_other_digest(candidate: Candidate, wanted: str | None) -> bool:
     return own.partition(":")[0] == wanted.partition(":")[0]
 
 
-def _has_etag(archive: Archive, candidate: Candidate, etag: str) -> bool:
-    place = Place(candidate.own_file, candidate.own_offset, candidate.own_length)
+def _has_etag(archive: Archive, candidate: OriginalCandidate, etag: str) -> bool:
+    place = RecordLocation(candidate.own_file, candidate.own_offset, candidate.own_length)
     try:
         with open_record(archive, place) as record:
             own = record.head.get("etag") or record.header.fields.get("warc-etag", "")

@@ -21,7 +21,7 @@ _LONGEST_WAIT = 15
 
 
 @dataclass(frozen=True, slots=True)
-class Sealed:
+class SealedFile:
     id: int
     key: str
     crawl_uid: str
@@ -29,7 +29,7 @@ class Sealed:
     good_length: int
 
 
-def ship(archive: Archive, file: Sealed) -> None:
+def ship(archive: Archive, file: SealedFile) -> None:
     """Cut a file to its good length, store it, and only then delete it."""
     if file.good_length:
         os.truncate(file.path, file.good_length)
@@ -54,12 +54,12 @@ def may_pass(trouble: Exception) -> bool:
     return isinstance(trouble, ArchiverError | OSError) and not isinstance(trouble, LeaseLost)
 
 
-class Shipper:
+class Uploader:
     """A later file may hold revisits of an earlier one, so none is stored before its elders."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._waiting: deque[Sealed] = deque()
+        self._waiting: deque[SealedFile] = deque()
         self._changed = threading.Event()
         self._tried = threading.Condition()
         self._stopped = False
@@ -69,7 +69,7 @@ class Shipper:
         threading.Thread(target=self._work, name="shipper", daemon=True).start()
 
     @property
-    def waiting(self) -> list[Sealed]:
+    def waiting(self) -> list[SealedFile]:
         return list(self._waiting)
 
     @property
@@ -81,7 +81,7 @@ class Shipper:
         with self._tried:
             return not self._waiting or (self._tried.wait(seconds) and not self._waiting)
 
-    def add(self, file: Sealed) -> None:
+    def add(self, file: SealedFile) -> None:
         self._waiting.append(file)
         self._changed.set()
 

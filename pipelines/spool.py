@@ -13,14 +13,14 @@ from archiver.archive import Archive
 from archiver.capture import Capture
 from archiver.catalog import captures, fetches, files
 from archiver.catalog.captures import Original
-from archiver.catalog.session import Session
+from archiver.catalog.session import CatalogSession
 from archiver.catalog.workers import LeaseLost
 from archiver.crawls import Crawl
 from archiver.fetchlog import LogEntry
 from archiver.store import layout
 from archiver.store.folder import sync
 from archiver.warc.writer import Fields, WarcWriter, timestamp_at
-from pipelines.shipping import Sealed, Shipper
+from pipelines.shipping import SealedFile, Uploader
 from pipelines.vetting import CheckedOriginals
 
 
@@ -49,7 +49,7 @@ class Spool:
     def __init__(
         self,
         archive: Archive,
-        session: Session,
+        session: CatalogSession,
         crawl: Crawl,
         writer: str,
         warcinfo: Fields,
@@ -61,7 +61,7 @@ class Spool:
         #: For bodies on their way to a record.
         self.scratch = self.folder / writer
         self.level = self._settings.compression_level
-        self.shipper = Shipper(archive)
+        self.shipper = Uploader(archive)
         self._session, self._warcinfo, self._clock = session, warcinfo, clock
         self._file: _OpenFile | None = None
         self._serial = 0
@@ -145,7 +145,7 @@ class Spool:
         # On a full disk the buffer cannot be written out, but nothing in it was committed.
         with suppress(OSError):
             file.warc.file.close()
-        self.shipper.add(Sealed(file.id, file.key, self.crawl.uid, file.path, file.good_length))
+        self.shipper.add(SealedFile(file.id, file.key, self.crawl.uid, file.path, file.good_length))
 
     def close(self) -> None:
         self.is_closed = True

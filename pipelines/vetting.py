@@ -9,10 +9,10 @@ from functools import lru_cache, partial
 from queue import SimpleQueue
 
 from archiver.archive import Archive
-from archiver.capture import Place
+from archiver.capture import RecordLocation
 from archiver.catalog.captures import Original
-from archiver.catalog.originals import Originals
-from archiver.catalog.session import Session
+from archiver.catalog.originals import OriginalLookup
+from archiver.catalog.session import CatalogSession
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import Store
 from archiver.store.replicated import Stores
@@ -28,12 +28,12 @@ _THREADS = 32
 class CheckedOriginals:
     """Gives only originals that this worker wrote, or has lately read back whole from a store."""
 
-    def __init__(self, archive: Archive, session: Session, writer: str) -> None:
+    def __init__(self, archive: Archive, session: CatalogSession, writer: str) -> None:
         self._session = session
-        self._originals = Originals(session, writer)
+        self._originals = OriginalLookup(session, writer)
         self._copies = lru_cache(maxsize=64)(archive.copies)
         self._readers = _Readers()
-        self._results: dict[Place, asyncio.Future[bool]] = {}
+        self._results: dict[RecordLocation, asyncio.Future[bool]] = {}
         self._results_expire = 0.0
 
     async def find(self, sha256: str, framing: str) -> Original | None:

@@ -9,7 +9,7 @@ from werkzeug.routing import PathConverter
 from archiver.archive import Archive
 from replay import api, portal
 from replay.links import header_safe
-from replay.problems import Problem, log
+from replay.problems import ErrorResponse, log
 from replay.visit import visit
 
 PAGE_POLICY = (
@@ -60,7 +60,7 @@ def create_app(archive: Archive) -> Flask:
     return app
 
 
-def problem_page(problem: Problem, url: str | None = None, at: str | None = None) -> str:
+def problem_page(problem: ErrorResponse, url: str | None = None, at: str | None = None) -> str:
     """The portal's page for a problem. What it offers beside the message may itself fail."""
     try:
         return portal.problem_page(problem.status, problem.message, url, at)
@@ -82,7 +82,7 @@ def _secure(response: Response) -> Response:
 
 
 def _explain(error: Exception) -> Response:
-    problem = Problem.of(error)
+    problem = ErrorResponse.of(error)
     if request.blueprint == api.blueprint.name or request.endpoint == "healthz":
         response = jsonify(error=problem.message)
     else:

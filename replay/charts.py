@@ -10,14 +10,14 @@ _LONGEST_SPAN = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Bar:
+class ChartBar:
     label: str
     count: int
     height: float
 
 
 @dataclass(frozen=True, slots=True)
-class Tick:
+class ChartTick:
     value: float
     #: From the chart's left, or from its top.
     position: float
@@ -27,11 +27,11 @@ class Tick:
 class LineChart:
     #: For each series, its points from the top left corner.
     lines: list[list[tuple[float, float]]]
-    across: list[Tick]
-    up: list[Tick]
+    across: list[ChartTick]
+    up: list[ChartTick]
 
 
-def year_bars(counts: Iterable[tuple[str, int]]) -> list[Bar]:
+def year_bars(counts: Iterable[tuple[str, int]]) -> list[ChartBar]:
     """A bar for each year from the first to the last, empty ones too."""
     by_year = {int(year): count for year, count in counts if count}
     if not by_year:
@@ -39,7 +39,7 @@ def year_bars(counts: Iterable[tuple[str, int]]) -> list[Bar]:
     span = range(min(by_year), max(by_year) + 1)
     tallest = max(by_year.values())
     return [
-        Bar(f"{year:04}", count, round(max(100 * count / tallest, 4), 1) if count else 0)
+        ChartBar(f"{year:04}", count, round(max(100 * count / tallest, 4), 1) if count else 0)
         for year in (span if len(span) <= _LONGEST_SPAN else sorted(by_year))
         for count in [by_year.get(year, 0)]
     ]
@@ -63,8 +63,8 @@ def line_chart(xs: Sequence[int], series: Sequence[Sequence[float]]) -> LineChar
     labelled = range(xs[0], xs[-1] + 1, math.ceil((span + 1) / _MOST_LABELS))
     return LineChart(
         lines=[[(across(x), down(y)) for x, y in zip(xs, ys, strict=True)] for ys in series],
-        across=[Tick(x, across(x)) for x in labelled],
-        up=[Tick(n * step, down(n * step)) for n in range(steps + 1)],
+        across=[ChartTick(x, across(x)) for x in labelled],
+        up=[ChartTick(n * step, down(n * step)) for n in range(steps + 1)],
     )
 
 

@@ -25,7 +25,7 @@ _PROXY_HEADERS = tuple(
 
 
 @dataclass(frozen=True, slots=True)
-class Client:
+class ClientAddress:
     """Where a request came from, as far as that is known."""
 
     #: What the rate limit counts. None when a proxy gave something that is no address.
@@ -41,31 +41,31 @@ class Client:
         return Visitor(str(self.address) if self.address and self.is_verified else None)
 
 
-class Proxies:
+class TrustedProxies:
     """The reverse proxies whose X-Forwarded-For is believed."""
 
     def __init__(self, networks: Iterable[str]) -> None:
         self._networks = [ipaddress.ip_network(network) for network in networks]
 
-    def client_of(self, environ: WSGIEnvironment) -> Client:
+    def client_of(self, environ: WSGIEnvironment) -> ClientAddress:
         client = self.client(environ.get("REMOTE_ADDR", ""), environ.get("HTTP_X_FORWARDED_FOR"))
         if "HTTP_X_FORWARDED_FOR" not in environ and _is_forwarded(environ):
             return replace(client, is_verified=False)
         return client
 
-    def client(self, peer: str, forwarded_for: str | None) -> Client:
+    def client(self, peer: str, forwarded_for: str | None) -> ClientAddress:
         address = _parse(peer)
         is_local = address is not None and address.is_loopback
         if forwarded_for is None:
-            return Client(address, is_local, is_verified=not self._trusts(address))
+            return ClientAddress(address, is_local, is_verified=not self._trusts(address))
         hops = [hop.strip()[:64] for hop in forwarded_for.split(",")]
         if not self._trusts(address):
             # This machine has no rate limit to evade, so it may say whose request to count.
-            return Client(_parse(hops[-1]) if is_local else address, is_verified=False)
+            return ClientAddress(_parse(hops[-1]) if is_local else address, is_verified=False)
         # Each proxy appends its own peer. If hops are left, the last one read is a proxy too.
         while hops and self._trusts(address):
             address = _parse(hops.pop())
-        return Client(address, is_verified=not hops)
+        return ClientAddress(address, is_verified=not hops)
 
     def _trusts(self, address: Address | None) -> bool:
         return address is not None and any(address in network for network in self._networks)
@@ -103,7 +103,7 @@ class RateLimit:
         self._interval = 60 / per_minute if per_minute else 0
         self._paid_until = memoryview(mmap.mmap(-1, 8 * self._PLACES)).cast("d")
 
-    def wait(self, client: Client) -> int:
+    def wait(self, client: ClientAddress) -> int:
         """Count a request and give 0, or refuse it and give the seconds to wait."""
         if client.is_local or not self._interval:
             return 0

@@ -15,7 +15,7 @@ def header_safe(url: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Links:
+class PublicUrls:
     """Builds absolute links from the two origins, each given with no final slash."""
 
     portal_base: str

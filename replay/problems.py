@@ -12,19 +12,19 @@ log = logging.getLogger("archiver.serve")
 _OUTAGE_SECONDS = 10
 
 
-class TooFast(Exception):
+class RateLimited(Exception):
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class ErrorResponse:
     status: int
     message: str
     headers: tuple[tuple[str, str], ...] = ()
 
     @classmethod
-    def of(cls, error: Exception) -> "Problem":
+    def of(cls, error: Exception) -> "ErrorResponse":
         """The operator's log gets the cause, which may name files and servers; visitors do not."""
         match error:
             case UsageError():
@@ -33,7 +33,7 @@ class Problem:
                 return cls(404, str(error))
             case Blocked():
                 return cls(451, str(error))
-            case TooFast(seconds=seconds):
+            case RateLimited(seconds=seconds):
                 message = f"Too many requests. Try again in {seconds} s."
                 return cls(429, message, (("Retry-After", str(seconds)),))
             case HTTPException(code=int(status)):

@@ -10,11 +10,11 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from archiver.archive import Archive
 from replay import server
 from replay.app import create_app
-from replay.clients import Proxies, RateLimit
-from replay.links import Links
+from replay.clients import RateLimit, TrustedProxies
+from replay.links import PublicUrls
 from replay.metrics import Meter
-from replay.visit import KEY, Visit
-from replay.wayback.app import Wayback, banner_address
+from replay.visit import KEY, RequestContext
+from replay.wayback.app import ReplayApp, banner_address
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
 
@@ -25,7 +25,9 @@ def serve(archive: Archive, port: int, replay_port: int, on_ready: Callable[[], 
     archive.unrestricted.check_store()
     archive.close()
     # The workers are forked with all this loaded, but each must open its own connections.
-    public = Public(Archive(archive.root, archive.settings, archive.overrides), port, replay_port)
+    public = PublicApp(
+        Archive(archive.root, archive.settings, archive.overrides), port, replay_port
+    )
     settings = archive.settings.serve
     server.run(
         lambda: public,
@@ -37,19 +39,19 @@ def serve(archive: Archive, port: int, replay_port: int, on_ready: Callable[[], 
     )
 
 
-class Public:
+class PublicApp:
     """A WSGI application that tells the two origins apart by the port that was reached."""
 
     def __init__(self, archive: Archive, port: int, replay_port: int) -> None:
         settings = archive.settings.serve
         self._archive = archive
         self._port, self._replay_port = port, replay_port
-        self._proxies = Proxies(settings.trusted_proxies)
+        self._proxies = TrustedProxies(settings.trusted_proxies)
         self._portal_limit = RateLimit(settings.requests_per_minute)
         self._replay_limit = RateLimit(settings.replay_requests_per_minute)
         self._meter = Meter(archive)
         self.portal = create_app(archive)
-        self.wayback = Wayback(settings, self.portal)
+        self.wayback = ReplayApp(settings, self.portal)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
@@ -59,7 +61,7 @@ class Public:
         _mount(environ, links.replay_base if is_replay else links.portal_base)
         framed = None if is_replay else banner_address(environ)
         limit = self._replay_limit if is_replay or framed else self._portal_limit
-        visit = Visit(self._archive, client.visitor, links, lambda: limit.wait(client))
+        visit = RequestContext(self._archive, client.visitor, links, lambda: limit.wait(client))
         environ[KEY] = visit
 
         def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
@@ -72,13 +74,13 @@ class Public:
             return self.wayback.on_portal(environ, start, framed)
         return (self.wayback if is_replay else self.portal)(environ, start)
 
-    def _links(self, environ: WSGIEnvironment) -> Links:
+    def _links(self, environ: WSGIEnvironment) -> PublicUrls:
         settings = self._archive.settings.serve
         if settings.portal_url and settings.replay_url:
-            return Links(settings.portal_url, settings.replay_url)
+            return PublicUrls(settings.portal_url, settings.replay_url)
         named = _HOST.fullmatch(environ.get("HTTP_HOST", ""))
         host = named[1].strip("[]").lower() if named else settings.host
-        return Links(server.address(host, self._port), server.address(host, self._replay_port))
+        return PublicUrls(server.address(host, self._port), server.address(host, self._replay_port))
 
 
 def _mount(environ: WSGIEnvironment, base: str) -> None:

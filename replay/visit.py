@@ -7,15 +7,15 @@ from flask import request
 from archiver.access import Visitor
 from archiver.archive import Archive
 from archiver.view import View
-from replay.links import Links
-from replay.problems import TooFast
+from replay.links import PublicUrls
+from replay.problems import RateLimited
 
 KEY = "archiver.visit"
 
 
-class Visit:
+class RequestContext:
     def __init__(
-        self, archive: Archive, visitor: Visitor, links: Links, wait: Callable[[], int]
+        self, archive: Archive, visitor: Visitor, links: PublicUrls, wait: Callable[[], int]
     ) -> None:
         self._archive = archive
         self._wait = wait
@@ -29,7 +29,7 @@ class Visit:
     def check_rate(self) -> None:
         """Count this request against its client's limit."""
         if seconds := self._wait():
-            raise TooFast(seconds)
+            raise RateLimited(seconds)
 
     # Not a cached_property, which in Python 3.11 makes all threads wait for one slow catalog call.
     @property
@@ -45,7 +45,7 @@ class Visit:
         return self._view is not None and self._view.gate.privileged
 
 
-def visit() -> Visit:
+def visit() -> RequestContext:
     """The visit that Flask is now answering."""
-    current: Visit = request.environ[KEY]
+    current: RequestContext = request.environ[KEY]
     return current

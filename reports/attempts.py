@@ -2,12 +2,14 @@
 
 from archiver import inconclusive
 from archiver.crawls import Crawl, CrawlKind
-from archiver.fetchlog import Failure, Outcome
+from archiver.fetchlog import FetchFailure, FetchOutcome
 from reports.contents import IS_CDN_REFUSAL, address, rows_of
 from reports.queries import listed
 
 #: With no status, these mean that no request went out.
-_NOT_ASKED = listed([Failure.SERVER_ERROR, *(kind for kind in Failure if kind.is_refusal)])
+_NOT_ASKED = listed(
+    [FetchFailure.SERVER_ERROR, *(kind for kind in FetchFailure if kind.is_refusal)]
+)
 
 
 def has_log(crawl: Crawl) -> bool:
@@ -27,7 +29,7 @@ def attempts(crawl: Crawl) -> str:
                     AND url IN (SELECT url FROM {captures} WHERE {IS_CDN_REFUSAL}) AS is_from_cdn
             FROM {rows_of("fetches", crawl)}
             WHERE fetch_status NOT NULL OR reason IN {reasons}
-                OR outcome = '{Outcome.FAILED}' AND reason NOT IN {_NOT_ASKED}
+                OR outcome = '{FetchOutcome.FAILED}' AND reason NOT IN {_NOT_ASKED}
         """
     else:
         tried = f"""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from archiver import inconclusive, urls
-from archiver.capture import Reason
+from archiver.capture import ScopeReason
 from archiver.content import sniffing
 from archiver.crawls import Crawl, CrawlKind
 from archiver.dates import Period, to_timestamp
@@ -37,14 +37,14 @@ IS_CDN_REFUSAL = """
 
 
 @dataclass(frozen=True, slots=True)
-class Narrowing:
+class ContentFilter:
     """Which of a crawl's contents a report counts."""
 
     texts_only: bool = False
     tlds: tuple[str, ...] = ()
 
     @classmethod
-    def typed(cls, texts_only: bool, tlds: Iterable[str]) -> "Narrowing":
+    def typed(cls, texts_only: bool, tlds: Iterable[str]) -> "ContentFilter":
         words = (word for text in tlds for word in text.replace(",", " ").split())
         return cls(texts_only, tuple(sorted(set(map(_tld, words)))))
 
@@ -82,7 +82,7 @@ def rows_of(table: str, crawl: Crawl) -> str:
     return f"(FROM {table} WHERE crawl_uid = {literal(crawl.uid)})"
 
 
-def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: Narrowing) -> None:
+def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: ContentFilter) -> None:
     """Make `name` a view with a row for each content."""
     conditions = ["fetch_status = 200", "counts", *(["holds_text"] * narrowing.texts_only)]
     if narrowing.tlds:
@@ -130,7 +130,9 @@ def _best_captures(crawl: Crawl) -> str:
         WHEN fetch_status = 206 THEN 1 WHEN content_truncated NOT NULL THEN 2 ELSE 3 END"""
     counts = "url_path <> '/robots.txt'"
     if crawl.kind is not CrawlKind.IMPORT:
-        counts = f"coalesce(scope NOT IN {listed((Reason.EMBED, Reason.SUPPORT))}, {counts})"
+        counts = (
+            f"coalesce(scope NOT IN {listed((ScopeReason.EMBED, ScopeReason.SUPPORT))}, {counts})"
+        )
     captures = rows_of("captures", crawl)
     # Most URLs are captured once, and only the others need sorting. A collision costs a sort.
     return f"""
@@ -149,7 +151,7 @@ def _best_captures(crawl: Crawl) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Dating:
+class CrawlDates:
     """When a crawl's contents were captured."""
 
     #: The crawl's date, in seconds since 1970.
@@ -161,13 +163,13 @@ class Dating:
         return timestamp(self.median)
 
 
-def dating(db: Connection, contents: str) -> Dating | None:
+def dating(db: Connection, contents: str) -> CrawlDates | None:
     """None if there is no content."""
     middle = median(db, f"SELECT seconds FROM {contents}")
     if middle is None:
         return None
     first, last = row(db, f"SELECT min(seconds), max(seconds) FROM {contents}")
-    return Dating(middle, Period(timestamp(first), timestamp(last)))
+    return CrawlDates(middle, Period(timestamp(first), timestamp(last)))
 
 
 def timestamp(seconds: float) -> str:

@@ -8,17 +8,17 @@ from urllib.parse import quote
 from archiver.archive import Archive
 from archiver.catalog import fetches, files
 from archiver.crawls import Crawl
-from archiver.fetchlog import SITE_LIMITS, TRAPS, Failure, LogEntry, Outcome, Refusal
+from archiver.fetchlog import SITE_LIMITS, TRAPS, FetchFailure, FetchOutcome, LogEntry, Refusal
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNFIT = re.compile(r"[^!-~]+")
 _CONNECT_FAILED, _OUT_OF_SCOPE = -2, -5000
 #: Heritrix's own codes for a URL with no HTTP status.
 _CODES: dict[str, int] = {
-    **dict.fromkeys((Failure.NO_SUCH_HOST, Failure.DNS), -1),
-    **dict.fromkeys((Failure.EMPTY, Failure.NOT_HTTP), -3),
-    Failure.TIMEOUT: -4,
-    **dict.fromkeys((Failure.PRIVATE_ADDRESS, Failure.UNSAFE_PORT), -5002),
+    **dict.fromkeys((FetchFailure.NO_SUCH_HOST, FetchFailure.DNS), -1),
+    **dict.fromkeys((FetchFailure.EMPTY, FetchFailure.NOT_HTTP), -3),
+    FetchFailure.TIMEOUT: -4,
+    **dict.fromkeys((FetchFailure.PRIVATE_ADDRESS, FetchFailure.UNSAFE_PORT), -5002),
     **dict.fromkeys(TRAPS, -4000),
     **dict.fromkeys(SITE_LIMITS, -5003),
     Refusal.ROBOTS_UNREACHABLE: -61,
@@ -43,8 +43,8 @@ def line(entry: LogEntry) -> str:
     ended = began + timedelta(milliseconds=entry.duration or 0)
     timing = f"{began:%Y%m%d%H%M%S}{entry.time % 1000:03}+{entry.duration}"
     annotations = [
-        "duplicate:digest" if entry.outcome is Outcome.DUPLICATE else None,
-        f"{entry.outcome if entry.outcome in (Outcome.REFUSED, Outcome.FAILED) else 'scope'}"
+        "duplicate:digest" if entry.outcome is FetchOutcome.DUPLICATE else None,
+        f"{entry.outcome if entry.outcome in (FetchOutcome.REFUSED, FetchOutcome.FAILED) else 'scope'}"
         f":{entry.reason}",
         entry.notes,
     ]
@@ -61,7 +61,7 @@ def line(entry: LogEntry) -> str:
 
 
 def _code(entry: LogEntry) -> int:
-    otherwise = _CONNECT_FAILED if entry.outcome is Outcome.FAILED else _OUT_OF_SCOPE
+    otherwise = _CONNECT_FAILED if entry.outcome is FetchOutcome.FAILED else _OUT_OF_SCOPE
     return entry.status or _CODES.get(entry.reason, otherwise)
 
 

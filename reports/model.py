@@ -73,7 +73,7 @@ class Figure:
 
 
 @dataclass(frozen=True, slots=True)
-class Sheet:
+class ReportTable:
     #: Each heading, with the unit of the values under it.
     columns: Sequence[tuple[str, Unit]]
     rows: Sequence[Sequence[Any]]
@@ -92,7 +92,7 @@ class Sheet:
         )
 
 
-class Mark(Enum):
+class ChartType(Enum):
     #: Upright, for ordered classes.
     COLUMNS = auto()
     #: Lying, for named classes.
@@ -104,12 +104,12 @@ class Mark(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Series:
+class ChartSeries:
     label: str
     #: Class names, or numbers.
     x: Sequence[Any]
     y: Sequence[float | None]
-    mark: Mark
+    mark: ChartType
     #: Drawn in grey: the study's figures, or what is not known.
     muted: bool = False
     #: For points: how far above each the truth may lie.
@@ -120,7 +120,7 @@ class Series:
 class Chart:
     """It names no site: a name inside a picture could not be withheld."""
 
-    series: Sequence[Series]
+    series: Sequence[ChartSeries]
     x_label: str
     y_label: str
     unit: Unit = Unit.SHARE
@@ -135,7 +135,7 @@ class Exhibit:
     #: One sentence. Like a chart, it names no site.
     finding: str
     definition: str
-    sheet: Sheet
+    sheet: ReportTable
     chart: Chart | None = None
     #: How many of its rows a page shows; None for all.
     page_rows: int | None = None

@@ -6,7 +6,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from archiver.access import Bar, Gate
+from archiver.access import AccessFilter, RuleCondition
 from archiver.archive import Archive
 from archiver.errors import Missing, NotArchived, UsageError
 from archiver.store.layout import REPORTS
@@ -20,7 +20,7 @@ _MARK = re.compile(r"<span data-address>([^<]*)</span>")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Published:
+class PublishedReport:
     name: str
     kind: str
     title: str
@@ -32,7 +32,7 @@ class Published:
 
 
 def publish(archive: Archive, report: Report, page: str) -> None:
-    entry = Published(
+    entry = PublishedReport(
         name=report.name,
         kind=report.kind,
         title=f"{report.title}: {report.subject}",
@@ -53,7 +53,7 @@ def withdraw(archive: Archive, name: str) -> None:
             store.delete(f"{REPORTS}{name}{suffix}")
 
 
-def published(archive: Archive) -> list[Published]:
+def published(archive: Archive) -> list[PublishedReport]:
     """Those about the latest captures come first."""
     keys = archive.stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
     names = (key.removeprefix(REPORTS).removesuffix(".json") for key in keys)
@@ -61,14 +61,14 @@ def published(archive: Archive) -> list[Published]:
     return sorted(entries, key=lambda entry: (entry.date, entry.name), reverse=True)
 
 
-def read_published(archive: Archive, name: str, gate: Gate) -> bytes:
+def read_published(archive: Archive, name: str, gate: AccessFilter) -> bytes:
     """The page, without the addresses on any site of which the gate now hides something."""
     entry = _entry(archive, name)
     page = archive.stores.get(f"{REPORTS}{name}.html")
     bars = [bar for bar in gate.bars if bar.keys or _hides_period(bar, entry)]
     if not bars:
         return page
-    barring = Gate(tuple(bars))
+    barring = AccessFilter(tuple(bars))
     return _MARK.sub(
         lambda mark: WITHHELD if _is_barred(html.unescape(mark[1]), barring) else mark[0],
         page.decode(),
@@ -80,22 +80,22 @@ def address_mark(address: str) -> str:
     return f"<span data-address>{html.escape(address)}</span>"
 
 
-def _entry(archive: Archive, name: str) -> Published:
+def _entry(archive: Archive, name: str) -> PublishedReport:
     try:
         if _NAME.fullmatch(name):
-            return Published(**json.loads(archive.stores.get(f"{REPORTS}{name}.json")))
+            return PublishedReport(**json.loads(archive.stores.get(f"{REPORTS}{name}.json")))
     except Missing:
         pass
     raise NotArchived(f"No report is published as {name!r}.")
 
 
-def _hides_period(bar: Bar, entry: Published) -> bool:
+def _hides_period(bar: RuleCondition, entry: PublishedReport) -> bool:
     """Whether a rule on dates alone, such as an embargo, covers any of what a report shows."""
     overlaps = (bar.since or "") <= entry.date and (bar.until or entry.since) >= entry.since
     return overlaps and bar.sha256 is None
 
 
-def _is_barred(address: str, gate: Gate) -> bool:
+def _is_barred(address: str, gate: AccessFilter) -> bool:
     try:
         ranges = key_ranges(address, Match.HOST)
     except UsageError:

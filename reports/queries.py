@@ -59,7 +59,7 @@ def median(db: Connection, values: str) -> float | None:
 
 
 @dataclass(frozen=True, slots=True)
-class Classes:
+class Bins:
     """Ordered classes of a number."""
 
     #: The greatest value of each class but the last, which has no end.
@@ -67,7 +67,7 @@ class Classes:
     labels: Sequence[str]
 
     @classmethod
-    def of_counts(cls, first: int, *ends: int) -> "Classes":
+    def of_counts(cls, first: int, *ends: int) -> "Bins":
         starts = [first, *(end + 1 for end in ends)]
         labels = [
             f"{end:,}" if start == end else f"{start:,}–{end:,}"
@@ -81,7 +81,7 @@ class Classes:
         return f"CASE {cases} ELSE {len(self.ends)} END"
 
 
-def tally(db: Connection, values: str, classes: Classes | None = None) -> dict[str, int]:
+def tally(db: Connection, values: str, classes: Bins | None = None) -> dict[str, int]:
     """How often each class occurs; or each value, the commonest first. Empty if there is none."""
     given = f"({values}) AS given(value)"
     if classes is None:

@@ -14,7 +14,7 @@ from archiver.archive import Archive
 from archiver.crawls import Crawl
 from archiver.tables import Connection, Table
 from archiver.tables.query import batches, hashed
-from reports.contents import Narrowing, address, keep_contents, rows_of
+from reports.contents import ContentFilter, address, keep_contents, rows_of
 from reports.queries import alias, keep
 
 #: The `capture` of the content that holds a link.
@@ -25,7 +25,7 @@ _NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class GraphTable:
     columns: tuple[str, ...]
     source: str
 
@@ -33,15 +33,15 @@ class Listing:
         return batches(db.execute(f"SELECT {', '.join(self.columns)} FROM {self.source}"))
 
 
-NODES = Listing(
+NODES = GraphTable(
     ("site", "contents", "inlinks", "outlinks", "pagerank", "hub", "authority"),
     "ranks ORDER BY site",
 )
-EDGES = Listing(("source", "target", "links"), "edges ORDER BY source, target")
+EDGES = GraphTable(("source", "target", "links"), "edges ORDER BY source, target")
 
 
 @contextmanager
-def open_graph(archive: Archive, crawl: Crawl, narrowing: Narrowing) -> Iterator[Connection]:
+def open_graph(archive: Archive, crawl: Crawl, narrowing: ContentFilter) -> Iterator[Connection]:
     """A connection from which `NODES` and `EDGES` can be read."""
     with tables.connect(archive, crawls=[crawl], tables=(Table.CAPTURES, Table.LINKS)) as db:
         keep_contents(db, "contents", crawl, narrowing)

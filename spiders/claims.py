@@ -12,7 +12,7 @@ from typing import NamedTuple
 FAR = 1_000_000
 
 
-class Claim(IntFlag):
+class ScopeClaim(IntFlag):
     """The frontier stores these by number: add new ones at the end."""
 
     NONE = 0
@@ -54,10 +54,10 @@ class Claim(IntFlag):
     FORBIDDEN = auto()
 
 
-ANY_EMBED = Claim.EMBED | Claim.SITEMAP_EMBED
+ANY_EMBED = ScopeClaim.EMBED | ScopeClaim.SITEMAP_EMBED
 
 
-class Found(IntEnum):
+class UrlKind(IntEnum):
     """What a URL turned out to be."""
 
     NOT_ASKED = 0
@@ -69,10 +69,10 @@ class Found(IntEnum):
     NATIONAL_PAGE = 5
 
 
-class Standing(NamedTuple):
+class ScopeState(NamedTuple):
     """All of a URL's claims, with the least of each distance."""
 
-    claims: Claim
+    claims: ScopeClaim
     #: Links from a seed, or from the last link that came from another site.
     depth: int = FAR
     #: How deep it is nested, as an embed or a sitemap.
@@ -80,17 +80,17 @@ class Standing(NamedTuple):
     #: Redirects in a row that led to it.
     redirects: int = 0
 
-    def has(self, claims: Claim) -> bool:
+    def has(self, claims: ScopeClaim) -> bool:
         """Whether it has any of these."""
         # As plain numbers, at a tenth of the cost of Flag's own `&`.
         return int.__and__(self.claims, claims) != 0
 
 
-class Offer(NamedTuple):
+class CandidateUrl(NamedTuple):
     """A URL on its way to the frontier."""
 
     url: str
-    standing: Standing
+    standing: ScopeState
     via: str | None = None
     #: Heritrix's letter for the kind of link.
     hop: str | None = None
@@ -103,23 +103,23 @@ remembered = lru_cache(maxsize=4096)
 
 
 @remembered
-def standing_of(claims: int, depth: int, level: int, redirects: int) -> Standing:
-    return Standing(Claim(claims), depth, level, redirects)
+def standing_of(claims: int, depth: int, level: int, redirects: int) -> ScopeState:
+    return ScopeState(ScopeClaim(claims), depth, level, redirects)
 
 
 @remembered
-def joined(a: Standing, b: Standing) -> Standing:
-    return Standing(a.claims | b.claims, *map(min, a[1:], b[1:]))
+def joined(a: ScopeState, b: ScopeState) -> ScopeState:
+    return ScopeState(a.claims | b.claims, *map(min, a[1:], b[1:]))
 
 
 @remembered
-def placed(standing: Standing, place: Claim) -> Standing:
+def placed(standing: ScopeState, place: ScopeClaim) -> ScopeState:
     """As the frontier keeps it."""
-    return standing._replace(claims=standing.claims & ~Claim.AGAIN | place)
+    return standing._replace(claims=standing.claims & ~ScopeClaim.AGAIN | place)
 
 
-SEED = Standing(Claim.SEED, 0)
-ROBOTS = Standing(Claim.ROBOTS)
-SITEMAP = Standing(Claim.SITEMAP, 0, 1)
-AGAIN = Standing(Claim.AGAIN, redirects=FAR)
-LAST_TRY = Standing(Claim.AGAIN | Claim.LAST_TRY, redirects=FAR)
+SEED = ScopeState(ScopeClaim.SEED, 0)
+ROBOTS = ScopeState(ScopeClaim.ROBOTS)
+SITEMAP = ScopeState(ScopeClaim.SITEMAP, 0, 1)
+AGAIN = ScopeState(ScopeClaim.AGAIN, redirects=FAR)
+LAST_TRY = ScopeState(ScopeClaim.AGAIN | ScopeClaim.LAST_TRY, redirects=FAR)

@@ -9,21 +9,21 @@ import sqlalchemy as sa
 from archiver.archive import Archive
 from archiver.catalog import fetches, runs
 from archiver.catalog.frontier import StoredFrontier
-from archiver.catalog.session import Session
+from archiver.catalog.session import CatalogSession
 from archiver.crawls import Crawl, CrawlState
-from archiver.fetchlog import PASSING_STATUSES, SITE_LIMITS, TRUNCATED, LogEntry, Outcome
+from archiver.fetchlog import PASSING_STATUSES, SITE_LIMITS, TRUNCATED, FetchOutcome, LogEntry
 from archiver.urls import normalize, site, surt_key, typed_url
 from archiver.warc.writer import timestamp_at
 from spiders.frontier.logbook import depth_of
-from spiders.frontier.queues import Entry, url_hash
+from spiders.frontier.queues import FrontierUrl, url_hash
 from spiders.meanings import MEANINGS
 
-_KEPT = (Outcome.CAPTURED, Outcome.DUPLICATE)
+_KEPT = (FetchOutcome.CAPTURED, FetchOutcome.DUPLICATE)
 _LONGEST_CHAIN = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Verdict:
+class UrlExplanation:
     """What one crawl did with one URL, in the end."""
 
     crawl: str
@@ -43,12 +43,12 @@ class Verdict:
     requests: int = 0
 
 
-def why(archive: Archive, typed: str) -> list[Verdict]:
+def why(archive: Archive, typed: str) -> list[UrlExplanation]:
     """Oldest crawl first. Other spellings count where a crawl did not meet this very one."""
     url = normalize(typed_url(typed)) or typed
     is_exact = "://" in typed
-    verdicts: list[Verdict] = []
-    with archive.catalog.read() as connection, closing(Session(archive.catalog)) as session:
+    verdicts: list[UrlExplanation] = []
+    with archive.catalog.read() as connection, closing(CatalogSession(archive.catalog)) as session:
         logged: dict[str, dict[str, list[LogEntry]]] = {}
         for uid, entry in fetches.of_key(connection, surt_key(url)):
             logged.setdefault(uid, {}).setdefault(entry.url, []).append(entry)
@@ -70,7 +70,7 @@ def _deciding(entries: list[LogEntry]) -> LogEntry:
     """The best capture, or if there is only an error that may pass, the last word on the URL."""
     kept = [e for e in entries if e.outcome in _KEPT and e.status not in PASSING_STATUSES]
     whole = [e for e in kept if not _is_truncated(e)]
-    tried = [e for e in entries if e.outcome is not Outcome.REFUSED or e.reason in SITE_LIMITS]
+    tried = [e for e in entries if e.outcome is not FetchOutcome.REFUSED or e.reason in SITE_LIMITS]
     return (whole or kept or tried or entries)[-1]
 
 
@@ -86,9 +86,9 @@ def _explanation(entry: LogEntry) -> str:
     return MEANINGS.get(entry.reason, "")
 
 
-def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) -> Verdict:
+def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) -> UrlExplanation:
     entry = _deciding(entries)
-    return Verdict(
+    return UrlExplanation(
         crawl=crawl.name,
         url=entry.url,
         outcome=entry.outcome,
@@ -106,17 +106,17 @@ def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) ->
 
 
 def _queued(
-    connection: sa.Connection, session: Session, crawl: Crawl, url: str
-) -> Iterator[Verdict]:
+    connection: sa.Connection, session: CatalogSession, crawl: Crawl, url: str
+) -> Iterator[UrlExplanation]:
     if crawl.state is CrawlState.COMPLETE or not (run := runs.find(connection, crawl.uid)):
         return
     place = url.partition("://")[2].removeprefix("www.")
     spellings = [f"{scheme}://{www}{place}" for scheme in ("http", "https") for www in ("", "www.")]
     keys = [(site(each), url_hash(each)) for each in spellings]
-    for entry in map(Entry.from_row, StoredFrontier(session, run.id).urls(keys)):
+    for entry in map(FrontierUrl.from_row, StoredFrontier(session, run.id).urls(keys)):
         if entry.rank is not None:
             reason = f"crawl-{crawl.state}"
-            yield Verdict(
+            yield UrlExplanation(
                 crawl=crawl.name,
                 url=entry.url,
                 outcome="queued",
@@ -128,11 +128,11 @@ def _queued(
             )
 
 
-def _imported(crawl: Crawl, url: str, timestamp: str, status: int | None) -> Verdict:
-    return Verdict(
+def _imported(crawl: Crawl, url: str, timestamp: str, status: int | None) -> UrlExplanation:
+    return UrlExplanation(
         crawl=crawl.name,
         url=url,
-        outcome=Outcome.CAPTURED,
+        outcome=FetchOutcome.CAPTURED,
         reason="imported",
         explanation=MEANINGS["imported"],
         timestamp=timestamp,

@@ -4,25 +4,31 @@ from collections.abc import Container, Iterator
 from itertools import groupby
 
 from archiver.archive import Archive
-from archiver.capture import Capture, Reason
+from archiver.capture import Capture, ScopeReason
 from archiver.catalog import Catalog, fetches
-from archiver.fetchlog import Failure, Refusal
+from archiver.fetchlog import FetchFailure, Refusal
 from archiver.urls import normalize, site
 from spiders import claims
-from spiders.claims import Claim, Offer, Standing
+from spiders.claims import CandidateUrl, ScopeClaim, ScopeState
 from spiders.download import guard
-from spiders.scope import Extent, Scope, bare, path_of
+from spiders.scope import Scope, ScopeType, bare, path_of
 
-_CANDIDATE = Standing(Claim.LINK | Claim.FROM_CORE, 0)
+_CANDIDATE = ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 0)
 _MAY_HAVE_PASSED = (
-    *(Failure.CHALLENGE, Failure.SERVER_ERROR, Failure.TIMEOUT, Failure.CONNECTION, Failure.DNS),
-    *(Failure.EMPTY, Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT),
+    *(
+        FetchFailure.CHALLENGE,
+        FetchFailure.SERVER_ERROR,
+        FetchFailure.TIMEOUT,
+        FetchFailure.CONNECTION,
+        FetchFailure.DNS,
+    ),
+    *(FetchFailure.EMPTY, Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT),
 )
 
 
-def home_pages(archive: Archive, name: str, extent: Extent) -> Iterator[Offer]:
+def home_pages(archive: Archive, name: str, extent: ScopeType) -> Iterator[CandidateUrl]:
     """Seeds from an earlier crawl. A site that was kept for its language is judged again."""
-    kept = (None, Reason.CORE, Reason.SEED, Reason.LINKED)
+    kept = (None, ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
     pages = (c for c in archive.captures(crawl=name) if c.status == 200 and c.scope in kept)
     reached: set[str] = set()
     for _, neighbours in groupby(pages, lambda capture: capture.urlkey.partition(")")[0]):
@@ -40,7 +46,7 @@ def home_pages(archive: Archive, name: str, extent: Extent) -> Iterator[Offer]:
 
 def _unreached(
     catalog: Catalog, crawl_uid: str, scope: Scope, reached: Container[str]
-) -> Iterator[Offer]:
+) -> Iterator[CandidateUrl]:
     """A site that was down, busy or challenging must not drop out of all later crawls."""
     offered: set[str] = set()
     with catalog.read() as connection:
@@ -50,26 +56,26 @@ def _unreached(
             if not is_page or bare(host) in reached:
                 continue
             # A site under a generic TLD is judged by its language, whatever led to it.
-            is_seed = entry.via is None and Claim.GENERIC not in scope.zone(host)
+            is_seed = entry.via is None and ScopeClaim.GENERIC not in scope.zone(host)
             if not is_seed:
                 url = url[: url.find("/", 8) + 1]
-            if (is_seed or scope.extent is Extent.NATIONAL) and url not in offered:
+            if (is_seed or scope.extent is ScopeType.NATIONAL) and url not in offered:
                 offered.add(url)
-                yield Offer(url, claims.SEED if is_seed else _CANDIDATE)
+                yield CandidateUrl(url, claims.SEED if is_seed else _CANDIDATE)
 
 
 def _distance_from_home(capture: Capture) -> tuple[bool, int, int]:
     return "html" not in capture.mime, path_of(capture.url).count("/"), len(capture.url)
 
 
-def _seeds_for(home: Capture, extent: Extent) -> Iterator[Offer]:
+def _seeds_for(home: Capture, extent: ScopeType) -> Iterator[CandidateUrl]:
     if (url := normalize(home.url)) is None:
         return
-    is_judged = extent is Extent.NATIONAL and home.scope in (None, Reason.LINKED)
+    is_judged = extent is ScopeType.NATIONAL and home.scope in (None, ScopeReason.LINKED)
     standing = _CANDIDATE if is_judged else claims.SEED
     # Whoever imported a file did not name the private addresses in it.
     if home.scope or not guard.names_private_address(url):
-        yield Offer(url, standing)
+        yield CandidateUrl(url, standing)
         root = url[: url.find("/", 8) + 1]
-        if url != root and extent is not Extent.FOLDER and home.scope is not Reason.LINKED:
-            yield Offer(root, standing)
+        if url != root and extent is not ScopeType.FOLDER and home.scope is not ScopeReason.LINKED:
+            yield CandidateUrl(root, standing)

@@ -1,14 +1,14 @@
 """Each reason in a crawl's log, in a sentence that names the setting behind it."""
 
-from archiver.capture import Reason
-from archiver.fetchlog import Failure, Refusal, Trap
+from archiver.capture import ScopeReason
+from archiver.fetchlog import FetchFailure, Refusal, Trap
 
 MEANINGS: dict[str, str] = {
-    Reason.CORE: "Its host is under a national TLD.",
-    Reason.SEED: "It is on a site that was given as a seed.",
-    Reason.LINKED: "Its site is in a national language, and the national web links to it.",
-    Reason.EMBED: "A kept page needs it to render.",
-    Reason.SUPPORT: "It is a robots.txt, a sitemap, or a redirect outside the core.",
+    ScopeReason.CORE: "Its host is under a national TLD.",
+    ScopeReason.SEED: "It is on a site that was given as a seed.",
+    ScopeReason.LINKED: "Its site is in a national language, and the national web links to it.",
+    ScopeReason.EMBED: "A kept page needs it to render.",
+    ScopeReason.SUPPORT: "It is a robots.txt, a sitemap, or a redirect outside the core.",
     Refusal.FOREIGN_TLD: "Its TLD is neither national nor in scope.generic_tlds.",
     Refusal.TOO_FAR_FROM_CORE: "No page under a national TLD links to it, nor one of its own site "
     "that may admit it (scope.direct_links_only).",
@@ -38,21 +38,21 @@ MEANINGS: dict[str, str] = {
     Trap.PARAMETERS: "It only repeats or recombines parameters (crawl.max_query_combinations).",
     Trap.SESSION: "It looks like a known page under a new session id.",
     Trap.SOFT_404: "Its site sends the same page for any address.",
-    Failure.NO_SUCH_HOST: "Its host name does not exist.",
-    Failure.DNS: "The name servers gave no answer for its host.",
-    Failure.CONNECTION: "Its server took no connection.",
-    Failure.TLS: "No secure connection could be agreed.",
-    Failure.TUNNEL: "The proxy would not connect to its site.",
-    Failure.PROXY: "The proxy could not be used.",
-    Failure.NETWORK: "The crawler's own network was down.",
-    Failure.TIMEOUT: "Its server did not answer in time.",
-    Failure.EMPTY: "Its server closed the connection without a word.",
-    Failure.NOT_HTTP: "Its server's answer was not HTTP.",
-    Failure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to let the "
+    FetchFailure.NO_SUCH_HOST: "Its host name does not exist.",
+    FetchFailure.DNS: "The name servers gave no answer for its host.",
+    FetchFailure.CONNECTION: "Its server took no connection.",
+    FetchFailure.TLS: "No secure connection could be agreed.",
+    FetchFailure.TUNNEL: "The proxy would not connect to its site.",
+    FetchFailure.PROXY: "The proxy could not be used.",
+    FetchFailure.NETWORK: "The crawler's own network was down.",
+    FetchFailure.TIMEOUT: "Its server did not answer in time.",
+    FetchFailure.EMPTY: "Its server closed the connection without a word.",
+    FetchFailure.NOT_HTTP: "Its server's answer was not HTTP.",
+    FetchFailure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to let the "
     "crawler in.",
-    Failure.SERVER_ERROR: "Its site gave only errors, such as 429 or 503 (crawl.max_failures).",
-    Failure.PRIVATE_ADDRESS: "It leads to a private address (crawl.private_networks).",
-    Failure.UNSAFE_PORT: "Its port is one that browsers refuse.",
+    FetchFailure.SERVER_ERROR: "Its site gave only errors, such as 429 or 503 (crawl.max_failures).",
+    FetchFailure.PRIVATE_ADDRESS: "It leads to a private address (crawl.private_networks).",
+    FetchFailure.UNSAFE_PORT: "Its port is one that browsers refuse.",
     "imported": "It came from an imported file, which has no log.",
     "crawl-running": "It is waiting for its turn.",
     "crawl-interrupted": "The crawl was stopped before its turn came.",

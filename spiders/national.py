@@ -11,22 +11,22 @@ from scrapy import Request, Spider
 from scrapy.http import Response
 
 from archiver.errors import Unavailable
-from archiver.fetchlog import Failure
+from archiver.fetchlog import FetchFailure
 from archiver.urls import without_userinfo
-from pipelines.items import Fetched
+from pipelines.items import FetchItem
 from pipelines.spool import SpoolClosed
 from spiders import engine
-from spiders.claims import Claim
-from spiders.download.client import Client
-from spiders.download.fetch import Answer, Fetch, NoAnswer
-from spiders.download.request import Target
+from spiders.claims import ScopeClaim
+from spiders.download.client import HttpClient
+from spiders.download.fetch import FailedFetch, Fetch, HttpExchange
+from spiders.download.request import RequestTarget
 from spiders.download.session import Sessions, SiteSession
 from spiders.plan import endpoint_of
-from spiders.recall import Earlier
+from spiders.recall import PreviousCapture
 from spiders.scheduling import politeness
-from spiders.scheduling.scheduler import Job
-from spiders.scope import Role
-from spiders.working.worker import Worker
+from spiders.scheduling.scheduler import CrawlRequest
+from spiders.scope import FetchRole
+from spiders.working.worker import CrawlWorker
 
 #: Seconds between commits. An idle worker looks round sooner: at first very soon, then less often.
 _COMMIT, _FIRST_LOOK, _LATER_LOOKS = 1.0, 0.02, 0.2
@@ -36,8 +36,8 @@ _OUTAGE_PAUSE = 2
 _LONGEST_OUTAGE = 86_400
 #: For each outage: what to say, and what to check.
 _OUTAGES = {
-    Failure.PROXY: ("Cannot use the proxy: {}.", "crawl.proxy, and that the proxy is running"),
-    Failure.NETWORK: (
+    FetchFailure.PROXY: ("Cannot use the proxy: {}.", "crawl.proxy, and that the proxy is running"),
+    FetchFailure.NETWORK: (
         "The network is down: no server can be found or reached.",
         "this machine's connection and name servers, or those of its proxy",
     ),
@@ -49,8 +49,8 @@ _BURST = 16
 
 @dataclass(slots=True)
 class _Errand:
-    job: Job
-    earlier: Earlier | None
+    job: CrawlRequest
+    earlier: PreviousCapture | None
     #: None if the crawl stopped before the answer came.
     fetch: Fetch | None = None
 
@@ -58,11 +58,11 @@ class _Errand:
 class NationalSpider(Spider):
     name = "national"
 
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: CrawlWorker) -> None:
         super().__init__()
         self.spool = worker.spool
         settings = worker.archive.settings
-        self.client = Client(
+        self.client = HttpClient(
             settings.crawl,
             settings.archive.contact,
             self.spool.scratch,
@@ -104,7 +104,9 @@ class NationalSpider(Spider):
                 self._rest()
                 return None
             recall = self._worker.terms.recall
-            earlier = recall.earlier(job.entry.url) if recall and job.role != Role.ROBOTS else None
+            earlier = (
+                recall.earlier(job.entry.url) if recall and job.role != FetchRole.ROBOTS else None
+            )
         except Exception as error:
             self.fail(error)
             return None
@@ -126,27 +128,27 @@ class NationalSpider(Spider):
                 raise
         except (ValueError, LookupError) as error:
             # Some library cannot stomach this URL, and would not on any later try either.
-            failure, now = Failure.CONNECTION, time.time()
-            errand.fetch = NoAnswer(
+            failure, now = FetchFailure.CONNECTION, time.time()
+            errand.fetch = FailedFetch(
                 url=url, started=now, duration=0, failure=failure, detail=repr(error)
             )
         finally:
             self._downloads.discard(task)
 
-    def parse(self, response: Response) -> list[Fetched]:
+    def parse(self, response: Response) -> list[FetchItem]:
         errand: _Errand = response.meta["errand"]
         job, fetch = errand.job, errand.fetch
         if fetch is None or self.error:
             return []
-        if isinstance(fetch, NoAnswer) and fetch.failure.is_outage:
+        if isinstance(fetch, FailedFetch) and fetch.failure.is_outage:
             self._wait_out(job, fetch)
             return []
         self._outage_since = None
         earlier = errand.earlier.capture if errand.earlier else None
         return [self._crawling.reader.read(job, fetch, earlier)]
 
-    def settle(self, item: Fetched) -> None:
-        if isinstance(item.findings.fetch, Answer):
+    def settle(self, item: FetchItem) -> None:
+        if isinstance(item.findings.fetch, HttpExchange):
             item.findings.fetch.close()
         self._crawling.settle(item)
         if self.spool.is_full or self._worker.is_over_bytes:
@@ -162,7 +164,7 @@ class NationalSpider(Spider):
     def closed(self, reason: str) -> None:
         self._next_tick.cancel()
 
-    async def _fetch(self, url: str, job: Job, earlier: Earlier | None) -> Fetch:
+    async def _fetch(self, url: str, job: CrawlRequest, earlier: PreviousCapture | None) -> Fetch:
         site, entry, limits = job.site, job.entry, self._limits
         exempt = self._worker.run.orders.private_seeds
         session = SiteSession.load(site.saved_session)
@@ -171,7 +173,9 @@ class NationalSpider(Spider):
         if cookies := request.cookie_header:
             headers = (*headers, ("Cookie", cookies))
         # A site that is not down has given its robots.txt, unless that is being ignored.
-        has_answered = job.role is not Role.ROBOTS and (limits.robots == "obey" or site.pages > 1)
+        has_answered = job.role is not FetchRole.ROBOTS and (
+            limits.robots == "obey" or site.pages > 1
+        )
         fetch = await self.client.fetch(
             url,
             headers,
@@ -182,7 +186,7 @@ class NationalSpider(Spider):
             has_answered=has_answered,
             will_retry=entry.tries < limits.retries,
         )
-        if isinstance(fetch, Answer):
+        if isinstance(fetch, HttpExchange):
             fetch = self._sessions.learn(fetch, request, session, is_first=site.pages == 1)
             site.saved_session = session.save()
         return fetch
@@ -238,13 +242,13 @@ class NationalSpider(Spider):
         self._alarm, self._alarm_time = None, -1
         engine.wake(self.crawler)
 
-    def _wait_out(self, job: Job, fetch: NoAnswer) -> None:
+    def _wait_out(self, job: CrawlRequest, fetch: FailedFetch) -> None:
         """That is no fault of the site's, so its URL stays queued."""
         now = time.time()
         self._outage_since = self._outage_since or now
         wording, suspects = _OUTAGES[fetch.failure]
         message = wording.format(fetch.detail)
-        is_misconfigured = fetch.failure is Failure.PROXY and not self._crawling.tally.fetched
+        is_misconfigured = fetch.failure is FetchFailure.PROXY and not self._crawling.tally.fetched
         if is_misconfigured or now - self._outage_since > _LONGEST_OUTAGE:
             raise Unavailable(f"{message} Check {suspects}.")
         self._worker.terms.say_once(f"{message} The crawl waits for it to come back.")
@@ -260,12 +264,12 @@ class NationalSpider(Spider):
         engine.wake(self.crawler)
 
 
-def _referring_page(job: Job) -> str | None:
+def _referring_page(job: CrawlRequest) -> str | None:
     entry = job.entry
-    if job.role is Role.ROBOTS:
+    if job.role is FetchRole.ROBOTS:
         return None
-    if entry.via is None and entry.standing.has(Claim.PLANNED):
+    if entry.via is None and entry.standing.has(ScopeClaim.PLANNED):
         # A refresh does not know which page held a picture. The site's home page stands for it.
-        home = Target.of(entry.url).origin + "/"
+        home = RequestTarget.of(entry.url).origin + "/"
         return None if home == entry.url else home
     return entry.via

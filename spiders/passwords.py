@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 
 from archiver.catalog import Catalog, crawls, runs
 from archiver.errors import UsageError
-from archiver.progress import Orders
+from archiver.progress import CrawlConfig
 from archiver.urls import key_ranges, surt_key, typed_url_with_userinfo
 from spiders.download.credentials import SiteCredential
 
@@ -40,7 +40,7 @@ def on_other_sites(urls: Iterable[str], known: Iterable[str]) -> list[str]:
     return [url for url in urls if urlsplit(url)[:2] not in origins]
 
 
-def require(crawl_name: str, orders: Orders, given: Iterable[SiteCredential]) -> None:
+def require(crawl_name: str, orders: CrawlConfig, given: Iterable[SiteCredential]) -> None:
     """Refuse to go on without a password, since the site's pages would be lost as 401s."""
     excluded = [
         keys

@@ -11,21 +11,23 @@ import sqlalchemy as sa
 from archiver import dates
 from archiver.archive import Archive
 from archiver.catalog import crawls, runs
-from archiver.catalog.runs import Run
+from archiver.catalog.runs import CrawlRun
 from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
 from archiver.errors import UsageError
-from archiver.progress import Exclusion, Orders
+from archiver.progress import CrawlConfig, Exclusion
 from archiver.warc.writer import timestamp_at
 from spiders import claims, exclusions, passwords
-from spiders.claims import Claim, Offer, Standing
+from spiders.claims import CandidateUrl, ScopeClaim, ScopeState
 from spiders.download import guard
 from spiders.download.credentials import SiteCredential
-from spiders.frontier.logbook import Clock
-from spiders.frontier.mail import Outbox
-from spiders.scope import Extent
+from spiders.frontier.logbook import CrawlClock
+from spiders.frontier.mail import UrlBatches
+from spiders.scope import ScopeType
 from spiders.seeds import Seed
 
-_BARE, _BARE_WWW = (Standing(Claim.SEED | claim, 0) for claim in (Claim.BARE, Claim.BARE_WWW))
+_BARE, _BARE_WWW = (
+    ScopeState(ScopeClaim.SEED | claim, 0) for claim in (ScopeClaim.BARE, ScopeClaim.BARE_WWW)
+)
 _KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
 
 
@@ -36,25 +38,25 @@ def endpoint_of(url: str) -> str:
 class SeedList:
     """Seeds packed into letters, so that millions take little room."""
 
-    def __init__(self, offers: Iterable[Offer] = ()) -> None:
+    def __init__(self, offers: Iterable[CandidateUrl] = ()) -> None:
         self.count = 0
         self.credentials: tuple[SiteCredential, ...] = ()
         self.private: set[str] = set()
-        self.outbox = Outbox()
+        self.outbox = UrlBatches()
         self._hash = hashlib.sha256()
         for offer in offers:
             self.count += 1
             self._hash.update(offer.url.encode())
             self.outbox.add(offer)
-            if offer.standing.has(Claim.SEED) and guard.names_private_address(offer.url):
+            if offer.standing.has(ScopeClaim.SEED) and guard.names_private_address(offer.url):
                 self.private.add(endpoint_of(offer.url))
 
     @classmethod
-    def of(cls, seeds: Iterable[Seed], more: Iterable[Offer] = ()) -> "SeedList":
+    def of(cls, seeds: Iterable[Seed], more: Iterable[CandidateUrl] = ()) -> "SeedList":
         """From seeds as they were read, keeping their passwords apart from their URLs."""
         credentials: dict[str, SiteCredential] = {}
 
-        def offers() -> Iterator[Offer]:
+        def offers() -> Iterator[CandidateUrl]:
             for seed in seeds:
                 if seed.credential:
                     credentials[seed.url] = seed.credential
@@ -70,24 +72,24 @@ class SeedList:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Plan:
+class CrawlPlan:
     """What the operator asked for. None leaves a choice as it was, or at its default."""
 
     seeds: SeedList = dataclasses.field(default_factory=SeedList)
     name: str | None = None
     series: str | None = None
     kind: CrawlKind = CrawlKind.CRAWL
-    extent: Extent | None = None
+    extent: ScopeType | None = None
     max_pages: int | None = None
     max_bytes: int | None = None
 
 
-def _offer(seed: Seed) -> Offer:
+def _offer(seed: Seed) -> CandidateUrl:
     is_www = seed.url.startswith("https://www.")
-    return Offer(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
+    return CandidateUrl(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
 
 
-def begin(archive: Archive, plan: Plan) -> tuple[Crawl, Run | None, bool]:
+def begin(archive: Archive, plan: CrawlPlan) -> tuple[Crawl, CrawlRun | None, bool]:
     """The crawl, its run unless it is complete, and whether it is new."""
     for name, what in ((plan.name, "crawl"), (plan.series, "series")):
         if name is not None:
@@ -111,7 +113,7 @@ def begin(archive: Archive, plan: Plan) -> tuple[Crawl, Run | None, bool]:
     return crawl, run, earlier is None
 
 
-def _check(crawl: Crawl, plan: Plan) -> None:
+def _check(crawl: Crawl, plan: CrawlPlan) -> None:
     if crawl.kind is not plan.kind:
         raise UsageError(
             f"{crawl.name!r} names {_KINDS[crawl.kind]}. Give another name with --crawl."
@@ -122,10 +124,10 @@ def _check(crawl: Crawl, plan: Plan) -> None:
         )
 
 
-def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Run | None:
+def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> CrawlRun | None:
     """None if the crawl is complete."""
 
-    def note(orders: Orders) -> Orders:
+    def note(orders: CrawlConfig) -> CrawlConfig:
         lists = tuple(dict.fromkeys([*orders.seed_lists, seeds.digest]))
         private = tuple(sorted({*orders.private_seeds, *seeds.private}))
         return dataclasses.replace(orders, seed_lists=lists, private_seeds=private)
@@ -138,7 +140,7 @@ def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Run
     return runs.amend(connection, crawl_uid, note)
 
 
-def _note_passwords(connection: sa.Connection, run: Run, seeds: SeedList) -> None:
+def _note_passwords(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -> None:
     """Record which seeds need a password, unless workers that lack it would fetch them."""
     given = (credential.url for credential in seeds.credentials)
     if not (new := passwords.on_other_sites(given, run.orders.password_seeds)):
@@ -153,11 +155,11 @@ def _note_passwords(connection: sa.Connection, run: Run, seeds: SeedList) -> Non
     runs.amend(connection, run.crawl_uid, lambda o: dataclasses.replace(o, password_seeds=needed))
 
 
-def _earlier(connection: sa.Connection, plan: Plan) -> Crawl | None:
+def _earlier(connection: sa.Connection, plan: CrawlPlan) -> Crawl | None:
     """The crawl of that name. With no name, an unfinished one that the same command began."""
     if plan.name is not None:
         return crawls.named(connection, plan.name)
-    wanted = (True, (plan.seeds.digest,), plan.extent or Extent.NATIONAL)
+    wanted = (True, (plan.seeds.digest,), plan.extent or ScopeType.NATIONAL)
     for crawl in reversed(crawls.every(connection)):
         is_open = crawl.state in (CrawlState.RUNNING, CrawlState.INTERRUPTED)
         is_alike = crawl.kind is plan.kind and plan.series in (None, crawl.series)
@@ -167,15 +169,15 @@ def _earlier(connection: sa.Connection, plan: Plan) -> Crawl | None:
     return None
 
 
-def _new(archive: Archive, connection: sa.Connection, plan: Plan) -> Crawl:
+def _new(archive: Archive, connection: sa.Connection, plan: CrawlPlan) -> Crawl:
     if not plan.seeds.count:
         named = (
             f"There is no crawl named {plan.name!r} to resume, and there" if plan.name else "There"
         )
         raise UsageError(f"{named} are no seeds. Give a URL, a file of them, or --after CRAWL.")
-    extent = plan.extent or Extent.NATIONAL
-    started = timestamp_at(Clock(archive.settings.crawl.simulated_date)())
-    series = "domain" if extent is Extent.NATIONAL else "sites"
+    extent = plan.extent or ScopeType.NATIONAL
+    started = timestamp_at(CrawlClock(archive.settings.crawl.simulated_date)())
+    series = "domain" if extent is ScopeType.NATIONAL else "sites"
     settings = archive.settings.model_dump(mode="json", include={"scope", "crawl"})
     proxy = settings["crawl"]["proxy"]
     settings["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
@@ -196,7 +198,7 @@ def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
     return next(each for each in chain([name], spares) if each not in taken)
 
 
-def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | None:
+def _give_orders(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> CrawlRun | None:
     run, seeds = runs.find(connection, crawl.uid), plan.seeds
     if crawl.state is CrawlState.COMPLETE or (run and run.closed):
         if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
@@ -204,13 +206,13 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | N
                 f"The crawl {crawl.name!r} is complete, and takes no more seeds. Give another name."
             )
         return run
-    extent = crawl.settings.get("extent", Extent.NATIONAL)
+    extent = crawl.settings.get("extent", ScopeType.NATIONAL)
     if plan.extent not in (None, extent):
         raise UsageError(f"The crawl {crawl.name!r} has the scope {extent}. Leave out --scope.")
     if run is None:
         if not seeds.count:
             raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
-        orders = Orders(
+        orders = CrawlConfig(
             scope=extent, unnamed=plan.name is None, exclusions=Exclusion.of_crawl(crawl)
         )
         runs.begin(connection, crawl.uid, orders)
@@ -219,9 +221,9 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: Plan) -> Run | N
     elif run:
         _note_passwords(connection, run, seeds)
 
-    def limit(orders: Orders) -> Orders:
+    def limit(orders: CrawlConfig) -> CrawlConfig:
         # A limit that ended the crawl holds again only if it is given again.
-        was = Orders(scope=extent) if crawl.state is CrawlState.BOUNDED else orders
+        was = CrawlConfig(scope=extent) if crawl.state is CrawlState.BOUNDED else orders
         pages, size = plan.max_pages or was.max_pages, plan.max_bytes or was.max_bytes
         return dataclasses.replace(orders, max_pages=pages, max_bytes=size)
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from archiver.capture import Capture
-from archiver.catalog.session import Session
-from spiders.scope import Role
+from archiver.catalog.session import CatalogSession
+from spiders.scope import FetchRole
 
 
 @dataclass(frozen=True, slots=True)
-class Earlier:
+class PreviousCapture:
     """A URL's last capture, and the headers, if any, that ask whether it still holds.
 
     If it does, by a 304 or by the same body, the page's links are not taken again.
@@ -19,23 +19,23 @@ class Earlier:
     headers: tuple[tuple[str, str], ...]
 
 
-class Recall(Protocol):
-    def earlier(self, url: str) -> Earlier | None:
+class PreviousCaptures(Protocol):
+    def earlier(self, url: str) -> PreviousCapture | None:
         """Asked just before each fetch but that of a robots.txt. None fetches it in full."""
 
-    def wants(self, url: str, role: Role) -> bool:
+    def wants(self, url: str, role: FetchRole) -> bool:
         """Whether to fetch a URL that was not planned, but found on the way."""
 
 
 @dataclass(frozen=True, slots=True)
 class WaitingRecall:
-    """A `Recall` that waits out an outage of the catalog, as the rest of a worker does."""
+    """A `PreviousCaptures` that waits out an outage of the catalog, as the rest of a worker does."""
 
-    recall: Recall
-    session: Session
+    recall: PreviousCaptures
+    session: CatalogSession
 
-    def earlier(self, url: str) -> Earlier | None:
+    def earlier(self, url: str) -> PreviousCapture | None:
         return self.session.patiently(lambda: self.recall.earlier(url))
 
-    def wants(self, url: str, role: Role) -> bool:
+    def wants(self, url: str, role: FetchRole) -> bool:
         return self.session.patiently(lambda: self.recall.wants(url, role))

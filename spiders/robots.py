@@ -7,7 +7,7 @@ from urllib.parse import quote
 from protego import Protego
 
 from archiver.textfiles import TextFile
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 
 PRODUCT_TOKEN = "archiver"
 #: The RFC asks that at least 500 KiB be read, and at least five redirects followed.
@@ -31,7 +31,7 @@ _BOM = re.compile(rb"\A(?:\xef\xbb\xbf|\xc3\xaf\xc2\xbb\xc2\xbf)+|\A\xef\xbb?")
 _ASCII = bytes(range(0x80))
 
 
-class Rules:
+class RobotsRules:
     """The rules that apply to us. `text` holds just those, and `Rules(text)` makes them again."""
 
     __slots__ = ("_matcher", "crawl_delay", "sitemaps", "text")
@@ -63,7 +63,7 @@ def robots_url(url: str) -> str:
     return f"{origin[1]}{origin[2]}/robots.txt"
 
 
-def rules_from(status: int | None, body: bytes, agent: str = PRODUCT_TOKEN) -> Rules | None:
+def rules_from(status: int | None, body: bytes, agent: str = PRODUCT_TOKEN) -> RobotsRules | None:
     """The rules that the last answer gives, after redirects. None forbids everything for now."""
     if status is None or status == 429 or status >= 500:
         return None
@@ -72,10 +72,10 @@ def rules_from(status: int | None, body: bytes, agent: str = PRODUCT_TOKEN) -> R
     if len(body) >= MAX_BYTES:
         # A rule that is cut short would cover more than its author meant.
         body = body[: max(body.rfind(end, 0, MAX_BYTES) for end in b"\r\n") + 1]
-    return Rules(_decode(body), agent)
+    return RobotsRules(_decode(body), agent)
 
 
-def lifetime(head: Head) -> int:
+def lifetime(head: ResponseHead) -> int:
     """Seconds until robots.txt must be asked for again: its `max-age`, from an hour to a day."""
     said = _MAX_AGE.search(" ".join(head.tokens("cache-control")))
     return min(max(int(said[1]), _LEAST_LIFETIME), _DAY) if said else _DAY
@@ -124,4 +124,4 @@ def _group_for(agent: str, lines: list[tuple[str, str]]) -> list[tuple[str, str]
     return groups.get(agent, groups.get("*", []))
 
 
-ALLOW_ALL = Rules("")
+ALLOW_ALL = RobotsRules("")

@@ -3,20 +3,20 @@
 from enum import Enum, StrEnum, auto
 from functools import lru_cache
 
-from archiver.capture import Reason
-from archiver.content.links import Kind
+from archiver.capture import ScopeReason
+from archiver.content.links import LinkKind
 from archiver.fetchlog import Refusal
 from archiver.settings import Settings
 from archiver.urls import registered_domain, site
-from spiders.claims import ANY_EMBED, FAR, Claim, Found, Standing, remembered
+from spiders.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind, remembered
 
 _SITEMAP_LEVELS = 4
-_FOLLOWED = (Reason.CORE, Reason.SEED, Reason.LINKED)
-_CHOSEN = Claim.SEED | Claim.SEED_TARGET | Claim.PLANNED
-_PASSED_ON = _CHOSEN | Claim.LINK | Claim.FROM_CORE | ANY_EMBED | Claim.SITEMAP
+_FOLLOWED = (ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
+_CHOSEN = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
+_PASSED_ON = _CHOSEN | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
 
 
-class Extent(StrEnum):
+class ScopeType(StrEnum):
     """How much a crawl takes: the national web, or only what surrounds each seed."""
 
     NATIONAL = "national"
@@ -25,7 +25,7 @@ class Extent(StrEnum):
     FOLDER = "folder"
 
 
-class Role(Enum):
+class FetchRole(Enum):
     """What a URL is fetched as. Only pages use up page budgets."""
 
     ROBOTS = auto()
@@ -54,11 +54,13 @@ def path_of(url: str) -> str:
 
 
 class Scope:
-    def __init__(self, settings: Settings, extent: Extent, *, restarts_depth: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, extent: ScopeType, *, restarts_depth: bool = True
+    ) -> None:
         """A refresh counts depth across sites, or it would grow into a whole crawl."""
         self._restarts_depth = restarts_depth and settings.crawl.max_depth > 0
         self.extent = extent
-        self._is_national = extent is Extent.NATIONAL
+        self._is_national = extent is ScopeType.NATIONAL
         self._tlds = tuple(f".{tld}" for tld in settings.scope.tlds)
         generic = settings.scope.generic_tlds
         self._generic = ("",) if "*" in generic else tuple(f".{tld}" for tld in generic)
@@ -69,115 +71,135 @@ class Scope:
         self.reason = remembered(self._reason)
         self.of_link = remembered(self._of_link)
 
-    def _zone(self, host: str) -> Claim:
+    def _zone(self, host: str) -> ScopeClaim:
         """What a host's name alone says."""
         if host.endswith(self._tlds):
-            return Claim.NATIONAL | Claim.INSIDE if self._is_national else Claim.NATIONAL
+            return (
+                ScopeClaim.NATIONAL | ScopeClaim.INSIDE
+                if self._is_national
+                else ScopeClaim.NATIONAL
+            )
         is_generic = self._is_national and host.endswith(self._generic)
-        return Claim.GENERIC if is_generic else Claim.NONE
+        return ScopeClaim.GENERIC if is_generic else ScopeClaim.NONE
 
     def root_site(self, host: str) -> str:
         """What a seed on this host brings into scope, in whole or in part."""
-        return registered_domain(host) if self.extent is Extent.DOMAIN else bare(host)
+        return registered_domain(host) if self.extent is ScopeType.DOMAIN else bare(host)
 
     def root_folder(self, url: str, *, answered: bool) -> str | None:
         """That part. `/docs` may be a page or a folder, and only its answer tells which."""
-        if self.extent is not Extent.FOLDER:
+        if self.extent is not ScopeType.FOLDER:
             return "/"
         folder, _, name = path_of(url).rpartition("/")
         return folder + "/" if answered or not name or "." in name else None
 
-    def _role(self, standing: Standing) -> Role | Refusal:
+    def _role(self, standing: ScopeState) -> FetchRole | Refusal:
         """Decide what a URL is worth, before anything is fetched."""
-        if standing.has(Claim.ROBOTS):
-            return Role.ROBOTS
+        if standing.has(ScopeClaim.ROBOTS):
+            return FetchRole.ROBOTS
         if self._limits.max_redirects < standing.redirects < FAR:
             return Refusal.TOO_MANY_REDIRECTS
         if self._is_embed(standing):
-            return Role.EMBED
+            return FetchRole.EMBED
         if self._is_page(standing):
-            return Role.PAGE
-        if standing.has(Claim.SITEMAP) and standing.level <= _SITEMAP_LEVELS:
-            return Role.SITEMAP
+            return FetchRole.PAGE
+        if standing.has(ScopeClaim.SITEMAP) and standing.level <= _SITEMAP_LEVELS:
+            return FetchRole.SITEMAP
         return self._refusal(standing)
 
-    def _refusal(self, standing: Standing) -> Refusal:
+    def _refusal(self, standing: ScopeState) -> Refusal:
         if self._is_page(standing._replace(depth=0)):
             return Refusal.DEPTH
-        if standing.has(ANY_EMBED | Claim.SITEMAP):
+        if standing.has(ANY_EMBED | ScopeClaim.SITEMAP):
             return Refusal.EMBED_DEPTH
-        if standing.has(Claim.LINK | Claim.FROM_CORE):
+        if standing.has(ScopeClaim.LINK | ScopeClaim.FROM_CORE):
             if not self._is_national:
                 return Refusal.OUT_OF_SCOPE
-            return Refusal.TOO_FAR_FROM_CORE if standing.has(Claim.GENERIC) else Refusal.FOREIGN_TLD
-        if standing.has(Claim.NOFOLLOW):
+            return (
+                Refusal.TOO_FAR_FROM_CORE
+                if standing.has(ScopeClaim.GENERIC)
+                else Refusal.FOREIGN_TLD
+            )
+        if standing.has(ScopeClaim.NOFOLLOW):
             return Refusal.NOFOLLOW
-        return Refusal.LINK_OF_TRAP if standing.has(Claim.FROM_TRAP) else Refusal.LINK_OF_EMBED
+        return Refusal.LINK_OF_TRAP if standing.has(ScopeClaim.FROM_TRAP) else Refusal.LINK_OF_EMBED
 
-    def _reason(self, standing: Standing, found: Found) -> Reason | Refusal:
+    def _reason(self, standing: ScopeState, found: UrlKind) -> ScopeReason | Refusal:
         """The best reason to keep a URL that has been fetched."""
         is_page, is_embed = self._is_page(standing), self._is_embed(standing)
-        if (is_page or is_embed) and standing.has(Claim.INSIDE | Claim.SEED):
-            return Reason.CORE if standing.has(Claim.NATIONAL) else Reason.SEED
-        if found is Found.REDIRECT:
-            return Reason.SUPPORT
-        if is_page and found is Found.NATIONAL_PAGE:
-            return Reason.LINKED
-        if is_page and found is Found.FILE and standing.has(Claim.FROM_OWN_SITE):
-            return Reason.LINKED
+        if (is_page or is_embed) and standing.has(ScopeClaim.INSIDE | ScopeClaim.SEED):
+            return ScopeReason.CORE if standing.has(ScopeClaim.NATIONAL) else ScopeReason.SEED
+        if found is UrlKind.REDIRECT:
+            return ScopeReason.SUPPORT
+        if is_page and found is UrlKind.NATIONAL_PAGE:
+            return ScopeReason.LINKED
+        if is_page and found is UrlKind.FILE and standing.has(ScopeClaim.FROM_OWN_SITE):
+            return ScopeReason.LINKED
         if is_embed:
-            return Reason.EMBED
-        if standing.has(Claim.ROBOTS | Claim.SITEMAP):
-            return Reason.SUPPORT
-        return Refusal.NOT_A_PAGE if found is Found.FILE else Refusal.LANGUAGE
+            return ScopeReason.EMBED
+        if standing.has(ScopeClaim.ROBOTS | ScopeClaim.SITEMAP):
+            return ScopeReason.SUPPORT
+        return Refusal.NOT_A_PAGE if found is UrlKind.FILE else Refusal.LANGUAGE
 
     def _of_link(
-        self, parent: Standing, reason: Reason, kind: Kind, stays_on_site: bool
-    ) -> Standing | None:
+        self, parent: ScopeState, reason: ScopeReason, kind: LinkKind, stays_on_site: bool
+    ) -> ScopeState | None:
         """What a link gives its target, from a page that was kept for `reason`."""
         is_followed = reason in _FOLLOWED
         level = 1 if is_followed and self._is_page(parent) else parent.level + 1
         depth = parent.depth
-        if kind is Kind.SITEMAP:
-            is_ours = reason in (Reason.CORE, Reason.SEED) or parent.has(Claim.SITEMAP)
-            return Standing(Claim.SITEMAP, depth, level) if is_ours else None
+        if kind is LinkKind.SITEMAP:
+            is_ours = reason in (ScopeReason.CORE, ScopeReason.SEED) or parent.has(
+                ScopeClaim.SITEMAP
+            )
+            return ScopeState(ScopeClaim.SITEMAP, depth, level) if is_ours else None
         restarts = self._restarts_depth and not stays_on_site
-        if kind.is_embed and reason is Reason.SUPPORT:
-            return Standing(Claim.SITEMAP_EMBED, depth, 1) if parent.has(Claim.SITEMAP) else None
+        if kind.is_embed and reason is ScopeReason.SUPPORT:
+            return (
+                ScopeState(ScopeClaim.SITEMAP_EMBED, depth, 1)
+                if parent.has(ScopeClaim.SITEMAP)
+                else None
+            )
         if kind.is_embed:
-            claims = Claim.EMBED | Claim.OWN_EMBED if stays_on_site else Claim.EMBED
-            return Standing(claims, 0 if restarts and kind is Kind.FRAME else depth, level)
+            claims = ScopeClaim.EMBED | ScopeClaim.OWN_EMBED if stays_on_site else ScopeClaim.EMBED
+            return ScopeState(claims, 0 if restarts and kind is LinkKind.FRAME else depth, level)
         depth = 0 if restarts else depth + 1
-        if reason is Reason.CORE:
-            return Standing(Claim.LINK | Claim.FROM_CORE, depth)
-        if reason is Reason.LINKED and stays_on_site and not self._direct_only:
-            return Standing(Claim.LINK | Claim.FROM_OWN_SITE, depth)
-        if is_followed or parent.has(Claim.SITEMAP):
-            return Standing(Claim.LINK, depth)
-        return Standing(Claim.FROM_EMBED, redirects=FAR) if reason is Reason.EMBED else None
-
-    def of_redirect(self, url: str, standing: Standing, target: str) -> Standing | None:
-        """A target is judged as if whoever led to the redirect had named it instead."""
-        claims = standing.claims & _PASSED_ON
-        if standing.has(Claim.FROM_OWN_SITE) and same_site(url, target):
-            claims |= Claim.FROM_OWN_SITE
-        if self._is_national and self.reason(standing, Found.REDIRECT) is Reason.CORE:
-            # A parked domain that points at a social network must not make all of that a seed.
-            if standing.has(Claim.SEED):
-                claims = claims & ~Claim.SEED | Claim.LINK | Claim.SEED_TARGET
-            claims |= Claim.FROM_CORE
-        depth = 0 if self._restarts_depth and not same_site(url, target) else standing.depth
-        passed = Standing(claims, depth, standing.level, standing.redirects + 1)
-        return passed if claims else None
-
-    def _is_page(self, standing: Standing) -> bool:
-        if standing.depth > self._limits.max_depth:
-            return False
-        is_inside = standing.has(Claim.INSIDE) and standing.has(Claim.LINK)
-        is_candidate = standing.has(Claim.FROM_CORE | Claim.FROM_OWN_SITE)
+        if reason is ScopeReason.CORE:
+            return ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, depth)
+        if reason is ScopeReason.LINKED and stays_on_site and not self._direct_only:
+            return ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_OWN_SITE, depth)
+        if is_followed or parent.has(ScopeClaim.SITEMAP):
+            return ScopeState(ScopeClaim.LINK, depth)
         return (
-            standing.has(Claim.SEED) or is_inside or (is_candidate and standing.has(Claim.GENERIC))
+            ScopeState(ScopeClaim.FROM_EMBED, redirects=FAR)
+            if reason is ScopeReason.EMBED
+            else None
         )
 
-    def _is_embed(self, standing: Standing) -> bool:
+    def of_redirect(self, url: str, standing: ScopeState, target: str) -> ScopeState | None:
+        """A target is judged as if whoever led to the redirect had named it instead."""
+        claims = standing.claims & _PASSED_ON
+        if standing.has(ScopeClaim.FROM_OWN_SITE) and same_site(url, target):
+            claims |= ScopeClaim.FROM_OWN_SITE
+        if self._is_national and self.reason(standing, UrlKind.REDIRECT) is ScopeReason.CORE:
+            # A parked domain that points at a social network must not make all of that a seed.
+            if standing.has(ScopeClaim.SEED):
+                claims = claims & ~ScopeClaim.SEED | ScopeClaim.LINK | ScopeClaim.SEED_TARGET
+            claims |= ScopeClaim.FROM_CORE
+        depth = 0 if self._restarts_depth and not same_site(url, target) else standing.depth
+        passed = ScopeState(claims, depth, standing.level, standing.redirects + 1)
+        return passed if claims else None
+
+    def _is_page(self, standing: ScopeState) -> bool:
+        if standing.depth > self._limits.max_depth:
+            return False
+        is_inside = standing.has(ScopeClaim.INSIDE) and standing.has(ScopeClaim.LINK)
+        is_candidate = standing.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)
+        return (
+            standing.has(ScopeClaim.SEED)
+            or is_inside
+            or (is_candidate and standing.has(ScopeClaim.GENERIC))
+        )
+
+    def _is_embed(self, standing: ScopeState) -> bool:
         return standing.has(ANY_EMBED) and standing.level <= self._limits.max_embed_depth

@@ -88,7 +88,7 @@ _ROBOTS = crc32(b"/robots.txt")
 
 
 @dataclass(slots=True)
-class _Memory:
+class _TrapState:
     """Plain JSON, and small whatever the site's size."""
 
     #: For each recent body, the checksums of the paths that gave it.
@@ -103,14 +103,14 @@ class _Memory:
     error_page: tuple[int, str] | None = None
 
 
-class SiteWatch:
+class TrapDetector:
     """What can only be told from a site's earlier answers."""
 
     def __init__(self, settings: FetchSettings, state: dict[str, Any] | None = None) -> None:
         #: What the last page seen looked like, if it looked like part of a trap.
         self.trap: Trap | None = None
         self._settings = settings
-        self._memory = _Memory(**state or {})
+        self._memory = _TrapState(**state or {})
 
     def state(self) -> dict[str, Any]:
         return asdict(self._memory)

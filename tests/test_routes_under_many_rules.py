@@ -8,7 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from archiver import rulebook
-from archiver.access import Rule
+from archiver.access import AccessRule
 from archiver.catalog.schema import rules
 from archiver.dates import to_timestamp
 from archiver.urls import Match
@@ -59,7 +59,7 @@ def conditions():
 def add_rules(archive):
     """Straight into the catalog, since each `block` waits for the disk."""
     made = (
-        Rule(id=f"{n:012x}", reason="order", author="me", created=day(0), **each)
+        AccessRule(id=f"{n:012x}", reason="order", author="me", created=day(0), **each)
         for n, each in enumerate(conditions())
     )
     rows = [{"id": r.id, "version": n, "rule": rulebook.encode(r)} for n, r in enumerate(made, 1)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.schema import fetches
-from archiver.fetchlog import LAST_TRY, RETRIED, SITE_LIMITS, TRAPS, Outcome, Refusal
+from archiver.fetchlog import LAST_TRY, RETRIED, SITE_LIMITS, TRAPS, FetchOutcome, Refusal
 from archiver.urls import registered_domain, site
 
 _SLICES = 40
@@ -15,28 +15,28 @@ _f = fetches.c
 
 
 @dataclass(frozen=True, slots=True)
-class Slice:
+class ActivityInterval:
     """The fetches with one outcome in a short stretch of time."""
 
     #: That of the last of them, in milliseconds since 1970.
     time: int
-    outcome: Outcome
+    outcome: FetchOutcome
     fetches: int
     received: int
 
 
 @dataclass(frozen=True, slots=True)
-class Activity:
-    slices: list[Slice]
+class CrawlActivity:
+    slices: list[ActivityInterval]
     #: The URLs that were refused or failed, by outcome and reason.
-    left_out: Counter[tuple[Outcome, str]]
+    left_out: Counter[tuple[FetchOutcome, str]]
     #: The URLs that a limit or a trap rule refused, by site and reason, and the first of each.
     #: A domain with too many subdomains stands for them all.
     trouble: Counter[tuple[str, str]]
     examples: dict[tuple[str, str], str]
 
     @classmethod
-    def sum(cls, parts: Iterable["Activity"]) -> "Activity":
+    def sum(cls, parts: Iterable["CrawlActivity"]) -> "CrawlActivity":
         whole = cls([], Counter(), Counter(), {})
         for part in parts:
             whole.slices.extend(part.slices)
@@ -46,21 +46,23 @@ class Activity:
         return whole
 
 
-def of_file(connection: sa.Connection, file_id: int) -> Activity:
+def of_file(connection: sa.Connection, file_id: int) -> CrawlActivity:
     in_file = _f.file_id == file_id
     # A URL that is given up again at the crawl's end has been counted already.
     is_first = ~sa.func.coalesce(_f.notes, "").contains(LAST_TRY)
     reasons = (
         sa.select(_f.outcome, _f.reason, sa.func.count())
-        .where(in_file, _f.outcome.in_([Outcome.REFUSED, Outcome.FAILED]))
+        .where(in_file, _f.outcome.in_([FetchOutcome.REFUSED, FetchOutcome.FAILED]))
         .where(~sa.func.coalesce(_f.notes, "").contains(RETRIED))
         .where(is_first)
         .group_by(_f.outcome, _f.reason)
     )
-    left_out = Counter({(Outcome(o), reason): n for o, reason, n in connection.execute(reasons)})
-    activity = Activity(_slices(connection, in_file), left_out, Counter(), {})
+    left_out = Counter(
+        {(FetchOutcome(o), reason): n for o, reason, n in connection.execute(reasons)}
+    )
+    activity = CrawlActivity(_slices(connection, in_file), left_out, Counter(), {})
     refused = sa.select(_f.url, _f.reason).where(
-        in_file, _f.outcome == Outcome.REFUSED, _f.reason.in_(map(str, SITE_LIMITS | TRAPS))
+        in_file, _f.outcome == FetchOutcome.REFUSED, _f.reason.in_(map(str, SITE_LIMITS | TRAPS))
     )
     refused = refused.where(is_first)
     for url, reason in connection.execute(refused, execution_options={"yield_per": 2000}):
@@ -70,8 +72,8 @@ def of_file(connection: sa.Connection, file_id: int) -> Activity:
     return activity
 
 
-def _slices(connection: sa.Connection, in_file: sa.ColumnElement[bool]) -> list[Slice]:
-    fetched = (in_file, _f.outcome != Outcome.REFUSED)
+def _slices(connection: sa.Connection, in_file: sa.ColumnElement[bool]) -> list[ActivityInterval]:
+    fetched = (in_file, _f.outcome != FetchOutcome.REFUSED)
     span = sa.select(sa.func.max(_f.time) - sa.func.min(_f.time)).where(*fetched)
     width = (connection.scalar(span) or 0) // _SLICES + 1
     query = (
@@ -80,4 +82,7 @@ def _slices(connection: sa.Connection, in_file: sa.ColumnElement[bool]) -> list[
         .group_by(_f.time // width, _f.outcome)
     )
     rows = connection.execute(query)
-    return [Slice(time, Outcome(outcome), n, int(size or 0)) for time, outcome, n, size in rows]
+    return [
+        ActivityInterval(time, FetchOutcome(outcome), n, int(size or 0))
+        for time, outcome, n, size in rows
+    ]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from archiver.capture import Capture, Place
+from archiver.capture import Capture, RecordLocation
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, files
 from archiver.urls import normalize, surt_key, without_userinfo
 
 if TYPE_CHECKING:
-    from archiver.warc.scan import Found
+    from archiver.warc.scan import ScannedCapture
 
 _SCANNED_ONLY = ("record_id", "request_offset", "request_length")
 _INSERT = insert_sql(captures, [c.name for c in captures.c if c.name not in _SCANNED_ONLY])
@@ -27,7 +27,7 @@ class Original:
     url: str
     timestamp: str
     digest: str
-    place: Place
+    place: RecordLocation
     declared_digest: str | None = None
 
     @property
@@ -47,7 +47,7 @@ def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> No
     execute_many(connection, _INSERT, [_row(file_id, capture, ids) for capture in found])
 
 
-def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["Found"]) -> None:
+def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
     """The same, from a scan of the file. Its revisits wait until they are resolved."""
     rows = [
         (
@@ -60,7 +60,7 @@ def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["Found"
     execute_many(connection, _INSERT_SCANNED, rows)
 
 
-def request_of(connection: sa.Connection, capture: Capture) -> Place | None:
+def request_of(connection: sa.Connection, capture: Capture) -> RecordLocation | None:
     """The request record of a capture that is not a GET."""
     query = (
         sa.select(captures.c.request_offset, captures.c.request_length)
@@ -69,7 +69,7 @@ def request_of(connection: sa.Connection, capture: Capture) -> Place | None:
         .where(captures.c.request_offset.is_not(None))
     )
     row = connection.execute(query).first()
-    return Place(capture.file, *row) if row else None
+    return RecordLocation(capture.file, *row) if row else None
 
 
 def span(connection: sa.Connection, crawl_uid: str) -> tuple[str | None, str | None]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.schema import crawls, fetches, files
-from archiver.fetchlog import CUT_SHORT, PASSING_STATUSES, RETRIED, LogEntry, Outcome
+from archiver.fetchlog import CUT_SHORT, PASSING_STATUSES, RETRIED, FetchOutcome, LogEntry
 from archiver.urls import surt_key, without_userinfo
 
 _FIELDS = [field.name for field in dataclasses.fields(LogEntry)]
@@ -74,7 +74,9 @@ def given_up(
 def succeeded(connection: sa.Connection, crawl_uid: str, since: int) -> Iterator[str]:
     """The URLs for which a crawl got their site's own, whole answer."""
     query = sa.select(fetches.c.url).where(
-        _logged_since(crawl_uid, since), fetches.c.outcome != Outcome.FAILED, ~_HAS_PASSING_ERROR
+        _logged_since(crawl_uid, since),
+        fetches.c.outcome != FetchOutcome.FAILED,
+        ~_HAS_PASSING_ERROR,
     )
     query = query.where(fetches.c.status.is_not(None))
     yield from connection.execute(query, execution_options={"yield_per": 2000}).scalars()

@@ -26,7 +26,7 @@ class FileState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class File:
+class CatalogFile:
     id: int
     key: str
     crawl_uid: str
@@ -151,7 +151,7 @@ def find(
     crawl_uid: str | None = None,
     sha256: str | None = None,
     made_from: str | None = None,
-) -> list[File]:
+) -> list[CatalogFile]:
     """The files that meet every condition given, in the order in which they were begun."""
     wanted = (
         (files.c.state, state),
@@ -168,4 +168,4 @@ def find(
         .order_by(files.c.id)
     )
     rows = connection.execute(query).mappings()
-    return [File(**{**row, "state": FileState(row["state"])}) for row in rows]
+    return [CatalogFile(**{**row, "state": FileState(row["state"])}) for row in rows]

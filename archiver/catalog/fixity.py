@@ -20,7 +20,7 @@ checks = sa.Table(
 )
 
 
-class Condition(StrEnum):
+class CopyCondition(StrEnum):
     SOUND = "sound"
     MISSING = "missing"
     DAMAGED = "damaged"
@@ -29,19 +29,19 @@ class Condition(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class FixityCheck:
     file: str
     store: str
-    condition: Condition
+    condition: CopyCondition
     checked: str
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class CopyCounts:
     """The copies in one store that were last found in one condition."""
 
     store: str
-    condition: Condition
+    condition: CopyCondition
     files: int
     oldest: str
     newest: str
@@ -51,7 +51,7 @@ def next_run(connection: sa.Connection) -> int:
     return (connection.scalar(sa.select(sa.func.max(checks.c.run))) or 0) + 1
 
 
-def save(connection: sa.Connection, file_id: int, run: int, found: Iterable[Check]) -> None:
+def save(connection: sa.Connection, file_id: int, run: int, found: Iterable[FixityCheck]) -> None:
     """Replace all that is known of a file's copies."""
     forget(connection, file_id)
     for check in found:
@@ -69,19 +69,21 @@ def last_runs(connection: sa.Connection) -> dict[int, int]:
     return {file_id: run for file_id, run in connection.execute(query)}  # noqa: C416
 
 
-def unsound(connection: sa.Connection, file_id: int | None = None) -> list[Check]:
+def bad_copies(connection: sa.Connection, file_id: int | None = None) -> list[FixityCheck]:
     query = (
         sa.select(files.c.key, checks.c.store, checks.c.condition, checks.c.checked)
         .join(files, files.c.id == checks.c.file_id)
-        .where(checks.c.condition.in_([Condition.MISSING, Condition.DAMAGED]))
+        .where(checks.c.condition.in_([CopyCondition.MISSING, CopyCondition.DAMAGED]))
         .where(sa.true() if file_id is None else checks.c.file_id == file_id)
         .order_by(files.c.key, checks.c.store)
     )
-    return [Check(r[0], r[1], Condition(r[2]), r[3]) for r in connection.execute(query)]
+    return [FixityCheck(r[0], r[1], CopyCondition(r[2]), r[3]) for r in connection.execute(query)]
 
 
-def tallies(connection: sa.Connection) -> list[Tally]:
+def copy_counts(connection: sa.Connection) -> list[CopyCounts]:
     by = (checks.c.store, checks.c.condition)
     times = (sa.func.min(checks.c.checked), sa.func.max(checks.c.checked))
     query = sa.select(*by, sa.func.count(), *times).group_by(*by).order_by(*by)
-    return [Tally(r[0], Condition(r[1]), r[2], r[3], r[4]) for r in connection.execute(query)]
+    return [
+        CopyCounts(r[0], CopyCondition(r[1]), r[2], r[3], r[4]) for r in connection.execute(query)
+    ]

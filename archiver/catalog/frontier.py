@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from archiver.catalog import crawl_schema as tables
 from archiver.catalog.bulk import execute_many, insert_sql
-from archiver.catalog.session import Row, Session
+from archiver.catalog.session import CatalogSession, Row
 
 _CLEARED_AT_ONCE = 50_000
 #: These never change, and setting them again would write a page of their index each time.
@@ -37,7 +37,7 @@ _URLS, _SITES = _select(tables.urls), _select(tables.sites)
 class StoredFrontier:
     """Reads what has been committed. The writing methods join the caller's transaction."""
 
-    def __init__(self, session: Session, run: int) -> None:
+    def __init__(self, session: CatalogSession, run: int) -> None:
         self._session = session
         self._run = run
 

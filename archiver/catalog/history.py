@@ -12,11 +12,11 @@ from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, crawls, fetches, files
 from archiver.crawls import CrawlKind
 from archiver.dates import to_timestamp
-from archiver.fetchlog import Outcome, Refusal
+from archiver.fetchlog import FetchOutcome, Refusal
 from archiver.urls import KeyRange
 
 
-class Check(NamedTuple):
+class UrlCheck(NamedTuple):
     urlkey: str
     url: str
     timestamp: str
@@ -49,8 +49,8 @@ _CAPTURED = (
     .order_by(_c.urlkey)
 )
 # Most refusals are of a link, not of its URL. That of a URL which a refresh chose would come again.
-_IS_MISS = (_f.outcome == Outcome.FAILED) | (
-    (_f.outcome == Outcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH) & (_f.depth == 0)
+_IS_MISS = (_f.outcome == FetchOutcome.FAILED) | (
+    (_f.outcome == FetchOutcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH) & (_f.depth == 0)
 )
 _MISSED = (
     sa.select(_f.urlkey, _f.url, _f.time, _f.reason, files.c.crawl_id, crawls.c.kind)
@@ -72,7 +72,7 @@ def was_turned_down(connection: sa.Connection, urlkey: str, since: int) -> bool:
     return connection.scalar(_JUDGED, {"key": urlkey, "since": since}) is not None
 
 
-def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[Check]:
+def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[UrlCheck]:
     """In order of key, streamed."""
     captured, missed = _CAPTURED, _MISSED
     if keys:
@@ -84,10 +84,10 @@ def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[Check]:
         connection.execute(missed, execution_options=streamed) as lost,
     ):
         misses = (
-            Check(key, url, _timestamp(time), crawl, kind, reason=reason)
+            UrlCheck(key, url, _timestamp(time), crawl, kind, reason=reason)
             for key, url, time, reason, crawl, kind in lost
         )
-        yield from heapq.merge(map(Check._make, found), misses, key=attrgetter("urlkey"))
+        yield from heapq.merge(map(UrlCheck._make, found), misses, key=attrgetter("urlkey"))
 
 
 def _timestamp(milliseconds: int) -> str:

@@ -8,13 +8,13 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
 from archiver.catalog import files as file_rows
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.catalog.schema import Key, captures, files, metadata
 
 _LOCK = 0x696E6478
 
 
-class Stage(StrEnum):
+class IndexStage(StrEnum):
     #: Its new contents are its own to parse. A file with a damaged record stays here.
     CLAIMED = "claimed"
     #: Its documents are written, and its links are not yet.
@@ -52,24 +52,26 @@ def _waiting(file_id: int | sa.ColumnElement[int]) -> sa.ScalarSelect[int]:
     return lacking.scalar_subquery()
 
 
-def stages(connection: sa.Connection) -> dict[int, Stage]:
+def stages(connection: sa.Connection) -> dict[int, IndexStage]:
     """By file id, leaving out the files whose revisits have found originals since."""
     waiting = indexed.c.waiting
     is_current = sa.case((waiting == 0, True), else_=waiting == _waiting(indexed.c.file_id))
     rows = connection.execute(sa.select(indexed.c.file_id, indexed.c.stage).where(is_current))
-    return {row.file_id: Stage(row.stage) for row in rows}
+    return {row.file_id: IndexStage(row.stage) for row in rows}
 
 
-def pending(connection: sa.Connection) -> list[File]:
+def pending(connection: sa.Connection) -> list[CatalogFile]:
     """The stored files that `index` has yet to finish."""
     known = stages(connection)
-    return [file for file in file_rows.find(connection) if known.get(file.id) is not Stage.DONE]
+    return [
+        file for file in file_rows.find(connection) if known.get(file.id) is not IndexStage.DONE
+    ]
 
 
 def claim(connection: sa.Connection, file_id: int) -> None:
     """Give a file those of its contents that no other file has been given."""
     reopen(connection, file_id)
-    values = {"file_id": file_id, "stage": Stage.CLAIMED, "waiting": _waiting(file_id)}
+    values = {"file_id": file_id, "stage": IndexStage.CLAIMED, "waiting": _waiting(file_id)}
     connection.execute(indexed.insert().values(values))
     firsts = (
         sa.select(_c.sha256, _c.mime, _c.file_id, sa.func.min(_c.offset))
@@ -85,7 +87,7 @@ def reopen(connection: sa.Connection, file_id: int) -> None:
     connection.execute(indexed.delete().where(indexed.c.file_id == file_id))
 
 
-def advance(connection: sa.Connection, file_id: int, stage: Stage) -> None:
+def advance(connection: sa.Connection, file_id: int, stage: IndexStage) -> None:
     connection.execute(indexed.update().where(indexed.c.file_id == file_id).values(stage=stage))
 
 

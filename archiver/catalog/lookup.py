@@ -8,11 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.access import OPEN, Bar, Gate
-from archiver.capture import Capture, Place, Reason, Selection
+from archiver.access import UNRESTRICTED, AccessFilter, RuleCondition
+from archiver.capture import Capture, RecordLocation, ScopeReason, Selection
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, crawls, files
-from archiver.catalog.sieve import Sieve
+from archiver.catalog.sieve import RowFilter
 from archiver.urls import KeyRange
 
 #: More bars than this are slow to compile and to try on each row, and at length pass the limit on
@@ -44,7 +44,7 @@ SHOWS_A_PAGE = sa.and_(
 _HAS_CONTENT = sa.and_(sa.func.coalesce(_c.status, 200).between(200, 299), _c.size > 0)
 
 
-class Kind(Enum):
+class CaptureKind(Enum):
     """Which captures of a key may answer."""
 
     ANY = auto()
@@ -59,7 +59,7 @@ class Kind(Enum):
 def select(
     connection: sa.Connection,
     selection: Selection,
-    gate: Gate,
+    gate: AccessFilter,
     *,
     reverse: bool = False,
     skip: int = 0,
@@ -77,7 +77,9 @@ def select(
         skip = 0
 
 
-def count(connection: sa.Connection, selection: Selection, gate: Gate, most: int | None) -> int:
+def count(
+    connection: sa.Connection, selection: Selection, gate: AccessFilter, most: int | None
+) -> int:
     """Counting stops once it has reached `most`."""
     total = 0
     for part, sieve in _parts(selection, gate):
@@ -91,7 +93,9 @@ def of_file(connection: sa.Connection, file_id: int, after: int, limit: int) -> 
     return list(map(to_capture, connection.execute(query.order_by(_c.offset).limit(limit))))
 
 
-def pages(connection: sa.Connection, selection: Selection, gate: Gate, limit: int) -> list[Capture]:
+def pages(
+    connection: sa.Connection, selection: Selection, gate: AccessFilter, limit: int
+) -> list[Capture]:
     """For each of the first keys that have one, the latest capture that is a good web page."""
     found: list[Capture] = []
     for part, sieve in _parts(selection, gate):
@@ -104,19 +108,19 @@ def pages(connection: sa.Connection, selection: Selection, gate: Gate, limit: in
 
 
 def same_content(
-    connection: sa.Connection, selection: Selection, gate: Gate, limit: int
+    connection: sa.Connection, selection: Selection, gate: AccessFilter, limit: int
 ) -> list[str]:
     """URLs at which the gate shows a content that one of the selected captures has."""
     urls: dict[str, None] = {}
     admitted, sieve = _admitted(gate, None)
-    for part, _ in _parts(selection, OPEN):
+    for part, _ in _parts(selection, UNRESTRICTED):
         contents = part.where(_HAS_CONTENT).with_only_columns(_c.sha256).correlate(None)
         query = CAPTURES.where(_c.sha256.in_(contents), admitted)
         urls |= dict.fromkeys(sieve.values(connection, query, _c.url, limit))
     return sorted(urls)[:limit]
 
 
-def _parts(selection: Selection, gate: Gate) -> list[tuple[sa.Select[Any], Sieve]]:
+def _parts(selection: Selection, gate: AccessFilter) -> list[tuple[sa.Select[Any], RowFilter]]:
     """One query for each range of keys, so that each can walk the index. Its sieve must run it."""
     query = CAPTURES.where(*_conditions(selection))
     parts = []
@@ -126,21 +130,23 @@ def _parts(selection: Selection, gate: Gate) -> list[tuple[sa.Select[Any], Sieve
     return parts
 
 
-def _admitted(gate: Gate, keys: KeyRange | None) -> tuple[sa.ColumnElement[bool], Sieve]:
+def _admitted(
+    gate: AccessFilter, keys: KeyRange | None
+) -> tuple[sa.ColumnElement[bool], RowFilter]:
     """A condition and a sieve that together leave out what is hidden within `keys`."""
     bars = gate.bars_within(keys)
-    return (_past(bars), Sieve()) if len(bars) <= _MOST_BARS else (sa.true(), Sieve(gate))
+    return (_past(bars), RowFilter()) if len(bars) <= _MOST_BARS else (sa.true(), RowFilter(gate))
 
 
 @lru_cache(maxsize=64)
-def _past(bars: tuple[Bar, ...]) -> sa.ColumnElement[bool]:
+def _past(bars: tuple[RuleCondition, ...]) -> sa.ColumnElement[bool]:
     if not bars:
         return sa.true()
     # A CASE is flat, where SQLite refuses a chain of a thousand ORs.
     return sa.case(*((_hidden_by(bar), sa.literal_column("0")) for bar in bars), else_=1) == 1
 
 
-def _hidden_by(bar: Bar) -> sa.ColumnElement[bool]:
+def _hidden_by(bar: RuleCondition) -> sa.ColumnElement[bool]:
     selection = Selection(since=bar.since, until=bar.until, sha256=bar.sha256)
     return sa.and_(_within(bar.keys) if bar.keys else sa.true(), *_conditions(selection))
 
@@ -168,7 +174,7 @@ def _conditions(selection: Selection) -> Iterator[sa.ColumnElement[bool]]:
 
 def to_capture(row: Any) -> Capture:
     """From a row of `CAPTURES`."""
-    original = row.original_file and Place(
+    original = row.original_file and RecordLocation(
         row.original_file, row.original_offset, row.original_length
     )
     return Capture(
@@ -184,7 +190,7 @@ def to_capture(row: Any) -> Capture:
         file=row.file,
         offset=row.offset,
         length=row.length,
-        scope=Reason(row.scope) if row.scope else None,
+        scope=ScopeReason(row.scope) if row.scope else None,
         method=row.method,
         redirect=row.redirect,
         truncated=row.truncated,

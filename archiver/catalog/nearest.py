@@ -7,14 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.access import Gate
+from archiver.access import AccessFilter
 from archiver.capture import Capture
-from archiver.catalog.lookup import CAPTURES, SHOWS_A_PAGE, Kind, to_capture
+from archiver.catalog.lookup import CAPTURES, SHOWS_A_PAGE, CaptureKind, to_capture
 from archiver.catalog.schema import captures, crawls, files
 from archiver.catalog.sieve import FirstShown
 from archiver.dates import Period, to_datetime
 from archiver.urls import site, surt_key
-from archiver.versions import GONE_STATUSES, Grade
+from archiver.versions import GONE_STATUSES, CaptureQuality
 
 #: The statements that look back from a time, and forward from it.
 _Sides = tuple[FirstShown, FirstShown]
@@ -25,22 +25,25 @@ _SAME_VISIT = timedelta(hours=6)
 _c = captures.c
 _status = sa.func.coalesce(_c.status, 200)
 _grade = sa.case(
-    (sa.or_(*(_status == gone for gone in GONE_STATUSES)), Grade.GONE.value),
-    (_status >= 400, Grade.ERROR.value),
-    (_status == 202, Grade.ACCEPTED.value),
-    ((_status == 206) | (_c.truncated.is_not(None) & (_status < 300)), Grade.PARTIAL.value),
-    else_=Grade.WHOLE.value,
+    (sa.or_(*(_status == gone for gone in GONE_STATUSES)), CaptureQuality.GONE.value),
+    (_status >= 400, CaptureQuality.ERROR.value),
+    (_status == 202, CaptureQuality.ACCEPTED.value),
+    (
+        (_status == 206) | (_c.truncated.is_not(None) & (_status < 300)),
+        CaptureQuality.PARTIAL.value,
+    ),
+    else_=CaptureQuality.WHOLE.value,
 )
 _AT_KEY = CAPTURES.where(_c.urlkey == sa.bindparam("key"))
 _SAME_SPELLING = _c.url == sa.bindparam("url")
 _AT_SECOND = _AT_KEY.where(_c.timestamp == sa.bindparam("at")).order_by(files.c.key, _c.offset)
 _TIES = (_SAME_SPELLING.desc(), _c.self_redirect, _grade, files.c.key, _c.offset)
 _KINDS = {
-    Kind.ANY: sa.true(),
-    Kind.PAGE: SHOWS_A_PAGE,
-    Kind.NO_REDIRECT: sa.and_(SHOWS_A_PAGE, _c.redirect.is_(None)),
-    Kind.GOOD: sa.and_(SHOWS_A_PAGE, _status < 400),
-    Kind.FORM_REPLY: _c.method == "POST",
+    CaptureKind.ANY: sa.true(),
+    CaptureKind.PAGE: SHOWS_A_PAGE,
+    CaptureKind.NO_REDIRECT: sa.and_(SHOWS_A_PAGE, _c.redirect.is_(None)),
+    CaptureKind.GOOD: sa.and_(SHOWS_A_PAGE, _status < 400),
+    CaptureKind.FORM_REPLY: _c.method == "POST",
 }
 
 
@@ -56,9 +59,9 @@ def nearest(
     connection: sa.Connection,
     url: str,
     period: Period,
-    gate: Gate,
-    kind: Kind = Kind.PAGE,
-    worst: Grade | None = None,
+    gate: AccessFilter,
+    kind: CaptureKind = CaptureKind.PAGE,
+    worst: CaptureQuality | None = None,
 ) -> Capture | None:
     """The first capture in the period or else the nearest to it, under any spelling of `url`.
 
@@ -79,12 +82,14 @@ def nearest(
         # One key can join different pages, such as /A and /a. A crawl that took both decides.
         return closest(hops, _Among.SPELLING_IN_CRAWL, url, found.crawl) or found
 
-    if kind not in (Kind.PAGE, Kind.GOOD):
+    if kind not in (CaptureKind.PAGE, CaptureKind.GOOD):
         return preferring_spelling(hops=False)
     first = found = preferring_spelling(hops=True)
     if first and first.status in _TEMPORARY_REDIRECTS and not first.is_self_redirect:
         # The crawler asks again for a page that was redirected for want of a cookie.
-        sides = _around(Kind.NO_REDIRECT, Grade.WHOLE, False, _Among.SPELLING_IN_CRAWL)
+        sides = _around(
+            CaptureKind.NO_REDIRECT, CaptureQuality.WHOLE, False, _Among.SPELLING_IN_CRAWL
+        )
         values = {"key": key, "url": first.url, "crawl": first.crawl, "at": first.timestamp}
         if (row := sides[1].first(connection, values, gate)) and (
             to_datetime(row.timestamp) - to_datetime(first.timestamp) < _SAME_VISIT
@@ -102,14 +107,16 @@ def nearest(
     return preferring_spelling(hops=False)
 
 
-def at_second(connection: sa.Connection, url: str, timestamp: str, gate: Gate) -> list[Capture]:
+def at_second(
+    connection: sa.Connection, url: str, timestamp: str, gate: AccessFilter
+) -> list[Capture]:
     """Every capture of this second, under any spelling of `url`."""
     rows = connection.execute(_AT_SECOND, {"key": surt_key(url), "at": timestamp})
     return list(filter(gate.admits, map(to_capture, rows)))
 
 
 def neighbours(
-    connection: sa.Connection, capture: Capture, gate: Gate
+    connection: sa.Connection, capture: Capture, gate: AccessFilter
 ) -> tuple[Capture | None, Capture | None]:
     """The nearest earlier and later versions of the same key whose content is different."""
     values = {"key": capture.urlkey, "url": capture.url, "at": capture.timestamp}
@@ -123,7 +130,11 @@ def _server(url: str) -> str:
 
 
 def _closest(
-    connection: sa.Connection, sides: _Sides, values: dict[str, str], period: Period, gate: Gate
+    connection: sa.Connection,
+    sides: _Sides,
+    values: dict[str, str],
+    period: Period,
+    gate: AccessFilter,
 ) -> Capture | None:
     values = values | {"at": period.first}
     later = sides[1].first(connection, values, gate)
@@ -138,7 +149,7 @@ def _closest(
 
 
 @cache
-def _around(kind: Kind, worst: Grade | None, hops: bool, among: _Among) -> _Sides:
+def _around(kind: CaptureKind, worst: CaptureQuality | None, hops: bool, among: _Among) -> _Sides:
     """`hops` adds the redirects between the key's spellings."""
     is_hop = _c.self_redirect & (_c.method == "GET")
     query = _AT_KEY.where(sa.or_(_KINDS[kind], is_hop) if hops else _KINDS[kind])
@@ -154,7 +165,7 @@ def _around(kind: Kind, worst: Grade | None, hops: bool, among: _Among) -> _Side
 @cache
 def _different() -> _Sides:
     differs = (_c.sha256 != sa.bindparam("sha256"), _c.timestamp != sa.bindparam("at"))
-    is_version = _KINDS[Kind.NO_REDIRECT] & (_grade <= Grade.GONE.value)
+    is_version = _KINDS[CaptureKind.NO_REDIRECT] & (_grade <= CaptureQuality.GONE.value)
     return _either_side(_AT_KEY.where(is_version, *differs))
 
 

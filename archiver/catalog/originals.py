@@ -1,10 +1,10 @@
 """Finding the original that a new fetch repeats. It is asked once for every fetch."""
 
-from archiver.capture import Place
+from archiver.capture import RecordLocation
 from archiver.catalog.captures import Original
 from archiver.catalog.files import FileState
-from archiver.catalog.fixity import Condition
-from archiver.catalog.session import Session
+from archiver.catalog.fixity import CopyCondition
+from archiver.catalog.session import CatalogSession
 
 _QUERY = f"""
     SELECT c.url, c.timestamp, c.digest, c.declared_digest, f.writer, f.key, c."offset", c.length
@@ -13,7 +13,7 @@ _QUERY = f"""
       AND (f.state = '{FileState.STORED}' OR f.writer = ?)
       AND (
         SELECT count(*) = 0 OR count(*) > count(*) FILTER (
-          WHERE k.condition IN ('{Condition.MISSING}', '{Condition.DAMAGED}')
+          WHERE k.condition IN ('{CopyCondition.MISSING}', '{CopyCondition.DAMAGED}')
         ) FROM checks k WHERE k.file_id = f.id
       )
 """
@@ -22,13 +22,13 @@ _ANY = f"{_QUERY} LIMIT 1"
 _NEWEST = f'{_QUERY} ORDER BY c.file_id + 0 DESC, c."offset" DESC LIMIT 1'
 
 
-class Originals:
+class OriginalLookup:
     """The records in stored files and in one writer's own spool.
 
     A file is left out if `verify` last found every copy of it missing or damaged.
     """
 
-    def __init__(self, session: Session, writer: str) -> None:
+    def __init__(self, session: CatalogSession, writer: str) -> None:
         self._session, self._writer = session, writer
 
     def find(
@@ -37,5 +37,7 @@ class Originals:
         """A record with this content, and whether its file is the writer's own."""
         rows = self._session.rows(_NEWEST if newest else _ANY, sha256, framing, self._writer)
         for url, timestamp, digest, declared, writer, *place in rows:
-            return Original(url, timestamp, digest, Place(*place), declared), writer == self._writer
+            return Original(
+                url, timestamp, digest, RecordLocation(*place), declared
+            ), writer == self._writer
         return None

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 
-class Prepared:
+class PreparedQuery:
     """A query that is compiled once for each database. Its values pass through unconverted."""
 
     def __init__(self, query: sa.Select[Any]) -> None:

@@ -13,7 +13,7 @@ from archiver.catalog.schema import FOREIGN_AND_FULL, captures, files, reference
 from archiver.urls import surt_key, without_userinfo
 
 if TYPE_CHECKING:
-    from archiver.warc.scan import Found
+    from archiver.warc.scan import ScannedCapture
 
 #: The SHA-1 of no bytes, which some tools give for a 304. It says nothing of the original.
 _EMPTY = "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
@@ -21,7 +21,7 @@ _c, _r = captures.c, references.c
 
 
 @dataclass(frozen=True, slots=True)
-class Revisit:
+class RevisitRow:
     """A revisit's record, what it refers to, and the record that it now takes its body from."""
 
     file_id: int
@@ -40,7 +40,7 @@ class Revisit:
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class OriginalCandidate:
     """A capture with a body. Where it is itself a revisit, its place is that of its original."""
 
     file_id: int
@@ -62,7 +62,7 @@ class Candidate:
     own_length: int
 
 
-def replace(connection: sa.Connection, file_id: int, found: Iterable["Found"]) -> None:
+def replace(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
     """Record what a file's revisits refer to, and make them due."""
     connection.execute(references.delete().where(_r.file_id == file_id))
     rows = []
@@ -126,7 +126,7 @@ def due_files(connection: sa.Connection) -> dict[int, int]:
     return {file_id: count for file_id, count in connection.execute(query)}  # noqa: C416
 
 
-def due(connection: sa.Connection, file_id: int) -> list[Revisit]:
+def due(connection: sa.Connection, file_id: int) -> list[RevisitRow]:
     """Earliest first."""
     query = (
         sa.select(
@@ -139,7 +139,7 @@ def due(connection: sa.Connection, file_id: int) -> list[Revisit]:
         .where(_r.file_id == file_id, sa.func.coalesce(_r.due, False))
         .order_by(_c.timestamp, _r.offset)
     )
-    return list(starmap(Revisit, connection.execute(query)))
+    return list(starmap(RevisitRow, connection.execute(query)))
 
 
 _CANDIDATES = (
@@ -191,7 +191,7 @@ _BY_DIGEST = [
 ]
 
 
-def named(connection: sa.Connection, revisit: Revisit) -> Iterator[Candidate]:
+def named(connection: sa.Connection, revisit: RevisitRow) -> Iterator[OriginalCandidate]:
     """The captures that have the URL and date, or the record id, that a revisit names."""
     if revisit.timestamp:
         yield from _ask(connection, _BY_DATE, revisit)
@@ -199,20 +199,22 @@ def named(connection: sa.Connection, revisit: Revisit) -> Iterator[Candidate]:
         yield from _ask(connection, _BY_ID, revisit)
 
 
-def latest_at_url(connection: sa.Connection, revisit: Revisit) -> Candidate | None:
+def latest_at_url(connection: sa.Connection, revisit: RevisitRow) -> OriginalCandidate | None:
     """What its URL last showed before it: with its digest if it has one, else a whole page."""
     query = _BY_URL_AND_DIGEST if revisit.digest else _BY_URL
     return next(iter(_ask(connection, query, revisit)), None)
 
 
-def first_with_digest(connection: sa.Connection, revisit: Revisit) -> Candidate | None:
+def first_with_digest(connection: sa.Connection, revisit: RevisitRow) -> OriginalCandidate | None:
     return next((c for query in _BY_DIGEST for c in _ask(connection, query, revisit)), None)
 
 
-def _ask(connection: sa.Connection, query: sa.Select[Any], revisit: Revisit) -> list[Candidate]:
-    values = {name: getattr(revisit, name) for name in Revisit.__slots__}
+def _ask(
+    connection: sa.Connection, query: sa.Select[Any], revisit: RevisitRow
+) -> list[OriginalCandidate]:
+    values = {name: getattr(revisit, name) for name in RevisitRow.__slots__}
     values["bare"] = (revisit.digest or "").partition(":")[2]
-    return list(starmap(Candidate, connection.execute(query, values)))
+    return list(starmap(OriginalCandidate, connection.execute(query, values)))
 
 
 _WHERE = 'WHERE file_id = ? AND "offset" = ?'
@@ -223,7 +225,9 @@ _COMPLETE = f"""
     {_WHERE}"""
 
 
-def complete(connection: sa.Connection, pairs: Iterable[tuple[Revisit, Candidate]]) -> None:
+def complete(
+    connection: sa.Connection, pairs: Iterable[tuple[RevisitRow, OriginalCandidate]]
+) -> None:
     """Make each revisit a full capture of its candidate's body."""
     rows = [
         (
@@ -238,7 +242,7 @@ def complete(connection: sa.Connection, pairs: Iterable[tuple[Revisit, Candidate
     execute_many(connection, found, [row[-2:] for row in rows])
 
 
-def rest(connection: sa.Connection, looked_at: list[Revisit], settled: list[Revisit]) -> None:
+def rest(connection: sa.Connection, looked_at: list[RevisitRow], settled: list[RevisitRow]) -> None:
     """Let revisits wait for the next file that wakes them, and forget those settled for good."""
     forget = f"DELETE FROM {references.name} {_WHERE}"
     execute_many(connection, forget, [(r.file_id, r.offset) for r in settled])
@@ -247,7 +251,7 @@ def rest(connection: sa.Connection, looked_at: list[Revisit], settled: list[Revi
 
 
 @dataclass(frozen=True, slots=True)
-class Orphan:
+class OrphanRevisit:
     """A revisit with no original that can be read."""
 
     file: str
@@ -256,7 +260,7 @@ class Orphan:
     timestamp: str
 
 
-def orphans(connection: sa.Connection, file_id: int) -> list[Orphan]:
+def orphans(connection: sa.Connection, file_id: int) -> list[OrphanRevisit]:
     holders = files.alias("holders")
     query = (
         sa.select(files.c.key, _c.offset, _c.url, _c.timestamp)
@@ -266,4 +270,4 @@ def orphans(connection: sa.Connection, file_id: int) -> list[Orphan]:
         .where(sa.func.coalesce(holders.c.state, "") != FileState.STORED)
         .order_by(_c.offset)
     )
-    return [Orphan(*row) for row in connection.execute(query)]
+    return [OrphanRevisit(*row) for row in connection.execute(query)]

@@ -2,10 +2,12 @@
 
 import sqlalchemy as sa
 
-from archiver.catalog.prepared import Prepared
+from archiver.catalog.prepared import PreparedQuery
 from archiver.catalog.schema import rules
 
-_LAST = Prepared(sa.select(rules.c.version, rules.c.rule).order_by(rules.c.version.desc()).limit(1))
+_LAST = PreparedQuery(
+    sa.select(rules.c.version, rules.c.rule).order_by(rules.c.version.desc()).limit(1)
+)
 
 
 def last_change(connection: sa.Connection) -> tuple[int, str]:

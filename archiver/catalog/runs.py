@@ -12,7 +12,7 @@ from archiver.catalog.crawl_schema import indexed, leases, mail, runs
 from archiver.catalog.crawl_schema import workers as worker_rows
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
-from archiver.progress import Exclusion, Orders, Progress, Tally
+from archiver.progress import CrawlConfig, CrawlCounts, CrawlProgress, Exclusion
 
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256
@@ -22,17 +22,17 @@ _ABANDONED = "abandoned:"
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class CrawlRun:
     id: int
     crawl_uid: str
     version: int
-    orders: Orders
+    orders: CrawlConfig
     #: Nothing was left to do, and nothing more can be added.
     closed: bool
 
 
 @dataclass(frozen=True, slots=True)
-class Remaining:
+class RemainingWork:
     """What is left of a crawl, for all its workers, at one instant."""
 
     mail: bool
@@ -49,7 +49,7 @@ def one_at_a_time(connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_BEGINNING_LOCK)))
 
 
-def begin(connection: sa.Connection, crawl_uid: str, orders: Orders) -> None:
+def begin(connection: sa.Connection, crawl_uid: str, orders: CrawlConfig) -> None:
     values = {"crawl_uid": crawl_uid, "version": 0, "closed": False}
     insert = runs.insert().values(**values, orders=dataclasses.asdict(orders))
     run = connection.execute(insert.returning(runs.c.id)).scalar_one()
@@ -57,21 +57,23 @@ def begin(connection: sa.Connection, crawl_uid: str, orders: Orders) -> None:
     connection.execute(leases.insert(), free)
 
 
-def find(connection: sa.Connection, crawl_uid: str, *, lock: bool = False) -> Run | None:
+def find(connection: sa.Connection, crawl_uid: str, *, lock: bool = False) -> CrawlRun | None:
     query = runs.select().where(runs.c.crawl_uid == crawl_uid)
     row = connection.execute(query.with_for_update() if lock else query).first()
-    return Run(row.id, crawl_uid, row.version, _orders(row.orders), row.closed) if row else None
+    return (
+        CrawlRun(row.id, crawl_uid, row.version, _orders(row.orders), row.closed) if row else None
+    )
 
 
-def current(connection: sa.Connection, run: Run) -> Run:
+def current(connection: sa.Connection, run: CrawlRun) -> CrawlRun:
     """The same object, unless the run has changed."""
     version = connection.execute(sa.select(runs.c.version).where(runs.c.id == run.id)).scalar()
     return run if version == run.version else find(connection, run.crawl_uid) or run
 
 
 def amend(
-    connection: sa.Connection, crawl_uid: str, change: Callable[[Orders], Orders]
-) -> Run | None:
+    connection: sa.Connection, crawl_uid: str, change: Callable[[CrawlConfig], CrawlConfig]
+) -> CrawlRun | None:
     """Change the orders. The run cannot close until this transaction ends."""
     run = find(connection, crawl_uid, lock=True)
     if run is None:
@@ -82,7 +84,7 @@ def amend(
     return run
 
 
-def remaining(connection: sa.Connection, run: Run) -> Remaining:
+def remaining(connection: sa.Connection, run: CrawlRun) -> RemainingWork:
     # One statement sees one instant, so work on its way between workers cannot be missed.
     here = f"WHERE run = {run.id:d}"
     waiting = f"SELECT 1 FROM {indexed(connection, 'sites', 'sites_waiting')} {here} AND queued > 0"
@@ -97,10 +99,10 @@ def remaining(connection: sa.Connection, run: Run) -> Remaining:
         sa.literal_column(f"EXISTS ({too_deep}) AND EXISTS ({stale})", sa.Boolean),
         sa.exists().where(files.c.state == FileState.OPEN, files.c.crawl_id == crawl),
     )
-    return Remaining(*map(bool, connection.execute(query).one()))
+    return RemainingWork(*map(bool, connection.execute(query).one()))
 
 
-def close(connection: sa.Connection, run: Run) -> None:
+def close(connection: sa.Connection, run: CrawlRun) -> None:
     """End the run, if nothing at all is left."""
     if workers.try_lock(connection, run.id) and not any(
         dataclasses.astuple(remaining(connection, run))
@@ -109,7 +111,7 @@ def close(connection: sa.Connection, run: Run) -> None:
         connection.execute(runs.update().where(runs.c.id == run.id).values(values))
 
 
-def abandon(connection: sa.Connection, run: Run) -> None:
+def abandon(connection: sa.Connection, run: CrawlRun) -> None:
     """Part a run from its crawl at one stroke, so that nobody resumes a half-cleared frontier."""
     values = {"crawl_uid": f"{_ABANDONED}{run.id}", "closed": True}
     connection.execute(runs.update().where(runs.c.id == run.id).values(values))
@@ -127,21 +129,23 @@ def delete(connection: sa.Connection, run: int) -> None:
     connection.execute(runs.delete().where(runs.c.id == run))
 
 
-def progress(connection: sa.Connection, crawl_uid: str) -> Progress | None:
+def progress(connection: sa.Connection, crawl_uid: str) -> CrawlProgress | None:
     """None for an import, or for a crawl that this catalog knows only from the store."""
     run = find(connection, crawl_uid)
     return progress_of(connection, run) if run else None
 
 
-def progress_of(connection: sa.Connection, run: Run) -> Progress:
+def progress_of(connection: sa.Connection, run: CrawlRun) -> CrawlProgress:
     roster = workers.roster(connection, run.id)
-    tally = Tally(*map(sum, zip(*(dataclasses.astuple(w.tally) for w in roster), strict=True)))
+    tally = CrawlCounts(
+        *map(sum, zip(*(dataclasses.astuple(w.tally) for w in roster), strict=True))
+    )
     in_mail = sa.select(sa.func.sum(mail.c["count"])).where(mail.c.run == run.id)
     tally.queued += connection.execute(in_mail).scalar() or 0
     at_work = tuple(worker for worker in roster if worker.present and not worker.silent)
     silent = tuple(worker for worker in roster if worker.present and worker.silent)
     heartbeat = max((worker.heartbeat for worker in roster), default=None)
-    return Progress(tally, at_work, heartbeat, silent)
+    return CrawlProgress(tally, at_work, heartbeat, silent)
 
 
 def request_stop(connection: sa.Connection, crawl_uid: str) -> None:
@@ -150,7 +154,7 @@ def request_stop(connection: sa.Connection, crawl_uid: str) -> None:
         workers.ask_to_stop(connection, run.id)
 
 
-def _orders(values: dict[str, Any]) -> Orders:
+def _orders(values: dict[str, Any]) -> CrawlConfig:
     values = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
     values["exclusions"] = tuple(map(Exclusion.from_values, values["exclusions"]))
-    return Orders(**values)
+    return CrawlConfig(**values)

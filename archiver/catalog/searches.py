@@ -26,7 +26,7 @@ _TIMES = sa.func.sum(searches.c.times)
 
 
 @dataclass(frozen=True, slots=True)
-class Searched:
+class QueryCount:
     query: str
     times: int
     last_day: str
@@ -44,7 +44,7 @@ def forget_before(connection: sa.Connection, day: str) -> None:
 
 def commonest(
     connection: sa.Connection, since: str, limit: int, *, only_fruitless: bool = False
-) -> list[Searched]:
+) -> list[QueryCount]:
     query = (
         sa.select(searches.c.query, _TIMES, sa.func.max(searches.c.day))
         .where(searches.c.day >= since, ~searches.c.found if only_fruitless else sa.true())
@@ -52,7 +52,7 @@ def commonest(
         .order_by(_TIMES.desc(), searches.c.query)
         .limit(limit)
     )
-    return [Searched(text, int(times), day) for text, times, day in connection.execute(query)]
+    return [QueryCount(text, int(times), day) for text, times, day in connection.execute(query)]
 
 
 def daily(connection: sa.Connection, since: str) -> dict[tuple[str, bool], int]:

@@ -16,7 +16,7 @@ Row = tuple[Any, ...]
 _PATIENCE = 600
 
 
-class Session:
+class CatalogSession:
     """For one thread. Reads go straight to the driver: SQLAlchemy's share would be nine tenths."""
 
     def __init__(self, catalog: Catalog, on_outage: Callable[[Unavailable], bool] | None = None):

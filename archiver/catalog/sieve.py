@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.access import Gate
-from archiver.catalog.prepared import Prepared
+from archiver.access import AccessFilter
+from archiver.catalog.prepared import PreparedQuery
 from archiver.catalog.schema import captures
 
 #: The buffer starts at one row and grows, since many callers want only the first.
@@ -18,11 +18,11 @@ _JUDGED = (captures.c.urlkey, captures.c.timestamp, captures.c.sha256)
 
 
 @dataclass(frozen=True, slots=True)
-class Sieve:
+class RowFilter:
     """Runs queries that have no limit or offset of their own, since those count shown rows."""
 
     #: What each row must still pass; None if the query itself leaves out all that is hidden.
-    gate: Gate | None = None
+    gate: AccessFilter | None = None
 
     def rows(
         self, connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], skip: int = 0
@@ -69,10 +69,12 @@ class FirstShown:
 
     def __init__(self, query: sa.Select[Any]) -> None:
         self._query = query
-        self._prepared = Prepared(query.limit(1))
+        self._prepared = PreparedQuery(query.limit(1))
 
-    def first(self, connection: sa.Connection, values: Mapping[str, str], gate: Gate) -> Any:
+    def first(
+        self, connection: sa.Connection, values: Mapping[str, str], gate: AccessFilter
+    ) -> Any:
         row = self._prepared.first(connection, values)
         if row and gate.hides(row.urlkey, row.timestamp, row.sha256):
-            return Sieve(gate).first(connection, self._query.params(values))
+            return RowFilter(gate).first(connection, self._query.params(values))
         return row

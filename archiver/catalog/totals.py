@@ -13,7 +13,7 @@ _CAPTURES = files.join(captures, files.c.id == _c.file_id)
 
 
 @dataclass(frozen=True, slots=True)
-class Totals:
+class CaptureTotals:
     files: int = 0
     #: Of the files, those registered in place included.
     bytes: int = 0
@@ -27,7 +27,7 @@ class Totals:
 
 
 @dataclass(frozen=True, slots=True)
-class Duplication:
+class DuplicateTotals:
     """Full records whose body is that of another, beyond the first of each."""
 
     captures: int
@@ -36,7 +36,7 @@ class Duplication:
     stored_bytes: int
 
 
-def by_crawl(connection: sa.Connection) -> dict[str, Totals]:
+def by_crawl(connection: sa.Connection) -> dict[str, CaptureTotals]:
     """By the crawl's uid. It reads every capture."""
     uid = crawls.c.uid
     of_crawl = crawls.c.id == files.c.crawl_id
@@ -53,17 +53,17 @@ def by_crawl(connection: sa.Connection) -> dict[str, Totals]:
     for query in (sizes, counts):
         for crawl, *numbers in connection.execute(query.where(_STORED).group_by(uid)):
             found.setdefault(crawl, []).extend(int(number or 0) for number in numbers)
-    return {crawl: Totals(*numbers) for crawl, numbers in found.items()}
+    return {crawl: CaptureTotals(*numbers) for crawl, numbers in found.items()}
 
 
 def saved_bytes(connection: sa.Connection, crawl_uid: str) -> int:
-    """As in `Totals`, for one crawl, and with the files that it is still writing."""
+    """As in `CaptureTotals`, for one crawl, and with the files that it is still writing."""
     query = sa.select(sa.func.sum(_c.size)).where(crawls.c.uid == crawl_uid, _c.revisit)
     joined = _CAPTURES.join(crawls, crawls.c.id == files.c.crawl_id)
     return int(connection.scalar(query.select_from(joined)) or 0)
 
 
-def imported_duplicates(connection: sa.Connection) -> Duplication:
+def imported_duplicates(connection: sa.Connection) -> DuplicateTotals:
     surplus = (
         sa.select(
             (sa.func.count() - 1).label("captures"),
@@ -76,7 +76,7 @@ def imported_duplicates(connection: sa.Connection) -> Duplication:
         .subquery()
     )
     sums = connection.execute(sa.select(*map(sa.func.sum, surplus.c))).one()
-    return Duplication(*(int(number or 0) for number in sums))
+    return DuplicateTotals(*(int(number or 0) for number in sums))
 
 
 def files_by_state(connection: sa.Connection) -> dict[FileState, int]:

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 
-from archiver.catalog.prepared import Prepared
+from archiver.catalog.prepared import PreparedQuery
 from archiver.catalog.schema import Key, metadata
 
 
@@ -17,7 +17,7 @@ class Upgrade(StrEnum):
 
 upgrades = sa.Table("upgrades", metadata, sa.Column("name", Key, primary_key=True))
 
-_NAMED = Prepared(sa.select(upgrades).where(upgrades.c.name == sa.bindparam("name")))
+_NAMED = PreparedQuery(sa.select(upgrades).where(upgrades.c.name == sa.bindparam("name")))
 
 
 def is_pending(connection: sa.Connection, upgrade: Upgrade) -> bool:

@@ -11,13 +11,13 @@ from archiver.catalog.crawl_schema import leases, runs, workers
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import files
 from archiver.errors import ArchiverError
-from archiver.progress import Tally, WorkerState
+from archiver.progress import CrawlCounts, WorkerState
 
 #: Stands as the writer of an open file that is being given up.
 NOBODY = "nobody"
 
 _w = workers.c
-_TALLY = [field.name for field in dataclasses.fields(Tally)]
+_TALLY = [field.name for field in dataclasses.fields(CrawlCounts)]
 
 
 class LeaseLost(ArchiverError):
@@ -60,7 +60,7 @@ def beat(
     worker: str,
     commit: int,
     lease_seconds: float,
-    tally: Tally,
+    tally: CrawlCounts,
     rate: float,
 ) -> bool:
     """Renew the lease, and hold it to the transaction's end. False if this commit was made before.
@@ -97,7 +97,7 @@ def _states(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> lis
     state = (_w.id, _w.host, _w.pid, _w.present, silent, _w.stop, _w.heartbeat, _w.rate)
     query = sa.select(*state, *(_w[name] for name in _TALLY)).where(condition).order_by(_w.id)
     rows = connection.execute(query)
-    return [WorkerState(*row[: len(state)], Tally(*row[len(state) :])) for row in rows]  # type: ignore[call-arg]
+    return [WorkerState(*row[: len(state)], CrawlCounts(*row[len(state) :])) for row in rows]  # type: ignore[call-arg]
 
 
 def ask_to_stop(connection: sa.Connection, run: int) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from pydantic_core import to_jsonable_python
 
-from archiver.access import Rule
+from archiver.access import AccessRule
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, MatchOption, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
@@ -108,7 +108,7 @@ def _confirm(warning: str) -> None:
         raise ArchiverError("No rule was made.")
 
 
-def _report(archive: Archive, rule: Rule, as_json: bool) -> None:
+def _report(archive: Archive, rule: AccessRule, as_json: bool) -> None:
     result = effect(archive, rule)
     if as_json:
         print_json(to_jsonable_python(rule) | to_jsonable_python(result))
@@ -179,7 +179,7 @@ def rules(
         say("No access rules hide it." if url else "No access rules.")
 
 
-def _grounds(rule: Rule) -> str:
+def _grounds(rule: AccessRule) -> str:
     if not rule.lifted:
         return rule.reason
     why = f": {rule.lifted_reason}" if rule.lifted_reason else ""

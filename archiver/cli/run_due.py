@@ -10,7 +10,7 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, print_json, print_table, say, suggestion
 from archiver.dates import readable, to_timestamp
 from archiver.schedule import running
-from archiver.schedule.history import History, Run, next_due
+from archiver.schedule.history import JobHistory, JobRun, next_due
 
 
 def run_due(
@@ -38,7 +38,7 @@ def run_due(
         raise typer.Exit(1 if any(run.exit_status for run in runs) else 0)
 
 
-def _report(archive: Archive, run: Run, as_json: bool) -> Run:
+def _report(archive: Archive, run: JobRun, as_json: bool) -> JobRun:
     if as_json:
         print_json(_as_object(run))
     else:
@@ -52,7 +52,7 @@ def _report(archive: Archive, run: Run, as_json: bool) -> Run:
 def _list(archive: Archive, as_json: bool) -> None:
     rows = []
     for name, job in archive.settings.jobs.items():
-        runs = History(archive.root, name).runs()
+        runs = JobHistory(archive.root, name).runs()
         moment = next_due(job, runs)
         due = to_timestamp(moment) if moment else None
         if as_json:
@@ -65,11 +65,11 @@ def _list(archive: Archive, as_json: bool) -> None:
         print_table(("Job", "Every", "Due (UTC)", "Last run", "Result"), rows)
 
 
-def _as_object(run: Run) -> dict[str, object]:
+def _as_object(run: JobRun) -> dict[str, object]:
     return dataclasses.asdict(run) | {"dropped": run.has_dropped}
 
 
-def _result(run: Run) -> str:
+def _result(run: JobRun) -> str:
     if run.finished is None:
         return "not finished"
     if run.exit_status:

@@ -14,7 +14,7 @@ from archiver.capture import Capture
 from archiver.cli.context import AsJson, CrawlFilter, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
 from archiver.dates import readable
-from archiver.search import Hit, Order, Question, Results, Searcher
+from archiver.search import Hit, Searcher, SearchQuery, SearchResults, SortOrder
 from archiver.search.searcher import MOST_HITS
 from archiver.search.syntax import MAX_WORDS, parse
 from archiver.urls import Match
@@ -27,7 +27,7 @@ _CAPTURE_FIELDS = "url", "timestamp", "status", "mime", "digest", "sha256", "cra
 _DEFAULT_LIMIT = 10
 
 
-class Command(TyperCommand):
+class SearchCommand(TyperCommand):
     """Takes `-word` for part of the query, since it has no short option but `-h`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
@@ -52,7 +52,7 @@ def search(
     every: Annotated[bool, _flag("--all", "Every hit, streamed.")] = False,
     versions: Annotated[bool, _flag("--versions", "Every matching version, streamed.")] = False,
     count: Annotated[bool, _flag("--count", "Only the exact number of pages or versions.")] = False,
-    sort: Annotated[Order, typer.Option(help="The order of the hits.")] = Order.RELEVANCE,
+    sort: Annotated[SortOrder, typer.Option(help="The order of the hits.")] = SortOrder.RELEVANCE,
     explain: Annotated[bool, _flag("--explain", "Show the parts of each score.")] = False,
     facets: Annotated[
         bool, _flag("--facets", "Only counts by year, site, type, language.")
@@ -72,7 +72,7 @@ def search(
     archive = open_archive(context)
     searcher = archive.unrestricted.search
     crawls = (archive.crawl(crawl).name,) if crawl else ()
-    question = Question(" ".join(query), since, until, crawls=crawls)
+    question = SearchQuery(" ".join(query), since, until, crawls=crawls)
     url = searcher.url_meant(question.text)
     if limit is None and not (every or versions or url):
         limit = _DEFAULT_LIMIT
@@ -158,7 +158,7 @@ def _print_hit(hit: Hit) -> None:
     print()
 
 
-def _print_facets(found: Results, as_json: bool) -> None:
+def _print_facets(found: SearchResults, as_json: bool) -> None:
     facets = {
         name: getattr(found.facets, name) for name in ("years", "sites", "types", "languages")
     }
@@ -181,7 +181,7 @@ def _warn_if_unindexed(archive: Archive, searcher: Searcher) -> bool:
     return True
 
 
-def _say_none(archive: Archive, searcher: Searcher, question: Question) -> None:
+def _say_none(archive: Archive, searcher: Searcher, question: SearchQuery) -> None:
     if _warn_if_unindexed(archive, searcher):
         return
     if better := searcher.did_you_mean(question.text):

@@ -12,7 +12,7 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, print_table, suggestion
 from archiver.crawls import CrawlKind, CrawlState
 from archiver.dates import readable
-from archiver.status import CrawlStatus, Fixity, Status, StoreHealth
+from archiver.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreHealth
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
@@ -32,7 +32,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
             print("", *map(plain, lines), sep="\n")
 
 
-def _as_json(found: Status, fixity: Fixity) -> dict[str, Any]:
+def _as_json(found: ArchiveStatus, fixity: FixityStatus) -> dict[str, Any]:
     crawls = [
         {
             **{k: v for k, v in dataclasses.asdict(one.crawl).items() if k != "settings"},
@@ -59,7 +59,7 @@ def _row(one: CrawlStatus) -> tuple[str, ...]:
     )
 
 
-def _sizes(found: Status) -> Iterator[str]:
+def _sizes(found: ArchiveStatus) -> Iterator[str]:
     totals, surplus = found.totals, found.imported_duplicates
     yield (
         f"{counted(totals.captures, 'capture')} with {byte_size(totals.content_bytes)} of content, "
@@ -87,7 +87,7 @@ def _store(store: StoreHealth) -> str:
     return f"{name}: {said}. The oldest check is from {readable(store.oldest_check)[:16]}."
 
 
-def _to_do(archive: Archive, found: Status, fixity: Fixity) -> Iterator[str]:
+def _to_do(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) -> Iterator[str]:
     for one in found.crawls:
         crawl, progress = one.crawl, one.progress
         if progress and progress.workers:

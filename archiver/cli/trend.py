@@ -8,14 +8,14 @@ import typer
 from archiver.cli.context import AsJson, Since, Until, open_archive
 from archiver.cli.output import print_json, print_table, say
 from archiver.errors import NotArchived
-from archiver.search import Interval
+from archiver.search import TrendInterval
 from archiver.spreadsheet import write_csv
 
 
 def trend(
     context: typer.Context,
     terms: Annotated[list[str], typer.Argument(help="Queries to compare, one an argument.")],
-    by: Annotated[Interval, typer.Option(help="The length of a period.")] = Interval.YEAR,
+    by: Annotated[TrendInterval, typer.Option(help="The length of a period.")] = TrendInterval.YEAR,
     series: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only the crawls of this series.")
     ] = None,

@@ -3,7 +3,7 @@
 import re
 import sys
 
-from archiver.content.links import Kind, Link
+from archiver.content.links import Link, LinkKind
 
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 _TOKEN = re.compile(
@@ -27,7 +27,7 @@ def links(css: str) -> list[Link]:
         if token["described"] is not None:
             written = token["string"]
         if written and (url := _unquote(written)) and not url.startswith(("data:", "#")):
-            found.append(Link(url, Kind.EMBED))
+            found.append(Link(url, LinkKind.EMBED))
     return found
 
 

@@ -11,10 +11,10 @@ from itertools import chain
 from typing import Self
 
 from archiver.content import language, sniffing
-from archiver.content.headers import NO_RULES, Robots
+from archiver.content.headers import NO_RULES, RobotsDirectives
 from archiver.content.links import Link
-from archiver.content.parsing import Parsed, Quality, parse
-from archiver.content.prose import MAX_TITLE_LENGTH, Prose, tidy, tidy_lines
+from archiver.content.parsing import MarkupQuality, ParsedBody, parse
+from archiver.content.prose import MAX_TITLE_LENGTH, TextFields, tidy, tidy_lines
 from archiver.settings.indexing import IndexSettings
 
 _CONVERTED = (sniffing.PDF, sniffing.RTF, sniffing.OLE, sniffing.ZIP)
@@ -25,17 +25,17 @@ class Document:
     #: The real media type.
     mime: str
     #: None for a type that has no words.
-    prose: Prose | None = None
+    prose: TextFields | None = None
     language: str | None = None
     declared_language: str | None = None
     charset: str | None = None
     declared_charset: str | None = None
-    robots: Robots = NO_RULES
+    robots: RobotsDirectives = NO_RULES
     #: As written.
     links: Sequence[Link] = ()
     base: str | None = None
     #: For a web page.
-    quality: Quality | None = None
+    quality: MarkupQuality | None = None
     #: Why its words could not be read.
     error: str | None = None
 
@@ -66,12 +66,12 @@ class Extractor:
             is_archive = real == sniffing.ZIP and "zip" in mime
             return Document(mime=real, error=None if is_archive else "larger than index.max_bytes")
         # A sitemap's entries are not a page's links: they would give every URL an inlink.
-        if real == sniffing.SITEMAP or type(parse(start, real)) is Parsed:
+        if real == sniffing.SITEMAP or type(parse(start, real)) is ParsedBody:
             return Document(mime=real)
         data = _take(chain([start], pieces), most // 10)[: most // 10]
         return self._describe(parse(data, real, charset, anchors=True), real)
 
-    def _describe(self, parsed: Parsed, mime: str) -> Document:
+    def _describe(self, parsed: ParsedBody, mime: str) -> Document:
         settings = self._settings
         return Document(
             mime=mime,
@@ -95,7 +95,9 @@ class Extractor:
         headings, meta = (tidy(answer.get(field, "")) for field in ("headings", "meta"))
         return Document(
             mime=answer.get("mime", mime),
-            prose=Prose(title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta),
+            prose=TextFields(
+                title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta
+            ),
             language=language.judge(body, None, self._settings.language_detector),
         )
 

@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Iterator
 
-from archiver.content.links import Kind, Link
-from archiver.content.prose import MAX_TITLE_LENGTH, Prose, tidy, tidy_lines
+from archiver.content.links import Link, LinkKind
+from archiver.content.prose import MAX_TITLE_LENGTH, TextFields, tidy, tidy_lines
 from archiver.content.tree import build_tree
 
 _CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
@@ -23,13 +23,13 @@ _WORDY = frozenset({"description", "summary", "content", "encoded", "subtitle", 
 
 def links(xml: str) -> list[Link]:
     found = []
-    listed, in_image = Kind.LINK, False
+    listed, in_image = LinkKind.LINK, False
     for name, attributes, text in _elements(xml):
         if name in ("sitemap", "url"):
-            listed = Kind.SITEMAP if name == "sitemap" else Kind.LINK
+            listed = LinkKind.SITEMAP if name == "sitemap" else LinkKind.LINK
         if name in _LOCATIONS and (url := _unescape(text).strip()):
             is_media = name in _MEDIA_LOCATIONS or (in_image and name in ("loc", "url"))
-            found.append(Link(url, Kind.EMBED if is_media else listed))
+            found.append(Link(url, LinkKind.EMBED if is_media else listed))
             in_image = in_image and not is_media
         elif name in ("image", "url", "item", "entry"):
             in_image = name == "image"
@@ -47,7 +47,7 @@ def base(xml: str) -> str | None:
     return next((_values(written).get("xml:base") for _, written, _ in _elements(xml)), None)
 
 
-def prose(xml: str) -> Prose:
+def prose(xml: str) -> TextFields:
     titles, parts = [], []
     for name, _, text in _elements(xml):
         if (name == "title" or name in _WORDY) and text.strip():
@@ -60,7 +60,7 @@ def prose(xml: str) -> Prose:
             if name == "title":
                 titles.append(words)
     title = tidy(titles[0])[:MAX_TITLE_LENGTH] if titles else ""
-    return Prose(
+    return TextFields(
         title=title, body=tidy_lines("\f".join(parts), "\f"), headings=tidy(" ".join(titles[1:]))
     )
 

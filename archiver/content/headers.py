@@ -20,26 +20,26 @@ _DIRECTIVES_WITH_VALUES = (
 
 
 @dataclass(frozen=True, slots=True)
-class Robots:
+class RobotsDirectives:
     """From robots meta tags or X-Robots-Tag."""
 
     nofollow: bool = False
     noindex: bool = False
 
     @classmethod
-    def of(cls, directives: str) -> "Robots":
+    def of(cls, directives: str) -> "RobotsDirectives":
         # `max-image-preview: none` is one directive, and not the directive `none`.
         words = re.findall(r"[^\s,;:]+(?::\s*[^\s,;]*)?", directives.lower())
         return cls("none" in words or "nofollow" in words, "none" in words or "noindex" in words)
 
-    def __or__(self, other: "Robots") -> "Robots":
-        return Robots(self.nofollow or other.nofollow, self.noindex or other.noindex)
+    def __or__(self, other: "RobotsDirectives") -> "RobotsDirectives":
+        return RobotsDirectives(self.nofollow or other.nofollow, self.noindex or other.noindex)
 
 
-NO_RULES = Robots()
+NO_RULES = RobotsDirectives()
 
 
-def robots_header(values: Iterable[str], token: str = ROBOT) -> Robots:
+def robots_header(values: Iterable[str], token: str = ROBOT) -> RobotsDirectives:
     """Read X-Robots-Tag headers. What follows another robot's name is not for us."""
     rules = NO_RULES
     for value in values:
@@ -49,7 +49,7 @@ def robots_header(values: Iterable[str], token: str = ROBOT) -> Robots:
             if colon and name not in _DIRECTIVES_WITH_VALUES and " " not in name:
                 robot, directive = name, rest
             if robot in (token, "*", "robots"):
-                rules |= Robots.of(directive)
+                rules |= RobotsDirectives.of(directive)
     return rules
 
 

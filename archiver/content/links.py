@@ -14,7 +14,7 @@ from archiver.urls import normalize
 MAX_URL_LENGTH = 8192
 
 
-class Kind(StrEnum):
+class LinkKind(StrEnum):
     #: Something to go to: an anchor, an entry of a feed or sitemap, a script's `location`.
     LINK = "link"
     #: A meta refresh or a Refresh header.
@@ -36,13 +36,13 @@ class Kind(StrEnum):
         return _HOPS[self]
 
 
-_EMBEDS = frozenset({Kind.FRAME, Kind.EMBED, Kind.GUESS})
-_HOPS = dict(zip(Kind, "LREEXM", strict=True))
+_EMBEDS = frozenset({LinkKind.FRAME, LinkKind.EMBED, LinkKind.GUESS})
+_HOPS = dict(zip(LinkKind, "LREEXM", strict=True))
 
 
 class Link(NamedTuple):
     url: str
-    kind: Kind = Kind.LINK
+    kind: LinkKind = LinkKind.LINK
     anchor: str = ""
     #: The link's own rel=nofollow, ugc or sponsored.
     nofollow: bool = False
@@ -68,21 +68,23 @@ def of_relation(url: str, relation: str) -> Link | None:
     """What a `<link>` element or a Link header with this `rel` is worth."""
     words = set(relation.lower().split())
     if words & _EMBEDDING_RELATIONS:
-        return Link(url, Kind.EMBED)
+        return Link(url, LinkKind.EMBED)
     if words & _IDLE_RELATIONS or relation.lower().startswith("schema."):
         return None
-    return Link(url, Kind.SITEMAP if "sitemap" in words else Kind.LINK, "", "nofollow" in words)
+    return Link(
+        url, LinkKind.SITEMAP if "sitemap" in words else LinkKind.LINK, "", "nofollow" in words
+    )
 
 
 def of_refresh(content: str) -> Link | None:
     """The target in `5; url=/next`."""
     found = _REFRESH.match(content)
     url = found and (found[1] or found[2] or found[3])
-    return Link(url, Kind.REFRESH) if url else None
+    return Link(url, LinkKind.REFRESH) if url else None
 
 
 def resolve(
-    links: Iterable[tuple[str, Kind, str, bool]],
+    links: Iterable[tuple[str, LinkKind, str, bool]],
     url: str,
     base: str | None = None,
     charset: str = UTF8,
@@ -95,7 +97,7 @@ def resolve(
     page = (base and normalize(base, url)) or normalize(url) or ""
     folder = page[: page.partition("?")[0].rfind("/") + 1]
     legacy = not charset.startswith("utf")
-    found: dict[tuple[str, Kind], Link] = {}
+    found: dict[tuple[str, LinkKind], Link] = {}
     for written, kind, anchor, nofollow in links:
         written = written.partition("#")[0].strip(" \t\n\r\f")
         if not written or len(written) > MAX_URL_LENGTH:

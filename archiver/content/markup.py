@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from archiver.content import css, scripts, tags
 from archiver.content.legacy import mend
-from archiver.content.links import Kind, Link, of_refresh, of_relation
+from archiver.content.links import Link, LinkKind, of_refresh, of_relation
 
 MAX_ANCHOR_LENGTH = 200
 
@@ -27,7 +27,7 @@ _PICTURE = re.compile(rb"<img\s([^>]*+)", re.I)
 _ANCHOR_BYTES = 1500
 
 
-class Survey:
+class MarkupScan:
     """The links of a page in UTF-8 as written, its `<base>`, its meta tags and some counts."""
 
     def __init__(self, html: bytes, *, anchors: bool = False, nested: bool = False) -> None:
@@ -47,7 +47,7 @@ class Survey:
             elif name == b"script" or name == b"style":
                 self._code(name, attributes, html[start:end].decode(errors="replace"))
             elif "srcdoc" in attributes and not nested:
-                self.links += Survey(attributes["srcdoc"].encode(), nested=True).links
+                self.links += MarkupScan(attributes["srcdoc"].encode(), nested=True).links
             elif link := self._element(name, attributes):
                 self.links.append(link)
             if not _ON_ANY_TAG.isdisjoint(attributes):
@@ -61,7 +61,7 @@ class Survey:
             self.links += scripts.links(unquote(href), handler=True)
         else:
             nofollow = "rel" in attributes and bool(_NOFOLLOW.search(attributes["rel"]))
-            self.links.append(Link(href, Kind.LINK, text, nofollow))
+            self.links.append(Link(href, LinkKind.LINK, text, nofollow))
 
     def _code(self, name: bytes, attributes: dict[str, str], code: str) -> None:
         if name == b"style":
@@ -85,7 +85,7 @@ class Survey:
         elif name == b"option" and _MENU_ENTRY.match(value := get("value", "")):
             return Link(value)
         elif url := _embedded_by(name, attributes):
-            return Link(url, Kind.EMBED)
+            return Link(url, LinkKind.EMBED)
         return None
 
 
@@ -105,14 +105,16 @@ def _of_attributes(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
     for name, value in reversed(attributes.items()):
         if name in _SOURCES or (name in _LAZY_SOURCES and ("." in value or "/" in value)):
             if value and not value.startswith("data:"):
-                yield Link(value, Kind.FRAME if tag in (b"frame", b"iframe") else Kind.EMBED)
+                yield Link(
+                    value, LinkKind.FRAME if tag in (b"frame", b"iframe") else LinkKind.EMBED
+                )
         elif name == "style":
             yield from css.links(value)
         elif name in _HANDLERS:
             yield from scripts.links(value, handler=True)
         elif name in _SOURCE_SETS:
             urls = (candidate.rstrip(",") for candidate in _CANDIDATE.findall(value))
-            yield from (Link(url, Kind.EMBED) for url in urls if not url.startswith("data:"))
+            yield from (Link(url, LinkKind.EMBED) for url in urls if not url.startswith("data:"))
 
 
 def _embedded_by(tag: bytes, attributes: dict[str, str]) -> str | None:

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from archiver.content import charset as charsets
 from archiver.content import css, feeds, language, links, prose, scripts, sniffing
-from archiver.content.headers import NO_RULES, ROBOT, Robots
+from archiver.content.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.content.links import Link
-from archiver.content.markup import Survey
-from archiver.content.prose import Prose
+from archiver.content.markup import MarkupScan
+from archiver.content.prose import TextFields
 
 #: The sitemap protocol's own limit, after unpacking.
 MAX_SITEMAP_BYTES = 50 * 2**20
@@ -19,7 +19,7 @@ _SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>"
 
 
 @dataclass(frozen=True, slots=True)
-class Quality:
+class MarkupQuality:
     """What reports ask of a page's make."""
 
     doctype: str | None
@@ -28,7 +28,7 @@ class Quality:
     scripts: int
 
 
-class Parsed:
+class ParsedBody:
     """A body with no links and no words. The kinds below have them."""
 
     is_html = has_words = False
@@ -61,10 +61,10 @@ class Parsed:
         return None
 
     @property
-    def robots(self) -> Robots:
+    def robots(self) -> RobotsDirectives:
         return self.robots_for(ROBOT)
 
-    def robots_for(self, token: str) -> Robots:
+    def robots_for(self, token: str) -> RobotsDirectives:
         """What its meta tags say to the crawler with this product token."""
         return NO_RULES
 
@@ -73,11 +73,11 @@ class Parsed:
         return None
 
     @property
-    def quality(self) -> Quality | None:
+    def quality(self) -> MarkupQuality | None:
         return None
 
     @cached_property
-    def prose(self) -> Prose:
+    def prose(self) -> TextFields:
         return self._read_prose()
 
     @property
@@ -97,21 +97,21 @@ class Parsed:
         text = body if len(body) > 4 * language.MIN_LETTERS else self.text
         return language.judge(text, self.declared_language or declared, detector)
 
-    def _read_prose(self) -> Prose:
-        return Prose()
+    def _read_prose(self) -> TextFields:
+        return TextFields()
 
     def _decoded(self) -> str:
         return charsets.decode(self.body, self.real_charset)
 
 
-class PlainText(Parsed):
+class PlainText(ParsedBody):
     has_words = True
 
-    def _read_prose(self) -> Prose:
-        return Prose(body=prose.tidy_lines(self._decoded()))
+    def _read_prose(self) -> TextFields:
+        return TextFields(body=prose.tidy_lines(self._decoded()))
 
 
-class UrlList(Parsed):
+class UrlList(ParsedBody):
     """A sitemap in plain text."""
 
     @property
@@ -120,19 +120,19 @@ class UrlList(Parsed):
         return [Link(line) for line in lines if line.startswith(("http://", "https://"))]
 
 
-class StyleSheet(Parsed):
+class StyleSheet(ParsedBody):
     @property
     def links(self) -> list[Link]:
         return css.links(charsets.decode(self.body, self.charset))
 
 
-class Script(Parsed):
+class Script(ParsedBody):
     @property
     def links(self) -> list[Link]:
         return scripts.standing_alone(self._decoded())
 
 
-class Feed(Parsed):
+class Feed(ParsedBody):
     """RSS, Atom, a sitemap or an index of sitemaps."""
 
     has_words = True
@@ -145,19 +145,19 @@ class Feed(Parsed):
     def base(self) -> str | None:
         return feeds.base(self._decoded())
 
-    def _read_prose(self) -> Prose:
+    def _read_prose(self) -> TextFields:
         return feeds.prose(self._decoded())
 
 
-class Drawing(Parsed):
+class SvgImage(ParsedBody):
     """SVG, which may embed pictures, fonts and styles."""
 
     @property
     def links(self) -> list[Link]:
-        return Survey(self._decoded().encode()).links
+        return MarkupScan(self._decoded().encode()).links
 
 
-class WebPage(Parsed):
+class WebPage(ParsedBody):
     is_html = has_words = True
 
     def __init__(self, body: bytes, label: str | None = None, *, anchors: bool = False) -> None:
@@ -165,16 +165,16 @@ class WebPage(Parsed):
         self._anchors = anchors
 
     @cached_property
-    def _survey(self) -> Survey:
-        return Survey(charsets.to_utf8(self.body, self.charset), anchors=self._anchors)
+    def _survey(self) -> MarkupScan:
+        return MarkupScan(charsets.to_utf8(self.body, self.charset), anchors=self._anchors)
 
     @cached_property
-    def _legible_survey(self) -> Survey:
+    def _legible_survey(self) -> MarkupScan:
         """Under a wrong label, a browser garbles both addresses and words. Only the first must
         be garbled here too, or replay would ask for what was never fetched."""
         if self.real_charset == self.charset:
             return self._survey
-        return Survey(charsets.to_utf8(self.body, self.real_charset), anchors=self._anchors)
+        return MarkupScan(charsets.to_utf8(self.body, self.real_charset), anchors=self._anchors)
 
     @property
     def links(self) -> list[Link]:
@@ -188,30 +188,30 @@ class WebPage(Parsed):
     def base(self) -> str | None:
         return self._survey.base
 
-    def robots_for(self, token: str) -> Robots:
+    def robots_for(self, token: str) -> RobotsDirectives:
         ours = [content for name, content in self._survey.meta if name in ("robots", token)]
-        return Robots.of(",".join(ours)) if ours else NO_RULES
+        return RobotsDirectives.of(",".join(ours)) if ours else NO_RULES
 
     @property
     def declared_language(self) -> str | None:
         return self._survey.language or dict(self._survey.meta).get("content-language")
 
     @property
-    def quality(self) -> Quality:
+    def quality(self) -> MarkupQuality:
         survey = self._survey
         found = _DOCTYPE.search(charsets.to_utf8(self.body[:4096], self.charset))
         doctype = " ".join(found[1].decode(errors="replace").split()) if found else None
-        return Quality(doctype, survey.images, survey.images_without_alt, survey.scripts)
+        return MarkupQuality(doctype, survey.images, survey.images_without_alt, survey.scripts)
 
-    def _read_prose(self) -> Prose:
+    def _read_prose(self) -> TextFields:
         meta = dict(reversed(self._legible_survey.meta))
         return prose.of_page(charsets.to_utf8(self.body, self.real_charset), meta)
 
 
-_KINDS: dict[str, type[Parsed]] = {
+_KINDS: dict[str, type[ParsedBody]] = {
     "text/css": StyleSheet,
     sniffing.PLAIN: PlainText,
-    sniffing.SVG: Drawing,
+    sniffing.SVG: SvgImage,
     **dict.fromkeys((sniffing.RSS, sniffing.ATOM, sniffing.SITEMAP), Feed),
     **dict.fromkeys(("text/csv", "text/markdown", "text/tab-separated-values"), PlainText),
 }
@@ -233,7 +233,7 @@ def parse(
     *,
     sitemap: bool = False,
     anchors: bool = False,
-) -> Parsed:
+) -> ParsedBody:
     """Read a body by the media type and charset of its Content-Type header.
 
     `sitemap` says that its URL was named as a sitemap. `anchors` asks for the text of links.
@@ -252,7 +252,7 @@ def parse(
         return WebPage(body, charset, anchors=anchors)
     if mime.endswith(("javascript", "ecmascript")):
         return Script(body, charset)
-    kind = UrlList if sitemap and mime == sniffing.PLAIN else _KINDS.get(mime, Parsed)
+    kind = UrlList if sitemap and mime == sniffing.PLAIN else _KINDS.get(mime, ParsedBody)
     return kind(body, charset)
 
 

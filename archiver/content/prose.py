@@ -65,7 +65,7 @@ _INVISIBLE = ("\xad", "\u200b", "\ufeff", "\0")
 
 
 @dataclass(frozen=True, slots=True)
-class Prose:
+class TextFields:
     title: str = ""
     #: All that a reader sees, but for the menus, with a line for each block.
     body: str = ""
@@ -75,9 +75,9 @@ class Prose:
     #: The description, keywords and author.
     meta: str = ""
 
-    def cut(self, length: int) -> "Prose":
+    def cut(self, length: int) -> "TextFields":
         fields = (self.body, self.headings, self.menus, self.meta)
-        return Prose(self.title, *(field[:length] for field in fields))
+        return TextFields(self.title, *(field[:length] for field in fields))
 
 
 def tidy(text: str) -> str:
@@ -102,7 +102,7 @@ def _clean(text: str) -> str:
     return text
 
 
-def of_page(html: bytes, meta: dict[str, str]) -> Prose:
+def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
     """`html` is in UTF-8, and `meta` holds its meta tags."""
     html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
     # A form feed is white space to the parser, so it moves nothing, and pages have no use for it.
@@ -117,7 +117,7 @@ def of_page(html: bytes, meta: dict[str, str]) -> Prose:
         body = root.text()
     title = tidy(title) or tidy(meta.get("og:title") or next(iter(headings), ""))
     description = meta.get("description") or meta.get("og:description", "")
-    return Prose(
+    return TextFields(
         title=title[:MAX_TITLE_LENGTH],
         body=tidy_lines(body, "\f"),
         headings=tidy(" ".join(headings)),

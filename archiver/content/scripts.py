@@ -2,7 +2,7 @@
 
 import re
 
-from archiver.content.links import Kind, Link
+from archiver.content.links import Link, LinkKind
 
 #: A library can name hundreds of files that no page of the site uses.
 MAX_GUESSES = 50
@@ -29,7 +29,7 @@ def links(script: str, *, handler: bool = False) -> list[Link]:
     """`handler` is for `onclick` and `javascript:`, where `popup('a.html')` is a link too."""
     found = [Link(_unescape(m["url"])) for m in _NAVIGATION.finditer(script) if _is_global(m)]
     found += (
-        Link(url, Kind.EMBED)
+        Link(url, LinkKind.EMBED)
         for match in _IMPORT.finditer(script)
         if _CODE.search(url := _unescape(match["url"]))
     )
@@ -40,7 +40,7 @@ def links(script: str, *, handler: bool = False) -> list[Link]:
         if url in known or script[max(match.start() - 4, 0) : match.start()].rstrip().endswith("+"):
             continue
         if _PICTURE.search(url) or _CODE.search(url):
-            found.append(Link(url, Kind.GUESS))
+            found.append(Link(url, LinkKind.GUESS))
         elif handler and _PAGE.search(url):
             found.append(Link(url))
         else:
@@ -56,7 +56,7 @@ def standing_alone(script: str) -> list[Link]:
     return [
         link
         for link in links(script)
-        if link.kind is Kind.EMBED or link.url.startswith(("/", "http://", "https://"))
+        if link.kind is LinkKind.EMBED or link.url.startswith(("/", "http://", "https://"))
     ]
 
 

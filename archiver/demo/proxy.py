@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from archiver.demo.rendering import File
+from archiver.demo.rendering import DemoFile
 from archiver.urls import site
 
 
@@ -15,7 +15,7 @@ class _Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving(web: Mapping[str, File]) -> Iterator[str]:
+def serving(web: Mapping[str, DemoFile]) -> Iterator[str]:
     """Serve these files by URL, and give the proxy's address."""
     hosts = {site(url) for url in web}
 
@@ -28,7 +28,9 @@ def serving(web: Mapping[str, File]) -> Iterator[str]:
                 # A dead site gives no HTTP answer at all.
                 self.close_connection = True
                 return
-            file = web.get(self.path, File("text/plain; charset=utf-8", "Página não encontrada"))
+            file = web.get(
+                self.path, DemoFile("text/plain; charset=utf-8", "Página não encontrada")
+            )
             body = file.text.encode()
             self.send_response_only(200 if self.path in web else 404)
             self.send_header("Server", file.server)

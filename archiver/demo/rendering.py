@@ -9,7 +9,7 @@ from importlib.resources import files
 from jinja2 import Template
 
 from archiver.demo import pictures, world
-from archiver.demo.world import Page, Site
+from archiver.demo.world import DemoPage, DemoSite
 
 #: A picture on a foreign host, which the crawl keeps only because pages need it.
 _BADGE = "http://static.brumacdn.net/selo.svg"
@@ -22,24 +22,26 @@ _SVG = "image/svg+xml"
 
 
 @dataclass(frozen=True)
-class File:
+class DemoFile:
     type: str
     text: str
     server: str = "nginx"
 
 
-def render(date: str) -> dict[str, File]:
+def render(date: str) -> dict[str, DemoFile]:
     sites = {site.host: site for site in world.sites() if site.since <= date}
-    web = {_BADGE: File(_SVG, pictures.BADGE)}
+    web = {_BADGE: DemoFile(_SVG, pictures.BADGE)}
     for site in sites.values():
         if date < site.until:
             for path, media_type, text in _files(site, date, sites):
                 for host in filter(None, (site.host, site.mirror)):
-                    web[f"http://{host}{path}"] = File(media_type, text, site.server)
+                    web[f"http://{host}{path}"] = DemoFile(media_type, text, site.server)
     return web
 
 
-def _files(site: Site, date: str, sites: Mapping[str, Site]) -> Iterator[tuple[str, str, str]]:
+def _files(
+    site: DemoSite, date: str, sites: Mapping[str, DemoSite]
+) -> Iterator[tuple[str, str, str]]:
     yield "/robots.txt", "text/plain", "User-agent: *\nDisallow: /privado/\n"
     style = _template("style.css").render(colour=site.colour, modern=date >= site.redesigned)
     yield "/estilo.css", "text/css", style
@@ -65,7 +67,7 @@ def _files(site: Site, date: str, sites: Mapping[str, Site]) -> Iterator[tuple[s
         yield picture, _SVG, pictures.landscape(site.host + picture, site.colour)
 
 
-def _picture_path(page: Page) -> str:
+def _picture_path(page: DemoPage) -> str:
     name = "/" if page.path.startswith("/aviso") else page.path
     return f"/imagens/{zlib.crc32(name.encode()):08x}.svg"
 

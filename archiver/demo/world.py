@@ -12,7 +12,7 @@ _NEVER = "9999"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Page:
+class DemoPage:
     path: str
     title: str
     text: str
@@ -23,13 +23,13 @@ class Page:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Site:
+class DemoSite:
     host: str
     name: str
     motto: str
     #: Of the home page.
     text: str
-    pages: tuple[Page, ...] = ()
+    pages: tuple[DemoPage, ...] = ()
     links: tuple[str, ...] = ()
     category: str | None = None
     language: str = "pt"
@@ -43,9 +43,9 @@ class Site:
     since: str = ""
     until: str = _NEVER
 
-    def pages_on(self, date: str) -> list[Page]:
+    def pages_on(self, date: str) -> list[DemoPage]:
         """The home page and then the others, with the date written into their texts."""
-        home = Page(path="/", title=self.motto, text=self.text)
+        home = DemoPage(path="/", title=self.motto, text=self.text)
         return [
             replace(page, text=page.text.format(year=date[:4], date=date))
             for page in (home, *self.pages)
@@ -53,15 +53,15 @@ class Site:
         ]
 
 
-def sites() -> list[Site]:
+def sites() -> list[DemoSite]:
     """Every site that ever exists."""
     web = tomllib.loads(files(__package__).joinpath("web.toml").read_text("utf-8"))
     parishes = [_parish(name, web["parishes"]) for name in web["parishes"]["names"]]
     found = []
     for values in web["site"]:
         listed = [parish.host for parish in parishes] if values.pop("lists_parishes", 0) else []
-        pages = tuple(Page(**page) for page in values.pop("page", ()))
-        found.append(Site(pages=pages, links=(*values.pop("links", ()), *listed), **values))
+        pages = tuple(DemoPage(**page) for page in values.pop("page", ()))
+        found.append(DemoSite(pages=pages, links=(*values.pop("links", ()), *listed), **values))
     return found + parishes
 
 
@@ -71,16 +71,16 @@ def seeds(date: str) -> list[str]:
     return [f"http://{host}/" for site in listed for host in (site.host, site.mirror) if host]
 
 
-def _parish(name: str, texts: dict[str, Any]) -> Site:
+def _parish(name: str, texts: dict[str, Any]) -> DemoSite:
     chance = random.Random(name)
     ends = (*DATES[1:], _NEVER, _NEVER)
-    pages: list[Page] = []
+    pages: list[DemoPage] = []
     for index, date in enumerate(DATES):
         for title, text in chance.sample(texts["notices"], chance.randint(1, 3)):
             # Most notices are gone by the next crawl or the one after; a few stay for years.
             until = ends[min(index + int(chance.expovariate(0.7)), len(ends) - 1)]
             pages.append(
-                Page(
+                DemoPage(
                     path=f"/aviso.php?id={len(pages) + 1}",
                     title=f"{title} ({date[:4]})",
                     text=text.format(place=name, year=date[:4]),
@@ -90,7 +90,7 @@ def _parish(name: str, texts: dict[str, Any]) -> Site:
                 )
             )
     slug = name.lower().replace("ç", "c").replace(" ", "")
-    return Site(
+    return DemoSite(
         host=f"{chance.choice(('www.', 'www.', ''))}jf-{slug}.pt",
         name=name,
         category="Administração/Freguesias",

@@ -21,7 +21,7 @@ _RETRY = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Run:
+class JobRun:
     job: str
     started: str
     #: None while it runs, and for ever if it was killed.
@@ -38,22 +38,22 @@ class Run:
         return self.contents is not None and self.contents < (self.usual or 0) / 2
 
 
-class History:
+class JobHistory:
     def __init__(self, root: Path, job: str) -> None:
         self._files = FolderStore(root)
         self._key = f"{FOLDER}/{quote(job, safe='')}.json"
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[JobRun]:
         """Oldest first."""
         if self._files.size(self._key) is None:
             return []
         try:
-            return [Run(**values) for values in json.loads(self._files.get(self._key))]
+            return [JobRun(**values) for values in json.loads(self._files.get(self._key))]
         except (ValueError, TypeError):
             path = self._files.root / self._key
             raise Damaged(f"{path} cannot be read. Delete it, and the job starts afresh.") from None
 
-    def record(self, run: Run) -> None:
+    def record(self, run: JobRun) -> None:
         """Add a run, or give the unfinished last one its end."""
         runs = self.runs()
         if runs and runs[-1].finished is None:
@@ -62,7 +62,7 @@ class History:
         self._files.put(self._key, json.dumps(kept, indent=1).encode())
 
 
-def next_due(job: JobSettings, runs: Sequence[Run]) -> datetime | None:
+def next_due(job: JobSettings, runs: Sequence[JobRun]) -> datetime | None:
     """None if the job has never run, or its last run was cut off."""
     if not runs or runs[-1].finished is None:
         return None
@@ -73,6 +73,6 @@ def next_due(job: JobSettings, runs: Sequence[Run]) -> datetime | None:
     return to_datetime(runs[-1].started) + every - min(every / 20, timedelta(minutes=5))
 
 
-def usual_yield(runs: Sequence[Run]) -> float | None:
+def usual_yield(runs: Sequence[JobRun]) -> float | None:
     yields = [run.contents for run in runs if run.contents is not None][-_COMPARED:]
     return statistics.median(yields) if yields else None

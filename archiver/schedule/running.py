@@ -15,7 +15,7 @@ from archiver.catalog import yields
 from archiver.crawls import CrawlState
 from archiver.errors import ArchiverError, UsageError
 from archiver.queues import drop_queue
-from archiver.schedule.history import FOLDER, History, Run, next_due, usual_yield
+from archiver.schedule.history import FOLDER, JobHistory, JobRun, next_due, usual_yield
 from archiver.settings.jobs import COLLECTING, JobSettings
 
 _POLL_SECONDS = 0.5
@@ -27,7 +27,7 @@ class AlreadyRunning(ArchiverError):
 
 @dataclass(frozen=True)
 class _Started:
-    run: Run
+    run: JobRun
     job: JobSettings
     process: subprocess.Popen[bytes]
 
@@ -38,11 +38,11 @@ def due(archive: Archive) -> list[str]:
     return [
         name
         for name, job in archive.settings.jobs.items()
-        if (next_due(job, History(archive.root, name).runs()) or now) <= now
+        if (next_due(job, JobHistory(archive.root, name).runs()) or now) <= now
     ]
 
 
-def run_due(archive: Archive) -> Iterator[Run]:
+def run_due(archive: Archive) -> Iterator[JobRun]:
     """Run the due jobs one after another, and give each run as it ends.
 
     While a job marked `alongside` lasts, the others start whenever they fall due.
@@ -81,8 +81,8 @@ def _for_job(archive: Archive, name: str) -> Archive:
 
 
 def _start(archive: Archive, name: str, lock: int) -> _Started:
-    job, history = archive.settings.jobs[name], History(archive.root, name)
-    run = Run(job=name, started=dates.now())
+    job, history = archive.settings.jobs[name], JobHistory(archive.root, name)
+    run = JobRun(job=name, started=dates.now())
     arguments = [job.command, *job.arguments]
     if job.command in COLLECTING:
         with archive:
@@ -97,7 +97,7 @@ def _start(archive: Archive, name: str, lock: int) -> _Started:
     return _Started(run, job, process)
 
 
-def _unfinished_crawl(archive: Archive, history: History) -> str | None:
+def _unfinished_crawl(archive: Archive, history: JobHistory) -> str | None:
     last = [run.crawl for run in history.runs()[-1:]]
     unfinished = (CrawlState.RUNNING, CrawlState.INTERRUPTED)
     return next(
@@ -105,8 +105,8 @@ def _unfinished_crawl(archive: Archive, history: History) -> str | None:
     )
 
 
-def _finish(archive: Archive, started: _Started) -> Run:
-    history = History(archive.root, started.run.job)
+def _finish(archive: Archive, started: _Started) -> JobRun:
+    history = JobHistory(archive.root, started.run.job)
     run = replace(started.run, finished=dates.now(), exit_status=started.process.returncode)
     if run.crawl and not run.exit_status:
         with archive.catalog.read() as connection:
@@ -117,7 +117,7 @@ def _finish(archive: Archive, started: _Started) -> Run:
     return run
 
 
-def _drop_old_queues(archive: Archive, history: History, latest: str) -> None:
+def _drop_old_queues(archive: Archive, history: JobHistory, latest: str) -> None:
     """A job with a limit leaves a frontier each time. Only its latest is worth resuming."""
     earlier = {run.crawl for run in history.runs()} - {latest}
     for crawl in archive.crawls():

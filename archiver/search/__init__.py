@@ -1,19 +1,19 @@
 """Search by words and dates. Ask through `view.search`, a `Searcher` bound to the view's gate."""
 
-from archiver.search.answers import Facets, Hit, Results, Tally, Trend, TrendPoint
-from archiver.search.question import Interval, Order, Question, is_url
+from archiver.search.answers import FacetCount, Facets, Hit, SearchResults, Trend, TrendPoint
+from archiver.search.question import SearchQuery, SortOrder, TrendInterval, is_url
 from archiver.search.searcher import Searcher
 
 __all__ = [
+    "FacetCount",
     "Facets",
     "Hit",
-    "Interval",
-    "Order",
-    "Question",
-    "Results",
+    "SearchQuery",
+    "SearchResults",
     "Searcher",
-    "Tally",
+    "SortOrder",
     "Trend",
+    "TrendInterval",
     "TrendPoint",
     "is_url",
 ]

@@ -6,11 +6,11 @@ from itertools import islice
 
 from archiver.search import fields
 from archiver.search.clauses import NOTHING, Clause, Occurs, OneOf, both, either, one_of
-from archiver.search.engine import Snapshot
-from archiver.search.fields import Field
+from archiver.search.engine import IndexSnapshot
+from archiver.search.fields import IndexField
 from archiver.search.stemming import stemmer
-from archiver.search.version import Version
-from archiver.search.visibility import Visibility
+from archiver.search.version import PageVersion
+from archiver.search.visibility import AccessClauses
 from archiver.search.words import fold, words
 
 #: If more versions than this need checking for one query, all of them count as hidden.
@@ -24,8 +24,8 @@ class HiddenAnchors:
 
     def __init__(
         self,
-        snapshot: Snapshot,
-        visible: Visibility,
+        snapshot: IndexSnapshot,
+        visible: AccessClauses,
         stems: Collection[str],
         phrases: Collection[Terms],
     ) -> None:
@@ -33,7 +33,7 @@ class HiddenAnchors:
         self._hidden: dict[str | Terms, list[str]] = defaultdict(list)
         self._unchecked: Clause = NOTHING
         unsure = visible.rules.unsure_anchors
-        wanted = either(one_of(Field.ANCHOR_ONLY, stems), *map(_in_anchors, phrases))
+        wanted = either(one_of(IndexField.ANCHOR_ONLY, stems), *map(_in_anchors, phrases))
         if NOTHING in (unsure, wanted):
             return
         ranked = snapshot.ranked(both(wanted, unsure, visible.during()), MOST_CHECKED + 1)
@@ -42,20 +42,20 @@ class HiddenAnchors:
             self._unchecked = unsure
         else:
             for record, _ in snapshot.load(matches):
-                self._check(Version.decode(record))
+                self._check(PageVersion.decode(record))
 
     def with_stem(self, stem: str) -> Clause:
         """The versions that have this stem from hidden anchors alone."""
-        return both(OneOf(Field.ANCHOR_ONLY, [stem]), self._versions(stem))
+        return both(OneOf(IndexField.ANCHOR_ONLY, [stem]), self._versions(stem))
 
     def with_phrase(self, terms: Terms) -> Clause:
         """The versions whose anchors have this phrase only where they are hidden."""
         return self._versions(terms)
 
     def _versions(self, wanted: str | Terms) -> Clause:
-        return either(self._unchecked, one_of(Field.VERSION, self._hidden.get(wanted, ())))
+        return either(self._unchecked, one_of(IndexField.VERSION, self._hidden.get(wanted, ())))
 
-    def _check(self, version: Version) -> None:
+    def _check(self, version: PageVersion) -> None:
         shown: list[list[str]] = []
         hidden: list[list[str]] = []
         for anchor in version.anchors:
@@ -77,7 +77,7 @@ class HiddenAnchors:
 
 def _in_anchors(phrase: Terms) -> Clause:
     """Its longest word stands for a phrase, which may match with others between its words."""
-    return Occurs(Field.ANCHOR_WORDS, (max(phrase, key=len),), 1)
+    return Occurs(IndexField.ANCHOR_WORDS, (max(phrase, key=len),), 1)
 
 
 def _has_run(terms: Sequence[str], phrase: Terms) -> bool:

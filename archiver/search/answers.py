@@ -49,7 +49,7 @@ class Hit:
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class FacetCount:
     value: str
     count: int
 
@@ -58,14 +58,14 @@ class Tally:
 class Facets:
     """How many matching pages have each value: years in order, the others largest first."""
 
-    years: tuple[Tally, ...] = ()
-    sites: tuple[Tally, ...] = ()
-    types: tuple[Tally, ...] = ()
-    languages: tuple[Tally, ...] = ()
+    years: tuple[FacetCount, ...] = ()
+    sites: tuple[FacetCount, ...] = ()
+    types: tuple[FacetCount, ...] = ()
+    languages: tuple[FacetCount, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Results:
+class SearchResults:
     """One page of hits."""
 
     hits: tuple[Hit, ...] = ()

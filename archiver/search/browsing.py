@@ -1,10 +1,10 @@
 """Lists of the sites and categories that have something to show."""
 
 from archiver.categories import Categories
-from archiver.search.answers import Tally
+from archiver.search.answers import FacetCount
 from archiver.search.clauses import Clause, both
-from archiver.search.engine import Snapshot
-from archiver.search.fields import Field
+from archiver.search.engine import IndexSnapshot
+from archiver.search.fields import IndexField
 from archiver.search.rule_clauses import keys_in
 
 MOST_SITES = 10_000
@@ -12,15 +12,15 @@ _LONGEST_HOST = 253
 
 
 def sites(
-    snapshot: Snapshot, among: Clause, prefix: str = "", limit: int = MOST_SITES
-) -> list[Tally]:
+    snapshot: IndexSnapshot, among: Clause, prefix: str = "", limit: int = MOST_SITES
+) -> list[FacetCount]:
     start = prefix.strip().lower().rpartition("://")[2].removeprefix("www.").rstrip("/")
     if len(start) > _LONGEST_HOST or not start.isprintable() or not limit:
         return []
-    return [Tally(*site) for site in snapshot.terms(Field.SITE_NAME, start, among, limit)]
+    return [FacetCount(*site) for site in snapshot.terms(IndexField.SITE_NAME, start, among, limit)]
 
 
-def categories(snapshot: Snapshot, among: Clause, known: Categories) -> list[Tally]:
+def categories(snapshot: IndexSnapshot, among: Clause, known: Categories) -> list[FacetCount]:
     members = {path: both(keys_in(known.keys(path)), among) for path in known.paths()}
     counts = {path: len(sites(snapshot, clause)) for path, clause in members.items()}
-    return [Tally(path, count) for path, count in counts.items() if count]
+    return [FacetCount(path, count) for path, count in counts.items() if count]

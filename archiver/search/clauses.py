@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from archiver.search.fields import Field
+from archiver.search.fields import IndexField
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +15,7 @@ class Occurs:
     and shard. With `slop`, the terms may stand that many places away from where they should.
     """
 
-    field: Field
+    field: IndexField
     terms: tuple[str, ...]
     weight: float
     slop: int = 0
@@ -25,7 +25,7 @@ class Occurs:
 class OneOf:
     """The field holds one of the values. It scores `weight`."""
 
-    field: Field
+    field: IndexField
     values: Collection[str] | Collection[int]
     weight: float = 0
 
@@ -34,7 +34,7 @@ class OneOf:
 class Between:
     """The field holds a value from `low` to `high`, both included. Text must be alphanumeric."""
 
-    field: Field
+    field: IndexField
     low: str | int
     high: str | int
 
@@ -43,7 +43,7 @@ class Between:
 class Resembles:
     """The field holds a term within so many edits of this one."""
 
-    field: Field
+    field: IndexField
     term: str
     edits: int
 
@@ -103,7 +103,7 @@ def without(*clauses: Clause) -> Clause:
     return All(excluded=tuple(clause for clause in clauses if clause != NOTHING))
 
 
-def one_of(field: Field, values: Collection[str] | Collection[int]) -> Clause:
+def one_of(field: IndexField, values: Collection[str] | Collection[int]) -> Clause:
     if len(values) <= _MOST_VALUES:
         return OneOf(field, values) if values else NOTHING
     listed: list[Any] = list(values)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from archiver.errors import ArchiverError
 from archiver.search.clauses import Clause
-from archiver.search.fields import Entry, Field
+from archiver.search.fields import Entry, IndexField
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 FOLDER = "search"
 
 
-class Match(NamedTuple):
+class EngineMatch(NamedTuple):
     score: float
     page: int
     site: int
@@ -22,32 +22,34 @@ class Match(NamedTuple):
     address: Any
 
 
-class Snapshot(Protocol):
+class IndexSnapshot(Protocol):
     """The index, for the time of one question. Raises `Unavailable` if it cannot answer."""
 
-    def ranked(self, clause: Clause, batch: int) -> Iterator[Match]:
+    def ranked(self, clause: Clause, batch: int) -> Iterator[EngineMatch]:
         """All that match, best first, in the same order each time. It reads `batch` at first."""
 
     def count(self, clause: Clause) -> int:
         """How many versions match."""
 
-    def columns(self, clause: Clause, wanted: Sequence[Field]) -> list[list[int]]:
+    def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
         """For each wanted field, its number in every matching version, in no special order."""
 
-    def load(self, matches: Sequence[Match]) -> list[tuple[str, str]]:
+    def load(self, matches: Sequence[EngineMatch]) -> list[tuple[str, str]]:
         """The record and the text of each."""
 
-    def terms(self, field: Field, prefix: str, clause: Clause, limit: int) -> list[tuple[str, int]]:
+    def terms(
+        self, field: IndexField, prefix: str, clause: Clause, limit: int
+    ) -> list[tuple[str, int]]:
         """The commonest labels with this prefix in the matching versions, with their counts."""
 
-    def labels(self, field: Field) -> dict[str, int]:
+    def labels(self, field: IndexField) -> dict[str, int]:
         """All of a field that has few, with about how many versions hold each, hidden or not."""
 
-    def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
+    def frequencies(self, terms: Sequence[tuple[IndexField, str]]) -> list[int]:
         """About how many versions hold each term, hidden ones included. 0 only if none does."""
 
 
-class Writer(Protocol):
+class IndexWriter(Protocol):
     def put(self, entry: Entry, *, replacing: bool) -> None:
         """Add a version. If `replacing`, it may be there already, and then takes its place."""
 
@@ -57,17 +59,17 @@ class Writer(Protocol):
         """Make all so far durable, and visible to searches."""
 
 
-class Engine(Protocol):
-    def snapshot(self) -> Snapshot:
+class SearchEngine(Protocol):
+    def snapshot(self) -> IndexSnapshot:
         """An index that has not been made yet is an empty one."""
 
-    def writing(self) -> AbstractContextManager[Writer]:
+    def writing(self) -> AbstractContextManager[IndexWriter]:
         """Makes the index if there is none in our format, and commits if the block ends well."""
 
     def clear(self) -> None: ...
 
 
-def open_engine(archive: "Archive") -> Engine:
+def open_engine(archive: "Archive") -> SearchEngine:
     """Nothing is contacted yet, and connections are shared by the whole process."""
     settings = archive.settings.search
     if settings.url is None:

@@ -10,9 +10,9 @@ from itertools import chain, islice
 from urllib.parse import unquote
 
 from archiver.search import fields, media
-from archiver.search.fields import YEARS, Entry, Field
-from archiver.search.version import Version, language_number
-from archiver.search.vocabulary import Terms, Vocabulary
+from archiver.search.fields import YEARS, Entry, IndexField
+from archiver.search.version import PageVersion, language_number
+from archiver.search.vocabulary import AnalyzedText, Vocabulary
 
 #: Words are analysed for many versions at once, up to either of these.
 _BATCH_VERSIONS, _BATCH_CHARACTERS = 1000, 3_000_000
@@ -23,7 +23,7 @@ _BLANK = "- " * 6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Wording:
+class VersionText:
     """All that a version is found by, beside its title and its URL."""
 
     text: str
@@ -36,7 +36,7 @@ class Wording:
     links: str
 
 
-Stale = tuple[Version, Wording]
+Stale = tuple[PageVersion, VersionText]
 
 
 def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
@@ -64,55 +64,55 @@ def _batches(versions: Iterable[Stale]) -> Iterator[list[Stale]]:
     yield batch
 
 
-def _entry(version: Version, wording: Wording) -> Entry:
+def _entry(version: PageVersion, wording: VersionText) -> Entry:
     page, site = fields.number(version.urlkey), version.site
     times = [each.timestamp for each in version.sightings]
     years = {int(time[:4]) for time in times}
     seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.sightings}
     seen |= {fields.series_label(each.series) + each.timestamp for each in version.sightings}
     return _sources(version) | {
-        Field.VERSION: fields.version_label(version.urlkey, version.sha256),
-        Field.STEMMER: version.stemming,
-        Field.CONTENT: fields.content_label(version.sha256),
-        Field.KEY: version.urlkey.encode().hex(),
-        Field.UNDER: " ".join(fields.beginnings(version.urlkey)),
-        Field.SITE_NAME: site,
-        Field.MIME: version.mime,
-        Field.LINKS: wording.links,
-        Field.SEEN: " ".join(seen),
-        Field.DAYS: " ".join({time[:8] for time in times}),
-        Field.LOTS: " ".join(fields.lots(page)),
-        Field.STAMP: version.stamp,
-        Field.PAGE: page,
-        Field.SITE: fields.number(site),
-        Field.TYPE: media.NAMES.index(media.short_name(version.mime)),
-        Field.LANGUAGE: language_number(version.language),
-        Field.DATES: list(map(int, dict.fromkeys(times))),
-        Field.FIRST: int(times[0]),
-        Field.LAST: int(times[-1]),
-        Field.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
-        Field.PRIOR: 1 + sum(version.priors.values()),
-        Field.RECORD: version.encode(),
-        Field.TEXT: f"{wording.text}\0{wording.meta}\0{wording.menus}",
+        IndexField.VERSION: fields.version_label(version.urlkey, version.sha256),
+        IndexField.STEMMER: version.stemming,
+        IndexField.CONTENT: fields.content_label(version.sha256),
+        IndexField.KEY: version.urlkey.encode().hex(),
+        IndexField.UNDER: " ".join(fields.beginnings(version.urlkey)),
+        IndexField.SITE_NAME: site,
+        IndexField.MIME: version.mime,
+        IndexField.LINKS: wording.links,
+        IndexField.SEEN: " ".join(seen),
+        IndexField.DAYS: " ".join({time[:8] for time in times}),
+        IndexField.LOTS: " ".join(fields.lots(page)),
+        IndexField.STAMP: version.stamp,
+        IndexField.PAGE: page,
+        IndexField.SITE: fields.number(site),
+        IndexField.TYPE: media.NAMES.index(media.short_name(version.mime)),
+        IndexField.LANGUAGE: language_number(version.language),
+        IndexField.DATES: list(map(int, dict.fromkeys(times))),
+        IndexField.FIRST: int(times[0]),
+        IndexField.LAST: int(times[-1]),
+        IndexField.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
+        IndexField.PRIOR: 1 + sum(version.priors.values()),
+        IndexField.RECORD: version.encode(),
+        IndexField.TEXT: f"{wording.text}\0{wording.meta}\0{wording.menus}",
     }
 
 
-def _sources(version: Version) -> Entry:
+def _sources(version: PageVersion) -> Entry:
     """What an access rule could know the sources of its anchor texts by."""
     terms, dates = set(), set()
     for source in {source for anchor in version.anchors for source in anchor.sources}:
         key, timestamp, *contents = source.split()
         terms |= {fields.label(key), *fields.beginnings(key), *map(fields.content_label, contents)}
         dates.add(int(timestamp))
-    return {Field.SOURCES: " ".join(terms), Field.SOURCE_DATES: sorted(dates)}
+    return {IndexField.SOURCES: " ".join(terms), IndexField.SOURCE_DATES: sorted(dates)}
 
 
-def _texts(version: Version, wording: Wording) -> list[str]:
+def _texts(version: PageVersion, wording: VersionText) -> list[str]:
     own = version.title, wording.text, wording.meta, wording.menus, wording.headings
     return [*own, *_address(version), *wording.anchors]
 
 
-def _terms(terms: Iterable[Terms]) -> Entry:
+def _terms(terms: Iterable[AnalyzedText]) -> Entry:
     title, text, meta, menus, headings, host, path, *anchors = terms
     anchor_stems = " ".join(anchor.stems for anchor in anchors)
     # Fifty links that say the same should not outweigh the text twice over.
@@ -123,26 +123,26 @@ def _terms(terms: Iterable[Terms]) -> Entry:
         spaced = f" {own.stems} " if anchor_only else ""
         anchor_only = {stem for stem in anchor_only if f" {stem} " not in spaced}
     return {
-        Field.ANCHOR_ONLY: " ".join(anchor_only),
-        Field.BODY: " ".join((title.stems, text.stems, *beside)),
-        Field.MENUS: menus.stems or _BLANK,
-        Field.TITLE: title.stems or _BLANK,
-        Field.HEADINGS: headings.stems or _BLANK,
-        Field.META: meta.stems or _BLANK,
-        Field.ANCHORS: anchor_stems or _BLANK,
-        Field.HOST: host.stems,
-        Field.PATH: path.stems or _BLANK,
-        Field.WORDS: [each.folded for each in (title, text, meta, menus) if each.folded],
-        Field.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
-        Field.TITLE_WORDS: title.folded or _BLANK,
-        Field.URL_WORDS: f"{host.folded} {path.folded}",
+        IndexField.ANCHOR_ONLY: " ".join(anchor_only),
+        IndexField.BODY: " ".join((title.stems, text.stems, *beside)),
+        IndexField.MENUS: menus.stems or _BLANK,
+        IndexField.TITLE: title.stems or _BLANK,
+        IndexField.HEADINGS: headings.stems or _BLANK,
+        IndexField.META: meta.stems or _BLANK,
+        IndexField.ANCHORS: anchor_stems or _BLANK,
+        IndexField.HOST: host.stems,
+        IndexField.PATH: path.stems or _BLANK,
+        IndexField.WORDS: [each.folded for each in (title, text, meta, menus) if each.folded],
+        IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
+        IndexField.TITLE_WORDS: title.folded or _BLANK,
+        IndexField.URL_WORDS: f"{host.folded} {path.folded}",
         # Not the anchors': they are other pages' words, which a rule may come to hide.
-        Field.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",
-        Field.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
+        IndexField.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",
+        IndexField.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
     }
 
 
-def _address(version: Version) -> tuple[str, str]:
+def _address(version: PageVersion) -> tuple[str, str]:
     """The host and the rest of the URL, as a reader would spell them."""
     host, rest = version.site, _AUTHORITY.sub("", version.sightings[-1].url, 1)
     if "xn--" in host:

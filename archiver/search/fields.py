@@ -10,7 +10,7 @@ from itertools import accumulate
 FORMAT = 3
 
 
-class Kind(Enum):
+class FieldKind(Enum):
     #: Terms with their frequencies.
     COUNTED = auto()
     #: Terms with their positions.
@@ -24,77 +24,77 @@ class Kind(Enum):
     STORED = auto()
 
 
-class Field(StrEnum):
-    kind: Kind
+class IndexField(StrEnum):
+    kind: FieldKind
 
-    def __new__(cls, name: str, kind: Kind) -> "Field":
+    def __new__(cls, name: str, kind: FieldKind) -> "IndexField":
         field = str.__new__(cls, name)
         field._value_, field.kind = name, kind
         return field
 
     # Stems. BODY has those of every other field too, but for the menus', so that two terms decide
     # whether a version matches a word.
-    BODY = "body", Kind.COUNTED
-    MENUS = "menus", Kind.COUNTED
-    TITLE = "title", Kind.COUNTED
-    HEADINGS = "headings", Kind.COUNTED
-    META = "meta", Kind.COUNTED
-    ANCHORS = "anchors", Kind.COUNTED
-    HOST = "host", Kind.COUNTED
-    PATH = "path", Kind.COUNTED
+    BODY = "body", FieldKind.COUNTED
+    MENUS = "menus", FieldKind.COUNTED
+    TITLE = "title", FieldKind.COUNTED
+    HEADINGS = "headings", FieldKind.COUNTED
+    META = "meta", FieldKind.COUNTED
+    ANCHORS = "anchors", FieldKind.COUNTED
+    HOST = "host", FieldKind.COUNTED
+    PATH = "path", FieldKind.COUNTED
 
     # Folded words, for phrases.
-    WORDS = "words", Kind.PLACED
-    ANCHOR_WORDS = "anchor_words", Kind.PLACED
-    TITLE_WORDS = "title_words", Kind.PLACED
-    URL_WORDS = "url_words", Kind.PLACED
+    WORDS = "words", FieldKind.PLACED
+    ANCHOR_WORDS = "anchor_words", FieldKind.PLACED
+    TITLE_WORDS = "title_words", FieldKind.PLACED
+    URL_WORDS = "url_words", FieldKind.PLACED
 
     #: Each spelling in the version's own text.
-    FORMS = "forms", Kind.LABELS
-    WHOLE_TITLE = "whole_title", Kind.LABELS
-    STEMMER = "stemmer", Kind.LABELS
+    FORMS = "forms", FieldKind.LABELS
+    WHOLE_TITLE = "whole_title", FieldKind.LABELS
+    STEMMER = "stemmer", FieldKind.LABELS
     #: Names one content at one URL.
-    VERSION = "version", Kind.LABELS
-    CONTENT = "content", Kind.LABELS
+    VERSION = "version", FieldKind.LABELS
+    CONTENT = "content", FieldKind.LABELS
     #: The SURT key, in hex.
-    KEY = "key", Kind.LABELS
+    KEY = "key", FieldKind.LABELS
     #: The `beginnings` of the key.
-    UNDER = "under", Kind.LABELS
-    SITE_NAME = "site_name", Kind.LABELS
-    MIME = "mime", Kind.LABELS
+    UNDER = "under", FieldKind.LABELS
+    SITE_NAME = "site_name", FieldKind.LABELS
+    MIME = "mime", FieldKind.LABELS
     #: The `label` of each key that it links to.
-    LINKS = "links", Kind.LABELS
+    LINKS = "links", FieldKind.LABELS
     #: The stems in BODY that only the texts of links to it have.
-    ANCHOR_ONLY = "anchor_only", Kind.LABELS
+    ANCHOR_ONLY = "anchor_only", FieldKind.LABELS
     #: For the sources of those texts: the key's `label` and `beginnings`, and the `content_label`.
-    SOURCES = "sources", Kind.LABELS
+    SOURCES = "sources", FieldKind.LABELS
     #: Each timestamp after the `label` of its crawl, and again after that of its series.
-    SEEN = "seen", Kind.LABELS
-    DAYS = "days", Kind.LABELS
-    LOTS = "lots", Kind.LABELS
+    SEEN = "seen", FieldKind.LABELS
+    DAYS = "days", FieldKind.LABELS
+    LOTS = "lots", FieldKind.LABELS
 
     #: Changes whenever anything else here would.
-    STAMP = "stamp", Kind.NUMBER
-    PAGE = "page", Kind.NUMBER
-    SITE = "site", Kind.NUMBER
-    TYPE = "type", Kind.COLUMN
-    LANGUAGE = "language", Kind.NUMBER
-    DATES = "dates", Kind.NUMBER
-    SOURCE_DATES = "source_dates", Kind.NUMBER
-    FIRST = "first", Kind.COLUMN
-    LAST = "last", Kind.COLUMN
+    STAMP = "stamp", FieldKind.NUMBER
+    PAGE = "page", FieldKind.NUMBER
+    SITE = "site", FieldKind.NUMBER
+    TYPE = "type", FieldKind.COLUMN
+    LANGUAGE = "language", FieldKind.NUMBER
+    DATES = "dates", FieldKind.NUMBER
+    SOURCE_DATES = "source_dates", FieldKind.NUMBER
+    FIRST = "first", FieldKind.COLUMN
+    LAST = "last", FieldKind.COLUMN
     #: A bit for each of the `YEARS` in which it was seen.
-    YEARS = "years", Kind.COLUMN
+    YEARS = "years", FieldKind.COLUMN
     #: Multiplies the score.
-    PRIOR = "prior", Kind.FACTOR
+    PRIOR = "prior", FieldKind.FACTOR
 
-    RECORD = "record", Kind.STORED
-    TEXT = "text", Kind.STORED
+    RECORD = "record", FieldKind.STORED
+    TEXT = "text", FieldKind.STORED
 
 
 #: A version as an engine takes it. Terms are given with spaces between them. A list of texts is
 #: several passages, and no phrase runs from one into the next.
-Entry = dict[Field, str | int | float | list[str] | list[int]]
+Entry = dict[IndexField, str | int | float | list[str] | list[int]]
 
 #: Pages fall by chance into four lots, each of those into four, and so on to this depth. A lot is
 #: a fair sample, or a share of a large job, that holds all the versions of its pages.

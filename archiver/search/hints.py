@@ -9,10 +9,10 @@ from rapidfuzz.distance import OSA
 
 from archiver.search import syntax
 from archiver.search.clauses import Clause, Occurs, Resembles, both
-from archiver.search.engine import Snapshot
-from archiver.search.fields import Field
-from archiver.search.scoring import Statistics
-from archiver.search.version import Version, passages
+from archiver.search.engine import IndexSnapshot
+from archiver.search.fields import IndexField
+from archiver.search.scoring import TermStatistics
+from archiver.search.version import PageVersion, passages
 from archiver.search.words import WORD, fold, spelling, words
 
 SHORTEST_PREFIX = 2
@@ -36,11 +36,11 @@ def being_typed(text: str) -> re.Match[str] | None:
     return last if last and len(last[0]) >= SHORTEST_PREFIX else None
 
 
-def completions(snapshot: Snapshot, start: str, among: Clause, limit: int) -> list[str]:
+def completions(snapshot: IndexSnapshot, start: str, among: Clause, limit: int) -> list[str]:
     """The commonest words that begin so, each in its commonest spelling."""
     found: dict[str, str] = {}
     prefix = "".join(map(fold, words(start)))
-    for term, _ in snapshot.terms(Field.FORMS, prefix, among, 3 * limit) if prefix else ():
+    for term, _ in snapshot.terms(IndexField.FORMS, prefix, among, 3 * limit) if prefix else ():
         found.setdefault(fold(spelling(term)), spelling(term))
     return list(found.values())[:limit]
 
@@ -57,38 +57,38 @@ def correctable(text: str) -> list[re.Match[str]]:
     ][:_MOST_CORRECTED]
 
 
-def correction(snapshot: Snapshot, word: str, uses: int, shown: Clause) -> str | None:
+def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> str | None:
     """The commonest of the words that are fewest edits away, if it is far commoner than this."""
     if uses > _RARE:
         return None
     typed = "".join(map(fold, words(word)))
     for edits in (1, 2) if len(typed) > 5 and not uses else (1,):
-        holding = both(Resembles(Field.WORDS, typed, edits), shown)
+        holding = both(Resembles(IndexField.WORDS, typed, edits), shown)
         matches = list(islice(snapshot.ranked(holding, _WITNESSES), _WITNESSES))
         spellings: Counter[str] = Counter()
         for record, text in snapshot.load(matches):
-            spellings.update(set(_words_of(Version.decode(record), " ".join(passages(text)))))
+            spellings.update(set(_words_of(PageVersion.decode(record), " ".join(passages(text)))))
         near = [
             found
             for found, _ in spellings.most_common()
             if 0 < OSA.distance(typed, fold(found), score_cutoff=edits) <= edits
         ]
         if near:
-            holders = (both(Occurs(Field.WORDS, (fold(each),), 0), shown) for each in near)
+            holders = (both(Occurs(IndexField.WORDS, (fold(each),), 0), shown) for each in near)
             counts = list(map(snapshot.count, holders))
             return near[counts.index(max(counts))] if max(counts) > uses * _FAR_COMMONER else None
     return None
 
 
-def telling_words(snapshot: Snapshot, version: Version, text: str) -> list[str]:
+def telling_words(snapshot: IndexSnapshot, version: PageVersion, text: str) -> list[str]:
     """The words that are frequent in a version and rare elsewhere, though not its alone."""
     counts = Counter(word for word in _words_of(version, text) if len(word) > 2 and word.isalpha())
     candidates = sorted(counts, key=lambda word: -counts[word] * min(len(word), 8))[:100]
-    known = Statistics(snapshot, candidates)
+    known = TermStatistics(snapshot, candidates)
     shared = [word for word in candidates if known.versions(word) > 1]
     shared.sort(key=lambda word: -(1 + math.log(counts[word])) * known.rarity(word))
     return shared[:_TELLING_WORDS]
 
 
-def _words_of(version: Version, text: str) -> list[str]:
+def _words_of(version: PageVersion, text: str) -> list[str]:
     return words(f"{version.title} {text[:_READ_CHARACTERS]}")

@@ -8,29 +8,33 @@ from operator import itemgetter
 from archiver.search import fields, media
 from archiver.search.answers import Hit
 from archiver.search.clauses import OneOf, both, one_of, without
-from archiver.search.engine import Match
-from archiver.search.fields import Field
-from archiver.search.plan import Plan
-from archiver.search.question import Order
+from archiver.search.engine import EngineMatch
+from archiver.search.fields import IndexField
+from archiver.search.plan import QueryPlan
+from archiver.search.question import SortOrder
 from archiver.search.snippets import snippet
-from archiver.search.version import Version, passages
+from archiver.search.version import PageVersion, passages
 from archiver.urls import surt_key
 
 
 def hits_of(
-    plan: Plan, matches: Sequence[Match], order: Order = Order.RELEVANCE, *, explain: bool = False
+    plan: QueryPlan,
+    matches: Sequence[EngineMatch],
+    order: SortOrder = SortOrder.RELEVANCE,
+    *,
+    explain: bool = False,
 ) -> Iterator[Hit]:
     if not matches:
         return
     snapshot, gate = plan.snapshot, plan.visible.gate
-    loaded = [(Version.decode(record), text) for record, text in snapshot.load(matches)]
+    loaded = [(PageVersion.decode(record), text) for record, text in snapshot.load(matches)]
     histories = _histories(plan, {version.urlkey for version, _ in loaded})
     parts = _parts(plan, [version for version, _ in loaded]) if explain else {}
     for match, (version, text) in zip(matches, loaded, strict=True):
         # The engine has applied the gate. Judging again here costs little, and fails closed.
         if not (seen := version.seen(gate, plan.window)):
             continue
-        shown = seen[0] if order is Order.OLDEST else seen[-1]
+        shown = seen[0] if order is SortOrder.OLDEST else seen[-1]
         passage, highlights = snippet(passages(text), version.stemming, plan.highlighted)
         versions, first, last = histories.get(
             version.urlkey, (1, seen[0].timestamp, seen[-1].timestamp)
@@ -58,7 +62,9 @@ def hits_of(
         )
 
 
-def marking_more(plan: Plan, hits: list[Hit], placed: list[Match], per_site: int) -> list[Hit]:
+def marking_more(
+    plan: QueryPlan, hits: list[Hit], placed: list[EngineMatch], per_site: int
+) -> list[Hit]:
     """The hits, with the last of each full site marked if the site has pages not placed."""
     pages = defaultdict(list)
     for match in placed:
@@ -68,18 +74,22 @@ def marking_more(plan: Plan, hits: list[Hit], placed: list[Match], per_site: int
         site = fields.number(hit.site)
         if len(pages[site]) == per_site and pages[site][-1] == fields.number(surt_key(hit.url)):
             rest = both(
-                OneOf(Field.SITE, [site]), plan.clause, without(OneOf(Field.PAGE, pages[site]))
+                OneOf(IndexField.SITE, [site]),
+                plan.clause,
+                without(OneOf(IndexField.PAGE, pages[site])),
             )
             marked[index] = replace(hit, more_from_site=plan.snapshot.count(rest) > 0)
     return marked
 
 
-def _histories(plan: Plan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
+def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
     """For each page, the number of its versions and its first and last date, as the gate allows."""
     pages = {fields.number(key): key for key in keys}
     snapshot, visible, shown = plan.snapshot, plan.visible, plan.visible.during()
-    theirs = both(one_of(Field.PAGE, pages), shown)
-    owners, firsts, lasts = snapshot.columns(theirs, [Field.PAGE, Field.FIRST, Field.LAST])
+    theirs = both(one_of(IndexField.PAGE, pages), shown)
+    owners, firsts, lasts = snapshot.columns(
+        theirs, [IndexField.PAGE, IndexField.FIRST, IndexField.LAST]
+    )
     # Of the values given for one key, a dictionary keeps the last.
     earliest = dict(sorted(zip(owners, firsts, strict=True), key=itemgetter(1), reverse=True))
     latest = dict(sorted(zip(owners, lasts, strict=True), key=itemgetter(1)))
@@ -87,8 +97,8 @@ def _histories(plan: Plan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
     for page, count in Counter(owners).items():
         key, first, last = pages[page], f"{earliest[page]:014}", f"{latest[page]:014}"
         if visible.rules.may_hide(key, first) or visible.rules.may_hide(key, last):
-            matches = list(snapshot.ranked(both(OneOf(Field.PAGE, [page]), shown), count + 1))
-            versions = (Version.decode(record) for record, _ in snapshot.load(matches))
+            matches = list(snapshot.ranked(both(OneOf(IndexField.PAGE, [page]), shown), count + 1))
+            versions = (PageVersion.decode(record) for record, _ in snapshot.load(matches))
             dates = [each.timestamp for version in versions for each in version.seen(visible.gate)]
             first, last = min(dates, default=""), max(dates, default="")
         if first:
@@ -96,7 +106,7 @@ def _histories(plan: Plan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
     return histories
 
 
-def _parts(plan: Plan, versions: list[Version]) -> dict[Version, dict[str, float]]:
+def _parts(plan: QueryPlan, versions: list[PageVersion]) -> dict[PageVersion, dict[str, float]]:
     """A score is a sum times its priors, so a search with one weight alone gives that part."""
     explained = {}
     alone = {
@@ -105,7 +115,7 @@ def _parts(plan: Plan, versions: list[Version]) -> dict[Version, dict[str, float
         if weight
     }
     for version in versions:
-        this = OneOf(Field.VERSION, [fields.version_label(version.urlkey, version.sha256)])
+        this = OneOf(IndexField.VERSION, [fields.version_label(version.urlkey, version.sha256)])
         factor = 1 + sum(version.priors.values())
         parts = {
             name: match.score / factor

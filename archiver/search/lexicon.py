@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 from archiver.errors import ArchiverError
 from archiver.search.stemming import national, stemmer
 from archiver.search.syntax import (
-    Alike,
     And,
     Node,
     Not,
     Or,
     Phrase,
-    Place,
+    Synonyms,
     Word,
+    WordScope,
     all_of,
     any_of,
     wanted,
@@ -70,8 +70,8 @@ class Lexicon:
         if isinstance(node, And | Or):
             kept = [part for part in map(self._without_stop_words, node.parts) if part]
             return all_of(kept) if isinstance(node, And) else any_of(kept)
-        if isinstance(node, Alike):
-            return Alike(self._without_stop_words(node.typed) or node.typed, node.synonyms)
+        if isinstance(node, Synonyms):
+            return Synonyms(self._without_stop_words(node.typed) or node.typed, node.synonyms)
         return None if self.is_stop_word(node) else node
 
     def _with_synonyms(self, node: Node) -> Node:
@@ -95,7 +95,7 @@ class Lexicon:
             if run:
                 others = self.synonyms[_key([word.text for word in run], self.stemming)]
                 nodes = tuple(_node(other, run[0].place) for other in others[:_MOST_SYNONYMS])
-                yield Alike(all_of(list(run)) or run[0], nodes)
+                yield Synonyms(all_of(list(run)) or run[0], nodes)
             else:
                 yield parts[0] if isinstance(parts[0], Word) else self._with_synonyms(parts[0])
             parts = parts[len(run) or 1 :]
@@ -110,7 +110,7 @@ def _first_words(parts: tuple[Node, ...]) -> list[Word]:
     return found
 
 
-def _node(term: Term, place: Place) -> Node:
+def _node(term: Term, place: WordScope) -> Node:
     return Word(term[0], place) if len(term) == 1 else Phrase(term, place)
 
 

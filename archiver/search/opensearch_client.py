@@ -29,7 +29,7 @@ class NoIndex(Unavailable):
     """The cluster answered, and has no such index."""
 
 
-class Client:
+class OpenSearchClient:
     """Any request may be sent twice, so it must not advance a cursor on the server."""
 
     def __init__(self, url: str, timeout: float, overload_seconds: float) -> None:

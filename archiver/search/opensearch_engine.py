@@ -8,9 +8,9 @@ from typing import Any
 
 from archiver.errors import ArchiverError, Unavailable
 from archiver.search.clauses import EVERYTHING, Clause, OneOf
-from archiver.search.engine import Match
-from archiver.search.fields import FORMAT, Entry, Field, Kind, label
-from archiver.search.opensearch_client import Client, NoIndex
+from archiver.search.engine import EngineMatch
+from archiver.search.fields import FORMAT, Entry, FieldKind, IndexField, label
+from archiver.search.opensearch_client import NoIndex, OpenSearchClient
 from archiver.search.opensearch_query import Json, definition, unscored, with_priors
 from archiver.settings.searching import SearchSettings
 
@@ -22,15 +22,15 @@ _KEEP_ALIVE = "10m"
 #: How long indexing waits for an overloaded cluster. A search waits for `search.timeout`.
 WRITER_SECONDS = 600
 #: No two entries have the same stamp, so it makes any order total.
-_BY_STAMP = {Field.STAMP: {"order": "asc", "unmapped_type": "long"}}
+_BY_STAMP = {IndexField.STAMP: {"order": "asc", "unmapped_type": "long"}}
 _STRICT = {"allow_partial_search_results": "false"}
 _EMPTY: Json = {"hits": {"total": {"value": 0}, "hits": []}}
 
 
 class OpenSearchEngine:
     def __init__(self, url: str, settings: SearchSettings) -> None:
-        self._client = Client(url, settings.timeout, WRITER_SECONDS)
-        self._reader = Client(url, settings.timeout, settings.timeout)
+        self._client = OpenSearchClient(url, settings.timeout, WRITER_SECONDS)
+        self._reader = OpenSearchClient(url, settings.timeout, settings.timeout)
         self._settings = settings
 
     def snapshot(self) -> "OpenSearchSnapshot":
@@ -71,35 +71,37 @@ class OpenSearchEngine:
 class OpenSearchSnapshot:
     """Each request sees the index as it then is. One that takes many answers keeps its view."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: OpenSearchClient) -> None:
         self._client = client
 
-    def ranked(self, clause: Clause, batch: int) -> Iterator[Match]:
-        body = _listing(with_priors(clause), [Field.PAGE, Field.SITE])
+    def ranked(self, clause: Clause, batch: int) -> Iterator[EngineMatch]:
+        body = _listing(with_priors(clause), [IndexField.PAGE, IndexField.SITE])
         body["sort"] = ["_score", _BY_STAMP]
         # Lengths are compared with the average of all shards, so that equal versions score alike.
         for hit in self._hits(body, min(batch, _WINDOW), search_type="dfs_query_then_fetch"):
-            (page,), (site,) = hit["fields"][Field.PAGE], hit["fields"][Field.SITE]
-            yield Match(hit["_score"], page, site, hit["_id"])
+            (page,), (site,) = hit["fields"][IndexField.PAGE], hit["fields"][IndexField.SITE]
+            yield EngineMatch(hit["_score"], page, site, hit["_id"])
 
     def count(self, clause: Clause) -> int:
         return int(self._search(_counting(clause))["hits"]["total"]["value"])
 
-    def columns(self, clause: Clause, wanted: Sequence[Field]) -> list[list[int]]:
+    def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
         body = _listing(unscored(clause), wanted) | {"sort": [_BY_STAMP]}
         rows = [hit["fields"] for hit in self._hits(body, _WINDOW)]
         return [[row[field][0] for row in rows] for field in wanted]
 
-    def load(self, matches: Sequence[Match]) -> list[tuple[str, str]]:
+    def load(self, matches: Sequence[EngineMatch]) -> list[tuple[str, str]]:
         if not matches:
             return []
         answer = self._client.request("POST", "_mget", {"ids": [m.address for m in matches]})
         sources = [document.get("_source") for document in answer["docs"]]
         if None in sources:
             raise Unavailable("The search index changed while it was being read. Try again.")
-        return [(source[Field.RECORD], source[Field.TEXT]) for source in sources]
+        return [(source[IndexField.RECORD], source[IndexField.TEXT]) for source in sources]
 
-    def terms(self, field: Field, prefix: str, clause: Clause, limit: int) -> list[tuple[str, int]]:
+    def terms(
+        self, field: IndexField, prefix: str, clause: Clause, limit: int
+    ) -> list[tuple[str, int]]:
         listed: Json = {"field": field, "size": limit}
         query = unscored(clause)
         if prefix:
@@ -109,10 +111,10 @@ class OpenSearchSnapshot:
         buckets = answer.get("aggregations", {}).get("found", {}).get("buckets", ())
         return [(bucket["key"], bucket["doc_count"]) for bucket in buckets]
 
-    def labels(self, field: Field) -> dict[str, int]:
+    def labels(self, field: IndexField) -> dict[str, int]:
         return dict(self.terms(field, "", EVERYTHING, _MOST_BUCKETS))
 
-    def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
+    def frequencies(self, terms: Sequence[tuple[IndexField, str]]) -> list[int]:
         counts = (
             {"size": 0, "track_total_hits": True, "query": {"term": dict([t])}} for t in terms
         )
@@ -166,7 +168,7 @@ class OpenSearchSnapshot:
                 self._client.request("DELETE", "/_search/point_in_time", {"pit_id": [pit]})
 
 
-def _listing(query: Json, wanted: Sequence[Field]) -> Json:
+def _listing(query: Json, wanted: Sequence[IndexField]) -> Json:
     return {"query": query, "_source": False, "docvalue_fields": list(wanted)}
 
 
@@ -177,23 +179,23 @@ def _counting(clause: Clause) -> Json:
 class OpenSearchWriter:
     """Every request can be sent twice with the same effect."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: OpenSearchClient) -> None:
         self._client = client
         self._waiting: list[tuple[Json, Json]] = []
         self._characters = 0
 
     def put(self, entry: Entry, *, replacing: bool) -> None:
         values = {
-            field.value: str(value).split() if field.kind is Kind.LABELS else value
+            field.value: str(value).split() if field.kind is FieldKind.LABELS else value
             for field, value in entry.items()
         }
-        self._waiting.append(({"index": {"_id": entry[Field.VERSION]}}, values))
-        self._characters += len(str(entry[Field.TEXT])) + 500
+        self._waiting.append(({"index": {"_id": entry[IndexField.VERSION]}}, values))
+        self._characters += len(str(entry[IndexField.TEXT])) + 500
         if self._characters > _BULK_CHARACTERS:
             self._send()
 
     def remove(self, stamps: Collection[int]) -> None:
-        body = {"query": unscored(OneOf(Field.STAMP, stamps))}
+        body = {"query": unscored(OneOf(IndexField.STAMP, stamps))}
         answer = self._client.request("POST", "_delete_by_query", body, conflicts="proceed")
         if answer["failures"]:
             raise self._client.refusal(answer["failures"])

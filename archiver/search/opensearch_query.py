@@ -3,7 +3,7 @@
 from typing import Any
 
 from archiver.search.clauses import All, Between, Clause, Either, Occurs, OneOf, Resembles
-from archiver.search.fields import FORMAT, Field, Kind
+from archiver.search.fields import FORMAT, FieldKind, IndexField
 
 Json = dict[str, Any]
 
@@ -13,23 +13,23 @@ double length = doc.length * (double) field.docCount / field.sumTotalTermFreq;
 return query.boost * 2.2 * doc.freq / (doc.freq + 1.2 * (0.25 + 0.75 * length));
 """
 _TEXT = {"type": "text", "analyzer": "whitespace", "similarity": "weighted"}
-_MAPPED: dict[Kind, Json] = {
-    Kind.COUNTED: _TEXT | {"index_options": "freqs"},
-    Kind.PLACED: _TEXT | {"position_increment_gap": 1},
-    Kind.LABELS: {"type": "keyword"},
-    Kind.NUMBER: {"type": "long"},
-    Kind.COLUMN: {"type": "long", "index": False},
-    Kind.FACTOR: {"type": "float", "index": False},
-    Kind.STORED: {"type": "text", "index": False},
+_MAPPED: dict[FieldKind, Json] = {
+    FieldKind.COUNTED: _TEXT | {"index_options": "freqs"},
+    FieldKind.PLACED: _TEXT | {"position_increment_gap": 1},
+    FieldKind.LABELS: {"type": "keyword"},
+    FieldKind.NUMBER: {"type": "long"},
+    FieldKind.COLUMN: {"type": "long", "index": False},
+    FieldKind.FACTOR: {"type": "float", "index": False},
+    FieldKind.STORED: {"type": "text", "index": False},
 }
 #: Only these labels are ever listed, and so need columns.
-_LISTED = Field.FORMS, Field.STEMMER, Field.SITE_NAME, Field.DAYS
+_LISTED = IndexField.FORMS, IndexField.STEMMER, IndexField.SITE_NAME, IndexField.DAYS
 
 
 def definition(shards: int, replicas: int) -> Json:
-    properties = {field: _MAPPED[field.kind] for field in Field}
-    for field in Field:
-        if field.kind is Kind.LABELS and field not in _LISTED:
+    properties = {field: _MAPPED[field.kind] for field in IndexField}
+    for field in IndexField:
+        if field.kind is FieldKind.LABELS and field not in _LISTED:
             properties[field] = properties[field] | {"doc_values": False}
     return {
         "settings": {
@@ -39,7 +39,7 @@ def definition(shards: int, replicas: int) -> Json:
         },
         "mappings": {
             "_meta": {"archiver": FORMAT},
-            "_source": {"includes": [Field.RECORD, Field.TEXT]},
+            "_source": {"includes": [IndexField.RECORD, IndexField.TEXT]},
             "dynamic": "strict",
             "properties": properties,
         },
@@ -47,7 +47,7 @@ def definition(shards: int, replicas: int) -> Json:
 
 
 def with_priors(clause: Clause) -> Json:
-    factor = {"field": Field.PRIOR}
+    factor = {"field": IndexField.PRIOR}
     return {"function_score": {"query": query(clause), "field_value_factor": factor}}
 
 

@@ -7,26 +7,30 @@ from itertools import islice
 from operator import itemgetter
 
 from archiver.search.clauses import Clause, both, one_of, without
-from archiver.search.engine import Match
-from archiver.search.fields import Field
-from archiver.search.plan import Plan
-from archiver.search.question import Order
-from archiver.search.version import Version
-from archiver.search.window import Window
+from archiver.search.engine import EngineMatch
+from archiver.search.fields import IndexField
+from archiver.search.plan import QueryPlan
+from archiver.search.question import SortOrder
+from archiver.search.version import PageVersion
+from archiver.search.window import CaptureRange
 
 #: So many versions are read and sorted by date at a time.
 _SORTED_AT_ONCE = 100
 _LARGEST_ROUND = 10_000
 
 
-def in_order(plan: Plan, order: Order, narrowing: Clause, batch: int) -> Iterator[Match]:
+def in_order(
+    plan: QueryPlan, order: SortOrder, narrowing: Clause, batch: int
+) -> Iterator[EngineMatch]:
     """Each version that matches both the plan and `narrowing`, once."""
-    if order is Order.RELEVANCE:
+    if order is SortOrder.RELEVANCE:
         return plan.snapshot.ranked(both(plan.clause, narrowing), batch)
-    return _by_date(plan, order is Order.NEWEST, narrowing, plan.window)
+    return _by_date(plan, order is SortOrder.NEWEST, narrowing, plan.window)
 
 
-def _by_date(plan: Plan, newest: bool, narrowing: Clause, window: Window) -> Iterator[Match]:
+def _by_date(
+    plan: QueryPlan, newest: bool, narrowing: Clause, window: CaptureRange
+) -> Iterator[EngineMatch]:
     """A version's date depends on the question and on the rules, so no engine can sort by it.
 
     This halves the time until few enough versions are left in a part, and sorts those here.
@@ -50,12 +54,12 @@ def _by_date(plan: Plan, newest: bool, narrowing: Clause, window: Window) -> Ite
         dated = [
             (-int(seen[-1].timestamp) if newest else int(seen[0].timestamp), match)
             for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True)
-            if (seen := Version.decode(record).seen(plan.visible.gate, window))
+            if (seen := PageVersion.decode(record).seen(plan.visible.gate, window))
         ]
         yield from (match for _, match in sorted(dated, key=itemgetter(0)))
 
 
-def _halves(plan: Plan, window: Window) -> tuple[Window, Window]:
+def _halves(plan: QueryPlan, window: CaptureRange) -> tuple[CaptureRange, CaptureRange]:
     """Cut at the middle one of the days on which anything was seen, and then within the day."""
     days = [day for day in plan.days if window.first < day * 10**6 <= window.last]
     midnight = window.first // 10**6 * 10**6 + 240000
@@ -68,7 +72,7 @@ def _halves(plan: Plan, window: Window) -> tuple[Window, Window]:
     return replace(window, last=cut - 1), replace(window, first=cut)
 
 
-def each_page_once(matches: Iterator[Match]) -> Iterator[Match]:
+def each_page_once(matches: Iterator[EngineMatch]) -> Iterator[EngineMatch]:
     seen = set()
     for match in matches:
         if match.page not in seen:
@@ -76,18 +80,20 @@ def each_page_once(matches: Iterator[Match]) -> Iterator[Match]:
             yield match
 
 
-def best_pages(plan: Plan, order: Order, wanted: int, per_site: int | None) -> list[Match]:
+def best_pages(
+    plan: QueryPlan, order: SortOrder, wanted: int, per_site: int | None
+) -> list[EngineMatch]:
     """The first version of each of the first pages, with at most `per_site` of any one site.
 
     Each further round leaves out the pages and sites that have had their turn, so that no number
     of versions or pages can crowd the others out.
     """
-    found: dict[int, Match] = {}
+    found: dict[int, EngineMatch] = {}
     taken: Counter[int] = Counter()
     batch = min(max(4 * wanted, 200), _LARGEST_ROUND)
     while True:
         full = [site for site, count in taken.items() if count == per_site]
-        done = without(one_of(Field.PAGE, list(found)), one_of(Field.SITE, full))
+        done = without(one_of(IndexField.PAGE, list(found)), one_of(IndexField.SITE, full))
         read = 0
         for match in islice(in_order(plan, order, done, batch), batch):
             read += 1

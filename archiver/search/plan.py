@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from archiver import categories
-from archiver.access import Gate
+from archiver.access import AccessFilter
 from archiver.dates import parse_range
 from archiver.errors import UsageError
 from archiver.search import fields, media, syntax
@@ -20,16 +20,26 @@ from archiver.search.clauses import (
     one_of,
     without,
 )
-from archiver.search.engine import Snapshot
-from archiver.search.fields import WHOLE_LOT, Field
+from archiver.search.engine import IndexSnapshot
+from archiver.search.fields import WHOLE_LOT, IndexField
 from archiver.search.lexicon import Lexicon
-from archiver.search.question import Question
+from archiver.search.question import SearchQuery
 from archiver.search.rule_clauses import keys_in
-from archiver.search.scoring import Scoring, Statistics
-from archiver.search.syntax import Alike, And, Dates, Filter, Node, Not, Or, Phrase, Word
+from archiver.search.scoring import Scoring, TermStatistics
+from archiver.search.syntax import (
+    And,
+    DateFilter,
+    FilterTerm,
+    Node,
+    Not,
+    Or,
+    Phrase,
+    Synonyms,
+    Word,
+)
 from archiver.search.version import language_number
-from archiver.search.visibility import Visibility
-from archiver.search.window import ALWAYS, Window
+from archiver.search.visibility import AccessClauses
+from archiver.search.window import ALWAYS, CaptureRange
 from archiver.search.words import fold
 from archiver.urls import surt_key, typed_url
 
@@ -42,14 +52,14 @@ _SYNONYM = 0.5
 BASE = "match"
 
 
-class Plan:
+class QueryPlan:
     def __init__(
         self,
         archive: "Archive",
-        gate: Gate,
-        snapshot: Snapshot,
-        question: Question,
-        window: Window = ALWAYS,
+        gate: AccessFilter,
+        snapshot: IndexSnapshot,
+        question: SearchQuery,
+        window: CaptureRange = ALWAYS,
     ) -> None:
         self.snapshot = snapshot
         self._archive = archive
@@ -59,7 +69,7 @@ class Plan:
         tree = query.tree and Lexicon.of(archive).applied(query.tree)
         parts = [*_conjuncts(tree), *_form_filters(question)]
         times = sum(map(_is_about_time, _leaves(And(tuple(parts)))))
-        self.visible = Visibility.of(gate, snapshot, 1 + times)
+        self.visible = AccessClauses.of(gate, snapshot, 1 + times)
         #: No text asks for every page, but text that holds no word asks for none.
         self.is_void = not tree and bool(question.text.strip())
         #: The captures asked about.
@@ -70,8 +80,8 @@ class Plan:
         self.weights = dict(archive.settings.search.weights) | {BASE: 0 if self.highlighted else 1}
 
     @cached_property
-    def statistics(self) -> Statistics:
-        return Statistics(self.snapshot, list(dict.fromkeys(_every_word(self._tree))))
+    def statistics(self) -> TermStatistics:
+        return TermStatistics(self.snapshot, list(dict.fromkeys(_every_word(self._tree))))
 
     @cached_property
     def _hidden_anchors(self) -> HiddenAnchors:
@@ -81,7 +91,7 @@ class Plan:
 
     @cached_property
     def days(self) -> list[int]:
-        return sorted(map(int, self.snapshot.labels(Field.DAYS)))
+        return sorted(map(int, self.snapshot.labels(IndexField.DAYS)))
 
     @cached_property
     def matching(self) -> Clause:
@@ -92,12 +102,14 @@ class Plan:
     def clause(self) -> Clause:
         return self.during(self.window)
 
-    def during(self, window: Window) -> Clause:
+    def during(self, window: CaptureRange) -> Clause:
         return both(self.matching, self.visible.during(window))
 
     @property
     def is_about_one_site(self) -> bool:
-        sites = (p.value for p in self._tree.parts if isinstance(p, Filter) and p.name == "site")
+        sites = (
+            p.value for p in self._tree.parts if isinstance(p, FilterTerm) and p.name == "site"
+        )
         return any(site.strip("*.") not in self._archive.settings.scope.tlds for site in sites)
 
     def weighted(self, weights: Mapping[str, float]) -> Clause:
@@ -106,7 +118,7 @@ class Plan:
         scoring = Scoring(self.statistics, weights, self._hidden_anchors)
         counted = {word for part in syntax.wanted(self._tree) for word in _words(part)}
         return both(
-            OneOf(Field.LOTS, [WHOLE_LOT], weights[BASE]) if weights[BASE] else EVERYTHING,
+            OneOf(IndexField.LOTS, [WHOLE_LOT], weights[BASE]) if weights[BASE] else EVERYTHING,
             self._clause(self._tree, scoring),
             scoring.closeness(self._typed, counted),
         )
@@ -114,8 +126,8 @@ class Plan:
     def _narrows_window(self, node: Node) -> bool:
         """Dates and crawls that hold for the whole query also choose the capture that is shown."""
         choices = node.parts if isinstance(node, Or) else (node,)
-        crawls = [c.value for c in choices if isinstance(c, Filter) and c.name == "crawl"]
-        if isinstance(node, Dates):
+        crawls = [c.value for c in choices if isinstance(c, FilterTerm) and c.name == "crawl"]
+        if isinstance(node, DateFilter):
             self.window = self.window.between(node.since, node.until)
         elif len(crawls) == len(choices):
             self.window = self.window.within(map(fields.crawl_label, crawls))
@@ -135,15 +147,15 @@ class Plan:
                 return either(*(self._clause(part, scoring) for part in parts))
             case Not(part):
                 return without(self._clause(part, scoring))
-            case Alike(typed, synonyms):
+            case Synonyms(typed, synonyms):
                 most = self._worth(typed)
                 others = (
                     self._clause(s, scoring, _SYNONYM * min(most, self._worth(s))) for s in synonyms
                 )
                 return either(self._clause(typed, scoring), *others)
-            case Dates(since, until):
+            case DateFilter(since, until):
                 return self.visible.during(self.window.between(since, until))
-            case Filter(name, value):
+            case FilterTerm(name, value):
                 return self._filter(name, value)
 
     def _worth(self, node: Node) -> float:
@@ -157,12 +169,14 @@ class Plan:
                 case "category":
                     return keys_in(categories.load(self._archive).keys(value))
                 case "type":
-                    return one_of(Field.MIME, media.media_types(value))
+                    return one_of(IndexField.MIME, media.media_types(value))
                 case "lang":
                     code = value.lower().replace("_", "-").partition("-")[0]
-                    return OneOf(Field.LANGUAGE, [language_number(code.replace("unknown", ""))])
+                    return OneOf(
+                        IndexField.LANGUAGE, [language_number(code.replace("unknown", ""))]
+                    )
                 case "link":
-                    return OneOf(Field.LINKS, [fields.label(surt_key(typed_url(value)))])
+                    return OneOf(IndexField.LINKS, [fields.label(surt_key(typed_url(value)))])
                 case _:
                     return self.visible.during(self.window.within([fields.crawl_label(value)]))
         except UsageError:
@@ -174,7 +188,7 @@ def _conjuncts(tree: Node | None) -> tuple[Node, ...]:
     return tree.parts if isinstance(tree, And) else (tree,) if tree else ()
 
 
-def _form_filters(question: Question) -> Iterator[Node]:
+def _form_filters(question: SearchQuery) -> Iterator[Node]:
     given = {
         "site": question.sites,
         "type": question.types,
@@ -187,7 +201,7 @@ def _form_filters(question: Question) -> Iterator[Node]:
         if len(values) > syntax.MAX_WORDS:
             raise UsageError(f"A search takes at most {syntax.MAX_WORDS} values of {name}.")
         if node := syntax.any_of(
-            [Filter(name, value.strip()) for value in values if value.strip()]
+            [FilterTerm(name, value.strip()) for value in values if value.strip()]
         ):
             yield node
 
@@ -203,16 +217,16 @@ def _every_word(node: Node) -> Iterator[str]:
 
 
 def _is_about_time(node: Node) -> bool:
-    return isinstance(node, Dates) or (isinstance(node, Filter) and node.name == "crawl")
+    return isinstance(node, DateFilter) or (isinstance(node, FilterTerm) and node.name == "crawl")
 
 
 def _leaves(node: Node) -> Iterator[Node]:
     match node:
-        case Word() | Phrase() | Dates() | Filter():
+        case Word() | Phrase() | DateFilter() | FilterTerm():
             yield node
         case And(parts) | Or(parts):
             yield from (leaf for part in parts for leaf in _leaves(part))
         case Not(part):
             yield from _leaves(part)
-        case Alike(typed, synonyms):
+        case Synonyms(typed, synonyms):
             yield from (leaf for part in (typed, *synonyms) for leaf in _leaves(part))

@@ -11,13 +11,13 @@ _DECLARED = re.compile(r"https?://|www\d*\.", re.I)
 _BARE = re.compile(r"(?:[\w-]+\.)+[^\W\d_][\w-]+(?::\d+)?(?:[/?#].*)?")
 
 
-class Order(StrEnum):
+class SortOrder(StrEnum):
     RELEVANCE = "relevance"
     NEWEST = "newest"
     OLDEST = "oldest"
 
 
-class Interval(StrEnum):
+class TrendInterval(StrEnum):
     """The periods of a trend."""
 
     DAY = "day"
@@ -26,7 +26,7 @@ class Interval(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class SearchQuery:
     """Typed text, with the filters of a form. A page must have one value of each filter given."""
 
     text: str = ""

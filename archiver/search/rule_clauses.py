@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from archiver.access import Bar, Gate
+from archiver.access import AccessFilter, RuleCondition
 from archiver.search import fields
 from archiver.search.clauses import (
     EVERYTHING,
@@ -16,8 +16,8 @@ from archiver.search.clauses import (
     one_of,
     without,
 )
-from archiver.search.fields import Field
-from archiver.search.window import ALWAYS, Window, join_windows, seen_in
+from archiver.search.fields import IndexField
+from archiver.search.window import ALWAYS, CaptureRange, join_windows, seen_in
 from archiver.urls import KeyRange
 
 #: Rules take about this many of the 1,024 clauses that OpenSearch allows a query.
@@ -34,19 +34,19 @@ class RuleClauses:
     widest such rules get them, and the rest are applied to the records of the versions in `unsure`.
     """
 
-    def __init__(self, gate: Gate, most_clauses: int) -> None:
+    def __init__(self, gate: AccessFilter, most_clauses: int) -> None:
         compiled, rest = _within_limit(gate.bars, most_clauses)
         self._never = _named_by([bar for bar in compiled if not _is_dated(bar)])
         self._spans = [(_period(bar), bar) for bar in compiled if _is_dated(bar)]
         dated = list(filter(_is_dated, gate.bars))
         self._periods = join_windows(map(_period, dated))
-        self._dated = Gate(tuple(replace(bar, sha256=None) for bar in dated))
+        self._dated = AccessFilter(tuple(replace(bar, sha256=None) for bar in dated))
         #: The versions that `during` may wrongly let through, and some more.
         self.unsure = _perhaps_named_by(rest)
         #: The versions with an anchor text whose source may be hidden, and some more.
         self.unsure_anchors = _perhaps_linked_from(gate.bars)
 
-    def during(self, window: Window) -> Clause:
+    def during(self, window: CaptureRange) -> Clause:
         """The versions with a capture that lies in the window and that no clause hides."""
         if window.first > window.last or self._never == EVERYTHING:
             return NOTHING
@@ -57,7 +57,7 @@ class RuleClauses:
         hidden = both(named, without(_visible(window, spans)))
         return both(_visible(window, embargoes), without(self._never, hidden))
 
-    def is_steady(self, window: Window) -> bool:
+    def is_steady(self, window: CaptureRange) -> bool:
         """Whether no rule with dates bears on this time."""
         return not any(period.overlaps(window) for period in self._periods)
 
@@ -69,20 +69,20 @@ class RuleClauses:
 _sorted = lru_cache(maxsize=8)(RuleClauses)
 
 
-def rule_clauses(gate: Gate, uses: int = 1) -> RuleClauses:
+def rule_clauses(gate: AccessFilter, uses: int = 1) -> RuleClauses:
     """For a query that repeats them so many times: once for each range of dates or crawl in it."""
     return _sorted(gate, MOST_CLAUSES // (1 if uses <= 3 else 4 if uses <= 12 else 16))
 
 
-def _is_dated(bar: Bar) -> bool:
+def _is_dated(bar: RuleCondition) -> bool:
     return bool(bar.since or bar.until)
 
 
-def _names_all(bar: Bar) -> bool:
+def _names_all(bar: RuleCondition) -> bool:
     return not (bar.keys or bar.sha256)
 
 
-def _period(bar: Bar) -> Window:
+def _period(bar: RuleCondition) -> CaptureRange:
     return ALWAYS.between(bar.since, bar.until)
 
 
@@ -94,7 +94,7 @@ def _is_beginning(keys: KeyRange) -> bool:
     return keys == KeyRange.starting(keys.low) and keys.low in fields.beginnings(keys.low)
 
 
-def _width(bar: Bar) -> tuple[int, int]:
+def _width(bar: RuleCondition) -> tuple[int, int]:
     """Sorts first the rules that are likely to name most versions."""
     if _names_all(bar):
         return 0, _period(bar).first - _period(bar).last
@@ -103,7 +103,9 @@ def _width(bar: Bar) -> tuple[int, int]:
     return 2, 0
 
 
-def _within_limit(bars: Sequence[Bar], room: int) -> tuple[list[Bar], list[Bar]]:
+def _within_limit(
+    bars: Sequence[RuleCondition], room: int
+) -> tuple[list[RuleCondition], list[RuleCondition]]:
     """The rules that fit in so many clauses, and the rest."""
     compiled, rest = [], []
     periods: set[tuple[str | None, str | None]] = {(None, None)}
@@ -120,9 +122,9 @@ def _within_limit(bars: Sequence[Bar], room: int) -> tuple[list[Bar], list[Bar]]
     return compiled, rest
 
 
-def _visible(window: Window, spans: list[tuple[Window, Bar]]) -> Clause:
+def _visible(window: CaptureRange, spans: list[tuple[CaptureRange, RuleCondition]]) -> Clause:
     """Halves the window at the rules' dates, until each rule covers all of a part or none of it."""
-    whole: list[Bar] = []
+    whole: list[RuleCondition] = []
     partial = []
     for span, bar in spans:
         if span.first <= window.first and window.last <= span.last:
@@ -141,7 +143,7 @@ def _visible(window: Window, spans: list[tuple[Window, Bar]]) -> Clause:
     return both(either(*(_visible(half, partial) for half in halves)), without(hidden))
 
 
-def _named_by(bars: Sequence[Bar]) -> Clause:
+def _named_by(bars: Sequence[RuleCondition]) -> Clause:
     """The versions that these rules are about, at whatever date."""
     if any(map(_names_all, bars)):
         return EVERYTHING
@@ -157,7 +159,7 @@ def _named_by(bars: Sequence[Bar]) -> Clause:
 
 
 def _contents(digests: Iterable[str]) -> Clause:
-    return one_of(Field.CONTENT, set(map(fields.content_label, digests)))
+    return one_of(IndexField.CONTENT, set(map(fields.content_label, digests)))
 
 
 def keys_in(ranges: Iterable[KeyRange]) -> Clause:
@@ -171,11 +173,11 @@ def keys_in(ranges: Iterable[KeyRange]) -> Clause:
             starts.add(keys.low)
         else:
             # No key holds the last character of `high`, so it does no harm to include it.
-            others.append(Between(Field.KEY, low, high))
-    return either(one_of(Field.KEY, exact), one_of(Field.UNDER, starts), *others)
+            others.append(Between(IndexField.KEY, low, high))
+    return either(one_of(IndexField.KEY, exact), one_of(IndexField.UNDER, starts), *others)
 
 
-def _widened(bar: Bar) -> Bar:
+def _widened(bar: RuleCondition) -> RuleCondition:
     """A rule that hides at least as much, and that one term names."""
     if bar.sha256:
         return replace(bar, keys=None)
@@ -185,31 +187,31 @@ def _widened(bar: Bar) -> Bar:
     return replace(bar, keys=KeyRange.starting(starts[-1]) if starts else None)
 
 
-def _perhaps_named_by(bars: Sequence[Bar]) -> Clause:
+def _perhaps_named_by(bars: Sequence[RuleCondition]) -> Clause:
     bars = list(map(_widened, bars))
     named = _named_by([bar for bar in bars if not _names_all(bar)])
-    return either(named, _in_periods(Field.DATES, filter(_names_all, bars)))
+    return either(named, _in_periods(IndexField.DATES, filter(_names_all, bars)))
 
 
-def _perhaps_linked_from(bars: Sequence[Bar]) -> Clause:
-    def sources(some: Sequence[Bar]) -> Clause:
+def _perhaps_linked_from(bars: Sequence[RuleCondition]) -> Clause:
+    def sources(some: Sequence[RuleCondition]) -> Clause:
         terms = {fields.content_label(bar.sha256) for bar in some if bar.sha256}
         for keys in (bar.keys for bar in some if bar.keys):
             terms.add(fields.label(keys.low) if _is_exact(keys) else keys.low)
-        return one_of(Field.SOURCES, terms)
+        return one_of(IndexField.SOURCES, terms)
 
     bars = list(map(_widened, bars))
     dated = [bar for bar in bars if _is_dated(bar) and not _names_all(bar)]
     return either(
         sources([bar for bar in bars if not _is_dated(bar)]),
-        both(sources(dated), _in_periods(Field.SOURCE_DATES, dated)),
-        _in_periods(Field.SOURCE_DATES, filter(_names_all, bars)),
+        both(sources(dated), _in_periods(IndexField.SOURCE_DATES, dated)),
+        _in_periods(IndexField.SOURCE_DATES, filter(_names_all, bars)),
     )
 
 
-def _in_periods(field: Field, bars: Iterable[Bar]) -> Clause:
+def _in_periods(field: IndexField, bars: Iterable[RuleCondition]) -> Clause:
     """The field has a date within one of the rules' periods or, if they are many, between them."""
     periods = join_windows(map(_period, bars))
     if len(periods) > _MOST_PERIODS:
-        periods = [Window(periods[0].first, periods[-1].last)]
+        periods = [CaptureRange(periods[0].first, periods[-1].last)]
     return either(*(Between(field, period.first, period.last) for period in periods))

@@ -9,17 +9,24 @@ from itertools import pairwise
 from archiver.search import fields
 from archiver.search.anchors import HiddenAnchors
 from archiver.search.clauses import EVERYTHING, All, Clause, Occurs, OneOf, both, either, without
-from archiver.search.engine import Snapshot
-from archiver.search.fields import WHOLE_LOT, Field
+from archiver.search.engine import IndexSnapshot
+from archiver.search.fields import WHOLE_LOT, IndexField
 from archiver.search.stemming import stemmer
-from archiver.search.syntax import Phrase, Place, Word
+from archiver.search.syntax import Phrase, Word, WordScope
 from archiver.search.words import fold, form
 
-_EXTRA_FIELDS = Field.TITLE, Field.HEADINGS, Field.META, Field.ANCHORS, Field.HOST, Field.PATH
+_EXTRA_FIELDS = (
+    IndexField.TITLE,
+    IndexField.HEADINGS,
+    IndexField.META,
+    IndexField.ANCHORS,
+    IndexField.HOST,
+    IndexField.PATH,
+)
 _PLACED = {
-    Place.ANYWHERE: (Field.WORDS, "body"),
-    Place.TITLE: (Field.TITLE_WORDS, "title"),
-    Place.URL: (Field.URL_WORDS, "path"),
+    WordScope.ANYWHERE: (IndexField.WORDS, "body"),
+    WordScope.TITLE: (IndexField.TITLE_WORDS, "title"),
+    WordScope.URL: (IndexField.URL_WORDS, "path"),
 }
 #: In a longer query, only a word's commonest stem is looked for in the extra fields.
 _SHORT_QUERY = 12
@@ -37,18 +44,18 @@ class Stem:
     versions: int
 
 
-class Statistics:
+class TermStatistics:
     """What the index knows of a query's words."""
 
-    def __init__(self, snapshot: Snapshot, words: Sequence[str]) -> None:
+    def __init__(self, snapshot: IndexSnapshot, words: Sequence[str]) -> None:
         #: How many versions each stemmer has served.
-        self.stemmers = snapshot.labels(Field.STEMMER)
+        self.stemmers = snapshot.labels(IndexField.STEMMER)
         made: dict[tuple[str, str], set[str]] = defaultdict(set)
         for word in words:
             for name in self.stemmers:
                 made[word, stemmer(name)(fold(word))].add(name)
-        terms = [(field, stem) for _, stem in made for field in (Field.BODY, Field.MENUS)]
-        self.size, *counts = snapshot.frequencies([(Field.LOTS, WHOLE_LOT), *terms])
+        terms = [(field, stem) for _, stem in made for field in (IndexField.BODY, IndexField.MENUS)]
+        self.size, *counts = snapshot.frequencies([(IndexField.LOTS, WHOLE_LOT), *terms])
         #: For each word, its stems that the index holds, from the commonest.
         self.stems: dict[str, list[Stem]] = {word: [] for word in words}
         for ((word, stem), names), *found in zip(
@@ -71,7 +78,7 @@ class Statistics:
 
 class Scoring:
     def __init__(
-        self, statistics: Statistics, weights: Mapping[str, float], hidden: HiddenAnchors
+        self, statistics: TermStatistics, weights: Mapping[str, float], hidden: HiddenAnchors
     ) -> None:
         self._hidden = hidden
         self.statistics = statistics
@@ -90,9 +97,11 @@ class Scoring:
         terms, weight = tuple(map(fold, phrase.words)), worth * self._weights[part]
         orders = [terms, terms[::-1]] if phrase.distance and len(terms) == 2 else [terms]
         found = either(*(Occurs(field, order, weight, phrase.distance or 0) for order in orders))
-        if phrase.place is Place.ANYWHERE:
+        if phrase.place is WordScope.ANYWHERE:
             weight = worth * self._weights["anchors"]
-            linked = (Occurs(Field.ANCHOR_WORDS, o, weight, phrase.distance or 0) for o in orders)
+            linked = (
+                Occurs(IndexField.ANCHOR_WORDS, o, weight, phrase.distance or 0) for o in orders
+            )
             found = either(found, both(either(*linked), without(self._hidden.with_phrase(terms))))
         share = worth / len(terms)
         bonuses = [
@@ -109,7 +118,7 @@ class Scoring:
             return EVERYTHING
         whole = fields.label(" ".join(map(fold, typed)))
         worth = sum(map(self.statistics.rarity, sorted(counted))) * self._weights["whole_title"]
-        bonuses: list[OneOf | Occurs] = [OneOf(Field.WHOLE_TITLE, [whole], worth)]
+        bonuses: list[OneOf | Occurs] = [OneOf(IndexField.WHOLE_TITLE, [whole], worth)]
         bonuses += self._pairs(typed, counted)
         return All(bonuses=tuple(bonus for bonus in bonuses if bonus.weight))
 
@@ -120,15 +129,19 @@ class Scoring:
             terms = fold(one), fold(other)
             weight = self._weights["proximity"] * (known.rarity(one) + known.rarity(other)) / 2
             if terms[0] != terms[1]:
-                yield Occurs(Field.TITLE_WORDS, terms, weight / 2, j - i - 1)
+                yield Occurs(IndexField.TITLE_WORDS, terms, weight / 2, j - i - 1)
                 if min(known.versions(one), known.versions(other)) < _TOO_COMMON:
-                    yield Occurs(Field.WORDS, terms, weight, j - i - 1 + _CLOSE)
+                    yield Occurs(IndexField.WORDS, terms, weight, j - i - 1 + _CLOSE)
 
-    def _stem(self, stem: Stem, place: Place, worth: float, with_extras: bool) -> Clause:
-        if place is Place.TITLE:
-            return both(self._occurs(Field.TITLE, stem, worth), self._stemmed_by(stem.stemmers))
+    def _stem(self, stem: Stem, place: WordScope, worth: float, with_extras: bool) -> Clause:
+        if place is WordScope.TITLE:
+            return both(
+                self._occurs(IndexField.TITLE, stem, worth), self._stemmed_by(stem.stemmers)
+            )
         return both(
-            either(*(self._occurs(field, stem, worth) for field in (Field.BODY, Field.MENUS))),
+            either(
+                *(self._occurs(field, stem, worth) for field in (IndexField.BODY, IndexField.MENUS))
+            ),
             All(bonuses=tuple(self._extras(stem, worth)) if with_extras else ()),
             without(self._hidden.with_stem(stem.term)),
             self._stemmed_by(stem.stemmers),
@@ -137,12 +150,12 @@ class Scoring:
     def _extras(self, stem: Stem, worth: float) -> Iterator[Clause]:
         return (self._occurs(field, stem, worth) for field in _EXTRA_FIELDS if self._weights[field])
 
-    def _occurs(self, field: Field, stem: Stem, worth: float) -> Clause:
+    def _occurs(self, field: IndexField, stem: Stem, worth: float) -> Clause:
         return Occurs(field, (stem.term,), worth * self._weights[field])
 
     def _exact(self, words: Sequence[str], worth: float) -> Clause:
         weight = worth * self._weights["exact"]
-        bonuses = (OneOf(Field.FORMS, [form(word)], weight) for word in dict.fromkeys(words))
+        bonuses = (OneOf(IndexField.FORMS, [form(word)], weight) for word in dict.fromkeys(words))
         return All(bonuses=tuple(bonuses) if weight else ())
 
     def _stemmed_by(self, names: frozenset[str]) -> Clause:
@@ -151,5 +164,5 @@ class Scoring:
         if not (others := sorted(served.keys() - names)):
             return EVERYTHING
         if sum(served[name] for name in others) < self.statistics.size / 2:
-            return without(OneOf(Field.STEMMER, others))
-        return OneOf(Field.STEMMER, sorted(names))
+            return without(OneOf(IndexField.STEMMER, others))
+        return OneOf(IndexField.STEMMER, sorted(names))

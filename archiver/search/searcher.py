@@ -5,25 +5,25 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from archiver import categories
-from archiver.access import Gate
+from archiver.access import AccessFilter
 from archiver.capture import Capture, Selection
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
 from archiver.dates import parse_range
 from archiver.errors import Blocked, UsageError
 from archiver.search import browsing, counting, fields, hints, ordering, syntax, trends
-from archiver.search.answers import Facets, Hit, Results, Tally, Trend
+from archiver.search.answers import FacetCount, Facets, Hit, SearchResults, Trend
 from archiver.search.clauses import EVERYTHING, OneOf, both, without
-from archiver.search.counting import Sample
-from archiver.search.engine import Match, Snapshot, open_engine
-from archiver.search.fields import Field
+from archiver.search.counting import PageSample
+from archiver.search.engine import EngineMatch, IndexSnapshot, open_engine
+from archiver.search.fields import IndexField
 from archiver.search.hits import hits_of, marking_more
-from archiver.search.plan import Plan
-from archiver.search.question import Interval, Order, Question, could_be_url, is_url
+from archiver.search.plan import QueryPlan
+from archiver.search.question import SearchQuery, SortOrder, TrendInterval, could_be_url, is_url
 from archiver.search.rule_clauses import keys_in
-from archiver.search.version import Version, passages
-from archiver.search.visibility import Visibility
-from archiver.search.window import ALWAYS, Window
+from archiver.search.version import PageVersion, passages
+from archiver.search.visibility import AccessClauses
+from archiver.search.window import ALWAYS, CaptureRange
 from archiver.urls import typed_url
 from archiver.view import View
 
@@ -36,21 +36,21 @@ _STREAMED_AT_ONCE = 200
 
 
 class Searcher:
-    def __init__(self, archive: "Archive", gate: Gate) -> None:
+    def __init__(self, archive: "Archive", gate: AccessFilter) -> None:
         self._archive = archive
         self._gate = gate
 
     def search(
         self,
-        question: Question | str,
+        question: SearchQuery | str,
         *,
         offset: int = 0,
         limit: int = 10,
         per_site: int | None = None,
-        order: Order = Order.RELEVANCE,
+        order: SortOrder = SortOrder.RELEVANCE,
         facets: bool = False,
         explain: bool = False,
-    ) -> Results:
+    ) -> SearchResults:
         """A page of results: for each matching page, its best version within the dates.
 
         `per_site` holds over all the pages of results, unless the question names a single site.
@@ -60,8 +60,8 @@ class Searcher:
         per_site = None if plan.is_about_one_site else per_site or None
         placed = ordering.best_pages(plan, order, end + 1, per_site)
         hits = list(hits_of(plan, placed[offset:end], order, explain=explain))
-        sample = Sample.of(plan.snapshot, plan.clause, facets=facets)
-        return Results(
+        sample = PageSample.of(plan.snapshot, plan.clause, facets=facets)
+        return SearchResults(
             hits=tuple(marking_more(plan, hits, placed, per_site) if per_site else hits),
             total=max(sample.total, len(placed)),
             exact=sample.scale == 1,
@@ -70,7 +70,7 @@ class Searcher:
             shortened=plan.shortened,
         )
 
-    def count(self, question: Question | str, *, versions: bool = False) -> int:
+    def count(self, question: SearchQuery | str, *, versions: bool = False) -> int:
         """Exactly how many pages match, or how many versions."""
         plan = self._plan(question)
         if versions:
@@ -79,10 +79,10 @@ class Searcher:
 
     def hits(
         self,
-        question: Question | str,
+        question: SearchQuery | str,
         *,
         versions: bool = False,
-        order: Order = Order.RELEVANCE,
+        order: SortOrder = SortOrder.RELEVANCE,
         explain: bool = False,
     ) -> Iterator[Hit]:
         """Every matching page, or every matching version, streamed in order."""
@@ -134,22 +134,22 @@ class Searcher:
         if not (matches := self._version_of(capture, snapshot)):
             return []
         ((record, text),) = snapshot.load(matches)
-        words = hints.telling_words(snapshot, Version.decode(record), passages(text)[0])
+        words = hints.telling_words(snapshot, PageVersion.decode(record), passages(text)[0])
         plan = self._plan(" OR ".join(words), snapshot)
         content = fields.content_label(capture.sha256 or "")
-        itself = OneOf(Field.PAGE, [matches[0].page]), OneOf(Field.CONTENT, [content])
+        itself = OneOf(IndexField.PAGE, [matches[0].page]), OneOf(IndexField.CONTENT, [content])
         plan.matching = both(plan.matching, without(*itself))
-        return list(hits_of(plan, ordering.best_pages(plan, Order.RELEVANCE, limit, None)))
+        return list(hits_of(plan, ordering.best_pages(plan, SortOrder.RELEVANCE, limit, None)))
 
-    def linking_to(self, url: str, *, offset: int = 0, limit: int = 10) -> Results:
+    def linking_to(self, url: str, *, offset: int = 0, limit: int = 10) -> SearchResults:
         """The pages that link to a URL, under any spelling of it."""
-        return self.search(Question(links=(typed_url(url),)), offset=offset, limit=limit)
+        return self.search(SearchQuery(links=(typed_url(url),)), offset=offset, limit=limit)
 
     def trend(
         self,
         terms: Sequence[str],
         *,
-        by: Interval = Interval.YEAR,
+        by: TrendInterval = TrendInterval.YEAR,
         series: str | None = None,
         since: str | None = None,
         until: str | None = None,
@@ -163,7 +163,7 @@ class Searcher:
             window = window.within([fields.series_label(series)])
         snapshot = self._snapshot()
         whole, *plans = (self._plan(term, snapshot, window) for term in ("", *terms))
-        return trends.trend(whole, terms, plans, Interval(by), exact=exact)
+        return trends.trend(whole, terms, plans, TrendInterval(by), exact=exact)
 
     def text(self, capture: Capture) -> str:
         """A capture's text, with a line for each block and its menus last; empty if it has none."""
@@ -181,7 +181,7 @@ class Searcher:
 
     def sites(
         self, prefix: str = "", *, category: str | None = None, offset: int = 0, limit: int = 50
-    ) -> list[Tally]:
+    ) -> list[FacetCount]:
         """The sites whose names begin so, with their numbers of versions, largest first."""
         _check_paging(offset, limit, browsing.MOST_SITES)
         snapshot = self._snapshot()
@@ -190,7 +190,7 @@ class Searcher:
             among = both(among, keys_in(categories.load(self._archive).keys(category)))
         return browsing.sites(snapshot, among, prefix, offset + limit)[offset:]
 
-    def categories(self) -> list[Tally]:
+    def categories(self) -> list[FacetCount]:
         """Each category that has something to show, as a path, with the number of its sites."""
         known, snapshot = categories.load(self._archive), self._snapshot()
         return browsing.categories(snapshot, self._visible(snapshot).during(), known)
@@ -206,7 +206,7 @@ class Searcher:
             prose = extractor.read(response.body(), capture.mime, response.head.charset).prose
         return (prose.body, prose.menus) if prose else ("", "")
 
-    def _snapshot(self) -> Snapshot:
+    def _snapshot(self) -> IndexSnapshot:
         with self._archive.catalog.read() as connection:
             is_outdated = upgrades.is_pending(connection, Upgrade.SEARCH)
         if is_outdated:
@@ -215,20 +215,23 @@ class Searcher:
             upgrade(self._archive)
         return open_engine(self._archive).snapshot()
 
-    def _visible(self, snapshot: Snapshot) -> Visibility:
-        return Visibility.of(self._gate, snapshot)
+    def _visible(self, snapshot: IndexSnapshot) -> AccessClauses:
+        return AccessClauses.of(self._gate, snapshot)
 
     def _plan(
-        self, question: Question | str, snapshot: Snapshot | None = None, window: Window = ALWAYS
-    ) -> Plan:
-        question = Question(question) if isinstance(question, str) else question
-        return Plan(self._archive, self._gate, snapshot or self._snapshot(), question, window)
+        self,
+        question: SearchQuery | str,
+        snapshot: IndexSnapshot | None = None,
+        window: CaptureRange = ALWAYS,
+    ) -> QueryPlan:
+        question = SearchQuery(question) if isinstance(question, str) else question
+        return QueryPlan(self._archive, self._gate, snapshot or self._snapshot(), question, window)
 
-    def _version_of(self, capture: Capture, snapshot: Snapshot) -> list[Match]:
+    def _version_of(self, capture: Capture, snapshot: IndexSnapshot) -> list[EngineMatch]:
         if not self._gate.admits(capture):
             raise Blocked(f"Access to {capture.url} is restricted.")
         label = fields.version_label(capture.urlkey, capture.sha256 or "")
-        return list(snapshot.ranked(OneOf(Field.VERSION, [label]), 2))[:1]
+        return list(snapshot.ranked(OneOf(IndexField.VERSION, [label]), 2))[:1]
 
 
 def _check_paging(offset: int, limit: int, most: int) -> None:

@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 
 from archiver import graph
-from archiver.access import Bar, Gate
+from archiver.access import AccessFilter, RuleCondition
 from archiver.search import fields, media, stemming
-from archiver.search.entries import Stale, Wording
-from archiver.search.version import Anchor, Sighting, Version
+from archiver.search.entries import Stale, VersionText
+from archiver.search.version import Anchor, PageVersion, VersionCapture
 from archiver.settings import Settings
 from archiver.tables import Connection
 from archiver.urls import KeyRange
@@ -144,7 +144,7 @@ FROM documents JOIN stale USING (document) WHERE error IS NULL
 """
 
 
-def survey(db: Connection, settings: Settings, public: Gate) -> None:
+def survey(db: Connection, settings: Settings, public: AccessFilter) -> None:
     """Work out every version's stamp. What `public` hides lends no words to other pages."""
     db.execute(_SIGHTINGS, {"types": list(media.SEARCHED)})
     db.execute(_VERSIONS)
@@ -167,9 +167,9 @@ def survey(db: Connection, settings: Settings, public: Gate) -> None:
     db.execute("CREATE TEMP TABLE indexed (stamp BIGINT)")
 
 
-def _as_table(gate: Gate) -> pa.Table:
+def _as_table(gate: AccessFilter) -> pa.Table:
     # Where all is kept to a reading room, the public finds nothing by any words.
-    bars = [bar for bar in gate.bars if bar != Bar()]
+    bars = [bar for bar in gate.bars if bar != RuleCondition()]
     keys = [bar.keys or KeyRange.starting("") for bar in bars]
     columns = {
         "low": [each.low for each in keys],
@@ -215,8 +215,8 @@ def _batches(db: Connection, query: str, rows: int) -> Iterator[pa.RecordBatch]:
     yield from reader
 
 
-def _version(row: dict[str, Any], national: str) -> Version:
-    return Version(
+def _version(row: dict[str, Any], national: str) -> PageVersion:
+    return PageVersion(
         stamp=row["stamp"],
         urlkey=row["urlkey"],
         sha256=row["sha256"],
@@ -225,14 +225,14 @@ def _version(row: dict[str, Any], national: str) -> Version:
         language=row["language"],
         stemming=stemming.stemmed_as(row["language"]) if row["language"] else national,
         size=row["size"] or 0,
-        sightings=tuple(sorted(map(Sighting._make, row["sightings"]))),
+        sightings=tuple(sorted(map(VersionCapture._make, row["sightings"]))),
         anchors=tuple(Anchor(a["anchor"], tuple(a["sources"])) for a in row["anchors"] or ()),
         pagerank=row["pagerank"],
         persistence=row["persistence"],
     )
 
 
-def _wording(row: dict[str, Any]) -> Wording:
+def _wording(row: dict[str, Any]) -> VersionText:
     texts = {name: row[name] or "" for name in ("text", "menus", "headings", "meta", "links")}
     anchors = [each["anchor"] for each in row["anchors"] or () for _ in range(each["times"])]
-    return Wording(**texts, anchors=anchors)
+    return VersionText(**texts, anchors=anchors)

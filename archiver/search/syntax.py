@@ -17,7 +17,7 @@ MAX_DISTANCE = 100
 _NEAR_DISTANCE = 10
 
 
-class Place(StrEnum):
+class WordScope(StrEnum):
     """Where words are looked for."""
 
     ANYWHERE = ""
@@ -30,7 +30,7 @@ class Word:
     """Matches in any inflection."""
 
     text: str
-    place: Place = Place.ANYWHERE
+    place: WordScope = WordScope.ANYWHERE
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,19 +38,19 @@ class Phrase:
     """Matches as written, but for case and accents, with at most `distance` words between."""
 
     words: tuple[str, ...]
-    place: Place = Place.ANYWHERE
+    place: WordScope = WordScope.ANYWHERE
     distance: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Filter:
+class FilterTerm:
     #: site, type, lang, link, crawl or category.
     name: str
     value: str
 
 
 @dataclass(frozen=True, slots=True)
-class Dates:
+class DateFilter:
     since: str | None
     until: str | None
 
@@ -71,18 +71,18 @@ class Not:
 
 
 @dataclass(frozen=True, slots=True)
-class Alike:
+class Synonyms:
     """What was typed, or one of its synonyms."""
 
     typed: "Node"
     synonyms: tuple["Node", ...]
 
 
-Node = Word | Phrase | Filter | Dates | And | Or | Not | Alike
+Node = Word | Phrase | FilterTerm | DateFilter | And | Or | Not | Synonyms
 
 
 @dataclass(frozen=True, slots=True)
-class Query:
+class ParsedQuery:
     #: None if the text holds nothing to search for.
     tree: Node | None
     #: The text was past a limit, and only its beginning is in the tree.
@@ -106,10 +106,10 @@ _ALIASES = {"intitle": "title", "filetype": "type", "language": "lang"}
 _SCHEME = re.compile(r"^https?://(?:www\.)?", re.I)
 
 
-def parse(text: str) -> Query:
+def parse(text: str) -> ParsedQuery:
     tokens = _balanced(list(TOKEN.finditer(text[:MAX_LENGTH])))
     parser = _Parser(tokens)
-    return Query(parser.all_of(Place.ANYWHERE), parser.room < 0 or len(text) > MAX_LENGTH)
+    return ParsedQuery(parser.all_of(WordScope.ANYWHERE), parser.room < 0 or len(text) > MAX_LENGTH)
 
 
 def all_of(parts: list[Node]) -> Node | None:
@@ -129,7 +129,7 @@ def wanted(node: Node | None, *, synonyms: bool = False) -> Iterator[Word | Phra
         case And(parts) | Or(parts):
             for part in parts:
                 yield from wanted(part, synonyms=synonyms)
-        case Alike(typed, others):
+        case Synonyms(typed, others):
             for part in (typed, *others) if synonyms else (typed,):
                 yield from wanted(part)
 
@@ -156,7 +156,7 @@ class _Parser:
         #: How many more words and filters may be taken.
         self.room = MAX_WORDS
 
-    def all_of(self, place: Place) -> Node | None:
+    def all_of(self, place: WordScope) -> Node | None:
         parts: list[Node] = []
         while self._has_operand():
             if parts:
@@ -165,13 +165,13 @@ class _Parser:
                 parts.append(part)
         return all_of(parts)
 
-    def _any_of(self, place: Place) -> Node | None:
+    def _any_of(self, place: WordScope) -> Node | None:
         parts = [self._near(place)]
         while self._take("OR"):
             parts.append(self._near(place))
         return any_of([part for part in parts if part])
 
-    def _near(self, place: Place) -> Node | None:
+    def _near(self, place: WordScope) -> Node | None:
         last = self._operand(place)
         parts: list[Node | None] = []
         while operator := self._take("NEAR"):
@@ -183,19 +183,19 @@ class _Parser:
                 parts += [before, last]
         return all_of([part for part in parts if part]) if parts else last
 
-    def _operand(self, place: Place) -> Node | None:
+    def _operand(self, place: WordScope) -> Node | None:
         negated = False
         token = self._ahead.pop()
         while self._has_operand() and (token["minus"] or token["place"] or token[0] == "NOT"):
             if name := (token["place"] or "").lower():
-                place = Place(_ALIASES.get(name, name))
+                place = WordScope(_ALIASES.get(name, name))
             else:
                 negated = not negated
             token = self._ahead.pop()
         node = self._single(token, place)
         return Not(node) if node and negated else node
 
-    def _single(self, token: re.Match[str], place: Place) -> Node | None:
+    def _single(self, token: re.Match[str], place: WordScope) -> Node | None:
         if token["bracket"]:
             group = self.all_of(place)
             self._ahead.pop()
@@ -207,7 +207,7 @@ class _Parser:
         found, self.room = found[: max(self.room, 0)], self.room - len(found)
         if not found:
             return None
-        if token["quoted"] or place is Place.URL:
+        if token["quoted"] or place is WordScope.URL:
             distance = token["distance"] and min(int(token["distance"]), MAX_DISTANCE)
             return Phrase(tuple(found), place, distance or None)
         return all_of(list(_loose(found, place)))
@@ -222,7 +222,7 @@ class _Parser:
         return None
 
 
-def _loose(found: list[str], place: Place) -> Iterator[Node]:
+def _loose(found: list[str], place: WordScope) -> Iterator[Node]:
     for unspaced, run in groupby(found, lambda word: bool(UNSPACED.match(word))):
         if unspaced:
             yield Phrase(tuple(run), place)
@@ -230,15 +230,15 @@ def _loose(found: list[str], place: Place) -> Iterator[Node]:
             yield from (Word(word, place) for word in run)
 
 
-def _filter(name: str, value: str) -> Filter | Dates | None:
+def _filter(name: str, value: str) -> FilterTerm | DateFilter | None:
     value = (value[1:-1] if re.fullmatch(_QUOTED, value) else value).strip()
     if not value.strip("."):
         return None
     if name not in ("from", "to", "date"):
-        return Filter(_ALIASES.get(name, name), value)
+        return FilterTerm(_ALIASES.get(name, name), value)
     since, dots, until = value.partition("..")
     bounds = {"from": (value, ""), "to": ("", value), "date": (since, until if dots else since)}
     try:
-        return Dates(*parse_range(*bounds[name]))
+        return DateFilter(*parse_range(*bounds[name]))
     except UsageError:
         return None

@@ -12,25 +12,25 @@ import tantivy
 
 from archiver.errors import ArchiverError, Unavailable
 from archiver.search.clauses import Clause
-from archiver.search.engine import Match
-from archiver.search.fields import Entry, Field, Kind
-from archiver.search.tantivy_query import Translator
+from archiver.search.engine import EngineMatch
+from archiver.search.fields import Entry, FieldKind, IndexField
+from archiver.search.tantivy_query import TantivyQueryBuilder
 
 _WRITER_BYTES = 256_000_000
 _LARGEST_BATCH = 250_000
-_INDEXED = {Kind.COUNTED: "freq", Kind.PLACED: "position", Kind.LABELS: "basic"}
+_INDEXED = {FieldKind.COUNTED: "freq", FieldKind.PLACED: "position", FieldKind.LABELS: "basic"}
 _opening = threading.Lock()
 
 
 @cache
 def _schema() -> tantivy.Schema:
     builder = tantivy.SchemaBuilder()
-    for field in Field:
+    for field in IndexField:
         if option := _INDEXED.get(field.kind):
             builder.add_text_field(field, tokenizer_name="whitespace", index_option=option)
-        elif field.kind in (Kind.NUMBER, Kind.COLUMN):
-            builder.add_integer_field(field, indexed=field.kind is Kind.NUMBER, fast=True)
-        elif field.kind is Kind.FACTOR:
+        elif field.kind in (FieldKind.NUMBER, FieldKind.COLUMN):
+            builder.add_integer_field(field, indexed=field.kind is FieldKind.NUMBER, fast=True)
+        elif field.kind is FieldKind.FACTOR:
             builder.add_float_field(field, fast=True)
         else:
             builder.add_bytes_field(field, stored=True)
@@ -111,21 +111,23 @@ class TantivySnapshot:
         # Or a thread would watch the folder, for as long as the snapshot lives.
         index.config_reader("manual")
         self._folder = folder
-        self._labels: dict[Field, dict[str, int]] = {}
+        self._labels: dict[IndexField, dict[str, int]] = {}
         self._searcher = index.searcher()
-        self._query = Translator(index, self._searcher).query
+        self._query = TantivyQueryBuilder(index, self._searcher).query
 
-    def ranked(self, clause: Clause, batch: int) -> Iterator[Match]:
+    def ranked(self, clause: Clause, batch: int) -> Iterator[EngineMatch]:
         offset = 0
         while True:
             with _reading(self._folder):
                 query = self._query(clause, scored=True)
                 hits = self._searcher.search(
-                    query, batch, count=False, offset=offset, weight_by_field=Field.PRIOR
+                    query, batch, count=False, offset=offset, weight_by_field=IndexField.PRIOR
                 ).hits
                 addresses = [address for _, address in hits]
-                pages, sites = (self._column(f, addresses) for f in (Field.PAGE, Field.SITE))
-            yield from map(Match, (score for score, _ in hits), pages, sites, addresses)
+                pages, sites = (
+                    self._column(f, addresses) for f in (IndexField.PAGE, IndexField.SITE)
+                )
+            yield from map(EngineMatch, (score for score, _ in hits), pages, sites, addresses)
             if len(hits) < batch:
                 return
             offset, batch = offset + batch, min(batch * 8, _LARGEST_BATCH)
@@ -134,7 +136,7 @@ class TantivySnapshot:
         with _reading(self._folder):
             return int(self._any(self._query(clause), 1).count)
 
-    def columns(self, clause: Clause, wanted: Sequence[Field]) -> list[list[int]]:
+    def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
         with _reading(self._folder):
             query = self._query(clause)
             found = self._any(query, 20_000)
@@ -143,32 +145,36 @@ class TantivySnapshot:
             addresses = [address for _, address in found.hits]
             return [self._column(field, addresses) for field in wanted]
 
-    def load(self, matches: Sequence[Match]) -> list[tuple[str, str]]:
+    def load(self, matches: Sequence[EngineMatch]) -> list[tuple[str, str]]:
         with _reading(self._folder):
             documents = [self._searcher.doc(match.address) for match in matches]
-        return [(d[Field.RECORD][0].decode(), d[Field.TEXT][0].decode()) for d in documents]
+        return [
+            (d[IndexField.RECORD][0].decode(), d[IndexField.TEXT][0].decode()) for d in documents
+        ]
 
-    def terms(self, field: Field, prefix: str, clause: Clause, limit: int) -> list[tuple[str, int]]:
+    def terms(
+        self, field: IndexField, prefix: str, clause: Clause, limit: int
+    ) -> list[tuple[str, int]]:
         with _reading(self._folder):
             found = self._searcher.terms_with_prefix(field, prefix, self._query(clause), limit)
         return [(term, count) for term, count in found if count]
 
-    def labels(self, field: Field) -> dict[str, int]:
+    def labels(self, field: IndexField) -> dict[str, int]:
         if field not in self._labels:
             with _reading(self._folder):
                 self._labels[field] = dict(self._searcher.terms_with_prefix(field, ""))
         return self._labels[field]
 
-    def frequencies(self, terms: Sequence[tuple[Field, str]]) -> list[int]:
+    def frequencies(self, terms: Sequence[tuple[IndexField, str]]) -> list[int]:
         with _reading(self._folder):
             return [self._searcher.doc_freq(field, term) for field, term in terms]
 
     def _any(self, query: tantivy.Query, limit: int) -> Any:
         # Any order but that of score spares the scoring. This field has few values, so the
         # hits come much as they lie, and their columns are quick to read.
-        return self._searcher.search(query, limit, order_by_field=Field.TYPE)
+        return self._searcher.search(query, limit, order_by_field=IndexField.TYPE)
 
-    def _column(self, field: Field, addresses: list[tantivy.DocAddress]) -> list[int]:
+    def _column(self, field: IndexField, addresses: list[tantivy.DocAddress]) -> list[int]:
         return cast(list[int], self._searcher.fast_field_values(field, addresses))
 
 
@@ -179,16 +185,16 @@ class TantivyWriter:
     def put(self, entry: Entry, *, replacing: bool) -> None:
         values: dict[Any, Any] = dict(entry)
         # Tantivy multiplies a score by log2(2 + value).
-        values[Field.PRIOR] = 2 ** values[Field.PRIOR] - 2
-        for field in (Field.RECORD, Field.TEXT):
+        values[IndexField.PRIOR] = 2 ** values[IndexField.PRIOR] - 2
+        for field in (IndexField.RECORD, IndexField.TEXT):
             values[field] = values[field].encode()
         if replacing:
-            self._writer.delete_documents_by_term(Field.VERSION, entry[Field.VERSION])
+            self._writer.delete_documents_by_term(IndexField.VERSION, entry[IndexField.VERSION])
         self._writer.add_document(tantivy.Document.from_dict(values, _schema()))
 
     def remove(self, stamps: Collection[int]) -> None:
         for stamp in stamps:
-            self._writer.delete_documents_by_term(Field.STAMP, stamp)
+            self._writer.delete_documents_by_term(IndexField.STAMP, stamp)
 
     def commit(self) -> None:
         self._writer.commit()

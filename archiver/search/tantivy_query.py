@@ -9,7 +9,7 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from archiver.search.clauses import All, Between, Clause, Either, Occurs, OneOf, Resembles
-from archiver.search.fields import WHOLE_LOT, Field, Kind
+from archiver.search.fields import WHOLE_LOT, FieldKind, IndexField
 
 #: In timestamps as numbers, a month. Within it, reading the dates' terms beats scanning a column.
 _NARROW = 10**8
@@ -17,13 +17,13 @@ _NARROW = 10**8
 _MANY_TERMS = 1000
 
 
-class Translator:
+class TantivyQueryBuilder:
     def __init__(self, index: tantivy.Index, searcher: tantivy.Searcher) -> None:
         self._index = index
         self._schema = index.schema
         self._searcher = searcher
         # Tantivy's statistics count deleted versions too, as this does and `num_docs` does not.
-        self._size = searcher.doc_freq(Field.LOTS, WHOLE_LOT)
+        self._size = searcher.doc_freq(IndexField.LOTS, WHOLE_LOT)
         self._present = lru_cache(maxsize=32)(partial(_present, searcher))
 
     def query(self, clause: Clause, *, scored: bool = False) -> Query:
@@ -66,8 +66,8 @@ class Translator:
         own = sum(math.log(1 + (self._size - count + 0.5) / (count + 0.5)) for count in counts)
         return Query.boost_query(query, clause.weight / own)
 
-    def _one_of(self, field: Field, values: list[str | int]) -> Query:
-        if len(values) > _MANY_TERMS and field.kind is Kind.LABELS:
+    def _one_of(self, field: IndexField, values: list[str | int]) -> Query:
+        if len(values) > _MANY_TERMS and field.kind is FieldKind.LABELS:
             values = self._present(field, tuple(values))
         if len(values) == 1:
             return Query.term_query(self._schema, field, values[0], "basic")
@@ -75,7 +75,7 @@ class Translator:
 
     def _between(self, clause: Between) -> Query:
         field, low, high = clause.field, clause.low, clause.high
-        if field.kind is Kind.LABELS:
+        if field.kind is FieldKind.LABELS:
             # Python's binding makes a range of text only through the parser.
             return self._index.parse_query(f"{field}:[{low} TO {high}]")
         narrow = int(high) - int(low) < _NARROW
@@ -84,7 +84,7 @@ class Translator:
         )
 
 
-def _present(searcher: tantivy.Searcher, field: Field, terms: tuple[Any, ...]) -> list[Any]:
+def _present(searcher: tantivy.Searcher, field: IndexField, terms: tuple[Any, ...]) -> list[Any]:
     return [term for term in terms if searcher.doc_freq(field, term)]
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from archiver.errors import UsageError
 from archiver.search.answers import Trend, TrendPoint
-from archiver.search.counting import Sample, count_pages, periods
-from archiver.search.plan import Plan
-from archiver.search.question import Interval
+from archiver.search.counting import PageSample, count_pages, periods
+from archiver.search.plan import QueryPlan
+from archiver.search.question import TrendInterval
 
 MOST_TERMS = 10
 #: Each period takes a search for its total, and one for each term. A trend that need not be exact
@@ -16,7 +16,12 @@ SAMPLE = 20_000
 
 
 def trend(
-    whole: Plan, terms: Sequence[str], plans: Sequence[Plan], interval: Interval, *, exact: bool
+    whole: QueryPlan,
+    terms: Sequence[str],
+    plans: Sequence[QueryPlan],
+    interval: TrendInterval,
+    *,
+    exact: bool,
 ) -> Trend:
     """`whole` matches every page, and `plans` those of each term."""
     snapshot, scales = whole.snapshot, {1}
@@ -28,11 +33,11 @@ def trend(
             f"{most:,}. Narrow its dates, or take longer periods."
         )
 
-    def pages(plan: Plan, period: str) -> int:
+    def pages(plan: QueryPlan, period: str) -> int:
         clause = plan.during(plan.window.during(period))
         if exact:
             return count_pages(snapshot, clause)
-        sample = Sample.of(snapshot, clause, SAMPLE)
+        sample = PageSample.of(snapshot, clause, SAMPLE)
         scales.add(sample.scale)
         return sample.total
 

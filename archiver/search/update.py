@@ -14,9 +14,9 @@ from archiver.indexlock import READER_SECONDS, indexing_lock
 from archiver.search import source
 from archiver.search.clauses import EVERYTHING
 from archiver.search.counting import in_lots
-from archiver.search.engine import Engine, Writer, open_engine
+from archiver.search.engine import IndexWriter, SearchEngine, open_engine
 from archiver.search.entries import entries
-from archiver.search.fields import Entry, Field
+from archiver.search.fields import Entry, IndexField
 from archiver.tables import Connection, Table
 from archiver.tables.upgrade import upgrade_tables
 
@@ -33,13 +33,13 @@ _REPORT_EVERY = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Updated:
+class IndexUpdate:
     written: int
     #: Versions that the tables no longer hold.
     removed: int
 
 
-def update(archive: "Archive", progress: Progress | None = None) -> Updated:
+def update(archive: "Archive", progress: Progress | None = None) -> IndexUpdate:
     """Write the versions that are new or have changed, and remove those that are gone."""
     engine = open_engine(archive)
     wanted = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
@@ -55,7 +55,7 @@ def update(archive: "Archive", progress: Progress | None = None) -> Updated:
             writer.remove(stamps)
     with archive.catalog.write() as connection:
         upgrades.finish(connection, Upgrade.SEARCH)
-    return Updated(written, replaced - engine.snapshot().count(EVERYTHING))
+    return IndexUpdate(written, replaced - engine.snapshot().count(EVERYTHING))
 
 
 def upgrade(archive: "Archive") -> None:
@@ -73,16 +73,20 @@ def clear(archive: "Archive") -> None:
     open_engine(archive).clear()
 
 
-def _note_indexed(db: Connection, engine: Engine) -> int:
+def _note_indexed(db: Connection, engine: SearchEngine) -> int:
     snapshot = engine.snapshot()
     total = snapshot.count(EVERYTHING)
     for lot in in_lots(EVERYTHING, total):
-        source.note_indexed(db, *snapshot.columns(lot, [Field.STAMP]))
+        source.note_indexed(db, *snapshot.columns(lot, [IndexField.STAMP]))
     return total
 
 
 def _write(
-    stale: Iterable[Entry], total: int, writer: Writer, progress: Progress | None, replacing: bool
+    stale: Iterable[Entry],
+    total: int,
+    writer: IndexWriter,
+    progress: Progress | None,
+    replacing: bool,
 ) -> int:
     written, committed = 0, time.monotonic()
     for written, each in enumerate(stale, 1):

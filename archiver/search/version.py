@@ -5,15 +5,15 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from archiver import urls
-from archiver.access import Gate
-from archiver.search.window import ALWAYS, Window
+from archiver.access import AccessFilter
+from archiver.search.window import ALWAYS, CaptureRange
 
 #: At most this much of a score goes to being recent, so that of equal versions the latest wins.
 _RECENCY = 0.02
 _RECENCY_DAYS = (1990 * 372, 2060 * 372)
 
 
-class Sighting(NamedTuple):
+class VersionCapture(NamedTuple):
     timestamp: str
     url: str
     crawl: str
@@ -29,7 +29,7 @@ class Anchor(NamedTuple):
     #: every content that the key had in that second, with spaces between.
     sources: tuple[str, ...]
 
-    def is_shown(self, gate: Gate) -> bool:
+    def is_shown(self, gate: AccessFilter) -> bool:
         return any(
             not any(gate.hides(key, timestamp, sha256) for sha256 in contents or [""])
             for key, timestamp, *contents in map(str.split, self.sources)
@@ -37,7 +37,7 @@ class Anchor(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, weakref_slot=True)
-class Version:
+class PageVersion:
     #: Changes whenever anything in its entry would.
     stamp: int
     urlkey: str
@@ -49,16 +49,16 @@ class Version:
     stemming: str
     size: int
     #: Oldest first.
-    sightings: tuple[Sighting, ...]
+    sightings: tuple[VersionCapture, ...]
     anchors: tuple[Anchor, ...]
     #: The shares by which the page's PageRank and persistence raise its score.
     pagerank: float
     persistence: float
 
     @classmethod
-    def decode(cls, record: str) -> "Version":
+    def decode(cls, record: str) -> "PageVersion":
         values = json.loads(record)
-        values["sightings"] = tuple(map(Sighting._make, values["sightings"]))
+        values["sightings"] = tuple(map(VersionCapture._make, values["sightings"]))
         values["anchors"] = tuple(Anchor(text, tuple(found)) for text, found in values["anchors"])
         return cls(**values)
 
@@ -77,7 +77,7 @@ class Version:
         recency = _RECENCY * min(max((day - start) / (end - start), 0), 1)
         return {"pagerank": self.pagerank, "persistence": self.persistence, "recency": recency}
 
-    def seen(self, gate: Gate, window: Window = ALWAYS) -> list[Sighting]:
+    def seen(self, gate: AccessFilter, window: CaptureRange = ALWAYS) -> list[VersionCapture]:
         """The sightings in a window that the gate does not hide."""
         return [
             each

@@ -5,35 +5,35 @@ from dataclasses import replace
 from itertools import islice
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from archiver.access import Gate
+from archiver.access import AccessFilter
 from archiver.search.clauses import NOTHING, Clause, both, one_of, without
-from archiver.search.engine import Snapshot
-from archiver.search.fields import Field
+from archiver.search.engine import IndexSnapshot
+from archiver.search.fields import IndexField
 from archiver.search.rule_clauses import RuleClauses, rule_clauses
-from archiver.search.version import Version
-from archiver.search.window import ALWAYS, Window
+from archiver.search.version import PageVersion
+from archiver.search.window import ALWAYS, CaptureRange
 
 _LOADED_AT_ONCE = 500
 
 #: By stamp, which changes with the record. They last as long as a `Visibility` holds them.
-_versions: WeakValueDictionary[int, Version] = WeakValueDictionary()
-_by_snapshot: WeakKeyDictionary[Snapshot, "Visibility"] = WeakKeyDictionary()
+_versions: WeakValueDictionary[int, PageVersion] = WeakValueDictionary()
+_by_snapshot: WeakKeyDictionary[IndexSnapshot, "AccessClauses"] = WeakKeyDictionary()
 
 
-class Visibility:
+class AccessClauses:
     """A gate, applied to one snapshot of the index."""
 
     #: Kept so that the next snapshot need not load the same versions.
-    _latest: "Visibility | None" = None
+    _latest: "AccessClauses | None" = None
 
-    def __init__(self, gate: Gate, rules: RuleClauses, snapshot: Snapshot) -> None:
+    def __init__(self, gate: AccessFilter, rules: RuleClauses, snapshot: IndexSnapshot) -> None:
         self.gate = gate
         self.rules = rules
         self._unsure = _versions_in(snapshot, self.rules.unsure)
         self._shown = {stamp: version.seen(gate) for stamp, version in self._unsure.items()}
 
     @classmethod
-    def of(cls, gate: Gate, snapshot: Snapshot, uses: int = 1) -> "Visibility":
+    def of(cls, gate: AccessFilter, snapshot: IndexSnapshot, uses: int = 1) -> "AccessClauses":
         rules = rule_clauses(gate, uses)
         if rules.unsure == NOTHING:
             return cls(gate, rules, snapshot)
@@ -42,7 +42,7 @@ class Visibility:
             known = cls._latest = _by_snapshot[snapshot] = cls(gate, rules, snapshot)
         return known
 
-    def during(self, window: Window = ALWAYS) -> Clause:
+    def during(self, window: CaptureRange = ALWAYS) -> Clause:
         """The versions with a capture that lies in the window and that the gate does not hide."""
         shown = [
             stamp
@@ -50,14 +50,14 @@ class Visibility:
             if any(window.holds(each.timestamp, each.crawl, each.series) for each in sightings)
         ]
         # Listing what is shown, and not what is hidden, also hides what has just been indexed.
-        hidden = both(self.rules.unsure, without(one_of(Field.STAMP, shown)))
+        hidden = both(self.rules.unsure, without(one_of(IndexField.STAMP, shown)))
         return both(self.rules.during(window), without(hidden))
 
 
-def _versions_in(snapshot: Snapshot, clause: Clause) -> dict[int, Version]:
+def _versions_in(snapshot: IndexSnapshot, clause: Clause) -> dict[int, PageVersion]:
     if clause == NOTHING:
         return {}
-    (stamps,) = snapshot.columns(clause, [Field.STAMP])
+    (stamps,) = snapshot.columns(clause, [IndexField.STAMP])
     found = {stamp: version for stamp in stamps if (version := _versions.get(stamp))}
     unknown = (stamp for stamp in stamps if stamp not in found)
     while batch := list(islice(unknown, _LOADED_AT_ONCE)):
@@ -66,7 +66,7 @@ def _versions_in(snapshot: Snapshot, clause: Clause) -> dict[int, Version]:
     return found
 
 
-def _loaded(snapshot: Snapshot, stamps: list[int]) -> Iterator[Version]:
-    matches = list(snapshot.ranked(one_of(Field.STAMP, stamps), len(stamps) + 1))
+def _loaded(snapshot: IndexSnapshot, stamps: list[int]) -> Iterator[PageVersion]:
+    matches = list(snapshot.ranked(one_of(IndexField.STAMP, stamps), len(stamps) + 1))
     for record, _ in snapshot.load(matches):
-        yield replace(Version.decode(record), title="", anchors=())
+        yield replace(PageVersion.decode(record), title="", anchors=())

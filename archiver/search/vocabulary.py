@@ -16,7 +16,7 @@ _MOST_BYTES = 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Terms:
+class AnalyzedText:
     """A text three ways, each as terms with spaces between."""
 
     folded: str
@@ -35,7 +35,7 @@ class Vocabulary:
         self._stemming = stemming
         self._forget()
 
-    def terms(self, texts: Sequence[str]) -> list[Terms]:
+    def terms(self, texts: Sequence[str]) -> list[AnalyzedText]:
         if self._runs.nbytes > _MOST_BYTES:
             self._forget()
         runs = pc.ascii_split_whitespace(pa.array(texts, _TEXT))
@@ -43,7 +43,7 @@ class Vocabulary:
         folded, stems, forms = self._terms
         return list(
             map(
-                Terms,
+                AnalyzedText,
                 _joined(folded, numbers, starts),
                 _joined(stems, numbers, starts),
                 _joined(forms, *_distinct(numbers, starts)),

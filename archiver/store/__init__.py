@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from archiver.errors import UsageError
-from archiver.store.base import Entry, Store
+from archiver.store.base import Store, StoreEntry
 from archiver.store.folder import FolderStore
 
-__all__ = ["Entry", "FolderStore", "Store", "open_store", "split_address"]
+__all__ = ["FolderStore", "Store", "StoreEntry", "open_store", "split_address"]
 
 _S3_ADDRESS = re.compile(r"(s3://[^/?]*)/?(.*?)(\?(?:endpoint|profile)=[^?]*)?", re.S)
 

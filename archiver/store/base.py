@@ -7,7 +7,7 @@ from typing import BinaryIO, Protocol
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class StoreEntry:
     key: str
     size: int
 
@@ -40,7 +40,7 @@ class Store(Protocol):
     def size(self, key: str) -> int | None:
         """None if there is no such key."""
 
-    def list(self, prefix: str) -> Iterator[Entry]:
+    def list(self, prefix: str) -> Iterator[StoreEntry]:
         """All under the folder `prefix` (`warcs/`, or "" for the root), at any depth."""
 
     def move(self, key: str, new_key: str) -> None: ...

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from archiver.errors import Damaged, Missing, Unavailable
-from archiver.store.base import Entry
+from archiver.store.base import StoreEntry
 from archiver.store.streams import window
 
 _UNFINISHED = ".unfinished"
@@ -71,7 +71,7 @@ class FolderStore:
         except Missing:
             return None
 
-    def list(self, prefix: str) -> Iterator[Entry]:
+    def list(self, prefix: str) -> Iterator[StoreEntry]:
         try:
             with self._guard("read", prefix):
                 found = sorted(os.scandir(self.root / prefix), key=lambda entry: entry.name)
@@ -82,7 +82,7 @@ class FolderStore:
             if entry.is_dir():
                 yield from self.list(key + "/")
             elif not key.endswith(_UNFINISHED) and (size := self.size(key)) is not None:
-                yield Entry(key, size)
+                yield StoreEntry(key, size)
 
     def move(self, key: str, new_key: str) -> None:
         with self._guard("write to", key):

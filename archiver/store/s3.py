@@ -18,7 +18,7 @@ from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from urllib3.exceptions import HTTPError
 
 from archiver.errors import Damaged, Missing, Unavailable, UsageError
-from archiver.store.base import Entry
+from archiver.store.base import StoreEntry
 from archiver.store.streams import window
 
 if TYPE_CHECKING:
@@ -209,13 +209,13 @@ class S3Store:
             return None
         return head["ContentLength"]
 
-    def list(self, prefix: str) -> Iterator[Entry]:
+    def list(self, prefix: str) -> Iterator[StoreEntry]:
         with self._guard("read"):
             pages = self.client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix + prefix):
                 for item in page.get("Contents", ()):
                     if not item["Key"].endswith("/"):
-                        yield Entry(item["Key"].removeprefix(self.prefix), item["Size"])
+                        yield StoreEntry(item["Key"].removeprefix(self.prefix), item["Size"])
 
     def move(self, key: str, new_key: str) -> None:
         with self._guard("write to", key):

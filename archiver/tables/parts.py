@@ -26,7 +26,7 @@ _GROUP_BYTES = 24 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class TablePart:
     """Filed under its crawl's uid, so that a crawl can be renamed without rewriting its parts."""
 
     table: Table
@@ -102,7 +102,7 @@ def _encodable(value: Any) -> Any:
 
 
 @contextmanager
-def writing_part(store: Store, part: Part) -> Iterator[PartWriter]:
+def writing_part(store: Store, part: TablePart) -> Iterator[PartWriter]:
     """The part is replaced when the block ends well, and left as it was if it fails."""
     with tempfile.TemporaryDirectory(prefix="archiver-part-") as folder:
         draft = Path(folder, "part.parquet")
@@ -115,17 +115,17 @@ def writing_part(store: Store, part: Part) -> Iterator[PartWriter]:
             delete_part(store, part)
 
 
-def write_part(store: Store, part: Part, rows: Iterable[Row]) -> None:
+def write_part(store: Store, part: TablePart, rows: Iterable[Row]) -> None:
     with writing_part(store, part) as writer:
         for row in rows:
             writer.add(row)
 
 
-def delete_part(store: Store, part: Part) -> None:
+def delete_part(store: Store, part: TablePart) -> None:
     store.delete(part.key)
 
 
-def list_parts(store: Store, table: Table, crawl_uid: str | None = None) -> list[Part]:
+def list_parts(store: Store, table: Table, crawl_uid: str | None = None) -> list[TablePart]:
     folder = f"{layout.TABLES}{table}/" + (f"crawl_uid={crawl_uid}/" if crawl_uid else "")
     found = (_KEY.fullmatch(entry.key) for entry in store.list(folder))
-    return [Part(table, key[1], key[2]) for key in found if key]
+    return [TablePart(table, key[1], key[2]) for key in found if key]

@@ -13,7 +13,7 @@ from archiver.crawls import Crawl
 from archiver.errors import ArchiverError, Damaged
 from archiver.indexlock import READER_SECONDS
 from archiver.store import FolderStore, Store
-from archiver.tables.parts import Part, list_parts
+from archiver.tables.parts import TablePart, list_parts
 from archiver.tables.schemas import Table
 from archiver.tables.upgrade import upgrade_tables
 
@@ -37,7 +37,7 @@ def connect(
     *,
     crawls: Sequence[Crawl] | None = None,
     tables: Collection[Table] = tuple(Table),
-    parts: Collection[Part] | None = None,
+    parts: Collection[TablePart] | None = None,
 ) -> Iterator[Connection]:
     """A connection whose views are the tables as they stand now, with `crawl` and `series` added.
 
@@ -97,7 +97,7 @@ def _configuration(archive: "Archive", scratch: str) -> dict[str, Any]:
     }
 
 
-def _parts_of(store: Store, table: Table, crawls: Sequence[Crawl] | None) -> list[Part]:
+def _parts_of(store: Store, table: Table, crawls: Sequence[Crawl] | None) -> list[TablePart]:
     if crawls is None or table is Table.DOCUMENTS:
         return list_parts(store, table)
     return [part for crawl in crawls for part in list_parts(store, table, crawl.uid)]
@@ -130,7 +130,7 @@ def _mounted(connection: Connection, store: Store) -> Iterator[str]:
         raise
 
 
-def _add_view(connection: Connection, root: str, table: Table, parts: list[Part]) -> None:
+def _add_view(connection: Connection, root: str, table: Table, parts: list[TablePart]) -> None:
     source = f"_{table}_parts"
     if not parts:
         connection.from_arrow(table.schema.append(_UID).empty_table()).create(source)

@@ -10,7 +10,7 @@ from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
 from archiver.indexlock import indexing_lock
 from archiver.store import Store
-from archiver.tables.parts import Part, list_parts, writing_part
+from archiver.tables.parts import TablePart, list_parts, writing_part
 from archiver.tables.reading import open_parquet
 from archiver.tables.schemas import Table
 from archiver.urls import surt_key, without_userinfo
@@ -51,7 +51,7 @@ def _is_pending(archive: "Archive") -> bool:
         return upgrades.is_pending(connection, Upgrade.TABLES)
 
 
-def _is_affected(store: Store, part: Part) -> bool:
+def _is_affected(store: Store, part: TablePart) -> bool:
     with open_parquet(store, part.key) as file:
         batches = file.iter_batches(columns=list(_URLS[part.table]), use_threads=False)
         return any(pc.any(_affected(urls)).as_py() for batch in batches for urls in batch.columns)
@@ -61,7 +61,7 @@ def _affected(urls: pa.Array) -> pa.Array:
     return pc.match_substring_regex(urls, _AFFECTED).fill_null(False)
 
 
-def _rewrite(store: Store, part: Part) -> None:
+def _rewrite(store: Store, part: TablePart) -> None:
     with writing_part(store, part) as writer, open_parquet(store, part.key) as file:
         for batch in file.iter_batches(use_threads=False):
             columns = dict(zip(batch.schema.names, batch.columns, strict=True))

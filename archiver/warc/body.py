@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from archiver.warc.chunks import Dechunker
 from archiver.warc.codings import LABELS, Decompressor
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 from archiver.warc.writer import base32
 
 #: A body that grows more than this, beyond `codings.FREE_BYTES`, is a bomb and is cut there.
@@ -14,13 +14,13 @@ MAX_RATIO = 100
 _MAX_CODINGS = 3
 
 
-class Decoder:
+class BodyDecoder:
     """Takes off chunking and content codings. It never raises: it gives what can be read.
 
     Use up what `feed` and `finish` return before calling again.
     """
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, head: ResponseHead) -> None:
         transfer = head.tokens("transfer-encoding")
         self._dechunker = Dechunker() if "chunked" in transfer else None
         labels = [LABELS[t] for t in head.tokens("content-encoding") + transfer if t in LABELS]
@@ -65,16 +65,16 @@ class Decoder:
         return (inner for piece in pieces for inner in self._through(depth + 1, piece))
 
 
-def decode(head: Head, payload: Iterable[bytes]) -> Iterator[bytes]:
+def decode(head: ResponseHead, payload: Iterable[bytes]) -> Iterator[bytes]:
     """The body, in pieces that are never empty."""
-    decoder = Decoder(head)
+    decoder = BodyDecoder(head)
     for data in payload:
         yield from decoder.feed(data)
     yield from decoder.finish()
 
 
 @dataclass(frozen=True, slots=True)
-class Measure:
+class PayloadDigests:
     """What a `Capture` says of its content, under the same names."""
 
     digest: str
@@ -85,13 +85,13 @@ class Measure:
     framing: str | None
 
 
-class Meter:
+class PayloadDigester:
     """Measures a payload as it goes by. Crawled and imported captures both come through here."""
 
-    def __init__(self, head: Head) -> None:
+    def __init__(self, head: ResponseHead) -> None:
         #: Bytes fed, and bytes decoded, so far.
         self.length = self.size = 0
-        self.decoder = Decoder(head)
+        self.decoder = BodyDecoder(head)
         self._head = head
         self._sent = hashlib.sha1(usedforsecurity=False)
         self._decoded = hashlib.sha256()
@@ -101,12 +101,12 @@ class Meter:
         self._sent.update(data)
         self._take(self.decoder.feed(data))
 
-    def finish(self, *, truncated: bool = False) -> Measure:
+    def finish(self, *, truncated: bool = False) -> PayloadDigests:
         """`truncated` says whether the record carries WARC-Truncated."""
         self._take(self.decoder.finish())
         is_whole = self.size and not truncated
         can_be_original = is_whole and self._head.status == 200 and not self._head.is_ambiguous
-        return Measure(
+        return PayloadDigests(
             digest=base32(self._sent.digest()),
             sha256=self._decoded.hexdigest(),
             size=self.size,
@@ -119,8 +119,10 @@ class Meter:
             self._decoded.update(piece)
 
 
-def measure(head: Head, payload: Iterable[bytes], *, truncated: bool = False) -> Measure:
-    meter = Meter(head)
+def measure(
+    head: ResponseHead, payload: Iterable[bytes], *, truncated: bool = False
+) -> PayloadDigests:
+    meter = PayloadDigester(head)
     for data in payload:
         meter.feed(data)
     return meter.finish(truncated=truncated)

@@ -5,10 +5,10 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from archiver.warc.body import Decoder
+from archiver.warc.body import BodyDecoder
 from archiver.warc.chunks import Dechunker
-from archiver.warc.head import Head
-from archiver.warc.header import Header
+from archiver.warc.head import ResponseHead
+from archiver.warc.header import RecordHeader
 
 _SIZES = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}
 _PARTIAL = {"warc-truncated", "warc-segment-number"}
@@ -41,7 +41,7 @@ def _spell(algorithm: str, raw: bytes) -> str:
     return f"{algorithm}:{base64.b32encode(raw).decode() if algorithm == 'sha1' else raw.hex()}"
 
 
-class _Tally:
+class _DigestCheck:
     """Follows some bytes towards a declared digest."""
 
     def __init__(self, declared: str) -> None:
@@ -56,17 +56,19 @@ class _Tally:
         return _spell(self._hash.name, self._hash.digest()) == self._declared
 
 
-def block_agrees(header: Header, block: Iterable[bytes]) -> bool | None:
+def block_agrees(header: RecordHeader, block: Iterable[bytes]) -> bool | None:
     """Whether a block has its declared digest; None if there is no telling."""
     if not (declared := canonical(header.fields.get("warc-block-digest"))):
         return None
-    tally = _Tally(declared)
+    tally = _DigestCheck(declared)
     tally.feed(block)
     # Some tools give a revisit the digest of the full block that it stands for.
     return tally.agrees() or (None if header.type == "revisit" else False)
 
 
-def payload_agrees(header: Header, head: Head, payload: Iterable[bytes]) -> bool | None:
+def payload_agrees(
+    header: RecordHeader, head: ResponseHead, payload: Iterable[bytes]
+) -> bool | None:
     """Whether a payload has its declared digest; None if it declares none.
 
     Tools differ on what a payload is, so it counts as sent, without its chunking, or decoded.
@@ -79,8 +81,12 @@ def payload_agrees(header: Header, head: Head, payload: Iterable[bytes]) -> bool
         or _PARTIAL & header.fields.keys()
     ):
         return None
-    sent, dechunked, decoded = _Tally(declared), _Tally(declared), _Tally(declared)
-    dechunker, decoder = Dechunker(), Decoder(head)
+    sent, dechunked, decoded = (
+        _DigestCheck(declared),
+        _DigestCheck(declared),
+        _DigestCheck(declared),
+    )
+    dechunker, decoder = Dechunker(), BodyDecoder(head)
     for data in payload:
         sent.feed([data])
         dechunked.feed([dechunker.feed(data)])

@@ -21,7 +21,7 @@ _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
 @dataclass(frozen=True, slots=True)
-class Head:
+class ResponseHead:
     """Text is Latin-1, so that `.encode("latin-1")` gives back the bytes that were sent."""
 
     #: As sent, with the blank line that ends it.
@@ -98,7 +98,7 @@ class Head:
 
 
 #: Stands for the head of a body that has none, as in a `resource` record.
-NO_HEAD = Head(b"", "", None, "", ())
+NO_HEAD = ResponseHead(b"", "", None, "", ())
 
 
 def head_length(data: bytes | bytearray, searched: int = 0) -> int | None:
@@ -107,16 +107,16 @@ def head_length(data: bytes | bytearray, searched: int = 0) -> int | None:
     return end.end() if end else None
 
 
-def parse_head(data: bytes) -> Head:
+def parse_head(data: bytes) -> ResponseHead:
     """Read the head that starts `data`. Whatever follows its blank line is ignored."""
     raw = data[: head_length(data)]
     text = raw.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n").lstrip("\n")
     first, _, rest = text.partition("\n")
     if not (start := _STATUS.match(first)):
-        return Head(raw, "", None, "", ())
+        return ResponseHead(raw, "", None, "", ())
     fields = (line.partition(":") for line in _FOLD.sub(" ", rest).split("\n"))
     headers = [
         (name.rstrip(" \t"), value.strip(" \t")) for name, colon, value in fields if colon and name
     ]
     # A browser takes a status line with no code for a 200.
-    return Head(raw, start[1], int(start[2] or 200), start[3].rstrip(), tuple(headers))
+    return ResponseHead(raw, start[1], int(start[2] or 200), start[3].rstrip(), tuple(headers))

@@ -31,7 +31,7 @@ _DATE = re.compile(
 )
 
 
-class Header:
+class RecordHeader:
     """Most records are never asked for more than their type and length, so the rest waits."""
 
     def __init__(self, raw: bytes, arc_fields: dict[str, str] | None = None) -> None:
@@ -68,7 +68,7 @@ def starts_record(data: bytes) -> bool:
     return bool(WARC_START.match(data)) or _arc_header(data) is not None
 
 
-def parse_header(data: bytes) -> Header | None:
+def parse_header(data: bytes) -> RecordHeader | None:
     """The header that starts `data`; None if there is none, or it is not all there."""
     if not WARC_START.match(data):
         return _arc_header(data)
@@ -76,7 +76,7 @@ def parse_header(data: bytes) -> Header | None:
     # A second start means that this header lost its end, and that of the next record is showing.
     if not end or WARC_START.search(data, 1, end.end()):
         return None
-    return Header(data[: end.end()])
+    return RecordHeader(data[: end.end()])
 
 
 def named_fields(raw: bytes) -> dict[str, str]:
@@ -93,7 +93,7 @@ def named_fields(raw: bytes) -> dict[str, str]:
     return fields
 
 
-def _arc_header(data: bytes) -> Header | None:
+def _arc_header(data: bytes) -> RecordHeader | None:
     if not _SCHEME.match(data):
         return None
     raw = data[: data.find(b"\n", 0, MAX_HEADER) + 1]
@@ -110,7 +110,7 @@ def _arc_header(data: bytes) -> Header | None:
         "content-type": described[0] if described else "",
         "content-length": length if len(length) < 19 else "",
     }
-    return Header(raw, fields)
+    return RecordHeader(raw, fields)
 
 
 def _text(raw: bytes) -> str:

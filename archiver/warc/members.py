@@ -38,7 +38,7 @@ def inflate(pieces: Iterator[bytes]) -> Iterator[bytes]:
         raise BrokenMember(is_cut=False) from None
 
 
-class Member:
+class GzipMember:
     """The member at an offset of a file. `end` is known once it has been read through."""
 
     def __init__(self, read: ReadAt, offset: int, start: bytes = b"") -> None:

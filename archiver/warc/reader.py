@@ -16,12 +16,12 @@ from archiver.warc.header import (
     ARC_MIDDLE,
     MAX_HEADER,
     WARC_START,
-    Header,
+    RecordHeader,
     parse_header,
     starts_record,
 )
-from archiver.warc.members import MAGIC, BrokenMember, Member, inflate, peek
-from archiver.warc.record import PADDING, Flaw, NotARecord, Record
+from archiver.warc.members import MAGIC, BrokenMember, GzipMember, inflate, peek
+from archiver.warc.record import PADDING, NotARecord, RecordDefect, WarcRecord
 
 T = TypeVar("T")
 
@@ -32,41 +32,41 @@ _MEMBER_START = re.compile(re.escape(MAGIC) + rb"[\x00-\x1f]")
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class ReadProblem:
     offset: int | None
     text: str
     #: False for a warning, where nothing is lost or in doubt.
     is_damage: bool = True
 
 
-Report = Callable[[Problem], object]
+Report = Callable[[ReadProblem], object]
 
 
-class Packed(Exception):
+class NotSeekable(Exception):
     """The file's gzip members do not follow its records, so those cannot be read at an offset."""
 
 
-class Format(Enum):
+class RecordFormat(Enum):
     GZIP = auto()
     WARC = auto()
     ARC = auto()
 
 
 @dataclass(slots=True)
-class Read(Generic[T]):
+class ReadResult(Generic[T]):
     """A record that was read to its end, and what the caller made of it."""
 
     offset: int
     length: int
-    format: Format
-    record: Record
+    format: RecordFormat
+    record: WarcRecord
     value: T
 
 
-class Reader:
+class RecordReader:
     """A local file. Its format is told from the bytes, record by record.
 
-    If it `may_be_packed`, and is, reading raises `Packed`. Otherwise that counts as damage.
+    If it `may_be_packed`, and is, reading raises `NotSeekable`. Otherwise that counts as damage.
     """
 
     def __init__(self, descriptor: int, may_be_packed: bool) -> None:
@@ -75,7 +75,7 @@ class Reader:
 
     @classmethod
     @contextmanager
-    def open(cls, path: Path, *, may_be_packed: bool = False) -> Iterator["Reader"]:
+    def open(cls, path: Path, *, may_be_packed: bool = False) -> Iterator["RecordReader"]:
         with path.open("rb", buffering=0) as file:
             yield cls(file.fileno(), may_be_packed)
 
@@ -86,11 +86,11 @@ class Reader:
         end = offset + length
         return (self.read(at, min(BLOCK, end - at)) for at in range(offset, end, BLOCK))
 
-    def again(self, found: Read[T]) -> Record:
+    def again(self, found: ReadResult[T]) -> WarcRecord:
         pieces = self.pieces(found.offset, found.length)
-        return Record(inflate(pieces) if found.format is Format.GZIP else pieces)
+        return WarcRecord(inflate(pieces) if found.format is RecordFormat.GZIP else pieces)
 
-    def records(self, take: Callable[[Record], T], report: Report) -> Iterator[Read[T]]:
+    def records(self, take: Callable[[WarcRecord], T], report: Report) -> Iterator[ReadResult[T]]:
         """Every record, with what `take` read of it."""
         offset, current, in_doubt = 0, None, False
         while start := self.read(offset, _GLANCE):
@@ -98,28 +98,28 @@ class Reader:
             if start[0] in PADDING:
                 offset = self.after_padding(offset)
             elif start.startswith(MAGIC):
-                current = Format.GZIP
+                current = RecordFormat.GZIP
                 found, offset = self._member(
-                    Member(self.read, offset, start), take, report, in_doubt
+                    GzipMember(self.read, offset, start), take, report, in_doubt
                 )
                 in_doubt = found is None or found.record.flaw is not None
             elif header := parse_header(start) or self._long_header(offset, start):
-                current = Format.ARC if header.is_arc else Format.WARC
+                current = RecordFormat.ARC if header.is_arc else RecordFormat.WARC
                 length = self._plain_end(offset, header, current) - offset
-                record = Record(self.pieces(offset, length), header)
-                found = Read(offset, length, current, record, _taken(record, take))
+                record = WarcRecord(self.pieces(offset, length), header)
+                found = ReadResult(offset, length, current, record, _taken(record, take))
                 offset += length
             else:
                 following = self.find(offset + 1, current)
-                report(Problem(offset, f"{following - offset:,} bytes are not a record"))
+                report(ReadProblem(offset, f"{following - offset:,} bytes are not a record"))
                 offset = following
             if found:
                 yield found
 
-    def find(self, offset: int, wanted: Format | None) -> int:
+    def find(self, offset: int, wanted: RecordFormat | None) -> int:
         """Where the next record of this format, or of any, starts; else the file's end."""
         for at, data, step in self._windows(offset):
-            formats = [wanted] if wanted else Format
+            formats = [wanted] if wanted else RecordFormat
             firsts = (next(self._starts(data, at, step, f), None) for f in formats)
             if found := [first for first in firsts if first is not None]:
                 return min(found)
@@ -141,17 +141,21 @@ class Reader:
             offset += step
             step = min(step * 4, BLOCK)
 
-    def _starts(self, data: bytes, offset: int, step: int, wanted: Format) -> Iterator[int]:
-        pattern = {Format.GZIP: _MEMBER_START, Format.WARC: WARC_START, Format.ARC: ARC_MIDDLE}
+    def _starts(self, data: bytes, offset: int, step: int, wanted: RecordFormat) -> Iterator[int]:
+        pattern = {
+            RecordFormat.GZIP: _MEMBER_START,
+            RecordFormat.WARC: WARC_START,
+            RecordFormat.ARC: ARC_MIDDLE,
+        }
         tried = -1
         for found in pattern[wanted].finditer(data):
-            at = _line_start(data, found.start()) if wanted is Format.ARC else found.start()
+            at = _line_start(data, found.start()) if wanted is RecordFormat.ARC else found.start()
             if at >= step:
                 return
             if at == tried:
                 continue
             tried, start = at, data[at : at + _GLANCE]
-            if starts_record(peek(start).lstrip(PADDING) if wanted is Format.GZIP else start):
+            if starts_record(peek(start).lstrip(PADDING) if wanted is RecordFormat.GZIP else start):
                 yield offset + at
 
     def after_padding(self, offset: int) -> int:
@@ -163,10 +167,10 @@ class Reader:
             step = min(step * 4, BLOCK)
         return offset
 
-    def _long_header(self, offset: int, start: bytes) -> Header | None:
+    def _long_header(self, offset: int, start: bytes) -> RecordHeader | None:
         return None if WARC_START.search(start, 1) else parse_header(self.read(offset, MAX_HEADER))
 
-    def _plain_end(self, offset: int, header: Header, current: Format) -> int:
+    def _plain_end(self, offset: int, header: RecordHeader, current: RecordFormat) -> int:
         block = offset + len(header.raw)
         if header.length is not None and (declared := block + header.length) <= self.size:
             following = self.after_padding(declared)
@@ -179,7 +183,7 @@ class Reader:
                     return declared + len(header.trailer)
         return self.find(block, current)
 
-    def _record_follows(self, offset: int, header: Header) -> bool:
+    def _record_follows(self, offset: int, header: RecordHeader) -> bool:
         start = self.read(offset, _GLANCE)
         # What is left of an ARC's line without its first letters still looks like one.
         if header.is_arc and not (_ARC_URL.match(start) or self.read(offset - 1, 1) == b"\n"):
@@ -187,45 +191,49 @@ class Reader:
         return starts_record(start) or starts_record(peek(start))
 
     def _member(
-        self, member: Member, take: Callable[[Record], T], report: Report, in_doubt: bool
-    ) -> tuple[Read[T] | None, int]:
+        self, member: GzipMember, take: Callable[[WarcRecord], T], report: Report, in_doubt: bool
+    ) -> tuple[ReadResult[T] | None, int]:
         """`in_doubt` says that the member before this one did not end as a record does."""
         offset = member.offset
         try:
             try:
-                record = Record(member)
+                record = WarcRecord(member)
             except NotARecord:
                 if sum(len(piece.strip(PADDING)) for piece in member):
                     self._check_packing(in_doubt or _holds_more_records(member))
-                    report(Problem(offset, "a gzip member holds no record"))
+                    report(ReadProblem(offset, "a gzip member holds no record"))
                 return None, member.end
             value = _taken(record, take)
             if record.flaw:
-                self._check_packing(record.flaw is Flaw.CROWDED or _holds_more_records(member))
+                self._check_packing(
+                    record.flaw is RecordDefect.CROWDED or _holds_more_records(member)
+                )
             if member.end == offset:
                 deque(member, 0)
         except BrokenMember as error:
-            name, following = self._name_of_broken(member), self.find(offset + 1, Format.GZIP)
-            report(Problem(offset, f"{name} {error}; {following - offset:,} bytes are passed over"))
+            name, following = self._name_of_broken(member), self.find(offset + 1, RecordFormat.GZIP)
+            report(
+                ReadProblem(offset, f"{name} {error}; {following - offset:,} bytes are passed over")
+            )
             return None, following
-        return Read(offset, member.end - offset, Format.GZIP, record, value), member.end
+        return ReadResult(offset, member.end - offset, RecordFormat.GZIP, record, value), member.end
 
-    def _name_of_broken(self, member: Member) -> str:
+    def _name_of_broken(self, member: GzipMember) -> str:
         def sound_part() -> Iterator[bytes]:
             with suppress(BrokenMember):
                 yield from member
 
         try:
-            record = Record(sound_part())
+            record = WarcRecord(sound_part())
         except NotARecord:
             return "a gzip member"
         deque(record.block, 0)
-        self._check_packing(record.flaw is Flaw.CROWDED)
+        self._check_packing(record.flaw is RecordDefect.CROWDED)
         return f"the {describe(record.header)}"
 
     def _check_packing(self, is_packed: bool) -> None:
         if is_packed and self._may_be_packed:
-            raise Packed
+            raise NotSeekable
 
 
 def _line_start(data: bytes, at: int) -> int:
@@ -235,7 +243,7 @@ def _line_start(data: bytes, at: int) -> int:
     return url.start() if url else at
 
 
-def _taken(record: Record, take: Callable[[Record], T]) -> T:
+def _taken(record: WarcRecord, take: Callable[[WarcRecord], T]) -> T:
     value = take(record)
     deque(record.block, 0)
     return value
@@ -246,7 +254,7 @@ def _holds_more_records(member: Iterable[bytes]) -> bool:
     return any(WARC_START.search(piece) or _ARC_LINE.search(piece) for piece in later)
 
 
-def describe(header: Header) -> str:
+def describe(header: RecordHeader) -> str:
     """A record, as a message names it."""
     kind = f"{header.type[:20]} record".strip()
     return f"{kind} of {header.url[:200]}" if header.url else kind

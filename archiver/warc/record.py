@@ -12,8 +12,8 @@ from itertools import chain
 
 from archiver.errors import Damaged
 from archiver.warc import digests
-from archiver.warc.head import MAX_HEAD, NO_HEAD, Head, head_length, parse_head
-from archiver.warc.header import MAX_HEADER, Header, parse_header, starts_record
+from archiver.warc.head import MAX_HEAD, NO_HEAD, ResponseHead, head_length, parse_head
+from archiver.warc.header import MAX_HEADER, RecordHeader, parse_header, starts_record
 
 #: What may lie between records.
 PADDING = b"\r\n\0"
@@ -27,7 +27,7 @@ class NotARecord(Damaged):
     """The bytes do not start with a record's header."""
 
 
-class Flaw(Enum):
+class RecordDefect(Enum):
     #: The record is closed as it should be, but not where its Content-Length says.
     WRONG_LENGTH = auto()
     #: It ends before its Content-Length, and is not closed.
@@ -38,26 +38,26 @@ class Flaw(Enum):
     CROWDED = auto()
 
 
-class Record:
+class WarcRecord:
     """Read `block` or `message` once. Its flaws are known when that has been read through."""
 
-    def __init__(self, chunks: Iterable[bytes], known: Header | None = None) -> None:
+    def __init__(self, chunks: Iterable[bytes], known: RecordHeader | None = None) -> None:
         self._chunks = iter(chunks)
-        self.flaw: Flaw | None = None
+        self.flaw: RecordDefect | None = None
         #: Whether it has less than it declares, by more than a miscounted trailer could explain.
         self.is_short = False
         data = b""
         for chunk in self._chunks:
             data = (data + chunk).lstrip(PADDING)
             if header := known or parse_header(data):
-                self.header: Header = header
+                self.header: RecordHeader = header
                 self.block = self._block(data[len(header.raw) :])
                 return
             if len(data) > MAX_HEADER:
                 break
         raise NotARecord(data[:40])
 
-    def message(self) -> tuple[Head, Iterator[bytes]]:
+    def message(self) -> tuple[ResponseHead, Iterator[bytes]]:
         """The HTTP head and the payload. Where there is no head, `NO_HEAD` and the whole block."""
         if self.header.type not in ("response", "revisit"):
             return NO_HEAD, self.block
@@ -79,7 +79,7 @@ class Record:
                 if 0 <= end < len(data) - _HELD and (flaw := self._surplus(data[end:])):
                     yield data[:end]
                     self.flaw = flaw
-                    deque(self._chunks if flaw is Flaw.JUNK else (), 0)
+                    deque(self._chunks if flaw is RecordDefect.JUNK else (), 0)
                     return
                 yield data[:-_HELD]
                 given += len(data) - _HELD
@@ -88,12 +88,12 @@ class Record:
         if last := data[: self._end(data, given)]:
             yield last
 
-    def _surplus(self, rest: bytes) -> Flaw | None:
+    def _surplus(self, rest: bytes) -> RecordDefect | None:
         """What follows the declared block, unless that could be more of the block."""
         if starts_record(rest.lstrip(PADDING)):
-            return Flaw.CROWDED
+            return RecordDefect.CROWDED
         is_closed = not self.header.is_arc and rest.startswith(self.header.trailer)
-        return Flaw.JUNK if is_closed else None
+        return RecordDefect.JUNK if is_closed else None
 
     def _end(self, data: bytes, given: int) -> int:
         """Where the block ends in `data`, the last of the record, after `given` earlier bytes."""
@@ -108,10 +108,10 @@ class Record:
                 if closed_at is None or not self._fits(data[:closed_at], rest, given):
                     return declared
             elif (flaw := self._surplus(rest)) or closed_at is None:
-                self.flaw = flaw or Flaw.JUNK
+                self.flaw = flaw or RecordDefect.JUNK
                 return declared
         self.is_short = declared > len(data)
-        self.flaw = Flaw.CUT if closed_at is None else Flaw.WRONG_LENGTH
+        self.flaw = RecordDefect.CUT if closed_at is None else RecordDefect.WRONG_LENGTH
         return len(data) if closed_at is None else closed_at
 
     def _fits(self, block: bytes, rest: bytes, given: int) -> bool:
@@ -126,7 +126,7 @@ class Record:
         return not self.header.is_arc and len(rest) % 2 == 1
 
 
-def _split(block: Iterator[bytes]) -> tuple[Head, Iterator[bytes]]:
+def _split(block: Iterator[bytes]) -> tuple[ResponseHead, Iterator[bytes]]:
     data = b""
     for chunk in block:
         data += chunk

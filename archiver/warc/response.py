@@ -9,15 +9,15 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, BinaryIO
 
-from archiver.capture import Capture, Place
+from archiver.capture import Capture, RecordLocation
 from archiver.errors import Damaged, NotArchived
 from archiver.store.base import Store
 from archiver.store.streams import BLOCK
 from archiver.warc import members
 from archiver.warc.body import decode
-from archiver.warc.head import NO_HEAD, Head, parse_head
-from archiver.warc.header import Header
-from archiver.warc.record import Record
+from archiver.warc.head import NO_HEAD, ResponseHead, parse_head
+from archiver.warc.header import RecordHeader
+from archiver.warc.record import WarcRecord
 from archiver.warc.writer import base32
 
 if TYPE_CHECKING:
@@ -32,9 +32,9 @@ _UNPRINTABLE = re.compile(r"[^ -~]")
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class StoredRecord:
-    header: Header
+    header: RecordHeader
     #: `NO_HEAD` where the block has none.
-    head: Head
+    head: ResponseHead
     payload: Iterator[bytes]
     #: Whether all of it is already known to be valid.
     is_checked: bool
@@ -50,9 +50,9 @@ class ArchivedResponse:
     """Read `payload` or `body`, once."""
 
     #: It fits the payload, even where that is another record's.
-    head: Head
+    head: ResponseHead
     #: The capture's own record.
-    header: Header
+    header: RecordHeader
     #: The record that holds the payload, and the body's decoded size.
     _record: StoredRecord
     _size: int
@@ -83,7 +83,7 @@ class ArchivedResponse:
 
 
 #: Opens the record at a place, given its payload's SHA-1 where that is known.
-OpenRecord = Callable[[Place, str | None], AbstractContextManager[StoredRecord]]
+OpenRecord = Callable[[RecordLocation, str | None], AbstractContextManager[StoredRecord]]
 
 
 def open_response(archive: "Archive", capture: Capture) -> AbstractContextManager[ArchivedResponse]:
@@ -91,12 +91,12 @@ def open_response(archive: "Archive", capture: Capture) -> AbstractContextManage
 
 
 def read_response(
-    open_place: Callable[[Place], BinaryIO], capture: Capture
+    open_place: Callable[[RecordLocation], BinaryIO], capture: Capture
 ) -> AbstractContextManager[ArchivedResponse]:
     """The same, from whatever streams `open_place` gives. They are closed afterwards."""
 
     @contextmanager
-    def opened(place: Place, digest: str | None) -> Iterator[StoredRecord]:
+    def opened(place: RecordLocation, digest: str | None) -> Iterator[StoredRecord]:
         with open_place(place) as stream:
             yield read_record(stream, place, digest)
 
@@ -105,7 +105,7 @@ def read_response(
 
 @contextmanager
 def open_record(
-    archive: "Archive", place: Place, digest: str | None = None
+    archive: "Archive", place: RecordLocation, digest: str | None = None
 ) -> Iterator[StoredRecord]:
     """One record as it was written, from the first store that has it whole."""
     stores, key = archive.copies(place.file)
@@ -142,7 +142,7 @@ def _complete(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse
         yield ArchivedResponse(head, header, full, capture.size or 0)
 
 
-def _head_of(record: StoredRecord) -> Head:
+def _head_of(record: StoredRecord) -> ResponseHead:
     if record.head is not NO_HEAD:
         return record.head
     kind = _UNPRINTABLE.sub("", record.header.fields.get("content-type", ""))
@@ -150,7 +150,7 @@ def _head_of(record: StoredRecord) -> Head:
     return parse_head(f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode())
 
 
-def _reframed(head: Head, original: Head) -> Head:
+def _reframed(head: ResponseHead, original: ResponseHead) -> ResponseHead:
     """A revisit's own head, saying of length and codings what its original's does."""
     if all(head.get_all(name) == original.get_all(name) for name in _FRAMING):
         return head
@@ -160,14 +160,14 @@ def _reframed(head: Head, original: Head) -> Head:
     return parse_head("\r\n".join(lines).encode("latin-1"))
 
 
-def read_record(stream: BinaryIO, place: Place, digest: str | None = None) -> StoredRecord:
+def read_record(stream: BinaryIO, place: RecordLocation, digest: str | None = None) -> StoredRecord:
     """The record that `stream` starts with. `digest` is its payload's, where that is known."""
     pieces = iter(lambda: stream.read(min(place.length, BLOCK)), b"")
     first = next(pieces, b"")
     pieces = chain([first], pieces)
     is_gzip = first.startswith(members.MAGIC)
     with _naming(place):
-        record = Record(members.inflate(pieces) if is_gzip else pieces)
+        record = WarcRecord(members.inflate(pieces) if is_gzip else pieces)
         head, payload = record.message()
     # A gzip member has a checksum of its own.
     payload = _checked(payload, place, None if is_gzip else digest)
@@ -179,7 +179,9 @@ def read_record(stream: BinaryIO, place: Place, digest: str | None = None) -> St
     return StoredRecord(record.header, head, chain(ahead, payload), size <= CHECKED_AHEAD)
 
 
-def _checked(payload: Iterator[bytes], place: Place, digest: str | None) -> Iterator[bytes]:
+def _checked(
+    payload: Iterator[bytes], place: RecordLocation, digest: str | None
+) -> Iterator[bytes]:
     with _naming(place):
         if digest is None:
             yield from payload
@@ -193,7 +195,7 @@ def _checked(payload: Iterator[bytes], place: Place, digest: str | None) -> Iter
 
 
 @contextmanager
-def _naming(place: Place) -> Iterator[None]:
+def _naming(place: RecordLocation) -> Iterator[None]:
     try:
         yield
     except Damaged:

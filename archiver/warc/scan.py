@@ -6,26 +6,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from archiver.capture import Capture, Reason
+from archiver.capture import Capture, ScopeReason
 from archiver.challenges import challenge_vendor
 from archiver.urls import surt_key
 from archiver.warc import digests
-from archiver.warc.body import Measure, measure
-from archiver.warc.head import NO_HEAD, Head, parse_head
-from archiver.warc.header import Header, clean_url, timestamp
-from archiver.warc.reader import Format, Problem, Read, Reader, Report, describe
-from archiver.warc.record import Flaw, Record
+from archiver.warc.body import PayloadDigests, measure
+from archiver.warc.head import NO_HEAD, ResponseHead, parse_head
+from archiver.warc.header import RecordHeader, clean_url, timestamp
+from archiver.warc.reader import (
+    ReadProblem,
+    ReadResult,
+    RecordFormat,
+    RecordReader,
+    Report,
+    describe,
+)
+from archiver.warc.record import RecordDefect, WarcRecord
 from archiver.warc.writer import SCOPE
 
 _CAPTURED = ("response", "resource", "revisit")
 _OTHERS = ("warcinfo", "request", "metadata", "conversion", "continuation")
 _WEB = re.compile(r"https?://", re.I)
 _METHOD = re.compile(rb"\s*([A-Z]{3,20}) ")
-_SCOPES = {reason.value: reason for reason in Reason}
+_SCOPES = {reason.value: reason for reason in ScopeReason}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Reference:
+class RevisitReference:
     """What a revisit record says of its original. Tools leave out any of it."""
 
     url: str | None
@@ -39,40 +46,40 @@ class Reference:
 
 
 @dataclass(slots=True)
-class Found:
+class ScannedCapture:
     """A capture, with what only the catalog needs to know of it. It has no crawl or file yet."""
 
     capture: Capture
     record_id: str | None
     concurrent_to: str | None
-    reference: Reference | None
+    reference: RevisitReference | None
     #: The offset and length of its request record, if that is not a GET.
     request: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Scan:
-    found: list[Found]
-    problems: list[Problem]
+class FileScan:
+    found: list[ScannedCapture]
+    problems: list[ReadProblem]
     #: The first record that could be read, capture or not.
-    first: Read[Any] | None
+    first: ReadResult[Any] | None
 
 
 @dataclass(slots=True)
 class _Content:
     is_capture: bool = False
     is_challenge: bool = False
-    head: Head = NO_HEAD
-    measure: Measure | None = None
+    head: ResponseHead = NO_HEAD
+    measure: PayloadDigests | None = None
     method: str = "GET"
 
 
-def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
-    problems: list[Problem] = []
-    requests: list[Read[_Content]] = []
-    found: list[Found] = []
+def scan(path: Path, *, may_be_packed: bool = False) -> FileScan:
+    problems: list[ReadProblem] = []
+    requests: list[ReadResult[_Content]] = []
+    found: list[ScannedCapture] = []
     first, challenges = None, 0
-    with Reader.open(path, may_be_packed=may_be_packed) as reader:
+    with RecordReader.open(path, may_be_packed=may_be_packed) as reader:
         for read in reader.records(_content, problems.append):
             first = first or read
             challenges += read.value.is_challenge
@@ -86,11 +93,11 @@ def scan(path: Path, *, may_be_packed: bool = False) -> Scan:
         _pair_requests(found, requests)
     if challenges:
         text = f"bot challenges, which are kept in the file and are no captures: {challenges:,}"
-        problems.append(Problem(None, text, is_damage=False))
-    return Scan(found, problems, first)
+        problems.append(ReadProblem(None, text, is_damage=False))
+    return FileScan(found, problems, first)
 
 
-def _content(record: Record) -> _Content:
+def _content(record: WarcRecord) -> _Content:
     header = record.header
     if header.type == "request":
         line = _METHOD.match(next(record.block, b""))
@@ -106,36 +113,40 @@ def _content(record: Record) -> _Content:
     return _Content(is_capture=True, head=head, measure=content)
 
 
-def _truncation(header: Header) -> str | None:
+def _truncation(header: RecordHeader) -> str | None:
     if "warc-truncated" in header.fields:
         return header.fields["warc-truncated"].partition("\0")[0] or "unspecified"
     # The rest is in continuation records, which are kept and not joined.
     return "segmented" if "warc-segment-number" in header.fields else None
 
 
-def _judge_other(read: Read[_Content], report: Report) -> None:
+def _judge_other(read: ReadResult[_Content], report: Report) -> None:
     header, flaw = read.record.header, read.record.flaw
     if header.type not in _CAPTURED + _OTHERS:
-        report(Problem(read.offset, f"the {describe(header)} has no type that we know"))
+        report(ReadProblem(read.offset, f"the {describe(header)} has no type that we know"))
     elif header.type in _CAPTURED and not re.match(r"[a-z][\w+.-]*:", header.url, re.I):
-        report(Problem(read.offset, f"the {describe(header)} has no absolute URL"))
+        report(ReadProblem(read.offset, f"the {describe(header)} has no absolute URL"))
     # ARC writers never agreed on how to count the length of a file's first record.
-    elif flaw and not (header.is_arc and header.type == "warcinfo" and flaw is Flaw.WRONG_LENGTH):
+    elif flaw and not (
+        header.is_arc and header.type == "warcinfo" and flaw is RecordDefect.WRONG_LENGTH
+    ):
         report(_problem_of(read, flaw))
 
 
-def _problem_of(read: Read[_Content], flaw: Flaw) -> Problem:
+def _problem_of(read: ReadResult[_Content], flaw: RecordDefect) -> ReadProblem:
     name = f"the {describe(read.record.header)}"
-    if flaw is Flaw.CUT:
-        return Problem(read.offset, f"{name} is cut short")
-    if flaw is not Flaw.WRONG_LENGTH:
-        return Problem(read.offset, f"{name} is followed by bytes that could not be read")
+    if flaw is RecordDefect.CUT:
+        return ReadProblem(read.offset, f"{name} is cut short")
+    if flaw is not RecordDefect.WRONG_LENGTH:
+        return ReadProblem(read.offset, f"{name} is followed by bytes that could not be read")
     text = f"{name} declares a wrong length, and was read to its real end"
     # A gzip member's own end and checksum leave no doubt.
-    return Problem(read.offset, text, is_damage=read.format is not Format.GZIP)
+    return ReadProblem(read.offset, text, is_damage=read.format is not RecordFormat.GZIP)
 
 
-def _found(reader: Reader, read: Read[_Content], report: Report) -> Found | None:
+def _found(
+    reader: RecordReader, read: ReadResult[_Content], report: Report
+) -> ScannedCapture | None:
     header, flaw = read.record.header, read.record.flaw
     if obstacle := _obstacle(read):
         return _refuse(read, obstacle, report)
@@ -145,31 +156,31 @@ def _found(reader: Reader, read: Read[_Content], report: Report) -> Found | None
         return _refuse(read, "does not match its digest or its length", report)
     if read.record.is_short and not is_proven:
         # A file that is cut after a blank line ends just as a record does.
-        if read.format is not Format.GZIP and read.offset + read.length == reader.size:
+        if read.format is not RecordFormat.GZIP and read.offset + read.length == reader.size:
             return _refuse(read, "is cut short", report)
         capture = dataclasses.replace(capture, truncated="unspecified", framing=None)
     if is_proven is False:
-        report(Problem(read.offset, f"the {describe(header)} does not match its digest"))
+        report(ReadProblem(read.offset, f"the {describe(header)} does not match its digest"))
         # No later crawl may lean on it.
         capture = dataclasses.replace(capture, framing=None)
     elif flaw:
         report(_problem_of(read, flaw))
     if capture.truncated == "segmented":
         text = f"the {describe(header)} is in segments, of which only the first is replayed"
-        report(Problem(read.offset, text, is_damage=False))
+        report(ReadProblem(read.offset, text, is_damage=False))
     reference = _reference(header, read.value.head) if capture.revisit else None
     own, partner = map(header.fields.get, ("warc-record-id", "warc-concurrent-to"))
-    return Found(capture, _identifier(own), _identifier(partner), reference)
+    return ScannedCapture(capture, _identifier(own), _identifier(partner), reference)
 
 
-def _refuse(read: Read[_Content], why: str, report: Report) -> Found | None:
-    report(Problem(read.offset, f"the {describe(read.record.header)} {why}, and is no capture"))
+def _refuse(read: ReadResult[_Content], why: str, report: Report) -> ScannedCapture | None:
+    report(ReadProblem(read.offset, f"the {describe(read.record.header)} {why}, and is no capture"))
     return None
 
 
-def _obstacle(read: Read[_Content]) -> str | None:
+def _obstacle(read: ReadResult[_Content]) -> str | None:
     header = read.record.header
-    if read.record.flaw is Flaw.CUT:
+    if read.record.flaw is RecordDefect.CUT:
         return "is cut short"
     if not timestamp(header.fields.get("warc-date", "")):
         return "has no readable date"
@@ -180,7 +191,7 @@ def _obstacle(read: Read[_Content]) -> str | None:
     return None
 
 
-def _capture(read: Read[_Content]) -> Capture:
+def _capture(read: ReadResult[_Content]) -> Capture:
     header, head, content = read.record.header, read.value.head, read.value.measure
     fields, url = header.fields, header.url
     declared = digests.canonical(fields.get("warc-payload-digest"))
@@ -209,19 +220,19 @@ def _capture(read: Read[_Content]) -> Capture:
     )
 
 
-def _declared_type(header: Header) -> str:
+def _declared_type(header: RecordHeader) -> str:
     kind = header.fields.get("content-type", "")
     return parse_head(f"HTTP/1.1 200\nContent-Type: {kind}\n\n".encode()).mime
 
 
-def _needs_proof(read: Read[_Content], capture: Capture) -> bool:
+def _needs_proof(read: ReadResult[_Content], capture: Capture) -> bool:
     """Whether the record is worth a second reading, to hold it against its digests."""
-    if read.record.flaw or read.format is Format.WARC:
+    if read.record.flaw or read.format is RecordFormat.WARC:
         return True
     return capture.declared_digest not in (None, f"sha256:{capture.sha256}")
 
 
-def _agrees_with_digests(reader: Reader, read: Read[_Content]) -> bool | None:
+def _agrees_with_digests(reader: RecordReader, read: ReadResult[_Content]) -> bool | None:
     """By its block digest or, for want of one, its payload digest. None if it has neither."""
     header = read.record.header
     verdict = digests.block_agrees(header, reader.again(read).block)
@@ -230,9 +241,9 @@ def _agrees_with_digests(reader: Reader, read: Read[_Content]) -> bool | None:
     return verdict
 
 
-def _reference(header: Header, head: Head) -> Reference:
+def _reference(header: RecordHeader, head: ResponseHead) -> RevisitReference:
     fields = header.fields
-    return Reference(
+    return RevisitReference(
         url=clean_url(fields.get("warc-refers-to-target-uri", "")) or None,
         timestamp=timestamp(fields.get("warc-refers-to-date", "")),
         record_id=_identifier(fields.get("warc-refers-to")),
@@ -246,7 +257,7 @@ def _identifier(written: str | None) -> str | None:
     return clean_url(written).removeprefix("urn:uuid:")[:200] or None if written else None
 
 
-def _pair_requests(found: list[Found], requests: list[Read[_Content]]) -> None:
+def _pair_requests(found: list[ScannedCapture], requests: list[ReadResult[_Content]]) -> None:
     """Give captures the method of their request, which may come before or after them."""
     by_name = {name: item for item in found for name in (item.record_id, item.concurrent_to)}
     by_edge = {item.capture.offset: item for item in found}

@@ -10,7 +10,7 @@ from archiver.cli.output import byte_size, counted, plain, print_json, say, sugg
 from archiver.errors import UsageError
 from pipelines import export as extracts
 from pipelines import indexing
-from pipelines.export import Form, Wanted
+from pipelines.export import ExportFilter, ExportFormat
 
 
 def export(
@@ -39,7 +39,8 @@ def export(
         str | None, typer.Option(metavar="Q", help="Only the pages that this search finds.")
     ] = None,
     form: Annotated[
-        Form | None, typer.Option("--format", help="What to write, whatever the file's ending.")
+        ExportFormat | None,
+        typer.Option("--format", help="What to write, whatever the file's ending."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -51,7 +52,7 @@ def export(
     typed = [*(urls or ()), *(_listed(url_list) if url_list else ())]
     if match and not typed:
         raise UsageError("--match says how much a URL stands for. Give the URL too.")
-    wanted = Wanted(
+    wanted = ExportFilter(
         urls=tuple(typed), match=match, crawl=crawl, since=since, until=until, query=query
     )
     if query is not None and (waiting := indexing.pending(archive)):

@@ -11,7 +11,7 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
 from pipelines import importing
 from pipelines.commands.index import ProgressLines, index_and_report
-from pipelines.importing import Outcome, Plan, Result
+from pipelines.importing import ImportPlan, ImportResult, ImportStatus
 from pipelines.replicas import catch_up
 
 
@@ -67,7 +67,7 @@ def import_files(
         raise typer.Exit(1)
 
 
-def _show(archive: Archive, planned: Plan, as_json: bool) -> bool:
+def _show(archive: Archive, planned: ImportPlan, as_json: bool) -> bool:
     for one in planned.unlisted:
         say(plain(f"{one.shown}: {one.cause}."))
     tasks = [task for task in planned.tasks if importing.is_wanted(archive, task.source)]
@@ -90,9 +90,9 @@ def _show(archive: Archive, planned: Plan, as_json: bool) -> bool:
     return bool(tasks) and not planned.unlisted
 
 
-def _import(archive: Archive, planned: Plan, as_json: bool) -> tuple[bool, bool]:
+def _import(archive: Archive, planned: ImportPlan, as_json: bool) -> tuple[bool, bool]:
     """Whether all went well, and whether the archive now holds any of the files."""
-    results: Counter[Result] = Counter()
+    results: Counter[ImportStatus] = Counter()
     captures: Counter[str | None] = Counter()
     bad, progress = 0, ProgressLines()
     try:
@@ -107,11 +107,13 @@ def _import(archive: Archive, planned: Plan, as_json: bool) -> tuple[bool, bool]
         say("Stopped. What was imported is kept. To go on, run the same command again.")
         raise
     _summarise(archive, results, captures, bad)
-    has_files = any(results[r] for r in (Result.IMPORTED, Result.KNOWN, Result.RESTORED))
+    has_files = any(
+        results[r] for r in (ImportStatus.IMPORTED, ImportStatus.KNOWN, ImportStatus.RESTORED)
+    )
     return has_files and not bad, has_files
 
 
-def _report(outcome: Outcome, as_json: bool) -> None:
+def _report(outcome: ImportResult, as_json: bool) -> None:
     for name, problem in outcome.problems:
         place = name if problem.offset is None else f"{name}, offset {problem.offset}"
         say(plain(f"{'' if problem.is_damage else 'Warning: '}{place}: {problem.text}."))
@@ -119,7 +121,7 @@ def _report(outcome: Outcome, as_json: bool) -> None:
         print_json(_as_json(outcome))
 
 
-def _as_json(outcome: Outcome) -> dict[str, Any]:
+def _as_json(outcome: ImportResult) -> dict[str, Any]:
     problems = [
         {"file": name, "offset": p.offset, "problem": p.text, "damage": p.is_damage}
         for name, p in outcome.problems
@@ -135,24 +137,24 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
 
 
 def _summarise(
-    archive: Archive, results: Counter[Result], captures: Counter[str | None], bad: int
+    archive: Archive, results: Counter[ImportStatus], captures: Counter[str | None], bad: int
 ) -> None:
-    if results[Result.IMPORTED]:
+    if results[ImportStatus.IMPORTED]:
         crawls = (
             f"the crawl {next(iter(captures))}" if len(captures) == 1 else f"{len(captures)} crawls"
         )
-        files = counted(results[Result.IMPORTED], "file")
+        files = counted(results[ImportStatus.IMPORTED], "file")
         say(f"Imported {files} with {counted(captures.total(), 'capture')} into {crawls}.")
     for count, text in (
-        (results[Result.KNOWN], "Already in the archive, and not added again"),
-        (results[Result.RESTORED], "Restored, in place of a missing or damaged copy"),
-        (results[Result.SKIPPED], "Skipped as not ARC, WARC or WACZ"),
-        (bad - results[Result.FAILED], "Damaged, with every readable record kept"),
-        (results[Result.FAILED], "Could not be imported"),
+        (results[ImportStatus.KNOWN], "Already in the archive, and not added again"),
+        (results[ImportStatus.RESTORED], "Restored, in place of a missing or damaged copy"),
+        (results[ImportStatus.SKIPPED], "Skipped as not ARC, WARC or WACZ"),
+        (bad - results[ImportStatus.FAILED], "Damaged, with every readable record kept"),
+        (results[ImportStatus.FAILED], "Could not be imported"),
     ):
         if count:
             say(f"{text}: {counted(count, 'file')}.")
-    if results.total() == results[Result.SKIPPED]:
+    if results.total() == results[ImportStatus.SKIPPED]:
         say("There is no ARC, WARC or WACZ file to import.")
     elif waiting := importing.waiting_revisits(archive):
         verify = suggestion(archive, "verify")

@@ -38,7 +38,7 @@ def index(
         raise typer.Exit(1)
 
 
-def index_and_report(archive: Archive) -> indexing.Summary:
+def index_and_report(archive: Archive) -> indexing.IndexSummary:
     """Index, telling standard error how it goes."""
     try:
         summary = indexing.index(archive, ProgressLines())
@@ -62,7 +62,7 @@ class ProgressLines:
             say(f"{step}: {done:,} of {total:,}")
 
 
-def _report(archive: Archive, summary: indexing.Summary) -> None:
+def _report(archive: Archive, summary: indexing.IndexSummary) -> None:
     if summary.files:
         say(
             f"Indexed {counted(summary.captures, 'capture')} in {counted(summary.files, 'file')}: "
@@ -84,5 +84,5 @@ def _report(archive: Archive, summary: indexing.Summary) -> None:
         say(f"To mend it from a replica: {suggestion(archive, 'verify', '--repair')}")
 
 
-def _line(failure: indexing.Failure) -> str:
+def _line(failure: indexing.ExtractionFailure) -> str:
     return plain(f"{failure.url}  {failure.mime}  {failure.error}")

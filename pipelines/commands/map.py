@@ -45,9 +45,9 @@ def map_captures(
     and links. One on which the function raises is reported, and the job goes on.
     """
     archive = open_archive(context)
-    program = mapping.Program.named(function)
+    program = mapping.MapProgram.named(function)
     selection = Selection.typed(site, match=Match.DOMAIN, since=since, until=until, crawl=crawl)
-    wanted = mapping.Filter(selection, tuple(t.lower().strip("/ ") for t in types or ()), status)
+    wanted = mapping.MapFilter(selection, tuple(t.lower().strip("/ ") for t in types or ()), status)
     captures = results = failures = 0
     with writing(output) as lines:
         for batch in mapping.map_captures(archive, program, wanted):

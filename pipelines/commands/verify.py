@@ -11,9 +11,9 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
 from pipelines import fixity
 from pipelines.commands.index import ProgressLines
-from pipelines.fixity import Audit, Extent, Finding, Trouble
+from pipelines.fixity import FindingKind, FixityFinding, VerifyOptions, VerifyResult
 
-_COPIES = (Trouble.MISSING, Trouble.DAMAGED)
+_COPIES = (FindingKind.MISSING, FindingKind.DAMAGED)
 
 
 def verify(
@@ -52,7 +52,7 @@ def verify(
     archive = open_archive(context)
     audit = fixity.verify(
         archive,
-        Extent(files=limit, percent=percent, records=records, revisits=not no_revisits),
+        VerifyOptions(files=limit, percent=percent, records=records, revisits=not no_revisits),
         repair=repair,
         tell=lambda finding: as_json or print(_line(finding), flush=True),
         progress=ProgressLines(),
@@ -64,7 +64,7 @@ def verify(
         raise typer.Exit(1)
 
 
-def _line(finding: Finding) -> str:
+def _line(finding: FixityFinding) -> str:
     place = " in ".join(filter(None, (finding.file, finding.store)))
     place += "" if finding.offset is None else f", offset {finding.offset}"
     remarks = [finding.detail.rstrip(".")]
@@ -75,7 +75,7 @@ def _line(finding: Finding) -> str:
     return plain(f"{finding.trouble:<12}  {place}{': ' if said else ''}{said}")
 
 
-def _summarise(archive: Archive, audit: Audit) -> None:
+def _summarise(archive: Archive, audit: VerifyResult) -> None:
     files = counted(audit.files, "file")
     part = files if audit.checked == audit.files else f"{audit.checked:,} of {files}"
     say(f"Checked {part} ({byte_size(audit.bytes)}) in {counted(len(audit.stores), 'store')}.")
@@ -91,5 +91,5 @@ def _summarise(archive: Archive, audit: Audit) -> None:
         say(f"To mend {mendable:,} from sound copies: {suggestion(archive, 'verify', '--repair')}")
     if any(finding.trouble in _COPIES and not finding.remedy for finding in left):
         say("Where no store has a sound copy, import the file again from a backup to restore it.")
-    if kinds[Trouble.NO_ORIGINAL]:
+    if kinds[FindingKind.NO_ORIGINAL]:
         say("A revisit is completed when the file that holds its original is imported.")

@@ -12,21 +12,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 from archiver.archive import Archive
-from archiver.capture import Place
+from archiver.capture import RecordLocation
 from archiver.catalog import files
 from archiver.errors import ArchiverError, Damaged, Missing, NotArchived, UsageError
 from archiver.store import FolderStore
 from archiver.store.folder import sync
-from pipelines.export.cdxj import Index
-from pipelines.export.choice import Choice, Wanted
-from pipelines.export.tally import Tally
+from pipelines.export.cdxj import CdxjIndex
+from pipelines.export.choice import ExportFilter, ExportSelection
+from pipelines.export.tally import ExportCounts
 from pipelines.export.url_lists import read_urls
 from pipelines.export.warc import write_warc
 
-__all__ = ["Form", "Tally", "Wanted", "export", "read_urls"]
+__all__ = ["ExportCounts", "ExportFilter", "ExportFormat", "export", "read_urls"]
 
 
-class Form(StrEnum):
+class ExportFormat(StrEnum):
     """Each is named as its files end."""
 
     WARC_GZ = "warc.gz"
@@ -36,7 +36,7 @@ class Form(StrEnum):
     TEXTS = "jsonl"
 
     @classmethod
-    def of(cls, path: Path) -> "Form":
+    def of(cls, path: Path) -> "ExportFormat":
         for form in cls:
             if path.name.lower().endswith(f".{form}"):
                 return form
@@ -44,11 +44,13 @@ class Form(StrEnum):
         raise UsageError(f"The name {path.name!r} does not say what to write. End it in {endings}.")
 
 
-def export(archive: Archive, wanted: Wanted, path: Path, form: Form | None = None) -> Tally:
+def export(
+    archive: Archive, wanted: ExportFilter, path: Path, form: ExportFormat | None = None
+) -> ExportCounts:
     """Write the extract. `path` is replaced only once that is whole."""
-    write = _writer(form or Form.of(path))
+    write = _writer(form or ExportFormat.of(path))
     _check_target(archive, path)
-    choice, tally = Choice(archive, wanted), Tally()
+    choice, tally = ExportSelection(archive, wanted), ExportCounts()
     draft = path.with_name(f".{secrets.token_hex(6)}.unfinished")
     try:
         with draft.open("xb") as file:
@@ -84,26 +86,34 @@ def _check_target(archive: Archive, path: Path) -> None:
             raise UsageError(f"{path} is part of the archive, in place. Choose another name.")
 
 
-def _writer(form: Form) -> Callable[[Archive, Choice, BinaryIO, str, Tally], None]:
+def _writer(
+    form: ExportFormat,
+) -> Callable[[Archive, ExportSelection, BinaryIO, str, ExportCounts], None]:
     # These two load an HTML parser.
-    if form is Form.WACZ:
+    if form is ExportFormat.WACZ:
         from pipelines.export.wacz import write_wacz
 
         return write_wacz
-    if form is Form.TEXTS:
+    if form is ExportFormat.TEXTS:
         from pipelines.export.texts import write_texts
 
         return write_texts
-    return {Form.WARC_GZ: _gzipped_warc, Form.WARC: _plain_warc, Form.CDXJ: _index}[form]
+    return {
+        ExportFormat.WARC_GZ: _gzipped_warc,
+        ExportFormat.WARC: _plain_warc,
+        ExportFormat.CDXJ: _index,
+    }[form]
 
 
 def _gzipped_warc(
-    archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
 ) -> None:
     deque(write_warc(archive, choice, file, name, tally), 0)
 
 
-def _plain_warc(archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally) -> None:
+def _plain_warc(
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+) -> None:
     with tempfile.TemporaryFile() as packed:
         _gzipped_warc(archive, choice, packed, name, tally)
         packed.seek(0)
@@ -111,16 +121,18 @@ def _plain_warc(archive: Archive, choice: Choice, file: BinaryIO, name: str, tal
             shutil.copyfileobj(plain, file)
 
 
-def _index(archive: Archive, choice: Choice, file: BinaryIO, _name: str, tally: Tally) -> None:
+def _index(
+    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, tally: ExportCounts
+) -> None:
     """Of the records where they lie: a file name is a key in the store, or a path in place."""
     with archive.catalog.read() as connection:
         locations = {f.key: f.location for f in files.find(connection) if f.location}
 
-    def located(place: Place) -> Place:
-        return Place(locations.get(place.file, place.file), place.offset, place.length)
+    def located(place: RecordLocation) -> RecordLocation:
+        return RecordLocation(locations.get(place.file, place.file), place.offset, place.length)
 
-    listed: set[Place] = set()
-    with Index(archive) as index:
+    listed: set[RecordLocation] = set()
+    with CdxjIndex(archive) as index:
         for capture in filter(tally.admits, choice.originals_first()):
             digest = capture.declared_digest or f"sha1:{capture.digest}"
             original = capture.original

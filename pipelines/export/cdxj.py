@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from typing import IO, Self
 
 from archiver.archive import Archive
-from archiver.capture import Capture, Place
+from archiver.capture import Capture, RecordLocation
 from archiver.urls import pywb_key
 from archiver.warc.head import head_length, parse_head
 from pipelines.export.warc import request_of
@@ -17,7 +17,7 @@ from pipelines.export.warc import request_of
 _RUN_BYTES = 64 << 20
 
 
-class Index:
+class CdxjIndex:
     """A CDXJ index of any size: sorted runs wait on disk, and are merged at the end."""
 
     def __init__(self, archive: Archive) -> None:
@@ -36,11 +36,11 @@ class Index:
     def add(
         self,
         capture: Capture,
-        place: Place,
+        place: RecordLocation,
         digest: str,
         *,
         is_revisit: bool,
-        original: Place | None = None,
+        original: RecordLocation | None = None,
     ) -> None:
         """`original` is the record with a revisit's payload, if it has no line of its own."""
         url = capture.url
@@ -74,7 +74,7 @@ class Index:
             self._lines, self._size = [], 0
 
 
-def _place_fields(place: Place) -> dict[str, str]:
+def _place_fields(place: RecordLocation) -> dict[str, str]:
     return {"length": str(place.length), "offset": str(place.offset), "filename": place.file}
 
 

@@ -13,7 +13,7 @@ from archiver.urls import KeyRange, Match, join_ranges
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Wanted:
+class ExportFilter:
     """As a person types it. A capture must meet every condition, and match any one URL."""
 
     urls: tuple[str, ...] = ()
@@ -24,10 +24,10 @@ class Wanted:
     query: str | None = None
 
 
-class Choice:
+class ExportSelection:
     """Gives its captures in order of key and time, as often as it is asked."""
 
-    def __init__(self, archive: Archive, wanted: Wanted) -> None:
+    def __init__(self, archive: Archive, wanted: ExportFilter) -> None:
         if wanted.crawl is not None:
             archive.crawl(wanted.crawl)
         self.view = archive.view(Visitor())

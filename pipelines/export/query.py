@@ -7,8 +7,8 @@ from itertools import pairwise, product
 
 from archiver import dates
 from archiver.capture import Capture, Selection
-from archiver.search import Question, Searcher, fields, syntax
-from archiver.search.syntax import And, Dates, Filter, Node, Not, Or
+from archiver.search import Searcher, SearchQuery, fields, syntax
+from archiver.search.syntax import And, DateFilter, FilterTerm, Node, Not, Or
 from archiver.urls import surt_key
 
 _EARLIEST, _LATEST = "10000101000000", "99991231235959"
@@ -40,7 +40,7 @@ class QueryMatches:
         self._found: dict[str, list[tuple[str, _Slice]]] = {}
         for (since, until), group in product(_periods(terms, within), groups):
             part = _Slice(since, until, group)
-            for hit in searcher.hits(Question(query, since, until, crawls=group), versions=True):
+            for hit in searcher.hits(SearchQuery(query, since, until, crawls=group), versions=True):
                 self._found.setdefault(surt_key(hit.url), []).append((hit.sha256, part))
 
     @property
@@ -66,7 +66,7 @@ def _terms(node: Node | None) -> Iterator[Node]:
 def _periods(terms: list[Node], within: Selection) -> Iterator[tuple[str | None, str | None]]:
     """The selection's period, cut wherever one of the query's periods begins or ends."""
     first, last = within.since or _EARLIEST, within.until or _LATEST
-    periods = [term for term in terms if isinstance(term, Dates)]
+    periods = [term for term in terms if isinstance(term, DateFilter)]
     starts = {period.since for period in periods if period.since}
     starts |= {_shifted(p.until, 1) for p in periods if p.until and p.until < _LATEST}
     cuts = sorted(start for start in starts if first < start <= last)
@@ -83,7 +83,7 @@ def _crawl_groups(terms: list[Node], crawls: Sequence[str]) -> list[tuple[str, .
     named = {
         fields.crawl_label(term.value)
         for term in terms
-        if isinstance(term, Filter) and term.name == "crawl"
+        if isinstance(term, FilterTerm) and term.name == "crawl"
     }
     if not named:
         return [()]

@@ -6,7 +6,7 @@ from archiver.capture import Capture
 
 
 @dataclass(slots=True)
-class Tally:
+class ExportCounts:
     captures: int = 0
     #: Revisits that were written as full responses, since their original is outside.
     restored: int = 0

@@ -6,13 +6,15 @@ from typing import BinaryIO
 from archiver.archive import Archive
 from archiver.content.extraction import Extractor
 from archiver.errors import Damaged, Missing
-from pipelines.export.choice import Choice
-from pipelines.export.tally import Tally
+from pipelines.export.choice import ExportSelection
+from pipelines.export.tally import ExportCounts
 
 _NO_WORDS = ("image/", "video/", "audio/", "font/")
 
 
-def write_texts(archive: Archive, choice: Choice, file: BinaryIO, _name: str, tally: Tally) -> None:
+def write_texts(
+    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, tally: ExportCounts
+) -> None:
     content = document = None
     with Extractor(archive.settings.index) as extractor:
         for capture in choice:

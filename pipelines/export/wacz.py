@@ -15,12 +15,12 @@ from typing import IO, Any, BinaryIO
 
 from archiver import __version__, dates
 from archiver.archive import Archive
-from archiver.capture import Capture, Place
+from archiver.capture import Capture, RecordLocation
 from archiver.content.parsing import parse
 from archiver.warc.writer import warc_date
-from pipelines.export.cdxj import Index
-from pipelines.export.choice import Choice
-from pipelines.export.tally import Tally
+from pipelines.export.cdxj import CdxjIndex
+from pipelines.export.choice import ExportSelection
+from pipelines.export.tally import ExportCounts
 from pipelines.export.warc import write_warc
 
 _WARC, _INDEX = "data.warc.gz", "index.cdx.gz"
@@ -30,17 +30,22 @@ _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 _TITLE_WITHIN = 16_384
 
 
-def write_wacz(archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally) -> None:
+def write_wacz(
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+) -> None:
     with (
         zipfile.ZipFile(file, "w") as zipped,
-        Index(archive) as index,
+        CdxjIndex(archive) as index,
         tempfile.TemporaryFile() as pages,
     ):
         package = _Package(zipped)
         pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
         with package.member(f"archive/{_WARC}") as warc:
             for written in write_warc(archive, choice, warc, _WARC, tally):
-                capture, place = written.capture, Place(_WARC, written.offset, written.length)
+                capture, place = (
+                    written.capture,
+                    RecordLocation(_WARC, written.offset, written.length),
+                )
                 index.add(capture, place, f"sha1:{capture.digest}", is_revisit=written.is_revisit)
                 if _is_page(capture):
                     pages.write(_line(_page(choice, capture, written.offset)))
@@ -55,7 +60,7 @@ def _is_page(capture: Capture) -> bool:
     return capture.mime in _PAGE_TYPES and capture.status in (200, None) and capture.method == "GET"
 
 
-def _page(choice: Choice, capture: Capture, number: int) -> dict[str, str]:
+def _page(choice: ExportSelection, capture: Capture, number: int) -> dict[str, str]:
     with choice.view.open(capture) as response:
         start = next(response.body(), b"")[:_TITLE_WITHIN].partition(b"<body")[0]
         title = parse(start, capture.mime, response.head.charset).prose.title

@@ -8,16 +8,16 @@ from typing import BinaryIO
 
 from archiver import __version__, dates
 from archiver.archive import Archive
-from archiver.capture import Capture, Place
+from archiver.capture import Capture, RecordLocation
 from archiver.catalog import captures
 from archiver.errors import Damaged, Missing
 from archiver.store.streams import BLOCK
 from archiver.warc import writer
-from archiver.warc.header import Header
+from archiver.warc.header import RecordHeader
 from archiver.warc.response import open_record
 from archiver.warc.writer import Fields, WarcWriter, record_id, warc_date
-from pipelines.export.choice import Choice
-from pipelines.export.tally import Tally
+from pipelines.export.choice import ExportSelection
+from pipelines.export.tally import ExportCounts
 
 _IN_MEMORY = 16 << 20
 _NAME = re.compile(r"^([\w-]+):", re.M | re.ASCII)
@@ -30,7 +30,7 @@ _EXACT_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d{1,9})?Z")
 
 
 @dataclass(frozen=True, slots=True)
-class Written:
+class ExportedRecord:
     capture: Capture
     offset: int
     length: int
@@ -38,8 +38,8 @@ class Written:
 
 
 def write_warc(
-    archive: Archive, choice: Choice, file: BinaryIO, name: str, tally: Tally
-) -> Iterator[Written]:
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+) -> Iterator[ExportedRecord]:
     """Full records first and then revisits, each in order of key and time."""
     output = _Output(archive, choice, WarcWriter(file))
     info = {"software": f"archiver/{__version__}", "description": "An extract of a web archive"}
@@ -55,7 +55,7 @@ def write_warc(
             yield written
 
 
-def request_of(archive: Archive, capture: Capture) -> tuple[Header, bytes] | None:
+def request_of(archive: Archive, capture: Capture) -> tuple[RecordHeader, bytes] | None:
     """The request record of a capture that is not a GET."""
     if capture.method == "GET":
         return None
@@ -68,11 +68,11 @@ def request_of(archive: Archive, capture: Capture) -> tuple[Header, bytes] | Non
 
 
 class _Output:
-    def __init__(self, archive: Archive, choice: Choice, warc: WarcWriter) -> None:
+    def __init__(self, archive: Archive, choice: ExportSelection, warc: WarcWriter) -> None:
         self._archive, self._view, self.writer = archive, choice.view, warc
-        self._originals: set[Place] = set()
+        self._originals: set[RecordLocation] = set()
 
-    def write(self, capture: Capture) -> Written:
+    def write(self, capture: Capture) -> ExportedRecord:
         request = request_of(self._archive, capture)
         is_revisit = capture.original in self._originals
         if is_revisit:
@@ -87,7 +87,7 @@ class _Output:
         # A tool files a POST under another key, and would not find it as an original.
         if not capture.revisit and not request:
             self._originals.add(capture.place)
-        return Written(capture, *place, is_revisit)
+        return ExportedRecord(capture, *place, is_revisit)
 
     def _full(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
         # All is read before any is written, so that damage leaves no half record.
@@ -124,7 +124,7 @@ class _Output:
         return fields, self.writer.write(fields, head if has_head else b"")
 
 
-def _fields(kind: str, capture: Capture, header: Header) -> dict[str, str | None]:
+def _fields(kind: str, capture: Capture, header: RecordHeader) -> dict[str, str | None]:
     """The record's own fields. It keeps its id unless it has become another kind of record."""
     own = header.fields
     date = own.get("warc-date", "")

@@ -9,22 +9,22 @@ from archiver import compute
 from archiver.archive import Archive
 from archiver.catalog import files, fixity, revisits, totals
 from archiver.catalog import indexing as index_marks
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.errors import Unavailable
 from archiver.store import FolderStore, Store, layout
 from archiver.store.replicated import is_gone
 from pipelines import indexing
 from pipelines.fixity import ledgers
-from pipelines.fixity.copies import Orders, check_file
-from pipelines.fixity.findings import Finding, Trouble
-from pipelines.fixity.survey import Survey
+from pipelines.fixity.copies import CheckOptions, check_file
+from pipelines.fixity.findings import FindingKind, FixityFinding
+from pipelines.fixity.survey import StoreListing
 from pipelines.revisits import resolve
 
-__all__ = ["Audit", "Extent", "Finding", "Trouble", "catch_up", "verify"]
+__all__ = ["FindingKind", "FixityFinding", "VerifyOptions", "VerifyResult", "catch_up", "verify"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Extent:
+class VerifyOptions:
     """How much to read, the least recently checked first. What looks wrong is read in any case."""
 
     files: int | None = None
@@ -36,40 +36,40 @@ class Extent:
 
 
 @dataclass(slots=True)
-class Audit:
+class VerifyResult:
     #: Files in the archive, and those that were read.
     files: int = 0
     checked: int = 0
     #: The size of those that were read, counting one copy of each.
     bytes: int = 0
     stores: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[FixityFinding] = field(default_factory=list)
 
     @property
     def is_whole(self) -> bool:
         return all(finding.repaired for finding in self.findings)
 
 
-Tell = Callable[[Finding], object]
+Tell = Callable[[FixityFinding], object]
 Progress = Callable[[str, int, int], object]
 
 
 def verify(
     archive: Archive,
-    extent: Extent | None = None,
+    extent: VerifyOptions | None = None,
     *,
     repair: bool = False,
     tell: Tell = lambda finding: None,
     progress: Progress = lambda *_: None,
-) -> Audit:
+) -> VerifyResult:
     """`tell` is given each finding as it is made."""
-    extent = extent or Extent()
+    extent = extent or VerifyOptions()
     with archive.catalog.read() as connection:
         stored, last_runs = files.find(connection), fixity.last_runs(connection)
-    survey = Survey.of(archive)
+    survey = StoreListing.of(archive)
     part = _part(sorted(stored, key=lambda file: last_runs.get(file.id, 0)), extent)
     chosen = list({file.id: file for file in [*_suspects(stored, survey), *part]}.values())
-    audit = Audit(len(stored), len(chosen), sum(file.size for file in chosen))
+    audit = VerifyResult(len(stored), len(chosen), sum(file.size for file in chosen))
     audit.stores = [store.url for store in survey.sizes]
     mend = _writable(list(survey.sizes)) if repair and (stored or survey.keys()) else []
     for store in mend:
@@ -89,17 +89,17 @@ def verify(
     return audit
 
 
-def catch_up(archive: Archive) -> list[Finding]:
+def catch_up(archive: Archive) -> list[FixityFinding]:
     """Give each replica what it lacks, as far as the stores' listings show that."""
     if not archive.stores.replicas:
         return []
     with archive.catalog.read() as connection:
         stored = files.find(connection)
-    survey = Survey.of(archive)
+    survey = StoreListing.of(archive)
     if layout.FORMAT_KEY not in survey.sizes.get(archive.stores.primary, {}):
         return []
     mend = _writable([store for store in archive.stores.replicas if store in survey.sizes])
-    behind = list(_suspects(stored, Survey({s: survey.sizes[s] for s in mend}, {})))
+    behind = list(_suspects(stored, StoreListing({s: survey.sizes[s] for s in mend}, {})))
     return [
         *_unreachable(survey),
         *ledgers.check(archive, survey, mend),
@@ -107,7 +107,7 @@ def catch_up(archive: Archive) -> list[Finding]:
     ]
 
 
-def _part(queue: list[File], extent: Extent) -> Iterator[File]:
+def _part(queue: list[CatalogFile], extent: VerifyOptions) -> Iterator[CatalogFile]:
     room = sum(file.size for file in queue) * extent.percent / 100
     for file in queue[: extent.files]:
         if room <= 0 and extent.percent < 100:
@@ -116,7 +116,7 @@ def _part(queue: list[File], extent: Extent) -> Iterator[File]:
         yield file
 
 
-def _suspects(stored: list[File], survey: Survey) -> Iterator[File]:
+def _suspects(stored: list[CatalogFile], survey: StoreListing) -> Iterator[CatalogFile]:
     for file in stored:
         for sizes in survey.sizes.values():
             is_there = file.location or sizes.get(file.key) == file.size
@@ -133,24 +133,26 @@ def _writable(stores: list[Store]) -> list[Store]:
     return stores
 
 
-def _unreachable(survey: Survey) -> Iterator[Finding]:
-    return (Finding(Trouble.UNREACHABLE, None, s.url, why) for s, why in survey.down.items())
+def _unreachable(survey: StoreListing) -> Iterator[FixityFinding]:
+    return (
+        FixityFinding(FindingKind.UNREACHABLE, None, s.url, why) for s, why in survey.down.items()
+    )
 
 
 def _check_files(
     archive: Archive,
-    chosen: list[File],
-    survey: Survey,
+    chosen: list[CatalogFile],
+    survey: StoreListing,
     mend: list[Store],
     records: bool,
     progress: Progress,
-) -> Iterator[Finding]:
+) -> Iterator[FixityFinding]:
     number = archive.stores.all.index
     with archive.catalog.read() as connection:
         run = fixity.next_run(connection)
     reachable, mended = tuple(map(number, survey.sizes)), tuple(map(number, mend))
     check = partial(
-        check_file, orders=Orders(run=run, reachable=reachable, mend=mended, records=records)
+        check_file, orders=CheckOptions(run=run, reachable=reachable, mend=mended, records=records)
     )
     # Hashing alone is several times as quick as the work that `compute` measures sizes by.
     size = sum(file.size for file in chosen) // (1 if records else 10)
@@ -159,7 +161,7 @@ def _check_files(
         progress("Checking files", done, len(chosen))
 
 
-def _uncatalogued(archive: Archive, survey: Survey) -> Iterator[Finding]:
+def _uncatalogued(archive: Archive, survey: StoreListing) -> Iterator[FixityFinding]:
     with archive.catalog.read() as connection:
         known = {file.key: file for file in files.find(connection, state=None)}
     unknown = (
@@ -167,13 +169,15 @@ def _uncatalogued(archive: Archive, survey: Survey) -> Iterator[Finding]:
         (survey.bare_files(), "it has no manifest; move it out of the store and import it"),
     )
     for keys, advice in unknown:
-        yield from (Finding(Trouble.UNCATALOGUED, k, None, advice) for k in keys if k not in known)
+        yield from (
+            FixityFinding(FindingKind.UNCATALOGUED, k, None, advice) for k in keys if k not in known
+        )
     for key in survey.stored_files():
         if key in known and known[key].state is files.FileState.ARRIVING and not known[key].writer:
-            yield Finding(Trouble.UNCATALOGUED, key, None, "a rebuild has not finished")
+            yield FixityFinding(FindingKind.UNCATALOGUED, key, None, "a rebuild has not finished")
 
 
-def _lost_tables(archive: Archive, survey: Survey, repair: bool) -> Iterator[Finding]:
+def _lost_tables(archive: Archive, survey: StoreListing, repair: bool) -> Iterator[FixityFinding]:
     """The tables are not replicated, so a primary store that was wiped has lost them."""
     primary = archive.stores.primary
     if primary not in survey.sizes:
@@ -182,7 +186,9 @@ def _lost_tables(archive: Archive, survey: Survey, repair: bool) -> Iterator[Fin
         done = [i for i, stage in index_marks.stages(connection).items() if stage == "done"]
         expected = any(totals.has_captures(connection, file_id) for file_id in done)
     if expected and (is_gone(primary) or not any(primary.list(layout.TABLES))):
-        found = Finding(Trouble.MISSING, layout.TABLES, primary.url, remedy="the stored files")
+        found = FixityFinding(
+            FindingKind.MISSING, layout.TABLES, primary.url, remedy="the stored files"
+        )
         yield found.mended(partial(_index_again, archive)) if repair else found
 
 
@@ -191,7 +197,7 @@ def _index_again(archive: Archive) -> None:
     indexing.index(archive)
 
 
-def _orphans(archive: Archive, chosen: list[File], repair: bool) -> Iterator[Finding]:
+def _orphans(archive: Archive, chosen: list[CatalogFile], repair: bool) -> Iterator[FixityFinding]:
     if repair:
         # A crawl may have brought an original since.
         with archive.catalog.write() as connection:
@@ -202,4 +208,4 @@ def _orphans(archive: Archive, chosen: list[File], repair: bool) -> Iterator[Fin
             orphans = revisits.orphans(connection, file.id)
         for orphan in orphans:
             detail = f"the revisit of {orphan.url} at {orphan.timestamp} has no original"
-            yield Finding(Trouble.NO_ORIGINAL, file.key, None, detail, orphan.offset)
+            yield FixityFinding(FindingKind.NO_ORIGINAL, file.key, None, detail, orphan.offset)

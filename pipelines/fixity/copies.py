@@ -9,21 +9,21 @@ from functools import partial
 from archiver import dates
 from archiver.archive import Archive
 from archiver.catalog import fetches, fixity
-from archiver.catalog.files import File
-from archiver.catalog.fixity import Check, Condition
+from archiver.catalog.files import CatalogFile
+from archiver.catalog.fixity import CopyCondition, FixityCheck
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import Store, layout, manifest
 from archiver.store.replicated import is_gone
 from archiver.store.streams import BLOCK
 from pipelines import quarantine
 from pipelines.fixity import records
-from pipelines.fixity.findings import Finding, Trouble
+from pipelines.fixity.findings import FindingKind, FixityFinding
 from pipelines.fixity.ledgers import CATALOG
 from pipelines.scratch import local_copy
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Orders:
+class CheckOptions:
     """Stores are named by their place in `Stores.all`, since a task may go to another machine."""
 
     run: int
@@ -32,7 +32,7 @@ class Orders:
     records: bool = False
 
 
-def check_file(archive: Archive, file: File, orders: Orders) -> list[Finding]:
+def check_file(archive: Archive, file: CatalogFile, orders: CheckOptions) -> list[FixityFinding]:
     every = archive.stores.all
     stores = [every[number] for number in orders.reachable]
     mend = [every[number] for number in orders.mend]
@@ -42,7 +42,7 @@ def check_file(archive: Archive, file: File, orders: Orders) -> list[Finding]:
     sound = next((store for store, found in faults.items() if found is None), None)
     findings = {}
     for store, found in faults.items():
-        if found and sound and found.trouble is not Trouble.UNREACHABLE:
+        if found and sound and found.trouble is not FindingKind.UNREACHABLE:
             found = dataclasses.replace(found, remedy=sound.url)
             if store in mend:
                 found = found.mended(partial(_copy, archive, file, sound, store))
@@ -51,7 +51,7 @@ def check_file(archive: Archive, file: File, orders: Orders) -> list[Finding]:
     _save(archive, file, orders.run, {store: findings.get(store) for store in faults})
     result = [*findings.values(), *_check_manifests(archive, file, stores, mend)]
     # Where no copy is sound, this tells which records the damage has touched.
-    damaged = (store for store, found in findings.items() if found.trouble is Trouble.DAMAGED)
+    damaged = (store for store, found in findings.items() if found.trouble is FindingKind.DAMAGED)
     if (
         orders.records
         and not layout.is_original(file.key)
@@ -61,14 +61,14 @@ def check_file(archive: Archive, file: File, orders: Orders) -> list[Finding]:
     return result
 
 
-def _fault(store: Store, key: str, file: File) -> Finding | None:
+def _fault(store: Store, key: str, file: CatalogFile) -> FixityFinding | None:
     """What is wrong with the copy that a store has under `key`."""
-    finding = partial(Finding, file=file.key, store=store.url)
+    finding = partial(FixityFinding, file=file.key, store=store.url)
     where = f"it should be at {file.location}" if file.location else ""
     try:
         size = None if is_gone(store) else store.size(key)
         if size is None:
-            return finding(Trouble.MISSING, detail=where)
+            return finding(FindingKind.MISSING, detail=where)
         if size != file.size:
             detail = f"it has {size:,} bytes, and should have {file.size:,}"
         elif _sha256(store, key, size) != file.sha256:
@@ -76,10 +76,10 @@ def _fault(store: Store, key: str, file: File) -> Finding | None:
         else:
             return None
     except Missing:
-        return finding(Trouble.MISSING, detail=where)
+        return finding(FindingKind.MISSING, detail=where)
     except Unavailable as error:
-        return finding(Trouble.UNREACHABLE, detail=f"it was not checked. {error}")
-    return finding(Trouble.DAMAGED, detail=f"{detail}; {where}".rstrip("; "))
+        return finding(FindingKind.UNREACHABLE, detail=f"it was not checked. {error}")
+    return finding(FindingKind.DAMAGED, detail=f"{detail}; {where}".rstrip("; "))
 
 
 def _sha256(store: Store, key: str, size: int) -> str:
@@ -94,30 +94,32 @@ def _sha256(store: Store, key: str, size: int) -> str:
     return digest.hexdigest()
 
 
-def _copy(archive: Archive, file: File, sound: Store, bad: Store) -> str | None:
+def _copy(archive: Archive, file: CatalogFile, sound: Store, bad: Store) -> str | None:
     with local_copy(archive, sound, file.key) as path:
         return quarantine.replace_file(bad, file.key, path, file.sha256 or "")
 
 
-def _save(archive: Archive, file: File, run: int, findings: dict[Store, Finding | None]) -> None:
+def _save(
+    archive: Archive, file: CatalogFile, run: int, findings: dict[Store, FixityFinding | None]
+) -> None:
     with archive.catalog.write() as connection:
-        earlier = {check.store: check for check in fixity.unsound(connection, file.id)}
+        earlier = {check.store: check for check in fixity.bad_copies(connection, file.id)}
         checks = []
         for store, found in findings.items():
-            condition = Condition(found.trouble if found and not found.repaired else "sound")
-            check = Check(file.key, store.url, condition, dates.now())
+            condition = CopyCondition(found.trouble if found and not found.repaired else "sound")
+            check = FixityCheck(file.key, store.url, condition, dates.now())
             # Known damage stays on record until the copy has been read again.
-            is_unread = condition is Condition.UNREACHABLE
+            is_unread = condition is CopyCondition.UNREACHABLE
             checks.append(earlier.get(store.url, check) if is_unread else check)
         fixity.save(connection, file.id, run, checks)
 
 
 def _check_manifests(
-    archive: Archive, file: File, stores: list[Store], mend: list[Store]
-) -> Iterator[Finding]:
+    archive: Archive, file: CatalogFile, stores: list[Store], mend: list[Store]
+) -> Iterator[FixityFinding]:
     key = file.key + layout.MANIFEST_SUFFIX
     sound: dict[Store, bytes] = {}
-    faults: dict[Store, tuple[Trouble, str]] = {}
+    faults: dict[Store, tuple[FindingKind, str]] = {}
     for store in stores:
         try:
             if is_gone(store):
@@ -125,22 +127,24 @@ def _check_manifests(
             if manifest.check(key, data := store.get(key)) == file.manifest:
                 sound[store] = data
             else:
-                faults[store] = (Trouble.DAMAGED, "it differs from the catalog's account")
+                faults[store] = (FindingKind.DAMAGED, "it differs from the catalog's account")
         except Missing:
-            faults[store] = (Trouble.MISSING, "")
+            faults[store] = (FindingKind.MISSING, "")
         except Damaged:
-            faults[store] = (Trouble.DAMAGED, "it cannot be read")
+            faults[store] = (FindingKind.DAMAGED, "it cannot be read")
         except Unavailable as error:
-            yield Finding(Trouble.UNREACHABLE, key, store.url, str(error))
+            yield FixityFinding(FindingKind.UNREACHABLE, key, store.url, str(error))
     for store, (trouble, detail) in faults.items():
         source = next(iter(sound), None)
-        found = Finding(trouble, key, store.url, detail, remedy=source.url if source else CATALOG)
+        found = FixityFinding(
+            trouble, key, store.url, detail, remedy=source.url if source else CATALOG
+        )
         if store in mend:
             data = sound[source] if source else _manifest_from_catalog(archive, file)
             found = found.mended(partial(quarantine.replace_data, store, key, data))
         yield found
 
 
-def _manifest_from_catalog(archive: Archive, file: File) -> bytes:
+def _manifest_from_catalog(archive: Archive, file: CatalogFile) -> bytes:
     with archive.catalog.read() as connection:
         return manifest.encode(file.manifest, fetches.of_file(connection, file.id))

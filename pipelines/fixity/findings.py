@@ -8,7 +8,7 @@ from enum import StrEnum
 from archiver.errors import Damaged, Missing, Unavailable
 
 
-class Trouble(StrEnum):
+class FindingKind(StrEnum):
     MISSING = "missing"
     DAMAGED = "damaged"
     #: A store did not answer, or did not give a file, so that was not checked.
@@ -21,8 +21,8 @@ class Trouble(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    trouble: Trouble
+class FixityFinding:
+    trouble: FindingKind
     #: A key in the store; None for the store as a whole.
     file: str | None
     store: str | None
@@ -34,7 +34,7 @@ class Finding:
     #: The key under which the bad copy was kept.
     kept_as: str | None = None
 
-    def mended(self, mend: Callable[[], str | None]) -> "Finding":
+    def mended(self, mend: Callable[[], str | None]) -> "FixityFinding":
         """This finding after an attempt at repair, which gives the key of what it set aside."""
         try:
             return dataclasses.replace(self, kept_as=mend(), repaired=True)

@@ -16,8 +16,8 @@ from archiver.catalog.files import FileState
 from archiver.errors import Damaged
 from archiver.store import Store, crawl_records, layout
 from pipelines import quarantine
-from pipelines.fixity.findings import Finding, Trouble
-from pipelines.fixity.survey import Survey
+from pipelines.fixity.findings import FindingKind, FixityFinding
+from pipelines.fixity.survey import StoreListing
 
 CATALOG = "the catalog"
 #: Anything else in their folders was left there by an editor or a file manager.
@@ -28,7 +28,9 @@ _DISPUTED = (
 )
 
 
-def check(archive: Archive, survey: Survey, mend: Collection[Store]) -> Iterator[Finding]:
+def check(
+    archive: Archive, survey: StoreListing, mend: Collection[Store]
+) -> Iterator[FixityFinding]:
     """Compare each across the stores, and mend the copies in those named."""
     known = _from_catalog(archive) | dict.fromkeys(_needed_markers(archive, survey), b"")
     listed = [key for prefix in layout.LEDGERS for key in survey.keys(prefix, _ENDINGS)]
@@ -48,7 +50,7 @@ def _from_catalog(archive: Archive) -> dict[str, bytes]:
     return known
 
 
-def _needed_markers(archive: Archive, survey: Survey) -> Iterator[str]:
+def _needed_markers(archive: Archive, survey: StoreListing) -> Iterator[str]:
     """A marker keeps a given-up file out of `rebuild`. One that reached no store needs none."""
     with archive.catalog.read() as connection:
         lost = files.find(connection, state=FileState.LOST)
@@ -59,13 +61,15 @@ def _needed_markers(archive: Archive, survey: Survey) -> Iterator[str]:
 
 
 def _check(
-    key: str, known: bytes | None, survey: Survey, mend: Collection[Store]
-) -> Iterator[Finding]:
+    key: str, known: bytes | None, survey: StoreListing, mend: Collection[Store]
+) -> Iterator[FixityFinding]:
     copies = survey.copies(key)
     if unread := [s for s, sizes in survey.sizes.items() if key in sizes and s not in copies]:
         # The copy that was not read may be the right one, so none is judged or replaced.
         detail = "the store lists it but did not give it, so it was not checked"
-        yield from (Finding(Trouble.UNREACHABLE, key, store.url, detail) for store in unread)
+        yield from (
+            FixityFinding(FindingKind.UNREACHABLE, key, store.url, detail) for store in unread
+        )
         return
     readable = {store: data for store, data in copies.items() if is_readable(key, data)}
     agreeing = [store for store, data in readable.items() if known and _same(key, data, known)]
@@ -76,13 +80,15 @@ def _check(
         truth = Counter(readable.values()).most_common(1)[0][0]
         remedy = next(store.url for store, data in readable.items() if data == truth)
         if known:
-            yield Finding(Trouble.DAMAGED, key, remedy, _DISPUTED)
+            yield FixityFinding(FindingKind.DAMAGED, key, remedy, _DISPUTED)
     for store in survey.sizes:
         if store in readable and truth is not None and _same(key, readable[store], truth):
             continue
-        trouble = Trouble.DAMAGED if key in survey.sizes[store] else Trouble.MISSING
+        trouble = FindingKind.DAMAGED if key in survey.sizes[store] else FindingKind.MISSING
         detail = "it is out of date or altered" if store in readable else ""
-        finding = Finding(trouble, key, store.url, detail, remedy=None if truth is None else remedy)
+        finding = FixityFinding(
+            trouble, key, store.url, detail, remedy=None if truth is None else remedy
+        )
         if truth is not None and store in mend:
             finding = finding.mended(partial(quarantine.replace_data, store, key, truth))
         yield finding

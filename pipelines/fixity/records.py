@@ -4,20 +4,20 @@ from archiver.archive import Archive
 from archiver.errors import Missing, Unavailable
 from archiver.store import Store
 from archiver.warc import digests
-from archiver.warc.reader import Problem, Reader, describe
-from archiver.warc.record import Flaw, Record
-from pipelines.fixity.findings import Finding, Trouble
+from archiver.warc.reader import ReadProblem, RecordReader, describe
+from archiver.warc.record import RecordDefect, WarcRecord
+from pipelines.fixity.findings import FindingKind, FixityFinding
 from pipelines.scratch import local_copy
 
 
-def check(archive: Archive, store: Store, key: str, name: str) -> list[Finding]:
+def check(archive: Archive, store: Store, key: str, name: str) -> list[FixityFinding]:
     """`key` is the file's in this store, and `name` its key in the archive."""
-    problems: list[Problem] = []
+    problems: list[ReadProblem] = []
     try:
-        with local_copy(archive, store, key) as path, Reader.open(path) as reader:
+        with local_copy(archive, store, key) as path, RecordReader.open(path) as reader:
             for read in reader.records(_block_agrees, problems.append):
                 record = read.record
-                if record.flaw is Flaw.CUT:
+                if record.flaw is RecordDefect.CUT:
                     fault = "is cut short"
                 elif read.value is False:
                     fault = "does not match its block digest"
@@ -25,11 +25,13 @@ def check(archive: Archive, store: Store, key: str, name: str) -> list[Finding]:
                     fault = "does not match its payload digest"
                 else:
                     continue
-                problems.append(Problem(read.offset, f"the {describe(record.header)} {fault}"))
+                problems.append(ReadProblem(read.offset, f"the {describe(record.header)} {fault}"))
     except (Missing, Unavailable, OSError) as error:
-        return [Finding(Trouble.UNREACHABLE, name, store.url, str(error))]
-    return [Finding(Trouble.BAD_RECORD, name, store.url, p.text, p.offset) for p in problems]
+        return [FixityFinding(FindingKind.UNREACHABLE, name, store.url, str(error))]
+    return [
+        FixityFinding(FindingKind.BAD_RECORD, name, store.url, p.text, p.offset) for p in problems
+    ]
 
 
-def _block_agrees(record: Record) -> bool | None:
+def _block_agrees(record: WarcRecord) -> bool | None:
     return digests.block_agrees(record.header, record.block)

@@ -12,14 +12,14 @@ _ENDINGS = (".warc.gz", ".warc", ".arc.gz", ".arc")
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class StoreListing:
     #: For each store that answered, the size of each key, leaving out what is derived.
     sizes: dict[Store, dict[str, int]]
     #: Why each of the others did not.
     down: dict[Store, str]
 
     @classmethod
-    def of(cls, archive: Archive) -> "Survey":
+    def of(cls, archive: Archive) -> "StoreListing":
         survey = cls({}, {})
         for store in archive.stores.all:
             try:

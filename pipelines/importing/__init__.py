@@ -12,26 +12,34 @@ from archiver.catalog import captures, crawls, revisits
 from archiver.crawls import Crawl, CrawlKind, CrawlState, check_name
 from archiver.errors import UsageError
 from pipelines.importing import sources
-from pipelines.importing.intake import Task, is_wanted, take
+from pipelines.importing.intake import ImportTask, is_wanted, take
 from pipelines.importing.naming import default_name
-from pipelines.importing.outcome import Outcome, Result
+from pipelines.importing.outcome import ImportResult, ImportStatus
 from pipelines.importing.sorting import sorter
-from pipelines.importing.sources import Source, Unlisted
+from pipelines.importing.sources import ImportSource, UnlistedPath
 from pipelines.revisits import resolve
 
-__all__ = ["Outcome", "Plan", "Result", "is_wanted", "plan", "run", "waiting_revisits"]
+__all__ = [
+    "ImportPlan",
+    "ImportResult",
+    "ImportStatus",
+    "is_wanted",
+    "plan",
+    "run",
+    "waiting_revisits",
+]
 
 DEFAULT_SERIES = "domain"
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class ImportPlan:
     """Which crawl each file would go to. Making one changes nothing."""
 
-    tasks: list[Task]
-    unlisted: list[Unlisted]
+    tasks: list[ImportTask]
+    unlisted: list[UnlistedPath]
     #: The files of which `crawl_from` could tell nothing. They go to the default crawl.
-    unsorted: list[Source]
+    unsorted: list[ImportSource]
 
 
 def plan(
@@ -42,13 +50,13 @@ def plan(
     crawl_from: str | None = None,
     series: str | None = None,
     in_place: bool = False,
-) -> Plan:
+) -> ImportPlan:
     for name, what in ((crawl, "crawl"), (series, "series")):
         if name is not None:
             check_name(name, what)
     sort = sorter(archive, crawl_from)
     listed = list(dict.fromkeys(one for path in paths for one in sources.find(archive, str(path))))
-    found = [one for one in listed if isinstance(one, Source)]
+    found = [one for one in listed if isinstance(one, ImportSource)]
     known = {one.name: one for one in archive.crawls()}
     settings = {"first_file": found[0].shown if found else None}
     default = crawl or default_name(known.values(), settings)
@@ -59,11 +67,11 @@ def plan(
     }
     run_id = secrets.token_hex(6)
     tasks = [
-        Task(source, chosen[name or default], in_place, f"{run_id}:{number}")
+        ImportTask(source, chosen[name or default], in_place, f"{run_id}:{number}")
         for number, (source, name) in enumerate(zip(found, names, strict=True))
     ]
     unsorted = [s for s, name in zip(found, names, strict=True) if crawl_from and name is None]
-    return Plan(tasks, [one for one in listed if isinstance(one, Unlisted)], unsorted)
+    return ImportPlan(tasks, [one for one in listed if isinstance(one, UnlistedPath)], unsorted)
 
 
 def _crawl(
@@ -83,10 +91,10 @@ def _crawl(
     return known
 
 
-def run(archive: Archive, planned: Plan) -> Iterator[Outcome]:
+def run(archive: Archive, planned: ImportPlan) -> Iterator[ImportResult]:
     """Import each file, and give its outcome as it comes. Run this to its end."""
     for one in planned.unlisted:
-        outcome = Outcome(one.shown)
+        outcome = ImportResult(one.shown)
         outcome.fail(one.cause)
         yield outcome
     # Scanning takes far less time than the parsing that `compute` measures sizes by.

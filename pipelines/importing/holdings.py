@@ -6,7 +6,7 @@ from pathlib import Path
 
 from archiver.archive import Archive
 from archiver.catalog import files, fixity
-from archiver.catalog.files import File, FileState
+from archiver.catalog.files import CatalogFile, FileState
 from archiver.errors import Missing, Unavailable
 from archiver.store import Store, layout
 from archiver.store.manifest import encode
@@ -14,16 +14,16 @@ from archiver.store.streams import BLOCK
 from pipelines import quarantine
 
 
-def held(archive: Archive, sha256: str) -> File | None:
+def held(archive: Archive, sha256: str) -> CatalogFile | None:
     with archive.catalog.read() as connection:
         return next(iter(files.find(connection, sha256=sha256)), None)
 
 
-def is_sound(archive: Archive, file: File, source: str | None = None) -> bool:
+def is_sound(archive: Archive, file: CatalogFile, source: str | None = None) -> bool:
     """Whether the archive's copy is whole. `source` is where these bytes have just been read."""
     stores, key = archive.copies(file.key)
     with archive.catalog.read() as connection:
-        if stores.primary.url in [check.store for check in fixity.unsound(connection, file.id)]:
+        if stores.primary.url in [check.store for check in fixity.bad_copies(connection, file.id)]:
             return False
     try:
         if stores.primary.size(key) != file.size:
@@ -50,14 +50,14 @@ def _differs(store: Store, key: str, sha256: str | None) -> bool:
     return digest.hexdigest() != sha256
 
 
-def has_its_parts(archive: Archive, original: File) -> bool:
+def has_its_parts(archive: Archive, original: CatalogFile) -> bool:
     """Whether all that was unpacked from a file is sound."""
     with archive.catalog.read() as connection:
         parts = files.find(connection, made_from=original.key)
     return all(is_sound(archive, part) for part in parts)
 
 
-def restore(archive: Archive, file: File, path: Path, location: str | None) -> None:
+def restore(archive: Archive, file: CatalogFile, path: Path, location: str | None) -> None:
     """Copy `path` into the store or, for a file in place, point to its new `location`."""
     stores, manifest = archive.writable_stores(), file.manifest
     if file.location is None:

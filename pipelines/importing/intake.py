@@ -10,22 +10,22 @@ import sqlalchemy as sa
 from archiver import dates
 from archiver.archive import Archive
 from archiver.catalog import crawls, files
-from archiver.catalog.files import File, FileState
+from archiver.catalog.files import CatalogFile, FileState
 from archiver.crawls import Crawl
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store import crawl_records, layout, split_address
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest, microseconds
 from archiver.store.replicated import Stores
-from archiver.warc.reader import Format
-from archiver.warc.scan import Scan
+from archiver.warc.reader import RecordFormat
+from archiver.warc.scan import FileScan
 from pipelines.deposit import upload
 from pipelines.importing import holdings, naming
 from pipelines.importing.locking import content_lock
-from pipelines.importing.outcome import Outcome, Result
-from pipelines.importing.sources import Source
+from pipelines.importing.outcome import ImportResult, ImportStatus
+from pipelines.importing.sources import ImportSource
 from pipelines.importing.unpacking import FREE_BYTES, TooLarge, Unpacker
-from pipelines.importing.wrappers import Kind, kind_of
+from pipelines.importing.wrappers import ContainerKind, kind_of
 from pipelines.register import register
 from pipelines.scratch import local_copy, scratch
 
@@ -34,8 +34,8 @@ _NOT_AN_ARCHIVE = "it holds no ARC or WARC record that can be read, and was not 
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
-    source: Source
+class ImportTask:
+    source: ImportSource
     crawl: Crawl
     in_place: bool
     #: Names the run and then, after a colon, the task.
@@ -46,14 +46,14 @@ class _Changed(Exception):
     """The file is not what it was when it was first read."""
 
 
-def take(archive: Archive, task: Task) -> Outcome:
+def take(archive: Archive, task: ImportTask) -> ImportResult:
     """Trouble with the file is told in the outcome. Trouble with the archive is raised."""
     source = task.source
-    outcome = Outcome(source.shown, task.crawl.name)
+    outcome = ImportResult(source.shown, task.crawl.name)
     with ExitStack() as stack:
         try:
             if not is_wanted(archive, source):
-                return Outcome(source.shown, result=Result.SKIPPED)
+                return ImportResult(source.shown, result=ImportStatus.SKIPPED)
             store, key = split_address(source.address)
             path = stack.enter_context(local_copy(archive, archive.store_at(store), key))
             sha256 = file_sha256(path)
@@ -62,7 +62,7 @@ def take(archive: Archive, task: Task) -> Outcome:
             return outcome
         try:
             with content_lock(archive, sha256):
-                _Intake(archive, task, outcome).run(path, sha256)
+                _FileImport(archive, task, outcome).run(path, sha256)
         except TooLarge as error:
             outcome.fail(f"{error}, and was not unpacked further")
         except OSError as error:
@@ -72,10 +72,10 @@ def take(archive: Archive, task: Task) -> Outcome:
     return outcome
 
 
-def is_wanted(archive: Archive, source: Source) -> bool:
+def is_wanted(archive: Archive, source: ImportSource) -> bool:
     """False for the logs, indexes and notes that lie in a collection's folders."""
     try:
-        return source.is_expected or kind_of(source.start(archive)) is not Kind.UNKNOWN
+        return source.is_expected or kind_of(source.start(archive)) is not ContainerKind.UNKNOWN
     except (Missing, Unavailable):
         # It may be an archive file, so the attempt to import it must say what is wrong.
         return True
@@ -86,8 +86,8 @@ def _cause(error: BaseException) -> str:
     return (getattr(reason, "strerror", None) or str(reason)).rstrip(".")
 
 
-class _Intake:
-    def __init__(self, archive: Archive, task: Task, outcome: Outcome) -> None:
+class _FileImport:
+    def __init__(self, archive: Archive, task: ImportTask, outcome: ImportResult) -> None:
         self._archive, self._task, self._outcome = archive, task, outcome
 
     def run(self, path: Path, sha256: str) -> None:
@@ -95,7 +95,7 @@ class _Intake:
         location = source.address if self._task.in_place else None
         if location and re.search("[\ud800-\udfff]", location):
             return outcome.fail("its path is not UTF-8, so it cannot stay in place; rename it")
-        outcome.result = Result.KNOWN
+        outcome.result = ImportStatus.KNOWN
         if held := self._held(sha256):
             self._mend(held, path, location)
             if holdings.has_its_parts(self._archive, held):
@@ -119,10 +119,10 @@ class _Intake:
             return self._keep(path, self._manifest(original, path, sha256, location), None)
         if source.is_expected:
             return outcome.fail(_NOT_AN_ARCHIVE if source.size else "it is empty")
-        outcome.result = Result.FAILED if outcome.problems else Result.SKIPPED
+        outcome.result = ImportStatus.FAILED if outcome.problems else ImportStatus.SKIPPED
         return None
 
-    def _keep_part(self, path: Path, name: str, found: Scan, original: str) -> None:
+    def _keep_part(self, path: Path, name: str, found: FileScan, original: str) -> None:
         sha256 = file_sha256(path)
         with content_lock(self._archive, sha256):
             if held := self._held(sha256):
@@ -132,7 +132,7 @@ class _Intake:
                 manifest = self._manifest(key, path, sha256, None)
                 self._keep(path, replace(manifest, source=name, made_from=original), found)
 
-    def _held(self, sha256: str) -> File | None:
+    def _held(self, sha256: str) -> CatalogFile | None:
         """What this task stored before its worker was lost is yet to be told, with its problems."""
         held = holdings.held(self._archive, sha256)
         is_untold = held and held.writer == self._task.claim and held.key not in self._outcome.files
@@ -149,7 +149,7 @@ class _Intake:
             location=location,
         )
 
-    def _keep(self, path: Path, wanted: Manifest, found: Scan | None) -> None:
+    def _keep(self, path: Path, wanted: Manifest, found: FileScan | None) -> None:
         claim = self._task.claim
         # No copy is made of a file in place, so nothing else would show that it is still growing.
         if wanted.location and wanted.size != self._task.source.size:
@@ -167,8 +167,8 @@ class _Intake:
                 register(connection, manifest, found.found if found else [], writer=claim)
             self._count(manifest.file, found)
 
-    def _count(self, key: str, found: Scan | None) -> None:
-        self._outcome.result = Result.IMPORTED
+    def _count(self, key: str, found: FileScan | None) -> None:
+        self._outcome.result = ImportStatus.IMPORTED
         self._outcome.files.append(key)
         self._outcome.captures += len(found.found) if found else 0
 
@@ -197,7 +197,7 @@ class _Intake:
                     stores.delete(layout.crawl_key(file.crawl_uid))
         return manifest
 
-    def _mend(self, file: File, path: Path, location: str | None) -> None:
+    def _mend(self, file: CatalogFile, path: Path, location: str | None) -> None:
         """If the archive has lost its copy of a file that it knows, this one takes its place."""
         is_sound = holdings.is_sound(self._archive, file, self._task.source.address)
         if file.location and not location:
@@ -208,7 +208,7 @@ class _Intake:
                 self._outcome.fail(f"{where}, which is gone or damaged; add --in-place to use this")
         elif not is_sound:
             holdings.restore(self._archive, file, path, location)
-            self._outcome.result = Result.RESTORED
+            self._outcome.result = ImportStatus.RESTORED
 
 
 def _crawl_to_join(connection: sa.Connection, stores: Stores, planned: Crawl) -> Crawl:
@@ -223,7 +223,7 @@ def _crawl_to_join(connection: sa.Connection, stores: Stores, planned: Crawl) ->
     return planned
 
 
-def _may_take_over(file: File, claim: str) -> bool:
+def _may_take_over(file: CatalogFile, claim: str) -> bool:
     """True of a file that another run began, or this very task before its worker was lost."""
     # One that arrives with no writer is in the store already, and waits for a rebuild.
     if file.state is FileState.STORED or file.writer is None:
@@ -231,10 +231,10 @@ def _may_take_over(file: File, claim: str) -> bool:
     return file.writer == claim or file.writer.partition(":")[0] != claim.partition(":")[0]
 
 
-def _key(folder: str, sha256: str, name: str, found: Scan | None = None) -> str:
+def _key(folder: str, sha256: str, name: str, found: FileScan | None = None) -> str:
     """The content names the file, so two with one name never meet. The rest is for people."""
     if found and (first := found.first):
         ending = ".arc" if first.record.header.is_arc else ".warc"
-        ending += ".gz" if first.format is Format.GZIP else ""
+        ending += ".gz" if first.format is RecordFormat.GZIP else ""
         name = _ENDING.sub("", name[:150], count=1) + ending
     return f"{folder}{sha256[:2]}/{sha256[:20]}-{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-160:]}"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from archiver.warc.reader import Problem
+from archiver.warc.reader import ReadProblem
 
 
-class Result(StrEnum):
+class ImportStatus(StrEnum):
     IMPORTED = "imported"
     #: The archive has these very bytes already.
     KNOWN = "known"
@@ -18,23 +18,23 @@ class Result(StrEnum):
 
 
 @dataclass(slots=True)
-class Outcome:
+class ImportResult:
     source: str
     crawl: str | None = None
-    result: Result = Result.FAILED
+    result: ImportStatus = ImportStatus.FAILED
     captures: int = 0
     #: The keys of what was stored.
     files: list[str] = field(default_factory=list)
     #: Each with the name of the file that its offset is in.
-    problems: list[tuple[str, Problem]] = field(default_factory=list)
+    problems: list[tuple[str, ReadProblem]] = field(default_factory=list)
 
     @property
     def is_bad(self) -> bool:
         return any(problem.is_damage for _, problem in self.problems)
 
     def fail(self, cause: str) -> None:
-        self.result = Result.FAILED
-        self.problems.append((self.source, Problem(None, cause)))
+        self.result = ImportStatus.FAILED
+        self.problems.append((self.source, ReadProblem(None, cause)))
 
     def warn(self, text: str) -> None:
-        self.problems.append((self.source, Problem(None, text, is_damage=False)))
+        self.problems.append((self.source, ReadProblem(None, text, is_damage=False)))

@@ -13,7 +13,7 @@ from archiver.store.streams import BLOCK
 from archiver.warc.header import named_fields, parse_header
 from archiver.warc.record import PADDING
 from pipelines.importing import wrappers
-from pipelines.importing.sources import Source, is_named_like_an_archive
+from pipelines.importing.sources import ImportSource, is_named_like_an_archive
 from pipelines.scratch import local_copy
 
 #: Crawlers make these folders inside each crawl's own, so they name no crawl.
@@ -21,7 +21,7 @@ _USUAL_FOLDERS = ("warc", "warcs", "arc", "arcs", "wacz", "archive", "latest")
 _IN_ARC = re.compile(rb"<(?:\w+:)?isPartOf[^>]{0,200}>([^<]{1,1000})<")
 
 #: The name of a file's crawl; None if the file does not tell.
-Sorter = Callable[[Source], str | None]
+Sorter = Callable[[ImportSource], str | None]
 
 
 def sorter(archive: Archive, rule: str | None) -> Sorter:
@@ -42,12 +42,12 @@ def sorter(archive: Archive, rule: str | None) -> Sorter:
     return lambda source: _by_pattern(pattern, source)
 
 
-def _by_folder(source: Source) -> str | None:
+def _by_folder(source: ImportSource) -> str | None:
     folders = reversed(source.shown.removeprefix("s3://").split("/")[:-1])
     return next((_tidy(name) for name in folders if name.lower() not in _USUAL_FOLDERS), None)
 
 
-def _by_pattern(pattern: re.Pattern[str], source: Source) -> str | None:
+def _by_pattern(pattern: re.Pattern[str], source: ImportSource) -> str | None:
     if not (found := pattern.search(source.name) or pattern.search(source.shown)):
         return None
     return _tidy(
@@ -55,11 +55,11 @@ def _by_pattern(pattern: re.Pattern[str], source: Source) -> str | None:
     )
 
 
-def _by_warcinfo(archive: Archive, source: Source) -> str | None:
+def _by_warcinfo(archive: Archive, source: ImportSource) -> str | None:
     # A file that cannot be read is reported when its turn comes.
     with suppress(Missing, Unavailable, *wrappers.BAD_STREAM):
         start = source.start(archive)
-        if wrappers.kind_of(start) is wrappers.Kind.ZIP:
+        if wrappers.kind_of(start) is wrappers.ContainerKind.ZIP:
             start = _first_in_zip(archive, source)
         content = wrappers.unwrapped(start).lstrip(PADDING)
         if (header := parse_header(content)) and header.type == "warcinfo":
@@ -70,7 +70,7 @@ def _by_warcinfo(archive: Archive, source: Source) -> str | None:
     return None
 
 
-def _first_in_zip(archive: Archive, source: Source) -> bytes:
+def _first_in_zip(archive: Archive, source: ImportSource) -> bytes:
     store, key = split_address(source.address)
     with (
         local_copy(archive, archive.store_at(store), key) as path,

@@ -16,7 +16,7 @@ _ARCHIVE_NAME = re.compile(r"\.(w?arc|wacz)(\.(gz|bz2|xz|zst|open|invalid))*$", 
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class ImportSource:
     #: An absolute path, or an s3:// address with its options.
     address: str
     size: int
@@ -41,7 +41,7 @@ class Source:
 
 
 @dataclass(frozen=True, slots=True)
-class Unlisted:
+class UnlistedPath:
     """A path that could not be listed."""
 
     shown: str
@@ -53,21 +53,23 @@ def is_named_like_an_archive(name: str) -> bool:
     return bool(_ARCHIVE_NAME.search(name)) and not name.rpartition("/")[2].startswith("._")
 
 
-def find(archive: Archive, typed: str) -> Iterator[Source | Unlisted]:
+def find(archive: Archive, typed: str) -> Iterator[ImportSource | UnlistedPath]:
     """In order of name."""
     try:
         if typed.startswith("s3://"):
             yield from _on_s3(archive, typed)
         elif "://" in typed and not typed.startswith("file://"):
-            yield Unlisted(typed, "only files, folders and s3:// addresses can be imported")
+            yield UnlistedPath(typed, "only files, folders and s3:// addresses can be imported")
         else:
             path = Path(os.path.abspath(os.path.expanduser(typed.removeprefix("file://"))))  # noqa: PTH100, PTH111
             yield from _on_disk(path, {archive.root / scratch.FOLDER}, is_typed=True)
     except ArchiverError as error:
-        yield Unlisted(typed.partition("?")[0], str(error).rstrip("."))
+        yield UnlistedPath(typed.partition("?")[0], str(error).rstrip("."))
 
 
-def _on_disk(path: Path, seen: set[Path], *, is_typed: bool = False) -> Iterator[Source | Unlisted]:
+def _on_disk(
+    path: Path, seen: set[Path], *, is_typed: bool = False
+) -> Iterator[ImportSource | UnlistedPath]:
     is_expected = is_typed or is_named_like_an_archive(path.name)
     try:
         if path.is_dir():
@@ -77,15 +79,15 @@ def _on_disk(path: Path, seen: set[Path], *, is_typed: bool = False) -> Iterator
                 for child in sorted(path.iterdir()):
                     yield from _on_disk(child, seen)
         elif path.is_file():
-            yield Source(str(path), path.stat().st_size, is_expected)
+            yield ImportSource(str(path), path.stat().st_size, is_expected)
         elif is_expected:
             path.stat()
-            yield Unlisted(str(path), "not a regular file; save it as one first")
+            yield UnlistedPath(str(path), "not a regular file; save it as one first")
     except OSError as error:
-        yield Unlisted(str(path), (error.strerror or str(error)).lower())
+        yield UnlistedPath(str(path), (error.strerror or str(error)).lower())
 
 
-def _on_s3(archive: Archive, typed: str) -> Iterator[Source]:
+def _on_s3(archive: Archive, typed: str) -> Iterator[ImportSource]:
     url, prefix = split_address(typed)
     bucket, _, options = url.partition("?")
     # The endpoint goes into the address, which must hold after store.endpoint has changed.
@@ -94,7 +96,7 @@ def _on_s3(archive: Archive, typed: str) -> Iterator[Source]:
     suffix = f"?{options}" if options else ""
     store = archive.store_at(url)
     if prefix and not prefix.endswith("/") and (size := store.size(prefix)) is not None:
-        yield Source(f"{bucket}/{prefix}{suffix}", size, is_expected=True)
+        yield ImportSource(f"{bucket}/{prefix}{suffix}", size, is_expected=True)
         return
     # `crawl-1` means that folder if there is one, and not `crawl-10` too.
     folder = f"{prefix.rstrip('/')}/".lstrip("/")
@@ -102,6 +104,6 @@ def _on_s3(archive: Archive, typed: str) -> Iterator[Source]:
     if not entries:
         raise Missing("nothing is there")
     for entry in entries:
-        yield Source(
+        yield ImportSource(
             f"{bucket}/{entry.key}{suffix}", entry.size, is_named_like_an_archive(entry.key)
         )

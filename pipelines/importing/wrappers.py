@@ -16,8 +16,8 @@ from typing import BinaryIO
 from archiver.store.streams import BLOCK
 from archiver.warc import members
 from archiver.warc.header import starts_record
-from archiver.warc.members import BrokenMember, Member
-from archiver.warc.reader import Problem, Reader, Report
+from archiver.warc.members import BrokenMember, GzipMember
+from archiver.warc.reader import ReadProblem, RecordReader, Report
 from archiver.warc.record import PADDING
 
 if sys.version_info >= (3, 14):
@@ -38,7 +38,7 @@ _COMPRESSED = (members.MAGIC, b"BZh", b"\xfd7zXZ\0", _ZSTD, _ZSTD_DICTIONARY)
 _BOM = b"\xef\xbb\xbf"
 
 
-class Kind(Enum):
+class ContainerKind(Enum):
     #: WARC or ARC records, plain or in gzip members.
     RECORDS = auto()
     ZIP = auto()
@@ -47,15 +47,15 @@ class Kind(Enum):
     UNKNOWN = auto()
 
 
-def kind_of(start: bytes) -> Kind:
+def kind_of(start: bytes) -> ContainerKind:
     if start.startswith(b"PK\x03\x04"):
-        return Kind.ZIP
+        return ContainerKind.ZIP
     content = unwrapped(start)
     if starts_record(content.removeprefix(_BOM).lstrip(PADDING)):
         is_direct = content is start or start.startswith(members.MAGIC)
-        return Kind.RECORDS if is_direct else Kind.COMPRESSED
+        return ContainerKind.RECORDS if is_direct else ContainerKind.COMPRESSED
     is_wrapped_again = content is not start and content.startswith((b"PK\x03\x04", members.MAGIC))
-    return Kind.COMPRESSED if is_wrapped_again else Kind.UNKNOWN
+    return ContainerKind.COMPRESSED if is_wrapped_again else ContainerKind.UNKNOWN
 
 
 def is_compressed(start: bytes) -> bool:
@@ -76,7 +76,7 @@ def unwrapped(start: bytes, length: int = 65536) -> bytes:
 
 def decompress(path: Path, report: Report) -> Iterator[bytes]:
     """The content of a compressed file, as far as it can be had."""
-    with Reader.open(path) as reader:
+    with RecordReader.open(path) as reader:
         start = reader.read(0, 8)
         if not is_compressed(start) or start.startswith(members.MAGIC):
             yield from _gunzip(reader, report)
@@ -87,7 +87,9 @@ def decompress(path: Path, report: Report) -> Iterator[bytes]:
             yield from iter(lambda: stream.read1(BLOCK), b"")
         except BAD_STREAM as error:
             report(
-                Problem(file.tell(), f"its compression is damaged, and the rest is lost ({error})")
+                ReadProblem(
+                    file.tell(), f"its compression is damaged, and the rest is lost ({error})"
+                )
             )
 
 
@@ -104,14 +106,14 @@ def _decompressing(file: BinaryIO, start: bytes) -> io.BufferedIOBase:
     return zstd.ZstdFile(file) if start.startswith(_ZSTD) else lzma.LZMAFile(file)
 
 
-def _gunzip(reader: Reader, report: Report) -> Iterator[bytes]:
+def _gunzip(reader: RecordReader, report: Report) -> Iterator[bytes]:
     offset = 0
     while (offset := reader.after_padding(offset)) < reader.size:
-        member = Member(reader.read, offset)
+        member = GzipMember(reader.read, offset)
         try:
             yield from member
             offset = member.end
         except BrokenMember as error:
             doubt = "" if error.is_cut else "; a record from it that has no digest may be wrong"
-            report(Problem(offset, f"a gzip member {error}{doubt}"))
+            report(ReadProblem(offset, f"a gzip member {error}{doubt}"))
             offset = reader.next_member(offset + 1)

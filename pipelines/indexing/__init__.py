@@ -4,6 +4,6 @@ Each file goes through two passes. The first reads it, and parses the contents t
 archive. The second, once every content has its document, writes the file's captures and links.
 """
 
-from pipelines.indexing.job import Failure, Summary, failures, forget, index, pending
+from pipelines.indexing.job import ExtractionFailure, IndexSummary, failures, forget, index, pending
 
-__all__ = ["Failure", "Summary", "failures", "forget", "index", "pending"]
+__all__ = ["ExtractionFailure", "IndexSummary", "failures", "forget", "index", "pending"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from archiver.archive import Archive
 from archiver.capture import Capture
 from archiver.catalog import fetches, indexing
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.content.extraction import Document, Extractor
 from archiver.content.headers import robots_header
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
@@ -20,9 +20,9 @@ from archiver.store.replicated import is_gone
 from archiver.tables import Table, write_part, writing_part
 from archiver.tables.parts import PartWriter
 from archiver.tables.rows import Row, capture_row, fetch_row
-from archiver.warc.head import NO_HEAD, Head
+from archiver.warc.head import NO_HEAD, ResponseHead
 from archiver.warc.response import ArchivedResponse
-from pipelines.indexing.job import Failure
+from pipelines.indexing.job import ExtractionFailure
 from pipelines.indexing.parts import draft_key, part_of
 from pipelines.reading import FileReader
 
@@ -31,14 +31,14 @@ DAMAGED = "its record is damaged or missing"
 
 
 @dataclass(slots=True)
-class Read:
+class ExtractionResult:
     documents: int = 0
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[ExtractionFailure] = field(default_factory=list)
     is_whole: bool = True
 
 
-def read_file(archive: Archive, file: File) -> Read:
-    store, result = archive.stores.primary, Read()
+def read_file(archive: Archive, file: CatalogFile) -> ExtractionResult:
+    store, result = archive.stores.primary, ExtractionResult()
     with archive.catalog.read() as connection:
         claimed = indexing.claimed(connection, file.id)
         log = map(fetch_row, fetches.of_file(connection, file.id))
@@ -62,7 +62,9 @@ def read_file(archive: Archive, file: File) -> Read:
                 documents.add(_document_row(capture, document))
                 result.documents += 1
                 if document.error not in (None, DAMAGED):
-                    result.failures.append(Failure(capture.url, document.mime, document.error))
+                    result.failures.append(
+                        ExtractionFailure(capture.url, document.mime, document.error)
+                    )
     return result
 
 
@@ -75,7 +77,7 @@ def _lay_in_a_lost_folder(archive: Archive, capture: Capture) -> bool:
 
 def _read(
     reader: FileReader, capture: Capture, extractor: Extractor, is_claimed: bool
-) -> tuple[Head, Document | None]:
+) -> tuple[ResponseHead, Document | None]:
     if not is_claimed:
         return reader.head(capture), None
     with reader.open(capture) as response:
@@ -93,7 +95,7 @@ def _extract(extractor: Extractor, response: ArchivedResponse, mime: str) -> Doc
 
 
 @contextmanager
-def _drafting(store: Store, file: File) -> Iterator[PartWriter]:
+def _drafting(store: Store, file: CatalogFile) -> Iterator[PartWriter]:
     with tempfile.TemporaryDirectory(prefix="archiver-draft-") as folder:
         path = Path(folder, "draft.parquet")
         with closing(PartWriter(Table.CAPTURES, path)) as writer:
@@ -102,7 +104,7 @@ def _drafting(store: Store, file: File) -> Iterator[PartWriter]:
         store.put_file(draft_key(file), path, file_sha256(path))
 
 
-def _capture_row(capture: Capture, head: Head) -> Row:
+def _capture_row(capture: Capture, head: ResponseHead) -> Row:
     row = capture_row(capture, head.get("server"), head.get("last-modified"))
     row["noindex"] = robots_header(head.get_all("x-robots-tag")).noindex
     return row

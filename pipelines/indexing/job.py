@@ -8,8 +8,8 @@ from archiver import compute
 from archiver.archive import Archive
 from archiver.catalog import files as file_rows
 from archiver.catalog import indexing, lookup
-from archiver.catalog.files import File
-from archiver.catalog.indexing import Stage
+from archiver.catalog.files import CatalogFile
+from archiver.catalog.indexing import IndexStage
 from archiver.indexlock import indexing_lock
 from archiver.store import layout
 
@@ -18,7 +18,7 @@ Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class ExtractionFailure:
     """A content whose text could not be read."""
 
     url: str
@@ -27,7 +27,7 @@ class Failure:
 
 
 @dataclass(slots=True)
-class Summary:
+class IndexSummary:
     """What one run did."""
 
     files: int = 0
@@ -37,25 +37,25 @@ class Summary:
     links: int = 0
     search_written: int = 0
     search_removed: int = 0
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[ExtractionFailure] = field(default_factory=list)
     #: The keys of files that could not be read whole. The next run tries them again.
     damaged: list[str] = field(default_factory=list)
 
 
-def index(archive: Archive, progress: Progress = lambda *_: None) -> Summary:
+def index(archive: Archive, progress: Progress = lambda *_: None) -> IndexSummary:
     """Bring the tables and search up to date. It can be stopped at any moment and run again."""
     from archiver.search.update import update
     from archiver.tables.upgrade import upgrade_tables
 
     upgrade_tables(archive)
-    summary = Summary()
+    summary = IndexSummary()
     with indexing_lock(archive.root, archive.catalog):
         _reopen_lost(archive)
         with archive.catalog.read() as connection:
             files, stages = indexing.pending(connection), indexing.stages(connection)
         if files:
             archive.writable_stores()
-            unread = [file for file in files if stages.get(file.id) is not Stage.READ]
+            unread = [file for file in files if stages.get(file.id) is not IndexStage.READ]
             _read(archive, unread, summary, progress)
             _link(archive, files, summary, progress)
         updated = update(archive, partial(progress, "Updating search"))
@@ -75,7 +75,7 @@ def _reopen_lost(archive: Archive) -> None:
             file
             for file in file_rows.find(connection)
             if (stage := stages.get(file.id))
-            and (part_of(Table.CAPTURES, file).key if stage is Stage.DONE else draft_key(file))
+            and (part_of(Table.CAPTURES, file).key if stage is IndexStage.DONE else draft_key(file))
             not in kept
             and lookup.of_file(connection, file.id, -1, 1)
         ]
@@ -84,10 +84,12 @@ def _reopen_lost(archive: Archive) -> None:
             indexing.reopen(connection, file.id)
 
 
-def _read(archive: Archive, files: list[File], summary: Summary, progress: Progress) -> None:
+def _read(
+    archive: Archive, files: list[CatalogFile], summary: IndexSummary, progress: Progress
+) -> None:
     from pipelines.indexing.contents import read_file
 
-    def claiming() -> Iterator[File]:
+    def claiming() -> Iterator[CatalogFile]:
         # Claimed here and in order, so the result does not depend on which worker is quickest.
         for file in files:
             with archive.catalog.write() as connection:
@@ -99,13 +101,15 @@ def _read(archive: Archive, files: list[File], summary: Summary, progress: Progr
         summary.documents += read.documents
         summary.failures += read.failures
         if read.is_whole:
-            _advance(archive, file, Stage.READ)
+            _advance(archive, file, IndexStage.READ)
         else:
             summary.damaged.append(file.key)
         progress("Reading files", done, len(files))
 
 
-def _link(archive: Archive, files: list[File], summary: Summary, progress: Progress) -> None:
+def _link(
+    archive: Archive, files: list[CatalogFile], summary: IndexSummary, progress: Progress
+) -> None:
     from pipelines.indexing.linking import link_file
     from pipelines.indexing.parts import draft_key
 
@@ -115,16 +119,16 @@ def _link(archive: Archive, files: list[File], summary: Summary, progress: Progr
         summary.captures += linked.captures
         summary.links += linked.links
         if linked.is_whole and file.key not in summary.damaged:
-            _advance(archive, file, Stage.DONE)
+            _advance(archive, file, IndexStage.DONE)
             archive.stores.primary.delete(draft_key(file))
         progress("Resolving links", summary.files, len(files))
 
 
-def _size(files: list[File]) -> int:
+def _size(files: list[CatalogFile]) -> int:
     return sum(file.size for file in files)
 
 
-def _advance(archive: Archive, file: File, stage: Stage) -> None:
+def _advance(archive: Archive, file: CatalogFile, stage: IndexStage) -> None:
     with archive.catalog.write() as connection:
         indexing.advance(connection, file.id, stage)
 
@@ -146,7 +150,7 @@ def forget(archive: Archive) -> None:
             store.delete(entry.key)
 
 
-def failures(archive: Archive) -> Iterator[Failure]:
+def failures(archive: Archive) -> Iterator[ExtractionFailure]:
     """Every content whose text could not be read, from this run or an earlier one."""
     from archiver import tables
 
@@ -156,4 +160,4 @@ def failures(archive: Archive) -> Iterator[Failure]:
     with tables.connect(archive, tables=[tables.Table.DOCUMENTS]) as connection:
         result = connection.execute(query)
         while rows := result.fetchmany(1000):
-            yield from (Failure(*row) for row in rows)
+            yield from (ExtractionFailure(*row) for row in rows)

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 
 from archiver.archive import Archive
 from archiver.catalog import files, indexing
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.content.charset import UTF8
-from archiver.content.links import Kind, Link, resolve
+from archiver.content.links import Link, LinkKind, resolve
 from archiver.tables import Table, writing_part
 from archiver.tables.reading import open_parquet
 from archiver.urls import site, surt_key
@@ -26,22 +26,22 @@ _OFFSET = "warc_record_offset"
 _SHARED = ["document", "content_mime_detected", "content_charset", "language"]
 _WANTED = [*_SHARED, _OFFSET, "noindex", "charset_declared", "base", "links", "error"]
 _SOURCE = {"url": "source_url", "url_surtkey": "source_surtkey", "url_host_name": "source_host"}
-_EMBEDS = [kind.value for kind in Kind if kind.is_embed]
+_EMBEDS = [kind.value for kind in LinkKind if kind.is_embed]
 _BATCH_ROWS = 50_000
 #: Many captures can share a document that has many links.
 _LINKS_AT_ONCE = 100_000
 
 
 @dataclass(slots=True)
-class Linked:
+class LinkingResult:
     captures: int = 0
     links: int = 0
     #: False if a document that it needs waits for its own file to be mended.
     is_whole: bool = True
 
 
-def link_file(archive: Archive, file: File) -> Linked:
-    store, result = archive.stores.primary, Linked()
+def link_file(archive: Archive, file: CatalogFile) -> LinkingResult:
+    store, result = archive.stores.primary, LinkingResult()
     with (
         open_parquet(store, draft_key(file)) as draft,
         writing_part(store, part_of(Table.CAPTURES, file)) as captures,
@@ -59,7 +59,7 @@ def link_file(archive: Archive, file: File) -> Linked:
 
 
 def _with_documents(
-    archive: Archive, file: File, rows: pa.Table
+    archive: Archive, file: CatalogFile, rows: pa.Table
 ) -> Iterator[tuple[pa.Table, pa.Table | None]]:
     """The captures in groups, each beside its documents row for row, or beside None."""
     offsets = rows[_OFFSET].to_pylist()

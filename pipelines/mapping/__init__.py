@@ -1,7 +1,7 @@
 """A researcher's function, run over every capture."""
 
-from pipelines.mapping.job import Batch, Filter, map_captures
-from pipelines.mapping.program import Program
-from pipelines.mapping.subject import Subject
+from pipelines.mapping.job import MapBatch, MapFilter, map_captures
+from pipelines.mapping.program import MapProgram
+from pipelines.mapping.subject import MapRecord
 
-__all__ = ["Batch", "Filter", "Program", "Subject", "map_captures"]
+__all__ = ["MapBatch", "MapFilter", "MapProgram", "MapRecord", "map_captures"]

@@ -14,11 +14,11 @@ from archiver import compute
 from archiver.archive import Archive
 from archiver.capture import Capture, Selection
 from archiver.catalog import files
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.content.extraction import Extractor
 from archiver.errors import Unavailable
-from pipelines.mapping.program import Program
-from pipelines.mapping.subject import Subject
+from pipelines.mapping.program import MapProgram
+from pipelines.mapping.subject import MapRecord
 from pipelines.reading import FileReader
 
 #: A task's results are held in memory, so a task is this many bytes of a file at most.
@@ -26,7 +26,7 @@ _STRETCH = 16_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Filter:
+class MapFilter:
     selection: Selection = field(default_factory=Selection)
     #: Declared media types, whole (`text/html`) or by either half (`image`, `pdf`).
     types: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Filter:
 
 
 @dataclass(slots=True)
-class Batch:
+class MapBatch:
     """What came of one task."""
 
     captures: int = 0
@@ -54,7 +54,7 @@ class Batch:
     failures: list[tuple[str, str, str]] = field(default_factory=list)
 
 
-def map_captures(archive: Archive, program: Program, wanted: Filter) -> Iterator[Batch]:
+def map_captures(archive: Archive, program: MapProgram, wanted: MapFilter) -> Iterator[MapBatch]:
     """Batches come as they are finished. Every capture is in just one of them."""
     stretches = _stretches(archive, wanted.selection)
     size = sum(min(file.size - start, _STRETCH) for file, start in stretches)
@@ -62,7 +62,7 @@ def map_captures(archive: Archive, program: Program, wanted: Filter) -> Iterator
     return (batch for _, batch in results)
 
 
-def _stretches(archive: Archive, selection: Selection) -> list[tuple[File, int]]:
+def _stretches(archive: Archive, selection: Selection) -> list[tuple[CatalogFile, int]]:
     uid = archive.crawl(selection.crawl).uid if selection.crawl else None
     with archive.catalog.read() as connection:
         stored = files.find(connection, crawl_uid=uid)
@@ -73,14 +73,16 @@ def _stretches(archive: Archive, selection: Selection) -> list[tuple[File, int]]
     return [(file, start) for file, start in every if (file.key, start // _STRETCH) in held]
 
 
-def _map(program: Program, wanted: Filter, archive: Archive, stretch: tuple[File, int]) -> Batch:
-    (file, start), function, batch = stretch, program.function(), Batch()
+def _map(
+    program: MapProgram, wanted: MapFilter, archive: Archive, stretch: tuple[CatalogFile, int]
+) -> MapBatch:
+    (file, start), function, batch = stretch, program.function(), MapBatch()
     with FileReader(archive, file) as reader, Extractor(archive.settings.index) as extractor:
         within = takewhile(lambda c: c.offset < start + _STRETCH, reader.captures(start))
         for capture in filter(wanted.admits, within):
             batch.captures += 1
             try:
-                batch.lines += _lines(function(Subject(capture, reader, extractor)))
+                batch.lines += _lines(function(MapRecord(capture, reader, extractor)))
             except Unavailable:
                 # Going on would pass off a part of the archive as the whole.
                 raise

@@ -16,13 +16,13 @@ from archiver.textfiles import read_text
 
 
 @dataclass(frozen=True, slots=True)
-class Program:
+class MapProgram:
     path: Path
     source: str
     name: str
 
     @classmethod
-    def named(cls, argument: str) -> "Program":
+    def named(cls, argument: str) -> "MapProgram":
         """From `FILE.py:FUNCTION`. It is loaded at once, so that mistakes show early."""
         file, _, name = argument.rpartition(":")
         if not file or not name.isidentifier():
@@ -43,7 +43,7 @@ class Program:
 
 
 @cache
-def _load(program: Program) -> Callable[[Any], Any]:
+def _load(program: MapProgram) -> Callable[[Any], Any]:
     module = ModuleType(f"mapped_{hashlib.sha256(program.source.encode()).hexdigest()[:12]}")
     # Standard output is for results, and what the function prints must not spoil them.
     vars(module).update(__file__=str(program.path), print=partial(print, file=sys.stderr))

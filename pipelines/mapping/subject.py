@@ -8,11 +8,11 @@ from archiver.content.charset import UTF8
 from archiver.content.extraction import Document, Extractor
 from archiver.content.links import Link, resolve
 from archiver.urls import site
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 from pipelines.reading import FileReader
 
 
-class Subject:
+class MapRecord:
     """A capture's own fields (`url`, `timestamp`, `status`, `mime`…), and its content.
 
     The store is read, and the body parsed, only for what the function asks.
@@ -30,7 +30,7 @@ class Subject:
         return site(self.capture.url)
 
     @cached_property
-    def head(self) -> Head:
+    def head(self) -> ResponseHead:
         return self._reader.head(self.capture)
 
     @property

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from flask import Response, jsonify
 
-from archiver.catalog.lookup import Kind
+from archiver.catalog.lookup import CaptureKind
 from archiver.errors import Blocked, NotArchived
 from archiver.urls import typed_url
 from replay.api import parameters
@@ -18,7 +18,7 @@ def available() -> Response:
         typed_url(url)
     snapshots = {}
     with suppress(NotArchived, Blocked):
-        capture = visit().view.nearest(url, at, Kind.GOOD)
+        capture = visit().view.nearest(url, at, CaptureKind.GOOD)
         snapshots["closest"] = {
             "status": str(capture.status or 200),
             "available": True,

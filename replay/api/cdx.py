@@ -10,7 +10,7 @@ from archiver.errors import NotArchived
 from replay.api import counters, parameters
 from replay.api.counters import CdxLine, Column
 from replay.api.fields import Filter, field, pywb_filter, wayback_filter
-from replay.api.listing import Listing
+from replay.api.listing import CdxListing
 from replay.visit import visit
 
 _PYWB_FIELDS = (
@@ -56,9 +56,11 @@ def wayback_dialect() -> Response:
     return _stream(_table(lines, columns, next_key), "text/plain")
 
 
-def _listing(read_filter: Callable[[str, Sequence[str]], Filter], line: Sequence[str]) -> Listing:
+def _listing(
+    read_filter: Callable[[str, Sequence[str]], Filter], line: Sequence[str]
+) -> CdxListing:
     max_rows = visit().settings.serve.max_rows
-    return Listing(visit().view, max_rows, lambda written: read_filter(written, line))
+    return CdxListing(visit().view, max_rows, lambda written: read_filter(written, line))
 
 
 def _columns(usual: Sequence[str]) -> dict[str, Column]:
@@ -73,7 +75,7 @@ def _column(name: str, parameter: str) -> Column:
     return lambda line: value(line.capture)
 
 
-def _begun(listing: Listing, columns: dict[str, Column]) -> Iterator[CdxLine] | None:
+def _begun(listing: CdxListing, columns: dict[str, Column]) -> Iterator[CdxLine] | None:
     """The lines, or None if there are none. Whatever fails, fails before the reply begins."""
     listing.counts_skipped = bool(columns.keys() & counters.GROUP_COUNTERS.keys())
     lines = counters.with_duplicates(listing) if "dupecount" in columns else iter(listing)

@@ -28,7 +28,7 @@ _MAX_CONDITIONS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Position:
+class ResumeKey:
     """Where a listing goes on from: a capture's key, its time, and a mark of its record."""
 
     urlkey: str
@@ -36,12 +36,12 @@ class Position:
     mark: str
 
     @classmethod
-    def of(cls, capture: Capture) -> "Position":
+    def of(cls, capture: Capture) -> "ResumeKey":
         mark = zlib.crc32(f"{capture.file} {capture.offset}".encode())
         return cls(capture.urlkey, capture.timestamp, f"{mark:x}")
 
     @classmethod
-    def decode(cls, resume_key: str) -> "Position":
+    def decode(cls, resume_key: str) -> "ResumeKey":
         try:
             written = urlsafe_b64decode(resume_key + "===").decode("ascii")
             if written.isprintable():
@@ -56,10 +56,10 @@ class Position:
 
     def is_after(self, capture: Capture) -> bool:
         here, there = (self.urlkey, self.timestamp), (capture.urlkey, capture.timestamp)
-        return here > there or (here == there and self != Position.of(capture))
+        return here > there or (here == there and self != ResumeKey.of(capture))
 
 
-class Listing:
+class CdxListing:
     """Reads the request's parameters. Iterating gives the lines, once."""
 
     def __init__(self, view: View, max_rows: int, read_filter: Callable[[str], Filter]) -> None:
@@ -84,9 +84,9 @@ class Listing:
         self._can_resume = False
         #: Whether each line is to count the captures that are passed over after it.
         self.counts_skipped = False
-        self._start: Position | None = None
+        self._start: ResumeKey | None = None
         #: After the last capture: where the next reply would begin, if there is more.
-        self.following: Position | None = None
+        self.following: ResumeKey | None = None
 
     def resume(self, resume_key: str | None) -> None:
         """Go on from a key, if one is given, and stop with one wherever a limit is met."""
@@ -94,7 +94,7 @@ class Listing:
             raise wrong("resumeKey", "it cannot go with sort, closest or a negative limit.")
         self._can_resume = True
         if resume_key:
-            self._start = start = Position.decode(resume_key)
+            self._start = start = ResumeKey.decode(resume_key)
             left = (keys for keys in self._selection.keys if keys.high > start.urlkey)
             ranges = tuple(KeyRange(max(keys.low, start.urlkey), keys.high) for keys in left)
             if not ranges:
@@ -128,7 +128,7 @@ class Listing:
             lines = map(CdxLine, captures)
         yield from islice(lines, self._limit)
         if self._can_resume and (following := next(lines, None)):
-            self.following = Position.of(following.capture)
+            self.following = ResumeKey.of(following.capture)
 
     def _last(self) -> Iterable[CdxLine]:
         if self._collapses or self._closest or (self._filters and self.counts_skipped):
@@ -145,7 +145,7 @@ class Listing:
             captures = dropwhile(self._start.is_after, captures)
         yield from islice(captures, self._max_read)
         if unread := next(captures, None):
-            self.following = Position.of(unread)
+            self.following = ResumeKey.of(unread)
 
     def _by_distance(self, at: str) -> Iterator[Capture]:
         selection, moment = self._selection, to_datetime(at)

@@ -15,7 +15,7 @@ from archiver.capture import Capture, Selection
 from archiver.content import charset
 from archiver.dates import to_datetime
 from archiver.errors import NotArchived
-from archiver.search import Hit, Question
+from archiver.search import Hit, SearchQuery
 from archiver.urls import key_ranges, site, typed_url
 from replay.api import parameters
 from replay.api.parameters import wrong
@@ -101,11 +101,11 @@ def _search(offset: int, size: int) -> _Page:
     return _Page(items, total, has_more and offset + size < MAX_DEPTH)
 
 
-def _question() -> Question:
+def _question() -> SearchQuery:
     since, until = parameters.date_range()
     with parameters.blaming("siteSearch"):
         sites = tuple(site(typed_url(s.removeprefix("*."))) for s in parameters.items("siteSearch"))
-    return Question(
+    return SearchQuery(
         parameters.required("q"),
         since,
         until,

@@ -12,7 +12,7 @@ from archiver.cli.output import byte_size
 from archiver.dates import readable
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.takedown import describe
-from replay.clients import Proxies
+from replay.clients import TrustedProxies
 from replay.console import (
     access,
     crawls,
@@ -25,8 +25,8 @@ from replay.console import (
     prometheus,
     trouble,
 )
-from replay.console.following import Follower
-from replay.console.tasks import Task, Tasks
+from replay.console.following import CrawlMonitor
+from replay.console.tasks import ConsoleCommand, ConsoleCommands
 from replay.portal import look
 
 _LARGEST_FORM = 200_000_000
@@ -38,8 +38,10 @@ log = logging.getLogger("archiver.console")
 def create_app(archive: Archive, password: str) -> Flask:
     app = Flask("replay.console.app")
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_TEXT)
-    app.extensions[desk.KEY] = desk.Desk(archive, Tasks(archive), Follower(archive))
-    gate = guard.Guard(password, Proxies(archive.settings.serve.trusted_proxies))
+    app.extensions[desk.KEY] = desk.ConsoleContext(
+        archive, ConsoleCommands(archive), CrawlMonitor(archive)
+    )
+    gate = guard.ConsoleAuth(password, TrustedProxies(archive.settings.serve.trusted_proxies))
     app.before_request(gate.admit)
     app.after_request(guard.secure)
     app.register_error_handler(Exception, _explain)
@@ -63,7 +65,7 @@ def _number(value: float) -> str:
     return f"{value:,.0f}"
 
 
-def _finished() -> Task | None:
+def _finished() -> ConsoleCommand | None:
     """The command whose form led to this page."""
     with suppress(NotArchived):
         return desk.desk().tasks.get(request.args.get("done", ""))

@@ -7,11 +7,11 @@ from flask.typing import ResponseReturnValue
 
 from archiver.catalog import runs
 from archiver.crawls import Crawl, CrawlKind
-from archiver.schedule.history import History, Run
+from archiver.schedule.history import JobHistory, JobRun
 from archiver.settings.jobs import JobSettings
 from replay.console.desk import PATIENCE, desk, field, options, perform, refuse, start
-from replay.console.growth import OUTCOMES, Growth
-from replay.console.tasks import Task
+from replay.console.growth import OUTCOMES, GrowthCharts
+from replay.console.tasks import ConsoleCommand
 
 _CRAWLS_A_PAGE = 25
 _LIMITS = ("max-pages", "max-bytes", "max-time", "workers")
@@ -66,7 +66,7 @@ def crawl() -> str:
         standing=desk().follower.standing(found),
         summary=summary,
         troubled=len({site for site, _ in summary.activity.trouble}),
-        growth=Growth.of(summary.activity.slices),
+        growth=GrowthCharts.of(summary.activity.slices),
         outcomes=list(OUTCOMES.values()),
         task=_task(found),
     )
@@ -118,11 +118,11 @@ def exclude() -> ResponseReturnValue:
     return perform(arguments, crawl, "trouble.sites" if field("listed") else ".crawl", name=name)
 
 
-def _jobs() -> list[tuple[str, JobSettings, Run | None]]:
+def _jobs() -> list[tuple[str, JobSettings, JobRun | None]]:
     """The scheduled jobs, each with its last run."""
     archive = desk().archive
     return [
-        (name, job, next(reversed(History(archive.root, name).runs()), None))
+        (name, job, next(reversed(JobHistory(archive.root, name).runs()), None))
         for name, job in archive.settings.jobs.items()
     ]
 
@@ -142,5 +142,5 @@ def _is_running(name: str) -> bool:
     return (found := _named(name)) is not None and desk().follower.standing(found).is_running
 
 
-def _task(found: Crawl) -> Task | None:
+def _task(found: Crawl) -> ConsoleCommand | None:
     return desk().tasks.last(("crawl", "refresh"), f"--crawl={found.name}")

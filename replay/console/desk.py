@@ -8,9 +8,9 @@ from flask.typing import ResponseReturnValue
 
 from archiver.archive import Archive
 from archiver.errors import UsageError
-from replay.console.following import Follower
+from replay.console.following import CrawlMonitor
 from replay.console.guard import operator
-from replay.console.tasks import Task, Tasks
+from replay.console.tasks import ConsoleCommand, ConsoleCommands
 
 KEY = "console"
 #: How long a form waits for its command, before it shows the command at work instead.
@@ -19,14 +19,14 @@ _LONGEST_FIELD = 10_000
 
 
 @dataclass(frozen=True, slots=True)
-class Desk:
+class ConsoleContext:
     archive: Archive
-    tasks: Tasks
-    follower: Follower
+    tasks: ConsoleCommands
+    follower: CrawlMonitor
 
 
-def desk() -> Desk:
-    current: Desk = current_app.extensions[KEY]
+def desk() -> ConsoleContext:
+    current: ConsoleContext = current_app.extensions[KEY]
     return current
 
 
@@ -43,7 +43,7 @@ def options(*names: str) -> list[str]:
     return [f"--{name}={value}" for name in names if (value := field(name))]
 
 
-def start(arguments: Sequence[str], files: Sequence[bytes] = ()) -> Task:
+def start(arguments: Sequence[str], files: Sequence[bytes] = ()) -> ConsoleCommand:
     return desk().tasks.start(arguments, operator(), files)
 
 

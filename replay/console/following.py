@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from archiver.archive import Archive
 from archiver.catalog import activity, files, runs
-from archiver.catalog.activity import Activity
+from archiver.catalog.activity import CrawlActivity
 from archiver.catalog.files import FileState
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.dates import to_datetime
-from archiver.progress import Exclusion, Orders, Progress
+from archiver.progress import CrawlConfig, CrawlProgress, Exclusion
 
 STOPPING = "stopping"
 _GRACE_SECONDS = 10
@@ -18,10 +18,10 @@ _CRAWLS_REMEMBERED = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class CrawlOverview:
     crawl: Crawl
-    progress: Progress | None
-    orders: Orders | None
+    progress: CrawlProgress | None
+    orders: CrawlConfig | None
     #: It has work left, and can be given more.
     is_open: bool
 
@@ -48,25 +48,25 @@ class Standing:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
-    activity: Activity
+class LogSummary:
+    activity: CrawlActivity
     #: The crawl's files whose logs are not counted in it yet.
     unread: int
 
 
-class Follower:
+class CrawlMonitor:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._read: dict[str, dict[str, Activity]] = {}
+        self._read: dict[str, dict[str, CrawlActivity]] = {}
 
-    def standing(self, crawl: Crawl) -> Standing:
+    def standing(self, crawl: Crawl) -> CrawlOverview:
         with self._archive.catalog.read() as connection:
             run = runs.find(connection, crawl.uid)
             progress = runs.progress(connection, crawl.uid)
         is_open = run is not None and not run.closed and crawl.state is not CrawlState.COMPLETE
-        return Standing(crawl, progress, run.orders if run else None, is_open)
+        return CrawlOverview(crawl, progress, run.orders if run else None, is_open)
 
-    def summary(self, crawl: Crawl) -> Summary:
+    def summary(self, crawl: Crawl) -> LogSummary:
         """A stored file's log never changes, so it is read once; a long crawl's over many calls."""
         if crawl.uid not in self._read and len(self._read) >= _CRAWLS_REMEMBERED:
             self._read.clear()
@@ -83,4 +83,4 @@ class Follower:
                     parts.append(activity.of_file(connection, file.id))
                     if file.state is FileState.STORED:
                         known[file.key] = parts[-1]
-        return Summary(Activity.sum(parts), unread)
+        return LogSummary(CrawlActivity.sum(parts), unread)

@@ -5,25 +5,29 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
 
-from archiver.catalog.activity import Slice
-from archiver.fetchlog import Outcome
+from archiver.catalog.activity import ActivityInterval
+from archiver.fetchlog import FetchOutcome
 from replay.charts import LineChart, line_chart
 
-OUTCOMES = {Outcome.CAPTURED: "New", Outcome.DUPLICATE: "Duplicates", Outcome.FAILED: "Failed"}
+OUTCOMES = {
+    FetchOutcome.CAPTURED: "New",
+    FetchOutcome.DUPLICATE: "Duplicates",
+    FetchOutcome.FAILED: "Failed",
+}
 _STEPS = 60
 _DAY = 86_400_000
 _MINUTES = 600_000
 
 
 @dataclass(frozen=True, slots=True)
-class Growth:
+class GrowthCharts:
     fetches: LineChart
     received: LineChart
     #: Words a time on the charts' axis.
     label: Callable[[float], str]
 
     @classmethod
-    def of(cls, slices: Sequence[Slice]) -> "Growth | None":
+    def of(cls, slices: Sequence[ActivityInterval]) -> "GrowthCharts | None":
         if not slices:
             return None
         first = min(each.time for each in slices) // 1000 * 1000

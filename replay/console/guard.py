@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from flask import Response, abort, request
 from werkzeug.exceptions import TooManyRequests
 
-from replay.clients import Proxies
+from replay.clients import TrustedProxies
 from replay.console.throttle import PasswordThrottle
 
 PASSWORD_VARIABLE = "ARCHIVER_CONSOLE_PASSWORD"
@@ -28,10 +28,10 @@ _HEADERS = {
 }
 
 
-class Guard:
+class ConsoleAuth:
     """Admits a request only with the password, and a form only with the token."""
 
-    def __init__(self, password: str, proxies: Proxies) -> None:
+    def __init__(self, password: str, proxies: TrustedProxies) -> None:
         self._password = os.fsencode(password)
         self._proxies = proxies
         self._throttle = PasswordThrottle()

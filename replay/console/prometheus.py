@@ -14,7 +14,7 @@ from archiver.crawls import CrawlKind, CrawlState
 from archiver.errors import ArchiverError
 from archiver.status import health
 from replay import metrics
-from replay.console.desk import Desk, desk
+from replay.console.desk import ConsoleContext, desk
 from replay.console.following import STOPPING
 
 #: A field of the crawl's tally: its metric, and what that counts.
@@ -41,7 +41,7 @@ def exposition() -> Response:
 
 
 class _Figures(Collector):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: ConsoleContext) -> None:
         self._desk = desk
 
     def collect(self) -> Iterator[Metric]:
@@ -62,7 +62,7 @@ def _servers(archive: Archive) -> Iterator[Metric]:
     yield _family("http_request_seconds_total", "Time until those replies began.", labels, seconds)
 
 
-def _crawls(desk: Desk) -> Iterator[Metric]:
+def _crawls(desk: ConsoleContext) -> Iterator[Metric]:
     """Only those at work and the newest of each series, or the labels would grow without end."""
     crawls = desk.archive.crawls()
     newest = {crawl.series: crawl for crawl in crawls if crawl.kind is not CrawlKind.IMPORT}

@@ -28,14 +28,14 @@ _WRAPPER = '"$@"; echo $? > "$0"'
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
+class ConsoleCommand:
     folder: Path
     arguments: list[str]
     author: str
     started: str
 
     @classmethod
-    def read(cls, folder: Path) -> "Task":
+    def read(cls, folder: Path) -> "ConsoleCommand":
         return cls(folder, **json.loads((folder / "task.json").read_bytes()))
 
     @property
@@ -88,12 +88,14 @@ def _without_passwords(content: bytes) -> bytes:
     return b""
 
 
-class Tasks:
+class ConsoleCommands:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
         self._folder = archive.root / FOLDER
 
-    def start(self, arguments: Sequence[str], author: str, files: Sequence[bytes] = ()) -> Task:
+    def start(
+        self, arguments: Sequence[str], author: str, files: Sequence[bytes] = ()
+    ) -> ConsoleCommand:
         """Run `archiver` with these arguments, followed by the paths of files that hold `files`."""
         folder = self._folder / f"{time.time_ns() // 1000}-{secrets.token_hex(2)}"
         folder.mkdir(parents=True)
@@ -129,19 +131,19 @@ class Tasks:
         record = {"arguments": shown, "author": author, "started": dates.now()}
         (folder / "task.new").write_text(json.dumps(record))
         (folder / "task.new").replace(folder / "task.json")
-        return Task.read(folder)
+        return ConsoleCommand.read(folder)
 
-    def get(self, task_id: str) -> Task:
+    def get(self, task_id: str) -> ConsoleCommand:
         if not (_ID.fullmatch(task_id) and (self._folder / task_id / "task.json").exists()):
             raise NotArchived("The console has no record of that command.")
-        return Task.read(self._folder / task_id)
+        return ConsoleCommand.read(self._folder / task_id)
 
-    def latest(self) -> Iterator[Task]:
+    def latest(self) -> Iterator[ConsoleCommand]:
         """Newest first."""
         records = sorted(self._folder.glob("*/task.json"), reverse=True)
-        return (Task.read(record.parent) for record in records)
+        return (ConsoleCommand.read(record.parent) for record in records)
 
-    def last(self, commands: Sequence[str], argument: str | None = None) -> Task | None:
+    def last(self, commands: Sequence[str], argument: str | None = None) -> ConsoleCommand | None:
         """The newest run of one of these commands, if it must be with this argument."""
         runs = (task for task in self.latest() if task.arguments[0] in commands)
         return next((t for t in runs if argument is None or argument in t.arguments), None)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from archiver.catalog.activity import Activity
+from archiver.catalog.activity import CrawlActivity
 from archiver.crawls import CrawlKind
 from archiver.errors import Unavailable
 from archiver.fetchlog import TRAPS, Refusal
@@ -23,7 +23,7 @@ pages = Blueprint("trouble", __name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Troubled:
+class LimitedSite:
     site: str
     #: The URLs refused, by reason.
     refused: Counter[str]
@@ -67,11 +67,13 @@ def sites() -> str:
     )
 
 
-def _by_site(activity: Activity) -> list[Troubled]:
+def _by_site(activity: CrawlActivity) -> list[LimitedSite]:
     """Those with the most URLs refused come first."""
-    found: dict[str, Troubled] = {}
+    found: dict[str, LimitedSite] = {}
     for (host, reason), count in activity.trouble.most_common():
-        entry = found.setdefault(host, Troubled(host, Counter(), activity.examples[host, reason]))
+        entry = found.setdefault(
+            host, LimitedSite(host, Counter(), activity.examples[host, reason])
+        )
         entry.refused[reason] = count
     return sorted(found.values(), key=lambda entry: -entry.refused.total())
 

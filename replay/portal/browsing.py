@@ -4,8 +4,8 @@ from flask import Blueprint, abort
 from flask.typing import ResponseReturnValue
 
 from archiver.capture import Selection
-from archiver.search.answers import Tally
-from archiver.search.question import Question
+from archiver.search.answers import FacetCount
+from archiver.search.question import SearchQuery
 from archiver.urls import KeyRange, Match, key_ranges, site, typed_url
 from replay.charts import year_bars
 from replay.portal import parameters
@@ -23,7 +23,7 @@ pages = Blueprint("browsing", __name__)
 @pages.get("/")
 def home() -> str:
     searcher = visit().view.search
-    everything = searcher.search(Question(), limit=1, facets=True)
+    everything = searcher.search(SearchQuery(), limit=1, facets=True)
     return render(
         "home.html",
         everything=everything,
@@ -63,7 +63,7 @@ def one_site() -> ResponseReturnValue:
     start = KeyRange.exactly(after).high if after else ""
     keys = tuple(KeyRange(max(r.low, start), r.high) for r in key_ranges(host, Match.HOST))
     found = view.pages(Selection(keys=keys), PAGES_A_PAGE + 1)
-    facets = view.search.search(Question(sites=(host,)), limit=1, facets=True).facets
+    facets = view.search.search(SearchQuery(sites=(host,)), limit=1, facets=True).facets
     page = render(
         "site.html",
         host=host,
@@ -79,5 +79,5 @@ def _name_part(typed: str) -> str:
     return typed.lower().rpartition("://")[2].partition("/")[0].removeprefix("www.")
 
 
-def _children(categories: list[Tally], parent: str) -> list[Tally]:
+def _children(categories: list[FacetCount], parent: str) -> list[FacetCount]:
     return [tally for tally in categories if tally.value.rpartition("/")[0] == parent]

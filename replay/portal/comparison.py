@@ -7,7 +7,7 @@ from flask import Blueprint
 from archiver.capture import Selection
 from archiver.urls import key_ranges
 from replay.portal import parameters
-from replay.portal.difference import Difference
+from replay.portal.difference import TextDiff
 from replay.portal.framing import nearest_or_problem
 from replay.portal.look import render
 from replay.portal.timeline import Timeline
@@ -34,7 +34,7 @@ def compare() -> str:
         old=old,
         new=new,
         choices=_choices(timeline, old.at, new.at),
-        difference=Difference.between(view.search.text(old), view.search.text(new)),
+        difference=TextDiff.between(view.search.text(old), view.search.text(new)),
     )
 
 

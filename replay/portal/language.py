@@ -28,7 +28,7 @@ _FORMATS = {"en": "en_GB", "pt": "pt_PT"}
 
 
 @dataclass(frozen=True, slots=True)
-class Language:
+class PortalLanguage:
     #: As HTML and HTTP write it: `pt`, `pt-BR`.
     code: str
     locale: Locale
@@ -90,7 +90,7 @@ def clock(timestamp: str) -> str:
 
 def load_languages(
     wanted: Sequence[str] | None, national: Sequence[str], own_folder: Path | None
-) -> list[Language]:
+) -> list[PortalLanguage]:
     """The languages to offer, the default first."""
     files: dict[str, list[Path]] = {SOURCE: []}
     for folder in filter(None, (own_folder, CATALOGS)):
@@ -106,7 +106,7 @@ def load_languages(
     return [_language(code, files[code]) for code in dict.fromkeys(codes)]
 
 
-def negotiate(languages: Sequence[Language], request: Request) -> Language:
+def negotiate(languages: Sequence[PortalLanguage], request: Request) -> PortalLanguage:
     """The language just chosen, else the one chosen before, else the browser's."""
     by_code = {language.code: language for language in languages}
     accepted = (value for value, quality in request.accept_languages if quality)
@@ -119,7 +119,7 @@ def negotiate(languages: Sequence[Language], request: Request) -> Language:
     return languages[0]
 
 
-def _language(code: str, paths: Sequence[Path]) -> Language:
+def _language(code: str, paths: Sequence[Path]) -> PortalLanguage:
     try:
         locale = Locale.parse(_FORMATS.get(code, code.replace("-", "_")))
     except (UnknownLocaleError, ValueError):
@@ -131,7 +131,7 @@ def _language(code: str, paths: Sequence[Path]) -> Language:
         compiled = io.BytesIO()
         write_mo(compiled, _read_catalog(path, locale))
         translations.add_fallback(gettext.GNUTranslations(io.BytesIO(compiled.getvalue())))
-    return Language(code, locale, translations)
+    return PortalLanguage(code, locale, translations)
 
 
 def _read_catalog(path: Path, locale: Locale) -> Catalog:

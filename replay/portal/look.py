@@ -12,7 +12,7 @@ from archiver import __version__
 from archiver.archive import Archive
 from archiver.errors import UsageError
 from archiver.urls import site
-from replay.portal.language import CHOICE, Language, clock, load_languages, negotiate
+from replay.portal.language import CHOICE, PortalLanguage, clock, load_languages, negotiate
 from replay.visit import visit
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -24,7 +24,7 @@ _YEAR = 365 * 24 * 3600
 assets = Blueprint("assets", __name__, static_folder=STATIC, static_url_path="/static")
 
 
-class Look:
+class Theme:
     """One archive's templates, with a Jinja environment for each of its languages."""
 
     def __init__(self, archive: Archive) -> None:
@@ -44,7 +44,9 @@ class Look:
         if templates:
             self._check(templates)
 
-    def _environment(self, loader: jinja2.BaseLoader, language: Language) -> jinja2.Environment:
+    def _environment(
+        self, loader: jinja2.BaseLoader, language: PortalLanguage
+    ) -> jinja2.Environment:
         environment = jinja2.Environment(
             loader=loader,
             autoescape=True,
@@ -94,12 +96,12 @@ class Look:
 
 
 def install(app: Flask, archive: Archive) -> None:
-    app.extensions["portal"] = Look(archive)
+    app.extensions["portal"] = Theme(archive)
     app.register_blueprint(assets)
     app.after_request(_remember_language)
 
 
-def language() -> Language:
+def language() -> PortalLanguage:
     """The language of the request in hand."""
     return negotiate(_look().languages, request)
 
@@ -140,8 +142,8 @@ def asset(name: str) -> str:
     return url_for("assets.static", filename=name, v=__version__)
 
 
-def _look() -> Look:
-    look: Look = current_app.extensions["portal"]
+def _look() -> Theme:
+    look: Theme = current_app.extensions["portal"]
     return look
 
 

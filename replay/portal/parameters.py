@@ -14,7 +14,7 @@ _YEAR_LAST = re.compile(r"(?:(\d\d?)[-/.])?(\d\d?)[-/.](\d{4})", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
-class Mistake(UsageError):
+class InputError(UsageError):
     """Its message is already translated."""
 
 
@@ -24,11 +24,11 @@ def text(name: str) -> str:
 
 def url(name: str = "url") -> str:
     if not (typed := text(name)):
-        raise Mistake(_("Type a web address, such as example.org."))
+        raise InputError(_("Type a web address, such as example.org."))
     try:
         typed_url(typed)
     except UsageError:
-        raise Mistake(_("“%(text)s” is not a web address.") % {"text": typed}) from None
+        raise InputError(_("“%(text)s” is not a web address.") % {"text": typed}) from None
     return typed
 
 
@@ -44,7 +44,7 @@ def date(name: str) -> str | None:
         return written if written and parse_period(written) else None
     except UsageError:
         problem = _("“%(text)s” is not a date. Write it like 2019, 2019-03 or 2019-03-05.")
-        raise Mistake(problem % {"text": typed}) from None
+        raise InputError(problem % {"text": typed}) from None
 
 
 def capture_date(name: str) -> str | None:
@@ -55,7 +55,7 @@ def capture_date(name: str) -> str | None:
 def date_range() -> tuple[str | None, str | None]:
     since, until = date("from"), date("to")
     if since and until and parse_period(since).first > parse_period(until).last:
-        raise Mistake(_("The last date comes before the first. Swap them."))
+        raise InputError(_("The last date comes before the first. Swap them."))
     return since, until
 
 

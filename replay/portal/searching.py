@@ -7,15 +7,15 @@ from flask import Blueprint, Response, current_app, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 
 from archiver.capture import Selection
-from archiver.search.answers import Results
-from archiver.search.question import Order, Question, could_be_url, is_url
+from archiver.search.answers import SearchResults
+from archiver.search.question import SearchQuery, SortOrder, could_be_url, is_url
 from archiver.tracking import without_tracking
 from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.charts import year_bars
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
 from replay.portal.look import link, render
-from replay.portal.parameters import Mistake
+from replay.portal.parameters import InputError
 from replay.visit import visit
 
 #: The key of the app's `SearchLog`.
@@ -42,9 +42,9 @@ def search() -> ResponseReturnValue:
         return answer
     chosen = [(filters[name],) if name in filters else () for name in FILTERS]
     page = parameters.page(LAST_PAGE)
-    order = request.args.get("order", Order.RELEVANCE, type=Order)
+    order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
     results = searcher.search(
-        Question(query, since, until, *chosen),
+        SearchQuery(query, since, until, *chosen),
         offset=(page - 1) * HITS_A_PAGE,
         limit=HITS_A_PAGE,
         per_site=HITS_A_SITE,
@@ -82,8 +82,8 @@ def _as_address(query: str, since: str | None, until: str | None) -> ResponseRet
     return redirect(link("/history", url=held or url, **{"from": since, "to": until}))
 
 
-@pages.app_errorhandler(Mistake)
-def _try_again(mistake: Mistake) -> ResponseReturnValue:
+@pages.app_errorhandler(InputError)
+def _try_again(mistake: InputError) -> ResponseReturnValue:
     """Any page that is given a wrong date or address leads back to the box, with it in place."""
     query = parameters.text("q") or parameters.text("url")
     return render("search.html", query=query, filters=_filters(), mistake=mistake), 400
@@ -93,7 +93,7 @@ def _filters() -> dict[str, str]:
     return {name: value for name in FILTERS if (value := parameters.text(name))}
 
 
-def _correction(query: str, results: Results, page: int) -> str | None:
+def _correction(query: str, results: SearchResults, page: int) -> str | None:
     is_meagre = query and page == 1 and results.total < HITS_A_PAGE
     return visit().view.search.did_you_mean(query) if is_meagre else None
 
@@ -106,7 +106,7 @@ def advanced() -> ResponseReturnValue:
         query = " ".join(_clauses({name: parameters.text(name) for name in _TYPED}))
         return redirect(link("/search", q=query, **kept))
     searcher = visit().view.search
-    facets = searcher.search(Question(), limit=1, facets=True).facets
+    facets = searcher.search(SearchQuery(), limit=1, facets=True).facets
     return render("advanced.html", facets=facets, categories=searcher.categories())
 
 

@@ -14,7 +14,7 @@ MOST_CAPTURES = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class HistoryVersion:
     """Captures in a row that have the same content."""
 
     captures: list[Capture]
@@ -29,7 +29,7 @@ class Version:
 
 
 @dataclass(frozen=True, slots=True)
-class Day:
+class CalendarDay:
     number: int
     captures: list[Capture]
     #: Whether a version began on it.
@@ -40,7 +40,7 @@ class Day:
 class Timeline:
     """Oldest first."""
 
-    versions: list[Version]
+    versions: list[HistoryVersion]
     is_cut: bool
 
     @classmethod
@@ -51,21 +51,23 @@ class Timeline:
         # The hop from http to https, in every crawl, would make each one look like two changes.
         shown = [capture for capture in latest if shows_a_page(capture)] or latest
         runs = groupby(reversed(shown), lambda c: (c.sha256, c.status, c.redirect))
-        return cls([Version(list(run)) for _, run in runs], is_cut)
+        return cls([HistoryVersion(list(run)) for _, run in runs], is_cut)
 
     @property
     def captures(self) -> Iterable[Capture]:
         return (capture for version in self.versions for capture in version.captures)
 
-    def calendar(self, year: str, first_weekday: int) -> list[list[list[Day | None]]]:
+    def calendar(self, year: str, first_weekday: int) -> list[list[list[CalendarDay | None]]]:
         """The weeks of each month. The days of other months are None."""
         in_year = (capture for capture in self.captures if capture.timestamp.startswith(year))
         by_day = {day: list(run) for day, run in groupby(in_year, lambda c: c.timestamp[:8])}
         changes = {version.first.timestamp[:8] for version in self.versions}
 
-        def day(month: int, number: int) -> Day | None:
+        def day(month: int, number: int) -> CalendarDay | None:
             digits = f"{year}{month:02}{number:02}"
-            return Day(number, by_day.get(digits, []), digits in changes) if number else None
+            return (
+                CalendarDay(number, by_day.get(digits, []), digits in changes) if number else None
+            )
 
         weeks = calendar.Calendar(first_weekday).monthdayscalendar
         return [

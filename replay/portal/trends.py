@@ -9,12 +9,12 @@ from flask.typing import ResponseReturnValue
 
 from archiver.errors import UsageError
 from archiver.search.answers import Trend
-from archiver.search.question import Interval
+from archiver.search.question import TrendInterval
 from archiver.spreadsheet import write_csv
 from replay.charts import line_chart
 from replay.portal import parameters
 from replay.portal.look import _, render
-from replay.portal.parameters import Mistake
+from replay.portal.parameters import InputError
 from replay.visit import visit
 
 MOST_TERMS = 5
@@ -28,7 +28,7 @@ def trends() -> ResponseReturnValue:
     series = visit().view.series()
     try:
         trend = _asked() if parameters.text("q") else None
-    except Mistake as mistake:
+    except InputError as mistake:
         return render("trends.html", series=series, mistake=mistake), 400
     if not (trend and trend.points):
         return render("trends.html", series=series, trend=trend)
@@ -63,17 +63,17 @@ def _asked() -> Trend:
     typed = (term.strip() for term in _TERM.findall(parameters.text("q")))
     terms = list(dict.fromkeys(filter(None, typed)))
     if not 0 < len(terms) <= MOST_TERMS:
-        raise Mistake(_("Type 1 to %(most)s terms, with commas between.") % {"most": MOST_TERMS})
+        raise InputError(_("Type 1 to %(most)s terms, with commas between.") % {"most": MOST_TERMS})
     since, until = parameters.date_range()
     view, series = visit().view, parameters.text("series") or None
     if series and series not in view.series():
-        raise Mistake(_("There is no series named “%(text)s”.") % {"text": series})
-    by = request.args.get("by", Interval.YEAR, type=Interval)
+        raise InputError(_("There is no series named “%(text)s”.") % {"text": series})
+    by = request.args.get("by", TrendInterval.YEAR, type=TrendInterval)
     try:
         return view.search.trend(terms, by=by, series=series, since=since, until=until)
     except UsageError:
         # The dates are known to be good, so it is the limit on periods.
-        raise Mistake(
+        raise InputError(
             _("That is too many periods. Narrow the dates, or choose months or years.")
         ) from None
 

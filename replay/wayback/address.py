@@ -25,7 +25,7 @@ _PRINTABLE = bytes(range(0x21, 0x7F))
 
 
 @dataclass(frozen=True, slots=True)
-class Address:
+class ReplayUrl:
     url: str
     #: 4 to 14 digits, or empty.
     timestamp: str = ""
@@ -40,7 +40,7 @@ class Address:
         return f"{self.timestamp}-{self.variant}" if is_whole else self.timestamp
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str) -> "ReplayUrl":
         """`text` is what follows `/web/` in a request, as WSGI gives it."""
         found = _ADDRESS.fullmatch(text)
         assert found, "every part is optional"

@@ -15,16 +15,16 @@ from archiver.capture import Capture
 from archiver.settings.serving import ServeSettings
 from archiver.urls import typed_url
 from archiver.versions import variant_of
-from archiver.view import Purpose
+from archiver.view import LookupPurpose
 from replay.app import PAGE_POLICY, problem_page
-from replay.problems import Problem
-from replay.visit import KEY, Visit
+from replay.problems import ErrorResponse
+from replay.visit import KEY, RequestContext
 from replay.wayback import assets, banner, memento
-from replay.wayback.address import EMBEDS, IDENTITY, LINK, MAIN, Address, named_url
+from replay.wayback.address import EMBEDS, IDENTITY, LINK, MAIN, ReplayUrl, named_url
 from replay.wayback.choice import choose, destination, leads_on, linked_date
-from replay.wayback.content import Contents
+from replay.wayback.content import ContentLoader
 from replay.wayback.reply import Reply
-from replay.wayback.rewriting import Occasion
+from replay.wayback.rewriting import RewriteContext
 
 _WEB = "/web/"
 _TIMEMAP = "/web/timemap/link/"
@@ -50,18 +50,18 @@ _EVERY_REPLY = [
 ]
 
 
-class Wayback:
+class ReplayApp:
     """Answers on replay's origin, and gives the portal's origin its pages with the banner."""
 
     def __init__(self, settings: ServeSettings, portal_app: Flask) -> None:
-        self._contents = Contents(settings)
+        self._contents = ContentLoader(settings)
         self._portal = portal_app
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        visit: Visit = environ[KEY]
+        visit: RequestContext = environ[KEY]
         target: str = environ["RAW_URI"]
         visit.route = next((route for route in ROUTES if target.startswith(route)), "other")
-        address = Address.parse(target.removeprefix(_WEB)) if visit.route == _WEB else None
+        address = ReplayUrl.parse(target.removeprefix(_WEB)) if visit.route == _WEB else None
         if target.startswith(_THE_PORTALS) and not _page_of(environ):
             return self._portal(environ, start_response)
         try:
@@ -70,25 +70,27 @@ class Wayback:
             visit.check_rate()
             reply = self._answer(environ, visit, target, address)
         except Exception as error:
-            reply = self._explain(environ, Problem.of(error), address)
+            reply = self._explain(environ, ErrorResponse.of(error), address)
         return reply.with_headers(_EVERY_REPLY).send(environ, start_response)
 
     def on_portal(
-        self, environ: WSGIEnvironment, start_response: StartResponse, address: Address
+        self, environ: WSGIEnvironment, start_response: StartResponse, address: ReplayUrl
     ) -> Iterable[bytes]:
         """Answer for an address that `banner_address` gave. No archived byte is sent from here."""
-        visit: Visit = environ[KEY]
+        visit: RequestContext = environ[KEY]
         visit.route = _WEB
         try:
             visit.check_rate()
             reply = self._on_portal(environ, visit, address)
         except Exception as error:
             reply = self._explain(
-                environ, Problem.of(error), Address(address.url, address.timestamp)
+                environ, ErrorResponse.of(error), ReplayUrl(address.url, address.timestamp)
             )
         return reply.with_headers(_BOTH_ORIGINS).send(environ, start_response)
 
-    def _on_portal(self, environ: WSGIEnvironment, visit: Visit, address: Address) -> Reply:
+    def _on_portal(
+        self, environ: WSGIEnvironment, visit: RequestContext, address: ReplayUrl
+    ) -> Reply:
         view, links = visit.view, visit.links
         if address.mode == LINK:
             return _redirect(links.banner(address.url, linked_date(view, address)))
@@ -100,7 +102,11 @@ class Wayback:
         return self._framed(environ, visit, address, capture, is_on_portal=True)
 
     def _answer(
-        self, environ: WSGIEnvironment, visit: Visit, target: str, address: Address | None
+        self,
+        environ: WSGIEnvironment,
+        visit: RequestContext,
+        target: str,
+        address: ReplayUrl | None,
     ) -> Reply:
         method = environ["REQUEST_METHOD"]
         if method not in _METHODS:
@@ -133,7 +139,7 @@ class Wayback:
         return self._memento(environ, visit, address, capture)
 
     def _memento(
-        self, environ: WSGIEnvironment, visit: Visit, address: Address, capture: Capture
+        self, environ: WSGIEnvironment, visit: RequestContext, address: ReplayUrl, capture: Capture
     ) -> Reply:
         links, mode = visit.links, address.mode
         headers = memento.headers(links, capture, mode)
@@ -149,8 +155,8 @@ class Wayback:
     def _framed(
         self,
         environ: WSGIEnvironment,
-        visit: Visit,
-        address: Address,
+        visit: RequestContext,
+        address: ReplayUrl,
         capture: Capture,
         *,
         is_on_portal: bool,
@@ -163,7 +169,7 @@ class Wayback:
         return Reply(status or 200, headers, page)
 
     def _content(
-        self, environ: WSGIEnvironment, visit: Visit, address: Address, capture: Capture
+        self, environ: WSGIEnvironment, visit: RequestContext, address: ReplayUrl, capture: Capture
     ) -> Reply:
         is_fetched = "HTTP_X_PYWB_REQUESTED_WITH" in environ
         version = f"{__version__} {capture.file} {capture.offset} {is_fetched}"
@@ -173,14 +179,14 @@ class Wayback:
         if capture.status == 200 and etag in environ.get("HTTP_IF_NONE_MATCH", ""):
             return Reply(304, headers)
         folder = urlsplit(visit.links.replay_base).path
-        occasion = Occasion(address, folder, is_fetched, visit.links.portal_origin)
+        occasion = RewriteContext(address, folder, is_fetched, visit.links.portal_origin)
         reply = self._contents.reply(visit.view, capture, occasion).with_headers(headers)
         if "HTTP_RANGE" in environ and environ.get("HTTP_IF_RANGE", etag) == etag:
             return reply.part(environ["HTTP_RANGE"])
         return reply
 
     def _explain(
-        self, environ: WSGIEnvironment, problem: Problem, address: Address | None
+        self, environ: WSGIEnvironment, problem: ErrorResponse, address: ReplayUrl | None
     ) -> Reply:
         if problem.status == 429 or (address and address.mode in EMBEDS):
             plain = [("Content-Type", "text/plain; charset=utf-8"), _NO_SNIFFING]
@@ -196,22 +202,22 @@ class Wayback:
             return render().encode()
 
 
-def banner_address(environ: WSGIEnvironment) -> Address | None:
+def banner_address(environ: WSGIEnvironment) -> ReplayUrl | None:
     """The address in a request to the portal, if it is a browser's for a page with the banner."""
     target: str = environ["RAW_URI"]
     if not target.startswith(_WEB) or environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
         return None
-    address = Address.parse(target.removeprefix(_WEB))
+    address = ReplayUrl.parse(target.removeprefix(_WEB))
     return address if banner.belongs_on_portal(environ, address) else None
 
 
-def _purpose(environ: WSGIEnvironment, address: Address) -> Purpose:
+def _purpose(environ: WSGIEnvironment, address: ReplayUrl) -> LookupPurpose:
     """A relative link keeps its page's mode, so the mode alone does not tell an embed."""
     if address.mode in EMBEDS:
-        return Purpose.EMBED
+        return LookupPurpose.EMBED
     if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _page_of(environ):
-        return Purpose.LINK if banner.is_navigation(environ) else Purpose.EMBED
-    return Purpose.DIRECT if address.mode in ("", MAIN, IDENTITY) else Purpose.LINK
+        return LookupPurpose.LINK if banner.is_navigation(environ) else LookupPurpose.EMBED
+    return LookupPurpose.DIRECT if address.mode in ("", MAIN, IDENTITY) else LookupPurpose.LINK
 
 
 def _announcement(environ: WSGIEnvironment) -> str:
@@ -219,7 +225,7 @@ def _announcement(environ: WSGIEnvironment) -> str:
     return f'<script src="{src}" data-portal="{escape(environ[KEY].links.portal_origin)}"></script>'
 
 
-def _stray(environ: WSGIEnvironment, visit: Visit, target: str) -> Reply:
+def _stray(environ: WSGIEnvironment, visit: RequestContext, target: str) -> Reply:
     """A path with no `/web/`, which an archived script may have meant for its own site."""
     if page := _page_of(environ):
         url = "/".join(typed_url(page.url).split("/")[:3]) + named_url(target)
@@ -229,10 +235,12 @@ def _stray(environ: WSGIEnvironment, visit: Visit, target: str) -> Reply:
     raise NotFound("An archived page's address is /web/TIMESTAMP/URL.")
 
 
-def _page_of(environ: WSGIEnvironment) -> Address | None:
+def _page_of(environ: WSGIEnvironment) -> ReplayUrl | None:
     """The archived page, style sheet or script that led to this request."""
     referrer, prefix = environ.get("HTTP_REFERER", ""), environ[KEY].links.replay_base + _WEB
-    address = Address.parse(referrer.removeprefix(prefix)) if referrer.startswith(prefix) else None
+    address = (
+        ReplayUrl.parse(referrer.removeprefix(prefix)) if referrer.startswith(prefix) else None
+    )
     return address if address and address.mode else None
 
 
@@ -242,7 +250,7 @@ def _has_left_its_frame(environ: WSGIEnvironment) -> bool:
     return fetched == ("document", "same-origin")
 
 
-def _right_base(address: Address, capture: Capture) -> tuple[str, str] | None:
+def _right_base(address: ReplayUrl, capture: Capture) -> tuple[str, str] | None:
     """A better address, if relative links would go astray from this one.
 
     A key joins /a with /a/, and a bare host with its home page. A browser does not.

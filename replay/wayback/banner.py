@@ -7,8 +7,8 @@ from archiver.capture import Capture
 from archiver.urls import typed_url
 from replay import portal
 from replay.app import PAGE_POLICY
-from replay.links import Links
-from replay.wayback.address import LINK, MAIN, Address
+from replay.links import PublicUrls
+from replay.wayback.address import LINK, MAIN, ReplayUrl
 from replay.wayback.reply import Headers
 
 #: Renders a page of the portal for the request in hand.
@@ -25,17 +25,17 @@ def is_navigation(environ: WSGIEnvironment) -> bool:
     return is_marked or "HTTP_UPGRADE_INSECURE_REQUESTS" in environ
 
 
-def belongs_on_portal(environ: WSGIEnvironment, address: Address) -> bool:
+def belongs_on_portal(environ: WSGIEnvironment, address: ReplayUrl) -> bool:
     has_banner = address.mode in ("", LINK) and bool(address.url and address.timestamp)
     return has_banner and is_navigation(environ)
 
 
-def page(links: Links, address: Address, capture: Capture, render: Render) -> bytes:
+def page(links: PublicUrls, address: ReplayUrl, capture: Capture, render: Render) -> bytes:
     src = links.replay(typed_url(address.url), address.at, MAIN)
     return render(lambda: portal.frame_page(capture, src))
 
 
-def headers(links: Links, *, is_on_portal: bool) -> Headers:
+def headers(links: PublicUrls, *, is_on_portal: bool) -> Headers:
     # The frame cannot be led to the live web, nor to the portal.
     policy = f"{PAGE_POLICY}; frame-src {links.replay_frame_source}"
     if not is_on_portal:

@@ -3,24 +3,27 @@
 from contextlib import suppress
 
 from archiver.capture import Capture
-from archiver.catalog.lookup import Kind
+from archiver.catalog.lookup import CaptureKind
 from archiver.errors import Blocked, NotArchived, UsageError
 from archiver.urls import typed_url
-from archiver.versions import Grade, grade
-from archiver.view import Purpose, View
-from replay.wayback.address import IDENTITY, Address
+from archiver.versions import CaptureQuality, grade
+from archiver.view import LookupPurpose, View
+from replay.wayback.address import IDENTITY, ReplayUrl
 
 _MAX_HOPS = 20
 _MOVED = (301, 302, 303, 307, 308)
 
 
 def choose(
-    view: View, address: Address, method: str = "GET", purpose: Purpose = Purpose.DIRECT
+    view: View,
+    address: ReplayUrl,
+    method: str = "GET",
+    purpose: LookupPurpose = LookupPurpose.DIRECT,
 ) -> Capture:
     """Raises `NotArchived` or `Blocked`."""
     if method == "POST":
         with suppress(NotArchived):
-            return view.nearest(address.url, address.timestamp, Kind.FORM_REPLY)
+            return view.nearest(address.url, address.timestamp, CaptureKind.FORM_REPLY)
     capture = view.nearest(address.url, address.at, purpose=purpose)
     if address.mode == IDENTITY:
         if len(address.timestamp) == 14 and not _is_named(capture, address):
@@ -35,15 +38,17 @@ def choose(
     return capture
 
 
-def linked_date(view: View, address: Address) -> str:
+def linked_date(view: View, address: ReplayUrl) -> str:
     """The date for the address of a link, which must not name a poor capture by chance."""
     with suppress(NotArchived, Blocked, UsageError):
         # A relative link keeps its page's variant, which then names nothing.
         if address.variant and view.exactly(address.url, address.at):
             return address.at
         named = view.nearest(address.url, address.timestamp)
-        if named.timestamp == address.timestamp and grade(named) is not Grade.WHOLE:
-            return view.nearest(address.url, address.timestamp, purpose=Purpose.LINK).timestamp
+        if named.timestamp == address.timestamp and grade(named) is not CaptureQuality.WHOLE:
+            return view.nearest(
+                address.url, address.timestamp, purpose=LookupPurpose.LINK
+            ).timestamp
     return address.timestamp
 
 
@@ -51,7 +56,7 @@ def leads_on(capture: Capture) -> bool:
     return (capture.redirect or "").startswith(("http://", "https://"))
 
 
-def destination(view: View, address: Address, redirect: Capture) -> tuple[str, str]:
+def destination(view: View, address: ReplayUrl, redirect: Capture) -> tuple[str, str]:
     """The URL and date to send a visitor on to.
 
     Redirects that were captured at different moments, or that set a cookie, can form a loop. The
@@ -62,12 +67,12 @@ def destination(view: View, address: Address, redirect: Capture) -> tuple[str, s
     loop = _loop_from(view, redirect, onward[1], address.mode)
     for capture in loop:
         with suppress(NotArchived):
-            page = view.nearest(capture.url, onward[1], Kind.NO_REDIRECT)
+            page = view.nearest(capture.url, onward[1], CaptureKind.NO_REDIRECT)
             return page.url, page.timestamp
     is_asked_for = address.mode == IDENTITY and _is_named(redirect, address)
     if loop and not (is_asked_for and redirect.redirect != redirect.url):
         raise NotArchived(f"{redirect.redirect} is not archived: only a redirect to it is.")
-    return onward[0], linked_date(view, Address(*onward))
+    return onward[0], linked_date(view, ReplayUrl(*onward))
 
 
 def _loop_from(view: View, capture: Capture, timestamp: str, mode: str) -> list[Capture]:
@@ -78,13 +83,15 @@ def _loop_from(view: View, capture: Capture, timestamp: str, mode: str) -> list[
             return way[::-1]
         way.append(capture)
         try:
-            capture = choose(view, Address(capture.redirect, timestamp, mode), purpose=Purpose.LINK)
+            capture = choose(
+                view, ReplayUrl(capture.redirect, timestamp, mode), purpose=LookupPurpose.LINK
+            )
         except (NotArchived, Blocked, UsageError):
             break
     return []
 
 
-def _is_named(capture: Capture, address: Address) -> bool:
+def _is_named(capture: Capture, address: ReplayUrl) -> bool:
     if capture.timestamp != address.timestamp:
         return False
     return capture.url == address.url or capture.url == typed_url(address.url)

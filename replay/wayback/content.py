@@ -10,18 +10,18 @@ from replay.wayback import headers
 from replay.wayback.address import IDENTITY
 from replay.wayback.cache import ReplyCache
 from replay.wayback.reply import Reply, Stream
-from replay.wayback.rewriting import Occasion, language_of, rewrite
+from replay.wayback.rewriting import RewriteContext, language_of, rewrite
 
 #: A larger body is streamed.
 _READ_WHOLE = 1 << 20
 
 
-class Contents:
+class ContentLoader:
     def __init__(self, settings: ServeSettings) -> None:
         self._max_rewrite = settings.max_rewrite_bytes
         self._cache = ReplyCache(settings.cache_bytes)
 
-    def reply(self, view: View, capture: Capture, occasion: Occasion) -> Reply:
+    def reply(self, view: View, capture: Capture, occasion: RewriteContext) -> Reply:
         # Whoever harvests files by id_ asks for each once, and would only flush the cache.
         if occasion.address.mode == IDENTITY:
             return self._read(view, capture, occasion)
@@ -33,7 +33,7 @@ class Contents:
                 self._cache.put(key, reply)
         return reply
 
-    def _read(self, view: View, capture: Capture, occasion: Occasion) -> Reply:
+    def _read(self, view: View, capture: Capture, occasion: RewriteContext) -> Reply:
         with ExitStack() as record:
             response = record.enter_context(view.open(capture))
             head, size = response.head, capture.size or 0

@@ -3,9 +3,9 @@
 import re
 
 from archiver.urls import without_userinfo
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 from replay.wayback.markup import PageRewriter
-from replay.wayback.pointer import Pointer
+from replay.wayback.pointer import ArchivalUrlRewriter
 from replay.wayback.reply import Headers
 
 _OWN_ORIGIN = (
@@ -31,7 +31,7 @@ _MAX_SHOWN = 2000
 
 
 def replayed(
-    head: Head, content_type: str | None = None, pointer: Pointer | None = None
+    head: ResponseHead, content_type: str | None = None, pointer: ArchivalUrlRewriter | None = None
 ) -> Headers:
     """`content_type` and `pointer` are given for a rewritten body."""
     if content_type:
@@ -50,7 +50,7 @@ def replayed(
     return headers + _originals(head)
 
 
-def _content_type(head: Head) -> str | None:
+def _content_type(head: ResponseHead) -> str | None:
     """As declared, unless it is so written that a browser could take another type from it."""
     declared = head.get_all("content-type")
     if len(declared) == 1 and "," not in declared[0] and declared[0].lower().startswith(head.mime):
@@ -58,7 +58,7 @@ def _content_type(head: Head) -> str | None:
     return head.mime + (f"; charset={head.charset}" if head.charset else "") if head.mime else None
 
 
-def _originals(head: Head) -> Headers:
+def _originals(head: ResponseHead) -> Headers:
     shown, room = [], _MAX_SHOWN
     for name, value in head.headers:
         cost = len(name) + len(value) + 20

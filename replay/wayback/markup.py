@@ -6,7 +6,7 @@ import re
 from pywb.rewrite.html_rewriter import HTMLRewriterMixin
 
 from replay.wayback.address import MAIN
-from replay.wayback.pointer import Pointer
+from replay.wayback.pointer import ArchivalUrlRewriter
 from replay.wayback.scripts import ScriptRewriter
 from replay.wayback.styles import StyleRewriter
 
@@ -38,13 +38,15 @@ _NAMED = {"quot": '"', "apos": "'"}
 
 class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
     has_base: bool
-    url_rewriter: Pointer
+    url_rewriter: ArchivalUrlRewriter
 
     META_REFRESH_REGEX = re.compile(
         r"""\s*+[\d.]*+\s*+[;,]?\s*+(?:url\s*+=\s*+)?+['"]?([^'"]++)""", re.I | re.ASCII
     )
 
-    def __init__(self, pointer: Pointer, insert: str, *, is_xhtml: bool = False) -> None:
+    def __init__(
+        self, pointer: ArchivalUrlRewriter, insert: str, *, is_xhtml: bool = False
+    ) -> None:
         scripts, styles = ScriptRewriter(pointer), StyleRewriter(pointer)
         super().__init__(pointer, js_rewriter=scripts, css_rewriter=styles, defmod=MAIN)
         self.rewrite_tags["track"] = {"src": "oe_"}

@@ -14,9 +14,9 @@ from archiver.errors import NotArchived, UsageError
 from archiver.urls import KeyRange, key_ranges, typed_url
 from archiver.versions import with_variants
 from archiver.view import View
-from replay.links import Links, header_safe
-from replay.visit import Visit
-from replay.wayback.address import Address
+from replay.links import PublicUrls, header_safe
+from replay.visit import RequestContext
+from replay.wayback.address import ReplayUrl
 from replay.wayback.choice import choose
 from replay.wayback.reply import Headers, Reply, Stream
 
@@ -25,18 +25,18 @@ _BATCH = 500
 _identity = attrgetter("at", "url")
 
 
-def headers(links: Links, capture: Capture, mode: str) -> Headers:
+def headers(links: PublicUrls, capture: Capture, mode: str) -> Headers:
     return [
         ("Memento-Datetime", _http_date(capture.timestamp)),
         ("Link", ", ".join([*_about(links, capture.url), _memento(links, capture, mode)])),
     ]
 
 
-def timegate(visit: Visit, address: Address, accept_datetime: str | None) -> Reply:
+def timegate(visit: RequestContext, address: ReplayUrl, accept_datetime: str | None) -> Reply:
     """A redirect to the memento that is nearest to the date, or to the latest."""
     view, links, mode = visit.view, visit.links, address.mode
     at = _timestamp(accept_datetime) if accept_datetime else ""
-    chosen = choose(view, Address(address.url, at, mode))
+    chosen = choose(view, ReplayUrl(address.url, at, mode))
     relations: dict[tuple[str, str], tuple[Capture, list[str]]] = {}
     for relation, capture in _landmarks(view, chosen):
         if capture:
@@ -52,7 +52,7 @@ def timegate(visit: Visit, address: Address, accept_datetime: str | None) -> Rep
     )
 
 
-def timemap(visit: Visit, url: str) -> Reply:
+def timemap(visit: RequestContext, url: str) -> Reply:
     """Every memento of a URL, streamed."""
     url = typed_url(url)
     visit.view.nearest(url)
@@ -64,7 +64,9 @@ def timemap(visit: Visit, url: str) -> Reply:
     return Reply(200, [("Content-Type", LINK_FORMAT)], _lines(visit, url, span, first, last))
 
 
-def _lines(visit: Visit, url: str, span: Selection, first: Capture, last: Capture) -> Stream:
+def _lines(
+    visit: RequestContext, url: str, span: Selection, first: Capture, last: Capture
+) -> Stream:
     links = visit.links
     original, gate, _ = _about(links, url)
     dates = f'from="{_http_date(first.timestamp)}"; until="{_http_date(last.timestamp)}"'
@@ -104,7 +106,7 @@ def _whole(view: View, captures: Iterable[Capture]) -> Iterator[Capture]:
     return view.without_challenges(with_variants(held))
 
 
-def _about(links: Links, url: str) -> list[str]:
+def _about(links: PublicUrls, url: str) -> list[str]:
     return [
         f'<{header_safe(url)}>; rel="original"',
         f'<{links.replay(url)}>; rel="timegate"',
@@ -112,7 +114,7 @@ def _about(links: Links, url: str) -> list[str]:
     ]
 
 
-def _memento(links: Links, capture: Capture, mode: str, relations: str = "") -> str:
+def _memento(links: PublicUrls, capture: Capture, mode: str, relations: str = "") -> str:
     date = _http_date(capture.timestamp)
     return f'<{links.memento(capture, mode)}>; rel="{relations}memento"; datetime="{date}"'
 

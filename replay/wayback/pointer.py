@@ -11,7 +11,7 @@ _SLASHES = ("/", "\\")
 _ORIGIN = re.compile(r"[^/]*//[^/?#]*")
 
 
-class Pointer:
+class ArchivalUrlRewriter:
     """Takes the place of pywb's `UrlRewriter`, which escapes letters outside ASCII wrongly.
 
     Here a link keeps the very bytes it had, so that the browser escapes it as it did on the day.
@@ -34,11 +34,11 @@ class Pointer:
             return url
         return f"{self._prefix}{self._timestamp}{mod or MAIN}/{self._resolve(url)}"
 
-    def rebase_rewriter(self, base: str) -> "Pointer":
+    def rebase_rewriter(self, base: str) -> "ArchivalUrlRewriter":
         resolved = self._resolve(base)
         if origin := _ORIGIN.fullmatch(resolved):
             resolved = origin[0] + "/"
-        return Pointer(self._prefix, self._timestamp, resolved)
+        return ArchivalUrlRewriter(self._prefix, self._timestamp, resolved)
 
     def _resolve(self, url: str) -> str:
         if not url.startswith(("http://", "https://")):

@@ -9,12 +9,12 @@ from html import escape
 from archiver.capture import Capture
 from archiver.content import charset
 from archiver.urls import typed_url
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 from replay.links import header_safe
 from replay.wayback import assets
-from replay.wayback.address import IDENTITY, MAIN, Address
+from replay.wayback.address import IDENTITY, MAIN, ReplayUrl
 from replay.wayback.markup import PageRewriter
-from replay.wayback.pointer import Pointer
+from replay.wayback.pointer import ArchivalUrlRewriter
 from replay.wayback.scripts import ScriptRewriter, for_worker
 from replay.wayback.styles import StyleRewriter
 
@@ -27,17 +27,17 @@ _UNTYPED = ("", "unk", "unknown/unknown", "application/unknown", "*/*")
 _VAGUE = (*_UNTYPED, "text/html", "text/plain", "application/octet-stream")
 
 
-class Language(Enum):
+class RewriteType(Enum):
     HTML = "text/html"
     CSS = "text/css"
     SCRIPT = "text/javascript"
 
 
 @dataclass(frozen=True, slots=True)
-class Occasion:
+class RewriteContext:
     """All but the capture on which a rewritten body depends."""
 
-    address: Address
+    address: ReplayUrl
     #: The path of replay's public address; usually empty.
     folder: str
     #: A script asked for it, and will read it as data.
@@ -46,50 +46,56 @@ class Occasion:
     portal: str = ""
 
     @property
-    def pointer(self) -> Pointer:
+    def pointer(self) -> ArchivalUrlRewriter:
         address = self.address
-        return Pointer(
+        return ArchivalUrlRewriter(
             f"{self.folder}/web/", address.timestamp, header_safe(typed_url(address.url))
         )
 
 
-def language_of(mime: str, occasion: Occasion, start: bytes | None = None) -> Language | None:
+def language_of(
+    mime: str, occasion: RewriteContext, start: bytes | None = None
+) -> RewriteType | None:
     """What a body must be rewritten as. Without its `start`, what it could turn out to be."""
     mode = occasion.address.mode
     if mode in (IDENTITY, "wkrf_"):
         return None
     if mime == "text/css":
-        return Language.CSS
+        return RewriteType.CSS
     if occasion.is_fetched:
         return None
     if "javascript" in mime or "ecmascript" in mime:
-        return Language.SCRIPT
+        return RewriteType.SCRIPT
     if mode in ("cs_", "js_") and mime in _VAGUE and not _STARTS_WITH_TAG.match(start or b""):
-        return Language.CSS if mode == "cs_" else Language.SCRIPT
+        return RewriteType.CSS if mode == "cs_" else RewriteType.SCRIPT
     if mime in _UNTYPED:
-        return Language.HTML if start is None or _STARTS_AS_MARKUP.match(start) else None
+        return RewriteType.HTML if start is None or _STARTS_AS_MARKUP.match(start) else None
     # A picture that is labelled as a page still shows in a browser, unless it is written into.
     is_page = mime in ("text/html", _XHTML) and not (start or b"").startswith(_PICTURES)
-    return Language.HTML if is_page else None
+    return RewriteType.HTML if is_page else None
 
 
 def rewrite(
-    body: bytes, language: Language, head: Head, capture: Capture, occasion: Occasion
+    body: bytes,
+    language: RewriteType,
+    head: ResponseHead,
+    capture: Capture,
+    occasion: RewriteContext,
 ) -> tuple[bytes, str]:
     """The body with its links in the archive, and its Content-Type."""
-    label = charset.declared(body, head.charset, html=language is Language.HTML)
+    label = charset.declared(body, head.charset, html=language is RewriteType.HTML)
     if label in ("utf-16le", "utf-16be", "iso-2022-jp"):
         body, label = charset.to_utf8(body, label), charset.UTF8
-    elif label is None and language is Language.HTML:
+    elif label is None and language is RewriteType.HTML:
         label = charset.real(body, None)
     # Every other charset writes markup in ASCII, so its other bytes can pass through unread.
     mark = codecs.BOM_UTF8 if body.startswith(codecs.BOM_UTF8) else b""
     text = body[len(mark) :].decode("ascii", "surrogateescape")
     pointer, mode = occasion.pointer, occasion.address.mode
-    if language is Language.HTML:
+    if language is RewriteType.HTML:
         insert = _insert(capture, occasion)
         text = PageRewriter(pointer, insert, is_xhtml=head.mime == _XHTML).rewrite_page(text)
-    elif language is Language.CSS:
+    elif language is RewriteType.CSS:
         text = StyleRewriter(pointer).rewrite_complete(text)
     elif mode == "wkr_":
         prefix = f"{occasion.folder}/web/{occasion.address.timestamp}"
@@ -100,7 +106,7 @@ def rewrite(
     return mark + text.encode("ascii", "surrogateescape"), content_type
 
 
-def _insert(capture: Capture, occasion: Occasion) -> str:
+def _insert(capture: Capture, occasion: RewriteContext) -> str:
     folder, address = occasion.folder, occasion.address
     facts = {
         "url": header_safe(capture.url),

@@ -5,7 +5,7 @@ import re
 
 from pywb.rewrite.regex_rewriters import JSWombatProxyRewriter
 
-from replay.wayback.pointer import Pointer
+from replay.wayback.pointer import ArchivalUrlRewriter
 
 _USES_WINDOW = re.compile(r"window|self|document|location|top|parent|frames|opener")
 _MODULE = re.compile(
@@ -60,7 +60,7 @@ class ScriptRewriter(JSWombatProxyRewriter):  # type: ignore[misc]
         return _STATIC_IMPORT.sub(self._imported, _DYNAMIC_IMPORT.sub(self._imported, script))
 
     def _imported(self, found: re.Match[str]) -> str:
-        pointer: Pointer = self.url_rewriter
+        pointer: ArchivalUrlRewriter = self.url_rewriter
         return found[1] + pointer.rewrite(found[2])
 
 

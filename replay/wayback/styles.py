@@ -2,7 +2,7 @@
 
 import re
 
-from replay.wayback.pointer import Pointer
+from replay.wayback.pointer import ArchivalUrlRewriter
 
 _STRING = r"""(?:"[^"\n]*+"|'[^'\n]*+')"""
 _REFERENCE = re.compile(
@@ -15,7 +15,7 @@ _IN_SET = re.compile(rf"type\([^()]*+\)|(url\(\s*+[^\s()\"']++)|({_STRING})", re
 
 
 class StyleRewriter:
-    def __init__(self, pointer: Pointer) -> None:
+    def __init__(self, pointer: ArchivalUrlRewriter) -> None:
         self.pointer = pointer
 
     def rewrite_complete(self, css: str) -> str:

@@ -11,10 +11,10 @@ from archiver.errors import UsageError
 from archiver.spreadsheet import write_csv
 from reports import choosing, sitegraph
 from reports.commands.options import LatestCrawl, Output, TextsOnly, Tlds, check_output, writing
-from reports.contents import Narrowing
+from reports.contents import ContentFilter
 
 
-class Format(StrEnum):
+class GraphFormat(StrEnum):
     CSV = "csv"
     GRAPHML = "graphml"
 
@@ -24,7 +24,7 @@ def graph(
     crawl: LatestCrawl = None,
     output: Output = None,
     chosen: Annotated[
-        Format | None, typer.Option("--format", help="Else by the file's ending; else CSV.")
+        GraphFormat | None, typer.Option("--format", help="Else by the file's ending; else CSV.")
     ] = None,
     nodes: Annotated[
         bool,
@@ -36,12 +36,12 @@ def graph(
     """Write the graph of links between a crawl's sites, as CSV or GraphML."""
     check_output(output)
     ending = output.suffix.lower().removeprefix(".") if output else ""
-    if not chosen and ending not in ("", *Format):
+    if not chosen and ending not in ("", *GraphFormat):
         raise UsageError(f"End {output} in .csv or .graphml, or say which with --format.")
-    archive, narrowing = open_archive(context), Narrowing.typed(texts_only, tlds or ())
+    archive, narrowing = open_archive(context), ContentFilter.typed(texts_only, tlds or ())
     subject = choosing.named_or_latest(archive, crawl, None)
     with sitegraph.open_graph(archive, subject, narrowing) as db, writing(output) as out:
-        if (chosen or ending) == Format.GRAPHML:
+        if (chosen or ending) == GraphFormat.GRAPHML:
             sitegraph.write_graphml(db, out)
         else:
             listing = sitegraph.NODES if nodes else sitegraph.EDGES

@@ -12,7 +12,7 @@ from archiver.cli.output import counted, print_json, print_table, say
 from archiver.errors import UsageError
 from reports import choosing, published
 from reports.commands.options import LatestCrawl, TextsOnly, Tlds, check_output, writing
-from reports.contents import Narrowing
+from reports.contents import ContentFilter
 from reports.model import Report
 from reports.render.text import print_summary, save_tables
 
@@ -54,7 +54,7 @@ def web(
     from reports.web.report import web_report
 
     archive = _open(context, output, csv)
-    narrowing = Narrowing.typed(texts_only, tlds or ())
+    narrowing = ContentFilter.typed(texts_only, tlds or ())
     other = choosing.named(archive, against) if against else None
     made = web_report(archive, choosing.named_or_latest(archive, crawl, series), narrowing, other)
     _deliver(archive, made, output, csv, publish, as_json)
@@ -88,7 +88,7 @@ def persistence(
     from reports.persistence.report import persistence_report
 
     archive = _open(context, output, csv)
-    narrowing = Narrowing.typed(texts_only, tlds or ())
+    narrowing = ContentFilter.typed(texts_only, tlds or ())
     made = persistence_report(
         archive, series=series, names=crawls or (), narrowing=narrowing, interval=interval
     )

@@ -4,9 +4,9 @@ from math import ceil
 from typing import Any
 
 from archiver.cli.output import counted
-from archiver.fetchlog import Outcome
+from archiver.fetchlog import FetchOutcome
 from archiver.tables import Connection
-from reports.model import Chart, Exhibit, Mark, Series, Sheet, Unit, ratio
+from reports.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit, ratio
 from reports.queries import records, row
 
 Rows = list[dict[str, Any]]
@@ -17,7 +17,7 @@ _STEPS = sorted(
     {50, 100, 200, 500, *(span * n for span in _SPANS.values() for n in (1, 2, 5, 10, 20))}
 )
 _MOST_STEPS, _MOST_BARS = 18, 10
-_IN_DUPLICATES = f"coalesce(sum(size) FILTER (outcome = '{Outcome.DUPLICATE}'), 0)"
+_IN_DUPLICATES = f"coalesce(sum(size) FILTER (outcome = '{FetchOutcome.DUPLICATE}'), 0)"
 _count, _share, _bytes = Unit.COUNT.show, Unit.SHARE.show, Unit.BYTES.show
 
 
@@ -27,9 +27,9 @@ def totals(db: Connection) -> dict[str, Any]:
         f"""
         SELECT count(*) AS entries, count(*) FILTER (is_request) AS requests,
             count(*) FILTER (is_capture) AS captures,
-            count(*) FILTER (outcome = '{Outcome.DUPLICATE}') AS duplicates,
-            (SELECT count(*) FROM results WHERE outcome = '{Outcome.REFUSED}') AS refused,
-            (SELECT count(*) FROM results WHERE outcome = '{Outcome.FAILED}') AS failed,
+            count(*) FILTER (outcome = '{FetchOutcome.DUPLICATE}') AS duplicates,
+            (SELECT count(*) FROM results WHERE outcome = '{FetchOutcome.REFUSED}') AS refused,
+            (SELECT count(*) FROM results WHERE outcome = '{FetchOutcome.FAILED}') AS failed,
             count(DISTINCT site) FILTER (is_request) AS sites,
             coalesce(sum(size), 0) AS received_bytes, {_IN_DUPLICATES} AS duplicate_bytes,
             strftime(min(time), '%Y%m%d%H%M%S') AS first,
@@ -94,7 +94,7 @@ def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
     unit = next((unit for unit, span in _SPANS.items() if whole >= 3 * span), "Seconds")
     times = [step["seconds"] * 1000 / _SPANS[unit] for step in steps]
     series = [
-        Series(name.capitalize(), times, [step[name] for step in steps], Mark.LINE, muted)
+        ChartSeries(name.capitalize(), times, [step[name] for step in steps], ChartType.LINE, muted)
         for name, muted in (("requests", True), ("captures", False))
     ]
     peak = Unit.NUMBER.show(max(step["requests_a_second"] for step in steps))
@@ -104,7 +104,7 @@ def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
         title="Progress",
         finding=f"The crawl made {counted(sums['requests'], 'request')}{pace}.",
         definition="Running totals at even steps of time. The rate is in requests a second.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *((unit, Unit.NUMBER), ("Requests", Unit.COUNT), ("Captures", Unit.COUNT)),
                 *(("Received", Unit.BYTES), ("Rate", Unit.NUMBER)),
@@ -124,7 +124,7 @@ def outcomes_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
         f"{_count(sums['refused'])} were refused and {_count(sums['failed'])} failed.",
         definition="URLs, by outcome and by the scope reason, the rule that refused or the kind "
         "of failure. Each counts once, by its best try. A duplicate is captured as a revisit.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [("Outcome", Unit.TEXT), ("Reason", Unit.TEXT), ("URLs", Unit.COUNT)], _values(found)
         ),
         chart=_bars({f"{one['outcome']}: {one['reason']}": one["urls"] for one in found}, "URLs"),
@@ -140,7 +140,7 @@ def statuses_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
         title="Answers",
         finding=f"{answered} of requests got status 200." if found else "No request was made.",
         definition="Requests, by the HTTP status of their answers.",
-        sheet=Sheet([("Status", Unit.TEXT), ("Requests", Unit.COUNT)], list(counts.items())),
+        sheet=ReportTable([("Status", Unit.TEXT), ("Requests", Unit.COUNT)], list(counts.items())),
         chart=_bars(counts, "Requests"),
     )
 
@@ -156,7 +156,7 @@ def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
         finding=finding,
         definition="Captures, by declared media type, with the bytes that came in, HTTP heads too, "
         "and those of them that came in duplicates.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *(("Type", Unit.TEXT), ("Captures", Unit.COUNT)),
                 *(("Received", Unit.BYTES), ("In duplicates", Unit.BYTES)),
@@ -185,7 +185,7 @@ def savings_exhibit(sums: dict[str, Any]) -> Exhibit:
         definition="A duplicate is stored as a short revisit record. What is saved is the size "
         "of its decoded body. What is received is counted on the wire, with HTTP heads. The files "
         "are compressed, and hold each request too.",
-        sheet=Sheet([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
+        sheet=ReportTable([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
         chart=_bars(sizes, "", Unit.BYTES),
         in_summary=True,
     )
@@ -193,7 +193,9 @@ def savings_exhibit(sums: dict[str, Any]) -> Exhibit:
 
 def _bars(counts: dict[str, int], things: str, unit: Unit = Unit.COUNT) -> Chart:
     labels = list(counts)[:_MOST_BARS]
-    return Chart([Series(things, labels, [counts[k] for k in labels], Mark.BARS)], "", things, unit)
+    return Chart(
+        [ChartSeries(things, labels, [counts[k] for k in labels], ChartType.BARS)], "", things, unit
+    )
 
 
 def _values(found: Rows) -> list[list[Any]]:

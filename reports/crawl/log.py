@@ -7,9 +7,9 @@ from pathlib import Path
 from archiver import tables
 from archiver.archive import Archive
 from archiver.catalog import fetches, files, indexing
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.crawls import Crawl
-from archiver.fetchlog import SITE_LIMITS, TRUNCATED, Outcome
+from archiver.fetchlog import SITE_LIMITS, TRUNCATED, FetchOutcome
 from archiver.tables import Connection, Table
 from archiver.tables.parts import PartWriter
 from archiver.tables.query import literal
@@ -36,12 +36,12 @@ _RESULTS = f"""
     QUALIFY 1 = row_number() OVER (PARTITION BY url ORDER BY CASE
         WHEN is_capture AND NOT coalesce({IS_TEMPORARY_ERROR}, false)
             THEN if(is_truncated OR status = 206, 2, 3)
-        WHEN is_request OR outcome = '{Outcome.FAILED}' OR reason IN {listed(SITE_LIMITS)} THEN 1
+        WHEN is_request OR outcome = '{FetchOutcome.FAILED}' OR reason IN {listed(SITE_LIMITS)} THEN 1
         ELSE 0 END DESC, time DESC, is_request, status NOT BETWEEN 300 AND 399 DESC)
 """
 _FROM_CAPTURES = f"""
     SELECT url, url_host_name, fetch_time, coalesce(scope, 'imported') AS reason, fetch_status,
-        if(revisit, '{Outcome.DUPLICATE}', '{Outcome.CAPTURED}') AS outcome, content_mime_type,
+        if(revisit, '{FetchOutcome.DUPLICATE}', '{FetchOutcome.CAPTURED}') AS outcome, content_mime_type,
         content_size AS size, language, NULL::TEXT AS via, NULL::INT AS duration,
         if(content_truncated NOT NULL, '{TRUNCATED}', NULL) AS notes
     FROM captures
@@ -75,14 +75,14 @@ def keep_results(db: Connection) -> None:
     keep(db, "results", _RESULTS)
 
 
-def _unindexed(archive: Archive, crawl: Crawl) -> list[File]:
+def _unindexed(archive: Archive, crawl: Crawl) -> list[CatalogFile]:
     with archive.catalog.read() as connection:
         stages = indexing.stages(connection)
         every = files.find(connection, state=None, crawl_uid=crawl.uid)
-    return [file for file in every if stages.get(file.id) is not indexing.Stage.DONE]
+    return [file for file in every if stages.get(file.id) is not indexing.IndexStage.DONE]
 
 
-def _copy_logs(archive: Archive, unindexed: list[File], path: Path) -> None:
+def _copy_logs(archive: Archive, unindexed: list[CatalogFile], path: Path) -> None:
     with closing(PartWriter(Table.FETCHES, path)) as writer, archive.catalog.read() as connection:
         for file in unindexed:
             for entry in fetches.of_file(connection, file.id):

@@ -3,24 +3,24 @@
 from dataclasses import dataclass
 from typing import Any
 
-from archiver.capture import Reason
+from archiver.capture import ScopeReason
 from archiver.cli.output import counted
 from archiver.content.sniffing import HTML, XHTML
-from archiver.fetchlog import SITE_LIMITS, TRAPS, Failure, Outcome, Refusal
+from archiver.fetchlog import SITE_LIMITS, TRAPS, FetchFailure, FetchOutcome, Refusal
 from archiver.tables import Connection
 from archiver.urls import registered_domain
 from reports.crawl.log import IS_TEMPORARY_ERROR
-from reports.model import Exhibit, Sheet, Unit
+from reports.model import Exhibit, ReportTable, Unit
 from reports.queries import keep, listed, one, records
 
 #: `archiver sql` reaches the rest.
 MOST_ROWS = 100_000
 _PAGE_ROWS, _SUMMARY_ROWS = 25, 10
-_AUXILIARY = listed((Reason.EMBED, Reason.SUPPORT))
+_AUXILIARY = listed((ScopeReason.EMBED, ScopeReason.SUPPORT))
 _IS_KEPT = f"is_capture AND status = 200 AND reason NOT IN {_AUXILIARY}"
 _UNREACHABLE = listed((Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN))
-_LISTED_APART = listed((Failure.CHALLENGE, Refusal.LONG_WAIT))
-_RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in Reason)}]"
+_LISTED_APART = listed((FetchFailure.CHALLENGE, Refusal.LONG_WAIT))
+_RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in ScopeReason)}]"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,7 +41,7 @@ def _flagged(signs: frozenset[str]) -> str:
     return f"""
         SELECT site, sign AS reason, count(*) AS urls, min(url) AS example FROM (
             SELECT if(reason = '{Refusal.TOO_MANY_SITES}', registered_domain(site), site) AS site,
-                url, reason AS sign FROM results WHERE outcome = '{Outcome.REFUSED}'
+                url, reason AS sign FROM results WHERE outcome = '{FetchOutcome.REFUSED}'
             UNION ALL
             SELECT site, url, unnest(string_split(notes, ',')) FROM results WHERE notes NOT NULL
         ) WHERE sign IN {listed(signs)} GROUP BY site, sign
@@ -79,7 +79,7 @@ LISTS = (
                 FROM results WHERE {_IS_KEPT} GROUP BY site
             ) LEFT JOIN site_languages USING (site)
         """,
-        order=f"reason = '{Reason.CORE}', captures DESC",
+        order=f"reason = '{ScopeReason.CORE}', captures DESC",
     ),
     SiteList(
         name="refused",
@@ -94,7 +94,7 @@ LISTS = (
                     arg_min(reason, (reason <> '{Refusal.LANGUAGE}', -urls, reason)) AS reason
                 FROM (
                     SELECT site, reason, count(*) AS urls FROM results
-                    WHERE outcome = '{Outcome.REFUSED}' GROUP BY ALL
+                    WHERE outcome = '{FetchOutcome.REFUSED}' GROUP BY ALL
                 ) ANTI JOIN (FROM results WHERE {_IS_KEPT}) USING (site) GROUP BY site
             ) LEFT JOIN site_languages USING (site)
         """,
@@ -107,7 +107,7 @@ LISTS = (
         definition="Sites whose firewall or CDN answered with a test for robots, and did not let "
         "a later try through. Ask their owners to allow the crawler's user agent and addresses.",
         columns=_TURNED_AWAY_COLUMNS,
-        query=_turned_away(Failure.CHALLENGE),
+        query=_turned_away(FetchFailure.CHALLENGE),
         order="urls DESC",
     ),
     SiteList(
@@ -131,7 +131,7 @@ LISTS = (
             SELECT site, cause AS reason, count(*) AS urls, min(url) AS example FROM (
                 SELECT site, url, CASE WHEN reason IN {_LISTED_APART} THEN NULL
                     WHEN {IS_TEMPORARY_ERROR} THEN 'http-' || status
-                    WHEN outcome = '{Outcome.FAILED}' OR reason IN {_UNREACHABLE} THEN reason
+                    WHEN outcome = '{FetchOutcome.FAILED}' OR reason IN {_UNREACHABLE} THEN reason
                     WHEN is_capture AND is_truncated THEN 'truncated' END AS cause
                 FROM results
             ) WHERE cause NOT NULL GROUP BY site, cause
@@ -189,13 +189,13 @@ LISTS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class SiteRows:
     sites: int
     #: The first `MOST_ROWS`.
     rows: list[dict[str, Any]]
 
 
-def find(db: Connection) -> dict[str, Found]:
+def find(db: Connection) -> dict[str, SiteRows]:
     db.create_function("registered_domain", registered_domain)
     keep(
         db,
@@ -215,18 +215,18 @@ def find(db: Connection) -> dict[str, Found]:
     for each in LISTS:
         db.execute(f"CREATE OR REPLACE TEMP TABLE listed AS {each.query}")
         rows = records(db, f"FROM listed ORDER BY {each.order}, site LIMIT {MOST_ROWS}")
-        found[each.name] = Found(one(db, "SELECT count(DISTINCT site) FROM listed"), rows)
+        found[each.name] = SiteRows(one(db, "SELECT count(DISTINCT site) FROM listed"), rows)
     return found
 
 
-def exhibit(each: SiteList, found: Found) -> Exhibit:
+def exhibit(each: SiteList, found: SiteRows) -> Exhibit:
     is_cut = len(found.rows) == MOST_ROWS
     return Exhibit(
         name=each.name,
         title=each.title,
         finding=f"{counted(found.sites, 'site') if found.sites else 'No site'} {each.finding}.",
         definition=each.definition + f" The list ends at {MOST_ROWS:,} rows." * is_cut,
-        sheet=Sheet(
+        sheet=ReportTable(
             [("Site", Unit.ADDRESS), *each.columns], [list(row.values()) for row in found.rows]
         ),
         page_rows=_PAGE_ROWS,

@@ -7,7 +7,7 @@ from typing import Any
 from archiver import urls
 from archiver.cli.output import counted
 from archiver.tables import Connection
-from reports.model import Exhibit, Figure, Sheet, Unit
+from reports.model import Exhibit, Figure, ReportTable, Unit
 from reports.queries import alias, listed, records
 
 _COLUMNS = {
@@ -70,7 +70,9 @@ def exhibit(asked: list[dict[str, Any]], found: dict[str, float | None]) -> Exhi
         finding=finding,
         definition="Each request to the site, with or without www, at the time when it began. A "
         "pause runs from the end of one to the start of the next.",
-        sheet=Sheet(list(_COLUMNS.values()), [[one[name] for name in _COLUMNS] for one in asked]),
+        sheet=ReportTable(
+            list(_COLUMNS.values()), [[one[name] for name in _COLUMNS] for one in asked]
+        ),
         in_summary=True,
         summary_rows=None,
     )

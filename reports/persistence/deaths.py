@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
 
-from archiver.capture import Reason
+from archiver.capture import ScopeReason
 from archiver.crawls import CrawlState
-from archiver.fetchlog import SITE_LIMITS, Failure, Outcome, Refusal
+from archiver.fetchlog import SITE_LIMITS, FetchFailure, FetchOutcome, Refusal
 from archiver.tables import Connection
 from archiver.tables.query import hashed
 from reports.attempts import attempts, best_attempts, has_log
 from reports.contents import address, rows_of
-from reports.persistence.series import Member, crawl_sets
+from reports.persistence.series import SeriesCrawl, crawl_sets
 from reports.queries import keep, listed
 
 DEFINITION = (
@@ -22,7 +22,7 @@ DEFINITION = (
 )
 
 
-class Cause(StrEnum):
+class LossCause(StrEnum):
     SITE_GONE = "site_gone"
     REDIRECT = "redirect"
     HTTP_ERROR = "http_error"
@@ -32,38 +32,38 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Missing:
+class MissingCounts:
     """What earlier crawls have and a later one lacks, counted by the set of crawls that has it."""
 
-    urls: dict[Cause, Counter[int]]
-    sites: dict[Cause, Counter[int]]
+    urls: dict[LossCause, Counter[int]]
+    sites: dict[LossCause, Counter[int]]
     #: The urls, sites and contents that a challenge or a rate limit kept the later crawl from.
     withheld: dict[str, Counter[int]]
 
 
-def missing_from(db: Connection, later: Member) -> Missing:
+def missing_from(db: Connection, later: SeriesCrawl) -> MissingCounts:
     _keep_site_fates(db, later)
     absent = f"crawls & {later.bit} = 0 AND crawls & {later.bit - 1} <> 0"
     urls = f"""
         WITH absent AS (FROM urls WHERE {absent})
         SELECT address, crawls, is_withheld, CASE
-            WHEN is_gone THEN '{Cause.SITE_GONE}'
-            WHEN is_inconclusive THEN '{Cause.UNKNOWN}'
-            WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN '{Cause.REDIRECT}'
-            WHEN status >= 400 THEN '{Cause.HTTP_ERROR}'
-            WHEN tried.address NOT NULL AND status IS NULL THEN '{Cause.NETWORK_FAILURE}'
-            WHEN is_exhausted AND known.address IS NULL THEN '{Cause.REPLACED}'
-            ELSE '{Cause.UNKNOWN}' END AS cause
+            WHEN is_gone THEN '{LossCause.SITE_GONE}'
+            WHEN is_inconclusive THEN '{LossCause.UNKNOWN}'
+            WHEN status BETWEEN 300 AND 399 AND status <> 304 THEN '{LossCause.REDIRECT}'
+            WHEN status >= 400 THEN '{LossCause.HTTP_ERROR}'
+            WHEN tried.address NOT NULL AND status IS NULL THEN '{LossCause.NETWORK_FAILURE}'
+            WHEN is_exhausted AND known.address IS NULL THEN '{LossCause.REPLACED}'
+            ELSE '{LossCause.UNKNOWN}' END AS cause
         FROM absent LEFT JOIN site_fates USING (site)
         LEFT JOIN ({best_attempts(later.crawl, among="absent")}) AS tried USING (address)
         LEFT JOIN ({_known(later, among="absent")}) AS known USING (address)
     """
     keep(db, "url_fates", urls)
     sites = f"""
-        SELECT crawls, is_withheld, if(is_gone, '{Cause.SITE_GONE}', '{Cause.UNKNOWN}') AS cause
+        SELECT crawls, is_withheld, if(is_gone, '{LossCause.SITE_GONE}', '{LossCause.UNKNOWN}') AS cause
         FROM sites LEFT JOIN site_fates USING (site) WHERE {absent}
     """
-    withheld_urls = f"FROM url_fates WHERE is_withheld AND cause = '{Cause.UNKNOWN}'"
+    withheld_urls = f"FROM url_fates WHERE is_withheld AND cause = '{LossCause.UNKNOWN}'"
     withheld = {
         "urls": withheld_urls,
         "sites": f"FROM ({sites}) WHERE is_withheld",
@@ -72,18 +72,18 @@ def missing_from(db: Connection, later: Member) -> Missing:
             USING (digest) WHERE {absent}
         """,
     }
-    return Missing(
+    return MissingCounts(
         _counted(db, "FROM url_fates"),
         _counted(db, sites),
         {things: crawl_sets(db, f"({query})") for things, query in withheld.items()},
     )
 
 
-def _keep_site_fates(db: Connection, later: Member) -> None:
+def _keep_site_fates(db: Connection, later: SeriesCrawl) -> None:
     """A site that answered but was not let in, or would not let us in, is not gone."""
     is_robots = "ends_with(url, '/robots.txt')"
     alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
-    limits = listed(SITE_LIMITS | {Failure.SERVER_ERROR})
+    limits = listed(SITE_LIMITS | {FetchFailure.SERVER_ERROR})
     has_ended = has_log(later.crawl) and later.crawl.state is CrawlState.COMPLETE
     withheld = f"SELECT address FROM ({best_attempts(later.crawl)}) WHERE is_inconclusive"
     keep(db, "inconclusive", withheld)
@@ -99,7 +99,7 @@ def _keep_site_fates(db: Connection, later: Member) -> None:
         FROM (
             SELECT {hashed("site")} AS site,
                 bool_or(CASE WHEN {is_robots} THEN coalesce(status >= 500, true)
-                    ELSE reason <> '{Reason.EMBED}' END) AS is_tried,
+                    ELSE reason <> '{ScopeReason.EMBED}' END) AS is_tried,
                 bool_or(coalesce(status = 200, false) AND NOT {is_robots}) AS is_alive,
                 bool_or({address("url")} IN (FROM inconclusive)) AS is_withheld
             FROM ({attempts(later.crawl)}) GROUP BY 1
@@ -108,13 +108,13 @@ def _keep_site_fates(db: Connection, later: Member) -> None:
             SELECT {hashed("url_host_name")} AS site, bool_or(reason IN {alive}) AS is_shut,
                 bool_or(reason IN {limits}) AS is_cut_short
             FROM {rows_of("fetches", later.crawl)}
-            WHERE outcome IN {listed((Outcome.REFUSED, Outcome.FAILED))} GROUP BY 1
+            WHERE outcome IN {listed((FetchOutcome.REFUSED, FetchOutcome.FAILED))} GROUP BY 1
         ) USING (site)
         """,
     )
 
 
-def _known(later: Member, among: str) -> str:
+def _known(later: SeriesCrawl, among: str) -> str:
     """The addresses that the crawl came upon: in its log, or as the target of any link."""
     return f"""
         SELECT DISTINCT address FROM (
@@ -126,9 +126,9 @@ def _known(later: Member, among: str) -> str:
     """
 
 
-def _counted(db: Connection, causes: str) -> dict[Cause, Counter[int]]:
-    found: dict[Cause, Counter[int]] = {cause: Counter() for cause in Cause}
+def _counted(db: Connection, causes: str) -> dict[LossCause, Counter[int]]:
+    found: dict[LossCause, Counter[int]] = {cause: Counter() for cause in LossCause}
     query = f"SELECT cause, crawls, count(*) FROM ({causes}) GROUP BY ALL"
     for cause, crawls, count in db.execute(query).fetchall():
-        found[Cause(cause)][crawls] = count
+        found[LossCause(cause)][crawls] = count
     return found

@@ -7,13 +7,13 @@ import numpy as np
 
 from archiver import dates
 from reports import study
-from reports.model import Chart, Exhibit, Mark, Series, Sheet, Unit
+from reports.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit
 from reports.persistence import deaths, planning
-from reports.persistence.deaths import Cause
+from reports.persistence.deaths import LossCause
 from reports.persistence.lasting import Cohort, Trait
-from reports.persistence.models import Model
-from reports.persistence.pairs import Pair
-from reports.persistence.planning import Plan
+from reports.persistence.models import DecayModel
+from reports.persistence.pairs import CrawlPair
+from reports.persistence.planning import CrawlForecast
 
 NOUNS = {"urls": "URLs", "sites": "sites", "contents": "contents"}
 
@@ -27,7 +27,7 @@ _DEFINITIONS = {
     "sites": "The share of the earlier crawl's sites that are sites in the later one." + _UNKNOWN,
     "contents": "The share of the earlier crawl's digests that the later one has, at any URL.",
 }
-_CAUSES = {cause: cause.replace("_", " ").replace("http", "HTTP") for cause in Cause}
+_CAUSES = {cause: cause.replace("_", " ").replace("http", "HTTP") for cause in LossCause}
 
 
 def crawls(listed: Sequence[dict[str, object]]) -> Exhibit:
@@ -42,11 +42,11 @@ def crawls(listed: Sequence[dict[str, object]]) -> Exhibit:
         title="The crawls",
         finding=f"The series runs from {first} to {last}.",
         definition="A crawl's date is the median time of its contents.",
-        sheet=Sheet([*texts, ("Contents", Unit.COUNT), ("Sites", Unit.COUNT)], rows),
+        sheet=ReportTable([*texts, ("Contents", Unit.COUNT), ("Sites", Unit.COUNT)], rows),
     )
 
 
-def half_lives(models: dict[str, Model]) -> Exhibit:
+def half_lives(models: dict[str, DecayModel]) -> Exhibit:
     found = [f"{_half_life(m)} for {NOUNS[k]}" for k, m in models.items() if m.reason is None]
     rows = [
         [
@@ -66,7 +66,7 @@ def half_lives(models: dict[str, Model]) -> Exhibit:
         "leaving out what a challenge or a rate limit kept the later crawl from. The "
         "half-life is when it reaches a half; it is extrapolated if no interval observed is as "
         "short, or as long.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *(("Of", Unit.TEXT), ("Half-life", Unit.DAYS), ("Remark", Unit.TEXT)),
                 *((heading, Unit.NUMBER) for heading in ("a", "b", "R²")),
@@ -78,7 +78,7 @@ def half_lives(models: dict[str, Model]) -> Exhibit:
     )
 
 
-def _half_life(model: Model) -> str:
+def _half_life(model: DecayModel) -> str:
     return span(model.half_life_days) + (" (extrapolated)" if model.extrapolated else "")
 
 
@@ -87,19 +87,19 @@ def span(days: float | None) -> str:
     return f"{Unit.NUMBER.show(days / 365.25)} years" if days and days > 1500 else _days(days)
 
 
-def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
+def decay(things: str, model: DecayModel, pairs: Sequence[CrawlPair]) -> Exhibit:
     noun = NOUNS[things]
     apart = [pair for pair in _apart(pairs) if pair.judged[things] is not None]
     names = [things] if things == "contents" else [things, f"{things}_upper"]
     days, found = [pair.days for pair in apart], [pair.judged[things] or 0 for pair in apart]
     upper = [pair.values[names[-1]] for pair in apart] if len(names) > 1 else []
-    series = [Series("Pairs of crawls", days, found, Mark.POINTS, upper=upper)]
+    series = [ChartSeries("Pairs of crawls", days, found, ChartType.POINTS, upper=upper)]
     if apart and model.share(1) is not None:
         ages = np.geomspace(min(days), max(days), 40).tolist()
-        series.append(Series("Model", ages, [*map(model.share, ages)], Mark.LINE))
+        series.append(ChartSeries("Model", ages, [*map(model.share, ages)], ChartType.LINE))
     theirs = study.PERSISTENCE[things]
     x, y = zip(*sorted([*theirs["shares"], (theirs["half_life_days"], 0.5)]), strict=True)
-    series.append(Series(study.PERSISTENCE_LABEL, x, y, Mark.POINTS, muted=True))
+    series.append(ChartSeries(study.PERSISTENCE_LABEL, x, y, ChartType.POINTS, muted=True))
     finding = f"There is no half-life for {noun}: {model.reason}."
     if model.reason is None:
         finding = (
@@ -112,7 +112,7 @@ def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
         title=f"How long {noun} last",
         finding=finding,
         definition=_DEFINITIONS[things],
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *_ENDS,
                 *((heading, Unit.SHARE) for heading in ("Left", "At most")[: len(names)]),
@@ -129,12 +129,12 @@ def decay(things: str, model: Model, pairs: Sequence[Pair]) -> Exhibit:
     )
 
 
-def _apart(pairs: Sequence[Pair]) -> list[Pair]:
+def _apart(pairs: Sequence[CrawlPair]) -> list[CrawlPair]:
     """Those that a logarithmic axis can show."""
     return [pair for pair in pairs if pair.days > 0]
 
 
-def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
+def all_pairs(pairs: Sequence[CrawlPair]) -> Exhibit:
     longest = max(pairs, key=lambda pair: pair.days)
     headings = (
         "URLs",
@@ -155,7 +155,7 @@ def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
         "it does not ask for, so the shares of URLs and sites are lower bounds; “at most” counts "
         "those of unknown fate as alive. “Judged” leaves out what a challenge or a rate limit kept "
         "the later crawl from; the charts and models use it.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [*_ENDS, *((heading, Unit.SHARE) for heading in headings)],
             [list(pair.values.values()) for pair in pairs],
         ),
@@ -163,10 +163,10 @@ def all_pairs(pairs: Sequence[Pair]) -> Exhibit:
     )
 
 
-def causes(to_latest: Sequence[Pair]) -> Exhibit:
+def causes(to_latest: Sequence[CrawlPair]) -> Exhibit:
     pairs = [pair for pair in to_latest if any(pair.missing.values())]
-    totals = {cause: sum(pair.missing[cause] for pair in pairs) for cause in Cause}
-    total, unknown = sum(totals.values()), totals.pop(Cause.UNKNOWN)
+    totals = {cause: sum(pair.missing[cause] for pair in pairs) for cause in LossCause}
+    total, unknown = sum(totals.values()), totals.pop(LossCause.UNKNOWN)
     top = max(totals, key=totals.__getitem__)
     if not total:
         finding = "No URL of an earlier crawl is missing from the latest."
@@ -179,7 +179,13 @@ def causes(to_latest: Sequence[Pair]) -> Exhibit:
         )
     ages = [_days(pair.days) for pair in pairs]
     series = [
-        Series(label, ages, [pair.causes[cause] for pair in pairs], Mark.STACKS, label == "unknown")
+        ChartSeries(
+            label,
+            ages,
+            [pair.causes[cause] for pair in pairs],
+            ChartType.STACKS,
+            label == "unknown",
+        )
         for cause, label in _CAUSES.items()
     ]
     return Exhibit(
@@ -187,7 +193,7 @@ def causes(to_latest: Sequence[Pair]) -> Exhibit:
         title="Why URLs are missing from the latest crawl",
         finding=finding,
         definition=f"{deaths.DEFINITION} The study found 78% replaced, 21% site gone, at 54 days.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *(("From", Unit.TEXT), ("Days", Unit.NUMBER), ("Missing", Unit.COUNT)),
                 *((label[0].upper() + label[1:], Unit.SHARE) for label in _CAUSES.values()),
@@ -219,7 +225,9 @@ def lasting(trait: Trait, cohorts: Sequence[Cohort]) -> Exhibit:
         )
     ages = classes[best]
     series = [
-        Series(label, [c.days for c in ages], [c.share for c in classes[label]], Mark.LINE)
+        ChartSeries(
+            label, [c.days for c in ages], [c.share for c in classes[label]], ChartType.LINE
+        )
         for label in overall
     ]
     what = "URL" if trait.things == "urls" else "digest, at any URL,"
@@ -229,7 +237,7 @@ def lasting(trait: Trait, cohorts: Sequence[Cohort]) -> Exhibit:
         finding=finding,
         definition=f"The share of each earlier crawl's contents whose {what} is in the latest "
         f"crawl. In the study, {noun} {trait.classes.labels[0]} lasted longer.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [("From", Unit.TEXT), ("Days", Unit.NUMBER), *((k, Unit.SHARE) for k in overall)],
             [[c.crawl, c.days, *(one.y[n] for one in series)] for n, c in enumerate(ages)],
         ),
@@ -237,13 +245,15 @@ def lasting(trait: Trait, cohorts: Sequence[Cohort]) -> Exhibit:
     )
 
 
-def relation(pairs: Sequence[Pair]) -> Exhibit:
+def relation(pairs: Sequence[CrawlPair]) -> Exhibit:
     ordered = sorted(pairs, key=lambda pair: pair.days)
     apart, longest = _apart(ordered), ordered[-1]
     days = [pair.days for pair in apart]
     series = [
-        Series("Contents at the same URL", days, [pair.same_url for pair in apart], Mark.POINTS),
-        Series("URLs unchanged", days, [pair.unchanged for pair in apart], Mark.POINTS),
+        ChartSeries(
+            "Contents at the same URL", days, [pair.same_url for pair in apart], ChartType.POINTS
+        ),
+        ChartSeries("URLs unchanged", days, [pair.unchanged for pair in apart], ChartType.POINTS),
     ]
     parts = (
         (longest.same_url, "of the contents that lasted were still at their URL"),
@@ -257,7 +267,7 @@ def relation(pairs: Sequence[Pair]) -> Exhibit:
         definition="Same URL: the share of persisting digests that are still at one of their URLs "
         "(about 60% at 700 days in the study). Unchanged: the share of persisting URLs with the "
         "same digest in both crawls and all between (about half in the study).",
-        sheet=Sheet(
+        sheet=ReportTable(
             [*_ENDS, ("Same URL", Unit.SHARE), ("Unchanged", Unit.SHARE)],
             [[*pair.ends.values(), pair.same_url, pair.unchanged] for pair in ordered],
         ),
@@ -265,7 +275,7 @@ def relation(pairs: Sequence[Pair]) -> Exhibit:
     )
 
 
-def outlook(plan: Plan | None) -> Exhibit:
+def outlook(plan: CrawlForecast | None) -> Exhibit:
     finding, chart, outlooks = "Planning needs a model of decay, and there is none.", None, []
     if plan:
         chosen, outlooks = plan.chosen, plan.outlooks
@@ -275,7 +285,7 @@ def outlook(plan: Plan | None) -> Exhibit:
         if chosen.unseen_urls is not None:
             said.append(f"will miss {_share(chosen.unseen_urls)} of the URLs born in between")
             days, unseen = zip(*((o.interval_days, o.unseen_urls) for o in outlooks), strict=True)
-            series = [Series("Unseen", days, unseen, Mark.LINE)]
+            series = [ChartSeries("Unseen", days, unseen, ChartType.LINE)]
             chart = Chart(series, "Days between crawls", "New URLs never seen", logarithmic_x=True)
         finding = f"A crawl {_days(chosen.interval_days)} after the latest {' and '.join(said)}."
     return Exhibit(
@@ -283,7 +293,7 @@ def outlook(plan: Plan | None) -> Exhibit:
         title="Planning the next crawl",
         finding=finding,
         definition="Assumptions: " + " ".join(planning.ASSUMPTIONS),
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *(("Interval", Unit.DAYS), ("Storage", Unit.BYTES)),
                 *(("URLs unseen", Unit.SHARE), ("Remark", Unit.TEXT)),

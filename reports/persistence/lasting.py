@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from archiver.tables import Connection
 from reports.model import ratio
-from reports.persistence.series import Member
-from reports.queries import Classes, keep
+from reports.persistence.series import SeriesCrawl
+from reports.queries import Bins, keep
 from reports.sitegraph import keep_crossings
 
 
@@ -19,11 +19,11 @@ class Trait:
     #: A number, in SQL, for each content of the earlier crawl.
     value: str
     #: The study found that the first of these lasted longest.
-    classes: Classes
+    classes: Bins
 
 
-def _either(yes: str, no: str) -> Classes:
-    return Classes((0,), (yes, no))
+def _either(yes: str, no: str) -> Bins:
+    return Bins((0,), (yes, no))
 
 
 TRAITS = (
@@ -32,7 +32,7 @@ TRAITS = (
         "URLs, by length",
         "urls",
         "url_length",
-        Classes(
+        Bins(
             (49, 99), ("under 50 characters", "of 50 to 99 characters", "of 100 characters or more")
         ),
     ),
@@ -62,7 +62,7 @@ TRAITS = (
         "Contents, by size",
         "contents",
         "size",
-        Classes((9_999, 99_999), ("under 10 kB", "of 10 to 100 kB", "of 100 kB or more")),
+        Bins((9_999, 99_999), ("under 10 kB", "of 10 to 100 kB", "of 100 kB or more")),
     ),
 )
 
@@ -83,7 +83,7 @@ class Cohort:
 
 
 def what_lasts(
-    db: Connection, earlier: Sequence[Member], latest: Member
+    db: Connection, earlier: Sequence[SeriesCrawl], latest: SeriesCrawl
 ) -> dict[str, list[Cohort]]:
     """By the name of each trait, the youngest cohorts first."""
     found: dict[str, list[Cohort]] = {trait.name: [] for trait in TRAITS}
@@ -102,7 +102,7 @@ def what_lasts(
     return found
 
 
-def _keep_fates(db: Connection, member: Member, latest: Member) -> None:
+def _keep_fates(db: Connection, member: SeriesCrawl, latest: SeriesCrawl) -> None:
     keep_crossings(db, "crossings", member.crawl, member.contents)
     both = member.bit | latest.bit
     keep(

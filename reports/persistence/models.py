@@ -12,7 +12,7 @@ _STEPS = 10_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Model:
+class DecayModel:
     pairs: int
     a: float | None = None
     b: float | None = None
@@ -37,7 +37,7 @@ class Model:
         return statistics.fmean(self.share(age) or 0 for age in ages)
 
 
-def fit(observed: Iterable[tuple[float, float]]) -> Model:
+def fit(observed: Iterable[tuple[float, float]]) -> DecayModel:
     """By least squares, over (days, share). Crawls of one moment are left out: 0 has no ln."""
     points = [(math.log(days), share) for days, share in observed if days > 0]
     x, y = [point[0] for point in points], [point[1] for point in points]
@@ -46,12 +46,12 @@ def fit(observed: Iterable[tuple[float, float]]) -> Model:
             f"too few pairs, as a fit needs {LEAST_PAIRS} pairs of crawls at different intervals "
             f"and the series has {min(len(points), len(set(x)))}"
         )
-        return Model(pairs=len(points), reason=reason)
+        return DecayModel(pairs=len(points), reason=reason)
     flat = "no decay is seen, as the share does not fall when the interval grows"
     if max(y) < 0.5:
         flat += " (but over half was gone even at the shortest)"
     if len(set(y)) == 1:
-        return Model(pairs=len(points), a=y[0], b=0.0, reason=flat)
+        return DecayModel(pairs=len(points), a=y[0], b=0.0, reason=flat)
     b, a = statistics.linear_regression(x, y)
     line = {"a": a, "b": b, "r2": statistics.correlation(x, y) ** 2}
     if b >= 0:
@@ -61,11 +61,11 @@ def fit(observed: Iterable[tuple[float, float]]) -> Model:
     else:
         is_outside = not min(x) <= halfway <= max(x)
         half_life = math.exp(halfway)
-        return Model(
+        return DecayModel(
             pairs=len(points),
             **line,
             half_life_days=half_life,
             extrapolated=is_outside,
             reason=None,
         )
-    return Model(pairs=len(points), **line, extrapolated=False, reason=reason)
+    return DecayModel(pairs=len(points), **line, extrapolated=False, reason=reason)

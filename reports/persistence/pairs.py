@@ -10,14 +10,14 @@ import pyarrow as pa
 
 from archiver.tables import Connection
 from reports.model import ratio
-from reports.persistence.deaths import Cause, missing_from
-from reports.persistence.series import Member, crawl_sets
+from reports.persistence.deaths import LossCause, missing_from
+from reports.persistence.series import SeriesCrawl, crawl_sets
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Pair:
-    earlier: Member
-    later: Member
+class CrawlPair:
+    earlier: SeriesCrawl
+    later: SeriesCrawl
     #: The share of the earlier URLs that are contents in the later crawl, scheme ignored.
     urls: float
     #: The same, with those whose fate is unknown counted as alive.
@@ -31,7 +31,7 @@ class Pair:
     #: The share of the persisting URLs with one digest in both crawls and all between.
     unchanged: float | None
     #: How many of the earlier URLs are missing, by cause.
-    missing: dict[Cause, int]
+    missing: dict[LossCause, int]
     #: The shares of urls, sites and contents, leaving out what a challenge or a rate limit kept
     #: the later crawl from. The models are fitted to these.
     judged: dict[str, float | None]
@@ -41,7 +41,7 @@ class Pair:
         return self.earlier.days_to(self.later)
 
     @property
-    def causes(self) -> dict[Cause, float | None]:
+    def causes(self) -> dict[LossCause, float | None]:
         """As shares of the missing URLs."""
         total = sum(self.missing.values())
         return {cause: ratio(count, total) for cause, count in self.missing.items()}
@@ -58,7 +58,7 @@ class Pair:
         return self.ends | {name: getattr(self, name) for name in names} | judged
 
 
-def compare(db: Connection, members: Sequence[Member]) -> list[Pair]:
+def compare(db: Connection, members: Sequence[SeriesCrawl]) -> list[CrawlPair]:
     """Every pair whose later crawl is whole. It reads the views of `keep_presence`."""
     ends = [(earlier, later) for earlier, later in combinations(members, 2) if later.is_whole]
     if not ends:
@@ -76,13 +76,14 @@ def compare(db: Connection, members: Sequence[Member]) -> list[Pair]:
             for things, sets in {"urls": urls, "sites": sites, "contents": digests}.items()
         }
         pairs.append(
-            Pair(
+            CrawlPair(
                 earlier=earlier,
                 later=later,
                 urls=_in(urls, both) / _in(urls, one),
-                urls_upper=(_in(urls, both) + _in(lost_urls[Cause.UNKNOWN], one)) / _in(urls, one),
+                urls_upper=(_in(urls, both) + _in(lost_urls[LossCause.UNKNOWN], one))
+                / _in(urls, one),
                 sites=_in(sites, both) / _in(sites, one),
-                sites_upper=1 - _in(lost_sites[Cause.SITE_GONE], one) / _in(sites, one),
+                sites_upper=1 - _in(lost_sites[LossCause.SITE_GONE], one) / _in(sites, one),
                 contents=_in(digests, both) / _in(digests, one),
                 same_url=ratio(_in(in_place, 1 << number), _in(digests, both)),
                 unchanged=ratio(_in(unchanged, 1 << number), _in(urls, both)),
@@ -99,7 +100,7 @@ def _in(sets: Counter[int], wanted: int) -> int:
 
 
 def _kept_together(
-    db: Connection, members: Sequence[Member], ends: Sequence[tuple[Member, Member]]
+    db: Connection, members: Sequence[SeriesCrawl], ends: Sequence[tuple[SeriesCrawl, SeriesCrawl]]
 ) -> tuple[Counter[int], Counter[int]]:
     """Digests that stayed at a URL, and URLs that kept a digest, by their sets of pairs."""
     columns = {

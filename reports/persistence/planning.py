@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from archiver.tables import Connection
 from reports.contents import rows_of
-from reports.persistence.models import Model
-from reports.persistence.series import Member
+from reports.persistence.models import DecayModel
+from reports.persistence.series import SeriesCrawl
 from reports.queries import row
 
 ASSUMPTIONS = (
@@ -24,7 +24,7 @@ _USUAL_INTERVALS = (7, 30, 91, 182, 365)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Outlook:
+class IntervalForecast:
     """For crawls at one interval."""
 
     interval_days: float
@@ -37,19 +37,19 @@ class Outlook:
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
-    chosen: Outlook
+class CrawlForecast:
+    chosen: IntervalForecast
     #: The usual intervals, and the chosen one.
-    outlooks: list[Outlook]
+    outlooks: list[IntervalForecast]
 
 
 def plan(
     db: Connection,
-    members: Sequence[Member],
-    models: dict[str, Model],
+    members: Sequence[SeriesCrawl],
+    models: dict[str, DecayModel],
     observed: Sequence[float],
     interval: float | None,
-) -> Plan | None:
+) -> CrawlForecast | None:
     """The last of `members` is the latest crawl. The interval defaults to the series' median."""
     gaps = [days for one, other in pairwise(members) if (days := one.days_to(other))]
     if not gaps or all(models[things].share(1) is None for things in ("urls", "contents")):
@@ -57,20 +57,22 @@ def plan(
     chosen = interval or statistics.median(gaps)
     fetches, body_bytes = _bulk(db, members[-1])
 
-    def outlook(days: float) -> Outlook:
+    def outlook(days: float) -> IntervalForecast:
         kept, seen = models["contents"].share(days), models["urls"].mean_share(days)
         records = fetches * _BYTES_A_FETCH
-        return Outlook(
+        return IntervalForecast(
             interval_days=days,
             storage_bytes=None if kept is None else round((1 - kept) * body_bytes + records),
             unseen_urls=None if seen is None else 1 - seen,
             extrapolated=not min(observed) <= days <= max(observed),
         )
 
-    return Plan(outlook(chosen), [outlook(days) for days in sorted({chosen, *_USUAL_INTERVALS})])
+    return CrawlForecast(
+        outlook(chosen), [outlook(days) for days in sorted({chosen, *_USUAL_INTERVALS})]
+    )
 
 
-def _bulk(db: Connection, latest: Member) -> tuple[int, float]:
+def _bulk(db: Connection, latest: SeriesCrawl) -> tuple[int, float]:
     """Its captures of every kind, and the bytes that their distinct bodies would take if new."""
     fetches, decoded = row(
         db,

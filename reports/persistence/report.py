@@ -15,14 +15,14 @@ from archiver.errors import NotArchived, UsageError
 from archiver.tables import Connection, Table
 from reports import choosing, study
 from reports.attempts import has_log
-from reports.contents import DEFINITION, Narrowing
+from reports.contents import DEFINITION, ContentFilter
 from reports.model import Exhibit, Figure, Report, Unit
 from reports.persistence import exhibits, planning
 from reports.persistence.exhibits import NOUNS
 from reports.persistence.lasting import TRAITS, Cohort, what_lasts
-from reports.persistence.models import Model, fit
-from reports.persistence.pairs import Pair, compare
-from reports.persistence.series import MOST_CRAWLS, Member, keep_presence, line_up, thinned
+from reports.persistence.models import DecayModel, fit
+from reports.persistence.pairs import CrawlPair, compare
+from reports.persistence.series import MOST_CRAWLS, SeriesCrawl, keep_presence, line_up, thinned
 from reports.queries import row
 
 _FEW_CONTENTS, _FEW_PAIRS, _POOR_FIT = 100, 6, 0.5
@@ -30,14 +30,14 @@ _FEW_CONTENTS, _FEW_PAIRS, _POOR_FIT = 100, 6, 0.5
 
 @dataclass(frozen=True, slots=True)
 class _Findings:
-    members: list[Member]
+    members: list[SeriesCrawl]
     crawls: list[dict[str, Any]]
-    pairs: list[Pair]
-    models: dict[str, Model]
+    pairs: list[CrawlPair]
+    models: dict[str, DecayModel]
     #: The pairs that end at the latest whole crawl, the shortest first.
-    to_latest: list[Pair] = field(default_factory=list)
+    to_latest: list[CrawlPair] = field(default_factory=list)
     lasting: dict[str, list[Cohort]] = field(default_factory=dict)
-    plan: planning.Plan | None = None
+    plan: planning.CrawlForecast | None = None
 
 
 def persistence_report(
@@ -45,14 +45,14 @@ def persistence_report(
     *,
     series: str | None = None,
     names: Sequence[str] = (),
-    narrowing: Narrowing | None = None,
+    narrowing: ContentFilter | None = None,
     interval: float | None = None,
 ) -> Report:
     """On a series; or on the crawls named; or, if only one is, on its series up to it.
 
     A crawl that is named may be the later of a pair, however it ended.
     """
-    narrowing = narrowing or Narrowing()
+    narrowing = narrowing or ContentFilter()
     if interval is not None and not (math.isfinite(interval) and interval > 0):
         raise UsageError("--interval takes a number of days above 0, such as 90.")
     offered = _named(archive, names, series) if names else choosing.of_series(archive, series)
@@ -103,7 +103,7 @@ def _named(archive: Archive, names: Sequence[str], series: str | None) -> list[C
     return every[: every.index(crawls[0]) + 1]
 
 
-def _find(db: Connection, members: list[Member], interval: float | None) -> _Findings:
+def _find(db: Connection, members: list[SeriesCrawl], interval: float | None) -> _Findings:
     keep_presence(db, members)
     crawls = [_described(db, member) for member in members]
     pairs = compare(db, members)
@@ -123,7 +123,7 @@ def _find(db: Connection, members: list[Member], interval: float | None) -> _Fin
     )
 
 
-def _described(db: Connection, member: Member) -> dict[str, Any]:
+def _described(db: Connection, member: SeriesCrawl) -> dict[str, Any]:
     contents, sites = row(db, f"SELECT count(*), count(DISTINCT site) FROM {member.contents}")
     return {
         "name": member.name,
@@ -170,7 +170,7 @@ def _sections(found: _Findings) -> dict[str, list[Exhibit]]:
     }
 
 
-def _choice_notes(offered: int, crawls: list[Crawl], members: list[Member]) -> Iterator[str]:
+def _choice_notes(offered: int, crawls: list[Crawl], members: list[SeriesCrawl]) -> Iterator[str]:
     if offered > len(crawls):
         yield f"The series has {offered:,} crawls, and was thinned evenly to {len(crawls)}."
     for crawl in crawls:

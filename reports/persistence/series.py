@@ -8,7 +8,7 @@ from typing import TypeVar
 from archiver.crawls import Crawl
 from archiver.tables import Connection
 from archiver.tables.query import hashed
-from reports.contents import Dating, Narrowing, dating, keep_contents
+from reports.contents import ContentFilter, CrawlDates, dating, keep_contents
 from reports.queries import alias, keep
 
 T = TypeVar("T")
@@ -19,13 +19,13 @@ _DAY = 86_400
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class SeriesCrawl:
     """A crawl, at its place in the series."""
 
     crawl: Crawl
     #: The view of its contents.
     contents: str
-    dating: Dating
+    dating: CrawlDates
     #: From 0, for the oldest.
     number: int
     #: Whether it may be the later of a pair.
@@ -40,7 +40,7 @@ class Member:
         """What stands for it in a set of crawls."""
         return 1 << self.number
 
-    def days_to(self, later: "Member") -> float:
+    def days_to(self, later: "SeriesCrawl") -> float:
         return round((later.dating.median - self.dating.median) / _DAY, 3)
 
 
@@ -52,8 +52,8 @@ def thinned(items: Sequence[T], most: int) -> list[T]:
 
 
 def line_up(
-    db: Connection, crawls: Sequence[Crawl], whole: Sequence[Crawl], narrowing: Narrowing
-) -> list[Member]:
+    db: Connection, crawls: Sequence[Crawl], whole: Sequence[Crawl], narrowing: ContentFilter
+) -> list[SeriesCrawl]:
     """Those that have contents, by their dates."""
     dated = []
     for number, crawl in enumerate(crawls):
@@ -62,10 +62,10 @@ def line_up(
         if when := dating(db, view):
             dated.append((crawl, view, when))
     dated.sort(key=lambda found: found[2].median)
-    return [Member(*found, number, found[0] in whole) for number, found in enumerate(dated)]
+    return [SeriesCrawl(*found, number, found[0] in whole) for number, found in enumerate(dated)]
 
 
-def keep_presence(db: Connection, members: Sequence[Member]) -> None:
+def keep_presence(db: Connection, members: Sequence[SeriesCrawl]) -> None:
     """Make the views `versions`, `urls`, `digests` and `sites`, each with its set of `crawls`.
 
     A version is one URL with one digest. With these sets, all pairs cost what one would.

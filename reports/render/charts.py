@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from archiver.cli.output import plain
-from reports.model import Chart, Mark, Series, Unit
+from reports.model import Chart, ChartSeries, ChartType, Unit
 
 _INK, _RULE, _GREY = "#45474d", "#e0ddd5", "#a9a69e"
 #: They follow the accent, and stay apart for readers who confuse red with green.
@@ -61,14 +61,14 @@ def _draw(chart: Chart, accent: str) -> Figure:
     series, mark = chart.series, chart.series[0].mark
     palette = cycle((accent, *_COLOURS))
     colours = [_GREY if one.muted else next(palette) for one in series]
-    if mark in (Mark.BARS, Mark.STACKS):
-        lanes = len(series) if mark is Mark.BARS else 1.6
+    if mark in (ChartType.BARS, ChartType.STACKS):
+        lanes = len(series) if mark is ChartType.BARS else 1.6
         height = len(series[0].x) * (0.12 + 0.14 * lanes)
         axes = _frame(chart, height, left=0.3 + _LETTER * max(map(len, _labels(series[0]))))
-        (_bars if mark is Mark.BARS else _stacks)(axes, chart, colours)
+        (_bars if mark is ChartType.BARS else _stacks)(axes, chart, colours)
     else:
         axes = _frame(chart, _PLOT_HEIGHT, left=0.8)
-        (_columns if mark is Mark.COLUMNS else _lines)(axes, chart, colours)
+        (_columns if mark is ChartType.COLUMNS else _lines)(axes, chart, colours)
     if len(series) > 1:
         handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         axes.figure.legend(
@@ -91,13 +91,13 @@ def _frame(chart: Chart, height: float, left: float) -> Axes:
     top, bottom = (0.22 + 0.22 * legend_rows if len(chart.series) > 1 else 0.15), 0.65
     whole = top + height + bottom
     figure = Figure(figsize=(_WIDTH, whole))
-    right = 0.55 if chart.series[0].mark is Mark.BARS else 0.25
+    right = 0.55 if chart.series[0].mark is ChartType.BARS else 0.25
     return figure.add_axes(
         (left / _WIDTH, bottom / whole, 1 - (left + right) / _WIDTH, height / whole)
     )
 
 
-def _legend_columns(series: Sequence[Series]) -> int:
+def _legend_columns(series: Sequence[ChartSeries]) -> int:
     widths = [0.5 + _LETTER * len(_short(one.label, 36)) for one in series]
     return len(series) if sum(widths) <= _WIDTH else max(1, int(_WIDTH / max(widths)))
 
@@ -143,7 +143,7 @@ def _lines(axes: Axes, chart: Chart, colours: list[str]) -> None:
     for number, series in enumerate(chart.series):
         marker = _LINE_MARKERS[number % len(_LINE_MARKERS)]
         style: dict[str, Any] = {"color": colours[number], "label": str(number), "clip_on": False}
-        if series.mark is Mark.POINTS:
+        if series.mark is ChartType.POINTS:
             style |= {"linestyle": "none", "marker": marker, "markersize": 5.5, "zorder": 3}
         elif len(series.x) < 20:
             style |= {"marker": marker, "markersize": 4.5}
@@ -192,7 +192,7 @@ def _values(values: Sequence[float | None]) -> Any:
     return np.array(values, dtype=float)
 
 
-def _labels(series: Series) -> list[str]:
+def _labels(series: ChartSeries) -> list[str]:
     return [_short(label, _LONGEST_LABEL) for label in series.x]
 
 

@@ -6,7 +6,7 @@ A finding may name any measure, and `{top}` and `{top_share}` for the commonest 
 
 from dataclasses import dataclass
 
-from reports.queries import Classes
+from reports.queries import Bins
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -19,12 +19,12 @@ class Distribution:
     #: A row for each thing, holding its class or its number.
     values: str
     #: None where the values are names.
-    classes: Classes | None = None
+    classes: Bins | None = None
     finding: str
     definition: str
 
 
-_LINKS = Classes.of_counts(0, 0, 1, 2, 5, 10, 100, 1000)
+_LINKS = Bins.of_counts(0, 0, 1, 2, 5, 10, 100, 1000)
 
 SITES = (
     Distribution(
@@ -33,7 +33,7 @@ SITES = (
         things="sites",
         by="Contents",
         values="SELECT contents FROM sites",
-        classes=Classes.of_counts(1, 1, 10, 100, 1000, 10_000),
+        classes=Bins.of_counts(1, 1, 10, 100, 1000, 10_000),
         finding="The mean number of contents is {contents_per_site}; {single_content_sites} of "
         "sites have just one, and {small_sites} at most 100.",
         definition="Sites, by their number of contents.",
@@ -75,7 +75,7 @@ CONTENTS = (
         things="contents",
         by="Characters",
         values="SELECT url_length FROM contents",
-        classes=Classes.of_counts(1, 20, 40, 60, 80, 100, 150, 200),
+        classes=Bins.of_counts(1, 20, 40, 60, 80, 100, 150, 200),
         finding="A URL has {url_length} characters on average, and {dynamic} have a query.",
         definition="Contents, by the characters in their URLs. One with a query is called dynamic.",
     ),
@@ -86,7 +86,7 @@ CONTENTS = (
         by="Age",
         # Servers' clocks stray, so only a date over a day ahead is taken for false.
         values="SELECT if(age >= -1, age, NULL) FROM contents",
-        classes=Classes(
+        classes=Bins(
             (1, 7, 30, 365, 1826, 10**6),
             ("≤1 day", "≤1 week", "≤1 month", "≤1 year", "≤5 years", "older", "no date"),
         ),
@@ -100,7 +100,7 @@ CONTENTS = (
         things="contents",
         by="Kilobytes",
         values="SELECT size / 1000 FROM contents WHERE size IS NOT NULL",
-        classes=Classes(
+        classes=Bins(
             (1, 4, 16, 64, 256, 1000, 10_000),
             ("≤1", "1–4", "4–16", "16–64", "64–256", "256–1,000", "1,000–10,000", ">10,000"),
         ),
@@ -124,7 +124,7 @@ CONTENTS = (
         things="digests",
         by="Duplicates",
         values="SELECT copies - 1 FROM digests",
-        classes=Classes.of_counts(0, 0, 1, 2, 3, 4, 5, 10, 100, 1000),
+        classes=Bins.of_counts(0, 0, 1, 2, 3, 4, 5, 10, 100, 1000),
         finding="{duplicates} of contents repeat another: {duplicates_within_sites} within their "
         "own site, and {duplicates_across_sites} across sites.",
         definition="Distinct digests of the decoded body, by how many further contents have them. "

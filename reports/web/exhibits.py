@@ -9,12 +9,12 @@ from babel import Locale
 from archiver.cli.output import counted
 from archiver.settings.crawling import CrawlSettings
 from reports import contents, study
-from reports.model import Chart, Exhibit, Figure, Mark, Series, Sheet, Unit
+from reports.model import Chart, ChartSeries, ChartType, Exhibit, Figure, ReportTable, Unit
 from reports.queries import shares
 from reports.web import limits, measures
 from reports.web.distributions import Distribution
 from reports.web.measures import MEASURES, Measure
-from reports.web.survey import TOP, Survey
+from reports.web.survey import TOP, WebStatistics
 
 _MOST_NAMES = 8
 _THIN = 1000
@@ -43,20 +43,20 @@ _RANKINGS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Surveys:
+class StatisticsColumns:
     """The surveys that stand side by side, each under its heading. The first is the subject."""
 
     #: The crawl, and the one that it is compared with.
-    crawls: dict[str, Survey]
+    crawls: dict[str, WebStatistics]
     #: Its texts alone, as the study counted; None if that is all of it.
-    texts: Survey | None
+    texts: WebStatistics | None
 
     @property
-    def main(self) -> Survey:
+    def main(self) -> WebStatistics:
         return next(iter(self.crawls.values()))
 
     @property
-    def beside_study(self) -> dict[str, Survey]:
+    def beside_study(self) -> dict[str, WebStatistics]:
         name = next(iter(self.crawls))
         return self.crawls | ({f"{name}, texts only": self.texts} if self.texts else {})
 
@@ -64,7 +64,7 @@ class Surveys:
         return {name: MEASURES[name].unit.show(value) for name, value in self.main.figures.items()}
 
 
-def beside_the_study(surveys: Surveys) -> Exhibit:
+def beside_the_study(surveys: StatisticsColumns) -> Exhibit:
     columns = {label: survey.values for label, survey in surveys.beside_study.items()}
     columns[study.WEB_LABEL], main = study.WEB, surveys.main.values
     rows: list[list[Any]] = [
@@ -87,12 +87,14 @@ def beside_the_study(surveys: Surveys) -> Exhibit:
         f"{counted(main['sites'], 'site')}, with {surveys.shown()['duplicates']} duplicates.",
         definition=f"{contents.DEFINITION} The study crawled only types that hold text, so only "
         "texts can be compared with its figures. Sizes and counts for each thing are means.",
-        sheet=Sheet([("Measure", Unit.TEXT), *((label, Unit.SHARE) for label in columns)], rows),
+        sheet=ReportTable(
+            [("Measure", Unit.TEXT), *((label, Unit.SHARE) for label in columns)], rows
+        ),
         in_summary=True,
     )
 
 
-def distribution(each: Distribution, surveys: Surveys) -> Exhibit:
+def distribution(each: Distribution, surveys: StatisticsColumns) -> Exhibit:
     theirs = _STUDY_SHARES.get(each.name)
     counts = surveys.main.distributions[each.name]
     texts_differ = surveys.texts and surveys.texts.distributions[each.name] != counts
@@ -103,13 +105,13 @@ def distribution(each: Distribution, surveys: Surveys) -> Exhibit:
         labels = [*labels[:_MOST_NAMES], "all others"]
         counts = _with_rest(counts, labels)
         columns = {heading: _with_rest(column, labels) for heading, column in columns.items()}
-    mark = Mark.COLUMNS if each.classes else Mark.BARS
+    mark = ChartType.COLUMNS if each.classes else ChartType.BARS
     series = [
-        Series(heading, labels, [column.get(k, 0.0) if column else None for k in labels], mark)
+        ChartSeries(heading, labels, [column.get(k, 0.0) if column else None for k in labels], mark)
         for heading, column in columns.items()
     ]
     if theirs and any(label in theirs for label in labels):
-        series.append(Series(study.WEB_LABEL, labels, [*map(theirs.get, labels)], mark, True))
+        series.append(ChartSeries(study.WEB_LABEL, labels, [*map(theirs.get, labels)], mark, True))
     headings = [one.label for one in series] if len(series) > 1 else ["Share"]
     rows = zip(labels, (counts.get(k, 0) for k in labels), *(one.y for one in series), strict=True)
     return Exhibit(
@@ -117,7 +119,7 @@ def distribution(each: Distribution, surveys: Surveys) -> Exhibit:
         title=each.title,
         finding=_finding(each, surveys),
         definition=each.definition,
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 (each.by, Unit.TEXT),
                 (each.things[0].upper() + each.things[1:], Unit.COUNT),
@@ -134,7 +136,7 @@ def _with_rest(column: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
     return column | {labels[-1]: rest} if column else {}
 
 
-def _finding(each: Distribution, surveys: Surveys) -> str:
+def _finding(each: Distribution, surveys: StatisticsColumns) -> str:
     found = shares(surveys.main.distributions[each.name])
     if not found:
         return f"The crawl has none of these {each.things}."
@@ -148,10 +150,14 @@ def _finding(each: Distribution, surveys: Surveys) -> str:
     )
 
 
-def faults(name: str, title: str, group: Sequence[Measure], about: str, of: Surveys) -> Exhibit:
+def faults(
+    name: str, title: str, group: Sequence[Measure], about: str, of: StatisticsColumns
+) -> Exhibit:
     labels = [measure.label for measure in group]
     series = [
-        Series(heading, labels, [survey.figures[measure.name] for measure in group], Mark.BARS)
+        ChartSeries(
+            heading, labels, [survey.figures[measure.name] for measure in group], ChartType.BARS
+        )
         for heading, survey in of.crawls.items()
     ]
     found = {label: share for label, share in zip(labels, series[0].y, strict=True) if share}
@@ -166,7 +172,7 @@ def faults(name: str, title: str, group: Sequence[Measure], about: str, of: Surv
         title=title,
         finding=finding,
         definition=about,
-        sheet=Sheet(
+        sheet=ReportTable(
             [("Fault", Unit.TEXT), *((one.label, Unit.SHARE) for one in series)],
             list(zip(labels, *(one.y for one in series), strict=True)),
         ),
@@ -174,13 +180,15 @@ def faults(name: str, title: str, group: Sequence[Measure], about: str, of: Surv
     )
 
 
-def media_types(surveys: Surveys) -> Exhibit:
+def media_types(surveys: StatisticsColumns) -> Exhibit:
     kinds = surveys.main.media_types[:15]
     labels = [kind["type"] for kind in kinds[:_MOST_NAMES]]
     series = []
     for heading, survey in surveys.crawls.items():
         by_type = {kind["type"]: kind["share"] for kind in survey.media_types}
-        series.append(Series(heading, labels, [by_type.get(k, 0.0) for k in labels], Mark.BARS))
+        series.append(
+            ChartSeries(heading, labels, [by_type.get(k, 0.0) for k in labels], ChartType.BARS)
+        )
     top = kinds[0]
     text = f", of which {Unit.SHARE.show(top['text_ratio'])} is text" if top["text_ratio"] else ""
     return Exhibit(
@@ -190,7 +198,7 @@ def media_types(surveys: Surveys) -> Exhibit:
         f"contents and {Unit.BYTES.show(top['size'])} on average{text}.",
         definition="Contents by declared media type, or by their bytes where the label says "
         "nothing, with their mean decoded size and the mean size of their text in UTF-8.",
-        sheet=Sheet(
+        sheet=ReportTable(
             [
                 *(("Type", Unit.TEXT), ("Contents", Unit.COUNT), ("Share", Unit.SHARE)),
                 *(("Size", Unit.BYTES), ("Text", Unit.BYTES), ("Text ÷ size", Unit.SHARE)),
@@ -202,7 +210,7 @@ def media_types(surveys: Surveys) -> Exhibit:
     )
 
 
-def ranking(score: str, survey: Survey) -> Exhibit:
+def ranking(score: str, survey: WebStatistics) -> Exhibit:
     title, whole, definition = _RANKINGS[score]
     sites = survey.top_sites[score] if survey.figures["sites_with_inlinks"] else []
     finding = "No site of the crawl links to another, so none ranks above the rest."
@@ -218,12 +226,12 @@ def ranking(score: str, survey: Survey) -> Exhibit:
         "contents": ("Contents", Unit.COUNT),
     }
     rows = [[site[name] for name in columns] for site in sites]
-    sheet = Sheet(list(columns.values()), rows)
+    sheet = ReportTable(list(columns.values()), rows)
     return Exhibit(name=score, title=title, finding=finding, definition=definition, sheet=sheet)
 
 
-def suggested_limits(found: limits.Limits, present: CrawlSettings) -> Exhibit:
-    def row(label: str, limit: limits.Limit, now: int, unit: Unit) -> list[Any]:
+def suggested_limits(found: limits.SuggestedLimits, present: CrawlSettings) -> Exhibit:
+    def row(label: str, limit: limits.SuggestedLimit, now: int, unit: Unit) -> list[Any]:
         return [label, Figure(now, unit), Figure(limit.value, unit), limit.among, limit.cuts]
 
     rows = [row("Pages a site", found.pages, present.max_pages_per_site, Unit.COUNT)]
@@ -237,7 +245,7 @@ def suggested_limits(found: limits.Limits, present: CrawlSettings) -> Exhibit:
         title="Suggested limits",
         finding=finding + ".",
         definition=limits.DEFINITION,
-        sheet=Sheet([("Limit", Unit.TEXT), *((h, Unit.COUNT) for h in headings)], rows),
+        sheet=ReportTable([("Limit", Unit.TEXT), *((h, Unit.COUNT) for h in headings)], rows),
         listing=found.toml(present),
         in_summary=True,
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from archiver.settings.crawling import CrawlSettings
 from archiver.tables import Connection
 from archiver.tables.query import literal
-from reports.queries import Classes, tally
+from reports.queries import Bins, tally
 
 DEFINITION = (
     "Each limit is the first of 1, 2, 5, 10, 20… that is at least twice what 99.9% of the "
@@ -22,7 +22,7 @@ _ROUND = [step * 10**power for power in range(3, 13) for step in (1, 2, 5)]
 
 
 @dataclass(frozen=True, slots=True)
-class Limit:
+class SuggestedLimit:
     value: int
     #: How many things it was worked out from, and how many of them it would have cut.
     among: int
@@ -30,10 +30,10 @@ class Limit:
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
-    pages: Limit
+class SuggestedLimits:
+    pages: SuggestedLimit
     #: By media type.
-    sizes: dict[str, Limit]
+    sizes: dict[str, SuggestedLimit]
 
     def settings(self, present: CrawlSettings) -> dict[str, object]:
         suggested = {kind: limit.value for kind, limit in self.sizes.items()}
@@ -47,23 +47,23 @@ class Limits:
         return f"[crawl]\nmax_pages_per_site = {self.pages.value:_}\nmax_bytes = {{{pairs}}}"
 
 
-def suggest(db: Connection) -> Limits:
+def suggest(db: Connection) -> SuggestedLimits:
     """From the views `sites` and `contents`, which must not be empty."""
     declared = tally(db, "SELECT declared_type FROM contents WHERE size NOT NULL")
     kinds = [kind for kind in declared if re.fullmatch(_MEDIA_TYPE, kind)][:_MOST_TYPES]
     sizes = "SELECT size FROM contents WHERE size NOT NULL AND declared_type = "
-    return Limits(
+    return SuggestedLimits(
         _limit(db, "SELECT contents FROM sites", _LEAST_PAGES),
         {kind: _limit(db, sizes + literal(kind), _LEAST_BYTES) for kind in kinds},
     )
 
 
-def _limit(db: Connection, values: str, least: int) -> Limit:
+def _limit(db: Connection, values: str, least: int) -> SuggestedLimit:
     candidates = [limit for limit in _ROUND if limit >= least]
     ends = sorted({*candidates, *(limit // _MARGIN for limit in candidates)})
-    counts = list(tally(db, values, Classes(ends, [*map(str, ends), "more"])).values())
+    counts = list(tally(db, values, Bins(ends, [*map(str, ends), "more"])).values())
     within = {end: sum(counts[: number + 1]) for number, end in enumerate(ends)}
     among = sum(counts)
     enough = (limit for limit in candidates if within[limit // _MARGIN] >= _COVERED * among)
     value = next(enough, candidates[-1])
-    return Limit(value, among, among - within[value])
+    return SuggestedLimit(value, among, among - within[value])

@@ -10,11 +10,11 @@ from archiver.crawls import Crawl
 from archiver.errors import NotArchived, UsageError
 from archiver.tables import Connection
 from reports import choosing, study
-from reports.contents import DEFINITION, Dating, Narrowing, dating, keep_contents
+from reports.contents import DEFINITION, ContentFilter, CrawlDates, dating, keep_contents
 from reports.model import Exhibit, Figure, Report
 from reports.queries import one
 from reports.web import distributions, exhibits, limits, measures
-from reports.web.exhibits import Surveys
+from reports.web.exhibits import StatisticsColumns
 from reports.web.survey import prepare, survey
 
 _HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_with_inlinks")
@@ -23,10 +23,10 @@ _HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_wit
 def web_report(
     archive: Archive,
     crawl: Crawl,
-    narrowing: Narrowing | None = None,
+    narrowing: ContentFilter | None = None,
     against: Crawl | None = None,
 ) -> Report:
-    narrowing = narrowing or Narrowing()
+    narrowing = narrowing or ContentFilter()
     if against == crawl:
         raise UsageError(f"The report is on {crawl.name!r} already. Give --against another crawl.")
     ours = archive.settings.scope.tlds
@@ -39,7 +39,7 @@ def web_report(
     if against:
         with _opened(archive, against, narrowing) as (db, _):
             compared[against.name] = survey(db, national, texts_only=False)
-    surveys, present = Surveys(compared, texts), archive.settings.crawl
+    surveys, present = StatisticsColumns(compared, texts), archive.settings.crawl
     crawls = [crawl, *filter(None, [against])]
     notes = [*_state_notes(crawls), *choosing.index_notes(archive, crawls)]
     values: dict[str, Any] = {
@@ -69,8 +69,8 @@ def web_report(
 
 @contextmanager
 def _opened(
-    archive: Archive, crawl: Crawl, narrowing: Narrowing
-) -> Iterator[tuple[Connection, Dating]]:
+    archive: Archive, crawl: Crawl, narrowing: ContentFilter
+) -> Iterator[tuple[Connection, CrawlDates]]:
     with tables.connect(archive, crawls=[crawl]) as db:
         keep_contents(db, "all_contents", crawl, narrowing)
         if not (when := dating(db, "all_contents")):
@@ -83,7 +83,9 @@ def _opened(
         yield db, when
 
 
-def _coverage(crawl: Crawl, when: Dating, narrowing: Narrowing, against: Crawl | None) -> str:
+def _coverage(
+    crawl: Crawl, when: CrawlDates, narrowing: ContentFilter, against: Crawl | None
+) -> str:
     first, last = (dates.readable(t)[:10] for t in (when.period.first, when.period.last))
     period = f"on {first}" if first == last else f"from {first} to {last}"
     words = [f"A crawl of the {crawl.series} series, captured {period}", *narrowing.words]
@@ -99,7 +101,7 @@ def _state_notes(crawls: list[Crawl]) -> list[str]:
     ]
 
 
-def _sections(surveys: Surveys) -> dict[str, list[Exhibit]]:
+def _sections(surveys: StatisticsColumns) -> dict[str, list[Exhibit]]:
     def drawn(group: tuple[distributions.Distribution, ...]) -> list[Exhibit]:
         return [exhibits.distribution(each, surveys) for each in group]
 

@@ -30,7 +30,7 @@ _DOCTYPE = """
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class WebStatistics:
     figures: dict[str, float | None]
     distributions: dict[str, dict[str, int]]
     media_types: list[dict[str, Any]]
@@ -60,7 +60,7 @@ def prepare(db: Connection, crawl: Crawl) -> None:
     _keep_faults(db, crawl)
 
 
-def survey(db: Connection, national_tlds: Sequence[str], *, texts_only: bool) -> Survey:
+def survey(db: Connection, national_tlds: Sequence[str], *, texts_only: bool) -> WebStatistics:
     chosen = "holds_text" if texts_only else "true"
     alias(
         db,
@@ -72,7 +72,7 @@ def survey(db: Connection, national_tlds: Sequence[str], *, texts_only: bool) ->
     _keep_sites(db)
     _keep_digests(db)
     _keep_links(db)
-    return Survey(
+    return WebStatistics(
         {name: one(db, measure.query) for name, measure in MEASURES.items()},
         {each.name: tally(db, each.values, each.classes) for each in DISTRIBUTIONS},
         _media_types(db),

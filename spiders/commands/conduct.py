@@ -10,18 +10,18 @@ import typer
 
 from archiver.archive import Archive
 from archiver.catalog import runs
-from archiver.catalog.runs import Run
+from archiver.catalog.runs import CrawlRun
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
 from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.errors import ArchiverError, Unavailable
-from archiver.progress import Progress, Tally
+from archiver.progress import CrawlCounts, CrawlProgress
 from pipelines.replicas import catch_up
 from pipelines.spool import spool_folder
 from spiders import passwords
-from spiders.commands.meter import Meter
-from spiders.plan import Plan, begin
-from spiders.recall import Recall
-from spiders.scope import Extent
+from spiders.commands.meter import ProgressDisplay
+from spiders.plan import CrawlPlan, begin
+from spiders.recall import PreviousCaptures
+from spiders.scope import ScopeType
 
 if TYPE_CHECKING:
     from scrapy.settings import Settings as ScrapySettings
@@ -32,33 +32,33 @@ _INTERRUPTED = 130
 
 def conduct(
     archive: Archive,
-    plan: Plan,
+    plan: CrawlPlan,
     *,
     seconds: float | None = None,
     workers: int = 1,
     index: bool = True,
     as_json: bool = False,
-    recall: Recall | None = None,
+    recall: PreviousCaptures | None = None,
     scrapy_settings: "ScrapySettings | None" = None,
 ) -> Crawl:
     """Begin or resume a crawl, work on it to its end, index, and say how it went."""
     from spiders.working.run import PARENT, work
-    from spiders.working.worker import Terms
+    from spiders.working.worker import RunOptions
 
     if PARENT in os.environ:
         crawl = archive.crawl(plan.name or "")
         with archive.catalog.read() as connection:
             if run := runs.find(connection, crawl.uid):
                 sent = passwords.deserialize(sys.stdin.buffer.read())
-                work(archive, crawl, run, Terms(say, lambda progress: None, credentials=sent))
+                work(archive, crawl, run, RunOptions(say, lambda progress: None, credentials=sent))
         return crawl
     crawl, run, is_new = begin(archive, plan)
     say(_opening(archive, crawl, run, plan, is_new))
     state = CrawlState.COMPLETE
     if run:
-        with Meter() as meter:
+        with ProgressDisplay() as meter:
             deadline = time.monotonic() + (seconds or float("inf"))
-            terms = Terms(
+            terms = RunOptions(
                 meter.say, meter.show, deadline, recall, credentials=plan.seeds.credentials
             )
             try:
@@ -71,7 +71,9 @@ def conduct(
     return crawl
 
 
-def _opening(archive: Archive, crawl: Crawl, run: Run | None, plan: Plan, is_new: bool) -> str:
+def _opening(
+    archive: Archive, crawl: Crawl, run: CrawlRun | None, plan: CrawlPlan, is_new: bool
+) -> str:
     name = plain(crawl.name)
     if run is None or run.closed:
         return f"The crawl {name} is complete already. For a new one, give another name."
@@ -80,8 +82,8 @@ def _opening(archive: Archive, crawl: Crawl, run: Run | None, plan: Plan, is_new
     )
     if crawl.kind is CrawlKind.REFRESH:
         return f"Refresh {name}." if is_new else f"{start}."
-    extent, scope = Extent(run.orders.scope), archive.settings.scope
-    if extent is not Extent.NATIONAL:
+    extent, scope = ScopeType(run.orders.scope), archive.settings.scope
+    if extent is not ScopeType.NATIONAL:
         return f"{start}. Scope: {extent} (only each seed's {extent}, and what its pages embed)."
     tlds = ", ".join(f".{tld}" for tld in scope.tlds)
     return (
@@ -110,7 +112,7 @@ def _close(
     archive: Archive, crawl: Crawl, state: CrawlState, *, index: bool, as_json: bool
 ) -> None:
     with archive.catalog.read() as connection:
-        progress = runs.progress(connection, crawl.uid) or Progress(Tally(), (), None)
+        progress = runs.progress(connection, crawl.uid) or CrawlProgress(CrawlCounts(), (), None)
         run = runs.find(connection, crawl.uid)
     tally = progress.tally
     say(_summary(crawl, state, tally))
@@ -142,7 +144,7 @@ def _close(
         say(f"No page was captured. To learn why, give a seed to: {suggestion(archive, 'why')} URL")
 
 
-def _summary(crawl: Crawl, state: CrawlState, tally: Tally) -> str:
+def _summary(crawl: Crawl, state: CrawlState, tally: CrawlCounts) -> str:
     how = {
         CrawlState.COMPLETE: "is complete",
         CrawlState.BOUNDED: "reached its limit (bounded)",

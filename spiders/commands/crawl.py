@@ -14,8 +14,8 @@ from archiver.errors import UsageError
 from spiders import passwords
 from spiders.commands.conduct import conduct
 from spiders.home_pages import home_pages
-from spiders.plan import Plan, SeedList
-from spiders.scope import Extent
+from spiders.plan import CrawlPlan, SeedList
+from spiders.scope import ScopeType
 from spiders.seeds import read_seeds
 
 _SIZE = re.compile(r"\s*(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.I | re.ASCII)
@@ -32,7 +32,7 @@ def crawl(
         typer.Argument(metavar="URL|FILE", help="URLs, domains, or files that list them."),
     ] = None,
     extent: Annotated[
-        Extent | None,
+        ScopeType | None,
         typer.Option(
             "--scope",
             help="The national web (the default), or only each seed's domain, site or folder.",
@@ -77,10 +77,15 @@ def crawl(
 
 
 def plan_for(
-    archive: Archive, seeds: list[str], *, after: str | None, extent: Extent | None, **choices: Any
-) -> Plan:
+    archive: Archive,
+    seeds: list[str],
+    *,
+    after: str | None,
+    extent: ScopeType | None,
+    **choices: Any,
+) -> CrawlPlan:
     given = read_seeds(seeds, lambda problem: say(plain(problem)))
-    earlier = home_pages(archive, after, extent or Extent.NATIONAL) if after is not None else ()
+    earlier = home_pages(archive, after, extent or ScopeType.NATIONAL) if after is not None else ()
     found = SeedList.of(given, earlier)
     if not found.count and seeds:
         raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")
@@ -91,7 +96,7 @@ def plan_for(
         with archive.catalog.read() as connection:
             if run := runs.find(connection, uid):
                 passwords.require(after, run.orders, found.credentials)
-    return Plan(seeds=found, extent=extent, **choices)
+    return CrawlPlan(seeds=found, extent=extent, **choices)
 
 
 def _parse_size(text: str) -> int:

@@ -7,13 +7,13 @@ from contextlib import suppress
 from typing import Self
 
 from archiver.cli.output import byte_size, counted
-from archiver.progress import Progress
+from archiver.progress import CrawlProgress
 
 _SECONDS_BETWEEN_LINES = 10
 _CLEAR = "\r\x1b[K"
 
 
-class Meter:
+class ProgressDisplay:
     def __init__(self) -> None:
         self._is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._next_line = time.monotonic() + 2
@@ -28,7 +28,7 @@ class Meter:
         self._draw("")
         self._write(message + "\n")
 
-    def show(self, progress: Progress) -> None:
+    def show(self, progress: CrawlProgress) -> None:
         if self._is_live:
             self._draw(_line(progress))
         elif time.monotonic() >= self._next_line:
@@ -49,7 +49,7 @@ class Meter:
             print(text, end="", file=sys.stderr, flush=True)
 
 
-def _line(progress: Progress) -> str:
+def _line(progress: CrawlProgress) -> str:
     tally = progress.tally
     return (
         f"{tally.fetched:,} fetched, {progress.rate:,.1f}/s | {counted(tally.sites, 'site')} | "

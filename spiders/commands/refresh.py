@@ -15,8 +15,8 @@ from archiver.errors import UsageError
 from archiver.settings.refreshing import Policy
 from spiders import passwords
 from spiders.commands.conduct import conduct
-from spiders.plan import Plan
-from spiders.refresh.memory import Memory
+from spiders.plan import CrawlPlan
+from spiders.refresh.memory import RefreshState
 from spiders.refresh.offers import crawl_plan
 from spiders.refresh.plan import RefreshPlan, plan_refresh
 from spiders.seeds import Seed, read_seeds
@@ -61,7 +61,7 @@ def refresh(
     listed = None if sites is None else _read_sites(sites)
     credentials = tuple(seed.credential for seed in listed or () if seed.credential)
     if not only_plan and any(crawl.name == name for crawl in archive.crawls()):
-        orders, chosen = Plan(name=name, series=series, kind=CrawlKind.REFRESH), []
+        orders, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
     else:
         plan = plan_refresh(archive, listed, _report)
         plan = _without_sites(plan, passwords.lacking_in_any_crawl(archive.catalog, credentials))
@@ -72,7 +72,7 @@ def refresh(
         orders = crawl_plan(archive, plan, listed, name, series)
         chosen = [visit.known for visit in plan.visits]
     orders.seeds.credentials = credentials
-    memory = Memory(archive, chosen)
+    memory = RefreshState(archive, chosen)
     conduct(archive, orders, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
 
 

@@ -9,7 +9,7 @@ from archiver.cli.context import AsJson, CrawlFilter, open_archive
 from archiver.cli.output import counted, plain, print_json, say, suggestion
 from archiver.logins import mask_passwords
 from spiders import explaining
-from spiders.explaining import Verdict
+from spiders.explaining import UrlExplanation
 
 
 def why(
@@ -35,7 +35,7 @@ def why(
         say(plain(f"To archive it: {suggestion(archive, 'crawl', url, '--scope', 'folder')}"))
 
 
-def _lines(verdict: Verdict) -> list[str]:
+def _lines(verdict: UrlExplanation) -> list[str]:
     facts = (
         verdict.timestamp and dates.readable(verdict.timestamp),
         verdict.status and f"status {verdict.status}",

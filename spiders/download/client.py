@@ -8,20 +8,20 @@ from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
-from archiver.fetchlog import Failure
+from archiver.fetchlog import FetchFailure
 from archiver.settings.crawling import CrawlSettings
 from archiver.urls import registered_domain
-from spiders.download.connection import Connection
+from spiders.download.connection import HttpConnection
 from spiders.download.credentials import SiteCredential, SiteCredentials
-from spiders.download.fetch import Answer, Fetch, NoAnswer, Unanswered
-from spiders.download.guard import UNSAFE_PORTS, Guard, named_address
-from spiders.download.limits import AddressTurns
-from spiders.download.pool import REFUSED, Pool, Route
+from spiders.download.fetch import FailedFetch, Fetch, FetchError, HttpExchange
+from spiders.download.guard import UNSAFE_PORTS, AddressGuard, named_address
+from spiders.download.limits import AddressLimit
+from spiders.download.pool import REFUSED, ConnectionPool, Route
 from spiders.download.proxy import PAGE_BYTES, PROXY_STATUSES, ProxyProbes
 from spiders.download.reader import ResponseReader
 from spiders.download.request import (
     Proxy,
-    Target,
+    RequestTarget,
     get_request,
     referer,
     standard_headers,
@@ -29,19 +29,24 @@ from spiders.download.request import (
     with_secrets,
 )
 from spiders.download.resolver import Resolver
-from spiders.download.uplink import DirectProbes, Uplink
-from spiders.download.watchdog import Watchdog
+from spiders.download.uplink import DirectProbes, NetworkMonitor
+from spiders.download.watchdog import ResponseTimeout
 
 # A longer payload goes to disk.
 _IN_MEMORY = 128 * 1024
 _ADDRESSES_OF_A_FAMILY = 2
-_SIGNS_OF_AN_OUTAGE = (Failure.DNS, Failure.CONNECTION, Failure.TIMEOUT, Failure.TUNNEL)
+_SIGNS_OF_AN_OUTAGE = (
+    FetchFailure.DNS,
+    FetchFailure.CONNECTION,
+    FetchFailure.TIMEOUT,
+    FetchFailure.TUNNEL,
+)
 
 
 @dataclass(slots=True)
 class _Attempt:
     url: str
-    target: Target
+    target: RequestTarget
     request: bytes
     longest_body: Callable[[str], int]
     will_retry: bool
@@ -57,7 +62,7 @@ class _Attempt:
         return time.monotonic() - self.clock
 
 
-class Client:
+class HttpClient:
     """Give it as many fetches at once as you like: those that wait hold no socket."""
 
     def __init__(
@@ -74,16 +79,16 @@ class Client:
         self._credentials = SiteCredentials(credentials)
         self._settings, self._scratch = settings, str(scratch)
         self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
-        self._guard = Guard(settings.private_networks)
+        self._guard = AddressGuard(settings.private_networks)
         self._resolver = Resolver(settings.dns_servers)
         delay = min(settings.address_delay, settings.min_delay)
-        self._turns = AddressTurns(settings.max_per_address, delay)
-        self._pool = Pool(settings, self._proxy, agent)
+        self._turns = AddressLimit(settings.max_per_address, delay)
+        self._pool = ConnectionPool(settings, self._proxy, agent)
         self._sockets = asyncio.Semaphore(self._pool.size)
         self._direct_probes = DirectProbes(settings.dns_servers)
         self._proxy_probes = ProxyProbes(self._proxy, self._pool, agent) if self._proxy else None
         probe = (self._proxy_probes or self._direct_probes).can_reach
-        self._uplink = Uplink(probe, 2 * settings.unreachable_seconds)
+        self._uplink = NetworkMonitor(probe, 2 * settings.unreachable_seconds)
 
     @property
     def is_full(self) -> bool:
@@ -110,8 +115,8 @@ class Client:
         id, and `via` the page that refers to it. `has_answered` says that the site has done so in
         this crawl, and `will_retry` that a failure now is not the URL's last.
         """
-        target = Target.of(spelled or url)
-        if via and (source := self._referer(Target.of(via), target)):
+        target = RequestTarget.of(spelled or url)
+        if via and (source := self._referer(RequestTarget.of(via), target)):
             headers = (("Referer", source), *headers)
         to_proxy = self._proxy is not None and target.scheme == "http"
         request = get_request(target, self._standard_headers, headers, to_proxy=to_proxy)
@@ -120,19 +125,19 @@ class Client:
         attempt.start()
         try:
             if target.port in UNSAFE_PORTS and not private_ok:
-                raise Unanswered(Failure.UNSAFE_PORT, f"port {target.port}")
+                raise FetchError(FetchFailure.UNSAFE_PORT, f"port {target.port}")
             if self._proxy is None:
                 return await self._directly(attempt, private_ok)
             if address := named_address(target.host):
                 self._allowed((address,), private_ok)
             return await self._through(self._proxy, attempt)
-        except Unanswered as trouble:
+        except FetchError as trouble:
             failure, duration = trouble.failure, attempt.duration
             if await self._is_outage(attempt, trouble, has_answered):
-                failure = Failure.NETWORK
+                failure = FetchFailure.NETWORK
                 self._pool.dead.clear()
                 self._resolver.forget_failure(target.host)
-            return NoAnswer(
+            return FailedFetch(
                 url=url,
                 started=attempt.started,
                 duration=duration,
@@ -148,25 +153,25 @@ class Client:
             self._proxy_probes.close()
         await self._resolver.close()
 
-    def _referer(self, source: Target, target: Target) -> str | None:
+    def _referer(self, source: RequestTarget, target: RequestTarget) -> str | None:
         return referer(source, target, is_private=bool(self._credentials.header(source)))
 
-    async def _is_outage(self, attempt: _Attempt, trouble: Unanswered, has_answered: bool) -> bool:
+    async def _is_outage(self, attempt: _Attempt, trouble: FetchError, has_answered: bool) -> bool:
         host, uplink = attempt.target.host, self._uplink
         if trouble.failure not in _SIGNS_OF_AN_OUTAGE:
             return False
-        if trouble.failure is Failure.DNS and not uplink.is_known:
+        if trouble.failure is FetchFailure.DNS and not uplink.is_known:
             return not await self._direct_probes.can_reach_registry(host)
         place = attempt.address or registered_domain(host)
         was_reached = not self._proxy and (
-            trouble.failure is Failure.TIMEOUT or trouble.detail.endswith(REFUSED)
+            trouble.failure is FetchFailure.TIMEOUT or trouble.detail.endswith(REFUSED)
         )
         is_suspicious = has_answered and not (was_reached and uplink.has_heard)
         return await uplink.is_down(
             place, is_suspicious=is_suspicious, will_retry=attempt.will_retry
         )
 
-    async def _through(self, proxy: Proxy, attempt: _Attempt) -> Answer:
+    async def _through(self, proxy: Proxy, attempt: _Attempt) -> HttpExchange:
         target, probes = attempt.target, self._proxy_probes
         answer = await self._at(proxy.host, proxy.port, attempt)
         is_error = target.scheme == "http" and answer.status in PROXY_STATUSES
@@ -176,11 +181,11 @@ class Client:
             and await probes.is_own_page(answer.head, answer.content(PAGE_BYTES))
         ):
             answer.close()
-            raise Unanswered(Failure.CONNECTION, f"the proxy answered {answer.status}")
+            raise FetchError(FetchFailure.CONNECTION, f"the proxy answered {answer.status}")
         self._uplink.heard(registered_domain(target.host), target)
         return answer
 
-    async def _directly(self, attempt: _Attempt, private_ok: bool) -> Answer:
+    async def _directly(self, attempt: _Attempt, private_ok: bool) -> HttpExchange:
         # We connect to the very address that was judged, so a second DNS answer cannot swap it.
         host, port, asked = attempt.target.host, attempt.target.port, attempt.clock
         named = named_address(host)
@@ -194,25 +199,25 @@ class Client:
                     answer = await self._at(address, port, attempt)
                 finally:
                     self._turns.give_back(address)
-            except Unanswered as trouble:
-                if trouble.failure is not Failure.CONNECTION:
+            except FetchError as trouble:
+                if trouble.failure is not FetchFailure.CONNECTION:
                     raise
                 troubles.append(f"{address}: {trouble.detail}")
             else:
                 if not answer.truncated:
                     self._uplink.heard(address, attempt.target)
                 return answer
-        raise Unanswered(Failure.CONNECTION, "; ".join(troubles))
+        raise FetchError(FetchFailure.CONNECTION, "; ".join(troubles))
 
     def _allowed(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
         allowed = [address for address in addresses if private_ok or self._guard.allows(address)]
         if not allowed:
-            raise Unanswered(Failure.PRIVATE_ADDRESS, addresses[0])
+            raise FetchError(FetchFailure.PRIVATE_ADDRESS, addresses[0])
         ipv4 = [address for address in allowed if ":" not in address]
         ipv6 = [address for address in allowed if ":" in address]
         return ipv4[:_ADDRESSES_OF_A_FAMILY] + ipv6[:_ADDRESSES_OF_A_FAMILY]
 
-    async def _at(self, address: str, port: int, attempt: _Attempt) -> Answer:
+    async def _at(self, address: str, port: int, attempt: _Attempt) -> HttpExchange:
         target, pool = attempt.target, self._pool
         route = Route(address, port, target.scheme, target.authority)
         if pool.bandwidth:
@@ -223,17 +228,17 @@ class Client:
             if connection := pool.reuse(route):
                 try:
                     return await self._ask(route, connection, attempt, is_new=False)
-                except Unanswered as trouble:
+                except FetchError as trouble:
                     # The server may have dropped the idle connection, or left bytes on it.
-                    if trouble.failure not in (Failure.EMPTY, Failure.NOT_HTTP):
+                    if trouble.failure not in (FetchFailure.EMPTY, FetchFailure.NOT_HTTP):
                         raise
             return await self._ask(route, await pool.open(route, target), attempt, is_new=True)
         finally:
             self._sockets.release()
 
     async def _ask(
-        self, route: Route, connection: Connection, attempt: _Attempt, *, is_new: bool
-    ) -> Answer:
+        self, route: Route, connection: HttpConnection, attempt: _Attempt, *, is_new: bool
+    ) -> HttpExchange:
         proxy = self._proxy if route.scheme == "http" else None
         secrets = self._credentials.header(attempt.target) + (proxy.authorization if proxy else b"")
         request = with_secrets(attempt.request, secrets) if secrets else attempt.request
@@ -243,11 +248,11 @@ class Client:
         reader = ResponseReader(
             payload, attempt.longest_body, takes_bare_body=is_new and is_web_port
         )
-        watchdog = Watchdog(connection, self._settings, attempt.duration)
+        watchdog = ResponseTimeout(connection, self._settings, attempt.duration)
         try:
             await connection.exchange(request, reader)
             if proxy and reader.head.status == 407:
-                raise Unanswered(Failure.PROXY, "the proxy answered 407")
+                raise FetchError(FetchFailure.PROXY, "the proxy answered 407")
         except BaseException:
             payload.close()
             raise
@@ -258,9 +263,9 @@ class Client:
         return _answer(attempt, reader, connection.notes + drip)
 
 
-def _answer(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> Answer:
+def _answer(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> HttpExchange:
     duration, measure = attempt.duration, reader.measure()
-    return Answer(
+    return HttpExchange(
         url=attempt.url,
         started=attempt.started,
         duration=duration,

@@ -5,18 +5,18 @@ import ssl
 from collections.abc import Callable
 from typing import cast
 
-from archiver.fetchlog import Failure
-from archiver.warc.head import MAX_HEAD, Head, head_length, parse_head
-from spiders.download.fetch import Truncation, Unanswered
-from spiders.download.limits import Bandwidth
+from archiver.fetchlog import FetchFailure
+from archiver.warc.head import MAX_HEAD, ResponseHead, head_length, parse_head
+from spiders.download.fetch import FetchError, Truncation
+from spiders.download.limits import BandwidthLimit
 from spiders.download.reader import ResponseReader
-from spiders.download.tls import Tls
+from spiders.download.tls import TlsSession
 
 
-class Connection(asyncio.BufferedProtocol):
+class HttpConnection(asyncio.BufferedProtocol):
     """All connections read into the same `buffer`, which each empties at once."""
 
-    def __init__(self, buffer: memoryview, bandwidth: Bandwidth | None) -> None:
+    def __init__(self, buffer: memoryview, bandwidth: BandwidthLimit | None) -> None:
         self.is_open = False
         #: Remarks that hold for every fetch on this connection.
         self.notes: tuple[str, ...] = ()
@@ -26,7 +26,7 @@ class Connection(asyncio.BufferedProtocol):
         self.throttled_until = 0.0
         self._buffer, self._bandwidth = buffer, bandwidth
         self._loop = asyncio.get_running_loop()
-        self._tls: Tls | None = None
+        self._tls: TlsSession | None = None
         self._reader: ResponseReader | None = None
         # What takes the next bytes, and says whether they were the last it needs.
         self._consume: Callable[[bytes], bool] | None = None
@@ -36,7 +36,7 @@ class Connection(asyncio.BufferedProtocol):
     def has_obsolete_tls(self) -> bool:
         return self._tls is not None and self._tls.is_obsolete
 
-    async def tunnel(self, request: bytes) -> Head:
+    async def tunnel(self, request: bytes) -> ResponseHead:
         """Send a proxy its CONNECT, and give the head of its answer."""
         answer = bytearray()
 
@@ -49,7 +49,7 @@ class Connection(asyncio.BufferedProtocol):
 
     async def start_tls(self, host: str, *, verify: bool) -> None:
         """Raises `ssl.SSLError`, also if the server hangs up: old ones refuse in that way."""
-        tls = Tls(host, verify=verify)
+        tls = TlsSession(host, verify=verify)
 
         def consume(data: bytes) -> bool:
             tls.shake_hands(data)
@@ -59,7 +59,7 @@ class Connection(asyncio.BufferedProtocol):
         tls.shake_hands(b"")
         try:
             await self._send(tls.outgoing(), consume)
-        except Unanswered as trouble:
+        except FetchError as trouble:
             raise ssl.SSLError(ssl.SSL_ERROR_EOF, trouble.detail) from None
         self._tls = tls
 
@@ -85,9 +85,9 @@ class Connection(asyncio.BufferedProtocol):
             return
         try:
             if self._reader is None:
-                raise Unanswered(Failure.CONNECTION, "the server closed the connection")
+                raise FetchError(FetchFailure.CONNECTION, "the server closed the connection")
             self._reader.end(cause)
-        except Unanswered as trouble:
+        except FetchError as trouble:
             self._finish(trouble)
         else:
             self._finish()
@@ -154,7 +154,7 @@ class Connection(asyncio.BufferedProtocol):
         else:
             waiter.set_result(None)
 
-    def _throttle(self, bandwidth: Bandwidth, count: int) -> None:
+    def _throttle(self, bandwidth: BandwidthLimit, count: int) -> None:
         bandwidth.spend(count)
         if self.is_open and self._reader:
             self.throttled_until = self._loop.time() + bandwidth.debt

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from spiders.download.request import Target
+from spiders.download.request import RequestTarget
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +23,13 @@ class SiteCredentials:
     def __init__(self, credentials: Iterable[SiteCredential]) -> None:
         self._headers: dict[tuple[str, str, int], bytes] = {}
         for credential in credentials:
-            site = Target.of(credential.url)
+            site = RequestTarget.of(credential.url)
             pair = f"{credential.username}:{credential.password}".encode(errors="surrogateescape")
             header = b"Authorization: Basic %s\r\n" % b64encode(pair)
             self._headers[site.scheme, site.host, site.port] = header
             if (site.scheme, site.port) == ("http", 80):
                 self._headers.setdefault(("https", site.host, 443), header)
 
-    def header(self, target: Target) -> bytes:
+    def header(self, target: RequestTarget) -> bytes:
         """A whole header line, or nothing."""
         return self._headers.get((target.scheme, target.host, target.port), b"")

@@ -4,8 +4,8 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
-from archiver.fetchlog import Failure
-from spiders.download.fetch import Unanswered
+from archiver.fetchlog import FetchFailure
+from spiders.download.fetch import FetchError
 
 #: An overloaded server drops some connections. This many in a row show more than that.
 _FAILURES_IN_A_ROW = 3
@@ -40,7 +40,7 @@ class DeadAddresses:
         self._failures.clear()
 
     def check(self, address: str, port: int, asked: float, *, will_retry: bool) -> None:
-        """Raise `Unanswered` for a fetch, begun at `asked`, that need not try for itself.
+        """Raise `FetchError` for a fetch, begun at `asked`, that need not try for itself.
 
         An older failure counts only if the URL will be retried. So a URL's last try fails only if
         a connection to its address really failed while it waited.
@@ -48,4 +48,4 @@ class DeadAddresses:
         known = self._failures.get((address, port))
         since = asked - _REMEMBERED_SECONDS if will_retry else asked
         if known and known.in_a_row >= _FAILURES_IN_A_ROW and known.last >= since:
-            raise Unanswered(Failure.CONNECTION, known.detail)
+            raise FetchError(FetchFailure.CONNECTION, known.detail)

@@ -6,15 +6,15 @@ from enum import StrEnum
 from functools import partial
 from typing import IO
 
-from archiver.fetchlog import Failure
-from archiver.warc.body import Measure, decode
-from archiver.warc.head import Head
+from archiver.fetchlog import FetchFailure
+from archiver.warc.body import PayloadDigests, decode
+from archiver.warc.head import ResponseHead
 
 
-class Unanswered(Exception):
-    """Raised within this package. `Client.fetch` turns it into a `NoAnswer`."""
+class FetchError(Exception):
+    """Raised within this package. `Client.fetch` turns it into a `FailedFetch`."""
 
-    def __init__(self, failure: Failure, detail: str = "") -> None:
+    def __init__(self, failure: FetchFailure, detail: str = "") -> None:
         super().__init__(failure, detail)
         self.failure, self.detail = failure, detail
 
@@ -28,20 +28,20 @@ class Truncation(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class NoAnswer:
+class FailedFetch:
     url: str
     #: Seconds since 1970.
     started: float
     #: Seconds, without the wait for a turn.
     duration: float
-    failure: Failure
+    failure: FetchFailure
     #: The cause in the system's own words, for the log.
     detail: str = ""
     address: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Answer:
+class HttpExchange:
     """A response record's block is `head.raw` and then `payload`. Call `close` when done."""
 
     url: str
@@ -54,11 +54,11 @@ class Answer:
     #: What came before the head: 1xx responses and stray bytes. WARC readers reject them there.
     preamble: bytes
     #: Its `raw` is empty if the server sent a bare body, as in HTTP/0.9.
-    head: Head
+    head: ResponseHead
     #: As sent, `length` bytes: in memory if short, else in a file that has no name.
     payload: IO[bytes]
     length: int
-    measure: Measure
+    measure: PayloadDigests
     truncated: Truncation | None
     #: Remarks for the log: `bad-certificate`, `slow-drip`, `compression-bomb`, `size-limit`.
     notes: tuple[str, ...]
@@ -92,4 +92,4 @@ class Answer:
         self.payload.close()
 
 
-Fetch = Answer | NoAnswer
+Fetch = HttpExchange | FailedFetch

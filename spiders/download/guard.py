@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
-from spiders.download.request import Target
+from spiders.download.request import RequestTarget
 
 #: The ports of mail, file and other services that the Fetch standard keeps browsers from.
 UNSAFE_PORTS = frozenset({
@@ -23,7 +23,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 def endpoint(url: str) -> tuple[str, int]:
     """The host and port of a normal URL."""
-    target = Target.of(url)
+    target = RequestTarget.of(url)
     return target.host, target.port
 
 
@@ -39,11 +39,11 @@ def named_address(host: str) -> str | None:
 
 
 def names_private_address(url: str) -> bool:
-    address = named_address(Target.of(url).host)
+    address = named_address(RequestTarget.of(url).host)
     return address is not None and not _is_public(address)
 
 
-class Guard:
+class AddressGuard:
     def __init__(self, private_networks: Iterable[str]) -> None:
         self._networks = [ip_network(network) for network in private_networks]
 

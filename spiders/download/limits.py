@@ -13,7 +13,7 @@ class _Queue:
     next_start: float = 0
 
 
-class AddressTurns:
+class AddressLimit:
     """Thousands of sites may share one server, which no delay for each site would protect."""
 
     def __init__(self, at_once: int, delay: float) -> None:
@@ -58,7 +58,7 @@ class AddressTurns:
             del self._queues[address]
 
 
-class Bandwidth:
+class BandwidthLimit:
     """Bytes are paid for after they come: all reading waits until the debt is gone."""
 
     def __init__(self, bytes_a_second: int) -> None:

@@ -9,13 +9,13 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
-from archiver.fetchlog import Failure
+from archiver.fetchlog import FetchFailure
 from archiver.settings.fetching import FetchSettings
-from spiders.download.connection import Connection
+from spiders.download.connection import HttpConnection
 from spiders.download.dead_addresses import DeadAddresses
-from spiders.download.fetch import Unanswered
-from spiders.download.limits import Bandwidth
-from spiders.download.request import Proxy, Target, connect_request, with_secrets
+from spiders.download.fetch import FetchError
+from spiders.download.limits import BandwidthLimit
+from spiders.download.request import Proxy, RequestTarget, connect_request, with_secrets
 from spiders.download.tls import OBSOLETE_REASONS
 
 # An idle connection ties up one of the server's workers.
@@ -40,24 +40,24 @@ class Route(NamedTuple):
     authority: str
 
 
-class Pool:
+class ConnectionPool:
     """Holds at most `size` sockets, as long as no more than that are in use at a time."""
 
     def __init__(self, settings: FetchSettings, proxy: Proxy | None, agent: str) -> None:
         self.size = _affordable(settings.connections)
-        self.bandwidth = Bandwidth(settings.max_bandwidth) if settings.max_bandwidth else None
+        self.bandwidth = BandwidthLimit(settings.max_bandwidth) if settings.max_bandwidth else None
         self.dead = DeadAddresses()
         self._proxy, self._agent = proxy, agent
         self._patience = min(settings.stall_timeout, settings.timeout)
         read_size = max(settings.max_bandwidth // 20, 1024) if self.bandwidth else _READ_SIZE
         self._buffer = memoryview(bytearray(min(read_size, _READ_SIZE)))
         self._in_use = 0
-        self._idle: dict[Route, dict[Connection, None]] = {}
-        self._idle_since: OrderedDict[Connection, tuple[Route, float]] = OrderedDict()
+        self._idle: dict[Route, dict[HttpConnection, None]] = {}
+        self._idle_since: OrderedDict[HttpConnection, tuple[Route, float]] = OrderedDict()
         self._sweep: asyncio.TimerHandle | None = None
         self._lax_tls: OrderedDict[Route, str] = OrderedDict()
 
-    def reuse(self, route: Route) -> Connection | None:
+    def reuse(self, route: Route) -> HttpConnection | None:
         while idle := self._idle.get(route):
             connection = next(reversed(idle))
             self._forget(connection)
@@ -66,8 +66,8 @@ class Pool:
                 return connection
         return None
 
-    async def open(self, route: Route, target: Target) -> Connection:
-        """A new connection, with its tunnel and TLS. Raises `Unanswered`."""
+    async def open(self, route: Route, target: RequestTarget) -> HttpConnection:
+        """A new connection, with its tunnel and TLS. Raises `FetchError`."""
         self._in_use += 1
         while self._idle_since and self._in_use + len(self._idle_since) > self.size:
             self._close_oldest()
@@ -77,7 +77,7 @@ class Pool:
             self._in_use -= 1
             raise
 
-    def release(self, route: Route, connection: Connection, *, keep: bool) -> None:
+    def release(self, route: Route, connection: HttpConnection, *, keep: bool) -> None:
         self._in_use -= 1
         if not (keep and connection.is_open):
             connection.close()
@@ -93,7 +93,7 @@ class Pool:
         while self._idle_since:
             self._close_oldest()
 
-    async def _open_somehow(self, route: Route, target: Target) -> Connection:
+    async def _open_somehow(self, route: Route, target: RequestTarget) -> HttpConnection:
         """A site whose TLS a browser would warn of is archived all the same, with a note."""
         if note := self._lax_tls.get(route):
             return await self._open_unverified(route, target, note)
@@ -114,15 +114,19 @@ class Pool:
                 connection.close()
         return connection
 
-    async def _open_unverified(self, route: Route, target: Target, note: str) -> Connection:
+    async def _open_unverified(
+        self, route: Route, target: RequestTarget, note: str
+    ) -> HttpConnection:
         try:
             connection = await self._open(route, target, verify=False)
         except ssl.SSLError as error:
-            raise Unanswered(Failure.TLS, getattr(error, "reason", None) or str(error)) from None
+            raise FetchError(
+                FetchFailure.TLS, getattr(error, "reason", None) or str(error)
+            ) from None
         connection.notes = (note,)
         return connection
 
-    async def _open(self, route: Route, target: Target, *, verify: bool) -> Connection:
+    async def _open(self, route: Route, target: RequestTarget, *, verify: bool) -> HttpConnection:
         connection = await self._connect(route)
         if route.scheme == "http":
             return connection
@@ -134,14 +138,14 @@ class Pool:
         except BaseException as trouble:
             connection.close()
             if isinstance(trouble, TimeoutError):
-                raise Unanswered(Failure.TIMEOUT, "no TLS handshake") from None
+                raise FetchError(FetchFailure.TIMEOUT, "no TLS handshake") from None
             if isinstance(trouble, UnicodeError) or type(trouble) is ValueError:
-                raise Unanswered(Failure.TLS, "TLS cannot carry this host name") from None
+                raise FetchError(FetchFailure.TLS, "TLS cannot carry this host name") from None
             raise
         return connection
 
-    async def _connect(self, route: Route) -> Connection:
-        connection = Connection(self._buffer, self.bandwidth)
+    async def _connect(self, route: Route) -> HttpConnection:
+        connection = HttpConnection(self._buffer, self.bandwidth)
         loop = asyncio.get_running_loop()
         try:
             async with asyncio.timeout(min(self._patience, _CONNECT_SECONDS)):
@@ -152,18 +156,22 @@ class Pool:
             # A refusal takes no time, so there is nothing to save by remembering it.
             if detail != REFUSED:
                 self.dead.failed(route.address, route.port, detail)
-            raise Unanswered(Failure.PROXY if self._proxy else Failure.CONNECTION, detail) from None
+            raise FetchError(
+                FetchFailure.PROXY if self._proxy else FetchFailure.CONNECTION, detail
+            ) from None
         self.dead.connected(route.address, route.port)
         return connection
 
-    async def _tunnel(self, connection: Connection, proxy: Proxy, target: Target) -> None:
+    async def _tunnel(
+        self, connection: HttpConnection, proxy: Proxy, target: RequestTarget
+    ) -> None:
         request = with_secrets(connect_request(target, self._agent), proxy.authorization)
         head = await connection.tunnel(request)
         if not 200 <= (head.status or 0) < 300:
-            failure = Failure.PROXY if head.status == 407 else Failure.TUNNEL
-            raise Unanswered(failure, f"the proxy answered {head.status}")
+            failure = FetchFailure.PROXY if head.status == 407 else FetchFailure.TUNNEL
+            raise FetchError(failure, f"the proxy answered {head.status}")
 
-    def _forget(self, connection: Connection) -> None:
+    def _forget(self, connection: HttpConnection) -> None:
         route, _ = self._idle_since.pop(connection)
         del self._idle[route][connection]
         if not self._idle[route]:

@@ -8,13 +8,13 @@ from contextlib import suppress
 from io import BytesIO
 
 from archiver.warc.body import decode
-from archiver.warc.head import Head
-from spiders.download.fetch import Unanswered
-from spiders.download.pool import Pool, Route
+from archiver.warc.head import ResponseHead
+from spiders.download.fetch import FetchError
+from spiders.download.pool import ConnectionPool, Route
 from spiders.download.reader import ResponseReader
 from spiders.download.request import (
     Proxy,
-    Target,
+    RequestTarget,
     connect_request,
     get_request,
     standard_headers,
@@ -25,7 +25,7 @@ from spiders.download.request import (
 PROXY_STATUSES = (500, 502, 503, 504)
 _GATEWAY_STATUSES = (502, 504)
 #: RFC 6761 reserves `invalid`, so whatever answers for this name is the proxy.
-_NOWHERE = Target.of("http://proxy-check.invalid/")
+_NOWHERE = RequestTarget.of("http://proxy-check.invalid/")
 #: Error pages are compared up to this length.
 PAGE_BYTES = 16 * 1024
 _PROBE_SECONDS = 10
@@ -38,11 +38,11 @@ _WORD = re.compile(rb"[A-Za-z]+[.:]?")
 class ProxyProbes:
     """Its requests are not recorded."""
 
-    def __init__(self, proxy: Proxy, pool: Pool, agent: str) -> None:
+    def __init__(self, proxy: Proxy, pool: ConnectionPool, agent: str) -> None:
         self._proxy, self._pool, self._agent = proxy, pool, agent
         self._verdicts: OrderedDict[int, tuple[float, asyncio.Task[bool]]] = OrderedDict()
 
-    async def is_own_page(self, head: Head, body: bytes) -> bool:
+    async def is_own_page(self, head: ResponseHead, body: bytes) -> bool:
         """Whether an error, in answer to plain HTTP, was made by the proxy and not by the site."""
         if head.get("x-squid-error") or "error=" in (head.get("proxy-status") or ""):
             return True
@@ -55,7 +55,7 @@ class ProxyProbes:
                 self._verdicts.popitem(last=False)
         return await asyncio.shield(known[1])
 
-    async def can_reach(self, _domain: str, target: Target, others_answer: bool) -> bool:
+    async def can_reach(self, _domain: str, target: RequestTarget, others_answer: bool) -> bool:
         """An https site gets a connection and no request. Any other is asked for its robots.txt."""
         if others_answer:
             return True
@@ -82,15 +82,15 @@ class ProxyProbes:
                 return True
         return False
 
-    def _get_request(self, target: Target) -> bytes:
+    def _get_request(self, target: RequestTarget) -> bytes:
         return get_request(target, standard_headers(self._agent, ()), (), to_proxy=True)
 
-    async def _ask(self, request: bytes) -> tuple[Head, bytes] | None:
+    async def _ask(self, request: bytes) -> tuple[ResponseHead, bytes] | None:
         """The head of the answer, and its body if it is an error page."""
         route = Route(self._proxy.host, self._proxy.port, "http", _NOWHERE.authority)
         payload = BytesIO()
         reader = _ErrorPageReader(payload, lambda _mime: PAGE_BYTES)
-        with suppress(Unanswered, TimeoutError):
+        with suppress(FetchError, TimeoutError):
             async with asyncio.timeout(_PROBE_SECONDS):
                 connection = await self._pool.open(route, _NOWHERE)
                 try:
@@ -111,7 +111,7 @@ class _ErrorPageReader(ResponseReader):
             self.done = True
 
 
-def _template(head: Head, body: bytes) -> int:
+def _template(head: ResponseHead, body: bytes) -> int:
     """A hash of an error page, without the times, ids and URLs in it."""
     words = filter(_WORD.fullmatch, _TOKEN.findall(body))
     return hash((head.status, head.get("server"), head.get("via"), head.mime, *words))

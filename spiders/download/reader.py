@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import IO
 
-from archiver.fetchlog import Failure
-from archiver.warc.body import MAX_RATIO, Measure, Meter
+from archiver.fetchlog import FetchFailure
+from archiver.warc.body import MAX_RATIO, PayloadDigester, PayloadDigests
 from archiver.warc.chunks import Dechunker
-from archiver.warc.head import MAX_HEAD, NO_HEAD, Head, head_length, parse_head
-from spiders.download.fetch import Truncation, Unanswered
+from archiver.warc.head import MAX_HEAD, NO_HEAD, ResponseHead, head_length, parse_head
+from spiders.download.fetch import FetchError, Truncation
 
 # Browsers look for the status line this far, past what an earlier response may have left.
 _MAX_STRAY = 4
@@ -17,7 +17,7 @@ _SLICE = 16 * 1024
 class ResponseReader:
     """`preamble`, `head.raw` and the payload together are the start of what was fed, unchanged.
 
-    Feed it until it is `done`, or call `end` when no more will come. Both raise `Unanswered`
+    Feed it until it is `done`, or call `end` when no more will come. Both raise `FetchError`
     if the bytes are no response. With `takes_bare_body`, such bytes are an HTTP/0.9 body.
     """
 
@@ -66,7 +66,7 @@ class ResponseReader:
             cause = cause or Truncation.DISCONNECT
         self.done, self.truncated = True, self.truncated or cause
 
-    def measure(self) -> Measure:
+    def measure(self) -> PayloadDigests:
         """Call it once, when done."""
         measure = self._meter.finish(truncated=self.truncated is not None)
         if measure.size > max(self._limit, MAX_RATIO * self.length) or self._meter.decoder.is_bomb:
@@ -84,7 +84,7 @@ class ResponseReader:
             self._set_aside(start)
             end = head_length(buffer, 0 if start else searched)
             if len(self.preamble) + (end or len(buffer)) > MAX_HEAD:
-                raise Unanswered(Failure.NOT_HTTP, f"a head of over {MAX_HEAD} bytes")
+                raise FetchError(FetchFailure.NOT_HTTP, f"a head of over {MAX_HEAD} bytes")
             if end is None:
                 return
             head, searched = parse_head(bytes(buffer[:end])), 0
@@ -101,21 +101,21 @@ class ResponseReader:
 
     def _take_bare_body(self) -> None:
         if self.preamble or not self._takes_bare_body:
-            raise Unanswered(Failure.NOT_HTTP, f"it starts {bytes(self._buffer[:20])!r}")
+            raise FetchError(FetchFailure.NOT_HTTP, f"it starts {bytes(self._buffer[:20])!r}")
         self._begin_body(NO_HEAD)
 
     def _take_unfinished_head(self, cause: Truncation | None) -> None:
         raw = bytes(self._buffer)
         if cause is Truncation.TIME:
-            raise Unanswered(Failure.TIMEOUT, "no whole head came")
+            raise FetchError(FetchFailure.TIMEOUT, "no whole head came")
         if raw[:4].upper() != b"HTTP" or b"\n" not in raw:
-            raise Unanswered(Failure.EMPTY, "the server closed the connection")
+            raise FetchError(FetchFailure.EMPTY, "the server closed the connection")
         self._begin_body(parse_head(raw))
         self.truncated = Truncation.DISCONNECT
 
-    def _begin_body(self, head: Head) -> None:
+    def _begin_body(self, head: ResponseHead) -> None:
         self.head, self.has_head = head, True
-        self._meter = Meter(head)
+        self._meter = PayloadDigester(head)
         self._limit = self._longest_body(head.mime)
         if head.status in (204, 304):
             self._expected = 0

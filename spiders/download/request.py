@@ -19,7 +19,7 @@ _MOST_LANGUAGES = 8
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
-class Target(NamedTuple):
+class RequestTarget(NamedTuple):
     """The parts of a normal URL. A user name and password in it are left out."""
 
     scheme: str
@@ -83,7 +83,7 @@ def standard_headers(agent: str, languages: Sequence[str]) -> str:
     return lines + "Accept-Encoding: gzip\r\n"
 
 
-def referer(source: Target, target: Target, *, is_private: bool) -> str | None:
+def referer(source: RequestTarget, target: RequestTarget, *, is_private: bool) -> str | None:
     """The Referer for a link. Other sites learn only the origin of a private page."""
     if source.scheme == "https" and target.scheme == "http":
         return None
@@ -94,7 +94,7 @@ def referer(source: Target, target: Target, *, is_private: bool) -> str | None:
 
 
 def get_request(
-    target: Target, standard: str, headers: Iterable[tuple[str, str]], *, to_proxy: bool
+    target: RequestTarget, standard: str, headers: Iterable[tuple[str, str]], *, to_proxy: bool
 ) -> bytes:
     origin = target.origin if to_proxy else ""
     # Values may come from an archived response, such as its ETag.
@@ -104,7 +104,7 @@ def get_request(
     ).encode("latin-1")
 
 
-def connect_request(target: Target, agent: str) -> bytes:
+def connect_request(target: RequestTarget, agent: str) -> bytes:
     place = f"[{target.host}]" if ":" in target.host else target.host
     place += f":{target.port}"
     return f"CONNECT {place} HTTP/1.1\r\nHost: {place}\r\nUser-Agent: {agent}\r\n\r\n".encode()

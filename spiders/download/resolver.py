@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from archiver.fetchlog import Failure
-from spiders.download.fetch import Unanswered
+from archiver.fetchlog import FetchFailure
+from spiders.download.fetch import FetchError
 
 if TYPE_CHECKING:
     from aiodns import DNSResolver
@@ -19,7 +19,7 @@ _MAX_QUERIES = 1000
 _TIMEOUT = 10
 # Seconds to remember. A site's own time-to-live is often far shorter than its crawl.
 _LEAST_TTL, _MOST_TTL = 300, 6 * 3600
-_FAILURE_TTL = {Failure.NO_SUCH_HOST: 3600, Failure.DNS: 10}
+_FAILURE_TTL = {FetchFailure.NO_SUCH_HOST: 3600, FetchFailure.DNS: 10}
 # ARES_AI_NOSORT: to sort the addresses, c-ares would open a socket towards each.
 _UNSORTED = 1 << 7
 
@@ -28,7 +28,7 @@ _UNSORTED = 1 << 7
 class _Entry:
     expires: float
     addresses: tuple[str, ...] = ()
-    failure: Failure | None = None
+    failure: FetchFailure | None = None
     detail: str = ""
 
 
@@ -41,14 +41,14 @@ class Resolver:
         self._room = asyncio.Semaphore(_MAX_QUERIES)
 
     async def resolve(self, host: str) -> tuple[str, ...]:
-        """The host's addresses, IPv4 first. Raises `Unanswered` if it has none."""
+        """The host's addresses, IPv4 first. Raises `FetchError` if it has none."""
         entry = self._cache.get(host)
         if entry is None or entry.expires < time.monotonic():
             if host not in self._asking:
                 self._asking[host] = asyncio.create_task(self._learn(host))
             entry = await asyncio.shield(self._asking[host])
         if entry.failure:
-            raise Unanswered(entry.failure, entry.detail)
+            raise FetchError(entry.failure, entry.detail)
         return entry.addresses
 
     def forget_failure(self, host: str) -> None:
@@ -87,13 +87,13 @@ class Resolver:
                     host, type=socket.SOCK_STREAM, flags=_UNSORTED
                 )
         except TimeoutError:
-            return _failed(Failure.DNS, "the name server did not answer")
+            return _failed(FetchFailure.DNS, "the name server did not answer")
         except error.DNSError as trouble:
             code, detail = trouble.args
             is_final = code in (error.ARES_ENOTFOUND, error.ARES_ENODATA, error.ARES_EBADNAME)
-            return _failed(Failure.NO_SUCH_HOST if is_final else Failure.DNS, detail)
+            return _failed(FetchFailure.NO_SUCH_HOST if is_final else FetchFailure.DNS, detail)
         if not found.nodes:
-            return _failed(Failure.NO_SUCH_HOST, "the name has no address")
+            return _failed(FetchFailure.NO_SUCH_HOST, "the name has no address")
         # In a fixed order, so that sites which share servers also share their turns.
         addresses = sorted({node.addr[0].decode() for node in found.nodes}, key=_ipv4_first)
         ttl = min(max(min(node.ttl for node in found.nodes), _LEAST_TTL), _MOST_TTL)
@@ -104,5 +104,5 @@ def _ipv4_first(address: str) -> tuple[bool, str]:
     return ":" in address, address
 
 
-def _failed(failure: Failure, detail: str) -> _Entry:
+def _failed(failure: FetchFailure, detail: str) -> _Entry:
     return _Entry(time.monotonic() + _FAILURE_TTL[failure], failure=failure, detail=detail)

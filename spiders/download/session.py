@@ -19,7 +19,7 @@ from urllib.response import addinfourl
 
 from archiver.challenges import challenge_vendor
 from archiver.urls import normalize, site
-from spiders.download.fetch import Answer
+from spiders.download.fetch import HttpExchange
 
 #: Servers commonly refuse a longer header line.
 _MAX_HEADER = 8000
@@ -109,8 +109,8 @@ class Sessions:
         return SessionRequest(spelled, _merged(session.cookies, carried.cookies), carried.chain)
 
     def learn(
-        self, answer: Answer, request: SessionRequest, session: SiteSession, *, is_first: bool
-    ) -> Answer:
+        self, answer: HttpExchange, request: SessionRequest, session: SiteSession, *, is_first: bool
+    ) -> HttpExchange:
         """Update `session`, and say in the answer what to ask for again.
 
         `is_first` says that the site has shown no page yet: every visitor passes these redirects.

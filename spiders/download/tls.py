@@ -28,7 +28,7 @@ def _context(*, verify: bool) -> ssl.SSLContext:
     return context
 
 
-class Tls:
+class TlsSession:
     """One session. Its methods raise `ssl.SSLError`. After each, send what `outgoing` gives."""
 
     def __init__(self, host: str, *, verify: bool) -> None:

@@ -11,10 +11,10 @@ import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 
-from archiver.fetchlog import Failure
-from spiders.download.fetch import Unanswered
+from archiver.fetchlog import FetchFailure
+from spiders.download.fetch import FetchError
 from spiders.download.guard import named_address
-from spiders.download.request import Target
+from spiders.download.request import RequestTarget
 from spiders.download.resolver import Resolver
 
 #: The servers that answered last are probed. Fewer than `_ENOUGH` might all be down by chance.
@@ -23,10 +23,10 @@ _MOST_SERVERS, _ENOUGH = 8, 3
 _GATHERING, _LISTENING, _PROBE = 0.5, 1, 3
 
 #: Whether a server can be reached now, given its place, a URL of it, and whether others answer.
-Probe = Callable[[str, Target, bool], Awaitable[bool]]
+Probe = Callable[[str, RequestTarget, bool], Awaitable[bool]]
 
 
-class Uplink:
+class NetworkMonitor:
     """Decides whether a failure is part of an outage.
 
     A server's place is its address, or through a proxy its registered domain. Where an outage is
@@ -35,7 +35,7 @@ class Uplink:
 
     def __init__(self, probe: Probe, longest_doubt: float) -> None:
         self._probe, self._longest_doubt = probe, longest_doubt
-        self._servers: OrderedDict[str, Target] = OrderedDict()
+        self._servers: OrderedDict[str, RequestTarget] = OrderedDict()
         self._answers = 0
         #: The first few places that have failed since the last answer, and when that began.
         self._failed: set[str] = set()
@@ -52,7 +52,7 @@ class Uplink:
         """Whether enough servers have answered to be certain of an outage."""
         return len(self._servers) >= _ENOUGH
 
-    def heard(self, place: str, target: Target) -> None:
+    def heard(self, place: str, target: RequestTarget) -> None:
         self._answers += 1
         self._failed.clear()
         self._servers[place] = target
@@ -104,7 +104,7 @@ class DirectProbes:
     def __init__(self, dns_servers: Sequence[str]) -> None:
         self._dns_servers = dns_servers
 
-    async def can_reach(self, address: str, target: Target, others_answer: bool) -> bool:
+    async def can_reach(self, address: str, target: RequestTarget, others_answer: bool) -> bool:
         try:
             async with asyncio.timeout(_PROBE):
                 # Answers from servers whose names are cached say nothing of the name server.
@@ -128,8 +128,8 @@ class DirectProbes:
         resolver = Resolver(self._dns_servers)
         try:
             await resolver.resolve(host)
-        except Unanswered as trouble:
-            return trouble.failure is not Failure.DNS
+        except FetchError as trouble:
+            return trouble.failure is not FetchFailure.DNS
         finally:
             await resolver.close()
         return True

@@ -3,14 +3,14 @@
 import asyncio
 
 from archiver.settings.fetching import FetchSettings
-from spiders.download.connection import Connection
+from spiders.download.connection import HttpConnection
 from spiders.download.fetch import Truncation
 
 
-class Watchdog:
+class ResponseTimeout:
     """Looks at the connection once in each `stall_timeout`, until `stop`."""
 
-    def __init__(self, connection: Connection, settings: FetchSettings, spent: float) -> None:
+    def __init__(self, connection: HttpConnection, settings: FetchSettings, spent: float) -> None:
         self.saw_drip = False
         self._connection, self._settings = connection, settings
         self._loop = asyncio.get_running_loop()

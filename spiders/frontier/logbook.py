@@ -4,15 +4,15 @@ import time
 from collections import Counter
 
 from archiver import dates
-from archiver.fetchlog import LAST_TRY, LogEntry, Outcome, Refusal
-from archiver.progress import Tally
-from pipelines.items import Fetched
+from archiver.fetchlog import LAST_TRY, FetchOutcome, LogEntry, Refusal
+from archiver.progress import CrawlCounts
+from pipelines.items import FetchItem
 from pipelines.spool import Spool
-from spiders.claims import FAR, Claim
-from spiders.frontier.queues import Entry
+from spiders.claims import FAR, ScopeClaim
+from spiders.frontier.queues import FrontierUrl
 
 
-class Clock:
+class CrawlClock:
     """The time that goes on record: the real one, unless `crawl.simulated_date` is set."""
 
     def __init__(self, simulated_date: str | None) -> None:
@@ -25,15 +25,17 @@ class Clock:
         return time.time() + self.offset
 
 
-def depth_of(entry: Entry) -> int | None:
+def depth_of(entry: FrontierUrl) -> int | None:
     return entry.standing.depth if entry.standing.depth < FAR else None
 
 
-class Logbook:
-    def __init__(self, spool: Spool, clock: Clock, tally: Tally) -> None:
+class CrawlLog:
+    def __init__(self, spool: Spool, clock: CrawlClock, tally: CrawlCounts) -> None:
         self._spool, self._clock, self._tally = spool, clock, tally
 
-    def refuse(self, entry: Entry, reason: str, outcome: Outcome = Outcome.REFUSED) -> None:
+    def refuse(
+        self, entry: FrontierUrl, reason: str, outcome: FetchOutcome = FetchOutcome.REFUSED
+    ) -> None:
         """Log a URL for which no request went out."""
         now, depth = int(self._clock() * 1000), depth_of(entry)
         self._spool.note(
@@ -45,13 +47,13 @@ class Logbook:
                 via=entry.via,
                 hop=entry.hop,
                 depth=depth,
-                notes=LAST_TRY if entry.standing.has(Claim.LAST_TRY) else None,
+                notes=LAST_TRY if entry.standing.has(ScopeClaim.LAST_TRY) else None,
             )
         )
         self._count(outcome)
         self._tally.too_deep += reason in (Refusal.DEPTH, Refusal.EMBED_DEPTH)
 
-    def count(self, item: Fetched) -> None:
+    def count(self, item: FetchItem) -> None:
         tally = self._tally
         tally.fetched += 1
         tally.received += item.log.size or 0
@@ -61,15 +63,15 @@ class Logbook:
         if item.exchange or not item.findings.retry:
             self._count(item.log.outcome)
 
-    def uncount(self, outcomes: Counter[Outcome]) -> None:
+    def uncount(self, outcomes: Counter[FetchOutcome]) -> None:
         """These URLs are queued again, and will count for whatever then becomes of them."""
-        self._tally.failed -= outcomes[Outcome.FAILED]
-        self._tally.refused -= outcomes[Outcome.REFUSED]
+        self._tally.failed -= outcomes[FetchOutcome.FAILED]
+        self._tally.refused -= outcomes[FetchOutcome.REFUSED]
 
-    def _count(self, outcome: Outcome) -> None:
-        if outcome is Outcome.REFUSED:
+    def _count(self, outcome: FetchOutcome) -> None:
+        if outcome is FetchOutcome.REFUSED:
             self._tally.refused += 1
-        elif outcome is Outcome.FAILED:
+        elif outcome is FetchOutcome.FAILED:
             self._tally.failed += 1
         else:
             self._tally.captured += 1

@@ -8,23 +8,23 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from archiver.catalog import fetches, frontier, runs
-from archiver.catalog.files import File
+from archiver.catalog.files import CatalogFile
 from archiver.urls import site
-from spiders.claims import AGAIN, Offer, standing_of
+from spiders.claims import AGAIN, CandidateUrl, standing_of
 from spiders.frontier.queues import partition
 
 _LETTER = 1000
 
 
-class Outbox:
+class UrlBatches:
     def __init__(self) -> None:
-        self._open: defaultdict[int, list[Offer]] = defaultdict(list)
+        self._open: defaultdict[int, list[CandidateUrl]] = defaultdict(list)
         self._sealed: list[tuple[int, int, bytes]] = []
 
     def __bool__(self) -> bool:
         return bool(self._open or self._sealed)
 
-    def add(self, offer: Offer) -> None:
+    def add(self, offer: CandidateUrl) -> None:
         part = partition(site(offer.url))
         self._open[part].append(offer)
         if len(self._open[part]) == _LETTER:
@@ -40,15 +40,15 @@ class Outbox:
         self._sealed.append((part, len(offers), zlib.compress(json.dumps(offers).encode(), 1)))
 
 
-def read_letter(letter: bytes) -> Iterator[Offer]:
+def read_letter(letter: bytes) -> Iterator[CandidateUrl]:
     for url, standing, via, hop, weight in json.loads(zlib.decompress(letter)):
-        yield Offer(url, standing_of(*standing), via, hop, weight)
+        yield CandidateUrl(url, standing_of(*standing), via, hop, weight)
 
 
-def requeue(file: File, connection: sa.Connection) -> None:
+def requeue(file: CatalogFile, connection: sa.Connection) -> None:
     """Have all that a lost file had logged done again."""
     if run := runs.find(connection, file.crawl_uid):
-        outbox = Outbox()
+        outbox = UrlBatches()
         for entry in fetches.of_file(connection, file.id):
-            outbox.add(Offer(entry.url, AGAIN))
+            outbox.add(CandidateUrl(entry.url, AGAIN))
         outbox.post(connection, run.id)

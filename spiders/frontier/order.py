@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 from archiver.archive import Archive
 from archiver.content.links import Link
-from archiver.content.parsing import Parsed
+from archiver.content.parsing import ParsedBody
 from archiver.crawls import Crawl, CrawlKind
 from archiver.settings.crawling import CrawlSettings
-from spiders.frontier.queues import TIER, Entry, url_hash
+from spiders.frontier.queues import TIER, FrontierUrl, url_hash
 
 _SCORES = 2**24
 _SEQUENCES = TIER // _SCORES
@@ -24,12 +24,12 @@ def _score(worth: float) -> int:
     return _SCORES - 1 - (int.from_bytes(struct.pack(">f", min(worth, 1e30))) >> 7)
 
 
-class Order:
+class CrawlOrder:
     def __init__(self, settings: CrawlSettings, ranks: Mapping[int, float]) -> None:
         """`ranks` is an earlier crawl's PageRank, by the hash of each URL."""
         self._name = settings.order
         self._words = [word.casefold() for word in settings.focus_words]
-        worth: dict[str, Callable[[Entry], float]] = {
+        worth: dict[str, Callable[[FrontierUrl], float]] = {
             "breadth-first": lambda entry: 1 / (1 + entry.standing.depth),
             "depth-first": lambda entry: entry.standing.depth,
             "backlinks": lambda entry: entry.weight,
@@ -45,10 +45,10 @@ class Order:
         self.weighs_links = self._name in ("backlinks", "opic", "focused")
         self.reads_anchors = self._name == "focused"
 
-    def rank(self, entry: Entry, tier: int, sequence: int) -> int:
+    def rank(self, entry: FrontierUrl, tier: int, sequence: int) -> int:
         return tier * TIER + _score(self._worth(entry)) * _SEQUENCES + sequence
 
-    def moved(self, entry: Entry, tier: int) -> int:
+    def moved(self, entry: FrontierUrl, tier: int) -> int:
         """The rank of a queued URL whose standing or weight has changed."""
         assert entry.rank is not None
         return self.rank(entry, tier, entry.rank % _SEQUENCES)
@@ -57,7 +57,7 @@ class Order:
         """A site's turn under an order that is not fair, from its best URL's rank."""
         return rank // _SEQUENCES
 
-    def weights(self, parent: Entry, page: Parsed, links: Sequence[Link]) -> list[float]:
+    def weights(self, parent: FrontierUrl, page: ParsedBody, links: Sequence[Link]) -> list[float]:
         """What each link adds to the weight of its target."""
         if self._name == "opic":
             # A seed starts with one coin, and each page shares its cash among its links.

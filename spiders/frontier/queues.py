@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Self
 from archiver.catalog.runs import PARTITIONS
 from archiver.catalog.session import Row
 from archiver.urls import registered_domain
-from spiders.claims import Claim, Found, Standing, standing_of
+from spiders.claims import ScopeClaim, ScopeState, UrlKind, standing_of
 
 if TYPE_CHECKING:
-    from spiders.scheduling.permissions import Permit
-    from spiders.traps import SiteWatch
+    from spiders.scheduling.permissions import RobotsPolicy
+    from spiders.traps import TrapDetector
 
 #: Ranks run from 0, which goes first, up to this. Their top bits are a tier.
 END = 2**63 - 1
@@ -23,7 +23,7 @@ TIER = 2**60
 #: A rank below this is for a robots.txt or an embed, which no page budget holds back.
 URGENT = 2 * TIER
 
-_FOUND = list(Found)
+_FOUND = list(UrlKind)
 
 
 def url_hash(url: str) -> int:
@@ -37,17 +37,17 @@ def partition(host: str) -> int:
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
+class FrontierUrl:
     host: str
     hash: int
     url: str
-    standing: Standing
+    standing: ScopeState
     via: str | None
     hop: str | None
     weight: float = 0
     #: None unless it is queued. It stays queued while it is being fetched.
     rank: int | None = None
-    found: Found = Found.NOT_ASKED
+    found: UrlKind = UrlKind.NOT_ASKED
     #: Where it redirects.
     target: str | None = None
     tries: int = 0
@@ -59,7 +59,7 @@ class Entry:
     @property
     def is_last_try(self) -> bool:
         """Whether it was asked for and given up, and is queued again at the crawl's end."""
-        return self.found is not Found.NOT_ASKED and self.standing.has(Claim.LAST_TRY)
+        return self.found is not UrlKind.NOT_ASKED and self.standing.has(ScopeClaim.LAST_TRY)
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
@@ -77,7 +77,7 @@ class Entry:
 
 
 @dataclass(slots=True, eq=False)
-class Site:
+class SiteQueue:
     host: str
     domain: str
     part: int
@@ -103,13 +103,13 @@ class Site:
     saved_session: str | None = None
 
     # The rest lives only in memory.
-    window: dict[int, Entry] = field(default_factory=dict)
+    window: dict[int, FrontierUrl] = field(default_factory=dict)
     ranks: list[int] = field(default_factory=list)
     #: Every queued URL that ranks before this is in the window, or is being fetched.
     horizon: int = END
-    fetching: Entry | None = None
-    watch: "SiteWatch | None" = None
-    permits: "dict[str, Permit]" = field(default_factory=dict)
+    fetching: FrontierUrl | None = None
+    watch: "TrapDetector | None" = None
+    permits: "dict[str, RobotsPolicy]" = field(default_factory=dict)
     #: How hard it has lately asked us to slow down.
     pressure: int = 0
     #: Fetches since it was taken up.
@@ -139,7 +139,7 @@ class Site:
         if self.watch:
             self.saved_watch = json.dumps(self.watch.state(), separators=(",", ":"))
 
-    def push(self, entry: Entry) -> None:
+    def push(self, entry: FrontierUrl) -> None:
         assert entry.rank is not None
         self.window[entry.rank] = entry
         heapq.heappush(self.ranks, entry.rank)

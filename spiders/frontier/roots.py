@@ -6,11 +6,11 @@ import sqlalchemy as sa
 
 from archiver.catalog import crawl_schema
 from archiver.catalog.frontier import StoredFrontier
-from spiders.claims import Claim
+from spiders.claims import ScopeClaim
 from spiders.scope import Scope, path_of
 
 
-class Roots:
+class ScopeRoots:
     """A cache of one worker's share, to be emptied at each commit."""
 
     def __init__(self, stored: StoredFrontier, scope: Scope) -> None:
@@ -21,20 +21,22 @@ class Roots:
     def load(self, hosts: Iterable[str]) -> None:
         """Call it before asking about URLs on these hosts."""
         scope = self._scope
-        wanted = {scope.root_site(host) for host in hosts if Claim.INSIDE not in scope.zone(host)}
+        wanted = {
+            scope.root_site(host) for host in hosts if ScopeClaim.INSIDE not in scope.zone(host)
+        }
         if unknown := [site for site in wanted if site not in self._folders]:
             self._folders |= dict.fromkeys(unknown, ())
             self._folders |= {site: tuple(f.split()) for site, f in self._stored.roots(unknown)}
 
-    def place(self, host: str, url: str) -> Claim:
+    def place(self, host: str, url: str) -> ScopeClaim:
         zone = self._scope.zone(host)
         folders = self._folders.get(self._scope.root_site(host))
-        return zone | Claim.INSIDE if folders and path_of(url).startswith(folders) else zone
+        return zone | ScopeClaim.INSIDE if folders and path_of(url).startswith(folders) else zone
 
     def add(self, host: str, seed: str, *, answered: bool) -> bool:
         """Bring in what surrounds a seed. False if that changes nothing."""
         folder = self._scope.root_folder(seed, answered=answered)
-        if folder is None or Claim.INSIDE in self.place(host, seed):
+        if folder is None or ScopeClaim.INSIDE in self.place(host, seed):
             return False
         site = self._scope.root_site(host)
         self._folders[site] += (folder,)

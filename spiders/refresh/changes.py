@@ -14,9 +14,9 @@ from archiver.content.fingerprint import fingerprint
 from archiver.content.parsing import may_link, parse
 from archiver.dates import to_timestamp
 from archiver.errors import Damaged, Missing, NotArchived
-from spiders.refresh.history import History, content_number
+from spiders.refresh.history import CaptureHistory, content_number
 from spiders.refresh.planner import DAY
-from spiders.refresh.rates import Intervals
+from spiders.refresh.rates import CheckIntervals
 
 #: Two columns: a content's number, in ascending order, and its text's. It can be deleted.
 CACHE = "cache/fingerprints.npy"
@@ -27,7 +27,7 @@ _LONGEST_TEXT = 5_000_000
 Table = NDArray[np.uint64]
 
 
-def intervals(archive: Archive, history: History) -> Intervals:
+def intervals(archive: Archive, history: CaptureHistory) -> CheckIntervals:
     page, day, content = map(np.array, (history.page, history.day, history.content))
     later = np.flatnonzero(page[1:] == page[:-1]) + 1
     differing = later[content[later] != content[later - 1]]
@@ -35,10 +35,12 @@ def intervals(archive: Archive, history: History) -> Intervals:
         texts = _fingerprints(archive, history, np.union1d(differing, differing - 1))
         row = np.searchsorted(texts[:-1, 0], content)
         content = np.where(texts[row, 0] == content, texts[row, 1], content)
-    return Intervals(page[later], day[later] - day[later - 1], content[later] != content[later - 1])
+    return CheckIntervals(
+        page[later], day[later] - day[later - 1], content[later] != content[later - 1]
+    )
 
 
-def _fingerprints(archive: Archive, history: History, captures: NDArray[np.intp]) -> Table:
+def _fingerprints(archive: Archive, history: CaptureHistory, captures: NDArray[np.intp]) -> Table:
     """The cache, with the contents of these captures added."""
     known = _load(archive.root / CACHE)
     numbers, first = np.unique(np.array(history.content)[captures], return_index=True)
@@ -52,7 +54,7 @@ def _fingerprints(archive: Archive, history: History, captures: NDArray[np.intp]
     return known
 
 
-def _text_number(archive: Archive, history: History, at: int) -> int:
+def _text_number(archive: Archive, history: CaptureHistory, at: int) -> int:
     """A content with no text that can be read stands for itself."""
     number, url = history.content[at], history.known[history.page[at]].url
     timestamp = to_timestamp(datetime.fromtimestamp(round(history.day[at] * DAY), UTC))

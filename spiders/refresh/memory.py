@@ -7,31 +7,31 @@ from itertools import islice
 
 from archiver import inconclusive
 from archiver.archive import Archive
-from archiver.capture import Capture, Place, Selection
+from archiver.capture import Capture, RecordLocation, Selection
 from archiver.catalog import history
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.urls import KeyRange, normalize, surt_key
-from archiver.warc.head import Head
+from archiver.warc.head import ResponseHead
 from archiver.warc.response import CHECKED_AHEAD, open_record
-from spiders.recall import Earlier
-from spiders.refresh.history import Known, to_day
+from spiders.recall import PreviousCapture
+from spiders.refresh.history import KnownUrl, to_day
 from spiders.refresh.planner import DAY, RECENT_CHECKS
-from spiders.scope import Role
+from spiders.scope import FetchRole
 
 # A link that was fetched and found to be foreign or missing is judged again after so many days.
 _JUDGEMENT_DAYS = 30
 
 
-class Memory:
+class RefreshState:
     """The `Recall` of a refresh. One that is resumed has no plan, and so fetches in full."""
 
-    def __init__(self, archive: Archive, planned: Iterable[Known]) -> None:
+    def __init__(self, archive: Archive, planned: Iterable[KnownUrl]) -> None:
         self._archive, self._view = archive, archive.unrestricted
         self._planned = {known.url: known for known in planned}
         self._full_every = archive.settings.refresh.full_every
         self._store_is_down = False
 
-    def earlier(self, url: str) -> Earlier | None:
+    def earlier(self, url: str) -> PreviousCapture | None:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
             return None
         is_full = (known.refreshed + 1) % self._full_every == 0
@@ -39,9 +39,9 @@ class Memory:
         stored = same[0].original or same[0].place
         is_full |= max(same[0].size or 0, stored.length) > CHECKED_AHEAD
         head = None if is_full or self._store_is_down else self._head_to_confirm(same)
-        return Earlier(same[0], _conditions(head) if head else ())
+        return PreviousCapture(same[0], _conditions(head) if head else ())
 
-    def wants(self, url: str, role: Role) -> bool:
+    def wants(self, url: str, role: FetchRole) -> bool:
         key = surt_key(url)
         since = int(time.time() - _JUDGEMENT_DAYS * DAY) * 1000
         selection = Selection(keys=(KeyRange.exactly(key),))
@@ -49,9 +49,9 @@ class Memory:
             latest = next(captures, None)
         if latest is not None:
             # A failed page gets its next chance from the plan. A foreign embed is never in it.
-            return role is not Role.PAGE and _deserves_another_try(latest, since)
+            return role is not FetchRole.PAGE and _deserves_another_try(latest, since)
         with self._archive.catalog.read() as connection:
-            return role is not Role.PAGE or not history.was_turned_down(connection, key, since)
+            return role is not FetchRole.PAGE or not history.was_turned_down(connection, key, since)
 
     def _latest_version(self, url: str) -> list[Capture]:
         """The captures of the URL's latest whole content, newest first."""
@@ -68,7 +68,7 @@ class Memory:
                 same.append(capture)
         return same
 
-    def _head_to_confirm(self, captures: list[Capture]) -> Head | None:
+    def _head_to_confirm(self, captures: list[Capture]) -> ResponseHead | None:
         """The URL's own latest head. A 304 has none, and its original may be another URL's."""
         latest = captures[0]
         try:
@@ -83,7 +83,7 @@ class Memory:
             return None
         return head if head and shown.get("content-type") == head.get("content-type") else None
 
-    def _head_at(self, place: Place, digest: str | None = None) -> Head:
+    def _head_at(self, place: RecordLocation, digest: str | None = None) -> ResponseHead:
         with open_record(self._archive, place, digest) as record:
             return record.head
 
@@ -96,7 +96,7 @@ def _deserves_another_try(capture: Capture, since: int) -> bool:
     return status >= 400 and to_day(capture.timestamp) * DAY * 1000 < since
 
 
-def _conditions(head: Head) -> tuple[tuple[str, str], ...]:
+def _conditions(head: ResponseHead) -> tuple[tuple[str, str], ...]:
     tag, modified = head.get("etag"), head.get("last-modified")
     # A page that was written in the second of its capture may have changed again within it.
     if modified == head.get("date"):

@@ -11,16 +11,16 @@ from archiver.errors import NotArchived
 from archiver.settings.refreshing import Policy
 from archiver.urls import KeyRange, Match, join_ranges, key_ranges, surt_key
 from spiders.refresh import changes
-from spiders.refresh.history import History, Known, read_history, to_day
-from spiders.refresh.planner import Evidence, choose
-from spiders.refresh.policies import Outlook
+from spiders.refresh.history import CaptureHistory, KnownUrl, read_history, to_day
+from spiders.refresh.planner import ChangeHistory, choose
+from spiders.refresh.policies import PolicyForecast
 from spiders.refresh.rates import Numbers
 from spiders.seeds import Seed
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
-    known: Known
+class PlannedFetch:
+    known: KnownUrl
     changes_a_day: float
     visits_a_day: float
     #: 1 when it has waited just as long as its share of visits would have it wait.
@@ -35,8 +35,8 @@ class RefreshPlan:
     #: How many URLs there were to choose from.
     known: int
     #: The most due first.
-    visits: list[Visit]
-    outlook: Outlook | None
+    visits: list[PlannedFetch]
+    outlook: PolicyForecast | None
 
 
 def plan_refresh(
@@ -50,7 +50,7 @@ def plan_refresh(
         raise NotArchived(f"{where} no URL to refresh yet. Crawl first: archiver crawl URL")
     simulated = archive.settings.crawl.simulated_date
     today = to_day(dates.parse_period(simulated).first if simulated else dates.now())
-    evidence = Evidence(
+    evidence = ChangeHistory(
         intervals=changes.intervals(archive, history),
         guesses=np.array([known.guess for known in history.known]),
         waited=today - np.array([to_day(known.asked) for known in history.known]),
@@ -59,7 +59,7 @@ def plan_refresh(
     )
     choice = choose(evidence, settings)
     figures = np.column_stack([choice.rates, choice.visits, choice.due])
-    visits = [Visit(history.known[page], *figures[page].tolist()) for page in choice.pages]
+    visits = [PlannedFetch(history.known[page], *figures[page].tolist()) for page in choice.pages]
     return RefreshPlan(settings.policy, settings.every, len(history.known), visits, choice.outlook)
 
 
@@ -81,7 +81,7 @@ def _keys(
     return join_ranges(ranges)
 
 
-def _ranks(archive: Archive, history: History) -> Numbers:
+def _ranks(archive: Archive, history: CaptureHistory) -> Numbers:
     """Each URL's PageRank, with 1 for an average page and for one that is not yet indexed."""
     from archiver import tables
     from archiver.graph import page_graph, pagerank

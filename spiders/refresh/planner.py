@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from archiver.dates import parse_duration
 from archiver.settings.refreshing import RefreshSettings
-from spiders.refresh.policies import Outlook, outlook, share_visits
-from spiders.refresh.rates import Intervals, Numbers, estimate_rates
+from spiders.refresh.policies import PolicyForecast, outlook, share_visits
+from spiders.refresh.rates import CheckIntervals, Numbers, estimate_rates
 
 DAY = 86400
 #: Only this many intervals of a page count, so that the estimate follows a change of habit.
@@ -18,10 +18,10 @@ _MOST_HALVINGS = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Evidence:
+class ChangeHistory:
     """What is known of each page. The arrays are in the order of the pages."""
 
-    intervals: Intervals
+    intervals: CheckIntervals
     #: Changes a day, going by its kind alone.
     guesses: Numbers
     #: Days since it was last asked for.
@@ -32,7 +32,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class PageSelection:
     #: The numbers of the pages to fetch, the most due first.
     pages: NDArray[np.integer]
     rates: Numbers
@@ -40,20 +40,20 @@ class Choice:
     #: The time that each page has waited, over the time between its visits.
     due: Numbers
     #: For the live pages, if every refresh goes as this one. None if there is none.
-    outlook: Outlook | None
+    outlook: PolicyForecast | None
 
 
-def choose(evidence: Evidence, settings: RefreshSettings) -> Choice:
+def choose(evidence: ChangeHistory, settings: RefreshSettings) -> PageSelection:
     rates = estimate_rates(evidence.intervals, evidence.guesses)
     visits = _visits(evidence, rates, settings)
     due = visits * np.maximum(evidence.waited, 1 / DAY)
     pages = np.lexsort((-rates, -due))[: settings.budget]
     is_live = evidence.misses == 0
     expected = outlook(rates[is_live], visits[is_live]) if is_live.any() else None
-    return Choice(pages, rates, visits, due, expected)
+    return PageSelection(pages, rates, visits, due, expected)
 
 
-def _visits(evidence: Evidence, rates: Numbers, settings: RefreshSettings) -> Numbers:
+def _visits(evidence: ChangeHistory, rates: Numbers, settings: RefreshSettings) -> Numbers:
     runs_a_day = DAY / parse_duration(settings.every)
     total = min(settings.budget, len(rates)) * runs_a_day
     bounds = settings.floor * total / len(rates), runs_a_day

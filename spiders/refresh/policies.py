@@ -17,7 +17,7 @@ _FAR = 1e30
 
 
 @dataclass(frozen=True, slots=True)
-class Outlook:
+class PolicyForecast:
     #: The share of the time for which a page's latest copy is current, as a mean over pages.
     freshness: float
     #: Days since that copy went out of date, as a mean. Infinite if some page is never visited.
@@ -26,14 +26,14 @@ class Outlook:
     versions: float
 
 
-def outlook(rates: Numbers, visits: Numbers) -> Outlook:
+def outlook(rates: Numbers, visits: Numbers) -> PolicyForecast:
     is_visited = visits > 0
     rates, seen = rates[is_visited], visits[is_visited]
     r = rates / seen
     caught = -np.expm1(-r)
     # For a tiny r the formula cancels to noise, and its series does not.
     staleness = np.where(r < 1e-3, r / 6, 0.5 - 1 / r + caught / r**2)
-    return Outlook(
+    return PolicyForecast(
         freshness=float(np.sum(caught / r) / len(visits)),
         age=float(np.mean(staleness / seen)) if is_visited.all() else np.inf,
         versions=float(np.sum(seen * caught)),

@@ -14,7 +14,7 @@ _BENEFIT_OF_DOUBT = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class Intervals:
+class CheckIntervals:
     """Each entry is the time between two checks of one page."""
 
     page: NDArray[np.integer]
@@ -22,7 +22,7 @@ class Intervals:
     changed: NDArray[np.bool_]
 
 
-def estimate_rates(intervals: Intervals, guesses: Numbers) -> Numbers:
+def estimate_rates(intervals: CheckIntervals, guesses: Numbers) -> Numbers:
     """Changes a day for each page, by maximum likelihood. `guesses` stand in for no evidence.
 
     The prior is half a check of the mean length that saw no change. It keeps the rate finite for a

@@ -13,15 +13,15 @@ from archiver.progress import Exclusion
 from archiver.settings import Settings
 from archiver.urls import KeyRange, key_ranges, surt_key
 from spiders.blogs import is_blog
-from spiders.claims import Claim
-from spiders.frontier.logbook import Clock
-from spiders.frontier.queues import Entry, Site
-from spiders.recall import Recall
-from spiders.scheduling.permissions import Permit
-from spiders.scope import Role
-from spiders.traps import SiteWatch, url_trap
+from spiders.claims import ScopeClaim
+from spiders.frontier.logbook import CrawlClock
+from spiders.frontier.queues import FrontierUrl, SiteQueue
+from spiders.recall import PreviousCaptures
+from spiders.scheduling.permissions import RobotsPolicy
+from spiders.scope import FetchRole
+from spiders.traps import TrapDetector, url_trap
 
-_CHOSEN = Claim.SEED | Claim.PLANNED
+_CHOSEN = ScopeClaim.SEED | ScopeClaim.PLANNED
 #: A blog host may have this many times `max_sites_per_domain`, since it too can make up names.
 _BLOGS_PER_SITE = 100
 
@@ -34,9 +34,13 @@ class _Budget:
     pages: int = 0
 
 
-class Checks:
+class Preconditions:
     def __init__(
-        self, settings: Settings, stored: StoredFrontier, clock: Clock, recall: Recall | None
+        self,
+        settings: Settings,
+        stored: StoredFrontier,
+        clock: CrawlClock,
+        recall: PreviousCaptures | None,
     ) -> None:
         self._limits, self._scope = settings.crawl, settings.scope
         self._stored, self._recall = stored, recall
@@ -56,18 +60,18 @@ class Checks:
             else:
                 self._ranges += key_ranges(exclusion.text, exclusion.match)
 
-    def before_robots(self, site: Site, entry: Entry, role: Role) -> str | None:
+    def before_robots(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
         """The rule, if any, that refuses a URL without its site being asked anything."""
         url, is_chosen = entry.url, entry.standing.has(_CHOSEN)
         if self._ranges and _lies_in(self._ranges, surt_key(url)):
             return Refusal.EXCLUDED
-        if role is Role.ROBOTS:
+        if role is FetchRole.ROBOTS:
             # A pattern such as `\.txt$` is not meant to shut whole sites out.
             return None
         if self._patterns and _any_in(self._patterns, url):
             return Refusal.EXCLUDED
         if not is_chosen:
-            if role is Role.PAGE and self._included and not _any_in(self._included, url):
+            if role is FetchRole.PAGE and self._included and not _any_in(self._included, url):
                 return Refusal.NOT_INCLUDED
             if trap := url_trap(url, self._limits, self._year):
                 return trap
@@ -75,28 +79,28 @@ class Checks:
                 return Refusal.ALREADY_ARCHIVED
         return None if entry.counted else self._over_budget(site, role, is_chosen)
 
-    def by_robots(self, entry: Entry, role: Role, permit: Permit) -> str | None:
+    def by_robots(self, entry: FrontierUrl, role: FetchRole, permit: RobotsPolicy) -> str | None:
         policy = self._limits.robots
-        if policy == "ignore" or (policy == "ignore-for-embeds" and role is Role.EMBED):
+        if policy == "ignore" or (policy == "ignore-for-embeds" and role is FetchRole.EMBED):
             return None
         if permit.rules is None:
             return permit.failure
         return None if permit.rules.allows(entry.url) else Refusal.ROBOTS
 
-    def by_history(self, site: Site, entry: Entry, role: Role) -> str | None:
+    def by_history(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
         """What the site's earlier answers show to be a trap. Ask it once for each URL."""
-        if role is not Role.PAGE or entry.counted or entry.standing.has(_CHOSEN):
+        if role is not FetchRole.PAGE or entry.counted or entry.standing.has(_CHOSEN):
             return None
         return self.watch(site).refuses(entry.url)
 
-    def watch(self, site: Site) -> SiteWatch:
+    def watch(self, site: SiteQueue) -> TrapDetector:
         if site.watch is None:
             state = json.loads(site.saved_watch) if site.saved_watch else None
-            site.watch = SiteWatch(self._limits, state)
+            site.watch = TrapDetector(self._limits, state)
         return site.watch
 
-    def charge(self, site: Site, role: Role, amount: int = 1) -> None:
-        if role is Role.PAGE:
+    def charge(self, site: SiteQueue, role: FetchRole, amount: int = 1) -> None:
+        if role is FetchRole.PAGE:
             domain = self._budgets(site)[self._is_blog(site.host)]
             domain.sites += (site.pages + amount > 0) - (site.pages > 0)
             domain.pages += amount
@@ -104,16 +108,16 @@ class Checks:
         else:
             site.embeds += amount
 
-    def committed(self, active: Iterable[Site]) -> None:
+    def committed(self, active: Iterable[SiteQueue]) -> None:
         known = self._domains
         self._domains = {site.domain: known[site.domain] for site in active if site.domain in known}
 
-    def _over_budget(self, site: Site, role: Role, is_chosen: bool) -> Refusal | None:
+    def _over_budget(self, site: SiteQueue, role: FetchRole, is_chosen: bool) -> Refusal | None:
         limits = self._limits
         # A sitemap is of no use once the pages that it lists would be refused.
-        if role is not Role.EMBED and site.pages >= limits.max_pages_per_site:
+        if role is not FetchRole.EMBED and site.pages >= limits.max_pages_per_site:
             return Refusal.SITE_BUDGET
-        if role is not Role.PAGE:
+        if role is not FetchRole.PAGE:
             return Refusal.SITE_BUDGET if site.embeds >= limits.max_embeds_per_site else None
         has_own_budget = self._is_blog(site.host)
         domain = self._budgets(site)[has_own_budget]
@@ -124,7 +128,7 @@ class Checks:
             return Refusal.TOO_MANY_SITES
         return None
 
-    def _budgets(self, site: Site) -> tuple[_Budget, _Budget]:
+    def _budgets(self, site: SiteQueue) -> tuple[_Budget, _Budget]:
         """Those of its domain's own sites, and of the blogs that the domain hosts."""
         if site.domain not in self._domains:
             budgets = self._domains[site.domain] = _Budget(), _Budget()

@@ -11,21 +11,21 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from archiver.catalog import crawl_schema
-from archiver.content.links import Kind
+from archiver.content.links import LinkKind
 from archiver.urls import normalize
 from archiver.urls import site as host_of
 from spiders import claims, robots
-from spiders.claims import Claim, Offer
+from spiders.claims import CandidateUrl, ScopeClaim
 from spiders.frontier.merging import Frontier
-from spiders.frontier.queues import Entry, Site, url_hash
-from spiders.robots import Rules
+from spiders.frontier.queues import FrontierUrl, SiteQueue, url_hash
+from spiders.robots import RobotsRules
 
 #: Heritrix's letter for a prerequisite.
 _HOP = "P"
 _ROBOTS_AGAIN = claims.joined(claims.ROBOTS, claims.AGAIN)
 
 
-class Ruling(NamedTuple):
+class RobotsResponse(NamedTuple):
     """What one URL answered when it was asked for as a robots.txt: one of three things."""
 
     #: Seconds for which it holds; once it is saved, the time at which it ends.
@@ -35,23 +35,23 @@ class Ruling(NamedTuple):
     failure: str | None = None
 
 
-class Permit(NamedTuple):
+class RobotsPolicy(NamedTuple):
     """What holds for an origin, after redirects. It has no rules if they could not be had."""
 
     expires: float
-    rules: Rules | None
+    rules: RobotsRules | None
     failure: str | None
 
 
-class Permissions:
+class RobotsCache:
     def __init__(self, frontier: Frontier) -> None:
         #: Told of each site for which a ruling has come.
-        self.on_ruling: Callable[[Site], None] = lambda site: None
+        self.on_ruling: Callable[[SiteQueue], None] = lambda site: None
         self._frontier = frontier
-        self._uncommitted: dict[str, Ruling] = {}
-        self._awaited: dict[str, set[Site]] = {}
+        self._uncommitted: dict[str, RobotsResponse] = {}
+        self._awaited: dict[str, set[SiteQueue]] = {}
 
-    def permit(self, site: Site, entry: Entry, now: float) -> Permit | None:
+    def permit(self, site: SiteQueue, entry: FrontierUrl, now: float) -> RobotsPolicy | None:
         """None if it is not known yet. It has then been sent for."""
         url = robots.robots_url(entry.url)
         permit = site.permits.get(url)
@@ -59,11 +59,11 @@ class Permissions:
             if (permit := self._resolve(site, url, entry.url, now)) is None:
                 return None
             site.permits[url] = permit
-        if permit.rules and permit.rules.sitemaps and entry.standing.has(Claim.INSIDE):
+        if permit.rules and permit.rules.sitemaps and entry.standing.has(ScopeClaim.INSIDE):
             self._offer_sitemaps(url, permit.rules)
         return permit
 
-    def rule(self, site: Site, url: str, ruling: Ruling) -> None:
+    def rule(self, site: SiteQueue, url: str, ruling: RobotsResponse) -> None:
         # RFC 9309, 2.4: rules that have expired still serve while the file cannot be reached.
         if ruling.failure and (old := self._ruling(url)) and old.rules is not None:
             ruling = old._replace(expires=ruling.expires)
@@ -81,36 +81,36 @@ class Permissions:
         # Those who still wait will ask again.
         self._uncommitted, self._awaited = {}, {}
 
-    def _resolve(self, site: Site, url: str, via: str, now: float) -> Permit | None:
+    def _resolve(self, site: SiteQueue, url: str, via: str, now: float) -> RobotsPolicy | None:
         expires, hop = float("inf"), _HOP
         for _ in range(robots.MAX_REDIRECTS + 1):
             ruling = self._ruling(url)
             if ruling is None or ruling.expires <= now:
                 self._frontier.offer(
-                    [Offer(url, _ROBOTS_AGAIN if ruling else claims.ROBOTS, via, hop)]
+                    [CandidateUrl(url, _ROBOTS_AGAIN if ruling else claims.ROBOTS, via, hop)]
                 )
                 self._awaited.setdefault(url, set()).add(site)
                 return None
             expires = min(expires, ruling.expires)
             if ruling.target is None:
                 rules = None if ruling.rules is None else _rules(ruling.rules)
-                return Permit(expires, rules, ruling.failure)
-            url, via, hop = ruling.target, url, Kind.REFRESH.hop
-        return Permit(expires, robots.ALLOW_ALL, None)
+                return RobotsPolicy(expires, rules, ruling.failure)
+            url, via, hop = ruling.target, url, LinkKind.REFRESH.hop
+        return RobotsPolicy(expires, robots.ALLOW_ALL, None)
 
-    def _ruling(self, url: str) -> Ruling | None:
+    def _ruling(self, url: str) -> RobotsResponse | None:
         if ruling := self._uncommitted.get(url):
             return ruling
         row = self._frontier.ledger.stored.robots(host_of(url), url_hash(url))
-        return Ruling(*row[2:]) if row else None
+        return RobotsResponse(*row[2:]) if row else None
 
-    def _offer_sitemaps(self, url: str, rules: Rules) -> None:
+    def _offer_sitemaps(self, url: str, rules: RobotsRules) -> None:
         found = filter(None, (normalize(sitemap, url) for sitemap in rules.sitemaps))
         self._frontier.offer_links(
-            url, [(each, claims.SITEMAP, Kind.SITEMAP.hop) for each in found]
+            url, [(each, claims.SITEMAP, LinkKind.SITEMAP.hop) for each in found]
         )
         rules.sitemaps = ()
 
 
-def _rules(text: str) -> Rules:
-    return robots.ALLOW_ALL if text == robots.ALLOW_ALL.text else Rules(text)
+def _rules(text: str) -> RobotsRules:
+    return robots.ALLOW_ALL if text == robots.ALLOW_ALL.text else RobotsRules(text)

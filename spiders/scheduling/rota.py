@@ -6,17 +6,17 @@ import time
 from collections.abc import Collection, Mapping
 
 from archiver.settings.crawling import CrawlSettings
-from spiders.frontier.ledger import Ledger
-from spiders.frontier.order import Order
-from spiders.frontier.queues import TIER, Site
+from spiders.frontier.ledger import FrontierCache
+from spiders.frontier.order import CrawlOrder
+from spiders.frontier.queues import TIER, SiteQueue
 
 #: While other sites wait, one makes way after this many fetches, or if it must rest this long.
 _FETCHES_IN_A_TURN, _LONG_REST = 200, 120
 
 
-class Rota:
-    def __init__(self, settings: CrawlSettings, ledger: Ledger, order: Order) -> None:
-        self.active: dict[str, Site] = {}
+class ActiveSites:
+    def __init__(self, settings: CrawlSettings, ledger: FrontierCache, order: CrawlOrder) -> None:
+        self.active: dict[str, SiteQueue] = {}
         #: The partitions whose sites may be asked, each with the time from which that has held,
         #: or with 0 if no other worker has had it.
         self.since: Mapping[int, float] = {}
@@ -28,9 +28,9 @@ class Rota:
         #: `max_wait`, unless our own delays and back-off can be longer.
         self.longest_wait = max(settings.max_wait, settings.max_delay, 5 * settings.min_delay, 1)
         self._settings, self._ledger, self._order = settings, ledger, order
-        self._timetable: list[tuple[float, int, Site]] = []
+        self._timetable: list[tuple[float, int, SiteQueue]] = []
         self._tickets = itertools.count(1)
-        self._held: set[Site] = set()
+        self._held: set[SiteQueue] = set()
 
     @property
     def next_time(self) -> float | None:
@@ -43,7 +43,7 @@ class Rota:
     def wants_pages(self) -> bool:
         return bool(self._held)
 
-    def next_due(self, now: float) -> Site | None:
+    def next_due(self, now: float) -> SiteQueue | None:
         while (due := self.next_time) is not None and due <= now:
             site = heapq.heappop(self._timetable)[2]
             site.ticket = 0
@@ -51,7 +51,7 @@ class Rota:
                 return site
         return None
 
-    def queued(self, site: Site) -> None:
+    def queued(self, site: SiteQueue) -> None:
         """A site has had a URL queued."""
         # Another site may be waiting for this robots.txt, so it cannot wait for a free place.
         has_robots = site.first_rank() < TIER
@@ -63,7 +63,7 @@ class Rota:
         elif has_robots or not site.ticket:
             self.wake(site)
 
-    def wake(self, site: Site) -> None:
+    def wake(self, site: SiteQueue) -> None:
         """Give a site its next turn, as soon as it has rested."""
         if site.fetching or not site.queued or self.active.get(site.host) is not site:
             return
@@ -76,12 +76,12 @@ class Rota:
         else:
             self.book(site, site.not_before)
 
-    def book(self, site: Site, when: float) -> None:
+    def book(self, site: SiteQueue, when: float) -> None:
         site.ticket = next(self._tickets)
         self._held.discard(site)
         heapq.heappush(self._timetable, (when, site.ticket, site))
 
-    def hold(self, site: Site) -> None:
+    def hold(self, site: SiteQueue) -> None:
         """Its next URL is a page, and no more are allowed for now."""
         if not self.urgent_only:
             self._held.add(site)
@@ -138,7 +138,7 @@ class Rota:
         for host in hosts:
             self._take_up(self._ledger.sites[host])
 
-    def _take_up(self, site: Site) -> None:
+    def _take_up(self, site: SiteQueue) -> None:
         self.active[site.host] = site
         if since := self.since.get(site.part):
             # The last worker may have died with a request out that no commit tells of.

@@ -3,52 +3,52 @@
 import time
 from dataclasses import dataclass
 
-from archiver.fetchlog import Failure, Outcome, Refusal
-from archiver.progress import Tally
+from archiver.fetchlog import FetchFailure, FetchOutcome, Refusal
+from archiver.progress import CrawlCounts
 from archiver.settings.crawling import CrawlSettings
-from spiders.claims import Claim, Offer, Standing
-from spiders.frontier.logbook import Logbook
+from spiders.claims import CandidateUrl, ScopeClaim, ScopeState
+from spiders.frontier.logbook import CrawlLog
 from spiders.frontier.merging import Frontier
-from spiders.frontier.queues import URGENT, Entry, Site
-from spiders.scheduling.checks import Checks
-from spiders.scheduling.permissions import Permissions, Ruling
-from spiders.scheduling.rota import Rota
-from spiders.scope import Role, Scope
+from spiders.frontier.queues import URGENT, FrontierUrl, SiteQueue
+from spiders.scheduling.checks import Preconditions
+from spiders.scheduling.permissions import RobotsCache, RobotsResponse
+from spiders.scheduling.rota import ActiveSites
+from spiders.scope import FetchRole, Scope
 from spiders.seeds import spellings
 
 #: The most URLs refused at a stretch, before the answers that have come get their turn.
 _STRETCH = 500
 #: Seconds between looks for a robots.txt that another site, or another worker, is fetching.
 _LOOK_AGAIN = 0.5
-_FAILURES = {failure.value for failure in Failure if not failure.is_refusal}
-_BARE = Claim.BARE | Claim.BARE_WWW
+_FAILURES = {failure.value for failure in FetchFailure if not failure.is_refusal}
+_BARE = ScopeClaim.BARE | ScopeClaim.BARE_WWW
 
 
 @dataclass(slots=True)
-class Job:
-    site: Site
-    entry: Entry
-    role: Role
+class CrawlRequest:
+    site: SiteQueue
+    entry: FrontierUrl
+    role: FetchRole
     #: It has taken one of the pages that `--max-pages` allows.
     holds_page: bool
     #: The referring URL, when the request went out.
     via: str | None = None
     #: Set if its download was cut short for want of a better claim than these.
-    judged_as: Standing | None = None
+    judged_as: ScopeState | None = None
 
 
-class Scheduler:
+class SiteScheduler:
     def __init__(
         self,
         settings: CrawlSettings,
         scope: Scope,
         frontier: Frontier,
-        rota: Rota,
-        checks: Checks,
-        logbook: Logbook,
-        tally: Tally,
+        rota: ActiveSites,
+        checks: Preconditions,
+        logbook: CrawlLog,
+        tally: CrawlCounts,
     ) -> None:
-        self.permissions = Permissions(frontier)
+        self.permissions = RobotsCache(frontier)
         self.permissions.on_ruling = rota.wake
         self.in_flight = 0
         #: How many more pages this worker may start. The worker sets it at each commit.
@@ -58,7 +58,7 @@ class Scheduler:
         self._frontier, self._ledger, self._rota = frontier, frontier.ledger, rota
         self._logbook, self._tally = logbook, tally
 
-    def next(self) -> Job | None:
+    def next(self) -> CrawlRequest | None:
         now = time.time()
         for _ in range(_STRETCH):
             self._frontier.merge()
@@ -68,7 +68,7 @@ class Scheduler:
                 return job
         return None
 
-    def release(self, job: Job, *, is_page: bool) -> None:
+    def release(self, job: CrawlRequest, *, is_page: bool) -> None:
         """The job's site is free again. Its URL is still queued."""
         self.in_flight -= 1
         job.site.fetching = None
@@ -85,16 +85,16 @@ class Scheduler:
         if count > 0 and self._rota.wants_pages:
             self._rota.release_held()
 
-    def give_up(self, site: Site, entry: Entry, reason: str) -> None:
+    def give_up(self, site: SiteQueue, entry: FrontierUrl, reason: str) -> None:
         """Do what must follow when a URL ends with no good answer."""
-        if entry.standing.has(Claim.ROBOTS):
+        if entry.standing.has(ScopeClaim.ROBOTS):
             self.permissions.rule(
-                site, entry.url, Ruling(self._settings.unreachable_seconds, failure=reason)
+                site, entry.url, RobotsResponse(self._settings.unreachable_seconds, failure=reason)
             )
         if entry.standing.has(_BARE):
             self._frontier.offer(_next_spelling(entry))
 
-    def _take_turn(self, site: Site, now: float) -> Job | None:
+    def _take_turn(self, site: SiteQueue, now: float) -> CrawlRequest | None:
         entry = self._ledger.head(site)
         if entry is None or entry.rank is None:
             return None
@@ -113,7 +113,9 @@ class Scheduler:
             self._rota.book(site, obstacle)
         return None
 
-    def _obstacle(self, site: Site, entry: Entry, role: Role, now: float) -> str | float | None:
+    def _obstacle(
+        self, site: SiteQueue, entry: FrontierUrl, role: FetchRole, now: float
+    ) -> str | float | None:
         """The rule that refuses a URL, or the time until which it must wait, or neither."""
         if refusal := self._checks.before_robots(site, entry, role):
             return refusal
@@ -127,7 +129,7 @@ class Scheduler:
             return Refusal.SITE_DOWN
         if site.not_before > now:
             return site.not_before
-        if role is Role.ROBOTS:
+        if role is FetchRole.ROBOTS:
             return None
         if (permit := self.permissions.permit(site, entry, now)) is None:
             return now + _LOOK_AGAIN
@@ -140,7 +142,7 @@ class Scheduler:
                 return site.not_before
         return self._checks.by_history(site, entry, role)
 
-    def _start(self, site: Site, entry: Entry, role: Role) -> Job:
+    def _start(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> CrawlRequest:
         assert entry.rank is not None
         del site.window[entry.rank]
         site.fetching = entry
@@ -150,28 +152,30 @@ class Scheduler:
             self._checks.charge(site, role)
             entry.counted = True
             self._ledger.change(entry)
-        holds_page = role is Role.PAGE and entry.rank >= URGENT
+        holds_page = role is FetchRole.PAGE and entry.rank >= URGENT
         self.in_flight += 1
         self.pages_in_flight += holds_page
         self.pages_left -= holds_page
-        return Job(site, entry, role, holds_page, entry.via)
+        return CrawlRequest(site, entry, role, holds_page, entry.via)
 
-    def _refuse(self, site: Site, entry: Entry, reason: str) -> None:
+    def _refuse(self, site: SiteQueue, entry: FrontierUrl, reason: str) -> None:
         has_failed = reason in _FAILURES
         # A refresh meets the whole of each site's menu, and that is no news.
         if reason is not Refusal.ALREADY_ARCHIVED:
-            self._logbook.refuse(entry, reason, Outcome.FAILED if has_failed else Outcome.REFUSED)
+            self._logbook.refuse(
+                entry, reason, FetchOutcome.FAILED if has_failed else FetchOutcome.REFUSED
+            )
         if has_failed or reason in (Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT):
             self.give_up(site, entry, reason)
-        elif entry.standing.has(Claim.ROBOTS):
+        elif entry.standing.has(ScopeClaim.ROBOTS):
             self.give_up(site, entry, Refusal.ROBOTS_UNREACHABLE)
         self._frontier.finish(entry, entry.standing, entry.found, entry.target)
         self._rota.wake(site)
 
 
-def _next_spelling(entry: Entry) -> list[Offer]:
+def _next_spelling(entry: FrontierUrl) -> list[CandidateUrl]:
     place = entry.url.partition("://")[2].removeprefix("www.")
     claims = entry.standing.claims & _BARE
-    order = spellings(f"https://{'' if Claim.BARE in claims else 'www.'}{place}")
+    order = spellings(f"https://{'' if ScopeClaim.BARE in claims else 'www.'}{place}")
     later = order[order.index(entry.url) + 1 :] if entry.url in order else ()
-    return [Offer(url, Standing(Claim.SEED | claims, 0)) for url in later[:1]]
+    return [CandidateUrl(url, ScopeState(ScopeClaim.SEED | claims, 0)) for url in later[:1]]

@@ -11,21 +11,21 @@ from dataclasses import dataclass, field, replace
 import sqlalchemy as sa
 
 from archiver.catalog import fetches, frontier, runs, workers
-from archiver.catalog.runs import Run
+from archiver.catalog.runs import CrawlRun
 from archiver.fetchlog import (
     BUSY_STATUSES,
     GATEWAY_STATUSES,
     LAST_TRY,
-    Failure,
+    FetchFailure,
+    FetchOutcome,
     LogEntry,
-    Outcome,
     Refusal,
 )
 from archiver.settings.crawling import CrawlSettings
 from archiver.urls import site
 from spiders import claims
-from spiders.claims import Offer
-from spiders.frontier.mail import Outbox
+from spiders.claims import CandidateUrl
+from spiders.frontier.mail import UrlBatches
 
 _MAX_ROUNDS = 5
 #: The pause before a round, in a site's shortest and longest delays: five minutes by default.
@@ -33,7 +33,7 @@ _MIN_DELAYS, _MAX_DELAYS = 300, 10
 #: The least seconds for a site that has itself said to come back later.
 _LEAST_PAUSE = 5
 _MAY_PASS = (
-    *(failure for failure in Failure if failure.may_pass),
+    *(failure for failure in FetchFailure if failure.may_pass),
     *(Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN, Refusal.LONG_WAIT),
 )
 
@@ -42,14 +42,14 @@ _MAY_PASS = (
 class RetryRound:
     """The URLs to try again, and when."""
 
-    outbox: Outbox = field(default_factory=Outbox)
+    outbox: UrlBatches = field(default_factory=UrlBatches)
     #: How each was logged when it was given up.
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
+    outcomes: Counter[FetchOutcome] = field(default_factory=Counter)
     #: Seconds since 1970, by the crawl's clock.
     due: float = 0
 
 
-def plan_round(connection: sa.Connection, run: Run, settings: CrawlSettings) -> RetryRound:
+def plan_round(connection: sa.Connection, run: CrawlRun, settings: CrawlSettings) -> RetryRound:
     planned, rounds = RetryRound(), run.orders.retry_rounds
     since = rounds[-1] if rounds else 0
     waiting = frontier.hosts_set_aside(connection, run.id, Refusal.LONG_WAIT, time.time())
@@ -64,13 +64,13 @@ def plan_round(connection: sa.Connection, run: Run, settings: CrawlSettings) -> 
             pauses[host] = max(pauses.get(host, 0), entry.time / 1000 + pause)
         # A robots.txt is asked for again when a page needs it.
         if not _is_robots(entry.url) and (host in recovered or LAST_TRY not in (entry.notes or "")):
-            planned.outbox.add(Offer(entry.url, claims.LAST_TRY))
+            planned.outbox.add(CandidateUrl(entry.url, claims.LAST_TRY))
             planned.outcomes[entry.outcome] += 1
             planned.due = max(planned.due, pauses.get(host, 0))
     return planned
 
 
-def start_round(connection: sa.Connection, run: Run, planned: RetryRound, now: float) -> bool:
+def start_round(connection: sa.Connection, run: CrawlRun, planned: RetryRound, now: float) -> bool:
     """Queue a round, or record that none is left. False if another worker came first."""
     if not workers.try_lock(connection, run.id) or runs.current(connection, run) is not run:
         return False
@@ -87,7 +87,7 @@ def _pause(settings: CrawlSettings, entry: LogEntry) -> float:
     """Seconds to leave a site after this failure. No crawl waits for a site that never answered."""
     pause = min(_MIN_DELAYS * settings.min_delay, _MAX_DELAYS * settings.max_delay)
     went_silent = entry.status is None and entry.duration is not None and not _is_robots(entry.url)
-    if entry.status in BUSY_STATUSES or (entry.status and entry.reason == Failure.CHALLENGE):
+    if entry.status in BUSY_STATUSES or (entry.status and entry.reason == FetchFailure.CHALLENGE):
         pause = max(pause, _LEAST_PAUSE)
     elif entry.status not in GATEWAY_STATUSES and not went_silent:
         return 0

@@ -8,12 +8,12 @@ import sqlalchemy as sa
 
 from archiver.catalog import workers
 from archiver.catalog.runs import PARTITIONS
-from archiver.catalog.session import Session
+from archiver.catalog.session import CatalogSession
 from archiver.progress import WorkerState
 
 
-class Leases:
-    def __init__(self, session: Session, run: int, worker: str) -> None:
+class PartitionLeases:
+    def __init__(self, session: CatalogSession, run: int, worker: str) -> None:
         #: The epoch of each partition held.
         self.held: dict[int, int] = {}
         #: Those whose sites may be asked: since when, or 0 if nobody had them before.

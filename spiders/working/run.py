@@ -15,15 +15,15 @@ from scrapy.settings import Settings as ScrapySettings
 
 from archiver.archive import Archive
 from archiver.catalog import crawls, frontier, runs
-from archiver.catalog.runs import Run
+from archiver.catalog.runs import CrawlRun
 from archiver.catalog.workers import LeaseLost
 from archiver.crawls import Crawl, CrawlState
 from archiver.errors import ArchiverError, Unavailable
 from archiver.warc.writer import timestamp_at
 from spiders import exclusions, passwords
-from spiders.frontier.logbook import Clock
+from spiders.frontier.logbook import CrawlClock
 from spiders.national import NationalSpider
-from spiders.working.worker import Terms, Worker
+from spiders.working.worker import CrawlWorker, RunOptions
 
 #: Tells a process that `--workers` started whose helper it is.
 PARENT = "ARCHIVER_PARENT"
@@ -33,8 +33,8 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def work(
     archive: Archive,
     crawl: Crawl,
-    run: Run,
-    terms: Terms,
+    run: CrawlRun,
+    terms: RunOptions,
     *,
     helpers: int = 0,
     scrapy_settings: ScrapySettings | None = None,
@@ -57,10 +57,10 @@ def work(
 
 
 def _work(
-    archive: Archive, crawl: Crawl, run: Run, terms: Terms, settings: ScrapySettings
+    archive: Archive, crawl: Crawl, run: CrawlRun, terms: RunOptions, settings: ScrapySettings
 ) -> CrawlState:
     while True:
-        worker = Worker(archive, crawl, run, terms)
+        worker = CrawlWorker(archive, crawl, run, terms)
         try:
             with worker.taking_part(), _rare_collections():
                 uvloop.run(_crawl(worker, settings))
@@ -70,7 +70,7 @@ def _work(
             return worker.ending or CrawlState.INTERRUPTED
 
 
-async def _crawl(worker: Worker, settings: ScrapySettings) -> None:
+async def _crawl(worker: CrawlWorker, settings: ScrapySettings) -> None:
     runner = AsyncCrawlerRunner(settings)
     crawler = runner.create_crawler(NationalSpider)
     await runner.crawl(crawler, worker)
@@ -99,7 +99,7 @@ def _scrapy_settings() -> ScrapySettings:
 
 
 @contextmanager
-def _stopped_by_signals(terms: Terms) -> Iterator[None]:
+def _stopped_by_signals(terms: RunOptions) -> Iterator[None]:
     """The first Ctrl-C ends the work in good order. A second one ends the process at once."""
     received: list[int] = []
     parent = int(os.environ.get(PARENT, 0))
@@ -156,7 +156,7 @@ def _conclude(archive: Archive, crawl: Crawl, ending: CrawlState) -> CrawlState:
     crawl = exclusions.recorded(crawl, run.orders.exclusions)
     state = CrawlState.COMPLETE if run.closed else ending
     if crawl.state is not CrawlState.COMPLETE and (run.closed or not has_company):
-        now = timestamp_at(Clock(archive.settings.crawl.simulated_date)())
+        now = timestamp_at(CrawlClock(archive.settings.crawl.simulated_date)())
         finished = None if state is CrawlState.INTERRUPTED else max(now, crawl.started)
         _save(archive, dataclasses.replace(crawl, state=state, finished=finished))
     is_left = run.closed

@@ -8,18 +8,18 @@ from collections.abc import Collection
 from contextlib import closing
 
 from archiver.archive import Archive
-from archiver.capture import Reason, Selection
+from archiver.capture import ScopeReason, Selection
 from archiver.content.parsing import MAX_SITEMAP_BYTES, may_link
 from archiver.errors import Damaged, Missing
 from archiver.urls import KeyRange, surt_key
-from spiders.frontier.queues import Entry
-from spiders.working.crawling import Crawling
+from spiders.frontier.queues import FrontierUrl
+from spiders.working.crawling import CrawlSession
 
 _AT_ONCE = 200
 
 
 def take_shortcuts(
-    archive: Archive, crawl: str, crawling: Crawling, parts: Collection[int]
+    archive: Archive, crawl: str, crawling: CrawlSession, parts: Collection[int]
 ) -> None:
     """Do some. All of the crawl's files must be stored."""
     ledger = crawling.frontier.ledger
@@ -27,7 +27,7 @@ def take_shortcuts(
         entry.stale = False
         ledger.change(entry)
         reason = crawling.scope.reason(entry.standing, entry.found)
-        if isinstance(reason, Reason):
+        if isinstance(reason, ScopeReason):
             try:
                 _follow_again(archive, crawl, crawling, entry, reason)
             except (Damaged, Missing):
@@ -36,7 +36,7 @@ def take_shortcuts(
 
 
 def _follow_again(
-    archive: Archive, crawl: str, crawling: Crawling, entry: Entry, reason: Reason
+    archive: Archive, crawl: str, crawling: CrawlSession, entry: FrontierUrl, reason: ScopeReason
 ) -> None:
     view, scout = archive.unrestricted, crawling.scout
     wanted = Selection(keys=(KeyRange.exactly(surt_key(entry.url)),), crawl=crawl)

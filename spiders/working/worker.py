@@ -12,23 +12,23 @@ import sqlalchemy as sa
 from archiver import __version__
 from archiver.archive import Archive
 from archiver.catalog import frontier, runs, workers
-from archiver.catalog.runs import Run
-from archiver.catalog.session import Session
+from archiver.catalog.runs import CrawlRun
+from archiver.catalog.session import CatalogSession
 from archiver.crawls import Crawl, CrawlState
 from archiver.errors import ArchiverError, Unavailable
-from archiver.progress import Progress
+from archiver.progress import CrawlProgress
 from archiver.warc.writer import Fields
-from pipelines.recovery import Recovery, presence
+from pipelines.recovery import SpoolRecovery, presence
 from pipelines.shipping import may_pass
 from pipelines.spool import Spool
 from spiders.download.credentials import SiteCredential
 from spiders.download.request import user_agent
 from spiders.frontier import mail
-from spiders.frontier.logbook import Clock
-from spiders.recall import Recall, WaitingRecall
-from spiders.working.crawling import Crawling
+from spiders.frontier.logbook import CrawlClock
+from spiders.recall import PreviousCaptures, WaitingRecall
+from spiders.working.crawling import CrawlSession
 from spiders.working.last_tries import plan_round, start_round
-from spiders.working.leases import Leases
+from spiders.working.leases import PartitionLeases
 from spiders.working.shortcuts import take_shortcuts
 
 #: The most URLs taken from the mail at one commit.
@@ -38,14 +38,14 @@ _PATIENCE_WITH_STORE = 6
 
 
 @dataclass(slots=True)
-class Terms:
+class RunOptions:
     """How this process takes part."""
 
     say: Callable[[str], None]
-    show: Callable[[Progress], None]
+    show: Callable[[CrawlProgress], None]
     #: By the monotonic clock.
     deadline: float = float("inf")
-    recall: Recall | None = None
+    recall: PreviousCaptures | None = None
     #: Asked often. It turns true at Ctrl-C.
     must_stop: Callable[[], bool] = lambda: False
     told: set[str] = field(default_factory=set)
@@ -58,8 +58,8 @@ class Terms:
             self.say(message)
 
 
-class Worker:
-    def __init__(self, archive: Archive, crawl: Crawl, run: Run, terms: Terms) -> None:
+class CrawlWorker:
+    def __init__(self, archive: Archive, crawl: Crawl, run: CrawlRun, terms: RunOptions) -> None:
         self.archive, self.run, self.terms = archive, run, terms
         self.id = secrets.token_hex(6)
         #: Set once it is to stop: the state in which that would leave the crawl.
@@ -70,17 +70,17 @@ class Worker:
         self.had_mail = False
         self._settings = archive.settings.crawl
         workers.sign(archive.catalog.engine, self.id)
-        self._session = session = Session(archive.catalog, self._bears_outage)
+        self._session = session = CatalogSession(archive.catalog, self._bears_outage)
         if terms.recall:
             self.terms = terms = replace(terms, recall=WaitingRecall(terms.recall, session))
-        self._clock = clock = Clock(self._settings.simulated_date)
+        self._clock = clock = CrawlClock(self._settings.simulated_date)
         self.spool = Spool(archive, session, crawl, self.id, _warcinfo(archive, crawl, run), clock)
-        self.crawling = Crawling(archive, session, run, self.spool, clock, terms.recall)
+        self.crawling = CrawlSession(archive, session, run, self.spool, clock, terms.recall)
         self.crawling.checks.exclude(run.orders.exclusions)
-        self._leases = Leases(session, run.id, self.id)
+        self._leases = PartitionLeases(session, run.id, self.id)
         self.crawling.frontier.parts = self._leases.held
         self.crawling.rota.since = self._leases.since
-        self._recovery = Recovery(archive, session, self.spool, mail.requeue)
+        self._recovery = SpoolRecovery(archive, session, self.spool, mail.requeue)
         self._commits = self._fetched = self._granted = self._received_by_others = 0
         self._rate = self._retry_due = 0.0
         self._beaten = time.monotonic()
@@ -171,7 +171,7 @@ class Worker:
         self._beaten, self._fetched = begun, tally.fetched
 
     def _confer(self, trusts_silence: bool) -> None:
-        def ask(connection: sa.Connection) -> tuple[Run, Progress]:
+        def ask(connection: sa.Connection) -> tuple[CrawlRun, CrawlProgress]:
             run = runs.current(connection, self.run)
             return run, runs.progress_of(connection, run)
 
@@ -193,7 +193,7 @@ class Worker:
                 self.crawling.rota.may_have_more = True
             self._share_pages(progress)
 
-    def _share_pages(self, progress: Progress) -> None:
+    def _share_pages(self, progress: CrawlProgress) -> None:
         scheduler, rota = self.crawling.scheduler, self.crawling.rota
         limit = self.run.orders.max_pages
         rota.keep_to_urgent(limit is not None and progress.tally.pages >= limit)
@@ -277,7 +277,7 @@ class Worker:
         return not self.terms.must_stop() and not self.spool.is_closed
 
 
-def _warcinfo(archive: Archive, crawl: Crawl, run: Run) -> Fields:
+def _warcinfo(archive: Archive, crawl: Crawl, run: CrawlRun) -> Fields:
     settings = archive.settings
     simulated = settings.crawl.simulated_date
     return {

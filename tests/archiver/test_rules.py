@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archiver.access import Gate, Rule, Visitor
+from archiver.access import AccessFilter, AccessRule, Visitor
 from archiver.capture import Selection
 from archiver.dates import to_timestamp
 from archiver.errors import Blocked, NotArchived, UsageError
@@ -88,8 +88,10 @@ def test_blocking_a_url_leaves_its_twins_whole_and_names_them(archive):
 
 def test_thousands_of_rules_still_make_a_query(archive):
     facts = {"reason": "", "author": "", "created": ""}
-    many = [Rule(id=str(n), url=f"http://a.pt/{n}", **facts) for n in range(3000)]
-    view = View(archive, Gate.of([*many, Rule(id="", url=PHOTO.url, **facts)], Visitor()))
+    many = [AccessRule(id=str(n), url=f"http://a.pt/{n}", **facts) for n in range(3000)]
+    view = View(
+        archive, AccessFilter.of([*many, AccessRule(id="", url=PHOTO.url, **facts)], Visitor())
+    )
     assert view.count(Selection.typed("*.pt")) == len(PAGES) - 1
 
 
@@ -99,8 +101,10 @@ URLS = st.builds("http://{}/{}".format, HOSTS, st.text("ab/?", max_size=3))
 
 @given(st.lists(st.tuples(URLS, st.sampled_from(Match)), max_size=4), URLS)
 def test_the_gates_index_agrees_with_trying_every_bar(targets, url):
-    rules = [Rule(id="", reason="", author="", created="", url=u, match=m) for u, m in targets]
-    gate, capture = Gate.of(rules, Visitor()), (surt_key(url), "20200101000000", None)
+    rules = [
+        AccessRule(id="", reason="", author="", created="", url=u, match=m) for u, m in targets
+    ]
+    gate, capture = AccessFilter.of(rules, Visitor()), (surt_key(url), "20200101000000", None)
     assert gate.hides(*capture) == any(bar.hides(*capture) for bar in gate.bars)
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from archiver.errors import UsageError
-from archiver.schedule.history import History, Run, next_due
+from archiver.schedule.history import JobHistory, JobRun, next_due
 from archiver.settings.jobs import JobSettings
 from tests.support.cli import run
 from tests.support.tools import wait_until
@@ -26,8 +26,8 @@ def test_a_due_job_runs_once_with_its_own_settings_and_a_drop_is_flagged(make_ar
     web.page("http://news.pt/", '<a href="/deep">more</a>')
     broken = {"command": "verify", "every": "1h", "arguments": ["--no-such-flag"]}
     archive = with_jobs(make_archive, bad=broken, news=NEWS | {"settings": {"crawl.max_depth": 0}})
-    past = Run(job="news", started="20200101000000", finished="20200101000100", contents=40)
-    History(archive.root, "news").record(past)
+    past = JobRun(job="news", started="20200101000000", finished="20200101000100", contents=40)
+    JobHistory(archive.root, "news").record(past)
 
     result = run(archive, "run-due", "--json", status=1)
 
@@ -48,7 +48,7 @@ def test_calls_never_overlap_and_a_long_job_holds_up_no_other(make_archive, web)
     archive = with_jobs(make_archive, news=NEWS | {"alongside": True}, quick=quick)
     with subprocess.Popen(archive.command("run-due")) as first:
         try:
-            wait_until(lambda: [r for r in History(archive.root, "quick").runs() if r.finished])
+            wait_until(lambda: [r for r in JobHistory(archive.root, "quick").runs() if r.finished])
             assert "still at work" in run(archive, "run-due").err
         finally:
             release.set()
@@ -61,7 +61,7 @@ def test_calls_never_overlap_and_a_long_job_holds_up_no_other(make_archive, web)
     [(0, datetime(2020, 1, 1, 23, 55, tzinfo=UTC)), (1, datetime(2020, 1, 1, 0, 57, tzinfo=UTC))],
 )
 def test_a_job_is_due_a_little_early_and_sooner_after_a_failure(exit_status, due):
-    last = Run(
+    last = JobRun(
         job="x", started="20200101000000", finished="20200101001000", exit_status=exit_status
     )
     assert next_due(JobSettings(**NEWS), [last]) == due
@@ -79,8 +79,8 @@ def test_a_job_with_a_limit_keeps_only_its_latest_frontier(make_archive, web):
     )
     run(archive, "crawl", *NEWS["arguments"], "--max-pages=1", "--crawl=by-hand")
     run(archive, "crawl", *NEWS["arguments"], "--max-pages=1", "--crawl=old")
-    past = Run(job="news", started="20200101000000", finished="20200101000100", crawl="old")
-    History(archive.root, "news").record(past)
+    past = JobRun(job="news", started="20200101000000", finished="20200101000100", crawl="old")
+    JobHistory(archive.root, "news").record(past)
 
     (latest,) = run(archive, "run-due", "--json").rows
 

@@ -14,7 +14,7 @@ from archiver import Archive, founding
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.urls import Match
 from pipelines import indexing
-from pipelines.export import Wanted, export, read_urls
+from pipelines.export import ExportFilter, export, read_urls
 from tests.support.cli import run
 from tests.support.records import ARC_START, arc_record, bodies, flip, http, page, record, save
 from tests.support.tools import free_port, listens, peer, public_data, wait_until
@@ -80,7 +80,7 @@ def records(path):
 def test_an_empty_archive_that_imports_an_extract_replays_the_same_bytes(
     source, archive, tmp_path, ending
 ):
-    tally = export(source, Wanted(), path := tmp_path / f"all.{ending}")
+    tally = export(source, ExportFilter(), path := tmp_path / f"all.{ending}")
     (outcome,) = import_files(archive, path)
 
     assert (bodies(archive), outcome.problems) == (SHOWN, [])
@@ -118,8 +118,8 @@ def test_the_wacz_validator_accepts_an_extract_and_its_index_finds_each_record(s
 
 @pytest.mark.slow
 def test_stock_pywb_replays_an_extract_and_the_store_through_its_index(source, tmp_path):
-    export(source, Wanted(), tmp_path / "all.warc.gz")
-    export(source, Wanted(urls=("a.pt",), match=Match.HOST), tmp_path / "store.cdxj")
+    export(source, ExportFilter(), tmp_path / "all.warc.gz")
+    export(source, ExportFilter(urls=("a.pt",), match=Match.HOST), tmp_path / "store.cdxj")
     for arguments in (["init", "extract"], ["add", "extract", "all.warc.gz"]):
         subprocess.run([peer("wb-manager"), *arguments], cwd=tmp_path, check=True)
     store = {"index_paths": "store.cdxj", "archive_paths": f"{source.root}/store/"}
@@ -146,7 +146,7 @@ def test_stock_pywb_replays_an_extract_and_the_store_through_its_index(source, t
 
 
 def test_a_revisit_whose_original_is_outside_or_hidden_is_a_full_response(source, tmp_path):
-    export(source, Wanted(crawl="2015"), path := tmp_path / "2015.warc")
+    export(source, ExportFilter(crawl="2015"), path := tmp_path / "2015.warc")
 
     assert records(path) == [("response", one.url, one.payload) for one in (AGAIN, MIRROR)]
     assert SECRET.url.encode() not in path.read_bytes()
@@ -155,11 +155,11 @@ def test_a_revisit_whose_original_is_outside_or_hidden_is_a_full_response(source
 @pytest.mark.parametrize(
     ("wanted", "expected"),
     [
-        (Wanted(urls=("a.pt",), match=Match.HOST), [HOME, NEWS, AGAIN]),
-        (Wanted(urls=("b.pt", "a.pt/news", "a.pt/*"), until="2010"), [HOME, NEWS, OTHER]),
-        (Wanted(since="2010-01-02", until="2010"), [NEWS, OTHER]),
-        (Wanted(query="sardinha"), [HOME, AGAIN, MIRROR]),
-        (Wanted(query="sardinha", urls=("*.a.pt",), since="2015"), [AGAIN]),
+        (ExportFilter(urls=("a.pt",), match=Match.HOST), [HOME, NEWS, AGAIN]),
+        (ExportFilter(urls=("b.pt", "a.pt/news", "a.pt/*"), until="2010"), [HOME, NEWS, OTHER]),
+        (ExportFilter(since="2010-01-02", until="2010"), [NEWS, OTHER]),
+        (ExportFilter(query="sardinha"), [HOME, AGAIN, MIRROR]),
+        (ExportFilter(query="sardinha", urls=("*.a.pt",), since="2015"), [AGAIN]),
     ],
 )
 def test_an_extract_holds_what_was_asked_for_and_nothing_blocked(
@@ -202,10 +202,10 @@ def test_a_list_of_urls_is_read_as_people_write_it(tmp_path, name, text, skipped
 @pytest.mark.parametrize(
     ("wanted", "name", "error"),
     [
-        (Wanted(urls=(SECRET.url,)), "old.wacz", NotArchived),
-        (Wanted(crawl="unknown"), "old.wacz", NotArchived),
-        (Wanted(), "old.txt", UsageError),
-        (Wanted(), "no/folder.wacz", ArchiverError),
+        (ExportFilter(urls=(SECRET.url,)), "old.wacz", NotArchived),
+        (ExportFilter(crawl="unknown"), "old.wacz", NotArchived),
+        (ExportFilter(), "old.txt", UsageError),
+        (ExportFilter(), "no/folder.wacz", ArchiverError),
     ],
 )
 def test_a_failed_export_leaves_what_was_there(source, tmp_path, wanted, name, error):
@@ -221,7 +221,7 @@ def test_no_extract_is_written_over_a_file_of_the_archive(archive, tmp_path):
     )
     for path in (old, archive.root / "store/warcs/x.warc"):
         with pytest.raises(UsageError):
-            export(archive, Wanted(), path)
+            export(archive, ExportFilter(), path)
 
 
 def test_a_damaged_capture_is_named_and_the_rest_is_exported(source, tmp_path):
@@ -239,7 +239,7 @@ def test_a_damaged_capture_is_named_and_the_rest_is_exported(source, tmp_path):
 def test_other_tools_files_go_out_as_valid_warc_and_come_back_the_same(make_archive, tmp_path):
     first, second = make_archive(), make_archive()
     import_files(first, public_data("archives"))
-    export(first, Wanted(), path := tmp_path / "all.warc.gz")
+    export(first, ExportFilter(), path := tmp_path / "all.warc.gz")
     subprocess.run([sys.executable, "-m", "warcio.cli", "check", path], check=True)
     import_files(second, path)
 

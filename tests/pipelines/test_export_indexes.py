@@ -10,7 +10,7 @@ import pytest
 from warcio import ArchiveIterator
 
 from archiver import founding
-from pipelines.export import Wanted, cdxj, export
+from pipelines.export import ExportFilter, cdxj, export
 from tests.support.records import http, page, record, save
 from tests.support.tools import free_port, listens, peer, wait_until
 from tests.support.warcs import Page, add_pages, import_files
@@ -60,7 +60,7 @@ def requests_in(lines):
 @pytest.mark.slow
 def test_keys_methods_and_bodies_are_those_of_webrecorders_indexer(source, tmp_path):
     for name in ("x.wacz", "x.cdxj", "x.warc.gz"):
-        export(source, Wanted(), tmp_path / name)
+        export(source, ExportFilter(), tmp_path / name)
     indexer = [peer("cdxj-indexer"), "--sort", "--post-append", tmp_path / "x.warc.gz"]
     theirs = requests_in(subprocess.check_output(indexer, text=True).splitlines())
 
@@ -71,8 +71,8 @@ def test_keys_methods_and_bodies_are_those_of_webrecorders_indexer(source, tmp_p
 
 @pytest.mark.slow
 def test_pywb_replays_posts_odd_hosts_and_revisits_of_unlisted_originals(source, tmp_path):
-    export(source, Wanted(crawl="new"), tmp_path / "store.cdxj")
-    export(source, Wanted(crawl="new"), wacz := tmp_path / "x.wacz")
+    export(source, ExportFilter(crawl="new"), tmp_path / "store.cdxj")
+    export(source, ExportFilter(crawl="new"), wacz := tmp_path / "x.wacz")
     (tmp_path / "wacz.cdxj").write_text("\n".join([*wacz_index(wacz), ""]))
     with zipfile.ZipFile(wacz) as package:
         package.extract("archive/data.warc.gz", tmp_path)
@@ -104,9 +104,9 @@ def test_pywb_replays_posts_odd_hosts_and_revisits_of_unlisted_originals(source,
 
 
 def test_an_index_that_does_not_fit_in_memory_is_the_same(source, tmp_path, monkeypatch):
-    export(source, Wanted(), tmp_path / "whole.cdxj")
+    export(source, ExportFilter(), tmp_path / "whole.cdxj")
     monkeypatch.setattr(cdxj, "_RUN_BYTES", 500)
-    export(source, Wanted(), tmp_path / "runs.cdxj")
+    export(source, ExportFilter(), tmp_path / "runs.cdxj")
     lines = (tmp_path / "runs.cdxj").read_bytes().splitlines()
     assert lines == sorted((tmp_path / "whole.cdxj").read_bytes().splitlines())
     assert len(lines) == 10
@@ -114,7 +114,7 @@ def test_an_index_that_does_not_fit_in_memory_is_the_same(source, tmp_path, monk
 
 def test_a_body_that_is_not_what_its_type_says_is_indexed_by_its_method(archive, tmp_path):
     import_files(archive, save(tmp_path / "odd.warc", posted(JSON, b"\xff{", b"error", 0)))
-    export(archive, Wanted(), path := tmp_path / "x.cdxj")
+    export(archive, ExportFilter(), path := tmp_path / "x.cdxj")
     lines = path.read_text().splitlines()
     assert requests_in(lines) == [("pt,a)/api?__wb_method=post&v=2", "POST", "")]
 
@@ -126,7 +126,7 @@ def test_a_revisit_of_a_truncated_body_says_so(archive, tmp_path, since, types):
     refers = {"Refers_To_Target_URI": url, "Refers_To_Date": "2020-01-01T00:00:00Z"}
     again = record("revisit", url, http(), later, Profile="x/identical-payload-digest", **refers)
     import_files(archive, save(tmp_path / "cut.warc", cut, again))
-    export(archive, Wanted(since=since), path := tmp_path / "x.warc.gz")
+    export(archive, ExportFilter(since=since), path := tmp_path / "x.warc.gz")
     with path.open("rb") as file:
         _, *found = [(r.rec_type, r.rec_headers["WARC-Truncated"]) for r in ArchiveIterator(file)]
     assert found == [(kind, "disconnect") for kind in types.split()]

@@ -6,7 +6,7 @@ import pytest
 
 from archiver import founding
 from pipelines import indexing
-from pipelines.export import Wanted, export
+from pipelines.export import ExportFilter, export
 from tests.support.warcs import Page, add_pages
 
 YEARS = ("2005", "2015", "2017")
@@ -44,6 +44,6 @@ def source(tmp_path_factory):
     ],
 )
 def test_only_the_captures_that_match_are_exported(source, tmp_path, query, options, expected):
-    export(source, Wanted(query=query, **options), path := tmp_path / "texts.jsonl")
+    export(source, ExportFilter(query=query, **options), path := tmp_path / "texts.jsonl")
     rows = map(json.loads, path.read_text().splitlines())
     assert sorted(f"{row['text']}:{row['crawl']}" for row in rows) == expected.split()

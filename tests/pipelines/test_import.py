@@ -13,7 +13,7 @@ from archiver.catalog import files
 from archiver.errors import UsageError
 from archiver.store import layout, open_store
 from pipelines import fixity, importing
-from pipelines.importing import Result, unpacking
+from pipelines.importing import ImportStatus, unpacking
 from pipelines.importing.wrappers import zstd
 from pipelines.rebuild import rebuild_catalog
 from tests.support.cli import run
@@ -73,7 +73,7 @@ FORMS = {
 def test_the_format_is_told_from_the_bytes_and_the_file_is_kept_unchanged(archive, tmp_path, form):
     (outcome,) = import_files(archive, save(tmp_path / "in/misnamed.txt", FORMS[form]).parent)
 
-    assert (outcome.result, outcome.problems) == (Result.IMPORTED, [])
+    assert (outcome.result, outcome.problems) == (ImportStatus.IMPORTED, [])
     assert bodies(archive) == BOTH
     (key,) = (key for key, data in stored(archive).items() if data == FORMS[form])
     assert key.startswith(layout.WARCS if form in ("plain", "gzip") else layout.ORIGINALS)
@@ -89,7 +89,7 @@ def test_the_same_bytes_add_nothing_under_any_name_or_wrapping(make_archive, cat
         archive, tmp_path / "a.wacz", save(tmp_path / "b.warc.gz", GZIPPED), crawl="second"
     )
 
-    assert [outcome.result for outcome in again] == [Result.KNOWN] * 2
+    assert [outcome.result for outcome in again] == [ImportStatus.KNOWN] * 2
     assert list(archive.stores.primary.list("")) == before
     assert [crawl.name for crawl in archive.crawls()] == ["first"]
 
@@ -211,7 +211,7 @@ def test_a_file_in_place_that_has_moved_is_found_by_importing_it_again(archive, 
 
     (outcome,) = import_files(archive, tmp_path / "new?", in_place=True)
 
-    assert (outcome.result, bodies(archive)) == (Result.RESTORED, BOTH)
+    assert (outcome.result, bodies(archive)) == (ImportStatus.RESTORED, BOTH)
     assert fixity.verify(archive).findings == []
 
 
@@ -243,7 +243,7 @@ def test_an_s3_prefix_means_its_folder_and_not_its_neighbours(archive, seaweedfs
     assert bodies(archive) == BOTH
     import_files(archive, url.replace("?", "/crawl-10/c.warc?"))
     assert len(bodies(archive)) == 3
-    assert import_files(archive, url.replace("?", "/nothing?"))[0].result is Result.FAILED
+    assert import_files(archive, url.replace("?", "/nothing?"))[0].result is ImportStatus.FAILED
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from pipelines.importing import Result
+from pipelines.importing import ImportStatus
 from pipelines.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.records import ARC_START, arc_record, bodies, flip, http, members, page, save
@@ -57,7 +57,7 @@ def test_importing_a_backup_restores_a_copy_that_rotted_unnoticed(archive, tmp_p
     backup = save(tmp_path / "a.warc.gz", *members([page(URL, b"The page")]))
     (key,) = import_files(archive, backup)[0].files
     archive.stores.put(key, flip(backup.read_bytes(), 100))
-    assert import_files(archive, backup)[0].result is Result.RESTORED
+    assert import_files(archive, backup)[0].result is ImportStatus.RESTORED
     assert archive.get(URL) == b"The page"
 
 

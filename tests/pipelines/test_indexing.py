@@ -99,7 +99,7 @@ def test_a_later_crawl_of_revisits_reads_no_old_file_and_parses_nothing(archive)
         (f"http://a.pt/{n}/", f"http://a.pt/{n}/to{n}") for n in range(899, -1, -7)
     )
     assert [hit.url for hit in archive.search("palavra899", since="2021")] == ["http://a.pt/899/"]
-    assert (indexing.pending(archive), indexing.index(archive)) == (0, indexing.Summary())
+    assert (indexing.pending(archive), indexing.index(archive)) == (0, indexing.IndexSummary())
 
 
 def test_a_revisit_is_completed_when_its_original_arrives(make_archive, catalog_url):

@@ -70,7 +70,9 @@ def study(archive, name):
 
 
 def seen(archive, wanted):
-    batches = mapping.map_captures(archive, mapping.Program.named(study(archive, "seen")), wanted)
+    batches = mapping.map_captures(
+        archive, mapping.MapProgram.named(study(archive, "seen")), wanted
+    )
     return sorted(tuple(json.loads(line).values()) for batch in batches for line in batch.lines)
 
 
@@ -81,11 +83,14 @@ ATA, GONE = ("http://www.a.pt/ata", "2010"), ("http://ba.pt/gone", "2010")
 @pytest.mark.parametrize(
     ("wanted", "expected"),
     [
-        (mapping.Filter(), [HOME_2010, HOME_2015, GONE, ATA]),
-        (mapping.Filter(Selection(crawl="second")), [HOME_2015]),
-        (mapping.Filter(Selection.typed("a.pt", match="domain", until="2010")), [HOME_2010, ATA]),
-        (mapping.Filter(types=("pdf",)), [ATA]),
-        (mapping.Filter(types=("text/*",), status=404), [GONE]),
+        (mapping.MapFilter(), [HOME_2010, HOME_2015, GONE, ATA]),
+        (mapping.MapFilter(Selection(crawl="second")), [HOME_2015]),
+        (
+            mapping.MapFilter(Selection.typed("a.pt", match="domain", until="2010")),
+            [HOME_2010, ATA],
+        ),
+        (mapping.MapFilter(types=("pdf",)), [ATA]),
+        (mapping.MapFilter(types=("text/*",), status=404), [GONE]),
     ],
 )
 @pytest.mark.parametrize("stretch", [300, 10**6])
@@ -155,18 +160,18 @@ def test_a_function_that_always_raises_fails_and_leaves_an_earlier_file_alone(ar
 def test_a_mistake_in_the_program_is_named(tmp_path, source, name, message):
     (tmp_path / "p.py").write_text(source)
     with pytest.raises(Exception, match=message):
-        mapping.Program.named(f"{tmp_path}/p.py{name}")
+        mapping.MapProgram.named(f"{tmp_path}/p.py{name}")
 
 
 @pytest.mark.slow
 def test_dask_workers_need_no_copy_of_the_program(archive, tmp_path):
     path = tmp_path / "gone.py"
     path.write_text("def text(capture): return {'text': capture.text}")
-    program = mapping.Program.named(f"{path}:text")
+    program = mapping.MapProgram.named(f"{path}:text")
     path.unlink()
     with Cluster(workers=1) as cluster:
         remote = type(archive).open(archive.root, {"compute.scheduler": cluster.address})
-        batches = list(mapping.map_captures(remote, program, mapping.Filter(status=200)))
+        batches = list(mapping.map_captures(remote, program, mapping.MapFilter(status=200)))
     texts = sorted(json.loads(line)["text"] for batch in batches for line in batch.lines)
     assert texts == ["ata", "duas palavras", "duas palavras"]
 

@@ -221,7 +221,7 @@ def test_a_rule_that_cannot_be_read_stops_a_rebuild_before_anything_is_shown(arc
 
 
 def test_a_new_archive_has_nothing_to_rebuild_or_to_mend(archive):
-    assert rebuild_catalog(archive) == rebuild.Rebuilt()
+    assert rebuild_catalog(archive) == rebuild.RebuildResult()
     assert fixity.verify(archive, repair=True).findings == []
 
 

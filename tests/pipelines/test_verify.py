@@ -10,7 +10,7 @@ from archiver.errors import Blocked, Damaged
 from archiver.store import FolderStore, layout
 from archiver.warc import response
 from pipelines import fixity, indexing
-from pipelines.fixity import Extent
+from pipelines.fixity import VerifyOptions
 from pipelines.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.records import bodies, flip, http, members, page, record, save, sha1
@@ -109,7 +109,7 @@ def test_when_no_copy_is_sound_none_is_touched_and_a_backup_restores_them(mirror
         store.put(key, flip(store.get(key), 200 + number))
     before = [contents(store) for store in mirrored.stores.all]
 
-    audit = fixity.verify(mirrored, Extent(records=True), repair=True)
+    audit = fixity.verify(mirrored, VerifyOptions(records=True), repair=True)
 
     assert [(f.trouble, f.repaired) for f in audit.findings] == [("damaged", False)] * 2 + [
         ("bad-record", False)
@@ -165,7 +165,7 @@ def test_the_least_recently_checked_are_taken_first(archive):
     def tonight(**extent):
         return [
             keys.index(finding.file)
-            for finding in fixity.verify(archive, Extent(**extent)).findings
+            for finding in fixity.verify(archive, VerifyOptions(**extent)).findings
         ]
 
     assert [tonight(files=2), tonight(percent=30), tonight(files=2)] == [[0, 1], [2, 3], [4, 0]]
@@ -188,7 +188,7 @@ def test_record_digests_and_revisits_with_no_original_are_found(archive, tmp_pat
         ("bad-record", 0),
         ("no-original", len(records[0])),
     ]
-    assert fixity.verify(archive, Extent(revisits=False)).is_whole
+    assert fixity.verify(archive, VerifyOptions(revisits=False)).is_whole
 
 
 def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog(archive):

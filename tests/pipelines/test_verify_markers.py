@@ -5,7 +5,7 @@ import pytest
 from archiver.catalog import files
 from archiver.crawls import Crawl, CrawlKind
 from pipelines import fixity
-from pipelines.shipping import Sealed, ship
+from pipelines.shipping import SealedFile, ship
 
 KEY = "warcs/killed/empty.warc.gz"
 
@@ -17,7 +17,7 @@ def killed(make_archive, tmp_path):
     archive.save_crawl(crawl := Crawl.new("killed", "domain", CrawlKind.CRAWL))
     with archive.catalog.write() as connection:
         file_id = files.begin(connection, KEY, crawl.uid, "worker")
-    ship(archive, Sealed(file_id, KEY, crawl.uid, tmp_path / "empty.warc.gz", 0))
+    ship(archive, SealedFile(file_id, KEY, crawl.uid, tmp_path / "empty.warc.gz", 0))
     return archive
 
 

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from archiver import founding
-from replay.clients import Proxies
+from replay.clients import TrustedProxies
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -58,7 +58,7 @@ def test_nor_is_one_from_nginx_with_no_configuration(served):
     ],
 )
 def test_a_listed_proxy_vouches_only_for_the_first_address_of_a_chain(forwarded, address):
-    assert Proxies(["10.0.0.0/8"]).client("10.0.0.1", forwarded).visitor.address == address
+    assert TrustedProxies(["10.0.0.0/8"]).client("10.0.0.1", forwarded).visitor.address == address
 
 
 def test_the_visitors_of_an_unlisted_proxy_on_this_machine_each_have_a_limit(served):

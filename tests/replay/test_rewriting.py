@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from replay.wayback.markup import PageRewriter
-from replay.wayback.pointer import Pointer
+from replay.wayback.pointer import ArchivalUrlRewriter
 from replay.wayback.scripts import ScriptRewriter
 from replay.wayback.styles import StyleRewriter
 
-POINTER = Pointer("/web/", "2020", "https://a.pt/dir/page")
+POINTER = ArchivalUrlRewriter("/web/", "2020", "https://a.pt/dir/page")
 
 
 def page(html, insert=""):

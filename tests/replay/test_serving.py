@@ -11,7 +11,7 @@ import pytest
 from archiver import Archive, founding
 from archiver.errors import UsageError
 from replay import metrics
-from replay.clients import Proxies
+from replay.clients import TrustedProxies
 from tests.support import servers
 from tests.support.cli import run
 from tests.support.serving import Served, get
@@ -71,7 +71,7 @@ def via(*addresses):
     ],
 )
 def test_only_a_trusted_proxy_says_who_the_client_is(peer, forwarded, believed):
-    assert str(Proxies(["10.0.0.0/8"]).client(peer, forwarded).address) == believed
+    assert str(TrustedProxies(["10.0.0.0/8"]).client(peer, forwarded).address) == believed
 
 
 def test_no_header_of_an_untrusted_client_grants_access(direct):

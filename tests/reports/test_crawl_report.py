@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from archiver.errors import NotArchived
-from archiver.fetchlog import LogEntry, Outcome
+from archiver.fetchlog import FetchOutcome, LogEntry
 from reports import heritrix
 from reports.crawl.report import crawl_report, site_report
 from reports.persistence.report import persistence_report
@@ -125,7 +125,12 @@ def test_the_log_has_heritrixs_twelve_fields(archive, served):
 
 def test_nothing_that_a_server_sends_can_add_a_field_or_a_line_to_the_log():
     entry = LogEntry(
-        **{"url": "http://a.pt/é b", "time": 1500, "outcome": Outcome.CAPTURED, "reason": "core"},
+        **{
+            "url": "http://a.pt/é b",
+            "time": 1500,
+            "outcome": FetchOutcome.CAPTURED,
+            "reason": "core",
+        },
         **{"status": 200, "size": 7, "duration": 600, "mime": "text/html\n\x1b[2J x"},
     )
     assert heritrix.line(entry) == (

@@ -6,7 +6,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from archiver import founding
-from archiver.access import OPEN, Bar, Gate, Visitor
+from archiver.access import UNRESTRICTED, AccessFilter, RuleCondition, Visitor
 from archiver.errors import NotArchived
 from reports import published
 from reports.crawl.report import crawl_report, site_report
@@ -103,8 +103,8 @@ def test_a_published_page_withholds_a_site_from_the_moment_it_is_blocked(archive
     archive.rulebook.block("secret.pt", match="domain", reason="Court order")
     now = shown(archive.view(Visitor()).gate)
     assert b"secret" not in now and b"open.pt" in now and b"(withheld)" in now
-    assert b"open.pt" not in shown(Gate((Bar(since="20200401000000"),)))
-    assert b"open.pt" in shown(Gate((Bar(since="20210101000000"),)))
+    assert b"open.pt" not in shown(AccessFilter((RuleCondition(since="20200401000000"),)))
+    assert b"open.pt" in shown(AccessFilter((RuleCondition(since="20210101000000"),)))
 
 
 @pytest.mark.slow
@@ -113,11 +113,11 @@ def test_a_report_is_published_written_and_withdrawn_by_command(archive, tmp_pat
     done = run(archive, "report", "crawl", "--crawl", "one", "--publish", "-o", path)
     (name,) = [entry.name for entry in published.published(archive) if entry.crawl == "one"]
     assert (done.out, f"Published as {name}" in done.err) == ("", True)
-    assert published.read_published(archive, name, OPEN) == path.read_bytes()
+    assert published.read_published(archive, name, UNRESTRICTED) == path.read_bytes()
     run(archive, "report", "withdraw", name)
     for wrong in (name, "../format"):
         with pytest.raises(NotArchived):
-            published.read_published(archive, wrong, OPEN)
+            published.read_published(archive, wrong, UNRESTRICTED)
 
 
 def test_a_page_that_could_not_be_written_is_refused_before_the_work(archive, tmp_path):

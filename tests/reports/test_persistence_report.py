@@ -12,7 +12,7 @@ from archiver import founding
 from archiver.crawls import CrawlKind, CrawlState
 from archiver.errors import UsageError
 from pipelines.indexing import index
-from reports.persistence.models import Model, fit
+from reports.persistence.models import DecayModel, fit
 from reports.persistence.report import persistence_report
 from reports.persistence.series import thinned
 from tests.support.cli import run
@@ -262,5 +262,5 @@ def test_a_fit_that_proves_nothing_gives_no_half_life(points, reason):
 
 
 def test_a_model_never_predicts_more_than_all_or_less_than_none():
-    model = Model(pairs=3, a=1, b=-0.2)
+    model = DecayModel(pairs=3, a=1, b=-0.2)
     assert (model.share(0.01), model.share(10**6)) == (1, 0)

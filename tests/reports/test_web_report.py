@@ -10,7 +10,7 @@ from pytest import approx
 from archiver import founding
 from archiver.errors import NotArchived, UsageError
 from reports import choosing
-from reports.contents import Narrowing
+from reports.contents import ContentFilter
 from reports.web.report import web_report
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
@@ -181,7 +181,7 @@ def test_sites_are_ranked(values):
 def test_the_column_beside_the_study_counts_texts_alone(archive, values):
     texts = values["texts_only"]
     assert (texts["contents"], texts["sites"], texts["size"]) == (7, 3, approx(30_500 / 7))
-    alone = web_report(archive, archive.crawl("2020"), Narrowing(texts_only=True)).values
+    alone = web_report(archive, archive.crawl("2020"), ContentFilter(texts_only=True)).values
     assert {name: alone[name] for name in texts} == texts
     assert values["study"]["duplicates"] == 0.155
 
@@ -194,12 +194,12 @@ def test_another_crawl_stands_beside_it_with_nothing_made_up(values):
 
 def test_a_crawl_is_narrowed_by_top_level_domain(archive):
     crawl = archive.crawl("2020")
-    found = web_report(archive, crawl, Narrowing.typed(False, [".PT"])).values
+    found = web_report(archive, crawl, ContentFilter.typed(False, [".PT"])).values
     assert (found["contents"], found["tlds"], found["national_links"]) == (7, {"pt": 1}, 2 / 5)
     with pytest.raises(NotArchived, match=r"no contents \(under \.ro\)"):
-        web_report(archive, crawl, Narrowing.typed(False, ["ro"]))
+        web_report(archive, crawl, ContentFilter.typed(False, ["ro"]))
     with pytest.raises(UsageError, match="not a top-level domain"):
-        Narrowing.typed(False, ["p't"])
+        ContentFilter.typed(False, ["p't"])
 
 
 def test_the_tables_hold_the_same_numbers_unrounded(written):

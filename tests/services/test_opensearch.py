@@ -12,7 +12,7 @@ from archiver.errors import Unavailable
 from archiver.search import opensearch_client, opensearch_engine
 from archiver.search.clauses import EVERYTHING
 from archiver.search.engine import open_engine
-from archiver.search.fields import Field
+from archiver.search.fields import IndexField
 from archiver.search.update import update
 from tests.support.faults import HttpFaults, Reply
 from tests.support.searching import found, page
@@ -97,7 +97,7 @@ def test_no_hit_is_skipped_when_a_request_is_made_twice(archive, proxy, fault):
         return None
 
     proxy.fault = twice
-    (stamps,) = snapshot.columns(EVERYTHING, [Field.STAMP])
+    (stamps,) = snapshot.columns(EVERYTHING, [IndexField.STAMP])
     assert len(stamps) == len(set(stamps)) == len(PAGES)
     assert found(archive.unrestricted.search, "ponte rio") == ranked
     assert next(count) > 4

@@ -9,9 +9,9 @@ import pytest
 
 from archiver.catalog import postgresql as driver
 from archiver.catalog.database import Catalog
-from archiver.catalog.session import Session
+from archiver.catalog.session import CatalogSession
 from archiver.errors import Unavailable
-from spiders.refresh.memory import Memory
+from spiders.refresh.memory import RefreshState
 from tests.support.cli import run
 from tests.support.crawled import invoke
 from tests.support.crawling import Process, contents, country, crawl
@@ -80,20 +80,20 @@ def test_a_refresh_waits_when_it_looks_up_a_page_in_an_outage(make_archive, web,
     archive = make_archive({"catalog.url": url})
     add_pages(archive, "old", [Page("http://a.pt/", "Ontem")])
     web.page("http://a.pt/", "Hoje")
-    (server, _, name), earlier = url.rpartition("/"), Memory.earlier
+    (server, _, name), earlier = url.rpartition("/"), RefreshState.earlier
     allow = f"ALTER DATABASE {name} ALLOW_CONNECTIONS"
     end_all = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
     end_all += f"WHERE datname = '{name}'"
 
     def in_an_outage(memory, page):
-        monkeypatch.setattr(Memory, "earlier", earlier)
+        monkeypatch.setattr(RefreshState, "earlier", earlier)
         execute(f"{server}/postgres", f"{allow} false", end_all)
         try:
             return earlier(memory, page)
         finally:
             execute(f"{server}/postgres", f"{allow} true")
 
-    monkeypatch.setattr(Memory, "earlier", in_an_outage)
+    monkeypatch.setattr(RefreshState, "earlier", in_an_outage)
     assert "waits for it" in invoke(archive, "refresh", "--budget=1", "--no-index")
     assert archive.get("a.pt") == b"Hoje"
 
@@ -112,7 +112,7 @@ def test_a_transaction_that_goes_silent_frees_its_locks_and_is_made_again(catalo
         if not outages:
             proxy.silence()
 
-    with closing(Session(catalog, lambda error: outages.append(error) or True)) as session:
+    with closing(CatalogSession(catalog, lambda error: outages.append(error) or True)) as session:
         assert session.rows("SELECT n FROM counter") == [(0,)]
         session.write(add)
         assert session.rows("SELECT n FROM counter") == [(1,)]

@@ -11,7 +11,7 @@ import pytest
 from archiver import founding
 from archiver.catalog import runs
 from archiver.errors import UsageError
-from archiver.fetchlog import Failure, Refusal, Trap
+from archiver.fetchlog import FetchFailure, Refusal, Trap
 from spiders.explaining import why
 from spiders.meanings import MEANINGS
 from tests.support.cli import run
@@ -48,7 +48,7 @@ def test_why_gives_each_crawls_outcome_rule_and_chain(explained):
 
 def test_every_reason_has_a_meaning_and_is_in_the_manual():
     manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    for reason in (*Refusal, *Trap, *Failure):
+    for reason in (*Refusal, *Trap, *FetchFailure):
         assert MEANINGS[reason]
         assert f"`{reason}`" in manual
 

@@ -5,9 +5,9 @@ import pytest
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.revisits import simulate
-from spiders.refresh.planner import Evidence, choose
+from spiders.refresh.planner import ChangeHistory, choose
 from spiders.refresh.policies import outlook, share_visits
-from spiders.refresh.rates import Intervals, estimate_rates
+from spiders.refresh.rates import CheckIntervals, estimate_rates
 
 FIVE_PAGES = np.arange(1.0, 6.0)
 
@@ -44,7 +44,9 @@ def test_an_important_page_gets_more_visits(policy):
 
 
 def one_page(days, changed):
-    intervals = Intervals(np.zeros(len(days), int), np.array(days, float), np.array(changed, bool))
+    intervals = CheckIntervals(
+        np.zeros(len(days), int), np.array(days, float), np.array(changed, bool)
+    )
     return estimate_rates(intervals, np.array([0.1]))[0]
 
 
@@ -68,9 +70,11 @@ def test_a_guess_is_worn_down_by_checks_that_see_no_change():
 
 @pytest.mark.parametrize("policy", Policy)
 def test_a_dead_url_is_asked_for_less_with_each_miss(policy):
-    nothing = Intervals(np.zeros(0, int), np.zeros(0), np.zeros(0, bool))
+    nothing = CheckIntervals(np.zeros(0, int), np.zeros(0), np.zeros(0, bool))
     for misses in np.arange(4), np.arange(1, 5):
-        evidence = Evidence(intervals=nothing, guesses=np.ones(4), waited=np.ones(4), misses=misses)
+        evidence = ChangeHistory(
+            intervals=nothing, guesses=np.ones(4), waited=np.ones(4), misses=misses
+        )
         choice = choose(evidence, RefreshSettings(policy=policy, budget=2))
         assert list(choice.pages) == [0, 1]
         assert choice.visits[1] == pytest.approx(2 * choice.visits[2]) and choice.visits[3] > 0

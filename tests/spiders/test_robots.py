@@ -4,7 +4,7 @@ import json
 import pytest
 
 from archiver.warc.head import parse_head
-from spiders.robots import MAX_BYTES, Rules, lifetime, robots_url, rules_from
+from spiders.robots import MAX_BYTES, RobotsRules, lifetime, robots_url, rules_from
 from tests.support.tools import public_data
 
 FORBIDDING = "User-agent: *\nDisallow: /private\n"
@@ -14,7 +14,9 @@ OUTDATED = {"non-ascii-paths/1/1", "non-ascii-paths/2/1", "non-ascii-paths/3/0"}
 
 def allows(text, path):
     rules = rules_from(200, text if isinstance(text, bytes) else text.encode())
-    assert Rules(rules.text).allows(f"http://a.pt{path}") == rules.allows(f"http://a.pt{path}")
+    assert RobotsRules(rules.text).allows(f"http://a.pt{path}") == rules.allows(
+        f"http://a.pt{path}"
+    )
     return rules.allows(f"http://a.pt{path}")
 
 
@@ -70,7 +72,7 @@ def test_paths_outside_ascii_are_compared_as_bytes():
     ("written", "delay"), [("10", 10), ("0,5", 0.5), ("x", None), ("-1", None)]
 )
 def test_the_delay_and_sitemaps_are_read_and_kept(written, delay):
-    rules = Rules(Rules(f"Sitemap: /s.xml\nUser-agent: *\nCrawl-delay: {written}").text)
+    rules = RobotsRules(RobotsRules(f"Sitemap: /s.xml\nUser-agent: *\nCrawl-delay: {written}").text)
     assert (rules.crawl_delay, rules.sitemaps) == (delay, ("/s.xml",))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from archiver.fetchlog import Trap
 from archiver.settings.fetching import FetchSettings
-from spiders.traps import SiteWatch, url_trap
+from spiders.traps import TrapDetector, url_trap
 
 SETTINGS = FetchSettings()
 
@@ -44,10 +44,10 @@ class Site:
     """Its watch is saved and restored at every step, as when a site leaves memory."""
 
     def __init__(self):
-        self.watch = SiteWatch(SETTINGS)
+        self.watch = TrapDetector(SETTINGS)
 
     def _restore(self):
-        self.watch = SiteWatch(SETTINGS, json.loads(json.dumps(self.watch.state())))
+        self.watch = TrapDetector(SETTINGS, json.loads(json.dumps(self.watch.state())))
 
     def follows(self, path, body, via="/"):
         self._restore()

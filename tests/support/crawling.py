@@ -13,7 +13,7 @@ from warcio.archiveiterator import ArchiveIterator
 from archiver.catalog import fetches, files, runs
 from spiders.commands.conduct import conduct
 from spiders.commands.crawl import plan_for
-from spiders.scope import Extent
+from spiders.scope import ScopeType
 from tests.support.crawled import links
 from tests.support.tools import wait_until
 from tests.support.web import response
@@ -32,7 +32,7 @@ ENGLISH = (
 
 def crawl(archive, *seeds, scope=None, after=None, seconds=None, **choices):
     """As `archiver crawl --no-index` does. Gives the crawl as it is afterwards."""
-    extent = scope and Extent(scope)
+    extent = scope and ScopeType(scope)
     plan = plan_for(archive, list(seeds), after=after, extent=extent, **choices)
     return archive.crawl(conduct(archive, plan, seconds=seconds, index=False).name)
 

@@ -12,7 +12,7 @@ from archiver.errors import ArchiverError
 from spiders.commands.conduct import conduct
 from spiders.commands.crawl import plan_for
 from spiders.national import NationalSpider
-from spiders.scope import Extent
+from spiders.scope import ScopeType
 
 _ARGUMENTS = ("archive", "seeds", "crawl", "series", "scope", "after", "max_pages")
 
@@ -41,8 +41,8 @@ class Command(crawl.Command):
 
     def _crawl(self, given: dict[str, str]) -> None:
         pages = given.get("max_pages")
-        if "scope" in given and given["scope"] not in list(Extent):
-            raise UsageError(f"scope is one of: {', '.join(Extent)}.", print_help=False)
+        if "scope" in given and given["scope"] not in list(ScopeType):
+            raise UsageError(f"scope is one of: {', '.join(ScopeType)}.", print_help=False)
         if pages is not None and not (pages.isdecimal() and int(pages)):
             raise UsageError("max_pages is a whole number, from 1.", print_help=False)
         with Archive.open(given.get("archive")) as archive:
@@ -52,7 +52,7 @@ class Command(crawl.Command):
                 after=given.get("after"),
                 name=given.get("crawl"),
                 series=given.get("series"),
-                extent=Extent(given["scope"]) if "scope" in given else None,
+                extent=ScopeType(given["scope"]) if "scope" in given else None,
                 max_pages=int(pages) if pages else None,
             )
             conduct(archive, plan, scrapy_settings=self.settings)

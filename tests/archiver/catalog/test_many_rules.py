@@ -2,7 +2,7 @@
 
 import pytest
 
-from archiver.access import Bar, Gate
+from archiver.access import AccessFilter, RuleCondition
 from archiver.capture import Selection
 from archiver.urls import KeyRange
 from archiver.view import View
@@ -13,8 +13,8 @@ from tests.support.warcs import Page, add_pages
 def gate():
     """As 25,000 rules on hosts make it, with one more on a page's later dates."""
     hosts = (f"pt,a,h{number}{ending}" for number in range(25_000) for ending in "):")
-    later = Bar(keys=KeyRange.exactly("pt,a)/"), since="20150101000000")
-    return Gate((*(Bar(keys=KeyRange.starting(host)) for host in hosts), later))
+    later = RuleCondition(keys=KeyRange.exactly("pt,a)/"), since="20150101000000")
+    return AccessFilter((*(RuleCondition(keys=KeyRange.starting(host)) for host in hosts), later))
 
 
 @pytest.mark.parametrize("selection", [Selection(), Selection.typed("*.a.pt")])

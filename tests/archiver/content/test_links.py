@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
 from archiver.content import scripts
-from archiver.content.headers import Robots, header_links, robots_header
-from archiver.content.links import Kind, Link, resolve
+from archiver.content.headers import RobotsDirectives, header_links, robots_header
+from archiver.content.links import Link, LinkKind, resolve
 from archiver.content.parsing import may_link, parse
 from archiver.urls import normalize
 from tests.support.tools import real_site
@@ -220,22 +220,25 @@ def test_link_and_refresh_headers():
         "<//c.pt>; rel=preconnect",
     ]
     assert [(link.kind, link.url) for link in header_links(values, "0;url=/r", PAGE)] == [
-        (Kind.REFRESH, "http://a.pt/r"),
-        (Kind.EMBED, "http://a.pt/a,b.css"),
-        (Kind.LINK, "http://a.pt/n"),
+        (LinkKind.REFRESH, "http://a.pt/r"),
+        (LinkKind.EMBED, "http://a.pt/a,b.css"),
+        (LinkKind.LINK, "http://a.pt/n"),
     ]
 
 
 @pytest.mark.parametrize(
     ("values", "expected"),
     [
-        (["NoIndex"], Robots(noindex=True)),
-        (["none"], Robots(True, True)),
-        (["googlebot: noindex, nofollow"], Robots()),
-        (["googlebot: noindex", "nofollow"], Robots(nofollow=True)),
-        (["otherbot: nofollow, archiver: noindex"], Robots(noindex=True)),
-        (["unavailable_after: Fri, 25 Jun 2010 15:00:00 PST, noindex"], Robots(noindex=True)),
-        (["max-image-preview: none"], Robots()),
+        (["NoIndex"], RobotsDirectives(noindex=True)),
+        (["none"], RobotsDirectives(True, True)),
+        (["googlebot: noindex, nofollow"], RobotsDirectives()),
+        (["googlebot: noindex", "nofollow"], RobotsDirectives(nofollow=True)),
+        (["otherbot: nofollow, archiver: noindex"], RobotsDirectives(noindex=True)),
+        (
+            ["unavailable_after: Fri, 25 Jun 2010 15:00:00 PST, noindex"],
+            RobotsDirectives(noindex=True),
+        ),
+        (["max-image-preview: none"], RobotsDirectives()),
     ],
 )
 def test_x_robots_tag(values, expected):
@@ -244,7 +247,7 @@ def test_x_robots_tag(values, expected):
 
 def test_robots_meta_tags_for_all_and_for_us_count():
     html = b"<meta name=ROBOTS content='index,NOFOLLOW'><meta name=bingbot content=noindex>"
-    assert parse(html, "text/html").robots == Robots(nofollow=True)
+    assert parse(html, "text/html").robots == RobotsDirectives(nofollow=True)
     assert parse(b"<meta name=archiver content=noindex>", "text/html").robots.noindex
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from archiver.content import language
 from archiver.content.fingerprint import fingerprint
-from archiver.content.parsing import Quality, parse
-from archiver.content.prose import Prose
+from archiver.content.parsing import MarkupQuality, parse
+from archiver.content.prose import TextFields
 from tests.support.tools import real_site
 
 PORTUGUESE = "Os pescadores saíram cedo para o mar e voltaram ao fim da tarde com as redes cheias."
@@ -23,7 +23,7 @@ def test_a_page_is_read_into_its_fields():
         <nav><a href=/>Início</a><a href=/b>Contactos</a></nav><h1>Cabeçalho</h1>
         <p>Um  <strong>forte</strong>, e ele<span>ição</span>.<br>Linha<table><tr><td>a<td>b</table>
         <div id=footer>Rodapé</div>"""
-    assert page(html).prose == Prose(
+    assert page(html).prose == TextFields(
         title="O título",
         body="Cabeçalho\nUm forte, e eleição.\nLinha\na\nb",
         headings="Cabeçalho forte",
@@ -58,7 +58,7 @@ def test_links_with_nothing_between_them_are_different_words():
     ],
 )
 def test_hidden_text_is_left_out(unseen):
-    assert page(f"<p>antes</p>{unseen}<p>depois</p>").prose == Prose(body="antes\ndepois")
+    assert page(f"<p>antes</p>{unseen}<p>depois</p>").prose == TextFields(body="antes\ndepois")
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_feed_is_read_without_its_markup():
     rss = """<rss><channel><title>Diário</title><item><title>Cheia &amp; vento</title>
         <description>&lt;p&gt;O rio &amp;eacute; largo&lt;/p&gt;</description></item>
         <item><content:encoded><![CDATA[<b>Seca</b><script>x()</script>]]></content:encoded>"""
-    assert page(rss, "text/xml").prose == Prose(
+    assert page(rss, "text/xml").prose == TextFields(
         title="Diário", body="Diário\nCheia & vento\nO rio é largo\nSeca", headings="Cheia & vento"
     )
 
@@ -111,9 +111,9 @@ def test_comparisons_in_a_long_script_are_not_taken_for_nesting():
 
 def test_facts_for_reports():
     html = "<!DOCTYPE  html>\n<html lang=pt-PT><img src=a><img alt=''><script src=a></script>"
-    assert page(html).quality == Quality("html", images=2, images_without_alt=1, scripts=1)
+    assert page(html).quality == MarkupQuality("html", images=2, images_without_alt=1, scripts=1)
     assert page(html).declared_language == "pt-PT"
-    assert page("<p>a").quality == Quality(None, 0, 0, 0)
+    assert page("<p>a").quality == MarkupQuality(None, 0, 0, 0)
 
 
 @pytest.mark.parametrize("detector", ["both", "cld2", "langdetect"])

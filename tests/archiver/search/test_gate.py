@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver.access import Bar, Gate, Visitor
+from archiver.access import AccessFilter, RuleCondition, Visitor
 from archiver.errors import Blocked
-from archiver.search import Order, Question, Searcher, rule_clauses
+from archiver.search import Searcher, SearchQuery, SortOrder, rule_clauses
 from archiver.urls import Match, key_ranges, surt_key
 from tests.support.searching import found, names, page, timestamp
 
@@ -34,7 +34,7 @@ def sha256(each):
 
 def gate(url=None, match=Match.EXACT, **conditions):
     ranges = key_ranges(url, match) if url else [None]
-    return Gate(tuple(Bar(keys=keys, **conditions) for keys in ranges))
+    return AccessFilter(tuple(RuleCondition(keys=keys, **conditions) for keys in ranges))
 
 
 def test_a_rule_holds_at_once_in_every_answer_and_can_be_lifted(indexed):
@@ -83,7 +83,7 @@ def test_thousands_of_rules_are_no_obstacle(indexed):
     ranges = [
         keys for url, match in [*rules, ("b.pt", Match.HOST)] for keys in key_ranges(url, match)
     ]
-    searcher = Searcher(indexed, Gate(tuple(Bar(keys=keys) for keys in ranges)))
+    searcher = Searcher(indexed, AccessFilter(tuple(RuleCondition(keys=keys) for keys in ranges)))
     assert searcher.count("comum") == 4
 
 
@@ -91,11 +91,11 @@ def test_thousands_of_rules_are_no_obstacle(indexed):
 def test_many_dated_rules_and_many_dates_or_crawls_fit_in_one_query(indexed, choices):
     days = [f"{year}{month:02}15" for year in range(2001, 2014) for month in range(1, 13)]
     rules = [gate("a.pt", Match.DOMAIN, since=f"{d}000000", until=f"{d}235959") for d in days]
-    searcher = Searcher(indexed, Gate(tuple(bar for rule in rules for bar in rule.bars)))
+    searcher = Searcher(indexed, AccessFilter(tuple(bar for rule in rules for bar in rule.bars)))
     dates = " OR ".join(f"date:{2000 - n // 4}-{n % 4 + 1:02}..2013" for n in range(choices))
     crawls = " OR ".join(f"crawl:domain-{2012 - 2 * n}" for n in range(choices))
     for filters in (dates, crawls):
-        assert found(searcher, f"comum ({filters})", order=Order.NEWEST) == ["b.pt/"]
+        assert found(searcher, f"comum ({filters})", order=SortOrder.NEWEST) == ["b.pt/"]
 
 
 MOMENTS = st.none() | st.builds(
@@ -121,7 +121,7 @@ RULES = st.builds(
 def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
     indexed, monkeypatch, rules, since, crawl_year, clauses
 ):
-    rules = Gate(tuple(bar for rule in rules for bar in rule.bars))
+    rules = AccessFilter(tuple(bar for rule in rules for bar in rule.bars))
     # The rules that get no clauses are applied another way.
     monkeypatch.setattr(rule_clauses, "MOST_CLAUSES", clauses)
     shown = [p for p in PAGES if not rules.hides(surt_key(p.url), p.timestamp, sha256(p))]
@@ -130,7 +130,7 @@ def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
         for p in shown
         if p.timestamp >= (since or "") and p.timestamp.startswith(crawl_year or "")
     ]
-    question = Question("comum", since, crawls=(f"domain-{crawl_year}",) if crawl_year else ())
+    question = SearchQuery("comum", since, crawls=(f"domain-{crawl_year}",) if crawl_year else ())
     searcher = Searcher(indexed, rules)
 
     versions = list(searcher.hits(question, versions=True))
@@ -138,7 +138,7 @@ def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
     assert captures == sorted((p.url, p.timestamp) for p in asked)
     assert searcher.count(question, versions=True) == len({(p.url, p.body) for p in asked})
 
-    results = searcher.search(question, facets=True, order=Order.NEWEST)
+    results = searcher.search(question, facets=True, order=SortOrder.NEWEST)
     assert results.total == len({p.url for p in asked})
     years = [p.timestamp[:4] for p in asked]
     assert {t.value: t.count for t in results.facets.years} == {y: years.count(y) for y in years}

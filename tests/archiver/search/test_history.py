@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from archiver.errors import UsageError
-from archiver.search import Interval, Order, Question, counting
+from archiver.search import SearchQuery, SortOrder, TrendInterval, counting
 from archiver.search.clauses import EVERYTHING
 from archiver.search.engine import open_engine
 from tests.support.searching import found, names, page, timestamp
@@ -36,10 +36,10 @@ CRAWLS = {
 
 
 def test_a_word_that_was_there_only_in_2010_is_found_only_within_2010(searcher):
-    (hit,) = searcher.search(Question("moinho", "2010", "2010")).hits
+    (hit,) = searcher.search(SearchQuery("moinho", "2010", "2010")).hits
     assert (hit.title, hit.timestamp) == ("Velha", timestamp("2010"))
     assert hit.snippet == "aldeia com moinho"
-    assert found(searcher, Question("moinho", "2015", "2015")) == []
+    assert found(searcher, SearchQuery("moinho", "2015", "2015")) == []
     assert found(searcher, "moinho date:2015") == []
 
 
@@ -56,7 +56,7 @@ def test_a_page_is_one_hit_with_its_whole_history_under_any_spelling(searcher):
 
 
 def test_a_revisit_is_found_within_its_own_dates_and_is_the_capture_opened(searcher):
-    (hit,) = searcher.search(Question("farol", "2015", "2015")).hits
+    (hit,) = searcher.search(SearchQuery("farol", "2015", "2015")).hits
     assert (hit.timestamp, hit.versions) == (timestamp("2015"), 1)
     (hit,) = searcher.search("farol crawl:domain-2010").hits
     assert hit.timestamp == timestamp("2010")
@@ -64,13 +64,15 @@ def test_a_revisit_is_found_within_its_own_dates_and_is_the_capture_opened(searc
 
 
 def test_a_version_is_not_found_between_the_times_that_it_was_seen(searcher):
-    assert found(searcher, Question("andorinha", "2011", "2014")) == []
+    assert found(searcher, SearchQuery("andorinha", "2011", "2014")) == []
     assert found(searcher, "andorinha crawl:domain-2010 from:2015") == []
 
 
 def test_dates_are_exact_to_the_second(searcher):
-    assert found(searcher, Question("inverno", "20120615120000", "20120615120000")) == ["volta.pt/"]
-    assert found(searcher, Question("inverno", "20120615120001")) == []
+    assert found(searcher, SearchQuery("inverno", "20120615120000", "20120615120000")) == [
+        "volta.pt/"
+    ]
+    assert found(searcher, SearchQuery("inverno", "20120615120001")) == []
 
 
 def test_a_page_with_500_versions_takes_one_place_and_crowds_out_nothing(searcher):
@@ -82,7 +84,7 @@ def test_a_page_with_500_versions_takes_one_place_and_crowds_out_nothing(searche
     assert (results.total, results.exact, results.more) == (256, True, True)
 
 
-@pytest.mark.parametrize("order", Order)
+@pytest.mark.parametrize("order", SortOrder)
 def test_paging_repeats_and_skips_no_hit(searcher, order):
     pages = [
         searcher.search("sardinha", offset=n, limit=64, order=order) for n in range(0, 256, 64)
@@ -115,14 +117,17 @@ def test_order_by_date_goes_by_the_captures_within_the_dates(searcher):
         return [(hit.site, hit.timestamp[:4]) for hit in hits]
 
     query = "farol OR inverno"
-    assert dates(query, Order.NEWEST) == [("firme.pt", "2015"), ("volta.pt", "2012")]
-    assert dates(query, Order.OLDEST) == [("firme.pt", "2010"), ("volta.pt", "2012")]
-    assert dates(f"{query} to:2014", Order.NEWEST) == [("volta.pt", "2012"), ("firme.pt", "2010")]
+    assert dates(query, SortOrder.NEWEST) == [("firme.pt", "2015"), ("volta.pt", "2012")]
+    assert dates(query, SortOrder.OLDEST) == [("firme.pt", "2010"), ("volta.pt", "2012")]
+    assert dates(f"{query} to:2014", SortOrder.NEWEST) == [
+        ("volta.pt", "2012"),
+        ("firme.pt", "2010"),
+    ]
 
 
 def test_researchers_get_exact_counts_and_every_version(searcher):
     assert (searcher.count("sardinha"), searcher.count("sardinha", versions=True)) == (256, 755)
-    versions = searcher.hits("edição", versions=True, order=Order.OLDEST)
+    versions = searcher.hits("edição", versions=True, order=SortOrder.OLDEST)
     assert [hit.timestamp[:8] for hit in versions] == DAYS
     assert len({hit.sha256 for hit in searcher.hits("edição", versions=True)}) == 500
 
@@ -151,18 +156,22 @@ def test_a_trend_is_a_share_of_each_periods_pages(searcher):
 
 
 def test_a_trend_by_month_or_day_keeps_to_its_series(searcher):
-    months = searcher.trend(["assada"], by=Interval.MONTH, series="domain", since="2016").points
+    months = searcher.trend(
+        ["assada"], by=TrendInterval.MONTH, series="domain", since="2016"
+    ).points
     assert [(p.period, p.total, p.pages) for p in months] == [
         ("201801", 25, (25,)),
         ("201806", 230, (0,)),
     ]
-    days = searcher.trend(["20160102"], by=Interval.DAY, series="news", until="2016-01-03").points
+    days = searcher.trend(
+        ["20160102"], by=TrendInterval.DAY, series="news", until="2016-01-03"
+    ).points
     assert [(p.period, p.pages) for p in days] == list(zip(DAYS, [(0,), (1,), (0,)], strict=False))
 
 
 def test_a_visitors_trend_has_a_stated_limit(searcher):
     with pytest.raises(UsageError, match=r"529 days.*limit is 500"):
-        searcher.trend(["a", "b", "c"], by=Interval.DAY)
+        searcher.trend(["a", "b", "c"], by=TrendInterval.DAY)
 
 
 def test_lots_share_out_the_pages_and_sample_them_fairly(indexed):
@@ -170,7 +179,7 @@ def test_lots_share_out_the_pages_and_sample_them_fairly(indexed):
     lots = list(counting.in_lots(EVERYTHING, 761, size=100))
     assert len(lots) == 16
     assert sum(counting.count_pages(snapshot, lot) for lot in lots) == 259
-    sample = counting.Sample.of(snapshot, EVERYTHING, size=400)
+    sample = counting.PageSample.of(snapshot, EVERYTHING, size=400)
     assert sample.scale == 4
     assert sample.total == pytest.approx(259, rel=0.3)
 

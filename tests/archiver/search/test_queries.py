@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from archiver import categories
 from archiver.errors import ArchiverError
-from archiver.search import Question
+from archiver.search import SearchQuery
 from tests.support.searching import found, page
 from tests.support.warcs import Page
 
@@ -103,9 +103,9 @@ def test_a_query_finds_just_its_pages(searcher, query, pages):
 
 
 def test_a_form_narrows_whatever_the_text_holds(searcher):
-    question = Question('"gato OR', sites=("loja.a.pt", "b.com"), types=("html",))
+    question = SearchQuery('"gato OR', sites=("loja.a.pt", "b.com"), types=("html",))
     assert sorted(found(searcher, question)) == [ENGLISH, SHOP]
-    assert found(searcher, Question(languages=("gl",), crawls=("domain-one",))) == ["c.gal/"]
+    assert found(searcher, SearchQuery(languages=("gl",), crawls=("domain-one",))) == ["c.gal/"]
 
 
 @pytest.mark.parametrize(("query", "own"), [("Eleição", 0), ("eleições", 1), ("eleicoes", 2)])

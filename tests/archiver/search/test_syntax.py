@@ -4,7 +4,18 @@ from hypothesis import strategies as st
 
 from archiver.search import is_url
 from archiver.search.question import could_be_url
-from archiver.search.syntax import And, Dates, Filter, Not, Or, Phrase, Place, Word, parse, wanted
+from archiver.search.syntax import (
+    And,
+    DateFilter,
+    FilterTerm,
+    Not,
+    Or,
+    Phrase,
+    Word,
+    WordScope,
+    parse,
+    wanted,
+)
 
 a, b, c = map(Word, "abc")
 
@@ -23,14 +34,17 @@ a, b, c = map(Word, "abc")
         ("“a b” «c»", And((Phrase(("a", "b")), Phrase(("c",))))),
         ('"a b"~3', Phrase(("a", "b"), distance=3)),
         ("a NEAR/3 b", Phrase(("a", "b"), distance=3)),
-        ('-title:"a b"', Not(Phrase(("a", "b"), Place.TITLE))),
-        ("title:(a OR b) c", And((Or((Word("a", Place.TITLE), Word("b", Place.TITLE))), c))),
-        ("inurl:a/b", Phrase(("a", "b"), Place.URL)),
-        ("(a OR SITE:x.pt)", Or((a, Filter("site", "x.pt")))),
-        ("link:http://x.pt/a_(b)?c=1", Filter("link", "http://x.pt/a_(b)?c=1")),
-        ('category:"Local news"', Filter("category", "Local news")),
-        ("date:2010..2012-02", Dates("20100101000000", "20120229235959")),
-        ("to:2010", Dates(None, "20101231235959")),
+        ('-title:"a b"', Not(Phrase(("a", "b"), WordScope.TITLE))),
+        (
+            "title:(a OR b) c",
+            And((Or((Word("a", WordScope.TITLE), Word("b", WordScope.TITLE))), c)),
+        ),
+        ("inurl:a/b", Phrase(("a", "b"), WordScope.URL)),
+        ("(a OR SITE:x.pt)", Or((a, FilterTerm("site", "x.pt")))),
+        ("link:http://x.pt/a_(b)?c=1", FilterTerm("link", "http://x.pt/a_(b)?c=1")),
+        ('category:"Local news"', FilterTerm("category", "Local news")),
+        ("date:2010..2012-02", DateFilter("20100101000000", "20120229235959")),
+        ("to:2010", DateFilter(None, "20101231235959")),
         ("東京", Phrase(("東", "京"))),
     ],
 )

@@ -12,7 +12,7 @@ import pytest
 
 from archiver.errors import ArchiverError, Unavailable
 from archiver.search import update as updating
-from archiver.search.update import Updated, clear, update
+from archiver.search.update import IndexUpdate, clear, update
 from pipelines import indexing
 from tests.support.searching import found, page
 from tests.support.tools import free_port
@@ -34,7 +34,7 @@ def test_only_what_has_changed_is_written_again(archive):
     assert (found(searcher, "comum"), searcher.sites(), searcher.suggest("co")) == ([], [], [])
     add_pages(archive, "one", PAGES)
     assert indexing.index(archive).search_written == 5
-    assert update(archive) == Updated(written=0, removed=0)
+    assert update(archive) == IndexUpdate(written=0, removed=0)
 
     linking = page("b.pt/", '<a href="http://a.pt/0">farol</a>', when="202007")
     add_pages(archive, "two", [linking, page("a.pt/1", "página comum p1", when="202007")])
@@ -44,14 +44,14 @@ def test_only_what_has_changed_is_written_again(archive):
     assert searcher.count("", versions=True) == 6
 
     archive.save_crawl(dataclasses.replace(archive.crawl("two"), name="renamed"))
-    assert update(archive) == Updated(written=2, removed=0)
+    assert update(archive) == IndexUpdate(written=2, removed=0)
     assert sorted(found(searcher, "crawl:renamed")) == ["a.pt/1", "b.pt/"]
 
     clear(archive)
     assert searcher.count("") == 0
-    assert update(archive) == Updated(written=6, removed=0)
+    assert update(archive) == IndexUpdate(written=6, removed=0)
     indexing.forget(archive)
-    assert update(archive) == Updated(written=0, removed=6)
+    assert update(archive) == IndexUpdate(written=0, removed=6)
 
 
 def test_a_text_that_the_tables_hold_twice_is_indexed_once(make_archive):
@@ -60,7 +60,7 @@ def test_a_text_that_the_tables_hold_twice_is_indexed_once(make_archive):
     (part,) = archive.root.glob("store/tables/documents/*/*.parquet")
     shutil.copy(part, part.with_stem("again"))
     clear(archive)
-    assert update(archive) == Updated(written=5, removed=0)
+    assert update(archive) == IndexUpdate(written=5, removed=0)
 
 
 def test_searches_go_on_during_an_update_and_a_stopped_one_is_resumed(archive, monkeypatch):

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable, UsageError
-from archiver.fetchlog import LogEntry, Outcome
-from archiver.store import Entry, FolderStore, layout, manifest, open_store, s3, split_address
+from archiver.fetchlog import FetchOutcome, LogEntry
+from archiver.store import FolderStore, StoreEntry, layout, manifest, open_store, s3, split_address
 from archiver.store.replicated import Stores
 from tests.support.records import flip
 from tests.support.tools import free_port
@@ -43,7 +43,7 @@ def test_keys_are_listed_moved_and_deleted(store):
     store.delete("warcs-not/3")
     store.delete("never/there")
 
-    assert list(store.list("warcs/")) == [Entry("warcs/x/1", 9)]
+    assert list(store.list("warcs/")) == [StoreEntry("warcs/x/1", 9)]
     assert {entry.key for entry in store.list("")} == {"warcs/x/1", "aside/2"}
     assert list(store.list("nothing/")) == []
     assert store.size("warcs/2") is None
@@ -150,7 +150,7 @@ def test_a_store_that_was_slow_to_fail_is_asked_last(tmp_path):
 
 def test_a_manifest_gives_back_its_log_and_shows_any_damage():
     described = manifest.Manifest(file="warcs/a", sha256="0" * 64, size=1, crawl="c", stored="2020")
-    log = [LogEntry(url="http://a.pt/é", time=5, outcome=Outcome.REFUSED, reason="robots")]
+    log = [LogEntry(url="http://a.pt/é", time=5, outcome=FetchOutcome.REFUSED, reason="robots")]
     key, data = "warcs/a.manifest.jsonl.gz", manifest.encode(described, log)
 
     found, entries = manifest.decode(key, data)

@@ -8,7 +8,7 @@ from archiver import tables
 from archiver.capture import Capture
 from archiver.crawls import Crawl, CrawlKind
 from archiver.errors import Damaged
-from archiver.tables import Part, Table
+from archiver.tables import Table, TablePart
 from archiver.tables.query import hashed
 from archiver.tables.rows import capture_row
 
@@ -20,7 +20,7 @@ def new_crawl(archive, name):
 
 
 def write(archive, crawl, name, *urls):
-    part = Part(Table.CAPTURES, crawl.uid, name)
+    part = TablePart(Table.CAPTURES, crawl.uid, name)
     tables.write_part(archive.stores.primary, part, ({"url": url} for url in urls))
     return part
 
@@ -97,7 +97,7 @@ def test_a_capture_is_split_into_common_crawls_columns(archive):
         **{"digest": "D", "sha256": "5", "size": 9, "crawl": "one"},
         **{"file": "warcs/f", "offset": 1, "length": 2},
     )
-    part = Part(Table.CAPTURES, new_crawl(archive, "one").uid, "a")
+    part = TablePart(Table.CAPTURES, new_crawl(archive, "one").uid, "a")
     rows = [capture_row(capture, "nginx", d) for d in ("Sun, 06 Nov 1994 09:49:37 +0100", "0")]
     tables.write_part(archive.stores.primary, part, rows)
     with tables.connect(archive) as db:

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from archiver.warc import codings
-from archiver.warc.body import Decoder, decode, measure
+from archiver.warc.body import BodyDecoder, decode, measure
 from archiver.warc.codings import zstd
 from archiver.warc.head import parse_head
 
@@ -141,7 +141,7 @@ def test_errors_empty_bodies_and_truncated_ones_are_no_originals():
 )
 def test_a_bomb_is_cut_and_comes_in_small_pieces(monkeypatch, coding, wrap):
     monkeypatch.setattr(codings, "FREE_BYTES", 2**20)
-    decoder = Decoder(head(coding))
+    decoder = BodyDecoder(head(coding))
     sizes = [*map(len, decoder.feed(wrap(bytes(20 * 2**20)))), *map(len, decoder.finish())]
     assert decoder.is_bomb
     assert 0 < sum(sizes) < 4 * 2**20 and max(sizes) < 2**20

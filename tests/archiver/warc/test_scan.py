@@ -6,7 +6,7 @@ import pytest
 
 from archiver.warc import digests
 from archiver.warc.header import timestamp
-from archiver.warc.reader import Packed
+from archiver.warc.reader import NotSeekable
 from archiver.warc.scan import scan
 from tests.support.records import ARC_START, arc_record, http, members, page, record, save, sha1
 
@@ -131,7 +131,7 @@ def test_empty_members_and_padding_are_not_damage(read):
 
 @pytest.mark.parametrize("off_by", [0, -9, 9, 10**6])
 def test_a_file_gzipped_as_a_whole_is_never_taken_for_one_record(read, off_by):
-    with pytest.raises(Packed):
+    with pytest.raises(NotSeekable):
         read(gzip.compress(bare(A, b"1" * 20, off_by=off_by) + bare(B, b"2")))
 
 

@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from archiver import Archive, categories, founding
-from archiver.schedule.history import History, Run
+from archiver.schedule.history import JobHistory, JobRun
 from tests.support.browsing import attributes, texts
 from tests.support.console import Console
 from tests.support.serving import Served
@@ -57,8 +57,8 @@ def test_sites_are_put_in_a_category_and_taken_out(console):
 
 def test_a_job_whose_yield_has_dropped_is_flagged(console):
     times = {"started": "20200101000000", "finished": "20200101000100"}
-    run = Run(job="news", exit_status=0, contents=3, usual=1200, **times)
-    History(console.archive.root, "news").record(run)
+    run = JobRun(job="news", exit_status=0, contents=3, usual=1200, **times)
+    JobHistory(console.archive.root, "news").record(run)
     assert texts(console.get("/"), "#jobs td")[2:] == ["dropped", "3", "1,200"]
 
 

@@ -8,7 +8,7 @@ from warcio.archiveiterator import ArchiveIterator
 from werkzeug.test import Client
 
 from archiver.dates import to_timestamp
-from replay.public import Public
+from replay.public import PublicApp
 from tests.replay.portal.conftest import NASTY, NEWS
 from tests.support.browsing import attributes, texts
 from tests.support.warcs import Page, add_pages
@@ -134,7 +134,7 @@ def test_all_of_a_history_longer_than_the_limit_can_be_reached(archive, monkeypa
     start = datetime(2009, 12, 1, tzinfo=UTC)
     times = [to_timestamp(start + timedelta(days=3 * n)) for n in range(220)]
     add_pages(archive, "often", [Page(NEWS, f"<p>Edição {time}", time) for time in times])
-    client = Client(Public(archive, 80, 81))
+    client = Client(PublicApp(archive, 80, 81))
 
     def history(**query):
         return client.get("/history", query_string={"url": NEWS, **query}, follow_redirects=True)

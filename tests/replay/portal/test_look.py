@@ -5,7 +5,7 @@ from babel.messages.pofile import read_po
 
 from archiver.errors import UsageError
 from replay.portal.language import CATALOGS
-from replay.portal.look import Look
+from replay.portal.look import Theme
 from tests.support.browsing import attributes, texts
 from tests.support.serving import Served
 
@@ -107,4 +107,4 @@ def test_a_mistake_in_the_look_is_found_at_the_start(make_archive, settings, fil
     archive = make_archive(settings)
     (archive.root / file).write_text(text)
     with pytest.raises(UsageError, match=complaint):
-        Look(archive)
+        Theme(archive)

@@ -13,13 +13,13 @@ from contextlib import contextmanager, suppress
 import pytest
 import trustme
 
-from archiver.fetchlog import Failure
+from archiver.fetchlog import FetchFailure
 from archiver.settings.crawling import CrawlSettings
 from spiders.download import tls
-from spiders.download.client import Client
+from spiders.download.client import HttpClient
 from spiders.download.credentials import SiteCredential
-from spiders.download.fetch import Answer, Truncation
-from spiders.download.guard import Guard, names_private_address
+from spiders.download.fetch import HttpExchange, Truncation
+from spiders.download.guard import AddressGuard, names_private_address
 from tests.support.dns import NameServer
 from tests.support.web import Web, response
 
@@ -43,7 +43,7 @@ def using(web, dns, tmp_path):
 
         async def main():
             chosen = CrawlSettings(**usual | settings)
-            client = Client(chosen, "joão@example.org", scratch, credentials=credentials)
+            client = HttpClient(chosen, "joão@example.org", scratch, credentials=credentials)
             try:
                 return await job(client)
             finally:
@@ -156,7 +156,7 @@ def test_a_sites_own_error_is_told_from_the_proxys(web, using):
     web.page("http://b.pt/", "Oops", status=503, headers={"X-Squid-Error": "ERR_CONNECT_FAIL 111"})
     own, squids = using(in_turn("http://a.pt/", "http://b.pt/"))
     assert own.content(99) == b"Our database is down"
-    assert (squids.failure, squids.detail) == (Failure.CONNECTION, "the proxy answered 503")
+    assert (squids.failure, squids.detail) == (FetchFailure.CONNECTION, "the proxy answered 503")
 
 
 @pytest.mark.parametrize(("is_trusted", "notes"), [(True, ()), (False, ("bad-certificate",))])
@@ -199,9 +199,9 @@ def test_sites_on_a_dead_address_share_its_timeouts_and_are_reached_once_it_is_b
             return dead, tries, await client.fetch(urls[0])
 
     dead, tries, back = using(job, proxy=None, stall_timeout=0.3)
-    assert {fetch.failure for fetch in dead} == {Failure.CONNECTION}
+    assert {fetch.failure for fetch in dead} == {FetchFailure.CONNECTION}
     assert 4 <= tries <= 8
-    assert isinstance(back, Answer)
+    assert isinstance(back, HttpExchange)
 
 
 def test_a_header_value_cannot_start_another_header(web, using):
@@ -210,13 +210,13 @@ def test_a_header_value_cannot_start_another_header(web, using):
 
 
 def test_a_proxy_that_is_down_is_told_from_a_site_that_is(web, fetch):
-    assert fetch("https://dead.pt/").failure is Failure.TUNNEL
+    assert fetch("https://dead.pt/").failure is FetchFailure.TUNNEL
     web.page("http://a.pt/", status=407)
-    assert fetch("http://a.pt/").failure is Failure.PROXY
+    assert fetch("http://a.pt/").failure is FetchFailure.PROXY
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         found = fetch("http://a.pt/", proxy=f"http://127.0.0.1:{deaf.getsockname()[1]}")
-    assert (found.failure, found.detail) == (Failure.PROXY, "Connection refused")
+    assert (found.failure, found.detail) == (FetchFailure.PROXY, "Connection refused")
 
 
 def test_a_connection_is_reused_and_a_dropped_one_replaced(using):
@@ -288,7 +288,7 @@ def test_a_body_that_ends_with_its_tls_session_is_whole(web, fetch):
 
 def test_a_server_that_speaks_no_tls_is_a_tls_failure(fetch):
     with plain_server() as port:
-        assert fetch(f"https://127.0.0.1:{port}/", proxy=None).failure is Failure.TLS
+        assert fetch(f"https://127.0.0.1:{port}/", proxy=None).failure is FetchFailure.TLS
 
 
 def test_names_are_asked_for_once_whether_they_exist_or_not(web, dns, using):
@@ -301,7 +301,7 @@ def test_names_are_asked_for_once_whether_they_exist_or_not(web, dns, using):
     found = using(twice, proxy=None)
     assert sorted(dns.asked) == ["a.pt", "dead.pt"]
     assert [fetch.address for fetch in found[:3]] == ["127.0.0.1"] * 3
-    assert [fetch.failure for fetch in found[-3:]] == [Failure.NO_SUCH_HOST] * 3
+    assert [fetch.failure for fetch in found[-3:]] == [FetchFailure.NO_SUCH_HOST] * 3
 
 
 def test_names_that_get_no_answer_hold_up_no_others(web, dns, using):
@@ -316,7 +316,7 @@ def test_names_that_get_no_answer_hold_up_no_others(web, dns, using):
         return answer, [task.cancel() for task in waiting]
 
     answer, still_waiting = using(job, proxy=None, connections=1)
-    assert isinstance(answer, Answer) and all(still_waiting)
+    assert isinstance(answer, HttpExchange) and all(still_waiting)
 
 
 def test_the_next_address_is_tried_when_one_refuses(dns, fetch):
@@ -341,13 +341,13 @@ def test_a_site_with_only_an_ipv6_address_is_reached(dns, using):
 def test_the_guard_keeps_a_request_from_our_own_network(web, dns, fetch, host):
     dns.names["inside.pt"] = ["127.0.0.1"]
     found = fetch(f"http://{host}:{web.port}/", proxy=None, private_networks=[])
-    assert (found.failure, web.asked) == (Failure.PRIVATE_ADDRESS, [])
+    assert (found.failure, web.asked) == (FetchFailure.PRIVATE_ADDRESS, [])
 
 
 def test_the_guard_holds_through_a_proxy_unless_the_operator_named_the_place(web, fetch, using):
     url = f"http://127.0.0.1:{web.port}/"
-    assert fetch(url).failure is Failure.PRIVATE_ADDRESS
-    assert fetch("http://a.pt:25/").failure is Failure.UNSAFE_PORT
+    assert fetch(url).failure is FetchFailure.PRIVATE_ADDRESS
+    assert fetch("http://a.pt:25/").failure is FetchFailure.UNSAFE_PORT
     using(lambda client: client.fetch(url, private_ok=True))
     assert web.asked == [url]
 
@@ -355,11 +355,11 @@ def test_the_guard_holds_through_a_proxy_unless_the_operator_named_the_place(web
 def test_every_kind_of_private_address_is_known_as_such():
     private = "0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 :: ::1"
     private += " fe80::1 fd00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1"
-    guard = Guard([])
+    guard = AddressGuard([])
     assert not [address for address in private.split() if guard.allows(address)]
     assert all(map(guard.allows, ["193.136.0.1", "2001:690::1", "64:ff9b::c188:1"]))
-    assert Guard(["10.1.0.0/16"]).allows("10.1.2.3")
-    assert not Guard(["10.1.0.0/16"]).allows("10.2.0.1")
+    assert AddressGuard(["10.1.0.0/16"]).allows("10.1.2.3")
+    assert not AddressGuard(["10.1.0.0/16"]).allows("10.2.0.1")
     assert names_private_address("http://app.localhost:8000/")
     assert not names_private_address("http://localhost.pt/")
 
@@ -440,7 +440,7 @@ def test_silence_and_hanging_up_are_failures_that_may_pass(web, using):
     web.answer("http://a.pt/silent", endless(b"", b"", pause=0.2))
     web.answer("http://a.pt/closes", lambda request: iter(()))
     found = using(in_turn(*web.answers), stall_timeout=1)
-    assert [fetch.failure for fetch in found] == [Failure.TIMEOUT, Failure.EMPTY]
+    assert [fetch.failure for fetch in found] == [FetchFailure.TIMEOUT, FetchFailure.EMPTY]
     assert all(fetch.failure.may_pass for fetch in found)
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver.fetchlog import Failure
+from archiver.fetchlog import FetchFailure
 from archiver.warc.body import measure
 from archiver.warc.head import MAX_HEAD, parse_head
-from spiders.download.fetch import Truncation, Unanswered
+from spiders.download.fetch import FetchError, Truncation
 from spiders.download.reader import ResponseReader
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -88,15 +88,15 @@ def test_a_body_is_cut_only_when_it_passes_the_limit():
 
 def test_a_body_with_no_head_is_taken_only_where_allowed():
     assert read([b"<html>old</html>"], takes_bare_body=True).length == 16
-    with pytest.raises(Unanswered, match="SSH"):
+    with pytest.raises(FetchError, match="SSH"):
         read([b"SSH-2.0-OpenSSH\r\n"])
 
 
 @pytest.mark.parametrize("line", [b"X: y\r\n", b"\r\nHTTP/1.1 100 Continue\r\n"])
 def test_an_endless_head_is_refused(line):
-    with pytest.raises(Unanswered) as caught:
+    with pytest.raises(FetchError) as caught:
         read([b"HTTP/1.1 100 Continue\r\n", *[line * 1000] * (MAX_HEAD // 1000)])
-    assert caught.value.failure is Failure.NOT_HTTP
+    assert caught.value.failure is FetchFailure.NOT_HTTP
 
 
 FRAGMENTS = [
@@ -119,7 +119,7 @@ STREAMS = st.tuples(
 def outcome(pieces, limit, bare):
     try:
         reader = read(pieces, limit, takes_bare_body=bare)
-    except Unanswered as trouble:
+    except FetchError as trouble:
         return trouble.failure
     return reader.preamble, reader.head.raw, reader.payload.getvalue(), reader.truncated, reader
 
@@ -130,7 +130,7 @@ def test_any_bytes_in_any_pieces_are_recorded_as_sent(sent, cuts, limit, bare):
     edges = [0, *sorted(cuts), len(sent) + 200]
     pieces = [sent[a:b] for a, b in itertools.pairwise(edges) if sent[a:b]]
     found, at_once = outcome(pieces, limit, bare), outcome([sent], limit, bare)
-    if isinstance(found, Failure):
+    if isinstance(found, FetchFailure):
         assert found == at_once
         return
     _, raw, payload, truncated, reader = found
