@@ -8,22 +8,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from archiver.access import UNRESTRICTED, Visitor
-from archiver.capture import Capture, Selection
+from archiver.access.view import View
 from archiver.catalog import Catalog, crawls, files
-from archiver.crawls import Crawl
 from archiver.errors import ArchiverError, Damaged, NotArchived, Unavailable
+from archiver.model.capture import Capture, Selection
+from archiver.model.crawl import Crawl
+from archiver.model.rules import UNRESTRICTED, Visitor
+from archiver.model.versions import with_variants
 from archiver.settings import Settings, loading
 from archiver.settings.manual import toml_value
 from archiver.store import FolderStore, Store, crawl_records, layout, open_store, split_address
 from archiver.store.replicated import Stores
 from archiver.urls import Match
-from archiver.versions import with_variants
-from archiver.view import View
 
 if TYPE_CHECKING:
-    from archiver.rulebook import Rulebook
-    from archiver.search.answers import Hit
+    from archiver.access.rulebook import Rulebook
+    from archiver.search.results.types import Hit
 
 
 class Archive:
@@ -83,7 +83,7 @@ class Archive:
         self, query: str, *, since: str | None = None, until: str | None = None, limit: int = 10
     ) -> list["Hit"]:
         """The best pages for a query within the dates, one hit a page."""
-        from archiver.search.question import SearchQuery
+        from archiver.search.query.request import SearchQuery
 
         question = SearchQuery(query, since, until)
         results = self.unrestricted.search.search(question, limit=limit, per_site=None)
@@ -100,7 +100,7 @@ class Archive:
 
     @cached_property
     def rulebook(self) -> "Rulebook":
-        from archiver.rulebook import Rulebook
+        from archiver.access.rulebook import Rulebook
 
         return Rulebook(self.catalog, self.writable_stores)
 

@@ -10,8 +10,8 @@ from archiver.catalog import runs
 from benchmarks.crawling import Work, crawl, new_archive
 from benchmarks.harness import Bench, Cost, Figure, measure
 from benchmarks.origin import SMALL_SITE, origin
-from spiders import plan
-from spiders.claims import CandidateUrl, ScopeClaim, ScopeState
+from spiders.frontier import plan
+from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
 
 SEEDS, SMALL_CRAWL, PAGES = 500_000, 2000, 200_000
 _AT_ONCE = 50_000

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from archiver import founding, graph, tables
+from archiver import tables
 from archiver.archive import Archive
+from archiver.ops import init
 from archiver.settings.crawling import Strategy
+from archiver.tables import graph
 from benchmarks.harness import Bench, Figure, measure
 from tests.support.tools import TOOLS
 from tests.support.web import Web
@@ -20,7 +22,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         web.folder("http://docs.pt", SITE)
         settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
         settings |= {"crawl.max_embed_depth": 0, "crawl.focus_words": "library reference"}
-        archive = founding.create(bench.scratch(), "pt", "bench@example.org", settings)
+        archive = init.create(bench.scratch(), "pt", "bench@example.org", settings)
         measure(archive.command("crawl", SEED, "--scope=site"))
         with tables.connect(archive) as connection:
             pages = graph.page_graph(connection)

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import duckdb
 
-from archiver import founding
 from archiver.archive import Archive
-from archiver.crawls import Crawl, CrawlKind, CrawlState
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
+from archiver.ops import init
 from archiver.tables import Table, TablePart
 from archiver.tables.query import literal
 from benchmarks.harness import Bench, Cost, Figure, measure
@@ -93,7 +93,7 @@ def _cost(bench: Bench, kind: str, captures: int, crawls: int) -> Cost:
 
 
 def generate(folder: Path, size: int, crawls: int) -> Archive:
-    archive = founding.create(folder, "pt", "bench@example.org")
+    archive = init.create(folder, "pt", "bench@example.org")
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
         for number in range(crawls):
             crawl = Crawl.new(f"crawl-{number}", "domain", CrawlKind.CRAWL)

@@ -7,8 +7,8 @@ import numpy as np
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.harness import Bench, Figure
-from spiders.refresh.planner import RECENT_CHECKS, ChangeHistory, choose
-from spiders.refresh.rates import CheckIntervals
+from spiders.recrawl.planner import RECENT_CHECKS, ChangeHistory, choose
+from spiders.recrawl.rates import CheckIntervals
 
 RUNS_A_DAY = 6
 

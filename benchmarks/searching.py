@@ -21,13 +21,15 @@ from urllib.parse import urlencode
 import psutil
 from selectolax.lexbor import LexborHTMLParser
 
-from archiver import Archive, dates, founding, tables
-from archiver.access import Visitor
-from archiver.crawls import Crawl, CrawlKind
-from archiver.search.lexicon import Lexicon
-from archiver.search.update import update
+from archiver import Archive, tables
+from archiver.model import dates
+from archiver.model.crawl import Crawl, CrawlKind
+from archiver.model.rules import Visitor
+from archiver.ops import init
+from archiver.search.query.lexicon import Lexicon
 from archiver.tables import Table, TablePart
 from benchmarks.harness import Bench, Figure
+from pipelines.indexing.search.update import update
 from tests.support.serving import Served, get
 from tests.support.tools import real_site
 
@@ -49,7 +51,7 @@ class Invented:
 
 def run(bench: Bench) -> Iterator[Figure]:
     size = bench.sized(VERSIONS)
-    with founding.create(bench.scratch(), "pt", "benchmarks@example.org") as archive:
+    with init.create(bench.scratch(), "pt", "benchmarks@example.org") as archive:
         write_tables(archive, invented(size))
         started = time.process_time()
         update(archive)

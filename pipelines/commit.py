@@ -6,7 +6,7 @@ records while their URL is still queued.
 
 import dataclasses
 
-from archiver.fetchlog import FetchOutcome
+from archiver.model.crawl_log import FetchOutcome
 from pipelines.items import FetchItem, ItemPipeline
 
 

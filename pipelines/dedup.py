@@ -1,7 +1,7 @@
 """The first item pipeline: find the record that already holds a fetch's content."""
 
-from archiver.capture import Capture
 from archiver.catalog.captures import Original
+from archiver.model.capture import Capture
 from pipelines.items import FetchItem, ItemPipeline
 
 

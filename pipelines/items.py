@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
 
-from archiver.capture import Capture, ScopeReason
 from archiver.catalog.captures import Original
-from archiver.fetchlog import LogEntry
-from archiver.warc.body import PayloadDigests
-from archiver.warc.head import ResponseHead
+from archiver.http.body import PayloadDigests
+from archiver.http.head import ResponseHead
+from archiver.model.capture import Capture, ScopeReason
+from archiver.model.crawl_log import LogEntry
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
-    from pipelines.spool import Spool
+    from pipelines.spool.spool import Spool
 
 
 class Exchange(Protocol):

@@ -11,22 +11,22 @@ from scrapy import Request, Spider
 from scrapy.http import Response
 
 from archiver.errors import Unavailable
-from archiver.fetchlog import FetchFailure
+from archiver.model.crawl_log import FetchFailure
 from archiver.urls import without_userinfo
 from pipelines.items import FetchItem
-from pipelines.spool import SpoolClosed
-from spiders import engine
-from spiders.claims import ScopeClaim
-from spiders.download.client import HttpClient
-from spiders.download.fetch import FailedFetch, Fetch, HttpExchange
-from spiders.download.request import RequestTarget
-from spiders.download.session import Sessions, SiteSession
-from spiders.plan import endpoint_of
-from spiders.recall import PreviousCapture
-from spiders.scheduling import politeness
-from spiders.scheduling.scheduler import CrawlRequest
-from spiders.scope import FetchRole
-from spiders.working.worker import CrawlWorker
+from pipelines.spool.spool import SpoolClosed
+from spiders.fetch.client import HttpClient
+from spiders.fetch.request import RequestTarget
+from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
+from spiders.fetch.session import Sessions, SiteSession
+from spiders.frontier.plan import endpoint_of
+from spiders.frontier.previous_captures import PreviousCapture
+from spiders.scheduler import politeness
+from spiders.scheduler.scheduler import CrawlRequest
+from spiders.scope.claims import ScopeClaim
+from spiders.scope.rules import FetchRole
+from spiders.scrapy_ext import engine
+from spiders.worker.worker import CrawlWorker
 
 #: Seconds between commits. An idle worker looks round sooner: at first very soon, then less often.
 _COMMIT, _FIRST_LOOK, _LATER_LOOKS = 1.0, 0.02, 0.2

@@ -5,14 +5,14 @@ SPIDER_MODULES = ["spiders.national"]
 COMMANDS_MODULE = "spiders.commands.for_scrapy"
 TWISTED_REACTOR_ENABLED = False
 
-SCHEDULER = "spiders.engine.FrontierScheduler"
-DOWNLOADER = "spiders.engine.DirectDownloader"
+SCHEDULER = "spiders.scrapy_ext.engine.FrontierScheduler"
+DOWNLOADER = "spiders.scrapy_ext.engine.DirectDownloader"
 # Scrapy's own handlers lose the bytes as served, and some of them read local files.
 DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
-DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.engine.ExactHandler")
+DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.scrapy_ext.engine.ExactHandler")
 ITEM_PIPELINES = {
     "pipelines.dedup.DedupPipeline": 100,
-    "pipelines.records.WarcPipeline": 200,
+    "pipelines.warc.WarcPipeline": 200,
     "pipelines.commit.CommitPipeline": 300,
 }
 
@@ -26,5 +26,5 @@ REMOTE_CONTROL_ENABLED = False
 
 # The scheduler sends one request to a site, and the client caps the sockets.
 CONCURRENT_REQUESTS = 0
-LOG_FORMATTER = "spiders.engine.QuietLog"
+LOG_FORMATTER = "spiders.scrapy_ext.engine.QuietLog"
 LOG_LEVEL = "WARNING"

@@ -5,7 +5,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
-from archiver import Archive, founding
+from archiver import Archive
+from archiver.ops import init
 from tests.support import servers
 from tests.support.cli import run
 from tests.support.tools import program
@@ -84,7 +85,7 @@ def make_archive(tmp_path, web):
     def make(settings=None):
         quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
         folder = tmp_path / f"archive-{next(numbers)}"
-        made.append(founding.create(folder, "pt", "tests@example.org", quick | (settings or {})))
+        made.append(init.create(folder, "pt", "tests@example.org", quick | (settings or {})))
         return made[-1]
 
     yield make

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from archiver import rulebook
-from archiver.access import AccessRule
+from archiver.access import rulebook
 from archiver.catalog.schema import rules
-from archiver.dates import to_timestamp
+from archiver.model.dates import to_timestamp
+from archiver.model.rules import AccessRule
 from archiver.urls import Match
 from tests.support.searching import page
 from tests.support.serving import Served

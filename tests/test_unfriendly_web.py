@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from archiver import founding
 from archiver.errors import NotArchived
+from archiver.ops import init
 from reports.crawl.report import crawl_report
-from spiders.explaining import why
+from spiders.worker.explain import why
 from tests.support.cli import run
 from tests.support.serving import Served
 from tests.support.unfriendly import SHORT_DELAYS, UNDISCOVERED, UnfriendlyWeb
@@ -28,7 +28,7 @@ def unfriendly(request):
 @pytest.fixture(scope="module")
 def crawled(unfriendly, tmp_path_factory):
     settings = unfriendly.settings | SHORT_DELAYS
-    with founding.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
+    with init.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
         run(archive, "crawl", unfriendly.start, "--no-index")
         yield archive
 

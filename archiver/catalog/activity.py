@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.schema import fetches
-from archiver.fetchlog import LAST_TRY, RETRIED, SITE_LIMITS, TRAPS, FetchOutcome, Refusal
+from archiver.model.crawl_log import LAST_TRY, RETRIED, SITE_LIMITS, TRAPS, FetchOutcome, Refusal
 from archiver.urls import registered_domain, site
 
 _SLICES = 40

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
-from archiver.capture import Capture, RecordLocation
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, files
+from archiver.model.capture import Capture, RecordLocation
 from archiver.urls import normalize, surt_key, without_userinfo
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.schema import crawls, files
-from archiver.crawls import Crawl, CrawlKind, CrawlState
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 
 
 def save(connection: sa.Connection, crawl: Crawl) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.schema import crawls, fetches, files
-from archiver.fetchlog import CUT_SHORT, PASSING_STATUSES, RETRIED, FetchOutcome, LogEntry
+from archiver.model.crawl_log import CUT_SHORT, PASSING_STATUSES, RETRIED, FetchOutcome, LogEntry
 from archiver.urls import surt_key, without_userinfo
 
 _FIELDS = [field.name for field in dataclasses.fields(LogEntry)]

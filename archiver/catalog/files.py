@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, crawls, fetches, files
-from archiver.dates import now, to_datetime
+from archiver.model.dates import now, to_datetime
 from archiver.store.manifest import Manifest
 
 _IMPORT_LOCK = 0x696D706F

@@ -10,9 +10,9 @@ import sqlalchemy as sa
 
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, crawls, fetches, files
-from archiver.crawls import CrawlKind
-from archiver.dates import to_timestamp
-from archiver.fetchlog import FetchOutcome, Refusal
+from archiver.model.crawl import CrawlKind
+from archiver.model.crawl_log import FetchOutcome, Refusal
+from archiver.model.dates import to_timestamp
 from archiver.urls import KeyRange
 
 

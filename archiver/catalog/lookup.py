@@ -8,11 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.access import UNRESTRICTED, AccessFilter, RuleCondition
-from archiver.capture import Capture, RecordLocation, ScopeReason, Selection
 from archiver.catalog.files import FileState
+from archiver.catalog.row_filter import RowFilter
 from archiver.catalog.schema import captures, crawls, files
-from archiver.catalog.sieve import RowFilter
+from archiver.model.capture import Capture, RecordLocation, ScopeReason, Selection
+from archiver.model.rules import UNRESTRICTED, AccessFilter, RuleCondition
 from archiver.urls import KeyRange
 
 #: More bars than this are slow to compile and to try on each row, and at length pass the limit on

@@ -7,14 +7,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.access import AccessFilter
-from archiver.capture import Capture
 from archiver.catalog.lookup import CAPTURES, SHOWS_A_PAGE, CaptureKind, to_capture
+from archiver.catalog.row_filter import FirstShown
 from archiver.catalog.schema import captures, crawls, files
-from archiver.catalog.sieve import FirstShown
-from archiver.dates import Period, to_datetime
+from archiver.model.capture import Capture
+from archiver.model.dates import Period, to_datetime
+from archiver.model.rules import AccessFilter
+from archiver.model.versions import GONE_STATUSES, CaptureQuality
 from archiver.urls import site, surt_key
-from archiver.versions import GONE_STATUSES, CaptureQuality
 
 #: The statements that look back from a time, and forward from it.
 _Sides = tuple[FirstShown, FirstShown]

@@ -1,10 +1,10 @@
 """Finding the original that a new fetch repeats. It is asked once for every fetch."""
 
-from archiver.capture import RecordLocation
 from archiver.catalog.captures import Original
 from archiver.catalog.files import FileState
 from archiver.catalog.fixity import CopyCondition
 from archiver.catalog.session import CatalogSession
+from archiver.model.capture import RecordLocation
 
 _QUERY = f"""
     SELECT c.url, c.timestamp, c.digest, c.declared_digest, f.writer, f.key, c."offset", c.length

@@ -12,7 +12,7 @@ from archiver.catalog.crawl_schema import indexed, leases, mail, runs
 from archiver.catalog.crawl_schema import workers as worker_rows
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
-from archiver.progress import CrawlConfig, CrawlCounts, CrawlProgress, Exclusion
+from archiver.model.progress import CrawlConfig, CrawlCounts, CrawlProgress, Exclusion
 
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256

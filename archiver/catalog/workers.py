@@ -11,7 +11,7 @@ from archiver.catalog.crawl_schema import leases, runs, workers
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import files
 from archiver.errors import ArchiverError
-from archiver.progress import CrawlCounts, WorkerState
+from archiver.model.progress import CrawlCounts, WorkerState
 
 #: Stands as the writer of an open file that is being given up.
 NOBODY = "nobody"

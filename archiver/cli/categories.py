@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from archiver import categories as kept
-from archiver.category_files import read_rows
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say
+from archiver.ops.category_files import read_rows
+from archiver.storage import categories as kept
 
 categories = typer.Typer()
 

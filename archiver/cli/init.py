@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from archiver import founding
 from archiver.cli.context import overrides
 from archiver.cli.output import say, suggestion
+from archiver.ops import init as founding
 
 
 def init(

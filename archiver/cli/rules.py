@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 from pydantic_core import to_jsonable_python
 
-from archiver.access import AccessRule
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, MatchOption, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
-from archiver.dates import readable
 from archiver.errors import ArchiverError, UsageError
-from archiver.takedown import (
+from archiver.model.dates import readable
+from archiver.model.rules import AccessRule
+from archiver.ops.takedown import (
     block_content,
     describe,
     effect,

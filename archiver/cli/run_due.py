@@ -8,9 +8,9 @@ import typer
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, print_json, print_table, say, suggestion
-from archiver.dates import readable, to_timestamp
-from archiver.schedule import running
-from archiver.schedule.history import JobHistory, JobRun, next_due
+from archiver.model.dates import readable, to_timestamp
+from archiver.ops.schedule import running
+from archiver.ops.schedule.history import JobHistory, JobRun, next_due
 
 
 def run_due(

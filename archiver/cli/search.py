@@ -10,13 +10,13 @@ import typer
 from typer.core import TyperCommand
 
 from archiver.archive import Archive
-from archiver.capture import Capture
 from archiver.cli.context import AsJson, CrawlFilter, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
-from archiver.dates import readable
+from archiver.model.capture import Capture
+from archiver.model.dates import readable
 from archiver.search import Hit, Searcher, SearchQuery, SearchResults, SortOrder
+from archiver.search.query.syntax import MAX_WORDS, parse
 from archiver.search.searcher import MOST_HITS
-from archiver.search.syntax import MAX_WORDS, parse
 from archiver.urls import Match
 
 _FIELDS = (

@@ -6,13 +6,13 @@ from typing import Any
 
 import typer
 
-from archiver import status as reading
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, print_table, suggestion
-from archiver.crawls import CrawlKind, CrawlState
-from archiver.dates import readable
-from archiver.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreHealth
+from archiver.model.crawl import CrawlKind, CrawlState
+from archiver.model.dates import readable
+from archiver.ops import status as reading
+from archiver.ops.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreHealth
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:

@@ -9,7 +9,7 @@ from archiver.cli.context import AsJson, Since, Until, open_archive
 from archiver.cli.output import print_json, print_table, say
 from archiver.errors import NotArchived
 from archiver.search import TrendInterval
-from archiver.spreadsheet import write_csv
+from archiver.userfiles.spreadsheet import write_csv
 
 
 def trend(

@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from archiver import categories, founding
 from archiver.archive import Archive
-from archiver.crawls import CrawlState
 from archiver.demo import proxy, rendering, world
 from archiver.errors import ArchiverError
+from archiver.model.crawl import CrawlState
+from archiver.ops import init
 from archiver.settings.loading import FILE_NAME
+from archiver.storage import categories
 
 _SETTINGS = {
     "archive.contact": "demo@archiver.invalid",
@@ -32,7 +33,7 @@ _FINISHED = "demo-finished"
 def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None]) -> Archive:
     """Make the demo in `folder`, or finish one that was begun there."""
     if not (folder / FILE_NAME).exists():
-        founding.create(folder, "pt", str(_SETTINGS["archive.contact"]), _SETTINGS)
+        init.create(folder, "pt", str(_SETTINGS["archive.contact"]), _SETTINGS)
     archive = Archive.open(folder, overrides)
     if archive.settings.archive.contact != _SETTINGS["archive.contact"]:
         raise ArchiverError(

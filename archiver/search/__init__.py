@@ -1,7 +1,7 @@
 """Search by words and dates. Ask through `view.search`, a `Searcher` bound to the view's gate."""
 
-from archiver.search.answers import FacetCount, Facets, Hit, SearchResults, Trend, TrendPoint
-from archiver.search.question import SearchQuery, SortOrder, TrendInterval, is_url
+from archiver.search.query.request import SearchQuery, SortOrder, TrendInterval, is_url
+from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend, TrendPoint
 from archiver.search.searcher import Searcher
 
 __all__ = [

@@ -4,28 +4,37 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from archiver import categories
-from archiver.access import AccessFilter
-from archiver.capture import Capture, Selection
+from archiver.access.view import View
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
-from archiver.dates import parse_range
 from archiver.errors import Blocked, UsageError
-from archiver.search import browsing, counting, fields, hints, ordering, syntax, trends
-from archiver.search.answers import FacetCount, Facets, Hit, SearchResults, Trend
-from archiver.search.clauses import EVERYTHING, OneOf, both, without
-from archiver.search.counting import PageSample
-from archiver.search.engine import EngineMatch, IndexSnapshot, open_engine
-from archiver.search.fields import IndexField
-from archiver.search.hits import hits_of, marking_more
-from archiver.search.plan import QueryPlan
-from archiver.search.question import SearchQuery, SortOrder, TrendInterval, could_be_url, is_url
-from archiver.search.rule_clauses import keys_in
-from archiver.search.version import PageVersion, passages
-from archiver.search.visibility import AccessClauses
-from archiver.search.window import ALWAYS, CaptureRange
+from archiver.model.capture import Capture, Selection
+from archiver.model.dates import parse_range
+from archiver.model.rules import AccessFilter
+from archiver.search.backends import fields
+from archiver.search.backends.clauses import EVERYTHING, OneOf, both, without
+from archiver.search.backends.engine import EngineMatch, IndexSnapshot, open_engine
+from archiver.search.backends.fields import IndexField
+from archiver.search.query import syntax
+from archiver.search.query.access_clauses import AccessClauses
+from archiver.search.query.capture_range import ALWAYS, CaptureRange
+from archiver.search.query.request import (
+    SearchQuery,
+    SortOrder,
+    TrendInterval,
+    could_be_url,
+    is_url,
+)
+from archiver.search.query.rule_clauses import keys_in
+from archiver.search.query.version import PageVersion, passages
+from archiver.search.ranking import ordering
+from archiver.search.ranking.plan import QueryPlan
+from archiver.search.results import browsing, counting, suggestions, trends
+from archiver.search.results.counting import PageSample
+from archiver.search.results.hits import hits_of, marking_more
+from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend
+from archiver.storage import categories
 from archiver.urls import typed_url
-from archiver.view import View
 
 if TYPE_CHECKING:
     from archiver.archive import Archive
@@ -103,14 +112,17 @@ class Searcher:
 
     def suggest(self, text: str, limit: int = 8) -> list[str]:
         """Whole queries that complete the last word, and that find something."""
-        if len(text) > syntax.MAX_LENGTH or not (word := hints.being_typed(text)):
+        if len(text) > syntax.MAX_LENGTH or not (word := suggestions.being_typed(text)):
             return []
         before = text[: word.start()]
         # What follows an OR need not be on the same page as what comes before it.
         context = "" if before.rstrip().endswith(" OR") else before.rstrip("-")
         plan = self._plan(context)
         among = plan.visible.during() if plan.is_void else plan.clause
-        return [before + found for found in hints.completions(plan.snapshot, word[0], among, limit)]
+        return [
+            before + found
+            for found in suggestions.completions(plan.snapshot, word[0], among, limit)
+        ]
 
     def did_you_mean(self, text: str) -> str | None:
         """The query with its unknown or very rare words corrected, if it then finds more."""
@@ -120,9 +132,9 @@ class Searcher:
         def found(query: str) -> int:
             return snapshot.count(self._plan(query, snapshot).clause)
 
-        for word in reversed(hints.correctable(text)):
+        for word in reversed(suggestions.correctable(text)):
             uses = found(word[0])
-            if better := hints.correction(
+            if better := suggestions.correction(
                 snapshot, word[0], uses, self._visible(snapshot).during()
             ):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
@@ -134,7 +146,7 @@ class Searcher:
         if not (matches := self._version_of(capture, snapshot)):
             return []
         ((record, text),) = snapshot.load(matches)
-        words = hints.telling_words(snapshot, PageVersion.decode(record), passages(text)[0])
+        words = suggestions.telling_words(snapshot, PageVersion.decode(record), passages(text)[0])
         plan = self._plan(" OR ".join(words), snapshot)
         content = fields.content_label(capture.sha256 or "")
         itself = OneOf(IndexField.PAGE, [matches[0].page]), OneOf(IndexField.CONTENT, [content])
@@ -197,7 +209,7 @@ class Searcher:
 
     def _extracted(self, capture: Capture) -> tuple[str, str]:
         """For what the index leaves out, such as an error page, or has not reached yet."""
-        from archiver.content.extraction import Extractor
+        from archiver.extract.extraction import Extractor
 
         with (
             View(self._archive, self._gate).open(capture) as response,
@@ -210,7 +222,7 @@ class Searcher:
         with self._archive.catalog.read() as connection:
             is_outdated = upgrades.is_pending(connection, Upgrade.SEARCH)
         if is_outdated:
-            from archiver.search.update import upgrade
+            from pipelines.indexing.search.update import upgrade
 
             upgrade(self._archive)
         return open_engine(self._archive).snapshot()

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from archiver import dates
+from archiver.model import dates
 from archiver.settings.fetching import FetchSettings
 from archiver.settings.section import Section, Texts, Words
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from archiver.dates import parse_duration
+from archiver.model.dates import parse_duration
 from archiver.settings.section import Section, Texts
 
 

@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 
 from archiver.errors import UsageError
 from archiver.settings import Settings
-from archiver.textfiles import read_bytes
+from archiver.userfiles.text import read_bytes
 
 FILE_NAME = "archive.toml"
 _PREFIX = "ARCHIVER_"

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import Field, field_validator
 
-from archiver.dates import parse_duration
+from archiver.model.dates import parse_duration
 from archiver.settings.section import Section
 
 

@@ -3,8 +3,8 @@
 import dataclasses
 import json
 
-from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.errors import Damaged
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 
 
 def encode(crawl: Crawl) -> bytes:

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.store.base import StoreEntry
-from archiver.store.streams import window
+from archiver.warc.streams import window
 
 _UNFINISHED = ".unfinished"
 _ABANDONED_AFTER = 24 * 3600

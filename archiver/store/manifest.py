@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from archiver.errors import Damaged
-from archiver.fetchlog import LogEntry
+from archiver.model.crawl_log import LogEntry
 from archiver.store import layout
 
 _LOG_FIELDS = tuple(field.name for field in dataclasses.fields(LogEntry))

@@ -19,7 +19,7 @@ from urllib3.exceptions import HTTPError
 
 from archiver.errors import Damaged, Missing, Unavailable, UsageError
 from archiver.store.base import StoreEntry
-from archiver.store.streams import window
+from archiver.warc.streams import window
 
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from archiver.crawls import Crawl
 from archiver.errors import ArchiverError, Damaged
-from archiver.indexlock import READER_SECONDS
+from archiver.model.crawl import Crawl
+from archiver.storage.index_lock import READER_SECONDS
 from archiver.store import FolderStore, Store
 from archiver.tables.parts import TablePart, list_parts
 from archiver.tables.schemas import Table

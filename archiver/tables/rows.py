@@ -6,9 +6,9 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from archiver import urls
-from archiver.capture import Capture
-from archiver.dates import to_datetime
-from archiver.fetchlog import LogEntry
+from archiver.model.capture import Capture
+from archiver.model.crawl_log import LogEntry
+from archiver.model.dates import to_datetime
 
 Row = dict[str, Any]
 

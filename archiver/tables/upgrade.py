@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
-from archiver.indexlock import indexing_lock
+from archiver.storage.index_lock import indexing_lock
 from archiver.store import Store
 from archiver.tables.parts import TablePart, list_parts, writing_part
 from archiver.tables.reading import open_parquet

@@ -5,9 +5,9 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from archiver.warc.body import BodyDecoder
-from archiver.warc.chunks import Dechunker
-from archiver.warc.head import ResponseHead
+from archiver.http.body import BodyDecoder
+from archiver.http.chunks import Dechunker
+from archiver.http.head import ResponseHead
 from archiver.warc.header import RecordHeader
 
 _SIZES = {"md5": 16, "sha1": 20, "sha224": 28, "sha256": 32, "sha384": 48, "sha512": 64}

@@ -4,7 +4,7 @@ import re
 from functools import cached_property, lru_cache
 from urllib.parse import quote
 
-from archiver import dates
+from archiver.model import dates
 
 #: A longer header is damage. A URL of 64 KB, which some crawlers kept, fits several times.
 MAX_HEADER = 256 * 1024

@@ -10,7 +10,6 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from archiver.store.streams import BLOCK
 from archiver.warc.digests import block_agrees
 from archiver.warc.header import (
     ARC_MIDDLE,
@@ -22,6 +21,7 @@ from archiver.warc.header import (
 )
 from archiver.warc.members import MAGIC, BrokenMember, GzipMember, inflate, peek
 from archiver.warc.record import PADDING, NotARecord, RecordDefect, WarcRecord
+from archiver.warc.streams import BLOCK
 
 T = TypeVar("T")
 

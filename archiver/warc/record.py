@@ -11,8 +11,8 @@ from enum import Enum, auto
 from itertools import chain
 
 from archiver.errors import Damaged
+from archiver.http.head import MAX_HEAD, NO_HEAD, ResponseHead, head_length, parse_head
 from archiver.warc import digests
-from archiver.warc.head import MAX_HEAD, NO_HEAD, ResponseHead, head_length, parse_head
 from archiver.warc.header import MAX_HEADER, RecordHeader, parse_header, starts_record
 
 #: What may lie between records.

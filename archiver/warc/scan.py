@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from archiver.capture import Capture, ScopeReason
-from archiver.challenges import challenge_vendor
+from archiver.http.body import PayloadDigests, measure
+from archiver.http.challenges import challenge_vendor
+from archiver.http.head import NO_HEAD, ResponseHead, parse_head
+from archiver.model.capture import Capture, ScopeReason
 from archiver.urls import surt_key
 from archiver.warc import digests
-from archiver.warc.body import PayloadDigests, measure
-from archiver.warc.head import NO_HEAD, ResponseHead, parse_head
 from archiver.warc.header import RecordHeader, clean_url, timestamp
 from archiver.warc.reader import (
     ReadProblem,

@@ -7,8 +7,8 @@ import typer
 from archiver.cli.context import open_archive
 from archiver.cli.output import counted, say
 from archiver.errors import UsageError
-from archiver.queues import drop_queue
-from pipelines.relabel import relabel
+from archiver.ops.drop_queue import drop_queue
+from pipelines.ingest.edit_crawl import relabel
 
 
 def edit_crawl(

@@ -9,10 +9,10 @@ import typer
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
-from pipelines import importing
+from pipelines import ingest
 from pipelines.commands.index import ProgressLines, index_and_report
-from pipelines.importing import ImportPlan, ImportResult, ImportStatus
-from pipelines.replicas import catch_up
+from pipelines.ingest import ImportPlan, ImportResult, ImportStatus
+from pipelines.preservation.replicas import catch_up
 
 
 def import_files(
@@ -52,7 +52,7 @@ def import_files(
     is 1 if any file was damaged or could not be read.
     """
     archive = open_archive(context)
-    planned = importing.plan(
+    planned = ingest.plan(
         archive, paths, crawl=crawl, crawl_from=crawl_from, series=series, in_place=in_place
     )
     if dry_run:
@@ -70,7 +70,7 @@ def import_files(
 def _show(archive: Archive, planned: ImportPlan, as_json: bool) -> bool:
     for one in planned.unlisted:
         say(plain(f"{one.shown}: {one.cause}."))
-    tasks = [task for task in planned.tasks if importing.is_wanted(archive, task.source)]
+    tasks = [task for task in planned.tasks if ingest.is_wanted(archive, task.source)]
     unsorted = {task.source for task in tasks} & set(planned.unsorted)
     for name, group in groupby(sorted(tasks, key=lambda t: t.crawl.name), lambda t: t.crawl.name):
         own = list(group)
@@ -96,7 +96,7 @@ def _import(archive: Archive, planned: ImportPlan, as_json: bool) -> tuple[bool,
     captures: Counter[str | None] = Counter()
     bad, progress = 0, ProgressLines()
     try:
-        for outcome in importing.run(archive, planned):
+        for outcome in ingest.run(archive, planned):
             results[outcome.result] += 1
             bad += outcome.is_bad
             if outcome.files:
@@ -156,6 +156,6 @@ def _summarise(
             say(f"{text}: {counted(count, 'file')}.")
     if results.total() == results[ImportStatus.SKIPPED]:
         say("There is no ARC, WARC or WACZ file to import.")
-    elif waiting := importing.waiting_revisits(archive):
+    elif waiting := ingest.waiting_revisits(archive):
         verify = suggestion(archive, "verify")
         say(f"Waiting for an original: {counted(waiting, 'revisit')}. To list them: {verify}")

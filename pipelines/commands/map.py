@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from archiver.capture import Selection
 from archiver.cli.context import AsJson, CrawlFilter, Since, Until, open_archive
 from archiver.cli.output import counted, plain, say
+from archiver.model.capture import Selection
 from archiver.urls import Match
-from pipelines import mapping
-from pipelines.mapping.results import writing
+from pipelines import map
+from pipelines.map.results import writing
 
 _FAILURES_SHOWN = 20
 
@@ -45,12 +45,12 @@ def map_captures(
     and links. One on which the function raises is reported, and the job goes on.
     """
     archive = open_archive(context)
-    program = mapping.MapProgram.named(function)
+    program = map.MapProgram.named(function)
     selection = Selection.typed(site, match=Match.DOMAIN, since=since, until=until, crawl=crawl)
-    wanted = mapping.MapFilter(selection, tuple(t.lower().strip("/ ") for t in types or ()), status)
+    wanted = map.MapFilter(selection, tuple(t.lower().strip("/ ") for t in types or ()), status)
     captures = results = failures = 0
     with writing(output) as lines:
-        for batch in mapping.map_captures(archive, program, wanted):
+        for batch in map.map_captures(archive, program, wanted):
             lines.writelines(f"{line}\n" for line in batch.lines)
             for url, timestamp, error in batch.failures[: max(_FAILURES_SHOWN - failures, 0)]:
                 say(plain(f"{timestamp} {url}: {error}"))

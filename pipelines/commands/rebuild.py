@@ -8,7 +8,7 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, plain, print_json, say, suggestion
 from archiver.errors import Unavailable
 from pipelines.commands.index import ProgressLines, index_and_report
-from pipelines.rebuild import drop_indexes, rebuild_catalog
+from pipelines.preservation.rebuild import drop_indexes, rebuild_catalog
 
 
 def rebuild(

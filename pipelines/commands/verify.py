@@ -9,9 +9,9 @@ import typer
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
-from pipelines import fixity
 from pipelines.commands.index import ProgressLines
-from pipelines.fixity import FindingKind, FixityFinding, VerifyOptions, VerifyResult
+from pipelines.preservation import fixity
+from pipelines.preservation.fixity import FindingKind, FixityFinding, VerifyOptions, VerifyResult
 
 _COPIES = (FindingKind.MISSING, FindingKind.DAMAGED)
 

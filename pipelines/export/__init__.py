@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from archiver.archive import Archive
-from archiver.capture import RecordLocation
 from archiver.catalog import files
 from archiver.errors import ArchiverError, Damaged, Missing, NotArchived, UsageError
+from archiver.model.capture import RecordLocation
 from archiver.store import FolderStore
 from archiver.store.folder import sync
 from pipelines.export.cdxj import CdxjIndex
-from pipelines.export.choice import ExportFilter, ExportSelection
-from pipelines.export.tally import ExportCounts
+from pipelines.export.counts import ExportCounts
+from pipelines.export.selection import ExportFilter, ExportSelection
 from pipelines.export.url_lists import read_urls
 from pipelines.export.warc import write_warc
 

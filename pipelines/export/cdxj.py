@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from typing import IO, Self
 
 from archiver.archive import Archive
-from archiver.capture import Capture, RecordLocation
+from archiver.http.head import head_length, parse_head
+from archiver.model.capture import Capture, RecordLocation
 from archiver.urls import pywb_key
-from archiver.warc.head import head_length, parse_head
 from pipelines.export.warc import request_of
 
 _RUN_BYTES = 64 << 20

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise, product
 
-from archiver import dates
-from archiver.capture import Capture, Selection
-from archiver.search import Searcher, SearchQuery, fields, syntax
-from archiver.search.syntax import And, DateFilter, FilterTerm, Node, Not, Or
+from archiver.model import dates
+from archiver.model.capture import Capture, Selection
+from archiver.search import Searcher, SearchQuery
+from archiver.search.backends import fields
+from archiver.search.query import syntax
+from archiver.search.query.syntax import And, DateFilter, FilterTerm, Node, Not, Or
 from archiver.urls import surt_key
 
 _EARLIEST, _LATEST = "10000101000000", "99991231235959"

@@ -4,10 +4,10 @@ import json
 from typing import BinaryIO
 
 from archiver.archive import Archive
-from archiver.content.extraction import Extractor
 from archiver.errors import Damaged, Missing
-from pipelines.export.choice import ExportSelection
-from pipelines.export.tally import ExportCounts
+from archiver.extract.extraction import Extractor
+from pipelines.export.counts import ExportCounts
+from pipelines.export.selection import ExportSelection
 
 _NO_WORDS = ("image/", "video/", "audio/", "font/")
 

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from archiver.errors import UsageError
-from archiver.listfiles import ListFile
-from archiver.tablefiles import AddressTable, without_comment
-from archiver.textfiles import read_bytes
 from archiver.urls import site, typed_url
+from archiver.userfiles.lists import ListFile
+from archiver.userfiles.table import AddressTable, without_comment
+from archiver.userfiles.text import read_bytes
 
 _PLAUSIBLE_HOST = re.compile(r"[\w.-]+|\[.*\]")
 

@@ -13,14 +13,15 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import IO, Any, BinaryIO
 
-from archiver import __version__, dates
+from archiver import __version__
 from archiver.archive import Archive
-from archiver.capture import Capture, RecordLocation
-from archiver.content.parsing import parse
+from archiver.extract.parsing import parse
+from archiver.model import dates
+from archiver.model.capture import Capture, RecordLocation
 from archiver.warc.writer import warc_date
 from pipelines.export.cdxj import CdxjIndex
-from pipelines.export.choice import ExportSelection
-from pipelines.export.tally import ExportCounts
+from pipelines.export.counts import ExportCounts
+from pipelines.export.selection import ExportSelection
 from pipelines.export.warc import write_warc
 
 _WARC, _INDEX = "data.warc.gz", "index.cdx.gz"

@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
-from archiver import __version__, dates
+from archiver import __version__
 from archiver.archive import Archive
-from archiver.capture import Capture, RecordLocation
 from archiver.catalog import captures
 from archiver.errors import Damaged, Missing
-from archiver.store.streams import BLOCK
+from archiver.model import dates
+from archiver.model.capture import Capture, RecordLocation
+from archiver.storage.responses import open_record
 from archiver.warc import writer
 from archiver.warc.header import RecordHeader
-from archiver.warc.response import open_record
+from archiver.warc.streams import BLOCK
 from archiver.warc.writer import Fields, WarcWriter, record_id, warc_date
-from pipelines.export.choice import ExportSelection
-from pipelines.export.tally import ExportCounts
+from pipelines.export.counts import ExportCounts
+from pipelines.export.selection import ExportSelection
 
 _IN_MEMORY = 16 << 20
 _NAME = re.compile(r"^([\w-]+):", re.M | re.ASCII)

@@ -8,23 +8,23 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from archiver.archive import Archive
-from archiver.capture import Capture
 from archiver.catalog import fetches, indexing
 from archiver.catalog.files import CatalogFile
-from archiver.content.extraction import Document, Extractor
-from archiver.content.headers import robots_header
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
+from archiver.extract.extraction import Document, Extractor
+from archiver.extract.headers import robots_header
+from archiver.http.head import NO_HEAD, ResponseHead
+from archiver.model.capture import Capture
+from archiver.storage.responses import ArchivedResponse
 from archiver.store import Store, layout
 from archiver.store.folder import file_sha256
 from archiver.store.replicated import is_gone
 from archiver.tables import Table, write_part, writing_part
 from archiver.tables.parts import PartWriter
 from archiver.tables.rows import Row, capture_row, fetch_row
-from archiver.warc.head import NO_HEAD, ResponseHead
-from archiver.warc.response import ArchivedResponse
+from pipelines.executor.file_reader import FileReader
 from pipelines.indexing.job import ExtractionFailure
 from pipelines.indexing.parts import draft_key, part_of
-from pipelines.reading import FileReader
 
 #: The error of a document that is worth another try, once its file is mended.
 DAMAGED = "its record is damaged or missing"

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
-from archiver import compute
 from archiver.archive import Archive
 from archiver.catalog import files as file_rows
 from archiver.catalog import indexing, lookup
 from archiver.catalog.files import CatalogFile
 from archiver.catalog.indexing import IndexStage
-from archiver.indexlock import indexing_lock
+from archiver.storage.index_lock import indexing_lock
 from archiver.store import layout
+from pipelines.executor import tasks
 
 #: Called with what is being done, how much of it is done, and how much there is.
 Progress = Callable[[str, int, int], None]
@@ -44,8 +44,8 @@ class IndexSummary:
 
 def index(archive: Archive, progress: Progress = lambda *_: None) -> IndexSummary:
     """Bring the tables and search up to date. It can be stopped at any moment and run again."""
-    from archiver.search.update import update
     from archiver.tables.upgrade import upgrade_tables
+    from pipelines.indexing.search.update import update
 
     upgrade_tables(archive)
     summary = IndexSummary()
@@ -96,7 +96,7 @@ def _read(
                 indexing.claim(connection, file.id)
             yield file
 
-    results = compute.each(archive, read_file, claiming(), size=_size(files))
+    results = tasks.each(archive, read_file, claiming(), size=_size(files))
     for done, (file, read) in enumerate(results, 1):
         summary.documents += read.documents
         summary.failures += read.failures
@@ -114,7 +114,7 @@ def _link(
     from pipelines.indexing.parts import draft_key
 
     # This pass takes a tenth of the time of the first.
-    for file, linked in compute.each(archive, link_file, files, size=_size(files) // 10):
+    for file, linked in tasks.each(archive, link_file, files, size=_size(files) // 10):
         summary.files += 1
         summary.captures += linked.captures
         summary.links += linked.links

@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 from archiver.archive import Archive
 from archiver.catalog import files, indexing
 from archiver.catalog.files import CatalogFile
-from archiver.content.charset import UTF8
-from archiver.content.links import Link, LinkKind, resolve
+from archiver.extract.charset import UTF8
+from archiver.extract.links import Link, LinkKind, resolve
 from archiver.tables import Table, writing_part
 from archiver.tables.reading import open_parquet
 from archiver.urls import site, surt_key

@@ -10,7 +10,7 @@ from flask import Blueprint, Response, jsonify
 
 from archiver import __version__
 from replay.api import availability, cdx, jsonp, textsearch
-from replay.visit import visit
+from replay.common.context import visit
 
 blueprint = Blueprint("api", __name__)
 blueprint.before_request(jsonp.prepare)

@@ -8,7 +8,7 @@ from archiver.catalog.lookup import CaptureKind
 from archiver.errors import Blocked, NotArchived
 from archiver.urls import typed_url
 from replay.api import parameters
-from replay.visit import visit
+from replay.common.context import visit
 
 
 def available() -> Response:

@@ -11,7 +11,7 @@ from replay.api import counters, parameters
 from replay.api.counters import CdxLine, Column
 from replay.api.fields import Filter, field, pywb_filter, wayback_filter
 from replay.api.listing import CdxListing
-from replay.visit import visit
+from replay.common.context import visit
 
 _PYWB_FIELDS = (
     *("urlkey", "timestamp", "url", "mime", "status", "digest", "length", "offset", "filename"),

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from archiver.capture import Capture
+from archiver.model.capture import Capture
 from replay.api import parameters
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import re2
 
-from archiver.capture import Capture
+from archiver.model.capture import Capture
 from replay.api.parameters import wrong
 
 Field = Callable[[Capture], str]

@@ -5,9 +5,9 @@ from itertools import chain
 
 from flask import Response, g
 
-from archiver.access import Visitor
+from archiver.model.rules import Visitor
 from replay.api import parameters
-from replay.visit import visit
+from replay.common.context import visit
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*|\[\d+\])*", re.ASCII)
 _MAX_NAME = 128

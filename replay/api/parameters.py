@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from flask import request
 
-from archiver.dates import parse_period, parse_range
 from archiver.errors import UsageError
+from archiver.model.dates import parse_period, parse_range
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,15}")
 _PART_OF_A_YEAR = re.compile(r"[0-9]{1,3}")

@@ -11,15 +11,15 @@ from urllib.parse import urlencode
 
 from flask import Response, request
 
-from archiver.capture import Capture, Selection
-from archiver.content import charset
-from archiver.dates import to_datetime
 from archiver.errors import NotArchived
+from archiver.extract import charset
+from archiver.model.capture import Capture, Selection
+from archiver.model.dates import to_datetime
 from archiver.search import Hit, SearchQuery
 from archiver.urls import key_ranges, site, typed_url
 from replay.api import parameters
 from replay.api.parameters import wrong
-from replay.visit import visit
+from replay.common.context import visit
 
 MAX_ITEMS = 500
 #: How deep into the hits a search can go.

@@ -9,9 +9,9 @@ from archiver.archive import Archive
 from archiver.cli.context import open_archive
 from archiver.cli.output import say
 from archiver.errors import ArchiverError
-from replay import server
 from replay.console.app import create_app
-from replay.console.guard import PASSWORD_VARIABLE
+from replay.console.auth import PASSWORD_VARIABLE
+from replay.server import gunicorn_server
 
 
 def console(
@@ -38,7 +38,7 @@ def console(
     app = create_app(Archive(archive.root, archive.settings, archive.overrides), password)
 
     def announce() -> None:
-        say(f"Console: {server.address(host, port)}/")
+        say(f"Console: {gunicorn_server.address(host, port)}/")
         say("Sign in with your name and the password. Press Ctrl-C to stop.")
 
-    server.run(lambda: app, host=host, ports=[port], on_ready=announce)
+    gunicorn_server.run(lambda: app, host=host, ports=[port], on_ready=announce)

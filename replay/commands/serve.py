@@ -8,7 +8,7 @@ from archiver.archive import Archive
 from archiver.cli.context import open_archive
 from archiver.cli.output import say
 from archiver.errors import UsageError
-from replay import public, server
+from replay.server import gunicorn_server, public_app
 
 
 def serve(
@@ -37,9 +37,11 @@ def serve(
     settings = archive.settings.serve
 
     def announce() -> None:
-        say(f"Portal and APIs: {settings.portal_url or server.address(settings.host, port)}/")
-        replay = settings.replay_url or server.address(settings.host, replay_port)
+        say(
+            f"Portal and APIs: {settings.portal_url or gunicorn_server.address(settings.host, port)}/"
+        )
+        replay = settings.replay_url or gunicorn_server.address(settings.host, replay_port)
         say(f"Replay:          {replay}/web/TIMESTAMP/URL")
         say("Press Ctrl-C to stop.")
 
-    public.serve(archive, port, replay_port, announce)
+    public_app.serve(archive, port, replay_port, announce)

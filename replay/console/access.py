@@ -4,9 +4,9 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from archiver.errors import UsageError
-from archiver.takedown import whole_archive_warning
-from replay.console.desk import desk, field, options, perform, refuse
-from replay.console.guard import operator
+from archiver.ops.takedown import whole_archive_warning
+from replay.console.auth import operator
+from replay.console.context import desk, field, options, perform, refuse
 
 pages = Blueprint("access", __name__)
 

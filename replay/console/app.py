@@ -9,25 +9,25 @@ from werkzeug.exceptions import HTTPException
 
 from archiver.archive import Archive
 from archiver.cli.output import byte_size
-from archiver.dates import readable
 from archiver.errors import ArchiverError, NotArchived, UsageError
-from archiver.takedown import describe
-from replay.clients import TrustedProxies
+from archiver.model.dates import readable
+from archiver.ops.takedown import describe
+from replay.common.clients import TrustedProxies
 from replay.console import (
     access,
+    auth,
+    categories,
+    context,
     crawls,
-    desk,
-    grouping,
-    guard,
     history,
-    interest,
+    limits,
     preservation,
     prometheus,
-    trouble,
+    search_statistics,
 )
-from replay.console.following import CrawlMonitor
-from replay.console.tasks import ConsoleCommand, ConsoleCommands
-from replay.portal import look
+from replay.console.commands import ConsoleCommand, ConsoleCommands
+from replay.console.monitor import CrawlMonitor
+from replay.portal import theme
 
 _LARGEST_FORM = 200_000_000
 _LARGEST_TEXT = 5_000_000
@@ -38,25 +38,34 @@ log = logging.getLogger("archiver.console")
 def create_app(archive: Archive, password: str) -> Flask:
     app = Flask("replay.console.app")
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_TEXT)
-    app.extensions[desk.KEY] = desk.ConsoleContext(
+    app.extensions[context.KEY] = context.ConsoleContext(
         archive, ConsoleCommands(archive), CrawlMonitor(archive)
     )
-    gate = guard.ConsoleAuth(password, TrustedProxies(archive.settings.serve.trusted_proxies))
+    gate = auth.ConsoleAuth(password, TrustedProxies(archive.settings.serve.trusted_proxies))
     app.before_request(gate.admit)
-    app.after_request(guard.secure)
+    app.after_request(auth.secure)
     app.register_error_handler(Exception, _explain)
     app.add_url_rule(
-        "/shared/<name>", "shared", lambda name: send_from_directory(look.STATIC, name)
+        "/shared/<name>", "shared", lambda name: send_from_directory(theme.STATIC, name)
     )
-    for module in (crawls, trouble, access, grouping, preservation, interest, history, prometheus):
+    for module in (
+        crawls,
+        limits,
+        access,
+        categories,
+        preservation,
+        search_statistics,
+        history,
+        prometheus,
+    ):
         app.register_blueprint(module.pages)
     templates = app.jinja_env
-    shared = jinja2.PrefixLoader({"portal": jinja2.FileSystemLoader(look.TEMPLATES)})
+    shared = jinja2.PrefixLoader({"portal": jinja2.FileSystemLoader(theme.TEMPLATES)})
     templates.loader = jinja2.ChoiceLoader([app.create_global_jinja_loader(), shared])
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters.update(number=_number, size=byte_size, when=readable, describe=describe)
     templates.globals.update(
-        token=gate.token, operator=guard.operator, finished=_finished, folder=archive.root.name
+        token=gate.token, operator=auth.operator, finished=_finished, folder=archive.root.name
     )
     return app
 
@@ -68,7 +77,7 @@ def _number(value: float) -> str:
 def _finished() -> ConsoleCommand | None:
     """The command whose form led to this page."""
     with suppress(NotArchived):
-        return desk.desk().tasks.get(request.args.get("done", ""))
+        return context.desk().tasks.get(request.args.get("done", ""))
     return None
 
 

@@ -6,12 +6,12 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from archiver.catalog import runs
-from archiver.crawls import Crawl, CrawlKind
-from archiver.schedule.history import JobHistory, JobRun
+from archiver.model.crawl import Crawl, CrawlKind
+from archiver.ops.schedule.history import JobHistory, JobRun
 from archiver.settings.jobs import JobSettings
-from replay.console.desk import PATIENCE, desk, field, options, perform, refuse, start
+from replay.console.commands import ConsoleCommand
+from replay.console.context import PATIENCE, desk, field, options, perform, refuse, start
 from replay.console.growth import OUTCOMES, GrowthCharts
-from replay.console.tasks import ConsoleCommand
 
 _CRAWLS_A_PAGE = 25
 _LIMITS = ("max-pages", "max-bytes", "max-time", "workers")

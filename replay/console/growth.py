@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from itertools import accumulate
 
 from archiver.catalog.activity import ActivityInterval
-from archiver.fetchlog import FetchOutcome
-from replay.charts import LineChart, line_chart
+from archiver.model.crawl_log import FetchOutcome
+from replay.common.charts import LineChart, line_chart
 
 OUTCOMES = {
     FetchOutcome.CAPTURED: "New",

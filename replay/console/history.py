@@ -4,7 +4,7 @@ from itertools import islice
 
 from flask import Blueprint, render_template
 
-from replay.console.desk import desk
+from replay.console.context import desk
 
 _LISTED = 200
 

@@ -3,8 +3,8 @@
 from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
-from archiver.status import health
-from replay.console.desk import desk, field, refuse, start
+from archiver.ops.status import health
+from replay.console.context import desk, field, refuse, start
 
 _MOST_LISTED = 200
 

@@ -10,12 +10,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from archiver.archive import Archive
-from archiver.crawls import CrawlKind, CrawlState
 from archiver.errors import ArchiverError
-from archiver.status import health
-from replay import metrics
-from replay.console.desk import ConsoleContext, desk
-from replay.console.following import STOPPING
+from archiver.model.crawl import CrawlKind, CrawlState
+from archiver.ops.status import health
+from replay.common import metrics
+from replay.console.context import ConsoleContext, desk
+from replay.console.monitor import STOPPING
 
 #: A field of the crawl's tally: its metric, and what that counts.
 _CRAWL_COUNTERS = {

@@ -3,16 +3,25 @@
 from flask import Flask
 
 from archiver.archive import Archive
-from replay.portal import browsing, comparison, details, history, look, published, searching, trends
+from replay.common.search_log import SearchLog
+from replay.portal import (
+    browsing,
+    comparison,
+    details,
+    history,
+    published,
+    searching,
+    theme,
+    trends,
+)
 from replay.portal.framing import frame_page, problem_page
-from replay.searchlog import SearchLog
 
 __all__ = ["frame_page", "install", "problem_page"]
 
 
 def install(app: Flask, archive: Archive) -> None:
     """Add the portal's pages to the app. Raises if a `portal` setting names what is not there."""
-    look.install(app, archive)
+    theme.install(app, archive)
     app.extensions[searching.LOG] = SearchLog(archive)
     app.register_blueprint(published.pages(archive))
     for module in (searching, trends, browsing, history, comparison, details):

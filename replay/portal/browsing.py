@@ -3,14 +3,14 @@
 from flask import Blueprint, abort
 from flask.typing import ResponseReturnValue
 
-from archiver.capture import Selection
-from archiver.search.answers import FacetCount
-from archiver.search.question import SearchQuery
+from archiver.model.capture import Selection
+from archiver.search.query.request import SearchQuery
+from archiver.search.results.types import FacetCount
 from archiver.urls import KeyRange, Match, key_ranges, site, typed_url
-from replay.charts import year_bars
+from replay.common.charts import year_bars
+from replay.common.context import visit
 from replay.portal import parameters
-from replay.portal.look import render
-from replay.visit import visit
+from replay.portal.theme import render
 
 SITES_A_PAGE = 60
 #: Search pages through 10,000 sites at most. The others are found by their names.

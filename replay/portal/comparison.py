@@ -4,14 +4,14 @@ from bisect import bisect_left
 
 from flask import Blueprint
 
-from archiver.capture import Selection
+from archiver.model.capture import Selection
 from archiver.urls import key_ranges
+from replay.common.context import visit
 from replay.portal import parameters
-from replay.portal.difference import TextDiff
+from replay.portal.diff import TextDiff
 from replay.portal.framing import nearest_or_problem
-from replay.portal.look import render
+from replay.portal.theme import render
 from replay.portal.timeline import Timeline
-from replay.visit import visit
 
 _NEIGHBOURS = 100
 

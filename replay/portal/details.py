@@ -4,14 +4,14 @@ from itertools import chain
 
 from flask import Blueprint, Response
 
-from archiver import dates
-from archiver.capture import Capture
 from archiver.errors import Blocked
+from archiver.model import dates
+from archiver.model.capture import Capture
 from archiver.urls import surt_key, without_userinfo
+from replay.common.context import visit
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
-from replay.portal.look import render
-from replay.visit import visit
+from replay.portal.theme import render
 
 MOST_CHARACTERS = 100_000
 _LISTED = 8

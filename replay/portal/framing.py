@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 from flask import Response, abort
 
-from archiver import dates
-from archiver.capture import Capture, Selection
 from archiver.errors import ArchiverError, Blocked, NotArchived, UsageError
+from archiver.model import dates
+from archiver.model.capture import Capture, Selection
+from archiver.model.versions import with_variants
 from archiver.urls import Match, key_ranges, typed_url
-from archiver.versions import with_variants
-from replay.portal.look import asset, render
-from replay.visit import visit
+from replay.common.context import visit
+from replay.portal.theme import asset, render
 
 _SUGGESTIONS = 8
 

@@ -6,16 +6,16 @@ from collections import Counter
 from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
 
-from archiver.capture import Capture, Selection
-from archiver.dates import parse_range
 from archiver.errors import Unavailable
+from archiver.model.capture import Capture, Selection
+from archiver.model.dates import parse_range
 from archiver.urls import key_ranges, surt_key
-from replay.charts import year_bars
+from replay.common.charts import year_bars
+from replay.common.context import visit
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
-from replay.portal.look import language, link, render
+from replay.portal.theme import language, link, render
 from replay.portal.timeline import MOST_CAPTURES, Timeline
-from replay.visit import visit
 
 VERSIONS_A_PAGE = 50
 

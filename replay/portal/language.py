@@ -14,9 +14,9 @@ from babel.messages.pofile import PoFileError, read_po
 from babel.numbers import format_compact_decimal, format_decimal, format_percent
 from werkzeug.wrappers import Request
 
-from archiver.dates import to_datetime
 from archiver.errors import UsageError
-from archiver.textfiles import read_text
+from archiver.model.dates import to_datetime
+from archiver.userfiles.text import read_text
 
 CATALOGS = Path(__file__).with_name("locale")
 #: The name of both the parameter and the cookie that hold a visitor's choice.

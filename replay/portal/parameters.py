@@ -4,11 +4,11 @@ import re
 
 from flask import request
 
-from archiver.dates import parse_period
 from archiver.errors import UsageError
+from archiver.model.dates import parse_period
+from archiver.model.versions import split_variant
 from archiver.urls import typed_url
-from archiver.versions import split_variant
-from replay.portal.look import _, language
+from replay.portal.theme import _, language
 
 _YEAR_LAST = re.compile(r"(?:(\d\d?)[-/.])?(\d\d?)[-/.](\d{4})", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")

@@ -3,8 +3,8 @@
 from flask import Blueprint, Response
 
 from archiver.archive import Archive
-from replay.portal.look import render
-from replay.visit import visit
+from replay.common.context import visit
+from replay.portal.theme import render
 
 _REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -17,13 +17,13 @@ def pages(archive: Archive) -> Blueprint:
 
     @blueprint.get("/reports")
     def listing() -> str:
-        from reports.published import published
+        from reports.render.published import published
 
         return render("reports.html", reports=published(archive))
 
     @blueprint.get("/reports/<name>")
     def report(name: str) -> Response:
-        from reports.published import read_published
+        from reports.render.published import read_published
 
         page = read_published(archive, name, visit().view.gate)
         return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})

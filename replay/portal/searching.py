@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from flask import Blueprint, Response, current_app, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 
-from archiver.capture import Selection
-from archiver.search.answers import SearchResults
-from archiver.search.question import SearchQuery, SortOrder, could_be_url, is_url
-from archiver.tracking import without_tracking
+from archiver.model.capture import Selection
+from archiver.model.tracking import without_tracking
+from archiver.search.query.request import SearchQuery, SortOrder, could_be_url, is_url
+from archiver.search.results.types import SearchResults
 from archiver.urls import has_public_suffix, key_ranges, site, typed_url
-from replay.charts import year_bars
+from replay.common.charts import year_bars
+from replay.common.context import visit
 from replay.portal import parameters
 from replay.portal.framing import nearest_or_problem
-from replay.portal.look import link, render
 from replay.portal.parameters import InputError
-from replay.visit import visit
+from replay.portal.theme import link, render
 
 #: The key of the app's `SearchLog`.
 LOG = "portal.searchlog"

@@ -8,14 +8,14 @@ from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 
 from archiver.errors import UsageError
-from archiver.search.answers import Trend
-from archiver.search.question import TrendInterval
-from archiver.spreadsheet import write_csv
-from replay.charts import line_chart
+from archiver.search.query.request import TrendInterval
+from archiver.search.results.types import Trend
+from archiver.userfiles.spreadsheet import write_csv
+from replay.common.charts import line_chart
+from replay.common.context import visit
 from replay.portal import parameters
-from replay.portal.look import _, render
 from replay.portal.parameters import InputError
-from replay.visit import visit
+from replay.portal.theme import _, render
 
 MOST_TERMS = 5
 _TERM = re.compile(r'(?:"[^"]*"|[^,;])+')

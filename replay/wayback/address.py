@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote, unquote
 
-from archiver.dates import parse_period
 from archiver.errors import UsageError
+from archiver.model.dates import parse_period
 
 #: The bytes as archived, with nothing rewritten.
 IDENTITY = "id_"

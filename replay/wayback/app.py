@@ -11,20 +11,20 @@ from flask import Flask
 from werkzeug.exceptions import Forbidden, MethodNotAllowed, NotFound
 
 from archiver import __version__
-from archiver.capture import Capture
+from archiver.access.view import LookupPurpose
+from archiver.model.capture import Capture
+from archiver.model.versions import variant_of
 from archiver.settings.serving import ServeSettings
 from archiver.urls import typed_url
-from archiver.versions import variant_of
-from archiver.view import LookupPurpose
-from replay.app import PAGE_POLICY, problem_page
-from replay.problems import ErrorResponse
-from replay.visit import KEY, RequestContext
+from replay.common.context import KEY, RequestContext
+from replay.common.errors import ErrorResponse
+from replay.server.portal_app import PAGE_POLICY, problem_page
 from replay.wayback import assets, banner, memento
 from replay.wayback.address import EMBEDS, IDENTITY, LINK, MAIN, ReplayUrl, named_url
 from replay.wayback.choice import choose, destination, leads_on, linked_date
 from replay.wayback.content import ContentLoader
 from replay.wayback.reply import Reply
-from replay.wayback.rewriting import RewriteContext
+from replay.wayback.rewrite.dispatch import RewriteContext
 
 _WEB = "/web/"
 _TIMEMAP = "/web/timemap/link/"

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from wsgiref.types import WSGIEnvironment
 
-from archiver.capture import Capture
+from archiver.model.capture import Capture
 from archiver.urls import typed_url
 from replay import portal
-from replay.app import PAGE_POLICY
-from replay.links import PublicUrls
+from replay.common.urls import PublicUrls
+from replay.server.portal_app import PAGE_POLICY
 from replay.wayback.address import LINK, MAIN, ReplayUrl
 from replay.wayback.reply import Headers
 

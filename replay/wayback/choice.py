@@ -2,12 +2,12 @@
 
 from contextlib import suppress
 
-from archiver.capture import Capture
+from archiver.access.view import LookupPurpose, View
 from archiver.catalog.lookup import CaptureKind
 from archiver.errors import Blocked, NotArchived, UsageError
+from archiver.model.capture import Capture
+from archiver.model.versions import CaptureQuality, grade
 from archiver.urls import typed_url
-from archiver.versions import CaptureQuality, grade
-from archiver.view import LookupPurpose, View
 from replay.wayback.address import IDENTITY, ReplayUrl
 
 _MAX_HOPS = 20

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from archiver.capture import Capture
+from archiver.access.view import View
+from archiver.model.capture import Capture
 from archiver.settings.serving import ServeSettings
-from archiver.view import View
 from replay.wayback import headers
 from replay.wayback.address import IDENTITY
 from replay.wayback.cache import ReplyCache
 from replay.wayback.reply import Reply, Stream
-from replay.wayback.rewriting import RewriteContext, language_of, rewrite
+from replay.wayback.rewrite.dispatch import RewriteContext, language_of, rewrite
 
 #: A larger body is streamed.
 _READ_WHOLE = 1 << 20

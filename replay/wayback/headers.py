@@ -2,11 +2,11 @@
 
 import re
 
+from archiver.http.head import ResponseHead
 from archiver.urls import without_userinfo
-from archiver.warc.head import ResponseHead
-from replay.wayback.markup import PageRewriter
-from replay.wayback.pointer import ArchivalUrlRewriter
 from replay.wayback.reply import Headers
+from replay.wayback.rewrite.html import PageRewriter
+from replay.wayback.rewrite.urls import ArchivalUrlRewriter
 
 _OWN_ORIGIN = (
     "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; "

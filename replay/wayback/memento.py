@@ -8,14 +8,14 @@ from functools import lru_cache
 from itertools import groupby, islice
 from operator import attrgetter
 
-from archiver.capture import Capture, Selection
-from archiver.dates import to_datetime, to_timestamp
+from archiver.access.view import View
 from archiver.errors import NotArchived, UsageError
+from archiver.model.capture import Capture, Selection
+from archiver.model.dates import to_datetime, to_timestamp
+from archiver.model.versions import with_variants
 from archiver.urls import KeyRange, key_ranges, typed_url
-from archiver.versions import with_variants
-from archiver.view import View
-from replay.links import PublicUrls, header_safe
-from replay.visit import RequestContext
+from replay.common.context import RequestContext
+from replay.common.urls import PublicUrls, header_safe
 from replay.wayback.address import ReplayUrl
 from replay.wayback.choice import choose
 from replay.wayback.reply import Headers, Reply, Stream

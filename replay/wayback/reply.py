@@ -10,7 +10,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from werkzeug.http import parse_range_header
 
 from archiver.errors import ArchiverError
-from replay.problems import log
+from replay.common.errors import log
 
 Headers = list[tuple[str, str]]
 Stream = Generator[bytes, None, None]

@@ -8,10 +8,10 @@ import typer
 from archiver.cli.context import open_archive
 from archiver.cli.output import say
 from archiver.errors import UsageError
-from archiver.spreadsheet import write_csv
-from reports import choosing, sitegraph
+from archiver.userfiles.spreadsheet import write_csv
 from reports.commands.options import LatestCrawl, Output, TextsOnly, Tlds, check_output, writing
-from reports.contents import ContentFilter
+from reports.common import crawls, site_graph
+from reports.common.contents import ContentFilter
 
 
 class GraphFormat(StrEnum):
@@ -39,12 +39,12 @@ def graph(
     if not chosen and ending not in ("", *GraphFormat):
         raise UsageError(f"End {output} in .csv or .graphml, or say which with --format.")
     archive, narrowing = open_archive(context), ContentFilter.typed(texts_only, tlds or ())
-    subject = choosing.named_or_latest(archive, crawl, None)
-    with sitegraph.open_graph(archive, subject, narrowing) as db, writing(output) as out:
+    subject = crawls.named_or_latest(archive, crawl, None)
+    with site_graph.open_graph(archive, subject, narrowing) as db, writing(output) as out:
         if (chosen or ending) == GraphFormat.GRAPHML:
-            sitegraph.write_graphml(db, out)
+            site_graph.write_graphml(db, out)
         else:
-            listing = sitegraph.NODES if nodes else sitegraph.EDGES
+            listing = site_graph.NODES if nodes else site_graph.EDGES
             write_csv(out, listing.columns, listing.rows(db))
-    for note in choosing.index_notes(archive, [subject]):
+    for note in crawls.index_notes(archive, [subject]):
         say(f"Note: {note}")

@@ -9,9 +9,10 @@ import typer
 from archiver import urls
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import say
-from reports import choosing, heritrix
-from reports.attempts import has_log
 from reports.commands.options import Output, check_output, writing
+from reports.common import crawls
+from reports.common.attempts import has_log
+from reports.crawl import heritrix
 from reports.crawl.webmaster import spellings
 
 
@@ -29,7 +30,7 @@ def log(
     """Write every fetch and refusal of a crawl, in the layout of Heritrix's crawl.log."""
     check_output(output)
     archive = open_archive(context)
-    crawl, hosts = choosing.named_or_last_begun(archive, name), site and spellings(site)
+    crawl, hosts = crawls.named_or_last_begun(archive, name), site and spellings(site)
     if not has_log(crawl):
         say(f"The crawl {crawl.name!r} was imported, and has no log.")
     with writing(output) as out:

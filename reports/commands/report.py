@@ -5,15 +5,16 @@ from typing import Annotated
 
 import typer
 
-from archiver import dates
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, print_json, print_table, say
 from archiver.errors import UsageError
-from reports import choosing, published
+from archiver.model import dates
 from reports.commands.options import LatestCrawl, TextsOnly, Tlds, check_output, writing
-from reports.contents import ContentFilter
-from reports.model import Report
+from reports.common import crawls as choosing
+from reports.common.contents import ContentFilter
+from reports.common.model import Report
+from reports.render import published
 from reports.render.text import print_summary, save_tables
 
 report = typer.Typer(

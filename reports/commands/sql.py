@@ -12,10 +12,11 @@ import typer
 from archiver.cli.context import AsJson, CrawlFilter, open_archive
 from archiver.cli.output import counted, plain, print_table, say, suggestion
 from archiver.errors import UsageError
-from archiver.spreadsheet import write_csv
-from archiver.textfiles import decode_text
-from reports import choosing, research
+from archiver.userfiles.spreadsheet import write_csv
+from archiver.userfiles.text import decode_text
 from reports.commands.options import check_output, replacing, writing
+from reports.common import crawls
+from reports.common import sql as research
 
 _ALIGNED_ROWS = 1000
 _ENDINGS = (".csv", ".json", ".jsonl", ".parquet")
@@ -45,7 +46,7 @@ def sql(
                 research.save_parquet(db, text, draft)
         else:
             _write(*research.answer(db, text), ending, output)
-    if waiting := choosing.waiting_files(archive, [narrowed] if narrowed else archive.crawls()):
+    if waiting := crawls.waiting_files(archive, [narrowed] if narrowed else archive.crawls()):
         files = counted(waiting, "stored file")
         say(f"Note: the tables lack {files}. To add them: {suggestion(archive, 'index')}")
 

@@ -4,10 +4,10 @@ from math import ceil
 from typing import Any
 
 from archiver.cli.output import counted
-from archiver.fetchlog import FetchOutcome
+from archiver.model.crawl_log import FetchOutcome
 from archiver.tables import Connection
-from reports.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit, ratio
-from reports.queries import records, row
+from reports.common.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit, ratio
+from reports.common.queries import records, row
 
 Rows = list[dict[str, Any]]
 

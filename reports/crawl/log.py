@@ -8,14 +8,14 @@ from archiver import tables
 from archiver.archive import Archive
 from archiver.catalog import fetches, files, indexing
 from archiver.catalog.files import CatalogFile
-from archiver.crawls import Crawl
-from archiver.fetchlog import SITE_LIMITS, TRUNCATED, FetchOutcome
+from archiver.model.crawl import Crawl
+from archiver.model.crawl_log import SITE_LIMITS, TRUNCATED, FetchOutcome
 from archiver.tables import Connection, Table
 from archiver.tables.parts import PartWriter
 from archiver.tables.query import literal
 from archiver.tables.rows import fetch_row
-from reports.attempts import has_log
-from reports.queries import alias, keep, listed, scratch_file
+from reports.common.attempts import has_log
+from reports.common.queries import alias, keep, listed, scratch_file
 
 _COLUMNS = f"""
     url, url_host_name AS site, fetch_time AS time, outcome, reason, via, fetch_status AS status,

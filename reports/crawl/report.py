@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 from typing import Any
 
-from archiver import dates
 from archiver.archive import Archive
 from archiver.catalog import files, runs, totals
 from archiver.cli.output import counted
-from archiver.crawls import Crawl, CrawlState
-from archiver.dates import Period
 from archiver.errors import NotArchived
+from archiver.model import dates
+from archiver.model.crawl import Crawl, CrawlState
+from archiver.model.dates import Period
 from archiver.tables import Connection
-from reports import choosing
-from reports.attempts import has_log
+from reports.common import crawls
+from reports.common.attempts import has_log
+from reports.common.model import Exhibit, Figure, Report, Unit
 from reports.crawl import activity, sites, webmaster
 from reports.crawl.log import keep_results, open_log
-from reports.model import Exhibit, Figure, Report, Unit
 
 _HEADLINES = {
     "requests": ("Requests", Unit.COUNT),
@@ -31,7 +31,7 @@ def crawl_report(archive: Archive, crawl: Crawl) -> Report:
         keep_results(db)
         sums = activity.totals(db) | _from_catalog(archive, crawl)
         if not sums["entries"]:
-            raise choosing.nothing_indexed(archive, [crawl], f"The crawl {crawl.name!r}")
+            raise crawls.nothing_indexed(archive, [crawl], f"The crawl {crawl.name!r}")
         values, exhibits = _activity(db, sums)
         found = sites.find(db)
     listed = {f"sites_{name}": one.rows for name, one in found.items()}
@@ -132,8 +132,8 @@ def _notes(archive: Archive, crawl: Crawl, queued: int | None) -> Iterator[str]:
             "An imported crawl has no log, so its captures stand in for one: refusals and failures "
             "are not known, and sizes are those of the decoded bodies."
         )
-        yield from choosing.index_notes(archive, [crawl])
-    elif choosing.waiting_files(archive, [crawl]) or crawl.state is CrawlState.RUNNING:
+        yield from crawls.index_notes(archive, [crawl])
+    elif crawls.waiting_files(archive, [crawl]) or crawl.state is CrawlState.RUNNING:
         yield (
             "The crawl is not all indexed. Its log is up to date here, but the languages of its "
             "sites and the sites built by scripts are not."

@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
-from archiver.capture import ScopeReason
 from archiver.cli.output import counted
-from archiver.content.sniffing import HTML, XHTML
-from archiver.fetchlog import SITE_LIMITS, TRAPS, FetchFailure, FetchOutcome, Refusal
+from archiver.extract.sniffing import HTML, XHTML
+from archiver.model.capture import ScopeReason
+from archiver.model.crawl_log import SITE_LIMITS, TRAPS, FetchFailure, FetchOutcome, Refusal
 from archiver.tables import Connection
 from archiver.urls import registered_domain
+from reports.common.model import Exhibit, ReportTable, Unit
+from reports.common.queries import keep, listed, one, records
 from reports.crawl.log import IS_TEMPORARY_ERROR
-from reports.model import Exhibit, ReportTable, Unit
-from reports.queries import keep, listed, one, records
 
 #: `archiver sql` reaches the rest.
 MOST_ROWS = 100_000

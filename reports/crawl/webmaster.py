@@ -7,8 +7,8 @@ from typing import Any
 from archiver import urls
 from archiver.cli.output import counted
 from archiver.tables import Connection
-from reports.model import Exhibit, Figure, ReportTable, Unit
-from reports.queries import alias, listed, records
+from reports.common.model import Exhibit, Figure, ReportTable, Unit
+from reports.common.queries import alias, listed, records
 
 _COLUMNS = {
     "time": ("Time, UTC", Unit.TEXT),

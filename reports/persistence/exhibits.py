@@ -5,15 +5,15 @@ from dataclasses import astuple
 
 import numpy as np
 
-from archiver import dates
-from reports import study
-from reports.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit
-from reports.persistence import deaths, planning
-from reports.persistence.deaths import LossCause
-from reports.persistence.lasting import Cohort, Trait
+from archiver.model import dates
+from reports.common import study
+from reports.common.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit
+from reports.persistence import forecast, losses
+from reports.persistence.cohorts import Cohort, Trait
+from reports.persistence.forecast import CrawlForecast
+from reports.persistence.losses import LossCause
 from reports.persistence.models import DecayModel
 from reports.persistence.pairs import CrawlPair
-from reports.persistence.planning import CrawlForecast
 
 NOUNS = {"urls": "URLs", "sites": "sites", "contents": "contents"}
 
@@ -192,7 +192,7 @@ def causes(to_latest: Sequence[CrawlPair]) -> Exhibit:
         name="deaths",
         title="Why URLs are missing from the latest crawl",
         finding=finding,
-        definition=f"{deaths.DEFINITION} The study found 78% replaced, 21% site gone, at 54 days.",
+        definition=f"{losses.DEFINITION} The study found 78% replaced, 21% site gone, at 54 days.",
         sheet=ReportTable(
             [
                 *(("From", Unit.TEXT), ("Days", Unit.NUMBER), ("Missing", Unit.COUNT)),
@@ -292,7 +292,7 @@ def outlook(plan: CrawlForecast | None) -> Exhibit:
         name="planning",
         title="Planning the next crawl",
         finding=finding,
-        definition="Assumptions: " + " ".join(planning.ASSUMPTIONS),
+        definition="Assumptions: " + " ".join(forecast.ASSUMPTIONS),
         sheet=ReportTable(
             [
                 *(("Interval", Unit.DAYS), ("Storage", Unit.BYTES)),

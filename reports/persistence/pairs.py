@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from archiver.tables import Connection
-from reports.model import ratio
-from reports.persistence.deaths import LossCause, missing_from
+from reports.common.model import ratio
+from reports.persistence.losses import LossCause, missing_from
 from reports.persistence.series import SeriesCrawl, crawl_sets
 
 

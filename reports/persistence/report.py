@@ -9,21 +9,22 @@ from typing import Any
 from archiver import tables
 from archiver.archive import Archive
 from archiver.cli.output import counted
-from archiver.crawls import Crawl
-from archiver.dates import Period
 from archiver.errors import NotArchived, UsageError
+from archiver.model.crawl import Crawl
+from archiver.model.dates import Period
 from archiver.tables import Connection, Table
-from reports import choosing, study
-from reports.attempts import has_log
-from reports.contents import DEFINITION, ContentFilter
-from reports.model import Exhibit, Figure, Report, Unit
-from reports.persistence import exhibits, planning
+from reports.common import crawls as choosing
+from reports.common import study
+from reports.common.attempts import has_log
+from reports.common.contents import DEFINITION, ContentFilter
+from reports.common.model import Exhibit, Figure, Report, Unit
+from reports.common.queries import row
+from reports.persistence import exhibits, forecast
+from reports.persistence.cohorts import TRAITS, Cohort, what_lasts
 from reports.persistence.exhibits import NOUNS
-from reports.persistence.lasting import TRAITS, Cohort, what_lasts
 from reports.persistence.models import DecayModel, fit
 from reports.persistence.pairs import CrawlPair, compare
 from reports.persistence.series import MOST_CRAWLS, SeriesCrawl, keep_presence, line_up, thinned
-from reports.queries import row
 
 _FEW_CONTENTS, _FEW_PAIRS, _POOR_FIT = 100, 6, 0.5
 
@@ -37,7 +38,7 @@ class _Findings:
     #: The pairs that end at the latest whole crawl, the shortest first.
     to_latest: list[CrawlPair] = field(default_factory=list)
     lasting: dict[str, list[Cohort]] = field(default_factory=dict)
-    plan: planning.CrawlForecast | None = None
+    plan: forecast.CrawlForecast | None = None
 
 
 def persistence_report(
@@ -119,7 +120,7 @@ def _find(db: Connection, members: list[SeriesCrawl], interval: float | None) ->
         *(members, crawls, pairs, models),
         to_latest=[pair for pair in reversed(pairs) if pair.later is latest],
         lasting=what_lasts(db, earlier, latest),
-        plan=planning.plan(db, [*earlier, latest], models, observed, interval),
+        plan=forecast.plan(db, [*earlier, latest], models, observed, interval),
     )
 
 
@@ -138,7 +139,7 @@ def _values(found: _Findings) -> dict[str, Any]:
     plan = found.plan and {
         **asdict(found.plan.chosen),
         "intervals": [*map(asdict, found.plan.outlooks)],
-        "assumptions": planning.ASSUMPTIONS,
+        "assumptions": forecast.ASSUMPTIONS,
     }
     return {
         "crawls": found.crawls,

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from archiver.crawls import Crawl
+from archiver.model.crawl import Crawl
 from archiver.tables import Connection
 from archiver.tables.query import hashed
-from reports.contents import ContentFilter, CrawlDates, dating, keep_contents
-from reports.queries import alias, keep
+from reports.common.contents import ContentFilter, CrawlDates, dating, keep_contents
+from reports.common.queries import alias, keep
 
 T = TypeVar("T")
 

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from archiver.cli.output import plain
-from reports.model import Chart, ChartSeries, ChartType, Unit
+from reports.common.model import Chart, ChartSeries, ChartType, Unit
 
 _INK, _RULE, _GREY = "#45474d", "#e0ddd5", "#a9a69e"
 #: They follow the accent, and stay apart for readers who confuse red with green.

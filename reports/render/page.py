@@ -3,11 +3,12 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from archiver import __version__, dates
+from archiver import __version__
 from archiver.cli.output import plain
-from reports.model import Exhibit, Report, Unit
-from reports.published import address_mark
+from archiver.model import dates
+from reports.common.model import Exhibit, Report, Unit
 from reports.render import charts
+from reports.render.published import address_mark
 
 _TEMPLATES = Environment(
     loader=PackageLoader(__package__),

@@ -4,8 +4,8 @@ import textwrap
 from pathlib import Path
 
 from archiver.cli.output import plain, print_table
-from archiver.spreadsheet import save_csv
-from reports.model import Exhibit, Report
+from archiver.userfiles.spreadsheet import save_csv
+from reports.common.model import Exhibit, Report
 
 _WIDTH = 100
 

@@ -6,7 +6,7 @@ A finding may name any measure, and `{top}` and `{top_share}` for the commonest 
 
 from dataclasses import dataclass
 
-from reports.queries import Bins
+from reports.common.queries import Bins
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

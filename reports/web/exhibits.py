@@ -8,13 +8,13 @@ from babel import Locale
 
 from archiver.cli.output import counted
 from archiver.settings.crawling import CrawlSettings
-from reports import contents, study
-from reports.model import Chart, ChartSeries, ChartType, Exhibit, Figure, ReportTable, Unit
-from reports.queries import shares
+from reports.common import contents, study
+from reports.common.model import Chart, ChartSeries, ChartType, Exhibit, Figure, ReportTable, Unit
+from reports.common.queries import shares
 from reports.web import limits, measures
 from reports.web.distributions import Distribution
 from reports.web.measures import MEASURES, Measure
-from reports.web.survey import TOP, WebStatistics
+from reports.web.statistics import TOP, WebStatistics
 
 _MOST_NAMES = 8
 _THIN = 1000

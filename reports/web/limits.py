@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from archiver.settings.crawling import CrawlSettings
 from archiver.tables import Connection
 from archiver.tables.query import literal
-from reports.queries import Bins, tally
+from reports.common.queries import Bins, tally
 
 DEFINITION = (
     "Each limit is the first of 1, 2, 5, 10, 20… that is at least twice what 99.9% of the "

@@ -5,7 +5,7 @@ The views are made in `survey.py`.
 
 from dataclasses import dataclass
 
-from reports.model import Unit
+from reports.common.model import Unit
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from archiver import dates, tables
+from archiver import tables
 from archiver.archive import Archive
-from archiver.crawls import Crawl
 from archiver.errors import NotArchived, UsageError
+from archiver.model import dates
+from archiver.model.crawl import Crawl
 from archiver.tables import Connection
-from reports import choosing, study
-from reports.contents import DEFINITION, ContentFilter, CrawlDates, dating, keep_contents
-from reports.model import Exhibit, Figure, Report
-from reports.queries import one
+from reports.common import crawls as choosing
+from reports.common import study
+from reports.common.contents import DEFINITION, ContentFilter, CrawlDates, dating, keep_contents
+from reports.common.model import Exhibit, Figure, Report
+from reports.common.queries import one
 from reports.web import distributions, exhibits, limits, measures
 from reports.web.exhibits import StatisticsColumns
-from reports.web.survey import prepare, survey
+from reports.web.statistics import prepare, survey
 
 _HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_with_inlinks")
 

@@ -5,18 +5,18 @@ from typing import Annotated, Any
 
 import typer
 
-from archiver import dates
 from archiver.archive import Archive
 from archiver.catalog import runs
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import plain, say
 from archiver.errors import UsageError
-from spiders import passwords
-from spiders.commands.conduct import conduct
-from spiders.home_pages import home_pages
-from spiders.plan import CrawlPlan, SeedList
-from spiders.scope import ScopeType
-from spiders.seeds import read_seeds
+from archiver.model import dates
+from spiders.commands.console_output import conduct
+from spiders.frontier.plan import CrawlPlan, SeedList
+from spiders.scope.rules import ScopeType
+from spiders.seeds import passwords
+from spiders.seeds.home_pages import home_pages
+from spiders.seeds.lists import read_seeds
 
 _SIZE = re.compile(r"\s*(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.I | re.ASCII)
 

@@ -6,20 +6,20 @@ from typing import Annotated
 
 import typer
 
-from archiver import dates
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, overrides
 from archiver.cli.output import counted, plain, print_json, print_table, say
-from archiver.crawls import CrawlKind
 from archiver.errors import UsageError
+from archiver.model import dates
+from archiver.model.crawl import CrawlKind
 from archiver.settings.refreshing import Policy
-from spiders import passwords
-from spiders.commands.conduct import conduct
-from spiders.plan import CrawlPlan
-from spiders.refresh.memory import RefreshState
-from spiders.refresh.offers import crawl_plan
-from spiders.refresh.plan import RefreshPlan, plan_refresh
-from spiders.seeds import Seed, read_seeds
+from spiders.commands.console_output import conduct
+from spiders.frontier.plan import CrawlPlan
+from spiders.recrawl.candidates import crawl_plan
+from spiders.recrawl.plan import RefreshPlan, plan_refresh
+from spiders.recrawl.state import RefreshState
+from spiders.seeds import passwords
+from spiders.seeds.lists import Seed, read_seeds
 
 
 def refresh(

@@ -8,14 +8,16 @@ from archiver.archive import Archive
 from archiver.catalog import runs
 from archiver.cli.context import open_archive
 from archiver.cli.output import counted, plain, print_table, say, suggestion
-from archiver.crawls import Crawl, CrawlKind, CrawlState
 from archiver.errors import ArchiverError, NotArchived, UsageError
-from archiver.progress import Exclusion
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
+from archiver.model.progress import Exclusion
 from archiver.urls import Match, site
-from spiders import exclusions, passwords, plan
-from spiders.exclusion_input import parse_address, parse_pattern
-from spiders.exclusions import Exclusions
-from spiders.seeds import read_seeds
+from spiders.frontier import plan
+from spiders.scope.exclusion_input import parse_address, parse_pattern
+from spiders.seeds import passwords
+from spiders.seeds.lists import read_seeds
+from spiders.worker import exclusions
+from spiders.worker.exclusions import Exclusions
 
 Which = Annotated[
     str | None,

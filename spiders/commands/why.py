@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from archiver import dates
 from archiver.cli.context import AsJson, CrawlFilter, open_archive
 from archiver.cli.output import counted, plain, print_json, say, suggestion
-from archiver.logins import mask_passwords
-from spiders import explaining
-from spiders.explaining import UrlExplanation
+from archiver.model import dates
+from archiver.model.userinfo import mask_passwords
+from spiders.worker import explain
+from spiders.worker.explain import UrlExplanation
 
 
 def why(
@@ -22,7 +22,7 @@ def why(
     archive = open_archive(context)
     if crawl is not None:
         archive.crawl(crawl)
-    verdicts = [each for each in explaining.why(archive, url) if crawl in (None, each.crawl)]
+    verdicts = [each for each in explain.why(archive, url) if crawl in (None, each.crawl)]
     for verdict in verdicts:
         if as_json:
             print_json(verdict)

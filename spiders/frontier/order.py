@@ -6,9 +6,9 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from archiver.archive import Archive
-from archiver.content.links import Link
-from archiver.content.parsing import ParsedBody
-from archiver.crawls import Crawl, CrawlKind
+from archiver.extract.links import Link
+from archiver.extract.parsing import ParsedBody
+from archiver.model.crawl import Crawl, CrawlKind
 from archiver.settings.crawling import CrawlSettings
 from spiders.frontier.queues import TIER, FrontierUrl, url_hash
 
@@ -77,7 +77,8 @@ def earlier_ranks(archive: Archive, crawl: Crawl) -> dict[int, float]:
     earlier = [c for c in archive.crawls() if c.uid != crawl.uid and c.kind != CrawlKind.REFRESH]
     if archive.settings.crawl.order != "pagerank" or not earlier:
         return {}
-    from archiver import graph, tables
+    from archiver import tables
+    from archiver.tables import graph
 
     last = max(earlier, key=lambda other: (other.series == crawl.series, other.started))
     with tables.connect(archive, crawls=[last]) as connection:

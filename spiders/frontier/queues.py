@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Self
 from archiver.catalog.runs import PARTITIONS
 from archiver.catalog.session import Row
 from archiver.urls import registered_domain
-from spiders.claims import ScopeClaim, ScopeState, UrlKind, standing_of
+from spiders.scope.claims import ScopeClaim, ScopeState, UrlKind, standing_of
 
 if TYPE_CHECKING:
-    from spiders.scheduling.permissions import RobotsPolicy
-    from spiders.traps import TrapDetector
+    from spiders.scheduler.robots_cache import RobotsPolicy
+    from spiders.scope.traps import TrapDetector
 
 #: Ranks run from 0, which goes first, up to this. Their top bits are a tier.
 END = 2**63 - 1

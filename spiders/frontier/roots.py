@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from archiver.catalog import crawl_schema
 from archiver.catalog.frontier import StoredFrontier
-from spiders.claims import ScopeClaim
-from spiders.scope import Scope, path_of
+from spiders.scope.claims import ScopeClaim
+from spiders.scope.rules import Scope, path_of
 
 
 class ScopeRoots:

@@ -1,9 +1,9 @@
 import pytest
 
-from archiver import categories
-from archiver.categories import Categories
-from archiver.category_files import read_rows
 from archiver.errors import ArchiverError, Damaged, NotArchived, UsageError
+from archiver.ops.category_files import read_rows
+from archiver.storage import categories
+from archiver.storage.categories import Categories
 from archiver.store import layout
 
 ROWS = [("Notícias/Desporto", "abola.pt"), ("Artes, letras", "a.pt/livros/")]

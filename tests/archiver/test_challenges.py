@@ -1,7 +1,7 @@
 import pytest
 
-from archiver.challenges import challenge_vendor
-from archiver.warc.head import NO_HEAD, parse_head
+from archiver.http.challenges import challenge_vendor
+from archiver.http.head import NO_HEAD, parse_head
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import sys
 import psutil
 import pytest
 
-from archiver import Archive, compute
+from archiver import Archive
 from archiver.errors import ArchiverError, Damaged, Unavailable
+from pipelines.executor import tasks as compute
 from tests.support import tasks
 from tests.support.cluster import Cluster
 from tests.support.tools import ROOT, free_port, wait_until

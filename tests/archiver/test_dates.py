@@ -1,7 +1,7 @@
 import pytest
 
-from archiver.dates import Period, parse_duration, parse_period, parse_range
 from archiver.errors import UsageError
+from archiver.model.dates import Period, parse_duration, parse_period, parse_range
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from archiver import graph, tables
+from archiver import tables
+from archiver.tables import graph
 from tests.support.warcs import Page, add_pages
 
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archiver.access import AccessFilter, AccessRule, Visitor
-from archiver.capture import Selection
-from archiver.dates import to_timestamp
+from archiver.access.view import View
 from archiver.errors import Blocked, NotArchived, UsageError
-from archiver.takedown import block_content, effect
+from archiver.model.capture import Selection
+from archiver.model.dates import to_timestamp
+from archiver.model.rules import AccessFilter, AccessRule, Visitor
+from archiver.ops.takedown import block_content, effect
 from archiver.urls import Match, surt_key
-from archiver.view import View
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
 

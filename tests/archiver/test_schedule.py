@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from archiver.errors import UsageError
-from archiver.schedule.history import JobHistory, JobRun, next_due
+from archiver.ops.schedule.history import JobHistory, JobRun, next_due
 from archiver.settings.jobs import JobSettings
 from tests.support.cli import run
 from tests.support.tools import wait_until

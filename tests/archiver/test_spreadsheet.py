@@ -2,7 +2,7 @@ import csv
 
 import pytest
 
-from archiver.spreadsheet import safe_cell, save_csv
+from archiver.userfiles.spreadsheet import safe_cell, save_csv
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\r=1", "＝1"])

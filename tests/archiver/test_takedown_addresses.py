@@ -6,8 +6,8 @@ import pty
 import pytest
 
 from archiver.errors import UsageError
+from archiver.ops.takedown import resolve_address
 from archiver.settings.serving import ServeSettings
-from archiver.takedown import resolve_address
 from archiver.urls import Match
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages

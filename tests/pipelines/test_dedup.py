@@ -6,8 +6,9 @@ import threading
 import pytest
 
 from archiver.store import FolderStore
-from pipelines import fixity, vetting
-from pipelines.rebuild import rebuild_catalog
+from pipelines.preservation import fixity
+from pipelines.preservation.rebuild import rebuild_catalog
+from pipelines.spool import originals
 from tests.support.cli import run
 from tests.support.crawling import crawl, records
 from tests.support.records import flip
@@ -140,7 +141,7 @@ def test_a_store_that_hangs_holds_up_nothing_and_the_body_is_kept(archive, monke
         return real(store, wanted, *span)
 
     monkeypatch.setattr(FolderStore, "open", hanging)
-    monkeypatch.setattr(vetting, "_TIMEOUT", 0.1)
+    monkeypatch.setattr(originals, "_TIMEOUT", 0.1)
     try:
         assert not again(archive, "second")
     finally:

@@ -4,13 +4,13 @@ import hashlib
 import pytest
 
 from archiver.catalog import files
-from archiver.crawls import Crawl, CrawlKind
 from archiver.errors import Damaged, Unavailable
+from archiver.model.crawl import Crawl, CrawlKind
 from archiver.store import layout
 from archiver.store.manifest import Manifest
-from pipelines import fixity
-from pipelines.deposit import deposit, give_up, upload
-from pipelines.rebuild import rebuild_catalog
+from pipelines.preservation import fixity
+from pipelines.preservation.rebuild import rebuild_catalog
+from pipelines.spool.store_file import deposit, give_up, upload
 from tests.support.records import members, page, save
 
 KEY = "warcs/c/1.warc.gz"

@@ -10,8 +10,9 @@ import zipfile
 import pytest
 from warcio import ArchiveIterator
 
-from archiver import Archive, founding
+from archiver import Archive
 from archiver.errors import ArchiverError, NotArchived, UsageError
+from archiver.ops import init
 from archiver.urls import Match
 from pipelines import indexing
 from pipelines.export import ExportFilter, export, read_urls
@@ -46,7 +47,7 @@ SHOWN = {(one.url, one.timestamp): one.payload for one in (HOME, OTHER, AGAIN, M
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
-    with founding.create(folder / "a", "pt", "tests@example.org") as archive:
+    with init.create(folder / "a", "pt", "tests@example.org") as archive:
         add_pages(archive, "2010", [HOME, NEWS, SECRET, OTHER])
         add_pages(archive, "2015", [AGAIN, MIRROR])
         form, later = "http://c.pt/form", "2021-01-01T00:00:00Z"

@@ -12,10 +12,11 @@ import pytest
 from archiver.catalog import files
 from archiver.errors import UsageError
 from archiver.store import layout, open_store
-from pipelines import fixity, importing
-from pipelines.importing import ImportStatus, unpacking
-from pipelines.importing.wrappers import zstd
-from pipelines.rebuild import rebuild_catalog
+from pipelines import ingest
+from pipelines.ingest import ImportStatus, unpacking
+from pipelines.ingest.containers import zstd
+from pipelines.preservation import fixity
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.records import bodies, flip, http, members, page, record, save
 from tests.support.tools import wait_until
@@ -169,7 +170,7 @@ def test_a_wrapped_file_that_is_cut_keeps_the_records_before_the_cut(archive, tm
 
 
 def test_a_bomb_and_endless_nesting_are_refused(archive, tmp_path, monkeypatch):
-    monkeypatch.setattr(importing.intake, "FREE_BYTES", 1_000_000)
+    monkeypatch.setattr(ingest.intake, "FREE_BYTES", 1_000_000)
     bomb = save(tmp_path / "bomb.warc.bz2", bz2.compress(page(A, bytes(5_000_000))))
     nested = GZIPPED
     for _ in range(unpacking.MAX_DEPTH + 1):
@@ -302,7 +303,7 @@ def test_an_import_that_fails_between_steps_is_finished_by_the_next(
 ):
     path = save(tmp_path / "a.wacz", wacz())
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(importing.intake, step, lambda *_, **_options: 1 / 0)
+        broken.setattr(ingest.intake, step, lambda *_, **_options: 1 / 0)
         import_files(archive, path)
     assert bodies(archive) == {}
 

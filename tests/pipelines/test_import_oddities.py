@@ -3,8 +3,8 @@
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from pipelines.importing import ImportStatus
-from pipelines.rebuild import rebuild_catalog
+from pipelines.ingest import ImportStatus
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.records import ARC_START, arc_record, bodies, flip, http, members, page, save
 from tests.support.warcs import Page, import_files, write_warc

@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from archiver import dates
-from archiver.crawls import Crawl, CrawlKind
+from archiver.model import dates
+from archiver.model.crawl import Crawl, CrawlKind
 from archiver.store import crawl_records, layout
-from pipelines import fixity, importing
-from pipelines.importing import intake
-from pipelines.rebuild import rebuild_catalog
+from pipelines import ingest
+from pipelines.ingest import file_import
+from pipelines.preservation import fixity
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.records import members, page, save
 from tests.support.warcs import import_files
 
@@ -38,7 +39,7 @@ def crawl_sizes(archive):
 
 def test_two_imports_of_one_file_at_once_are_one(make_archive, catalog_url, tmp_path, monkeypatch):
     archive, path = make_archive({"catalog.url": catalog_url}), warc(tmp_path)
-    uploading, second_ended, upload = threading.Event(), threading.Event(), intake.upload
+    uploading, second_ended, upload = threading.Event(), threading.Event(), file_import.upload
 
     def slow_upload(*arguments):
         if not uploading.is_set():
@@ -46,7 +47,7 @@ def test_two_imports_of_one_file_at_once_are_one(make_archive, catalog_url, tmp_
             second_ended.wait(0.5)
         upload(*arguments)
 
-    monkeypatch.setattr(intake, "upload", slow_upload)
+    monkeypatch.setattr(file_import, "upload", slow_upload)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(import_files, archive, path, crawl="first")
         assert uploading.wait(60)
@@ -61,7 +62,7 @@ def test_two_imports_of_one_folder_share_its_crawl(archive, tmp_path, monkeypatc
     for name, now in (("a", "20300101000000"), ("b", "20300101000001")):
         warc(tmp_path, name)
         monkeypatch.setattr(dates, "now", lambda now=now: now)
-        runs.append(importing.run(archive, importing.plan(archive, [tmp_path / "in"])))
+        runs.append(ingest.run(archive, ingest.plan(archive, [tmp_path / "in"])))
     outcomes = [next(runs[0]), *runs[1], *runs[0]]
     assert [o.crawl for o in outcomes if o.files] == ["import-20300101-000000"] * 2
     assert crawl_sizes(archive) == [("import-20300101-000000", "complete", 2)]
@@ -76,7 +77,7 @@ def test_a_killed_import_that_is_run_again_under_another_name_leaves_no_empty_cr
         raise Killed
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(intake, "register", killed)
+        patch.setattr(file_import, "register", killed)
         import_files(archive, path, crawl="first")
     import_files(archive, path, crawl="second")
     assert crawl_sizes(archive) == [("second", "complete", 1)]

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from archiver.errors import Damaged
-from archiver.warc import response
+from archiver.storage import responses
 from tests.support.cli import run
 from tests.support.crawling import crawl
 from tests.support.records import flip, page, save
@@ -18,7 +18,7 @@ BODY = random.Random(1).randbytes(5 << 20)
 
 @pytest.fixture
 def low_limit(monkeypatch):
-    monkeypatch.setattr(response, "CHECKED_AHEAD", 1 << 20)
+    monkeypatch.setattr(responses, "CHECKED_AHEAD", 1 << 20)
 
 
 def import_rotten(archive, path):

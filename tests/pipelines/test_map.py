@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 import pytest
 
-from archiver import founding
-from archiver.capture import Selection
-from pipelines import mapping
-from pipelines.mapping import job
+from archiver.model.capture import Selection
+from archiver.ops import init
+from pipelines import map
+from pipelines.map import job
 from tests.support.cli import run
 from tests.support.cluster import Cluster
 from tests.support.documents import pdf
@@ -49,9 +49,7 @@ def broken(capture):
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with founding.create(
-        tmp_path_factory.mktemp("map") / "a", "pt", "a@example.org", {}
-    ) as archive:
+    with init.create(tmp_path_factory.mktemp("map") / "a", "pt", "a@example.org", {}) as archive:
         first = [
             HOME,
             Page("http://www.a.pt/ata", pdf("ata"), "20100101000001", mime="application/pdf"),
@@ -70,9 +68,7 @@ def study(archive, name):
 
 
 def seen(archive, wanted):
-    batches = mapping.map_captures(
-        archive, mapping.MapProgram.named(study(archive, "seen")), wanted
-    )
+    batches = map.map_captures(archive, map.MapProgram.named(study(archive, "seen")), wanted)
     return sorted(tuple(json.loads(line).values()) for batch in batches for line in batch.lines)
 
 
@@ -83,14 +79,14 @@ ATA, GONE = ("http://www.a.pt/ata", "2010"), ("http://ba.pt/gone", "2010")
 @pytest.mark.parametrize(
     ("wanted", "expected"),
     [
-        (mapping.MapFilter(), [HOME_2010, HOME_2015, GONE, ATA]),
-        (mapping.MapFilter(Selection(crawl="second")), [HOME_2015]),
+        (map.MapFilter(), [HOME_2010, HOME_2015, GONE, ATA]),
+        (map.MapFilter(Selection(crawl="second")), [HOME_2015]),
         (
-            mapping.MapFilter(Selection.typed("a.pt", match="domain", until="2010")),
+            map.MapFilter(Selection.typed("a.pt", match="domain", until="2010")),
             [HOME_2010, ATA],
         ),
-        (mapping.MapFilter(types=("pdf",)), [ATA]),
-        (mapping.MapFilter(types=("text/*",), status=404), [GONE]),
+        (map.MapFilter(types=("pdf",)), [ATA]),
+        (map.MapFilter(types=("text/*",), status=404), [GONE]),
     ],
 )
 @pytest.mark.parametrize("stretch", [300, 10**6])
@@ -160,18 +156,18 @@ def test_a_function_that_always_raises_fails_and_leaves_an_earlier_file_alone(ar
 def test_a_mistake_in_the_program_is_named(tmp_path, source, name, message):
     (tmp_path / "p.py").write_text(source)
     with pytest.raises(Exception, match=message):
-        mapping.MapProgram.named(f"{tmp_path}/p.py{name}")
+        map.MapProgram.named(f"{tmp_path}/p.py{name}")
 
 
 @pytest.mark.slow
 def test_dask_workers_need_no_copy_of_the_program(archive, tmp_path):
     path = tmp_path / "gone.py"
     path.write_text("def text(capture): return {'text': capture.text}")
-    program = mapping.MapProgram.named(f"{path}:text")
+    program = map.MapProgram.named(f"{path}:text")
     path.unlink()
     with Cluster(workers=1) as cluster:
         remote = type(archive).open(archive.root, {"compute.scheduler": cluster.address})
-        batches = list(mapping.map_captures(remote, program, mapping.MapFilter(status=200)))
+        batches = list(map.map_captures(remote, program, map.MapFilter(status=200)))
     texts = sorted(json.loads(line)["text"] for batch in batches for line in batch.lines)
     assert texts == ["ata", "duas palavras", "duas palavras"]
 

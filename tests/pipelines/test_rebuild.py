@@ -3,14 +3,17 @@ import shutil
 
 import pytest
 
-from archiver import Archive, categories, founding, status, tables
-from archiver.access import Visitor
-from archiver.capture import Selection
+from archiver import Archive, tables
 from archiver.catalog import fetches, files
 from archiver.errors import ArchiverError, Damaged
+from archiver.model.capture import Selection
+from archiver.model.rules import Visitor
+from archiver.ops import init, status
+from archiver.storage import categories
 from archiver.store import layout
-from pipelines import fixity, indexing, rebuild
-from pipelines.rebuild import rebuild_catalog
+from pipelines import indexing
+from pipelines.preservation import fixity, rebuild
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.cluster import Cluster
 from tests.support.records import bodies, flip, members, page, save
@@ -57,7 +60,7 @@ def lived_in(tmp_path_factory):
     with Web() as web:
         small_web(web)
         settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
-        archive = founding.create(
+        archive = init.create(
             folder / "a", "pt", "t@example.org", settings | {"store.replicas": ["replica"]}
         )
         for year in ("2020", "2021"):

@@ -6,7 +6,7 @@ import pytest
 
 from archiver.errors import NotArchived
 from pipelines import indexing
-from pipelines.rebuild import rebuild_catalog
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.records import bodies, http, page, record, save, sha1
 from tests.support.warcs import import_files
 

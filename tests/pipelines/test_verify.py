@@ -4,14 +4,16 @@ import shutil
 
 import pytest
 
-from archiver import Archive, status
-from archiver.access import Visitor
+from archiver import Archive
 from archiver.errors import Blocked, Damaged
+from archiver.model.rules import Visitor
+from archiver.ops import status
+from archiver.storage import responses
 from archiver.store import FolderStore, layout
-from archiver.warc import response
-from pipelines import fixity, indexing
-from pipelines.fixity import VerifyOptions
-from pipelines.rebuild import rebuild_catalog
+from pipelines import indexing
+from pipelines.preservation import fixity
+from pipelines.preservation.fixity import VerifyOptions
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.records import bodies, flip, http, members, page, record, save, sha1
 from tests.support.warcs import Page, add_pages, import_files
@@ -126,7 +128,7 @@ def test_when_no_copy_is_sound_none_is_touched_and_a_backup_restores_them(mirror
 def test_a_changed_byte_in_a_plain_file_is_never_served_as_good(
     mirrored, tmp_path, monkeypatch, checked_ahead
 ):
-    monkeypatch.setattr(response, "CHECKED_AHEAD", checked_ahead)
+    monkeypatch.setattr(responses, "CHECKED_AHEAD", checked_ahead)
     import_files(mirrored, save(tmp_path / "a.warc", page("http://a.pt/", b"the true words")))
     key, store = next(mirrored.captures()).file, mirrored.stores.primary
     store.put(key, store.get(key).replace(b"true", b"fake"))

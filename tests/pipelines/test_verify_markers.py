@@ -3,9 +3,9 @@
 import pytest
 
 from archiver.catalog import files
-from archiver.crawls import Crawl, CrawlKind
-from pipelines import fixity
-from pipelines.shipping import SealedFile, ship
+from archiver.model.crawl import Crawl, CrawlKind
+from pipelines.preservation import fixity
+from pipelines.spool.upload import SealedFile, ship
 
 KEY = "warcs/killed/empty.warc.gz"
 

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pytest
 
-from archiver import founding
+from archiver.ops import init
 from tests.support.serving import Served
 from tests.support.tools import peer, public_data
 from tests.support.warcs import Page, add_pages, import_files
@@ -40,7 +40,7 @@ MANY = sorted(page.url for page in PAGES if "many" in page.url)
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("apis") / "a", "pt", "t@example.org") as archive:
+    with init.create(tmp_path_factory.mktemp("apis") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         with Served(archive, {"serve.max_rows": 50}) as served:
             yield served
@@ -272,7 +272,7 @@ def test_other_sites_may_not_read_or_frame_the_portal(served):
 
 
 def test_the_openapi_file_describes_every_api_at_its_own_address(served):
-    from replay.app import create_app
+    from replay.server.portal_app import create_app
 
     described = served.get("/openapi.json").json
     routes = create_app(served.archive).url_map.iter_rules()

@@ -7,10 +7,11 @@ from unittest import mock
 
 import pytest
 
-from archiver import founding
-from archiver.access import Visitor
 from archiver.errors import Blocked, NotArchived
-from archiver.warc import response, scan
+from archiver.model.rules import Visitor
+from archiver.ops import init
+from archiver.storage import responses
+from archiver.warc import scan
 from tests.support.browsing import attributes, texts
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages, import_files, write_warc
@@ -59,7 +60,7 @@ PAGES = [
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("best")
-    with founding.create(folder / "a", "pt", "t@example.org") as archive:
+    with init.create(folder / "a", "pt", "t@example.org") as archive:
         # Earlier releases listed challenges as captures.
         with mock.patch.object(scan, "challenge_vendor", return_value=None):
             add_pages(archive, "pages", PAGES + history("cut", ("2015", 200)))
@@ -189,7 +190,7 @@ def test_a_browser_is_sent_to_the_banner_on_the_portal_which_sends_no_archived_b
 
 @pytest.mark.slow
 def test_a_changed_byte_in_a_large_record_fails_the_transfer(archive, tmp_path):
-    film = random.Random(1).randbytes(response.CHECKED_AHEAD + (3 << 20))
+    film = random.Random(1).randbytes(responses.CHECKED_AHEAD + (3 << 20))
     page = Page("http://a.pt/film", film, mime="video/mp4")
     import_files(archive, write_warc(tmp_path / "film.warc", [page], gzip=False), crawl="film")
     (capture,) = archive.captures()

@@ -9,11 +9,11 @@ from urllib.parse import quote, unquote, urlencode
 
 import pytest
 
-from archiver import founding
-from archiver.dates import to_timestamp
-from replay.app import create_app
+from archiver.model.dates import to_timestamp
+from archiver.ops import init
+from replay.server.portal_app import create_app
 from replay.wayback.app import ROUTES
-from reports.published import published
+from reports.render.published import published
 from tests.support.cli import run
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
@@ -72,7 +72,7 @@ COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("gate") / "a", "pt", "t@example.org") as archive:
+    with init.create(tmp_path_factory.mktemp("gate") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "open", [OPEN], index=True)
         with Served(archive) as served:
             served.before = {path: served.get(path).text for path in COUNTING}

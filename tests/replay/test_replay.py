@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from archiver import founding
+from archiver.ops import init
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -84,7 +84,7 @@ PAGES = [
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("replay") / "a", "pt", "t@example.org") as archive:
+    with init.create(tmp_path_factory.mktemp("replay") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         with Served(archive) as served:
             yield served

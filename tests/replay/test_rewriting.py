@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay.wayback.markup import PageRewriter
-from replay.wayback.pointer import ArchivalUrlRewriter
-from replay.wayback.scripts import ScriptRewriter
-from replay.wayback.styles import StyleRewriter
+from replay.wayback.rewrite.css import StyleRewriter
+from replay.wayback.rewrite.html import PageRewriter
+from replay.wayback.rewrite.scripts import ScriptRewriter
+from replay.wayback.rewrite.urls import ArchivalUrlRewriter
 
 POINTER = ArchivalUrlRewriter("/web/", "2020", "https://a.pt/dir/page")
 

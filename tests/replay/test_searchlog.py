@@ -1,5 +1,5 @@
 from archiver.catalog import searches
-from replay.searchlog import SearchLog, day
+from replay.common.search_log import SearchLog, day
 
 
 def counted(archive):

@@ -8,10 +8,11 @@ from urllib.parse import urlencode
 
 import pytest
 
-from archiver import Archive, founding
+from archiver import Archive
 from archiver.errors import UsageError
-from replay import metrics
-from replay.clients import TrustedProxies
+from archiver.ops import init
+from replay.common import metrics
+from replay.common.clients import TrustedProxies
 from tests.support import servers
 from tests.support.cli import run
 from tests.support.serving import Served, get
@@ -37,7 +38,7 @@ PROXIED = {
 
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("serve") / "a", "pt", "t@example.org") as archive:
+    with init.create(tmp_path_factory.mktemp("serve") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         archive.rulebook.block("a.pt/room", reason="copyright", networks=["192.0.2.0/24"])
         yield archive

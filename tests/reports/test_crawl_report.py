@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from archiver.errors import NotArchived
-from archiver.fetchlog import FetchOutcome, LogEntry
-from reports import heritrix
+from archiver.model.crawl_log import FetchOutcome, LogEntry
+from reports.crawl import heritrix
 from reports.crawl.report import crawl_report, site_report
 from reports.persistence.report import persistence_report
 from reports.web.report import web_report

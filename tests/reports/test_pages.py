@@ -5,13 +5,13 @@ import csv
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from archiver import founding
-from archiver.access import UNRESTRICTED, AccessFilter, RuleCondition, Visitor
 from archiver.errors import NotArchived
-from reports import published
+from archiver.model.rules import UNRESTRICTED, AccessFilter, RuleCondition, Visitor
+from archiver.ops import init
+from reports.common.model import Unit
 from reports.crawl.report import crawl_report, site_report
-from reports.model import Unit
 from reports.persistence.report import persistence_report
+from reports.render import published
 from reports.render.page import page
 from reports.render.text import print_summary, save_tables
 from reports.web.report import web_report
@@ -25,7 +25,7 @@ SERVER = '=1+1<img>"\x1b[2J$\\x$'
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("pages") / "a", "pt", "t@example.org") as made:
+    with init.create(tmp_path_factory.mktemp("pages") / "a", "pt", "t@example.org") as made:
         for number, name in enumerate(("one", "two", NAME)):
             day, headers = f"20200{1 + number * number}01000000", {"Server": SERVER}
             pages = [

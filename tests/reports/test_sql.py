@@ -1,10 +1,10 @@
 import pyarrow.parquet as pq
 import pytest
 
-from archiver import founding
 from archiver.errors import ArchiverError, UsageError
+from archiver.ops import init
 from archiver.tables import Table
-from reports import research
+from reports.common import sql
 from reports.web.report import web_report
 from tests.support.cli import run
 from tests.support.tools import ROOT
@@ -18,14 +18,14 @@ PAGES = [
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("sql") / "a", "pt", "t@example.org") as made:
+    with init.create(tmp_path_factory.mktemp("sql") / "a", "pt", "t@example.org") as made:
         add_pages(made, "one", PAGES, index=True)
         yield made
 
 
 def rows(archive, query):
-    with research.querying(archive) as db:
-        return list(research.answer(db, query)[1])
+    with sql.querying(archive) as db:
+        return list(sql.answer(db, query)[1])
 
 
 def test_a_query_for_common_crawls_index_runs_unchanged(archive):
@@ -74,8 +74,8 @@ def test_every_kind_of_value_becomes_json(archive):
 
 
 def test_columns_of_one_name_are_all_kept(archive):
-    with research.querying(archive) as db:
-        assert research.answer(db, "SELECT 1 AS a, 2 AS a")[0] == ["a", "a_1"]
+    with sql.querying(archive) as db:
+        assert sql.answer(db, "SELECT 1 AS a, 2 AS a")[0] == ["a", "a_1"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from archiver import founding
+from archiver.ops import init
 from pipelines.indexing import index
 from reports.crawl.report import crawl_report
 from reports.persistence.report import persistence_report
@@ -37,7 +37,7 @@ def archive(tmp_path_factory):
             web.page(f"http://{host}/news", f"News of {host}")
         web.page("http://partly.pt/news", links("/story"))
         web.page("http://partly.pt/story", "A story")
-        with founding.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
+        with init.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
             crawl = ("crawl", "http://a.pt/", "--no-index", "--crawl")
             invoke(archive, "--set=crawl.simulated_date=2019", *crawl, "first")
             web.answer("http://cloudflare.pt/robots.txt", CHALLENGES[0])

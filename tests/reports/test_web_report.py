@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import pytest
 from pytest import approx
 
-from archiver import founding
 from archiver.errors import NotArchived, UsageError
-from reports import choosing
-from reports.contents import ContentFilter
+from archiver.ops import init
+from reports.common import crawls
+from reports.common.contents import ContentFilter
 from reports.web.report import web_report
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
@@ -117,7 +117,7 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("web") / "a", "pt", "t@example.org", {}) as made:
+    with init.create(tmp_path_factory.mktemp("web") / "a", "pt", "t@example.org", {}) as made:
         add_pages(made, "2020", PAGES)
         older = [Page("http://old.pt/", html(700, PORTUGUESE), "20030501000000")]
         add_pages(made, "2003", older, index=True)
@@ -226,12 +226,12 @@ def test_the_summary_ends_with_limits_that_the_settings_accept(make_archive):
 def test_what_is_missing_is_named_with_the_command_that_makes_it(make_archive):
     archive = make_archive()
     with pytest.raises(NotArchived, match="no crawl yet"):
-        choosing.named_or_latest(archive, None, None)
+        crawls.named_or_latest(archive, None, None)
     add_pages(archive, "one", [Page("http://a.pt/", "<p>Olá")], series="news")
     with pytest.raises(NotArchived, match=r"not indexed yet.* index"):
-        choosing.named_or_latest(archive, None, None)
+        crawls.named_or_latest(archive, None, None)
     with pytest.raises(NotArchived, match="The archive has: news"):
-        choosing.named_or_latest(archive, None, "domain")
+        crawls.named_or_latest(archive, None, "domain")
 
 
 def test_the_site_graph_is_written_as_csv(archive):

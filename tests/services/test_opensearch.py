@@ -7,13 +7,14 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from archiver import Archive, founding
+from archiver import Archive
 from archiver.errors import Unavailable
-from archiver.search import opensearch_client, opensearch_engine
-from archiver.search.clauses import EVERYTHING
-from archiver.search.engine import open_engine
-from archiver.search.fields import IndexField
-from archiver.search.update import update
+from archiver.ops import init
+from archiver.search.backends import opensearch_client, opensearch_engine
+from archiver.search.backends.clauses import EVERYTHING
+from archiver.search.backends.engine import open_engine
+from archiver.search.backends.fields import IndexField
+from pipelines.indexing.search.update import update
 from tests.support.faults import HttpFaults, Reply
 from tests.support.searching import found, page
 from tests.support.warcs import add_pages
@@ -42,7 +43,7 @@ def reject_items(request, taken):
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("faults"), "pt", "t@example.org") as archive:
+    with init.create(tmp_path_factory.mktemp("faults"), "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES, index=True)
         return archive.root
 

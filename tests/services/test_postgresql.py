@@ -11,7 +11,7 @@ from archiver.catalog import postgresql as driver
 from archiver.catalog.database import Catalog
 from archiver.catalog.session import CatalogSession
 from archiver.errors import Unavailable
-from spiders.refresh.memory import RefreshState
+from spiders.recrawl.state import RefreshState
 from tests.support.cli import run
 from tests.support.crawled import invoke
 from tests.support.crawling import Process, contents, country, crawl

@@ -10,11 +10,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trustme
 
-from archiver import Archive, status, tables
+from archiver import Archive, tables
 from archiver.errors import Unavailable
+from archiver.ops import status
 from archiver.store import layout, s3
-from pipelines import fixity
-from pipelines.rebuild import rebuild_catalog
+from pipelines.preservation import fixity
+from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.faults import HttpFaults, Reply
 from tests.support.records import flip

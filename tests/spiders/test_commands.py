@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from archiver import founding
 from archiver.catalog import runs
 from archiver.errors import UsageError
-from archiver.fetchlog import FetchFailure, Refusal, Trap
-from spiders.explaining import why
-from spiders.meanings import MEANINGS
+from archiver.model.crawl_log import FetchFailure, Refusal, Trap
+from archiver.ops import init
+from spiders.worker.explain import why
+from spiders.worker.reason_texts import MEANINGS
 from tests.support.cli import run
 from tests.support.crawled import links
 from tests.support.crawling import ENGLISH, country, crawl, kept, records, refused
@@ -130,4 +130,4 @@ def test_a_complete_crawl_leaves_no_frontier_and_keeps_its_counts(make_archive, 
 )
 def test_a_wrong_setting_is_named(tmp_path, key, value, hint):
     with pytest.raises(UsageError, match=f"{key}.*{hint}"):
-        founding.create(tmp_path, "pt", "tests@example.org", {key: value})
+        init.create(tmp_path, "pt", "tests@example.org", {key: value})

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from archiver.warc.codings import brotli, zstd
+from archiver.http.codings import brotli, zstd
 from tests.support.crawled import Crawled, links
 from tests.support.web import Web, response
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spiders.blogs import is_blog
+from spiders.scope.blogs import is_blog
 from tests.support.crawled import links
 from tests.support.crawling import crawl, kept, refused
 from tests.support.web import response

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spiders.explaining import why
+from spiders.worker.explain import why
 from tests.spiders.test_politeness import gaps, in_turn
 from tests.support.crawled import links
 from tests.support.crawling import PORTUGUESE, crawl, kept, log, progress, refused

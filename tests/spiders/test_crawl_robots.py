@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from spiders import robots as robots_rules
+from spiders.robots import rules as robots_rules
 from tests.support.crawled import Crawled, links
 from tests.support.web import Web, response
 

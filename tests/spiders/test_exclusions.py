@@ -4,12 +4,12 @@ import re
 
 import pytest
 
-from archiver.crawls import Crawl, CrawlKind
 from archiver.errors import UsageError
-from archiver.progress import Exclusion
+from archiver.model.crawl import Crawl, CrawlKind
+from archiver.model.progress import Exclusion
 from archiver.urls import Match, key_ranges, surt_key
-from spiders import exclusions
-from spiders.exclusion_input import parse_address, parse_pattern
+from spiders.scope.exclusion_input import parse_address, parse_pattern
+from spiders.worker import exclusions
 from tests.support.cli import run
 from tests.support.crawled import links
 from tests.support.crawling import crawl, kept

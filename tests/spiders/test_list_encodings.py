@@ -2,11 +2,11 @@
 
 import pytest
 
-from archiver.category_files import read_rows
 from archiver.errors import UsageError
-from archiver.textfiles import read_text
+from archiver.ops.category_files import read_rows
+from archiver.userfiles.text import read_text
 from pipelines.export import read_urls
-from spiders.seeds import read_seeds
+from spiders.seeds.lists import read_seeds
 
 
 def seeds(path):

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from spiders.scheduling.politeness import is_quiet
+from spiders.scheduler.politeness import is_quiet
 from tests.support.crawled import links
 from tests.support.crawling import country, crawl, kept, log, records, refused
 from tests.support.dns import NameServer
@@ -104,7 +104,7 @@ def test_robots_files_that_redirect_to_each_other_wait_their_turn_and_end(make_a
 
 
 def test_robots_txt_is_asked_for_again_once_it_has_expired(make_archive, web, monkeypatch):
-    monkeypatch.setattr("spiders.robots.lifetime", lambda head: 0.5)
+    monkeypatch.setattr("spiders.robots.rules.lifetime", lambda head: 0.5)
     archive = make_archive({"crawl.min_delay": 0.2})
     rules = [response(f"User-agent: *\nDisallow: /{path}", type="text/plain") for path in "x7"]
     web.answer("http://a.pt/robots.txt", in_turn(*rules))

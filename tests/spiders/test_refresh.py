@@ -3,10 +3,10 @@ import urllib.request
 
 import pytest
 
-from archiver import founding
-from spiders.refresh.changes import CACHE
-from spiders.refresh.plan import plan_refresh
-from spiders.seeds import parse_seed
+from archiver.ops import init
+from spiders.recrawl.changes import CACHE
+from spiders.recrawl.plan import plan_refresh
+from spiders.seeds.lists import parse_seed
 from tests.support import cli
 from tests.support.crawled import Crawled, invoke, links
 from tests.support.tools import free_port, listens, peer, wait_until
@@ -84,7 +84,7 @@ class TestNewsSite:
         with Web() as web:
             quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
             quick["crawl.simulated_date"] = "2020-01-09"
-            archive = founding.create(tmp_path_factory.mktemp("a"), "pt", "t@example.org", quick)
+            archive = init.create(tmp_path_factory.mktemp("a"), "pt", "t@example.org", quick)
             pages = history(cls.FEED, lambda n: feed(f"/{WORDS[n]}"), mime="application/rss+xml")
             for url in cls.HOT:
                 pages += history(url, news)
@@ -284,7 +284,7 @@ def test_an_embed_that_failed_is_asked_for_again_when_its_page_changes(tmp_path,
     dated = [f"--set=crawl.simulated_date={date}"] if date else []
     settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.retries": 0}
     settings["crawl.unreachable_seconds"] = 0.1
-    with founding.create(tmp_path / "a", "pt", "tests@example.org", settings) as archive:
+    with init.create(tmp_path / "a", "pt", "tests@example.org", settings) as archive:
         invoke(archive, *dated, "crawl", "http://a.pt/")
         web.log.clear()
         web.page("http://a.pt/", f"Hoje {pictures}")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from spiders.refresh.plan import plan_refresh
+from spiders.recrawl.plan import plan_refresh
 from tests.support.crawled import invoke
 from tests.support.unfriendly_servers import CHALLENGES, error
 from tests.support.warcs import Page, add_pages

@@ -5,9 +5,9 @@ import pytest
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.revisits import simulate
-from spiders.refresh.planner import ChangeHistory, choose
-from spiders.refresh.policies import outlook, share_visits
-from spiders.refresh.rates import CheckIntervals, estimate_rates
+from spiders.recrawl.planner import ChangeHistory, choose
+from spiders.recrawl.policies import outlook, share_visits
+from spiders.recrawl.rates import CheckIntervals, estimate_rates
 
 FIVE_PAGES = np.arange(1.0, 6.0)
 

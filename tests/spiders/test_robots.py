@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from archiver.warc.head import parse_head
-from spiders.robots import MAX_BYTES, RobotsRules, lifetime, robots_url, rules_from
+from archiver.http.head import parse_head
+from spiders.robots.rules import MAX_BYTES, RobotsRules, lifetime, robots_url, rules_from
 from tests.support.tools import public_data
 
 FORBIDDING = "User-agent: *\nDisallow: /private\n"

@@ -7,9 +7,9 @@ import threading
 import pytest
 
 from archiver.errors import UsageError
-from archiver.logins import mask_passwords
-from replay.searchlog import SearchLog
-from spiders.seeds import parse_seed, read_seeds
+from archiver.model.userinfo import mask_passwords
+from replay.common.search_log import SearchLog
+from spiders.seeds.lists import parse_seed, read_seeds
 from tests.support.browsing import texts
 from tests.support.cli import run
 from tests.support.console import Console

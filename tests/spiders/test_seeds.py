@@ -2,9 +2,9 @@ import gzip
 
 import pytest
 
-from archiver import listfiles
 from archiver.errors import ArchiverError
-from spiders.seeds import Seed, parse_seed, read_seeds, spellings
+from archiver.userfiles import lists
+from spiders.seeds.lists import Seed, parse_seed, read_seeds, spellings
 
 DOMAINS = ["https://alfa.pt/", "https://xn--ao-siap.pt/", "https://www.beta.com.pt/"]
 PLAIN = "alfa.pt\nação.pt\nwww.beta.com.pt\n"
@@ -134,6 +134,6 @@ def test_a_missing_list_is_not_taken_for_a_domain(tmp_path, monkeypatch, name):
     ids=["xlsx", "cut gzip", "picture", "too long"],
 )
 def test_what_is_no_list_is_refused_with_the_cause(read, monkeypatch, content, cause):
-    monkeypatch.setattr(listfiles, "MAX_LIST_BYTES", 10**6)
+    monkeypatch.setattr(lists, "MAX_LIST_BYTES", 10**6)
     with pytest.raises(ArchiverError, match=cause):
         read(content)

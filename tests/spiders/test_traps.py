@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from archiver.fetchlog import Trap
+from archiver.model.crawl_log import Trap
 from archiver.settings.fetching import FetchSettings
-from spiders.traps import TrapDetector, url_trap
+from spiders.scope.traps import TrapDetector, url_trap
 
 SETTINGS = FetchSettings()
 

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from warcio.archiveiterator import ArchiveIterator
 
-from archiver import founding
 from archiver.catalog import fetches, files
 from archiver.cli.root import app
+from archiver.ops import init
 
 
 def links(*urls):
@@ -30,7 +30,7 @@ class Crawled:
     def __init__(self, folder, web, *arguments, settings=None):
         quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
         self.web = web
-        self.archive = founding.create(folder, "pt", "tests@example.org", quick | (settings or {}))
+        self.archive = init.create(folder, "pt", "tests@example.org", quick | (settings or {}))
         self.messages = invoke(self.archive, "crawl", "--no-index", *arguments)
 
     def __enter__(self):

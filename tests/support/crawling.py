@@ -11,9 +11,9 @@ from collections import Counter
 from warcio.archiveiterator import ArchiveIterator
 
 from archiver.catalog import fetches, files, runs
-from spiders.commands.conduct import conduct
+from spiders.commands.console_output import conduct
 from spiders.commands.crawl import plan_for
-from spiders.scope import ScopeType
+from spiders.scope.rules import ScopeType
 from tests.support.crawled import links
 from tests.support.tools import wait_until
 from tests.support.web import response

@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import itertools
 
-from archiver.capture import Selection
+from archiver.model.capture import Selection
 
 _numbers = itertools.count(1)
 

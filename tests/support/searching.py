@@ -1,7 +1,7 @@
 """Small invented webs, indexed on either search engine."""
 
 from archiver import Archive
-from archiver.search.update import update
+from pipelines.indexing.search.update import update
 from tests.support.warcs import Page
 
 

@@ -1,4 +1,4 @@
-"""Functions for `archiver.compute` to run. Workers must be able to import them."""
+"""Functions for `pipelines.executor.tasks` to run. Workers must be able to import them."""
 
 import os
 import signal

@@ -11,7 +11,7 @@ from warcio.timeutils import timestamp_to_iso_date
 from warcio.utils import Digester
 from warcio.warcwriter import WARCWriter
 
-from pipelines import importing
+from pipelines import ingest
 
 
 @dataclass
@@ -65,7 +65,7 @@ def _record(writer, page):
 
 def import_files(archive, *paths, **options):
     """Import in this process, without indexing, and give each file's outcome."""
-    return list(importing.run(archive, importing.plan(archive, paths, **options)))
+    return list(ingest.run(archive, ingest.plan(archive, paths, **options)))
 
 
 def add_pages(archive, crawl, pages, *, series=None, index=False):

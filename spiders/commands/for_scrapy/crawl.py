@@ -9,10 +9,10 @@ from scrapy.exceptions import UsageError
 from archiver.archive import Archive
 from archiver.cli.output import say
 from archiver.errors import ArchiverError
-from spiders.commands.conduct import conduct
+from spiders.commands.console_output import conduct
 from spiders.commands.crawl import plan_for
 from spiders.national import NationalSpider
-from spiders.scope import ScopeType
+from spiders.scope.rules import ScopeType
 
 _ARGUMENTS = ("archive", "seeds", "crawl", "series", "scope", "after", "max_pages")
 

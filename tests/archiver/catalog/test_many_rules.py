@@ -2,10 +2,10 @@
 
 import pytest
 
-from archiver.access import AccessFilter, RuleCondition
-from archiver.capture import Selection
+from archiver.access.view import View
+from archiver.model.capture import Selection
+from archiver.model.rules import AccessFilter, RuleCondition
 from archiver.urls import KeyRange
-from archiver.view import View
 from tests.support.warcs import Page, add_pages
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from archiver import status
 from archiver.errors import ArchiverError, NotArchived
-from pipelines import fixity
-from pipelines.relabel import relabel
+from archiver.ops import status
+from pipelines.ingest.edit_crawl import relabel
+from pipelines.preservation import fixity
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from archiver.content.legacy import mend
-from archiver.content.parsing import parse
+from archiver.extract.legacy import mend
+from archiver.extract.parsing import parse
 from tests.support.tools import public_data
 
 PORTUGUESE = "A ação do governo não teve aprovação, e a eleição ficou para março."

@@ -4,8 +4,8 @@ import psutil
 import pytest
 from warcio import ArchiveIterator
 
-from archiver.content.extraction import Extractor
-from archiver.content.sniffing import sniff
+from archiver.extract.extraction import Extractor
+from archiver.extract.sniffing import sniff
 from archiver.settings.indexing import IndexSettings
 from tests.support.documents import odt, pdf, zipped
 from tests.support.tools import public_data, real_site, wait_until

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from archiver.content import scripts
-from archiver.content.headers import RobotsDirectives, header_links, robots_header
-from archiver.content.links import Link, LinkKind, resolve
-from archiver.content.parsing import may_link, parse
+from archiver.extract import scripts
+from archiver.extract.headers import RobotsDirectives, header_links, robots_header
+from archiver.extract.links import Link, LinkKind, resolve
+from archiver.extract.parsing import may_link, parse
 from archiver.urls import normalize
 from tests.support.tools import real_site
 

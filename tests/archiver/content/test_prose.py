@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from archiver.content import language
-from archiver.content.fingerprint import fingerprint
-from archiver.content.parsing import MarkupQuality, parse
-from archiver.content.prose import TextFields
+from archiver.extract import language
+from archiver.extract.fingerprint import fingerprint
+from archiver.extract.parsing import MarkupQuality, parse
+from archiver.extract.text import TextFields
 from tests.support.tools import real_site
 
 PORTUGUESE = "Os pescadores saíram cedo para o mar e voltaram ao fim da tarde com as redes cheias."

@@ -2,7 +2,8 @@
 
 import pytest
 
-from archiver import Archive, founding
+from archiver import Archive
+from archiver.ops import init
 from pipelines.indexing import index
 from tests.support.searching import on_engine
 from tests.support.warcs import add_pages
@@ -10,7 +11,7 @@ from tests.support.warcs import add_pages
 
 @pytest.fixture(scope="module")
 def embedded(request, tmp_path_factory):
-    with founding.create(tmp_path_factory.mktemp("search"), "pt", "tests@example.org") as archive:
+    with init.create(tmp_path_factory.mktemp("search"), "pt", "tests@example.org") as archive:
         for name, pages in request.module.CRAWLS.items():
             series, _, _ = name.partition("-")
             add_pages(archive, name, pages, series=series)

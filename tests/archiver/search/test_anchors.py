@@ -4,8 +4,8 @@ import hashlib
 
 import pytest
 
-from archiver.access import Visitor
-from archiver.search import anchors
+from archiver.model.rules import Visitor
+from archiver.search.ranking import anchors
 from tests.support.searching import found, page
 
 ROOM = "192.0.2.0/24"

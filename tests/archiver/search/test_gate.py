@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver.access import AccessFilter, RuleCondition, Visitor
 from archiver.errors import Blocked
-from archiver.search import Searcher, SearchQuery, SortOrder, rule_clauses
+from archiver.model.rules import AccessFilter, RuleCondition, Visitor
+from archiver.search import Searcher, SearchQuery, SortOrder
+from archiver.search.query import rule_clauses
 from archiver.urls import Match, key_ranges, surt_key
 from tests.support.searching import found, names, page, timestamp
 

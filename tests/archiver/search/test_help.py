@@ -2,7 +2,7 @@
 
 import pytest
 
-from archiver.search.snippets import snippet
+from archiver.search.results.snippets import snippet
 from tests.support.searching import names, page
 
 WINE = "vinho uvas castas adega colheita barricas"

@@ -5,9 +5,10 @@ from datetime import date, timedelta
 import pytest
 
 from archiver.errors import UsageError
-from archiver.search import SearchQuery, SortOrder, TrendInterval, counting
-from archiver.search.clauses import EVERYTHING
-from archiver.search.engine import open_engine
+from archiver.search import SearchQuery, SortOrder, TrendInterval
+from archiver.search.backends.clauses import EVERYTHING
+from archiver.search.backends.engine import open_engine
+from archiver.search.results import counting
 from tests.support.searching import found, names, page, timestamp
 
 STEADY = page("firme.pt/", "farol antigo", when="2010")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver import categories
 from archiver.errors import ArchiverError
 from archiver.search import SearchQuery
+from archiver.storage import categories
 from tests.support.searching import found, page
 from tests.support.warcs import Page
 

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from archiver.search import is_url
-from archiver.search.question import could_be_url
-from archiver.search.syntax import (
+from archiver.search.query.request import could_be_url
+from archiver.search.query.syntax import (
     And,
     DateFilter,
     FilterTerm,

@@ -11,9 +11,9 @@ from wsgiref.simple_server import make_server
 import pytest
 
 from archiver.errors import ArchiverError, Unavailable
-from archiver.search import update as updating
-from archiver.search.update import IndexUpdate, clear, update
 from pipelines import indexing
+from pipelines.indexing.search import update as updating
+from pipelines.indexing.search.update import IndexUpdate, clear, update
 from tests.support.searching import found, page
 from tests.support.tools import free_port
 from tests.support.warcs import add_pages

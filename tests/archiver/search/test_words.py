@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver.search.stemming import stemmed_as
-from archiver.search.vocabulary import Vocabulary
-from archiver.search.words import fold, form, words
+from archiver.search.analysis.stemming import stemmed_as
+from archiver.search.analysis.words import fold, form, words
+from pipelines.indexing.search.vocabulary import Vocabulary
 
 PAIRS = {
     "pt": "eleição/eleições/eleicoes pão/pães mãe/mães mão/mãos cidadão/cidadãos alemão/alemães "

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable, UsageError
-from archiver.fetchlog import FetchOutcome, LogEntry
+from archiver.model.crawl_log import FetchOutcome, LogEntry
 from archiver.store import FolderStore, StoreEntry, layout, manifest, open_store, s3, split_address
 from archiver.store.replicated import Stores
 from tests.support.records import flip

@@ -5,9 +5,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from archiver import tables
-from archiver.capture import Capture
-from archiver.crawls import Crawl, CrawlKind
 from archiver.errors import Damaged
+from archiver.model.capture import Capture
+from archiver.model.crawl import Crawl, CrawlKind
 from archiver.tables import Table, TablePart
 from archiver.tables.query import hashed
 from archiver.tables.rows import capture_row

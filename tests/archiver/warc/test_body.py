@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archiver.warc import codings
-from archiver.warc.body import BodyDecoder, decode, measure
-from archiver.warc.codings import zstd
-from archiver.warc.head import parse_head
+from archiver.http import codings
+from archiver.http.body import BodyDecoder, decode, measure
+from archiver.http.codings import zstd
+from archiver.http.head import parse_head
 
 TEXT = " ".join(random.Random(1).choices(["ação", "<p>", "rio", "12", "mar"], k=150_000)).encode()
 
@@ -76,11 +76,11 @@ def test_every_wrapping_gives_the_same_body(name, text):
 
 
 @pytest.mark.parametrize(
-    "order", ["brotli, archiver.warc.codings", "archiver.warc.codings, brotli"]
+    "order", ["brotli, archiver.http.codings", "archiver.http.codings, brotli"]
 )
 def test_br_is_read_beside_the_brotli_that_pywb_brings(order):
     script = f"""import {order}
-stage = archiver.warc.codings.Decompressor("br", 1)
+stage = archiver.http.codings.Decompressor("br", 1)
 assert [*stage.feed(brotli.compress(b"dia" * 99)), *stage.finish()] == [b"dia" * 99]"""
     subprocess.run([sys.executable, "-c", script], check=True)
 

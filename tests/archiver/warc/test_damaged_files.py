@@ -9,7 +9,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pipelines.importing.unpacking import Unpacker
+from pipelines.ingest.unpacking import Unpacker
 from tests.support.records import ARC_START, arc_record, http, members, page
 
 _random = random.Random(4)

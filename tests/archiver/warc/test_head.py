@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archiver.warc.head import head_length, parse_head
+from archiver.http.head import head_length, parse_head
 
 
 def head(*lines, start=b"HTTP/1.1 200 OK"):

@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from archiver.access import Visitor
-from archiver.capture import Selection
+from archiver.model.capture import Selection
+from archiver.model.rules import Visitor
 from tests.support.browsing import accessibility_faults, tab
 from tests.support.cli import run
 from tests.support.console import PASSWORD, Console

@@ -3,8 +3,10 @@
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from archiver import Archive, categories, founding
-from archiver.schedule.history import JobHistory, JobRun
+from archiver import Archive
+from archiver.ops import init
+from archiver.ops.schedule.history import JobHistory, JobRun
+from archiver.storage import categories
 from tests.support.browsing import attributes, texts
 from tests.support.console import Console
 from tests.support.serving import Served
@@ -16,7 +18,7 @@ from tests.support.warcs import Page, add_pages
 def console(tmp_path_factory):
     settings = {"store.replicas": [str(tmp_path_factory.mktemp("replica"))]}
     folder = tmp_path_factory.mktemp("archive")
-    founding.create(folder, "pt", "tests@example.org", settings).close()
+    init.create(folder, "pt", "tests@example.org", settings).close()
     with Archive.open(folder, {"jobs.news": {"command": "refresh", "every": "1h"}}) as archive:
         pages = [Page(url, "<p>A ponte velha.") for url in ("http://a.pt/", "http://b.pt/")]
         add_pages(archive, "old", pages, index=True)

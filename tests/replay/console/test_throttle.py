@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from werkzeug.exceptions import TooManyRequests
 
-from replay.console import guard
+from replay.console import auth
 from replay.console.app import create_app
 from replay.console.throttle import PasswordThrottle
 from tests.support.console import PASSWORD, signed
@@ -48,7 +48,7 @@ def test_while_a_guesser_waits_no_guess_is_checked_but_the_operator_gets_in(arch
         seen["the operator, elsewhere"] = ask(signed(name="new"), "192.0.2.1")
 
     seen = {}
-    monkeypatch.setattr(guard, "PasswordThrottle", partial(PasswordThrottle, lambda: 0, meanwhile))
+    monkeypatch.setattr(auth, "PasswordThrottle", partial(PasswordThrottle, lambda: 0, meanwhile))
     app = create_app(archive, PASSWORD)
     assert ask(signed()) == 200
     assert [ask(signed("wrong", f"name {n}")) for n in range(6)] == [401] * 6

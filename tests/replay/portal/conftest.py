@@ -2,7 +2,8 @@
 
 import pytest
 
-from archiver import categories, founding
+from archiver.ops import init
+from archiver.storage import categories
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -47,7 +48,7 @@ def pages():
 def portal(tmp_path_factory):
     settings = {"portal.other_archives": {"Outro": "https://outro.example/w/{timestamp}/{url}"}}
     folder = tmp_path_factory.mktemp("portal")
-    with founding.create(folder, "pt", "tests@example.org", settings) as archive:
+    with init.create(folder, "pt", "tests@example.org", settings) as archive:
         add_pages(archive, "all", pages(), index=True)
         grouped = [("Media/Jornais", "jornal.pt"), ("Cozinha", "receitas.pt")]
         categories.save(archive, categories.Categories().adding(grouped))

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay.portal.difference import MOST_CHARACTERS, TextDiff
+from replay.portal.diff import MOST_CHARACTERS, TextDiff
 
 paragraphs = st.lists(st.sampled_from(["a", "de", "ponte", "rio"]), min_size=1, max_size=6)
 documents = st.lists(paragraphs.map(" ".join), max_size=12)

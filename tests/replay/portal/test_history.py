@@ -7,8 +7,8 @@ import pytest
 from warcio.archiveiterator import ArchiveIterator
 from werkzeug.test import Client
 
-from archiver.dates import to_timestamp
-from replay.public import PublicApp
+from archiver.model.dates import to_timestamp
+from replay.server.public_app import PublicApp
 from tests.replay.portal.conftest import NASTY, NEWS
 from tests.support.browsing import attributes, texts
 from tests.support.warcs import Page, add_pages

@@ -5,7 +5,7 @@ from babel.messages.pofile import read_po
 
 from archiver.errors import UsageError
 from replay.portal.language import CATALOGS
-from replay.portal.look import Theme
+from replay.portal.theme import Theme
 from tests.support.browsing import attributes, texts
 from tests.support.serving import Served
 

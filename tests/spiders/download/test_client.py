@@ -13,13 +13,13 @@ from contextlib import contextmanager, suppress
 import pytest
 import trustme
 
-from archiver.fetchlog import FetchFailure
+from archiver.model.crawl_log import FetchFailure
 from archiver.settings.crawling import CrawlSettings
-from spiders.download import tls
-from spiders.download.client import HttpClient
-from spiders.download.credentials import SiteCredential
-from spiders.download.fetch import HttpExchange, Truncation
-from spiders.download.guard import AddressGuard, names_private_address
+from spiders.fetch import tls
+from spiders.fetch.client import HttpClient
+from spiders.fetch.credentials import SiteCredential
+from spiders.fetch.guard import AddressGuard, names_private_address
+from spiders.fetch.result import HttpExchange, Truncation
 from tests.support.dns import NameServer
 from tests.support.web import Web, response
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver.fetchlog import FetchFailure
-from archiver.warc.body import measure
-from archiver.warc.head import MAX_HEAD, parse_head
-from spiders.download.fetch import FetchError, Truncation
-from spiders.download.reader import ResponseReader
+from archiver.http.body import measure
+from archiver.http.head import MAX_HEAD, parse_head
+from archiver.model.crawl_log import FetchFailure
+from spiders.fetch.reader import ResponseReader
+from spiders.fetch.result import FetchError, Truncation
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"

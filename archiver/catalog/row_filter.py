@@ -1,0 +1,80 @@
+"""Reading rows of captures past rules that are too many to go into their query."""
+
+from collections.abc import Generator, Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+import sqlalchemy as sa
+
+from archiver.catalog.prepared import PreparedQuery
+from archiver.catalog.schema import captures
+from archiver.model.rules import AccessFilter
+
+#: The buffer starts at one row and grows, since many callers want only the first.
+_STREAMED = {"stream_results": True, "max_row_buffer": 1000}
+_JUDGED = (captures.c.urlkey, captures.c.timestamp, captures.c.sha256)
+
+
+@dataclass(frozen=True, slots=True)
+class RowFilter:
+    """Runs queries that have no limit or offset of their own, since those count shown rows."""
+
+    #: What each row must still pass; None if the query itself leaves out all that is hidden.
+    gate: AccessFilter | None = None
+
+    def rows(
+        self, connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], skip: int = 0
+    ) -> Generator[Any, None, None]:
+        if not self.gate:
+            query = query.offset(skip or None)
+        with connection.execute(query, execution_options=_STREAMED) as rows:
+            if self.gate:
+                shown = (r for r in rows if not self.gate.hides(r.urlkey, r.timestamp, r.sha256))
+                yield from islice(shown, skip, None)
+            else:
+                yield from rows
+
+    def first(self, connection: sa.Connection, query: sa.Select[Any]) -> Any:
+        if not self.gate:
+            return connection.execute(query.limit(1)).first()
+        with closing(self.rows(connection, query)) as rows:
+            return next(rows, None)
+
+    def count(self, connection: sa.Connection, query: sa.Select[Any], most: int | None) -> int:
+        if not self.gate:
+            some = query.with_only_columns(captures.c.file_id).limit(most).subquery()
+            return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
+        with closing(self.rows(connection, query.with_only_columns(*_JUDGED))) as rows:
+            return sum(1 for _ in islice(rows, most))
+
+    def values(
+        self, connection: sa.Connection, query: sa.Select[Any], column: sa.Column[str], limit: int
+    ) -> list[str]:
+        """The first distinct values of a column, in order."""
+        query = query.order_by(column)
+        if not self.gate:
+            return list(connection.scalars(query.with_only_columns(column).distinct().limit(limit)))
+        judged = query.with_only_columns(column.label("value"), *_JUDGED)
+        with closing(self.rows(connection, judged)) as rows:
+            return [value for value, _ in islice(groupby(row.value for row in rows), limit)]
+
+
+class FirstShown:
+    """An ordered query of captures, with no limit, whose first row that a gate shows is wanted.
+
+    No rule goes into the statement, so it is compiled once and works under any number of rules.
+    """
+
+    def __init__(self, query: sa.Select[Any]) -> None:
+        self._query = query
+        self._prepared = PreparedQuery(query.limit(1))
+
+    def first(
+        self, connection: sa.Connection, values: Mapping[str, str], gate: AccessFilter
+    ) -> Any:
+        row = self._prepared.first(connection, values)
+        if row and gate.hides(row.urlkey, row.timestamp, row.sha256):
+            return RowFilter(gate).first(connection, self._query.params(values))
+        return row

@@ -1,0 +1,139 @@
+"""All that the archive learns from one body, of whatever type."""
+
+import json
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+from archiver.extract import language, sniffing
+from archiver.extract.headers import NO_RULES, RobotsDirectives
+from archiver.extract.links import Link
+from archiver.extract.parsing import MarkupQuality, ParsedBody, parse
+from archiver.extract.text import MAX_TITLE_LENGTH, TextFields, tidy, tidy_lines
+from archiver.settings.indexing import IndexSettings
+
+_CONVERTED = (sniffing.PDF, sniffing.RTF, sniffing.OLE, sniffing.ZIP)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Document:
+    #: The real media type.
+    mime: str
+    #: None for a type that has no words.
+    prose: TextFields | None = None
+    language: str | None = None
+    declared_language: str | None = None
+    charset: str | None = None
+    declared_charset: str | None = None
+    robots: RobotsDirectives = NO_RULES
+    #: As written.
+    links: Sequence[Link] = ()
+    base: str | None = None
+    #: For a web page.
+    quality: MarkupQuality | None = None
+    #: Why its words could not be read.
+    error: str | None = None
+
+
+class Extractor:
+    """Use as a context manager: it keeps a process for PDF and office files once it meets one."""
+
+    def __init__(self, settings: IndexSettings) -> None:
+        self._settings = settings
+        self._converter: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._stop_converter()
+
+    def read(self, body: Iterable[bytes], mime: str, charset: str | None = None) -> Document:
+        """Read a decoded body, given in pieces, that was served with this type and charset."""
+        pieces = iter(body)
+        start = _take(pieces, sniffing.SNIFF_BYTES)
+        real = sniffing.sniff(start, mime)
+        most = self._settings.max_bytes
+        if real in _CONVERTED:
+            data = _take(chain([start], pieces), most + 1)
+            if len(data) <= most:
+                return self._convert(data, real)
+            is_archive = real == sniffing.ZIP and "zip" in mime
+            return Document(mime=real, error=None if is_archive else "larger than index.max_bytes")
+        # A sitemap's entries are not a page's links: they would give every URL an inlink.
+        if real == sniffing.SITEMAP or type(parse(start, real)) is ParsedBody:
+            return Document(mime=real)
+        data = _take(chain([start], pieces), most // 10)[: most // 10]
+        return self._describe(parse(data, real, charset, anchors=True), real)
+
+    def _describe(self, parsed: ParsedBody, mime: str) -> Document:
+        settings = self._settings
+        return Document(
+            mime=mime,
+            links=parsed.links[: settings.max_links],
+            base=parsed.base,
+            robots=parsed.robots,
+            quality=parsed.quality,
+            charset=parsed.real_charset,
+            declared_charset=parsed.declared_charset,
+            declared_language=parsed.declared_language,
+            prose=parsed.prose.cut(settings.max_characters) if parsed.has_words else None,
+            language=parsed.language(settings.language_detector),
+        )
+
+    def _convert(self, data: bytes, mime: str) -> Document:
+        answer = self._ask_converter(data)
+        if "body" not in answer:
+            return Document(mime=mime, error=answer.get("error"))
+        body = tidy_lines(answer["body"])
+        title = tidy(answer["title"]) or body.partition("\n")[0][:100]
+        headings, meta = (tidy(answer.get(field, "")) for field in ("headings", "meta"))
+        return Document(
+            mime=answer.get("mime", mime),
+            prose=TextFields(
+                title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta
+            ),
+            language=language.judge(body, None, self._settings.language_detector),
+        )
+
+    def _ask_converter(self, data: bytes) -> dict[str, str]:
+        seconds = self._settings.document_seconds
+        if self._converter is None:
+            limits = map(str, (seconds, self._settings.max_characters))
+            self._converter = subprocess.Popen(
+                [sys.executable, "-P", "-m", "archiver.extract.converter", *limits],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+        process = self._converter
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError, json.JSONDecodeError):
+            process.stdin.writelines([b"%d\n" % len(data), data])
+            process.stdin.flush()
+            answer: dict[str, str] = json.loads(process.stdout.readline())
+            return answer
+        timed_out = process.wait() == -signal.SIGALRM
+        self._stop_converter()
+        return {"error": f"took over {seconds:g} s" if timed_out else "crashed its extractor"}
+
+    def _stop_converter(self) -> None:
+        process, self._converter = self._converter, None
+        if process:
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+
+def _take(pieces: Iterator[bytes], at_least: int) -> bytes:
+    """Whole pieces, until they come to this many bytes or end."""
+    taken = []
+    for piece in pieces:
+        taken.append(piece)
+        if (at_least := at_least - len(piece)) <= 0:
+            break
+    return b"".join(taken)

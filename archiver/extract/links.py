@@ -1,0 +1,138 @@
+"""Links as they are written, and where a browser would take them."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from archiver.extract.charset import UTF8, codec
+from archiver.urls import normalize
+
+#: Servers refuse longer request lines.
+MAX_URL_LENGTH = 8192
+
+
+class LinkKind(StrEnum):
+    #: Something to go to: an anchor, an entry of a feed or sitemap, a script's `location`.
+    LINK = "link"
+    #: A meta refresh or a Refresh header.
+    REFRESH = "refresh"
+    FRAME = "frame"
+    EMBED = "embed"
+    #: A string in a script that looks like the address of a picture, script or style sheet.
+    GUESS = "guess"
+    SITEMAP = "sitemap"
+
+    @property
+    def is_embed(self) -> bool:
+        """Whether the page needs it to render."""
+        return self in _EMBEDS
+
+    @property
+    def hop(self) -> str:
+        """Heritrix's letter for it."""
+        return _HOPS[self]
+
+
+_EMBEDS = frozenset({LinkKind.FRAME, LinkKind.EMBED, LinkKind.GUESS})
+_HOPS = dict(zip(LinkKind, "LREEXM", strict=True))
+
+
+class Link(NamedTuple):
+    url: str
+    kind: LinkKind = LinkKind.LINK
+    anchor: str = ""
+    #: The link's own rel=nofollow, ugc or sponsored.
+    nofollow: bool = False
+
+
+_EMBEDDING_RELATIONS = frozenset(
+    {"stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon"}
+    | {"preload", "modulepreload", "manifest", "image_src"}
+)
+#: These name a host or a service, and no document.
+_IDLE_RELATIONS = frozenset(
+    {"dns-prefetch", "preconnect", "pingback", "webmention", "edituri", "profile", "hub"}
+)
+_REFRESH = re.compile(
+    r"""\s*[\d.]++\s*+[;,]?\s*+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S
+)
+#: A relative path with nothing in it to escape, resolve or remove.
+_PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*+/?)++", re.ASCII)
+_ASCII = bytes(range(128))
+
+
+def of_relation(url: str, relation: str) -> Link | None:
+    """What a `<link>` element or a Link header with this `rel` is worth."""
+    words = set(relation.lower().split())
+    if words & _EMBEDDING_RELATIONS:
+        return Link(url, LinkKind.EMBED)
+    if words & _IDLE_RELATIONS or relation.lower().startswith("schema."):
+        return None
+    return Link(
+        url, LinkKind.SITEMAP if "sitemap" in words else LinkKind.LINK, "", "nofollow" in words
+    )
+
+
+def of_refresh(content: str) -> Link | None:
+    """The target in `5; url=/next`."""
+    found = _REFRESH.match(content)
+    url = found and (found[1] or found[2] or found[3])
+    return Link(url, LinkKind.REFRESH) if url else None
+
+
+def resolve(
+    links: Iterable[tuple[str, LinkKind, str, bool]],
+    url: str,
+    base: str | None = None,
+    charset: str = UTF8,
+    limit: int | None = None,
+) -> list[Link]:
+    """The links of a page at `url`, in normal form, once for each target and kind.
+
+    `base` is the page's `<base href>`. What is not an http(s) URL is left out.
+    """
+    page = (base and normalize(base, url)) or normalize(url) or ""
+    folder = page[: page.partition("?")[0].rfind("/") + 1]
+    legacy = not charset.startswith("utf")
+    found: dict[tuple[str, LinkKind], Link] = {}
+    for written, kind, anchor, nofollow in links:
+        written = written.partition("#")[0].strip(" \t\n\r\f")
+        if not written or len(written) > MAX_URL_LENGTH:
+            continue
+        if legacy and not written.isascii():
+            written = _with_legacy_query(written, charset)
+        # All but these few lead to the same place from every page of a folder.
+        from_page = (
+            written[0] == "?" or written[0] < " " or written.endswith(":") or ":?" in written
+        )
+        target = normalize(written, page) if from_page else _from_folder(written, folder)
+        if target is None:
+            continue
+        if earlier := found.get((target, kind)):
+            anchor, nofollow = earlier.anchor or anchor, earlier.nofollow and nofollow
+        elif len(found) == limit:
+            break
+        found[target, kind] = Link(target, kind, anchor, nofollow)
+    return list(found.values())
+
+
+@lru_cache(maxsize=8192)
+def _from_folder(written: str, folder: str) -> str | None:
+    if folder and _PLAIN_PATH.fullmatch(written):
+        return folder + written
+    return normalize(written, folder)
+
+
+def _with_legacy_query(written: str, charset: str) -> str:
+    """Browsers send a path in UTF-8, but a query in the page's own charset."""
+    path, mark, query = written.partition("?")
+    encode = codec(charset).encode
+
+    def escape(run: re.Match[str]) -> str:
+        raw = encode(run[0], "xmlcharrefreplace")[0]
+        return quote(re.sub(rb"&#(\d+);", rb"%26%23\1%3B", raw), safe=_ASCII)
+
+    return path + mark + re.sub(r"[^\0-\x7f]+", escape, query)

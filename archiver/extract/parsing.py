@@ -1,0 +1,264 @@
+"""A body, parsed. Each part is worked out when it is first asked for."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+from archiver.extract import charset as charsets
+from archiver.extract import css, feeds, language, links, scripts, sniffing
+from archiver.extract import text as prose
+from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
+from archiver.extract.links import Link
+from archiver.extract.markup import MarkupScan
+from archiver.extract.text import TextFields
+
+#: The sitemap protocol's own limit, after unpacking.
+MAX_SITEMAP_BYTES = 50 * 2**20
+_DOCTYPE = re.compile(rb"<!doctype\s++([^<>]{1,200}+)>", re.I)
+_SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
+
+
+@dataclass(frozen=True, slots=True)
+class MarkupQuality:
+    """What reports ask of a page's make."""
+
+    doctype: str | None
+    images: int
+    images_without_alt: int
+    scripts: int
+
+
+class ParsedBody:
+    """A body with no links and no words. The kinds below have them."""
+
+    is_html = has_words = False
+
+    def __init__(self, body: bytes, label: str | None = None) -> None:
+        self.body = body
+        self._label = label
+
+    @cached_property
+    def declared_charset(self) -> str | None:
+        return charsets.declared(self.body, self._label, html=self.is_html)
+
+    @cached_property
+    def real_charset(self) -> str:
+        """What the text is read in."""
+        return charsets.real(self.body, self.declared_charset)
+
+    @property
+    def charset(self) -> str:
+        """What a browser would use, and so what the links are read in."""
+        return self.declared_charset or self.real_charset
+
+    @property
+    def links(self) -> list[Link]:
+        """As written."""
+        return []
+
+    @property
+    def base(self) -> str | None:
+        return None
+
+    @property
+    def robots(self) -> RobotsDirectives:
+        return self.robots_for(ROBOT)
+
+    def robots_for(self, token: str) -> RobotsDirectives:
+        """What its meta tags say to the crawler with this product token."""
+        return NO_RULES
+
+    @property
+    def declared_language(self) -> str | None:
+        return None
+
+    @property
+    def quality(self) -> MarkupQuality | None:
+        return None
+
+    @cached_property
+    def prose(self) -> TextFields:
+        return self._read_prose()
+
+    @property
+    def text(self) -> str:
+        """Every word that a reader sees."""
+        return " ".join(filter(None, (self.prose.title, self.prose.body, self.prose.menus)))
+
+    def resolved(self, url: str, limit: int | None = None) -> list[Link]:
+        """The links of this body when it is served from `url`."""
+        return links.resolve(self.links, url, self.base, self.charset, limit)
+
+    def language(
+        self, detector: language.Detector = "both", declared: str | None = None
+    ) -> str | None:
+        """Judged by the text. `declared` is the Content-Language header."""
+        body = self.prose.body
+        text = body if len(body) > 4 * language.MIN_LETTERS else self.text
+        return language.judge(text, self.declared_language or declared, detector)
+
+    def _read_prose(self) -> TextFields:
+        return TextFields()
+
+    def _decoded(self) -> str:
+        return charsets.decode(self.body, self.real_charset)
+
+
+class PlainText(ParsedBody):
+    has_words = True
+
+    def _read_prose(self) -> TextFields:
+        return TextFields(body=prose.tidy_lines(self._decoded()))
+
+
+class UrlList(ParsedBody):
+    """A sitemap in plain text."""
+
+    @property
+    def links(self) -> list[Link]:
+        lines = map(str.strip, self._decoded().splitlines())
+        return [Link(line) for line in lines if line.startswith(("http://", "https://"))]
+
+
+class StyleSheet(ParsedBody):
+    @property
+    def links(self) -> list[Link]:
+        return css.links(charsets.decode(self.body, self.charset))
+
+
+class Script(ParsedBody):
+    @property
+    def links(self) -> list[Link]:
+        return scripts.standing_alone(self._decoded())
+
+
+class Feed(ParsedBody):
+    """RSS, Atom, a sitemap or an index of sitemaps."""
+
+    has_words = True
+
+    @property
+    def links(self) -> list[Link]:
+        return feeds.links(self._decoded())
+
+    @property
+    def base(self) -> str | None:
+        return feeds.base(self._decoded())
+
+    def _read_prose(self) -> TextFields:
+        return feeds.prose(self._decoded())
+
+
+class SvgImage(ParsedBody):
+    """SVG, which may embed pictures, fonts and styles."""
+
+    @property
+    def links(self) -> list[Link]:
+        return MarkupScan(self._decoded().encode()).links
+
+
+class WebPage(ParsedBody):
+    is_html = has_words = True
+
+    def __init__(self, body: bytes, label: str | None = None, *, anchors: bool = False) -> None:
+        super().__init__(body, label)
+        self._anchors = anchors
+
+    @cached_property
+    def _survey(self) -> MarkupScan:
+        return MarkupScan(charsets.to_utf8(self.body, self.charset), anchors=self._anchors)
+
+    @cached_property
+    def _legible_survey(self) -> MarkupScan:
+        """Under a wrong label, a browser garbles both addresses and words. Only the first must
+        be garbled here too, or replay would ask for what was never fetched."""
+        if self.real_charset == self.charset:
+            return self._survey
+        return MarkupScan(charsets.to_utf8(self.body, self.real_charset), anchors=self._anchors)
+
+    @property
+    def links(self) -> list[Link]:
+        found = self._survey.links
+        legible = self._legible_survey.links if self._anchors else found
+        if legible is found or len(legible) != len(found):
+            return found
+        return [a._replace(anchor=b.anchor) for a, b in zip(found, legible, strict=True)]
+
+    @property
+    def base(self) -> str | None:
+        return self._survey.base
+
+    def robots_for(self, token: str) -> RobotsDirectives:
+        ours = [content for name, content in self._survey.meta if name in ("robots", token)]
+        return RobotsDirectives.of(",".join(ours)) if ours else NO_RULES
+
+    @property
+    def declared_language(self) -> str | None:
+        return self._survey.language or dict(self._survey.meta).get("content-language")
+
+    @property
+    def quality(self) -> MarkupQuality:
+        survey = self._survey
+        found = _DOCTYPE.search(charsets.to_utf8(self.body[:4096], self.charset))
+        doctype = " ".join(found[1].decode(errors="replace").split()) if found else None
+        return MarkupQuality(doctype, survey.images, survey.images_without_alt, survey.scripts)
+
+    def _read_prose(self) -> TextFields:
+        meta = dict(reversed(self._legible_survey.meta))
+        return prose.of_page(charsets.to_utf8(self.body, self.real_charset), meta)
+
+
+_KINDS: dict[str, type[ParsedBody]] = {
+    "text/css": StyleSheet,
+    sniffing.PLAIN: PlainText,
+    sniffing.SVG: SvgImage,
+    **dict.fromkeys((sniffing.RSS, sniffing.ATOM, sniffing.SITEMAP), Feed),
+    **dict.fromkeys(("text/csv", "text/markdown", "text/tab-separated-values"), PlainText),
+}
+
+
+def may_link(mime: str) -> bool:
+    """Whether a body with this label can hold links. A sitemap can have any label."""
+    return (
+        mime in (sniffing.HTML, "text/css")
+        or mime.endswith(("xml", "javascript", "ecmascript"))
+        or mime in sniffing.VAGUE
+    )
+
+
+def parse(
+    body: bytes,
+    mime: str,
+    charset: str | None = None,
+    *,
+    sitemap: bool = False,
+    anchors: bool = False,
+) -> ParsedBody:
+    """Read a body by the media type and charset of its Content-Type header.
+
+    `sitemap` says that its URL was named as a sitemap. `anchors` asks for the text of links.
+    """
+    if sitemap and body.startswith(b"\x1f\x8b"):
+        body, mime, charset = _gunzip(body), "", None
+    if sitemap and b"loc>" in body:
+        # Whatever a script printed before it.
+        return Feed(body, charset)
+    if sitemap or mime in sniffing.VAGUE or mime.endswith("xml") or body.startswith(b"<?xml"):
+        mime = sniffing.sniff(body, "" if sitemap else mime)
+    if mime == sniffing.XHTML:
+        # To an HTML parser these would stay open, and swallow the page.
+        body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
+    if mime in (sniffing.HTML, sniffing.XHTML):
+        return WebPage(body, charset, anchors=anchors)
+    if mime.endswith(("javascript", "ecmascript")):
+        return Script(body, charset)
+    kind = UrlList if sitemap and mime == sniffing.PLAIN else _KINDS.get(mime, ParsedBody)
+    return kind(body, charset)
+
+
+def _gunzip(body: bytes) -> bytes:
+    try:
+        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, MAX_SITEMAP_BYTES)
+    except zlib.error:
+        return b""

@@ -1,0 +1,74 @@
+"""The plain URLs of a script. Nothing is run, and an address that is put together is left alone."""
+
+import re
+
+from archiver.extract.links import Link, LinkKind
+
+#: A library can name hundreds of files that no page of the site uses.
+MAX_GUESSES = 50
+
+_LITERAL = r"""(?P<quote>["'`])(?P<url>[^"'`<>{}\n]{1,2000}+)(?P=quote)(?!\s*+\+)"""
+_NAVIGATION = re.compile(
+    r"(?:location(?:\.href)?\s*+=|location\.(?:assign|replace)\s*+\("
+    rf"|(?:window|self|top|parent)\.(?:open|navigate)\s*+\()\s*+{_LITERAL}"
+)
+_IMPORT = re.compile(
+    rf"(?:import\s*+\(?|from|importScripts\s*+\()\s*+(?=.(?:\.{{0,2}}/|https?:)){_LITERAL}"
+)
+_FILE = re.compile(
+    r"""(?P<quote>["'])(?P<url>[\w/.\\][\w/.\\:%~@-]{2,500}+(?:\?[\w=&.%-]{0,200}+)?)"""
+    r"(?P=quote)(?!\s*+\+)"
+)
+_PICTURE = re.compile(r"\w\.(?:png|jpe?g|gif|webp|avif|svg|ico|swf|mp[34]|webm)(?:\?|$)", re.I)
+_CODE = re.compile(r"/[^?]*\w\.(?:css|m?js|woff2?)(?:\?|$)", re.I)
+_PAGE = re.compile(r"\w\.(?:s?html?|php|aspx?|jsp|cfm|pdf)(?:\?|$)", re.I)
+_ESCAPE = re.compile(r"\\(?:u(00[0-9a-fA-F]{2})|x([0-9a-fA-F]{2})|(.))")
+
+
+def links(script: str, *, handler: bool = False) -> list[Link]:
+    """`handler` is for `onclick` and `javascript:`, where `popup('a.html')` is a link too."""
+    found = [Link(_unescape(m["url"])) for m in _NAVIGATION.finditer(script) if _is_global(m)]
+    found += (
+        Link(url, LinkKind.EMBED)
+        for match in _IMPORT.finditer(script)
+        if _CODE.search(url := _unescape(match["url"]))
+    )
+    known = {link.url for link in found}
+    most = len(known) + MAX_GUESSES
+    for match in _FILE.finditer(script):
+        url = _unescape(match["url"])
+        if url in known or script[max(match.start() - 4, 0) : match.start()].rstrip().endswith("+"):
+            continue
+        if _PICTURE.search(url) or _CODE.search(url):
+            found.append(Link(url, LinkKind.GUESS))
+        elif handler and _PAGE.search(url):
+            found.append(Link(url))
+        else:
+            continue
+        known.add(url)
+        if len(known) == most:
+            break
+    return found
+
+
+def standing_alone(script: str) -> list[Link]:
+    """The links of a script file. A relative one starts from the page, which is not known here."""
+    return [
+        link
+        for link in links(script)
+        if link.kind is LinkKind.EMBED or link.url.startswith(("/", "http://", "https://"))
+    ]
+
+
+def _is_global(match: re.Match[str]) -> bool:
+    """False for `geolocation = "Lisboa"` and `var location = "Porto"`."""
+    before = match.string[max(match.start() - 12, 0) : match.start()]
+    if before.endswith("."):
+        return before.endswith(
+            ("window.", "document.", "self.", "top.", "parent.", "opener.", "].")
+        )
+    return not re.search(r"(?:[\w$]|\b(?:var|let|const)\s+)\Z", before)
+
+
+def _unescape(literal: str) -> str:
+    return _ESCAPE.sub(lambda m: m[3] or chr(int(m[1] or m[2], 16)), literal)

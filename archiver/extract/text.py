@@ -1,0 +1,179 @@
+"""The words of a document, in the fields that search weighs."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from archiver.extract.legacy import mend
+from archiver.extract.tree import build_tree
+
+MAX_TITLE_LENGTH = 500
+
+_UNSEEN_TAGS = frozenset(
+    {"script", "style", "template", "noscript", "iframe", "noembed", "noframes", "datalist"}
+    | {"svg", "title", "noindex"}
+)
+_MAYBE_UNSEEN = f":is({', '.join(sorted(_UNSEEN_TAGS))}, [hidden], [style], [class*=robots-no])"
+_HIDING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden"
+    r"|(?:text-indent|left)\s*+:\s*+-\d{4})",
+    re.I,
+)
+#: On a container it only closes the gaps between children, which have sizes of their own.
+_NO_SIZE = re.compile(r"font-size\s*+:\s*+0(?![\d.])", re.I)
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
+_RULE = re.compile(r"([^{}]*+)(?:\{([^{}]*+)\}|([{}])|\Z)")
+_CLASS_OR_ID = re.compile(r"[.#][A-Za-z_][\w-]*+", re.ASCII)
+_MAX_HIDING_RULES = 50
+_MENU_NAMES = (
+    "nav",
+    "navbar",
+    "navigation",
+    "menu",
+    "sidebar",
+    "footer",
+    "breadcrumb",
+    "breadcrumbs",
+)
+_MENUS = (
+    ":is(nav, body > header, footer, aside, menu, select, "
+    "[role=navigation], [role=contentinfo], [role=banner], "
+    + ", ".join(f".{name}, #{name}" for name in _MENU_NAMES)
+    + ")"
+)
+_STRESSED = ":is(h1, h2, h3, h4, h5, h6, b, strong, em)"
+#: Blocks part words, where inline elements do not. Grouped by first letter, for speed.
+_BLOCK_EDGE = re.compile(
+    rb"<(?=/?(?:a(?:rticle|ddress)|b(?:r|lockquote|utton)|c(?:aption|enter)|d(?:iv|d|t)"
+    rb"|f(?:igcaption|orm)|h(?:[1-6r]|eader)|img|l(?:i|abel|egend)|main|[ou]l|p(?:re)?"
+    rb"|s(?:ection|ummary)|t(?:[dh]|able))[\s/>])",
+    re.I,
+)
+#: Minified pages leave it to their style sheets to part the links of a row.
+_BETWEEN_LINKS = re.compile(rb"</a>(?=<a\s)", re.I)
+#: The markers with which pages keep a part of themselves out of search engines.
+_NOINDEX_PART = re.compile(
+    rb"<!--\s*+(?:noindex|googleoff:\s*+(?:index|all)|htdig_noindex)\s*+-->.*?"
+    rb"(?:<!--\s*+(?:/noindex|googleon:\s*+(?:index|all)|/htdig_noindex)\s*+-->|\Z)",
+    re.I | re.S,
+)
+_SPACES = re.compile("  +")
+_INVISIBLE = ("\xad", "\u200b", "\ufeff", "\0")
+
+
+@dataclass(frozen=True, slots=True)
+class TextFields:
+    title: str = ""
+    #: All that a reader sees, but for the menus, with a line for each block.
+    body: str = ""
+    #: Headings and emphasised words. They are in `body` too.
+    headings: str = ""
+    menus: str = ""
+    #: The description, keywords and author.
+    meta: str = ""
+
+    def cut(self, length: int) -> "TextFields":
+        fields = (self.body, self.headings, self.menus, self.meta)
+        return TextFields(self.title, *(field[:length] for field in fields))
+
+
+def tidy(text: str) -> str:
+    """On one line, in NFC, with mojibake mended and with no soft hyphens."""
+    return " ".join(_clean(text).split())
+
+
+def tidy_lines(text: str, separator: str = "\n") -> str:
+    """The same for each line, leaving out the empty ones."""
+    for space in "\n\r\t\xa0".replace(separator, ""):
+        text = text.replace(space, " ")
+    lines = _SPACES.sub(" ", text).split(separator)
+    return _clean("\n".join(filter(None, map(str.strip, lines))))
+
+
+def _clean(text: str) -> str:
+    if not text.isascii() or "\0" in text:
+        text = mend(text)
+        for char in _INVISIBLE:
+            text = text.replace(char, "")
+        text = unicodedata.normalize("NFC", text)
+    return text
+
+
+def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
+    """`html` is in UTF-8, and `meta` holds its meta tags."""
+    html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
+    # A form feed is white space to the parser, so it moves nothing, and pages have no use for it.
+    tree = build_tree(_BLOCK_EDGE.sub(b"\f<", html))
+    titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
+    title = next((node.text() for node in titles), "")
+    body, headings, menus = "", [], []
+    if root := tree.body or _without_frames(tree):
+        _drop_unseen(root, _hidden_by_sheets(tree))
+        menus = _take_menus(root)
+        headings = [node.text()[:MAX_TITLE_LENGTH] for node in root.css(_STRESSED)]
+        body = root.text()
+    title = tidy(title) or tidy(meta.get("og:title") or next(iter(headings), ""))
+    description = meta.get("description") or meta.get("og:description", "")
+    return TextFields(
+        title=title[:MAX_TITLE_LENGTH],
+        body=tidy_lines(body, "\f"),
+        headings=tidy(" ".join(headings)),
+        menus=tidy(" ".join(menus)),
+        meta=tidy(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
+    )
+
+
+def _without_frames(tree: LexborHTMLParser) -> LexborNode | None:
+    """A frameset's only words are those that it offers to browsers without frames."""
+    return build_tree(" ".join(node.text() for node in tree.tags("noframes")).encode()).body
+
+
+def _hidden_by_sheets(tree: LexborHTMLParser) -> list[str]:
+    """The classes and ids that the page's own style sheets hide, and say nothing else of."""
+    sheets = (
+        node for node in tree.tags("style") if "print" not in (node.attributes.get("media") or "")
+    )
+    css = _CSS_COMMENT.sub("", " ".join(node.text() for node in sheets))
+    if not _HIDING_STYLE.search(css):
+        return []
+    mentions = Counter(_CLASS_OR_ID.findall(css))
+    hidden, depth = [], 0
+    for selectors, declarations, brace in _RULE.findall(css):
+        depth += (brace == "{") - (brace == "}")
+        if depth == 0 and _HIDING_STYLE.search(declarations):
+            hidden += [name for name in map(str.strip, selectors.split(",")) if mentions[name] == 1]
+    return hidden[:_MAX_HIDING_RULES]
+
+
+def _drop_unseen(root: LexborNode, hidden: list[str]) -> None:
+    unseen = list(filter(_is_unseen, root.css(_MAYBE_UNSEEN)))
+    unseen += root.css(f":is({', '.join(hidden)})") if hidden else ()
+    for node in unseen:
+        # A hidden body is one that a script shows once it has loaded.
+        if node.tag != "body":
+            node.decompose(recursive=False)
+
+
+def _is_unseen(node: LexborNode) -> bool:
+    attributes = node.attributes
+    style = attributes.get("style") or ""
+    return bool(
+        node.tag in _UNSEEN_TAGS
+        or "hidden" in attributes
+        or _HIDING_STYLE.search(style)
+        or (_NO_SIZE.search(style) and not any(node.iter()))
+        or re.search(r"robots-no(?:index|content)", attributes.get("class") or "")
+    )
+
+
+def _take_menus(root: LexborNode) -> list[str]:
+    menus = []
+    # From the last, so that a menu within a menu is read once.
+    for node in reversed(root.css(_MENUS)):
+        if node.tag != "body" and not node.css_first("main, article, h1"):
+            menus.append(node.text(separator=" "))
+            node.replace_with("\f")
+    return menus[::-1]

@@ -1,0 +1,68 @@
+"""A page's tree, with its nesting bounded: a parser's time grows with the square of that."""
+
+import re
+from collections import Counter
+
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+
+from archiver.extract.tags import ATTRIBUTES
+
+#: Chromium stops nesting at the same depth.
+MAX_DEPTH = 512
+#: A parser copies each open formatting element into every paragraph that follows it.
+MAX_OPEN_FORMATTING = 16
+MAX_ATTRIBUTES = 1000
+
+#: Within these, the worst of pages takes under a second.
+_HARMLESS_BYTES, _HARMLESS_TAGS, _HARMLESS_COPIES = 100_000, 10_000, 500_000
+_TAG = re.compile(
+    rb"<!--.*?(?:-->|\Z)|<(script|style)(?:[^<]++|<(?!/\1))*+"
+    rb"|<(?P<end>/?)(?P<name>[a-z][^\s/>]*+)%s" % ATTRIBUTES,
+    re.I | re.S,
+)
+_ATTRIBUTE_EDGE = re.compile(rb"""[\s/"']+""")
+_FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
+#: Of those that are alike it keeps only three, so only the ones with attributes can pile up.
+_DISTINCT_FORMATTING = re.compile(rb"<(?:%s)[\s/]" % b"|".join(sorted(_FORMATTING)), re.I)
+#: Void elements, and those that the next of their kind closes.
+_FLAT = frozenset(
+    b"a area base br col dd dt embed frame hr img input li link meta option p param source td th "
+    b"tr track wbr title textarea iframe path".split()
+)
+
+
+def build_tree(html: bytes) -> LexborHTMLParser:
+    """`html` is in UTF-8."""
+    bounded = html if _is_harmless(html) else _flatten(html)
+    return LexborHTMLParser(bounded, options=LexborDocumentOptions.WO_EVENTS)
+
+
+def _is_harmless(html: bytes) -> bool:
+    if len(html) > _HARMLESS_BYTES or (tags := html.count(b"<")) > _HARMLESS_TAGS:
+        return False
+    return (
+        tags**2 < _HARMLESS_COPIES
+        or tags * len(_DISTINCT_FORMATTING.findall(html)) < _HARMLESS_COPIES
+    )
+
+
+def _flatten(html: bytes) -> bytes:
+    """The same text, without the start tags that would nest too deep."""
+    open_now: Counter[bytes] = Counter()
+    depths = {True: 0, False: 0}
+
+    def keep_or_drop(tag: re.Match[bytes]) -> bytes:
+        name, is_end = (tag["name"] or b"").lower(), tag["end"]
+        if name and len(tag[0]) > MAX_ATTRIBUTES < len(_ATTRIBUTE_EDGE.findall(tag[0])):
+            return b" "
+        if not name or name in _FLAT:
+            return tag[0]
+        formats = name in _FORMATTING
+        if not is_end and depths[formats] >= (MAX_OPEN_FORMATTING if formats else MAX_DEPTH):
+            return b"" if formats else b" "
+        step = -min(open_now[name], 1) if is_end else 1
+        open_now[name] += step
+        depths[formats] += step
+        return tag[0]
+
+    return _TAG.sub(keep_or_drop, html)

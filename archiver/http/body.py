@@ -1,0 +1,128 @@
+"""From a payload as it was sent to the body that a browser would have, and the digests of both."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from archiver.http.chunks import Dechunker
+from archiver.http.codings import LABELS, Decompressor
+from archiver.http.head import ResponseHead
+from archiver.warc.writer import base32
+
+#: A body that grows more than this, beyond `codings.FREE_BYTES`, is a bomb and is cut there.
+MAX_RATIO = 100
+_MAX_CODINGS = 3
+
+
+class BodyDecoder:
+    """Takes off chunking and content codings. It never raises: it gives what can be read.
+
+    Use up what `feed` and `finish` return before calling again.
+    """
+
+    def __init__(self, head: ResponseHead) -> None:
+        transfer = head.tokens("transfer-encoding")
+        self._dechunker = Dechunker() if "chunked" in transfer else None
+        labels = [LABELS[t] for t in head.tokens("content-encoding") + transfer if t in LABELS]
+        # Only the outer coding earns the ratio, or nested ones would multiply it.
+        self._stages = [
+            Decompressor(label, ratio=1 if depth else MAX_RATIO)
+            for depth, label in enumerate(labels[::-1][:_MAX_CODINGS])
+        ]
+
+    def feed(self, data: bytes) -> Iterable[bytes]:
+        if self._dechunker:
+            data = self._dechunker.feed(data)
+        return self._through(0, data)
+
+    def finish(self) -> Iterator[bytes]:
+        if self._dechunker:
+            yield from self._through(0, self._dechunker.finish())
+        for depth, stage in enumerate(self._stages):
+            for piece in stage.finish():
+                yield from self._through(depth + 1, piece)
+
+    @property
+    def is_bomb(self) -> bool:
+        """Whether decoding stopped at the bound on growth."""
+        return any(stage.is_bomb for stage in self._stages)
+
+    def framing(self, length: int) -> str | None:
+        """How a payload of `length` bytes was wrapped; None unless it all unwrapped cleanly."""
+        if not all(stage.is_whole for stage in self._stages):
+            return None
+        codings = ",".join(stage.coding for stage in self._stages) or "identity"
+        if self._dechunker is None:
+            return f"{codings};{length}"
+        if not self._dechunker.is_framed:
+            return f"{codings};chunked=plain;{length}"
+        return f"{codings};chunked" if self._dechunker.has_last_chunk else None
+
+    def _through(self, depth: int, data: bytes) -> Iterable[bytes]:
+        if depth == len(self._stages):
+            return (data,) if data else ()
+        pieces = self._stages[depth].feed(data)
+        return (inner for piece in pieces for inner in self._through(depth + 1, piece))
+
+
+def decode(head: ResponseHead, payload: Iterable[bytes]) -> Iterator[bytes]:
+    """The body, in pieces that are never empty."""
+    decoder = BodyDecoder(head)
+    for data in payload:
+        yield from decoder.feed(data)
+    yield from decoder.finish()
+
+
+@dataclass(frozen=True, slots=True)
+class PayloadDigests:
+    """What a `Capture` says of its content, under the same names."""
+
+    digest: str
+    sha256: str
+    size: int
+    #: Two payloads with the same `sha256` and framing can stand for each other in any replay tool.
+    #: None unless this is a whole, successful response with a body.
+    framing: str | None
+
+
+class PayloadDigester:
+    """Measures a payload as it goes by. Crawled and imported captures both come through here."""
+
+    def __init__(self, head: ResponseHead) -> None:
+        #: Bytes fed, and bytes decoded, so far.
+        self.length = self.size = 0
+        self.decoder = BodyDecoder(head)
+        self._head = head
+        self._sent = hashlib.sha1(usedforsecurity=False)
+        self._decoded = hashlib.sha256()
+
+    def feed(self, data: bytes) -> None:
+        self.length += len(data)
+        self._sent.update(data)
+        self._take(self.decoder.feed(data))
+
+    def finish(self, *, truncated: bool = False) -> PayloadDigests:
+        """`truncated` says whether the record carries WARC-Truncated."""
+        self._take(self.decoder.finish())
+        is_whole = self.size and not truncated
+        can_be_original = is_whole and self._head.status == 200 and not self._head.is_ambiguous
+        return PayloadDigests(
+            digest=base32(self._sent.digest()),
+            sha256=self._decoded.hexdigest(),
+            size=self.size,
+            framing=self.decoder.framing(self.length) if can_be_original else None,
+        )
+
+    def _take(self, pieces: Iterable[bytes]) -> None:
+        for piece in pieces:
+            self.size += len(piece)
+            self._decoded.update(piece)
+
+
+def measure(
+    head: ResponseHead, payload: Iterable[bytes], *, truncated: bool = False
+) -> PayloadDigests:
+    meter = PayloadDigester(head)
+    for data in payload:
+        meter.feed(data)
+    return meter.finish(truncated=truncated)

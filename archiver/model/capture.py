@@ -1,0 +1,112 @@
+"""A capture, and the question that selects captures."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from archiver.model.dates import parse_range
+from archiver.urls import KeyRange, Match, expand_wildcard, key_ranges, surt_key
+
+
+class ScopeReason(StrEnum):
+    """Why a URL belongs in the national web, from the best reason to the least."""
+
+    CORE = "core"
+    SEED = "seed"
+    LINKED = "linked"
+    EMBED = "embed"
+    SUPPORT = "support"
+
+
+@dataclass(frozen=True, slots=True)
+class RecordLocation:
+    """Where a record lies: a file's key in the store, and a range of its bytes."""
+
+    file: str
+    offset: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Capture:
+    """One URL as it was at one moment: a response, resource or revisit record."""
+
+    url: str
+    urlkey: str
+    timestamp: str
+    #: A revisit shows the status and type of the full response that it stands for.
+    status: int | None
+    mime: str
+    #: SHA-1 of the payload as sent, in base 32 with no label, as CDX files have it.
+    digest: str
+    #: Of the decoded body, in hex. None only for a revisit that waits for its original.
+    sha256: str | None
+    #: Decoded bytes.
+    size: int | None
+    crawl: str
+    file: str
+    offset: int
+    length: int
+    #: None for a capture by another tool.
+    scope: ScopeReason | None = None
+    method: str = "GET"
+    #: The absolute target of a redirect.
+    redirect: str | None = None
+    #: The record's WARC-Truncated cause.
+    truncated: str | None = None
+    #: How the body crossed the wire. Set only on a capture that can be a revisit's original.
+    framing: str | None = None
+    #: The payload digest that an imported record declares, where it is not `digest`.
+    declared_digest: str | None = None
+    revisit: bool = False
+    #: For a revisit: the record that holds its body, and that record's URL and time.
+    original: RecordLocation | None = None
+    original_url: str | None = None
+    original_timestamp: str | None = None
+    #: Set by `archiver.versions` where the timestamp alone stands for another capture of the URL.
+    variant: str = field(default="", compare=False)
+
+    @property
+    def at(self) -> str:
+        """The date that names this very capture, in an address or after `--at`."""
+        return f"{self.timestamp}-{self.variant}" if self.variant else self.timestamp
+
+    @property
+    def is_self_redirect(self) -> bool:
+        """Whether this is a redirect to another spelling of the same key."""
+        return self.redirect is not None and surt_key(self.redirect) == self.urlkey
+
+    @property
+    def place(self) -> RecordLocation:
+        return RecordLocation(self.file, self.offset, self.length)
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether this is a revisit whose original has not arrived."""
+        return self.revisit and self.original is None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Selection:
+    """Which captures are wanted. An empty selection is all of them."""
+
+    keys: tuple[KeyRange, ...] = ()
+    since: str | None = None
+    until: str | None = None
+    crawl: str | None = None
+    sha256: str | None = None
+    file: str | None = None
+
+    @classmethod
+    def typed(
+        cls,
+        url: str | None = None,
+        *,
+        match: Match | str | None = None,
+        since: str | None = None,
+        until: str | None = None,
+        crawl: str | None = None,
+    ) -> "Selection":
+        """From a URL and dates as a person types them."""
+        first, last = parse_range(since, until)
+        keys = key_ranges(*expand_wildcard(url, Match(match) if match else None)) if url else ()
+        return cls(keys=keys, since=first, until=last, crawl=crawl)

@@ -1,0 +1,66 @@
+"""Crawls: each has a name, a series and a state, kept in the store and copied to the catalog."""
+
+import re
+import secrets
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from archiver.errors import UsageError
+from archiver.model import dates
+
+
+class CrawlState(StrEnum):
+    RUNNING = "running"
+    INTERRUPTED = "interrupted"
+    #: It reached a limit that the operator set.
+    BOUNDED = "bounded"
+    COMPLETE = "complete"
+
+
+class CrawlKind(StrEnum):
+    CRAWL = "crawl"
+    REFRESH = "refresh"
+    IMPORT = "import"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Crawl:
+    #: Never changes, so that a name or series can be corrected. Manifests refer to it.
+    uid: str
+    name: str
+    series: str
+    kind: CrawlKind
+    state: CrawlState
+    started: str
+    finished: str | None = None
+    #: What it ran with, free of passwords.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def new(
+        cls,
+        name: str,
+        series: str,
+        kind: CrawlKind,
+        *,
+        started: str | None = None,
+        settings: dict[str, Any] | None = None,
+    ) -> "Crawl":
+        check_name(name, "crawl")
+        check_name(series, "series")
+        slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "crawl"
+        return cls(
+            uid=f"{slug}-{secrets.token_hex(4)}",
+            name=name,
+            series=series,
+            kind=kind,
+            state=CrawlState.RUNNING,
+            started=started or dates.now(),
+            settings=settings or {},
+        )
+
+
+def check_name(name: str, what: str) -> None:
+    if not (name.strip() and name.isprintable() and len(name) <= 200):
+        raise UsageError(f"{name!r} cannot name a {what}. Use 1 to 200 printable characters.")

@@ -1,0 +1,170 @@
+"""Access rules, and the gate that they make for one visitor."""
+
+import ipaddress
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import lru_cache
+from itertools import accumulate
+
+from archiver.model.capture import Capture
+from archiver.model.dates import to_timestamp
+from archiver.urls import KeyRange, Match, key_ranges
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AccessRule:
+    """Hides the captures that meet all of its conditions."""
+
+    id: str
+    reason: str
+    author: str
+    created: str
+    url: str | None = None
+    match: Match = Match.EXACT
+    sha256: str | None = None
+    #: Where the operator pointed to that content. It is no condition, only a name for the rule.
+    found_at: str | None = None
+    since: str | None = None
+    until: str | None = None
+    #: Hides only captures newer than this many days.
+    embargo_days: int | None = None
+    #: Visitors from these networks, such as a reading room's, are not held back.
+    networks: tuple[str, ...] = ()
+    lifted: str | None = None
+    lifted_by: str | None = None
+    lifted_reason: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    #: The network address that we believe, if any.
+    address: str | None = None
+
+    def is_in(self, networks: Iterable[str]) -> bool:
+        address = _address(self.address or "")
+        return address is not None and any(address in _network(each) for each in networks)
+
+
+#: Every gate is made from all the rules, and with an embargo that happens each minute.
+_REMEMBERED = 1 << 18
+_network = lru_cache(_REMEMBERED)(ipaddress.ip_network)
+_key_ranges = lru_cache(_REMEMBERED)(key_ranges)
+
+
+@lru_cache(maxsize=256)
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RuleCondition:
+    """A rule as a query applies it: it hides what meets every condition that is not None."""
+
+    keys: KeyRange | None = None
+    sha256: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+    def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
+        return (
+            (self.keys is None or urlkey in self.keys)
+            and (self.sha256 is None or sha256 == self.sha256)
+            and (self.since is None or timestamp >= self.since)
+            and (self.until is None or timestamp <= self.until)
+        )
+
+
+class AccessFilter:
+    """All that is hidden from one visitor at one moment. The empty gate hides nothing."""
+
+    def __init__(self, bars: tuple[RuleCondition, ...] = (), privileged: bool = False) -> None:
+        self.bars = bars
+        #: This visitor sees things that others may not, so no cache may keep the reply.
+        self.privileged = privileged
+        self._keyless = tuple(bar for bar in bars if not bar.keys)
+        self._by_first_key: dict[str, list[RuleCondition]] = {}
+        self._by_content: dict[str | None, list[RuleCondition]] = {}
+        periods = []
+        for bar in bars:
+            if bar.keys:
+                self._by_first_key.setdefault(bar.keys.low, []).append(bar)
+            elif bar.sha256:
+                self._by_content.setdefault(bar.sha256, []).append(bar)
+            else:
+                periods.append((bar.since or "", bar.until or "9" * 14))
+        self._first_keys = sorted(self._by_first_key)
+        self._key_lengths = sorted(set(map(len, self._first_keys)))
+        # Of the bars on dates alone: each start, and the latest end of those that start by then.
+        periods.sort()
+        self._starts = [since for since, _ in periods]
+        self._ends = list(accumulate((until for _, until in periods), max))
+
+    @classmethod
+    def of(cls, rules: Iterable[AccessRule], visitor: Visitor) -> "AccessFilter":
+        bars: list[RuleCondition] = []
+        privileged = False
+        for rule in rules:
+            if rule.lifted:
+                continue
+            if visitor.is_in(rule.networks):
+                privileged = True
+            else:
+                bars += _bars(rule)
+        return cls(tuple(bars), privileged)
+
+    def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
+        if not self.bars:
+            return False
+        begun = bisect_right(self._starts, timestamp)
+        if begun and timestamp <= self._ends[begun - 1]:
+            return True
+        bars = (*self._by_content.get(sha256, ()), *self._starting_like(urlkey))
+        return any(bar.hides(urlkey, timestamp, sha256) for bar in bars)
+
+    def bars_within(self, keys: KeyRange | None) -> tuple[RuleCondition, ...]:
+        """The bars that could hide a capture with one of these keys."""
+        if keys is None:
+            return self.bars
+        firsts = self._first_keys
+        inside = firsts[bisect_right(firsts, keys.low) : bisect_left(firsts, keys.high)]
+        return (
+            *self._keyless,
+            *(bar for bar in self._starting_like(keys.low) if bar.keys and keys.overlaps(bar.keys)),
+            *(bar for key in inside for bar in self._by_first_key[key]),
+        )
+
+    def _starting_like(self, urlkey: str) -> Iterator[RuleCondition]:
+        # A rule covers one key or all that start alike, so its first key is a prefix of the rest.
+        for length in self._key_lengths:
+            if length > len(urlkey):
+                return
+            yield from self._by_first_key.get(urlkey[:length], ())
+
+    def admits(self, capture: Capture) -> bool:
+        return not self.hides(capture.urlkey, capture.timestamp, capture.sha256)
+
+
+#: The operator's gate.
+UNRESTRICTED = AccessFilter()
+
+
+def embargo_clock() -> datetime:
+    """The time from which embargoes count back. It moves by minutes, so a gate can be reused."""
+    return datetime.now(UTC).replace(second=0, microsecond=0)
+
+
+def _bars(rule: AccessRule) -> list[RuleCondition]:
+    since = rule.since
+    if rule.embargo_days is not None:
+        since = max(since or "", to_timestamp(embargo_clock() - timedelta(rule.embargo_days)))
+    ranges = _key_ranges(rule.url, rule.match) if rule.url else (None,)
+    return [
+        RuleCondition(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+        for keys in ranges
+    ]

@@ -1,0 +1,83 @@
+"""How good a capture is, and how the captures of one URL in one second are told apart."""
+
+import dataclasses
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from enum import IntEnum, auto
+from itertools import groupby
+from operator import attrgetter
+
+from archiver.model.capture import Capture
+
+#: The statuses with which a site says that a page has ended. Other errors say nothing of the page.
+GONE_STATUSES = (404, 410)
+#: The statuses with which firewalls send their challenges.
+CHALLENGE_STATUSES = (202, 401, 403, 405, 429, 503)
+
+_WITH_VARIANT = re.compile(r"(\d{14})-([0-9a-f]{8})", re.ASCII)
+
+
+class CaptureQuality(IntEnum):
+    """How well a capture shows its page, best first."""
+
+    #: A success or a redirect.
+    WHOLE = auto()
+    #: A 206, or a success that was cut short.
+    PARTIAL = auto()
+    GONE = auto()
+    ERROR = auto()
+    #: A 202, which stands in for an answer and is usually a challenge.
+    ACCEPTED = auto()
+
+
+def grade(capture: Capture) -> CaptureQuality:
+    """`archiver.catalog.nearest` says the same in SQL."""
+    status = capture.status or 200
+    if status >= 400:
+        return CaptureQuality.GONE if status in GONE_STATUSES else CaptureQuality.ERROR
+    if status == 202:
+        return CaptureQuality.ACCEPTED
+    return (
+        CaptureQuality.PARTIAL
+        if status == 206 or (capture.truncated and status < 300)
+        else CaptureQuality.WHOLE
+    )
+
+
+def shows_a_page(capture: Capture) -> bool:
+    """False if it would loop, be empty or answer a form."""
+    is_empty = capture.status == 304 or capture.is_waiting
+    return capture.method == "GET" and not (is_empty or capture.is_self_redirect)
+
+
+def variant_of(capture: Capture) -> str:
+    """Eight hex digits that depend only on the response, so that a cited address lasts."""
+    response = f"{capture.method} {capture.status} {capture.sha256} {capture.redirect}"
+    return hashlib.sha256(response.encode(errors="replace")).hexdigest()[:8]
+
+
+def split_variant(date: str) -> tuple[str, str]:
+    """`20190305120000-1a2b3c4d` as its timestamp and variant. Any other date has no variant."""
+    found = _WITH_VARIANT.fullmatch(date)
+    return (found[1], found[2]) if found else (date, "")
+
+
+def best(captures: Iterable[Capture]) -> Capture:
+    """Of the captures of one second, the one that the bare timestamp stands for."""
+    return min(captures, key=lambda c: (not shows_a_page(c), grade(c), c.file, c.offset))
+
+
+def with_variant(capture: Capture) -> Capture:
+    return dataclasses.replace(capture, variant=variant_of(capture))
+
+
+def with_variants(captures: Iterable[Capture]) -> Iterator[Capture]:
+    """Captures in the catalog's order, with `variant` set wherever the timestamp is not enough."""
+    for _, group in groupby(captures, attrgetter("timestamp", "url")):
+        same = list(group)
+        if len(same) == 1:
+            yield same[0]
+        else:
+            usual = variant_of(best(same))
+            yield from (c if variant_of(c) == usual else with_variant(c) for c in same)

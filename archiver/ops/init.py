@@ -1,0 +1,49 @@
+"""Making a new archive for a country."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from archiver.archive import Archive
+from archiver.errors import ArchiverError, UsageError
+from archiver.ops import countries
+from archiver.settings import loading, manual
+from archiver.store import FolderStore
+
+SCRAPY_CFG = """\
+# Lets `scrapy crawl national` run from this folder.
+[settings]
+default = spiders.settings
+"""
+
+
+def create(
+    folder: Path, country: str, contact: str, settings: Mapping[str, Any] | None = None
+) -> Archive:
+    """Write archive.toml, with `settings` (by dotted key) in force. No server is contacted."""
+    path = folder / loading.FILE_NAME
+    if path.exists():
+        raise ArchiverError(f"{folder} is an archive already. To change it, edit {path}.")
+    if not contact.strip():
+        raise UsageError("The contact is empty. Give a web page or e-mail address for webmasters.")
+    code = countries.country_code(country)
+    chosen = {
+        "archive.contact": contact.strip(),
+        "archive.country": code.lower(),
+        "scope.tlds": countries.national_tlds(code),
+        "scope.languages": countries.official_languages(code),
+        # Common robots.txt lists block the program's own name.
+        "crawl.user_agent": f"{code.lower()}-webarchive",
+        **(settings or {}),
+    }
+    loading.validate({}, chosen, path)
+    folder.mkdir(parents=True, exist_ok=True)
+    path.write_text(manual.commented_toml(chosen), encoding="utf-8")
+    if not (folder / "scrapy.cfg").exists():
+        (folder / "scrapy.cfg").write_text(SCRAPY_CFG, encoding="utf-8")
+    archive = Archive.open(folder)
+    store = archive.stores.primary
+    if isinstance(store, FolderStore) and store.root.is_relative_to(archive.root):
+        # Readers take a missing folder for a disk that is not mounted.
+        store.create()
+    return archive

@@ -1,0 +1,114 @@
+"""The state of an archive at a glance, from its catalog. No store is contacted."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from archiver.catalog import crawls, fixity, indexing, runs, totals
+from archiver.catalog.files import FileState
+from archiver.catalog.fixity import CopyCondition, FixityCheck
+from archiver.catalog.totals import CaptureTotals, DuplicateTotals
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
+from archiver.model.progress import CrawlProgress
+
+if TYPE_CHECKING:
+    from archiver.archive import Archive
+
+
+@dataclass(frozen=True, slots=True)
+class CrawlStatus:
+    #: One that was killed shows as interrupted, though it never said so itself.
+    crawl: Crawl
+    totals: CaptureTotals
+    #: Of a crawl that is not finished.
+    progress: CrawlProgress | None
+
+
+@dataclass(frozen=True, slots=True)
+class PendingFiles:
+    #: Files that `index` has yet to finish.
+    to_index: int
+    #: Files in a crawler's spool.
+    in_spool: int
+    #: Files on which an import or a rebuild has begun.
+    arriving: int
+
+
+@dataclass(frozen=True, slots=True)
+class ArchiveStatus:
+    crawls: list[CrawlStatus]
+    totals: CaptureTotals
+    imported_duplicates: DuplicateTotals
+    waiting: PendingFiles
+
+
+@dataclass(frozen=True, slots=True)
+class StoreHealth:
+    """How many files were last found in each condition in one store."""
+
+    url: str
+    is_replica: bool
+    sound: int
+    damaged: int
+    missing: int
+    unchecked: int
+    #: When the check longest ago, and the latest, were made.
+    oldest_check: str | None
+    newest_check: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class FixityStatus:
+    stores: list[StoreHealth]
+    #: Every copy last found missing or damaged, those of files in place included.
+    unsound: list[FixityCheck]
+
+
+def status(archive: "Archive") -> ArchiveStatus:
+    """It reads every capture's row, so keep the answer for a while on a large archive."""
+    with archive.catalog.read() as connection:
+        by_crawl = totals.by_crawl(connection)
+        found = []
+        for crawl in crawls.every(connection):
+            progress = None
+            if crawl.state is not CrawlState.COMPLETE and crawl.kind is not CrawlKind.IMPORT:
+                progress = runs.progress(connection, crawl.uid)
+            if progress and not progress.workers and crawl.state is CrawlState.RUNNING:
+                crawl = dataclasses.replace(crawl, state=CrawlState.INTERRUPTED)
+            found.append(CrawlStatus(crawl, by_crawl.get(crawl.uid, CaptureTotals()), progress))
+        states = totals.files_by_state(connection)
+        to_index = len(indexing.pending(connection))
+        return ArchiveStatus(
+            found,
+            CaptureTotals(
+                *map(sum, zip(*map(dataclasses.astuple, by_crawl.values()), strict=True))
+            ),
+            totals.imported_duplicates(connection),
+            PendingFiles(to_index, states[FileState.OPEN], states[FileState.ARRIVING]),
+        )
+
+
+def health(archive: "Archive") -> FixityStatus:
+    """What `verify` last found."""
+    with archive.catalog.read() as connection:
+        tallies, unsound = fixity.copy_counts(connection), fixity.bad_copies(connection)
+        held = totals.files_by_state(connection)[FileState.STORED] - totals.in_place(connection)
+    stores = []
+    for store in archive.stores.all:
+        own = [
+            t for t in tallies if t.store == store.url and t.condition != CopyCondition.UNREACHABLE
+        ]
+        counts = {tally.condition: tally.files for tally in own}
+        stores.append(
+            StoreHealth(
+                url=store.url,
+                is_replica=store is not archive.stores.primary,
+                sound=counts.get(CopyCondition.SOUND, 0),
+                damaged=counts.get(CopyCondition.DAMAGED, 0),
+                missing=counts.get(CopyCondition.MISSING, 0),
+                unchecked=max(held - sum(counts.values()), 0),
+                oldest_check=min((tally.oldest for tally in own), default=None),
+                newest_check=max((tally.newest for tally in own), default=None),
+            )
+        )
+    return FixityStatus(stores, unsound)

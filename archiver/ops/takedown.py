@@ -1,0 +1,129 @@
+"""What an operator needs to know of a rule: what it covers, and what it leaves public."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from archiver.access.view import View
+from archiver.archive import Archive
+from archiver.errors import NotArchived
+from archiver.model.capture import Selection
+from archiver.model.dates import readable
+from archiver.model.rules import AccessFilter, AccessRule, Visitor
+from archiver.ops.replay_addresses import page_shown
+from archiver.settings.serving import ServeSettings
+from archiver.urls import Match, key_ranges, site, surt_key, typed_url
+
+_URLS_NAMED = 10
+
+
+@dataclass(frozen=True, slots=True)
+class RuleEffect:
+    #: The captures that the rule covers now.
+    captures: int
+    #: URLs at which the public still sees a content that the rule hides.
+    same_content: tuple[str, ...] = ()
+    has_more: bool = False
+
+
+def effect(archive: Archive, rule: AccessRule) -> RuleEffect:
+    covered = _covered(rule)
+    if not (rule.url or rule.sha256):
+        return RuleEffect(archive.unrestricted.count(covered))
+    urls = archive.view(Visitor()).same_content(covered, _URLS_NAMED + 1)
+    count = archive.unrestricted.count(covered)
+    return RuleEffect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
+
+
+def _covered(rule: AccessRule) -> Selection:
+    keys = key_ranges(rule.url, rule.match) if rule.url else ()
+    since = AccessFilter.of([rule], Visitor()).bars[0].since
+    return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+
+
+def whole_archive_warning(everything: View, rule: AccessRule) -> str:
+    """How much a rule that names no address and no content would hide."""
+    hidden, total = everything.count(_covered(rule)), everything.count(Selection())
+    return (
+        f"This rule has no address, so it applies to the whole archive. It would hide "
+        f"{hidden:,} of {total:,} captures now, and later ones too: {describe(rule)}."
+    )
+
+
+def resolve_address(
+    everything: View, serve: ServeSettings, text: str, match: Match | None
+) -> tuple[str, Match | None]:
+    """What the operator means: for an address of replay or the portal, the page that it shows."""
+
+    def is_archived(url: str, extent: Match) -> bool:
+        return bool(everything.count(Selection(keys=key_ranges(url, extent)), 1))
+
+    if shown := page_shown(text, serve, is_archived):
+        return shown[0], match or shown[1]
+    return text, match
+
+
+def block_content(
+    archive: Archive,
+    url: str,
+    *,
+    reason: str,
+    author: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    networks: Sequence[str] = (),
+) -> list[AccessRule]:
+    """Hide, at every URL and date, each content that `url` had between the dates."""
+    captures = archive.captures(url, match=Match.EXACT, since=since, until=until)
+    # Error pages, redirects and empty bodies are the same on countless other sites.
+    contents = dict.fromkeys(c.sha256 for c in captures if c.size and (c.status or 200) < 300)
+    if not contents:
+        raise NotArchived(
+            f"The archive holds no content of {url} to hide. Nothing was blocked. "
+            "To hide the URL itself, leave out --content."
+        )
+    return [
+        archive.rulebook.block(
+            sha256=sha256, found_at=typed_url(url), reason=reason, author=author, networks=networks
+        )
+        for sha256 in contents
+    ]
+
+
+def standing_over(archive: Archive, url: str) -> list[AccessRule]:
+    """The standing rules that hide a capture of this URL, or would if it had one."""
+    key = surt_key(typed_url(url))
+    seen = [(c.timestamp, c.sha256) for c in archive.captures(url, match=Match.EXACT)]
+
+    def hides(rule: AccessRule) -> bool:
+        gate = AccessFilter.of([rule], Visitor())
+        instances = seen or [(rule.until or "9" * 14, None)]
+        return any(gate.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
+
+    return list(filter(hides, archive.rulebook.rules()))
+
+
+def describe(rule: AccessRule) -> str:
+    """What a rule hides, in words."""
+    parts = []
+    if rule.sha256:
+        parts.append(f"the content {rule.sha256}")
+    if rule.found_at:
+        parts.append(f"as at {rule.found_at}")
+    if rule.url:
+        wording = {
+            Match.EXACT: rule.url,
+            Match.PREFIX: f"all that starts with {rule.url}",
+            Match.HOST: f"the site {site(rule.url)}",
+            Match.DOMAIN: f"the domain {site(rule.url)} with its subdomains",
+        }
+        parts.append(wording[rule.match])
+    parts = parts or ["every capture"]
+    if rule.since:
+        parts.append(f"from {readable(rule.since)}")
+    if rule.until:
+        parts.append(f"to {readable(rule.until)}")
+    if rule.embargo_days is not None:
+        parts.append(f"until it is {rule.embargo_days} days old")
+    if rule.networks:
+        parts.append(f"except in {' and '.join(rule.networks)}")
+    return ", ".join(parts)

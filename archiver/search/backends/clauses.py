@@ -1,0 +1,111 @@
+"""What a query becomes before an engine sees it: a tree of conditions on the index's fields."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from archiver.search.backends.fields import IndexField
+
+
+@dataclass(frozen=True, slots=True)
+class Occurs:
+    """A term, or several in a row. It scores `weight` times BM25's factor for frequency and length.
+
+    The weight includes the word's rarity, which an engine would judge anew for each field, stem
+    and shard. With `slop`, the terms may stand that many places away from where they should.
+    """
+
+    field: IndexField
+    terms: tuple[str, ...]
+    weight: float
+    slop: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class OneOf:
+    """The field holds one of the values. It scores `weight`."""
+
+    field: IndexField
+    values: Collection[str] | Collection[int]
+    weight: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Between:
+    """The field holds a value from `low` to `high`, both included. Text must be alphanumeric."""
+
+    field: IndexField
+    low: str | int
+    high: str | int
+
+
+@dataclass(frozen=True, slots=True)
+class Resembles:
+    """The field holds a term within so many edits of this one."""
+
+    field: IndexField
+    term: str
+    edits: int
+
+
+@dataclass(frozen=True, slots=True)
+class All:
+    """Every one of `required` and none of `excluded`. With nothing required, that is any version.
+
+    It scores the sum of what is required and of the `bonuses` that are met.
+    """
+
+    required: tuple["Clause", ...] = ()
+    excluded: tuple["Clause", ...] = ()
+    bonuses: tuple["Clause", ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Either:
+    """At least one. It scores the sum of those that are met."""
+
+    choices: tuple["Clause", ...]
+
+
+#: OpenSearch takes 65,536 values in one clause.
+_MOST_VALUES = 60_000
+
+Clause = Occurs | OneOf | Between | Resembles | All | Either
+
+EVERYTHING = All()
+NOTHING = Either(())
+
+
+def both(*clauses: Clause) -> Clause:
+    """As flat a conjunction as can be made: engines are quicker with those."""
+    parts = [clause if isinstance(clause, All) else All((clause,)) for clause in clauses]
+    joined = All(
+        tuple(each for part in parts for each in part.required),
+        tuple(each for part in parts for each in part.excluded),
+        tuple(each for part in parts for each in part.bonuses),
+    )
+    if NOTHING in joined.required:
+        return NOTHING
+    is_single = len(joined.required) == 1 and not (joined.excluded or joined.bonuses)
+    return joined.required[0] if is_single else joined
+
+
+def either(*clauses: Clause) -> Clause:
+    choices = [
+        each
+        for clause in clauses
+        for each in (clause.choices if isinstance(clause, Either) else (clause,))
+    ]
+    return choices[0] if len(choices) == 1 else Either(tuple(choices))
+
+
+def without(*clauses: Clause) -> Clause:
+    return All(excluded=tuple(clause for clause in clauses if clause != NOTHING))
+
+
+def one_of(field: IndexField, values: Collection[str] | Collection[int]) -> Clause:
+    if len(values) <= _MOST_VALUES:
+        return OneOf(field, values) if values else NOTHING
+    listed: list[Any] = list(values)
+    starts = range(0, len(listed), _MOST_VALUES)
+    return either(*(OneOf(field, listed[start : start + _MOST_VALUES]) for start in starts))

@@ -1,0 +1,155 @@
+"""Stop words and synonyms. They change the query and not the index, so they hold at once."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from archiver.errors import ArchiverError
+from archiver.search.analysis.stemming import national, stemmer
+from archiver.search.analysis.words import fold, words
+from archiver.search.query.syntax import (
+    And,
+    Node,
+    Not,
+    Or,
+    Phrase,
+    Synonyms,
+    Word,
+    WordScope,
+    all_of,
+    any_of,
+    wanted,
+)
+from archiver.userfiles.text import read_text
+
+if TYPE_CHECKING:
+    from archiver.archive import Archive
+
+_BUILT_IN = Path(__file__).with_name("stop_words")
+_LONGEST_SYNONYM = 6
+_MOST_SYNONYMS = 8
+
+Term = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Lexicon:
+    #: With their accents, since `nós` is not `nos`.
+    stop_words: frozenset[str]
+    #: By the stems of what is typed.
+    synonyms: Mapping[Term, list[Term]]
+    stemming: str
+
+    @classmethod
+    def of(cls, archive: "Archive") -> "Lexicon":
+        settings, languages = archive.settings.search, archive.settings.scope.languages
+        stemming = national(archive.settings)
+        lists = [path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt")]
+        if settings.stop_words:
+            lists = [archive.root / settings.stop_words]
+        stop_words = frozenset().union(*(_stop_words(*_stamped(path)) for path in lists))
+        if not settings.synonyms:
+            return cls(stop_words, {}, stemming)
+        synonyms = _synonyms(*_stamped(archive.root / settings.synonyms), stemming)
+        return cls(stop_words, synonyms, stemming)
+
+    def applied(self, tree: Node) -> Node:
+        """With synonyms added; and without stop words, unless it has no other words."""
+        tree = self._with_synonyms(tree) if self.synonyms else tree
+        if all(map(self.is_stop_word, wanted(tree))):
+            return tree
+        return self._without_stop_words(tree) or tree
+
+    def is_stop_word(self, node: Node) -> bool:
+        return isinstance(node, Word) and node.text in self.stop_words
+
+    def _without_stop_words(self, node: Node) -> Node | None:
+        if isinstance(node, And | Or):
+            kept = [part for part in map(self._without_stop_words, node.parts) if part]
+            return all_of(kept) if isinstance(node, And) else any_of(kept)
+        if isinstance(node, Synonyms):
+            return Synonyms(self._without_stop_words(node.typed) or node.typed, node.synonyms)
+        return None if self.is_stop_word(node) else node
+
+    def _with_synonyms(self, node: Node) -> Node:
+        match node:
+            case Word():
+                return next(self._runs((node,)))
+            case And(parts):
+                return all_of(list(self._runs(parts))) or node
+            case Or(parts):
+                return Or(tuple(map(self._with_synonyms, parts)))
+            case Not(part):
+                return Not(self._with_synonyms(part))
+        return node
+
+    def _runs(self, parts: tuple[Node, ...]) -> Iterator[Node]:
+        """The parts, with each longest run of words that has synonyms made one."""
+        while parts:
+            run = _first_words(parts)
+            while run and _key([word.text for word in run], self.stemming) not in self.synonyms:
+                run.pop()
+            if run:
+                others = self.synonyms[_key([word.text for word in run], self.stemming)]
+                nodes = tuple(_node(other, run[0].place) for other in others[:_MOST_SYNONYMS])
+                yield Synonyms(all_of(list(run)) or run[0], nodes)
+            else:
+                yield parts[0] if isinstance(parts[0], Word) else self._with_synonyms(parts[0])
+            parts = parts[len(run) or 1 :]
+
+
+def _first_words(parts: tuple[Node, ...]) -> list[Word]:
+    found = []
+    for part in parts[:_LONGEST_SYNONYM]:
+        if not isinstance(part, Word):
+            break
+        found.append(part)
+    return found
+
+
+def _node(term: Term, place: WordScope) -> Node:
+    return Word(term[0], place) if len(term) == 1 else Phrase(term, place)
+
+
+def _key(term: Term | list[str], stemming: str) -> Term:
+    return tuple(stemmer(stemming)(fold(word)) for word in term)
+
+
+def _stamped(path: Path) -> tuple[Path, int]:
+    try:
+        return path, path.stat().st_mtime_ns
+    except OSError as error:
+        raise ArchiverError(
+            f"Cannot read {path}: {error.strerror}. "
+            "It is named by search.synonyms or search.stop_words: make it, or unset that."
+        ) from None
+
+
+def _lines(path: Path) -> Iterator[str]:
+    # Snowball's lists begin a comment with a bar.
+    return (re.split(r"[#|]", line)[0] for line in read_text(path).splitlines())
+
+
+@lru_cache(maxsize=16)
+def _stop_words(path: Path, _changed: int) -> frozenset[str]:
+    return frozenset(word for line in _lines(path) for word in words(line))
+
+
+@lru_cache(maxsize=4)
+def _synonyms(path: Path, _changed: int, stemming: str) -> dict[Term, list[Term]]:
+    table: dict[Term, list[Term]] = {}
+    for line in _lines(path):
+        left, arrow, right = line.partition("=>")
+        for typed in _terms(left):
+            others = [each for each in _terms(right if arrow else left) if each != typed]
+            if others:
+                key = _key(typed, stemming)
+                table[key] = list(dict.fromkeys(table.get(key, []) + others))
+    return table
+
+
+def _terms(text: str) -> list[Term]:
+    return [tuple(found) for part in re.split(r"[,;\t]", text) if (found := words(part))]

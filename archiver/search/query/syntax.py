@@ -1,0 +1,244 @@
+"""The query language. Any text is a query: what is not an operator in its place is words."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+
+from archiver.errors import UsageError
+from archiver.model.dates import parse_range
+from archiver.search.analysis.words import UNSPACED, words
+
+MAX_LENGTH = 4000
+MAX_WORDS = 48
+MAX_DEPTH = 6
+MAX_DISTANCE = 100
+_NEAR_DISTANCE = 10
+
+
+class WordScope(StrEnum):
+    """Where words are looked for."""
+
+    ANYWHERE = ""
+    TITLE = "title"
+    URL = "inurl"
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """Matches in any inflection."""
+
+    text: str
+    place: WordScope = WordScope.ANYWHERE
+
+
+@dataclass(frozen=True, slots=True)
+class Phrase:
+    """Matches as written, but for case and accents, with at most `distance` words between."""
+
+    words: tuple[str, ...]
+    place: WordScope = WordScope.ANYWHERE
+    distance: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FilterTerm:
+    #: site, type, lang, link, crawl or category.
+    name: str
+    value: str
+
+
+@dataclass(frozen=True, slots=True)
+class DateFilter:
+    since: str | None
+    until: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    parts: tuple["Node", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    parts: tuple["Node", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    part: "Node"
+
+
+@dataclass(frozen=True, slots=True)
+class Synonyms:
+    """What was typed, or one of its synonyms."""
+
+    typed: "Node"
+    synonyms: tuple["Node", ...]
+
+
+Node = Word | Phrase | FilterTerm | DateFilter | And | Or | Not | Synonyms
+
+
+@dataclass(frozen=True, slots=True)
+class ParsedQuery:
+    #: None if the text holds nothing to search for.
+    tree: Node | None
+    #: The text was past a limit, and only its beginning is in the tree.
+    shortened: bool = False
+
+
+_QUOTED = r'["“”„«][^"“”„«»]*["“”»]'
+_START = r"(?<![^\s(])"
+TOKEN = re.compile(
+    rf"""(?P<minus>{_START}-(?=[\w"“„«(]))
+    | (?P<place>(?i:title|intitle|inurl)):(?=\S)
+    | (?P<name>(?i:site|type|filetype|lang|language|link|crawl|category|from|to|date))
+      :(?P<value>{_QUOTED}|(?:[^\s()]|\([^\s()]*\))+)
+    | (?P<quoted>{_QUOTED})(?:~(?P<distance>[0-9]{{1,9}}))?
+    | (?P<operator>OR|AND|NOT|NEAR(?:/[0-9]{{1,9}})?)(?![^\s("])
+    | (?P<bracket>[()])
+    | (?P<plain>[^\s()"“”„«]+)""",
+    re.VERBOSE,
+)
+_ALIASES = {"intitle": "title", "filetype": "type", "language": "lang"}
+_SCHEME = re.compile(r"^https?://(?:www\.)?", re.I)
+
+
+def parse(text: str) -> ParsedQuery:
+    tokens = _balanced(list(TOKEN.finditer(text[:MAX_LENGTH])))
+    parser = _Parser(tokens)
+    return ParsedQuery(parser.all_of(WordScope.ANYWHERE), parser.room < 0 or len(text) > MAX_LENGTH)
+
+
+def all_of(parts: list[Node]) -> Node | None:
+    flat = [each for part in parts for each in (part.parts if isinstance(part, And) else (part,))]
+    return And(tuple(flat)) if len(flat) > 1 else next(iter(flat), None)
+
+
+def any_of(parts: list[Node]) -> Node | None:
+    return Or(tuple(parts)) if len(parts) > 1 else next(iter(parts), None)
+
+
+def wanted(node: Node | None, *, synonyms: bool = False) -> Iterator[Word | Phrase]:
+    """The words and phrases that are not negated, in the order typed."""
+    match node:
+        case Word() | Phrase():
+            yield node
+        case And(parts) | Or(parts):
+            for part in parts:
+                yield from wanted(part, synonyms=synonyms)
+        case Synonyms(typed, others):
+            for part in (typed, *others) if synonyms else (typed,):
+                yield from wanted(part)
+
+
+def _balanced(tokens: list[re.Match[str]]) -> list[re.Match[str]]:
+    """Without the brackets that have no partner, or that lie too deep."""
+    opened: list[int] = []
+    paired = set()
+    for index, token in enumerate(tokens):
+        if token["bracket"] == "(":
+            opened.append(index)
+        elif token["bracket"] and opened:
+            start = opened.pop()
+            if len(opened) < MAX_DEPTH:
+                paired |= {start, index}
+    return [token for i, token in enumerate(tokens) if not token["bracket"] or i in paired]
+
+
+class _Parser:
+    """As in web search engines, OR binds tighter than the AND between words."""
+
+    def __init__(self, tokens: list[re.Match[str]]) -> None:
+        self._ahead = tokens[::-1]
+        #: How many more words and filters may be taken.
+        self.room = MAX_WORDS
+
+    def all_of(self, place: WordScope) -> Node | None:
+        parts: list[Node] = []
+        while self._has_operand():
+            if parts:
+                self._take("AND")
+            if part := self._any_of(place):
+                parts.append(part)
+        return all_of(parts)
+
+    def _any_of(self, place: WordScope) -> Node | None:
+        parts = [self._near(place)]
+        while self._take("OR"):
+            parts.append(self._near(place))
+        return any_of([part for part in parts if part])
+
+    def _near(self, place: WordScope) -> Node | None:
+        last = self._operand(place)
+        parts: list[Node | None] = []
+        while operator := self._take("NEAR"):
+            before, last = last, self._operand(place)
+            distance = min(int(operator[5:] or _NEAR_DISTANCE), MAX_DISTANCE)
+            if isinstance(before, Word) and isinstance(last, Word):
+                parts.append(Phrase((before.text, last.text), before.place, distance))
+            else:
+                parts += [before, last]
+        return all_of([part for part in parts if part]) if parts else last
+
+    def _operand(self, place: WordScope) -> Node | None:
+        negated = False
+        token = self._ahead.pop()
+        while self._has_operand() and (token["minus"] or token["place"] or token[0] == "NOT"):
+            if name := (token["place"] or "").lower():
+                place = WordScope(_ALIASES.get(name, name))
+            else:
+                negated = not negated
+            token = self._ahead.pop()
+        node = self._single(token, place)
+        return Not(node) if node and negated else node
+
+    def _single(self, token: re.Match[str], place: WordScope) -> Node | None:
+        if token["bracket"]:
+            group = self.all_of(place)
+            self._ahead.pop()
+            return group
+        if token["name"] and (node := _filter(token["name"].lower(), token["value"])):
+            self.room -= 1
+            return node if self.room >= 0 else None
+        found = words(token["quoted"] or _SCHEME.sub("", token[0]))
+        found, self.room = found[: max(self.room, 0)], self.room - len(found)
+        if not found:
+            return None
+        if token["quoted"] or place is WordScope.URL:
+            distance = token["distance"] and min(int(token["distance"]), MAX_DISTANCE)
+            return Phrase(tuple(found), place, distance or None)
+        return all_of(list(_loose(found, place)))
+
+    def _has_operand(self, after: int = 0) -> bool:
+        return len(self._ahead) > after and self._ahead[-1 - after]["bracket"] != ")"
+
+    def _take(self, name: str) -> str | None:
+        """Pass an operator that stands between two operands."""
+        if self._has_operand(1) and (self._ahead[-1]["operator"] or "").startswith(name):
+            return self._ahead.pop()[0]
+        return None
+
+
+def _loose(found: list[str], place: WordScope) -> Iterator[Node]:
+    for unspaced, run in groupby(found, lambda word: bool(UNSPACED.match(word))):
+        if unspaced:
+            yield Phrase(tuple(run), place)
+        else:
+            yield from (Word(word, place) for word in run)
+
+
+def _filter(name: str, value: str) -> FilterTerm | DateFilter | None:
+    value = (value[1:-1] if re.fullmatch(_QUOTED, value) else value).strip()
+    if not value.strip("."):
+        return None
+    if name not in ("from", "to", "date"):
+        return FilterTerm(_ALIASES.get(name, name), value)
+    since, dots, until = value.partition("..")
+    bounds = {"from": (value, ""), "to": ("", value), "date": (since, until if dots else since)}
+    try:
+        return DateFilter(*parse_range(*bounds[name]))
+    except UsageError:
+        return None

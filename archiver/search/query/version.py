@@ -1,0 +1,105 @@
+"""One content at one URL, with every time that it was seen: the unit that the index holds."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import NamedTuple
+
+from archiver import urls
+from archiver.model.rules import AccessFilter
+from archiver.search.query.capture_range import ALWAYS, CaptureRange
+
+#: At most this much of a score goes to being recent, so that of equal versions the latest wins.
+_RECENCY = 0.02
+_RECENCY_DAYS = (1990 * 372, 2060 * 372)
+
+
+class VersionCapture(NamedTuple):
+    timestamp: str
+    url: str
+    crawl: str
+    series: str
+    digest: str
+
+
+class Anchor(NamedTuple):
+    """The text of links to a version."""
+
+    text: str
+    #: A few of the captures that hold such a link. Each is a key, a timestamp and the SHA-256 of
+    #: every content that the key had in that second, with spaces between.
+    sources: tuple[str, ...]
+
+    def is_shown(self, gate: AccessFilter) -> bool:
+        return any(
+            not any(gate.hides(key, timestamp, sha256) for sha256 in contents or [""])
+            for key, timestamp, *contents in map(str.split, self.sources)
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, weakref_slot=True)
+class PageVersion:
+    #: Changes whenever anything in its entry would.
+    stamp: int
+    urlkey: str
+    sha256: str
+    title: str
+    mime: str
+    language: str | None
+    #: Its language's stemmer; the national language's, if the text is too short to judge.
+    stemming: str
+    size: int
+    #: Oldest first.
+    sightings: tuple[VersionCapture, ...]
+    anchors: tuple[Anchor, ...]
+    #: The shares by which the page's PageRank and persistence raise its score.
+    pagerank: float
+    persistence: float
+
+    @classmethod
+    def decode(cls, record: str) -> "PageVersion":
+        values = json.loads(record)
+        values["sightings"] = tuple(map(VersionCapture._make, values["sightings"]))
+        values["anchors"] = tuple(Anchor(text, tuple(found)) for text, found in values["anchors"])
+        return cls(**values)
+
+    def encode(self) -> str:
+        return json.dumps({field.name: getattr(self, field.name) for field in fields(self)})
+
+    @property
+    def site(self) -> str:
+        return site_name(self.sightings[-1].url)
+
+    @property
+    def priors(self) -> dict[str, float]:
+        t = self.sightings[-1].timestamp
+        day = int(t[:4]) * 372 + int(t[4:6]) * 31 + int(t[6:8]) + int(t[8:10]) / 24
+        start, end = _RECENCY_DAYS
+        recency = _RECENCY * min(max((day - start) / (end - start), 0), 1)
+        return {"pagerank": self.pagerank, "persistence": self.persistence, "recency": recency}
+
+    def seen(self, gate: AccessFilter, window: CaptureRange = ALWAYS) -> list[VersionCapture]:
+        """The sightings in a window that the gate does not hide."""
+        return [
+            each
+            for each in self.sightings
+            if window.holds(each.timestamp, each.crawl, each.series)
+            and not gate.hides(self.urlkey, each.timestamp, self.sha256)
+        ]
+
+
+def site_name(url: str) -> str:
+    return urls.without_www(urls.site(url))
+
+
+def language_number(code: str | None) -> int:
+    """A short code as a number from which `language_code` reads it back."""
+    return int.from_bytes((code or "").encode("ascii", "replace")[:7])
+
+
+def language_code(number: int) -> str:
+    return number.to_bytes(7).lstrip(b"\0").decode()
+
+
+def passages(stored: str) -> list[str]:
+    """The text, the description and the menus, from the field that stores all three."""
+    return stored.rsplit("\0", 2)

@@ -1,0 +1,84 @@
+"""Anchor texts that a rule has hidden since they were indexed. They must find nothing."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import islice
+
+from archiver.search.analysis.stemming import stemmer
+from archiver.search.analysis.words import fold, words
+from archiver.search.backends import fields
+from archiver.search.backends.clauses import NOTHING, Clause, Occurs, OneOf, both, either, one_of
+from archiver.search.backends.engine import IndexSnapshot
+from archiver.search.backends.fields import IndexField
+from archiver.search.query.access_clauses import AccessClauses
+from archiver.search.query.version import PageVersion
+
+#: If more versions than this need checking for one query, all of them count as hidden.
+MOST_CHECKED = 2000
+
+Terms = tuple[str, ...]
+
+
+class HiddenAnchors:
+    """For each stem and phrase of a query, the versions whose anchors may not be used to match."""
+
+    def __init__(
+        self,
+        snapshot: IndexSnapshot,
+        visible: AccessClauses,
+        stems: Collection[str],
+        phrases: Collection[Terms],
+    ) -> None:
+        self._gate, self._stems, self._phrases = visible.gate, set(stems), phrases
+        self._hidden: dict[str | Terms, list[str]] = defaultdict(list)
+        self._unchecked: Clause = NOTHING
+        unsure = visible.rules.unsure_anchors
+        wanted = either(one_of(IndexField.ANCHOR_ONLY, stems), *map(_in_anchors, phrases))
+        if NOTHING in (unsure, wanted):
+            return
+        ranked = snapshot.ranked(both(wanted, unsure, visible.during()), MOST_CHECKED + 1)
+        matches = list(islice(ranked, MOST_CHECKED + 1))
+        if len(matches) > MOST_CHECKED:
+            self._unchecked = unsure
+        else:
+            for record, _ in snapshot.load(matches):
+                self._check(PageVersion.decode(record))
+
+    def with_stem(self, stem: str) -> Clause:
+        """The versions that have this stem from hidden anchors alone."""
+        return both(OneOf(IndexField.ANCHOR_ONLY, [stem]), self._versions(stem))
+
+    def with_phrase(self, terms: Terms) -> Clause:
+        """The versions whose anchors have this phrase only where they are hidden."""
+        return self._versions(terms)
+
+    def _versions(self, wanted: str | Terms) -> Clause:
+        return either(self._unchecked, one_of(IndexField.VERSION, self._hidden.get(wanted, ())))
+
+    def _check(self, version: PageVersion) -> None:
+        shown: list[list[str]] = []
+        hidden: list[list[str]] = []
+        for anchor in version.anchors:
+            terms = list(map(fold, words(anchor.text)))
+            (shown if anchor.is_shown(self._gate) else hidden).append(terms)
+        if not hidden:
+            return
+        stem, label = (
+            stemmer(version.stemming),
+            fields.version_label(version.urlkey, version.sha256),
+        )
+        for each in self._stems - {stem(term) for terms in shown for term in terms}:
+            self._hidden[each].append(label)
+        for phrase in self._phrases:
+            is_suspect = any(set(phrase) <= set(terms) for terms in hidden)
+            if is_suspect and not any(_has_run(terms, phrase) for terms in shown):
+                self._hidden[phrase].append(label)
+
+
+def _in_anchors(phrase: Terms) -> Clause:
+    """Its longest word stands for a phrase, which may match with others between its words."""
+    return Occurs(IndexField.ANCHOR_WORDS, (max(phrase, key=len),), 1)
+
+
+def _has_run(terms: Sequence[str], phrase: Terms) -> bool:
+    return any(tuple(terms[at : at + len(phrase)]) == phrase for at in range(len(terms)))

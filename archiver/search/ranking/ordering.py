@@ -1,0 +1,107 @@
+"""Matching versions in order, of score or of date, and one place for each page among them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from operator import itemgetter
+
+from archiver.search.backends.clauses import Clause, both, one_of, without
+from archiver.search.backends.engine import EngineMatch
+from archiver.search.backends.fields import IndexField
+from archiver.search.query.capture_range import CaptureRange
+from archiver.search.query.request import SortOrder
+from archiver.search.query.version import PageVersion
+from archiver.search.ranking.plan import QueryPlan
+
+#: So many versions are read and sorted by date at a time.
+_SORTED_AT_ONCE = 100
+_LARGEST_ROUND = 10_000
+
+
+def in_order(
+    plan: QueryPlan, order: SortOrder, narrowing: Clause, batch: int
+) -> Iterator[EngineMatch]:
+    """Each version that matches both the plan and `narrowing`, once."""
+    if order is SortOrder.RELEVANCE:
+        return plan.snapshot.ranked(both(plan.clause, narrowing), batch)
+    return _by_date(plan, order is SortOrder.NEWEST, narrowing, plan.window)
+
+
+def _by_date(
+    plan: QueryPlan, newest: bool, narrowing: Clause, window: CaptureRange
+) -> Iterator[EngineMatch]:
+    """A version's date depends on the question and on the rules, so no engine can sort by it.
+
+    This halves the time until few enough versions are left in a part, and sorts those here.
+    """
+    # A version that was seen nearer to the end where we began has had its turn.
+    passed = (
+        replace(plan.window, first=window.last + 1)
+        if newest
+        else replace(plan.window, last=window.first - 1)
+    )
+    clause = both(plan.during(window), narrowing, without(plan.visible.during(passed)))
+    count = plan.snapshot.count(clause)
+    if window.first == window.last:
+        yield from plan.snapshot.ranked(clause, _SORTED_AT_ONCE)
+    elif count > _SORTED_AT_ONCE:
+        earlier, later = _halves(plan, window)
+        for half in (later, earlier) if newest else (earlier, later):
+            yield from _by_date(plan, newest, narrowing, half)
+    elif count:
+        matches = list(plan.snapshot.ranked(clause, count + 1))
+        dated = [
+            (-int(seen[-1].timestamp) if newest else int(seen[0].timestamp), match)
+            for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True)
+            if (seen := PageVersion.decode(record).seen(plan.visible.gate, window))
+        ]
+        yield from (match for _, match in sorted(dated, key=itemgetter(0)))
+
+
+def _halves(plan: QueryPlan, window: CaptureRange) -> tuple[CaptureRange, CaptureRange]:
+    """Cut at the middle one of the days on which anything was seen, and then within the day."""
+    days = [day for day in plan.days if window.first < day * 10**6 <= window.last]
+    midnight = window.first // 10**6 * 10**6 + 240000
+    if days:
+        cut = days[len(days) // 2] * 10**6
+    elif window.first < midnight <= window.last:
+        cut = midnight
+    else:
+        cut = (window.first + window.last) // 2 + 1
+    return replace(window, last=cut - 1), replace(window, first=cut)
+
+
+def each_page_once(matches: Iterator[EngineMatch]) -> Iterator[EngineMatch]:
+    seen = set()
+    for match in matches:
+        if match.page not in seen:
+            seen.add(match.page)
+            yield match
+
+
+def best_pages(
+    plan: QueryPlan, order: SortOrder, wanted: int, per_site: int | None
+) -> list[EngineMatch]:
+    """The first version of each of the first pages, with at most `per_site` of any one site.
+
+    Each further round leaves out the pages and sites that have had their turn, so that no number
+    of versions or pages can crowd the others out.
+    """
+    found: dict[int, EngineMatch] = {}
+    taken: Counter[int] = Counter()
+    batch = min(max(4 * wanted, 200), _LARGEST_ROUND)
+    while True:
+        full = [site for site, count in taken.items() if count == per_site]
+        done = without(one_of(IndexField.PAGE, list(found)), one_of(IndexField.SITE, full))
+        read = 0
+        for match in islice(in_order(plan, order, done, batch), batch):
+            read += 1
+            if match.page not in found and taken[match.site] != per_site:
+                found[match.page] = match
+                taken[match.site] += 1
+                if len(found) == wanted:
+                    return list(found.values())
+        if read < batch:
+            return list(found.values())
+        batch = min(batch * 8, _LARGEST_ROUND)

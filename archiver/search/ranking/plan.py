@@ -1,0 +1,233 @@
+"""A question, worked out: which versions match, how they score, and which captures it is about."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from archiver.errors import UsageError
+from archiver.model.dates import parse_range
+from archiver.model.rules import AccessFilter
+from archiver.search.analysis.words import fold
+from archiver.search.backends import fields
+from archiver.search.backends.clauses import (
+    EVERYTHING,
+    NOTHING,
+    Clause,
+    OneOf,
+    both,
+    either,
+    one_of,
+    without,
+)
+from archiver.search.backends.engine import IndexSnapshot
+from archiver.search.backends.fields import WHOLE_LOT, IndexField
+from archiver.search.query import media, syntax
+from archiver.search.query.access_clauses import AccessClauses
+from archiver.search.query.capture_range import ALWAYS, CaptureRange
+from archiver.search.query.lexicon import Lexicon
+from archiver.search.query.request import SearchQuery
+from archiver.search.query.rule_clauses import keys_in
+from archiver.search.query.syntax import (
+    And,
+    DateFilter,
+    FilterTerm,
+    Node,
+    Not,
+    Or,
+    Phrase,
+    Synonyms,
+    Word,
+)
+from archiver.search.query.version import language_number
+from archiver.search.ranking.anchors import HiddenAnchors
+from archiver.search.ranking.scoring import Scoring, TermStatistics
+from archiver.storage import categories
+from archiver.urls import surt_key, typed_url
+
+if TYPE_CHECKING:
+    from archiver.archive import Archive
+
+#: A synonym counts for this share of the word that was typed.
+_SYNONYM = 0.5
+#: The part of a score that every match gets, so that priors can order pages found by filters alone.
+BASE = "match"
+
+
+class QueryPlan:
+    def __init__(
+        self,
+        archive: "Archive",
+        gate: AccessFilter,
+        snapshot: IndexSnapshot,
+        question: SearchQuery,
+        window: CaptureRange = ALWAYS,
+    ) -> None:
+        self.snapshot = snapshot
+        self._archive = archive
+        query = syntax.parse(question.text)
+        self.shortened = query.shortened
+        self._typed = [word for part in syntax.wanted(query.tree) for word in _words(part)]
+        tree = query.tree and Lexicon.of(archive).applied(query.tree)
+        parts = [*_conjuncts(tree), *_form_filters(question)]
+        times = sum(map(_is_about_time, _leaves(And(tuple(parts)))))
+        self.visible = AccessClauses.of(gate, snapshot, 1 + times)
+        #: No text asks for every page, but text that holds no word asks for none.
+        self.is_void = not tree and bool(question.text.strip())
+        #: The captures asked about.
+        self.window = window.between(*parse_range(question.since, question.until))
+        self._tree = And(tuple(part for part in parts if not self._narrows_window(part)))
+        wanted = syntax.wanted(self._tree, synonyms=True)
+        self.highlighted = [word for part in wanted for word in _words(part)]
+        self.weights = dict(archive.settings.search.weights) | {BASE: 0 if self.highlighted else 1}
+
+    @cached_property
+    def statistics(self) -> TermStatistics:
+        return TermStatistics(self.snapshot, list(dict.fromkeys(_every_word(self._tree))))
+
+    @cached_property
+    def _hidden_anchors(self) -> HiddenAnchors:
+        stems = {stem.term for stems in self.statistics.stems.values() for stem in stems}
+        phrases = {tuple(map(fold, n.words)) for n in _leaves(self._tree) if isinstance(n, Phrase)}
+        return HiddenAnchors(self.snapshot, self.visible, stems, phrases)
+
+    @cached_property
+    def days(self) -> list[int]:
+        return sorted(map(int, self.snapshot.labels(IndexField.DAYS)))
+
+    @cached_property
+    def matching(self) -> Clause:
+        """The versions that match, at any date and hidden or not."""
+        return self.weighted(self.weights)
+
+    @cached_property
+    def clause(self) -> Clause:
+        return self.during(self.window)
+
+    def during(self, window: CaptureRange) -> Clause:
+        return both(self.matching, self.visible.during(window))
+
+    @property
+    def is_about_one_site(self) -> bool:
+        sites = (
+            p.value for p in self._tree.parts if isinstance(p, FilterTerm) and p.name == "site"
+        )
+        return any(site.strip("*.") not in self._archive.settings.scope.tlds for site in sites)
+
+    def weighted(self, weights: Mapping[str, float]) -> Clause:
+        if self.is_void:
+            return NOTHING
+        scoring = Scoring(self.statistics, weights, self._hidden_anchors)
+        counted = {word for part in syntax.wanted(self._tree) for word in _words(part)}
+        return both(
+            OneOf(IndexField.LOTS, [WHOLE_LOT], weights[BASE]) if weights[BASE] else EVERYTHING,
+            self._clause(self._tree, scoring),
+            scoring.closeness(self._typed, counted),
+        )
+
+    def _narrows_window(self, node: Node) -> bool:
+        """Dates and crawls that hold for the whole query also choose the capture that is shown."""
+        choices = node.parts if isinstance(node, Or) else (node,)
+        crawls = [c.value for c in choices if isinstance(c, FilterTerm) and c.name == "crawl"]
+        if isinstance(node, DateFilter):
+            self.window = self.window.between(node.since, node.until)
+        elif len(crawls) == len(choices):
+            self.window = self.window.within(map(fields.crawl_label, crawls))
+        else:
+            return False
+        return True
+
+    def _clause(self, node: Node, scoring: Scoring, worth: float | None = None) -> Clause:
+        match node:
+            case Word():
+                return scoring.word(node, worth or self._worth(node))
+            case Phrase():
+                return scoring.phrase(node, worth or self._worth(node))
+            case And(parts):
+                return both(*(self._clause(part, scoring) for part in parts))
+            case Or(parts):
+                return either(*(self._clause(part, scoring) for part in parts))
+            case Not(part):
+                return without(self._clause(part, scoring))
+            case Synonyms(typed, synonyms):
+                most = self._worth(typed)
+                others = (
+                    self._clause(s, scoring, _SYNONYM * min(most, self._worth(s))) for s in synonyms
+                )
+                return either(self._clause(typed, scoring), *others)
+            case DateFilter(since, until):
+                return self.visible.during(self.window.between(since, until))
+            case FilterTerm(name, value):
+                return self._filter(name, value)
+
+    def _worth(self, node: Node) -> float:
+        return sum(map(self.statistics.rarity, _every_word(node)))
+
+    def _filter(self, name: str, value: str) -> Clause:
+        try:
+            match name:
+                case "site":
+                    return keys_in(categories.site_keys(value))
+                case "category":
+                    return keys_in(categories.load(self._archive).keys(value))
+                case "type":
+                    return one_of(IndexField.MIME, media.media_types(value))
+                case "lang":
+                    code = value.lower().replace("_", "-").partition("-")[0]
+                    return OneOf(
+                        IndexField.LANGUAGE, [language_number(code.replace("unknown", ""))]
+                    )
+                case "link":
+                    return OneOf(IndexField.LINKS, [fields.label(surt_key(typed_url(value)))])
+                case _:
+                    return self.visible.during(self.window.within([fields.crawl_label(value)]))
+        except UsageError:
+            # No page is at, or links to, what is not an address.
+            return NOTHING
+
+
+def _conjuncts(tree: Node | None) -> tuple[Node, ...]:
+    return tree.parts if isinstance(tree, And) else (tree,) if tree else ()
+
+
+def _form_filters(question: SearchQuery) -> Iterator[Node]:
+    given = {
+        "site": question.sites,
+        "type": question.types,
+        "lang": question.languages,
+        "crawl": question.crawls,
+        "category": question.categories,
+        "link": question.links,
+    }
+    for name, values in given.items():
+        if len(values) > syntax.MAX_WORDS:
+            raise UsageError(f"A search takes at most {syntax.MAX_WORDS} values of {name}.")
+        if node := syntax.any_of(
+            [FilterTerm(name, value.strip()) for value in values if value.strip()]
+        ):
+            yield node
+
+
+def _words(node: Word | Phrase) -> tuple[str, ...]:
+    return (node.text,) if isinstance(node, Word) else node.words
+
+
+def _every_word(node: Node) -> Iterator[str]:
+    return (
+        word for leaf in _leaves(node) if isinstance(leaf, Word | Phrase) for word in _words(leaf)
+    )
+
+
+def _is_about_time(node: Node) -> bool:
+    return isinstance(node, DateFilter) or (isinstance(node, FilterTerm) and node.name == "crawl")
+
+
+def _leaves(node: Node) -> Iterator[Node]:
+    match node:
+        case Word() | Phrase() | DateFilter() | FilterTerm():
+            yield node
+        case And(parts) | Or(parts):
+            yield from (leaf for part in parts for leaf in _leaves(part))
+        case Not(part):
+            yield from _leaves(part)
+        case Synonyms(typed, synonyms):
+            yield from (leaf for part in (typed, *synonyms) for leaf in _leaves(part))

@@ -1,0 +1,94 @@
+"""Completions, corrections and a page's telling words. All come from text that the gate shows."""
+
+import math
+import re
+from collections import Counter
+from itertools import islice
+
+from rapidfuzz.distance import OSA
+
+from archiver.search.analysis.words import WORD, fold, spelling, words
+from archiver.search.backends.clauses import Clause, Occurs, Resembles, both
+from archiver.search.backends.engine import IndexSnapshot
+from archiver.search.backends.fields import IndexField
+from archiver.search.query import syntax
+from archiver.search.query.version import PageVersion, passages
+from archiver.search.ranking.scoring import TermStatistics
+
+SHORTEST_PREFIX = 2
+_SHORTEST_CORRECTED = 4
+_MOST_CORRECTED = 6
+#: On the web, someone has made every mistake. So a word in this many versions may still be one.
+_RARE = 100
+_FAR_COMMONER = 50
+#: So many versions are read to find how a word is really spelled.
+_WITNESSES = 12
+_READ_CHARACTERS = 200_000
+_TELLING_WORDS = 12
+
+
+def being_typed(text: str) -> re.Match[str] | None:
+    """The word that the text ends in, unless it belongs to a filter or is an operator."""
+    tokens = list(syntax.TOKEN.finditer(text))
+    if not tokens or not tokens[-1]["plain"]:
+        return None
+    last = next((word for word in WORD.finditer(text) if word.end() == len(text)), None)
+    return last if last and len(last[0]) >= SHORTEST_PREFIX else None
+
+
+def completions(snapshot: IndexSnapshot, start: str, among: Clause, limit: int) -> list[str]:
+    """The commonest words that begin so, each in its commonest spelling."""
+    found: dict[str, str] = {}
+    prefix = "".join(map(fold, words(start)))
+    for term, _ in snapshot.terms(IndexField.FORMS, prefix, among, 3 * limit) if prefix else ():
+        found.setdefault(fold(spelling(term)), spelling(term))
+    return list(found.values())[:limit]
+
+
+def correctable(text: str) -> list[re.Match[str]]:
+    """The words of a query that are long enough to be guessed at."""
+    tokens = syntax.TOKEN.finditer(text)
+    return [
+        word
+        for token in tokens
+        if token["plain"] or token["quoted"]
+        for word in WORD.finditer(text, *token.span())
+        if len(word[0]) >= _SHORTEST_CORRECTED and word[0].isalpha()
+    ][:_MOST_CORRECTED]
+
+
+def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> str | None:
+    """The commonest of the words that are fewest edits away, if it is far commoner than this."""
+    if uses > _RARE:
+        return None
+    typed = "".join(map(fold, words(word)))
+    for edits in (1, 2) if len(typed) > 5 and not uses else (1,):
+        holding = both(Resembles(IndexField.WORDS, typed, edits), shown)
+        matches = list(islice(snapshot.ranked(holding, _WITNESSES), _WITNESSES))
+        spellings: Counter[str] = Counter()
+        for record, text in snapshot.load(matches):
+            spellings.update(set(_words_of(PageVersion.decode(record), " ".join(passages(text)))))
+        near = [
+            found
+            for found, _ in spellings.most_common()
+            if 0 < OSA.distance(typed, fold(found), score_cutoff=edits) <= edits
+        ]
+        if near:
+            holders = (both(Occurs(IndexField.WORDS, (fold(each),), 0), shown) for each in near)
+            counts = list(map(snapshot.count, holders))
+            return near[counts.index(max(counts))] if max(counts) > uses * _FAR_COMMONER else None
+    return None
+
+
+def telling_words(snapshot: IndexSnapshot, version: PageVersion, text: str) -> list[str]:
+    """The words that are frequent in a version and rare elsewhere, though not its alone."""
+    counts = Counter(word for word in _words_of(version, text) if len(word) > 2 and word.isalpha())
+    candidates = sorted(counts, key=lambda word: -counts[word] * min(len(word), 8))[:100]
+    known = TermStatistics(snapshot, candidates)
+    shared = [word for word in candidates if known.versions(word) > 1]
+    shared.sort(key=lambda word: -(1 + math.log(counts[word])) * known.rarity(word))
+    return shared[:_TELLING_WORDS]
+
+
+def _words_of(version: PageVersion, text: str) -> list[str]:
+    return words(f"{version.title} {text[:_READ_CHARACTERS]}")

@@ -1,0 +1,205 @@
+"""The response that a capture stands for, read from the first sound copy of its record."""
+
+import dataclasses
+import hashlib
+import re
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from itertools import chain
+from typing import TYPE_CHECKING, BinaryIO
+
+from archiver.errors import Damaged, NotArchived
+from archiver.http.body import decode
+from archiver.http.head import NO_HEAD, ResponseHead, parse_head
+from archiver.model.capture import Capture, RecordLocation
+from archiver.store.base import Store
+from archiver.warc import members
+from archiver.warc.header import RecordHeader
+from archiver.warc.record import WarcRecord
+from archiver.warc.streams import BLOCK
+from archiver.warc.writer import base32
+
+if TYPE_CHECKING:
+    from archiver.archive import Archive
+
+#: A payload up to this size is checked in memory before any of it is given out. A larger one is
+#: read twice if a replica could take its place, and otherwise raises `Damaged` at its end.
+CHECKED_AHEAD = 32 << 20
+_FRAMING = ("content-encoding", "content-length", "transfer-encoding")
+_UNPRINTABLE = re.compile(r"[^ -~]")
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class StoredRecord:
+    header: RecordHeader
+    #: `NO_HEAD` where the block has none.
+    head: ResponseHead
+    payload: Iterator[bytes]
+    #: Whether all of it is already known to be valid.
+    is_checked: bool
+
+    def check(self) -> None:
+        """Raises `Damaged` unless the record is valid. It may use up the rest of `payload`."""
+        if not self.is_checked:
+            deque(self.payload, 0)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class ArchivedResponse:
+    """Read `payload` or `body`, once."""
+
+    #: It fits the payload, even where that is another record's.
+    head: ResponseHead
+    #: The capture's own record.
+    header: RecordHeader
+    #: The record that holds the payload, and the body's decoded size.
+    _record: StoredRecord
+    _size: int
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """The record's WARC fields, by their names in lower case."""
+        return self.header.fields
+
+    def payload(self) -> Iterator[bytes]:
+        """The bytes after the head, as they crossed the wire."""
+        return self._record.payload
+
+    def body(self) -> Iterator[bytes]:
+        """Without chunking and content codings. A damaged body never reaches its full size."""
+        pieces, left = decode(self.head, self._record.payload), self._size
+        for piece in pieces:
+            if (left := left - len(piece)) > 0:
+                yield piece
+            else:
+                # The checksum is at the record's end. A client that had every byte of the
+                # Content-Length would not notice an error after it.
+                yield from [piece, *pieces]
+
+    def check(self) -> None:
+        """For a reader that stops early: raises `Damaged` unless what it has read is valid."""
+        self._record.check()
+
+
+#: Opens the record at a place, given its payload's SHA-1 where that is known.
+OpenRecord = Callable[[RecordLocation, str | None], AbstractContextManager[StoredRecord]]
+
+
+def open_response(archive: "Archive", capture: Capture) -> AbstractContextManager[ArchivedResponse]:
+    return _complete(lambda place, digest: open_record(archive, place, digest), capture)
+
+
+def read_response(
+    open_place: Callable[[RecordLocation], BinaryIO], capture: Capture
+) -> AbstractContextManager[ArchivedResponse]:
+    """The same, from whatever streams `open_place` gives. They are closed afterwards."""
+
+    @contextmanager
+    def opened(place: RecordLocation, digest: str | None) -> Iterator[StoredRecord]:
+        with open_place(place) as stream:
+            yield read_record(stream, place, digest)
+
+    return _complete(opened, capture)
+
+
+@contextmanager
+def open_record(
+    archive: "Archive", place: RecordLocation, digest: str | None = None
+) -> Iterator[StoredRecord]:
+    """One record as it was written, from the first store that has it whole."""
+    stores, key = archive.copies(place.file)
+    with ExitStack() as streams:
+
+        def start(store: Store) -> StoredRecord:
+            stream = streams.enter_context(store.open(key, place.offset, place.length))
+            return read_record(stream, place, digest)
+
+        def read(store: Store) -> StoredRecord:
+            record = start(store)
+            if record.is_checked or not stores.replicas:
+                return record
+            record.check()
+            return dataclasses.replace(start(store), is_checked=True)
+
+        yield stores.first(read)
+
+
+@contextmanager
+def _complete(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse]:
+    if capture.is_waiting:
+        raise NotArchived(
+            f"The content of {capture.url} is not archived: its record of {capture.timestamp} is a "
+            "revisit, and no file holds the original. Import the file that does."
+        )
+    with opened(capture.original or capture.place, capture.digest) as full:
+        head, header = _head_of(full), full.header
+        if capture.original:
+            with opened(capture.place, None) as revisit:
+                header = revisit.header
+                if revisit.head.status not in (None, 304):
+                    head = _reframed(revisit.head, head)
+        yield ArchivedResponse(head, header, full, capture.size or 0)
+
+
+def _head_of(record: StoredRecord) -> ResponseHead:
+    if record.head is not NO_HEAD:
+        return record.head
+    kind = _UNPRINTABLE.sub("", record.header.fields.get("content-type", ""))
+    kind = kind or "application/octet-stream"
+    return parse_head(f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode())
+
+
+def _reframed(head: ResponseHead, original: ResponseHead) -> ResponseHead:
+    """A revisit's own head, saying of length and codings what its original's does."""
+    if all(head.get_all(name) == original.get_all(name) for name in _FRAMING):
+        return head
+    headers = [pair for pair in head.headers if pair[0].lower() not in _FRAMING]
+    headers += [pair for pair in original.headers if pair[0].lower() in _FRAMING]
+    lines = [f"{head.version} {head.status} {head.reason}", *map(": ".join, headers), "", ""]
+    return parse_head("\r\n".join(lines).encode("latin-1"))
+
+
+def read_record(stream: BinaryIO, place: RecordLocation, digest: str | None = None) -> StoredRecord:
+    """The record that `stream` starts with. `digest` is its payload's, where that is known."""
+    pieces = iter(lambda: stream.read(min(place.length, BLOCK)), b"")
+    first = next(pieces, b"")
+    pieces = chain([first], pieces)
+    is_gzip = first.startswith(members.MAGIC)
+    with _naming(place):
+        record = WarcRecord(members.inflate(pieces) if is_gzip else pieces)
+        head, payload = record.message()
+    # A gzip member has a checksum of its own.
+    payload = _checked(payload, place, None if is_gzip else digest)
+    ahead, size = [], 0
+    for piece in payload:
+        ahead.append(piece)
+        if (size := size + len(piece)) > CHECKED_AHEAD:
+            break
+    return StoredRecord(record.header, head, chain(ahead, payload), size <= CHECKED_AHEAD)
+
+
+def _checked(
+    payload: Iterator[bytes], place: RecordLocation, digest: str | None
+) -> Iterator[bytes]:
+    with _naming(place):
+        if digest is None:
+            yield from payload
+            return
+        sha1 = hashlib.sha1(usedforsecurity=False)
+        for piece in payload:
+            sha1.update(piece)
+            yield piece
+        if base32(sha1.digest()) != digest:
+            raise Damaged
+
+
+@contextmanager
+def _naming(place: RecordLocation) -> Iterator[None]:
+    try:
+        yield
+    except Damaged:
+        raise Damaged(
+            f"The record at offset {place.offset} of {place.file} is damaged. "
+            "To repair the file from a replica, run: archiver verify --repair"
+        ) from None

@@ -1,0 +1,23 @@
+"""What went into an extract, and what could not."""
+
+from dataclasses import dataclass, field
+
+from archiver.model.capture import Capture
+
+
+@dataclass(slots=True)
+class ExportCounts:
+    captures: int = 0
+    #: Revisits that were written as full responses, since their original is outside.
+    restored: int = 0
+    #: Revisits that were left out, since their original is not in the archive.
+    waiting: int = 0
+    #: Why each capture that could not be read was left out.
+    unreadable: list[str] = field(default_factory=list)
+
+    def admits(self, capture: Capture) -> bool:
+        self.waiting += capture.is_waiting
+        return not capture.is_waiting
+
+    def fail(self, capture: Capture, error: Exception) -> None:
+        self.unreadable.append(f"{capture.url} at {capture.timestamp} is left out. {error}")

@@ -1,0 +1,155 @@
+"""Versions as the entries that an engine is given."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from itertools import chain, islice
+from urllib.parse import unquote
+
+from archiver.search.backends import fields
+from archiver.search.backends.fields import YEARS, Entry, IndexField
+from archiver.search.query import media
+from archiver.search.query.version import PageVersion, language_number
+from pipelines.indexing.search.vocabulary import AnalyzedText, Vocabulary
+
+#: Words are analysed for many versions at once, up to either of these.
+_BATCH_VERSIONS, _BATCH_CHARACTERS = 1000, 3_000_000
+_AUTHORITY = re.compile(r"[^/]*//[^/?#]*")
+#: Fills an empty field. In a field's average length Tantivy would count it as 0, making every real
+#: one seem long, and OpenSearch would leave it out. No word is spelled so.
+_BLANK = "- " * 6
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class VersionText:
+    """All that a version is found by, beside its title and its URL."""
+
+    text: str
+    menus: str
+    headings: str
+    meta: str
+    #: The texts of links to it.
+    anchors: list[str]
+    #: The labels of the keys that it links to, with spaces between.
+    links: str
+
+
+Stale = tuple[PageVersion, VersionText]
+
+
+def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
+    """One for each, in nearly the same order."""
+    vocabulary = cache(Vocabulary)
+    for batch in _batches(versions):
+        by_stemming = defaultdict(list)
+        for stale in batch:
+            by_stemming[stale[0].stemming].append(stale)
+        for stemming, alike in by_stemming.items():
+            texts = [_texts(version, wording) for version, wording in alike]
+            terms = iter(vocabulary(stemming).terms(list(chain.from_iterable(texts))))
+            for stale, own in zip(alike, texts, strict=True):
+                yield _terms(islice(terms, len(own))) | _entry(*stale)
+
+
+def _batches(versions: Iterable[Stale]) -> Iterator[list[Stale]]:
+    batch, characters = [], 0
+    for version, wording in versions:
+        batch.append((version, wording))
+        characters += len(wording.text) + len(wording.menus)
+        if len(batch) == _BATCH_VERSIONS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    yield batch
+
+
+def _entry(version: PageVersion, wording: VersionText) -> Entry:
+    page, site = fields.number(version.urlkey), version.site
+    times = [each.timestamp for each in version.sightings]
+    years = {int(time[:4]) for time in times}
+    seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.sightings}
+    seen |= {fields.series_label(each.series) + each.timestamp for each in version.sightings}
+    return _sources(version) | {
+        IndexField.VERSION: fields.version_label(version.urlkey, version.sha256),
+        IndexField.STEMMER: version.stemming,
+        IndexField.CONTENT: fields.content_label(version.sha256),
+        IndexField.KEY: version.urlkey.encode().hex(),
+        IndexField.UNDER: " ".join(fields.beginnings(version.urlkey)),
+        IndexField.SITE_NAME: site,
+        IndexField.MIME: version.mime,
+        IndexField.LINKS: wording.links,
+        IndexField.SEEN: " ".join(seen),
+        IndexField.DAYS: " ".join({time[:8] for time in times}),
+        IndexField.LOTS: " ".join(fields.lots(page)),
+        IndexField.STAMP: version.stamp,
+        IndexField.PAGE: page,
+        IndexField.SITE: fields.number(site),
+        IndexField.TYPE: media.NAMES.index(media.short_name(version.mime)),
+        IndexField.LANGUAGE: language_number(version.language),
+        IndexField.DATES: list(map(int, dict.fromkeys(times))),
+        IndexField.FIRST: int(times[0]),
+        IndexField.LAST: int(times[-1]),
+        IndexField.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
+        IndexField.PRIOR: 1 + sum(version.priors.values()),
+        IndexField.RECORD: version.encode(),
+        IndexField.TEXT: f"{wording.text}\0{wording.meta}\0{wording.menus}",
+    }
+
+
+def _sources(version: PageVersion) -> Entry:
+    """What an access rule could know the sources of its anchor texts by."""
+    terms, dates = set(), set()
+    for source in {source for anchor in version.anchors for source in anchor.sources}:
+        key, timestamp, *contents = source.split()
+        terms |= {fields.label(key), *fields.beginnings(key), *map(fields.content_label, contents)}
+        dates.add(int(timestamp))
+    return {IndexField.SOURCES: " ".join(terms), IndexField.SOURCE_DATES: sorted(dates)}
+
+
+def _texts(version: PageVersion, wording: VersionText) -> list[str]:
+    own = version.title, wording.text, wording.meta, wording.menus, wording.headings
+    return [*own, *_address(version), *wording.anchors]
+
+
+def _terms(terms: Iterable[AnalyzedText]) -> Entry:
+    title, text, meta, menus, headings, host, path, *anchors = terms
+    anchor_stems = " ".join(anchor.stems for anchor in anchors)
+    # Fifty links that say the same should not outweigh the text twice over.
+    beside = {*anchor_stems.split(), *meta.stems.split(), *host.stems.split(), *path.stems.split()}
+    anchor_only = set(anchor_stems.split())
+    for own in (host, path, title, meta, menus, text):
+        # Most are in the title, and a long text need not be cut into words to find the others.
+        spaced = f" {own.stems} " if anchor_only else ""
+        anchor_only = {stem for stem in anchor_only if f" {stem} " not in spaced}
+    return {
+        IndexField.ANCHOR_ONLY: " ".join(anchor_only),
+        IndexField.BODY: " ".join((title.stems, text.stems, *beside)),
+        IndexField.MENUS: menus.stems or _BLANK,
+        IndexField.TITLE: title.stems or _BLANK,
+        IndexField.HEADINGS: headings.stems or _BLANK,
+        IndexField.META: meta.stems or _BLANK,
+        IndexField.ANCHORS: anchor_stems or _BLANK,
+        IndexField.HOST: host.stems,
+        IndexField.PATH: path.stems or _BLANK,
+        IndexField.WORDS: [each.folded for each in (title, text, meta, menus) if each.folded],
+        IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
+        IndexField.TITLE_WORDS: title.folded or _BLANK,
+        IndexField.URL_WORDS: f"{host.folded} {path.folded}",
+        # Not the anchors': they are other pages' words, which a rule may come to hide.
+        IndexField.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",
+        IndexField.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
+    }
+
+
+def _address(version: PageVersion) -> tuple[str, str]:
+    """The host and the rest of the URL, as a reader would spell them."""
+    host, rest = version.site, _AUTHORITY.sub("", version.sightings[-1].url, 1)
+    if "xn--" in host:
+        with suppress(UnicodeError):
+            host = host.encode().decode("idna")
+    path = unquote(rest)
+    if "\ufffd" in path:
+        path = unquote(rest, "cp1252")
+    return host.replace(".", " "), path.replace("/", " ")

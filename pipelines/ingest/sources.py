@@ -1,0 +1,109 @@
+"""The files that a list of paths, folders and s3:// prefixes stands for."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver.archive import Archive
+from archiver.errors import ArchiverError, Missing
+from archiver.store import split_address
+from archiver.warc.streams import BLOCK
+from pipelines.executor import scratch
+
+_ARCHIVE_NAME = re.compile(r"\.(w?arc|wacz)(\.(gz|bz2|xz|zst|open|invalid))*$", re.I)
+
+
+@dataclass(frozen=True, slots=True)
+class ImportSource:
+    #: An absolute path, or an s3:// address with its options.
+    address: str
+    size: int
+    #: It was named by the user, or is named like an archive file, so it must prove to be one.
+    is_expected: bool
+
+    @property
+    def shown(self) -> str:
+        """For messages and manifests."""
+        store, key = split_address(self.address)
+        path = f"{store.partition('?')[0]}/{key}" if store.startswith("s3://") else self.address
+        return path.encode("utf-8", "backslashreplace").decode()
+
+    @property
+    def name(self) -> str:
+        return self.shown.rpartition("/")[2]
+
+    def start(self, archive: Archive, length: int = BLOCK) -> bytes:
+        store, key = split_address(self.address)
+        with archive.store_at(store).open(key, 0, length) as stream:
+            return stream.read()
+
+
+@dataclass(frozen=True, slots=True)
+class UnlistedPath:
+    """A path that could not be listed."""
+
+    shown: str
+    cause: str
+
+
+def is_named_like_an_archive(name: str) -> bool:
+    # macOS leaves a small `._` file beside each real one.
+    return bool(_ARCHIVE_NAME.search(name)) and not name.rpartition("/")[2].startswith("._")
+
+
+def find(archive: Archive, typed: str) -> Iterator[ImportSource | UnlistedPath]:
+    """In order of name."""
+    try:
+        if typed.startswith("s3://"):
+            yield from _on_s3(archive, typed)
+        elif "://" in typed and not typed.startswith("file://"):
+            yield UnlistedPath(typed, "only files, folders and s3:// addresses can be imported")
+        else:
+            path = Path(os.path.abspath(os.path.expanduser(typed.removeprefix("file://"))))  # noqa: PTH100, PTH111
+            yield from _on_disk(path, {archive.root / scratch.FOLDER}, is_typed=True)
+    except ArchiverError as error:
+        yield UnlistedPath(typed.partition("?")[0], str(error).rstrip("."))
+
+
+def _on_disk(
+    path: Path, seen: set[Path], *, is_typed: bool = False
+) -> Iterator[ImportSource | UnlistedPath]:
+    is_expected = is_typed or is_named_like_an_archive(path.name)
+    try:
+        if path.is_dir():
+            # A link may lead back to a folder above it.
+            if (real := path.resolve()) not in seen:
+                seen.add(real)
+                for child in sorted(path.iterdir()):
+                    yield from _on_disk(child, seen)
+        elif path.is_file():
+            yield ImportSource(str(path), path.stat().st_size, is_expected)
+        elif is_expected:
+            path.stat()
+            yield UnlistedPath(str(path), "not a regular file; save it as one first")
+    except OSError as error:
+        yield UnlistedPath(str(path), (error.strerror or str(error)).lower())
+
+
+def _on_s3(archive: Archive, typed: str) -> Iterator[ImportSource]:
+    url, prefix = split_address(typed)
+    bucket, _, options = url.partition("?")
+    # The endpoint goes into the address, which must hold after store.endpoint has changed.
+    if "endpoint=" not in options and (endpoint := archive.settings.store.endpoint):
+        options = f"{options}&endpoint={endpoint}".lstrip("&")
+    suffix = f"?{options}" if options else ""
+    store = archive.store_at(url)
+    if prefix and not prefix.endswith("/") and (size := store.size(prefix)) is not None:
+        yield ImportSource(f"{bucket}/{prefix}{suffix}", size, is_expected=True)
+        return
+    # `crawl-1` means that folder if there is one, and not `crawl-10` too.
+    folder = f"{prefix.rstrip('/')}/".lstrip("/")
+    entries = list(store.list(folder)) or list(store.list(prefix))
+    if not entries:
+        raise Missing("nothing is there")
+    for entry in entries:
+        yield ImportSource(
+            f"{bucket}/{entry.key}{suffix}", entry.size, is_named_like_an_archive(entry.key)
+        )

@@ -1,0 +1,113 @@
+"""Checking the store's small files: its format mark, crawls, rules, categories and reports.
+
+They change, so they have no recorded digest. The catalog's copy decides between stores where there
+is one, and otherwise the majority, and then the primary.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from archiver.access import rulebook
+from archiver.archive import Archive
+from archiver.catalog import crawls, files, rules
+from archiver.catalog.files import FileState
+from archiver.errors import Damaged
+from archiver.store import Store, crawl_records, layout
+from pipelines.preservation import quarantine
+from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
+from pipelines.preservation.fixity.listing import StoreListing
+
+CATALOG = "the catalog"
+#: Anything else in their folders was left there by an editor or a file manager.
+_ENDINGS = (".json", ".html")
+_DISPUTED = (
+    "it differs from the catalog's copy. If the store is right, run `archiver rebuild`; if the "
+    "catalog is, move this file out of the store and repair"
+)
+
+
+def check(
+    archive: Archive, survey: StoreListing, mend: Collection[Store]
+) -> Iterator[FixityFinding]:
+    """Compare each across the stores, and mend the copies in those named."""
+    known = _from_catalog(archive) | dict.fromkeys(_needed_markers(archive, survey), b"")
+    listed = [key for prefix in layout.LEDGERS for key in survey.keys(prefix, _ENDINGS)]
+    keys = {*known, *listed, *survey.keys(suffix=layout.LOST_SUFFIX)}
+    if keys:
+        known[layout.FORMAT_KEY] = layout.FORMAT_MARK
+    # The mark comes last, so that a store which has it is never without its rules.
+    for key in sorted(keys | known.keys(), key=lambda key: (key == layout.FORMAT_KEY, key)):
+        yield from _check(key, known.get(key), survey, mend)
+
+
+def _from_catalog(archive: Archive) -> dict[str, bytes]:
+    with archive.catalog.read() as connection:
+        known = {layout.crawl_key(c.uid): crawl_records.encode(c) for c in crawls.every(connection)}
+        for text in rules.every(connection):
+            known[layout.rule_key(rulebook.decode(text).id)] = text.encode()
+    return known
+
+
+def _needed_markers(archive: Archive, survey: StoreListing) -> Iterator[str]:
+    """A marker keeps a given-up file out of `rebuild`. One that reached no store needs none."""
+    with archive.catalog.read() as connection:
+        lost = files.find(connection, state=FileState.LOST)
+    for file in lost:
+        keys = (file.key, file.key + layout.MANIFEST_SUFFIX)
+        if any(key in sizes for key in keys for sizes in survey.sizes.values()):
+            yield file.key + layout.LOST_SUFFIX
+
+
+def _check(
+    key: str, known: bytes | None, survey: StoreListing, mend: Collection[Store]
+) -> Iterator[FixityFinding]:
+    copies = survey.copies(key)
+    if unread := [s for s, sizes in survey.sizes.items() if key in sizes and s not in copies]:
+        # The copy that was not read may be the right one, so none is judged or replaced.
+        detail = "the store lists it but did not give it, so it was not checked"
+        yield from (
+            FixityFinding(FindingKind.UNREACHABLE, key, store.url, detail) for store in unread
+        )
+        return
+    readable = {store: data for store, data in copies.items() if is_readable(key, data)}
+    agreeing = [store for store, data in readable.items() if known and _same(key, data, known)]
+    truth, remedy = known, CATALOG
+    if agreeing:
+        truth, remedy = readable[agreeing[0]], agreeing[0].url
+    elif readable:
+        truth = Counter(readable.values()).most_common(1)[0][0]
+        remedy = next(store.url for store, data in readable.items() if data == truth)
+        if known:
+            yield FixityFinding(FindingKind.DAMAGED, key, remedy, _DISPUTED)
+    for store in survey.sizes:
+        if store in readable and truth is not None and _same(key, readable[store], truth):
+            continue
+        trouble = FindingKind.DAMAGED if key in survey.sizes[store] else FindingKind.MISSING
+        detail = "it is out of date or altered" if store in readable else ""
+        finding = FixityFinding(
+            trouble, key, store.url, detail, remedy=None if truth is None else remedy
+        )
+        if truth is not None and store in mend:
+            finding = finding.mended(partial(quarantine.replace_data, store, key, truth))
+        yield finding
+
+
+def is_readable(key: str, data: bytes) -> bool:
+    try:
+        if key.startswith(layout.CRAWLS):
+            return key == layout.crawl_key(crawl_records.decode(key, data).uid)
+        if key.startswith(layout.RULES):
+            return key == layout.rule_key(rulebook.decode(data).id)
+        if key == layout.FORMAT_KEY:
+            return _same(key, data, layout.FORMAT_MARK)
+        if key.endswith(".json"):
+            json.loads(data)
+    except (Damaged, ValueError, KeyError, TypeError):
+        return False
+    return True
+
+
+def _same(key: str, one: bytes, other: bytes) -> bool:
+    return one == other or (key.endswith(".json") and json.loads(one) == json.loads(other))

@@ -1,0 +1,117 @@
+"""Who is asking, and how often they may."""
+
+import ipaddress
+import math
+import mmap
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from wsgiref.types import WSGIEnvironment
+
+from archiver.model.rules import Visitor
+
+Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+#: How the headers that proxies, balancers and CDNs add begin, as WSGI names them.
+_PROXY_HEADERS = tuple(
+    "HTTP_" + name.upper().replace("-", "_")
+    for name in (
+        *("Forwarded", "Via", "CDN-Loop", "X-Forwarded", "X-Original", "X-Real-IP", "Client-IP"),
+        *("X-Client-IP", "X-Cluster-Client-IP", "True-Client-IP", "CF-Connecting-IP"),
+        *("Fastly-Client-IP", "X-Envoy-", "X-Varnish", "X-ARR-"),
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class ClientAddress:
+    """Where a request came from, as far as that is known."""
+
+    #: What the rate limit counts. None when a proxy gave something that is no address.
+    address: Address | None
+    #: On this machine, and not forwarded for another address.
+    is_local: bool = False
+    #: False if the address may be a proxy's, or comes from a proxy that is not trusted.
+    is_verified: bool = True
+
+    @property
+    def visitor(self) -> Visitor:
+        """Only a verified address can be in a reading room."""
+        return Visitor(str(self.address) if self.address and self.is_verified else None)
+
+
+class TrustedProxies:
+    """The reverse proxies whose X-Forwarded-For is believed."""
+
+    def __init__(self, networks: Iterable[str]) -> None:
+        self._networks = [ipaddress.ip_network(network) for network in networks]
+
+    def client_of(self, environ: WSGIEnvironment) -> ClientAddress:
+        client = self.client(environ.get("REMOTE_ADDR", ""), environ.get("HTTP_X_FORWARDED_FOR"))
+        if "HTTP_X_FORWARDED_FOR" not in environ and _is_forwarded(environ):
+            return replace(client, is_verified=False)
+        return client
+
+    def client(self, peer: str, forwarded_for: str | None) -> ClientAddress:
+        address = _parse(peer)
+        is_local = address is not None and address.is_loopback
+        if forwarded_for is None:
+            return ClientAddress(address, is_local, is_verified=not self._trusts(address))
+        hops = [hop.strip()[:64] for hop in forwarded_for.split(",")]
+        if not self._trusts(address):
+            # This machine has no rate limit to evade, so it may say whose request to count.
+            return ClientAddress(_parse(hops[-1]) if is_local else address, is_verified=False)
+        # Each proxy appends its own peer. If hops are left, the last one read is a proxy too.
+        while hops and self._trusts(address):
+            address = _parse(hops.pop())
+        return ClientAddress(address, is_verified=not hops)
+
+    def _trusts(self, address: Address | None) -> bool:
+        return address is not None and any(address in network for network in self._networks)
+
+
+def _is_forwarded(environ: WSGIEnvironment) -> bool:
+    # With no configuration nginx adds no header, but it speaks HTTP/1.0, which no browser does.
+    is_old = environ.get("SERVER_PROTOCOL") == "HTTP/1.0"
+    return is_old or any(name.startswith(_PROXY_HEADERS) for name in environ)
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> Address | None:
+    if text.startswith("["):
+        text = text[1:].partition("]")[0]
+    elif text.count(":") == 1:
+        text = text.partition(":")[0]
+    try:
+        address = ipaddress.ip_address(text)
+    except ValueError:
+        return None
+    return getattr(address, "ipv4_mapped", None) or address
+
+
+class RateLimit:
+    """Lets each client make a minute's requests at once, and then holds it to the steady rate.
+
+    The table is shared with the processes forked after it is made. Its size is fixed, so two
+    clients in a million share a place; and it has no lock, so a race can let one more request by.
+    """
+
+    _PLACES = 1 << 20
+
+    def __init__(self, per_minute: int) -> None:
+        self._interval = 60 / per_minute if per_minute else 0
+        self._paid_until = memoryview(mmap.mmap(-1, 8 * self._PLACES)).cast("d")
+
+    def wait(self, client: ClientAddress) -> int:
+        """Count a request and give 0, or refuse it and give the seconds to wait."""
+        if client.is_local or not self._interval:
+            return 0
+        # One subscriber holds a whole /64 of IPv6.
+        place = hash(client.address.packed[:8] if client.address else b"") % self._PLACES
+        now = time.monotonic()
+        owed = max(self._paid_until[place] - now, 0) + self._interval
+        if owed > 60:
+            return math.ceil(owed - 60)
+        self._paid_until[place] = now + owed
+        return 0

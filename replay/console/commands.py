@@ -1,0 +1,149 @@
+"""The commands that the console starts. Each has a folder, and outlives the console."""
+
+import fcntl
+import json
+import os
+import re
+import secrets
+import shlex
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver.archive import Archive
+from archiver.errors import ArchiverError, NotArchived
+from archiver.model import dates
+from archiver.model.userinfo import mask_passwords
+from archiver.userfiles.lists import ListFile
+
+FOLDER = "console"
+_ID = re.compile(r"\d+-[0-9a-f]+", re.ASCII)
+_SHOWN_BYTES = 16_000
+#: A shell notes the exit status, since the console may be gone by then.
+_WRAPPER = '"$@"; echo $? > "$0"'
+
+
+@dataclass(frozen=True, slots=True)
+class ConsoleCommand:
+    folder: Path
+    arguments: list[str]
+    author: str
+    started: str
+
+    @classmethod
+    def read(cls, folder: Path) -> "ConsoleCommand":
+        return cls(folder, **json.loads((folder / "task.json").read_bytes()))
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def command(self) -> str:
+        return shlex.join(["archiver", *self.arguments])
+
+    @property
+    def is_running(self) -> bool:
+        """The command holds a lock on its output. Unlike a process id, that cannot be reused."""
+        with (self.folder / "output.log").open("rb") as output:
+            try:
+                fcntl.flock(output, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return self.exit_status is None
+        return False
+
+    @property
+    def exit_status(self) -> int | None:
+        """None while it runs, and for one that was killed."""
+        try:
+            return int((self.folder / "status").read_text())
+        except (OSError, ValueError):
+            return None
+
+    @property
+    def output(self) -> str:
+        """The end of what it has printed."""
+        with (self.folder / "output.log").open("rb") as output:
+            if output.seek(max(output.seek(0, os.SEEK_END) - _SHOWN_BYTES, 0)):
+                output.readline()
+            text = output.read().decode(errors="replace").strip()
+        return re.sub(r"/dev/fd/\d+", "The seed list", text)
+
+    def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
+        deadline = time.monotonic() + seconds
+        while self.is_running and not until() and time.monotonic() < deadline:
+            time.sleep(0.1)
+
+
+def _without_passwords(content: bytes) -> bytes:
+    """A seed list as it may be saved: the same object if it holds no password."""
+    with suppress(ArchiverError):
+        text = ListFile("", content).text
+        return content if (masked := mask_passwords(text)) == text else masked.encode()
+    # It cannot be read, so it cannot be checked. The command will say why.
+    return b""
+
+
+class ConsoleCommands:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._folder = archive.root / FOLDER
+
+    def start(
+        self, arguments: Sequence[str], author: str, files: Sequence[bytes] = ()
+    ) -> ConsoleCommand:
+        """Run `archiver` with these arguments, followed by the paths of files that hold `files`."""
+        folder = self._folder / f"{time.time_ns() // 1000}-{secrets.token_hex(2)}"
+        folder.mkdir(parents=True)
+        arguments = list(arguments)
+        shown = [mask_passwords(each) if "://" in each else each for each in arguments]
+        descriptors = []
+        with ExitStack() as stack, (folder / "output.log").open("ab") as output:
+            for number, content in enumerate(files, 1):
+                path = folder / f"input-{number}.txt"
+                shown.append(str(path.relative_to(self._archive.root)))
+                path.write_bytes(saved := _without_passwords(content))
+                if saved is content:
+                    arguments.append(shown[-1])
+                    continue
+                # The command reads the real list from memory, which outlives the console too.
+                memory = stack.enter_context(os.fdopen(os.memfd_create("seeds"), "wb"))
+                memory.write(content)
+                memory.flush()
+                descriptors.append(memory.fileno())
+                arguments.append(f"/dev/fd/{memory.fileno()}")
+            fcntl.flock(output, fcntl.LOCK_EX)
+            process = subprocess.Popen(
+                ["/bin/sh", "-c", _WRAPPER, folder / "status", *self._archive.command(*arguments)],
+                cwd=self._archive.root,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                start_new_session=True,
+                pass_fds=descriptors,
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+        record = {"arguments": shown, "author": author, "started": dates.now()}
+        (folder / "task.new").write_text(json.dumps(record))
+        (folder / "task.new").replace(folder / "task.json")
+        return ConsoleCommand.read(folder)
+
+    def get(self, task_id: str) -> ConsoleCommand:
+        if not (_ID.fullmatch(task_id) and (self._folder / task_id / "task.json").exists()):
+            raise NotArchived("The console has no record of that command.")
+        return ConsoleCommand.read(self._folder / task_id)
+
+    def latest(self) -> Iterator[ConsoleCommand]:
+        """Newest first."""
+        records = sorted(self._folder.glob("*/task.json"), reverse=True)
+        return (ConsoleCommand.read(record.parent) for record in records)
+
+    def last(self, commands: Sequence[str], argument: str | None = None) -> ConsoleCommand | None:
+        """The newest run of one of these commands, if it must be with this argument."""
+        runs = (task for task in self.latest() if task.arguments[0] in commands)
+        return next((t for t in runs if argument is None or argument in t.arguments), None)

@@ -1,0 +1,42 @@
+"""What people search for, and what finds nothing."""
+
+from datetime import date
+
+from flask import Blueprint, render_template, request
+
+from archiver.catalog import searches
+from replay.common.charts import line_chart
+from replay.common.search_log import day
+from replay.console.context import desk
+
+_LISTED = 50
+_SPANS = (7, 30, 90, 365)
+
+pages = Blueprint("interest", __name__)
+
+
+@pages.get("/searches")
+def searched() -> str:
+    archive = desk().archive
+    kept = archive.settings.portal.search_log_days
+    spans = sorted({min(span, kept) for span in _SPANS})
+    span = max(min(request.args.get("days", 30, type=int), spans[-1]), 1)
+    days = [day(ago) for ago in reversed(range(span))]
+    with archive.catalog.read() as connection:
+        daily = searches.daily(connection, days[0])
+        commonest = searches.commonest(connection, days[0], _LISTED)
+        fruitless = searches.commonest(connection, days[0], _LISTED, only_fruitless=True)
+    empty = [daily.get((each, False), 0) for each in days]
+    every = [daily.get((each, True), 0) + daily.get((each, False), 0) for each in days]
+    return render_template(
+        "searches.html",
+        kept=kept,
+        spans=spans,
+        span=span,
+        total=sum(every),
+        empty=sum(empty),
+        commonest=commonest,
+        fruitless=fruitless,
+        chart=line_chart([date.fromisoformat(each).toordinal() for each in days], [every, empty]),
+        label=lambda ordinal: date.fromordinal(ordinal).strftime("%d %b"),
+    )

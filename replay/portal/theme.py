@@ -1,0 +1,169 @@
+"""How pages are rendered: the operator's name, logo and templates, in the visitor's language."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from flask import Blueprint, Flask, Response, abort, current_app, request, send_file, url_for
+
+from archiver import __version__
+from archiver.archive import Archive
+from archiver.errors import UsageError
+from archiver.urls import site
+from replay.common.context import visit
+from replay.portal.language import CHOICE, PortalLanguage, clock, load_languages, negotiate
+
+TEMPLATES = Path(__file__).with_name("templates")
+STATIC = Path(__file__).with_name("static")
+#: The methods of `Language` that templates use as filters.
+_FORMATS = ("day", "moment", "period", "number", "roughly", "percent", "size", "language_name")
+_YEAR = 365 * 24 * 3600
+
+assets = Blueprint("assets", __name__, static_folder=STATIC, static_url_path="/static")
+
+
+class Theme:
+    """One archive's templates, with a Jinja environment for each of its languages."""
+
+    def __init__(self, archive: Archive) -> None:
+        self.settings = archive.settings
+        self.logo = _named_path(archive, "logo", Path.is_file, "file")
+        templates = _named_path(archive, "templates", Path.is_dir, "folder")
+        catalogs = _named_path(archive, "translations", Path.is_dir, "folder")
+        self.languages = load_languages(
+            self.settings.portal.languages, self.settings.scope.languages or (), catalogs
+        )
+        standard = jinja2.FileSystemLoader(TEMPLATES)
+        loaders = [standard, jinja2.PrefixLoader({"standard": standard})]
+        loader = jinja2.ChoiceLoader(
+            [jinja2.FileSystemLoader(templates), *loaders] if templates else loaders
+        )
+        self.environments = {each.code: self._environment(loader, each) for each in self.languages}
+        if templates:
+            self._check(templates)
+
+    def _environment(
+        self, loader: jinja2.BaseLoader, language: PortalLanguage
+    ) -> jinja2.Environment:
+        environment = jinja2.Environment(
+            loader=loader,
+            autoescape=True,
+            auto_reload=False,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            extensions=["jinja2.ext.i18n", "jinja2.ext.do"],
+        )
+        environment.policies["ext.i18n.trimmed"] = True
+        environment.install_gettext_translations(language.translations, newstyle=True)  # type: ignore[attr-defined]
+        for name in _FORMATS:
+            environment.filters[name] = getattr(language, name)
+        environment.filters.update(
+            clock=clock, site=site, is_language=language.locale.languages.get
+        )
+        portal, country = self.settings.portal, self.settings.archive.country
+        environment.globals.update(
+            language=language,
+            languages=self.languages,
+            own_name=language.choose(portal.name),
+            notice=language.choose(portal.notice),
+            country=language.locale.territories.get(country.upper()),
+            contact=self.settings.archive.contact,
+            has_logo=self.logo is not None,
+            accent=portal.accent,
+            counts_searches=portal.search_log_days > 0,
+            request=request,
+            link=link,
+            here=here,
+            asset=asset,
+            replay=lambda *place: visit().links.replay(*place),
+        )
+        return environment
+
+    def _check(self, folder: Path) -> None:
+        """Find a mistake in the operator's templates now, and not when a visitor does."""
+        environment = self.environments[self.languages[0].code]
+        for path in sorted(folder.glob("*.html")):
+            try:
+                environment.get_template(path.name)
+            except jinja2.TemplateSyntaxError as error:
+                raise UsageError(
+                    f"{path}, line {error.lineno}, is not a valid template: {error.message}"
+                ) from None
+            except UnicodeDecodeError:
+                raise UsageError(f"{path} is not in UTF-8. Save it again as UTF-8.") from None
+
+
+def install(app: Flask, archive: Archive) -> None:
+    app.extensions["portal"] = Theme(archive)
+    app.register_blueprint(assets)
+    app.after_request(_remember_language)
+
+
+def language() -> PortalLanguage:
+    """The language of the request in hand."""
+    return negotiate(_look().languages, request)
+
+
+def _(message: str) -> str:
+    """A message in the language of the request in hand."""
+    return language().translations.gettext(message)
+
+
+def render(template: str, /, **values: Any) -> str:
+    return _look().environments[language().code].get_template(template).render(values)
+
+
+def link(path: str, /, **query: object) -> str:
+    """The address of a portal page. Empty parameters are left out."""
+    return visit().links.portal(path, **{name: value or None for name, value in query.items()})
+
+
+def here(**changes: object) -> str:
+    """This page with some parameters changed, as a relative address."""
+    query = {**request.args.to_dict(), CHOICE: None, **changes}
+    return "?" + urlencode({name: v for name, v in query.items() if v not in (None, "")})
+
+
+@assets.get("/static/theme.css")
+def theme() -> Response:
+    response = Response(render("theme.css"), mimetype="text/css")
+    response.cache_control.max_age = 300
+    return response
+
+
+@assets.get("/static/logo")
+def logo() -> Response:
+    return send_file(_look().logo or abort(404), max_age=300)
+
+
+def asset(name: str) -> str:
+    return url_for("assets.static", filename=name, v=__version__)
+
+
+def _look() -> Theme:
+    look: Theme = current_app.extensions["portal"]
+    return look
+
+
+def _remember_language(response: Response) -> Response:
+    if response.mimetype == "text/html":
+        response.vary.update(("Accept-Language", "Cookie"))
+        if (chosen := request.args.get(CHOICE)) in _look().environments:
+            response.set_cookie(CHOICE, chosen, max_age=_YEAR, samesite="Lax", httponly=True)
+    return response
+
+
+def _named_path(
+    archive: Archive, setting: str, exists: Callable[[Path], bool], kind: str
+) -> Path | None:
+    if not (name := getattr(archive.settings.portal, setting)):
+        return None
+    path = archive.root / Path(name).expanduser()
+    if not exists(path):
+        raise UsageError(
+            f"portal.{setting} names {path}, but there is no such {kind}. "
+            "Correct the setting, or leave it out."
+        )
+    return path

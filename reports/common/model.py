@@ -1,0 +1,177 @@
+"""What a report is made of, whichever way it is then shown."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from archiver.cli.output import byte_size
+from archiver.model.dates import Period
+
+NOTHING = "–"
+
+
+class Unit(Enum):
+    TEXT = auto()
+    #: A host name or a URL. A published page withholds those that an access rule covers.
+    ADDRESS = auto()
+    COUNT = auto()
+    NUMBER = auto()
+    SHARE = auto()
+    BYTES = auto()
+    DAYS = auto()
+
+    @property
+    def is_text(self) -> bool:
+        return self in (Unit.TEXT, Unit.ADDRESS)
+
+    def show(self, value: Any) -> str:
+        """The value as a person reads it."""
+        if value is None:
+            return NOTHING
+        match self:
+            case Unit.COUNT:
+                return f"{value:,.0f}"
+            case Unit.NUMBER:
+                return _number(value)
+            case Unit.SHARE:
+                return _percent(value)
+            case Unit.BYTES:
+                return byte_size(value)
+            case Unit.DAYS:
+                return "1 day" if _number(value) == "1" else f"{_number(value)} days"
+        return str(value)
+
+
+def _number(value: float) -> str:
+    """Three significant digits, or the whole number if it has more."""
+    if abs(value) >= 100 or not value:
+        return f"{value:,.0f}"
+    places = min(8, 2 - math.floor(math.log10(abs(value))))
+    return f"{value:.{places}f}".rstrip("0").rstrip(".")
+
+
+def _percent(share: float) -> str:
+    # A little must not read as none, nor nearly all as all.
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """A value with a unit of its own, for a table whose rows hold different things."""
+
+    value: Any
+    unit: Unit
+
+    def __str__(self) -> str:
+        return self.unit.show(self.value)
+
+
+@dataclass(frozen=True, slots=True)
+class ReportTable:
+    #: Each heading, with the unit of the values under it.
+    columns: Sequence[tuple[str, Unit]]
+    rows: Sequence[Sequence[Any]]
+
+    @property
+    def headings(self) -> list[str]:
+        return [heading for heading, _ in self.columns]
+
+    def figures(self, most: int | None = None) -> Iterator[list[Figure]]:
+        return (
+            [
+                cell if isinstance(cell, Figure) else Figure(cell, unit)
+                for cell, (_, unit) in zip(row, self.columns, strict=True)
+            ]
+            for row in self.rows[:most]
+        )
+
+
+class ChartType(Enum):
+    #: Upright, for ordered classes.
+    COLUMNS = auto()
+    #: Lying, for named classes.
+    BARS = auto()
+    #: Lying, with the series end to end.
+    STACKS = auto()
+    LINE = auto()
+    POINTS = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ChartSeries:
+    label: str
+    #: Class names, or numbers.
+    x: Sequence[Any]
+    y: Sequence[float | None]
+    mark: ChartType
+    #: Drawn in grey: the study's figures, or what is not known.
+    muted: bool = False
+    #: For points: how far above each the truth may lie.
+    upper: Sequence[float | None] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """It names no site: a name inside a picture could not be withheld."""
+
+    series: Sequence[ChartSeries]
+    x_label: str
+    y_label: str
+    unit: Unit = Unit.SHARE
+    logarithmic_x: bool = False
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Exhibit:
+    #: Its anchor in the page, and the name of its CSV file.
+    name: str
+    title: str
+    #: One sentence. Like a chart, it names no site.
+    finding: str
+    definition: str
+    sheet: ReportTable
+    chart: Chart | None = None
+    #: How many of its rows a page shows; None for all.
+    page_rows: int | None = None
+    #: Lines to copy.
+    listing: str | None = None
+    #: Whether the terminal's summary shows it, and how many of its rows; None for all.
+    in_summary: bool = False
+    summary_rows: int | None = 30
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    kind: str
+    #: What it is published as. A later report with this name replaces it.
+    name: str
+    title: str
+    #: When the captures that it draws on were made.
+    period: Period
+    #: The crawl or series that it is about.
+    subject: str
+    #: What it covers, in a line.
+    coverage: str
+    #: The few figures at the top.
+    headlines: dict[str, Figure]
+    #: What a reader must know before trusting the figures.
+    notes: Sequence[str]
+    sections: dict[str, list[Exhibit]]
+    #: What `--json` writes.
+    values: dict[str, Any]
+    credit: str | None = None
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return [exhibit for section in self.sections.values() for exhibit in section]
+
+
+def ratio(part: float | None, whole: float | None) -> float | None:
+    """None, and not zero, when there is nothing to take a share of."""
+    return None if part is None or not whole else part / whole

@@ -1,0 +1,103 @@
+"""Reports kept in the store, for the portal to show."""
+
+import dataclasses
+import html
+import json
+import re
+from dataclasses import dataclass
+
+from archiver.archive import Archive
+from archiver.errors import Missing, NotArchived, UsageError
+from archiver.model.rules import AccessFilter, RuleCondition
+from archiver.store.layout import REPORTS
+from archiver.urls import Match, key_ranges
+from reports.common.model import Report
+
+WITHHELD = "(withheld)"
+
+_NAME = re.compile(r"[a-z0-9-]{1,150}")
+_MARK = re.compile(r"<span data-address>([^<]*)</span>")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PublishedReport:
+    name: str
+    kind: str
+    title: str
+    #: The crawl or series that it is about.
+    crawl: str
+    #: The timestamps of the first and the last capture that it draws on.
+    since: str
+    date: str
+
+
+def publish(archive: Archive, report: Report, page: str) -> None:
+    entry = PublishedReport(
+        name=report.name,
+        kind=report.kind,
+        title=f"{report.title}: {report.subject}",
+        crawl=report.subject,
+        since=report.period.first,
+        date=report.period.last,
+    )
+    stores = archive.writable_stores()
+    stores.put(f"{REPORTS}{entry.name}.html", page.encode())
+    # Written last, so that what is listed can be read.
+    stores.put(f"{REPORTS}{entry.name}.json", json.dumps(dataclasses.asdict(entry)).encode())
+
+
+def withdraw(archive: Archive, name: str) -> None:
+    _entry(archive, name)
+    for store in archive.stores.all:
+        for suffix in (".json", ".html"):
+            store.delete(f"{REPORTS}{name}{suffix}")
+
+
+def published(archive: Archive) -> list[PublishedReport]:
+    """Those about the latest captures come first."""
+    keys = archive.stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
+    names = (key.removeprefix(REPORTS).removesuffix(".json") for key in keys)
+    entries = [_entry(archive, name) for name in names if _NAME.fullmatch(name)]
+    return sorted(entries, key=lambda entry: (entry.date, entry.name), reverse=True)
+
+
+def read_published(archive: Archive, name: str, gate: AccessFilter) -> bytes:
+    """The page, without the addresses on any site of which the gate now hides something."""
+    entry = _entry(archive, name)
+    page = archive.stores.get(f"{REPORTS}{name}.html")
+    bars = [bar for bar in gate.bars if bar.keys or _hides_period(bar, entry)]
+    if not bars:
+        return page
+    barring = AccessFilter(tuple(bars))
+    return _MARK.sub(
+        lambda mark: WITHHELD if _is_barred(html.unescape(mark[1]), barring) else mark[0],
+        page.decode(),
+    ).encode()
+
+
+def address_mark(address: str) -> str:
+    """A host name or URL as HTML, in the form that `read_published` can withhold."""
+    return f"<span data-address>{html.escape(address)}</span>"
+
+
+def _entry(archive: Archive, name: str) -> PublishedReport:
+    try:
+        if _NAME.fullmatch(name):
+            return PublishedReport(**json.loads(archive.stores.get(f"{REPORTS}{name}.json")))
+    except Missing:
+        pass
+    raise NotArchived(f"No report is published as {name!r}.")
+
+
+def _hides_period(bar: RuleCondition, entry: PublishedReport) -> bool:
+    """Whether a rule on dates alone, such as an embargo, covers any of what a report shows."""
+    overlaps = (bar.since or "") <= entry.date and (bar.until or entry.since) >= entry.since
+    return overlaps and bar.sha256 is None
+
+
+def _is_barred(address: str, gate: AccessFilter) -> bool:
+    try:
+        ranges = key_ranges(address, Match.HOST)
+    except UsageError:
+        return True
+    return any(gate.bars_within(keys) for keys in ranges)

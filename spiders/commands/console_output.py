@@ -1,0 +1,159 @@
+"""What the operator sees of a crawl or a refresh: its beginning, its progress and its end."""
+
+import dataclasses
+import os
+import sys
+import time
+from typing import TYPE_CHECKING
+
+import typer
+
+from archiver.archive import Archive
+from archiver.catalog import runs
+from archiver.catalog.runs import CrawlRun
+from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
+from archiver.errors import ArchiverError, Unavailable
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
+from archiver.model.progress import CrawlCounts, CrawlProgress
+from pipelines.preservation.replicas import catch_up
+from pipelines.spool.spool import spool_folder
+from spiders.commands.progress import ProgressDisplay
+from spiders.frontier.plan import CrawlPlan, begin
+from spiders.frontier.previous_captures import PreviousCaptures
+from spiders.scope.rules import ScopeType
+from spiders.seeds import passwords
+
+if TYPE_CHECKING:
+    from scrapy.settings import Settings as ScrapySettings
+
+#: What a shell reports of a program that Ctrl-C ended.
+_INTERRUPTED = 130
+
+
+def conduct(
+    archive: Archive,
+    plan: CrawlPlan,
+    *,
+    seconds: float | None = None,
+    workers: int = 1,
+    index: bool = True,
+    as_json: bool = False,
+    recall: PreviousCaptures | None = None,
+    scrapy_settings: "ScrapySettings | None" = None,
+) -> Crawl:
+    """Begin or resume a crawl, work on it to its end, index, and say how it went."""
+    from spiders.worker.run import PARENT, work
+    from spiders.worker.worker import RunOptions
+
+    if PARENT in os.environ:
+        crawl = archive.crawl(plan.name or "")
+        with archive.catalog.read() as connection:
+            if run := runs.find(connection, crawl.uid):
+                sent = passwords.deserialize(sys.stdin.buffer.read())
+                work(archive, crawl, run, RunOptions(say, lambda progress: None, credentials=sent))
+        return crawl
+    crawl, run, is_new = begin(archive, plan)
+    say(_opening(archive, crawl, run, plan, is_new))
+    state = CrawlState.COMPLETE
+    if run:
+        with ProgressDisplay() as meter:
+            deadline = time.monotonic() + (seconds or float("inf"))
+            terms = RunOptions(
+                meter.say, meter.show, deadline, recall, credentials=plan.seeds.credentials
+            )
+            try:
+                state = work(
+                    archive, crawl, run, terms, helpers=workers - 1, scrapy_settings=scrapy_settings
+                )
+            except (ArchiverError, OSError) as error:
+                raise _stopped(archive, crawl, error) from error
+    _close(archive, crawl, state, index=index, as_json=as_json)
+    return crawl
+
+
+def _opening(
+    archive: Archive, crawl: Crawl, run: CrawlRun | None, plan: CrawlPlan, is_new: bool
+) -> str:
+    name = plain(crawl.name)
+    if run is None or run.closed:
+        return f"The crawl {name} is complete already. For a new one, give another name."
+    start = (
+        f"Crawl {name}, from {counted(plan.seeds.count, 'seed')}" if is_new else f"Resuming {name}"
+    )
+    if crawl.kind is CrawlKind.REFRESH:
+        return f"Refresh {name}." if is_new else f"{start}."
+    extent, scope = ScopeType(run.orders.scope), archive.settings.scope
+    if extent is not ScopeType.NATIONAL:
+        return f"{start}. Scope: {extent} (only each seed's {extent}, and what its pages embed)."
+    tlds = ", ".join(f".{tld}" for tld in scope.tlds)
+    return (
+        f"{start}. Scope: national (all of {tlds} that links lead to, and linked sites in the "
+        f"language {', '.join(scope.languages)}). For one site only, use --scope site."
+    )
+
+
+def _resume(archive: Archive, crawl: Crawl) -> str:
+    # The settings are not spelled out, since they may hold passwords.
+    settings = "   # with the same -s settings" if archive.overrides else ""
+    return suggestion(archive, crawl.kind.value, "--crawl", crawl.name) + settings
+
+
+def _stopped(archive: Archive, crawl: Crawl, error: Exception) -> ArchiverError:
+    spool = spool_folder(archive)
+    cause = str(error)
+    if isinstance(error, OSError):
+        cause = f"Cannot write to {spool}: {error.strerror or error}. Check that its disk has room."
+    waiting = len(list(spool.glob("*.warc.gz")))
+    where = f": {counted(waiting, 'file waits', 'files wait')} in {spool}" if waiting else ""
+    return Unavailable(f"{cause}\nNothing is lost{where}. To go on, run: {_resume(archive, crawl)}")
+
+
+def _close(
+    archive: Archive, crawl: Crawl, state: CrawlState, *, index: bool, as_json: bool
+) -> None:
+    with archive.catalog.read() as connection:
+        progress = runs.progress(connection, crawl.uid) or CrawlProgress(CrawlCounts(), (), None)
+        run = runs.find(connection, crawl.uid)
+    tally = progress.tally
+    say(_summary(crawl, state, tally))
+    if as_json:
+        print_json({"crawl": crawl.name, "state": state, **dataclasses.asdict(tally)})
+    if progress.workers and state is not CrawlState.COMPLETE:
+        say(
+            f"{counted(len(progress.workers), 'other worker is', 'other workers are')} still at it."
+        )
+    if state is not CrawlState.COMPLETE:
+        verb = "resume, with no limit" if state is CrawlState.BOUNDED else "resume"
+        say(f"To {verb}: {_resume(archive, crawl)}")
+        if run and run.orders.password_seeds:
+            say("Give the seeds that have a password again too: passwords are never stored.")
+    if state is CrawlState.INTERRUPTED:
+        say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
+        raise typer.Exit(_INTERRUPTED)
+    catch_up(archive)
+    if index:
+        from pipelines.commands.index import index_and_report
+
+        index_and_report(archive)
+    else:
+        say(f"To make it searchable: {suggestion(archive, 'index')}")
+    if tally.pages or crawl.kind is CrawlKind.REFRESH:
+        say(f"To see it: {suggestion(archive, 'serve')}")
+        say(f"For a report: {suggestion(archive, 'report', 'crawl', '--crawl', crawl.name)}")
+    else:
+        say(f"No page was captured. To learn why, give a seed to: {suggestion(archive, 'why')} URL")
+
+
+def _summary(crawl: Crawl, state: CrawlState, tally: CrawlCounts) -> str:
+    how = {
+        CrawlState.COMPLETE: "is complete",
+        CrawlState.BOUNDED: "reached its limit (bounded)",
+    }.get(state, "was interrupted")
+    left = f", {tally.queued:,} still queued" if state is not CrawlState.COMPLETE else ""
+    return (
+        f"The {crawl.kind} {plain(crawl.name)} {how}: {counted(tally.captured, 'capture')} "
+        f"({counted(tally.pages, 'page')}); {counted(tally.sites, 'site')} asked, "
+        f"{tally.failed:,} failed, {tally.refused:,} refused{left}.\n"
+        f"Downloaded {byte_size(tally.received)}, stored {byte_size(tally.written)}. "
+        f"{counted(tally.duplicates, 'duplicate')} saved {byte_size(tally.saved)}."
+    )

@@ -1,0 +1,281 @@
+"""Fetching one URL: resolve, guard, wait for a turn, connect, ask, and read the answer."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+from archiver.model.crawl_log import FetchFailure
+from archiver.settings.crawling import CrawlSettings
+from archiver.urls import registered_domain
+from spiders.fetch.connection import HttpConnection
+from spiders.fetch.credentials import SiteCredential, SiteCredentials
+from spiders.fetch.guard import UNSAFE_PORTS, AddressGuard, named_address
+from spiders.fetch.limits import AddressLimit
+from spiders.fetch.network_monitor import DirectProbes, NetworkMonitor
+from spiders.fetch.pool import REFUSED, ConnectionPool, Route
+from spiders.fetch.proxy import PAGE_BYTES, PROXY_STATUSES, ProxyProbes
+from spiders.fetch.reader import ResponseReader
+from spiders.fetch.request import (
+    Proxy,
+    RequestTarget,
+    get_request,
+    referer,
+    standard_headers,
+    user_agent,
+    with_secrets,
+)
+from spiders.fetch.resolver import Resolver
+from spiders.fetch.result import FailedFetch, Fetch, FetchError, HttpExchange
+from spiders.fetch.timeout import ResponseTimeout
+
+# A longer payload goes to disk.
+_IN_MEMORY = 128 * 1024
+_ADDRESSES_OF_A_FAMILY = 2
+_SIGNS_OF_AN_OUTAGE = (
+    FetchFailure.DNS,
+    FetchFailure.CONNECTION,
+    FetchFailure.TIMEOUT,
+    FetchFailure.TUNNEL,
+)
+
+
+@dataclass(slots=True)
+class _Attempt:
+    url: str
+    target: RequestTarget
+    request: bytes
+    longest_body: Callable[[str], int]
+    will_retry: bool
+    address: str | None = None
+    started: float = 0
+    clock: float = 0
+
+    def start(self) -> None:
+        self.started, self.clock = time.time(), time.monotonic()
+
+    @property
+    def duration(self) -> float:
+        return time.monotonic() - self.clock
+
+
+class HttpClient:
+    """Give it as many fetches at once as you like: those that wait hold no socket."""
+
+    def __init__(
+        self,
+        settings: CrawlSettings,
+        contact: str,
+        scratch: Path,
+        *,
+        languages: Sequence[str] = (),
+        credentials: Iterable[SiteCredential] = (),
+    ) -> None:
+        agent = user_agent(settings.user_agent, contact)
+        self._standard_headers = standard_headers(agent, languages)
+        self._credentials = SiteCredentials(credentials)
+        self._settings, self._scratch = settings, str(scratch)
+        self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
+        self._guard = AddressGuard(settings.private_networks)
+        self._resolver = Resolver(settings.dns_servers)
+        delay = min(settings.address_delay, settings.min_delay)
+        self._turns = AddressLimit(settings.max_per_address, delay)
+        self._pool = ConnectionPool(settings, self._proxy, agent)
+        self._sockets = asyncio.Semaphore(self._pool.size)
+        self._direct_probes = DirectProbes(settings.dns_servers)
+        self._proxy_probes = ProxyProbes(self._proxy, self._pool, agent) if self._proxy else None
+        probe = (self._proxy_probes or self._direct_probes).can_reach
+        self._uplink = NetworkMonitor(probe, 2 * settings.unreachable_seconds)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether another fetch would have to wait for a socket."""
+        return self._sockets.locked()
+
+    async def fetch(
+        self,
+        url: str,
+        headers: Iterable[tuple[str, str]] = (),
+        *,
+        private_ok: bool = False,
+        longest_body: Callable[[str], int] | None = None,
+        spelled: str | None = None,
+        via: str | None = None,
+        has_answered: bool = False,
+        will_retry: bool = False,
+    ) -> Fetch:
+        """Ask for a URL in its normal form. It can be cancelled at any moment.
+
+        Trouble on the network is a result. Only trouble with our own disk raises, as `OSError`.
+        `private_ok` lifts the guard, for a place that the operator named. `longest_body` gives
+        the limit for a media type, in place of the settings. `spelled` is the URL with its session
+        id, and `via` the page that refers to it. `has_answered` says that the site has done so in
+        this crawl, and `will_retry` that a failure now is not the URL's last.
+        """
+        target = RequestTarget.of(spelled or url)
+        if via and (source := self._referer(RequestTarget.of(via), target)):
+            headers = (("Referer", source), *headers)
+        to_proxy = self._proxy is not None and target.scheme == "http"
+        request = get_request(target, self._standard_headers, headers, to_proxy=to_proxy)
+        limit = longest_body or self._settings.longest_body
+        attempt = _Attempt(url, target, request, limit, will_retry)
+        attempt.start()
+        try:
+            if target.port in UNSAFE_PORTS and not private_ok:
+                raise FetchError(FetchFailure.UNSAFE_PORT, f"port {target.port}")
+            if self._proxy is None:
+                return await self._directly(attempt, private_ok)
+            if address := named_address(target.host):
+                self._allowed((address,), private_ok)
+            return await self._through(self._proxy, attempt)
+        except FetchError as trouble:
+            failure, duration = trouble.failure, attempt.duration
+            if await self._is_outage(attempt, trouble, has_answered):
+                failure = FetchFailure.NETWORK
+                self._pool.dead.clear()
+                self._resolver.forget_failure(target.host)
+            return FailedFetch(
+                url=url,
+                started=attempt.started,
+                duration=duration,
+                failure=failure,
+                detail=trouble.detail,
+                address=attempt.address,
+            )
+
+    async def close(self) -> None:
+        self._pool.close()
+        self._uplink.close()
+        if self._proxy_probes:
+            self._proxy_probes.close()
+        await self._resolver.close()
+
+    def _referer(self, source: RequestTarget, target: RequestTarget) -> str | None:
+        return referer(source, target, is_private=bool(self._credentials.header(source)))
+
+    async def _is_outage(self, attempt: _Attempt, trouble: FetchError, has_answered: bool) -> bool:
+        host, uplink = attempt.target.host, self._uplink
+        if trouble.failure not in _SIGNS_OF_AN_OUTAGE:
+            return False
+        if trouble.failure is FetchFailure.DNS and not uplink.is_known:
+            return not await self._direct_probes.can_reach_registry(host)
+        place = attempt.address or registered_domain(host)
+        was_reached = not self._proxy and (
+            trouble.failure is FetchFailure.TIMEOUT or trouble.detail.endswith(REFUSED)
+        )
+        is_suspicious = has_answered and not (was_reached and uplink.has_heard)
+        return await uplink.is_down(
+            place, is_suspicious=is_suspicious, will_retry=attempt.will_retry
+        )
+
+    async def _through(self, proxy: Proxy, attempt: _Attempt) -> HttpExchange:
+        target, probes = attempt.target, self._proxy_probes
+        answer = await self._at(proxy.host, proxy.port, attempt)
+        is_error = target.scheme == "http" and answer.status in PROXY_STATUSES
+        if (
+            is_error
+            and probes
+            and await probes.is_own_page(answer.head, answer.content(PAGE_BYTES))
+        ):
+            answer.close()
+            raise FetchError(FetchFailure.CONNECTION, f"the proxy answered {answer.status}")
+        self._uplink.heard(registered_domain(target.host), target)
+        return answer
+
+    async def _directly(self, attempt: _Attempt, private_ok: bool) -> HttpExchange:
+        # We connect to the very address that was judged, so a second DNS answer cannot swap it.
+        host, port, asked = attempt.target.host, attempt.target.port, attempt.clock
+        named = named_address(host)
+        known = (named,) if named else await self._resolver.resolve(host)
+        troubles, check = [], partial(self._pool.dead.check, will_retry=attempt.will_retry)
+        for address in self._allowed(known, private_ok):
+            attempt.address = address
+            try:
+                await self._turns.take(address, partial(check, address, port, asked))
+                try:
+                    answer = await self._at(address, port, attempt)
+                finally:
+                    self._turns.give_back(address)
+            except FetchError as trouble:
+                if trouble.failure is not FetchFailure.CONNECTION:
+                    raise
+                troubles.append(f"{address}: {trouble.detail}")
+            else:
+                if not answer.truncated:
+                    self._uplink.heard(address, attempt.target)
+                return answer
+        raise FetchError(FetchFailure.CONNECTION, "; ".join(troubles))
+
+    def _allowed(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
+        allowed = [address for address in addresses if private_ok or self._guard.allows(address)]
+        if not allowed:
+            raise FetchError(FetchFailure.PRIVATE_ADDRESS, addresses[0])
+        ipv4 = [address for address in allowed if ":" not in address]
+        ipv6 = [address for address in allowed if ":" in address]
+        return ipv4[:_ADDRESSES_OF_A_FAMILY] + ipv6[:_ADDRESSES_OF_A_FAMILY]
+
+    async def _at(self, address: str, port: int, attempt: _Attempt) -> HttpExchange:
+        target, pool = attempt.target, self._pool
+        route = Route(address, port, target.scheme, target.authority)
+        if pool.bandwidth:
+            await pool.bandwidth.wait()
+        await self._sockets.acquire()
+        try:
+            attempt.start()
+            if connection := pool.reuse(route):
+                try:
+                    return await self._ask(route, connection, attempt, is_new=False)
+                except FetchError as trouble:
+                    # The server may have dropped the idle connection, or left bytes on it.
+                    if trouble.failure not in (FetchFailure.EMPTY, FetchFailure.NOT_HTTP):
+                        raise
+            return await self._ask(route, await pool.open(route, target), attempt, is_new=True)
+        finally:
+            self._sockets.release()
+
+    async def _ask(
+        self, route: Route, connection: HttpConnection, attempt: _Attempt, *, is_new: bool
+    ) -> HttpExchange:
+        proxy = self._proxy if route.scheme == "http" else None
+        secrets = self._credentials.header(attempt.target) + (proxy.authorization if proxy else b"")
+        request = with_secrets(attempt.request, secrets) if secrets else attempt.request
+        payload = SpooledTemporaryFile(_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
+        # Like a browser: a body with no head is taken only from the web's own ports.
+        is_web_port = attempt.target.port in (80, 443)
+        reader = ResponseReader(
+            payload, attempt.longest_body, takes_bare_body=is_new and is_web_port
+        )
+        watchdog = ResponseTimeout(connection, self._settings, attempt.duration)
+        try:
+            await connection.exchange(request, reader)
+            if proxy and reader.head.status == 407:
+                raise FetchError(FetchFailure.PROXY, "the proxy answered 407")
+        except BaseException:
+            payload.close()
+            raise
+        finally:
+            watchdog.stop()
+            self._pool.release(route, connection, keep=reader.keeps_alive)
+        drip = ("slow-drip",) if watchdog.saw_drip and reader.truncated else ()
+        return _answer(attempt, reader, connection.notes + drip)
+
+
+def _answer(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> HttpExchange:
+    duration, measure = attempt.duration, reader.measure()
+    return HttpExchange(
+        url=attempt.url,
+        started=attempt.started,
+        duration=duration,
+        address=attempt.address,
+        request=attempt.request,
+        preamble=reader.preamble,
+        head=reader.head,
+        payload=reader.payload,
+        length=reader.length,
+        measure=measure,
+        truncated=reader.truncated,
+        notes=(*notes, *reader.notes),
+    )

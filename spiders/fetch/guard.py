@@ -1,0 +1,68 @@
+"""Where the crawler may connect: a link from the web must not lead into the library's network."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from spiders.fetch.request import RequestTarget
+
+#: The ports of mail, file and other services that the Fetch standard keeps browsers from.
+UNSAFE_PORTS = frozenset({
+    0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101,
+    102, 103, 104, 109, 110, 111, 113, 115, 117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427,
+    465, 512, 513, 514, 515, 526, 530, 531, 532, 540, 548, 554, 556, 563, 587, 601, 636, 989, 990,
+    993, 995, 1719, 1720, 1723, 2049, 3659, 4045, 4190, 5060, 5061, 6000, 6566, 6665, 6666, 6667,
+    6668, 6669, 6679, 6697, 10080,
+})  # fmt: skip
+
+_LITERAL = re.compile(r"[\d.]+|.*:.*")
+_LOCALHOST = re.compile(r"(?:.*\.)?localhost\.?")
+_NAT64 = ip_network("64:ff9b::/96")
+
+
+def endpoint(url: str) -> tuple[str, int]:
+    """The host and port of a normal URL."""
+    target = RequestTarget.of(url)
+    return target.host, target.port
+
+
+@lru_cache(maxsize=10_000)
+def named_address(host: str) -> str | None:
+    """The address that a host stands for with no DNS: its own digits, or the loopback's."""
+    if _LOCALHOST.fullmatch(host):
+        return "127.0.0.1"
+    try:
+        return str(ip_address(host)) if _LITERAL.fullmatch(host) else None
+    except ValueError:
+        return None
+
+
+def names_private_address(url: str) -> bool:
+    address = named_address(RequestTarget.of(url).host)
+    return address is not None and not _is_public(address)
+
+
+class AddressGuard:
+    def __init__(self, private_networks: Iterable[str]) -> None:
+        self._networks = [ip_network(network) for network in private_networks]
+
+    def allows(self, address: str) -> bool:
+        return _is_public(address) or any(_unwrap(address) in net for net in self._networks)
+
+
+@lru_cache(maxsize=10_000)
+def _is_public(address: str) -> bool:
+    ip = _unwrap(address)
+    is_site_local = isinstance(ip, IPv6Address) and ip.is_site_local
+    return ip.is_global and not (ip.is_multicast or ip.is_reserved or is_site_local)
+
+
+def _unwrap(address: str) -> IPv4Address | IPv6Address:
+    """An IPv6 address that carries an IPv4 one is judged as that one."""
+    ip = ip_address(address)
+    if isinstance(ip, IPv4Address):
+        return ip
+    if ip in _NAT64:
+        return IPv4Address(ip.packed[-4:])
+    return ip.ipv4_mapped or ip.sixtofour or ip

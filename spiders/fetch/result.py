@@ -1,0 +1,95 @@
+"""What came of asking for one URL."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+from typing import IO
+
+from archiver.http.body import PayloadDigests, decode
+from archiver.http.head import ResponseHead
+from archiver.model.crawl_log import FetchFailure
+
+
+class FetchError(Exception):
+    """Raised within this package. `Client.fetch` turns it into a `FailedFetch`."""
+
+    def __init__(self, failure: FetchFailure, detail: str = "") -> None:
+        super().__init__(failure, detail)
+        self.failure, self.detail = failure, detail
+
+
+class Truncation(StrEnum):
+    """The causes that WARC-Truncated knows."""
+
+    LENGTH = "length"
+    TIME = "time"
+    DISCONNECT = "disconnect"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FailedFetch:
+    url: str
+    #: Seconds since 1970.
+    started: float
+    #: Seconds, without the wait for a turn.
+    duration: float
+    failure: FetchFailure
+    #: The cause in the system's own words, for the log.
+    detail: str = ""
+    address: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HttpExchange:
+    """A response record's block is `head.raw` and then `payload`. Call `close` when done."""
+
+    url: str
+    started: float
+    duration: float
+    #: None through a proxy.
+    address: str | None
+    #: The request, as sent.
+    request: bytes
+    #: What came before the head: 1xx responses and stray bytes. WARC readers reject them there.
+    preamble: bytes
+    #: Its `raw` is empty if the server sent a bare body, as in HTTP/0.9.
+    head: ResponseHead
+    #: As sent, `length` bytes: in memory if short, else in a file that has no name.
+    payload: IO[bytes]
+    length: int
+    measure: PayloadDigests
+    truncated: Truncation | None
+    #: Remarks for the log: `bad-certificate`, `slow-drip`, `compression-bomb`, `size-limit`.
+    notes: tuple[str, ...]
+    #: The URL should be asked for again, now that its site's session has been accepted.
+    ask_again: bool = False
+    #: A URL that was fetched earlier and should be asked for again, for the same reason.
+    reopen: str | None = None
+
+    @property
+    def status(self) -> int:
+        return 200 if self.head.status is None else self.head.status
+
+    def pieces(self) -> Iterator[bytes]:
+        """The payload as sent, from its start."""
+        self.payload.seek(0)
+        return iter(partial(self.payload.read, 2**20), b"")
+
+    def content(self, limit: int) -> bytes:
+        """The first `limit` bytes of the decoded body."""
+        if self.measure.framing == f"identity;{self.length}":
+            self.payload.seek(0)
+            return self.payload.read(min(limit, self.length))
+        pieces = []
+        for piece in decode(self.head, self.pieces()):
+            pieces.append(piece[:limit])
+            if (limit := limit - len(piece)) <= 0:
+                break
+        return b"".join(pieces)
+
+    def close(self) -> None:
+        self.payload.close()
+
+
+Fetch = HttpExchange | FailedFetch

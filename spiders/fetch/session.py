@@ -1,0 +1,208 @@
+"""Sites that show nothing until their session is accepted, as a cookie or as an id in the URL.
+
+Cookies are not simply all sent back, because a link such as `/language/en` would then change what
+is archived of the rest of its site. A site's session takes only those that it insists on.
+"""
+
+import json
+import re
+from collections import OrderedDict
+from dataclasses import dataclass, replace
+from email.message import Message
+from functools import lru_cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from io import BytesIO
+from posixpath import splitext
+from typing import NamedTuple, Self
+from urllib.request import Request
+from urllib.response import addinfourl
+
+from archiver.http.challenges import challenge_vendor
+from archiver.urls import normalize, site
+from spiders.fetch.result import HttpExchange
+
+#: Servers commonly refuse a longer header line.
+_MAX_HEADER = 8000
+#: What RFC 6265 asks a browser to hold for a site.
+_MAX_COOKIES, _MAX_COOKIE = 50, 4096
+_MAX_REMEMBERED = 10_000
+_MAX_CHAIN = _MAX_EXTENSIONS = 10
+_TEMPORARY = (302, 303, 307)
+#: An ASP.NET application's root, and the session that follows it in the path.
+_COOKIELESS = re.compile(r"([^?(]*/)\((?:[A-Z]\([\w-]+\))+\)/", re.ASCII)
+
+
+class SetCookie(NamedTuple):
+    """A Set-Cookie header, and the URL that sent it."""
+
+    url: str
+    header: str
+
+    @property
+    def name(self) -> str:
+        return self.header.partition("=")[0].strip()
+
+
+Cookies = tuple[SetCookie, ...]
+
+
+@dataclass(slots=True)
+class SiteSession:
+    """What one site has insisted on."""
+
+    cookies: Cookies = ()
+    #: The start of the site's URLs, with ASP.NET's cookieless session in it.
+    prefix: str = ""
+    #: Those of the URLs that were given it. ASP.NET may not be what serves the others.
+    extensions: tuple[str, ...] = ()
+
+    @classmethod
+    def load(cls, saved: str | None) -> Self:
+        if saved is None:
+            return cls()
+        cookies, prefix, extensions = json.loads(saved)
+        return cls(tuple(SetCookie(*cookie) for cookie in cookies), prefix, tuple(extensions))
+
+    def save(self) -> str | None:
+        state = self.cookies, self.prefix, self.extensions
+        return json.dumps(state) if any(state) else None
+
+    def spelling(self, url: str) -> str:
+        found = _COOKIELESS.match(self.prefix)
+        if found and url.startswith(found[1]) and _extension(url) in self.extensions:
+            return self.prefix + url.removeprefix(found[1])
+        return url
+
+
+class SessionRequest(NamedTuple):
+    """How to ask for a URL: with what its site's session and the redirects to it have set."""
+
+    #: With any session id.
+    spelled: str
+    cookies: Cookies = ()
+    #: The URLs that redirected here, in order.
+    chain: tuple[str, ...] = ()
+
+    @property
+    def cookie_header(self) -> str | None:
+        if not self.cookies:
+            return None
+        request = Request(self.spelled)
+        _jar(self.cookies).add_cookie_header(request)
+        header = request.get_header("Cookie")
+        return header and header[:_MAX_HEADER]
+
+
+class Sessions:
+    """Carries cookies and session ids along redirects, and notices when a site insists on them."""
+
+    def __init__(self) -> None:
+        #: For the targets of recent redirects.
+        self._carried: OrderedDict[str, SessionRequest] = OrderedDict()
+        #: For each host, the first and the last answer that set cookies.
+        self._offers: OrderedDict[str, dict[str, Cookies]] = OrderedDict()
+
+    def request(self, url: str, session: SiteSession) -> SessionRequest:
+        if (carried := self._carried.get(url)) is None:
+            return SessionRequest(session.spelling(url), session.cookies)
+        spelled = session.spelling(url) if carried.spelled == url else carried.spelled
+        return SessionRequest(spelled, _merged(session.cookies, carried.cookies), carried.chain)
+
+    def learn(
+        self, answer: HttpExchange, request: SessionRequest, session: SiteSession, *, is_first: bool
+    ) -> HttpExchange:
+        """Update `session`, and say in the answer what to ask for again.
+
+        `is_first` says that the site has shown no page yet: every visitor passes these redirects.
+        """
+        url, location = answer.url, answer.head.redirect(request.spelled)
+        headers = answer.head.get_all("set-cookie")
+        offered = tuple(SetCookie(url, h) for h in headers if len(h) <= _MAX_COOKIE)
+        if answer.status >= 400 or (offered and challenge_vendor(answer.head)):
+            # To return a bot challenge's cookies would be trying to pass it.
+            return answer
+        self._carried.pop(url, None)
+        if is_first and request.cookies:
+            session.cookies = request.cookies
+        if offered:
+            self._note_offer(url, offered)
+            # A site may renew the cookies that it insisted on.
+            held = {cookie.name for cookie in session.cookies}
+            session.cookies = _merged(session.cookies, tuple(c for c in offered if c.name in held))
+        if not location or not (target := normalize(location)):
+            return answer
+
+        location, cookies = location.partition("#")[0], _merged(request.cookies, offered)
+        if site(target) == site(url) and (found := _COOKIELESS.match(location)):
+            extensions = dict.fromkeys((*session.extensions, _extension(target)))
+            session.prefix, session.extensions = found[0], tuple(extensions)[-_MAX_EXTENSIONS:]
+        chain = (*request.chain, url)[-_MAX_CHAIN:]
+        if cookies or location != target or answer.status in _TEMPORARY:
+            self._carry(target, SessionRequest(location, cookies, chain))
+        if target == url:
+            session.cookies = cookies
+            # A server that only ever sends new values would be asked for ever.
+            is_new = _names(cookies) > _names(request.cookies) or len(location) != len(
+                request.spelled
+            )
+            is_renewed = url not in request.chain and (location, cookies) != request[:2]
+            return replace(answer, ask_again=is_new or is_renewed)
+        if url in request.chain:
+            return answer
+        if target in request.chain and (cookies or location != target):
+            session.cookies = cookies
+            return replace(answer, reopen=target)
+        if request.chain and _names(offered) - _names(request.cookies):
+            # The page that led here may have done so only because it lacked these cookies.
+            self._carry(chain[0], SessionRequest(chain[0], cookies, chain))
+            return replace(answer, reopen=chain[0])
+        if answer.status in _TEMPORARY:
+            # Sent back to a page whose cookies it lacked.
+            lacked = self._offers.get(site(target), {}).get(target, ())
+            if _names(lacked) - _names(request.cookies) and _applies(lacked, url):
+                session.cookies = _merged(cookies, lacked)
+                return replace(answer, ask_again=True)
+        return answer
+
+    def _carry(self, url: str, request: SessionRequest) -> None:
+        self._carried[url] = request
+        if len(self._carried) > _MAX_REMEMBERED:
+            self._carried.popitem(last=False)
+
+    def _note_offer(self, url: str, cookies: Cookies) -> None:
+        offers = self._offers.pop(site(url), {})
+        if len(offers) > 1 and url not in offers:
+            offers.popitem()
+        self._offers[site(url)] = offers | {url: cookies[:_MAX_COOKIES]}
+        if len(self._offers) > _MAX_REMEMBERED:
+            self._offers.popitem(last=False)
+
+
+def _extension(url: str) -> str:
+    return splitext(url.partition("?")[0])[1].lower()
+
+
+def _names(cookies: Cookies) -> set[str]:
+    return {cookie.name for cookie in cookies}
+
+
+def _applies(cookies: Cookies, url: str) -> bool:
+    return SessionRequest(url, cookies).cookie_header is not None
+
+
+def _merged(old: Cookies, new: Cookies) -> Cookies:
+    if not new:
+        return old
+    latest = {(site(cookie.url), cookie.name): cookie for cookie in (*old, *new)}
+    return tuple(latest.values())[-_MAX_COOKIES:]
+
+
+@lru_cache(maxsize=4000)
+def _jar(cookies: Cookies) -> CookieJar:
+    """The library applies each cookie's domain, path, expiry and `Secure`."""
+    jar = CookieJar(DefaultCookiePolicy(strict_ns_domain=DefaultCookiePolicy.DomainStrictNonDomain))
+    for url, header in cookies:
+        headers = Message()
+        headers["Set-Cookie"] = header
+        jar.extract_cookies(addinfourl(BytesIO(), headers, url), Request(url))  # type: ignore[arg-type]
+    return jar

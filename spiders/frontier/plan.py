@@ -1,0 +1,232 @@
+"""Beginning a crawl, or taking one up again: its record, its orders and its seeds."""
+
+import dataclasses
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, count
+
+import sqlalchemy as sa
+
+from archiver.archive import Archive
+from archiver.catalog import crawls, runs
+from archiver.catalog.runs import CrawlRun
+from archiver.errors import UsageError
+from archiver.model import dates
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState, check_name
+from archiver.model.progress import CrawlConfig, Exclusion
+from archiver.warc.writer import timestamp_at
+from spiders.fetch import guard
+from spiders.fetch.credentials import SiteCredential
+from spiders.frontier.crawl_log import CrawlClock
+from spiders.frontier.url_batches import UrlBatches
+from spiders.scope import claims
+from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
+from spiders.scope.rules import ScopeType
+from spiders.seeds import passwords
+from spiders.seeds.lists import Seed
+from spiders.worker import exclusions
+
+_BARE, _BARE_WWW = (
+    ScopeState(ScopeClaim.SEED | claim, 0) for claim in (ScopeClaim.BARE, ScopeClaim.BARE_WWW)
+)
+_KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
+
+
+def endpoint_of(url: str) -> str:
+    return "{} {}".format(*guard.endpoint(url))
+
+
+class SeedList:
+    """Seeds packed into letters, so that millions take little room."""
+
+    def __init__(self, offers: Iterable[CandidateUrl] = ()) -> None:
+        self.count = 0
+        self.credentials: tuple[SiteCredential, ...] = ()
+        self.private: set[str] = set()
+        self.outbox = UrlBatches()
+        self._hash = hashlib.sha256()
+        for offer in offers:
+            self.count += 1
+            self._hash.update(offer.url.encode())
+            self.outbox.add(offer)
+            if offer.standing.has(ScopeClaim.SEED) and guard.names_private_address(offer.url):
+                self.private.add(endpoint_of(offer.url))
+
+    @classmethod
+    def of(cls, seeds: Iterable[Seed], more: Iterable[CandidateUrl] = ()) -> "SeedList":
+        """From seeds as they were read, keeping their passwords apart from their URLs."""
+        credentials: dict[str, SiteCredential] = {}
+
+        def offers() -> Iterator[CandidateUrl]:
+            for seed in seeds:
+                if seed.credential:
+                    credentials[seed.url] = seed.credential
+                yield _offer(seed)
+
+        made = cls(chain(offers(), more))
+        made.credentials = tuple(credentials.values())
+        return made
+
+    @property
+    def digest(self) -> str:
+        return self._hash.hexdigest()[:32]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CrawlPlan:
+    """What the operator asked for. None leaves a choice as it was, or at its default."""
+
+    seeds: SeedList = dataclasses.field(default_factory=SeedList)
+    name: str | None = None
+    series: str | None = None
+    kind: CrawlKind = CrawlKind.CRAWL
+    extent: ScopeType | None = None
+    max_pages: int | None = None
+    max_bytes: int | None = None
+
+
+def _offer(seed: Seed) -> CandidateUrl:
+    is_www = seed.url.startswith("https://www.")
+    return CandidateUrl(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
+
+
+def begin(archive: Archive, plan: CrawlPlan) -> tuple[Crawl, CrawlRun | None, bool]:
+    """The crawl, its run unless it is complete, and whether it is new."""
+    for name, what in ((plan.name, "crawl"), (plan.series, "series")):
+        if name is not None:
+            check_name(name, what)
+    archive.writable_stores()
+    # One transaction, so that two processes which start at once make one crawl between them.
+    with archive.catalog.write() as connection:
+        runs.one_at_a_time(connection)
+        earlier = _earlier(connection, plan)
+        crawl = earlier or _new(archive, connection, plan)
+        _check(crawl, plan)
+        if earlier is None:
+            crawls.save(connection, crawl)
+        run = _give_orders(connection, crawl, plan)
+        if run and not run.closed:
+            passwords.require(crawl.name, run.orders, plan.seeds.credentials)
+    if run and not run.closed:
+        # Always, since a process killed just here has left the store without the record.
+        crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)
+        archive.save_crawl(exclusions.recorded(crawl, run.orders.exclusions))
+    return crawl, run, earlier is None
+
+
+def _check(crawl: Crawl, plan: CrawlPlan) -> None:
+    if crawl.kind is not plan.kind:
+        raise UsageError(
+            f"{crawl.name!r} names {_KINDS[crawl.kind]}. Give another name with --crawl."
+        )
+    if plan.series not in (None, crawl.series):
+        raise UsageError(
+            f"The crawl {crawl.name!r} is in the series {crawl.series!r}. Leave out --series."
+        )
+
+
+def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> CrawlRun | None:
+    """None if the crawl is complete."""
+
+    def note(orders: CrawlConfig) -> CrawlConfig:
+        lists = tuple(dict.fromkeys([*orders.seed_lists, seeds.digest]))
+        private = tuple(sorted({*orders.private_seeds, *seeds.private}))
+        return dataclasses.replace(orders, seed_lists=lists, private_seeds=private)
+
+    run = runs.find(connection, crawl_uid, lock=True)
+    if run is None or run.closed:
+        return None
+    _note_passwords(connection, run, seeds)
+    seeds.outbox.post(connection, run.id)
+    return runs.amend(connection, crawl_uid, note)
+
+
+def _note_passwords(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -> None:
+    """Record which seeds need a password, unless workers that lack it would fetch them."""
+    given = (credential.url for credential in seeds.credentials)
+    if not (new := passwords.on_other_sites(given, run.orders.password_seeds)):
+        return
+    if runs.progress_of(connection, run).workers:
+        raise UsageError(
+            f"{new[0]} has a password, which cannot reach workers that are already running, since "
+            "passwords are never stored. No seed was added.\n"
+            "Stop the crawl, then add the seeds and resume it."
+        )
+    needed = (*run.orders.password_seeds, *new)
+    runs.amend(connection, run.crawl_uid, lambda o: dataclasses.replace(o, password_seeds=needed))
+
+
+def _earlier(connection: sa.Connection, plan: CrawlPlan) -> Crawl | None:
+    """The crawl of that name. With no name, an unfinished one that the same command began."""
+    if plan.name is not None:
+        return crawls.named(connection, plan.name)
+    wanted = (True, (plan.seeds.digest,), plan.extent or ScopeType.NATIONAL)
+    for crawl in reversed(crawls.every(connection)):
+        is_open = crawl.state in (CrawlState.RUNNING, CrawlState.INTERRUPTED)
+        is_alike = crawl.kind is plan.kind and plan.series in (None, crawl.series)
+        run = runs.find(connection, crawl.uid) if is_open and is_alike else None
+        if run and (run.orders.unnamed, run.orders.seed_lists[:1], run.orders.scope) == wanted:
+            return crawl
+    return None
+
+
+def _new(archive: Archive, connection: sa.Connection, plan: CrawlPlan) -> Crawl:
+    if not plan.seeds.count:
+        named = (
+            f"There is no crawl named {plan.name!r} to resume, and there" if plan.name else "There"
+        )
+        raise UsageError(f"{named} are no seeds. Give a URL, a file of them, or --after CRAWL.")
+    extent = plan.extent or ScopeType.NATIONAL
+    started = timestamp_at(CrawlClock(archive.settings.crawl.simulated_date)())
+    series = "domain" if extent is ScopeType.NATIONAL else "sites"
+    settings = archive.settings.model_dump(mode="json", include={"scope", "crawl"})
+    proxy = settings["crawl"]["proxy"]
+    settings["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
+    crawl = Crawl.new(
+        plan.name or _name_by_date(connection, started),
+        plan.series or ("refresh" if plan.kind is CrawlKind.REFRESH else series),
+        plan.kind,
+        started=started,
+        settings={"extent": extent.value, **settings},
+    )
+    return exclusions.recorded(crawl, exclusions.inherited(crawls.every(connection), crawl))
+
+
+def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
+    taken = {crawl.name for crawl in crawls.every(connection)}
+    name = dates.readable(timestamp).replace(" ", "-").replace(":", "")
+    spares = (f"{name}-{number}" for number in count(2))
+    return next(each for each in chain([name], spares) if each not in taken)
+
+
+def _give_orders(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> CrawlRun | None:
+    run, seeds = runs.find(connection, crawl.uid), plan.seeds
+    if crawl.state is CrawlState.COMPLETE or (run and run.closed):
+        if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
+            raise UsageError(
+                f"The crawl {crawl.name!r} is complete, and takes no more seeds. Give another name."
+            )
+        return run
+    extent = crawl.settings.get("extent", ScopeType.NATIONAL)
+    if plan.extent not in (None, extent):
+        raise UsageError(f"The crawl {crawl.name!r} has the scope {extent}. Leave out --scope.")
+    if run is None:
+        if not seeds.count:
+            raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
+        orders = CrawlConfig(
+            scope=extent, unnamed=plan.name is None, exclusions=Exclusion.of_crawl(crawl)
+        )
+        runs.begin(connection, crawl.uid, orders)
+    if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
+        add_seeds(connection, crawl.uid, seeds)
+    elif run:
+        _note_passwords(connection, run, seeds)
+
+    def limit(orders: CrawlConfig) -> CrawlConfig:
+        # A limit that ended the crawl holds again only if it is given again.
+        was = CrawlConfig(scope=extent) if crawl.state is CrawlState.BOUNDED else orders
+        pages, size = plan.max_pages or was.max_pages, plan.max_bytes or was.max_bytes
+        return dataclasses.replace(orders, max_pages=pages, max_bytes=size)
+
+    return runs.amend(connection, crawl.uid, limit)

@@ -1,0 +1,113 @@
+"""Where a kept page leads, and what each of its links is worth."""
+
+from typing import NamedTuple
+
+from archiver.extract.headers import header_links, robots_header
+from archiver.extract.links import Link, LinkKind
+from archiver.extract.parsing import ParsedBody, parse
+from archiver.http.head import ResponseHead
+from archiver.model.capture import ScopeReason
+from archiver.settings.crawling import CrawlSettings
+from spiders.frontier.order import CrawlOrder
+from spiders.frontier.queues import FrontierUrl
+from spiders.scope.claims import FAR, ScopeClaim, ScopeState
+from spiders.scope.rules import Scope, path_of, same_site
+
+#: A sitemap's own limit.
+_MAX_LINKS = 50_000
+_NOFOLLOW = ScopeState(ScopeClaim.NOFOLLOW, redirects=FAR)
+_FROM_TRAP = ScopeState(ScopeClaim.FROM_TRAP, redirects=FAR)
+_CHOSEN = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
+_HOPS = {kind: kind.hop for kind in LinkKind}
+#: Heritrix's letter for an inferred URL.
+_ASCENT = "I"
+
+
+class Outlinks(NamedTuple):
+    #: Each link's URL, standing and hop.
+    links: list[tuple[str, ScopeState, str]]
+    #: Only under an order that weighs links.
+    weights: list[float] | None = None
+
+
+class OutlinkExtractor:
+    def __init__(self, settings: CrawlSettings, scope: Scope, order: CrawlOrder) -> None:
+        self._settings, self._scope, self._order = settings, scope, order
+        self._token = settings.robots_token
+
+    def parse(self, body: bytes, head: ResponseHead, standing: ScopeState) -> ParsedBody:
+        is_sitemap, anchors = standing.has(ScopeClaim.SITEMAP), self._order.reads_anchors
+        return parse(body, head.mime, head.charset, sitemap=is_sitemap, anchors=anchors)
+
+    def links(self, url: str, head: ResponseHead, page: ParsedBody) -> list[Link]:
+        links = page.resolved(url, _MAX_LINKS) if page.body else []
+        if head.get("link") or head.get("refresh"):
+            links = links + header_links(head.get_all("link"), head.get("refresh"), url)
+        return links
+
+    def leads(
+        self,
+        entry: FrontierUrl,
+        reason: ScopeReason,
+        head: ResponseHead,
+        page: ParsedBody,
+        links: list[Link],
+        *,
+        is_trap: bool = False,
+    ) -> Outlinks:
+        bar = _FROM_TRAP if is_trap else _NOFOLLOW if self._says_nofollow(head, page) else None
+        # An error page's links lead to more errors, but a seed's are all there is to go on.
+        if (head.status or 200) >= 400 and not entry.standing.has(_CHOSEN):
+            links = [link for link in links if link.kind.is_embed]
+        if reason is ScopeReason.SUPPORT and page.is_html:
+            # A web page that came in place of a sitemap is never shown, so it needs no embeds.
+            links = [link for link in links if not link.kind.is_embed]
+        worths = self._worths(entry, reason, links, bar)
+        leads = [(x[0], w, _HOPS[x[1]]) for x, w in zip(links, worths, strict=True) if w]
+        weights = None
+        if self._order.weighs_links:
+            taken = [link for link, worth in zip(links, worths, strict=True) if worth]
+            weights = self._order.weights(entry, page, taken)
+        if (
+            self._settings.path_ascent
+            and reason in (ScopeReason.CORE, ScopeReason.SEED)
+            and not bar
+        ):
+            inferred = ScopeState(ScopeClaim.LINK, entry.standing.depth)
+            above = [(folder, inferred, _ASCENT) for folder in _folders(entry.url)]
+            return Outlinks(leads + above, None if weights is None else weights + [0] * len(above))
+        return Outlinks(leads, weights)
+
+    def _worths(
+        self, entry: FrontierUrl, reason: ScopeReason, links: list[Link], bar: ScopeState | None
+    ) -> list[ScopeState | None]:
+        of_link, standing = self._scope.of_link, entry.standing
+        by_kind = {kind: of_link(standing, reason, kind, True) for kind in {x[1] for x in links}}
+        # The frontier follows a refresh, as it does a redirect.
+        by_kind[LinkKind.REFRESH] = None
+        if bar and by_kind.get(LinkKind.LINK):
+            by_kind[LinkKind.LINK] = bar
+        worths = [by_kind[link[1]] for link in links]
+        origin = entry.url[: entry.url.find("/", 8) + 1]
+        for number in [n for n, link in enumerate(links) if not link[0].startswith(origin)]:
+            url, kind = links[number][:2]
+            is_followed = worths[number] not in (None, bar)
+            if is_followed and not same_site(entry.url, url):
+                worths[number] = of_link(standing, reason, kind, False)
+        if not bar and self._settings.obey_rel_nofollow:
+            for number, link in enumerate(links):
+                if link.nofollow and link.kind is LinkKind.LINK and worths[number]:
+                    worths[number] = _NOFOLLOW
+        return worths
+
+    def _says_nofollow(self, head: ResponseHead, page: ParsedBody) -> bool:
+        if self._settings.robots == "ignore":
+            return False
+        said, token = head.get_all("x-robots-tag"), self._token
+        in_header = bool(said) and robots_header(said, token).nofollow
+        return in_header or page.robots_for(token).nofollow
+
+
+def _folders(url: str) -> list[str]:
+    origin, names = url[: url.find("/", 8)], path_of(url).split("/")[:-1]
+    return [origin + "/".join(names[:count]) + "/" for count in range(1, len(names) + 1)]

@@ -1,0 +1,130 @@
+"""What the catalog knows of each URL's past, boiled down to arrays."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, takewhile
+from operator import attrgetter
+from typing import NamedTuple
+
+from archiver.archive import Archive
+from archiver.catalog import history
+from archiver.catalog.history import UrlCheck
+from archiver.model import inconclusive
+from archiver.model.capture import ScopeReason
+from archiver.model.crawl import CrawlKind
+from archiver.model.crawl_log import FetchFailure, Refusal
+from archiver.model.dates import to_datetime
+from archiver.urls import KeyRange, normalize
+from spiders.recrawl.planner import DAY, RECENT_CHECKS
+
+#: Changes a day, for a URL whose own past says little.
+FEED_RATE, PAGE_RATE, FILE_RATE = 4, 1 / 30, 1 / 365
+#: A rate limit on its robots.txt, or on its other pages, keeps a page from being asked for.
+_NOT_ASKED = inconclusive.REASONS | {Refusal.ROBOTS_UNREACHABLE, FetchFailure.SERVER_ERROR}
+_PAGES = ("text/html", "application/xhtml+xml")
+
+
+class KnownUrl(NamedTuple):
+    url: str
+    #: Why it was last kept; None if only other tools have captured it.
+    reason: ScopeReason | None
+    #: When it was last asked for.
+    asked: str
+    #: How many refreshes in a row have found it, since any other crawl did.
+    refreshed: int
+    #: How many crawls in a row have not found it.
+    misses: int
+    guess: float
+
+
+@dataclass(slots=True)
+class CaptureHistory:
+    """The known URLs, and their recent good captures in order of URL and time."""
+
+    known: list[KnownUrl] = field(default_factory=list)
+    #: For each capture: its URL's number, its time in days, and the start of its `sha256`.
+    page: "array[int]" = field(default_factory=lambda: array("i"))
+    day: "array[float]" = field(default_factory=lambda: array("d"))
+    content: "array[int]" = field(default_factory=lambda: array("Q"))
+
+
+def read_history(archive: Archive, keys: Sequence[KeyRange] | None = None) -> CaptureHistory:
+    """Of every URL worth asking for on its own, or of those in ranges that do not overlap."""
+    found = CaptureHistory()
+    with archive.catalog.read() as connection:
+        for part in (None,) if keys is None else keys:
+            for url, checks in _by_url(history.checks(connection, part)):
+                _add(found, url, checks)
+    return found
+
+
+def to_day(timestamp: str) -> float:
+    return to_datetime(timestamp).timestamp() / DAY
+
+
+def content_number(digest: str) -> int:
+    return int(digest[:16], 16)
+
+
+def _by_url(checks: Iterable[UrlCheck]) -> Iterator[tuple[str, list[UrlCheck]]]:
+    """One key covers http and https, with and without www. They may well be different pages."""
+    for _, group in groupby(checks, attrgetter("urlkey")):
+        spellings: dict[str, list[UrlCheck]] = {}
+        for check in sorted(group, key=lambda check: (check.timestamp, check.status == 200)):
+            if url := normalize(check.url):
+                spellings.setdefault(url, []).append(check)
+        yield from spellings.items()
+
+
+def _add(found: CaptureHistory, url: str, checks: list[UrlCheck]) -> None:
+    if not (captured := [check for check in checks if check.status]):
+        return
+    good = [check for check in captured if check.status == 200 and check.sha256]
+    scopes = [check.scope for check in captured if check.scope and check.kind != CrawlKind.IMPORT]
+    reason = ScopeReason(scopes[-1]) if scopes else None
+    guess = _guess(url, (good or captured)[-1])
+    # Embeds come with their pages. Of the supporting files, only sitemaps lead to anything new.
+    is_sitemap = reason is ScopeReason.SUPPORT and bool(good) and guess != PAGE_RATE
+    if url.endswith("/robots.txt") or (
+        reason in (ScopeReason.EMBED, ScopeReason.SUPPORT) and not is_sitemap
+    ):
+        return
+    # A body that broke off differs from the whole one, and yet the page has not changed.
+    whole = [check for check in good if check.truncated in (None, "length")]
+    for check in whole[-RECENT_CHECKS - 1 :]:
+        found.page.append(len(found.known))
+        found.day.append(to_day(check.timestamp))
+        found.content.append(content_number(check.sha256 or ""))
+    refreshed = len(list(takewhile(lambda check: check.kind == CrawlKind.REFRESH, good[::-1])))
+    found.known.append(
+        KnownUrl(url, reason, checks[-1].timestamp, refreshed, _misses(checks), guess)
+    )
+
+
+def _guess(url: str, check: UrlCheck) -> float:
+    mime, status = check.mime or "", check.status or 0
+    if 300 <= status < 500:
+        return FILE_RATE
+    if mime in _PAGES or status >= 500:
+        return PAGE_RATE
+    is_xml = mime.endswith("xml") and not mime.startswith(("image/", "application/vnd."))
+    return FEED_RATE if is_xml or url.endswith(".xml.gz") else FILE_RATE
+
+
+def _misses(checks: list[UrlCheck]) -> int:
+    """Errors, redirects and failures since it was last there. One crawl's retries count once.
+
+    A crawl that was only challenged or told to wait learnt nothing, and does not count.
+    """
+    missed, turned_away, answered = set(), set(), set()
+    for check in reversed(checks):
+        if check.status in (200, 206, 304):
+            missed.discard(check.crawl)
+            break
+        missed.add(check.crawl)
+        if check.status in inconclusive.STATUSES or check.reason in _NOT_ASKED:
+            turned_away.add(check.crawl)
+        elif check.status and check.status < 500:
+            answered.add(check.crawl)
+    return len(missed - (turned_away - answered))

@@ -1,0 +1,147 @@
+"""The last checks before a request goes out: exclusions, traps, budgets and robots.txt."""
+
+import json
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from archiver.catalog.frontier import StoredFrontier
+from archiver.model.crawl_log import Refusal
+from archiver.model.progress import Exclusion
+from archiver.settings import Settings
+from archiver.urls import KeyRange, key_ranges, surt_key
+from spiders.frontier.crawl_log import CrawlClock
+from spiders.frontier.previous_captures import PreviousCaptures
+from spiders.frontier.queues import FrontierUrl, SiteQueue
+from spiders.scheduler.robots_cache import RobotsPolicy
+from spiders.scope.blogs import is_blog
+from spiders.scope.claims import ScopeClaim
+from spiders.scope.rules import FetchRole
+from spiders.scope.traps import TrapDetector, url_trap
+
+_CHOSEN = ScopeClaim.SEED | ScopeClaim.PLANNED
+#: A blog host may have this many times `max_sites_per_domain`, since it too can make up names.
+_BLOGS_PER_SITE = 100
+
+
+@dataclass(slots=True)
+class _Budget:
+    """What some sites of one registered domain have used together."""
+
+    sites: int = 0
+    pages: int = 0
+
+
+class Preconditions:
+    def __init__(
+        self,
+        settings: Settings,
+        stored: StoredFrontier,
+        clock: CrawlClock,
+        recall: PreviousCaptures | None,
+    ) -> None:
+        self._limits, self._scope = settings.crawl, settings.scope
+        self._stored, self._recall = stored, recall
+        self._year = time.gmtime(clock()).tm_year
+        self._included = [re.compile(pattern) for pattern in settings.scope.include]
+        self._domains: dict[str, tuple[_Budget, _Budget]] = {}
+        self._is_blog = lru_cache(20_000)(partial(is_blog, more_hosts=settings.crawl.blog_hosts))
+        self.exclude(())
+
+    def exclude(self, exclusions: Iterable[Exclusion]) -> None:
+        """Go by these, besides the patterns in the settings."""
+        self._patterns = [re.compile(pattern) for pattern in self._scope.exclude]
+        self._ranges: list[KeyRange] = []
+        for exclusion in exclusions:
+            if exclusion.match is None:
+                self._patterns.append(re.compile(exclusion.text))
+            else:
+                self._ranges += key_ranges(exclusion.text, exclusion.match)
+
+    def before_robots(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
+        """The rule, if any, that refuses a URL without its site being asked anything."""
+        url, is_chosen = entry.url, entry.standing.has(_CHOSEN)
+        if self._ranges and _lies_in(self._ranges, surt_key(url)):
+            return Refusal.EXCLUDED
+        if role is FetchRole.ROBOTS:
+            # A pattern such as `\.txt$` is not meant to shut whole sites out.
+            return None
+        if self._patterns and _any_in(self._patterns, url):
+            return Refusal.EXCLUDED
+        if not is_chosen:
+            if role is FetchRole.PAGE and self._included and not _any_in(self._included, url):
+                return Refusal.NOT_INCLUDED
+            if trap := url_trap(url, self._limits, self._year):
+                return trap
+            if self._recall and not self._recall.wants(url, role):
+                return Refusal.ALREADY_ARCHIVED
+        return None if entry.counted else self._over_budget(site, role, is_chosen)
+
+    def by_robots(self, entry: FrontierUrl, role: FetchRole, permit: RobotsPolicy) -> str | None:
+        policy = self._limits.robots
+        if policy == "ignore" or (policy == "ignore-for-embeds" and role is FetchRole.EMBED):
+            return None
+        if permit.rules is None:
+            return permit.failure
+        return None if permit.rules.allows(entry.url) else Refusal.ROBOTS
+
+    def by_history(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
+        """What the site's earlier answers show to be a trap. Ask it once for each URL."""
+        if role is not FetchRole.PAGE or entry.counted or entry.standing.has(_CHOSEN):
+            return None
+        return self.watch(site).refuses(entry.url)
+
+    def watch(self, site: SiteQueue) -> TrapDetector:
+        if site.watch is None:
+            state = json.loads(site.saved_watch) if site.saved_watch else None
+            site.watch = TrapDetector(self._limits, state)
+        return site.watch
+
+    def charge(self, site: SiteQueue, role: FetchRole, amount: int = 1) -> None:
+        if role is FetchRole.PAGE:
+            domain = self._budgets(site)[self._is_blog(site.host)]
+            domain.sites += (site.pages + amount > 0) - (site.pages > 0)
+            domain.pages += amount
+            site.pages += amount
+        else:
+            site.embeds += amount
+
+    def committed(self, active: Iterable[SiteQueue]) -> None:
+        known = self._domains
+        self._domains = {site.domain: known[site.domain] for site in active if site.domain in known}
+
+    def _over_budget(self, site: SiteQueue, role: FetchRole, is_chosen: bool) -> Refusal | None:
+        limits = self._limits
+        # A sitemap is of no use once the pages that it lists would be refused.
+        if role is not FetchRole.EMBED and site.pages >= limits.max_pages_per_site:
+            return Refusal.SITE_BUDGET
+        if role is not FetchRole.PAGE:
+            return Refusal.SITE_BUDGET if site.embeds >= limits.max_embeds_per_site else None
+        has_own_budget = self._is_blog(site.host)
+        domain = self._budgets(site)[has_own_budget]
+        if not has_own_budget and domain.pages >= limits.max_pages_per_domain:
+            return Refusal.DOMAIN_BUDGET
+        most = limits.max_sites_per_domain * (_BLOGS_PER_SITE if has_own_budget else 1)
+        if not site.pages and not is_chosen and domain.sites >= most:
+            return Refusal.TOO_MANY_SITES
+        return None
+
+    def _budgets(self, site: SiteQueue) -> tuple[_Budget, _Budget]:
+        """Those of its domain's own sites, and of the blogs that the domain hosts."""
+        if site.domain not in self._domains:
+            budgets = self._domains[site.domain] = _Budget(), _Budget()
+            for host, pages in self._stored.pages_by_site(site.domain):
+                budget = budgets[self._is_blog(host)]
+                budget.sites += 1
+                budget.pages += pages
+        return self._domains[site.domain]
+
+
+def _lies_in(ranges: list[KeyRange], key: str) -> bool:
+    return any(key in keys for keys in ranges)
+
+
+def _any_in(patterns: list[re.Pattern[str]], url: str) -> bool:
+    return any(pattern.search(url) for pattern in patterns)

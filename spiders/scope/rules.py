@@ -1,0 +1,205 @@
+"""What belongs in a crawl. These rules need neither Scrapy nor a database."""
+
+from enum import Enum, StrEnum, auto
+from functools import lru_cache
+
+from archiver.extract.links import LinkKind
+from archiver.model.capture import ScopeReason
+from archiver.model.crawl_log import Refusal
+from archiver.settings import Settings
+from archiver.urls import registered_domain, site
+from spiders.scope.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind, remembered
+
+_SITEMAP_LEVELS = 4
+_FOLLOWED = (ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
+_CHOSEN = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
+_PASSED_ON = _CHOSEN | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
+
+
+class ScopeType(StrEnum):
+    """How much a crawl takes: the national web, or only what surrounds each seed."""
+
+    NATIONAL = "national"
+    DOMAIN = "domain"
+    SITE = "site"
+    FOLDER = "folder"
+
+
+class FetchRole(Enum):
+    """What a URL is fetched as. Only pages use up page budgets."""
+
+    ROBOTS = auto()
+    EMBED = auto()
+    SITEMAP = auto()
+    PAGE = auto()
+
+
+def bare(host: str) -> str:
+    """For scope, `www.` makes no difference."""
+    return host.removeprefix("www.")
+
+
+def same_site(url: str, other: str) -> bool:
+    return _bare_site(url) == _bare_site(other)
+
+
+@remembered
+def _bare_site(url: str) -> str:
+    """Most of a page's links to other sites were on the page before."""
+    return bare(site(url))
+
+
+def path_of(url: str) -> str:
+    return url[url.find("/", 8) :].partition("?")[0]
+
+
+class Scope:
+    def __init__(
+        self, settings: Settings, extent: ScopeType, *, restarts_depth: bool = True
+    ) -> None:
+        """A refresh counts depth across sites, or it would grow into a whole crawl."""
+        self._restarts_depth = restarts_depth and settings.crawl.max_depth > 0
+        self.extent = extent
+        self._is_national = extent is ScopeType.NATIONAL
+        self._tlds = tuple(f".{tld}" for tld in settings.scope.tlds)
+        generic = settings.scope.generic_tlds
+        self._generic = ("",) if "*" in generic else tuple(f".{tld}" for tld in generic)
+        self._direct_only = settings.scope.direct_links_only
+        self._limits = settings.crawl
+        self.zone = lru_cache(maxsize=4096)(self._zone)
+        self.role = remembered(self._role)
+        self.reason = remembered(self._reason)
+        self.of_link = remembered(self._of_link)
+
+    def _zone(self, host: str) -> ScopeClaim:
+        """What a host's name alone says."""
+        if host.endswith(self._tlds):
+            return (
+                ScopeClaim.NATIONAL | ScopeClaim.INSIDE
+                if self._is_national
+                else ScopeClaim.NATIONAL
+            )
+        is_generic = self._is_national and host.endswith(self._generic)
+        return ScopeClaim.GENERIC if is_generic else ScopeClaim.NONE
+
+    def root_site(self, host: str) -> str:
+        """What a seed on this host brings into scope, in whole or in part."""
+        return registered_domain(host) if self.extent is ScopeType.DOMAIN else bare(host)
+
+    def root_folder(self, url: str, *, answered: bool) -> str | None:
+        """That part. `/docs` may be a page or a folder, and only its answer tells which."""
+        if self.extent is not ScopeType.FOLDER:
+            return "/"
+        folder, _, name = path_of(url).rpartition("/")
+        return folder + "/" if answered or not name or "." in name else None
+
+    def _role(self, standing: ScopeState) -> FetchRole | Refusal:
+        """Decide what a URL is worth, before anything is fetched."""
+        if standing.has(ScopeClaim.ROBOTS):
+            return FetchRole.ROBOTS
+        if self._limits.max_redirects < standing.redirects < FAR:
+            return Refusal.TOO_MANY_REDIRECTS
+        if self._is_embed(standing):
+            return FetchRole.EMBED
+        if self._is_page(standing):
+            return FetchRole.PAGE
+        if standing.has(ScopeClaim.SITEMAP) and standing.level <= _SITEMAP_LEVELS:
+            return FetchRole.SITEMAP
+        return self._refusal(standing)
+
+    def _refusal(self, standing: ScopeState) -> Refusal:
+        if self._is_page(standing._replace(depth=0)):
+            return Refusal.DEPTH
+        if standing.has(ANY_EMBED | ScopeClaim.SITEMAP):
+            return Refusal.EMBED_DEPTH
+        if standing.has(ScopeClaim.LINK | ScopeClaim.FROM_CORE):
+            if not self._is_national:
+                return Refusal.OUT_OF_SCOPE
+            return (
+                Refusal.TOO_FAR_FROM_CORE
+                if standing.has(ScopeClaim.GENERIC)
+                else Refusal.FOREIGN_TLD
+            )
+        if standing.has(ScopeClaim.NOFOLLOW):
+            return Refusal.NOFOLLOW
+        return Refusal.LINK_OF_TRAP if standing.has(ScopeClaim.FROM_TRAP) else Refusal.LINK_OF_EMBED
+
+    def _reason(self, standing: ScopeState, found: UrlKind) -> ScopeReason | Refusal:
+        """The best reason to keep a URL that has been fetched."""
+        is_page, is_embed = self._is_page(standing), self._is_embed(standing)
+        if (is_page or is_embed) and standing.has(ScopeClaim.INSIDE | ScopeClaim.SEED):
+            return ScopeReason.CORE if standing.has(ScopeClaim.NATIONAL) else ScopeReason.SEED
+        if found is UrlKind.REDIRECT:
+            return ScopeReason.SUPPORT
+        if is_page and found is UrlKind.NATIONAL_PAGE:
+            return ScopeReason.LINKED
+        if is_page and found is UrlKind.FILE and standing.has(ScopeClaim.FROM_OWN_SITE):
+            return ScopeReason.LINKED
+        if is_embed:
+            return ScopeReason.EMBED
+        if standing.has(ScopeClaim.ROBOTS | ScopeClaim.SITEMAP):
+            return ScopeReason.SUPPORT
+        return Refusal.NOT_A_PAGE if found is UrlKind.FILE else Refusal.LANGUAGE
+
+    def _of_link(
+        self, parent: ScopeState, reason: ScopeReason, kind: LinkKind, stays_on_site: bool
+    ) -> ScopeState | None:
+        """What a link gives its target, from a page that was kept for `reason`."""
+        is_followed = reason in _FOLLOWED
+        level = 1 if is_followed and self._is_page(parent) else parent.level + 1
+        depth = parent.depth
+        if kind is LinkKind.SITEMAP:
+            is_ours = reason in (ScopeReason.CORE, ScopeReason.SEED) or parent.has(
+                ScopeClaim.SITEMAP
+            )
+            return ScopeState(ScopeClaim.SITEMAP, depth, level) if is_ours else None
+        restarts = self._restarts_depth and not stays_on_site
+        if kind.is_embed and reason is ScopeReason.SUPPORT:
+            return (
+                ScopeState(ScopeClaim.SITEMAP_EMBED, depth, 1)
+                if parent.has(ScopeClaim.SITEMAP)
+                else None
+            )
+        if kind.is_embed:
+            claims = ScopeClaim.EMBED | ScopeClaim.OWN_EMBED if stays_on_site else ScopeClaim.EMBED
+            return ScopeState(claims, 0 if restarts and kind is LinkKind.FRAME else depth, level)
+        depth = 0 if restarts else depth + 1
+        if reason is ScopeReason.CORE:
+            return ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, depth)
+        if reason is ScopeReason.LINKED and stays_on_site and not self._direct_only:
+            return ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_OWN_SITE, depth)
+        if is_followed or parent.has(ScopeClaim.SITEMAP):
+            return ScopeState(ScopeClaim.LINK, depth)
+        return (
+            ScopeState(ScopeClaim.FROM_EMBED, redirects=FAR)
+            if reason is ScopeReason.EMBED
+            else None
+        )
+
+    def of_redirect(self, url: str, standing: ScopeState, target: str) -> ScopeState | None:
+        """A target is judged as if whoever led to the redirect had named it instead."""
+        claims = standing.claims & _PASSED_ON
+        if standing.has(ScopeClaim.FROM_OWN_SITE) and same_site(url, target):
+            claims |= ScopeClaim.FROM_OWN_SITE
+        if self._is_national and self.reason(standing, UrlKind.REDIRECT) is ScopeReason.CORE:
+            # A parked domain that points at a social network must not make all of that a seed.
+            if standing.has(ScopeClaim.SEED):
+                claims = claims & ~ScopeClaim.SEED | ScopeClaim.LINK | ScopeClaim.SEED_TARGET
+            claims |= ScopeClaim.FROM_CORE
+        depth = 0 if self._restarts_depth and not same_site(url, target) else standing.depth
+        passed = ScopeState(claims, depth, standing.level, standing.redirects + 1)
+        return passed if claims else None
+
+    def _is_page(self, standing: ScopeState) -> bool:
+        if standing.depth > self._limits.max_depth:
+            return False
+        is_inside = standing.has(ScopeClaim.INSIDE) and standing.has(ScopeClaim.LINK)
+        is_candidate = standing.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)
+        return (
+            standing.has(ScopeClaim.SEED)
+            or is_inside
+            or (is_candidate and standing.has(ScopeClaim.GENERIC))
+        )
+
+    def _is_embed(self, standing: ScopeState) -> bool:
+        return standing.has(ANY_EMBED) and standing.level <= self._limits.max_embed_depth

@@ -1,0 +1,81 @@
+"""The seeds of `crawl --after`: the home pages of an earlier crawl's sites."""
+
+from collections.abc import Container, Iterator
+from itertools import groupby
+
+from archiver.archive import Archive
+from archiver.catalog import Catalog, fetches
+from archiver.model.capture import Capture, ScopeReason
+from archiver.model.crawl_log import FetchFailure, Refusal
+from archiver.urls import normalize, site
+from spiders.fetch import guard
+from spiders.scope import claims
+from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
+from spiders.scope.rules import Scope, ScopeType, bare, path_of
+
+_CANDIDATE = ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 0)
+_MAY_HAVE_PASSED = (
+    *(
+        FetchFailure.CHALLENGE,
+        FetchFailure.SERVER_ERROR,
+        FetchFailure.TIMEOUT,
+        FetchFailure.CONNECTION,
+        FetchFailure.DNS,
+    ),
+    *(FetchFailure.EMPTY, Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT),
+)
+
+
+def home_pages(archive: Archive, name: str, extent: ScopeType) -> Iterator[CandidateUrl]:
+    """Seeds from an earlier crawl. A site that was kept for its language is judged again."""
+    kept = (None, ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
+    pages = (c for c in archive.captures(crawl=name) if c.status == 200 and c.scope in kept)
+    reached: set[str] = set()
+    for _, neighbours in groupby(pages, lambda capture: capture.urlkey.partition(")")[0]):
+        homes: dict[str, Capture] = {}
+        for capture in neighbours:
+            host = site(capture.url)
+            if not capture.url.endswith("/robots.txt"):
+                homes[host] = min(homes.get(host, capture), capture, key=_distance_from_home)
+        for home in homes.values():
+            yield from _seeds_for(home, extent)
+        reached.update(map(bare, homes))
+    scope = Scope(archive.settings, extent)
+    yield from _unreached(archive.catalog, archive.crawl(name).uid, scope, reached)
+
+
+def _unreached(
+    catalog: Catalog, crawl_uid: str, scope: Scope, reached: Container[str]
+) -> Iterator[CandidateUrl]:
+    """A site that was down, busy or challenging must not drop out of all later crawls."""
+    offered: set[str] = set()
+    with catalog.read() as connection:
+        for entry in fetches.given_up(connection, crawl_uid, _MAY_HAVE_PASSED, 0):
+            url, host = entry.url, site(entry.url)
+            is_page = entry.hop in (None, "L", "R") and not url.endswith("/robots.txt")
+            if not is_page or bare(host) in reached:
+                continue
+            # A site under a generic TLD is judged by its language, whatever led to it.
+            is_seed = entry.via is None and ScopeClaim.GENERIC not in scope.zone(host)
+            if not is_seed:
+                url = url[: url.find("/", 8) + 1]
+            if (is_seed or scope.extent is ScopeType.NATIONAL) and url not in offered:
+                offered.add(url)
+                yield CandidateUrl(url, claims.SEED if is_seed else _CANDIDATE)
+
+
+def _distance_from_home(capture: Capture) -> tuple[bool, int, int]:
+    return "html" not in capture.mime, path_of(capture.url).count("/"), len(capture.url)
+
+
+def _seeds_for(home: Capture, extent: ScopeType) -> Iterator[CandidateUrl]:
+    if (url := normalize(home.url)) is None:
+        return
+    is_judged = extent is ScopeType.NATIONAL and home.scope in (None, ScopeReason.LINKED)
+    standing = _CANDIDATE if is_judged else claims.SEED
+    # Whoever imported a file did not name the private addresses in it.
+    if home.scope or not guard.names_private_address(url):
+        yield CandidateUrl(url, standing)
+        root = url[: url.find("/", 8) + 1]
+        if url != root and extent is not ScopeType.FOLDER and home.scope is not ScopeReason.LINKED:
+            yield CandidateUrl(root, standing)

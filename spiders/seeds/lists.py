@@ -1,0 +1,129 @@
+"""Seeds, from the command line and from lists as a registry really sends them."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from archiver.errors import UsageError
+from archiver.model.userinfo import mask_passwords
+from archiver.urls import normalize, site
+from archiver.userfiles.lists import ListFile, read_limited
+from archiver.userfiles.table import AddressTable
+from spiders.fetch.credentials import SiteCredential
+from spiders.seeds.passwords import credential_in
+
+_MAX_ADDRESS = 8000
+_PLAIN_DOMAIN = re.compile(r"(?!.*xn--)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,3}[a-z]{2,24}")
+_DOMAIN = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+(?:[a-z]{2,63}|xn--[a-z0-9-]+)")
+_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}|\[.*\]")
+_LOCAL = re.compile(
+    r"(?:\d+\.\d+\.\d+\.\d+|localhost|\[[0-9a-f:.]+\]|[^/:@]+\.[^/:@\d]+(?=:\d))(?:[:/]|$)"
+)
+_SCHEME = re.compile(r"https?:/", re.I)
+_FINAL_DOT = re.compile(r"^([^/]*//[^/:]*)\.(?=[:/])")
+_FILE_NAME = re.compile(r"[/~\\]|\.\.?/|[^.]*/|[^/]*\.(?:txt|csv|tsv|gz|lst|xlsx?|ods)$", re.I)
+_WRAPPING = ",; \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
+
+
+@dataclass(frozen=True, slots=True)
+class Seed:
+    #: In its normal form. For a bare domain, the first of its `spellings`.
+    url: str
+    #: It was written with no scheme, so we do not know under which spelling it answers.
+    bare: bool = False
+    credential: SiteCredential | None = None
+
+
+def spellings(url: str) -> tuple[str, ...]:
+    """The URLs to try for a bare domain, in order, until one answers."""
+    rest = url.partition("://")[2]
+    other = rest.removeprefix("www.") if re.match(r"www\.[^/]+\.", rest) else f"www.{rest}"
+    return tuple(f"{scheme}://{place}" for scheme in ("https", "http") for place in (rest, other))
+
+
+def parse_seed(text: str) -> Seed | None:
+    """A URL or a domain as a person writes it; None if it is neither."""
+    text = text.strip() if _SCHEME.match(text) else text.strip(_WRAPPING)
+    if len(text) > _MAX_ADDRESS or "\ufffd" in text:
+        return None
+    if _PLAIN_DOMAIN.fullmatch(lower := text.lower()):
+        return Seed(f"https://{lower}/", bare=True)
+    if _SCHEME.match(text):
+        return _checked(text, _HOST, bare=False)
+    if _LOCAL.match(lower) and "@" not in text.partition("/")[0]:
+        return _checked(f"http://{text}", _HOST, bare=False)
+    text = text.removeprefix("//").removeprefix("*").removeprefix(".")
+    if not text or text[0] in "/\\" or "@" in text.partition("/")[0]:
+        return None
+    return _checked(f"https://{text}", _DOMAIN, bare=True)
+
+
+def _checked(text: str, hosts: re.Pattern[str], *, bare: bool) -> Seed | None:
+    url = _FINAL_DOT.sub(r"\1", normalize(text) or "")
+    if len(host := site(url)) > 253 or not hosts.fullmatch(host):
+        return None
+    return Seed(url, bare, credential_in(text, url))
+
+
+def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Iterator[Seed]:
+    """Each distinct seed in URLs, domains and files (`-` is standard input).
+
+    A bad line is told to `report` and skipped. A file that cannot be read raises, and that is
+    known before the first seed is given.
+    """
+    sources = [_source(argument, number) for number, argument in enumerate(arguments, 1)]
+    seen: set[str] = set()
+    while sources:
+        place, found = sources.pop(0)
+        for number, text in found:
+            if (seed := parse_seed(text)) is None:
+                shown = mask_passwords(text[:_MAX_ADDRESS])[:100]
+                report(f"{place} {number}: {shown!r} is not a domain or a web address. Skipped.")
+                continue
+            key = seed.url.removeprefix("https://") if seed.bare else seed.url
+            # A seed may be repeated to give its password.
+            if key not in seen or seed.credential:
+                seen.add(key)
+                yield seed
+
+
+def _source(argument: str, number: int) -> tuple[str, Iterable[tuple[int, str]]]:
+    if argument == "-":
+        name, raw = "Standard input", read_limited(sys.stdin.buffer)
+    elif _SCHEME.match(argument) or not _names_a_file(argument):
+        return "Seed", [(number, argument)]
+    else:
+        name, raw = argument, _read_file(argument)
+    return f"{name}, line", _addresses(ListFile(name, raw))
+
+
+def _addresses(file: ListFile) -> Iterator[tuple[int, str]]:
+    table = AddressTable(file.text, lambda text: bool(parse_seed(text)), separators="\t;,| ")
+    for number, text in table.addresses():
+        file.check_encoding(number, text)
+        yield number, text
+
+
+def _names_a_file(argument: str) -> bool:
+    is_address = parse_seed(argument) is not None
+    try:
+        # An archive's folder may well be named after its site.
+        if Path(argument).exists() and not (is_address and Path(argument).is_dir()):
+            return True
+    except (OSError, ValueError):
+        return False
+    is_word = not is_address and not re.search(r"[.:]", argument)
+    return "://" not in argument and (is_word or bool(_FILE_NAME.match(argument)))
+
+
+def _read_file(name: str) -> bytes:
+    try:
+        with Path(name).expanduser().open("rb") as file:
+            return read_limited(file)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the seed list {mask_passwords(name)}: {error.strerror}.\n"
+            "Give a file with one domain or URL a line, or an address like https://example.pt/."
+        ) from None

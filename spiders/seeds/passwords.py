@@ -1,0 +1,82 @@
+"""The passwords in seeds: which ones a crawl needs, and how they reach its local workers.
+
+A crawl's orders list the seeds that were given with a password, but never the password itself.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import astuple
+from urllib.parse import unquote, urlsplit
+
+from archiver.catalog import Catalog, crawls, runs
+from archiver.errors import UsageError
+from archiver.model.progress import CrawlConfig
+from archiver.urls import key_ranges, surt_key, typed_url_with_userinfo
+from spiders.fetch.credentials import SiteCredential
+
+_MOST_SHOWN = 10
+
+
+def credential_in(text: str, url: str) -> SiteCredential | None:
+    """The `user:password@` in a seed as it was written. `url` is the seed's normal form."""
+    if "@" not in text:
+        return None
+    parts = urlsplit(typed_url_with_userinfo(text))
+    if not (parts.username or parts.password):
+        return None
+    name, password = (
+        unquote(part or "", errors="surrogateescape") for part in (parts.username, parts.password)
+    )
+    if (name, password) == ("USER", "PASSWORD"):
+        raise UsageError(
+            f"Replace USER and PASSWORD in {with_placeholder(url)} with the real ones."
+        )
+    return SiteCredential(url, name, password)
+
+
+def on_other_sites(urls: Iterable[str], known: Iterable[str]) -> list[str]:
+    """Those of `urls` whose scheme, host and port are not among those of `known`."""
+    origins = {urlsplit(url)[:2] for url in known}
+    return [url for url in urls if urlsplit(url)[:2] not in origins]
+
+
+def require(crawl_name: str, orders: CrawlConfig, given: Iterable[SiteCredential]) -> None:
+    """Refuse to go on without a password, since the site's pages would be lost as 401s."""
+    excluded = [
+        keys
+        for each in orders.exclusions
+        if each.match
+        for keys in key_ranges(each.text, each.match)
+    ]
+    lacking = [
+        url
+        for url in on_other_sites(orders.password_seeds, (each.url for each in given))
+        if not any(surt_key(url) in keys for keys in excluded)
+    ]
+    if lacking:
+        shown = "".join(f"\n  {with_placeholder(url)}" for url in lacking[:_MOST_SHOWN])
+        more = f"\n  and {len(lacking) - _MOST_SHOWN:,} more" if lacking[_MOST_SHOWN:] else ""
+        raise UsageError(
+            f"The crawl {crawl_name!r} needs a password, and passwords are never stored. "
+            f"Nothing is lost.\nTo go on, give these seeds again, or exclude them:{shown}{more}"
+        )
+
+
+def lacking_in_any_crawl(catalog: Catalog, given: Iterable[SiteCredential]) -> list[str]:
+    """The seeds that any crawl had with a password, for whose sites none is given now."""
+    with catalog.read() as connection:
+        found = (runs.find(connection, crawl.uid) for crawl in crawls.every(connection))
+        needed = dict.fromkeys(url for run in found if run for url in run.orders.password_seeds)
+    return on_other_sites(needed, (each.url for each in given))
+
+
+def with_placeholder(url: str) -> str:
+    return url.replace("://", "://USER:PASSWORD@", 1)
+
+
+def serialize(credentials: Iterable[SiteCredential]) -> bytes:
+    return json.dumps([astuple(each) for each in credentials]).encode()
+
+
+def deserialize(raw: bytes) -> tuple[SiteCredential, ...]:
+    return tuple(SiteCredential(*values) for values in json.loads(raw or b"[]"))

@@ -1,0 +1,156 @@
+"""Why each crawl did what it did with a URL."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from archiver.archive import Archive
+from archiver.catalog import fetches, runs
+from archiver.catalog.frontier import StoredFrontier
+from archiver.catalog.session import CatalogSession
+from archiver.model.crawl import Crawl, CrawlState
+from archiver.model.crawl_log import (
+    PASSING_STATUSES,
+    SITE_LIMITS,
+    TRUNCATED,
+    FetchOutcome,
+    LogEntry,
+)
+from archiver.urls import normalize, site, surt_key, typed_url
+from archiver.warc.writer import timestamp_at
+from spiders.frontier.crawl_log import depth_of
+from spiders.frontier.queues import FrontierUrl, url_hash
+from spiders.worker.reason_texts import MEANINGS
+
+_KEPT = (FetchOutcome.CAPTURED, FetchOutcome.DUPLICATE)
+_LONGEST_CHAIN = 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class UrlExplanation:
+    """What one crawl did with one URL, in the end."""
+
+    crawl: str
+    url: str
+    #: An outcome of the log, or `queued`.
+    outcome: str
+    reason: str
+    via: str | None = None
+    explanation: str
+    #: From a seed to the URL itself.
+    chain: tuple[str, ...] = ()
+    timestamp: str | None = None
+    depth: int | None = None
+    status: int | None = None
+    language: str | None = None
+    notes: str | None = None
+    requests: int = 0
+
+
+def why(archive: Archive, typed: str) -> list[UrlExplanation]:
+    """Oldest crawl first. Other spellings count where a crawl did not meet this very one."""
+    url = normalize(typed_url(typed)) or typed
+    is_exact = "://" in typed
+    verdicts: list[UrlExplanation] = []
+    with archive.catalog.read() as connection, closing(CatalogSession(archive.catalog)) as session:
+        logged: dict[str, dict[str, list[LogEntry]]] = {}
+        for uid, entry in fetches.of_key(connection, surt_key(url)):
+            logged.setdefault(uid, {}).setdefault(entry.url, []).append(entry)
+        unlogged = {(c.crawl, c.url): c for c in archive.captures(url, match="exact")}
+        for crawl in archive.crawls():
+            by_url = logged.get(crawl.uid, {})
+            found = {u: _logged(connection, crawl, entries) for u, entries in by_url.items()}
+            found |= {
+                v.url: v for v in _queued(connection, session, crawl, url) if v.url not in found
+            }
+            for (name, other), capture in unlogged.items():
+                if name == crawl.name and other not in found:
+                    found[other] = _imported(crawl, other, capture.timestamp, capture.status)
+            verdicts += [found[url]] if is_exact and url in found else found.values()
+    return verdicts
+
+
+def _deciding(entries: list[LogEntry]) -> LogEntry:
+    """The best capture, or if there is only an error that may pass, the last word on the URL."""
+    kept = [e for e in entries if e.outcome in _KEPT and e.status not in PASSING_STATUSES]
+    whole = [e for e in kept if not _is_truncated(e)]
+    tried = [e for e in entries if e.outcome is not FetchOutcome.REFUSED or e.reason in SITE_LIMITS]
+    return (whole or kept or tried or entries)[-1]
+
+
+def _is_truncated(entry: LogEntry) -> bool:
+    return TRUNCATED in (entry.notes or "").split(",")
+
+
+def _explanation(entry: LogEntry) -> str:
+    if entry.outcome in _KEPT and entry.status in PASSING_STATUSES:
+        return f"Its server answered {entry.status} at every try, so only that error is archived."
+    if entry.outcome in _KEPT and _is_truncated(entry):
+        return "Only a part of its body came, or was kept."
+    return MEANINGS.get(entry.reason, "")
+
+
+def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) -> UrlExplanation:
+    entry = _deciding(entries)
+    return UrlExplanation(
+        crawl=crawl.name,
+        url=entry.url,
+        outcome=entry.outcome,
+        reason=entry.reason,
+        via=entry.via,
+        explanation=_explanation(entry),
+        chain=_chain(connection, crawl, entry.url, entry.via),
+        timestamp=timestamp_at(entry.time // 1000),
+        depth=entry.depth,
+        status=entry.status,
+        language=entry.language,
+        notes=entry.notes,
+        requests=sum(each.duration is not None for each in entries),
+    )
+
+
+def _queued(
+    connection: sa.Connection, session: CatalogSession, crawl: Crawl, url: str
+) -> Iterator[UrlExplanation]:
+    if crawl.state is CrawlState.COMPLETE or not (run := runs.find(connection, crawl.uid)):
+        return
+    place = url.partition("://")[2].removeprefix("www.")
+    spellings = [f"{scheme}://{www}{place}" for scheme in ("http", "https") for www in ("", "www.")]
+    keys = [(site(each), url_hash(each)) for each in spellings]
+    for entry in map(FrontierUrl.from_row, StoredFrontier(session, run.id).urls(keys)):
+        if entry.rank is not None:
+            reason = f"crawl-{crawl.state}"
+            yield UrlExplanation(
+                crawl=crawl.name,
+                url=entry.url,
+                outcome="queued",
+                reason=reason,
+                via=entry.via,
+                explanation=MEANINGS[reason],
+                chain=_chain(connection, crawl, entry.url, entry.via),
+                depth=depth_of(entry),
+            )
+
+
+def _imported(crawl: Crawl, url: str, timestamp: str, status: int | None) -> UrlExplanation:
+    return UrlExplanation(
+        crawl=crawl.name,
+        url=url,
+        outcome=FetchOutcome.CAPTURED,
+        reason="imported",
+        explanation=MEANINGS["imported"],
+        timestamp=timestamp,
+        status=status,
+    )
+
+
+def _chain(connection: sa.Connection, crawl: Crawl, url: str, via: str | None) -> tuple[str, ...]:
+    chain = [url]
+    while via and via not in chain and len(chain) < _LONGEST_CHAIN:
+        chain.append(via)
+        logged = fetches.of_key(connection, surt_key(via), crawl.uid)
+        entries = [entry for _, entry in logged if entry.url == via]
+        via = _deciding(entries).via if entries else None
+    return tuple(reversed(chain))
