@@ -1,29 +1,28 @@
 """`Archive`: an archive's folder, opened. It sees everything; visitors get a `View` of it."""
 
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from archiver.access.view import View
-from archiver.catalog import Catalog, crawls, files
-from archiver.errors import ArchiverError, Damaged, NotArchived, Unavailable
+from archiver.errors import ArchiverError, Damaged
 from archiver.model.capture import Capture, Selection
-from archiver.model.crawl import Crawl
 from archiver.model.rules import UNRESTRICTED, Visitor
 from archiver.model.versions import with_variants
 from archiver.settings import Settings, loading
-from archiver.settings.manual import toml_value
-from archiver.store import FolderStore, Store, crawl_records, layout, open_store, split_address
-from archiver.store.replicated import Stores
+from archiver.settings.command import ArchiveCommand
+from archiver.storage.storage import Storage
+from archiver.store import FolderStore, layout
 from archiver.urls import Match
+from archiver.view import View
 
 if TYPE_CHECKING:
     from archiver.access.rulebook import Rulebook
+    from archiver.search import SearchIndex
     from archiver.search.results.types import Hit
+    from archiver.tables import Tables
 
 
 class Archive:
@@ -33,6 +32,8 @@ class Archive:
         self.root = root
         self.settings = settings
         self.overrides = dict(overrides)
+        self.command = ArchiveCommand(root, self.overrides)
+        self.storage = Storage(root, settings.store, settings.catalog)
 
     @classmethod
     def open(
@@ -51,11 +52,26 @@ class Archive:
         archive = cls(
             root, loading.load(root / loading.FILE_NAME, overrides or {}), overrides or {}
         )
-        store = archive.stores.primary
+        store = archive.storage.stores.primary
         if isinstance(store, FolderStore) and store.root.is_dir():
             # A damaged mark must not keep `verify --repair` out. Each write checks it again.
             with suppress(Damaged):
                 layout.check_format(store)
+        return archive
+
+    @classmethod
+    def create(
+        cls, folder: Path, country: str, contact: str, settings: Mapping[str, Any] | None = None
+    ) -> Self:
+        """A new archive, with `settings` (by dotted key) in force. No server is contacted."""
+        from archiver.ops import init
+
+        init.write_settings(folder, country, contact, settings)
+        archive = cls.open(folder)
+        store = archive.storage.stores.primary
+        if isinstance(store, FolderStore) and store.root.is_relative_to(archive.root):
+            # Readers take a missing folder for a disk that is not mounted.
+            store.create()
         return archive
 
     def captures(
@@ -69,7 +85,7 @@ class Archive:
     ) -> Iterator[Capture]:
         """The captures of a URL, or of all that `match` makes it stand for, or all of them."""
         if crawl is not None:
-            self.crawl(crawl)
+            self.storage.crawl(crawl)
         wanted = Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
         return with_variants(self.unrestricted.captures(wanted))
 
@@ -91,91 +107,33 @@ class Archive:
 
     def view(self, visitor: Visitor) -> View:
         """What the access rules let this visitor see now. Take a new view for each request."""
-        return View(self, self.rulebook.gate(visitor))
+        return View(self.storage, self.rulebook.access_filter(visitor), lambda: self.search_index)
 
     @property
     def unrestricted(self) -> View:
         """The operator's view, which no rule narrows."""
-        return View(self, UNRESTRICTED)
+        return View(self.storage, UNRESTRICTED, lambda: self.search_index)
 
     @cached_property
     def rulebook(self) -> "Rulebook":
         from archiver.access.rulebook import Rulebook
 
-        return Rulebook(self.catalog, self.writable_stores)
-
-    def crawls(self) -> list[Crawl]:
-        """Oldest first."""
-        with self.catalog.read() as connection:
-            return crawls.every(connection)
-
-    def crawl(self, name: str) -> Crawl:
-        with self.catalog.read() as connection:
-            found = crawls.named(connection, name)
-        if found is None:
-            raise NotArchived(f"There is no crawl named {name!r}. To list them: archiver status")
-        return found
-
-    def save_crawl(self, crawl: Crawl) -> None:
-        """Record a new or changed crawl: in the store first, since the store is the truth."""
-        self.writable_stores().put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
-        with self.catalog.write() as connection:
-            crawls.save(connection, crawl)
+        return Rulebook(self.storage.catalog, self.storage.writable_stores)
 
     @cached_property
-    def catalog(self) -> Catalog:
-        catalog = Catalog(self.settings.catalog.url, self.root)
-        # Asked twice, since another worker may begin both while the store is being looked at.
-        if catalog.revision() is None and self._store_has_history() and catalog.revision() is None:
-            # An empty catalog would answer "not archived", and would know no access rule.
-            raise Unavailable(
-                f"The catalog at {catalog.url} is empty, but the store holds an archive.\n"
-                "Nothing is lost. To make the catalog again, run: archiver rebuild"
-            )
-        catalog.migrate()
-        return catalog
+    def tables(self) -> "Tables":
+        from archiver.tables import Tables
+
+        return Tables(self.storage, self.settings.tables)
 
     @cached_property
-    def stores(self) -> Stores:
-        """For reading. To write, use `writable_stores`."""
-        settings = self.settings.store
-        return Stores(self.store_at(settings.url), [self.store_at(u) for u in settings.replicas])
+    def search_index(self) -> "SearchIndex":
+        from archiver.search import SearchIndex
 
-    def store_at(self, url: str) -> Store:
-        return open_store(url, base=self.root, endpoint=self.settings.store.endpoint)
-
-    def writable_stores(self) -> Stores:
-        """The stores, once the primary is known to be there and to be in our format."""
-        primary = self.stores.primary
-        with self.catalog.read() as connection:
-            is_new = not crawls.every(connection)
-        if is_new:
-            layout.mark(primary)
-        elif not layout.check_format(primary):
-            raise Unavailable(
-                f"The store at {primary.url} is empty, but the catalog lists crawls. Nothing was "
-                "written. Check store.url and that its disk is mounted.\n"
-                "To fill it again from a replica, run: archiver verify --repair"
-            )
-        return self.stores
-
-    def copies(self, key: str) -> tuple[Stores, str]:
-        """The stores that hold a WARC file, and its key in them."""
-        if not key.startswith(layout.IN_PLACE):
-            return self.stores, key
-        with self.catalog.read() as connection:
-            (file,) = files.find(connection, key=key, state=None)
-        url, name = split_address(file.location or "")
-        return Stores(self.store_at(url)), name
-
-    def command(self, *arguments: str) -> list[str]:
-        """The command line that runs `archiver` on this archive with these same overrides."""
-        settings = [f"--set={key}={toml_value(value)}" for key, value in self.overrides.items()]
-        return [sys.executable, "-P", "-m", "archiver", "-C", str(self.root), *settings, *arguments]
+        return SearchIndex(self.storage, self.settings, self.command)
 
     def close(self) -> None:
-        if catalog := self.__dict__.get("catalog"):
-            catalog.close()
+        self.storage.close()
 
     def __enter__(self) -> Self:
         return self
@@ -185,19 +143,3 @@ class Archive:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.root, self.settings, self.overrides)
-
-    def _store_has_history(self) -> bool:
-        if _has_history(self.stores.primary):
-            return True
-        for replica in self.stores.replicas:
-            with suppress(Unavailable):
-                if _has_history(replica):
-                    return True
-        return False
-
-
-def _has_history(store: Store) -> bool:
-    if isinstance(store, FolderStore) and not store.root.exists():
-        return False
-    layout.check_format(store)
-    return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES))

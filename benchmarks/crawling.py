@@ -8,7 +8,6 @@ from statistics import median
 from typing import Any
 
 from archiver.archive import Archive
-from archiver.ops import init
 from benchmarks.harness import Bench, Cost, Figure, measure, peer
 from benchmarks.origin import Origin, editions, origin
 
@@ -39,7 +38,7 @@ class Work:
 
 def new_archive(bench: Bench, web: Origin, settings: dict[str, Any] | None = None) -> Archive:
     quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
-    return init.create(bench.scratch(), "pt", "bench@example.org", quick | (settings or {}))
+    return Archive.create(bench.scratch(), "pt", "bench@example.org", quick | (settings or {}))
 
 
 def crawl(archive: Archive, web: Origin, *arguments: str) -> Work:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from archiver.ops import init
+from archiver import Archive
 from benchmarks.harness import Bench, Figure, measure
 from tests.support.web import Web
 
@@ -29,7 +29,7 @@ def peak_memory(folder: Path, megabytes: int) -> float:
             "crawl.min_delay": 0,
             "crawl.max_bytes": {"*": 10**10},
         }
-        with init.create(folder, "pt", "bench@example.org", settings) as archive:
+        with Archive.create(folder, "pt", "bench@example.org", settings) as archive:
             crawl = archive.command("crawl", "http://films.pt/film", "--no-index")
             cost = measure([sys.executable, "-c", _PEAK_OF_CHILD, *crawl])
             (capture,) = archive.captures("http://films.pt/film")

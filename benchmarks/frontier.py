@@ -67,13 +67,16 @@ def _queue_everything(archive: Archive, seeds: str, sites: int) -> list[Cost]:
     quiet = Archive.open(archive.root, {"crawl.quiet_hours": "00:00-24:00"})
     command = quiet.command("crawl", "--crawl=large", "--no-index")
     costs = [measure([*command, "--max-time=1s", seeds])]
-    uid, linked = archive.crawl("large").uid, ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 1)
+    uid, linked = (
+        archive.storage.crawl("large").uid,
+        ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 1),
+    )
     for start in range(0, sites, _AT_ONCE):
         homes = [f"http://site{n}.pt/" for n in range(start, min(start + _AT_ONCE, sites))]
         offers = (
             CandidateUrl(f"{h}{n}", linked, h, "L") for h in homes for n in range(1, SMALL_SITE)
         )
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             plan.add_seeds(connection, uid, plan.SeedList(offers))
     while _has_mail(archive, uid):
         costs.append(measure([*command, f"--max-time={max(2, sites // 15_000)}s"]))
@@ -81,7 +84,7 @@ def _queue_everything(archive: Archive, seeds: str, sites: int) -> list[Cost]:
 
 
 def _has_mail(archive: Archive, uid: str) -> bool:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         run = runs.find(connection, uid)
         assert run
         return runs.remaining(connection, run).mail

@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from archiver import Archive
-from archiver.ops import init
 from archiver.warc import writer
 from archiver.warc.writer import WarcWriter, block_digest, record_id
 from benchmarks.harness import Bench, Cost, Figure, measure, peer
@@ -73,7 +72,7 @@ def _beside_peer(bench: Bench, what: str, files: list[Path]) -> Figure:
 
 
 def _imported(bench: Bench, files: list[Path]) -> tuple[Cost, Archive]:
-    archive = init.create(bench.scratch(), "pt", "bench@example.org")
+    archive = Archive.create(bench.scratch(), "pt", "bench@example.org")
     return measure(archive.command("import", "--no-index", *map(str, files))), archive
 
 

@@ -8,7 +8,6 @@ from contextlib import closing
 from pathlib import Path
 
 from archiver import Archive, tables
-from archiver.ops import init
 from benchmarks.harness import Bench, Cost, Figure, measure, peer
 from tests.support.tools import real_site
 from tests.support.warcs import Page, import_files, write_warc
@@ -34,7 +33,7 @@ def write_pages(path: Path, hosts: int) -> Path:
 
 
 def imported(bench: Bench, warc: Path) -> Path:
-    with init.create(bench.scratch() / "archive", "pt", "bench@example.org", {}) as archive:
+    with Archive.create(bench.scratch() / "archive", "pt", "bench@example.org", {}) as archive:
         import_files(archive, warc, crawl="handbook")
         return archive.root
 

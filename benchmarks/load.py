@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from archiver import Archive
-from archiver.ops import init
 from benchmarks.harness import Bench, Figure, measure
 from tests.support.serving import Served
 from tests.support.tools import real_site
@@ -32,7 +31,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     editions = sorted(real_site("doc/debian-handbook/html").glob("??-??"))
     with Web() as web:
         settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
-        archive = init.create(bench.folder / "archive", "pt", "bench@example.org", settings)
+        archive = Archive.create(bench.folder / "archive", "pt", "bench@example.org", settings)
         _crawl(archive, web, "first", editions[0].with_name("pt-BR"))
         with archive, Served(archive, {"serve.workers": 2}) as served:
             asks = _asks(served)

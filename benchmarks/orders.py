@@ -5,7 +5,6 @@ from typing import get_args
 
 from archiver import tables
 from archiver.archive import Archive
-from archiver.ops import init
 from archiver.settings.crawling import Strategy
 from archiver.tables import graph
 from benchmarks.harness import Bench, Figure, measure
@@ -22,7 +21,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         web.folder("http://docs.pt", SITE)
         settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
         settings |= {"crawl.max_embed_depth": 0, "crawl.focus_words": "library reference"}
-        archive = init.create(bench.scratch(), "pt", "bench@example.org", settings)
+        archive = Archive.create(bench.scratch(), "pt", "bench@example.org", settings)
         measure(archive.command("crawl", SEED, "--scope=site"))
         with tables.connect(archive) as connection:
             pages = graph.page_graph(connection)

@@ -14,7 +14,6 @@ from pathlib import Path
 from selectolax.lexbor import LexborHTMLParser
 
 from archiver import Archive
-from archiver.ops import init
 from benchmarks.harness import Bench, Figure
 from tests.support.tools import public_data, real_site
 from tests.support.warcs import Page, add_pages
@@ -40,7 +39,7 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 
 def indexed(folder: Path, pages: Sequence[Page]) -> Archive:
-    archive = init.create(folder, "pt", "benchmarks@example.org")
+    archive = Archive.create(folder, "pt", "benchmarks@example.org")
     add_pages(archive, "pages", pages, index=True)
     return archive
 

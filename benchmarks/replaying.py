@@ -9,8 +9,8 @@ from pathlib import Path
 
 from selectolax.lexbor import LexborHTMLParser
 
+from archiver import Archive
 from archiver.model.dates import to_timestamp
-from archiver.ops import init
 from benchmarks.harness import Bench, Figure, cpu_so_far, measure, peer, running
 from tests.support.serving import Served
 from tests.support.tools import free_port, listens, real_site, wait_until
@@ -96,7 +96,7 @@ def _servers(bench: Bench, warc: Path) -> Iterator[tuple[Served, Side, Side]]:
     measure([peer("wb-manager"), "init", "web"], cwd=home)
     measure([peer("wb-manager"), "add", "web", warc], cwd=home)
     wayback = [peer("wayback"), "--bind", "127.0.0.1", "--port", str(port)]
-    with init.create(bench.scratch() / "archive", "pt", "bench@example.org") as archive:
+    with Archive.create(bench.scratch() / "archive", "pt", "bench@example.org") as archive:
         import_files(archive, warc, crawl="bench")
         # A real archive has rules, and each request must be judged by them.
         for number in range(100):

@@ -14,7 +14,6 @@ import duckdb
 
 from archiver.archive import Archive
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
-from archiver.ops import init
 from archiver.tables import Table, TablePart
 from archiver.tables.query import literal
 from benchmarks.harness import Bench, Cost, Figure, measure
@@ -93,11 +92,11 @@ def _cost(bench: Bench, kind: str, captures: int, crawls: int) -> Cost:
 
 
 def generate(folder: Path, size: int, crawls: int) -> Archive:
-    archive = init.create(folder, "pt", "bench@example.org")
+    archive = Archive.create(folder, "pt", "bench@example.org")
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
         for number in range(crawls):
             crawl = Crawl.new(f"crawl-{number}", "domain", CrawlKind.CRAWL)
-            archive.save_crawl(dataclasses.replace(crawl, state=CrawlState.COMPLETE))
+            archive.storage.save_crawl(dataclasses.replace(crawl, state=CrawlState.COMPLETE))
             for first in range(0, size, _A_PART):
                 words = {"crawl": number, "site": _A_SITE, "size": size, "links": _LINKS_A_PAGE}
                 words |= {"url": _URL.format(n="n", **words), "target": _URL.format(n="t", **words)}

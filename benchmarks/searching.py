@@ -25,7 +25,6 @@ from archiver import Archive, tables
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.rules import Visitor
-from archiver.ops import init
 from archiver.search.query.lexicon import Lexicon
 from archiver.tables import Table, TablePart
 from benchmarks.harness import Bench, Figure
@@ -51,7 +50,7 @@ class Invented:
 
 def run(bench: Bench) -> Iterator[Figure]:
     size = bench.sized(VERSIONS)
-    with init.create(bench.scratch(), "pt", "benchmarks@example.org") as archive:
+    with Archive.create(bench.scratch(), "pt", "benchmarks@example.org") as archive:
         write_tables(archive, invented(size))
         started = time.process_time()
         update(archive)
@@ -131,7 +130,7 @@ def invented(size: int) -> Iterator[Invented]:
 
 def typed(archive: Archive, size: int) -> list[str]:
     """One to three neighbouring words of some version: common words as often as text has them."""
-    chance, stop_words = random.Random(2), Lexicon.of(archive).stop_words
+    chance, stop_words = random.Random(2), Lexicon.of(archive.search_index).stop_words
     queries = []
     for version in chance.choices(list(invented(min(size, 20_000))), k=QUERIES):
         found = re.findall(r"[^\W_]+", version.text.lower())
@@ -153,11 +152,13 @@ def address(page: int) -> tuple[str, str, str]:
 
 def write_tables(archive: Archive, versions: Iterator[Invented]) -> None:
     crawl = Crawl.new("invented", "domain", CrawlKind.IMPORT)
-    archive.save_crawl(crawl)
+    archive.storage.save_crawl(crawl)
     with ExitStack() as stack:
         captures, documents, links = (
             stack.enter_context(
-                tables.writing_part(archive.stores.primary, TablePart(table, crawl.uid, "all"))
+                tables.writing_part(
+                    archive.storage.stores.primary, TablePart(table, crawl.uid, "all")
+                )
             )
             for table in (Table.CAPTURES, Table.DOCUMENTS, Table.LINKS)
         )

@@ -35,6 +35,6 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 
 def _size(archive: Archive) -> int:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         query = "SELECT pg_database_size(current_database())"
         return int(connection.exec_driver_sql(query).scalar_one())

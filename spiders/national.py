@@ -166,7 +166,7 @@ class NationalSpider(Spider):
 
     async def _fetch(self, url: str, job: CrawlRequest, earlier: PreviousCapture | None) -> Fetch:
         site, entry, limits = job.site, job.entry, self._limits
-        exempt = self._worker.run.orders.private_seeds
+        exempt = self._worker.run.config.private_seeds
         session = SiteSession.load(site.saved_session)
         request = self._sessions.request(url, session)
         headers = earlier.headers if earlier else ()
@@ -248,7 +248,7 @@ class NationalSpider(Spider):
         self._outage_since = self._outage_since or now
         wording, suspects = _OUTAGES[fetch.failure]
         message = wording.format(fetch.detail)
-        is_misconfigured = fetch.failure is FetchFailure.PROXY and not self._crawling.tally.fetched
+        is_misconfigured = fetch.failure is FetchFailure.PROXY and not self._crawling.counts.fetched
         if is_misconfigured or now - self._outage_since > _LONGEST_OUTAGE:
             raise Unavailable(f"{message} Check {suspects}.")
         self._worker.terms.say_once(f"{message} The crawl waits for it to come back.")
@@ -268,7 +268,7 @@ def _referring_page(job: CrawlRequest) -> str | None:
     entry = job.entry
     if job.role is FetchRole.ROBOTS:
         return None
-    if entry.via is None and entry.standing.has(ScopeClaim.PLANNED):
+    if entry.via is None and entry.scope_state.has(ScopeClaim.PLANNED):
         # A refresh does not know which page held a picture. The site's home page stands for it.
         home = RequestTarget.of(entry.url).origin + "/"
         return None if home == entry.url else home

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from archiver import Archive
-from archiver.ops import init
 from tests.support import servers
 from tests.support.cli import run
 from tests.support.tools import program
@@ -85,7 +84,7 @@ def make_archive(tmp_path, web):
     def make(settings=None):
         quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
         folder = tmp_path / f"archive-{next(numbers)}"
-        made.append(init.create(folder, "pt", "tests@example.org", quick | (settings or {})))
+        made.append(Archive.create(folder, "pt", "tests@example.org", quick | (settings or {})))
         return made[-1]
 
     yield make

@@ -34,7 +34,7 @@ def index_while_a_worker_dies(archive):
     with Cluster(workers=2) as cluster:
         command = archive.command(f"--set=compute.scheduler={cluster.address}", "index")
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as index:
-            store = archive.stores.primary
+            store = archive.storage.stores.primary
             wait_until(lambda: len(list(store.list("tables/drafts/"))) >= 3, "the first files")
             assert not list(store.list("tables/captures/"))
             cluster.workers[0].kill()
@@ -122,6 +122,6 @@ def test_import_verify_and_rebuild_count_everything_once_though_a_worker_dies(ar
 
         keys = sorted({capture.file for capture in captures})
         for key in keys:
-            archive.stores.primary.put(key, b"rot")
+            archive.storage.stores.primary.put(key, b"rot")
         (audit,) = run_while_the_worker_dies(cluster, 2, archive, "verify", status=1).rows
         assert sorted(finding["file"] for finding in audit["findings"]) == keys

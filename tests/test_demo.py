@@ -50,4 +50,4 @@ def test_run_again_it_serves_with_its_reports(demo):
 
 def test_it_will_not_touch_a_real_archive(archive):
     assert "real archive" in run(None, "demo", archive.root, status=1).err
-    assert archive.crawls() == []
+    assert archive.storage.crawls() == []

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from archiver.urls import site
 from tests.support.cli import run
 from tests.support.serving import Served, get
@@ -52,7 +52,7 @@ def crawled(debian, seaweedfs, tmp_path_factory):
         "crawl.delay_factor": 0,
         "crawl.retries": 0,
     }
-    with init.create(tmp_path_factory.mktemp("real"), "pt", "a@b.pt", settings) as archive:
+    with Archive.create(tmp_path_factory.mktemp("real"), "pt", "a@b.pt", settings) as archive:
         for name, date in DATES.items():
             clock = ("-s", f"crawl.simulated_date={date}")
             run(archive, *clock, "crawl", "http://inicio.pt/", "--crawl", name)

@@ -63,7 +63,7 @@ def add_rules(archive):
         for n, each in enumerate(conditions())
     )
     rows = [{"id": r.id, "version": n, "rule": rulebook.encode(r)} for n, r in enumerate(made, 1)]
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         connection.execute(sa.insert(rules), rows)
 
 

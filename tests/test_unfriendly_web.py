@@ -4,8 +4,8 @@ import os
 
 import pytest
 
+from archiver import Archive
 from archiver.errors import NotArchived
-from archiver.ops import init
 from reports.crawl.report import crawl_report
 from spiders.worker.explain import why
 from tests.support.cli import run
@@ -28,7 +28,7 @@ def unfriendly(request):
 @pytest.fixture(scope="module")
 def crawled(unfriendly, tmp_path_factory):
     settings = unfriendly.settings | SHORT_DELAYS
-    with init.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
+    with Archive.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
         run(archive, "crawl", unfriendly.start, "--no-index")
         yield archive
 

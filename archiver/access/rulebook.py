@@ -39,7 +39,7 @@ class _Edition:
 
     change: tuple[int, str]
     rules: list[AccessRule]
-    gates: dict[tuple[object, ...], tuple[datetime | None, AccessFilter]] = field(
+    access_filters: dict[tuple[object, ...], tuple[datetime | None, AccessFilter]] = field(
         default_factory=dict
     )
 
@@ -48,12 +48,12 @@ class _Edition:
         self._rooms = {rule.networks for rule in standing if rule.networks}
         self._has_embargo = any(rule.embargo_days is not None for rule in standing)
 
-    def gate(self, visitor: Visitor) -> AccessFilter:
+    def access_filter(self, visitor: Visitor) -> AccessFilter:
         rooms = tuple(room for room in self._rooms if visitor.is_in(room))
         clock = embargo_clock() if self._has_embargo else None
-        known = self.gates.get(rooms)
+        known = self.access_filters.get(rooms)
         if known is None or known[0] != clock:
-            known = self.gates[rooms] = (clock, AccessFilter.of(self.rules, visitor))
+            known = self.access_filters[rooms] = (clock, AccessFilter.of(self.rules, visitor))
         return known[1]
 
 
@@ -67,9 +67,9 @@ class Rulebook:
         """Every rule, oldest first, lifted ones too."""
         return self._current().rules
 
-    def gate(self, visitor: Visitor) -> AccessFilter:
+    def access_filter(self, visitor: Visitor) -> AccessFilter:
         """Raises, and so refuses all, if the rules cannot be read."""
-        return self._current().gate(visitor)
+        return self._current().access_filter(visitor)
 
     def _current(self) -> _Edition:
         edition = self._edition

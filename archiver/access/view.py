@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from enum import Enum, auto
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, BinaryIO
 
 from archiver.catalog import lookup, nearest
@@ -16,13 +16,12 @@ from archiver.model.dates import Period, parse_period
 from archiver.model.rules import UNRESTRICTED, AccessFilter
 from archiver.model.tracking import without_tracking
 from archiver.model.versions import CaptureQuality, grade
+from archiver.storage.storage import Storage
 from archiver.store import FolderStore, Store, layout
 from archiver.urls import normalize, typed_url
 from archiver.warc.streams import BLOCK
 
 if TYPE_CHECKING:
-    from archiver.archive import Archive
-    from archiver.search import Searcher
     from archiver.storage.responses import ArchivedResponse
 
 _LATEST = "9999"
@@ -43,32 +42,36 @@ class LookupPurpose(Enum):
     EMBED = auto()
 
 
-class View:
-    def __init__(self, archive: "Archive", gate: AccessFilter) -> None:
-        self._archive = archive
-        self.gate = gate
+class CaptureView:
+    """The captures that an access filter admits."""
+
+    def __init__(self, storage: Storage, access_filter: AccessFilter) -> None:
+        self._storage = storage
+        self.access_filter = access_filter
 
     def captures(
         self, selection: Selection, *, reverse: bool = False, skip: int = 0
     ) -> Generator[Capture, None, None]:
         """In order of key and time, streamed."""
-        with self._archive.catalog.read() as connection:
-            yield from lookup.select(connection, selection, self.gate, reverse=reverse, skip=skip)
+        with self._storage.catalog.read() as connection:
+            yield from lookup.select(
+                connection, selection, self.access_filter, reverse=reverse, skip=skip
+            )
 
     def count(self, selection: Selection, most: int | None = None) -> int:
         """Counting stops once it has reached `most`."""
-        with self._archive.catalog.read() as connection:
-            return lookup.count(connection, selection, self.gate, most)
+        with self._storage.catalog.read() as connection:
+            return lookup.count(connection, selection, self.access_filter, most)
 
     def pages(self, selection: Selection, limit: int) -> list[Capture]:
         """The first web pages in order of key, each by its latest good capture."""
-        with self._archive.catalog.read() as connection:
-            return lookup.pages(connection, selection, self.gate, limit)
+        with self._storage.catalog.read() as connection:
+            return lookup.pages(connection, selection, self.access_filter, limit)
 
     def same_content(self, selection: Selection, limit: int) -> list[str]:
         """URLs that show a content which the selected captures have, hidden or not."""
-        with self._archive.catalog.read() as connection:
-            return lookup.same_content(connection, selection, self.gate, limit)
+        with self._storage.catalog.read() as connection:
+            return lookup.same_content(connection, selection, self.access_filter, limit)
 
     def nearest(
         self,
@@ -105,14 +108,14 @@ class View:
         Where a rule hides some dates, the nearest of the others is shown, unless the period is the
         very second of a hidden capture and no `kind` is sought.
         """
-        with self._archive.catalog.read() as connection:
+        with self._storage.catalog.read() as connection:
             for wanted in (kind,) if kind else (CaptureKind.PAGE, CaptureKind.ANY):
                 if not (found := nearest.nearest(connection, url, period, UNRESTRICTED, wanted)):
                     continue
-                if self.gate.admits(found):
+                if self.access_filter.admits(found):
                     return found
                 is_named = not kind and found.timestamp == period.first == period.last
-                other = nearest.nearest(connection, url, period, self.gate, wanted)
+                other = nearest.nearest(connection, url, period, self.access_filter, wanted)
                 if other and (not is_named or other.timestamp == found.timestamp):
                     return other
                 raise _blocked(url)
@@ -122,8 +125,10 @@ class View:
         self, url: str, period: Period, kind: CaptureKind, purpose: LookupPurpose
     ) -> Capture | None:
         """The nearest capture of the best grade, unless the page had ended by then for good."""
-        with self._archive.catalog.read() as connection:
-            near = partial(nearest.nearest, connection, url, gate=self.gate, kind=kind)
+        with self._storage.catalog.read() as connection:
+            near = partial(
+                nearest.nearest, connection, url, access_filter=self.access_filter, kind=kind
+            )
             if purpose is not LookupPurpose.EMBED:
                 answer = near(period, worst=CaptureQuality.GONE)
                 if answer and grade(answer) is CaptureQuality.GONE:
@@ -133,12 +138,12 @@ class View:
             return next(filter(None, (near(period, worst=worst) for worst in CaptureQuality)), None)
 
     def _variant(self, url: str, timestamp: str, variant: str) -> Capture | None:
-        with self._archive.catalog.read() as connection:
+        with self._storage.catalog.read() as connection:
             same = nearest.at_second(connection, url, timestamp, UNRESTRICTED)
         named = [capture for capture in same if versions.variant_of(capture) == variant]
         if not named:
             return None
-        if not (shown := list(filter(self.gate.admits, named))):
+        if not (shown := list(filter(self.access_filter.admits, named))):
             raise _blocked(url)
         return versions.with_variant(min(shown, key=lambda capture: capture.url != url))
 
@@ -147,8 +152,8 @@ class View:
         timestamp, variant = versions.split_variant(at)
         if variant:
             return self._variant(typed_url(url), timestamp, variant)
-        with self._archive.catalog.read() as connection:
-            same = nearest.at_second(connection, typed_url(url), timestamp, self.gate)
+        with self._storage.catalog.read() as connection:
+            same = nearest.at_second(connection, typed_url(url), timestamp, self.access_filter)
         for spelling in (url, typed_url(url)):
             if named := [capture for capture in same if capture.url == spelling]:
                 return versions.best(named)
@@ -163,8 +168,8 @@ class View:
 
     def neighbours(self, capture: Capture) -> tuple[Capture | None, Capture | None]:
         """The previous and the next version whose content is different."""
-        with self._archive.catalog.read() as connection:
-            return nearest.neighbours(connection, capture, self.gate)
+        with self._storage.catalog.read() as connection:
+            return nearest.neighbours(connection, capture, self.access_filter)
 
     def is_challenge(self, capture: Capture) -> bool:
         """Whether it is a firewall's page. Only a catalog made by an earlier release lists any."""
@@ -190,35 +195,24 @@ class View:
         """The response that a capture stands for. The gate judges it, and not its original."""
         from archiver.storage.responses import open_response
 
-        if not self.gate.admits(capture):
+        if not self.access_filter.admits(capture):
             raise _blocked(capture.url)
-        return open_response(self._archive, capture)
+        return open_response(self._storage, capture)
 
     def record(self, capture: Capture) -> Iterator[bytes]:
         """The capture's own record, as its file holds it."""
-        if not self.gate.admits(capture):
+        if not self.access_filter.admits(capture):
             raise _blocked(capture.url)
-        stores, key = self._archive.copies(capture.file)
+        stores, key = self._storage.copies(capture.file)
         return _pieces(stores.open(key, capture.offset, capture.length))
 
     def series(self) -> list[str]:
         """The names of the series of crawls."""
-        return sorted({crawl.series for crawl in self._archive.crawls()})
-
-    @cached_property
-    def search(self) -> "Searcher":
-        from archiver.search import Searcher
-
-        return Searcher(self._archive, self.gate)
-
-    def check_health(self) -> None:
-        """Raises unless the store and the search engine answer. The catalog made the gate."""
-        self.check_store()
-        self.search.count("health")
+        return sorted({crawl.series for crawl in self._storage.crawls()})
 
     def check_store(self) -> None:
         """Raises unless the store or a replica answers, and is not an empty mount point."""
-        stores, is_new = self._archive.stores, not self._archive.crawls()
+        stores, is_new = self._storage.stores, not self._storage.crawls()
 
         def check(store: Store) -> None:
             if not (layout.check_format(store) or is_new):

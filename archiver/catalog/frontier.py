@@ -123,7 +123,7 @@ def post(connection: sa.Connection, run: int, letters: Iterable[tuple[int, int, 
     execute_many(connection, insert, [(run, *letter) for letter in letters])
 
 
-def delete_mail(connection: sa.Connection, letter_ids: Sequence[int]) -> None:
+def delete_batches(connection: sa.Connection, letter_ids: Sequence[int]) -> None:
     execute_many(connection, "DELETE FROM frontier_mail WHERE id = ?", [(i,) for i in letter_ids])
 
 

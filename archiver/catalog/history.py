@@ -67,7 +67,7 @@ _JUDGED = (
 )
 
 
-def was_turned_down(connection: sa.Connection, urlkey: str, since: int) -> bool:
+def was_refused(connection: sa.Connection, urlkey: str, since: int) -> bool:
     """Whether a crawl has fetched it since then, in milliseconds, and found it not to belong."""
     return connection.scalar(_JUDGED, {"key": urlkey, "since": since}) is not None
 

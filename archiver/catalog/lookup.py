@@ -59,14 +59,14 @@ class CaptureKind(Enum):
 def select(
     connection: sa.Connection,
     selection: Selection,
-    gate: AccessFilter,
+    access_filter: AccessFilter,
     *,
     reverse: bool = False,
     skip: int = 0,
 ) -> Iterator[Capture]:
     """The captures in order of key and time, streamed."""
     order = [_c.urlkey, _c.timestamp, _c.url, files.c.key, _c.offset]
-    parts = _parts(selection, gate)
+    parts = _parts(selection, access_filter)
     for part, sieve in reversed(parts) if reverse else parts:
         if skip and (size := sieve.count(connection, part, skip + 1)) <= skip:
             skip -= size
@@ -78,11 +78,11 @@ def select(
 
 
 def count(
-    connection: sa.Connection, selection: Selection, gate: AccessFilter, most: int | None
+    connection: sa.Connection, selection: Selection, access_filter: AccessFilter, most: int | None
 ) -> int:
     """Counting stops once it has reached `most`."""
     total = 0
-    for part, sieve in _parts(selection, gate):
+    for part, sieve in _parts(selection, access_filter):
         total += sieve.count(connection, part, None if most is None else most - total)
     return total
 
@@ -94,11 +94,11 @@ def of_file(connection: sa.Connection, file_id: int, after: int, limit: int) -> 
 
 
 def pages(
-    connection: sa.Connection, selection: Selection, gate: AccessFilter, limit: int
+    connection: sa.Connection, selection: Selection, access_filter: AccessFilter, limit: int
 ) -> list[Capture]:
     """For each of the first keys that have one, the latest capture that is a good web page."""
     found: list[Capture] = []
-    for part, sieve in _parts(selection, gate):
+    for part, sieve in _parts(selection, access_filter):
         good = part.where(SHOWS_A_PAGE, _c.status == 200, _c.mime == "text/html")
         for key in sieve.values(connection, good, _c.urlkey, limit - len(found)):
             latest = good.where(_c.urlkey == key).order_by(_c.timestamp.desc())
@@ -108,11 +108,11 @@ def pages(
 
 
 def same_content(
-    connection: sa.Connection, selection: Selection, gate: AccessFilter, limit: int
+    connection: sa.Connection, selection: Selection, access_filter: AccessFilter, limit: int
 ) -> list[str]:
     """URLs at which the gate shows a content that one of the selected captures has."""
     urls: dict[str, None] = {}
-    admitted, sieve = _admitted(gate, None)
+    admitted, sieve = _admitted(access_filter, None)
     for part, _ in _parts(selection, UNRESTRICTED):
         contents = part.where(_HAS_CONTENT).with_only_columns(_c.sha256).correlate(None)
         query = CAPTURES.where(_c.sha256.in_(contents), admitted)
@@ -120,35 +120,48 @@ def same_content(
     return sorted(urls)[:limit]
 
 
-def _parts(selection: Selection, gate: AccessFilter) -> list[tuple[sa.Select[Any], RowFilter]]:
+def _parts(
+    selection: Selection, access_filter: AccessFilter
+) -> list[tuple[sa.Select[Any], RowFilter]]:
     """One query for each range of keys, so that each can walk the index. Its sieve must run it."""
     query = CAPTURES.where(*_conditions(selection))
     parts = []
     for keys in selection.keys or (None,):
-        admitted, sieve = _admitted(gate, keys)
+        admitted, sieve = _admitted(access_filter, keys)
         parts.append((query.where(_within(keys) if keys else sa.true(), admitted), sieve))
     return parts
 
 
 def _admitted(
-    gate: AccessFilter, keys: KeyRange | None
+    access_filter: AccessFilter, keys: KeyRange | None
 ) -> tuple[sa.ColumnElement[bool], RowFilter]:
     """A condition and a sieve that together leave out what is hidden within `keys`."""
-    bars = gate.bars_within(keys)
-    return (_past(bars), RowFilter()) if len(bars) <= _MOST_BARS else (sa.true(), RowFilter(gate))
+    conditions = access_filter.conditions_within(keys)
+    return (
+        (_past(conditions), RowFilter())
+        if len(conditions) <= _MOST_BARS
+        else (sa.true(), RowFilter(access_filter))
+    )
 
 
 @lru_cache(maxsize=64)
-def _past(bars: tuple[RuleCondition, ...]) -> sa.ColumnElement[bool]:
-    if not bars:
+def _past(conditions: tuple[RuleCondition, ...]) -> sa.ColumnElement[bool]:
+    if not conditions:
         return sa.true()
     # A CASE is flat, where SQLite refuses a chain of a thousand ORs.
-    return sa.case(*((_hidden_by(bar), sa.literal_column("0")) for bar in bars), else_=1) == 1
+    return (
+        sa.case(
+            *((_hidden_by(condition), sa.literal_column("0")) for condition in conditions), else_=1
+        )
+        == 1
+    )
 
 
-def _hidden_by(bar: RuleCondition) -> sa.ColumnElement[bool]:
-    selection = Selection(since=bar.since, until=bar.until, sha256=bar.sha256)
-    return sa.and_(_within(bar.keys) if bar.keys else sa.true(), *_conditions(selection))
+def _hidden_by(condition: RuleCondition) -> sa.ColumnElement[bool]:
+    selection = Selection(since=condition.since, until=condition.until, sha256=condition.sha256)
+    return sa.and_(
+        _within(condition.keys) if condition.keys else sa.true(), *_conditions(selection)
+    )
 
 
 def _within(keys: KeyRange) -> sa.ColumnElement[bool]:

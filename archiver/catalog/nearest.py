@@ -59,7 +59,7 @@ def nearest(
     connection: sa.Connection,
     url: str,
     period: Period,
-    gate: AccessFilter,
+    access_filter: AccessFilter,
     kind: CaptureKind = CaptureKind.PAGE,
     worst: CaptureQuality | None = None,
 ) -> Capture | None:
@@ -71,7 +71,9 @@ def nearest(
 
     def closest(hops: bool, among: _Among, spelling: str, crawl: str = "") -> Capture | None:
         values = {"key": key, "url": spelling, "crawl": crawl}
-        return _closest(connection, _around(kind, worst, hops, among), values, period, gate)
+        return _closest(
+            connection, _around(kind, worst, hops, among), values, period, access_filter
+        )
 
     def preferring_spelling(hops: bool) -> Capture | None:
         found = closest(hops, _Among.ALL, url)
@@ -91,7 +93,7 @@ def nearest(
             CaptureKind.NO_REDIRECT, CaptureQuality.WHOLE, False, _Among.SPELLING_IN_CRAWL
         )
         values = {"key": key, "url": first.url, "crawl": first.crawl, "at": first.timestamp}
-        if (row := sides[1].first(connection, values, gate)) and (
+        if (row := sides[1].first(connection, values, access_filter)) and (
             to_datetime(row.timestamp) - to_datetime(first.timestamp) < _SAME_VISIT
         ):
             return to_capture(row)
@@ -108,20 +110,20 @@ def nearest(
 
 
 def at_second(
-    connection: sa.Connection, url: str, timestamp: str, gate: AccessFilter
+    connection: sa.Connection, url: str, timestamp: str, access_filter: AccessFilter
 ) -> list[Capture]:
     """Every capture of this second, under any spelling of `url`."""
     rows = connection.execute(_AT_SECOND, {"key": surt_key(url), "at": timestamp})
-    return list(filter(gate.admits, map(to_capture, rows)))
+    return list(filter(access_filter.admits, map(to_capture, rows)))
 
 
 def neighbours(
-    connection: sa.Connection, capture: Capture, gate: AccessFilter
+    connection: sa.Connection, capture: Capture, access_filter: AccessFilter
 ) -> tuple[Capture | None, Capture | None]:
     """The nearest earlier and later versions of the same key whose content is different."""
     values = {"key": capture.urlkey, "url": capture.url, "at": capture.timestamp}
     values["sha256"] = capture.sha256 or ""
-    earlier, later = (side.first(connection, values, gate) for side in _different())
+    earlier, later = (side.first(connection, values, access_filter) for side in _different())
     return (to_capture(earlier) if earlier else None), (to_capture(later) if later else None)
 
 
@@ -134,13 +136,13 @@ def _closest(
     sides: _Sides,
     values: dict[str, str],
     period: Period,
-    gate: AccessFilter,
+    access_filter: AccessFilter,
 ) -> Capture | None:
     values = values | {"at": period.first}
-    later = sides[1].first(connection, values, gate)
+    later = sides[1].first(connection, values, access_filter)
     if later and later.timestamp <= period.last:
         return to_capture(later)
-    earlier = sides[0].first(connection, values, gate)
+    earlier = sides[0].first(connection, values, access_filter)
     if earlier and later:
         before = to_datetime(period.first) - to_datetime(earlier.timestamp)
         after = to_datetime(later.timestamp) - to_datetime(period.last)

@@ -22,28 +22,30 @@ class RowFilter:
     """Runs queries that have no limit or offset of their own, since those count shown rows."""
 
     #: What each row must still pass; None if the query itself leaves out all that is hidden.
-    gate: AccessFilter | None = None
+    access_filter: AccessFilter | None = None
 
     def rows(
         self, connection: sa.Connection, query: sa.Select[*tuple[Any, ...]], skip: int = 0
     ) -> Generator[Any, None, None]:
-        if not self.gate:
+        if not self.access_filter:
             query = query.offset(skip or None)
         with connection.execute(query, execution_options=_STREAMED) as rows:
-            if self.gate:
-                shown = (r for r in rows if not self.gate.hides(r.urlkey, r.timestamp, r.sha256))
+            if self.access_filter:
+                shown = (
+                    r for r in rows if not self.access_filter.hides(r.urlkey, r.timestamp, r.sha256)
+                )
                 yield from islice(shown, skip, None)
             else:
                 yield from rows
 
     def first(self, connection: sa.Connection, query: sa.Select[Any]) -> Any:
-        if not self.gate:
+        if not self.access_filter:
             return connection.execute(query.limit(1)).first()
         with closing(self.rows(connection, query)) as rows:
             return next(rows, None)
 
     def count(self, connection: sa.Connection, query: sa.Select[Any], most: int | None) -> int:
-        if not self.gate:
+        if not self.access_filter:
             some = query.with_only_columns(captures.c.file_id).limit(most).subquery()
             return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
         with closing(self.rows(connection, query.with_only_columns(*_JUDGED))) as rows:
@@ -54,7 +56,7 @@ class RowFilter:
     ) -> list[str]:
         """The first distinct values of a column, in order."""
         query = query.order_by(column)
-        if not self.gate:
+        if not self.access_filter:
             return list(connection.scalars(query.with_only_columns(column).distinct().limit(limit)))
         judged = query.with_only_columns(column.label("value"), *_JUDGED)
         with closing(self.rows(connection, judged)) as rows:
@@ -72,9 +74,9 @@ class FirstShown:
         self._prepared = PreparedQuery(query.limit(1))
 
     def first(
-        self, connection: sa.Connection, values: Mapping[str, str], gate: AccessFilter
+        self, connection: sa.Connection, values: Mapping[str, str], access_filter: AccessFilter
     ) -> Any:
         row = self._prepared.first(connection, values)
-        if row and gate.hides(row.urlkey, row.timestamp, row.sha256):
-            return RowFilter(gate).first(connection, self._query.params(values))
+        if row and access_filter.hides(row.urlkey, row.timestamp, row.sha256):
+            return RowFilter(access_filter).first(connection, self._query.params(values))
         return row

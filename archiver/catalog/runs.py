@@ -26,7 +26,7 @@ class CrawlRun:
     id: int
     crawl_uid: str
     version: int
-    orders: CrawlConfig
+    config: CrawlConfig
     #: Nothing was left to do, and nothing more can be added.
     closed: bool
 
@@ -49,9 +49,9 @@ def one_at_a_time(connection: sa.Connection) -> None:
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_BEGINNING_LOCK)))
 
 
-def begin(connection: sa.Connection, crawl_uid: str, orders: CrawlConfig) -> None:
+def begin(connection: sa.Connection, crawl_uid: str, config: CrawlConfig) -> None:
     values = {"crawl_uid": crawl_uid, "version": 0, "closed": False}
-    insert = runs.insert().values(**values, orders=dataclasses.asdict(orders))
+    insert = runs.insert().values(**values, config=dataclasses.asdict(config))
     run = connection.execute(insert.returning(runs.c.id)).scalar_one()
     free = [{"run": run, "part": part, "epoch": 0} for part in range(PARTITIONS)]
     connection.execute(leases.insert(), free)
@@ -61,7 +61,7 @@ def find(connection: sa.Connection, crawl_uid: str, *, lock: bool = False) -> Cr
     query = runs.select().where(runs.c.crawl_uid == crawl_uid)
     row = connection.execute(query.with_for_update() if lock else query).first()
     return (
-        CrawlRun(row.id, crawl_uid, row.version, _orders(row.orders), row.closed) if row else None
+        CrawlRun(row.id, crawl_uid, row.version, _orders(row.config), row.closed) if row else None
     )
 
 
@@ -78,8 +78,8 @@ def amend(
     run = find(connection, crawl_uid, lock=True)
     if run is None:
         return None
-    run = dataclasses.replace(run, version=run.version + 1, orders=change(run.orders))
-    values = {"version": run.version, "orders": dataclasses.asdict(run.orders)}
+    run = dataclasses.replace(run, version=run.version + 1, config=change(run.config))
+    values = {"version": run.version, "orders": dataclasses.asdict(run.config)}
     connection.execute(runs.update().where(runs.c.id == run.id).values(values))
     return run
 
@@ -137,15 +137,15 @@ def progress(connection: sa.Connection, crawl_uid: str) -> CrawlProgress | None:
 
 def progress_of(connection: sa.Connection, run: CrawlRun) -> CrawlProgress:
     roster = workers.roster(connection, run.id)
-    tally = CrawlCounts(
-        *map(sum, zip(*(dataclasses.astuple(w.tally) for w in roster), strict=True))
+    counts = CrawlCounts(
+        *map(sum, zip(*(dataclasses.astuple(w.counts) for w in roster), strict=True))
     )
     in_mail = sa.select(sa.func.sum(mail.c["count"])).where(mail.c.run == run.id)
-    tally.queued += connection.execute(in_mail).scalar() or 0
+    counts.queued += connection.execute(in_mail).scalar() or 0
     at_work = tuple(worker for worker in roster if worker.present and not worker.silent)
     silent = tuple(worker for worker in roster if worker.present and worker.silent)
     heartbeat = max((worker.heartbeat for worker in roster), default=None)
-    return CrawlProgress(tally, at_work, heartbeat, silent)
+    return CrawlProgress(counts, at_work, heartbeat, silent)
 
 
 def request_stop(connection: sa.Connection, crawl_uid: str) -> None:

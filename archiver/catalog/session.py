@@ -33,7 +33,7 @@ class CatalogSession:
                 return self._fetch(sql, values)
             except self.catalog.engine.dialect.loaded_dbapi.Error:
                 self.close()
-        return self.patiently(lambda: self._connect_and_fetch(sql, values))
+        return self.retrying(lambda: self._connect_and_fetch(sql, values))
 
     def lookup(self, select: str, keys: Sequence[Row]) -> list[Row]:
         """Run a query that gives one row at most, once for each key."""
@@ -58,16 +58,16 @@ class CatalogSession:
             with self.catalog.write() as connection:
                 return work(connection)
 
-        return self.patiently(transact)
+        return self.retrying(transact)
 
     def read(self, work: Callable[[sa.Connection], T]) -> T:
         def ask() -> T:
             with self.catalog.read() as connection:
                 return work(connection)
 
-        return self.patiently(ask)
+        return self.retrying(ask)
 
-    def patiently(self, attempt: Callable[[], T]) -> T:
+    def retrying(self, attempt: Callable[[], T]) -> T:
         deadline = time.monotonic() + _PATIENCE
         while True:
             try:

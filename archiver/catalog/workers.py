@@ -60,7 +60,7 @@ def beat(
     worker: str,
     commit: int,
     lease_seconds: float,
-    tally: CrawlCounts,
+    counts: CrawlCounts,
     rate: float,
 ) -> bool:
     """Renew the lease, and hold it to the transaction's end. False if this commit was made before.
@@ -73,7 +73,7 @@ def beat(
     ).first()
     if row is None or not row.present:
         raise LeaseLost("This worker was silent for too long, and others have taken over.")
-    values = dataclasses.asdict(tally) | _alive_for(connection, lease_seconds)
+    values = dataclasses.asdict(counts) | _alive_for(connection, lease_seconds)
     connection.execute(workers.update().where(mine).values(**values, commits=commit, rate=rate))
     return bool(row.commits < commit)
 

@@ -23,7 +23,7 @@ def show(context: typer.Context, as_json: AsJson = False) -> None:
     """
     if context.invoked_subcommand:
         return
-    sites = kept.load(open_archive(context)).sites
+    sites = kept.load(open_archive(context).storage).sites
     rows = [(path, site) for path, members in sites.items() for site in members]
     if as_json:
         for path, site in rows:
@@ -42,8 +42,8 @@ def add(
 ) -> None:
     """Put sites in a category, which is made if it is new."""
     archive = open_archive(context)
-    changed = kept.load(archive).adding((category, site) for site in sites)
-    kept.save(archive, changed)
+    changed = kept.load(archive.storage).adding((category, site) for site in sites)
+    kept.save(archive.storage, changed)
     say(plain(f"{category} has {counted(len(changed.within(category)), 'site')}."))
 
 
@@ -55,9 +55,9 @@ def remove(
 ) -> None:
     """Take sites out of a category and its subcategories, or remove it whole."""
     archive = open_archive(context)
-    before = kept.load(archive)
+    before = kept.load(archive.storage)
     changed = before.removing(category, sites or ())
-    kept.save(archive, changed)
+    kept.save(archive.storage, changed)
     gone = len(before.within(category)) - len(changed.within(category))
     say(plain(f"Took {counted(gone, 'site')} out of {category}."))
 
@@ -71,7 +71,7 @@ def load(
     """Add categories from a CSV file. If any row is wrong, nothing is changed."""
     archive = open_archive(context)
     rows = read_rows(file)
-    changed = (kept.Categories() if replace else kept.load(archive)).adding(rows)
-    kept.save(archive, changed)
+    changed = (kept.Categories() if replace else kept.load(archive.storage)).adding(rows)
+    kept.save(archive.storage, changed)
     categories_now = counted(len(changed.paths()), "category", "categories")
     say(f"Read {counted(len(rows), 'row')}. The archive has {categories_now}.")

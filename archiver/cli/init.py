@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from archiver.archive import Archive
 from archiver.cli.context import overrides
 from archiver.cli.output import say, suggestion
-from archiver.ops import init as founding
 
 
 def init(
@@ -23,7 +23,7 @@ def init(
     The country gives the national TLDs, the languages and the crawler's name, which you can edit
     afterwards. Settings given with -s are written to the file.
     """
-    archive = founding.create(folder, country, contact, overrides(context))
+    archive = Archive.create(folder, country, contact, overrides(context))
     scope = archive.settings.scope
     tlds = ", ".join(f".{tld.encode().decode('idna')}" for tld in scope.tlds)
     say(f"Made an archive for {tlds}, with the languages: {', '.join(scope.languages) or 'none'}.")

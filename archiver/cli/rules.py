@@ -18,7 +18,7 @@ from archiver.ops.takedown import (
     describe,
     effect,
     resolve_address,
-    standing_over,
+    rules_hiding,
     whole_archive_warning,
 )
 from archiver.urls import Match
@@ -148,7 +148,7 @@ def unblock(
         else:
             print(plain(f"Lifted rule {rule.id}, which hid {describe(rule)}."))
     if own := lifted[0].url or lifted[0].found_at:
-        for rule in standing_over(archive, own):
+        for rule in rules_hiding(archive, own):
             say(plain(f"Rule {rule.id} still hides {describe(rule)}."))
 
 
@@ -163,7 +163,7 @@ def rules(
     """List the access rules, oldest first, each with its reason, author and time."""
     archive = open_archive(context)
     listed = (
-        standing_over(archive, _resolve(archive, url, None)[0]) if url else archive.rulebook.rules()
+        rules_hiding(archive, _resolve(archive, url, None)[0]) if url else archive.rulebook.rules()
     )
     listed = [rule for rule in listed if lifted or not rule.lifted]
     if as_json:

@@ -71,7 +71,7 @@ def search(
     """
     archive = open_archive(context)
     searcher = archive.unrestricted.search
-    crawls = (archive.crawl(crawl).name,) if crawl else ()
+    crawls = (archive.storage.crawl(crawl).name,) if crawl else ()
     question = SearchQuery(" ".join(query), since, until, crawls=crawls)
     url = searcher.url_meant(question.text)
     if limit is None and not (every or versions or url):
@@ -174,7 +174,7 @@ def _warn_if_unindexed(archive: Archive, searcher: Searcher) -> bool:
     if searcher.count("", versions=True):
         return False
     # A store restored from a backup has no catalog either: this then fails, and names `rebuild`.
-    if archive.crawls():
+    if archive.storage.crawls():
         say(f"Nothing is indexed yet. To index what is stored: {suggestion(archive, 'index')}")
     else:
         say("Nothing is indexed yet: the archive has no crawl.")

@@ -18,7 +18,7 @@ from archiver.ops.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreH
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the crawls, their sizes, what deduplication saved, and what is waiting."""
     archive = open_archive(context)
-    found, fixity = reading.status(archive), reading.health(archive)
+    found, fixity = reading.status(archive.storage), reading.health(archive.storage)
     if as_json:
         print_json(_as_json(found, fixity))
     elif not found.crawls:
@@ -93,7 +93,7 @@ def _to_do(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) -> Iter
         if progress and progress.workers:
             yield (
                 f"{crawl.name} is running: {counted(len(progress.workers), 'worker')}, "
-                f"{progress.rate:.1f} fetches a second, {progress.tally.queued:,} queued."
+                f"{progress.rate:.1f} fetches a second, {progress.counts.queued:,} queued."
             )
         elif crawl.state is CrawlState.INTERRUPTED and crawl.kind is not CrawlKind.IMPORT:
             resume = suggestion(archive, crawl.kind, "--crawl", crawl.name)

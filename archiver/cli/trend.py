@@ -26,7 +26,7 @@ def trend(
 ) -> None:
     """Show how many of each period's pages match each query, and their share of that period."""
     archive = open_archive(context)
-    known = sorted({crawl.series for crawl in archive.crawls()})
+    known = sorted({crawl.series for crawl in archive.storage.crawls()})
     if series and series not in known:
         raise NotArchived(
             f"There is no series {series!r}. There are: {', '.join(known) or 'none'}."

@@ -10,7 +10,6 @@ from archiver.archive import Archive
 from archiver.demo import proxy, rendering, world
 from archiver.errors import ArchiverError
 from archiver.model.crawl import CrawlState
-from archiver.ops import init
 from archiver.settings.loading import FILE_NAME
 from archiver.storage import categories
 
@@ -33,7 +32,7 @@ _FINISHED = "demo-finished"
 def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None]) -> Archive:
     """Make the demo in `folder`, or finish one that was begun there."""
     if not (folder / FILE_NAME).exists():
-        init.create(folder, "pt", str(_SETTINGS["archive.contact"]), _SETTINGS)
+        Archive.create(folder, "pt", str(_SETTINGS["archive.contact"]), _SETTINGS)
     archive = Archive.open(folder, overrides)
     if archive.settings.archive.contact != _SETTINGS["archive.contact"]:
         raise ArchiverError(
@@ -41,7 +40,7 @@ def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None
         )
     if (folder / _FINISHED).exists():
         return archive
-    done = {crawl.name for crawl in archive.crawls() if crawl.state is CrawlState.COMPLETE}
+    done = {crawl.name for crawl in archive.storage.crawls() if crawl.state is CrawlState.COMPLETE}
     for date in world.DATES:
         if date[:7] not in done:
             _crawl(archive, date)
@@ -50,7 +49,7 @@ def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None
             tell(f"Crawled {date}: {len(kept)} captures, {repeats} of them already held.")
     tell("Indexing, and writing the reports.")
     sorted_sites = [(site.category, site.host) for site in world.sites() if site.category]
-    categories.save(archive, categories.Categories().adding(sorted_sites))
+    categories.save(archive.storage, categories.Categories().adding(sorted_sites))
     _run(archive, "index")
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda report: _run(archive, "report", report, "--publish"), _REPORTS))

@@ -25,7 +25,7 @@ class Document:
     #: The real media type.
     mime: str
     #: None for a type that has no words.
-    prose: TextFields | None = None
+    text_fields: TextFields | None = None
     language: str | None = None
     declared_language: str | None = None
     charset: str | None = None
@@ -82,7 +82,9 @@ class Extractor:
             charset=parsed.real_charset,
             declared_charset=parsed.declared_charset,
             declared_language=parsed.declared_language,
-            prose=parsed.prose.cut(settings.max_characters) if parsed.has_words else None,
+            text_fields=parsed.text_fields.cut(settings.max_characters)
+            if parsed.has_words
+            else None,
             language=parsed.language(settings.language_detector),
         )
 
@@ -95,7 +97,7 @@ class Extractor:
         headings, meta = (tidy(answer.get(field, "")) for field in ("headings", "meta"))
         return Document(
             mime=answer.get("mime", mime),
-            prose=TextFields(
+            text_fields=TextFields(
                 title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta
             ),
             language=language.judge(body, None, self._settings.language_detector),

@@ -47,7 +47,7 @@ def base(xml: str) -> str | None:
     return next((_values(written).get("xml:base") for _, written, _ in _elements(xml)), None)
 
 
-def prose(xml: str) -> TextFields:
+def text_fields(xml: str) -> TextFields:
     titles, parts = [], []
     for name, _, text in _elements(xml):
         if (name == "title" or name in _WORDY) and text.strip():

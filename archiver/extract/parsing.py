@@ -7,7 +7,7 @@ from functools import cached_property
 
 from archiver.extract import charset as charsets
 from archiver.extract import css, feeds, language, links, scripts, sniffing
-from archiver.extract import text as prose
+from archiver.extract import text as text_fields
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.markup import MarkupScan
@@ -78,13 +78,15 @@ class ParsedBody:
         return None
 
     @cached_property
-    def prose(self) -> TextFields:
+    def text_fields(self) -> TextFields:
         return self._read_prose()
 
     @property
     def text(self) -> str:
         """Every word that a reader sees."""
-        return " ".join(filter(None, (self.prose.title, self.prose.body, self.prose.menus)))
+        return " ".join(
+            filter(None, (self.text_fields.title, self.text_fields.body, self.text_fields.menus))
+        )
 
     def resolved(self, url: str, limit: int | None = None) -> list[Link]:
         """The links of this body when it is served from `url`."""
@@ -94,7 +96,7 @@ class ParsedBody:
         self, detector: language.Detector = "both", declared: str | None = None
     ) -> str | None:
         """Judged by the text. `declared` is the Content-Language header."""
-        body = self.prose.body
+        body = self.text_fields.body
         text = body if len(body) > 4 * language.MIN_LETTERS else self.text
         return language.judge(text, self.declared_language or declared, detector)
 
@@ -109,7 +111,7 @@ class PlainText(ParsedBody):
     has_words = True
 
     def _read_prose(self) -> TextFields:
-        return TextFields(body=prose.tidy_lines(self._decoded()))
+        return TextFields(body=text_fields.tidy_lines(self._decoded()))
 
 
 class UrlList(ParsedBody):
@@ -147,7 +149,7 @@ class Feed(ParsedBody):
         return feeds.base(self._decoded())
 
     def _read_prose(self) -> TextFields:
-        return feeds.prose(self._decoded())
+        return feeds.text_fields(self._decoded())
 
 
 class SvgImage(ParsedBody):
@@ -206,7 +208,7 @@ class WebPage(ParsedBody):
 
     def _read_prose(self) -> TextFields:
         meta = dict(reversed(self._legible_survey.meta))
-        return prose.of_page(charsets.to_utf8(self.body, self.real_charset), meta)
+        return text_fields.of_page(charsets.to_utf8(self.body, self.real_charset), meta)
 
 
 _KINDS: dict[str, type[ParsedBody]] = {

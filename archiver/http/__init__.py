@@ -1,0 +1,1 @@
+"""HTTP messages: heads, chunking and content codings."""

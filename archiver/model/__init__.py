@@ -1,0 +1,1 @@
+"""Plain values: captures, crawls, dates, log entries and access rules."""

@@ -47,14 +47,14 @@ class WorkerState:
     heartbeat: int
     #: Fetches a second, lately.
     rate: float
-    tally: CrawlCounts
+    counts: CrawlCounts
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlProgress:
     """As of each worker's last commit, about a second ago."""
 
-    tally: CrawlCounts
+    counts: CrawlCounts
     #: Those at work now. None are, if the crawl has ended or was killed.
     workers: tuple[WorkerState, ...]
     #: The last sign of life from any worker, in milliseconds since 1970.

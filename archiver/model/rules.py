@@ -83,21 +83,23 @@ class RuleCondition:
 class AccessFilter:
     """All that is hidden from one visitor at one moment. The empty gate hides nothing."""
 
-    def __init__(self, bars: tuple[RuleCondition, ...] = (), privileged: bool = False) -> None:
-        self.bars = bars
+    def __init__(
+        self, conditions: tuple[RuleCondition, ...] = (), privileged: bool = False
+    ) -> None:
+        self.conditions = conditions
         #: This visitor sees things that others may not, so no cache may keep the reply.
         self.privileged = privileged
-        self._keyless = tuple(bar for bar in bars if not bar.keys)
+        self._keyless = tuple(condition for condition in conditions if not condition.keys)
         self._by_first_key: dict[str, list[RuleCondition]] = {}
         self._by_content: dict[str | None, list[RuleCondition]] = {}
         periods = []
-        for bar in bars:
-            if bar.keys:
-                self._by_first_key.setdefault(bar.keys.low, []).append(bar)
-            elif bar.sha256:
-                self._by_content.setdefault(bar.sha256, []).append(bar)
+        for condition in conditions:
+            if condition.keys:
+                self._by_first_key.setdefault(condition.keys.low, []).append(condition)
+            elif condition.sha256:
+                self._by_content.setdefault(condition.sha256, []).append(condition)
             else:
-                periods.append((bar.since or "", bar.until or "9" * 14))
+                periods.append((condition.since or "", condition.until or "9" * 14))
         self._first_keys = sorted(self._by_first_key)
         self._key_lengths = sorted(set(map(len, self._first_keys)))
         # Of the bars on dates alone: each start, and the latest end of those that start by then.
@@ -107,7 +109,7 @@ class AccessFilter:
 
     @classmethod
     def of(cls, rules: Iterable[AccessRule], visitor: Visitor) -> "AccessFilter":
-        bars: list[RuleCondition] = []
+        conditions: list[RuleCondition] = []
         privileged = False
         for rule in rules:
             if rule.lifted:
@@ -115,28 +117,32 @@ class AccessFilter:
             if visitor.is_in(rule.networks):
                 privileged = True
             else:
-                bars += _bars(rule)
-        return cls(tuple(bars), privileged)
+                conditions += _bars(rule)
+        return cls(tuple(conditions), privileged)
 
     def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
-        if not self.bars:
+        if not self.conditions:
             return False
         begun = bisect_right(self._starts, timestamp)
         if begun and timestamp <= self._ends[begun - 1]:
             return True
-        bars = (*self._by_content.get(sha256, ()), *self._starting_like(urlkey))
-        return any(bar.hides(urlkey, timestamp, sha256) for bar in bars)
+        conditions = (*self._by_content.get(sha256, ()), *self._starting_like(urlkey))
+        return any(condition.hides(urlkey, timestamp, sha256) for condition in conditions)
 
-    def bars_within(self, keys: KeyRange | None) -> tuple[RuleCondition, ...]:
+    def conditions_within(self, keys: KeyRange | None) -> tuple[RuleCondition, ...]:
         """The bars that could hide a capture with one of these keys."""
         if keys is None:
-            return self.bars
+            return self.conditions
         firsts = self._first_keys
         inside = firsts[bisect_right(firsts, keys.low) : bisect_left(firsts, keys.high)]
         return (
             *self._keyless,
-            *(bar for bar in self._starting_like(keys.low) if bar.keys and keys.overlaps(bar.keys)),
-            *(bar for key in inside for bar in self._by_first_key[key]),
+            *(
+                condition
+                for condition in self._starting_like(keys.low)
+                if condition.keys and keys.overlaps(condition.keys)
+            ),
+            *(condition for key in inside for condition in self._by_first_key[key]),
         )
 
     def _starting_like(self, urlkey: str) -> Iterator[RuleCondition]:

@@ -1,0 +1,1 @@
+"""Operations on an archive: init, status, takedowns and schedules."""

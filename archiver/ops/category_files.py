@@ -5,7 +5,7 @@ from pathlib import Path
 
 from archiver.errors import ArchiverError, UsageError
 from archiver.search.query.request import could_be_url
-from archiver.storage.categories import tidy_path, tidy_site
+from archiver.storage.categories import normalize_path, normalize_site
 from archiver.userfiles.lists import ListFile
 from archiver.userfiles.table import AddressTable
 from archiver.userfiles.text import read_bytes
@@ -59,4 +59,4 @@ def _row(site: str | None, cells: list[str]) -> tuple[str, str]:
     if len(cells) == 1:
         raise UsageError(f"{site!r} has no category.")
     cells.remove(site)
-    return tidy_path("/".join(cells)), tidy_site(site)
+    return normalize_path("/".join(cells)), normalize_site(site)

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from archiver.archive import Archive
 from archiver.errors import ArchiverError, UsageError
 from archiver.ops import countries
 from archiver.settings import loading, manual
-from archiver.store import FolderStore
 
 SCRAPY_CFG = """\
 # Lets `scrapy crawl national` run from this folder.
@@ -17,9 +15,9 @@ default = spiders.settings
 """
 
 
-def create(
+def write_settings(
     folder: Path, country: str, contact: str, settings: Mapping[str, Any] | None = None
-) -> Archive:
+) -> None:
     """Write archive.toml, with `settings` (by dotted key) in force. No server is contacted."""
     path = folder / loading.FILE_NAME
     if path.exists():
@@ -41,9 +39,3 @@ def create(
     path.write_text(manual.commented_toml(chosen), encoding="utf-8")
     if not (folder / "scrapy.cfg").exists():
         (folder / "scrapy.cfg").write_text(SCRAPY_CFG, encoding="utf-8")
-    archive = Archive.open(folder)
-    store = archive.stores.primary
-    if isinstance(store, FolderStore) and store.root.is_relative_to(archive.root):
-        # Readers take a missing folder for a disk that is not mounted.
-        store.create()
-    return archive

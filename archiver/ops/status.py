@@ -2,7 +2,6 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from archiver.catalog import crawls, fixity, indexing, runs, totals
 from archiver.catalog.files import FileState
@@ -10,9 +9,7 @@ from archiver.catalog.fixity import CopyCondition, FixityCheck
 from archiver.catalog.totals import CaptureTotals, DuplicateTotals
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.progress import CrawlProgress
-
-if TYPE_CHECKING:
-    from archiver.archive import Archive
+from archiver.storage.storage import Storage
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +61,9 @@ class FixityStatus:
     unsound: list[FixityCheck]
 
 
-def status(archive: "Archive") -> ArchiveStatus:
+def status(storage: Storage) -> ArchiveStatus:
     """It reads every capture's row, so keep the answer for a while on a large archive."""
-    with archive.catalog.read() as connection:
+    with storage.catalog.read() as connection:
         by_crawl = totals.by_crawl(connection)
         found = []
         for crawl in crawls.every(connection):
@@ -88,27 +85,27 @@ def status(archive: "Archive") -> ArchiveStatus:
         )
 
 
-def health(archive: "Archive") -> FixityStatus:
+def health(storage: Storage) -> FixityStatus:
     """What `verify` last found."""
-    with archive.catalog.read() as connection:
+    with storage.catalog.read() as connection:
         tallies, unsound = fixity.copy_counts(connection), fixity.bad_copies(connection)
         held = totals.files_by_state(connection)[FileState.STORED] - totals.in_place(connection)
     stores = []
-    for store in archive.stores.all:
+    for store in storage.stores.all:
         own = [
             t for t in tallies if t.store == store.url and t.condition != CopyCondition.UNREACHABLE
         ]
-        counts = {tally.condition: tally.files for tally in own}
+        counts = {counts.condition: counts.files for counts in own}
         stores.append(
             StoreHealth(
                 url=store.url,
-                is_replica=store is not archive.stores.primary,
+                is_replica=store is not storage.stores.primary,
                 sound=counts.get(CopyCondition.SOUND, 0),
                 damaged=counts.get(CopyCondition.DAMAGED, 0),
                 missing=counts.get(CopyCondition.MISSING, 0),
                 unchecked=max(held - sum(counts.values()), 0),
-                oldest_check=min((tally.oldest for tally in own), default=None),
-                newest_check=max((tally.newest for tally in own), default=None),
+                oldest_check=min((counts.oldest for counts in own), default=None),
+                newest_check=max((counts.newest for counts in own), default=None),
             )
         )
     return FixityStatus(stores, unsound)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from archiver.access.view import View
 from archiver.archive import Archive
 from archiver.errors import NotArchived
 from archiver.model.capture import Selection
@@ -12,6 +11,7 @@ from archiver.model.rules import AccessFilter, AccessRule, Visitor
 from archiver.ops.replay_addresses import page_shown
 from archiver.settings.serving import ServeSettings
 from archiver.urls import Match, key_ranges, site, surt_key, typed_url
+from archiver.view import View
 
 _URLS_NAMED = 10
 
@@ -36,7 +36,7 @@ def effect(archive: Archive, rule: AccessRule) -> RuleEffect:
 
 def _covered(rule: AccessRule) -> Selection:
     keys = key_ranges(rule.url, rule.match) if rule.url else ()
-    since = AccessFilter.of([rule], Visitor()).bars[0].since
+    since = AccessFilter.of([rule], Visitor()).conditions[0].since
     return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
 
 
@@ -89,15 +89,15 @@ def block_content(
     ]
 
 
-def standing_over(archive: Archive, url: str) -> list[AccessRule]:
+def rules_hiding(archive: Archive, url: str) -> list[AccessRule]:
     """The standing rules that hide a capture of this URL, or would if it had one."""
     key = surt_key(typed_url(url))
     seen = [(c.timestamp, c.sha256) for c in archive.captures(url, match=Match.EXACT)]
 
     def hides(rule: AccessRule) -> bool:
-        gate = AccessFilter.of([rule], Visitor())
+        access_filter = AccessFilter.of([rule], Visitor())
         instances = seen or [(rule.until or "9" * 14, None)]
-        return any(gate.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
+        return any(access_filter.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
 
     return list(filter(hides, archive.rulebook.rules()))
 

@@ -1,5 +1,6 @@
 """Search by words and dates. Ask through `view.search`, a `Searcher` bound to the view's gate."""
 
+from archiver.search.index import SearchIndex
 from archiver.search.query.request import SearchQuery, SortOrder, TrendInterval, is_url
 from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend, TrendPoint
 from archiver.search.searcher import Searcher
@@ -8,6 +9,7 @@ __all__ = [
     "FacetCount",
     "Facets",
     "Hit",
+    "SearchIndex",
     "SearchQuery",
     "SearchResults",
     "Searcher",

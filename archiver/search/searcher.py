@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from archiver.access.view import View
+from archiver.access.view import CaptureView
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
 from archiver.errors import Blocked, UsageError
@@ -37,7 +37,7 @@ from archiver.storage import categories
 from archiver.urls import typed_url
 
 if TYPE_CHECKING:
-    from archiver.archive import Archive
+    from archiver.search.index import SearchIndex
 
 #: Paging ends here. `hits` has no end.
 MOST_HITS = 10_000
@@ -45,9 +45,9 @@ _STREAMED_AT_ONCE = 200
 
 
 class Searcher:
-    def __init__(self, archive: "Archive", gate: AccessFilter) -> None:
-        self._archive = archive
-        self._gate = gate
+    def __init__(self, index: "SearchIndex", access_filter: AccessFilter) -> None:
+        self._index = index
+        self._access_filter = access_filter
 
     def search(
         self,
@@ -108,7 +108,11 @@ class Searcher:
         url = typed_url(text)
         if is_url(text):
             return url
-        return url if View(self._archive, self._gate).count(Selection.typed(url)) else None
+        return (
+            url
+            if CaptureView(self._index.storage, self._access_filter).count(Selection.typed(url))
+            else None
+        )
 
     def suggest(self, text: str, limit: int = 8) -> list[str]:
         """Whole queries that complete the last word, and that find something."""
@@ -199,12 +203,12 @@ class Searcher:
         snapshot = self._snapshot()
         among = self._visible(snapshot).during()
         if category:
-            among = both(among, keys_in(categories.load(self._archive).keys(category)))
+            among = both(among, keys_in(categories.load(self._index.storage).keys(category)))
         return browsing.sites(snapshot, among, prefix, offset + limit)[offset:]
 
     def categories(self) -> list[FacetCount]:
         """Each category that has something to show, as a path, with the number of its sites."""
-        known, snapshot = categories.load(self._archive), self._snapshot()
+        known, snapshot = categories.load(self._index.storage), self._snapshot()
         return browsing.categories(snapshot, self._visible(snapshot).during(), known)
 
     def _extracted(self, capture: Capture) -> tuple[str, str]:
@@ -212,23 +216,23 @@ class Searcher:
         from archiver.extract.extraction import Extractor
 
         with (
-            View(self._archive, self._gate).open(capture) as response,
-            Extractor(self._archive.settings.index) as extractor,
+            CaptureView(self._index.storage, self._access_filter).open(capture) as response,
+            Extractor(self._index.settings.index) as extractor,
         ):
-            prose = extractor.read(response.body(), capture.mime, response.head.charset).prose
-        return (prose.body, prose.menus) if prose else ("", "")
+            text_fields = extractor.read(
+                response.body(), capture.mime, response.head.charset
+            ).text_fields
+        return (text_fields.body, text_fields.menus) if text_fields else ("", "")
 
     def _snapshot(self) -> IndexSnapshot:
-        with self._archive.catalog.read() as connection:
+        with self._index.storage.catalog.read() as connection:
             is_outdated = upgrades.is_pending(connection, Upgrade.SEARCH)
         if is_outdated:
-            from pipelines.indexing.search.update import upgrade
-
-            upgrade(self._archive)
-        return open_engine(self._archive).snapshot()
+            self._index.upgrade()
+        return open_engine(self._index).snapshot()
 
     def _visible(self, snapshot: IndexSnapshot) -> AccessClauses:
-        return AccessClauses.of(self._gate, snapshot)
+        return AccessClauses.of(self._access_filter, snapshot)
 
     def _plan(
         self,
@@ -237,10 +241,12 @@ class Searcher:
         window: CaptureRange = ALWAYS,
     ) -> QueryPlan:
         question = SearchQuery(question) if isinstance(question, str) else question
-        return QueryPlan(self._archive, self._gate, snapshot or self._snapshot(), question, window)
+        return QueryPlan(
+            self._index, self._access_filter, snapshot or self._snapshot(), question, window
+        )
 
     def _version_of(self, capture: Capture, snapshot: IndexSnapshot) -> list[EngineMatch]:
-        if not self._gate.admits(capture):
+        if not self._access_filter.admits(capture):
             raise Blocked(f"Access to {capture.url} is restricted.")
         label = fields.version_label(capture.urlkey, capture.sha256 or "")
         return list(snapshot.ranked(OneOf(IndexField.VERSION, [label]), 2))[:1]

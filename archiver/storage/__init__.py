@@ -1,0 +1,1 @@
+"""What needs both the stores and the catalog."""

@@ -5,15 +5,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from archiver import urls
 from archiver.errors import Damaged, Missing, NotArchived, UsageError
+from archiver.storage.storage import Storage
 from archiver.store import layout
 from archiver.urls import KeyRange, Match
-
-if TYPE_CHECKING:
-    from archiver.archive import Archive
 
 _LONGEST_PATH = 200
 
@@ -21,11 +18,11 @@ _LONGEST_PATH = 200
 @lru_cache(maxsize=50_000)
 def site_keys(typed: str) -> tuple[KeyRange, ...]:
     """The keys of a host and all under it, or of a folder such as `a.pt/news/`."""
-    name = tidy_site(typed)
+    name = normalize_site(typed)
     return urls.key_ranges(name, Match.PREFIX if "/" in name else Match.DOMAIN)
 
 
-def tidy_site(typed: str) -> str:
+def normalize_site(typed: str) -> str:
     """`a.pt` for `https://www.a.pt/` or `*.a.pt`; `a.pt/news/` keeps its folder."""
     url = urls.typed_url(typed.strip().removeprefix("*").lstrip(".").rstrip("*"))
     host, _, rest = url.partition("://")[2].partition("/")
@@ -34,7 +31,7 @@ def tidy_site(typed: str) -> str:
     return f"{host}/{rest}" if rest else host
 
 
-def tidy_path(typed: str) -> str:
+def normalize_path(typed: str) -> str:
     """`News/Sport` for `News / Sport/`."""
     path = "/".join(filter(None, (" ".join(name.split()) for name in typed.split("/"))))
     if not (path and path.isprintable() and len(path) <= _LONGEST_PATH):
@@ -48,7 +45,7 @@ def tidy_path(typed: str) -> str:
 @lru_cache(maxsize=10_000)
 def _plain(path: str) -> str:
     """Without case or accents, and ending in a slash."""
-    letters = unicodedata.normalize("NFKD", tidy_path(path).casefold())
+    letters = unicodedata.normalize("NFKD", normalize_path(path).casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter)) + "/"
 
 
@@ -83,10 +80,10 @@ class Categories:
         sites = {path: set(members) for path, members in self.sites.items()}
         for typed, site in rows:
             path = ""
-            for name in tidy_path(typed).split("/"):
+            for name in normalize_path(typed).split("/"):
                 longer = f"{path}/{name}".lstrip("/")
                 path = spellings.setdefault(_plain(longer), longer)
-            sites.setdefault(path, set()).add(tidy_site(site))
+            sites.setdefault(path, set()).add(normalize_site(site))
         return Categories({path: tuple(sorted(members)) for path, members in sites.items()})
 
     def removing(self, path: str, sites: Iterable[str] = ()) -> "Categories":
@@ -94,7 +91,7 @@ class Categories:
         if not (names := self._under(path)):
             raise NotArchived(f"There is no category {path!r}. To list them: archiver categories")
         members = set(self.within(path))
-        gone = set(map(tidy_site, sites)) or members
+        gone = set(map(normalize_site, sites)) or members
         if strangers := sorted(gone - members):
             raise NotArchived(f"{', '.join(strangers)} is not in {path}. Nothing was changed.")
         kept = {name: tuple(s for s in self.sites[name] if s not in gone) for name in names}
@@ -105,9 +102,9 @@ class Categories:
         return [name for name in self.sites if _plain(name).startswith(start)]
 
 
-def load(archive: "Archive") -> Categories:
+def load(storage: Storage) -> Categories:
     try:
-        stored = json.loads(archive.stores.get(layout.CATEGORIES_KEY))
+        stored = json.loads(storage.stores.get(layout.CATEGORIES_KEY))
         return Categories({path: tuple(sites) for path, sites in stored.items()})
     except Missing:
         return Categories()
@@ -118,6 +115,6 @@ def load(archive: "Archive") -> Categories:
         ) from None
 
 
-def save(archive: "Archive", categories: Categories) -> None:
+def save(storage: Storage, categories: Categories) -> None:
     text = json.dumps(dict(sorted(categories.sites.items())), indent=2, ensure_ascii=False)
-    archive.writable_stores().put(layout.CATEGORIES_KEY, f"{text}\n".encode())
+    storage.writable_stores().put(layout.CATEGORIES_KEY, f"{text}\n".encode())

@@ -7,21 +7,19 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from archiver.errors import Damaged, NotArchived
 from archiver.http.body import decode
 from archiver.http.head import NO_HEAD, ResponseHead, parse_head
 from archiver.model.capture import Capture, RecordLocation
+from archiver.storage.storage import Storage
 from archiver.store.base import Store
 from archiver.warc import members
 from archiver.warc.header import RecordHeader
 from archiver.warc.record import WarcRecord
 from archiver.warc.streams import BLOCK
 from archiver.warc.writer import base32
-
-if TYPE_CHECKING:
-    from archiver.archive import Archive
 
 #: A payload up to this size is checked in memory before any of it is given out. A larger one is
 #: read twice if a replica could take its place, and otherwise raises `Damaged` at its end.
@@ -86,8 +84,8 @@ class ArchivedResponse:
 OpenRecord = Callable[[RecordLocation, str | None], AbstractContextManager[StoredRecord]]
 
 
-def open_response(archive: "Archive", capture: Capture) -> AbstractContextManager[ArchivedResponse]:
-    return _complete(lambda place, digest: open_record(archive, place, digest), capture)
+def open_response(storage: Storage, capture: Capture) -> AbstractContextManager[ArchivedResponse]:
+    return _complete(lambda place, digest: open_record(storage, place, digest), capture)
 
 
 def read_response(
@@ -105,10 +103,10 @@ def read_response(
 
 @contextmanager
 def open_record(
-    archive: "Archive", place: RecordLocation, digest: str | None = None
+    storage: Storage, place: RecordLocation, digest: str | None = None
 ) -> Iterator[StoredRecord]:
     """One record as it was written, from the first store that has it whole."""
-    stores, key = archive.copies(place.file)
+    stores, key = storage.copies(place.file)
     with ExitStack() as streams:
 
         def start(store: Store) -> StoredRecord:

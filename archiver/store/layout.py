@@ -23,7 +23,7 @@ RULES = "rules/"
 REPORTS = "reports/"
 CATEGORIES_KEY = "categories.json"
 #: The small files that cannot be worked out again, or the folders that hold them.
-LEDGERS = (FORMAT_KEY, CRAWLS, RULES, CATEGORIES_KEY, REPORTS)
+METADATA_FOLDERS = (FORMAT_KEY, CRAWLS, RULES, CATEGORIES_KEY, REPORTS)
 #: Derived, and so not replicated.
 TABLES = "tables/"
 

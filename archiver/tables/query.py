@@ -4,14 +4,17 @@ import os
 import re
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import pyarrow as pa
 
 from archiver.errors import ArchiverError, Damaged
 from archiver.model.crawl import Crawl
+from archiver.settings.tables import TableSettings
 from archiver.storage.index_lock import READER_SECONDS
+from archiver.storage.storage import Storage
 from archiver.store import FolderStore, Store
 from archiver.tables.parts import TablePart, list_parts
 from archiver.tables.schemas import Table
@@ -20,7 +23,6 @@ from archiver.tables.upgrade import upgrade_tables
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-    from archiver.archive import Archive
 
 Connection: TypeAlias = "DuckDBPyConnection"
 
@@ -31,37 +33,54 @@ _UID = pa.field("crawl_uid", pa.string())
 _MEGABYTES_A_THREAD = 250
 
 
-@contextmanager
-def connect(
-    archive: "Archive",
-    *,
-    crawls: Sequence[Crawl] | None = None,
-    tables: Collection[Table] = tuple(Table),
-    parts: Collection[TablePart] | None = None,
-) -> Iterator[Connection]:
-    """A connection whose views are the tables as they stand now, with `crawl` and `series` added.
+@dataclass(frozen=True, slots=True)
+class Tables:
+    """An archive's Parquet tables, to be queried with DuckDB."""
 
-    `crawls` narrows every view but `documents`, whose rows all crawls share. `parts` narrows the
-    view of each table that it names a part of. Work too large for memory spills to disk.
-    """
-    import duckdb
+    storage: Storage
+    settings: TableSettings
 
-    upgrade_tables(archive, READER_SECONDS)
-    store, known = archive.stores.primary, archive.crawls()
-    with (
-        tempfile.TemporaryDirectory(prefix=_SCRATCH) as scratch,
-        _guard(),
-        duckdb.connect(config=_configuration(archive, scratch)) as connection,
-        _mounted(connection, store) as root,
-    ):
-        connection.execute("SET enable_progress_bar = false")
-        _add_crawls(connection, known)
-        for table in tables:
-            chosen = [part for part in parts or () if part.table is table]
-            if known and not chosen:
-                chosen = _parts_of(store, table, crawls)
-            _add_view(connection, root, table, chosen)
-        yield connection
+    @contextmanager
+    def connect(
+        self,
+        *,
+        crawls: Sequence[Crawl] | None = None,
+        tables: Collection[Table] = tuple(Table),
+        parts: Collection[TablePart] | None = None,
+    ) -> Iterator[Connection]:
+        """A connection whose views are the tables as they stand now, with `crawl` and `series` added.
+
+        `crawls` narrows every view but `documents`, whose rows all crawls share. `parts` narrows the
+        view of each table that it names a part of. Work too large for memory spills to disk.
+        """
+        import duckdb
+
+        upgrade_tables(self.storage, READER_SECONDS)
+        store, known = self.storage.stores.primary, self.storage.crawls()
+        with (
+            tempfile.TemporaryDirectory(prefix=_SCRATCH) as scratch,
+            _guard(),
+            duckdb.connect(config=_configuration(self.settings, scratch)) as connection,
+            _mounted(connection, store) as root,
+        ):
+            connection.execute("SET enable_progress_bar = false")
+            _add_crawls(connection, known)
+            for table in tables:
+                chosen = [part for part in parts or () if part.table is table]
+                if known and not chosen:
+                    chosen = _parts_of(store, table, crawls)
+                _add_view(connection, root, table, chosen)
+            yield connection
+
+
+class _HasTables(Protocol):
+    @property
+    def tables(self) -> Tables: ...
+
+
+def connect(archive: _HasTables, **narrowing: Any) -> AbstractContextManager[Connection]:
+    """A DuckDB connection to an `Archive`'s tables. It takes the options of `Tables.connect`."""
+    return archive.tables.connect(**narrowing)
 
 
 def literal(text: str) -> str:
@@ -84,8 +103,8 @@ def batches(result: Connection) -> Iterator[tuple[Any, ...]]:
         yield from rows
 
 
-def _configuration(archive: "Archive", scratch: str) -> dict[str, Any]:
-    megabytes = archive.settings.tables.memory_mb
+def _configuration(settings: TableSettings, scratch: str) -> dict[str, Any]:
+    megabytes = settings.memory_mb
     return {
         "memory_limit": f"{megabytes}MB",
         "threads": max(1, min(os.cpu_count() or 1, megabytes // _MEGABYTES_A_THREAD)),

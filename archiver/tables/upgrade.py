@@ -1,7 +1,6 @@
 """Correcting the URLs and keys in parts that an earlier release wrote, without indexing again."""
 
 import logging
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,14 +8,12 @@ import pyarrow.compute as pc
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
 from archiver.storage.index_lock import indexing_lock
+from archiver.storage.storage import Storage
 from archiver.store import Store
 from archiver.tables.parts import TablePart, list_parts, writing_part
 from archiver.tables.reading import open_parquet
 from archiver.tables.schemas import Table
 from archiver.urls import surt_key, without_userinfo
-
-if TYPE_CHECKING:
-    from archiver.archive import Archive
 
 log = logging.getLogger(__name__)
 
@@ -30,24 +27,24 @@ _URLS: dict[Table, dict[str, str | None]] = {
 }
 
 
-def upgrade_tables(archive: "Archive", timeout: float | None = None) -> None:
+def upgrade_tables(storage: Storage, timeout: float | None = None) -> None:
     """Does nothing unless a migration asked for it. It can be stopped and run again."""
-    if not _is_pending(archive):
+    if not _is_pending(storage):
         return
-    with indexing_lock(archive.root, archive.catalog, timeout):
-        if not _is_pending(archive):
+    with indexing_lock(storage.root, storage.catalog, timeout):
+        if not _is_pending(storage):
             return
         log.warning("Upgrading the tables. This is done once.")
-        store = archive.writable_stores().primary
+        store = storage.writable_stores().primary
         for part in (part for table in _URLS for part in list_parts(store, table)):
             if _is_affected(store, part):
                 _rewrite(store, part)
-        with archive.catalog.write() as connection:
+        with storage.catalog.write() as connection:
             upgrades.finish(connection, Upgrade.TABLES)
 
 
-def _is_pending(archive: "Archive") -> bool:
-    with archive.catalog.read() as connection:
+def _is_pending(storage: Storage) -> bool:
+    with storage.catalog.read() as connection:
         return upgrades.is_pending(connection, Upgrade.TABLES)
 
 

@@ -1,0 +1,1 @@
+"""Reading and writing the text files and tables that people edit."""

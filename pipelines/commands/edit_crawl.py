@@ -29,7 +29,7 @@ def edit_crawl(
         raise UsageError("Say what to change: --name, --series or --drop-queue.")
     archive = open_archive(context)
     if drop:
-        queued = drop_queue(archive, archive.crawl(crawl))
+        queued = drop_queue(archive.storage, archive.storage.crawl(crawl))
         say(f"Dropped {counted(queued, 'queued URL')}. The crawl's captures and log are kept.")
     if name is not None or series is not None:
         changed = relabel(archive, crawl, name=name, series=series)

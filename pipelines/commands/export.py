@@ -58,20 +58,20 @@ def export(
     if query is not None and (waiting := indexing.pending(archive)):
         index = suggestion(archive, "index")
         say(f"The search leaves out {counted(waiting, 'file')} not yet indexed. To mend: {index}")
-    tally = extracts.export(archive, wanted, output, form)
-    for line in tally.unreadable:
+    counts = extracts.export(archive, wanted, output, form)
+    for line in counts.unreadable:
         say(plain(line))
     size = byte_size(output.stat().st_size)
-    say(f"Wrote {counted(tally.captures, 'capture')} to {output} ({size}).")
-    if tally.restored:
+    say(f"Wrote {counted(counts.captures, 'capture')} to {output} ({size}).")
+    if counts.restored:
         say(
-            f"Written in full, since the original is outside: {counted(tally.restored, 'revisit')}."
+            f"Written in full, since the original is outside: {counted(counts.restored, 'revisit')}."
         )
-    if tally.waiting:
-        say(f"Left out, since the original is not archived: {counted(tally.waiting, 'revisit')}.")
+    if counts.waiting:
+        say(f"Left out, since the original is not archived: {counted(counts.waiting, 'revisit')}.")
     if as_json:
-        print_json(tally)
-    if tally.unreadable:
+        print_json(counts)
+    if counts.unreadable:
         raise typer.Exit(1)
 
 

@@ -1,0 +1,1 @@
+"""Running batch tasks in local processes or on Dask."""

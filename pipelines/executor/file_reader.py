@@ -38,7 +38,7 @@ class FileReader:
         after = start - 1
         while True:
             # Page by page, so that no transaction stays open for as long as the work takes.
-            with self._archive.catalog.read() as connection:
+            with self._archive.storage.catalog.read() as connection:
                 page = lookup.of_file(connection, self._file.id, after, _PAGE)
             yield from page
             if len(page) < _PAGE:
@@ -54,7 +54,7 @@ class FileReader:
                     response = stack.enter_context(read_response(self._record, capture))
                 except _READ_FAILURES:
                     self._close()
-            yield response or stack.enter_context(open_response(self._archive, capture))
+            yield response or stack.enter_context(open_response(self._archive.storage, capture))
 
     def head(self, capture: Capture) -> ResponseHead:
         """A revisit's original is opened only if the revisit has no head of its own."""
@@ -73,7 +73,7 @@ class FileReader:
         gap = place.offset - self._position
         if self._stream is None or not 0 <= gap < _WORTH_A_REQUEST:
             self._close()
-            stores, key = self._archive.copies(place.file)
+            stores, key = self._archive.storage.copies(place.file)
             self._stream, gap = stores.open(key, place.offset), 0
         self._stream.read(gap)
         self._position = place.offset + place.length

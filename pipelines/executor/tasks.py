@@ -68,7 +68,7 @@ def _run(function: Callable[[Archive, Task], Result], archive: Archive, task: Ta
 
 def _check_reach(archive: Archive) -> None:
     """A worker on another machine would take a store or catalog that it cannot see for lost."""
-    store, catalog = archive.stores.primary, archive.settings.catalog.url or "sqlite"
+    store, catalog = archive.storage.stores.primary, archive.settings.catalog.url or "sqlite"
     lacks_store = isinstance(store, FolderStore) and not store.root.is_dir()
     if not archive.root.is_dir() and (lacks_store or catalog.startswith("sqlite")):
         raise Unavailable(

@@ -50,14 +50,14 @@ def export(
     """Write the extract. `path` is replaced only once that is whole."""
     write = _writer(form or ExportFormat.of(path))
     _check_target(archive, path)
-    choice, tally = ExportSelection(archive, wanted), ExportCounts()
+    choice, counts = ExportSelection(archive, wanted), ExportCounts()
     draft = path.with_name(f".{secrets.token_hex(6)}.unfinished")
     try:
         with draft.open("xb") as file:
-            write(archive, choice, file, path.name, tally)
-        if tally.unreadable and not tally.captures:
-            raise Damaged("\n".join([*tally.unreadable, "Nothing was written."]))
-        if not tally.captures:
+            write(archive, choice, file, path.name, counts)
+        if counts.unreadable and not counts.captures:
+            raise Damaged("\n".join([*counts.unreadable, "Nothing was written."]))
+        if not counts.captures:
             raise NotArchived(
                 "Nothing was written: no capture that may be shown matches. To see what there is, "
                 "run `archiver captures`, and for what is hidden, `archiver rules`."
@@ -69,18 +69,18 @@ def export(
     finally:
         with suppress(OSError):
             draft.unlink()
-    return tally
+    return counts
 
 
 def _check_target(archive: Archive, path: Path) -> None:
     if path.exists() and not path.is_file():
         raise UsageError(f"{path} is not a regular file. Name a file to write.")
     target = path.resolve()
-    for store in archive.stores.all:
+    for store in archive.storage.stores.all:
         if isinstance(store, FolderStore) and target.is_relative_to(store.root.resolve()):
             raise UsageError(f"{path} is inside the store. Write the extract somewhere else.")
     if path.exists():
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             places = [file.location for file in files.find(connection) if file.location]
         if any(Path(place).resolve() == target for place in places):
             raise UsageError(f"{path} is part of the archive, in place. Choose another name.")
@@ -106,26 +106,26 @@ def _writer(
 
 
 def _gzipped_warc(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
 ) -> None:
-    deque(write_warc(archive, choice, file, name, tally), 0)
+    deque(write_warc(archive, choice, file, name, counts), 0)
 
 
 def _plain_warc(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
 ) -> None:
     with tempfile.TemporaryFile() as packed:
-        _gzipped_warc(archive, choice, packed, name, tally)
+        _gzipped_warc(archive, choice, packed, name, counts)
         packed.seek(0)
         with gzip.open(packed) as plain:
             shutil.copyfileobj(plain, file)
 
 
 def _index(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, tally: ExportCounts
+    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, counts: ExportCounts
 ) -> None:
     """Of the records where they lie: a file name is a key in the store, or a path in place."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         locations = {f.key: f.location for f in files.find(connection) if f.location}
 
     def located(place: RecordLocation) -> RecordLocation:
@@ -133,7 +133,7 @@ def _index(
 
     listed: set[RecordLocation] = set()
     with CdxjIndex(archive) as index:
-        for capture in filter(tally.admits, choice.originals_first()):
+        for capture in filter(counts.admits, choice.originals_first()):
             digest = capture.declared_digest or f"sha1:{capture.digest}"
             original = capture.original
             try:
@@ -145,9 +145,9 @@ def _index(
                     original=located(original) if original and original not in listed else None,
                 )
             except (Damaged, Missing) as error:
-                tally.fail(capture, error)
+                counts.fail(capture, error)
                 continue
-            tally.captures += 1
+            counts.captures += 1
             # A POST is listed under another key, where pywb would not look for an original.
             if not capture.revisit and capture.method == "GET":
                 listed.add(capture.place)

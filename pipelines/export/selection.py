@@ -29,7 +29,7 @@ class ExportSelection:
 
     def __init__(self, archive: Archive, wanted: ExportFilter) -> None:
         if wanted.crawl is not None:
-            archive.crawl(wanted.crawl)
+            archive.storage.crawl(wanted.crawl)
         self.view = archive.view(Visitor())
         typed = (Selection.typed(url, match=wanted.match) for url in wanted.urls)
         ranges = join_ranges(keys for selection in typed for keys in selection.keys)
@@ -40,7 +40,7 @@ class ExportSelection:
             # Only a query needs the search engine, which is slow to load.
             from pipelines.export.query import QueryMatches
 
-            crawls = [crawl.name for crawl in archive.crawls()]
+            crawls = [crawl.name for crawl in archive.storage.crawls()]
             self._matches = QueryMatches(self.view.search, wanted.query, dated, crawls)
 
     def __iter__(self) -> Iterator[Capture]:

@@ -13,13 +13,13 @@ _NO_WORDS = ("image/", "video/", "audio/", "font/")
 
 
 def write_texts(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, tally: ExportCounts
+    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, counts: ExportCounts
 ) -> None:
     content = document = None
     with Extractor(archive.settings.index) as extractor:
         for capture in choice:
             has_page = capture.status in (200, 203, None) and not capture.mime.startswith(_NO_WORDS)
-            if not (has_page and tally.admits(capture)):
+            if not (has_page and counts.admits(capture)):
                 continue
             try:
                 # The captures of one URL come together, and most repeat the one before.
@@ -29,9 +29,9 @@ def write_texts(
                         document = extractor.read(response.body(), capture.mime, charset)
                     content = (capture.sha256, capture.mime)
             except (Damaged, Missing) as error:
-                tally.fail(capture, error)
+                counts.fail(capture, error)
                 continue
-            if document and (prose := document.prose):
+            if document and (text_fields := document.text_fields):
                 row = {
                     "url": capture.url,
                     "timestamp": capture.timestamp,
@@ -39,11 +39,11 @@ def write_texts(
                     "mime": document.mime,
                     "sha256": capture.sha256,
                     "language": document.language,
-                    "title": prose.title,
-                    "text": "\n".join(filter(None, (prose.body, prose.menus))),
+                    "title": text_fields.title,
+                    "text": "\n".join(filter(None, (text_fields.body, text_fields.menus))),
                 }
                 file.write(_line(row))
-                tally.captures += 1
+                counts.captures += 1
 
 
 def _line(row: dict[str, str | None]) -> bytes:

@@ -32,7 +32,7 @@ _TITLE_WITHIN = 16_384
 
 
 def write_wacz(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
 ) -> None:
     with (
         zipfile.ZipFile(file, "w") as zipped,
@@ -42,7 +42,7 @@ def write_wacz(
         package = _Package(zipped)
         pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
         with package.member(f"archive/{_WARC}") as warc:
-            for written in write_warc(archive, choice, warc, _WARC, tally):
+            for written in write_warc(archive, choice, warc, _WARC, counts):
                 capture, place = (
                     written.capture,
                     RecordLocation(_WARC, written.offset, written.length),
@@ -64,7 +64,7 @@ def _is_page(capture: Capture) -> bool:
 def _page(choice: ExportSelection, capture: Capture, number: int) -> dict[str, str]:
     with choice.view.open(capture) as response:
         start = next(response.body(), b"")[:_TITLE_WITHIN].partition(b"<body")[0]
-        title = parse(start, capture.mime, response.head.charset).prose.title
+        title = parse(start, capture.mime, response.head.charset).text_fields.title
     page = {"id": str(number), "url": capture.url, "ts": warc_date(capture.timestamp)}
     return page | {"title": title or capture.url}
 

@@ -39,20 +39,20 @@ class ExportedRecord:
 
 
 def write_warc(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, tally: ExportCounts
+    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
 ) -> Iterator[ExportedRecord]:
     """Full records first and then revisits, each in order of key and time."""
     output = _Output(archive, choice, WarcWriter(file))
     info = {"software": f"archiver/{__version__}", "description": "An extract of a web archive"}
     output.writer.warcinfo(name, dates.now(), info)
-    for capture in filter(tally.admits, choice.originals_first()):
+    for capture in filter(counts.admits, choice.originals_first()):
         try:
             written = output.write(capture)
         except (Damaged, Missing) as error:
-            tally.fail(capture, error)
+            counts.fail(capture, error)
         else:
-            tally.captures += 1
-            tally.restored += capture.revisit and not written.is_revisit
+            counts.captures += 1
+            counts.restored += capture.revisit and not written.is_revisit
             yield written
 
 
@@ -60,11 +60,11 @@ def request_of(archive: Archive, capture: Capture) -> tuple[RecordHeader, bytes]
     """The request record of a capture that is not a GET."""
     if capture.method == "GET":
         return None
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         place = captures.request_of(connection, capture)
     if place is None:
         return None
-    with open_record(archive, place) as record:
+    with open_record(archive.storage, place) as record:
         return record.header, b"".join(record.payload)
 
 

@@ -38,8 +38,8 @@ class ExtractionResult:
 
 
 def read_file(archive: Archive, file: CatalogFile) -> ExtractionResult:
-    store, result = archive.stores.primary, ExtractionResult()
-    with archive.catalog.read() as connection:
+    store, result = archive.storage.stores.primary, ExtractionResult()
+    with archive.storage.catalog.read() as connection:
         claimed = indexing.claimed(connection, file.id)
         log = map(fetch_row, fetches.of_file(connection, file.id))
         write_part(store, part_of(Table.FETCHES, file), log)
@@ -71,7 +71,9 @@ def read_file(archive: Archive, file: CatalogFile) -> ExtractionResult:
 def _lay_in_a_lost_folder(archive: Archive, capture: Capture) -> bool:
     """An inherited disk may be gone for good, and must not keep all other files out of search."""
     keys = (place.file for place in (capture.place, capture.original) if place)
-    homes = (archive.copies(key)[0].primary for key in keys if key.startswith(layout.IN_PLACE))
+    homes = (
+        archive.storage.copies(key)[0].primary for key in keys if key.startswith(layout.IN_PLACE)
+    )
     return any(map(is_gone, homes))
 
 
@@ -130,8 +132,14 @@ def _document_row(capture: Capture, document: Document) -> Row:
         "warc_filename": capture.file,
         "warc_record_offset": capture.offset,
     }
-    if prose := document.prose:
-        row |= {"title": prose.title, "headings": prose.headings, "meta": prose.meta}
-        row |= {"text": prose.body, "menus": prose.menus}
-        row["text_size"] = len(f"{prose.body} {prose.menus}".strip().encode(errors="replace"))
+    if text_fields := document.text_fields:
+        row |= {
+            "title": text_fields.title,
+            "headings": text_fields.headings,
+            "meta": text_fields.meta,
+        }
+        row |= {"text": text_fields.body, "menus": text_fields.menus}
+        row["text_size"] = len(
+            f"{text_fields.body} {text_fields.menus}".strip().encode(errors="replace")
+        )
     return row | asdict(document.quality) if document.quality else row

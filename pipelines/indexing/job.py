@@ -47,14 +47,14 @@ def index(archive: Archive, progress: Progress = lambda *_: None) -> IndexSummar
     from archiver.tables.upgrade import upgrade_tables
     from pipelines.indexing.search.update import update
 
-    upgrade_tables(archive)
+    upgrade_tables(archive.storage)
     summary = IndexSummary()
-    with indexing_lock(archive.root, archive.catalog):
+    with indexing_lock(archive.root, archive.storage.catalog):
         _reopen_lost(archive)
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             files, stages = indexing.pending(connection), indexing.stages(connection)
         if files:
-            archive.writable_stores()
+            archive.storage.writable_stores()
             unread = [file for file in files if stages.get(file.id) is not IndexStage.READ]
             _read(archive, unread, summary, progress)
             _link(archive, files, summary, progress)
@@ -68,8 +68,8 @@ def _reopen_lost(archive: Archive) -> None:
     from archiver.tables import Table
     from pipelines.indexing.parts import draft_key, part_of
 
-    kept = {entry.key for entry in archive.stores.primary.list(layout.TABLES)}
-    with archive.catalog.read() as connection:
+    kept = {entry.key for entry in archive.storage.stores.primary.list(layout.TABLES)}
+    with archive.storage.catalog.read() as connection:
         stages = indexing.stages(connection)
         lost = [
             file
@@ -80,7 +80,7 @@ def _reopen_lost(archive: Archive) -> None:
             and lookup.of_file(connection, file.id, -1, 1)
         ]
     for file in lost:
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             indexing.reopen(connection, file.id)
 
 
@@ -92,7 +92,7 @@ def _read(
     def claiming() -> Iterator[CatalogFile]:
         # Claimed here and in order, so the result does not depend on which worker is quickest.
         for file in files:
-            with archive.catalog.write() as connection:
+            with archive.storage.catalog.write() as connection:
                 indexing.claim(connection, file.id)
             yield file
 
@@ -120,7 +120,7 @@ def _link(
         summary.links += linked.links
         if linked.is_whole and file.key not in summary.damaged:
             _advance(archive, file, IndexStage.DONE)
-            archive.stores.primary.delete(draft_key(file))
+            archive.storage.stores.primary.delete(draft_key(file))
         progress("Resolving links", summary.files, len(files))
 
 
@@ -129,23 +129,23 @@ def _size(files: list[CatalogFile]) -> int:
 
 
 def _advance(archive: Archive, file: CatalogFile, stage: IndexStage) -> None:
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         indexing.advance(connection, file.id, stage)
 
 
 def pending(archive: Archive) -> int:
     """How many stored files wait to be indexed."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return len(indexing.pending(connection))
 
 
 def forget(archive: Archive) -> None:
     """Drop the tables, so that the next run reads every file again."""
-    with indexing_lock(archive.root, archive.catalog):
+    with indexing_lock(archive.root, archive.storage.catalog):
         # The marks go first: no file may count as done while its parts are gone.
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             indexing.forget(connection)
-        store = archive.stores.primary
+        store = archive.storage.stores.primary
         for entry in list(store.list(layout.TABLES)):
             store.delete(entry.key)
 
@@ -157,7 +157,7 @@ def failures(archive: Archive) -> Iterator[ExtractionFailure]:
     query = (
         "SELECT url, content_mime_detected, error FROM documents WHERE error NOT NULL ORDER BY 1"
     )
-    with tables.connect(archive, tables=[tables.Table.DOCUMENTS]) as connection:
+    with archive.tables.connect(tables=[tables.Table.DOCUMENTS]) as connection:
         result = connection.execute(query)
         while rows := result.fetchmany(1000):
             yield from (ExtractionFailure(*row) for row in rows)

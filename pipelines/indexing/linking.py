@@ -41,7 +41,7 @@ class LinkingResult:
 
 
 def link_file(archive: Archive, file: CatalogFile) -> LinkingResult:
-    store, result = archive.stores.primary, LinkingResult()
+    store, result = archive.storage.stores.primary, LinkingResult()
     with (
         open_parquet(store, draft_key(file)) as draft,
         writing_part(store, part_of(Table.CAPTURES, file)) as captures,
@@ -63,7 +63,7 @@ def _with_documents(
 ) -> Iterator[tuple[pa.Table, pa.Table | None]]:
     """The captures in groups, each beside its documents row for row, or beside None."""
     offsets = rows[_OFFSET].to_pylist()
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         sources = indexing.sources(connection, file.id, offsets[0], offsets[-1])
     if bare := [row for row, offset in enumerate(offsets) if offset not in sources]:
         yield rows.take(bare), None
@@ -72,9 +72,11 @@ def _with_documents(
         if source := sources.get(offset):
             by_file[source[0]].append((source[1], row))
     for key, wanted in by_file.items():
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             (holder,) = files.find(connection, key=key, state=None)
-        with open_parquet(archive.stores.primary, part_of(Table.DOCUMENTS, holder).key) as part:
+        with open_parquet(
+            archive.storage.stores.primary, part_of(Table.DOCUMENTS, holder).key
+        ) as part:
             for chosen, documents in _look_up(part, sorted(wanted)):
                 yield rows.take(chosen), documents
 

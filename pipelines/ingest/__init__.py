@@ -57,7 +57,7 @@ def plan(
     sort = sorter(archive, crawl_from)
     listed = list(dict.fromkeys(one for path in paths for one in sources.find(archive, str(path))))
     found = [one for one in listed if isinstance(one, ImportSource)]
-    known = {one.name: one for one in archive.crawls()}
+    known = {one.name: one for one in archive.storage.crawls()}
     settings = {"first_file": found[0].shown if found else None}
     default = crawl or default_name(known.values(), settings)
     names = [sort(source) for source in found]
@@ -105,7 +105,7 @@ def run(archive: Archive, planned: ImportPlan) -> Iterator[ImportResult]:
         yield outcome
     resolve(archive)
     for name in names:
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             crawl = crawls.named(connection, name)
         if crawl and crawl.kind is CrawlKind.IMPORT:
             _close(archive, crawl)
@@ -113,16 +113,16 @@ def run(archive: Archive, planned: ImportPlan) -> Iterator[ImportResult]:
 
 def waiting_revisits(archive: Archive) -> int:
     """How many revisits, of any import, still have no original."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return revisits.count_waiting(connection)
 
 
 def _close(archive: Archive, crawl: Crawl) -> None:
     """Mark an imported crawl as complete. Its dates are those of its captures, not of today."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         first, last = captures.span(connection, crawl.uid)
     started, finished = first or crawl.started, last or crawl.started
     state = CrawlState.COMPLETE
     closed = dataclasses.replace(crawl, state=state, started=started, finished=finished)
     if closed != crawl:
-        archive.save_crawl(closed)
+        archive.storage.save_crawl(closed)

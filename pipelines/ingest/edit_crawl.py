@@ -11,12 +11,12 @@ from archiver.model.crawl import Crawl, check_name
 def relabel(
     archive: Archive, current: str, *, name: str | None = None, series: str | None = None
 ) -> Crawl:
-    crawl = archive.crawl(current)
+    crawl = archive.storage.crawl(current)
     name = crawl.name if name is None else name
     series = crawl.series if series is None else series
     check_name(name, "crawl")
     check_name(series, "series")
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         other, progress = crawls.named(connection, name), runs.progress(connection, crawl.uid)
     if other and other.uid != crawl.uid:
         raise ArchiverError(f"There is a crawl named {name!r} already. Choose another name.")
@@ -24,5 +24,5 @@ def relabel(
         # Its workers would write the old name back when they end.
         raise ArchiverError(f"The crawl {current!r} is running. Wait for its end, or stop it.")
     changed = dataclasses.replace(crawl, name=name, series=series)
-    archive.save_crawl(changed)
+    archive.storage.save_crawl(changed)
     return changed

@@ -15,14 +15,14 @@ from pipelines.preservation import quarantine
 
 
 def held(archive: Archive, sha256: str) -> CatalogFile | None:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return next(iter(files.find(connection, sha256=sha256)), None)
 
 
 def is_sound(archive: Archive, file: CatalogFile, source: str | None = None) -> bool:
     """Whether the archive's copy is whole. `source` is where these bytes have just been read."""
-    stores, key = archive.copies(file.key)
-    with archive.catalog.read() as connection:
+    stores, key = archive.storage.copies(file.key)
+    with archive.storage.catalog.read() as connection:
         if stores.primary.url in [check.store for check in fixity.bad_copies(connection, file.id)]:
             return False
     try:
@@ -52,19 +52,19 @@ def _differs(store: Store, key: str, sha256: str | None) -> bool:
 
 def has_its_parts(archive: Archive, original: CatalogFile) -> bool:
     """Whether all that was unpacked from a file is sound."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         parts = files.find(connection, made_from=original.key)
     return all(is_sound(archive, part) for part in parts)
 
 
 def restore(archive: Archive, file: CatalogFile, path: Path, location: str | None) -> None:
     """Copy `path` into the store or, for a file in place, point to its new `location`."""
-    stores, manifest = archive.writable_stores(), file.manifest
+    stores, manifest = archive.storage.writable_stores(), file.manifest
     if file.location is None:
         quarantine.replace_file(stores.primary, file.key, path, manifest.sha256)
     else:
         manifest = replace(manifest, location=location)
         stores.put(file.key + layout.MANIFEST_SUFFIX, encode(manifest))
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         files.record(connection, manifest, FileState.STORED)
         fixity.forget(connection, file.id)

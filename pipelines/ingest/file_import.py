@@ -55,7 +55,7 @@ def take(archive: Archive, task: ImportTask) -> ImportResult:
             if not is_wanted(archive, source):
                 return ImportResult(source.shown, result=ImportStatus.SKIPPED)
             store, key = split_address(source.address)
-            path = stack.enter_context(local_copy(archive, archive.store_at(store), key))
+            path = stack.enter_context(local_copy(archive, archive.storage.store_at(store), key))
             sha256 = file_sha256(path)
         except (Missing, Unavailable, OSError) as error:
             outcome.fail(f"it cannot be read ({_cause(error)})")
@@ -160,10 +160,10 @@ class _FileImport:
             try:
                 upload(self._archive, path, manifest)
             except Damaged:
-                with self._archive.catalog.write() as connection:
+                with self._archive.storage.catalog.write() as connection:
                     files.withdraw(connection, manifest.file)
                 raise _Changed from None
-            with self._archive.catalog.write() as connection:
+            with self._archive.storage.catalog.write() as connection:
                 register(connection, manifest, found.found if found else [], writer=claim)
             self._count(manifest.file, found)
 
@@ -175,8 +175,8 @@ class _FileImport:
     def _claim(self, manifest: Manifest) -> Manifest | None:
         """The manifest to store under, or None if another task has the same bytes in hand."""
         archive, claim = self._archive, self._task.claim
-        stores = archive.writable_stores()
-        with archive.catalog.write() as connection:
+        stores = archive.storage.writable_stores()
+        with archive.storage.catalog.write() as connection:
             files.take_turn(connection)
             abandoned = files.find(connection, state=None, sha256=manifest.sha256)
             for file in abandoned:

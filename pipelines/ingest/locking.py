@@ -18,9 +18,9 @@ _POLL_SECONDS = 0.1
 
 def content_lock(archive: Archive, sha256: str) -> AbstractContextManager[None]:
     """Wait until no other importer has these bytes in hand."""
-    if archive.catalog.is_sqlite:
+    if archive.storage.catalog.is_sqlite:
         return _file_lock(archive.root / scratch.FOLDER / f"{sha256}.lock")
-    return _advisory_lock(archive.catalog, sha256)
+    return _advisory_lock(archive.storage.catalog, sha256)
 
 
 @contextmanager

@@ -73,7 +73,7 @@ def _by_warcinfo(archive: Archive, source: ImportSource) -> str | None:
 def _first_in_zip(archive: Archive, source: ImportSource) -> bytes:
     store, key = split_address(source.address)
     with (
-        local_copy(archive, archive.store_at(store), key) as path,
+        local_copy(archive, archive.storage.store_at(store), key) as path,
         zipfile.ZipFile(path) as package,
     ):
         for name in filter(is_named_like_an_archive, package.namelist()):

@@ -36,7 +36,7 @@ class ImportSource:
 
     def start(self, archive: Archive, length: int = BLOCK) -> bytes:
         store, key = split_address(self.address)
-        with archive.store_at(store).open(key, 0, length) as stream:
+        with archive.storage.store_at(store).open(key, 0, length) as stream:
             return stream.read()
 
 
@@ -94,7 +94,7 @@ def _on_s3(archive: Archive, typed: str) -> Iterator[ImportSource]:
     if "endpoint=" not in options and (endpoint := archive.settings.store.endpoint):
         options = f"{options}&endpoint={endpoint}".lstrip("&")
     suffix = f"?{options}" if options else ""
-    store = archive.store_at(url)
+    store = archive.storage.store_at(url)
     if prefix and not prefix.endswith("/") and (size := store.size(prefix)) is not None:
         yield ImportSource(f"{bucket}/{prefix}{suffix}", size, is_expected=True)
         return

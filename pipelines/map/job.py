@@ -63,8 +63,8 @@ def map_captures(archive: Archive, program: MapProgram, wanted: MapFilter) -> It
 
 
 def _stretches(archive: Archive, selection: Selection) -> list[tuple[CatalogFile, int]]:
-    uid = archive.crawl(selection.crawl).uid if selection.crawl else None
-    with archive.catalog.read() as connection:
+    uid = archive.storage.crawl(selection.crawl).uid if selection.crawl else None
+    with archive.storage.catalog.read() as connection:
         stored = files.find(connection, crawl_uid=uid)
     every = [(file, start) for file in stored for start in range(0, file.size, _STRETCH)]
     if not selection.keys:

@@ -51,12 +51,12 @@ class MapRecord:
 
     @property
     def title(self) -> str:
-        return self.document.prose.title if self.document.prose else ""
+        return self.document.text_fields.title if self.document.text_fields else ""
 
     @property
     def text(self) -> str:
         """What a reader sees, without menus; empty for a type that has no words."""
-        return self.document.prose.body if self.document.prose else ""
+        return self.document.text_fields.body if self.document.text_fields else ""
 
     @property
     def language(self) -> str | None:

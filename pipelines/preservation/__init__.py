@@ -1,0 +1,1 @@
+"""Fixity checks, repairs, replicas and `rebuild`."""

@@ -54,7 +54,7 @@ def rebuild_catalog(
     rule_texts = {key: _rule(survey, key) for key in survey.keys(layout.RULES, ".json")}
     rebuilt = RebuildResult(rules=len(rule_texts))
     rebuilt.used_replica = bool(
-        set(survey.keys()) - set(survey.sizes.get(archive.stores.primary, ()))
+        set(survey.keys()) - set(survey.sizes.get(archive.storage.stores.primary, ()))
     )
     catalog = Catalog(archive.settings.catalog.url, archive.root)
     try:
@@ -64,7 +64,7 @@ def rebuild_catalog(
                 rules.save(connection, rulebook.decode(text).id, text)
     finally:
         catalog.close()
-    reachable = tuple(map(archive.stores.all.index, survey.sizes))
+    reachable = tuple(map(archive.storage.stores.all.index, survey.sizes))
     manifests = _manifests(archive, survey, reachable, rebuilt)
     _enter_crawls(archive, survey, manifests, rebuilt)
     tasks = _announce(archive, survey, manifests, rebuilt)
@@ -86,10 +86,10 @@ def _require_an_archive(archive: Archive, survey: StoreListing) -> None:
     if survey.down:
         raise Unavailable(f"{next(iter(survey.down.values()))}\nNothing was changed.")
     # A new archive has an empty store too.
-    if not is_gone(archive.stores.primary) and not archive.crawls():
+    if not is_gone(archive.storage.stores.primary) and not archive.storage.crawls():
         return
     raise ArchiverError(
-        f"There is nothing to rebuild from: the store at {archive.stores.primary.url} is empty or "
+        f"There is nothing to rebuild from: the store at {archive.storage.stores.primary.url} is empty or "
         "gone, and no replica holds the archive. Nothing was changed.\n"
         "Check store.url and store.replicas, and that their disks are mounted."
     )
@@ -141,7 +141,7 @@ def _manifest(archive: Archive, key: str, reachable: tuple[int, ...]) -> Manifes
 def _manifest_data(archive: Archive, key: str, reachable: tuple[int, ...]) -> bytes | None:
     key += layout.MANIFEST_SUFFIX
     failure = None
-    for store in (archive.stores.all[number] for number in reachable):
+    for store in (archive.storage.stores.all[number] for number in reachable):
         try:
             manifest.check(key, data := store.get(key))
             return data
@@ -158,7 +158,7 @@ def _manifest_data(archive: Archive, key: str, reachable: tuple[int, ...]) -> by
 def _enter_crawls(
     archive: Archive, survey: StoreListing, manifests: list[Manifest], rebuilt: RebuildResult
 ) -> None:
-    known = {crawl.uid: crawl for crawl in archive.crawls()}
+    known = {crawl.uid: crawl for crawl in archive.storage.crawls()}
     used, catalogued = {one.crawl for one in manifests}, set(known)
     for key in survey.keys(layout.CRAWLS, ".json"):
         if data := _readable(survey, key):
@@ -173,7 +173,7 @@ def _enter_crawls(
                 f"{layout.crawl_key(one.crawl)} is missing or damaged, so its crawl is now named "
                 f"{one.crawl}. To correct that: archiver edit-crawl"
             )
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         crawls.replace_all(connection, list(_named_apart(known, used)))
     rebuilt.crawls = len(known)
 
@@ -211,7 +211,7 @@ def _announce(
     archive: Archive, survey: StoreListing, manifests: list[Manifest], rebuilt: RebuildResult
 ) -> list[Manifest]:
     """Enter each file as arriving, so that a rebuild which is cut short shows as such."""
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         states = {file.key: file.state for file in files.find(connection, state=None)}
         for one in manifests:
             if one.file not in states:
@@ -237,7 +237,7 @@ def _enter_file(
     problem = None if is_sound else f"{one.location or one.file}: no copy of it is sound."
     if not (data := _manifest_data(archive, one.file, reachable)):
         raise Unavailable(f"The manifest of {one.file} can no longer be read. Run rebuild again.")
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         served = files.find(connection, key=one.file)
         # What the catalog learnt from a sound file is worth more than a reading of a damaged one.
         if is_sound or not served:
@@ -255,11 +255,11 @@ def _scan(
     archive: Archive, one: Manifest, reachable: tuple[int, ...]
 ) -> tuple[list[ScannedCapture], bool]:
     """The captures of the first sound copy, or else of the least damaged, and which that is."""
-    stores: list[Store] = [archive.stores.all[number] for number in reachable]
+    stores: list[Store] = [archive.storage.stores.all[number] for number in reachable]
     key = one.file
     if one.location:
         url, key = split_address(one.location)
-        stores = [archive.store_at(url)]
+        stores = [archive.storage.store_at(url)]
     best: list[ScannedCapture] = []
     for store in stores:
         with suppress(Missing, Unavailable), local_copy(archive, store, key) as path:
@@ -272,7 +272,7 @@ def _scan(
 
 def _refound_primary(archive: Archive, survey: StoreListing) -> None:
     """Give an emptied primary its small files, so that the tables have somewhere to go."""
-    primary = archive.stores.primary
+    primary = archive.storage.stores.primary
     if primary in survey.sizes and layout.FORMAT_KEY not in survey.sizes[primary]:
         primary.create()
         for _ in metadata_files.check(archive, survey, [primary]):

@@ -9,7 +9,7 @@ log = logging.getLogger(__name__)
 
 def catch_up(archive: Archive) -> None:
     """Fill any replica that was down or is new, and say what could not be done."""
-    if not archive.stores.replicas:
+    if not archive.storage.stores.replicas:
         return
     from pipelines.preservation import fixity
 

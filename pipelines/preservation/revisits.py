@@ -18,7 +18,7 @@ _BYTES_A_REVISIT = 5000
 def resolve(archive: Archive) -> None:
     """Look at every revisit that is due. One may refer to another, so this takes some rounds."""
     while True:
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             due = revisits.due_files(connection)
         if not due:
             return
@@ -29,7 +29,7 @@ def resolve(archive: Archive) -> None:
 
 def resolve_from_crawled(archive: Archive, file_id: int) -> None:
     """Complete the imported revisits whose content a crawl has just stored in this file."""
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         files.take_turn(connection)
         woken = revisits.wake_by_digest(connection, file_id)
     for waiting_file_id in woken:
@@ -39,7 +39,7 @@ def resolve_from_crawled(archive: Archive, file_id: int) -> None:
 def resolve_file(archive: Archive, file_id: int) -> None:
     changed: list[tuple[RevisitRow, OriginalCandidate]] = []
     settled: list[RevisitRow] = []
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         due = revisits.due(connection, file_id)
         for revisit in due:
             original, is_final = _original(archive, connection, revisit)
@@ -48,7 +48,7 @@ def resolve_file(archive: Archive, file_id: int) -> None:
                 changed.append((revisit, original))
             if is_final:
                 settled.append(revisit)
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         files.take_turn(connection)
         revisits.complete(connection, changed)
         revisits.rest(connection, due, settled)
@@ -90,7 +90,7 @@ def _has_other_digest(candidate: OriginalCandidate, wanted: str | None) -> bool:
 def _has_etag(archive: Archive, candidate: OriginalCandidate, etag: str) -> bool:
     place = RecordLocation(candidate.own_file, candidate.own_offset, candidate.own_length)
     try:
-        with open_record(archive, place) as record:
+        with open_record(archive.storage, place) as record:
             own = record.head.get("etag") or record.header.fields.get("warc-etag", "")
     except (Damaged, Missing):
         return False

@@ -31,7 +31,7 @@ class CheckedOriginals:
     def __init__(self, archive: Archive, session: CatalogSession, writer: str) -> None:
         self._session = session
         self._originals = OriginalLookup(session, writer)
-        self._copies = lru_cache(maxsize=64)(archive.copies)
+        self._copies = lru_cache(maxsize=64)(archive.storage.copies)
         self._readers = _Readers()
         self._results: dict[RecordLocation, asyncio.Future[bool]] = {}
         self._results_expire = 0.0
@@ -55,7 +55,7 @@ class CheckedOriginals:
             self._results, self._results_expire = {}, now + _CACHE_SECONDS
         result = self._results.get(place)
         if result is None or result.cancelled():
-            stores, key = self._session.patiently(partial(self._copies, place.file))
+            stores, key = self._session.retrying(partial(self._copies, place.file))
             timeout = _TIMEOUT + place.length / _BYTES_A_SECOND
             result = self._readers.run(partial(_has_valid_copy, stores, key, original), timeout)
             self._results[place] = result

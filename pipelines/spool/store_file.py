@@ -25,7 +25,7 @@ def deposit(
     state = _state(archive, manifest.file)
     if state is FileState.OPEN:
         upload(archive, path, manifest, log)
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             files.mark_stored(connection, file_id, manifest)
         state = _state(archive, manifest.file)
     if state is None:
@@ -41,7 +41,7 @@ def deposit(
 
 def upload(archive: Archive, path: Path, manifest: Manifest, log: Iterable[LogEntry] = ()) -> None:
     """Put a checked copy, unless the file stays in place, and then its manifest in every store."""
-    stores = archive.writable_stores()
+    stores = archive.storage.writable_stores()
     if manifest.location is None:
         stores.put_file(manifest.file, path, manifest.sha256)
     stores.put(manifest.file + layout.MANIFEST_SUFFIX, encode(manifest, log))
@@ -57,7 +57,7 @@ def give_up(
 
     `before` runs in the same transaction, while the file's rows are still there.
     """
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         if not files.hold_open(connection, file_id):
             return False
         before(connection)
@@ -68,9 +68,9 @@ def give_up(
 
 
 def _state(archive: Archive, key: str) -> FileState | None:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return next((file.state for file in files.find(connection, key=key, state=None)), None)
 
 
 def _mark_lost(archive: Archive, key: str) -> None:
-    archive.writable_stores().put(key + layout.LOST_SUFFIX, b"")
+    archive.storage.writable_stores().put(key + layout.LOST_SUFFIX, b"")

@@ -40,12 +40,15 @@ def ship(archive: Archive, file: SealedFile) -> None:
             crawl=file.crawl_uid,
             stored=dates.now(),
         )
-        with archive.catalog.read() as reader, closing(fetches.of_file(reader, file.id)) as log:
+        with (
+            archive.storage.catalog.read() as reader,
+            closing(fetches.of_file(reader, file.id)) as log,
+        ):
             if not deposit(archive, file.id, file.path, manifest, log):
                 raise LeaseLost(f"{file.key} was given up while this worker was silent.")
         resolve_from_crawled(archive, file.id)
     else:
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             files.mark_lost(connection, file.id)
     file.path.unlink(missing_ok=True)
 

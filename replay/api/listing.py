@@ -12,10 +12,10 @@ from itertools import dropwhile, islice
 
 from flask import request
 
-from archiver.access.view import View
 from archiver.model.capture import Capture, Selection
 from archiver.model.dates import parse_period, to_datetime
 from archiver.urls import KeyRange, Match
+from archiver.view import View
 from replay.api import parameters
 from replay.api.counters import CdxLine, grouped
 from replay.api.fields import Field, Filter, collapse_key

@@ -32,7 +32,7 @@ def console(
             f"  export {PASSWORD_VARIABLE}='a long phrase of your own'"
         )
     archive = open_archive(context)
-    archive.crawls()
+    archive.storage.crawls()
     # The worker is forked, and must open its own connections.
     archive.close()
     app = create_app(Archive(archive.root, archive.settings, archive.overrides), password)

@@ -1,0 +1,1 @@
+"""What the portal, the APIs, replay and the console share."""

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from flask import request
 
-from archiver.access.view import View
 from archiver.archive import Archive
 from archiver.model.rules import Visitor
+from archiver.view import View
 from replay.common.errors import RateLimited
 from replay.common.urls import PublicUrls
 
@@ -42,7 +42,7 @@ class RequestContext:
     @property
     def is_privileged(self) -> bool:
         """Whether the reply may hold what the public may not see."""
-        return self._view is not None and self._view.gate.privileged
+        return self._view is not None and self._view.access_filter.privileged
 
 
 def visit() -> RequestContext:

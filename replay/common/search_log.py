@@ -52,7 +52,7 @@ class SearchLog:
         if not counts and oldest == self._oldest:
             return
         try:
-            with self._archive.catalog.write() as connection:
+            with self._archive.storage.catalog.write() as connection:
                 searches.add(connection, counts)
                 searches.forget_before(connection, oldest)
             self._oldest = oldest

@@ -41,8 +41,10 @@ def create_app(archive: Archive, password: str) -> Flask:
     app.extensions[context.KEY] = context.ConsoleContext(
         archive, ConsoleCommands(archive), CrawlMonitor(archive)
     )
-    gate = auth.ConsoleAuth(password, TrustedProxies(archive.settings.serve.trusted_proxies))
-    app.before_request(gate.admit)
+    access_filter = auth.ConsoleAuth(
+        password, TrustedProxies(archive.settings.serve.trusted_proxies)
+    )
+    app.before_request(access_filter.admit)
     app.after_request(auth.secure)
     app.register_error_handler(Exception, _explain)
     app.add_url_rule(
@@ -65,7 +67,10 @@ def create_app(archive: Archive, password: str) -> Flask:
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters.update(number=_number, size=byte_size, when=readable, describe=describe)
     templates.globals.update(
-        token=gate.token, operator=auth.operator, finished=_finished, folder=archive.root.name
+        token=access_filter.token,
+        operator=auth.operator,
+        finished=_finished,
+        folder=archive.root.name,
     )
     return app
 

@@ -11,7 +11,7 @@ pages = Blueprint("grouping", __name__)
 
 @pages.get("/categories")
 def listing() -> str:
-    return render_template("categories.html", categories=categories.load(desk().archive))
+    return render_template("categories.html", categories=categories.load(desk().archive.storage))
 
 
 @pages.post("/categories")

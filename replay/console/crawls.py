@@ -21,7 +21,7 @@ pages = Blueprint("crawls", __name__)
 
 @pages.get("/")
 def listing() -> str:
-    crawls = desk().archive.crawls()[::-1]
+    crawls = desk().archive.storage.crawls()[::-1]
     page = max(request.args.get("page", 1, type=int), 1)
     shown = crawls[(page - 1) * _CRAWLS_A_PAGE : page * _CRAWLS_A_PAGE]
     return render_template(
@@ -35,7 +35,9 @@ def listing() -> str:
 
 @pages.get("/new")
 def new() -> str:
-    earlier = [c.name for c in desk().archive.crawls()[::-1] if c.kind is not CrawlKind.REFRESH]
+    earlier = [
+        c.name for c in desk().archive.storage.crawls()[::-1] if c.kind is not CrawlKind.REFRESH
+    ]
     return render_template("new.html", earlier=[(name, name) for name in earlier])
 
 
@@ -59,7 +61,7 @@ def begin() -> ResponseReturnValue:
 
 @pages.get("/crawl")
 def crawl() -> str:
-    found = desk().archive.crawl(field("name"))
+    found = desk().archive.storage.crawl(field("name"))
     summary = desk().follower.summary(found)
     return render_template(
         "crawl.html",
@@ -75,15 +77,15 @@ def crawl() -> str:
 @pages.post("/crawl/stop")
 def stop() -> ResponseReturnValue:
     archive = desk().archive
-    found = archive.crawl(field("name"))
-    with archive.catalog.write() as connection:
+    found = archive.storage.crawl(field("name"))
+    with archive.storage.catalog.write() as connection:
         runs.request_stop(connection, found.uid)
     return redirect(url_for(".crawl", name=found.name), 303)
 
 
 @pages.post("/crawl/resume")
 def resume() -> ResponseReturnValue:
-    found = desk().archive.crawl(field("name"))
+    found = desk().archive.storage.crawl(field("name"))
     standing, last = desk().follower.standing(found), _task(found)
     if not standing.is_open:
         return refuse("This crawl has nothing left to fetch.", crawl)
@@ -135,7 +137,7 @@ def _seed_lists() -> list[bytes]:
 
 
 def _named(name: str) -> Crawl | None:
-    return next((crawl for crawl in desk().archive.crawls() if crawl.name == name), None)
+    return next((crawl for crawl in desk().archive.storage.crawls() if crawl.name == name), None)
 
 
 def _is_running(name: str) -> bool:

@@ -13,7 +13,7 @@ from archiver.errors import Unavailable
 from archiver.model.crawl import CrawlKind
 from archiver.model.crawl_log import TRAPS, Refusal
 from archiver.model.progress import Exclusion
-from archiver.ops.takedown import standing_over
+from archiver.ops.takedown import rules_hiding
 from archiver.urls import Match, site, typed_url, without_userinfo
 from replay.console.context import PATIENCE, desk, field, refuse
 
@@ -49,10 +49,12 @@ class LimitedSite:
 @pages.get("/traps")
 def sites() -> str:
     archive = desk().archive
-    crawls = [crawl for crawl in archive.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT]
+    crawls = [
+        crawl for crawl in archive.storage.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT
+    ]
     if not crawls:
         return render_template("traps.html")
-    chosen = archive.crawl(field("name")) if field("name") else crawls[0]
+    chosen = archive.storage.crawl(field("name")) if field("name") else crawls[0]
     standing, summary = desk().follower.standing(chosen), desk().follower.summary(chosen)
     troubled = _by_site(summary.activity)
     shown = troubled[:_MOST_SITES]
@@ -99,5 +101,5 @@ def why() -> ResponseReturnValue:
         url=url,
         answers=[json.loads(line) for line in done.stdout.splitlines()],
         remark=done.stderr.strip(),
-        rules=standing_over(archive, url),
+        rules=rules_hiding(archive, url),
     )

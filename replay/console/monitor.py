@@ -21,7 +21,7 @@ _CRAWLS_REMEMBERED = 8
 class CrawlOverview:
     crawl: Crawl
     progress: CrawlProgress | None
-    orders: CrawlConfig | None
+    config: CrawlConfig | None
     #: It has work left, and can be given more.
     is_open: bool
 
@@ -31,7 +31,7 @@ class CrawlOverview:
 
     @property
     def exclusions(self) -> tuple[Exclusion, ...]:
-        return self.orders.exclusions if self.orders else Exclusion.of_crawl(self.crawl)
+        return self.config.exclusions if self.config else Exclusion.of_crawl(self.crawl)
 
     @property
     def state(self) -> str:
@@ -60,11 +60,11 @@ class CrawlMonitor:
         self._read: dict[str, dict[str, CrawlActivity]] = {}
 
     def standing(self, crawl: Crawl) -> CrawlOverview:
-        with self._archive.catalog.read() as connection:
+        with self._archive.storage.catalog.read() as connection:
             run = runs.find(connection, crawl.uid)
             progress = runs.progress(connection, crawl.uid)
         is_open = run is not None and not run.closed and crawl.state is not CrawlState.COMPLETE
-        return CrawlOverview(crawl, progress, run.orders if run else None, is_open)
+        return CrawlOverview(crawl, progress, run.config if run else None, is_open)
 
     def summary(self, crawl: Crawl) -> LogSummary:
         """A stored file's log never changes, so it is read once; a long crawl's over many calls."""
@@ -73,7 +73,7 @@ class CrawlMonitor:
         known = self._read.setdefault(crawl.uid, {})
         deadline = time.monotonic() + _READING_SECONDS
         parts, unread = [], 0
-        with self._archive.catalog.read() as connection:
+        with self._archive.storage.catalog.read() as connection:
             for file in files.find(connection, state=None, crawl_uid=crawl.uid):
                 if file.key in known:
                     parts.append(known[file.key])

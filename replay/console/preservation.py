@@ -18,7 +18,7 @@ def state() -> str:
     is_checking = task is not None and task.is_running
     return render_template(
         "fixity.html",
-        health=health(desk().archive),
+        health=health(desk().archive.storage),
         most=_MOST_LISTED,
         task=task,
         is_checking=is_checking,

@@ -64,7 +64,7 @@ def _servers(archive: Archive) -> Iterator[Metric]:
 
 def _crawls(desk: ConsoleContext) -> Iterator[Metric]:
     """Only those at work and the newest of each series, or the labels would grow without end."""
-    crawls = desk.archive.crawls()
+    crawls = desk.archive.storage.crawls()
     newest = {crawl.series: crawl for crawl in crawls if crawl.kind is not CrawlKind.IMPORT}
     standings = {
         crawl.uid: desk.follower.standing(crawl)
@@ -79,9 +79,9 @@ def _crawls(desk: ConsoleContext) -> Iterator[Metric]:
     shown = [(s.crawl.name, s.crawl.series, s.progress) for s in standings.values() if s.progress]
     labels = ["crawl", "series"]
     for attribute, (name, meaning) in _CRAWL_COUNTERS.items():
-        rows = [(crawl, series, getattr(p.tally, attribute)) for crawl, series, p in shown]
+        rows = [(crawl, series, getattr(p.counts, attribute)) for crawl, series, p in shown]
         yield _family(f"crawl_{name}_total", meaning, labels, rows)
-    queued = [(crawl, series, p.tally.queued) for crawl, series, p in shown]
+    queued = [(crawl, series, p.counts.queued) for crawl, series, p in shown]
     workers = [(crawl, series, len(p.workers)) for crawl, series, p in shown]
     beats = [(crawl, series, p.heartbeat / 1000) for crawl, series, p in shown if p.heartbeat]
     yield _family("crawl_queued_urls", "URLs waiting in the frontier.", labels, queued)
@@ -91,7 +91,7 @@ def _crawls(desk: ConsoleContext) -> Iterator[Metric]:
 
 def _copies(archive: Archive) -> Metric:
     conditions = ("sound", "damaged", "missing", "unchecked")
-    rows = [(s.url, c, getattr(s, c)) for s in health(archive).stores for c in conditions]
+    rows = [(s.url, c, getattr(s, c)) for s in health(archive.storage).stores for c in conditions]
     meaning = "Copies of files, by what their last check found."
     return _family("file_copies", meaning, ["store", "condition"], rows)
 

@@ -22,7 +22,7 @@ def searched() -> str:
     spans = sorted({min(span, kept) for span in _SPANS})
     span = max(min(request.args.get("days", 30, type=int), spans[-1]), 1)
     days = [day(ago) for ago in reversed(range(span))]
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         daily = searches.daily(connection, days[0])
         commonest = searches.commonest(connection, days[0], _LISTED)
         fruitless = searches.commonest(connection, days[0], _LISTED, only_fruitless=True)

@@ -27,7 +27,7 @@ def home() -> str:
     return render(
         "home.html",
         everything=everything,
-        years=year_bars((tally.value, tally.count) for tally in everything.facets.years),
+        years=year_bars((counts.value, counts.count) for counts in everything.facets.years),
         categories=_children(searcher.categories(), ""),
     )
 
@@ -37,7 +37,7 @@ def sites() -> str:
     searcher = visit().view.search
     category, page = parameters.text("category"), parameters.page(LAST_PAGE)
     categories = searcher.categories()
-    if category and category not in {tally.value for tally in categories}:
+    if category and category not in {counts.value for counts in categories}:
         abort(404)
     found = searcher.sites(
         _name_part(parameters.text("name")),
@@ -69,7 +69,7 @@ def one_site() -> ResponseReturnValue:
         host=host,
         listed=[(capture, view.search.describe(capture)) for capture in found[:PAGES_A_PAGE]],
         more=len(found) > PAGES_A_PAGE,
-        years=year_bars((tally.value, tally.count) for tally in facets.years),
+        years=year_bars((counts.value, counts.count) for counts in facets.years),
     )
     return page, 200 if found or facets.years else 404
 
@@ -80,4 +80,4 @@ def _name_part(typed: str) -> str:
 
 
 def _children(categories: list[FacetCount], parent: str) -> list[FacetCount]:
-    return [tally for tally in categories if tally.value.rpartition("/")[0] == parent]
+    return [counts for counts in categories if counts.value.rpartition("/")[0] == parent]

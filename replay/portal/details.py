@@ -103,4 +103,4 @@ def _names_a_hidden_original(capture: Capture) -> bool:
     if not capture.original_url:
         return False
     key, timestamp = surt_key(capture.original_url), capture.original_timestamp
-    return visit().view.gate.hides(key, timestamp or capture.timestamp, capture.sha256)
+    return visit().view.access_filter.hides(key, timestamp or capture.timestamp, capture.sha256)

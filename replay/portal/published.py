@@ -25,7 +25,7 @@ def pages(archive: Archive) -> Blueprint:
     def report(name: str) -> Response:
         from reports.render.published import read_published
 
-        page = read_published(archive, name, visit().view.gate)
+        page = read_published(archive, name, visit().view.access_filter)
         return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
     return blueprint

@@ -58,7 +58,7 @@ def search() -> ResponseReturnValue:
         query=query,
         filters=filters,
         results=results,
-        years=year_bars((tally.value, tally.count) for tally in results.facets.years),
+        years=year_bars((counts.value, counts.count) for counts in results.facets.years),
         order=order,
         page=page,
         more=results.more and page < LAST_PAGE,

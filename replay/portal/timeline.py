@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby, islice
 
-from archiver.access.view import View
 from archiver.model.capture import Capture, Selection
 from archiver.model.versions import shows_a_page, with_variants
+from archiver.view import View
 
 #: A longer history is read back from its end, and the rest is reached by narrowing the dates.
 MOST_CAPTURES = 20_000

@@ -1,0 +1,1 @@
+"""The public server: two origins under gunicorn."""

@@ -2,12 +2,13 @@
 
 from contextlib import suppress
 
-from archiver.access.view import LookupPurpose, View
+from archiver.access.view import LookupPurpose
 from archiver.catalog.lookup import CaptureKind
 from archiver.errors import Blocked, NotArchived, UsageError
 from archiver.model.capture import Capture
 from archiver.model.versions import CaptureQuality, grade
 from archiver.urls import typed_url
+from archiver.view import View
 from replay.wayback.address import IDENTITY, ReplayUrl
 
 _MAX_HOPS = 20

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from archiver.access.view import View
 from archiver.model.capture import Capture
 from archiver.settings.serving import ServeSettings
+from archiver.view import View
 from replay.wayback import headers
 from replay.wayback.address import IDENTITY
 from replay.wayback.cache import ReplyCache

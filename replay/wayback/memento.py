@@ -8,12 +8,12 @@ from functools import lru_cache
 from itertools import groupby, islice
 from operator import attrgetter
 
-from archiver.access.view import View
 from archiver.errors import NotArchived, UsageError
 from archiver.model.capture import Capture, Selection
 from archiver.model.dates import to_datetime, to_timestamp
 from archiver.model.versions import with_variants
 from archiver.urls import KeyRange, key_ranges, typed_url
+from archiver.view import View
 from replay.common.context import RequestContext
 from replay.common.urls import PublicUrls, header_safe
 from replay.wayback.address import ReplayUrl
@@ -68,10 +68,10 @@ def _lines(
     visit: RequestContext, url: str, span: Selection, first: Capture, last: Capture
 ) -> Stream:
     links = visit.links
-    original, gate, _ = _about(links, url)
+    original, access_filter, _ = _about(links, url)
     dates = f'from="{_http_date(first.timestamp)}"; until="{_http_date(last.timestamp)}"'
     itself = f'<{links.timemap(url)}>; rel="self"; type="{LINK_FORMAT}"; {dates}'
-    yield f"{original},\n{gate},\n{itself}".encode()
+    yield f"{original},\n{access_filter},\n{itself}".encode()
     with closing(visit.view.captures(span)) as captures:
         # A crawl imported twice gives two records, but one memento.
         distinct = (next(same) for _, same in groupby(_whole(visit.view, captures), _identity))

@@ -119,7 +119,7 @@ def crawl(
     elif publish:
         raise UsageError("A report on one site is for its webmaster. Write it with -o FILE.html.")
     else:
-        made = site_report(archive, site, archive.crawl(name) if name else None)
+        made = site_report(archive, site, archive.storage.crawl(name) if name else None)
     _deliver(archive, made, output, csv, publish, as_json)
 
 

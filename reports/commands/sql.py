@@ -39,14 +39,16 @@ def sql(
     ending = _ending(output, as_csv, as_json)
     archive = open_archive(context)
     text = decode_text(sys.stdin.buffer.read()) if query == "-" else query
-    narrowed = archive.crawl(crawl) if crawl else None
+    narrowed = archive.storage.crawl(crawl) if crawl else None
     with research.querying(archive, narrowed) as db:
         if output and ending == ".parquet":
             with replacing(output) as draft:
                 research.save_parquet(db, text, draft)
         else:
             _write(*research.answer(db, text), ending, output)
-    if waiting := crawls.waiting_files(archive, [narrowed] if narrowed else archive.crawls()):
+    if waiting := crawls.waiting_files(
+        archive, [narrowed] if narrowed else archive.storage.crawls()
+    ):
         files = counted(waiting, "stored file")
         say(f"Note: the tables lack {files}. To add them: {suggestion(archive, 'index')}")
 

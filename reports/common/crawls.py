@@ -15,8 +15,8 @@ DEFAULT_SERIES = "domain"
 
 def named(archive: Archive, name: str) -> Crawl:
     """A crawl that has something in the tables."""
-    crawl = archive.crawl(name)
-    if not tables.list_parts(archive.stores.primary, Table.CAPTURES, crawl.uid):
+    crawl = archive.storage.crawl(name)
+    if not tables.list_parts(archive.storage.stores.primary, Table.CAPTURES, crawl.uid):
         raise nothing_indexed(archive, [crawl], f"The crawl {name!r}")
     return crawl
 
@@ -28,15 +28,15 @@ def named_or_latest(archive: Archive, name: str | None, series: str | None) -> C
 def named_or_last_begun(archive: Archive, name: str | None) -> Crawl:
     """Of any series, indexed or not."""
     if name:
-        return archive.crawl(name)
-    if crawls := archive.crawls():
+        return archive.storage.crawl(name)
+    if crawls := archive.storage.crawls():
         return crawls[-1]
     raise _no_crawls(archive)
 
 
 def of_series(archive: Archive, series: str | None) -> list[Crawl]:
     """Oldest first. By default the domain series, or else that of the latest crawl."""
-    crawls = archive.crawls()
+    crawls = archive.storage.crawls()
     if not crawls:
         raise _no_crawls(archive)
     known = {crawl.series for crawl in crawls}
@@ -54,7 +54,7 @@ def of_series(archive: Archive, series: str | None) -> list[Crawl]:
 
 def by_age(archive: Archive, crawls: Sequence[Crawl]) -> list[Crawl]:
     """Those with captures, by the mean time of them: old crawls may be imported in any order."""
-    with tables.connect(archive, crawls=crawls, tables=[Table.CAPTURES]) as db:
+    with archive.tables.connect(crawls=crawls, tables=[Table.CAPTURES]) as db:
         query = "SELECT crawl_uid, avg(epoch(fetch_time)) FROM captures GROUP BY 1"
         times = dict(db.execute(query).fetchall())
     return sorted((c for c in crawls if c.uid in times), key=lambda crawl: times[crawl.uid])
@@ -73,14 +73,14 @@ def is_whole(crawl: Crawl) -> bool:
 
 def waiting_files(archive: Archive, crawls: Sequence[Crawl]) -> int:
     uids = {crawl.uid for crawl in crawls}
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return sum(file.crawl_uid in uids for file in indexing.pending(connection))
 
 
 def index_notes(archive: Archive, crawls: Sequence[Crawl]) -> list[str]:
     """A warning, if the tables lag behind the store for these crawls or for their series."""
     series = {crawl.series for crawl in crawls}
-    waiting = waiting_files(archive, [c for c in archive.crawls() if c.series in series])
+    waiting = waiting_files(archive, [c for c in archive.storage.crawls() if c.series in series])
     if not waiting:
         return []
     return [

@@ -9,7 +9,6 @@ from xml.sax.saxutils import quoteattr
 
 import pyarrow as pa
 
-from archiver import tables
 from archiver.archive import Archive
 from archiver.model.crawl import Crawl
 from archiver.tables import Connection, Table, graph
@@ -43,7 +42,7 @@ EDGES = GraphTable(("source", "target", "links"), "edges ORDER BY source, target
 @contextmanager
 def open_graph(archive: Archive, crawl: Crawl, narrowing: ContentFilter) -> Iterator[Connection]:
     """A connection from which `NODES` and `EDGES` can be read."""
-    with tables.connect(archive, crawls=[crawl], tables=(Table.CAPTURES, Table.LINKS)) as db:
+    with archive.tables.connect(crawls=[crawl], tables=(Table.CAPTURES, Table.LINKS)) as db:
         keep_contents(db, "contents", crawl, narrowing)
         keep_crossings(db, "crossings", crawl, "contents")
         rank_sites(db)

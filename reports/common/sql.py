@@ -12,7 +12,6 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from archiver import tables
 from archiver.archive import Archive
 from archiver.cli.output import plain
 from archiver.errors import ArchiverError, UsageError
@@ -32,7 +31,7 @@ _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 def querying(archive: Archive, crawl: Crawl | None = None) -> Iterator[Connection]:
     """A connection on which a wrong query ends in a message."""
     try:
-        with tables.connect(archive, crawls=[crawl] if crawl else None) as db:
+        with archive.tables.connect(crawls=[crawl] if crawl else None) as db:
             db.execute("SET TimeZone = 'UTC'")
             yield db
     except _WRONG_QUERY as error:

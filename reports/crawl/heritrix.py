@@ -39,7 +39,7 @@ _CODES: dict[str, int] = {
 
 def entries(archive: Archive, crawl: Crawl) -> Iterator[LogEntry]:
     """All that the crawl has committed, file by file. It needs no index."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         for file in files.find(connection, state=None, crawl_uid=crawl.uid):
             yield from fetches.of_file(connection, file.id)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from archiver import tables
 from archiver.archive import Archive
 from archiver.catalog import fetches, files, indexing
 from archiver.catalog.files import CatalogFile
@@ -56,7 +55,7 @@ def open_log(archive: Archive, crawl: Crawl) -> Iterator[Connection]:
     """
     # Asked before the tables are listed, so that a file indexed meanwhile is in both, not neither.
     unindexed = _unindexed(archive, crawl) if has_log(crawl) else []
-    with tables.connect(archive, crawls=[crawl]) as db:
+    with archive.tables.connect(crawls=[crawl]) as db:
         source = "FROM fetches" if has_log(crawl) else _FROM_CAPTURES
         if unindexed:
             path = scratch_file(db, "unindexed")
@@ -76,14 +75,17 @@ def keep_results(db: Connection) -> None:
 
 
 def _unindexed(archive: Archive, crawl: Crawl) -> list[CatalogFile]:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         stages = indexing.stages(connection)
         every = files.find(connection, state=None, crawl_uid=crawl.uid)
     return [file for file in every if stages.get(file.id) is not indexing.IndexStage.DONE]
 
 
 def _copy_logs(archive: Archive, unindexed: list[CatalogFile], path: Path) -> None:
-    with closing(PartWriter(Table.FETCHES, path)) as writer, archive.catalog.read() as connection:
+    with (
+        closing(PartWriter(Table.FETCHES, path)) as writer,
+        archive.storage.catalog.read() as connection,
+    ):
         for file in unindexed:
             for entry in fetches.of_file(connection, file.id):
                 writer.add(fetch_row(entry))

@@ -51,7 +51,7 @@ def site_report(archive: Archive, site: str, crawl: Crawl | None = None) -> Repo
     """By default from the latest crawl that met the site."""
     hosts = webmaster.spellings(site)
     host = hosts[0]
-    for candidate in [crawl] if crawl else reversed(archive.crawls()):
+    for candidate in [crawl] if crawl else reversed(archive.storage.crawls()):
         with open_log(archive, candidate) as db:
             webmaster.narrow_log(db, hosts)
             if (sums := activity.totals(db))["entries"]:
@@ -83,14 +83,14 @@ def _activity(db: Connection, sums: dict[str, Any]) -> tuple[dict[str, Any], lis
 
 
 def _from_catalog(archive: Archive, crawl: Crawl) -> dict[str, int | None]:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         every = files.find(connection, state=None, crawl_uid=crawl.uid)
         progress = runs.progress(connection, crawl.uid)
         saved = totals.saved_bytes(connection, crawl.uid)
     return {
         "saved_bytes": saved,
         "stored_bytes": sum(file.size for file in every if file.state is not files.FileState.LOST),
-        "queued": progress.tally.queued if progress else None,
+        "queued": progress.counts.queued if progress else None,
     }
 
 

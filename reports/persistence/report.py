@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from archiver import tables
 from archiver.archive import Archive
 from archiver.cli.output import counted
 from archiver.errors import NotArchived, UsageError
@@ -60,7 +59,7 @@ def persistence_report(
     series, crawls = offered[0].series, thinned(offered, MOST_CRAWLS)
     whole = [crawl for crawl in crawls if crawl.name in names or choosing.is_whole(crawl)]
     wanted = (Table.CAPTURES, Table.LINKS, Table.FETCHES)
-    with tables.connect(archive, crawls=crawls, tables=wanted) as db:
+    with archive.tables.connect(crawls=crawls, tables=wanted) as db:
         if not (members := line_up(db, crawls, whole, narrowing)):
             raise NotArchived(f"No crawl of the series {series!r} has contents. {DEFINITION}")
         found = _find(db, members, interval)

@@ -40,7 +40,7 @@ def publish(archive: Archive, report: Report, page: str) -> None:
         since=report.period.first,
         date=report.period.last,
     )
-    stores = archive.writable_stores()
+    stores = archive.storage.writable_stores()
     stores.put(f"{REPORTS}{entry.name}.html", page.encode())
     # Written last, so that what is listed can be read.
     stores.put(f"{REPORTS}{entry.name}.json", json.dumps(dataclasses.asdict(entry)).encode())
@@ -48,24 +48,24 @@ def publish(archive: Archive, report: Report, page: str) -> None:
 
 def withdraw(archive: Archive, name: str) -> None:
     _entry(archive, name)
-    for store in archive.stores.all:
+    for store in archive.storage.stores.all:
         for suffix in (".json", ".html"):
             store.delete(f"{REPORTS}{name}{suffix}")
 
 
 def published(archive: Archive) -> list[PublishedReport]:
     """Those about the latest captures come first."""
-    keys = archive.stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
+    keys = archive.storage.stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
     names = (key.removeprefix(REPORTS).removesuffix(".json") for key in keys)
     entries = [_entry(archive, name) for name in names if _NAME.fullmatch(name)]
     return sorted(entries, key=lambda entry: (entry.date, entry.name), reverse=True)
 
 
-def read_published(archive: Archive, name: str, gate: AccessFilter) -> bytes:
+def read_published(archive: Archive, name: str, access_filter: AccessFilter) -> bytes:
     """The page, without the addresses on any site of which the gate now hides something."""
     entry = _entry(archive, name)
-    page = archive.stores.get(f"{REPORTS}{name}.html")
-    bars = [bar for bar in gate.bars if bar.keys or _hides_period(bar, entry)]
+    page = archive.storage.stores.get(f"{REPORTS}{name}.html")
+    bars = [bar for bar in access_filter.conditions if bar.keys or _hides_period(bar, entry)]
     if not bars:
         return page
     barring = AccessFilter(tuple(bars))
@@ -83,7 +83,9 @@ def address_mark(address: str) -> str:
 def _entry(archive: Archive, name: str) -> PublishedReport:
     try:
         if _NAME.fullmatch(name):
-            return PublishedReport(**json.loads(archive.stores.get(f"{REPORTS}{name}.json")))
+            return PublishedReport(
+                **json.loads(archive.storage.stores.get(f"{REPORTS}{name}.json"))
+            )
     except Missing:
         pass
     raise NotArchived(f"No report is published as {name!r}.")
@@ -95,9 +97,9 @@ def _hides_period(bar: RuleCondition, entry: PublishedReport) -> bool:
     return overlaps and bar.sha256 is None
 
 
-def _is_barred(address: str, gate: AccessFilter) -> bool:
+def _is_barred(address: str, access_filter: AccessFilter) -> bool:
     try:
         ranges = key_ranges(address, Match.HOST)
     except UsageError:
         return True
-    return any(gate.bars_within(keys) for keys in ranges)
+    return any(access_filter.conditions_within(keys) for keys in ranges)

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from archiver import tables
 from archiver.archive import Archive
 from archiver.errors import NotArchived, UsageError
 from archiver.model import dates
@@ -73,7 +72,7 @@ def web_report(
 def _opened(
     archive: Archive, crawl: Crawl, narrowing: ContentFilter
 ) -> Iterator[tuple[Connection, CrawlDates]]:
-    with tables.connect(archive, crawls=[crawl]) as db:
+    with archive.tables.connect(crawls=[crawl]) as db:
         keep_contents(db, "all_contents", crawl, narrowing)
         if not (when := dating(db, "all_contents")):
             narrowed = f" ({', '.join(narrowing.words)})" if narrowing.words else ""

@@ -46,8 +46,8 @@ def conduct(
     from spiders.worker.worker import RunOptions
 
     if PARENT in os.environ:
-        crawl = archive.crawl(plan.name or "")
-        with archive.catalog.read() as connection:
+        crawl = archive.storage.crawl(plan.name or "")
+        with archive.storage.catalog.read() as connection:
             if run := runs.find(connection, crawl.uid):
                 sent = passwords.deserialize(sys.stdin.buffer.read())
                 work(archive, crawl, run, RunOptions(say, lambda progress: None, credentials=sent))
@@ -82,7 +82,7 @@ def _opening(
     )
     if crawl.kind is CrawlKind.REFRESH:
         return f"Refresh {name}." if is_new else f"{start}."
-    extent, scope = ScopeType(run.orders.scope), archive.settings.scope
+    extent, scope = ScopeType(run.config.scope), archive.settings.scope
     if extent is not ScopeType.NATIONAL:
         return f"{start}. Scope: {extent} (only each seed's {extent}, and what its pages embed)."
     tlds = ", ".join(f".{tld}" for tld in scope.tlds)
@@ -111,13 +111,13 @@ def _stopped(archive: Archive, crawl: Crawl, error: Exception) -> ArchiverError:
 def _close(
     archive: Archive, crawl: Crawl, state: CrawlState, *, index: bool, as_json: bool
 ) -> None:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         progress = runs.progress(connection, crawl.uid) or CrawlProgress(CrawlCounts(), (), None)
         run = runs.find(connection, crawl.uid)
-    tally = progress.tally
-    say(_summary(crawl, state, tally))
+    counts = progress.counts
+    say(_summary(crawl, state, counts))
     if as_json:
-        print_json({"crawl": crawl.name, "state": state, **dataclasses.asdict(tally)})
+        print_json({"crawl": crawl.name, "state": state, **dataclasses.asdict(counts)})
     if progress.workers and state is not CrawlState.COMPLETE:
         say(
             f"{counted(len(progress.workers), 'other worker is', 'other workers are')} still at it."
@@ -125,7 +125,7 @@ def _close(
     if state is not CrawlState.COMPLETE:
         verb = "resume, with no limit" if state is CrawlState.BOUNDED else "resume"
         say(f"To {verb}: {_resume(archive, crawl)}")
-        if run and run.orders.password_seeds:
+        if run and run.config.password_seeds:
             say("Give the seeds that have a password again too: passwords are never stored.")
     if state is CrawlState.INTERRUPTED:
         say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
@@ -137,23 +137,23 @@ def _close(
         index_and_report(archive)
     else:
         say(f"To make it searchable: {suggestion(archive, 'index')}")
-    if tally.pages or crawl.kind is CrawlKind.REFRESH:
+    if counts.pages or crawl.kind is CrawlKind.REFRESH:
         say(f"To see it: {suggestion(archive, 'serve')}")
         say(f"For a report: {suggestion(archive, 'report', 'crawl', '--crawl', crawl.name)}")
     else:
         say(f"No page was captured. To learn why, give a seed to: {suggestion(archive, 'why')} URL")
 
 
-def _summary(crawl: Crawl, state: CrawlState, tally: CrawlCounts) -> str:
+def _summary(crawl: Crawl, state: CrawlState, counts: CrawlCounts) -> str:
     how = {
         CrawlState.COMPLETE: "is complete",
         CrawlState.BOUNDED: "reached its limit (bounded)",
     }.get(state, "was interrupted")
-    left = f", {tally.queued:,} still queued" if state is not CrawlState.COMPLETE else ""
+    left = f", {counts.queued:,} still queued" if state is not CrawlState.COMPLETE else ""
     return (
-        f"The {crawl.kind} {plain(crawl.name)} {how}: {counted(tally.captured, 'capture')} "
-        f"({counted(tally.pages, 'page')}); {counted(tally.sites, 'site')} asked, "
-        f"{tally.failed:,} failed, {tally.refused:,} refused{left}.\n"
-        f"Downloaded {byte_size(tally.received)}, stored {byte_size(tally.written)}. "
-        f"{counted(tally.duplicates, 'duplicate')} saved {byte_size(tally.saved)}."
+        f"The {crawl.kind} {plain(crawl.name)} {how}: {counted(counts.captured, 'capture')} "
+        f"({counted(counts.pages, 'page')}); {counted(counts.sites, 'site')} asked, "
+        f"{counts.failed:,} failed, {counts.refused:,} refused{left}.\n"
+        f"Downloaded {byte_size(counts.received)}, stored {byte_size(counts.written)}. "
+        f"{counted(counts.duplicates, 'duplicate')} saved {byte_size(counts.saved)}."
     )

@@ -92,10 +92,10 @@ def plan_for(
     if not found.count and after is not None:
         raise UsageError(f"The crawl {after!r} has no page to start from. Give seeds instead.")
     if after is not None:
-        uid = archive.crawl(after).uid
-        with archive.catalog.read() as connection:
+        uid = archive.storage.crawl(after).uid
+        with archive.storage.catalog.read() as connection:
             if run := runs.find(connection, uid):
-                passwords.require(after, run.orders, found.credentials)
+                passwords.require(after, run.config, found.credentials)
     return CrawlPlan(seeds=found, extent=extent, **choices)
 
 

@@ -50,9 +50,9 @@ class ProgressDisplay:
 
 
 def _line(progress: CrawlProgress) -> str:
-    tally = progress.tally
+    counts = progress.counts
     return (
-        f"{tally.fetched:,} fetched, {progress.rate:,.1f}/s | {counted(tally.sites, 'site')} | "
-        f"{tally.queued:,} queued | {byte_size(tally.received)} | "
-        f"{counted(tally.duplicates, 'duplicate')} saved {byte_size(tally.saved)}"
+        f"{counts.fetched:,} fetched, {progress.rate:,.1f}/s | {counted(counts.sites, 'site')} | "
+        f"{counts.queued:,} queued | {byte_size(counts.received)} | "
+        f"{counted(counts.duplicates, 'duplicate')} saved {byte_size(counts.saved)}"
     )

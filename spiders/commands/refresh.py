@@ -60,20 +60,22 @@ def refresh(
     archive = _open(context, {"refresh.budget": budget, "refresh.policy": policy})
     listed = None if sites is None else _read_sites(sites)
     credentials = tuple(seed.credential for seed in listed or () if seed.credential)
-    if not only_plan and any(crawl.name == name for crawl in archive.crawls()):
-        orders, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
+    if not only_plan and any(crawl.name == name for crawl in archive.storage.crawls()):
+        config, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
     else:
         plan = plan_refresh(archive, listed, _report)
-        plan = _without_sites(plan, passwords.lacking_in_any_crawl(archive.catalog, credentials))
+        plan = _without_sites(
+            plan, passwords.lacking_in_any_crawl(archive.storage.catalog, credentials)
+        )
         if only_plan:
             _print_plan(plan, as_json=as_json)
             return
         say(_choice(plan))
-        orders = crawl_plan(archive, plan, listed, name, series)
+        config = crawl_plan(archive, plan, listed, name, series)
         chosen = [visit.known for visit in plan.visits]
-    orders.seeds.credentials = credentials
+    config.seeds.credentials = credentials
     memory = RefreshState(archive, chosen)
-    conduct(archive, orders, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
+    conduct(archive, config, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
 
 
 def _open(context: typer.Context, options: dict[str, object]) -> Archive:

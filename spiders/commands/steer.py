@@ -39,7 +39,7 @@ def add_seeds(
     found = plan.SeedList.of(read_seeds(seeds, lambda problem: say(plain(problem))))
     if not found.count:
         raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         run = plan.add_seeds(connection, crawl.uid, found)
         is_running = run and runs.progress_of(connection, run).workers
     if run is None:
@@ -47,7 +47,7 @@ def add_seeds(
     say(plain(f"Added {counted(found.count, 'seed')} to {crawl.name}."))
     if not is_running:
         say(f"It is not running. To resume: {suggestion(archive, 'crawl', '--crawl', crawl.name)}")
-        if needed := run.orders.password_seeds:
+        if needed := run.config.password_seeds:
             example = plain(passwords.with_placeholder(needed[0]))
             say(f"Passwords are never stored, so give their seeds again then, such as {example}")
 
@@ -82,11 +82,11 @@ def exclude(
         rows = [(each.match or "pattern", each.text) for each in Exclusion.of_crawl(crawl)]
         print_table(("match", "excluded"), rows) if rows else say("No exclusions.")
         return
-    every = archive.crawls()
+    every = archive.storage.crawls()
     crawls = exclusions.affected(every, crawl)
-    standing = {each.text: each for one in crawls for each in Exclusion.of_crawl(one)}
-    if remove and url in standing:
-        given = standing[url]
+    scope_state = {each.text: each for one in crawls for each in Exclusion.of_crawl(one)}
+    if remove and url in scope_state:
+        given = scope_state[url]
     elif pattern and match:
         raise UsageError("Give --pattern or --match, not both.")
     elif pattern:
@@ -94,7 +94,7 @@ def exclude(
     else:
         scope = archive.settings.scope
         given = parse_address(url, match, (*scope.tlds, *scope.generic_tlds))
-    if remove and given.text not in standing:
+    if remove and given.text not in scope_state:
         raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
 
     def edit(before: Exclusions) -> Exclusions:
@@ -102,7 +102,7 @@ def exclude(
             return tuple(each for each in before if each.text != given.text)
         return tuple(dict.fromkeys((*before, given)))
 
-    changing = exclusions.affected(every, crawl, standing[given.text]) if remove else crawls
+    changing = exclusions.affected(every, crawl, scope_state[given.text]) if remove else crawls
     exclusions.change(archive, changing, edit)
     verb, what = "No longer excluded" if remove else "Excluded", _describe(given)
     say(plain(f"{verb} from {crawl.name} and later crawls of the series {crawl.series}: {what}"))
@@ -121,8 +121,8 @@ def _describe(exclusion: Exclusion) -> str:
 
 def _chosen(archive: Archive, name: str | None) -> Crawl:
     if name is not None:
-        return archive.crawl(name)
-    ours = [crawl for crawl in archive.crawls() if crawl.kind is not CrawlKind.IMPORT]
+        return archive.storage.crawl(name)
+    ours = [crawl for crawl in archive.storage.crawls() if crawl.kind is not CrawlKind.IMPORT]
     running = [crawl for crawl in ours if crawl.state is CrawlState.RUNNING]
     unfinished = running or [crawl for crawl in ours if crawl.state is not CrawlState.COMPLETE]
     if len(unfinished) != 1:

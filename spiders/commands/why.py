@@ -21,7 +21,7 @@ def why(
     """Say what each crawl did with a URL, which rule decided, and which links led to it."""
     archive = open_archive(context)
     if crawl is not None:
-        archive.crawl(crawl)
+        archive.storage.crawl(crawl)
     verdicts = [each for each in explain.why(archive, url) if crawl in (None, each.crawl)]
     for verdict in verdicts:
         if as_json:

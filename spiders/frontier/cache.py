@@ -20,11 +20,11 @@ _RANK = crawl_schema.urls.columns.keys()[1:].index("rank")
 class FrontierCache:
     """Where a row is both here and in the catalog, the one here is right."""
 
-    def __init__(self, stored: StoredFrontier, order: CrawlOrder, tally: CrawlCounts) -> None:
+    def __init__(self, stored: StoredFrontier, order: CrawlOrder, counts: CrawlCounts) -> None:
         self.stored = stored
         self.sites: dict[str, SiteQueue] = {}
         self.entries: dict[str, FrontierUrl] = {}
-        self._order, self._tally = order, tally
+        self._order, self._tally = order, counts
         self._changed_sites: set[SiteQueue] = set()
         self._changed_entries: set[FrontierUrl] = set()
         self._window = _LEAST

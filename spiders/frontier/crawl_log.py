@@ -26,12 +26,12 @@ class CrawlClock:
 
 
 def depth_of(entry: FrontierUrl) -> int | None:
-    return entry.standing.depth if entry.standing.depth < FAR else None
+    return entry.scope_state.depth if entry.scope_state.depth < FAR else None
 
 
 class CrawlLog:
-    def __init__(self, spool: Spool, clock: CrawlClock, tally: CrawlCounts) -> None:
-        self._spool, self._clock, self._tally = spool, clock, tally
+    def __init__(self, spool: Spool, clock: CrawlClock, counts: CrawlCounts) -> None:
+        self._spool, self._clock, self._tally = spool, clock, counts
 
     def refuse(
         self, entry: FrontierUrl, reason: str, outcome: FetchOutcome = FetchOutcome.REFUSED
@@ -47,19 +47,19 @@ class CrawlLog:
                 via=entry.via,
                 hop=entry.hop,
                 depth=depth,
-                notes=LAST_TRY if entry.standing.has(ScopeClaim.LAST_TRY) else None,
+                notes=LAST_TRY if entry.scope_state.has(ScopeClaim.LAST_TRY) else None,
             )
         )
         self._count(outcome)
         self._tally.too_deep += reason in (Refusal.DEPTH, Refusal.EMBED_DEPTH)
 
     def count(self, item: FetchItem) -> None:
-        tally = self._tally
-        tally.fetched += 1
-        tally.received += item.log.size or 0
+        counts = self._tally
+        counts.fetched += 1
+        counts.received += item.log.size or 0
         if item.exchange and item.original:
-            tally.duplicates += 1
-            tally.saved += (item.unchanged or item.exchange.measure).size or 0
+            counts.duplicates += 1
+            counts.saved += (item.unchanged or item.exchange.measure).size or 0
         if item.exchange or not item.findings.retry:
             self._count(item.log.outcome)
 

@@ -57,12 +57,12 @@ class Frontier:
     def offer_links(self, via: str, links: Iterable[tuple[str, ScopeState, str]]) -> None:
         """Each with its hop. Most of a page's links were on the page before, and are dropped."""
         recent, older = self._recent, self._older
-        for url, standing, hop in links:
+        for url, scope_state, hop in links:
             known = recent.get(url) or older.get(url)
-            both = joined(known, standing) if known and known is not standing else standing
+            both = joined(known, scope_state) if known and known is not scope_state else scope_state
             recent[url] = both
             if both != known:
-                self._offers.append(CandidateUrl(url, standing, via, hop))
+                self._offers.append(CandidateUrl(url, scope_state, via, hop))
         if len(recent) > _RECENT:
             self._recent, self._older = {}, recent
 
@@ -84,7 +84,7 @@ class Frontier:
     ) -> None:
         """A URL is done. It may have gained claims while it was being fetched."""
         self.ledger.dequeue(entry)
-        latest, entry.standing = entry.standing, judged_as
+        latest, entry.scope_state = entry.scope_state, judged_as
         entry.found, entry.target, entry.stale = found, target, False
         if judged_as.has(ScopeClaim.SEED) and found > UrlKind.REDIRECT:
             self._roots.load([entry.host])
@@ -113,50 +113,50 @@ class Frontier:
         if widened := {
             ledger.sites[host].domain
             for host, offer in offers
-            if offer.standing.has(_ROOTING) and roots.add(host, offer.url, answered=False)
+            if offer.scope_state.has(_ROOTING) and roots.add(host, offer.url, answered=False)
         }:
             self._widen(widened)
         for host, offer in offers:
-            standing = placed(offer.standing, roots.place(host, offer.url))
+            scope_state = placed(offer.scope_state, roots.place(host, offer.url))
             if entry := ledger.entries.get(offer.url):
-                self._add_claim(entry, offer, standing)
-            elif offer.standing not in (AGAIN, LAST_TRY):
+                self._add_claim(entry, offer, scope_state)
+            elif offer.scope_state not in (AGAIN, LAST_TRY):
                 url, _, via, hop, weight = offer
-                entry = FrontierUrl(host, url_hash(url), url, standing, via, hop, weight)
+                entry = FrontierUrl(host, url_hash(url), url, scope_state, via, hop, weight)
                 ledger.entries[url] = entry
                 self._admit(entry)
 
-    def _add_claim(self, entry: FrontierUrl, offer: CandidateUrl, standing: ScopeState) -> None:
-        before, standing = entry.standing, joined(entry.standing, standing)
-        is_better = standing.depth < before.depth or self._scope.role(standing) != (
+    def _add_claim(self, entry: FrontierUrl, offer: CandidateUrl, scope_state: ScopeState) -> None:
+        before, scope_state = entry.scope_state, joined(entry.scope_state, scope_state)
+        is_better = scope_state.depth < before.depth or self._scope.role(scope_state) != (
             self._scope.role(before)
         )
         # Some sites serve a picture only if the request names one of their own pages.
-        is_better |= standing.has(ScopeClaim.OWN_EMBED) and not before.has(ScopeClaim.OWN_EMBED)
-        if is_better and offer.via != entry.url and (offer.via or standing.has(_GIVEN)):
+        is_better |= scope_state.has(ScopeClaim.OWN_EMBED) and not before.has(ScopeClaim.OWN_EMBED)
+        if is_better and offer.via != entry.url and (offer.via or scope_state.has(_GIVEN)):
             entry.via, entry.hop = offer.via, offer.hop
         if entry.rank is not None:
-            if standing != before or offer.weight:
-                entry.standing, entry.weight = standing, entry.weight + offer.weight
+            if scope_state != before or offer.weight:
+                entry.scope_state, entry.weight = scope_state, entry.weight + offer.weight
                 self._move(entry)
-        elif offer.standing.has(ScopeClaim.AGAIN):
-            entry.standing = standing
-            site, is_last_try = self.ledger.sites[entry.host], offer.standing == LAST_TRY
+        elif offer.scope_state.has(ScopeClaim.AGAIN):
+            entry.scope_state = scope_state
+            site, is_last_try = self.ledger.sites[entry.host], offer.scope_state == LAST_TRY
             site.failures = 0
             if site.set_aside != Refusal.LONG_WAIT:
                 site.set_aside = None
             self._admit(entry, again=not is_last_try)
-        elif standing != before:
-            self._reconsider(entry, standing)
+        elif scope_state != before:
+            self._reconsider(entry, scope_state)
 
     def _move(self, entry: FrontierUrl) -> None:
         site = self.ledger.change(entry)
-        if isinstance(role := self._scope.role(entry.standing), FetchRole):
+        if isinstance(role := self._scope.role(entry.scope_state), FetchRole):
             self.ledger.move(entry, _tier(role, entry))
             self.on_queued(site)
 
     def _admit(self, entry: FrontierUrl, *, again: bool = False) -> None:
-        role = self._scope.role(entry.standing)
+        role = self._scope.role(entry.scope_state)
         site = self.ledger.change(entry)
         if isinstance(role, Refusal):
             self._logbook.refuse(entry, role)
@@ -166,15 +166,15 @@ class Frontier:
             self.ledger.enqueue(entry, min(tier, 1) if again else tier)
             self.on_queued(site)
 
-    def _reconsider(self, entry: FrontierUrl, standing: ScopeState) -> None:
+    def _reconsider(self, entry: FrontierUrl, scope_state: ScopeState) -> None:
         """A URL that is done or refused has a better standing. Reopen it if that changes things."""
-        before, entry.standing = entry.standing, standing
+        before, entry.scope_state = entry.scope_state, scope_state
         self.ledger.change(entry)
-        if self._reopens(entry.found, before, standing):
+        if self._reopens(entry.found, before, scope_state):
             self._admit(entry)
         elif entry.found > UrlKind.NO_ANSWER:
             self._follow_redirect(entry)
-            entry.stale |= self._reaches_further(entry.found, before, standing)
+            entry.stale |= self._reaches_further(entry.found, before, scope_state)
 
     def _reopens(self, found: UrlKind, before: ScopeState, now: ScopeState) -> bool:
         scope, gained = self._scope, now._replace(claims=now.claims & ~before.claims)
@@ -198,9 +198,9 @@ class Frontier:
 
     def _follow_redirect(self, entry: FrontierUrl) -> None:
         url, target = entry.url, entry.target
-        if target and (standing := self._scope.of_redirect(url, entry.standing, target)):
+        if target and (scope_state := self._scope.of_redirect(url, entry.scope_state, target)):
             self._offers.append(
-                CandidateUrl(target, standing, url, LinkKind.REFRESH.hop, entry.weight)
+                CandidateUrl(target, scope_state, url, LinkKind.REFRESH.hop, entry.weight)
             )
 
     def _widen(self, domains: Collection[str]) -> None:
@@ -210,9 +210,9 @@ class Frontier:
         affected = [e for e in ledger.entries.values() if ledger.sites[e.host].domain in domains]
         self._roots.load({entry.host for entry in affected})
         for entry in affected:
-            standing = placed(entry.standing, self._roots.place(entry.host, entry.url))
-            if standing != entry.standing:
-                self._offers.append(CandidateUrl(entry.url, standing))
+            scope_state = placed(entry.scope_state, self._roots.place(entry.host, entry.url))
+            if scope_state != entry.scope_state:
+                self._offers.append(CandidateUrl(entry.url, scope_state))
 
 
 def _tier(role: FetchRole, entry: FrontierUrl) -> int:
@@ -223,6 +223,6 @@ def _tier(role: FetchRole, entry: FrontierUrl) -> int:
         # What has failed before must not have its site given up while other URLs wait.
         return 4
     if role is FetchRole.EMBED:
-        return 1 if entry.standing.has(ScopeClaim.EMBED) else 3
+        return 1 if entry.scope_state.has(ScopeClaim.EMBED) else 3
     # An index may name thousands of sitemaps. Each is read only when the site's pages run out.
-    return 3 if role is FetchRole.SITEMAP and entry.standing.level > 1 else 2
+    return 3 if role is FetchRole.SITEMAP and entry.scope_state.level > 1 else 2

@@ -30,8 +30,8 @@ class CrawlOrder:
         self._name = settings.order
         self._words = [word.casefold() for word in settings.focus_words]
         worth: dict[str, Callable[[FrontierUrl], float]] = {
-            "breadth-first": lambda entry: 1 / (1 + entry.standing.depth),
-            "depth-first": lambda entry: entry.standing.depth,
+            "breadth-first": lambda entry: 1 / (1 + entry.scope_state.depth),
+            "depth-first": lambda entry: entry.scope_state.depth,
             "backlinks": lambda entry: entry.weight,
             "opic": lambda entry: entry.weight,
             "focused": lambda entry: entry.weight,
@@ -74,14 +74,15 @@ class CrawlOrder:
 
 def earlier_ranks(archive: Archive, crawl: Crawl) -> dict[int, float]:
     """The PageRank of the last crawl before this one, by preference of the same series."""
-    earlier = [c for c in archive.crawls() if c.uid != crawl.uid and c.kind != CrawlKind.REFRESH]
+    earlier = [
+        c for c in archive.storage.crawls() if c.uid != crawl.uid and c.kind != CrawlKind.REFRESH
+    ]
     if archive.settings.crawl.order != "pagerank" or not earlier:
         return {}
-    from archiver import tables
     from archiver.tables import graph
 
     last = max(earlier, key=lambda other: (other.series == crawl.series, other.started))
-    with tables.connect(archive, crawls=[last]) as connection:
+    with archive.tables.connect(crawls=[last]) as connection:
         pages = graph.page_graph(connection)
     ranks = graph.pagerank(pages)
     return {url_hash(pages.names[n]): float(ranks[n]) for n in ranks.argsort()[-_RANKED:]}

@@ -50,7 +50,7 @@ class SeedList:
             self.count += 1
             self._hash.update(offer.url.encode())
             self.outbox.add(offer)
-            if offer.standing.has(ScopeClaim.SEED) and guard.names_private_address(offer.url):
+            if offer.scope_state.has(ScopeClaim.SEED) and guard.names_private_address(offer.url):
                 self.private.add(endpoint_of(offer.url))
 
     @classmethod
@@ -96,9 +96,9 @@ def begin(archive: Archive, plan: CrawlPlan) -> tuple[Crawl, CrawlRun | None, bo
     for name, what in ((plan.name, "crawl"), (plan.series, "series")):
         if name is not None:
             check_name(name, what)
-    archive.writable_stores()
+    archive.storage.writable_stores()
     # One transaction, so that two processes which start at once make one crawl between them.
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         runs.one_at_a_time(connection)
         earlier = _earlier(connection, plan)
         crawl = earlier or _new(archive, connection, plan)
@@ -107,11 +107,11 @@ def begin(archive: Archive, plan: CrawlPlan) -> tuple[Crawl, CrawlRun | None, bo
             crawls.save(connection, crawl)
         run = _give_orders(connection, crawl, plan)
         if run and not run.closed:
-            passwords.require(crawl.name, run.orders, plan.seeds.credentials)
+            passwords.require(crawl.name, run.config, plan.seeds.credentials)
     if run and not run.closed:
         # Always, since a process killed just here has left the store without the record.
         crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)
-        archive.save_crawl(exclusions.recorded(crawl, run.orders.exclusions))
+        archive.storage.save_crawl(exclusions.recorded(crawl, run.config.exclusions))
     return crawl, run, earlier is None
 
 
@@ -129,10 +129,10 @@ def _check(crawl: Crawl, plan: CrawlPlan) -> None:
 def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> CrawlRun | None:
     """None if the crawl is complete."""
 
-    def note(orders: CrawlConfig) -> CrawlConfig:
-        lists = tuple(dict.fromkeys([*orders.seed_lists, seeds.digest]))
-        private = tuple(sorted({*orders.private_seeds, *seeds.private}))
-        return dataclasses.replace(orders, seed_lists=lists, private_seeds=private)
+    def note(config: CrawlConfig) -> CrawlConfig:
+        lists = tuple(dict.fromkeys([*config.seed_lists, seeds.digest]))
+        private = tuple(sorted({*config.private_seeds, *seeds.private}))
+        return dataclasses.replace(config, seed_lists=lists, private_seeds=private)
 
     run = runs.find(connection, crawl_uid, lock=True)
     if run is None or run.closed:
@@ -145,7 +145,7 @@ def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Cra
 def _note_passwords(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -> None:
     """Record which seeds need a password, unless workers that lack it would fetch them."""
     given = (credential.url for credential in seeds.credentials)
-    if not (new := passwords.on_other_sites(given, run.orders.password_seeds)):
+    if not (new := passwords.on_other_sites(given, run.config.password_seeds)):
         return
     if runs.progress_of(connection, run).workers:
         raise UsageError(
@@ -153,7 +153,7 @@ def _note_passwords(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -
             "passwords are never stored. No seed was added.\n"
             "Stop the crawl, then add the seeds and resume it."
         )
-    needed = (*run.orders.password_seeds, *new)
+    needed = (*run.config.password_seeds, *new)
     runs.amend(connection, run.crawl_uid, lambda o: dataclasses.replace(o, password_seeds=needed))
 
 
@@ -166,7 +166,7 @@ def _earlier(connection: sa.Connection, plan: CrawlPlan) -> Crawl | None:
         is_open = crawl.state in (CrawlState.RUNNING, CrawlState.INTERRUPTED)
         is_alike = crawl.kind is plan.kind and plan.series in (None, crawl.series)
         run = runs.find(connection, crawl.uid) if is_open and is_alike else None
-        if run and (run.orders.unnamed, run.orders.seed_lists[:1], run.orders.scope) == wanted:
+        if run and (run.config.unnamed, run.config.seed_lists[:1], run.config.scope) == wanted:
             return crawl
     return None
 
@@ -203,7 +203,7 @@ def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
 def _give_orders(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> CrawlRun | None:
     run, seeds = runs.find(connection, crawl.uid), plan.seeds
     if crawl.state is CrawlState.COMPLETE or (run and run.closed):
-        if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
+        if seeds.count and not (run and seeds.digest in run.config.seed_lists):
             raise UsageError(
                 f"The crawl {crawl.name!r} is complete, and takes no more seeds. Give another name."
             )
@@ -214,19 +214,19 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> Cr
     if run is None:
         if not seeds.count:
             raise UsageError(f"This catalog has no queue for {crawl.name!r}. Give its seeds again.")
-        orders = CrawlConfig(
+        config = CrawlConfig(
             scope=extent, unnamed=plan.name is None, exclusions=Exclusion.of_crawl(crawl)
         )
-        runs.begin(connection, crawl.uid, orders)
-    if seeds.count and not (run and seeds.digest in run.orders.seed_lists):
+        runs.begin(connection, crawl.uid, config)
+    if seeds.count and not (run and seeds.digest in run.config.seed_lists):
         add_seeds(connection, crawl.uid, seeds)
     elif run:
         _note_passwords(connection, run, seeds)
 
-    def limit(orders: CrawlConfig) -> CrawlConfig:
+    def limit(config: CrawlConfig) -> CrawlConfig:
         # A limit that ended the crawl holds again only if it is given again.
-        was = CrawlConfig(scope=extent) if crawl.state is CrawlState.BOUNDED else orders
+        was = CrawlConfig(scope=extent) if crawl.state is CrawlState.BOUNDED else config
         pages, size = plan.max_pages or was.max_pages, plan.max_bytes or was.max_bytes
-        return dataclasses.replace(orders, max_pages=pages, max_bytes=size)
+        return dataclasses.replace(config, max_pages=pages, max_bytes=size)
 
     return runs.amend(connection, crawl.uid, limit)

@@ -35,7 +35,7 @@ class WaitingRecall:
     session: CatalogSession
 
     def earlier(self, url: str) -> PreviousCapture | None:
-        return self.session.patiently(lambda: self.recall.earlier(url))
+        return self.session.retrying(lambda: self.recall.earlier(url))
 
     def wants(self, url: str, role: FetchRole) -> bool:
-        return self.session.patiently(lambda: self.recall.wants(url, role))
+        return self.session.retrying(lambda: self.recall.wants(url, role))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 from archiver.catalog.runs import PARTITIONS
 from archiver.catalog.session import Row
 from archiver.urls import registered_domain
-from spiders.scope.claims import ScopeClaim, ScopeState, UrlKind, standing_of
+from spiders.scope.claims import ScopeClaim, ScopeState, UrlKind, scope_state_of
 
 if TYPE_CHECKING:
     from spiders.scheduler.robots_cache import RobotsPolicy
@@ -41,7 +41,7 @@ class FrontierUrl:
     host: str
     hash: int
     url: str
-    standing: ScopeState
+    scope_state: ScopeState
     via: str | None
     hop: str | None
     weight: float = 0
@@ -59,16 +59,16 @@ class FrontierUrl:
     @property
     def is_last_try(self) -> bool:
         """Whether it was asked for and given up, and is queued again at the crawl's end."""
-        return self.found is not UrlKind.NOT_ASKED and self.standing.has(ScopeClaim.LAST_TRY)
+        return self.found is not UrlKind.NOT_ASKED and self.scope_state.has(ScopeClaim.LAST_TRY)
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
         via, hop, weight, rank, found, target, tries, counted, stale = row[7:]
         known = (via, hop, weight, rank, _FOUND[found], target, tries, bool(counted), bool(stale))
-        return cls(row[0], row[1], row[2], standing_of(*row[3:7]), *known)
+        return cls(row[0], row[1], row[2], scope_state_of(*row[3:7]), *known)
 
     def row(self) -> Row:
-        claims, depth, level, redirects = self.standing
+        claims, depth, level, redirects = self.scope_state
         return (
             *(self.host, self.hash, self.url, int(claims), depth, level, redirects, self.via),
             *(self.hop, self.weight, self.rank, int(self.found), self.target, self.tries),

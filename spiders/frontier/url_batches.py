@@ -11,7 +11,7 @@ from archiver.catalog import fetches, frontier, runs
 from archiver.catalog.files import CatalogFile
 from archiver.urls import site
 from spiders.frontier.queues import partition
-from spiders.scope.claims import AGAIN, CandidateUrl, standing_of
+from spiders.scope.claims import AGAIN, CandidateUrl, scope_state_of
 
 _LETTER = 1000
 
@@ -41,8 +41,8 @@ class UrlBatches:
 
 
 def read_letter(letter: bytes) -> Iterator[CandidateUrl]:
-    for url, standing, via, hop, weight in json.loads(zlib.decompress(letter)):
-        yield CandidateUrl(url, standing_of(*standing), via, hop, weight)
+    for url, scope_state, via, hop, weight in json.loads(zlib.decompress(letter)):
+        yield CandidateUrl(url, scope_state_of(*scope_state), via, hop, weight)
 
 
 def requeue(file: CatalogFile, connection: sa.Connection) -> None:

@@ -1,0 +1,1 @@
+"""Parsing a fetch: its scope decision and its outlinks."""

@@ -35,8 +35,8 @@ class OutlinkExtractor:
         self._settings, self._scope, self._order = settings, scope, order
         self._token = settings.robots_token
 
-    def parse(self, body: bytes, head: ResponseHead, standing: ScopeState) -> ParsedBody:
-        is_sitemap, anchors = standing.has(ScopeClaim.SITEMAP), self._order.reads_anchors
+    def parse(self, body: bytes, head: ResponseHead, scope_state: ScopeState) -> ParsedBody:
+        is_sitemap, anchors = scope_state.has(ScopeClaim.SITEMAP), self._order.reads_anchors
         return parse(body, head.mime, head.charset, sitemap=is_sitemap, anchors=anchors)
 
     def links(self, url: str, head: ResponseHead, page: ParsedBody) -> list[Link]:
@@ -57,7 +57,7 @@ class OutlinkExtractor:
     ) -> Outlinks:
         bar = _FROM_TRAP if is_trap else _NOFOLLOW if self._says_nofollow(head, page) else None
         # An error page's links lead to more errors, but a seed's are all there is to go on.
-        if (head.status or 200) >= 400 and not entry.standing.has(_CHOSEN):
+        if (head.status or 200) >= 400 and not entry.scope_state.has(_CHOSEN):
             links = [link for link in links if link.kind.is_embed]
         if reason is ScopeReason.SUPPORT and page.is_html:
             # A web page that came in place of a sitemap is never shown, so it needs no embeds.
@@ -73,7 +73,7 @@ class OutlinkExtractor:
             and reason in (ScopeReason.CORE, ScopeReason.SEED)
             and not bar
         ):
-            inferred = ScopeState(ScopeClaim.LINK, entry.standing.depth)
+            inferred = ScopeState(ScopeClaim.LINK, entry.scope_state.depth)
             above = [(folder, inferred, _ASCENT) for folder in _folders(entry.url)]
             return Outlinks(leads + above, None if weights is None else weights + [0] * len(above))
         return Outlinks(leads, weights)
@@ -81,8 +81,8 @@ class OutlinkExtractor:
     def _worths(
         self, entry: FrontierUrl, reason: ScopeReason, links: list[Link], bar: ScopeState | None
     ) -> list[ScopeState | None]:
-        of_link, standing = self._scope.of_link, entry.standing
-        by_kind = {kind: of_link(standing, reason, kind, True) for kind in {x[1] for x in links}}
+        of_link, scope_state = self._scope.of_link, entry.scope_state
+        by_kind = {kind: of_link(scope_state, reason, kind, True) for kind in {x[1] for x in links}}
         # The frontier follows a refresh, as it does a redirect.
         by_kind[LinkKind.REFRESH] = None
         if bar and by_kind.get(LinkKind.LINK):
@@ -93,7 +93,7 @@ class OutlinkExtractor:
             url, kind = links[number][:2]
             is_followed = worths[number] not in (None, bar)
             if is_followed and not same_site(entry.url, url):
-                worths[number] = of_link(standing, reason, kind, False)
+                worths[number] = of_link(scope_state, reason, kind, False)
         if not bar and self._settings.obey_rel_nofollow:
             for number, link in enumerate(links):
                 if link.nofollow and link.kind is LinkKind.LINK and worths[number]:

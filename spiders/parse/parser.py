@@ -51,7 +51,7 @@ class ParseResult(NamedTuple):
     job: CrawlRequest
     fetch: Fetch
     #: The claims that it was judged by.
-    standing: ScopeState
+    scope_state: ScopeState
     found: UrlKind
     #: It is to be tried again.
     retry: bool
@@ -74,12 +74,12 @@ class FetchParser:
 
     def longest_body(self, job: CrawlRequest, mime: str) -> int:
         """Asked once the head has come. A file that will be refused is not downloaded whole."""
-        standing, longest = job.entry.standing, self._crawl.longest_body(mime)
-        is_in_scope = isinstance(self._scope.reason(standing, UrlKind.FILE), ScopeReason)
-        if may_link(mime) or (is_in_scope and self._is_stored(mime, standing, UrlKind.FILE)):
+        scope_state, longest = job.entry.scope_state, self._crawl.longest_body(mime)
+        is_in_scope = isinstance(self._scope.reason(scope_state, UrlKind.FILE), ScopeReason)
+        if may_link(mime) or (is_in_scope and self._is_stored(mime, scope_state, UrlKind.FILE)):
             return longest
         # A claim that comes from now on must reopen the URL, and not keep what was cut short.
-        job.judged_as = standing
+        job.judged_as = scope_state
         return min(longest, _OF_A_REFUSED_FILE)
 
     def read(self, job: CrawlRequest, fetch: Fetch, earlier: Capture | None) -> FetchItem:
@@ -90,12 +90,14 @@ class FetchParser:
             outcome = FetchOutcome.REFUSED if fetch.failure.is_refusal else FetchOutcome.FAILED
             notes = [RETRIED] * retry + [fetch.detail.replace(",", ";")[:200]]
             log = self._log(entry, fetch, outcome, fetch.failure, notes)
-            return FetchItem(log, ParseResult(job, fetch, entry.standing, UrlKind.NO_ANSWER, retry))
+            return FetchItem(
+                log, ParseResult(job, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry)
+            )
         if vendor := challenge_vendor(fetch.head):
             # Neither its links nor its cookies are taken: that would be trying to pass it.
             log = self._log(entry, fetch, FetchOutcome.FAILED, FetchFailure.CHALLENGE, [vendor])
             return FetchItem(
-                log, ParseResult(job, fetch, entry.standing, UrlKind.NO_ANSWER, retry=False)
+                log, ParseResult(job, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry=False)
             )
         retry = retry or (fetch.ask_again and entry.tries <= self._crawl.retries)
         try:
@@ -117,25 +119,25 @@ class FetchParser:
     ) -> FetchItem:
         unchanged = earlier if answer.status == 304 else None
         is_same = earlier is not None and earlier.sha256 == answer.measure.sha256
-        entry, standing, head = job.entry, job.judged_as or job.entry.standing, answer.head
+        entry, scope_state, head = job.entry, job.judged_as or job.entry.scope_state, answer.head
         target = (location := head.redirect(entry.url)) and normalize(location)
-        page = _NOTHING if location else parse(answer, standing)
-        is_rules = not standing.has(_WANTED_FOR_ITSELF)
+        page = _NOTHING if location else parse(answer, scope_state)
+        is_rules = not scope_state.has(_WANTED_FOR_ITSELF)
         links = [] if location or is_rules or is_same else self._scout.links(entry.url, head, page)
         refresh = next((x.url for x in links if x.kind is LinkKind.REFRESH), None)
-        found, language = self._identify(standing, answer, page, location, refresh, unchanged)
-        reason = self._scope.reason(standing, found)
+        found, language = self._identify(scope_state, answer, page, location, refresh, unchanged)
+        reason = self._scope.reason(scope_state, found)
         notes, leads = [RETRIED] * retry + list(answer.notes), None
         if answer.truncated:
             notes += [TRUNCATED] + [CUT_SHORT] * retries.is_cut_short(answer)
         if isinstance(reason, ScopeReason) and not retry:
             is_trap = page.is_html and not self._is_worth_following(job, answer, page, notes)
             leads = self._scout.leads(entry, reason, head, page, links, is_trap=is_trap)
-            if not self._is_stored(head.mime, standing, found):
+            if not self._is_stored(head.mime, scope_state, found):
                 reason = Refusal.MEDIA_TYPE
-        ruling = self._ruling(answer, target) if standing.has(ScopeClaim.ROBOTS) else None
+        ruling = self._ruling(answer, target) if scope_state.has(ScopeClaim.ROBOTS) else None
         target = target or (refresh if refresh != entry.url else None)
-        findings = ParseResult(job, answer, standing, found, retry, target, leads, ruling)
+        findings = ParseResult(job, answer, scope_state, found, retry, target, leads, ruling)
         if isinstance(reason, Refusal) and answer.status in PASSING_STATUSES:
             log = self._log(entry, answer, FetchOutcome.FAILED, FetchFailure.SERVER_ERROR, notes)
             return FetchItem(log, findings)
@@ -145,19 +147,19 @@ class FetchParser:
         log = self._log(entry, answer, FetchOutcome.CAPTURED, reason, notes, language)
         return FetchItem(log, findings, answer, reason, unchanged)
 
-    def _parse(self, answer: HttpExchange, standing: ScopeState) -> ParsedBody:
-        if not (may_link(answer.head.mime) or standing.has(ScopeClaim.SITEMAP)):
+    def _parse(self, answer: HttpExchange, scope_state: ScopeState) -> ParsedBody:
+        if not (may_link(answer.head.mime) or scope_state.has(ScopeClaim.SITEMAP)):
             return _NOTHING
-        if answer.length > _LONG and not standing.has(ScopeClaim.SITEMAP):
+        if answer.length > _LONG and not scope_state.has(ScopeClaim.SITEMAP):
             # A download with a vague label is not worth holding in memory to find that out.
-            start = self._scout.parse(answer.content(_LONG // 64), answer.head, standing)
+            start = self._scout.parse(answer.content(_LONG // 64), answer.head, scope_state)
             if type(start) in (ParsedBody, PlainText):
                 return _NOTHING
-        return self._scout.parse(answer.content(MAX_SITEMAP_BYTES), answer.head, standing)
+        return self._scout.parse(answer.content(MAX_SITEMAP_BYTES), answer.head, scope_state)
 
     def _identify(
         self,
-        standing: ScopeState,
+        scope_state: ScopeState,
         answer: HttpExchange,
         page: ParsedBody,
         location: str | None,
@@ -174,10 +176,10 @@ class FetchParser:
             )
         if not page.is_html:
             return UrlKind.FILE, None
-        is_judged = standing.has(ScopeClaim.GENERIC) and not standing.has(ScopeClaim.INSIDE)
+        is_judged = scope_state.has(ScopeClaim.GENERIC) and not scope_state.has(ScopeClaim.INSIDE)
         if refresh and refresh != answer.url and len(page.text) < _SIGNPOST_LENGTH:
             return UrlKind.REDIRECT, None
-        if not is_judged or (answer.status >= 400 and standing.has(ScopeClaim.ROBOTS)):
+        if not is_judged or (answer.status >= 400 and scope_state.has(ScopeClaim.ROBOTS)):
             return UrlKind.PAGE, None
         detector = self._settings.index.language_detector
         language = page.language(detector, answer.head.get("content-language"))
@@ -195,14 +197,14 @@ class FetchParser:
             notes.append(watch.trap)
         return verdict
 
-    def _is_stored(self, mime: str, standing: ScopeState, found: UrlKind) -> bool:
+    def _is_stored(self, mime: str, scope_state: ScopeState, found: UrlKind) -> bool:
         wanted, unwanted = (
             self._settings.scope.media_types,
             self._settings.scope.exclude_media_types,
         )
         if not (wanted or unwanted) or found is UrlKind.REDIRECT:
             return True
-        if self._scope.role(standing) in (FetchRole.ROBOTS, FetchRole.SITEMAP):
+        if self._scope.role(scope_state) in (FetchRole.ROBOTS, FetchRole.SITEMAP):
             return True
         return _is_among(mime, wanted or ("*",)) and not _is_among(mime, unwanted)
 
@@ -226,7 +228,7 @@ class FetchParser:
         language: str | None = None,
     ) -> LogEntry:
         answer = fetch if isinstance(fetch, HttpExchange) else None
-        notes = notes + [LAST_TRY] * entry.standing.has(ScopeClaim.LAST_TRY)
+        notes = notes + [LAST_TRY] * entry.scope_state.has(ScopeClaim.LAST_TRY)
         return LogEntry(
             url=entry.url,
             time=int((fetch.started + self._clock.offset) * 1000),

@@ -35,7 +35,7 @@ def crawl_plan(
 
 def _widest_extent(archive: Archive) -> ScopeType:
     """An archive of single sites must not turn into a national one by being refreshed."""
-    crawls = [crawl for crawl in archive.crawls() if crawl.kind is not CrawlKind.REFRESH]
+    crawls = [crawl for crawl in archive.storage.crawls() if crawl.kind is not CrawlKind.REFRESH]
     used = {crawl.settings.get("extent", ScopeType.NATIONAL) for crawl in crawls}
     return next((extent for extent in ScopeType if extent in used), ScopeType.SITE)
 

@@ -52,7 +52,7 @@ class CaptureHistory:
 def read_history(archive: Archive, keys: Sequence[KeyRange] | None = None) -> CaptureHistory:
     """Of every URL worth asking for on its own, or of those in ranges that do not overlap."""
     found = CaptureHistory()
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         for part in (None,) if keys is None else keys:
             for url, checks in _by_url(history.checks(connection, part)):
                 _add(found, url, checks)

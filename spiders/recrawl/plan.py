@@ -86,7 +86,7 @@ def _ranks(archive: Archive, history: CaptureHistory) -> Numbers:
     from archiver import tables
     from archiver.tables.graph import page_graph, pagerank
 
-    with tables.connect(archive, tables=[tables.Table.CAPTURES, tables.Table.LINKS]) as connection:
+    with archive.tables.connect(tables=[tables.Table.CAPTURES, tables.Table.LINKS]) as connection:
         graph = page_graph(connection, by="surtkey")
     ranks = dict(zip(graph.names, pagerank(graph) * len(graph.names), strict=True))
     return np.array([ranks.get(surt_key(known.url), 1.0) for known in history.known])

@@ -50,8 +50,8 @@ class RefreshState:
         if latest is not None:
             # A failed page gets its next chance from the plan. A foreign embed is never in it.
             return role is not FetchRole.PAGE and _deserves_another_try(latest, since)
-        with self._archive.catalog.read() as connection:
-            return role is not FetchRole.PAGE or not history.was_turned_down(connection, key, since)
+        with self._archive.storage.catalog.read() as connection:
+            return role is not FetchRole.PAGE or not history.was_refused(connection, key, since)
 
     def _latest_version(self, url: str) -> list[Capture]:
         """The captures of the URL's latest whole content, newest first."""
@@ -84,7 +84,7 @@ class RefreshState:
         return head if head and shown.get("content-type") == head.get("content-type") else None
 
     def _head_at(self, place: RecordLocation, digest: str | None = None) -> ResponseHead:
-        with open_record(self._archive, place, digest) as record:
+        with open_record(self._archive.storage, place, digest) as record:
             return record.head
 
 

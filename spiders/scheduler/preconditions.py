@@ -62,7 +62,7 @@ class Preconditions:
 
     def before_robots(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
         """The rule, if any, that refuses a URL without its site being asked anything."""
-        url, is_chosen = entry.url, entry.standing.has(_CHOSEN)
+        url, is_chosen = entry.url, entry.scope_state.has(_CHOSEN)
         if self._ranges and _lies_in(self._ranges, surt_key(url)):
             return Refusal.EXCLUDED
         if role is FetchRole.ROBOTS:
@@ -89,7 +89,7 @@ class Preconditions:
 
     def by_history(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
         """What the site's earlier answers show to be a trap. Ask it once for each URL."""
-        if role is not FetchRole.PAGE or entry.counted or entry.standing.has(_CHOSEN):
+        if role is not FetchRole.PAGE or entry.counted or entry.scope_state.has(_CHOSEN):
             return None
         return self.watch(site).refuses(entry.url)
 

@@ -42,11 +42,13 @@ def count_failure(
 ) -> None:
     """A URL is done. Set its site aside if too many in a row have ended badly."""
     if not isinstance(fetch, HttpExchange):
-        site.failures += not entry.standing.has(ScopeClaim.ROBOTS) and not fetch.failure.is_refusal
+        site.failures += (
+            not entry.scope_state.has(ScopeClaim.ROBOTS) and not fetch.failure.is_refusal
+        )
     elif challenge_vendor(fetch.head):
         site.failures += 1
         # At the end a site gets longer, since only some of its paths may be challenged.
-        is_early = site.failures >= _CHALLENGES and not entry.standing.has(ScopeClaim.LAST_TRY)
+        is_early = site.failures >= _CHALLENGES and not entry.scope_state.has(ScopeClaim.LAST_TRY)
         if is_early or site.failures >= settings.max_failures:
             site.set_aside = FetchFailure.CHALLENGE
     elif fetch.status in BUSY_STATUSES or fetch.status in GATEWAY_STATUSES:

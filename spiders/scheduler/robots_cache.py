@@ -60,7 +60,7 @@ class RobotsCache:
             if (permit := self._resolve(site, url, entry.url, now)) is None:
                 return None
             site.permits[url] = permit
-        if permit.rules and permit.rules.sitemaps and entry.standing.has(ScopeClaim.INSIDE):
+        if permit.rules and permit.rules.sitemaps and entry.scope_state.has(ScopeClaim.INSIDE):
             self._offer_sitemaps(url, permit.rules)
         return permit
 

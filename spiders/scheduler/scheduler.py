@@ -46,7 +46,7 @@ class SiteScheduler:
         rota: ActiveSites,
         checks: Preconditions,
         logbook: CrawlLog,
-        tally: CrawlCounts,
+        counts: CrawlCounts,
     ) -> None:
         self.permissions = RobotsCache(frontier)
         self.permissions.on_ruling = rota.wake
@@ -56,7 +56,7 @@ class SiteScheduler:
         self.pages_in_flight = 0
         self._settings, self._scope, self._checks = settings, scope, checks
         self._frontier, self._ledger, self._rota = frontier, frontier.ledger, rota
-        self._logbook, self._tally = logbook, tally
+        self._logbook, self._tally = logbook, counts
 
     def next(self) -> CrawlRequest | None:
         now = time.time()
@@ -87,18 +87,18 @@ class SiteScheduler:
 
     def give_up(self, site: SiteQueue, entry: FrontierUrl, reason: str) -> None:
         """Do what must follow when a URL ends with no good answer."""
-        if entry.standing.has(ScopeClaim.ROBOTS):
+        if entry.scope_state.has(ScopeClaim.ROBOTS):
             self.permissions.rule(
                 site, entry.url, RobotsResponse(self._settings.unreachable_seconds, failure=reason)
             )
-        if entry.standing.has(_BARE):
+        if entry.scope_state.has(_BARE):
             self._frontier.offer(_next_spelling(entry))
 
     def _take_turn(self, site: SiteQueue, now: float) -> CrawlRequest | None:
         entry = self._ledger.head(site)
         if entry is None or entry.rank is None:
             return None
-        role = self._scope.role(entry.standing)
+        role = self._scope.role(entry.scope_state)
         if isinstance(role, Refusal):
             self._refuse(site, entry, role)
         elif entry.rank >= URGENT and self.pages_left <= 0:
@@ -167,15 +167,15 @@ class SiteScheduler:
             )
         if has_failed or reason in (Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT):
             self.give_up(site, entry, reason)
-        elif entry.standing.has(ScopeClaim.ROBOTS):
+        elif entry.scope_state.has(ScopeClaim.ROBOTS):
             self.give_up(site, entry, Refusal.ROBOTS_UNREACHABLE)
-        self._frontier.finish(entry, entry.standing, entry.found, entry.target)
+        self._frontier.finish(entry, entry.scope_state, entry.found, entry.target)
         self._rota.wake(site)
 
 
 def _next_spelling(entry: FrontierUrl) -> list[CandidateUrl]:
     place = entry.url.partition("://")[2].removeprefix("www.")
-    claims = entry.standing.claims & _BARE
+    claims = entry.scope_state.claims & _BARE
     order = spellings(f"https://{'' if ScopeClaim.BARE in claims else 'www.'}{place}")
     later = order[order.index(entry.url) + 1 :] if entry.url in order else ()
     return [CandidateUrl(url, ScopeState(ScopeClaim.SEED | claims, 0)) for url in later[:1]]

@@ -90,7 +90,7 @@ class CandidateUrl(NamedTuple):
     """A URL on its way to the frontier."""
 
     url: str
-    standing: ScopeState
+    scope_state: ScopeState
     via: str | None = None
     #: Heritrix's letter for the kind of link.
     hop: str | None = None
@@ -103,7 +103,7 @@ remembered = lru_cache(maxsize=4096)
 
 
 @remembered
-def standing_of(claims: int, depth: int, level: int, redirects: int) -> ScopeState:
+def scope_state_of(claims: int, depth: int, level: int, redirects: int) -> ScopeState:
     return ScopeState(ScopeClaim(claims), depth, level, redirects)
 
 
@@ -113,9 +113,9 @@ def joined(a: ScopeState, b: ScopeState) -> ScopeState:
 
 
 @remembered
-def placed(standing: ScopeState, place: ScopeClaim) -> ScopeState:
+def placed(scope_state: ScopeState, place: ScopeClaim) -> ScopeState:
     """As the frontier keeps it."""
-    return standing._replace(claims=standing.claims & ~ScopeClaim.AGAIN | place)
+    return scope_state._replace(claims=scope_state.claims & ~ScopeClaim.AGAIN | place)
 
 
 SEED = ScopeState(ScopeClaim.SEED, 0)

@@ -93,51 +93,53 @@ class Scope:
         folder, _, name = path_of(url).rpartition("/")
         return folder + "/" if answered or not name or "." in name else None
 
-    def _role(self, standing: ScopeState) -> FetchRole | Refusal:
+    def _role(self, scope_state: ScopeState) -> FetchRole | Refusal:
         """Decide what a URL is worth, before anything is fetched."""
-        if standing.has(ScopeClaim.ROBOTS):
+        if scope_state.has(ScopeClaim.ROBOTS):
             return FetchRole.ROBOTS
-        if self._limits.max_redirects < standing.redirects < FAR:
+        if self._limits.max_redirects < scope_state.redirects < FAR:
             return Refusal.TOO_MANY_REDIRECTS
-        if self._is_embed(standing):
+        if self._is_embed(scope_state):
             return FetchRole.EMBED
-        if self._is_page(standing):
+        if self._is_page(scope_state):
             return FetchRole.PAGE
-        if standing.has(ScopeClaim.SITEMAP) and standing.level <= _SITEMAP_LEVELS:
+        if scope_state.has(ScopeClaim.SITEMAP) and scope_state.level <= _SITEMAP_LEVELS:
             return FetchRole.SITEMAP
-        return self._refusal(standing)
+        return self._refusal(scope_state)
 
-    def _refusal(self, standing: ScopeState) -> Refusal:
-        if self._is_page(standing._replace(depth=0)):
+    def _refusal(self, scope_state: ScopeState) -> Refusal:
+        if self._is_page(scope_state._replace(depth=0)):
             return Refusal.DEPTH
-        if standing.has(ANY_EMBED | ScopeClaim.SITEMAP):
+        if scope_state.has(ANY_EMBED | ScopeClaim.SITEMAP):
             return Refusal.EMBED_DEPTH
-        if standing.has(ScopeClaim.LINK | ScopeClaim.FROM_CORE):
+        if scope_state.has(ScopeClaim.LINK | ScopeClaim.FROM_CORE):
             if not self._is_national:
                 return Refusal.OUT_OF_SCOPE
             return (
                 Refusal.TOO_FAR_FROM_CORE
-                if standing.has(ScopeClaim.GENERIC)
+                if scope_state.has(ScopeClaim.GENERIC)
                 else Refusal.FOREIGN_TLD
             )
-        if standing.has(ScopeClaim.NOFOLLOW):
+        if scope_state.has(ScopeClaim.NOFOLLOW):
             return Refusal.NOFOLLOW
-        return Refusal.LINK_OF_TRAP if standing.has(ScopeClaim.FROM_TRAP) else Refusal.LINK_OF_EMBED
+        return (
+            Refusal.LINK_OF_TRAP if scope_state.has(ScopeClaim.FROM_TRAP) else Refusal.LINK_OF_EMBED
+        )
 
-    def _reason(self, standing: ScopeState, found: UrlKind) -> ScopeReason | Refusal:
+    def _reason(self, scope_state: ScopeState, found: UrlKind) -> ScopeReason | Refusal:
         """The best reason to keep a URL that has been fetched."""
-        is_page, is_embed = self._is_page(standing), self._is_embed(standing)
-        if (is_page or is_embed) and standing.has(ScopeClaim.INSIDE | ScopeClaim.SEED):
-            return ScopeReason.CORE if standing.has(ScopeClaim.NATIONAL) else ScopeReason.SEED
+        is_page, is_embed = self._is_page(scope_state), self._is_embed(scope_state)
+        if (is_page or is_embed) and scope_state.has(ScopeClaim.INSIDE | ScopeClaim.SEED):
+            return ScopeReason.CORE if scope_state.has(ScopeClaim.NATIONAL) else ScopeReason.SEED
         if found is UrlKind.REDIRECT:
             return ScopeReason.SUPPORT
         if is_page and found is UrlKind.NATIONAL_PAGE:
             return ScopeReason.LINKED
-        if is_page and found is UrlKind.FILE and standing.has(ScopeClaim.FROM_OWN_SITE):
+        if is_page and found is UrlKind.FILE and scope_state.has(ScopeClaim.FROM_OWN_SITE):
             return ScopeReason.LINKED
         if is_embed:
             return ScopeReason.EMBED
-        if standing.has(ScopeClaim.ROBOTS | ScopeClaim.SITEMAP):
+        if scope_state.has(ScopeClaim.ROBOTS | ScopeClaim.SITEMAP):
             return ScopeReason.SUPPORT
         return Refusal.NOT_A_PAGE if found is UrlKind.FILE else Refusal.LANGUAGE
 
@@ -176,30 +178,30 @@ class Scope:
             else None
         )
 
-    def of_redirect(self, url: str, standing: ScopeState, target: str) -> ScopeState | None:
+    def of_redirect(self, url: str, scope_state: ScopeState, target: str) -> ScopeState | None:
         """A target is judged as if whoever led to the redirect had named it instead."""
-        claims = standing.claims & _PASSED_ON
-        if standing.has(ScopeClaim.FROM_OWN_SITE) and same_site(url, target):
+        claims = scope_state.claims & _PASSED_ON
+        if scope_state.has(ScopeClaim.FROM_OWN_SITE) and same_site(url, target):
             claims |= ScopeClaim.FROM_OWN_SITE
-        if self._is_national and self.reason(standing, UrlKind.REDIRECT) is ScopeReason.CORE:
+        if self._is_national and self.reason(scope_state, UrlKind.REDIRECT) is ScopeReason.CORE:
             # A parked domain that points at a social network must not make all of that a seed.
-            if standing.has(ScopeClaim.SEED):
+            if scope_state.has(ScopeClaim.SEED):
                 claims = claims & ~ScopeClaim.SEED | ScopeClaim.LINK | ScopeClaim.SEED_TARGET
             claims |= ScopeClaim.FROM_CORE
-        depth = 0 if self._restarts_depth and not same_site(url, target) else standing.depth
-        passed = ScopeState(claims, depth, standing.level, standing.redirects + 1)
+        depth = 0 if self._restarts_depth and not same_site(url, target) else scope_state.depth
+        passed = ScopeState(claims, depth, scope_state.level, scope_state.redirects + 1)
         return passed if claims else None
 
-    def _is_page(self, standing: ScopeState) -> bool:
-        if standing.depth > self._limits.max_depth:
+    def _is_page(self, scope_state: ScopeState) -> bool:
+        if scope_state.depth > self._limits.max_depth:
             return False
-        is_inside = standing.has(ScopeClaim.INSIDE) and standing.has(ScopeClaim.LINK)
-        is_candidate = standing.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)
+        is_inside = scope_state.has(ScopeClaim.INSIDE) and scope_state.has(ScopeClaim.LINK)
+        is_candidate = scope_state.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)
         return (
-            standing.has(ScopeClaim.SEED)
+            scope_state.has(ScopeClaim.SEED)
             or is_inside
-            or (is_candidate and standing.has(ScopeClaim.GENERIC))
+            or (is_candidate and scope_state.has(ScopeClaim.GENERIC))
         )
 
-    def _is_embed(self, standing: ScopeState) -> bool:
-        return standing.has(ANY_EMBED) and standing.level <= self._limits.max_embed_depth
+    def _is_embed(self, scope_state: ScopeState) -> bool:
+        return scope_state.has(ANY_EMBED) and scope_state.level <= self._limits.max_embed_depth

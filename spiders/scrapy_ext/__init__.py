@@ -1,0 +1,1 @@
+"""The scheduler and download handler that Scrapy's engine calls."""

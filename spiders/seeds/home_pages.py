@@ -41,7 +41,7 @@ def home_pages(archive: Archive, name: str, extent: ScopeType) -> Iterator[Candi
             yield from _seeds_for(home, extent)
         reached.update(map(bare, homes))
     scope = Scope(archive.settings, extent)
-    yield from _unreached(archive.catalog, archive.crawl(name).uid, scope, reached)
+    yield from _unreached(archive.storage.catalog, archive.storage.crawl(name).uid, scope, reached)
 
 
 def _unreached(
@@ -72,10 +72,10 @@ def _seeds_for(home: Capture, extent: ScopeType) -> Iterator[CandidateUrl]:
     if (url := normalize(home.url)) is None:
         return
     is_judged = extent is ScopeType.NATIONAL and home.scope in (None, ScopeReason.LINKED)
-    standing = _CANDIDATE if is_judged else claims.SEED
+    scope_state = _CANDIDATE if is_judged else claims.SEED
     # Whoever imported a file did not name the private addresses in it.
     if home.scope or not guard.names_private_address(url):
-        yield CandidateUrl(url, standing)
+        yield CandidateUrl(url, scope_state)
         root = url[: url.find("/", 8) + 1]
         if url != root and extent is not ScopeType.FOLDER and home.scope is not ScopeReason.LINKED:
-            yield CandidateUrl(root, standing)
+            yield CandidateUrl(root, scope_state)

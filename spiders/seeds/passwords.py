@@ -40,17 +40,17 @@ def on_other_sites(urls: Iterable[str], known: Iterable[str]) -> list[str]:
     return [url for url in urls if urlsplit(url)[:2] not in origins]
 
 
-def require(crawl_name: str, orders: CrawlConfig, given: Iterable[SiteCredential]) -> None:
+def require(crawl_name: str, config: CrawlConfig, given: Iterable[SiteCredential]) -> None:
     """Refuse to go on without a password, since the site's pages would be lost as 401s."""
     excluded = [
         keys
-        for each in orders.exclusions
+        for each in config.exclusions
         if each.match
         for keys in key_ranges(each.text, each.match)
     ]
     lacking = [
         url
-        for url in on_other_sites(orders.password_seeds, (each.url for each in given))
+        for url in on_other_sites(config.password_seeds, (each.url for each in given))
         if not any(surt_key(url) in keys for keys in excluded)
     ]
     if lacking:
@@ -66,7 +66,7 @@ def lacking_in_any_crawl(catalog: Catalog, given: Iterable[SiteCredential]) -> l
     """The seeds that any crawl had with a password, for whose sites none is given now."""
     with catalog.read() as connection:
         found = (runs.find(connection, crawl.uid) for crawl in crawls.every(connection))
-        needed = dict.fromkeys(url for run in found if run for url in run.orders.password_seeds)
+        needed = dict.fromkeys(url for run in found if run for url in run.config.password_seeds)
     return on_other_sites(needed, (each.url for each in given))
 
 

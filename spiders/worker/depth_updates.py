@@ -26,7 +26,7 @@ def take_shortcuts(
     for entry in ledger.hold(crawling.stored.stale(parts, _AT_ONCE)):
         entry.stale = False
         ledger.change(entry)
-        reason = crawling.scope.reason(entry.standing, entry.found)
+        reason = crawling.scope.reason(entry.scope_state, entry.found)
         if isinstance(reason, ScopeReason):
             try:
                 _follow_again(archive, crawl, crawling, entry, reason)
@@ -45,6 +45,6 @@ def _follow_again(
     if capture and may_link(capture.mime) and (capture.size or 0) <= MAX_SITEMAP_BYTES:
         with view.open(capture) as response:
             head = response.head
-            page = scout.parse(b"".join(response.body()), head, entry.standing)
+            page = scout.parse(b"".join(response.body()), head, entry.scope_state)
         links = scout.links(entry.url, head, page)
         crawling.follow(entry, scout.leads(entry, reason, head, page, links))

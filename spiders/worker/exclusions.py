@@ -62,11 +62,11 @@ def change(
     archive: Archive, crawls: Sequence[Crawl], edit: Callable[[Exclusions], Exclusions]
 ) -> None:
     # The workers are told first: a webmaster should not have to wait for the store.
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         amended = [
             runs.amend(connection, crawl.uid, lambda o: replace(o, exclusions=edit(o.exclusions)))
             for crawl in crawls
         ]
     for crawl, run in zip(crawls, amended, strict=True):
-        exclusions = run.orders.exclusions if run else edit(Exclusion.of_crawl(crawl))
-        archive.save_crawl(recorded(archive.crawl(crawl.name), exclusions))
+        exclusions = run.config.exclusions if run else edit(Exclusion.of_crawl(crawl))
+        archive.storage.save_crawl(recorded(archive.storage.crawl(crawl.name), exclusions))

@@ -54,12 +54,15 @@ def why(archive: Archive, typed: str) -> list[UrlExplanation]:
     url = normalize(typed_url(typed)) or typed
     is_exact = "://" in typed
     verdicts: list[UrlExplanation] = []
-    with archive.catalog.read() as connection, closing(CatalogSession(archive.catalog)) as session:
+    with (
+        archive.storage.catalog.read() as connection,
+        closing(CatalogSession(archive.storage.catalog)) as session,
+    ):
         logged: dict[str, dict[str, list[LogEntry]]] = {}
         for uid, entry in fetches.of_key(connection, surt_key(url)):
             logged.setdefault(uid, {}).setdefault(entry.url, []).append(entry)
         unlogged = {(c.crawl, c.url): c for c in archive.captures(url, match="exact")}
-        for crawl in archive.crawls():
+        for crawl in archive.storage.crawls():
             by_url = logged.get(crawl.uid, {})
             found = {u: _logged(connection, crawl, entries) for u, entries in by_url.items()}
             found |= {

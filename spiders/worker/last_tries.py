@@ -50,7 +50,7 @@ class RetryRound:
 
 
 def plan_round(connection: sa.Connection, run: CrawlRun, settings: CrawlSettings) -> RetryRound:
-    planned, rounds = RetryRound(), run.orders.retry_rounds
+    planned, rounds = RetryRound(), run.config.retry_rounds
     since = rounds[-1] if rounds else 0
     waiting = frontier.hosts_set_aside(connection, run.id, Refusal.LONG_WAIT, time.time())
     answered = fetches.succeeded(connection, run.crawl_uid, since) if rounds else ()
@@ -74,12 +74,12 @@ def start_round(connection: sa.Connection, run: CrawlRun, planned: RetryRound, n
     """Queue a round, or record that none is left. False if another worker came first."""
     if not workers.try_lock(connection, run.id) or runs.current(connection, run) is not run:
         return False
-    rounds = (*run.orders.retry_rounds, int(now * 1000))
+    rounds = (*run.config.retry_rounds, int(now * 1000))
     is_last = not planned.outbox or len(rounds) >= _MAX_ROUNDS
     frontier.expire_robots_failures(connection, run.id)
     planned.outbox.post(connection, run.id)
-    orders = replace(run.orders, retry_rounds=rounds, tried_again=is_last)
-    runs.amend(connection, run.crawl_uid, lambda _: orders)
+    config = replace(run.config, retry_rounds=rounds, tried_again=is_last)
+    runs.amend(connection, run.crawl_uid, lambda _: config)
     return True
 
 

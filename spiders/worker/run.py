@@ -148,13 +148,13 @@ def _helped(archive: Archive, crawl: Crawl, count: int, secrets: bytes) -> Itera
 
 def _conclude(archive: Archive, crawl: Crawl, ending: CrawlState) -> CrawlState:
     """The last to leave records the crawl's state."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         run = runs.find(connection, crawl.uid)
         assert run
         has_company = bool(runs.progress_of(connection, run).workers)
         # Read again, since it may have been renamed.
         crawl = next(each for each in crawls.every(connection) if each.uid == crawl.uid)
-    crawl = exclusions.recorded(crawl, run.orders.exclusions)
+    crawl = exclusions.recorded(crawl, run.config.exclusions)
     state = CrawlState.COMPLETE if run.closed else ending
     if crawl.state is not CrawlState.COMPLETE and (run.closed or not has_company):
         now = timestamp_at(CrawlClock(archive.settings.crawl.simulated_date)())
@@ -162,16 +162,16 @@ def _conclude(archive: Archive, crawl: Crawl, ending: CrawlState) -> CrawlState:
         _save(archive, dataclasses.replace(crawl, state=state, finished=finished))
     is_left = run.closed
     while is_left:
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             is_left = frontier.clear_some(connection, run.id)
     return state
 
 
 def _save(archive: Archive, crawl: Crawl) -> None:
     try:
-        archive.save_crawl(crawl)
+        archive.storage.save_crawl(crawl)
     except Unavailable:
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             crawls.save(
                 connection, dataclasses.replace(crawl, state=CrawlState.INTERRUPTED, finished=None)
             )

@@ -43,12 +43,12 @@ class CrawlSession:
     ) -> None:
         settings = archive.settings
         self._settings = settings.crawl
-        self.tally = CrawlCounts()
+        self.counts = CrawlCounts()
         self.stored = StoredFrontier(session, run.id)
-        self.scope = scope = Scope(settings, ScopeType(run.orders.scope), restarts_depth=not recall)
+        self.scope = scope = Scope(settings, ScopeType(run.config.scope), restarts_depth=not recall)
         order = CrawlOrder(settings.crawl, earlier_ranks(archive, spool.crawl))
-        ledger = FrontierCache(self.stored, order, self.tally)
-        self.logbook = CrawlLog(spool, clock, self.tally)
+        ledger = FrontierCache(self.stored, order, self.counts)
+        self.logbook = CrawlLog(spool, clock, self.counts)
         self.frontier = Frontier(ledger, scope, self.logbook, run.id)
         self.rota = ActiveSites(settings.crawl, ledger, order)
         self.frontier.on_queued = self.rota.queued
@@ -56,7 +56,7 @@ class CrawlSession:
         self.scout = OutlinkExtractor(settings.crawl, scope, order)
         self.reader = FetchParser(settings, scope, self.scout, self.checks, clock)
         self.scheduler = SiteScheduler(
-            settings.crawl, scope, self.frontier, self.rota, self.checks, self.logbook, self.tally
+            settings.crawl, scope, self.frontier, self.rota, self.checks, self.logbook, self.counts
         )
 
     @property
@@ -128,17 +128,17 @@ class CrawlSession:
         ):
             self.checks.charge(site, FetchRole.PAGE, -1)
             self.checks.charge(site, FetchRole.EMBED)
-        standing = findings.standing
+        scope_state = findings.scope_state
         if job.role is FetchRole.EMBED and isinstance(fetch, HttpExchange) and fetch.status == 403:
-            standing = _as_forbidden(standing, has_new_referrer=entry.via != job.via)
-        self.frontier.finish(entry, standing, findings.found, findings.target)
+            scope_state = _as_forbidden(scope_state, has_new_referrer=entry.via != job.via)
+        self.frontier.finish(entry, scope_state, findings.found, findings.target)
         if findings.leads:
             self.follow(entry, findings.leads)
         if isinstance(fetch, HttpExchange) and fetch.reopen:
             self.frontier.offer([CandidateUrl(fetch.reopen, AGAIN)])
 
 
-def _as_forbidden(standing: ScopeState, *, has_new_referrer: bool) -> ScopeState:
+def _as_forbidden(scope_state: ScopeState, *, has_new_referrer: bool) -> ScopeState:
     """So marked, an embed is asked for again once a page of its own site is found to need it."""
-    claims = standing.claims & ~ScopeClaim.OWN_EMBED if has_new_referrer else standing.claims
-    return standing._replace(claims=claims | ScopeClaim.FORBIDDEN)
+    claims = scope_state.claims & ~ScopeClaim.OWN_EMBED if has_new_referrer else scope_state.claims
+    return scope_state._replace(claims=claims | ScopeClaim.FORBIDDEN)

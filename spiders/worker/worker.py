@@ -69,14 +69,14 @@ class CrawlWorker:
         #: The last commit took letters, so more may be waiting.
         self.had_mail = False
         self._settings = archive.settings.crawl
-        workers.sign(archive.catalog.engine, self.id)
-        self._session = session = CatalogSession(archive.catalog, self._bears_outage)
+        workers.sign(archive.storage.catalog.engine, self.id)
+        self._session = session = CatalogSession(archive.storage.catalog, self._bears_outage)
         if terms.recall:
             self.terms = terms = replace(terms, recall=WaitingRecall(terms.recall, session))
         self._clock = clock = CrawlClock(self._settings.simulated_date)
         self.spool = Spool(archive, session, crawl, self.id, _warcinfo(archive, crawl, run), clock)
         self.crawling = CrawlSession(archive, session, run, self.spool, clock, terms.recall)
-        self.crawling.checks.exclude(run.orders.exclusions)
+        self.crawling.checks.exclude(run.config.exclusions)
         self._leases = PartitionLeases(session, run.id, self.id)
         self.crawling.frontier.parts = self._leases.held
         self.crawling.rota.since = self._leases.since
@@ -92,8 +92,8 @@ class CrawlWorker:
 
     @property
     def is_over_bytes(self) -> bool:
-        most = self.run.orders.max_bytes
-        return most is not None and self._received_by_others + self.crawling.tally.received >= most
+        most = self.run.config.max_bytes
+        return most is not None and self._received_by_others + self.crawling.counts.received >= most
 
     @contextmanager
     def taking_part(self) -> Iterator[None]:
@@ -140,13 +140,13 @@ class CrawlWorker:
         is_shedding = leases.prepare(crawling.rota.busy_parts())
         if is_due or is_shedding or letters or crawling.frontier.has_changes:
             spool.sync()
-            crawling.tally.written = spool.written
+            crawling.counts.written = spool.written
 
             def record(connection: sa.Connection) -> None:
                 spool.record(connection)
                 crawling.record(connection)
                 leases.record(connection)
-                frontier.delete_mail(connection, [letter_id for letter_id, _ in letters])
+                frontier.delete_batches(connection, [letter_id for letter_id, _ in letters])
 
             self._beat(record)
             leases.committed()
@@ -155,20 +155,20 @@ class CrawlWorker:
 
     def _beat(self, work: Callable[[sa.Connection], None]) -> None:
         """One transaction, made only if this worker still has its lease, and which renews it."""
-        lease, tally, begun = self._settings.lease_seconds, self.crawling.tally, time.monotonic()
+        lease, counts, begun = self._settings.lease_seconds, self.crawling.counts, time.monotonic()
         seconds = begun - self._beaten
-        self._rate += (tally.fetched - self._fetched - self._rate * seconds) / max(seconds, 3)
+        self._rate += (counts.fetched - self._fetched - self._rate * seconds) / max(seconds, 3)
         self._commits += 1
 
         def transact(connection: sa.Connection) -> None:
-            if workers.beat(connection, self.id, self._commits, lease, tally, self._rate):
+            if workers.beat(connection, self.id, self._commits, lease, counts, self._rate):
                 work(connection)
 
         self._session.write(transact)
         if not self.lease_is_fresh:
             # What silenced this worker may have silenced the others too.
             self._trusts_from = time.monotonic() + min(lease, 10)
-        self._beaten, self._fetched = begun, tally.fetched
+        self._beaten, self._fetched = begun, counts.fetched
 
     def _confer(self, trusts_silence: bool) -> None:
         def ask(connection: sa.Connection) -> tuple[CrawlRun, CrawlProgress]:
@@ -178,9 +178,9 @@ class CrawlWorker:
         run, progress = self._session.read(ask)
         if run is not self.run:
             self.run = run
-            self.crawling.checks.exclude(run.orders.exclusions)
+            self.crawling.checks.exclude(run.config.exclusions)
         self.terms.show(progress)
-        self._received_by_others = progress.tally.received - self.crawling.tally.received
+        self._received_by_others = progress.counts.received - self.crawling.counts.received
         if run.closed:
             self.ending = CrawlState.COMPLETE
         elif self.terms.must_stop() or any(w.stop for w in progress.workers if w.id == self.id):
@@ -195,12 +195,12 @@ class CrawlWorker:
 
     def _share_pages(self, progress: CrawlProgress) -> None:
         scheduler, rota = self.crawling.scheduler, self.crawling.rota
-        limit = self.run.orders.max_pages
-        rota.keep_to_urgent(limit is not None and progress.tally.pages >= limit)
+        limit = self.run.config.max_pages
+        rota.keep_to_urgent(limit is not None and progress.counts.pages >= limit)
         if limit is None or rota.urgent_only:
             scheduler.allow_pages(0 if limit else float("inf"))
             return
-        used = self.crawling.tally.pages + scheduler.pages_in_flight
+        used = self.crawling.counts.pages + scheduler.pages_in_flight
         has_work = bool(rota.active) or rota.may_have_more or len(progress.workers) < 2
         if has_work != (self._granted > used):
             among = len(progress.workers) if has_work else 0
@@ -227,7 +227,7 @@ class CrawlWorker:
             return
         if left.queued:
             self.ending = CrawlState.BOUNDED
-        elif not self.run.orders.tried_again:
+        elif not self.run.config.tried_again:
             self._try_again()
         elif left.unstored:
             self.spool.seal()
@@ -286,7 +286,7 @@ def _warcinfo(archive: Archive, crawl: Crawl, run: CrawlRun) -> Fields:
         "operator": settings.archive.contact,
         "http-header-user-agent": user_agent(settings.crawl.user_agent, settings.archive.contact),
         "robots": settings.crawl.robots,
-        "scope": run.orders.scope,
+        "scope": run.config.scope,
         "description": simulated
         and f"The dates in this file are simulated: the clock was set to {simulated}.",
     }

@@ -71,8 +71,8 @@ def test_what_is_not_there_or_not_a_name_is_refused():
 
 
 def test_categories_are_kept_in_the_store(archive):
-    categories.save(archive, Categories().adding(ROWS))
-    assert categories.load(archive).within("Artes, letras") == ["a.pt/livros/"]
-    archive.stores.put(layout.CATEGORIES_KEY, b"[")
+    categories.save(archive.storage, Categories().adding(ROWS))
+    assert categories.load(archive.storage).within("Artes, letras") == ["a.pt/livros/"]
+    archive.storage.stores.put(layout.CATEGORIES_KEY, b"[")
     with pytest.raises(Damaged, match="--replace"):
-        categories.load(archive)
+        categories.load(archive.storage)

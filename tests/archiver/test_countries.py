@@ -4,7 +4,7 @@ import pytest
 
 from archiver import Archive
 from archiver.errors import ArchiverError
-from archiver.ops import countries, init
+from archiver.ops import countries
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from archiver.ops import countries, init
     ],
 )
 def test_a_country_gives_all_its_tlds_and_official_languages(tmp_path, country, tlds, languages):
-    with init.create(tmp_path, country, "a@b.pt") as archive:
+    with Archive.create(tmp_path, country, "a@b.pt") as archive:
         assert tlds <= set(archive.settings.scope.tlds)
         assert languages <= set(archive.settings.scope.languages)
 
@@ -33,7 +33,7 @@ def test_every_geographic_tld_is_in_the_public_suffix_list():
 
 
 def test_init_names_the_crawler_and_an_older_archive_keeps_the_name_it_had(tmp_path):
-    with init.create(tmp_path, "gr", "a@b.gr") as archive:
+    with Archive.create(tmp_path, "gr", "a@b.gr") as archive:
         assert archive.settings.crawl.robots_token == "gr-webarchive"
     (tmp_path / "archive.toml").write_text('[archive]\ncontact = "a@b.gr"\n')
     with Archive.open(tmp_path) as archive:
@@ -43,4 +43,4 @@ def test_init_names_the_crawler_and_an_older_archive_keeps_the_name_it_had(tmp_p
 @pytest.mark.parametrize("name", ["", "bot\r\nX-More: 1", "αρχείο", "/1.0"])
 def test_a_name_that_cannot_be_sent_is_refused(tmp_path, name):
     with pytest.raises(ArchiverError, match="user_agent"):
-        init.create(tmp_path, "gr", "a@b.gr", {"crawl.user_agent": name})
+        Archive.create(tmp_path, "gr", "a@b.gr", {"crawl.user_agent": name})

@@ -9,7 +9,7 @@ from tests.support.tools import wait_until
 def working_rows(archive):
     names = ["runs", "workers", "leases", "mail", "sites", "urls", "roots", "robots"]
     counts = [sa.select(sa.func.count()).select_from(getattr(crawl_schema, name)) for name in names]
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return [connection.scalar(count) for count in counts]
 
 
@@ -25,7 +25,7 @@ def test_a_dropped_queue_frees_its_rows_and_leaves_all_else(make_archive, web, c
     assert "Dropped" in said and "Dropped 0" not in said
     assert working_rows(archive) == others
     assert contents(archive) == before
-    assert archive.crawl("c").state == "bounded"
+    assert archive.storage.crawl("c").state == "bounded"
     assert "Dropped 0" in run(archive, "edit-crawl", "c", "--drop-queue").err
     assert "no queue" in run(archive, "crawl", "--crawl=c", status=2).err
     assert "bounded" in run(archive, "status").out

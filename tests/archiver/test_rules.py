@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from archiver.access.view import View
 from archiver.errors import Blocked, NotArchived, UsageError
 from archiver.model.capture import Selection
 from archiver.model.dates import to_timestamp
 from archiver.model.rules import AccessFilter, AccessRule, Visitor
 from archiver.ops.takedown import block_content, effect
 from archiver.urls import Match, surt_key
+from archiver.view import View
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
 
@@ -61,7 +61,7 @@ def test_each_kind_of_rule_hides_just_what_it_names(archive):
         shown = {every[c.url, c.timestamp] for c in view.captures(Selection())}
         assert sorted(set(every.values()) - shown) == hidden, conditions
         assert view.count(Selection()) == len(shown)
-        refused = [c for c in archive.captures() if not view.gate.admits(c)]
+        refused = [c for c in archive.captures() if not view.access_filter.admits(c)]
         assert sorted(every[c.url, c.timestamp] for c in refused) == hidden
         archive.rulebook.lift(rule.id)
 
@@ -104,8 +104,13 @@ def test_the_gates_index_agrees_with_trying_every_bar(targets, url):
     rules = [
         AccessRule(id="", reason="", author="", created="", url=u, match=m) for u, m in targets
     ]
-    gate, capture = AccessFilter.of(rules, Visitor()), (surt_key(url), "20200101000000", None)
-    assert gate.hides(*capture) == any(bar.hides(*capture) for bar in gate.bars)
+    access_filter, capture = (
+        AccessFilter.of(rules, Visitor()),
+        (surt_key(url), "20200101000000", None),
+    )
+    assert access_filter.hides(*capture) == any(
+        bar.hides(*capture) for bar in access_filter.conditions
+    )
 
 
 class TestOnOneCatalog:

@@ -35,7 +35,7 @@ def test_a_due_job_runs_once_with_its_own_settings_and_a_drop_is_flagged(make_ar
     assert (bad["exit_status"], news["exit_status"]) == (2, 0)
     assert (news["contents"], news["usual"], news["dropped"]) == (1, 40, True)
     assert "dropped sharply" in result.err
-    assert archive.crawl(news["crawl"]).series == "news"
+    assert archive.storage.crawl(news["crawl"]).series == "news"
     assert "http://news.pt/deep" not in web.asked
     assert run(archive, "run-due").out == ""
     assert "DROPPED" in run(archive, "run-due", "--list").out

@@ -4,7 +4,6 @@ import pytest
 
 from archiver import Archive
 from archiver.errors import ArchiverError, UsageError
-from archiver.ops import init
 from archiver.settings import manual
 from archiver.settings.loading import parse_override, sections
 from tests.support.tools import ROOT
@@ -26,31 +25,31 @@ def opened(folder, text=TOML, encoding="utf-8", **overrides):
     ],
 )
 def test_a_country_gives_the_scope(tmp_path, country, tlds, languages):
-    scope = init.create(tmp_path, country, "a@b.pt").settings.scope
+    scope = Archive.create(tmp_path, country, "a@b.pt").settings.scope
     assert (scope.tlds, scope.languages) == (tlds, languages)
 
 
 def test_init_keeps_an_awkward_contact_as_text(tmp_path):
     contact = 'Arquivo "Web" \\ # ação'
-    assert init.create(tmp_path, "pt", contact).settings.archive.contact == contact
+    assert Archive.create(tmp_path, "pt", contact).settings.archive.contact == contact
 
 
 @pytest.mark.parametrize(("country", "contact"), [("xx", "a@b.pt"), ("pt", " "), ("pt", "a\nb: c")])
 def test_a_refused_init_leaves_nothing(tmp_path, country, contact):
     with pytest.raises(UsageError):
-        init.create(tmp_path / "new", country, contact)
+        Archive.create(tmp_path / "new", country, contact)
     assert not (tmp_path / "new").exists()
 
 
 def test_init_never_overwrites(archive):
     before = (archive.root / "archive.toml").read_text()
     with pytest.raises(ArchiverError, match="already"):
-        init.create(archive.root, "es", "other")
+        Archive.create(archive.root, "es", "other")
     assert (archive.root / "archive.toml").read_text() == before
 
 
 def test_every_commented_setting_works_once_uncommented(tmp_path):
-    init.create(tmp_path, "pt", "a@b.pt")
+    Archive.create(tmp_path, "pt", "a@b.pt")
     text = (tmp_path / "archive.toml").read_text()
     settings = opened(tmp_path, re.sub(r"(?m)^# (?=\w+ = |\[jobs)", "", text))
     assert settings.crawl.max_pages_per_site == 10000

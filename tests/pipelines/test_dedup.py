@@ -40,14 +40,14 @@ def first_file(archive):
 @pytest.mark.parametrize("harm", ["delete", "cut"])
 def test_a_lost_original_is_stored_again_and_once(make_archive, store_url, catalog_url, harm):
     archive = make_archive({"store.url": store_url, "catalog.url": catalog_url})
-    key, store = first_file(archive), archive.stores.primary
+    key, store = first_file(archive), archive.storage.stores.primary
     store.delete(key) if harm == "delete" else store.put(key, store.get(key)[:100])
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
 
 
 def test_so_is_one_in_a_file_that_verify_found_damaged(make_archive, catalog_url):
     archive = make_archive({"catalog.url": catalog_url})
-    key, store = first_file(archive), archive.stores.primary
+    key, store = first_file(archive), archive.storage.stores.primary
     store.put(key, flip(store.get(key), next(archive.captures(URL)).offset + 100))
     assert not fixity.verify(archive).is_whole
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
@@ -63,7 +63,7 @@ def test_so_is_one_on_an_inherited_disk_that_is_gone(archive, tmp_path):
 
 def test_a_sound_copy_in_a_replica_is_enough(make_archive):
     archive = make_archive({"store.replicas": ["replica"]})
-    archive.stores.primary.delete(first_file(archive))
+    archive.storage.stores.primary.delete(first_file(archive))
     assert not fixity.verify(archive).is_whole
     assert again(archive, "second")
 
@@ -75,13 +75,13 @@ def rot(store, capture, at=-30):
 def test_a_rotten_original_is_stored_again_with_no_verify(make_archive, store_url, catalog_url):
     archive = make_archive({"store.url": store_url, "catalog.url": catalog_url})
     first_file(archive)
-    rot(archive.stores.primary, next(archive.captures(URL)))
+    rot(archive.storage.stores.primary, next(archive.captures(URL)))
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
 
 
 def test_so_is_one_in_a_plain_file_which_has_no_gzip_checksum(archive, tmp_path):
     import_files(archive, write_warc(tmp_path / "old.warc", [Page(URL, BODY)], gzip=False))
-    rot(archive.stores.primary, next(archive.captures(URL)), -10)
+    rot(archive.storage.stores.primary, next(archive.captures(URL)), -10)
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
 
 
@@ -93,7 +93,7 @@ def test_a_refresh_lets_no_304_confirm_a_rotten_original(archive, web, tmp_path,
     old = write_warc(tmp_path / "old.warc", [Page(URL, BODY, headers=tag)], gzip=False)
     import_files(archive, old)
     if is_rotten:
-        rot(archive.stores.primary, next(archive.captures(URL)), -10)
+        rot(archive.storage.stores.primary, next(archive.captures(URL)), -10)
     run(archive, "refresh", "--no-index")
     assert [capture.revisit for capture in archive.captures(URL)] == [False, not is_rotten]
     assert archive.get(URL) == BODY
@@ -115,7 +115,7 @@ def test_a_crawl_completes_an_imported_revisit_that_lacked_its_original(
 def test_rot_in_one_record_leaves_the_others_of_its_file_in_use(archive, tmp_path):
     pages = [Page(URL, BODY), Page("http://b.pt/", "Outra coisa.")]
     import_files(archive, write_warc(tmp_path / "old.warc.gz", pages))
-    rot(archive.stores.primary, next(archive.captures("b.pt")))
+    rot(archive.storage.stores.primary, next(archive.captures("b.pt")))
     assert again(archive, "first")
 
 

@@ -20,8 +20,8 @@ DATA = members([page("http://a.pt/", b"one")])[0]
 @pytest.fixture
 def spooled(archive, tmp_path):
     """An open file's id, path and manifest."""
-    archive.save_crawl(crawl := Crawl.new("c", "domain", CrawlKind.CRAWL))
-    with archive.catalog.write() as connection:
+    archive.storage.save_crawl(crawl := Crawl.new("c", "domain", CrawlKind.CRAWL))
+    with archive.storage.catalog.write() as connection:
         file_id = files.begin(connection, KEY, crawl.uid, "writer")
     sha256 = hashlib.sha256(DATA).hexdigest()
     manifest = Manifest(
@@ -31,7 +31,7 @@ def spooled(archive, tmp_path):
 
 
 def state(archive):
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return [file.state for file in files.find(connection, state=None)]
 
 
@@ -40,15 +40,18 @@ def test_a_stored_file_can_be_deposited_again_but_not_given_up(archive, spooled)
     assert deposit(archive, *spooled)
     assert not give_up(archive, spooled[0], KEY, before=pytest.fail)
 
-    assert (state(archive), archive.stores.get(KEY)) == (["stored"], DATA)
-    assert archive.stores.primary.size(KEY + layout.LOST_SUFFIX) is None
+    assert (state(archive), archive.storage.stores.get(KEY)) == (["stored"], DATA)
+    assert archive.storage.stores.primary.size(KEY + layout.LOST_SUFFIX) is None
 
 
 def test_a_file_that_has_changed_in_the_spool_stays_open(archive, spooled):
     save(spooled[1], DATA[:-1], b"!")
     with pytest.raises(Damaged):
         deposit(archive, *spooled)
-    assert (state(archive), list(archive.stores.primary.list(layout.WARCS))) == (["open"], [])
+    assert (state(archive), list(archive.storage.stores.primary.list(layout.WARCS))) == (
+        ["open"],
+        [],
+    )
 
 
 def test_a_late_upload_of_a_lost_file_is_ignored_by_rebuild_too(archive, spooled):

@@ -12,7 +12,6 @@ from warcio import ArchiveIterator
 
 from archiver import Archive
 from archiver.errors import ArchiverError, NotArchived, UsageError
-from archiver.ops import init
 from archiver.urls import Match
 from pipelines import indexing
 from pipelines.export import ExportFilter, export, read_urls
@@ -47,7 +46,7 @@ SHOWN = {(one.url, one.timestamp): one.payload for one in (HOME, OTHER, AGAIN, M
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
-    with init.create(folder / "a", "pt", "tests@example.org") as archive:
+    with Archive.create(folder / "a", "pt", "tests@example.org") as archive:
         add_pages(archive, "2010", [HOME, NEWS, SECRET, OTHER])
         add_pages(archive, "2015", [AGAIN, MIRROR])
         form, later = "http://c.pt/form", "2021-01-01T00:00:00Z"
@@ -81,11 +80,11 @@ def records(path):
 def test_an_empty_archive_that_imports_an_extract_replays_the_same_bytes(
     source, archive, tmp_path, ending
 ):
-    tally = export(source, ExportFilter(), path := tmp_path / f"all.{ending}")
+    counts = export(source, ExportFilter(), path := tmp_path / f"all.{ending}")
     (outcome,) = import_files(archive, path)
 
     assert (bodies(archive), outcome.problems) == (SHOWN, [])
-    assert (tally.captures, tally.restored, tally.waiting) == (len(SHOWN), 1, 1)
+    assert (counts.captures, counts.restored, counts.waiting) == (len(SHOWN), 1, 1)
     assert [c.method for c in archive.captures("c.pt/form")] == ["GET", "POST", "GET"]
     assert [(c.scope, c.revisit) for c in archive.captures(HOME.url)] == [
         ("core", False),
@@ -228,7 +227,9 @@ def test_no_extract_is_written_over_a_file_of_the_archive(archive, tmp_path):
 def test_a_damaged_capture_is_named_and_the_rest_is_exported(source, tmp_path):
     archive = Archive.open(shutil.copytree(source.root, tmp_path / "copy"))
     hurt = next(archive.captures(NEWS.url))
-    archive.stores.put(hurt.file, flip(archive.stores.get(hurt.file), hurt.offset + 60))
+    archive.storage.stores.put(
+        hurt.file, flip(archive.storage.stores.get(hurt.file), hurt.offset + 60)
+    )
 
     done = run(archive, "export", "--crawl", "2010", "-o", path := tmp_path / "x.warc.gz", status=1)
 

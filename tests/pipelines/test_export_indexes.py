@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from warcio import ArchiveIterator
 
-from archiver.ops import init
+from archiver import Archive
 from pipelines.export import ExportFilter, cdxj, export
 from tests.support.records import http, page, record, save
 from tests.support.tools import free_port, listens, peer, wait_until
@@ -38,7 +38,7 @@ def posted(kind, body, answer, second):
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
-    with init.create(folder / "a", "pt", "a@b.pt") as archive:
+    with Archive.create(folder / "a", "pt", "a@b.pt") as archive:
         add_pages(archive, "old", [OLD])
         copies = [Page(url, revisit_of=OLD) for url in (OLD.url, "http://b.pt/copy")]
         add_pages(archive, "new", [*(Page(url, url) for url in ODD), *copies])

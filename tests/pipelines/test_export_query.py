@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from pipelines import indexing
 from pipelines.export import ExportFilter, export
 from tests.support.warcs import Page, add_pages
@@ -16,7 +16,7 @@ WORDS = ("ponte", "rio")
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
     """Two pages that never change. The crawl `twin` saw one in the same second as `c2015`."""
-    with init.create(tmp_path_factory.mktemp("source"), "pt", "a@b.pt") as archive:
+    with Archive.create(tmp_path_factory.mktemp("source"), "pt", "a@b.pt") as archive:
         for year in YEARS:
             pages = [Page(f"http://a.pt/{w}", f"<p>{w}", f"{year}1231235959") for w in WORDS]
             add_pages(archive, f"c{year}", pages)

@@ -50,8 +50,12 @@ def zstd_with_dictionary():
 
 def stored(archive):
     """The bytes of each file in the store, by its key."""
-    with archive.catalog.read() as connection:
-        return {f.key: archive.stores.get(f.key) for f in files.find(connection) if not f.location}
+    with archive.storage.catalog.read() as connection:
+        return {
+            f.key: archive.storage.stores.get(f.key)
+            for f in files.find(connection)
+            if not f.location
+        }
 
 
 FORMS = {
@@ -84,15 +88,15 @@ def test_the_format_is_told_from_the_bytes_and_the_file_is_kept_unchanged(archiv
 def test_the_same_bytes_add_nothing_under_any_name_or_wrapping(make_archive, catalog_url, tmp_path):
     archive = make_archive({"catalog.url": catalog_url})
     import_files(archive, save(tmp_path / "a.wacz", wacz()), crawl="first")
-    before = list(archive.stores.primary.list(""))
+    before = list(archive.storage.stores.primary.list(""))
 
     again = import_files(
         archive, tmp_path / "a.wacz", save(tmp_path / "b.warc.gz", GZIPPED), crawl="second"
     )
 
     assert [outcome.result for outcome in again] == [ImportStatus.KNOWN] * 2
-    assert list(archive.stores.primary.list("")) == before
-    assert [crawl.name for crawl in archive.crawls()] == ["first"]
+    assert list(archive.storage.stores.primary.list("")) == before
+    assert [crawl.name for crawl in archive.storage.crawls()] == ["first"]
 
 
 def test_two_different_files_with_one_name_are_both_kept(archive, tmp_path):
@@ -105,7 +109,7 @@ def test_two_different_files_with_one_name_are_both_kept(archive, tmp_path):
 def test_an_imported_crawl_has_the_dates_of_its_captures(archive, tmp_path):
     early, late = page(A, b"", "1999-05-01T00:00:00Z"), page(A, b"", "2001-01-02T03:04:05Z")
     import_files(archive, save(tmp_path / "a.warc", late, early))
-    (crawl,) = archive.crawls()
+    (crawl,) = archive.storage.crawls()
     assert (crawl.started, crawl.finished) == ("19990501000000", "20010102030405")
     assert (crawl.series, crawl.state) == ("domain", "complete")
 
@@ -181,7 +185,7 @@ def test_a_bomb_and_endless_nesting_are_refused(archive, tmp_path, monkeypatch):
     causes = [problem.text for outcome in outcomes for _, problem in outcome.problems]
     assert "store.max_expansion" in causes[0]
     assert "levels deep" in causes[1]
-    assert archive.crawls() == []
+    assert archive.storage.crawls() == []
 
 
 def test_files_in_place_are_read_verified_and_rebuilt_but_never_copied(
@@ -230,7 +234,7 @@ def test_a_file_that_is_still_being_written_is_refused(archive, tmp_path, monkey
     (outcome,) = import_files(archive, path, in_place=in_place)
 
     assert "changed while it was being read" in outcome.problems[0][1].text
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         assert files.find(connection, state=None) == []
 
 
@@ -264,7 +268,7 @@ def test_files_are_sorted_into_their_crawls(archive, collection, rule, name):
     import_files(archive, collection, crawl_from=rule, series="old")
     crawls = [name.format(year) for year in (2008, 2008, 2009)]
     assert [capture.crawl for capture in archive.captures()] == crawls
-    assert [crawl.series for crawl in archive.crawls()] == ["old", "old"]
+    assert [crawl.series for crawl in archive.storage.crawls()] == ["old", "old"]
 
 
 def test_a_dry_run_shows_the_sorting_and_changes_nothing(archive, collection):
@@ -272,8 +276,8 @@ def test_a_dry_run_shows_the_sorting_and_changes_nothing(archive, collection):
     done = run(archive, "import", collection, *options)
 
     assert [row["crawl"] for row in done.rows] == ["2008", "2008", "rest"]
-    assert list(archive.stores.primary.list("")) == []
-    assert archive.crawls() == []
+    assert list(archive.storage.stores.primary.list("")) == []
+    assert archive.storage.crawls() == []
 
 
 def test_a_wrong_option_is_refused_before_anything_is_stored(archive, collection):
@@ -309,7 +313,7 @@ def test_an_import_that_fails_between_steps_is_finished_by_the_next(
 
     import_files(archive, path)
 
-    assert (bodies(archive), len(archive.crawls())) == (BOTH, 1)
+    assert (bodies(archive), len(archive.storage.crawls())) == (BOTH, 1)
     assert fixity.verify(archive).findings == []
 
 
@@ -327,5 +331,5 @@ def test_an_import_that_is_killed_finishes_when_run_again(archive, tmp_path):
     run(archive, *command)
 
     assert (bodies(archive), len(list(archive.captures()))) == (expected, len(expected))
-    assert [crawl.state for crawl in archive.crawls()] == ["complete"]
+    assert [crawl.state for crawl in archive.storage.crawls()] == ["complete"]
     assert fixity.verify(archive).findings == []

@@ -43,7 +43,7 @@ def test_a_challenge_is_kept_in_its_file_and_is_no_version(archive, tmp_path):
 
     ((_, warning),) = outcome.problems
     assert not outcome.is_bad and warning.text.endswith("no captures: 3")
-    assert archive.stores.get(outcome.files[0]) == path.read_bytes()
+    assert archive.storage.stores.get(outcome.files[0]) == path.read_bytes()
     for _ in ("imported", "rebuilt"):
         assert [(c.url, c.status) for c in archive.captures()] == [
             (URL, 200),
@@ -56,7 +56,7 @@ def test_a_challenge_is_kept_in_its_file_and_is_no_version(archive, tmp_path):
 def test_importing_a_backup_restores_a_copy_that_rotted_unnoticed(archive, tmp_path):
     backup = save(tmp_path / "a.warc.gz", *members([page(URL, b"The page")]))
     (key,) = import_files(archive, backup)[0].files
-    archive.stores.put(key, flip(backup.read_bytes(), 100))
+    archive.storage.stores.put(key, flip(backup.read_bytes(), 100))
     assert import_files(archive, backup)[0].result is ImportStatus.RESTORED
     assert archive.get(URL) == b"The page"
 

@@ -28,7 +28,10 @@ def crawl_sizes(archive):
     """Each crawl's name, state and number of captures, which a rebuild must not change."""
 
     def sizes():
-        return [(c.name, c.state, len([*archive.captures(crawl=c.name)])) for c in archive.crawls()]
+        return [
+            (c.name, c.state, len([*archive.captures(crawl=c.name)]))
+            for c in archive.storage.crawls()
+        ]
 
     before = sizes()
     assert fixity.verify(archive).findings == []
@@ -87,5 +90,5 @@ def test_a_killed_import_that_is_run_again_under_another_name_leaves_no_empty_cr
 def test_a_crawl_that_reached_only_the_store_does_not_come_back(archive, tmp_path, name, kind):
     import_files(archive, warc(tmp_path), crawl="real")
     unborn = Crawl.new(name, "domain", kind)
-    archive.stores.put(layout.crawl_key(unborn.uid), crawl_records.encode(unborn))
+    archive.storage.stores.put(layout.crawl_key(unborn.uid), crawl_records.encode(unborn))
     assert crawl_sizes(archive) == [("real", "complete", 1)]

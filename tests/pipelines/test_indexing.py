@@ -79,7 +79,7 @@ def test_every_capture_has_a_row_and_each_content_one_document(
         ("second", "b.pt", "http://b.pt/copy/x", "pt,b)/copy/x", False, "Aqui", True),
         ("second", "b.pt", "http://b.pt/i.png", "pt,b)/i.png", True, "", False),
     ]
-    assert not list(archive.stores.primary.list("tables/drafts/"))
+    assert not list(archive.storage.stores.primary.list("tables/drafts/"))
 
 
 def test_a_later_crawl_of_revisits_reads_no_old_file_and_parses_nothing(archive):
@@ -88,7 +88,7 @@ def test_a_later_crawl_of_revisits_reads_no_old_file_and_parses_nothing(archive)
     (first,) = {capture.file for capture in archive.captures()}
     later = [Page(page.url, timestamp="20210101000000", revisit_of=page) for page in pages[::-7]]
     add_pages(archive, "second", later)
-    archive.stores.primary.delete(first)
+    archive.storage.stores.primary.delete(first)
     assert indexing.pending(archive) == 1
 
     summary = indexing.index(archive)

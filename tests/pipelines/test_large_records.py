@@ -24,7 +24,7 @@ def low_limit(monkeypatch):
 def import_rotten(archive, path):
     import_files(archive, path)
     (capture,) = archive.captures(URL)
-    store = archive.stores.primary
+    store = archive.storage.stores.primary
     store.put(capture.file, flip(store.get(capture.file), capture.length // 2))
     return capture
 

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow.parquet as pq
 import pytest
 
+from archiver import Archive
 from archiver.model.capture import Selection
-from archiver.ops import init
 from pipelines import map
 from pipelines.map import job
 from tests.support.cli import run
@@ -49,7 +49,7 @@ def broken(capture):
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("map") / "a", "pt", "a@example.org", {}) as archive:
+    with Archive.create(tmp_path_factory.mktemp("map") / "a", "pt", "a@example.org", {}) as archive:
         first = [
             HOME,
             Page("http://www.a.pt/ata", pdf("ata"), "20100101000001", mime="application/pdf"),

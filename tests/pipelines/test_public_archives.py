@@ -7,8 +7,8 @@ from collections import Counter
 
 import pytest
 
+from archiver import Archive
 from archiver.errors import NotArchived
-from archiver.ops import init
 from tests.support.cli import run
 from tests.support.tools import public_data
 from tests.support.warcs import import_files
@@ -16,7 +16,7 @@ from tests.support.warcs import import_files
 
 @pytest.fixture(scope="module")
 def public(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("public"), "pt", "tests@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("public"), "pt", "tests@example.org") as archive:
         paths = sorted(public_data("archives").glob("*[.]*arc*")) + sorted(
             public_data("archives").glob("*.wacz")
         )

@@ -8,7 +8,7 @@ from archiver.catalog import fetches, files
 from archiver.errors import ArchiverError, Damaged
 from archiver.model.capture import Selection
 from archiver.model.rules import Visitor
-from archiver.ops import init, status
+from archiver.ops import status
 from archiver.storage import categories
 from archiver.store import layout
 from pipelines import indexing
@@ -60,7 +60,7 @@ def lived_in(tmp_path_factory):
     with Web() as web:
         small_web(web)
         settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
-        archive = init.create(
+        archive = Archive.create(
             folder / "a", "pt", "t@example.org", settings | {"store.replicas": ["replica"]}
         )
         for year in ("2020", "2021"):
@@ -85,18 +85,18 @@ def lived_in(tmp_path_factory):
 
 def everything(archive):
     """All that the archive can say of itself."""
-    with archive, archive.catalog.read() as connection, tables.connect(archive) as duck:
+    with archive, archive.storage.catalog.read() as connection, tables.connect(archive) as duck:
         rows = {t: sorted(map(repr, duck.execute(f"FROM {t}").fetchall())) for t in tables.Table}
         return {
             "captures": list(archive.captures()),
             "bodies": bodies(archive),
-            "crawls": archive.crawls(),
+            "crawls": archive.storage.crawls(),
             "logs": {
                 f.key: list(fetches.of_file(connection, f.id)) for f in files.find(connection)
             },
             "rules": archive.rulebook.rules(),
             "public": list(archive.view(Visitor()).captures(Selection())),
-            "categories": categories.load(archive),
+            "categories": categories.load(archive.storage),
             "hits": {(hit.url, hit.timestamp, hit.versions) for hit in archive.search("sardinha")},
             "tables": rows,
         }
@@ -180,7 +180,7 @@ def test_a_rebuild_that_is_cut_short_shows_it_and_finishes(archive, monkeypatch)
         broken.setattr(rebuild, "register", lambda *_: 1 / 0)
         rebuild_catalog(archive)
 
-    assert status.status(archive).waiting.arriving == 1
+    assert status.status(archive.storage).waiting.arriving == 1
     assert not fixity.verify(archive).is_whole
     rebuild_catalog(archive)
     assert archive.get("http://a.pt/") == b"one"
@@ -192,7 +192,7 @@ def test_what_is_damaged_everywhere_is_named_and_the_rest_comes_back(archive, tm
     (bare,) = import_files(
         archive, save(tmp_path / "b.warc", page("http://b.pt/", b"")), crawl="c"
     )[0].files
-    store, crawl = archive.stores.primary, layout.crawl_key(archive.crawl("c").uid)
+    store, crawl = archive.storage.stores.primary, layout.crawl_key(archive.storage.crawl("c").uid)
     store.put(hurt, flip(store.get(hurt), len(records[0]) + 50))
     store.delete(bare + layout.MANIFEST_SUFFIX)
     store.delete(crawl)
@@ -206,7 +206,7 @@ def test_what_is_damaged_everywhere_is_named_and_the_rest_comes_back(archive, tm
 
 def test_the_captures_of_a_missing_file_are_kept_and_counted(archive):
     add_pages(archive, "c", [Page("http://a.pt/1"), Page("http://a.pt/2")])
-    archive.stores.primary.delete(next(archive.captures()).file)
+    archive.storage.stores.primary.delete(next(archive.captures()).file)
     rebuilt = rebuild_catalog(archive)
     assert (rebuilt.captures, len(rebuilt.problems), len(list(archive.captures()))) == (2, 1, 2)
 
@@ -214,7 +214,7 @@ def test_the_captures_of_a_missing_file_are_kept_and_counted(archive):
 def test_a_rule_that_cannot_be_read_stops_a_rebuild_before_anything_is_shown(archive):
     add_pages(archive, "c", [Page("http://a.pt/", "one")])
     key = layout.rule_key(archive.rulebook.block("http://a.pt/", reason="asked").id)
-    archive.stores.put(key, b'{"id": ')
+    archive.storage.stores.put(key, b'{"id": ')
     archive = forget_catalog(archive)
 
     with pytest.raises(Damaged, match=key):

@@ -53,7 +53,7 @@ HARMS = {
 @pytest.mark.parametrize("harm", HARMS)
 def test_a_harmed_file_is_named_read_from_a_replica_and_mended(make_archive, store_url, harm):
     archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
-    key, store = fill(archive), archive.stores.primary
+    key, store = fill(archive), archive.storage.stores.primary
     good = store.get(key)
     trouble, do_harm = HARMS[harm]
     do_harm(store, key)
@@ -62,13 +62,13 @@ def test_a_harmed_file_is_named_read_from_a_replica_and_mended(make_archive, sto
     assert bodies(archive) == BODIES
     audit = fixity.verify(archive)
     assert (found(audit), audit.is_whole) == ([(trouble, key, store.url)], False)
-    assert [check.file for check in status.health(archive).unsound] == [key]
+    assert [check.file for check in status.health(archive.storage).unsound] == [key]
 
     assert fixity.verify(archive, repair=True).is_whole
     assert store.get(key) == good
     assert list(contents(store, layout.QUARANTINE).values()) == bad
     store.put("rules/.DS_Store", b"")
-    assert fixity.verify(archive).findings == status.health(archive).unsound == []
+    assert fixity.verify(archive).findings == status.health(archive.storage).unsound == []
     assert bodies(Archive.open(archive.root, {"store.replicas": []})) == BODIES
 
 
@@ -79,7 +79,7 @@ def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
     fill(archive)
     archive.rulebook.block("http://b.pt/", reason="asked")
     indexing.index(archive)
-    store = archive.stores.primary
+    store = archive.storage.stores.primary
     before = contents(store)
     if isinstance(store, FolderStore):
         shutil.rmtree(store.root)
@@ -97,11 +97,11 @@ def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
 
 def test_a_replica_on_s3_is_mended_from_the_primary(make_archive, seaweedfs):
     archive = make_archive({"store.replicas": [seaweedfs.new_url()]})
-    key, (replica,) = fill(archive), archive.stores.replicas
+    key, (replica,) = fill(archive), archive.storage.stores.replicas
     HARMS["flip"][1](replica, key)
 
     assert found(fixity.verify(archive, repair=True)) == [("damaged", key, replica.url)]
-    assert replica.get(key) == archive.stores.primary.get(key)
+    assert replica.get(key) == archive.storage.stores.primary.get(key)
 
 
 def test_when_no_copy_is_sound_none_is_touched_and_a_backup_restores_them(mirrored, tmp_path):
@@ -162,7 +162,7 @@ def test_the_least_recently_checked_are_taken_first(archive):
         add_pages(archive, "c", [Page(f"http://a.pt/{number}", "x" * 50)])
     keys = [capture.file for capture in archive.captures()]
     for key in keys:
-        HARMS["flip"][1](archive.stores.primary, key)
+        HARMS["flip"][1](archive.storage.stores.primary, key)
 
     def tonight(**extent):
         return [
@@ -171,7 +171,7 @@ def test_the_least_recently_checked_are_taken_first(archive):
         ]
 
     assert [tonight(files=2), tonight(percent=30), tonight(files=2)] == [[0, 1], [2, 3], [4, 0]]
-    archive.stores.primary.delete(keys[3])
+    archive.storage.stores.primary.delete(keys[3])
     assert tonight(files=0) == [3]
 
 
@@ -196,9 +196,9 @@ def test_record_digests_and_revisits_with_no_original_are_found(archive, tmp_pat
 def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog(archive):
     key = fill(archive)
     rule = archive.rulebook.block(FIRST.url, reason="asked")
-    store, captures = archive.stores.primary, list(archive.captures())
+    store, captures = archive.storage.stores.primary, list(archive.captures())
     harmed = [
-        layout.crawl_key(archive.crawl("2020").uid),
+        layout.crawl_key(archive.storage.crawl("2020").uid),
         layout.rule_key(rule.id),
         layout.FORMAT_KEY,
     ]
@@ -246,11 +246,11 @@ def test_a_catalog_from_an_old_backup_is_found_out_and_undoes_nothing(archive, t
     archive.rulebook.lift("http://a.pt/")
     archive.close()
     shutil.copy(tmp_path / "catalog.sqlite", archive.root)
-    before = contents(archive.stores.primary)
+    before = contents(archive.storage.stores.primary)
 
     audit = fixity.verify(archive, repair=True)
 
     assert [finding.trouble for finding in audit.findings] == ["damaged", "uncatalogued"]
-    assert contents(archive.stores.primary) == before
+    assert contents(archive.storage.stores.primary) == before
     rebuild_catalog(archive)
     assert (fixity.verify(archive).findings, bodies(archive)) == ([], BODIES)

@@ -14,8 +14,8 @@ KEY = "warcs/killed/empty.warc.gz"
 def killed(make_archive, tmp_path):
     """An archive whose crawl was killed before its file's first commit, and then resumed."""
     archive = make_archive({"store.replicas": ["replica"]})
-    archive.save_crawl(crawl := Crawl.new("killed", "domain", CrawlKind.CRAWL))
-    with archive.catalog.write() as connection:
+    archive.storage.save_crawl(crawl := Crawl.new("killed", "domain", CrawlKind.CRAWL))
+    with archive.storage.catalog.write() as connection:
         file_id = files.begin(connection, KEY, crawl.uid, "worker")
     ship(archive, SealedFile(file_id, KEY, crawl.uid, tmp_path / "empty.warc.gz", 0))
     return archive

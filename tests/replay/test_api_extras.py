@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -24,7 +24,7 @@ PAGES = [
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("apis") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("apis") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES, index=True)
         with Served(archive) as served:
             yield served

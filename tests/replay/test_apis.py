@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.serving import Served
 from tests.support.tools import peer, public_data
 from tests.support.warcs import Page, add_pages, import_files
@@ -40,7 +40,7 @@ MANY = sorted(page.url for page in PAGES if "many" in page.url)
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("apis") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("apis") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         with Served(archive, {"serve.max_rows": 50}) as served:
             yield served

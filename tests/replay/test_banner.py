@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.browsing import tab
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages, import_files, write_warc
@@ -77,7 +77,7 @@ def posted(path):
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):
     folder = tmp_path_factory.mktemp("banner")
-    with init.create(folder / "a", "pt", "t@example.org") as archive:
+    with Archive.create(folder / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         import_files(archive, posted(folder / "post.warc"), crawl="pages")
         archive.rulebook.block("a.pt/secret", reason="privacy")

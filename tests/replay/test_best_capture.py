@@ -7,9 +7,9 @@ from unittest import mock
 
 import pytest
 
+from archiver import Archive
 from archiver.errors import Blocked, NotArchived
 from archiver.model.rules import Visitor
-from archiver.ops import init
 from archiver.storage import responses
 from archiver.warc import scan
 from tests.support.browsing import attributes, texts
@@ -60,7 +60,7 @@ PAGES = [
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("best")
-    with init.create(folder / "a", "pt", "t@example.org") as archive:
+    with Archive.create(folder / "a", "pt", "t@example.org") as archive:
         # Earlier releases listed challenges as captures.
         with mock.patch.object(scan, "challenge_vendor", return_value=None):
             add_pages(archive, "pages", PAGES + history("cut", ("2015", 200)))
@@ -194,7 +194,7 @@ def test_a_changed_byte_in_a_large_record_fails_the_transfer(archive, tmp_path):
     page = Page("http://a.pt/film", film, mime="video/mp4")
     import_files(archive, write_warc(tmp_path / "film.warc", [page], gzip=False), crawl="film")
     (capture,) = archive.captures()
-    stored = archive.stores.primary.root / capture.file
+    stored = archive.storage.stores.primary.root / capture.file
     stored.chmod(0o644)
     with stored.open("r+b") as file:
         file.seek(capture.offset + 5000)

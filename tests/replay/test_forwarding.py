@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from replay.common.clients import TrustedProxies
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
@@ -14,7 +14,7 @@ ROOM = "/web/2020id_/http://a.pt/room"
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("room") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("room") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", [Page("http://a.pt/room", "Reservado")])
         archive.rulebook.block("a.pt/room", reason="copyright", networks=["127.0.0.0/8"])
         with Served(archive, {"serve.requests_per_minute": 5}) as served:

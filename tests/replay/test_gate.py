@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote, urlencode
 
 import pytest
 
+from archiver import Archive
 from archiver.model.dates import to_timestamp
-from archiver.ops import init
 from replay.server.portal_app import create_app
 from replay.wayback.app import ROUTES
 from reports.render.published import published
@@ -72,7 +72,7 @@ COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("gate") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("gate") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "open", [OPEN], index=True)
         with Served(archive) as served:
             served.before = {path: served.get(path).text for path in COUNTING}

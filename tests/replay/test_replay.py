@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -84,7 +84,7 @@ PAGES = [
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("replay") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("replay") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         with Served(archive) as served:
             yield served

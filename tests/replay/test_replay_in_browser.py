@@ -7,7 +7,7 @@ import threading
 import pytest
 from PIL import Image
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -106,7 +106,7 @@ def served(tmp_path_factory, live):
         Page("http://b.pt/", talkative),
         Page("http://b.pt/drawing.svg", drawing, mime="image/svg+xml"),
     ]
-    with init.create(tmp_path_factory.mktemp("pages") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("pages") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES + leaving)
         with Served(archive) as served:
             yield served

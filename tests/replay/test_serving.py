@@ -10,7 +10,6 @@ import pytest
 
 from archiver import Archive
 from archiver.errors import UsageError
-from archiver.ops import init
 from replay.common import metrics
 from replay.common.clients import TrustedProxies
 from tests.support import servers
@@ -38,7 +37,7 @@ PROXIED = {
 
 @pytest.fixture(scope="module")
 def kept(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("serve") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("serve") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         archive.rulebook.block("a.pt/room", reason="copyright", networks=["192.0.2.0/24"])
         yield archive

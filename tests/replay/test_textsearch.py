@@ -2,7 +2,7 @@
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
@@ -23,7 +23,7 @@ PAGES = [
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("text") / "a", "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("text") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "first", PAGES)
         notes = Page("http://d.pt/notes.txt", "Notas da votação", mime="text/plain; charset=utf-8")
         add_pages(archive, "second", [notes], index=True)

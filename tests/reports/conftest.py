@@ -1,6 +1,6 @@
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from pipelines.indexing import index
 from tests.support.cli import run
 from tests.support.web import Web, response
@@ -64,7 +64,7 @@ def crawled(tmp_path_factory):
             **{"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0},
             **{"crawl.retries": 0, "crawl.max_pages_per_site": 10},
         }
-        with init.create(folder, "pt", "tests@example.org", settings) as archive:
+        with Archive.create(folder, "pt", "tests@example.org", settings) as archive:
             for name, date, change in (("first", 2019, first_web), ("second", 2020, second_web)):
                 change(web)
                 clock = f"--set=crawl.simulated_date={date}-03-01"

@@ -29,7 +29,7 @@ def served(crawled):
 
 @pytest.fixture(scope="module")
 def first(archive):
-    return crawl_report(archive, archive.crawl("first")).values
+    return crawl_report(archive, archive.storage.crawl("first")).values
 
 
 def rows(values, name, *columns):
@@ -44,7 +44,9 @@ def test_the_totals_are_those_of_the_servers_log_and_of_the_store(archive, serve
     assert {kind["type"]: kind["captures"] for kind in first["types"]} == Counter(
         capture.mime for capture in captures
     )
-    stored = (archive.stores.primary.size(key) for key in {capture.file for capture in captures})
+    stored = (
+        archive.storage.stores.primary.size(key) for key in {capture.file for capture in captures}
+    )
     assert first["stored_bytes"] == sum(stored)
 
 
@@ -60,7 +62,7 @@ def test_the_summary_status_and_the_report_give_one_saving(make_archive, web):
         web.page(url, gzip.compress(body, mtime=0), headers={"Content-Encoding": "gzip"})
     assert "2 duplicates saved 14.0 kB" in run(archive, "crawl", *seeds, "--no-index").err
     assert run(archive, "status", "--json").rows[0]["saved_bytes"] == 2 * len(body)
-    assert crawl_report(archive, archive.crawls()[0]).values["saved_bytes"] == 2 * len(body)
+    assert crawl_report(archive, archive.storage.crawls()[0]).values["saved_bytes"] == 2 * len(body)
 
 
 def test_sites_are_admitted_and_refused_with_their_language(first):
@@ -103,7 +105,7 @@ def test_an_imported_crawl_is_reported_from_its_captures(make_archive):
     page = Page("http://a.pt/", "12345", "20030101000000")
     again = Page("http://a.pt/copy", timestamp="20030301000000", revisit_of=page)
     add_pages(archive, "old", [page, again], index=True)
-    found = crawl_report(archive, archive.crawl("old")).values
+    found = crawl_report(archive, archive.storage.crawl("old")).values
     assert [found[name] for name in ("captures", "duplicates", "saved_bytes")] == [2, 1, 5]
     assert found["progress"][-1]["timestamp"] >= "20030301000000"
     assert "no log" in found["notes"][0]
@@ -153,5 +155,5 @@ def test_each_missing_url_gets_its_cause_and_the_unknown_are_not_dead(archive):
 
 
 def test_embeds_and_support_are_no_contents_of_our_own_crawl(archive):
-    found = web_report(archive, archive.crawl("first")).values
+    found = web_report(archive, archive.storage.crawl("first")).values
     assert (found["contents"], found["tlds"]) == (14, approx({"pt": 6 / 7, "com": 1 / 7}))

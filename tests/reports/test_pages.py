@@ -5,9 +5,9 @@ import csv
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
+from archiver import Archive
 from archiver.errors import NotArchived
 from archiver.model.rules import UNRESTRICTED, AccessFilter, RuleCondition, Visitor
-from archiver.ops import init
 from reports.common.model import Unit
 from reports.crawl.report import crawl_report, site_report
 from reports.persistence.report import persistence_report
@@ -25,7 +25,7 @@ SERVER = '=1+1<img>"\x1b[2J$\\x$'
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("pages") / "a", "pt", "t@example.org") as made:
+    with Archive.create(tmp_path_factory.mktemp("pages") / "a", "pt", "t@example.org") as made:
         for number, name in enumerate(("one", "two", NAME)):
             day, headers = f"20200{1 + number * number}01000000", {"Server": SERVER}
             pages = [
@@ -39,9 +39,9 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def made(archive):
-    crawl = archive.crawl(NAME)
+    crawl = archive.storage.crawl(NAME)
     reports = [
-        web_report(archive, crawl, against=archive.crawl("one")),
+        web_report(archive, crawl, against=archive.storage.crawl("one")),
         persistence_report(archive),
         crawl_report(archive, crawl),
         site_report(archive, "open.pt"),
@@ -96,12 +96,12 @@ def test_a_published_page_withholds_a_site_from_the_moment_it_is_blocked(archive
     entries = published.published(archive)
     assert sorted(entry.kind for entry in entries) == ["crawl", "persistence", "web"]
 
-    def shown(gate):
-        return b"".join(published.read_published(archive, e.name, gate) for e in entries)
+    def shown(access_filter):
+        return b"".join(published.read_published(archive, e.name, access_filter) for e in entries)
 
-    assert b"secret.pt" in shown(archive.view(Visitor()).gate)
+    assert b"secret.pt" in shown(archive.view(Visitor()).access_filter)
     archive.rulebook.block("secret.pt", match="domain", reason="Court order")
-    now = shown(archive.view(Visitor()).gate)
+    now = shown(archive.view(Visitor()).access_filter)
     assert b"secret" not in now and b"open.pt" in now and b"(withheld)" in now
     assert b"open.pt" not in shown(AccessFilter((RuleCondition(since="20200401000000"),)))
     assert b"open.pt" in shown(AccessFilter((RuleCondition(since="20210101000000"),)))

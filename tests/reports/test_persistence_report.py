@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from archiver import Archive
 from archiver.errors import UsageError
 from archiver.model.crawl import CrawlKind, CrawlState
-from archiver.ops import init
 from pipelines.indexing import index
 from reports.persistence.models import DecayModel, fit
 from reports.persistence.report import persistence_report
@@ -28,7 +28,7 @@ PLANTED = {"sites": (-0.13, 556), "urls": (-0.12, 60), "contents": (-0.06, 2)}
 
 
 def new_archive(tmp_path_factory):
-    return init.create(tmp_path_factory.mktemp("series") / "a", "pt", "t@example.org", {})
+    return Archive.create(tmp_path_factory.mktemp("series") / "a", "pt", "t@example.org", {})
 
 
 def picture(url, body, day, **details):

@@ -1,8 +1,8 @@
 import pyarrow.parquet as pq
 import pytest
 
+from archiver import Archive
 from archiver.errors import ArchiverError, UsageError
-from archiver.ops import init
 from archiver.tables import Table
 from reports.common import sql
 from reports.web.report import web_report
@@ -18,7 +18,7 @@ PAGES = [
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("sql") / "a", "pt", "t@example.org") as made:
+    with Archive.create(tmp_path_factory.mktemp("sql") / "a", "pt", "t@example.org") as made:
         add_pages(made, "one", PAGES, index=True)
         yield made
 

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from archiver.ops import init
+from archiver import Archive
 from pipelines.indexing import index
 from reports.crawl.report import crawl_report
 from reports.persistence.report import persistence_report
@@ -37,7 +37,7 @@ def archive(tmp_path_factory):
             web.page(f"http://{host}/news", f"News of {host}")
         web.page("http://partly.pt/news", links("/story"))
         web.page("http://partly.pt/story", "A story")
-        with init.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
+        with Archive.create(tmp_path_factory.mktemp("a"), "pt", "a@b.pt", settings) as archive:
             crawl = ("crawl", "http://a.pt/", "--no-index", "--crawl")
             invoke(archive, "--set=crawl.simulated_date=2019", *crawl, "first")
             web.answer("http://cloudflare.pt/robots.txt", CHALLENGES[0])
@@ -57,7 +57,7 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def second(archive):
-    return crawl_report(archive, archive.crawl("second")).values
+    return crawl_report(archive, archive.storage.crawl("second")).values
 
 
 @pytest.mark.slow
@@ -73,7 +73,7 @@ class TestRealCrawls:
         (retried,) = (row for row in second["sites_admitted"] if row["site"] == "retried.pt")
         assert retried["captures"] == 2
         # The start page, the home page of partly.pt, and both pages of retried.pt.
-        assert web_report(archive, archive.crawl("second")).values["contents"] == 4
+        assert web_report(archive, archive.storage.crawl("second")).values["contents"] == 4
 
     def test_only_the_site_that_is_gone_is_reported_gone(self, archive):
         found = persistence_report(archive).values
@@ -88,7 +88,7 @@ class TestRealCrawls:
 
     def test_a_link_to_a_challenge_is_not_broken(self, archive):
         # The links that can be judged lead to retried.pt (two), partly.pt and gone.pt.
-        found = web_report(archive, archive.crawl("second")).values
+        found = web_report(archive, archive.storage.crawl("second")).values
         assert found["broken_links"] == approx(1 / 4)
 
 
@@ -137,7 +137,7 @@ def test_a_whole_capture_outweighs_a_later_cut_body_or_error(make_archive, tmp_p
     add_pages(archive, "old", [Page(u, "No", "20200101000009", s) for u, s in errors.items()])
     index(archive)
 
-    found = web_report(archive, archive.crawl("old")).values
+    found = web_report(archive, archive.storage.crawl("old")).values
     assert (found["contents"], found["size"]) == (2, 100)
-    found = crawl_report(archive, archive.crawl("old")).values
+    found = crawl_report(archive, archive.storage.crawl("old")).values
     assert (sum(row["urls"] for row in found["outcomes"]), found["sites_failing"]) == (3, [])

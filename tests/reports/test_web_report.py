@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import pytest
 from pytest import approx
 
+from archiver import Archive
 from archiver.errors import NotArchived, UsageError
-from archiver.ops import init
 from reports.common import crawls
 from reports.common.contents import ContentFilter
 from reports.web.report import web_report
@@ -117,7 +117,7 @@ EXPECTED = {
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("web") / "a", "pt", "t@example.org", {}) as made:
+    with Archive.create(tmp_path_factory.mktemp("web") / "a", "pt", "t@example.org", {}) as made:
         add_pages(made, "2020", PAGES)
         older = [Page("http://old.pt/", html(700, PORTUGUESE), "20030501000000")]
         add_pages(made, "2003", older, index=True)
@@ -181,7 +181,9 @@ def test_sites_are_ranked(values):
 def test_the_column_beside_the_study_counts_texts_alone(archive, values):
     texts = values["texts_only"]
     assert (texts["contents"], texts["sites"], texts["size"]) == (7, 3, approx(30_500 / 7))
-    alone = web_report(archive, archive.crawl("2020"), ContentFilter(texts_only=True)).values
+    alone = web_report(
+        archive, archive.storage.crawl("2020"), ContentFilter(texts_only=True)
+    ).values
     assert {name: alone[name] for name in texts} == texts
     assert values["study"]["duplicates"] == 0.155
 
@@ -193,7 +195,7 @@ def test_another_crawl_stands_beside_it_with_nothing_made_up(values):
 
 
 def test_a_crawl_is_narrowed_by_top_level_domain(archive):
-    crawl = archive.crawl("2020")
+    crawl = archive.storage.crawl("2020")
     found = web_report(archive, crawl, ContentFilter.typed(False, [".PT"])).values
     assert (found["contents"], found["tlds"], found["national_links"]) == (7, {"pt": 1}, 2 / 5)
     with pytest.raises(NotArchived, match=r"no contents \(under \.ro\)"):

@@ -9,7 +9,6 @@ import pytest
 
 from archiver import Archive
 from archiver.errors import Unavailable
-from archiver.ops import init
 from archiver.search.backends import opensearch_client, opensearch_engine
 from archiver.search.backends.clauses import EVERYTHING
 from archiver.search.backends.engine import open_engine
@@ -43,7 +42,7 @@ def reject_items(request, taken):
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("faults"), "pt", "t@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("faults"), "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES, index=True)
         return archive.root
 
@@ -86,7 +85,7 @@ def test_a_cluster_that_rejects_for_good_ends_the_run(archive, proxy, monkeypatc
 @pytest.mark.parametrize("fault", ["lost", "bad gateway", "repeated"])
 def test_no_hit_is_skipped_when_a_request_is_made_twice(archive, proxy, fault):
     update(archive)
-    snapshot, count = open_engine(archive).snapshot(), itertools.count()
+    snapshot, count = open_engine(archive.search_index).snapshot(), itertools.count()
     ranked = found(archive.unrestricted.search, "ponte rio")
     assert len(ranked) == 15
 

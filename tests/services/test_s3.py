@@ -96,8 +96,8 @@ def test_a_copy_that_cannot_be_read_is_not_checked_and_is_left_alone(archive, pr
     assert [(f.trouble, f.file) for f in audit.findings] == [("unreachable", key)]
     assert ("Glacier" in audit.findings[0].detail) == (fault == "glacier")
     assert not audit.is_whole
-    assert list(archive.stores.primary.list(layout.QUARANTINE)) == []
-    assert status.health(archive).unsound == []
+    assert list(archive.storage.stores.primary.list(layout.QUARANTINE)) == []
+    assert status.health(archive.storage).unsound == []
 
 
 @pytest.mark.parametrize("ending", [layout.MANIFEST_SUFFIX, "rule"])
@@ -106,17 +106,17 @@ def test_nor_is_a_manifest_or_a_rule_in_glacier_replaced(archive, proxy, ending)
     ending = layout.rule_key(rule.id) if ending == "rule" else ending
     proxy.fault = on_get(ending, FAULTS["glacier"])
     assert [f.trouble for f in fixity.verify(archive, repair=True).findings] == ["unreachable"]
-    assert list(archive.stores.primary.list(layout.QUARANTINE)) == []
+    assert list(archive.storage.stores.primary.list(layout.QUARANTINE)) == []
 
 
 def test_known_damage_is_not_forgotten_when_the_copy_cannot_be_read(archive, proxy):
-    key, store = next(archive.captures()).file, archive.stores.primary
+    key, store = next(archive.captures()).file, archive.storage.stores.primary
     store.put(key, flip(store.get(key), 200))
     proxy.fault = on_get(".warc.gz", lambda request: replace(request.forward(), cut_at=300))
     assert [finding.trouble for finding in fixity.verify(archive).findings] == ["damaged"]
     proxy.fault = on_get(".warc.gz", FAULTS["glacier"])
     fixity.verify(archive)
-    assert [check.file for check in status.health(archive).unsound] == [key]
+    assert [check.file for check in status.health(archive.storage).unsound] == [key]
 
 
 @pytest.mark.parametrize("kind", [layout.MANIFEST_SUFFIX, f"/{layout.CRAWLS}"])

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from archiver import Archive
 from archiver.catalog import runs
 from archiver.errors import UsageError
 from archiver.model.crawl_log import FetchFailure, Refusal, Trap
-from archiver.ops import init
 from spiders.worker.explain import why
 from spiders.worker.reason_texts import MEANINGS
 from tests.support.cli import run
@@ -114,10 +114,10 @@ def test_repeats_become_revisits_across_urls_and_crawls_at_simulated_dates(make_
 def test_a_complete_crawl_leaves_no_frontier_and_keeps_its_counts(make_archive, web, catalog_url):
     archive = make_archive({"catalog.url": catalog_url})
     done = crawl(archive, country(web, sites=3, pages=3))
-    with archive.catalog.read() as connection:
-        tally = runs.progress(connection, done.uid).tally
+    with archive.storage.catalog.read() as connection:
+        counts = runs.progress(connection, done.uid).counts
         assert not connection.exec_driver_sql("SELECT * FROM frontier_urls").all()
-    assert (tally.fetched, tally.pages, tally.sites, tally.queued) == (len(web.log), 9, 3, 0)
+    assert (counts.fetched, counts.pages, counts.sites, counts.queued) == (len(web.log), 9, 3, 0)
 
 
 @pytest.mark.parametrize(
@@ -130,4 +130,4 @@ def test_a_complete_crawl_leaves_no_frontier_and_keeps_its_counts(make_archive, 
 )
 def test_a_wrong_setting_is_named(tmp_path, key, value, hint):
     with pytest.raises(UsageError, match=f"{key}.*{hint}"):
-        init.create(tmp_path, "pt", "tests@example.org", {key: value})
+        Archive.create(tmp_path, "pt", "tests@example.org", {key: value})

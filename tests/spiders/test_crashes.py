@@ -42,7 +42,7 @@ def test_kills_at_random_moments_end_in_the_captures_of_an_unbroken_crawl(make_a
             process.until(lambda target=target: len(web.log) >= target)
             time.sleep(chance.random() / 20)
     assert "Resuming" in run(archive, "crawl", seed, "--no-index").err
-    assert [each.state for each in archive.crawls()] == ["complete"]
+    assert [each.state for each in archive.storage.crawls()] == ["complete"]
     assert contents(archive) == expected
     assert stored_once(archive)
     assert len(web.log) <= len(expected) + 40 * kills
@@ -76,7 +76,7 @@ def test_ctrl_c_does_not_wait_for_a_slow_server_and_says_how_to_go_on(archive, w
     released.set()
     assert "crawl --crawl c" in said
     assert "captures --crawl c" in said
-    assert archive.crawl("c").state == "interrupted"
+    assert archive.storage.crawl("c").state == "interrupted"
     assert len(contents(archive)) == 2
     assert spooled(archive) == []
     crawl(archive, name="c")
@@ -154,7 +154,7 @@ def test_a_proxy_that_is_down_stops_the_crawl_and_fails_no_url(make_archive):
     archive = make_archive({"crawl.proxy": f"http://127.0.0.1:{free_port()}"})
     with pytest.raises(Unavailable, match=r"Check crawl\.proxy"):
         crawl(archive, "http://a.pt/", name="c")
-    assert archive.crawl("c").state == "interrupted"
+    assert archive.storage.crawl("c").state == "interrupted"
 
 
 def test_a_page_that_trips_the_parser_is_kept_and_stops_nothing(archive, web, monkeypatch):

@@ -51,7 +51,7 @@ def test_a_site_that_keeps_challenging_is_set_aside_with_that_reason(make_archiv
     crawl(archive, "http://a.pt/", name="c")
     assert refused(archive) == {f"http://a.pt/{n}": "challenge" for n in range(30)}
     assert len(web.asked) == 2 + 2 + 2
-    assert progress(archive, "c").tally.failed == 30
+    assert progress(archive, "c").counts.failed == 30
 
 
 @pytest.mark.slow

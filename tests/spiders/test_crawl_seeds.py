@@ -75,7 +75,7 @@ def test_a_seed_that_redirects_brings_the_site_behind_it(crawl, seed):
 def test_a_missing_list_starts_no_crawl(archive, web):
     result = cli.run(archive, "crawl", "a.pt", "seeds.txt", status=2)
     assert "seeds.txt" in result.err
-    assert archive.crawls() == [] and web.asked == []
+    assert archive.storage.crawls() == [] and web.asked == []
 
 
 @pytest.fixture

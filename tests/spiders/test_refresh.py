@@ -3,7 +3,7 @@ import urllib.request
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from spiders.recrawl.changes import CACHE
 from spiders.recrawl.plan import plan_refresh
 from spiders.seeds.lists import parse_seed
@@ -84,7 +84,7 @@ class TestNewsSite:
         with Web() as web:
             quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
             quick["crawl.simulated_date"] = "2020-01-09"
-            archive = init.create(tmp_path_factory.mktemp("a"), "pt", "t@example.org", quick)
+            archive = Archive.create(tmp_path_factory.mktemp("a"), "pt", "t@example.org", quick)
             pages = history(cls.FEED, lambda n: feed(f"/{WORDS[n]}"), mime="application/rss+xml")
             for url in cls.HOT:
                 pages += history(url, news)
@@ -98,7 +98,7 @@ class TestNewsSite:
             web.page("http://cdn.com/moon.png", "PNG", type="image/png")
             plan = cli.run(archive, "refresh", "--budget=4", "--plan", "--json").rows[0]
             table = cli.run(archive, "refresh", "--budget=4", "--plan", "--policy=uniform").out
-            assert web.asked == [] and len(archive.crawls()) == 1
+            assert web.asked == [] and len(archive.storage.crawls()) == 1
             cli.run(archive, "refresh", "--budget=4", "--crawl=today")
             with archive:
                 yield archive, web, plan, table
@@ -120,7 +120,7 @@ class TestNewsSite:
 
     def test_the_new_article_is_archived_and_found(self, site):
         archive = site[0]
-        assert archive.crawl("today").series == "refresh"
+        assert archive.storage.crawl("today").series == "refresh"
         assert [hit.url for hit in archive.search("eclipse")] == ["http://jornal.pt/article"]
 
 
@@ -259,9 +259,9 @@ def test_a_refresh_that_ran_out_of_time_is_resumed_by_its_name(archive, web):
     web.site("http://a.pt", lambda request: response(request.url))
     slow = "--set=crawl.min_delay=1", "refresh", "--crawl=r", "--no-index"
     assert "refresh --crawl r" in invoke(archive, *slow, "--max-time=1s")
-    assert archive.crawl("r").state == "bounded"
+    assert archive.storage.crawl("r").state == "bounded"
     invoke(archive, "refresh", "--crawl=r", "--no-index")
-    assert archive.crawl("r").state == "complete"
+    assert archive.storage.crawl("r").state == "complete"
     assert [web.asked.count(url) for url in urls] == [1] * 4
 
 
@@ -284,7 +284,7 @@ def test_an_embed_that_failed_is_asked_for_again_when_its_page_changes(tmp_path,
     dated = [f"--set=crawl.simulated_date={date}"] if date else []
     settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.retries": 0}
     settings["crawl.unreachable_seconds"] = 0.1
-    with init.create(tmp_path / "a", "pt", "tests@example.org", settings) as archive:
+    with Archive.create(tmp_path / "a", "pt", "tests@example.org", settings) as archive:
         invoke(archive, *dated, "crawl", "http://a.pt/")
         web.log.clear()
         web.page("http://a.pt/", f"Hoje {pictures}")

@@ -70,7 +70,7 @@ def test_one_typed_into_the_portal_is_not_kept_in_the_search_log(archive):
     log = SearchLog(archive)
     log.count(SEED, found=False)
     log.write()
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         rows = connection.exec_driver_sql("SELECT * FROM searches").all()
     assert "http://***@a.pt/" in rows[0]
 
@@ -109,7 +109,7 @@ def test_a_resume_without_it_says_so_and_loses_nothing(archive, web):
     asked = len(web.log)
     with pytest.raises(UsageError, match=r"(?s)never stored.*http://USER:PASSWORD@a\.pt/"):
         crawl(archive, name="c")
-    assert (len(web.log), archive.crawl("c").state) == (asked, stopped.state)
+    assert (len(web.log), archive.storage.crawl("c").state) == (asked, stopped.state)
     assert crawl(archive, SEED, name="c").state == "complete"
     assert {c.url for c in archive.captures() if c.status == 200} >= PAGES
     assert all(c.status != 401 for c in archive.captures())

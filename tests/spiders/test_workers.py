@@ -45,8 +45,8 @@ def test_local_workers_share_the_sites_and_take_seeds_and_exclusions_as_they_go(
         process.until(lambda: len(workers(archive)) == 2)
         run(archive, "exclude", "http://s3.pt/2")
         run(archive, "add-seeds", seed)
-        process.until(lambda: progress(archive, "c").tally.pages >= 67)
-        assert all(worker.tally.pages for worker in workers(archive))
+        process.until(lambda: progress(archive, "c").counts.pages >= 67)
+        assert all(worker.counts.pages for worker in workers(archive))
         released.set()
         process.finish()
     pages = {f"http://s{site}.pt/{page or ''}" for site in range(10) for page in range(7)}
@@ -62,7 +62,7 @@ def test_workers_keep_to_one_bound_on_pages(make_archive, web, catalog_url):
     archive = make_archive({"catalog.url": catalog_url, "crawl.min_delay": 0.2})
     seed = country(web, sites=12, pages=100)
     run(archive, "crawl", seed, "--crawl=c", "--workers=2", "--max-pages=300", "--no-index")
-    assert archive.crawl("c").state == "bounded"
+    assert archive.storage.crawl("c").state == "bounded"
     assert len([url for url in kept(archive) if "logo" not in url]) == 300
 
 
@@ -71,10 +71,10 @@ def test_a_stop_can_be_asked_for_through_the_catalog(make_archive, web):
     web.page("http://a.pt/", links("/1"))
     with Process(archive, "crawl", "http://a.pt/", "--crawl=c") as process:
         process.until(lambda: web.asked)
-        with archive.catalog.write() as connection:
-            runs.request_stop(connection, archive.crawl("c").uid)
+        with archive.storage.catalog.write() as connection:
+            runs.request_stop(connection, archive.storage.crawl("c").uid)
         process.finish(130)
-    assert archive.crawl("c").state == "interrupted"
+    assert archive.storage.crawl("c").state == "interrupted"
 
 
 def test_a_worker_that_is_overtaken_as_it_opens_a_new_archive_joins_in(
@@ -109,7 +109,7 @@ def test_a_crawl_outlives_a_killed_worker_a_paused_one_and_a_database_restart(
         arguments = ("crawl", seed, hold_open(web, released), "--crawl=c", "--no-index")
 
         def has_unstored_work(process):
-            with archive.catalog.read() as connection:
+            with archive.storage.catalog.read() as connection:
                 writers = {f.writer for f in files.find(connection, state=FileState.OPEN) if f.size}
             return any(w.pid == process.popen.pid and w.id in writers for w in workers(archive))
 
@@ -132,7 +132,7 @@ def test_a_crawl_outlives_a_killed_worker_a_paused_one_and_a_database_restart(
                 released.set()
                 said = [process.finish() for process in (steady, paused, late)]
         assert "others have taken over" in said[1]
-        assert archive.crawl("c").state == "complete"
+        assert archive.storage.crawl("c").state == "complete"
         found = contents(archive)
         assert {key for key in found if "held.pt" not in key[0]} == set(contents(alone))
         assert set(found.values()) == {1}

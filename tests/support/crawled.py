@@ -7,9 +7,9 @@ from functools import cached_property
 
 from warcio.archiveiterator import ArchiveIterator
 
+from archiver import Archive
 from archiver.catalog import fetches, files
 from archiver.cli.root import app
-from archiver.ops import init
 
 
 def links(*urls):
@@ -30,7 +30,7 @@ class Crawled:
     def __init__(self, folder, web, *arguments, settings=None):
         quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
         self.web = web
-        self.archive = init.create(folder, "pt", "tests@example.org", quick | (settings or {}))
+        self.archive = Archive.create(folder, "pt", "tests@example.org", quick | (settings or {}))
         self.messages = invoke(self.archive, "crawl", "--no-index", *arguments)
 
     def __enter__(self):
@@ -52,7 +52,7 @@ class Crawled:
     def log(self):
         """The crawl's own entries for each URL."""
         entries = defaultdict(list)
-        with self.archive.catalog.read() as connection:
+        with self.archive.storage.catalog.read() as connection:
             for file in files.find(connection):
                 for entry in fetches.of_file(connection, file.id):
                     entries[entry.url].append(entry)

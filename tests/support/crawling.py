@@ -34,7 +34,7 @@ def crawl(archive, *seeds, scope=None, after=None, seconds=None, **choices):
     """As `archiver crawl --no-index` does. Gives the crawl as it is afterwards."""
     extent = scope and ScopeType(scope)
     plan = plan_for(archive, list(seeds), after=after, extent=extent, **choices)
-    return archive.crawl(conduct(archive, plan, seconds=seconds, index=False).name)
+    return archive.storage.crawl(conduct(archive, plan, seconds=seconds, index=False).name)
 
 
 def kept(archive, name=None):
@@ -45,7 +45,7 @@ def kept(archive, name=None):
 
 
 def log(archive):
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return [e for file in files.find(connection) for e in fetches.of_file(connection, file.id)]
 
 
@@ -76,8 +76,8 @@ def records(archive):
 
 
 def progress(archive, name):
-    with archive.catalog.read() as connection:
-        known = [each for each in archive.crawls() if each.name == name]
+    with archive.storage.catalog.read() as connection:
+        known = [each for each in archive.storage.crawls() if each.name == name]
         return runs.progress(connection, known[0].uid) if known else None
 
 

@@ -101,7 +101,7 @@ def _unfinished_crawl(archive: Archive, history: JobHistory) -> str | None:
     last = [run.crawl for run in history.runs()[-1:]]
     unfinished = (CrawlState.RUNNING, CrawlState.INTERRUPTED)
     return next(
-        (c.name for c in archive.crawls() if c.name in last and c.state in unfinished), None
+        (c.name for c in archive.storage.crawls() if c.name in last and c.state in unfinished), None
     )
 
 
@@ -109,7 +109,7 @@ def _finish(archive: Archive, started: _Started) -> JobRun:
     history = JobHistory(archive.root, started.run.job)
     run = replace(started.run, finished=dates.now(), exit_status=started.process.returncode)
     if run.crawl and not run.exit_status:
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             contents = yields.contents(connection, run.crawl)
         _drop_old_queues(archive, history, run.crawl)
         run = replace(run, contents=contents, usual=usual_yield(history.runs()))
@@ -120,8 +120,8 @@ def _finish(archive: Archive, started: _Started) -> JobRun:
 def _drop_old_queues(archive: Archive, history: JobHistory, latest: str) -> None:
     """A job with a limit leaves a frontier each time. Only its latest is worth resuming."""
     earlier = {run.crawl for run in history.runs()} - {latest}
-    for crawl in archive.crawls():
+    for crawl in archive.storage.crawls():
         if crawl.name in earlier and crawl.state is CrawlState.BOUNDED:
             # Somebody may have resumed it just now.
             with suppress(ArchiverError):
-                drop_queue(archive, crawl)
+                drop_queue(archive.storage, crawl)

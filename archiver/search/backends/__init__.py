@@ -1,0 +1,1 @@
+"""The search engines: Tantivy and OpenSearch."""

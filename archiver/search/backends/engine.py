@@ -9,7 +9,7 @@ from archiver.search.backends.clauses import Clause
 from archiver.search.backends.fields import Entry, IndexField
 
 if TYPE_CHECKING:
-    from archiver.archive import Archive
+    from archiver.search.index import SearchIndex
 
 FOLDER = "search"
 
@@ -69,13 +69,13 @@ class SearchEngine(Protocol):
     def clear(self) -> None: ...
 
 
-def open_engine(archive: "Archive") -> SearchEngine:
+def open_engine(index: "SearchIndex") -> SearchEngine:
     """Nothing is contacted yet, and connections are shared by the whole process."""
-    settings = archive.settings.search
+    settings = index.settings.search
     if settings.url is None:
         from archiver.search.backends.tantivy_engine import TantivyEngine
 
-        return TantivyEngine(archive.root / FOLDER)
+        return TantivyEngine(index.storage.root / FOLDER)
     try:
         from archiver.search.backends.opensearch_engine import OpenSearchEngine
     except ModuleNotFoundError as error:

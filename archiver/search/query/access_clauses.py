@@ -26,20 +26,26 @@ class AccessClauses:
     #: Kept so that the next snapshot need not load the same versions.
     _latest: "AccessClauses | None" = None
 
-    def __init__(self, gate: AccessFilter, rules: RuleClauses, snapshot: IndexSnapshot) -> None:
-        self.gate = gate
+    def __init__(
+        self, access_filter: AccessFilter, rules: RuleClauses, snapshot: IndexSnapshot
+    ) -> None:
+        self.access_filter = access_filter
         self.rules = rules
         self._unsure = _versions_in(snapshot, self.rules.unsure)
-        self._shown = {stamp: version.seen(gate) for stamp, version in self._unsure.items()}
+        self._shown = {
+            stamp: version.seen(access_filter) for stamp, version in self._unsure.items()
+        }
 
     @classmethod
-    def of(cls, gate: AccessFilter, snapshot: IndexSnapshot, uses: int = 1) -> "AccessClauses":
-        rules = rule_clauses(gate, uses)
+    def of(
+        cls, access_filter: AccessFilter, snapshot: IndexSnapshot, uses: int = 1
+    ) -> "AccessClauses":
+        rules = rule_clauses(access_filter, uses)
         if rules.unsure == NOTHING:
-            return cls(gate, rules, snapshot)
+            return cls(access_filter, rules, snapshot)
         known = _by_snapshot.get(snapshot)
         if known is None or known.rules is not rules:
-            known = cls._latest = _by_snapshot[snapshot] = cls(gate, rules, snapshot)
+            known = cls._latest = _by_snapshot[snapshot] = cls(access_filter, rules, snapshot)
         return known
 
     def during(self, window: CaptureRange = ALWAYS) -> Clause:

@@ -26,7 +26,7 @@ from archiver.search.query.syntax import (
 from archiver.userfiles.text import read_text
 
 if TYPE_CHECKING:
-    from archiver.archive import Archive
+    from archiver.search.index import SearchIndex
 
 _BUILT_IN = Path(__file__).with_name("stop_words")
 _LONGEST_SYNONYM = 6
@@ -44,16 +44,16 @@ class Lexicon:
     stemming: str
 
     @classmethod
-    def of(cls, archive: "Archive") -> "Lexicon":
-        settings, languages = archive.settings.search, archive.settings.scope.languages
-        stemming = national(archive.settings)
+    def of(cls, index: "SearchIndex") -> "Lexicon":
+        settings, languages = index.settings.search, index.settings.scope.languages
+        stemming = national(index.settings)
         lists = [path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt")]
         if settings.stop_words:
-            lists = [archive.root / settings.stop_words]
+            lists = [index.storage.root / settings.stop_words]
         stop_words = frozenset().union(*(_stop_words(*_stamped(path)) for path in lists))
         if not settings.synonyms:
             return cls(stop_words, {}, stemming)
-        synonyms = _synonyms(*_stamped(archive.root / settings.synonyms), stemming)
+        synonyms = _synonyms(*_stamped(index.storage.root / settings.synonyms), stemming)
         return cls(stop_words, synonyms, stemming)
 
     def applied(self, tree: Node) -> Node:

@@ -34,26 +34,28 @@ class RuleClauses:
     widest such rules get them, and the rest are applied to the records of the versions in `unsure`.
     """
 
-    def __init__(self, gate: AccessFilter, most_clauses: int) -> None:
-        compiled, rest = _within_limit(gate.bars, most_clauses)
-        self._never = _named_by([bar for bar in compiled if not _is_dated(bar)])
-        self._spans = [(_period(bar), bar) for bar in compiled if _is_dated(bar)]
-        dated = list(filter(_is_dated, gate.bars))
+    def __init__(self, access_filter: AccessFilter, most_clauses: int) -> None:
+        compiled, rest = _within_limit(access_filter.conditions, most_clauses)
+        self._never = _named_by([condition for condition in compiled if not _is_dated(condition)])
+        self._spans = [
+            (_period(condition), condition) for condition in compiled if _is_dated(condition)
+        ]
+        dated = list(filter(_is_dated, access_filter.conditions))
         self._periods = join_windows(map(_period, dated))
-        self._dated = AccessFilter(tuple(replace(bar, sha256=None) for bar in dated))
+        self._dated = AccessFilter(tuple(replace(condition, sha256=None) for condition in dated))
         #: The versions that `during` may wrongly let through, and some more.
         self.unsure = _perhaps_named_by(rest)
         #: The versions with an anchor text whose source may be hidden, and some more.
-        self.unsure_anchors = _perhaps_linked_from(gate.bars)
+        self.unsure_anchors = _perhaps_linked_from(access_filter.conditions)
 
     def during(self, window: CaptureRange) -> Clause:
         """The versions with a capture that lies in the window and that no clause hides."""
         if window.first > window.last or self._never == EVERYTHING:
             return NOTHING
-        spans = [(span, bar) for span, bar in self._spans if span.overlaps(window)]
-        embargoes = [(span, bar) for span, bar in spans if _names_all(bar)]
+        spans = [(span, condition) for span, condition in self._spans if span.overlaps(window)]
+        embargoes = [(span, condition) for span, condition in spans if _names_all(condition)]
         # Few versions are named by a rule with dates, and only those need the costly test.
-        named = _named_by([bar for _, bar in spans if not _names_all(bar)])
+        named = _named_by([condition for _, condition in spans if not _names_all(condition)])
         hidden = both(named, without(_visible(window, spans)))
         return both(_visible(window, embargoes), without(self._never, hidden))
 
@@ -69,21 +71,21 @@ class RuleClauses:
 _sorted = lru_cache(maxsize=8)(RuleClauses)
 
 
-def rule_clauses(gate: AccessFilter, uses: int = 1) -> RuleClauses:
+def rule_clauses(access_filter: AccessFilter, uses: int = 1) -> RuleClauses:
     """For a query that repeats them so many times: once for each range of dates or crawl in it."""
-    return _sorted(gate, MOST_CLAUSES // (1 if uses <= 3 else 4 if uses <= 12 else 16))
+    return _sorted(access_filter, MOST_CLAUSES // (1 if uses <= 3 else 4 if uses <= 12 else 16))
 
 
-def _is_dated(bar: RuleCondition) -> bool:
-    return bool(bar.since or bar.until)
+def _is_dated(condition: RuleCondition) -> bool:
+    return bool(condition.since or condition.until)
 
 
-def _names_all(bar: RuleCondition) -> bool:
-    return not (bar.keys or bar.sha256)
+def _names_all(condition: RuleCondition) -> bool:
+    return not (condition.keys or condition.sha256)
 
 
-def _period(bar: RuleCondition) -> CaptureRange:
-    return ALWAYS.between(bar.since, bar.until)
+def _period(condition: RuleCondition) -> CaptureRange:
+    return ALWAYS.between(condition.since, condition.until)
 
 
 def _is_exact(keys: KeyRange) -> bool:
@@ -94,31 +96,33 @@ def _is_beginning(keys: KeyRange) -> bool:
     return keys == KeyRange.starting(keys.low) and keys.low in fields.beginnings(keys.low)
 
 
-def _width(bar: RuleCondition) -> tuple[int, int]:
+def _width(condition: RuleCondition) -> tuple[int, int]:
     """Sorts first the rules that are likely to name most versions."""
-    if _names_all(bar):
-        return 0, _period(bar).first - _period(bar).last
-    if bar.keys and not (bar.sha256 or _is_exact(bar.keys)):
-        return 1, len(bar.keys.low)
+    if _names_all(condition):
+        return 0, _period(condition).first - _period(condition).last
+    if condition.keys and not (condition.sha256 or _is_exact(condition.keys)):
+        return 1, len(condition.keys.low)
     return 2, 0
 
 
 def _within_limit(
-    bars: Sequence[RuleCondition], room: int
+    conditions: Sequence[RuleCondition], room: int
 ) -> tuple[list[RuleCondition], list[RuleCondition]]:
     """The rules that fit in so many clauses, and the rest."""
     compiled, rest = [], []
     periods: set[tuple[str | None, str | None]] = {(None, None)}
-    for bar in sorted(bars, key=_width):
-        cost = 0 if (bar.since, bar.until) in periods else _CLAUSES_A_PERIOD
-        if bar.keys and (bar.sha256 or not (_is_exact(bar.keys) or _is_beginning(bar.keys))):
-            cost += 2 * _CLAUSES_A_PERIOD if _is_dated(bar) else 2
+    for condition in sorted(conditions, key=_width):
+        cost = 0 if (condition.since, condition.until) in periods else _CLAUSES_A_PERIOD
+        if condition.keys and (
+            condition.sha256 or not (_is_exact(condition.keys) or _is_beginning(condition.keys))
+        ):
+            cost += 2 * _CLAUSES_A_PERIOD if _is_dated(condition) else 2
         if cost <= room:
-            compiled.append(bar)
-            periods.add((bar.since, bar.until))
+            compiled.append(condition)
+            periods.add((condition.since, condition.until))
             room -= cost
         else:
-            rest.append(bar)
+            rest.append(condition)
     return compiled, rest
 
 
@@ -126,11 +130,11 @@ def _visible(window: CaptureRange, spans: list[tuple[CaptureRange, RuleCondition
     """Halves the window at the rules' dates, until each rule covers all of a part or none of it."""
     whole: list[RuleCondition] = []
     partial = []
-    for span, bar in spans:
+    for span, condition in spans:
         if span.first <= window.first and window.last <= span.last:
-            whole.append(bar)
+            whole.append(condition)
         elif span.overlaps(window):
-            partial.append((span, bar))
+            partial.append((span, condition))
     hidden = _named_by(whole)
     if hidden == EVERYTHING:
         return NOTHING
@@ -143,17 +147,21 @@ def _visible(window: CaptureRange, spans: list[tuple[CaptureRange, RuleCondition
     return both(either(*(_visible(half, partial) for half in halves)), without(hidden))
 
 
-def _named_by(bars: Sequence[RuleCondition]) -> Clause:
+def _named_by(conditions: Sequence[RuleCondition]) -> Clause:
     """The versions that these rules are about, at whatever date."""
-    if any(map(_names_all, bars)):
+    if any(map(_names_all, conditions)):
         return EVERYTHING
     return either(
-        keys_in(bar.keys for bar in bars if bar.keys and not bar.sha256),
-        _contents(bar.sha256 for bar in bars if bar.sha256 and not bar.keys),
+        keys_in(
+            condition.keys for condition in conditions if condition.keys and not condition.sha256
+        ),
+        _contents(
+            condition.sha256 for condition in conditions if condition.sha256 and not condition.keys
+        ),
         *(
-            both(keys_in([bar.keys]), _contents([bar.sha256]))
-            for bar in bars
-            if bar.keys and bar.sha256
+            both(keys_in([condition.keys]), _contents([condition.sha256]))
+            for condition in conditions
+            if condition.keys and condition.sha256
         ),
     )
 
@@ -177,41 +185,43 @@ def keys_in(ranges: Iterable[KeyRange]) -> Clause:
     return either(one_of(IndexField.KEY, exact), one_of(IndexField.UNDER, starts), *others)
 
 
-def _widened(bar: RuleCondition) -> RuleCondition:
+def _widened(condition: RuleCondition) -> RuleCondition:
     """A rule that hides at least as much, and that one term names."""
-    if bar.sha256:
-        return replace(bar, keys=None)
-    if not bar.keys or _is_exact(bar.keys):
-        return bar
-    starts = fields.beginnings(bar.keys.low)
-    return replace(bar, keys=KeyRange.starting(starts[-1]) if starts else None)
+    if condition.sha256:
+        return replace(condition, keys=None)
+    if not condition.keys or _is_exact(condition.keys):
+        return condition
+    starts = fields.beginnings(condition.keys.low)
+    return replace(condition, keys=KeyRange.starting(starts[-1]) if starts else None)
 
 
-def _perhaps_named_by(bars: Sequence[RuleCondition]) -> Clause:
-    bars = list(map(_widened, bars))
-    named = _named_by([bar for bar in bars if not _names_all(bar)])
-    return either(named, _in_periods(IndexField.DATES, filter(_names_all, bars)))
+def _perhaps_named_by(conditions: Sequence[RuleCondition]) -> Clause:
+    conditions = list(map(_widened, conditions))
+    named = _named_by([condition for condition in conditions if not _names_all(condition)])
+    return either(named, _in_periods(IndexField.DATES, filter(_names_all, conditions)))
 
 
-def _perhaps_linked_from(bars: Sequence[RuleCondition]) -> Clause:
+def _perhaps_linked_from(conditions: Sequence[RuleCondition]) -> Clause:
     def sources(some: Sequence[RuleCondition]) -> Clause:
-        terms = {fields.content_label(bar.sha256) for bar in some if bar.sha256}
-        for keys in (bar.keys for bar in some if bar.keys):
+        terms = {fields.content_label(condition.sha256) for condition in some if condition.sha256}
+        for keys in (condition.keys for condition in some if condition.keys):
             terms.add(fields.label(keys.low) if _is_exact(keys) else keys.low)
         return one_of(IndexField.SOURCES, terms)
 
-    bars = list(map(_widened, bars))
-    dated = [bar for bar in bars if _is_dated(bar) and not _names_all(bar)]
+    conditions = list(map(_widened, conditions))
+    dated = [
+        condition for condition in conditions if _is_dated(condition) and not _names_all(condition)
+    ]
     return either(
-        sources([bar for bar in bars if not _is_dated(bar)]),
+        sources([condition for condition in conditions if not _is_dated(condition)]),
         both(sources(dated), _in_periods(IndexField.SOURCE_DATES, dated)),
-        _in_periods(IndexField.SOURCE_DATES, filter(_names_all, bars)),
+        _in_periods(IndexField.SOURCE_DATES, filter(_names_all, conditions)),
     )
 
 
-def _in_periods(field: IndexField, bars: Iterable[RuleCondition]) -> Clause:
+def _in_periods(field: IndexField, conditions: Iterable[RuleCondition]) -> Clause:
     """The field has a date within one of the rules' periods or, if they are many, between them."""
-    periods = join_windows(map(_period, bars))
+    periods = join_windows(map(_period, conditions))
     if len(periods) > _MOST_PERIODS:
         periods = [CaptureRange(periods[0].first, periods[-1].last)]
     return either(*(Between(field, period.first, period.last) for period in periods))

@@ -29,9 +29,9 @@ class Anchor(NamedTuple):
     #: every content that the key had in that second, with spaces between.
     sources: tuple[str, ...]
 
-    def is_shown(self, gate: AccessFilter) -> bool:
+    def is_shown(self, access_filter: AccessFilter) -> bool:
         return any(
-            not any(gate.hides(key, timestamp, sha256) for sha256 in contents or [""])
+            not any(access_filter.hides(key, timestamp, sha256) for sha256 in contents or [""])
             for key, timestamp, *contents in map(str.split, self.sources)
         )
 
@@ -77,13 +77,15 @@ class PageVersion:
         recency = _RECENCY * min(max((day - start) / (end - start), 0), 1)
         return {"pagerank": self.pagerank, "persistence": self.persistence, "recency": recency}
 
-    def seen(self, gate: AccessFilter, window: CaptureRange = ALWAYS) -> list[VersionCapture]:
+    def seen(
+        self, access_filter: AccessFilter, window: CaptureRange = ALWAYS
+    ) -> list[VersionCapture]:
         """The sightings in a window that the gate does not hide."""
         return [
             each
             for each in self.sightings
             if window.holds(each.timestamp, each.crawl, each.series)
-            and not gate.hides(self.urlkey, each.timestamp, self.sha256)
+            and not access_filter.hides(self.urlkey, each.timestamp, self.sha256)
         ]
 
 

@@ -1,0 +1,1 @@
+"""Planning a query, and scoring and ordering its matches."""

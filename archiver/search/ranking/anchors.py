@@ -29,7 +29,7 @@ class HiddenAnchors:
         stems: Collection[str],
         phrases: Collection[Terms],
     ) -> None:
-        self._gate, self._stems, self._phrases = visible.gate, set(stems), phrases
+        self._access_filter, self._stems, self._phrases = visible.access_filter, set(stems), phrases
         self._hidden: dict[str | Terms, list[str]] = defaultdict(list)
         self._unchecked: Clause = NOTHING
         unsure = visible.rules.unsure_anchors
@@ -60,7 +60,7 @@ class HiddenAnchors:
         hidden: list[list[str]] = []
         for anchor in version.anchors:
             terms = list(map(fold, words(anchor.text)))
-            (shown if anchor.is_shown(self._gate) else hidden).append(terms)
+            (shown if anchor.is_shown(self._access_filter) else hidden).append(terms)
         if not hidden:
             return
         stem, label = (

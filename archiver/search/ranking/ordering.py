@@ -54,7 +54,7 @@ def _by_date(
         dated = [
             (-int(seen[-1].timestamp) if newest else int(seen[0].timestamp), match)
             for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True)
-            if (seen := PageVersion.decode(record).seen(plan.visible.gate, window))
+            if (seen := PageVersion.decode(record).seen(plan.visible.access_filter, window))
         ]
         yield from (match for _, match in sorted(dated, key=itemgetter(0)))
 

@@ -45,7 +45,7 @@ from archiver.storage import categories
 from archiver.urls import surt_key, typed_url
 
 if TYPE_CHECKING:
-    from archiver.archive import Archive
+    from archiver.search.index import SearchIndex
 
 #: A synonym counts for this share of the word that was typed.
 _SYNONYM = 0.5
@@ -56,21 +56,21 @@ BASE = "match"
 class QueryPlan:
     def __init__(
         self,
-        archive: "Archive",
-        gate: AccessFilter,
+        index: "SearchIndex",
+        access_filter: AccessFilter,
         snapshot: IndexSnapshot,
         question: SearchQuery,
         window: CaptureRange = ALWAYS,
     ) -> None:
         self.snapshot = snapshot
-        self._archive = archive
+        self._index = index
         query = syntax.parse(question.text)
         self.shortened = query.shortened
         self._typed = [word for part in syntax.wanted(query.tree) for word in _words(part)]
-        tree = query.tree and Lexicon.of(archive).applied(query.tree)
+        tree = query.tree and Lexicon.of(index).applied(query.tree)
         parts = [*_conjuncts(tree), *_form_filters(question)]
         times = sum(map(_is_about_time, _leaves(And(tuple(parts)))))
-        self.visible = AccessClauses.of(gate, snapshot, 1 + times)
+        self.visible = AccessClauses.of(access_filter, snapshot, 1 + times)
         #: No text asks for every page, but text that holds no word asks for none.
         self.is_void = not tree and bool(question.text.strip())
         #: The captures asked about.
@@ -78,7 +78,7 @@ class QueryPlan:
         self._tree = And(tuple(part for part in parts if not self._narrows_window(part)))
         wanted = syntax.wanted(self._tree, synonyms=True)
         self.highlighted = [word for part in wanted for word in _words(part)]
-        self.weights = dict(archive.settings.search.weights) | {BASE: 0 if self.highlighted else 1}
+        self.weights = dict(index.settings.search.weights) | {BASE: 0 if self.highlighted else 1}
 
     @cached_property
     def statistics(self) -> TermStatistics:
@@ -111,7 +111,7 @@ class QueryPlan:
         sites = (
             p.value for p in self._tree.parts if isinstance(p, FilterTerm) and p.name == "site"
         )
-        return any(site.strip("*.") not in self._archive.settings.scope.tlds for site in sites)
+        return any(site.strip("*.") not in self._index.settings.scope.tlds for site in sites)
 
     def weighted(self, weights: Mapping[str, float]) -> Clause:
         if self.is_void:
@@ -168,7 +168,7 @@ class QueryPlan:
                 case "site":
                     return keys_in(categories.site_keys(value))
                 case "category":
-                    return keys_in(categories.load(self._archive).keys(value))
+                    return keys_in(categories.load(self._index.storage).keys(value))
                 case "type":
                     return one_of(IndexField.MIME, media.media_types(value))
                 case "lang":

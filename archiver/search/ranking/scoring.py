@@ -104,12 +104,12 @@ class Scoring:
     def phrase(self, phrase: Phrase, worth: float) -> Clause:
         field, part = _PLACED[phrase.place]
         terms, weight = tuple(map(fold, phrase.words)), worth * self._weights[part]
-        orders = [terms, terms[::-1]] if phrase.distance and len(terms) == 2 else [terms]
-        found = either(*(Occurs(field, order, weight, phrase.distance or 0) for order in orders))
+        config = [terms, terms[::-1]] if phrase.distance and len(terms) == 2 else [terms]
+        found = either(*(Occurs(field, order, weight, phrase.distance or 0) for order in config))
         if phrase.place is WordScope.ANYWHERE:
             weight = worth * self._weights["anchors"]
             linked = (
-                Occurs(IndexField.ANCHOR_WORDS, o, weight, phrase.distance or 0) for o in orders
+                Occurs(IndexField.ANCHOR_WORDS, o, weight, phrase.distance or 0) for o in config
             )
             found = either(found, both(either(*linked), without(self._hidden.with_phrase(terms))))
         share = worth / len(terms)

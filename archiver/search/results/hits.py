@@ -27,13 +27,13 @@ def hits_of(
 ) -> Iterator[Hit]:
     if not matches:
         return
-    snapshot, gate = plan.snapshot, plan.visible.gate
+    snapshot, access_filter = plan.snapshot, plan.visible.access_filter
     loaded = [(PageVersion.decode(record), text) for record, text in snapshot.load(matches)]
     histories = _histories(plan, {version.urlkey for version, _ in loaded})
     parts = _parts(plan, [version for version, _ in loaded]) if explain else {}
     for match, (version, text) in zip(matches, loaded, strict=True):
         # The engine has applied the gate. Judging again here costs little, and fails closed.
-        if not (seen := version.seen(gate, plan.window)):
+        if not (seen := version.seen(access_filter, plan.window)):
             continue
         shown = seen[0] if order is SortOrder.OLDEST else seen[-1]
         passage, highlights = snippet(passages(text), version.stemming, plan.highlighted)
@@ -100,7 +100,11 @@ def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str
         if visible.rules.may_hide(key, first) or visible.rules.may_hide(key, last):
             matches = list(snapshot.ranked(both(OneOf(IndexField.PAGE, [page]), shown), count + 1))
             versions = (PageVersion.decode(record) for record, _ in snapshot.load(matches))
-            dates = [each.timestamp for version in versions for each in version.seen(visible.gate)]
+            dates = [
+                each.timestamp
+                for version in versions
+                for each in version.seen(visible.access_filter)
+            ]
             first, last = min(dates, default=""), max(dates, default="")
         if first:
             histories[key] = count, first, last

@@ -1,0 +1,1 @@
+"""Updating the search index from the tables."""

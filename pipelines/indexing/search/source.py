@@ -168,16 +168,18 @@ def survey(db: Connection, settings: Settings, public: AccessFilter) -> None:
     db.execute("CREATE TEMP TABLE indexed (stamp BIGINT)")
 
 
-def _as_table(gate: AccessFilter) -> pa.Table:
+def _as_table(access_filter: AccessFilter) -> pa.Table:
     # Where all is kept to a reading room, the public finds nothing by any words.
-    bars = [bar for bar in gate.bars if bar != RuleCondition()]
-    keys = [bar.keys or KeyRange.starting("") for bar in bars]
+    conditions = [
+        condition for condition in access_filter.conditions if condition != RuleCondition()
+    ]
+    keys = [condition.keys or KeyRange.starting("") for condition in conditions]
     columns = {
         "low": [each.low for each in keys],
         "high": [each.high for each in keys],
-        "sha256": [bar.sha256 for bar in bars],
-        "since": [bar.since or "" for bar in bars],
-        "until": [bar.until or "9" * 14 for bar in bars],
+        "sha256": [condition.sha256 for condition in conditions],
+        "since": [condition.since or "" for condition in conditions],
+        "until": [condition.until or "9" * 14 for condition in conditions],
     }
     return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
 

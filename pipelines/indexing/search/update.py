@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from archiver import tables
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
 from archiver.model.rules import Visitor
@@ -14,9 +13,7 @@ from archiver.search.backends.clauses import EVERYTHING
 from archiver.search.backends.engine import IndexWriter, SearchEngine, open_engine
 from archiver.search.backends.fields import Entry, IndexField
 from archiver.search.results.counting import in_lots
-from archiver.storage.index_lock import READER_SECONDS, indexing_lock
 from archiver.tables import Connection, Table
-from archiver.tables.upgrade import upgrade_tables
 from pipelines.indexing.search import source
 from pipelines.indexing.search.entries import entries
 
@@ -41,10 +38,10 @@ class IndexUpdate:
 
 def update(archive: "Archive", progress: Progress | None = None) -> IndexUpdate:
     """Write the versions that are new or have changed, and remove those that are gone."""
-    engine = open_engine(archive)
+    engine = open_engine(archive.search_index)
     wanted = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
-    with engine.writing() as writer, tables.connect(archive, tables=wanted) as db:
-        source.survey(db, archive.settings, archive.rulebook.gate(Visitor()))
+    with engine.writing() as writer, archive.tables.connect(tables=wanted) as db:
+        source.survey(db, archive.settings, archive.rulebook.access_filter(Visitor()))
         before = _note_indexed(db, engine)
         total = source.find_stale(db)
         stale = entries(source.stale(db, archive.settings) if total else ())
@@ -53,24 +50,13 @@ def update(archive: "Archive", progress: Progress | None = None) -> IndexUpdate:
         replaced = engine.snapshot().count(EVERYTHING)
         for stamps in source.unwanted(db):
             writer.remove(stamps)
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         upgrades.finish(connection, Upgrade.SEARCH)
     return IndexUpdate(written, replaced - engine.snapshot().count(EVERYTHING))
 
 
-def upgrade(archive: "Archive") -> None:
-    """Remake an index that an earlier release wrote, since access rules would not hold in it."""
-    upgrade_tables(archive, READER_SECONDS)
-    with indexing_lock(archive.root, archive.catalog, READER_SECONDS):
-        with archive.catalog.read() as connection:
-            is_pending = upgrades.is_pending(connection, Upgrade.SEARCH)
-        if is_pending:
-            log.warning("Upgrading the search index. This is done once.")
-            update(archive)
-
-
 def clear(archive: "Archive") -> None:
-    open_engine(archive).clear()
+    open_engine(archive.search_index).clear()
 
 
 def _note_indexed(db: Connection, engine: SearchEngine) -> int:

@@ -64,7 +64,7 @@ def verify(
 ) -> VerifyResult:
     """`tell` is given each finding as it is made."""
     extent = extent or VerifyOptions()
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         stored, last_runs = files.find(connection), fixity.last_runs(connection)
     survey = StoreListing.of(archive)
     part = _part(sorted(stored, key=lambda file: last_runs.get(file.id, 0)), extent)
@@ -91,14 +91,14 @@ def verify(
 
 def catch_up(archive: Archive) -> list[FixityFinding]:
     """Give each replica what it lacks, as far as the stores' listings show that."""
-    if not archive.stores.replicas:
+    if not archive.storage.stores.replicas:
         return []
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         stored = files.find(connection)
     survey = StoreListing.of(archive)
-    if layout.FORMAT_KEY not in survey.sizes.get(archive.stores.primary, {}):
+    if layout.FORMAT_KEY not in survey.sizes.get(archive.storage.stores.primary, {}):
         return []
-    mend = _writable([store for store in archive.stores.replicas if store in survey.sizes])
+    mend = _writable([store for store in archive.storage.stores.replicas if store in survey.sizes])
     behind = list(_suspects(stored, StoreListing({s: survey.sizes[s] for s in mend}, {})))
     return [
         *_unreachable(survey),
@@ -147,8 +147,8 @@ def _check_files(
     records: bool,
     progress: Progress,
 ) -> Iterator[FixityFinding]:
-    number = archive.stores.all.index
-    with archive.catalog.read() as connection:
+    number = archive.storage.stores.all.index
+    with archive.storage.catalog.read() as connection:
         run = fixity.next_run(connection)
     reachable, mended = tuple(map(number, survey.sizes)), tuple(map(number, mend))
     check = partial(
@@ -162,7 +162,7 @@ def _check_files(
 
 
 def _uncatalogued(archive: Archive, survey: StoreListing) -> Iterator[FixityFinding]:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         known = {file.key: file for file in files.find(connection, state=None)}
     unknown = (
         (survey.stored_files(), "to enter it, run `archiver rebuild`"),
@@ -179,10 +179,10 @@ def _uncatalogued(archive: Archive, survey: StoreListing) -> Iterator[FixityFind
 
 def _lost_tables(archive: Archive, survey: StoreListing, repair: bool) -> Iterator[FixityFinding]:
     """The tables are not replicated, so a primary store that was wiped has lost them."""
-    primary = archive.stores.primary
+    primary = archive.storage.stores.primary
     if primary not in survey.sizes:
         return
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         done = [i for i, stage in index_marks.stages(connection).items() if stage == "done"]
         expected = any(totals.has_captures(connection, file_id) for file_id in done)
     if expected and (is_gone(primary) or not any(primary.list(layout.TABLES))):
@@ -200,11 +200,11 @@ def _index_again(archive: Archive) -> None:
 def _orphans(archive: Archive, chosen: list[CatalogFile], repair: bool) -> Iterator[FixityFinding]:
     if repair:
         # A crawl may have brought an original since.
-        with archive.catalog.write() as connection:
+        with archive.storage.catalog.write() as connection:
             revisits.wake_waiting(connection)
         resolve(archive)
     for file in chosen:
-        with archive.catalog.read() as connection:
+        with archive.storage.catalog.read() as connection:
             orphans = revisits.orphans(connection, file.id)
         for orphan in orphans:
             detail = f"the revisit of {orphan.url} at {orphan.timestamp} has no original"

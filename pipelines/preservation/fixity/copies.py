@@ -33,10 +33,10 @@ class CheckOptions:
 
 
 def check_file(archive: Archive, file: CatalogFile, orders: CheckOptions) -> list[FixityFinding]:
-    every = archive.stores.all
+    every = archive.storage.stores.all
     stores = [every[number] for number in orders.reachable]
     mend = [every[number] for number in orders.mend]
-    holders, key = archive.copies(file.key)
+    holders, key = archive.storage.copies(file.key)
     # A file in place is someone else's to write to.
     faults = {s: _fault(s, key, file) for s in (holders.all if file.location else stores)}
     sound = next((store for store, found in faults.items() if found is None), None)
@@ -102,7 +102,7 @@ def _copy(archive: Archive, file: CatalogFile, sound: Store, bad: Store) -> str 
 def _save(
     archive: Archive, file: CatalogFile, run: int, findings: dict[Store, FixityFinding | None]
 ) -> None:
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         earlier = {check.store: check for check in fixity.bad_copies(connection, file.id)}
         checks = []
         for store, found in findings.items():
@@ -146,5 +146,5 @@ def _check_manifests(
 
 
 def _manifest_from_catalog(archive: Archive, file: CatalogFile) -> bytes:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         return manifest.encode(file.manifest, fetches.of_file(connection, file.id))

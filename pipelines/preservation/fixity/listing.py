@@ -21,7 +21,7 @@ class StoreListing:
     @classmethod
     def of(cls, archive: Archive) -> "StoreListing":
         survey = cls({}, {})
-        for store in archive.stores.all:
+        for store in archive.storage.stores.all:
             try:
                 survey.sizes[store] = {} if is_gone(store) else _listing(store)
             except Unavailable as error:
@@ -65,7 +65,7 @@ def _listing(store: Store) -> dict[str, int]:
     with suppress(Damaged):
         layout.check_format(store)
     sizes: dict[str, int] = {}
-    for name in (layout.WARCS, layout.ORIGINALS, *layout.LEDGERS):
+    for name in (layout.WARCS, layout.ORIGINALS, *layout.METADATA_FOLDERS):
         if name.endswith("/"):
             sizes |= {entry.key: entry.size for entry in store.list(name)}
         elif (size := store.size(name)) is not None:

@@ -33,7 +33,7 @@ def check(
 ) -> Iterator[FixityFinding]:
     """Compare each across the stores, and mend the copies in those named."""
     known = _from_catalog(archive) | dict.fromkeys(_needed_markers(archive, survey), b"")
-    listed = [key for prefix in layout.LEDGERS for key in survey.keys(prefix, _ENDINGS)]
+    listed = [key for prefix in layout.METADATA_FOLDERS for key in survey.keys(prefix, _ENDINGS)]
     keys = {*known, *listed, *survey.keys(suffix=layout.LOST_SUFFIX)}
     if keys:
         known[layout.FORMAT_KEY] = layout.FORMAT_MARK
@@ -43,7 +43,7 @@ def check(
 
 
 def _from_catalog(archive: Archive) -> dict[str, bytes]:
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         known = {layout.crawl_key(c.uid): crawl_records.encode(c) for c in crawls.every(connection)}
         for text in rules.every(connection):
             known[layout.rule_key(rulebook.decode(text).id)] = text.encode()
@@ -52,7 +52,7 @@ def _from_catalog(archive: Archive) -> dict[str, bytes]:
 
 def _needed_markers(archive: Archive, survey: StoreListing) -> Iterator[str]:
     """A marker keeps a given-up file out of `rebuild`. One that reached no store needs none."""
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         lost = files.find(connection, state=FileState.LOST)
     for file in lost:
         keys = (file.key, file.key + layout.MANIFEST_SUFFIX)

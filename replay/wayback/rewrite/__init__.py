@@ -1,0 +1,1 @@
+"""Rewriting the links of archived pages, style sheets and scripts."""

@@ -25,7 +25,7 @@ def test_the_migrations_make_the_schema_that_the_code_uses(make_archive, catalog
 
 def test_a_newer_catalog_is_refused(make_archive, catalog_url):
     archive = make_archive({"catalog.url": catalog_url})
-    with archive.catalog.write() as connection:
+    with archive.storage.catalog.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ArchiverError, match=r"newer .* Upgrade"):
         Archive.open(archive.root).crawls()
@@ -34,11 +34,11 @@ def test_a_newer_catalog_is_refused(make_archive, catalog_url):
 def test_a_catalog_that_is_down_is_named_without_its_password(make_archive):
     archive = make_archive({"catalog.url": f"postgresql://me:hush@127.0.0.1:{free_port()}/x"})
     with pytest.raises(Unavailable, match="server is running") as raised:
-        archive.crawls()
+        archive.storage.crawls()
     assert "hush" not in str(raised.value)
 
 
 def test_a_damaged_catalog_points_to_rebuild(archive):
     (archive.root / "catalog.sqlite").write_bytes(b"not a database" * 100)
     with pytest.raises(Damaged, match="archiver rebuild"):
-        archive.crawls()
+        archive.storage.crawls()

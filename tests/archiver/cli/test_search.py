@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from tests.support.cli import run
 from tests.support.searching import page, timestamp
 from tests.support.warcs import add_pages
@@ -12,7 +12,7 @@ from tests.support.warcs import add_pages
 
 @pytest.fixture(scope="module")
 def indexed(tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("cli"), "pt", "tests@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("cli"), "pt", "tests@example.org") as archive:
         add_pages(archive, "old", [page("a.pt/", "moinho de vento", title="Velho", when="2010")])
         pages = [page(f"b.pt/{n}", f"vento {n}", when="2015") for n in range(12)]
         hostile = page("a.pt/", "vento forte", title="Novo &#27;[2J", when="2015")

@@ -43,7 +43,7 @@ def test_status_counts_what_was_saved_and_what_is_still_duplicated(make_archive,
 def test_status_says_what_is_waiting_and_what_verify_found(archive):
     assert "The archive is empty" in run(archive, "status").out
     fill(archive)
-    archive.stores.primary.delete(next(archive.captures()).file)
+    archive.storage.stores.primary.delete(next(archive.captures()).file)
     fixity.verify(archive)
 
     said = run(archive, "status").out
@@ -60,10 +60,10 @@ def test_a_crawl_can_be_renamed_but_not_to_anothers_name(archive):
 
     assert [
         (one.crawl.name, one.crawl.series, one.totals.captures)
-        for one in status.status(archive).crawls
+        for one in status.status(archive.storage).crawls
     ] == [("2010", "domain", 3), ("2011", "domain", 3)]
     for error, current, name in ((ArchiverError, "2011", "2010"), (NotArchived, "later", "x")):
         with pytest.raises(error):
             relabel(archive, current, name=name)
     assert "Say what to change" in run(archive, "edit-crawl", "2011", status=2).err
-    assert [crawl.name for crawl in archive.crawls()] == ["2010", "2011"]
+    assert [crawl.name for crawl in archive.storage.crawls()] == ["2010", "2011"]

@@ -50,7 +50,11 @@ def test_text_reads_the_same_under_a_wrong_label(encoding, label):
         f"<title>Ação</title><meta name=description content=Pão><a href=/x>{PORTUGUESE}</a>&eacute;"
     )
     page = parse(html.encode(encoding), "text/html", label, anchors=True)
-    assert (page.prose.title, page.prose.meta, page.prose.body) == ("Ação", "Pão", PORTUGUESE + "é")
+    assert (page.text_fields.title, page.text_fields.meta, page.text_fields.body) == (
+        "Ação",
+        "Pão",
+        PORTUGUESE + "é",
+    )
     if label != "utf-16":
         assert page.links[0].anchor == PORTUGUESE
 

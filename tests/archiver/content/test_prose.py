@@ -23,7 +23,7 @@ def test_a_page_is_read_into_its_fields():
         <nav><a href=/>Início</a><a href=/b>Contactos</a></nav><h1>Cabeçalho</h1>
         <p>Um  <strong>forte</strong>, e ele<span>ição</span>.<br>Linha<table><tr><td>a<td>b</table>
         <div id=footer>Rodapé</div>"""
-    assert page(html).prose == TextFields(
+    assert page(html).text_fields == TextFields(
         title="O título",
         body="Cabeçalho\nUm forte, e eleição.\nLinha\na\nb",
         headings="Cabeçalho forte",
@@ -34,7 +34,7 @@ def test_a_page_is_read_into_its_fields():
 
 def test_links_with_nothing_between_them_are_different_words():
     html = "<div><a href=/1>Cultura</a><a href=/2>Mundo</A><A\nHREF=/3>Pa</a>ís</div>"
-    assert page(html).prose.body == "Cultura Mundo País"
+    assert page(html).text_fields.body == "Cultura Mundo País"
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,9 @@ def test_links_with_nothing_between_them_are_different_words():
     ],
 )
 def test_hidden_text_is_left_out(unseen):
-    assert page(f"<p>antes</p>{unseen}<p>depois</p>").prose == TextFields(body="antes\ndepois")
+    assert page(f"<p>antes</p>{unseen}<p>depois</p>").text_fields == TextFields(
+        body="antes\ndepois"
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,7 @@ def test_hidden_text_is_left_out(unseen):
     ],
 )
 def test_what_only_looks_hidden_or_like_a_menu_is_kept(html):
-    assert page(html).prose.body == "visto"
+    assert page(html).text_fields.body == "visto"
 
 
 def test_xhtml_is_not_swallowed_by_a_self_closed_script():
@@ -86,7 +88,7 @@ def test_a_feed_is_read_without_its_markup():
     rss = """<rss><channel><title>Diário</title><item><title>Cheia &amp; vento</title>
         <description>&lt;p&gt;O rio &amp;eacute; largo&lt;/p&gt;</description></item>
         <item><content:encoded><![CDATA[<b>Seca</b><script>x()</script>]]></content:encoded>"""
-    assert page(rss, "text/xml").prose == TextFields(
+    assert page(rss, "text/xml").text_fields == TextFields(
         title="Diário", body="Diário\nCheia & vento\nO rio é largo\nSeca", headings="Cheia & vento"
     )
 

@@ -3,7 +3,6 @@
 import pytest
 
 from archiver import Archive
-from archiver.ops import init
 from pipelines.indexing import index
 from tests.support.searching import on_engine
 from tests.support.warcs import add_pages
@@ -11,7 +10,7 @@ from tests.support.warcs import add_pages
 
 @pytest.fixture(scope="module")
 def embedded(request, tmp_path_factory):
-    with init.create(tmp_path_factory.mktemp("search"), "pt", "tests@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("search"), "pt", "tests@example.org") as archive:
         for name, pages in request.module.CRAWLS.items():
             series, _, _ = name.partition("-")
             add_pages(archive, name, pages, series=series)

@@ -33,7 +33,7 @@ def sha256(each):
     return hashlib.sha256(each.body).hexdigest()
 
 
-def gate(url=None, match=Match.EXACT, **conditions):
+def access_filter(url=None, match=Match.EXACT, **conditions):
     ranges = key_ranges(url, match) if url else [None]
     return AccessFilter(tuple(RuleCondition(keys=keys, **conditions) for keys in ranges))
 
@@ -66,7 +66,7 @@ def test_a_rule_holds_at_once_in_every_answer_and_can_be_lifted(indexed):
 
 
 def test_the_text_of_a_hidden_capture_is_refused_though_another_date_shows_it(indexed):
-    searcher = Searcher(indexed, gate("a.pt/segredo", until=timestamp("2011")))
+    searcher = Searcher(indexed, access_filter("a.pt/segredo", until=timestamp("2011")))
     hidden, shown, *_ = indexed.captures("a.pt/segredo")
     assert "zimbrório" in searcher.text(shown)
     for ask in (searcher.text, searcher.describe, searcher.similar):
@@ -75,7 +75,7 @@ def test_the_text_of_a_hidden_capture_is_refused_though_another_date_shows_it(in
 
 
 def test_a_blocked_site_is_not_listed(indexed):
-    searcher = Searcher(indexed, gate("a.pt", Match.DOMAIN))
+    searcher = Searcher(indexed, access_filter("a.pt", Match.DOMAIN))
     assert [each.value for each in searcher.sites()] == ["b.pt"]
 
 
@@ -91,8 +91,12 @@ def test_thousands_of_rules_are_no_obstacle(indexed):
 @pytest.mark.parametrize("choices", [2, 11, 40])
 def test_many_dated_rules_and_many_dates_or_crawls_fit_in_one_query(indexed, choices):
     days = [f"{year}{month:02}15" for year in range(2001, 2014) for month in range(1, 13)]
-    rules = [gate("a.pt", Match.DOMAIN, since=f"{d}000000", until=f"{d}235959") for d in days]
-    searcher = Searcher(indexed, AccessFilter(tuple(bar for rule in rules for bar in rule.bars)))
+    rules = [
+        access_filter("a.pt", Match.DOMAIN, since=f"{d}000000", until=f"{d}235959") for d in days
+    ]
+    searcher = Searcher(
+        indexed, AccessFilter(tuple(bar for rule in rules for bar in rule.conditions))
+    )
     dates = " OR ".join(f"date:{2000 - n // 4}-{n % 4 + 1:02}..2013" for n in range(choices))
     crawls = " OR ".join(f"crawl:domain-{2012 - 2 * n}" for n in range(choices))
     for filters in (dates, crawls):
@@ -103,7 +107,7 @@ MOMENTS = st.none() | st.builds(
     "{}0615{}".format, st.integers(2009, 2017), st.sampled_from(["000000", "120000", "235959"])
 )
 RULES = st.builds(
-    gate,
+    access_filter,
     url=st.sampled_from([None, "a.pt/seg", "a.pt/seg/", "sub.a.pt", *HISTORY]),
     match=st.sampled_from(Match),
     sha256=st.sampled_from([None, None, None, sha256(PAGES[0]), sha256(PAGES[1])]),
@@ -122,7 +126,7 @@ RULES = st.builds(
 def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
     indexed, monkeypatch, rules, since, crawl_year, clauses
 ):
-    rules = AccessFilter(tuple(bar for rule in rules for bar in rule.bars))
+    rules = AccessFilter(tuple(bar for rule in rules for bar in rule.conditions))
     # The rules that get no clauses are applied another way.
     monkeypatch.setattr(rule_clauses, "MOST_CLAUSES", clauses)
     shown = [p for p in PAGES if not rules.hides(surt_key(p.url), p.timestamp, sha256(p))]

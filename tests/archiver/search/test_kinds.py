@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from pipelines.indexing import index
 from tests.support.searching import found, on_engine, page
 from tests.support.tools import public_data
@@ -75,7 +75,7 @@ def test_what_a_reader_never_sees_or_a_site_withholds_is_left_out(searcher):
 def documents(tmp_path_factory):
     files = ("aut-example.docs.warc.gz", "ukwapywb-pdf-sample.warc")
     paths = [public_data(f"archives/{name}") for name in files]
-    with init.create(tmp_path_factory.mktemp("documents"), "pt", "tests@example.org") as archive:
+    with Archive.create(tmp_path_factory.mktemp("documents"), "pt", "tests@example.org") as archive:
         import_files(archive, *paths)
         index(archive)
         yield archive

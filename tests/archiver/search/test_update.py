@@ -43,7 +43,7 @@ def test_only_what_has_changed_is_written_again(archive):
     assert found(searcher, "comum from:2020-07") == ["a.pt/1"]
     assert searcher.count("", versions=True) == 6
 
-    archive.save_crawl(dataclasses.replace(archive.crawl("two"), name="renamed"))
+    archive.storage.save_crawl(dataclasses.replace(archive.storage.crawl("two"), name="renamed"))
     assert update(archive) == IndexUpdate(written=2, removed=0)
     assert sorted(found(searcher, "crawl:renamed")) == ["a.pt/1", "b.pt/"]
 

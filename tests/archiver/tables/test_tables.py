@@ -15,13 +15,13 @@ from archiver.tables.rows import capture_row
 
 def new_crawl(archive, name):
     crawl = Crawl.new(name, "domain", CrawlKind.IMPORT)
-    archive.save_crawl(crawl)
+    archive.storage.save_crawl(crawl)
     return crawl
 
 
 def write(archive, crawl, name, *urls):
     part = TablePart(Table.CAPTURES, crawl.uid, name)
-    tables.write_part(archive.stores.primary, part, ({"url": url} for url in urls))
+    tables.write_part(archive.storage.stores.primary, part, ({"url": url} for url in urls))
     return part
 
 
@@ -41,7 +41,7 @@ def test_parts_are_written_replaced_narrowed_and_deleted(make_archive, store_url
     assert listed(archive, crawls=[two]) == [("it's two", "c")]
     assert listed(archive, f"crawl_uid = '{two.uid}'") == [("it's two", "c")]
     assert listed(archive, parts=[part]) == [("one", "new")]
-    tables.delete_part(archive.stores.primary, part)
+    tables.delete_part(archive.storage.stores.primary, part)
     write(archive, one, "b")
     assert listed(archive) == [("it's two", "c")]
 
@@ -49,7 +49,7 @@ def test_parts_are_written_replaced_narrowed_and_deleted(make_archive, store_url
 def test_a_renamed_crawl_shows_its_new_name_at_once(archive):
     crawl = new_crawl(archive, "typo")
     write(archive, crawl, "a", "x")
-    archive.save_crawl(dataclasses.replace(crawl, name="2019"))
+    archive.storage.save_crawl(dataclasses.replace(crawl, name="2019"))
     assert listed(archive) == [("2019", "x")]
 
 
@@ -69,7 +69,10 @@ def test_every_view_has_its_columns_before_anything_is_indexed(archive):
 
 def test_a_write_that_fails_leaves_the_old_part(archive):
     part = write(archive, new_crawl(archive, "one"), "a", "old")
-    with pytest.raises(KeyError), tables.writing_part(archive.stores.primary, part) as writer:
+    with (
+        pytest.raises(KeyError),
+        tables.writing_part(archive.storage.stores.primary, part) as writer,
+    ):
         writer.add({"url": "new"})
         raise KeyError
     assert listed(archive) == [("one", "old")]
@@ -77,7 +80,7 @@ def test_a_write_that_fails_leaves_the_old_part(archive):
 
 def test_a_long_part_is_written_in_groups_and_odd_bytes_are_replaced(archive):
     part = write(archive, new_crawl(archive, "one"), "a", "caf\udce9", *map(str, range(130_000)))
-    file = pq.ParquetFile(archive.stores.primary.root / part.key)
+    file = pq.ParquetFile(archive.storage.stores.primary.root / part.key)
     assert (file.metadata.num_rows, file.num_row_groups) == (130_001, 2)
     assert listed(archive, "url LIKE 'c%'") == [("one", "caf\ufffd")]
 
@@ -85,7 +88,7 @@ def test_a_long_part_is_written_in_groups_and_odd_bytes_are_replaced(archive):
 def test_a_damaged_part_is_named_with_the_cure(make_archive, store_url):
     archive = make_archive({"store.url": store_url})
     part = write(archive, new_crawl(archive, "one"), "a", "x")
-    archive.stores.primary.put(part.key, b"not a Parquet file at all")
+    archive.storage.stores.primary.put(part.key, b"not a Parquet file at all")
     with pytest.raises(Damaged, match=r"(?s)a\.parquet.*archiver rebuild"):
         listed(archive)
 
@@ -99,7 +102,7 @@ def test_a_capture_is_split_into_common_crawls_columns(archive):
     )
     part = TablePart(Table.CAPTURES, new_crawl(archive, "one").uid, "a")
     rows = [capture_row(capture, "nginx", d) for d in ("Sun, 06 Nov 1994 09:49:37 +0100", "0")]
-    tables.write_part(archive.stores.primary, part, rows)
+    tables.write_part(archive.storage.stores.primary, part, rows)
     with tables.connect(archive) as db:
         dated, undated = db.sql("FROM captures").to_arrow_table().to_pylist()
     expected = {

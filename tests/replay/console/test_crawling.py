@@ -131,7 +131,7 @@ def test_a_site_that_hit_its_limit_is_listed_explained_and_excluded(make_archive
     )
     web.page("http://small.pt/", "Small")
     cli.run(archive, "crawl", "http://big.pt/", "http://small.pt/", "--crawl=c", "--no-index")
-    with archive.catalog.read() as connection:
+    with archive.storage.catalog.read() as connection:
         slices = [
             s for f in files.find(connection) for s in activity.of_file(connection, f.id).slices
         ]
@@ -155,7 +155,7 @@ def test_seeds_are_only_seeds_and_a_wrong_list_starts_nothing(archive):
         assert page.status == 400
         assert "line 3" in texts(page, "[role=alert] pre")[0]
         assert "http://[broken" in texts(page, "textarea")[0]
-    assert archive.crawls() == []
+    assert archive.storage.crawls() == []
 
 
 def upload(console, path, content, **fields):
@@ -186,8 +186,8 @@ def test_uploaded_seeds_are_crawled_and_a_domain_of_endless_names_is_excluded(ma
         assert texts(page, "tbody :is(th, .time)") == ["wild.pt", "too-many-subdomains: 4"]
         form = zip(*(attributes(page, "tbody input", a) for a in ("name", "value")), strict=True)
         assert texts(console.post("/crawl/exclude", form), "tbody .count") == ["Excluded"]
-    with archive.catalog.read() as connection:
-        (exclusion,) = runs.find(connection, archive.crawl("c").uid).orders.exclusions
+    with archive.storage.catalog.read() as connection:
+        (exclusion,) = runs.find(connection, archive.storage.crawl("c").uid).config.exclusions
     assert "wild.pt" in exclusion.text and exclusion.match == "domain"
 
 

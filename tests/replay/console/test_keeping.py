@@ -4,7 +4,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from archiver import Archive
-from archiver.ops import init
 from archiver.ops.schedule.history import JobHistory, JobRun
 from archiver.storage import categories
 from tests.support.browsing import attributes, texts
@@ -18,7 +17,7 @@ from tests.support.warcs import Page, add_pages
 def console(tmp_path_factory):
     settings = {"store.replicas": [str(tmp_path_factory.mktemp("replica"))]}
     folder = tmp_path_factory.mktemp("archive")
-    init.create(folder, "pt", "tests@example.org", settings).close()
+    Archive.create(folder, "pt", "tests@example.org", settings).close()
     with Archive.open(folder, {"jobs.news": {"command": "refresh", "every": "1h"}}) as archive:
         pages = [Page(url, "<p>A ponte velha.") for url in ("http://a.pt/", "http://b.pt/")]
         add_pages(archive, "old", pages, index=True)
@@ -54,7 +53,7 @@ def test_sites_are_put_in_a_category_and_taken_out(console):
     page = console.post("/categories", category="Notícias/Locais", sites="www.a.pt\r\nb.pt\r\n")
     assert attributes(page, ".tags button", "value") == ["a.pt", "b.pt"]
     console.post("/categories/remove", path="Notícias/Locais", site="a.pt")
-    assert categories.load(console.archive).sites == {"Notícias/Locais": ("b.pt",)}
+    assert categories.load(console.archive.storage).sites == {"Notícias/Locais": ("b.pt",)}
 
 
 def test_a_job_whose_yield_has_dropped_is_flagged(console):
@@ -71,7 +70,7 @@ def test_a_check_finds_a_damaged_copy_and_another_mends_it(console):
 
     replica = "[aria-label=Stores] tbody tr:last-child td"
     assert texts(console.get("/fixity"), replica)[:5] == ["0", "0", "0", "1", "never"]
-    (copy,) = console.archive.stores.replicas[0].root.glob("warcs/**/*.warc.gz")
+    (copy,) = console.archive.storage.stores.replicas[0].root.glob("warcs/**/*.warc.gz")
     sound = copy.read_bytes()
     copy.chmod(0o644)
     copy.write_bytes(sound[:-1] + b"!")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from archiver.ops import init
+from archiver import Archive
 from archiver.storage import categories
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
@@ -48,10 +48,10 @@ def pages():
 def portal(tmp_path_factory):
     settings = {"portal.other_archives": {"Outro": "https://outro.example/w/{timestamp}/{url}"}}
     folder = tmp_path_factory.mktemp("portal")
-    with init.create(folder, "pt", "tests@example.org", settings) as archive:
+    with Archive.create(folder, "pt", "tests@example.org", settings) as archive:
         add_pages(archive, "all", pages(), index=True)
         grouped = [("Media/Jornais", "jornal.pt"), ("Cozinha", "receitas.pt")]
-        categories.save(archive, categories.Categories().adding(grouped))
+        categories.save(archive.storage, categories.Categories().adding(grouped))
         with Served(archive) as served:
             yield served
 

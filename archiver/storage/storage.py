@@ -1,0 +1,112 @@
+"""The stores and the catalog, kept in step."""
+
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from archiver.catalog import Catalog, crawls, files
+from archiver.errors import NotArchived, Unavailable
+from archiver.model.crawl import Crawl
+from archiver.settings.storage import CatalogSettings, StoreSettings
+from archiver.store import FolderStore, Store, crawl_records, layout, open_store, split_address
+from archiver.store.replicated import Stores
+
+
+class Storage:
+    """An archive's stores, and the catalog that lists what they hold.
+
+    Safe to share between threads. It can be pickled, and then opens its own connections.
+    """
+
+    def __init__(self, root: Path, store: StoreSettings, catalog: CatalogSettings) -> None:
+        self.root = root
+        self._store_settings = store
+        self._catalog_settings = catalog
+
+    def crawls(self) -> list[Crawl]:
+        """Oldest first."""
+        with self.catalog.read() as connection:
+            return crawls.every(connection)
+
+    def crawl(self, name: str) -> Crawl:
+        with self.catalog.read() as connection:
+            found = crawls.named(connection, name)
+        if found is None:
+            raise NotArchived(f"There is no crawl named {name!r}. To list them: archiver status")
+        return found
+
+    def save_crawl(self, crawl: Crawl) -> None:
+        """Record a new or changed crawl: in the store first, since the store is the truth."""
+        self.writable_stores().put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
+        with self.catalog.write() as connection:
+            crawls.save(connection, crawl)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        catalog = Catalog(self._catalog_settings.url, self.root)
+        # Asked twice, since another worker may begin both while the store is being looked at.
+        if catalog.revision() is None and self._store_has_history() and catalog.revision() is None:
+            # An empty catalog would answer "not archived", and would know no access rule.
+            raise Unavailable(
+                f"The catalog at {catalog.url} is empty, but the store holds an archive.\n"
+                "Nothing is lost. To make the catalog again, run: archiver rebuild"
+            )
+        catalog.migrate()
+        return catalog
+
+    @cached_property
+    def stores(self) -> Stores:
+        """For reading. To write, use `writable_stores`."""
+        settings = self._store_settings
+        return Stores(self.store_at(settings.url), [self.store_at(u) for u in settings.replicas])
+
+    def store_at(self, url: str) -> Store:
+        return open_store(url, base=self.root, endpoint=self._store_settings.endpoint)
+
+    def writable_stores(self) -> Stores:
+        """The stores, once the primary is known to be there and to be in our format."""
+        primary = self.stores.primary
+        with self.catalog.read() as connection:
+            is_new = not crawls.every(connection)
+        if is_new:
+            layout.mark(primary)
+        elif not layout.check_format(primary):
+            raise Unavailable(
+                f"The store at {primary.url} is empty, but the catalog lists crawls. Nothing was "
+                "written. Check store.url and that its disk is mounted.\n"
+                "To fill it again from a replica, run: archiver verify --repair"
+            )
+        return self.stores
+
+    def copies(self, key: str) -> tuple[Stores, str]:
+        """The stores that hold a WARC file, and its key in them."""
+        if not key.startswith(layout.IN_PLACE):
+            return self.stores, key
+        with self.catalog.read() as connection:
+            (file,) = files.find(connection, key=key, state=None)
+        url, name = split_address(file.location or "")
+        return Stores(self.store_at(url)), name
+
+    def close(self) -> None:
+        if catalog := self.__dict__.get("catalog"):
+            catalog.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.root, self._store_settings, self._catalog_settings)
+
+    def _store_has_history(self) -> bool:
+        if _has_history(self.stores.primary):
+            return True
+        for replica in self.stores.replicas:
+            with suppress(Unavailable):
+                if _has_history(replica):
+                    return True
+        return False
+
+
+def _has_history(store: Store) -> bool:
+    if isinstance(store, FolderStore) and not store.root.exists():
+        return False
+    layout.check_format(store)
+    return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES))
