@@ -1,29 +1,29 @@
-"""Going through the captures of one stored file, with one stream where that is enough."""
+"""Reads the captures of one stored file in order, reusing one stream where it can."""
 
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Self
 
-from archiver.archive import Archive
 from archiver.catalog import lookup
 from archiver.catalog.files import CatalogFile
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.http.head import NO_HEAD, ResponseHead
 from archiver.model.capture import Capture, RecordLocation
 from archiver.storage.responses import ArchivedResponse, open_response, read_record, read_response
+from archiver.storage.storage import Storage
 
-_PAGE = 1000
-#: A longer gap is jumped, and a longer record is streamed, by a request of its own.
-_WORTH_A_REQUEST = 4 << 20
-_READ_FAILURES = (Damaged, Missing, Unavailable)
+_PAGE_SIZE = 1000
+#: A longer gap between records, or a longer record, gets a new request to the store.
+_MAX_BUFFERED = 4 << 20
+_READ_ERRORS = (Damaged, Missing, Unavailable)
 
 
 class FileReader:
-    """Ask for captures in the order of their records. What fails to read is sought in replicas."""
+    """Reads one file's captures, fastest in offset order. A failed read is retried in replicas."""
 
-    def __init__(self, archive: Archive, file: CatalogFile) -> None:
-        self._archive, self._file = archive, file
+    def __init__(self, storage: Storage, file: CatalogFile) -> None:
+        self._storage, self._file = storage, file
         self._stream: BinaryIO | None = None
         self._position = 0
 
@@ -38,10 +38,10 @@ class FileReader:
         after = start - 1
         while True:
             # Page by page, so that no transaction stays open for as long as the work takes.
-            with self._archive.storage.catalog.read() as connection:
-                page = lookup.of_file(connection, self._file.id, after, _PAGE)
+            with self._storage.catalog.read() as connection:
+                page = lookup.of_file(connection, self._file.id, after, _PAGE_SIZE)
             yield from page
-            if len(page) < _PAGE:
+            if len(page) < _PAGE_SIZE:
                 return
             after = page[-1].offset
 
@@ -49,19 +49,19 @@ class FileReader:
     def open(self, capture: Capture) -> Iterator[ArchivedResponse]:
         with ExitStack() as stack:
             response = None
-            if not capture.revisit and capture.length < _WORTH_A_REQUEST:
+            if not capture.revisit and capture.length < _MAX_BUFFERED:
                 try:
                     response = stack.enter_context(read_response(self._record, capture))
-                except _READ_FAILURES:
+                except _READ_ERRORS:
                     self._close()
-            yield response or stack.enter_context(open_response(self._archive.storage, capture))
+            yield response or stack.enter_context(open_response(self._storage, capture))
 
     def head(self, capture: Capture) -> ResponseHead:
         """A revisit's original is opened only if the revisit has no head of its own."""
         if capture.revisit:
             try:
                 head = read_record(self._record(capture.place), capture.place, None).head
-            except _READ_FAILURES:
+            except _READ_ERRORS:
                 self._close()
                 head = NO_HEAD
             if capture.is_waiting or head.status not in (None, 304):
@@ -69,15 +69,15 @@ class FileReader:
         with self.open(capture) as response:
             return response.head
 
-    def _record(self, place: RecordLocation) -> BinaryIO:
-        gap = place.offset - self._position
-        if self._stream is None or not 0 <= gap < _WORTH_A_REQUEST:
+    def _record(self, location: RecordLocation) -> BinaryIO:
+        gap = location.offset - self._position
+        if self._stream is None or not 0 <= gap < _MAX_BUFFERED:
             self._close()
-            stores, key = self._archive.storage.copies(place.file)
-            self._stream, gap = stores.open(key, place.offset), 0
+            stores, key = self._storage.copies(location.file)
+            self._stream, gap = stores.open(key, location.offset), 0
         self._stream.read(gap)
-        self._position = place.offset + place.length
-        return io.BytesIO(self._stream.read(place.length))
+        self._position = location.offset + location.length
+        return io.BytesIO(self._stream.read(location.length))
 
     def _close(self) -> None:
         stream, self._stream = self._stream, None

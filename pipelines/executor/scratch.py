@@ -1,4 +1,4 @@
-"""Local files that a job needs for a while: downloads, and what it unpacks."""
+"""Temporary local files of a job: downloads and unpacked files."""
 
 import fcntl
 import os
@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from archiver.archive import Archive
 from archiver.errors import Missing
 from archiver.store import FolderStore, Store
 from archiver.warc.streams import BLOCK
@@ -18,10 +17,10 @@ FOLDER = "scratch"
 
 
 @contextmanager
-def scratch(archive: Archive) -> Iterator[Path]:
-    """An empty folder, removed afterwards. One left by a killed job goes when the next is made."""
+def scratch(root: Path) -> Iterator[Path]:
+    """A temporary folder under the archive's `root`. Also removes those of killed jobs."""
     # A worker on another machine has no archive folder.
-    parent = archive.root / FOLDER if os.access(archive.root, os.W_OK) else None
+    parent = root / FOLDER if os.access(root, os.W_OK) else None
     if parent is None:
         with tempfile.TemporaryDirectory(prefix="archiver-") as name:
             yield Path(name)
@@ -30,7 +29,7 @@ def scratch(archive: Archive) -> Iterator[Path]:
     # On a network disk, a folder's lock is seen only on the machine that took it.
     host = f"{socket.gethostname()}@"
     with _locked(parent, fcntl.LOCK_EX):
-        _sweep(parent, host)
+        _remove_abandoned(parent, host)
         folder = Path(tempfile.mkdtemp(prefix=host, dir=parent))
         descriptor = os.open(folder, os.O_RDONLY)
         fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -41,31 +40,31 @@ def scratch(archive: Archive) -> Iterator[Path]:
         os.close(descriptor)
 
 
-def _sweep(parent: Path, host: str) -> None:
+def _remove_abandoned(parent: Path, host: str) -> None:
     for folder in parent.glob(f"{host}*"):
         with suppress(OSError), _locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
             shutil.rmtree(folder)
 
 
 @contextmanager
-def _locked(folder: Path, how: int) -> Iterator[None]:
+def _locked(folder: Path, operation: int) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, how)
+        fcntl.flock(descriptor, operation)
         yield
     finally:
         os.close(descriptor)
 
 
 @contextmanager
-def local_copy(archive: Archive, store: Store, key: str) -> Iterator[Path]:
-    """The path of a store's file, to read only. One on S3 is downloaded for the while."""
+def local_copy(root: Path, store: Store, key: str) -> Iterator[Path]:
+    """The path of a store's file, for reading only. A file on S3 is downloaded first."""
     if isinstance(store, FolderStore):
         if store.size(key) is None:
             raise Missing(f"{key} is missing from {store.url}.")
         yield store.root / key
         return
-    with scratch(archive) as folder:
+    with scratch(root) as folder:
         with store.open(key) as stream, (folder / "download").open("wb") as file:
             shutil.copyfileobj(stream, file, BLOCK)
         yield folder / "download"

@@ -1,4 +1,4 @@
-"""Batch work: one function over many tasks, in this process, in local processes or on Dask."""
+"""The executor of batch jobs, and its retries when a worker dies."""
 
 import logging
 import multiprocessing
@@ -8,13 +8,15 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from copy import copy
 from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from archiver.archive import Archive
 from archiver.errors import ArchiverError, Unavailable
+from archiver.settings.indexing import ComputeSettings
+from archiver.storage.storage import Storage
 from archiver.store import FolderStore
 
 log = logging.getLogger(__name__)
@@ -25,54 +27,61 @@ Result = TypeVar("Result")
 #: Below this many bytes of input, starting processes costs more than it saves.
 SMALL_JOB = 32_000_000
 #: How often a task may lose its worker before it is taken to be the cause.
-_TRIES = 3
+_MAX_TRIES = 3
 _CONNECT_SECONDS = 10
-_DASK_WINDOW = 1000
+_MAX_DASK_TASKS = 1000
 
 
-def each(
-    archive: Archive,
-    function: Callable[[Archive, Task], Result],
-    tasks: Iterable[Task],
-    *,
-    size: int | None = None,
-) -> Iterator[tuple[Task, Result]]:
-    """Call `function(archive, task)` for each task, and give each result once, as it comes.
+class Executor:
+    """Runs a function over many tasks: in this process, in local processes or on Dask."""
 
-    The function must be importable. A task whose worker is lost is run again, so it must be safe
-    to repeat. An exception ends the job. `size` is the job's input in bytes, if that is known.
-    """
-    tasks = iter(tasks)
-    first = list(islice(tasks, 2))
-    tasks = chain(first, tasks)
-    settings = archive.settings.compute
-    workers = settings.workers or _cores()
-    work = partial(_run, function, archive)
-    if first and settings.scheduler:
-        return _on_dask(settings.scheduler, work, tasks)
-    if len(first) < 2 or workers == 1 or (size is not None and size < SMALL_JOB):
-        return ((task, function(archive, task)) for task in tasks)
-    return _in_processes(workers, work, tasks)
+    def __init__(self, storage: Storage, settings: ComputeSettings) -> None:
+        self.storage = storage
+        self._settings = settings
+
+    def each(
+        self,
+        function: Callable[[Storage, Task], Result],
+        tasks: Iterable[Task],
+        *,
+        size: int | None = None,
+    ) -> Iterator[tuple[Task, Result]]:
+        """Call `function(storage, task)` for each task. Yields each result once, when it is ready.
+
+        The function must be importable; give it other arguments with `functools.partial`. A task
+        whose worker is lost is run again, so it must be safe to repeat. An exception ends the job.
+        `size` is the job's input in bytes, if that is known.
+        """
+        tasks = iter(tasks)
+        first = list(islice(tasks, 2))
+        tasks = chain(first, tasks)
+        workers = self._settings.workers or _cores()
+        work = partial(_run, function, self.storage)
+        if first and self._settings.scheduler:
+            return _on_dask(self._settings.scheduler, work, tasks)
+        if len(first) < 2 or workers == 1 or (size is not None and size < SMALL_JOB):
+            return ((task, function(self.storage, task)) for task in tasks)
+        return _in_processes(workers, work, tasks)
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _run(function: Callable[[Archive, Task], Result], archive: Archive, task: Task) -> Result:
-    _check_reach(archive)
-    # Threads of a Dask worker may share one unpickled archive, so each task opens its own.
-    with Archive(archive.root, archive.settings, archive.overrides) as own:
+def _run(function: Callable[[Storage, Task], Result], storage: Storage, task: Task) -> Result:
+    # Threads of a Dask worker may share one unpickled Storage. A copy has its own connections.
+    with closing(copy(storage)) as own:
+        _check_reachable(own)
         return function(own, task)
 
 
-def _check_reach(archive: Archive) -> None:
-    """A worker on another machine would take a store or catalog that it cannot see for lost."""
-    store, catalog = archive.storage.stores.primary, archive.settings.catalog.url or "sqlite"
+def _check_reachable(storage: Storage) -> None:
+    """A worker on another machine would report a store or catalog that it cannot see as lost."""
+    store, catalog = storage.stores.primary, storage._catalog_settings.url or "sqlite"
     lacks_store = isinstance(store, FolderStore) and not store.root.is_dir()
-    if not archive.root.is_dir() and (lacks_store or catalog.startswith("sqlite")):
+    if not storage.root.is_dir() and (lacks_store or catalog.startswith("sqlite")):
         raise Unavailable(
-            f"A worker cannot see {archive.root}. Nothing was changed. Mount it there under that "
+            f"A worker cannot see {storage.root}. Nothing was changed. Mount it there under that "
             "path, or keep the store on S3 and the catalog on PostgreSQL."
         )
 
@@ -87,20 +96,20 @@ def _in_processes(
             return
         # One death breaks the whole pool. Run alone, only the task that caused it dies again.
         for task in lost:
-            for _ in range(_TRIES - 1):
+            for _ in range(_MAX_TRIES - 1):
                 if done := list(_in_pool(1, work, iter([task]), [])):
                     yield from done
                     break
             else:
-                raise _kills_workers(task)
+                raise _worker_died_error(task)
 
 
 def _in_pool(
     workers: int, work: Callable[[Task], Result], tasks: Iterator[Task], lost: list[Task]
 ) -> Iterator[tuple[Task, Result]]:
-    """Run tasks until there are no more or a worker dies. Those cut short are put in `lost`."""
+    """Run tasks until there are no more or a worker dies. Unfinished tasks are put in `lost`."""
     # A forked child would inherit connections, and locks that other threads hold.
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _follow_parent)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _exit_with_parent)
     others = set(multiprocessing.active_children())
     running: dict[Future[Result], Task] = {}
     try:
@@ -123,7 +132,7 @@ def _in_pool(
         pool.shutdown(cancel_futures=True)
 
 
-def _follow_parent() -> None:
+def _exit_with_parent() -> None:
     """Leave Ctrl-C to the parent, and end when it ends, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
@@ -138,13 +147,13 @@ def _follow_parent() -> None:
 def _on_dask(
     address: str, work: Callable[[Task], Result], tasks: Iterator[Task]
 ) -> Iterator[tuple[Task, Result]]:
-    with _connected(address) as client:
+    with _dask_client(address) as client:
         from distributed import KilledWorker, as_completed
 
         running: dict[str, Task] = {}
         finished = as_completed(loop=client.loop)
         while True:
-            for task in islice(tasks, _DASK_WINDOW - len(running)):
+            for task in islice(tasks, _MAX_DASK_TASKS - len(running)):
                 future = client.submit(work, task, pure=False)
                 running[future.key] = task
                 finished.add(future)
@@ -155,14 +164,14 @@ def _on_dask(
             try:
                 result = future.result()
             except KilledWorker:
-                raise _kills_workers(task) from None
-            # Or the scheduler would run it again when the worker that holds its result is lost.
+                raise _worker_died_error(task) from None
+            # Otherwise the scheduler reruns the task if the worker that holds its result is lost.
             future.release()
             yield task, result
 
 
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def _dask_client(address: str) -> Iterator[Any]:
     try:
         from distributed.client import Client, ClosedClientError, FutureCancelledError
         from distributed.comm.core import CommClosedError
@@ -170,7 +179,7 @@ def _connected(address: str) -> Iterator[Any]:
         raise ArchiverError(
             "compute.scheduler needs Dask. Install archiver with its dask extra."
         ) from None
-    # It logs tracebacks of the same failures that it raises.
+    # Dask logs tracebacks of the same failures that it raises.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -191,7 +200,7 @@ def _connected(address: str) -> Iterator[Any]:
         ) from None
 
 
-def _kills_workers(task: object) -> ArchiverError:
+def _worker_died_error(task: object) -> ArchiverError:
     return ArchiverError(
         f"A worker died each time that it was given {task!r:.300}. It may lack memory.\n"
         "What was finished is kept. Lower compute.workers, or give the workers more memory."
