@@ -51,7 +51,7 @@ def one_at_a_time(connection: sa.Connection) -> None:
 
 def begin(connection: sa.Connection, crawl_uid: str, config: CrawlConfig) -> None:
     values = {"crawl_uid": crawl_uid, "version": 0, "closed": False}
-    insert = runs.insert().values(**values, config=dataclasses.asdict(config))
+    insert = runs.insert().values(**values, orders=dataclasses.asdict(config))
     run = connection.execute(insert.returning(runs.c.id)).scalar_one()
     free = [{"run": run, "part": part, "epoch": 0} for part in range(PARTITIONS)]
     connection.execute(leases.insert(), free)
@@ -61,7 +61,7 @@ def find(connection: sa.Connection, crawl_uid: str, *, lock: bool = False) -> Cr
     query = runs.select().where(runs.c.crawl_uid == crawl_uid)
     row = connection.execute(query.with_for_update() if lock else query).first()
     return (
-        CrawlRun(row.id, crawl_uid, row.version, _orders(row.config), row.closed) if row else None
+        CrawlRun(row.id, crawl_uid, row.version, _config(row.orders), row.closed) if row else None
     )
 
 
@@ -154,7 +154,7 @@ def request_stop(connection: sa.Connection, crawl_uid: str) -> None:
         workers.ask_to_stop(connection, run.id)
 
 
-def _orders(values: dict[str, Any]) -> CrawlConfig:
+def _config(values: dict[str, Any]) -> CrawlConfig:
     values = {name: tuple(v) if isinstance(v, list) else v for name, v in values.items()}
     values["exclusions"] = tuple(map(Exclusion.from_values, values["exclusions"]))
     return CrawlConfig(**values)

@@ -7,11 +7,16 @@ from dataclasses import dataclass
 from archiver.http.chunks import Dechunker
 from archiver.http.codings import LABELS, Decompressor
 from archiver.http.head import ResponseHead
-from archiver.warc.writer import base32
 
 #: A body that grows more than this, beyond `codings.FREE_BYTES`, is a bomb and is cut there.
 MAX_RATIO = 100
 _MAX_CODINGS = 3
+_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".ljust(256)
+#: For each halving of 160 bits into groups: the mask of the lower halves, and the upper's shift.
+_SPREADS = [
+    (sum((2 ** (5 * n) - 1) << place for place in range(0, 256, 16 * n)), 3 * n)
+    for n in (16, 8, 4, 2, 1)
+]
 
 
 class BodyDecoder:
@@ -117,6 +122,16 @@ class PayloadDigester:
         for piece in pieces:
             self.size += len(piece)
             self._decoded.update(piece)
+
+
+def base32(sha1: bytes) -> str:
+    """As `base64.b32encode`, which would cost as much as hashing a whole page."""
+    number = int.from_bytes(sha1)
+    # Spread the bits until each five have a byte to themselves.
+    for mask, shift in _SPREADS:
+        lower = number & mask
+        number = lower | (number ^ lower) << shift
+    return number.to_bytes(32).translate(_BASE32).decode()
 
 
 def measure(

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from archiver.errors import Damaged, NotArchived
-from archiver.http.body import decode
+from archiver.http.body import base32, decode
 from archiver.http.head import NO_HEAD, ResponseHead, parse_head
 from archiver.model.capture import Capture, RecordLocation
 from archiver.storage.storage import Storage
@@ -19,7 +19,6 @@ from archiver.warc import members
 from archiver.warc.header import RecordHeader
 from archiver.warc.record import WarcRecord
 from archiver.warc.streams import BLOCK
-from archiver.warc.writer import base32
 
 #: A payload up to this size is checked in memory before any of it is given out. A larger one is
 #: read twice if a replica could take its place, and otherwise raises `Damaged` at its end.
@@ -160,27 +159,81 @@ def _reframed(head: ResponseHead, original: ResponseHead) -> ResponseHead:
 
 def read_record(stream: BinaryIO, place: RecordLocation, digest: str | None = None) -> StoredRecord:
     """The record that `stream` starts with. `digest` is its payload's, where that is known."""
-    pieces = iter(lambda: stream.read(min(place.length, BLOCK)), b"")
-    first = next(pieces, b"")
-    pieces = chain([first], pieces)
-    is_gzip = first.startswith(members.MAGIC)
-    with _naming(place):
-        record = WarcRecord(members.inflate(pieces) if is_gzip else pieces)
-        head, payload = record.message()
-    # A gzip member has a checksum of its own.
-    payload = _checked(payload, place, None if is_gzip else digest)
+    header, head, payload = _parse(_pieces(stream, place), place, digest)
     ahead, size = [], 0
     for piece in payload:
         ahead.append(piece)
         if (size := size + len(piece)) > CHECKED_AHEAD:
             break
-    return StoredRecord(record.header, head, chain(ahead, payload), size <= CHECKED_AHEAD)
+    return StoredRecord(header, head, chain(ahead, payload), size <= CHECKED_AHEAD)
+
+
+def record_bytes(storage: Storage, capture: Capture) -> Iterator[bytes]:
+    """A capture's own record, byte for byte as stored, from the first store with a valid copy.
+
+    A damaged record raises `Damaged`, at the latest before its last piece.
+    """
+    place, digest = capture.place, None if capture.revisit else capture.digest
+    stores, key = storage.copies(place.file)
+
+    def pieces(store: Store) -> Iterator[bytes]:
+        with store.open(key, place.offset, place.length) as stream:
+            yield from _checked_bytes(stream, place, digest)
+
+    def read(store: Store) -> Iterator[bytes]:
+        if place.length <= CHECKED_AHEAD:
+            return iter(list(pieces(store)))
+        if stores.replicas:
+            deque(pieces(store), 0)
+        return pieces(store)
+
+    return stores.first(read)
+
+
+def _checked_bytes(stream: BinaryIO, place: RecordLocation, digest: str | None) -> Iterator[bytes]:
+    unsent: deque[bytes] = deque()
+
+    def stored() -> Iterator[bytes]:
+        size = 0
+        for piece in _pieces(stream, place):
+            size += len(piece)
+            unsent.append(piece)
+            yield piece
+        if size != place.length:
+            raise Damaged
+
+    pieces = stored()
+    with _locating_damage(place):
+        _, _, payload = _parse(pieces, place, digest)
+        for _ in chain(payload, pieces):
+            # Hold back the last piece: a client that has every byte would not notice an error.
+            while len(unsent) > 1:
+                yield unsent.popleft()
+    yield from unsent
+
+
+def _pieces(stream: BinaryIO, place: RecordLocation) -> Iterator[bytes]:
+    return iter(lambda: stream.read(min(place.length, BLOCK)), b"")
+
+
+def _parse(
+    pieces: Iterator[bytes], place: RecordLocation, digest: str | None
+) -> tuple[RecordHeader, ResponseHead, Iterator[bytes]]:
+    """A record's header, HTTP head and payload. A damaged payload raises `Damaged` at its end."""
+    first = next(pieces, b"")
+    pieces = chain([first], pieces)
+    is_gzip = first.startswith(members.MAGIC)
+    with _locating_damage(place):
+        record = WarcRecord(members.inflate(pieces) if is_gzip else pieces)
+        head, payload = record.message()
+    # A gzip member has a checksum of its own.
+    return record.header, head, _checked(payload, place, None if is_gzip else digest)
 
 
 def _checked(
     payload: Iterator[bytes], place: RecordLocation, digest: str | None
 ) -> Iterator[bytes]:
-    with _naming(place):
+    with _locating_damage(place):
         if digest is None:
             yield from payload
             return
@@ -193,7 +246,7 @@ def _checked(
 
 
 @contextmanager
-def _naming(place: RecordLocation) -> Iterator[None]:
+def _locating_damage(place: RecordLocation) -> Iterator[None]:
     try:
         yield
     except Damaged:
