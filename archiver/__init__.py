@@ -1,18 +1,21 @@
-"""A national web archive. `Archive.open(folder)` is the way in from Python."""
+"""A national web archive. From Python, start with `Archive.open(folder)`."""
 
+import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from archiver.access import Visitor
     from archiver.archive import Archive
+    from archiver.search import Searcher
 
-__all__ = ["Archive", "__version__"]
+__all__ = ["Archive", "Searcher", "Visitor", "__version__"]
 __version__ = "0.1.0"
+
+_MODULES = {"Archive": "archive", "Searcher": "search", "Visitor": "access"}
 
 
 def __getattr__(name: str) -> object:
-    # Loaded on demand, so that `archiver --help` need not import the catalog.
-    if name == "Archive":
-        from archiver.archive import Archive
-
-        return Archive
+    # Imported on demand, so that `archiver --help` need not import the catalog.
+    if name in _MODULES:
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""`Archive`: an archive's folder, opened. It sees everything; visitors get a `View` of it."""
+"""`Archive`, the public Python interface. Only commands and users hold one."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -7,26 +7,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from archiver.access.rulebook import Rulebook
 from archiver.errors import ArchiverError, Damaged
 from archiver.model.capture import Capture, Selection
-from archiver.model.rules import UNRESTRICTED, Visitor
+from archiver.model.rules import Visitor
 from archiver.model.versions import with_variants
 from archiver.settings import Settings, loading
 from archiver.settings.command import ArchiveCommand
 from archiver.storage.storage import Storage
 from archiver.store import FolderStore, layout
 from archiver.urls import Match
-from archiver.view import View
+from archiver.view import View, ViewFactory
 
 if TYPE_CHECKING:
-    from archiver.access.rulebook import Rulebook
     from archiver.search import SearchIndex
     from archiver.search.results.types import Hit
     from archiver.tables import Tables
 
 
 class Archive:
-    """Safe to share between threads. It can be pickled, and then opens its own connections."""
+    """An open archive. It is thread-safe, and a pickled copy opens its own connections."""
 
     def __init__(self, root: Path, settings: Settings, overrides: Mapping[str, Any]) -> None:
         self.root = root
@@ -34,6 +34,7 @@ class Archive:
         self.overrides = dict(overrides)
         self.command = ArchiveCommand(root, self.overrides)
         self.storage = Storage(root, settings.store, settings.catalog)
+        self.views = ViewFactory(self.storage, lambda: self.rulebook, lambda: self.search_index)
 
     @classmethod
     def open(
@@ -54,7 +55,7 @@ class Archive:
         )
         store = archive.storage.stores.primary
         if isinstance(store, FolderStore) and store.root.is_dir():
-            # A damaged mark must not keep `verify --repair` out. Each write checks it again.
+            # `verify --repair` must run despite a damaged format marker. Each write checks it.
             with suppress(Damaged):
                 layout.check_format(store)
         return archive
@@ -70,7 +71,7 @@ class Archive:
         archive = cls.open(folder)
         store = archive.storage.stores.primary
         if isinstance(store, FolderStore) and store.root.is_relative_to(archive.root):
-            # Readers take a missing folder for a disk that is not mounted.
+            # Readers treat a missing folder as a disk that is not mounted.
             store.create()
         return archive
 
@@ -83,11 +84,11 @@ class Archive:
         since: str | None = None,
         until: str | None = None,
     ) -> Iterator[Capture]:
-        """The captures of a URL, or of all that `match` makes it stand for, or all of them."""
+        """The captures that match a URL, or all captures, by URL key and then by time."""
         if crawl is not None:
             self.storage.crawl(crawl)
-        wanted = Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
-        return with_variants(self.unrestricted.captures(wanted))
+        selection = Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
+        return with_variants(self.unrestricted.captures(selection))
 
     def get(self, url: str, at: str | None = None) -> bytes:
         """The decoded body of the best capture near a date, by default the latest."""
@@ -101,27 +102,27 @@ class Archive:
         """The best pages for a query within the dates, one hit a page."""
         from archiver.search.query.request import SearchQuery
 
-        question = SearchQuery(query, since, until)
-        results = self.unrestricted.search.search(question, limit=limit, per_site=None)
+        request = SearchQuery(query, since, until)
+        results = self.unrestricted.search.search(request, limit=limit, per_site=None)
         return list(results.hits)
 
     def view(self, visitor: Visitor) -> View:
-        """What the access rules let this visitor see now. Take a new view for each request."""
-        return View(self.storage, self.rulebook.access_filter(visitor), lambda: self.search_index)
+        """What the access rules let this visitor see now. Make a new view for each request."""
+        return self.views.for_visitor(visitor)
 
     @property
     def unrestricted(self) -> View:
-        """The operator's view, which no rule narrows."""
-        return View(self.storage, UNRESTRICTED, lambda: self.search_index)
+        """The operator's view, to which no rule applies."""
+        return self.views.unrestricted
 
     @cached_property
-    def rulebook(self) -> "Rulebook":
-        from archiver.access.rulebook import Rulebook
-
+    def rulebook(self) -> Rulebook:
+        """The access rules."""
         return Rulebook(self.storage.catalog, self.storage.writable_stores)
 
     @cached_property
     def tables(self) -> "Tables":
+        """The Parquet tables."""
         from archiver.tables import Tables
 
         return Tables(self.storage, self.settings.tables)

@@ -1,11 +1,13 @@
-"""All that a visitor sees is read through a `View`."""
+"""The views through which visitors read captures and search results."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from archiver.access.rulebook import Rulebook
 from archiver.access.view import CaptureView
-from archiver.model.rules import AccessFilter
+from archiver.model.rules import UNRESTRICTED, AccessFilter, Visitor
 from archiver.storage.storage import Storage
 
 if TYPE_CHECKING:
@@ -32,6 +34,25 @@ class View(CaptureView):
         return Searcher(self._search_index(), self.access_filter)
 
     def check_health(self) -> None:
-        """Raises unless the store and the search engine answer. The catalog made the gate."""
+        """Raise unless the store and search respond. Making the view has checked the catalog."""
         self.check_store()
         self.search.count("health")
+
+
+@dataclass(frozen=True, slots=True)
+class ViewFactory:
+    """Makes a `View` for each visitor, from the access rules in force."""
+
+    storage: Storage
+    #: Both are called on first use, so that making the factory opens and imports nothing.
+    rulebook: Callable[[], Rulebook]
+    search_index: Callable[[], "SearchIndex"]
+
+    def for_visitor(self, visitor: Visitor) -> View:
+        """What the rules let this visitor see now. Make a new view for each request."""
+        return View(self.storage, self.rulebook().access_filter(visitor), self.search_index)
+
+    @property
+    def unrestricted(self) -> View:
+        """The operator's view, to which no rule applies."""
+        return View(self.storage, UNRESTRICTED, self.search_index)

@@ -6,12 +6,9 @@ import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from pydantic_core import to_jsonable_python
-
-if TYPE_CHECKING:
-    from archiver.archive import Archive
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -51,8 +48,13 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
-def suggestion(archive: "Archive", *arguments: str) -> str:
-    """A command on this archive, as the user could paste it."""
+class _HasRoot(Protocol):
+    @property
+    def root(self) -> Path: ...
+
+
+def suggestion(archive: _HasRoot, *arguments: str) -> str:
+    """A command line to paste, for the archive in the folder `archive.root`."""
     root, here = archive.root, Path.cwd()
     folder = root.relative_to(here) if root.is_relative_to(here) else root
     return shlex.join(["archiver", *([] if root == here else ["-C", str(folder)]), *arguments])

@@ -59,7 +59,7 @@ _PLAIN: dict[str, Any] = {
 
 
 def load_command(name: str) -> Any:
-    """A module that parses its arguments in a way of its own defines a class `Command`."""
+    """A command that parses its own arguments names its class as `COMMAND_CLASS`."""
     path, _, attribute = COMMANDS[name][0].partition(":")
     module = importlib.import_module(path)
     target = getattr(module, attribute)
@@ -67,7 +67,7 @@ def load_command(name: str) -> Any:
     if isinstance(target, typer.Typer):
         holder.add_typer(target, name=name)
         return typer.main.get_group(holder).commands[name]
-    holder.command(name, cls=getattr(module, "Command", None))(target)
+    holder.command(name, cls=getattr(module, "COMMAND_CLASS", None))(target)
     return typer.main.get_command(holder)
 
 

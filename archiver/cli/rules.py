@@ -12,7 +12,7 @@ from archiver.cli.context import AsJson, MatchOption, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
 from archiver.errors import ArchiverError, UsageError
 from archiver.model.dates import readable
-from archiver.model.rules import AccessRule
+from archiver.model.rules import AccessRule, Visitor
 from archiver.ops.takedown import (
     block_content,
     describe,
@@ -72,7 +72,14 @@ def block(
         if not url or sha256 or embargo is not None or match not in (None, Match.EXACT):
             raise UsageError("--content takes one URL, and no --match, --sha256 or --embargo.")
         made = block_content(
-            archive, url, reason=reason, author=author, since=since, until=until, networks=networks
+            archive.unrestricted,
+            archive.rulebook,
+            url,
+            reason=reason,
+            author=author,
+            since=since,
+            until=until,
+            networks=networks,
         )
     else:
         make = partial(
@@ -109,7 +116,7 @@ def _confirm(warning: str) -> None:
 
 
 def _report(archive: Archive, rule: AccessRule, as_json: bool) -> None:
-    result = effect(archive, rule)
+    result = effect(archive.unrestricted, archive.view(Visitor()), rule)
     if as_json:
         print_json(to_jsonable_python(rule) | to_jsonable_python(result))
     else:
@@ -148,7 +155,7 @@ def unblock(
         else:
             print(plain(f"Lifted rule {rule.id}, which hid {describe(rule)}."))
     if own := lifted[0].url or lifted[0].found_at:
-        for rule in rules_hiding(archive, own):
+        for rule in rules_hiding(archive.unrestricted, archive.rulebook, own):
             say(plain(f"Rule {rule.id} still hides {describe(rule)}."))
 
 
@@ -162,9 +169,11 @@ def rules(
 ) -> None:
     """List the access rules, oldest first, each with its reason, author and time."""
     archive = open_archive(context)
-    listed = (
-        rules_hiding(archive, _resolve(archive, url, None)[0]) if url else archive.rulebook.rules()
-    )
+    if url:
+        url, _ = _resolve(archive, url, None)
+        listed = rules_hiding(archive.unrestricted, archive.rulebook, url)
+    else:
+        listed = archive.rulebook.rules()
     listed = [rule for rule in listed if lifted or not rule.lifted]
     if as_json:
         for rule in listed:

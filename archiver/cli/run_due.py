@@ -30,8 +30,9 @@ def run_due(
     elif only_list:
         _list(archive, as_json)
     else:
+        finished = running.run_due(archive.storage, archive.settings.jobs, archive.command)
         try:
-            runs = [_report(archive, run, as_json) for run in running.run_due(archive)]
+            runs = [_report(archive, run, as_json) for run in finished]
         except running.AlreadyRunning as notice:
             say(str(notice))
             return

@@ -35,6 +35,9 @@ class SearchCommand(TyperCommand):
         return super().parse_args(ctx, spaced)
 
 
+COMMAND_CLASS = SearchCommand
+
+
 def _flag(name: str, meaning: str) -> Any:
     return typer.Option(name, help=meaning)
 

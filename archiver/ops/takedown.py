@@ -1,9 +1,10 @@
-"""What an operator needs to know of a rule: what it covers, and what it leaves public."""
+"""What an access rule covers, and what it leaves public."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from archiver.archive import Archive
+from archiver.access.rulebook import Rulebook
+from archiver.access.view import CaptureView
 from archiver.errors import NotArchived
 from archiver.model.capture import Selection
 from archiver.model.dates import readable
@@ -11,7 +12,6 @@ from archiver.model.rules import AccessFilter, AccessRule, Visitor
 from archiver.ops.replay_addresses import page_shown
 from archiver.settings.serving import ServeSettings
 from archiver.urls import Match, key_ranges, site, surt_key, typed_url
-from archiver.view import View
 
 _URLS_NAMED = 10
 
@@ -25,12 +25,12 @@ class RuleEffect:
     has_more: bool = False
 
 
-def effect(archive: Archive, rule: AccessRule) -> RuleEffect:
+def effect(everything: CaptureView, public: CaptureView, rule: AccessRule) -> RuleEffect:
     covered = _covered(rule)
     if not (rule.url or rule.sha256):
-        return RuleEffect(archive.unrestricted.count(covered))
-    urls = archive.view(Visitor()).same_content(covered, _URLS_NAMED + 1)
-    count = archive.unrestricted.count(covered)
+        return RuleEffect(everything.count(covered))
+    urls = public.same_content(covered, _URLS_NAMED + 1)
+    count = everything.count(covered)
     return RuleEffect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
 
 
@@ -40,7 +40,7 @@ def _covered(rule: AccessRule) -> Selection:
     return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
 
 
-def whole_archive_warning(everything: View, rule: AccessRule) -> str:
+def whole_archive_warning(everything: CaptureView, rule: AccessRule) -> str:
     """How much a rule that names no address and no content would hide."""
     hidden, total = everything.count(_covered(rule)), everything.count(Selection())
     return (
@@ -50,7 +50,7 @@ def whole_archive_warning(everything: View, rule: AccessRule) -> str:
 
 
 def resolve_address(
-    everything: View, serve: ServeSettings, text: str, match: Match | None
+    everything: CaptureView, serve: ServeSettings, text: str, match: Match | None
 ) -> tuple[str, Match | None]:
     """What the operator means: for an address of replay or the portal, the page that it shows."""
 
@@ -63,7 +63,8 @@ def resolve_address(
 
 
 def block_content(
-    archive: Archive,
+    everything: CaptureView,
+    rulebook: Rulebook,
     url: str,
     *,
     reason: str,
@@ -73,7 +74,9 @@ def block_content(
     networks: Sequence[str] = (),
 ) -> list[AccessRule]:
     """Hide, at every URL and date, each content that `url` had between the dates."""
-    captures = archive.captures(url, match=Match.EXACT, since=since, until=until)
+    captures = everything.captures(
+        Selection.typed(url, match=Match.EXACT, since=since, until=until)
+    )
     # Error pages, redirects and empty bodies are the same on countless other sites.
     contents = dict.fromkeys(c.sha256 for c in captures if c.size and (c.status or 200) < 300)
     if not contents:
@@ -82,24 +85,25 @@ def block_content(
             "To hide the URL itself, leave out --content."
         )
     return [
-        archive.rulebook.block(
+        rulebook.block(
             sha256=sha256, found_at=typed_url(url), reason=reason, author=author, networks=networks
         )
         for sha256 in contents
     ]
 
 
-def rules_hiding(archive: Archive, url: str) -> list[AccessRule]:
+def rules_hiding(everything: CaptureView, rulebook: Rulebook, url: str) -> list[AccessRule]:
     """The standing rules that hide a capture of this URL, or would if it had one."""
     key = surt_key(typed_url(url))
-    seen = [(c.timestamp, c.sha256) for c in archive.captures(url, match=Match.EXACT)]
+    captures = everything.captures(Selection.typed(url, match=Match.EXACT))
+    seen = [(capture.timestamp, capture.sha256) for capture in captures]
 
     def hides(rule: AccessRule) -> bool:
         access_filter = AccessFilter.of([rule], Visitor())
         instances = seen or [(rule.until or "9" * 14, None)]
         return any(access_filter.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
 
-    return list(filter(hides, archive.rulebook.rules()))
+    return list(filter(hides, rulebook.rules()))
 
 
 def describe(rule: AccessRule) -> str:

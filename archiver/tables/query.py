@@ -48,10 +48,10 @@ class Tables:
         tables: Collection[Table] = tuple(Table),
         parts: Collection[TablePart] | None = None,
     ) -> Iterator[Connection]:
-        """A connection whose views are the tables as they stand now, with `crawl` and `series` added.
+        """A connection with a view of each table, with the columns `crawl` and `series` added.
 
-        `crawls` narrows every view but `documents`, whose rows all crawls share. `parts` narrows the
-        view of each table that it names a part of. Work too large for memory spills to disk.
+        `crawls` filters every view but `documents`, whose rows all crawls share. `parts` filters
+        the view of each table that it names a part of. Work too large for memory spills to disk.
         """
         import duckdb
 

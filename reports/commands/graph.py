@@ -39,12 +39,12 @@ def graph(
     if not chosen and ending not in ("", *GraphFormat):
         raise UsageError(f"End {output} in .csv or .graphml, or say which with --format.")
     archive, narrowing = open_archive(context), ContentFilter.typed(texts_only, tlds or ())
-    subject = crawls.named_or_latest(archive, crawl, None)
-    with site_graph.open_graph(archive, subject, narrowing) as db, writing(output) as out:
+    subject = crawls.named_or_latest(archive.tables, crawl, None)
+    with site_graph.open_graph(archive.tables, subject, narrowing) as db, writing(output) as out:
         if (chosen or ending) == GraphFormat.GRAPHML:
             site_graph.write_graphml(db, out)
         else:
             listing = site_graph.NODES if nodes else site_graph.EDGES
             write_csv(out, listing.columns, listing.rows(db))
-    for note in crawls.index_notes(archive, [subject]):
+    for note in crawls.index_notes(archive.storage, [subject]):
         say(f"Note: {note}")

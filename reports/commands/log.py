@@ -30,11 +30,11 @@ def log(
     """Write every fetch and refusal of a crawl, in the layout of Heritrix's crawl.log."""
     check_output(output)
     archive = open_archive(context)
-    crawl, hosts = crawls.named_or_last_begun(archive, name), site and spellings(site)
+    crawl, hosts = crawls.named_or_last_begun(archive.storage, name), site and spellings(site)
     if not has_log(crawl):
         say(f"The crawl {crawl.name!r} was imported, and has no log.")
     with writing(output) as out:
-        for entry in heritrix.entries(archive, crawl):
+        for entry in heritrix.entries(archive.storage.catalog, crawl):
             if not hosts or urls.site(entry.url) in hosts:
                 text = json.dumps(dataclasses.asdict(entry)) if as_json else heritrix.line(entry)
                 out.write(text + "\n")

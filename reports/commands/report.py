@@ -56,8 +56,10 @@ def web(
 
     archive = _open(context, output, csv)
     narrowing = ContentFilter.typed(texts_only, tlds or ())
-    other = choosing.named(archive, against) if against else None
-    made = web_report(archive, choosing.named_or_latest(archive, crawl, series), narrowing, other)
+    other = choosing.named(archive.storage, against) if against else None
+    subject = choosing.named_or_latest(archive.tables, crawl, series)
+    scope, limits = archive.settings.scope, archive.settings.crawl
+    made = web_report(archive.tables, scope, limits, subject, narrowing, other)
     _deliver(archive, made, output, csv, publish, as_json)
 
 
@@ -91,7 +93,7 @@ def persistence(
     archive = _open(context, output, csv)
     narrowing = ContentFilter.typed(texts_only, tlds or ())
     made = persistence_report(
-        archive, series=series, names=crawls or (), narrowing=narrowing, interval=interval
+        archive.tables, series=series, names=crawls or (), narrowing=narrowing, interval=interval
     )
     _deliver(archive, made, output, csv, publish, as_json)
 
@@ -115,18 +117,18 @@ def crawl(
 
     archive = _open(context, output, csv)
     if site is None:
-        made = crawl_report(archive, choosing.named_or_last_begun(archive, name))
+        made = crawl_report(archive.tables, choosing.named_or_last_begun(archive.storage, name))
     elif publish:
         raise UsageError("A report on one site is for its webmaster. Write it with -o FILE.html.")
     else:
-        made = site_report(archive, site, archive.storage.crawl(name) if name else None)
+        made = site_report(archive.tables, site, archive.storage.crawl(name) if name else None)
     _deliver(archive, made, output, csv, publish, as_json)
 
 
 @report.command("list")
 def list_published(context: typer.Context, as_json: AsJson = False) -> None:
     """List the published reports."""
-    entries = published.published(open_archive(context))
+    entries = published.published(open_archive(context).storage.stores)
     if as_json:
         for entry in entries:
             print_json(entry)
@@ -143,7 +145,7 @@ def withdraw(
     name: Annotated[str, typer.Argument(help="As `archiver report list` shows it.")],
 ) -> None:
     """Take a published report off the portal."""
-    published.withdraw(open_archive(context), name)
+    published.withdraw(open_archive(context).storage.stores, name)
     say(f"Withdrew {name}.")
 
 
@@ -183,7 +185,7 @@ def _deliver(
             with writing(output) as file:
                 file.write(html)
         if publish:
-            published.publish(archive, made, html)
+            published.publish(archive.storage.writable_stores(), made, html)
             say(f"Published as {made.name}.")
     for note in made.notes:
         say(f"Note: {note}")

@@ -40,15 +40,14 @@ def sql(
     archive = open_archive(context)
     text = decode_text(sys.stdin.buffer.read()) if query == "-" else query
     narrowed = archive.storage.crawl(crawl) if crawl else None
-    with research.querying(archive, narrowed) as db:
+    with research.querying(archive.tables, narrowed) as db:
         if output and ending == ".parquet":
             with replacing(output) as draft:
                 research.save_parquet(db, text, draft)
         else:
             _write(*research.answer(db, text), ending, output)
-    if waiting := crawls.waiting_files(
-        archive, [narrowed] if narrowed else archive.storage.crawls()
-    ):
+    queried = [narrowed] if narrowed else archive.storage.crawls()
+    if waiting := crawls.waiting_files(archive.storage, queried):
         files = counted(waiting, "stored file")
         say(f"Note: the tables lack {files}. To add them: {suggestion(archive, 'index')}")
 

@@ -2,43 +2,43 @@
 
 from collections.abc import Sequence
 
-from archiver import tables
-from archiver.archive import Archive
 from archiver.catalog import indexing
 from archiver.cli.output import counted, suggestion
 from archiver.errors import NotArchived
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
-from archiver.tables import Table
+from archiver.storage.storage import Storage
+from archiver.tables import Table, Tables, list_parts
 
 DEFAULT_SERIES = "domain"
 
 
-def named(archive: Archive, name: str) -> Crawl:
+def named(storage: Storage, name: str) -> Crawl:
     """A crawl that has something in the tables."""
-    crawl = archive.storage.crawl(name)
-    if not tables.list_parts(archive.storage.stores.primary, Table.CAPTURES, crawl.uid):
-        raise nothing_indexed(archive, [crawl], f"The crawl {name!r}")
+    crawl = storage.crawl(name)
+    if not list_parts(storage.stores.primary, Table.CAPTURES, crawl.uid):
+        raise nothing_indexed(storage, [crawl], f"The crawl {name!r}")
     return crawl
 
 
-def named_or_latest(archive: Archive, name: str | None, series: str | None) -> Crawl:
-    return named(archive, name) if name else of_series(archive, series)[-1]
+def named_or_latest(tables: Tables, name: str | None, series: str | None) -> Crawl:
+    return named(tables.storage, name) if name else of_series(tables, series)[-1]
 
 
-def named_or_last_begun(archive: Archive, name: str | None) -> Crawl:
+def named_or_last_begun(storage: Storage, name: str | None) -> Crawl:
     """Of any series, indexed or not."""
     if name:
-        return archive.storage.crawl(name)
-    if crawls := archive.storage.crawls():
+        return storage.crawl(name)
+    if crawls := storage.crawls():
         return crawls[-1]
-    raise _no_crawls(archive)
+    raise _no_crawls(storage)
 
 
-def of_series(archive: Archive, series: str | None) -> list[Crawl]:
+def of_series(tables: Tables, series: str | None) -> list[Crawl]:
     """Oldest first. By default the domain series, or else that of the latest crawl."""
-    crawls = archive.storage.crawls()
+    storage = tables.storage
+    crawls = storage.crawls()
     if not crawls:
-        raise _no_crawls(archive)
+        raise _no_crawls(storage)
     known = {crawl.series for crawl in crawls}
     if series is None:
         whole = [crawl for crawl in crawls if crawl.kind is not CrawlKind.REFRESH] or crawls
@@ -47,22 +47,22 @@ def of_series(archive: Archive, series: str | None) -> list[Crawl]:
         others = ", ".join(sorted(known))
         raise NotArchived(f"No crawl is in the series {series!r}. The archive has: {others}.")
     members = [crawl for crawl in crawls if crawl.series == series]
-    if found := by_age(archive, members):
+    if found := by_age(tables, members):
         return found
-    raise nothing_indexed(archive, members, f"The series {series!r}")
+    raise nothing_indexed(storage, members, f"The series {series!r}")
 
 
-def by_age(archive: Archive, crawls: Sequence[Crawl]) -> list[Crawl]:
+def by_age(tables: Tables, crawls: Sequence[Crawl]) -> list[Crawl]:
     """Those with captures, by the mean time of them: old crawls may be imported in any order."""
-    with archive.tables.connect(crawls=crawls, tables=[Table.CAPTURES]) as db:
+    with tables.connect(crawls=crawls, tables=[Table.CAPTURES]) as db:
         query = "SELECT crawl_uid, avg(epoch(fetch_time)) FROM captures GROUP BY 1"
         times = dict(db.execute(query).fetchall())
     return sorted((c for c in crawls if c.uid in times), key=lambda crawl: times[crawl.uid])
 
 
-def _no_crawls(archive: Archive) -> NotArchived:
+def _no_crawls(storage: Storage) -> NotArchived:
     return NotArchived(
-        f"The archive has no crawl yet. Make one: {suggestion(archive, 'crawl', 'URL')}"
+        f"The archive has no crawl yet. Make one: {suggestion(storage, 'crawl', 'URL')}"
     )
 
 
@@ -71,16 +71,16 @@ def is_whole(crawl: Crawl) -> bool:
     return crawl.kind is CrawlKind.IMPORT or crawl.state is CrawlState.COMPLETE
 
 
-def waiting_files(archive: Archive, crawls: Sequence[Crawl]) -> int:
+def waiting_files(storage: Storage, crawls: Sequence[Crawl]) -> int:
     uids = {crawl.uid for crawl in crawls}
-    with archive.storage.catalog.read() as connection:
+    with storage.catalog.read() as connection:
         return sum(file.crawl_uid in uids for file in indexing.pending(connection))
 
 
-def index_notes(archive: Archive, crawls: Sequence[Crawl]) -> list[str]:
+def index_notes(storage: Storage, crawls: Sequence[Crawl]) -> list[str]:
     """A warning, if the tables lag behind the store for these crawls or for their series."""
     series = {crawl.series for crawl in crawls}
-    waiting = waiting_files(archive, [c for c in archive.storage.crawls() if c.series in series])
+    waiting = waiting_files(storage, [c for c in storage.crawls() if c.series in series])
     if not waiting:
         return []
     return [
@@ -89,7 +89,7 @@ def index_notes(archive: Archive, crawls: Sequence[Crawl]) -> list[str]:
     ]
 
 
-def nothing_indexed(archive: Archive, crawls: Sequence[Crawl], what: str) -> NotArchived:
-    if waiting_files(archive, crawls):
-        return NotArchived(f"{what} is not indexed yet. Run: {suggestion(archive, 'index')}")
+def nothing_indexed(storage: Storage, crawls: Sequence[Crawl], what: str) -> NotArchived:
+    if waiting_files(storage, crawls):
+        return NotArchived(f"{what} is not indexed yet. Run: {suggestion(storage, 'index')}")
     return NotArchived(f"{what} has no stored captures to report on.")

@@ -9,9 +9,8 @@ from xml.sax.saxutils import quoteattr
 
 import pyarrow as pa
 
-from archiver.archive import Archive
 from archiver.model.crawl import Crawl
-from archiver.tables import Connection, Table, graph
+from archiver.tables import Connection, Table, Tables, graph
 from archiver.tables.query import batches, hashed
 from reports.common.contents import ContentFilter, address, keep_contents, rows_of
 from reports.common.queries import alias, keep
@@ -40,9 +39,9 @@ EDGES = GraphTable(("source", "target", "links"), "edges ORDER BY source, target
 
 
 @contextmanager
-def open_graph(archive: Archive, crawl: Crawl, narrowing: ContentFilter) -> Iterator[Connection]:
+def open_graph(tables: Tables, crawl: Crawl, narrowing: ContentFilter) -> Iterator[Connection]:
     """A connection from which `NODES` and `EDGES` can be read."""
-    with archive.tables.connect(crawls=[crawl], tables=(Table.CAPTURES, Table.LINKS)) as db:
+    with tables.connect(crawls=[crawl], tables=(Table.CAPTURES, Table.LINKS)) as db:
         keep_contents(db, "contents", crawl, narrowing)
         keep_crossings(db, "crossings", crawl, "contents")
         rank_sites(db)

@@ -12,11 +12,10 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from archiver.archive import Archive
 from archiver.cli.output import plain
 from archiver.errors import ArchiverError, UsageError
 from archiver.model.crawl import Crawl
-from archiver.tables import Connection, Table
+from archiver.tables import Connection, Table, Tables
 from archiver.tables.query import batches
 
 _WRONG_QUERY = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
@@ -28,10 +27,10 @@ _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
 @contextmanager
-def querying(archive: Archive, crawl: Crawl | None = None) -> Iterator[Connection]:
+def querying(tables: Tables, crawl: Crawl | None = None) -> Iterator[Connection]:
     """A connection on which a wrong query ends in a message."""
     try:
-        with archive.tables.connect(crawls=[crawl] if crawl else None) as db:
+        with tables.connect(crawls=[crawl] if crawl else None) as db:
             db.execute("SET TimeZone = 'UTC'")
             yield db
     except _WRONG_QUERY as error:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-from archiver.archive import Archive
-from archiver.catalog import fetches, files
+from archiver.catalog import Catalog, fetches, files
 from archiver.model.crawl import Crawl
 from archiver.model.crawl_log import (
     SITE_LIMITS,
@@ -37,9 +36,9 @@ _CODES: dict[str, int] = {
 }
 
 
-def entries(archive: Archive, crawl: Crawl) -> Iterator[LogEntry]:
+def entries(catalog: Catalog, crawl: Crawl) -> Iterator[LogEntry]:
     """All that the crawl has committed, file by file. It needs no index."""
-    with archive.storage.catalog.read() as connection:
+    with catalog.read() as connection:
         for file in files.find(connection, state=None, crawl_uid=crawl.uid):
             yield from fetches.of_file(connection, file.id)
 
@@ -49,10 +48,10 @@ def line(entry: LogEntry) -> str:
     began = _EPOCH + timedelta(milliseconds=entry.time)
     ended = began + timedelta(milliseconds=entry.duration or 0)
     timing = f"{began:%Y%m%d%H%M%S}{entry.time % 1000:03}+{entry.duration}"
+    is_capture = entry.outcome not in (FetchOutcome.REFUSED, FetchOutcome.FAILED)
     annotations = [
         "duplicate:digest" if entry.outcome is FetchOutcome.DUPLICATE else None,
-        f"{entry.outcome if entry.outcome in (FetchOutcome.REFUSED, FetchOutcome.FAILED) else 'scope'}"
-        f":{entry.reason}",
+        f"{'scope' if is_capture else entry.outcome}:{entry.reason}",
         entry.notes,
     ]
     fields = (

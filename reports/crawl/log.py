@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from archiver.archive import Archive
-from archiver.catalog import fetches, files, indexing
+from archiver.catalog import Catalog, fetches, files, indexing
 from archiver.catalog.files import CatalogFile
 from archiver.model.crawl import Crawl
 from archiver.model.crawl_log import SITE_LIMITS, TRUNCATED, FetchOutcome
-from archiver.tables import Connection, Table
+from archiver.tables import Connection, Table, Tables
 from archiver.tables.parts import PartWriter
 from archiver.tables.query import literal
 from archiver.tables.rows import fetch_row
@@ -35,31 +34,33 @@ _RESULTS = f"""
     QUALIFY 1 = row_number() OVER (PARTITION BY url ORDER BY CASE
         WHEN is_capture AND NOT coalesce({IS_TEMPORARY_ERROR}, false)
             THEN if(is_truncated OR status = 206, 2, 3)
-        WHEN is_request OR outcome = '{FetchOutcome.FAILED}' OR reason IN {listed(SITE_LIMITS)} THEN 1
+        WHEN is_request OR outcome = '{FetchOutcome.FAILED}'
+            OR reason IN {listed(SITE_LIMITS)} THEN 1
         ELSE 0 END DESC, time DESC, is_request, status NOT BETWEEN 300 AND 399 DESC)
 """
 _FROM_CAPTURES = f"""
     SELECT url, url_host_name, fetch_time, coalesce(scope, 'imported') AS reason, fetch_status,
-        if(revisit, '{FetchOutcome.DUPLICATE}', '{FetchOutcome.CAPTURED}') AS outcome, content_mime_type,
-        content_size AS size, language, NULL::TEXT AS via, NULL::INT AS duration,
+        if(revisit, '{FetchOutcome.DUPLICATE}', '{FetchOutcome.CAPTURED}') AS outcome,
+        content_mime_type, content_size AS size, language,
+        NULL::TEXT AS via, NULL::INT AS duration,
         if(content_truncated NOT NULL, '{TRUNCATED}', NULL) AS notes
     FROM captures
 """
 
 
 @contextmanager
-def open_log(archive: Archive, crawl: Crawl) -> Iterator[Connection]:
+def open_log(tables: Tables, crawl: Crawl) -> Iterator[Connection]:
     """A connection with the view `log`, and `results`, which has the best entry of each URL.
 
     For an imported crawl, its captures stand in for a log.
     """
     # Asked before the tables are listed, so that a file indexed meanwhile is in both, not neither.
-    unindexed = _unindexed(archive, crawl) if has_log(crawl) else []
-    with archive.tables.connect(crawls=[crawl]) as db:
+    unindexed = _unindexed(tables.storage.catalog, crawl) if has_log(crawl) else []
+    with tables.connect(crawls=[crawl]) as db:
         source = "FROM fetches" if has_log(crawl) else _FROM_CAPTURES
         if unindexed:
             path = scratch_file(db, "unindexed")
-            _copy_logs(archive, unindexed, path)
+            _copy_logs(tables.storage.catalog, unindexed, path)
             source += f"""
                 UNION ALL BY NAME FROM read_parquet({literal(str(path))})
                 ANTI JOIN fetches USING (url, fetch_time, outcome)
@@ -74,17 +75,17 @@ def keep_results(db: Connection) -> None:
     keep(db, "results", _RESULTS)
 
 
-def _unindexed(archive: Archive, crawl: Crawl) -> list[CatalogFile]:
-    with archive.storage.catalog.read() as connection:
+def _unindexed(catalog: Catalog, crawl: Crawl) -> list[CatalogFile]:
+    with catalog.read() as connection:
         stages = indexing.stages(connection)
         every = files.find(connection, state=None, crawl_uid=crawl.uid)
     return [file for file in every if stages.get(file.id) is not indexing.IndexStage.DONE]
 
 
-def _copy_logs(archive: Archive, unindexed: list[CatalogFile], path: Path) -> None:
+def _copy_logs(catalog: Catalog, unindexed: list[CatalogFile], path: Path) -> None:
     with (
         closing(PartWriter(Table.FETCHES, path)) as writer,
-        archive.storage.catalog.read() as connection,
+        catalog.read() as connection,
     ):
         for file in unindexed:
             for entry in fetches.of_file(connection, file.id):

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from archiver.archive import Archive
-from archiver.catalog import files, runs, totals
+from archiver.catalog import Catalog, files, runs, totals
 from archiver.cli.output import counted
 from archiver.errors import NotArchived
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlState
 from archiver.model.dates import Period
-from archiver.tables import Connection
+from archiver.storage.storage import Storage
+from archiver.tables import Connection, Tables
 from reports.common import crawls
 from reports.common.attempts import has_log
 from reports.common.model import Exhibit, Figure, Report, Unit
@@ -26,17 +26,17 @@ _HEADLINES = {
 }
 
 
-def crawl_report(archive: Archive, crawl: Crawl) -> Report:
-    with open_log(archive, crawl) as db:
+def crawl_report(tables: Tables, crawl: Crawl) -> Report:
+    with open_log(tables, crawl) as db:
         keep_results(db)
-        sums = activity.totals(db) | _from_catalog(archive, crawl)
+        sums = activity.totals(db) | _from_catalog(tables.storage.catalog, crawl)
         if not sums["entries"]:
-            raise crawls.nothing_indexed(archive, [crawl], f"The crawl {crawl.name!r}")
+            raise crawls.nothing_indexed(tables.storage, [crawl], f"The crawl {crawl.name!r}")
         values, exhibits = _activity(db, sums)
         found = sites.find(db)
     listed = {f"sites_{name}": one.rows for name, one in found.items()}
     return _report(
-        archive,
+        tables.storage,
         crawl,
         title="What the crawl did",
         sections={
@@ -47,12 +47,12 @@ def crawl_report(archive: Archive, crawl: Crawl) -> Report:
     )
 
 
-def site_report(archive: Archive, site: str, crawl: Crawl | None = None) -> Report:
+def site_report(tables: Tables, site: str, crawl: Crawl | None = None) -> Report:
     """By default from the latest crawl that met the site."""
     hosts = webmaster.spellings(site)
     host = hosts[0]
-    for candidate in [crawl] if crawl else reversed(archive.storage.crawls()):
-        with open_log(archive, candidate) as db:
+    for candidate in [crawl] if crawl else reversed(tables.storage.crawls()):
+        with open_log(tables, candidate) as db:
             webmaster.narrow_log(db, hosts)
             if (sums := activity.totals(db))["entries"]:
                 values, exhibits = _activity(db, sums)
@@ -63,7 +63,7 @@ def site_report(archive: Archive, site: str, crawl: Crawl | None = None) -> Repo
         raise NotArchived(f"{where} asked anything of {host}, or refused any of its URLs.")
     pauses = webmaster.pauses(asked)
     return _report(
-        archive,
+        tables.storage,
         candidate,
         title=f"What the crawl asked of {host}",
         sections={"Activity": exhibits, "Requests": [webmaster.exhibit(asked, pauses)]},
@@ -82,8 +82,8 @@ def _activity(db: Connection, sums: dict[str, Any]) -> tuple[dict[str, Any], lis
     return values, [exhibit(values[name], sums) for name, (_, exhibit) in makers.items()]
 
 
-def _from_catalog(archive: Archive, crawl: Crawl) -> dict[str, int | None]:
-    with archive.storage.catalog.read() as connection:
+def _from_catalog(catalog: Catalog, crawl: Crawl) -> dict[str, int | None]:
+    with catalog.read() as connection:
         every = files.find(connection, state=None, crawl_uid=crawl.uid)
         progress = runs.progress(connection, crawl.uid)
         saved = totals.saved_bytes(connection, crawl.uid)
@@ -95,7 +95,7 @@ def _from_catalog(archive: Archive, crawl: Crawl) -> dict[str, int | None]:
 
 
 def _report(
-    archive: Archive,
+    storage: Storage,
     crawl: Crawl,
     *,
     title: str,
@@ -104,7 +104,7 @@ def _report(
 ) -> Report:
     period = Period(values["first"], values["last"])
     state = crawl.state if has_log(crawl) else "imported"
-    notes = list(_notes(archive, crawl, values.get("queued")))
+    notes = list(_notes(storage, crawl, values.get("queued")))
     return Report(
         kind="crawl",
         name=f"crawl-{crawl.uid}",
@@ -126,14 +126,14 @@ def _report(
     )
 
 
-def _notes(archive: Archive, crawl: Crawl, queued: int | None) -> Iterator[str]:
+def _notes(storage: Storage, crawl: Crawl, queued: int | None) -> Iterator[str]:
     if not has_log(crawl):
         yield (
             "An imported crawl has no log, so its captures stand in for one: refusals and failures "
             "are not known, and sizes are those of the decoded bodies."
         )
-        yield from crawls.index_notes(archive, [crawl])
-    elif crawls.waiting_files(archive, [crawl]) or crawl.state is CrawlState.RUNNING:
+        yield from crawls.index_notes(storage, [crawl])
+    elif crawls.waiting_files(storage, [crawl]) or crawl.state is CrawlState.RUNNING:
         yield (
             "The crawl is not all indexed. Its log is up to date here, but the languages of its "
             "sites and the sites built by scripts are not."

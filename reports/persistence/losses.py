@@ -60,7 +60,8 @@ def missing_from(db: Connection, later: SeriesCrawl) -> MissingCounts:
     """
     keep(db, "url_fates", urls)
     sites = f"""
-        SELECT crawls, is_withheld, if(is_gone, '{LossCause.SITE_GONE}', '{LossCause.UNKNOWN}') AS cause
+        SELECT crawls, is_withheld,
+            if(is_gone, '{LossCause.SITE_GONE}', '{LossCause.UNKNOWN}') AS cause
         FROM sites LEFT JOIN site_fates USING (site) WHERE {absent}
     """
     withheld_urls = f"FROM url_fates WHERE is_withheld AND cause = '{LossCause.UNKNOWN}'"

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from archiver.archive import Archive
 from archiver.cli.output import counted
 from archiver.errors import NotArchived, UsageError
 from archiver.model.crawl import Crawl
 from archiver.model.dates import Period
-from archiver.tables import Connection, Table
+from archiver.tables import Connection, Table, Tables
 from reports.common import crawls as choosing
 from reports.common import study
 from reports.common.attempts import has_log
@@ -41,7 +40,7 @@ class _Findings:
 
 
 def persistence_report(
-    archive: Archive,
+    tables: Tables,
     *,
     series: str | None = None,
     names: Sequence[str] = (),
@@ -55,18 +54,18 @@ def persistence_report(
     narrowing = narrowing or ContentFilter()
     if interval is not None and not (math.isfinite(interval) and interval > 0):
         raise UsageError("--interval takes a number of days above 0, such as 90.")
-    offered = _named(archive, names, series) if names else choosing.of_series(archive, series)
+    offered = _named(tables, names, series) if names else choosing.of_series(tables, series)
     series, crawls = offered[0].series, thinned(offered, MOST_CRAWLS)
     whole = [crawl for crawl in crawls if crawl.name in names or choosing.is_whole(crawl)]
     wanted = (Table.CAPTURES, Table.LINKS, Table.FETCHES)
-    with archive.tables.connect(crawls=crawls, tables=wanted) as db:
+    with tables.connect(crawls=crawls, tables=wanted) as db:
         if not (members := line_up(db, crawls, whole, narrowing)):
             raise NotArchived(f"No crawl of the series {series!r} has contents. {DEFINITION}")
         found = _find(db, members, interval)
     notes = [
         *_choice_notes(len(offered), crawls, members),
         *_thinness_notes(found),
-        *choosing.index_notes(archive, crawls),
+        *choosing.index_notes(tables.storage, crawls),
     ]
     periods = [member.dating.period for member in members]
     scope = f"{counted(len(members), 'crawl')} and {counted(len(found.pairs), 'pair')} of them"
@@ -90,16 +89,16 @@ def persistence_report(
     )
 
 
-def _named(archive: Archive, names: Sequence[str], series: str | None) -> list[Crawl]:
-    crawls = [choosing.named(archive, name) for name in dict.fromkeys(names)]
+def _named(tables: Tables, names: Sequence[str], series: str | None) -> list[Crawl]:
+    crawls = [choosing.named(tables.storage, name) for name in dict.fromkeys(names)]
     if len(found := {crawl.series for crawl in crawls} | {series or crawls[0].series}) > 1:
         raise UsageError(
             f"Only crawls of one series can be compared, not of {' and '.join(sorted(found))}."
             "\nTo move one: archiver edit-crawl NAME --series SERIES"
         )
     if len(crawls) > 1:
-        return choosing.by_age(archive, crawls)
-    every = choosing.of_series(archive, crawls[0].series)
+        return choosing.by_age(tables, crawls)
+    every = choosing.of_series(tables, crawls[0].series)
     return every[: every.index(crawls[0]) + 1]
 
 

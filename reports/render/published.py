@@ -6,10 +6,10 @@ import json
 import re
 from dataclasses import dataclass
 
-from archiver.archive import Archive
 from archiver.errors import Missing, NotArchived, UsageError
 from archiver.model.rules import AccessFilter, RuleCondition
 from archiver.store.layout import REPORTS
+from archiver.store.replicated import Stores
 from archiver.urls import Match, key_ranges
 from reports.common.model import Report
 
@@ -31,7 +31,7 @@ class PublishedReport:
     date: str
 
 
-def publish(archive: Archive, report: Report, page: str) -> None:
+def publish(stores: Stores, report: Report, page: str) -> None:
     entry = PublishedReport(
         name=report.name,
         kind=report.kind,
@@ -40,31 +40,30 @@ def publish(archive: Archive, report: Report, page: str) -> None:
         since=report.period.first,
         date=report.period.last,
     )
-    stores = archive.storage.writable_stores()
     stores.put(f"{REPORTS}{entry.name}.html", page.encode())
     # Written last, so that what is listed can be read.
     stores.put(f"{REPORTS}{entry.name}.json", json.dumps(dataclasses.asdict(entry)).encode())
 
 
-def withdraw(archive: Archive, name: str) -> None:
-    _entry(archive, name)
-    for store in archive.storage.stores.all:
+def withdraw(stores: Stores, name: str) -> None:
+    _entry(stores, name)
+    for store in stores.all:
         for suffix in (".json", ".html"):
             store.delete(f"{REPORTS}{name}{suffix}")
 
 
-def published(archive: Archive) -> list[PublishedReport]:
+def published(stores: Stores) -> list[PublishedReport]:
     """Those about the latest captures come first."""
-    keys = archive.storage.stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
+    keys = stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
     names = (key.removeprefix(REPORTS).removesuffix(".json") for key in keys)
-    entries = [_entry(archive, name) for name in names if _NAME.fullmatch(name)]
+    entries = [_entry(stores, name) for name in names if _NAME.fullmatch(name)]
     return sorted(entries, key=lambda entry: (entry.date, entry.name), reverse=True)
 
 
-def read_published(archive: Archive, name: str, access_filter: AccessFilter) -> bytes:
+def read_published(stores: Stores, name: str, access_filter: AccessFilter) -> bytes:
     """The page, without the addresses on any site of which the gate now hides something."""
-    entry = _entry(archive, name)
-    page = archive.storage.stores.get(f"{REPORTS}{name}.html")
+    entry = _entry(stores, name)
+    page = stores.get(f"{REPORTS}{name}.html")
     bars = [bar for bar in access_filter.conditions if bar.keys or _hides_period(bar, entry)]
     if not bars:
         return page
@@ -80,12 +79,10 @@ def address_mark(address: str) -> str:
     return f"<span data-address>{html.escape(address)}</span>"
 
 
-def _entry(archive: Archive, name: str) -> PublishedReport:
+def _entry(stores: Stores, name: str) -> PublishedReport:
     try:
         if _NAME.fullmatch(name):
-            return PublishedReport(
-                **json.loads(archive.storage.stores.get(f"{REPORTS}{name}.json"))
-            )
+            return PublishedReport(**json.loads(stores.get(f"{REPORTS}{name}.json")))
     except Missing:
         pass
     raise NotArchived(f"No report is published as {name!r}.")

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from archiver.archive import Archive
 from archiver.errors import NotArchived, UsageError
 from archiver.model import dates
 from archiver.model.crawl import Crawl
-from archiver.tables import Connection
+from archiver.settings.crawling import CrawlSettings, ScopeSettings
+from archiver.tables import Connection, Tables
 from reports.common import crawls as choosing
 from reports.common import study
 from reports.common.contents import DEFINITION, ContentFilter, CrawlDates, dating, keep_contents
@@ -22,7 +22,9 @@ _HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_wit
 
 
 def web_report(
-    archive: Archive,
+    tables: Tables,
+    scope: ScopeSettings,
+    present: CrawlSettings,
     crawl: Crawl,
     narrowing: ContentFilter | None = None,
     against: Crawl | None = None,
@@ -30,19 +32,18 @@ def web_report(
     narrowing = narrowing or ContentFilter()
     if against == crawl:
         raise UsageError(f"The report is on {crawl.name!r} already. Give --against another crawl.")
-    ours = archive.settings.scope.tlds
-    national = [tld for tld in ours if tld in narrowing.tlds] or narrowing.tlds or ours
-    with _opened(archive, crawl, narrowing) as (db, when):
+    national = [tld for tld in scope.tlds if tld in narrowing.tlds] or narrowing.tlds or scope.tlds
+    with _opened(tables, crawl, narrowing) as (db, when):
         compared = {crawl.name: survey(db, national, texts_only=False)}
         suggested = limits.suggest(db)
         is_mixed = one(db, "SELECT bool_or(NOT holds_text) FROM contents")
         texts = survey(db, national, texts_only=True) if is_mixed else None
     if against:
-        with _opened(archive, against, narrowing) as (db, _):
+        with _opened(tables, against, narrowing) as (db, _):
             compared[against.name] = survey(db, national, texts_only=False)
-    surveys, present = StatisticsColumns(compared, texts), archive.settings.crawl
+    surveys = StatisticsColumns(compared, texts)
     crawls = [crawl, *filter(None, [against])]
-    notes = [*_state_notes(crawls), *choosing.index_notes(archive, crawls)]
+    notes = [*_state_notes(crawls), *choosing.index_notes(tables.storage, crawls)]
     values: dict[str, Any] = {
         **{"crawl": crawl.name, "series": crawl.series, "timestamp": when.timestamp},
         **surveys.main.values,
@@ -70,9 +71,9 @@ def web_report(
 
 @contextmanager
 def _opened(
-    archive: Archive, crawl: Crawl, narrowing: ContentFilter
+    tables: Tables, crawl: Crawl, narrowing: ContentFilter
 ) -> Iterator[tuple[Connection, CrawlDates]]:
-    with archive.tables.connect(crawls=[crawl]) as db:
+    with tables.connect(crawls=[crawl]) as db:
         keep_contents(db, "all_contents", crawl, narrowing)
         if not (when := dating(db, "all_contents")):
             narrowed = f" ({', '.join(narrowing.words)})" if narrowing.words else ""

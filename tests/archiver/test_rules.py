@@ -77,9 +77,11 @@ def test_a_hidden_date_gives_way_to_the_nearest_other_unless_it_is_named(archive
 
 def test_blocking_a_url_leaves_its_twins_whole_and_names_them(archive):
     rule = archive.rulebook.block(PHOTO.url, reason="a test")
-    assert effect(archive, rule).same_content == ("http://ab.pt/mirror",)
+    assert effect(archive.unrestricted, archive.view(Visitor()), rule).same_content == (
+        "http://ab.pt/mirror",
+    )
     assert body(archive.view(Visitor()), "ab.pt/mirror") == PHOTO.body
-    block_content(archive, PHOTO.url, reason="a test")
+    block_content(archive.unrestricted, archive.rulebook, PHOTO.url, reason="a test")
     with pytest.raises(Blocked):
         body(archive.view(Visitor()), "ab.pt/mirror")
     assert len(archive.rulebook.lift(PHOTO.url)) == 2

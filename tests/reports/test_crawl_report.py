@@ -29,7 +29,7 @@ def served(crawled):
 
 @pytest.fixture(scope="module")
 def first(archive):
-    return crawl_report(archive, archive.storage.crawl("first")).values
+    return crawl_report(archive.tables, archive.storage.crawl("first")).values
 
 
 def rows(values, name, *columns):
@@ -62,7 +62,9 @@ def test_the_summary_status_and_the_report_give_one_saving(make_archive, web):
         web.page(url, gzip.compress(body, mtime=0), headers={"Content-Encoding": "gzip"})
     assert "2 duplicates saved 14.0 kB" in run(archive, "crawl", *seeds, "--no-index").err
     assert run(archive, "status", "--json").rows[0]["saved_bytes"] == 2 * len(body)
-    assert crawl_report(archive, archive.storage.crawls()[0]).values["saved_bytes"] == 2 * len(body)
+    assert crawl_report(archive.tables, archive.storage.crawls()[0]).values[
+        "saved_bytes"
+    ] == 2 * len(body)
 
 
 def test_sites_are_admitted_and_refused_with_their_language(first):
@@ -91,13 +93,13 @@ def test_a_crawl_is_reported_before_it_is_indexed(crawled, first):
 
 def test_a_webmaster_is_shown_every_request_from_the_last_crawl_that_met_the_site(archive, served):
     for site, crawl in (("a.pt", "second"), ("forgotten.pt", "first")):
-        found = site_report(archive, f"https://WWW.{site}/page").values
+        found = site_report(archive.tables, f"https://WWW.{site}/page").values
         assert found["crawl"] == crawl
         # A request that dies on a kept connection is sent again on a new one, as one fetch.
         asked = {request.url for request in served[crawl] if request.host == site}
         assert {entry["url"] for entry in found["log"]} == asked
     with pytest.raises(NotArchived, match=r"No crawl has asked anything of never\.pt"):
-        site_report(archive, "never.pt")
+        site_report(archive.tables, "never.pt")
 
 
 def test_an_imported_crawl_is_reported_from_its_captures(make_archive):
@@ -105,7 +107,7 @@ def test_an_imported_crawl_is_reported_from_its_captures(make_archive):
     page = Page("http://a.pt/", "12345", "20030101000000")
     again = Page("http://a.pt/copy", timestamp="20030301000000", revisit_of=page)
     add_pages(archive, "old", [page, again], index=True)
-    found = crawl_report(archive, archive.storage.crawl("old")).values
+    found = crawl_report(archive.tables, archive.storage.crawl("old")).values
     assert [found[name] for name in ("captures", "duplicates", "saved_bytes")] == [2, 1, 5]
     assert found["progress"][-1]["timestamp"] >= "20030301000000"
     assert "no log" in found["notes"][0]
@@ -142,7 +144,7 @@ def test_nothing_that_a_server_sends_can_add_a_field_or_a_line_to_the_log():
 
 
 def test_each_missing_url_gets_its_cause_and_the_unknown_are_not_dead(archive):
-    found = persistence_report(archive).values
+    found = persistence_report(archive.tables).values
     (deaths,), (pair,) = found["deaths"], found["pairs"]
     counts = {
         **{"site_gone": 1, "redirect": 1, "http_error": 1, "network_failure": 1, "replaced": 1},

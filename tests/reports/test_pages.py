@@ -42,9 +42,9 @@ def made(archive):
     crawl = archive.storage.crawl(NAME)
     reports = [
         web_report(archive, crawl, against=archive.storage.crawl("one")),
-        persistence_report(archive),
-        crawl_report(archive, crawl),
-        site_report(archive, "open.pt"),
+        persistence_report(archive.tables),
+        crawl_report(archive.tables, crawl),
+        site_report(archive.tables, "open.pt"),
     ]
     return [(report, page(report, "#17457a")) for report in reports]
 
@@ -92,12 +92,14 @@ def test_a_page_needs_no_other_file_fits_a_phone_and_is_accessible(made, browser
 
 def test_a_published_page_withholds_a_site_from_the_moment_it_is_blocked(archive, made):
     for report, html in made[:3]:
-        published.publish(archive, report, html)
-    entries = published.published(archive)
+        published.publish(archive.storage.writable_stores(), report, html)
+    entries = published.published(archive.storage.stores)
     assert sorted(entry.kind for entry in entries) == ["crawl", "persistence", "web"]
 
     def shown(access_filter):
-        return b"".join(published.read_published(archive, e.name, access_filter) for e in entries)
+        return b"".join(
+            published.read_published(archive.storage.stores, e.name, access_filter) for e in entries
+        )
 
     assert b"secret.pt" in shown(archive.view(Visitor()).access_filter)
     archive.rulebook.block("secret.pt", match="domain", reason="Court order")
@@ -111,13 +113,15 @@ def test_a_published_page_withholds_a_site_from_the_moment_it_is_blocked(archive
 def test_a_report_is_published_written_and_withdrawn_by_command(archive, tmp_path):
     path = tmp_path / "crawl.html"
     done = run(archive, "report", "crawl", "--crawl", "one", "--publish", "-o", path)
-    (name,) = [entry.name for entry in published.published(archive) if entry.crawl == "one"]
+    (name,) = [
+        entry.name for entry in published.published(archive.storage.stores) if entry.crawl == "one"
+    ]
     assert (done.out, f"Published as {name}" in done.err) == ("", True)
-    assert published.read_published(archive, name, UNRESTRICTED) == path.read_bytes()
+    assert published.read_published(archive.storage.stores, name, UNRESTRICTED) == path.read_bytes()
     run(archive, "report", "withdraw", name)
     for wrong in (name, "../format"):
         with pytest.raises(NotArchived):
-            published.read_published(archive, wrong, UNRESTRICTED)
+            published.read_published(archive.storage.stores, wrong, UNRESTRICTED)
 
 
 def test_a_page_that_could_not_be_written_is_refused_before_the_work(archive, tmp_path):

@@ -94,7 +94,7 @@ def test_crawls_on_the_studys_dates_give_its_intervals(values):
 
 @pytest.mark.parametrize("things", PLANTED)
 def test_a_planted_decay_is_recovered(study, values, things):
-    found = persistence_report(study, series="homes").values if things == "sites" else values
+    found = persistence_report(study.tables, series="homes").values if things == "sites" else values
     model, (b, half_life) = found["models"][things], PLANTED[things]
     assert model["b"] == approx(b, rel=0.02)
     assert model["half_life_days"] == approx(half_life, rel=0.07)
@@ -109,7 +109,7 @@ def test_what_does_not_decay_has_no_half_life_and_the_report_says_why(values):
 
 
 def test_the_plan_follows_the_models(study):
-    plan = persistence_report(study, interval=365).values["planning"]
+    plan = persistence_report(study.tables, interval=365).values["planning"]
     # The mean of a + b·ln(t) from 0 to T is its value at T, less b.
     assert plan["unseen_urls"] == approx(1 - (left("urls", 365) + 0.12), abs=0.01)
     bodies = sum(map(len, lineages("contents", 300)[-1]))
@@ -157,7 +157,7 @@ def small(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def small_values(small):
-    return persistence_report(small).values
+    return persistence_report(small.tables).values
 
 
 def test_each_pair_equals_the_values_worked_out_on_paper(small_values):
@@ -193,10 +193,10 @@ def test_what_lasts_is_counted_by_class(small_values):
 
 def test_thin_data_is_called_thin(small, small_values):
     assert "The data is thin: the smallest crawl has only 4 contents." in small_values["notes"]
-    alone = persistence_report(small, series="news").values
+    alone = persistence_report(small.tables, series="news").values
     assert (alone["pairs"], alone["planning"]) == ([], None)
     assert "one crawl" in alone["notes"][0]
-    two = persistence_report(small, names=["three", "one"]).values
+    two = persistence_report(small.tables, names=["three", "one"]).values
     assert [(pair["from"], pair["to"]) for pair in two["pairs"]] == [("one", "three")]
     assert "too few pairs" in two["models"]["urls"]["reason"]
 
@@ -205,8 +205,8 @@ def test_a_crawl_that_was_cut_short_is_the_later_of_no_pair_unless_it_is_named(s
     whole = small.crawl("two")
     small.save_crawl(dataclasses.replace(whole, kind=CrawlKind.CRAWL, state=CrawlState.BOUNDED))
     try:
-        default = persistence_report(small).values
-        named = persistence_report(small, names=["two"]).values
+        default = persistence_report(small.tables).values
+        named = persistence_report(small.tables, names=["two"]).values
     finally:
         small.save_crawl(whole)
     assert [pair["to"] for pair in default["pairs"]] == ["three", "three"]
@@ -218,7 +218,7 @@ def test_a_crawl_that_was_cut_short_is_the_later_of_no_pair_unless_it_is_named(s
 
 def test_crawls_of_different_series_are_not_compared(small):
     with pytest.raises(UsageError, match="domain and news"):
-        persistence_report(small, names=["one", "other"])
+        persistence_report(small.tables, names=["one", "other"])
 
 
 @pytest.mark.slow
@@ -228,7 +228,7 @@ def test_a_long_series_is_thinned_and_the_report_says_so(archive):
         pages = [picture("http://a.pt/", "same", day), picture("http://a.pt/news", str(day), day)]
         add_pages(archive, f"day {number}", pages)
     index(archive)
-    found = persistence_report(archive).values
+    found = persistence_report(archive.tables).values
     assert len(found["pairs"]) == 120
     assert {(pair["same_url"], pair["unchanged"]) for pair in found["pairs"]} == {(1, 0.5)}
     assert "19 crawls, and was thinned evenly to 16" in found["notes"][0]

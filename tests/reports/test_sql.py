@@ -24,7 +24,7 @@ def archive(tmp_path_factory):
 
 
 def rows(archive, query):
-    with sql.querying(archive) as db:
+    with sql.querying(archive.tables) as db:
         return list(sql.answer(db, query)[1])
 
 
@@ -74,7 +74,7 @@ def test_every_kind_of_value_becomes_json(archive):
 
 
 def test_columns_of_one_name_are_all_kept(archive):
-    with sql.querying(archive) as db:
+    with sql.querying(archive.tables) as db:
         assert sql.answer(db, "SELECT 1 AS a, 2 AS a")[0] == ["a", "a_1"]
 
 

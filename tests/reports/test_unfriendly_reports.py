@@ -57,7 +57,7 @@ def archive(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def second(archive):
-    return crawl_report(archive, archive.storage.crawl("second")).values
+    return crawl_report(archive.tables, archive.storage.crawl("second")).values
 
 
 @pytest.mark.slow
@@ -76,7 +76,7 @@ class TestRealCrawls:
         assert web_report(archive, archive.storage.crawl("second")).values["contents"] == 4
 
     def test_only_the_site_that_is_gone_is_reported_gone(self, archive):
-        found = persistence_report(archive).values
+        found = persistence_report(archive.tables).values
         (deaths,), (pair,) = found["deaths"], found["pairs"]
         assert (deaths["missing"], deaths["site_gone"], deaths["unknown"]) == approx(
             (12, 2 / 12, 10 / 12)
@@ -109,7 +109,7 @@ def test_captured_challenges_and_rate_limits_of_other_tools_prove_nothing(make_a
             )
         add_pages(archive, year, pages, series="old")
     index(archive)
-    found = persistence_report(archive).values
+    found = persistence_report(archive.tables).values
     assert (found["deaths"][0]["site_gone"], found["deaths"][0]["unknown"]) == approx((0.2, 0.8))
     assert found["pairs"][0]["sites_upper"] == approx(5 / 6)
 
@@ -124,7 +124,7 @@ def test_a_spread_of_challenges_gives_no_half_life(make_archive):
         ]
         add_pages(archive, f"202{year}", pages, series="old")
     index(archive)
-    models = persistence_report(archive).values["models"]
+    models = persistence_report(archive.tables).values["models"]
     assert [model["half_life_days"] for model in models.values()] == [None] * 3
 
 
@@ -139,5 +139,5 @@ def test_a_whole_capture_outweighs_a_later_cut_body_or_error(make_archive, tmp_p
 
     found = web_report(archive, archive.storage.crawl("old")).values
     assert (found["contents"], found["size"]) == (2, 100)
-    found = crawl_report(archive, archive.storage.crawl("old")).values
+    found = crawl_report(archive.tables, archive.storage.crawl("old")).values
     assert (sum(row["urls"] for row in found["outcomes"]), found["sites_failing"]) == (3, [])

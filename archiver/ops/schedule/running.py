@@ -4,19 +4,22 @@ import fcntl
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 
-from archiver.archive import Archive
 from archiver.catalog import yields
 from archiver.errors import ArchiverError, UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlState
 from archiver.ops.drop_queue import drop_queue
 from archiver.ops.schedule.history import FOLDER, JobHistory, JobRun, next_due, usual_yield
+from archiver.settings import loading
+from archiver.settings.command import ArchiveCommand
 from archiver.settings.jobs import COLLECTING, JobSettings
+from archiver.storage.storage import Storage
 
 _POLL_SECONDS = 0.5
 
@@ -32,96 +35,103 @@ class _Started:
     process: subprocess.Popen[bytes]
 
 
-def due(archive: Archive) -> list[str]:
+def due(root: Path, jobs: Mapping[str, JobSettings]) -> list[str]:
     """The names of the jobs that should start now, in the order of archive.toml."""
     now = datetime.now(UTC)
     return [
         name
-        for name, job in archive.settings.jobs.items()
-        if (next_due(job, JobHistory(archive.root, name).runs()) or now) <= now
+        for name, job in jobs.items()
+        if (next_due(job, JobHistory(root, name).runs()) or now) <= now
     ]
 
 
-def run_due(archive: Archive) -> Iterator[JobRun]:
+def run_due(
+    storage: Storage, jobs: Mapping[str, JobSettings], command: ArchiveCommand
+) -> Iterator[JobRun]:
     """Run the due jobs one after another, and give each run as it ends.
 
     While a job marked `alongside` lasts, the others start whenever they fall due.
     """
-    archives = {name: _for_job(archive, name) for name in archive.settings.jobs}
-    (archive.root / FOLDER).mkdir(exist_ok=True)
-    with (archive.root / FOLDER / "lock").open("w") as lock:
+    commands = {name: _job_command(command, name, job) for name, job in jobs.items()}
+    (storage.root / FOLDER).mkdir(exist_ok=True)
+    with (storage.root / FOLDER / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise AlreadyRunning("An earlier run-due is still at work, so this one ends.") from None
-        waiting = due(archive)
+        waiting = due(storage.root, jobs)
         running: dict[str, _Started] = {}
         while waiting or running:
             for name in list(waiting):
                 if all(started.job.alongside for started in running.values()):
                     waiting.remove(name)
-                    running[name] = _start(archives[name], name, lock.fileno())
+                    running[name] = _start(storage, commands[name], name, jobs[name], lock.fileno())
             time.sleep(_POLL_SECONDS)
             for name, started in list(running.items()):
                 if started.process.poll() is not None:
-                    yield _finish(archive, running.pop(name))
+                    yield _finish(storage, running.pop(name))
             if any(started.job.alongside for started in running.values()):
-                waiting += [name for name in due(archive) if name not in (*waiting, *running)]
+                waiting += [
+                    name for name in due(storage.root, jobs) if name not in (*waiting, *running)
+                ]
 
 
-def _for_job(archive: Archive, name: str) -> Archive:
-    job = archive.settings.jobs[name]
+def _job_command(command: ArchiveCommand, name: str, job: JobSettings) -> ArchiveCommand:
+    """`command` with the job's own settings, which are checked before any job starts."""
     # The refresh planner needs to know how often its budget comes round.
     implied = {"refresh.every": job.every} if job.command == "refresh" else {}
+    overrides = {**implied, **command.overrides, **job.settings}
     try:
-        return Archive.open(archive.root, implied | archive.overrides | job.settings)
+        loading.load(command.root / loading.FILE_NAME, overrides)
     except UsageError as error:
         cause = str(error).replace("given by -s", f"in jobs.{name}.settings")
         raise UsageError(cause) from None
+    return ArchiveCommand(command.root, overrides)
 
 
-def _start(archive: Archive, name: str, lock: int) -> _Started:
-    job, history = archive.settings.jobs[name], JobHistory(archive.root, name)
+def _start(
+    storage: Storage, command: ArchiveCommand, name: str, job: JobSettings, lock: int
+) -> _Started:
+    history = JobHistory(storage.root, name)
     run = JobRun(job=name, started=dates.now())
     arguments = [job.command, *job.arguments]
     if job.command in COLLECTING:
-        with archive:
-            crawl = _unfinished_crawl(archive, history) or f"{name}-{run.started}"
+        crawl = _unfinished_crawl(storage, history) or f"{name}-{run.started}"
         run = replace(run, crawl=crawl)
         arguments.append(f"--crawl={crawl}")
     history.record(run)
     # The job inherits the lock, so that it still holds if this process alone is killed.
     process = subprocess.Popen(
-        archive.command(*arguments), cwd=archive.root, stdout=sys.stderr, pass_fds=[lock]
+        command(*arguments), cwd=storage.root, stdout=sys.stderr, pass_fds=[lock]
     )
     return _Started(run, job, process)
 
 
-def _unfinished_crawl(archive: Archive, history: JobHistory) -> str | None:
+def _unfinished_crawl(storage: Storage, history: JobHistory) -> str | None:
     last = [run.crawl for run in history.runs()[-1:]]
     unfinished = (CrawlState.RUNNING, CrawlState.INTERRUPTED)
     return next(
-        (c.name for c in archive.storage.crawls() if c.name in last and c.state in unfinished), None
+        (c.name for c in storage.crawls() if c.name in last and c.state in unfinished), None
     )
 
 
-def _finish(archive: Archive, started: _Started) -> JobRun:
-    history = JobHistory(archive.root, started.run.job)
+def _finish(storage: Storage, started: _Started) -> JobRun:
+    history = JobHistory(storage.root, started.run.job)
     run = replace(started.run, finished=dates.now(), exit_status=started.process.returncode)
     if run.crawl and not run.exit_status:
-        with archive.storage.catalog.read() as connection:
+        with storage.catalog.read() as connection:
             contents = yields.contents(connection, run.crawl)
-        _drop_old_queues(archive, history, run.crawl)
+        _drop_old_queues(storage, history, run.crawl)
         run = replace(run, contents=contents, usual=usual_yield(history.runs()))
     history.record(run)
     return run
 
 
-def _drop_old_queues(archive: Archive, history: JobHistory, latest: str) -> None:
+def _drop_old_queues(storage: Storage, history: JobHistory, latest: str) -> None:
     """A job with a limit leaves a frontier each time. Only its latest is worth resuming."""
     earlier = {run.crawl for run in history.runs()} - {latest}
-    for crawl in archive.storage.crawls():
+    for crawl in storage.crawls():
         if crawl.name in earlier and crawl.state is CrawlState.BOUNDED:
             # Somebody may have resumed it just now.
             with suppress(ArchiverError):
-                drop_queue(archive.storage, crawl)
+                drop_queue(storage, crawl)
