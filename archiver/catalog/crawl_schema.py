@@ -2,9 +2,7 @@
 
 import sqlalchemy as sa
 
-from archiver.catalog.schema import Key, metadata
-
-_SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+from archiver.catalog.schema import Key, Serial, metadata, partial_index
 
 
 def indexed(database: sa.Engine | sa.Connection, table: str, index: str) -> str:
@@ -19,10 +17,6 @@ def _run() -> sa.Column[int]:
 
 def _counts(*names: str) -> list[sa.Column[int]]:
     return [sa.Column(name, sa.BigInteger, nullable=False) for name in names]
-
-
-def _partial(name: str, *columns: str, where: str) -> sa.Index:
-    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
 # One for each crawl. It has a number of its own, since `rebuild` numbers the crawls afresh.
@@ -67,7 +61,7 @@ leases = sa.Table(
 mail = sa.Table(
     "frontier_mail",
     metadata,
-    sa.Column("id", _SERIAL, primary_key=True),
+    sa.Column("id", Serial, primary_key=True),
     sa.Column("run", sa.Integer, nullable=False),
     sa.Column("part", sa.Integer, nullable=False),
     sa.Column("count", sa.Integer, nullable=False),
@@ -87,7 +81,7 @@ sites = sa.Table(
     # The reason for which its URLs are being refused unasked, if they are.
     sa.Column("set_aside", sa.Text),
     sa.Column("session", sa.Text),
-    _partial("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),
+    partial_index("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),
     sa.Index("frontier_sites_by_domain", "run", "domain"),
     sqlite_with_rowid=False,
 )
@@ -111,8 +105,8 @@ urls = sa.Table(
     sa.Column("tries", sa.Integer, nullable=False),
     sa.Column("counted", sa.Boolean, nullable=False),
     sa.Column("stale", sa.Boolean, nullable=False),
-    _partial("frontier_queue", "run", "host", "rank", where="rank IS NOT NULL"),
-    _partial("frontier_stale", "run", "host", where="stale"),
+    partial_index("frontier_queue", "run", "host", "rank", where="rank IS NOT NULL"),
+    partial_index("frontier_stale", "run", "host", where="stale"),
     sqlite_with_rowid=False,
 )
 

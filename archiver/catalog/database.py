@@ -16,12 +16,12 @@ from sqlalchemy.exc import (
     OperationalError,
 )
 
+from archiver.catalog import locks
 from archiver.errors import ArchiverError, Damaged, Unavailable, UsageError
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 #: The newest revision. Reading it from the file names spares importing Alembic at each start.
 HEAD = max(path.name[1:5] for path in _MIGRATIONS.glob("versions/v*.py"))
-_MIGRATION_LOCK = 0x61726368
 _LOCK_SECONDS = 300
 _READ_ONLY = "25006"
 
@@ -73,8 +73,7 @@ class Catalog:
         settings = config.Config()
         settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
         with self.write() as connection:
-            if not self.is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            locks.lock_for_transaction(connection, locks.MIGRATION)
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
 

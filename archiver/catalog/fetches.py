@@ -12,6 +12,7 @@ from archiver.model.crawl_log import CUT_SHORT, PASSING_STATUSES, RETRIED, Fetch
 from archiver.urls import surt_key, without_userinfo
 
 _FIELDS = [field.name for field in dataclasses.fields(LogEntry)]
+_COLUMNS = [fetches.c[name] for name in _FIELDS]
 _INSERT = insert_sql(fetches, ["file_id", "urlkey", *_FIELDS])
 _values = attrgetter(*_FIELDS)
 _NOTES = sa.func.coalesce(fetches.c.notes, "")
@@ -30,12 +31,16 @@ def _row(entry: LogEntry) -> tuple[object, ...]:
     return _values(entry)
 
 
+def _entry(row: Iterable[object]) -> LogEntry:
+    return LogEntry.from_values(dict(zip(_FIELDS, row, strict=True)))
+
+
 def of_file(connection: sa.Connection, file_id: int) -> Generator[LogEntry, None, None]:
-    query = sa.select(*(fetches.c[name] for name in _FIELDS)).where(fetches.c.file_id == file_id)
+    query = sa.select(*_COLUMNS).where(fetches.c.file_id == file_id)
     query = query.order_by(fetches.c.id)
     with connection.execute(query, execution_options={"yield_per": 2000}) as rows:
         for row in rows:
-            yield LogEntry.from_values(dict(zip(_FIELDS, row, strict=True)))
+            yield _entry(row)
 
 
 def of_key(
@@ -43,7 +48,7 @@ def of_key(
 ) -> list[tuple[str, LogEntry]]:
     """All that was logged for any spelling of a URL, oldest first, each with its crawl's uid."""
     query = (
-        sa.select(crawls.c.uid, *(fetches.c[name] for name in _FIELDS))
+        sa.select(crawls.c.uid, *_COLUMNS)
         .select_from(fetches)
         # Outer joins fix the order of the tables, so that SQLite starts from the key.
         .outerjoin(files, files.c.id == fetches.c.file_id)
@@ -51,24 +56,22 @@ def of_key(
         .where(fetches.c.urlkey == urlkey)
         .order_by(fetches.c.time, fetches.c.id)
     )
-    rows = [row for row in connection.execute(query) if crawl_uid in (None, row[0])]
-    return [
-        (row[0], LogEntry.from_values(dict(zip(_FIELDS, row[1:], strict=True)))) for row in rows
-    ]
+    rows = connection.execute(query)
+    return [(uid, _entry(values)) for uid, *values in rows if crawl_uid in (None, uid)]
 
 
 def given_up(
     connection: sa.Connection, crawl_uid: str, reasons: Collection[str], since: int
 ) -> Iterator[LogEntry]:
     """In order, what a crawl gave up: for these reasons, at a passing error, or half received."""
-    query = sa.select(*(fetches.c[name] for name in _FIELDS)).where(
+    query = sa.select(*_COLUMNS).where(
         _logged_since(crawl_uid, since),
         fetches.c.reason.in_(reasons) | _HAS_PASSING_ERROR,
         ~_NOTES.startswith(RETRIED),
     )
     query = query.order_by(fetches.c.time)
     for row in connection.execute(query, execution_options={"yield_per": 2000}):
-        yield LogEntry.from_values(dict(zip(_FIELDS, row, strict=True)))
+        yield _entry(row)
 
 
 def succeeded(connection: sa.Connection, crawl_uid: str, since: int) -> Iterator[str]:

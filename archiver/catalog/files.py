@@ -9,12 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from archiver.catalog import locks
 from archiver.catalog.crawls import row_id
 from archiver.catalog.schema import captures, crawls, fetches, files
 from archiver.model.dates import now, to_datetime
 from archiver.store.manifest import Manifest
-
-_IMPORT_LOCK = 0x696D706F
 
 
 class FileState(StrEnum):
@@ -97,24 +96,20 @@ def _described(manifest: Manifest) -> dict[str, Any]:
 
 def take_turn(connection: sa.Connection) -> None:
     """Wait for other importers' transactions, and keep them waiting until this one ends."""
-    # On SQLite every write does that already.
-    if connection.dialect.name == "postgresql":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_IMPORT_LOCK)))
+    locks.lock_for_transaction(connection, locks.IMPORT)
 
 
 def try_lock_content(connection: sa.Connection, sha256: str) -> bool:
     """On PostgreSQL: take a lock on this content that lasts as long as the connection."""
-    is_taken = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_lock_key(sha256))))
-    connection.commit()
-    return bool(is_taken)
+    return locks.try_lock(connection, _lock_key(sha256))
 
 
 def unlock_content(connection: sa.Connection, sha256: str) -> None:
-    connection.execute(sa.select(sa.func.pg_advisory_unlock(_lock_key(sha256))))
+    locks.unlock(connection, _lock_key(sha256))
 
 
-def _lock_key(sha256: str) -> sa.ColumnElement[int]:
-    return sa.literal(int(sha256[:15], 16), sa.BigInteger)
+def _lock_key(sha256: str) -> int:
+    return int(sha256[:15], 16)
 
 
 def withdraw(connection: sa.Connection, key: str) -> None:

@@ -8,10 +8,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
 from archiver.catalog import files as file_rows
+from archiver.catalog import locks
 from archiver.catalog.files import CatalogFile
 from archiver.catalog.schema import Key, captures, files, metadata
-
-_LOCK = 0x696E6478
 
 
 class IndexStage(StrEnum):
@@ -119,12 +118,10 @@ def forget(connection: sa.Connection) -> None:
 
 def try_lock(connection: sa.Connection) -> bool:
     """Take PostgreSQL's lock on indexing, unless another machine holds it."""
-    is_taken = connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_LOCK)))
-    connection.commit()
-    return bool(is_taken)
+    return locks.try_lock(connection, locks.INDEXING)
 
 
 def unlock(connection: sa.Connection) -> None:
     # A connection that was lost has let go already.
     with suppress(DBAPIError):
-        connection.execute(sa.select(sa.func.pg_advisory_unlock(_LOCK)))
+        locks.unlock(connection, locks.INDEXING)

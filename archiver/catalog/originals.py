@@ -37,7 +37,6 @@ class OriginalLookup:
         """A record with this content, and whether its file is the writer's own."""
         rows = self._session.rows(_NEWEST if newest else _ANY, sha256, framing, self._writer)
         for url, timestamp, digest, declared, writer, *place in rows:
-            return Original(
-                url, timestamp, digest, RecordLocation(*place), declared
-            ), writer == self._writer
+            original = Original(url, timestamp, digest, RecordLocation(*place), declared)
+            return original, writer == self._writer
         return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from archiver.catalog import workers
+from archiver.catalog import locks, workers
 from archiver.catalog.crawl_schema import indexed, leases, mail, runs
 from archiver.catalog.crawl_schema import workers as worker_rows
 from archiver.catalog.files import FileState
@@ -16,7 +16,6 @@ from archiver.model.progress import CrawlConfig, CrawlCounts, CrawlProgress, Exc
 
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256
-_BEGINNING_LOCK = 0x72756E73
 #: Starts the `crawl_uid` of a run that belongs to no crawl now, and waits to be cleared.
 _ABANDONED = "abandoned:"
 
@@ -45,8 +44,7 @@ class RemainingWork:
 
 def one_at_a_time(connection: sa.Connection) -> None:
     """Wait for any other process that is beginning a crawl. On SQLite, all writers wait anyway."""
-    if connection.dialect.name != "sqlite":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_BEGINNING_LOCK)))
+    locks.lock_for_transaction(connection, locks.CRAWL_START)
 
 
 def begin(connection: sa.Connection, crawl_uid: str, config: CrawlConfig) -> None:

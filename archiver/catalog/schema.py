@@ -7,12 +7,15 @@ metadata = sa.MetaData()
 #: Text that sorts by its bytes. Under an ICU collation, ranges of URL keys would find nothing.
 Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
+#: A primary key that the database numbers. SQLite does that only for the type INTEGER.
+Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+#: The condition for an imported capture that is not a revisit.
 FOREIGN_AND_FULL = "scope IS NULL AND NOT revisit"
 
 
-def _partial_index(name: str, column: str, condition: str) -> sa.Index:
-    where = sa.text(condition)
-    return sa.Index(name, column, sqlite_where=where, postgresql_where=where)
+def partial_index(name: str, *columns: str, where: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
 
 
 crawls = sa.Table(
@@ -82,9 +85,11 @@ captures = sa.Table(
     sa.Index("captures_by_url", "urlkey", "timestamp"),
     sa.Index("captures_by_content", "sha256", "framing"),
     # Our own crawls add nothing to these three.
-    _partial_index("captures_by_record_id", "record_id", "record_id IS NOT NULL"),
-    _partial_index("captures_by_digest", "digest", FOREIGN_AND_FULL),
-    _partial_index("captures_by_declared_digest", "declared_digest", "declared_digest IS NOT NULL"),
+    partial_index("captures_by_record_id", "record_id", where="record_id IS NOT NULL"),
+    partial_index("captures_by_digest", "digest", where=FOREIGN_AND_FULL),
+    partial_index(
+        "captures_by_declared_digest", "declared_digest", where="declared_digest IS NOT NULL"
+    ),
 )
 
 #: What a scanned revisit says of its original, until no later file could offer a better one.
@@ -112,7 +117,7 @@ references = sa.Table(
 fetches = sa.Table(
     "fetches",
     metadata,
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", Serial, primary_key=True),
     # The file whose manifest holds this entry.
     sa.Column("file_id", sa.Integer, nullable=False, index=True),
     sa.Column("urlkey", Key, nullable=False, index=True),

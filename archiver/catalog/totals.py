@@ -94,3 +94,14 @@ def has_captures(connection: sa.Connection, file_id: int) -> bool:
     return (
         connection.scalar(sa.select(_c.file_id).where(_c.file_id == file_id).limit(1)) is not None
     )
+
+
+def successful_captures(connection: sa.Connection, crawl: str) -> int:
+    """The named crawl's captures with status 200, revisits included."""
+    of_crawl = (
+        sa.select(files.c.id)
+        .join(crawls, crawls.c.id == files.c.crawl_id)
+        .where(crawls.c.name == crawl, _STORED)
+    )
+    query = sa.select(sa.func.count()).where(_c.file_id.in_(of_crawl), _c.status == 200)
+    return connection.execute(query).scalar_one()

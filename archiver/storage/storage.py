@@ -21,8 +21,8 @@ class Storage:
 
     def __init__(self, root: Path, store: StoreSettings, catalog: CatalogSettings) -> None:
         self.root = root
-        self._store_settings = store
-        self._catalog_settings = catalog
+        self.store_settings = store
+        self.catalog_settings = catalog
 
     def crawls(self) -> list[Crawl]:
         """Oldest first."""
@@ -44,7 +44,7 @@ class Storage:
 
     @cached_property
     def catalog(self) -> Catalog:
-        catalog = Catalog(self._catalog_settings.url, self.root)
+        catalog = Catalog(self.catalog_settings.url, self.root)
         # Asked twice, since another worker may begin both while the store is being looked at.
         if catalog.revision() is None and self._store_has_history() and catalog.revision() is None:
             # An empty catalog would answer "not archived", and would know no access rule.
@@ -58,11 +58,11 @@ class Storage:
     @cached_property
     def stores(self) -> Stores:
         """For reading. To write, use `writable_stores`."""
-        settings = self._store_settings
+        settings = self.store_settings
         return Stores(self.store_at(settings.url), [self.store_at(u) for u in settings.replicas])
 
     def store_at(self, url: str) -> Store:
-        return open_store(url, base=self.root, endpoint=self._store_settings.endpoint)
+        return open_store(url, base=self.root, endpoint=self.store_settings.endpoint)
 
     def writable_stores(self) -> Stores:
         """The stores, once the primary is known to be there and to be in our format."""
@@ -93,7 +93,7 @@ class Storage:
             catalog.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.root, self._store_settings, self._catalog_settings)
+        return type(self), (self.root, self.store_settings, self.catalog_settings)
 
     def _store_has_history(self) -> bool:
         if _has_history(self.stores.primary):

@@ -81,11 +81,7 @@ def payload_agrees(
         or _PARTIAL & header.fields.keys()
     ):
         return None
-    sent, dechunked, decoded = (
-        _DigestCheck(declared),
-        _DigestCheck(declared),
-        _DigestCheck(declared),
-    )
+    sent, dechunked, decoded = (_DigestCheck(declared) for _ in range(3))
     dechunker, decoder = Dechunker(), BodyDecoder(head)
     for data in payload:
         sent.feed([data])

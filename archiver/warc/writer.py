@@ -1,16 +1,18 @@
-"""Writing WARC 1.1 records, each gzipped by itself, with their blocks exactly as given.
+"""Writes WARC 1.1 records, one gzip member each, with their blocks exactly as given.
 
-warcio's writer is not used: it rewrites header bytes that are not ASCII, and drops the block of
-a revisit that it is told to leave alone.
+warcio makes each record's header, id, dates and block digest. Its `WARCWriter` is not used: that
+rewrites HTTP header bytes that are not ASCII, drops the block of a revisit whose HTTP head it has
+not parsed, and compresses with the slower zlib.
 """
 
-import hashlib
-import os
 import time
 from collections.abc import Iterable, Mapping
-from typing import BinaryIO
+from functools import cache, lru_cache
+from typing import Any, BinaryIO
 
 from zlib_ng import zlib_ng
+
+from archiver.model import dates
 
 REQUEST = "application/http; msgtype=request"
 RESPONSE = "application/http; msgtype=response"
@@ -25,25 +27,30 @@ Fields = Mapping[str, str | None]
 
 _GZIP = 31
 _END = b"\r\n\r\n"
-_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".ljust(256)
-#: For each halving of 160 bits into groups: the mask of the lower halves, and the upper's shift.
-_SPREADS = [
-    (sum((2 ** (5 * n) - 1) << place for place in range(0, 256, 16 * n)), 3 * n)
-    for n in (16, 8, 4, 2, 1)
-]
+
+
+@cache
+def _warcio() -> Any:
+    # The import takes a tenth of a second, which commands that write no record should not pay.
+    import warcio.statusandheaders
+    import warcio.timeutils
+    import warcio.utils
+
+    return warcio
 
 
 def record_id() -> str:
-    """A random UUID, as a WARC-Record-ID."""
-    h = os.urandom(16).hex()
-    variant = "89ab"[int(h[16], 16) & 3]
-    return f"<urn:uuid:{h[:8]}-{h[8:12]}-4{h[13:16]}-{variant}{h[17:20]}-{h[20:]}>"
+    """A new WARC-Record-ID."""
+    return str(_warcio().statusandheaders.StatusAndHeadersParser.make_warc_id())
 
 
+@lru_cache(maxsize=64)
 def warc_date(timestamp: str) -> str:
     """`20190305123000` as `2019-03-05T12:30:00Z`."""
-    t = timestamp
-    return f"{t[:4]}-{t[4:6]}-{t[6:8]}T{t[8:10]}:{t[10:12]}:{t[12:14]}Z"
+    # warcio's `timestamp_to_iso_date` would change an imported record's year if it is before 1900.
+    # With `use_micros`, the year always has four digits, and a fraction of zero is left out.
+    moment = dates.to_datetime(timestamp).replace(tzinfo=None)
+    return str(_warcio().timeutils.datetime_to_iso_date(moment, use_micros=True))
 
 
 def timestamp_at(seconds: float) -> str:
@@ -51,31 +58,23 @@ def timestamp_at(seconds: float) -> str:
 
 
 def block_digest(pieces: Iterable[bytes]) -> str:
-    """The labelled SHA-1 of a block."""
-    sha1 = hashlib.sha1()
+    """The value of WARC-Block-Digest for a block."""
+    digester = _warcio().utils.Digester("sha1")
     for piece in pieces:
-        sha1.update(piece)
-    return "sha1:" + base32(sha1.digest())
+        digester.update(piece)
+    return str(digester)
 
 
-def base32(sha1: bytes) -> str:
-    """As `base64.b32encode`, which would cost as much as hashing a whole page."""
-    number = int.from_bytes(sha1)
-    # Spread the bits until each five have a byte to themselves.
-    for mask, shift in _SPREADS:
-        lower = number & mask
-        number = lower | (number ^ lower) << shift
-    return number.to_bytes(32).translate(_BASE32).decode()
-
-
-def field_lines(fields: Fields) -> bytes:
-    """Named fields as a header or an `application/warc-fields` block has them."""
-    lines = [f"{name}: {value}" for name, value in fields.items() if value is not None]
-    text = "\r\n".join(lines)
-    if text.count("\n") >= len(lines) or text.count("\r") >= len(lines):
-        # A value from outside must not be able to begin a field of its own.
-        text = "\r\n".join(line.replace("\r", " ").replace("\n", " ") for line in lines)
-    return (text + "\r\n").encode("utf-8", "surrogateescape")
+def field_lines(fields: Fields, version: str = "") -> bytes:
+    """An `application/warc-fields` block or, with a `version` line, a record's header."""
+    # warcio escapes nothing, and a value from outside must not start a field of its own.
+    pairs = [
+        (name, value.replace("\r", " ").replace("\n", " "))
+        for name, value in fields.items()
+        if value is not None
+    ]
+    text: str = _warcio().statusandheaders.StatusAndHeaders("", pairs, version).to_str()
+    return text.encode("utf-8", "surrogateescape")
 
 
 class WarcWriter:
@@ -140,4 +139,4 @@ class WarcWriter:
 
 def _header(fields: Fields, length: int, digest: str | None) -> bytes:
     measured = {**fields, "WARC-Block-Digest": digest, "Content-Length": str(length)}
-    return b"WARC/1.1\r\n" + field_lines(measured) + b"\r\n"
+    return field_lines(measured, "WARC/1.1") + b"\r\n"
