@@ -16,7 +16,7 @@ from archiver.settings.refreshing import Policy
 from spiders.commands.console_output import conduct
 from spiders.frontier.plan import CrawlPlan
 from spiders.recrawl.candidates import crawl_plan
-from spiders.recrawl.plan import RefreshPlan, plan_refresh
+from spiders.recrawl.plan import RefreshPlan, plan_refresh, seeds_without_password
 from spiders.recrawl.state import RefreshState
 from spiders.seeds import passwords
 from spiders.seeds.lists import Seed, read_seeds
@@ -63,18 +63,16 @@ def refresh(
     if not only_plan and any(crawl.name == name for crawl in archive.storage.crawls()):
         config, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
     else:
-        plan = plan_refresh(archive, listed, _report)
-        plan = _without_sites(
-            plan, passwords.lacking_in_any_crawl(archive.storage.catalog, credentials)
-        )
+        plan = plan_refresh(archive.storage, archive.settings, listed, _report)
+        plan = _without_sites(plan, seeds_without_password(archive.storage.catalog, credentials))
         if only_plan:
             _print_plan(plan, as_json=as_json)
             return
         say(_choice(plan))
-        config = crawl_plan(archive, plan, listed, name, series)
+        config = crawl_plan(archive.storage, archive.settings, plan, listed, name, series)
         chosen = [visit.known for visit in plan.visits]
     config.seeds.credentials = credentials
-    memory = RefreshState(archive, chosen)
+    memory = RefreshState(archive.storage, archive.settings.refresh, chosen)
     conduct(archive, config, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
 
 

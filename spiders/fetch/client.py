@@ -12,7 +12,8 @@ from archiver.model.crawl_log import FetchFailure
 from archiver.settings.crawling import CrawlSettings
 from archiver.urls import registered_domain
 from spiders.fetch.connection import HttpConnection
-from spiders.fetch.credentials import SiteCredential, SiteCredentials
+from spiders.fetch.credentials import SiteCredentials
+from spiders.fetch.forwarded import ForwardedRequest
 from spiders.fetch.guard import UNSAFE_PORTS, AddressGuard, named_address
 from spiders.fetch.limits import AddressLimit
 from spiders.fetch.network_monitor import DirectProbes, NetworkMonitor
@@ -20,6 +21,7 @@ from spiders.fetch.pool import REFUSED, ConnectionPool, Route
 from spiders.fetch.proxy import PAGE_BYTES, PROXY_STATUSES, ProxyProbes
 from spiders.fetch.reader import ResponseReader
 from spiders.fetch.request import (
+    STANDARD_HEADER_NAMES,
     Proxy,
     RequestTarget,
     get_request,
@@ -27,10 +29,12 @@ from spiders.fetch.request import (
     standard_headers,
     user_agent,
     with_secrets,
+    without_headers,
 )
 from spiders.fetch.resolver import Resolver
 from spiders.fetch.result import FailedFetch, Fetch, FetchError, HttpExchange
 from spiders.fetch.timeout import ResponseTimeout
+from spiders.seeds.passwords import SiteCredential
 
 # A longer payload goes to disk.
 _IN_MEMORY = 128 * 1024
@@ -50,6 +54,9 @@ class _Attempt:
     request: bytes
     longest_body: Callable[[str], int]
     will_retry: bool
+    is_idempotent: bool = True
+    expects_body: bool = True
+    has_authorization: bool = False
     address: str | None = None
     started: float = 0
     clock: float = 0
@@ -98,7 +105,7 @@ class HttpClient:
     async def fetch(
         self,
         url: str,
-        headers: Iterable[tuple[str, str]] = (),
+        headers: Sequence[tuple[str, str]] = (),
         *,
         private_ok: bool = False,
         longest_body: Callable[[str], int] | None = None,
@@ -107,21 +114,67 @@ class HttpClient:
         has_answered: bool = False,
         will_retry: bool = False,
     ) -> Fetch:
-        """Ask for a URL in its normal form. It can be cancelled at any moment.
+        """GET a normalized URL. The call can be cancelled at any moment.
 
-        Trouble on the network is a result. Only trouble with our own disk raises, as `OSError`.
-        `private_ok` lifts the guard, for a place that the operator named. `longest_body` gives
-        the limit for a media type, in place of the settings. `spelled` is the URL with its session
-        id, and `via` the page that refers to it. `has_answered` says that the site has done so in
-        this crawl, and `will_retry` that a failure now is not the URL's last.
+        A network error is returned as a `FailedFetch`. Only a local disk error raises `OSError`.
+        Each of `headers` replaces any header of that name that we would send.
+        `private_ok` turns off the address guard, for a host that the operator named.
+        `longest_body` gives the size limit for a media type, in place of the settings. `spelled` is
+        the URL with its session id, and `via` is the referring page. `has_answered` says that the
+        site has responded in this crawl, and `will_retry` that a failure now will be retried.
         """
         target = RequestTarget.of(spelled or url)
-        if via and (source := self._referer(RequestTarget.of(via), target)):
+        given = {name.lower() for name, _ in headers}
+        if (
+            via
+            and "referer" not in given
+            and (source := self._referer(RequestTarget.of(via), target))
+        ):
             headers = (("Referer", source), *headers)
         to_proxy = self._proxy is not None and target.scheme == "http"
-        request = get_request(target, self._standard_headers, headers, to_proxy=to_proxy)
+        standard = self._standard_headers
+        if not given.isdisjoint(STANDARD_HEADER_NAMES):
+            standard = without_headers(standard, given)
+        request = get_request(target, standard, headers, to_proxy=to_proxy)
         limit = longest_body or self._settings.longest_body
-        attempt = _Attempt(url, target, request, limit, will_retry)
+        attempt = _Attempt(
+            url, target, request, limit, will_retry, has_authorization="authorization" in given
+        )
+        return await self._run(attempt, private_ok, has_answered)
+
+    async def send(
+        self,
+        request: ForwardedRequest,
+        *,
+        private_ok: bool = False,
+        longest_body: Callable[[str], int] | None = None,
+        has_answered: bool = False,
+        will_retry: bool = False,
+    ) -> Fetch:
+        """Like `fetch`, with the caller's method, headers and body, and no standard headers."""
+        target = request.target()
+        to_proxy = self._proxy is not None and target.scheme == "http"
+        attempt = _Attempt(
+            request.url,
+            target,
+            request.encode(target, to_proxy=to_proxy),
+            longest_body or self._settings.longest_body,
+            will_retry,
+            is_idempotent=request.is_idempotent,
+            expects_body=request.method != "HEAD",
+            has_authorization=request.has_authorization,
+        )
+        return await self._run(attempt, private_ok, has_answered)
+
+    async def close(self) -> None:
+        self._pool.close()
+        self._uplink.close()
+        if self._proxy_probes:
+            self._proxy_probes.close()
+        await self._resolver.close()
+
+    async def _run(self, attempt: _Attempt, private_ok: bool, has_answered: bool) -> Fetch:
+        target = attempt.target
         attempt.start()
         try:
             if target.port in UNSAFE_PORTS and not private_ok:
@@ -138,20 +191,13 @@ class HttpClient:
                 self._pool.dead.clear()
                 self._resolver.forget_failure(target.host)
             return FailedFetch(
-                url=url,
+                url=attempt.url,
                 started=attempt.started,
                 duration=duration,
                 failure=failure,
                 detail=trouble.detail,
                 address=attempt.address,
             )
-
-    async def close(self) -> None:
-        self._pool.close()
-        self._uplink.close()
-        if self._proxy_probes:
-            self._proxy_probes.close()
-        await self._resolver.close()
 
     def _referer(self, source: RequestTarget, target: RequestTarget) -> str | None:
         return referer(source, target, is_private=bool(self._credentials.header(source)))
@@ -225,7 +271,8 @@ class HttpClient:
         await self._sockets.acquire()
         try:
             attempt.start()
-            if connection := pool.reuse(route):
+            # A request that must not be repeated gets a new connection, which cannot be stale.
+            if attempt.is_idempotent and (connection := pool.reuse(route)):
                 try:
                     return await self._ask(route, connection, attempt, is_new=False)
                 except FetchError as trouble:
@@ -240,13 +287,18 @@ class HttpClient:
         self, route: Route, connection: HttpConnection, attempt: _Attempt, *, is_new: bool
     ) -> HttpExchange:
         proxy = self._proxy if route.scheme == "http" else None
-        secrets = self._credentials.header(attempt.target) + (proxy.authorization if proxy else b"")
+        secrets = b"" if attempt.has_authorization else self._credentials.header(attempt.target)
+        if proxy:
+            secrets += proxy.authorization
         request = with_secrets(attempt.request, secrets) if secrets else attempt.request
         payload = SpooledTemporaryFile(_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
         # Like a browser: a body with no head is taken only from the web's own ports.
         is_web_port = attempt.target.port in (80, 443)
         reader = ResponseReader(
-            payload, attempt.longest_body, takes_bare_body=is_new and is_web_port
+            payload,
+            attempt.longest_body,
+            takes_bare_body=is_new and is_web_port,
+            expects_body=attempt.expects_body,
         )
         watchdog = ResponseTimeout(connection, self._settings, attempt.duration)
         try:

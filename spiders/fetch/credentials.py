@@ -2,19 +2,9 @@
 
 from base64 import b64encode
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from spiders.fetch.request import RequestTarget
-
-
-@dataclass(frozen=True, slots=True)
-class SiteCredential:
-    """A user name and password, not percent-encoded, for the site of `url`."""
-
-    #: In its normal form, without the user name and password.
-    url: str
-    username: str = field(repr=False)
-    password: str = field(repr=False)
+from spiders.seeds.passwords import SiteCredential
 
 
 class SiteCredentials:

@@ -27,6 +27,7 @@ class ResponseReader:
         longest_body: Callable[[str], int],
         *,
         takes_bare_body: bool = False,
+        expects_body: bool = True,
     ) -> None:
         self.payload = payload
         self.preamble = b""
@@ -40,6 +41,7 @@ class ResponseReader:
         self.keeps_alive = False
         self._longest_body = longest_body
         self._takes_bare_body = takes_bare_body
+        self._expects_body = expects_body
         self._buffer = bytearray()
         self._dechunker: Dechunker | None = None
         self._expected: int | None = None
@@ -117,7 +119,7 @@ class ResponseReader:
         self.head, self.has_head = head, True
         self._meter = PayloadDigester(head)
         self._limit = self._longest_body(head.mime)
-        if head.status in (204, 304):
+        if head.status in (204, 304) or not self._expects_body:
             self._expected = 0
         elif head.is_chunked:
             self._dechunker = Dechunker()

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote_to_bytes, urlsplit
@@ -17,6 +17,7 @@ _MOST_LANGUAGES = 8
 
 #: Heritrix's default. It names no newer image format, so that servers send their originals.
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+STANDARD_HEADER_NAMES = frozenset({"user-agent", "accept", "accept-language", "accept-encoding"})
 
 
 class RequestTarget(NamedTuple):
@@ -62,9 +63,9 @@ class Proxy:
         return cls(parts.hostname or "", parts.port or 80, header)
 
 
-def with_secrets(request: bytes, header_lines: bytes) -> bytes:
+def with_secrets(request: bytes, secret_headers: bytes) -> bytes:
     """The request to send. The one to record is the one without these lines."""
-    return request.replace(b"\r\n\r\n", b"\r\n%s\r\n" % header_lines, 1)
+    return request.replace(b"\r\n\r\n", b"\r\n%s\r\n" % secret_headers, 1)
 
 
 def user_agent(name: str, contact: str) -> str:
@@ -83,6 +84,14 @@ def standard_headers(agent: str, languages: Sequence[str]) -> str:
     return lines + "Accept-Encoding: gzip\r\n"
 
 
+def without_headers(lines: str, lowercase_names: Container[str]) -> str:
+    return "".join(
+        f"{line}\r\n"
+        for line in lines.split("\r\n")
+        if line and line.partition(":")[0].lower() not in lowercase_names
+    )
+
+
 def referer(source: RequestTarget, target: RequestTarget, *, is_private: bool) -> str | None:
     """The Referer for a link. Other sites learn only the origin of a private page."""
     if source.scheme == "https" and target.scheme == "http":
@@ -93,12 +102,16 @@ def referer(source: RequestTarget, target: RequestTarget, *, is_private: bool) -
     )
 
 
+def header_lines(headers: Iterable[tuple[str, str]]) -> str:
+    # Values may come from the web, such as an archived ETag, and must not start another header.
+    return "".join(f"{name}: {_NOT_IN_A_HEADER.sub('', value)}\r\n" for name, value in headers)
+
+
 def get_request(
     target: RequestTarget, standard: str, headers: Iterable[tuple[str, str]], *, to_proxy: bool
 ) -> bytes:
     origin = target.origin if to_proxy else ""
-    # Values may come from an archived response, such as its ETag.
-    more = "".join(f"{name}: {_NOT_IN_A_HEADER.sub('', value)}\r\n" for name, value in headers)
+    more = header_lines(headers)
     return (
         f"GET {origin}{target.path} HTTP/1.1\r\nHost: {target.authority}\r\n{standard}{more}\r\n"
     ).encode("latin-1")

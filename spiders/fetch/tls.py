@@ -64,7 +64,9 @@ class TlsSession:
         return b"".join(pieces)
 
     def encrypt(self, data: bytes) -> None:
-        self._session.write(data)
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._session.write(rest) :]
 
     def outgoing(self) -> bytes:
         return self._outgoing.read()

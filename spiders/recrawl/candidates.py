@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from archiver.archive import Archive
 from archiver.model.capture import ScopeReason
 from archiver.model.crawl import CrawlKind
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
 from archiver.urls import site
 from spiders.fetch.guard import names_private_address
 from spiders.frontier.plan import CrawlPlan, SeedList, endpoint_of
@@ -16,14 +17,15 @@ from spiders.seeds.lists import Seed
 
 
 def crawl_plan(
-    archive: Archive,
+    storage: Storage,
+    settings: Settings,
     plan: RefreshPlan,
     sites: Sequence[Seed] | None,
     name: str | None,
     series: str | None,
 ) -> CrawlPlan:
-    extent = _widest_extent(archive) if sites is None else _listed_extent(sites)
-    scope = Scope(archive.settings, extent)
+    extent = _widest_extent(storage) if sites is None else _listed_extent(sites)
+    scope = Scope(settings, extent)
     chosen = [visit.known for visit in plan.visits]
     seeds = SeedList(CandidateUrl(known.url, _standing(known, scope)) for known in chosen)
     # The guard is lifted only where the operator named the place, now or as an earlier seed.
@@ -33,9 +35,9 @@ def crawl_plan(
     return CrawlPlan(seeds=seeds, name=name, series=series, kind=CrawlKind.REFRESH, extent=extent)
 
 
-def _widest_extent(archive: Archive) -> ScopeType:
+def _widest_extent(storage: Storage) -> ScopeType:
     """An archive of single sites must not turn into a national one by being refreshed."""
-    crawls = [crawl for crawl in archive.storage.crawls() if crawl.kind is not CrawlKind.REFRESH]
+    crawls = [crawl for crawl in storage.crawls() if crawl.kind is not CrawlKind.REFRESH]
     used = {crawl.settings.get("extent", ScopeType.NATIONAL) for crawl in crawls}
     return next((extent for extent in ScopeType if extent in used), ScopeType.SITE)
 

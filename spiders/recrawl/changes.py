@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from archiver.archive import Archive
+from archiver.access.view import CaptureView
 from archiver.errors import Damaged, Missing, NotArchived
 from archiver.extract.fingerprint import fingerprint
 from archiver.extract.parsing import may_link, parse
-from archiver.model.capture import Capture
+from archiver.model.capture import Capture, Selection
 from archiver.model.dates import to_timestamp
+from archiver.model.rules import UNRESTRICTED
+from archiver.storage.storage import Storage
 from spiders.recrawl.history import CaptureHistory, content_number
 from spiders.recrawl.planner import DAY
 from spiders.recrawl.rates import CheckIntervals
@@ -27,12 +29,12 @@ _LONGEST_TEXT = 5_000_000
 Table = NDArray[np.uint64]
 
 
-def intervals(archive: Archive, history: CaptureHistory) -> CheckIntervals:
+def intervals(storage: Storage, history: CaptureHistory) -> CheckIntervals:
     page, day, content = map(np.array, (history.page, history.day, history.content))
     later = np.flatnonzero(page[1:] == page[:-1]) + 1
     differing = later[content[later] != content[later - 1]]
     if len(differing):
-        texts = _fingerprints(archive, history, np.union1d(differing, differing - 1))
+        texts = _fingerprints(storage, history, np.union1d(differing, differing - 1))
         row = np.searchsorted(texts[:-1, 0], content)
         content = np.where(texts[row, 0] == content, texts[row, 1], content)
     return CheckIntervals(
@@ -40,36 +42,37 @@ def intervals(archive: Archive, history: CaptureHistory) -> CheckIntervals:
     )
 
 
-def _fingerprints(archive: Archive, history: CaptureHistory, captures: NDArray[np.intp]) -> Table:
+def _fingerprints(storage: Storage, history: CaptureHistory, captures: NDArray[np.intp]) -> Table:
     """The cache, with the contents of these captures added."""
-    known = _load(archive.root / CACHE)
+    known = _load(storage.root / CACHE)
     numbers, first = np.unique(np.array(history.content)[captures], return_index=True)
     unread = captures[first[~np.isin(numbers, known[:, 0])]]
     latest = unread[np.argsort(-np.array(history.day)[unread])[:_MOST_READ]]
     if len(latest):
-        rows = [(history.content[at], _text_number(archive, history, at)) for at in latest]
+        view = CaptureView(storage, UNRESTRICTED)
+        rows = [(history.content[at], _text_number(view, history, at)) for at in latest]
         known = np.concatenate([known, np.array(rows, np.uint64)])
         known = known[np.argsort(known[:, 0])]
-        _save(archive.root / CACHE, known)
+        _save(storage.root / CACHE, known)
     return known
 
 
-def _text_number(archive: Archive, history: CaptureHistory, at: int) -> int:
+def _text_number(view: CaptureView, history: CaptureHistory, at: int) -> int:
     """A content with no text that can be read stands for itself."""
     number, url = history.content[at], history.known[history.page[at]].url
     timestamp = to_timestamp(datetime.fromtimestamp(round(history.day[at] * DAY), UTC))
-    for capture in list(archive.captures(url, since=timestamp, until=timestamp)):
+    for capture in list(view.captures(Selection.typed(url, since=timestamp, until=timestamp))):
         if capture.sha256 and content_number(capture.sha256) == number:
             with suppress(Damaged, Missing, NotArchived):
-                text = _text(archive, capture)
+                text = _text(view, capture)
                 return content_number(fingerprint(text)) if text else number
     return number
 
 
-def _text(archive: Archive, capture: Capture) -> str:
+def _text(view: CaptureView, capture: Capture) -> str:
     if not may_link(capture.mime) or (capture.size or 0) > _LONGEST_TEXT:
         return ""
-    with archive.unrestricted.open(capture) as response:
+    with view.open(capture) as response:
         return parse(b"".join(response.body()), response.head.mime, response.head.charset).text
 
 

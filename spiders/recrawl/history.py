@@ -7,8 +7,7 @@ from itertools import groupby, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from archiver.archive import Archive
-from archiver.catalog import history
+from archiver.catalog import Catalog, history
 from archiver.catalog.history import UrlCheck
 from archiver.model import inconclusive
 from archiver.model.capture import ScopeReason
@@ -49,10 +48,10 @@ class CaptureHistory:
     content: "array[int]" = field(default_factory=lambda: array("Q"))
 
 
-def read_history(archive: Archive, keys: Sequence[KeyRange] | None = None) -> CaptureHistory:
+def read_history(catalog: Catalog, keys: Sequence[KeyRange] | None = None) -> CaptureHistory:
     """Of every URL worth asking for on its own, or of those in ranges that do not overlap."""
     found = CaptureHistory()
-    with archive.storage.catalog.read() as connection:
+    with catalog.read() as connection:
         for part in (None,) if keys is None else keys:
             for url, checks in _by_url(history.checks(connection, part)):
                 _add(found, url, checks)

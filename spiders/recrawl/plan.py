@@ -1,14 +1,19 @@
 """The plan of one refresh: which known URLs it asks for, and what that is expected to achieve."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from archiver.archive import Archive
+from archiver.access.view import CaptureView
+from archiver.catalog import Catalog, crawls, runs
 from archiver.errors import NotArchived
 from archiver.model import dates
+from archiver.model.capture import Selection
+from archiver.model.rules import UNRESTRICTED
+from archiver.settings import Settings
 from archiver.settings.refreshing import Policy
+from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, Match, join_ranges, key_ranges, surt_key
 from spiders.recrawl import changes
 from spiders.recrawl.history import CaptureHistory, KnownUrl, read_history, to_day
@@ -16,6 +21,7 @@ from spiders.recrawl.planner import ChangeHistory, choose
 from spiders.recrawl.policies import PolicyForecast
 from spiders.recrawl.rates import Numbers
 from spiders.seeds.lists import Seed
+from spiders.seeds.passwords import SiteCredential, on_other_sites
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,27 +46,42 @@ class RefreshPlan:
 
 
 def plan_refresh(
-    archive: Archive, sites: Sequence[Seed] | None, report: Callable[[str], None]
+    storage: Storage,
+    settings: Settings,
+    sites: Sequence[Seed] | None,
+    report: Callable[[str], None],
 ) -> RefreshPlan:
     """By the archive's `refresh` settings. `sites` narrows it to those hosts or folders."""
-    settings = archive.settings.refresh
-    history = read_history(archive, None if sites is None else _keys(archive, sites, report))
+    refresh = settings.refresh
+    history = read_history(
+        storage.catalog, None if sites is None else _keys(storage, sites, report)
+    )
     if not history.known:
         where = "The archive holds" if sites is None else "Those sites have"
         raise NotArchived(f"{where} no URL to refresh yet. Crawl first: archiver crawl URL")
-    simulated = archive.settings.crawl.simulated_date
+    simulated = settings.crawl.simulated_date
     today = to_day(dates.parse_period(simulated).first if simulated else dates.now())
     evidence = ChangeHistory(
-        intervals=changes.intervals(archive, history),
+        intervals=changes.intervals(storage, history),
         guesses=np.array([known.guess for known in history.known]),
         waited=today - np.array([to_day(known.asked) for known in history.known]),
         misses=np.array([known.misses for known in history.known]),
-        weights=_ranks(archive, history) ** settings.importance if settings.importance else 1.0,
+        weights=_ranks(storage, settings, history) ** refresh.importance
+        if refresh.importance
+        else 1.0,
     )
-    choice = choose(evidence, settings)
+    choice = choose(evidence, refresh)
     figures = np.column_stack([choice.rates, choice.visits, choice.due])
     visits = [PlannedFetch(history.known[page], *figures[page].tolist()) for page in choice.pages]
-    return RefreshPlan(settings.policy, settings.every, len(history.known), visits, choice.outlook)
+    return RefreshPlan(refresh.policy, refresh.every, len(history.known), visits, choice.outlook)
+
+
+def seeds_without_password(catalog: Catalog, given: Iterable[SiteCredential]) -> list[str]:
+    """The seeds that had a password in any crawl, and whose sites have none in `given`."""
+    with catalog.read() as connection:
+        found = (runs.find(connection, crawl.uid) for crawl in crawls.every(connection))
+        needed = dict.fromkeys(url for run in found if run for url in run.config.password_seeds)
+    return on_other_sites(needed, (each.url for each in given))
 
 
 def folder_of(seed: Seed) -> str:
@@ -69,24 +90,26 @@ def folder_of(seed: Seed) -> str:
 
 
 def _keys(
-    archive: Archive, sites: Sequence[Seed], report: Callable[[str], None]
+    storage: Storage, sites: Sequence[Seed], report: Callable[[str], None]
 ) -> tuple[KeyRange, ...]:
+    view = CaptureView(storage, UNRESTRICTED)
     ranges: list[KeyRange] = []
     for seed in sites:
         folder = folder_of(seed)
         match = Match.HOST if folder.count("/") == 3 else Match.PREFIX
-        if next(archive.captures(folder, match=match), None) is None:
+        if not view.count(Selection.typed(folder, match=match), 1):
             report(f"Nothing of {seed.url} is archived, so it is left out. Crawl it first.")
         ranges += key_ranges(folder, match)
     return join_ranges(ranges)
 
 
-def _ranks(archive: Archive, history: CaptureHistory) -> Numbers:
+def _ranks(storage: Storage, settings: Settings, history: CaptureHistory) -> Numbers:
     """Each URL's PageRank, with 1 for an average page and for one that is not yet indexed."""
-    from archiver import tables
+    from archiver.tables import Table, Tables
     from archiver.tables.graph import page_graph, pagerank
 
-    with archive.tables.connect(tables=[tables.Table.CAPTURES, tables.Table.LINKS]) as connection:
+    tables = Tables(storage, settings.tables)
+    with tables.connect(tables=[Table.CAPTURES, Table.LINKS]) as connection:
         graph = page_graph(connection, by="surtkey")
     ranks = dict(zip(graph.names, pagerank(graph) * len(graph.names), strict=True))
     return np.array([ranks.get(surt_key(known.url), 1.0) for known in history.known])

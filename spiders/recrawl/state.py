@@ -5,13 +5,16 @@ from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 
-from archiver.archive import Archive
+from archiver.access.view import CaptureView
 from archiver.catalog import history
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.http.head import ResponseHead
 from archiver.model import inconclusive
 from archiver.model.capture import Capture, RecordLocation, Selection
+from archiver.model.rules import UNRESTRICTED
+from archiver.settings.refreshing import RefreshSettings
 from archiver.storage.responses import CHECKED_AHEAD, open_record
+from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, normalize, surt_key
 from spiders.frontier.previous_captures import PreviousCapture
 from spiders.recrawl.history import KnownUrl, to_day
@@ -25,10 +28,12 @@ _JUDGEMENT_DAYS = 30
 class RefreshState:
     """The `Recall` of a refresh. One that is resumed has no plan, and so fetches in full."""
 
-    def __init__(self, archive: Archive, planned: Iterable[KnownUrl]) -> None:
-        self._archive, self._view = archive, archive.unrestricted
+    def __init__(
+        self, storage: Storage, settings: RefreshSettings, planned: Iterable[KnownUrl]
+    ) -> None:
+        self._storage, self._view = storage, CaptureView(storage, UNRESTRICTED)
         self._planned = {known.url: known for known in planned}
-        self._full_every = archive.settings.refresh.full_every
+        self._full_every = settings.full_every
         self._store_is_down = False
 
     def earlier(self, url: str) -> PreviousCapture | None:
@@ -50,7 +55,7 @@ class RefreshState:
         if latest is not None:
             # A failed page gets its next chance from the plan. A foreign embed is never in it.
             return role is not FetchRole.PAGE and _deserves_another_try(latest, since)
-        with self._archive.storage.catalog.read() as connection:
+        with self._storage.catalog.read() as connection:
             return role is not FetchRole.PAGE or not history.was_refused(connection, key, since)
 
     def _latest_version(self, url: str) -> list[Capture]:
@@ -84,7 +89,7 @@ class RefreshState:
         return head if head and shown.get("content-type") == head.get("content-type") else None
 
     def _head_at(self, place: RecordLocation, digest: str | None = None) -> ResponseHead:
-        with open_record(self._archive.storage, place, digest) as record:
+        with open_record(self._storage, place, digest) as record:
             return record.head
 
 

@@ -11,8 +11,7 @@ from archiver.model.userinfo import mask_passwords
 from archiver.urls import normalize, site
 from archiver.userfiles.lists import ListFile, read_limited
 from archiver.userfiles.table import AddressTable
-from spiders.fetch.credentials import SiteCredential
-from spiders.seeds.passwords import credential_in
+from spiders.seeds.passwords import SiteCredential, credential_in
 
 _MAX_ADDRESS = 8000
 _PLAIN_DOMAIN = re.compile(r"(?!.*xn--)(?:[a-z0-9][a-z0-9-]{0,62}\.){1,3}[a-z]{2,24}")

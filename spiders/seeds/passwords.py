@@ -5,16 +5,24 @@ A crawl's orders list the seeds that were given with a password, but never the p
 
 import json
 from collections.abc import Iterable
-from dataclasses import astuple
+from dataclasses import astuple, dataclass, field
 from urllib.parse import unquote, urlsplit
 
-from archiver.catalog import Catalog, crawls, runs
 from archiver.errors import UsageError
 from archiver.model.progress import CrawlConfig
 from archiver.urls import key_ranges, surt_key, typed_url_with_userinfo
-from spiders.fetch.credentials import SiteCredential
 
 _MOST_SHOWN = 10
+
+
+@dataclass(frozen=True, slots=True)
+class SiteCredential:
+    """A user name and password, not percent-encoded, for the site of `url`."""
+
+    #: In its normal form, without the user name and password.
+    url: str
+    username: str = field(repr=False)
+    password: str = field(repr=False)
 
 
 def credential_in(text: str, url: str) -> SiteCredential | None:
@@ -60,14 +68,6 @@ def require(crawl_name: str, config: CrawlConfig, given: Iterable[SiteCredential
             f"The crawl {crawl_name!r} needs a password, and passwords are never stored. "
             f"Nothing is lost.\nTo go on, give these seeds again, or exclude them:{shown}{more}"
         )
-
-
-def lacking_in_any_crawl(catalog: Catalog, given: Iterable[SiteCredential]) -> list[str]:
-    """The seeds that any crawl had with a password, for whose sites none is given now."""
-    with catalog.read() as connection:
-        found = (runs.find(connection, crawl.uid) for crawl in crawls.every(connection))
-        needed = dict.fromkeys(url for run in found if run for url in run.config.password_seeds)
-    return on_other_sites(needed, (each.url for each in given))
 
 
 def with_placeholder(url: str) -> str:

@@ -36,7 +36,10 @@ def feed(*urls):
 
 def planned(archive, *sites):
     listed = [parse_seed(site) for site in sites] or None
-    return {visit.known.url: visit for visit in plan_refresh(archive, listed, print).visits}
+    return {
+        visit.known.url: visit
+        for visit in plan_refresh(archive.storage, archive.settings, listed, print).visits
+    }
 
 
 def test_rates_come_from_imported_captures_and_clocks_do_not_count(make_archive, catalog_url):

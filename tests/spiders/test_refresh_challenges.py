@@ -33,7 +33,10 @@ def test_challenges_rate_limits_and_cut_bodies_are_no_changes_and_no_misses(make
 
     invoke(archive, "refresh", "--no-index")
 
-    visits = {visit.known.url: visit for visit in plan_refresh(archive, None, print).visits}
+    visits = {
+        visit.known.url: visit
+        for visit in plan_refresh(archive.storage, archive.settings, None, print).visits
+    }
     assert {request.host for request in web.log} >= {f"{name}.pt" for name in urls}
     assert [url for url, visit in visits.items() if visit.known.misses] == [urls["gone"]]
     # A page that is never seen to change stays at or under the first guess, one change a month.

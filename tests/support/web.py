@@ -24,6 +24,8 @@ class Request:
     raw: bytes
     started: float
     finished: float | None = None
+    method: str = "GET"
+    body: bytes = b""
 
     @property
     def host(self):
@@ -130,7 +132,9 @@ class _Connection(socketserver.StreamRequestHandler):
         fields = (field.decode("latin-1").partition(":") for field in lines[1:])
         headers = {name.lower(): value.strip() for name, _, value in fields}
         url = f"{self.scheme}://{headers.get('host')}{target}" if target[0] == "/" else target
-        return Request(url, headers, b"".join(lines) + line, time.monotonic())
+        body = self.rfile.read(int(headers.get("content-length", 0)))
+        raw = b"".join(lines) + line + body
+        return Request(url, headers, raw, time.monotonic(), method=method, body=body)
 
     def _tunnel(self, target):
         if f"https://{target.removesuffix(':443')}" not in self.server.sites:

@@ -3,10 +3,13 @@
 from collections.abc import Container, Iterator
 from itertools import groupby
 
-from archiver.archive import Archive
+from archiver.access.view import CaptureView
 from archiver.catalog import Catalog, fetches
-from archiver.model.capture import Capture, ScopeReason
+from archiver.model.capture import Capture, ScopeReason, Selection
 from archiver.model.crawl_log import FetchFailure, Refusal
+from archiver.model.rules import UNRESTRICTED
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
 from archiver.urls import normalize, site
 from spiders.fetch import guard
 from spiders.scope import claims
@@ -26,10 +29,14 @@ _MAY_HAVE_PASSED = (
 )
 
 
-def home_pages(archive: Archive, name: str, extent: ScopeType) -> Iterator[CandidateUrl]:
+def home_pages(
+    storage: Storage, settings: Settings, name: str, extent: ScopeType
+) -> Iterator[CandidateUrl]:
     """Seeds from an earlier crawl. A site that was kept for its language is judged again."""
     kept = (None, ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
-    pages = (c for c in archive.captures(crawl=name) if c.status == 200 and c.scope in kept)
+    crawl = storage.crawl(name)
+    captures = CaptureView(storage, UNRESTRICTED).captures(Selection.typed(None, crawl=name))
+    pages = (c for c in captures if c.status == 200 and c.scope in kept)
     reached: set[str] = set()
     for _, neighbours in groupby(pages, lambda capture: capture.urlkey.partition(")")[0]):
         homes: dict[str, Capture] = {}
@@ -40,8 +47,8 @@ def home_pages(archive: Archive, name: str, extent: ScopeType) -> Iterator[Candi
         for home in homes.values():
             yield from _seeds_for(home, extent)
         reached.update(map(bare, homes))
-    scope = Scope(archive.settings, extent)
-    yield from _unreached(archive.storage.catalog, archive.storage.crawl(name).uid, scope, reached)
+    scope = Scope(settings, extent)
+    yield from _unreached(storage.catalog, crawl.uid, scope, reached)
 
 
 def _unreached(

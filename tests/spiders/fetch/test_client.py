@@ -14,49 +14,13 @@ import pytest
 import trustme
 
 from archiver.model.crawl_log import FetchFailure
-from archiver.settings.crawling import CrawlSettings
 from spiders.fetch import tls
-from spiders.fetch.client import HttpClient
-from spiders.fetch.credentials import SiteCredential
 from spiders.fetch.guard import AddressGuard, names_private_address
 from spiders.fetch.result import HttpExchange, Truncation
-from tests.support.dns import NameServer
+from spiders.seeds.passwords import SiteCredential
 from tests.support.web import Web, response
 
 OK = b"HTTP/1.1 200 OK\r\n"
-
-
-@pytest.fixture
-def dns():
-    with NameServer() as server:
-        yield server
-
-
-@pytest.fixture
-def using(web, dns, tmp_path):
-    """Runs `job(client)`. With `proxy=None`, names come from `dns` and loopback is allowed."""
-
-    def run(job, scratch=tmp_path, credentials=(), **settings):
-        usual = {"proxy": web.proxy, "dns_servers": [dns.address], "min_delay": 0}
-        if "proxy" in settings:
-            usual["private_networks"] = ["127.0.0.0/8", "::1"]
-
-        async def main():
-            chosen = CrawlSettings(**usual | settings)
-            client = HttpClient(chosen, "joão@example.org", scratch, credentials=credentials)
-            try:
-                return await job(client)
-            finally:
-                await client.close()
-
-        return asyncio.run(main())
-
-    return run
-
-
-@pytest.fixture
-def fetch(using):
-    return lambda url, **settings: using(lambda client: client.fetch(url), **settings)
 
 
 def in_turn(*urls):
@@ -202,6 +166,19 @@ def test_sites_on_a_dead_address_share_its_timeouts_and_are_reached_once_it_is_b
     assert {fetch.failure for fetch in dead} == {FetchFailure.CONNECTION}
     assert 4 <= tries <= 8
     assert isinstance(back, HttpExchange)
+
+
+def test_a_given_header_replaces_ours(web, using):
+    headers = [("user-agent", "mine"), ("REFERER", "http://c.pt/")]
+    using(lambda client: client.fetch("http://a.pt/", headers, via="http://b.pt/"))
+    assert (
+        web.log[0].raw.lower().count(b"user-agent") == web.log[0].raw.lower().count(b"referer") == 1
+    )
+    assert (web.log[0].headers["user-agent"], web.log[0].headers["referer"]) == (
+        "mine",
+        "http://c.pt/",
+    )
+    assert web.log[0].headers["accept-encoding"] == "gzip"
 
 
 def test_a_header_value_cannot_start_another_header(web, using):
