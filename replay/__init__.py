@@ -1,1 +1,1 @@
-"""Getting it out: replay, the public APIs, the portal and the console."""
+"""Serving the archive: replay, the public APIs, the portal and the console."""

@@ -10,7 +10,7 @@ from flask import Blueprint, Response, jsonify
 
 from archiver import __version__
 from replay.api import availability, cdx, jsonp, textsearch
-from replay.common.context import visit
+from replay.common.context import context
 
 blueprint = Blueprint("api", __name__)
 blueprint.before_request(jsonp.prepare)
@@ -25,7 +25,7 @@ blueprint.add_url_rule("/textextracted", view_func=textsearch.textextracted)
 @blueprint.get("/openapi.json")
 def openapi() -> Response:
     """The description of the APIs, with this archive's own addresses in it."""
-    links = visit().links
+    links = context().links
     description = deepcopy(_description())
     description["info"]["version"] = __version__
     description["servers"] = [{"url": links.portal_base}]
@@ -41,7 +41,7 @@ def _description() -> Any:
 
 
 @blueprint.after_request
-def _share(response: Response) -> Response:
+def _allow_cross_origin(response: Response) -> Response:
     response.headers["Access-Control-Allow-Origin"] = "*"
     response.headers["Access-Control-Allow-Headers"] = "*"
     response.headers["Access-Control-Expose-Headers"] = "Retry-After"

@@ -8,22 +8,22 @@ from archiver.catalog.lookup import CaptureKind
 from archiver.errors import Blocked, NotArchived
 from archiver.urls import typed_url
 from replay.api import parameters
-from replay.common.context import visit
+from replay.common.context import context
 
 
 def available() -> Response:
     """The nearest capture that is not an error. One that is hidden is not available."""
     url, at = parameters.required("url"), parameters.date("timestamp")
-    with parameters.blaming("url"):
+    with parameters.errors_for("url"):
         typed_url(url)
     snapshots = {}
     with suppress(NotArchived, Blocked):
-        capture = visit().view.nearest(url, at, CaptureKind.GOOD)
+        capture = context().view.nearest(url, at, CaptureKind.GOOD)
         snapshots["closest"] = {
             "status": str(capture.status or 200),
             "available": True,
-            "url": visit().links.memento(capture),
+            "url": context().links.memento(capture),
             "timestamp": capture.timestamp,
         }
-    asked = {"timestamp": parameters.text("timestamp")} if at else {}
-    return jsonify(url=url, archived_snapshots=snapshots, **asked)
+    echoed = {"timestamp": parameters.text("timestamp")} if at else {}
+    return jsonify(url=url, archived_snapshots=snapshots, **echoed)

@@ -11,14 +11,14 @@ from replay.api import counters, parameters
 from replay.api.counters import CdxLine, Column
 from replay.api.fields import Filter, field, pywb_filter, wayback_filter
 from replay.api.listing import CdxListing
-from replay.common.context import visit
+from replay.common.context import context
 
 _PYWB_FIELDS = (
     *("urlkey", "timestamp", "url", "mime", "status", "digest", "length", "offset", "filename"),
     "crawl",
 )
 _WAYBACK_FIELDS = ("urlkey", "timestamp", "original", "mimetype", "statuscode", "digest", "length")
-_LINES_A_WRITE = 500
+_LINES_PER_WRITE = 500
 
 
 def pywb_dialect() -> Response:
@@ -28,8 +28,8 @@ def pywb_dialect() -> Response:
     if parameters.flag("showNumPages"):
         pages = listing.count_pages()
         return jsonify(pages=pages, pageSize=listing.page_size, blocks=pages)
-    lines = _begun(listing, columns)
-    # pywb answers with nothing, which cdx_toolkit takes for a fault. It knows Common Crawl's 404.
+    lines = _start_lines(listing, columns)
+    # pywb sends an empty reply, which cdx_toolkit treats as an error. It accepts a 404.
     if lines is None and "cdx_toolkit" in request.user_agent.string:
         raise NotArchived("No captures found.")
     write = {"json": _json_line, "cdxj": _cdxj_line, "text": _text_line}[output]
@@ -40,32 +40,32 @@ def pywb_dialect() -> Response:
 def wayback_dialect() -> Response:
     listing = _listing(wayback_filter, _WAYBACK_FIELDS)
     is_json = parameters.choice("output", ("json", "text", "txt")) == "json"
-    columns = _columns([*_WAYBACK_FIELDS, *counters.asked_for()])
+    columns = _columns([*_WAYBACK_FIELDS, *counters.requested_columns()])
     if parameters.flag("showNumPages"):
         return Response(f"{listing.count_pages()}\n", mimetype="text/plain")
     shows_key, resume_key = parameters.flag("showResumeKey"), parameters.text("resumeKey")
     if shows_key or resume_key:
         listing.resume(resume_key)
-    lines = _begun(listing, columns) or iter(())
+    lines = _start_lines(listing, columns) or iter(())
 
-    def next_key() -> str | None:
-        return listing.following.encode() if shows_key and listing.following else None
+    def encoded_next_key() -> str | None:
+        return listing.next_key.encode() if shows_key and listing.next_key else None
 
     if is_json:
-        return _stream(_array(lines, columns, next_key), "application/json")
-    return _stream(_table(lines, columns, next_key), "text/plain")
+        return _stream(_array(lines, columns, encoded_next_key), "application/json")
+    return _stream(_table(lines, columns, encoded_next_key), "text/plain")
 
 
 def _listing(
     read_filter: Callable[[str, Sequence[str]], Filter], line: Sequence[str]
 ) -> CdxListing:
-    max_rows = visit().settings.serve.max_rows
-    return CdxListing(visit().view, max_rows, lambda written: read_filter(written, line))
+    max_rows = context().settings.serve.max_rows
+    return CdxListing(context().view, max_rows, lambda text: read_filter(text, line))
 
 
-def _columns(usual: Sequence[str]) -> dict[str, Column]:
+def _columns(default_fields: Sequence[str]) -> dict[str, Column]:
     parameter = "fields" if parameters.items("fields") else "fl"
-    return {name: _column(name, parameter) for name in parameters.items(parameter) or usual}
+    return {name: _column(name, parameter) for name in parameters.items(parameter) or default_fields}
 
 
 def _column(name: str, parameter: str) -> Column:
@@ -75,20 +75,20 @@ def _column(name: str, parameter: str) -> Column:
     return lambda line: value(line.capture)
 
 
-def _begun(listing: CdxListing, columns: dict[str, Column]) -> Iterator[CdxLine] | None:
-    """The lines, or None if there are none. Whatever fails, fails before the reply begins."""
+def _start_lines(listing: CdxListing, columns: dict[str, Column]) -> Iterator[CdxLine] | None:
+    """The lines, or None if there are none. Reads the first, so errors precede the reply."""
     listing.counts_skipped = bool(columns.keys() & counters.GROUP_COUNTERS.keys())
     lines = counters.with_duplicates(listing) if "dupecount" in columns else iter(listing)
     if first := next(lines, None):
         return chain([first], lines)
     if listing.is_later_page:
         # Clients ask for page after page until they are refused.
-        raise parameters.wrong("page", "it is past the last page. The first page is 0.")
+        raise parameters.invalid("page", "it is past the last page. The first page is 0.")
     return None
 
 
 def _stream(lines: Iterator[str], mime: str) -> Response:
-    batches = iter(lambda: "".join(islice(lines, _LINES_A_WRITE)), "")
+    batches = iter(lambda: "".join(islice(lines, _LINES_PER_WRITE)), "")
     return Response(batches, mimetype=mime)
 
 

@@ -1,4 +1,4 @@
-"""The Internet Archive's counters: columns that say what a CDX line stands for."""
+"""The Internet Archive's counter columns: duplicates, and captures skipped after a CDX line."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,7 @@ from replay.api import parameters
 
 @dataclass(slots=True)
 class CdxLine:
-    """A listed capture, and those that filters and collapsing passed over before the next."""
+    """A listed capture, with counts of those that were filtered or collapsed after it."""
 
     capture: Capture
     skipped: int = 0
@@ -27,7 +27,7 @@ class CdxLine:
 
 Column = Callable[[CdxLine], str]
 
-#: Those that are known only once the next line has been found.
+#: The counters that are known only when the next line has been found.
 GROUP_COUNTERS: dict[str, Column] = {
     "skipcount": lambda line: str(line.skipped),
     "groupcount": lambda line: str(line.skipped + 1),
@@ -37,8 +37,8 @@ GROUP_COUNTERS: dict[str, Column] = {
 COUNTERS: dict[str, Column] = {"dupecount": lambda line: str(line.duplicates), **GROUP_COUNTERS}
 
 
-def asked_for() -> list[str]:
-    """The columns that the request's flags add to the usual ones."""
+def requested_columns() -> list[str]:
+    """The columns that the request's flags add to the default ones."""
     flag = parameters.flag
     shown = {
         "dupecount": flag("showDupeCount"),

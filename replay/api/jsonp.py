@@ -7,7 +7,7 @@ from flask import Response, g
 
 from archiver.model.rules import Visitor
 from replay.api import parameters
-from replay.common.context import visit
+from replay.common.context import context
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:\.[A-Za-z_$][\w$]*|\[\d+\])*", re.ASCII)
 _MAX_NAME = 128
@@ -18,10 +18,10 @@ def prepare() -> None:
         return
     if len(name) > _MAX_NAME or not _NAME.fullmatch(name):
         why = f"write the name of a JavaScript function, in at most {_MAX_NAME} characters."
-        raise parameters.wrong("callback", why)
+        raise parameters.invalid("callback", why)
     g.callback = name
-    # Any site that is open in a reading room can load a script, so it holds only what is public.
-    visit().visitor = Visitor()
+    # Any site that is open in a reading room can load a script, so it gets the public view.
+    context().visitor = Visitor()
 
 
 def wrap(response: Response) -> Response:

@@ -19,86 +19,86 @@ from archiver.view import View
 from replay.api import parameters
 from replay.api.counters import CdxLine, grouped
 from replay.api.fields import Field, Filter, collapse_key
-from replay.api.parameters import wrong
+from replay.api.parameters import invalid
 
 PAGE_SIZE = 15_000
-#: A query that passes captures over may read this many times as many as a reply may hold.
+#: A query that skips captures may read this many times the rows that a reply may hold.
 READ_FACTOR = 10
 _MAX_CONDITIONS = 20
 
 
 @dataclass(frozen=True, slots=True)
 class ResumeKey:
-    """Where a listing goes on from: a capture's key, its time, and a mark of its record."""
+    """The position at which a listing resumes: a URL key, a timestamp and a hash of the record."""
 
     urlkey: str
     timestamp: str
-    mark: str
+    record_hash: str
 
     @classmethod
     def of(cls, capture: Capture) -> "ResumeKey":
-        mark = zlib.crc32(f"{capture.file} {capture.offset}".encode())
-        return cls(capture.urlkey, capture.timestamp, f"{mark:x}")
+        record_hash = zlib.crc32(f"{capture.file} {capture.offset}".encode())
+        return cls(capture.urlkey, capture.timestamp, f"{record_hash:x}")
 
     @classmethod
     def decode(cls, resume_key: str) -> "ResumeKey":
         try:
-            written = urlsafe_b64decode(resume_key + "===").decode("ascii")
-            if written.isprintable():
-                return cls(*written.split(" "))
+            text = urlsafe_b64decode(resume_key + "===").decode("ascii")
+            if text.isprintable():
+                return cls(*text.split(" "))
         except (ValueError, TypeError):
             pass
-        raise wrong("resumeKey", "give the key from the end of the previous reply.")
+        raise invalid("resumeKey", "give the key from the end of the previous reply.")
 
     def encode(self) -> str:
-        written = f"{self.urlkey} {self.timestamp} {self.mark}"
-        return urlsafe_b64encode(written.encode()).decode().rstrip("=")
+        text = f"{self.urlkey} {self.timestamp} {self.record_hash}"
+        return urlsafe_b64encode(text.encode()).decode().rstrip("=")
 
     def is_after(self, capture: Capture) -> bool:
-        here, there = (self.urlkey, self.timestamp), (capture.urlkey, capture.timestamp)
-        return here > there or (here == there and self != ResumeKey.of(capture))
+        key, capture_key = (self.urlkey, self.timestamp), (capture.urlkey, capture.timestamp)
+        return key > capture_key or (key == capture_key and self != ResumeKey.of(capture))
 
 
 class CdxListing:
-    """Reads the request's parameters. Iterating gives the lines, once."""
+    """A CDX query, read from the request's parameters. It can be iterated once, for its lines."""
 
     def __init__(self, view: View, max_rows: int, read_filter: Callable[[str], Filter]) -> None:
         self._view, self._max_rows, self._max_read = view, max_rows, max_rows * READ_FACTOR
         self._selection = _selection()
-        self._filters = [read_filter(written) for written in _repeated("filter")]
-        self._collapses = [collapse_key(written) for written in _repeated("collapse")]
+        self._filters = [read_filter(text) for text in _repeated("filter")]
+        self._collapses = [collapse_key(text) for text in _repeated("collapse")]
         if digits := parameters.number("collapseTime"):
             self._collapses.append(lambda c: c.urlkey + c.timestamp[:digits])
         order = parameters.choice("sort", ("regular", "reverse", "closest"))
         self._closest = parameters.date("closest")
         if order == "closest" and not self._closest:
-            raise wrong("closest", "sort=closest needs the date to be closest to.")
+            raise invalid("closest", "sort=closest needs the date to be closest to.")
         self._reverse = order == "reverse" or parameters.flag("reverse")
         self._page = parameters.number("page")
         self.page_size = min(parameters.number("pageSize", 1) or PAGE_SIZE, max_rows)
         self._skip = (parameters.number("offset") or 0) + (self._page or 0) * self.page_size
         limit = parameters.number("limit", None)
-        most = max_rows if self._page is None else self.page_size
-        self._limit = most if limit is None else min(abs(limit), most)
+        maximum = max_rows if self._page is None else self.page_size
+        self._limit = maximum if limit is None else min(abs(limit), maximum)
         self._from_the_end = limit is not None and limit < 0
         self._can_resume = False
-        #: Whether each line is to count the captures that are passed over after it.
+        #: Whether each line counts the captures that are skipped after it.
         self.counts_skipped = False
         self._start: ResumeKey | None = None
-        #: After the last capture: where the next reply would begin, if there is more.
-        self.following: ResumeKey | None = None
+        #: Set after the last line: where the next reply begins, if there is more.
+        self.next_key: ResumeKey | None = None
 
     def resume(self, resume_key: str | None) -> None:
-        """Go on from a key, if one is given, and stop with one wherever a limit is met."""
+        """Start at `resume_key`, if it is given, and set `next_key` when a limit is reached."""
         if self._reverse or self._closest or self._from_the_end:
-            raise wrong("resumeKey", "it cannot go with sort, closest or a negative limit.")
+            raise invalid("resumeKey", "it cannot go with sort, closest or a negative limit.")
         self._can_resume = True
         if resume_key:
             self._start = start = ResumeKey.decode(resume_key)
-            left = (keys for keys in self._selection.keys if keys.high > start.urlkey)
-            ranges = tuple(KeyRange(max(keys.low, start.urlkey), keys.high) for keys in left)
+            remaining = (keys for keys in self._selection.keys if keys.high > start.urlkey)
+            ranges = tuple(KeyRange(max(keys.low, start.urlkey), keys.high) for keys in remaining)
             if not ranges:
-                raise wrong("resumeKey", "it belongs to another query.")
+                raise invalid("resumeKey", "it belongs to another query.")
             self._selection = dataclasses.replace(self._selection, keys=ranges)
 
     @property
@@ -107,34 +107,34 @@ class CdxListing:
 
     def count_pages(self) -> int:
         if self._filters or self._collapses:
-            self._check_breadth()
-            rows = sum(1 for _ in self._sifted(self._view.captures(self._selection)))
+            self._check_size()
+            rows = sum(1 for _ in self._lines(self._view.captures(self._selection)))
         else:
             rows = self._view.count(self._selection, self._max_read * READ_FACTOR)
         return -(-rows // self.page_size)
 
     def __iter__(self) -> Iterator[CdxLine]:
-        passes_over = self._filters or self._collapses or self._closest or self._start
-        if passes_over and not self._can_resume:
-            self._check_breadth()
+        skips_captures = self._filters or self._collapses or self._closest or self._start
+        if skips_captures and not self._can_resume:
+            self._check_size()
         if self._from_the_end:
             yield from self._last()
             return
         lines: Iterator[CdxLine]
-        if passes_over:
-            lines = islice(self._sifted(self._in_order()), self._skip, None)
+        if skips_captures:
+            lines = islice(self._lines(self._in_order()), self._skip, None)
         else:
             captures = self._view.captures(self._selection, reverse=self._reverse, skip=self._skip)
             lines = map(CdxLine, captures)
         yield from islice(lines, self._limit)
-        if self._can_resume and (following := next(lines, None)):
-            self.following = ResumeKey.of(following.capture)
+        if self._can_resume and (next_key := next(lines, None)):
+            self.next_key = ResumeKey.of(next_key.capture)
 
     def _last(self) -> Iterable[CdxLine]:
         if self._collapses or self._closest or (self._filters and self.counts_skipped):
-            return deque(self._sifted(self._in_order()), self._limit)
+            return deque(self._lines(self._in_order()), self._limit)
         backwards = self._view.captures(self._selection, reverse=not self._reverse)
-        return reversed(list(islice(self._sifted(backwards), self._limit)))
+        return reversed(list(islice(self._lines(backwards), self._limit)))
 
     def _in_order(self) -> Iterator[Capture]:
         if self._closest:
@@ -145,7 +145,7 @@ class CdxListing:
             captures = dropwhile(self._start.is_after, captures)
         yield from islice(captures, self._max_read)
         if unread := next(captures, None):
-            self.following = ResumeKey.of(unread)
+            self.next_key = ResumeKey.of(unread)
 
     def _by_distance(self, at: str) -> Iterator[Capture]:
         selection, moment = self._selection, to_datetime(at)
@@ -171,8 +171,8 @@ class CdxListing:
             captures = filter(test, captures)
         return captures
 
-    def _sifted(self, captures: Iterator[Capture]) -> Iterator[CdxLine]:
-        tests = [*self._filters, *map(_starts_a_run, self._collapses)]
+    def _lines(self, captures: Iterator[Capture]) -> Iterator[CdxLine]:
+        tests = [*self._filters, *map(_collapse_filter, self._collapses)]
 
         def keeps(capture: Capture) -> bool:
             return all(test(capture) for test in tests)
@@ -181,18 +181,18 @@ class CdxListing:
             return grouped(captures, keeps)
         return map(CdxLine, filter(keeps, captures))
 
-    def _check_breadth(self) -> None:
-        most = self._max_read
-        if not self._is_one_url and self._view.count(self._selection, most + 1) > most:
-            raise wrong(
+    def _check_size(self) -> None:
+        maximum = self._max_read
+        if not self._is_one_url and self._view.count(self._selection, maximum + 1) > maximum:
+            raise invalid(
                 "url",
-                f"it covers over {most:,} captures, too many to filter at once. Narrow "
+                f"it covers over {maximum:,} captures, too many to filter at once. Narrow "
                 "it or the dates, or go through them with showResumeKey=true at /cdx/search/cdx.",
             )
 
 
-def _starts_a_run(key: Field) -> Filter:
-    """A filter that keeps a capture if its key is not that of the one it was given before."""
+def _collapse_filter(key: Field) -> Filter:
+    """A filter that keeps a capture if its key differs from the previous capture's."""
     last = None
 
     def differs(capture: Capture) -> bool:
@@ -206,12 +206,12 @@ def _starts_a_run(key: Field) -> Filter:
 def _selection() -> Selection:
     url, match = parameters.required("url"), parameters.choice("matchType", tuple(Match))
     (since, until), crawl = parameters.date_range(), parameters.text("collection")
-    with parameters.blaming("url"):
+    with parameters.errors_for("url"):
         return Selection.typed(url, match=match, since=since, until=until, crawl=crawl)
 
 
 def _repeated(name: str) -> Sequence[str]:
     values = [value for value in request.args.getlist(name) if value]
     if len(values) > _MAX_CONDITIONS:
-        raise wrong(name, f"it may be given at most {_MAX_CONDITIONS} times.")
+        raise invalid(name, f"it may be given at most {_MAX_CONDITIONS} times.")
     return values

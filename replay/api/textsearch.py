@@ -1,4 +1,4 @@
-"""Arquivo.pt's API: full-text search, a URL's versions, and a capture's facts and text."""
+"""Arquivo.pt's API: full-text search, a URL's versions, and a capture's metadata and text."""
 
 import json
 from collections import Counter
@@ -18,11 +18,11 @@ from archiver.model.dates import to_datetime
 from archiver.search import Hit, SearchQuery
 from archiver.urls import key_ranges, site, typed_url
 from replay.api import parameters
-from replay.api.parameters import wrong
-from replay.common.context import visit
+from replay.api.parameters import invalid
+from replay.common.context import context
 
 MAX_ITEMS = 500
-#: How deep into the hits a search can go.
+#: The number of hits that paging can reach.
 MAX_DEPTH = 10_000
 #: The longest link that fits in a request's first line, and how much of a body shows its charset.
 _MAX_LINK, _CHARSET_BYTES = 8170, 1 << 16
@@ -38,7 +38,7 @@ Item = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class _Page:
+class _ResultPage:
     items: list[Item]
     total: int
     has_more: bool = False
@@ -51,16 +51,16 @@ def textsearch() -> Response:
     fields = parameters.items("fields") or _FIELDS
     known = (*_FIELDS, *_RECORD_FIELDS)
     if unknown := set(fields) - set(known):
-        raise wrong("fields", f"there is no field {min(unknown)!r}. Use {', '.join(known)}.")
+        raise invalid("fields", f"there is no field {min(unknown)!r}. Use {', '.join(known)}.")
     if parameters.text("metadata"):
-        page = _Page([_described(_named_capture("metadata"), {})], 1)
+        page = _ResultPage([_capture_item(_requested_capture("metadata"), {})], 1)
     elif parameters.text("versionHistory"):
         page = _versions(offset, size)
     else:
         page = _search(offset, size)
-    answer = {
+    body = {
         "serviceName": "archiver",
-        "linkToService": visit().links.portal(),
+        "linkToService": context().links.portal(),
         "next_page": _link_to(offset + size) if page.has_more and size else None,
         "previous_page": _link_to(max(offset - size, 0)) if offset else None,
         "estimated_nr_results": page.total,
@@ -68,42 +68,42 @@ def textsearch() -> Response:
         "response_items": [{name: item[name] for name in fields} for item in page.items],
     }
     indent = 2 if parameters.flag("prettyPrint") else None
-    return Response(json.dumps(answer, indent=indent) + "\n", mimetype="application/json")
+    return Response(json.dumps(body, indent=indent) + "\n", mimetype="application/json")
 
 
 def textextracted() -> Response:
-    text = visit().view.search.text(_named_capture("m"))
+    text = context().view.search.text(_requested_capture("m"))
     return Response(text.encode(errors="replace"), content_type="text/plain; charset=utf-8")
 
 
-def _search(offset: int, size: int) -> _Page:
+def _search(offset: int, size: int) -> _ResultPage:
     if not parameters.text("q"):
-        raise wrong("q", "give the words to search for, or else versionHistory or metadata.")
+        raise invalid("q", "give the words to search for, or else versionHistory or metadata.")
     if offset >= MAX_DEPTH:
-        raise wrong("offset", f"only the first {MAX_DEPTH:,} hits can be had. Narrow the search.")
-    size, question, searcher = min(size, MAX_DEPTH - offset), _question(), visit().view.search
+        raise invalid("offset", f"only the first {MAX_DEPTH:,} hits can be had. Narrow the search.")
+    size, query, searcher = min(size, MAX_DEPTH - offset), _search_query(), context().view.search
     field = parameters.choice("dedupField", ("url", "site", "title"))
-    most = parameters.number("dedupValue", -1)
-    if field is None and most is None and (most := parameters.number("itemsPerSite", -1)):
+    per_value = parameters.number("dedupValue", -1)
+    if field is None and per_value is None and (per_value := parameters.number("itemsPerSite", -1)):
         field = "site"
-    if most is None:
-        most = 2 if field in ("site", "title") else 1
-    if field == "site" or (field != "title" and most == 1):
-        per_site = most if field == "site" and most > 0 else None
-        found = searcher.search(question, offset=offset, limit=size or 1, per_site=per_site)
+    if per_value is None:
+        per_value = 2 if field in ("site", "title") else 1
+    if field == "site" or (field != "title" and per_value == 1):
+        per_site = per_value if field == "site" and per_value > 0 else None
+        found = searcher.search(query, offset=offset, limit=size or 1, per_site=per_site)
         hits, total, has_more = list(found.hits), found.total, found.more
     else:
         versions = field != "title"
-        kept = _at_most(searcher.hits(question, versions=versions), field or "url", most)
+        kept = _deduplicated(searcher.hits(query, versions=versions), field or "url", per_value)
         hits = list(islice(kept, offset, offset + size + 1))
-        total, has_more = searcher.count(question, versions=versions), len(hits) > size
+        total, has_more = searcher.count(query, versions=versions), len(hits) > size
     items = [_item(hit, hit, status=200) for hit in hits[:size]]
-    return _Page(items, total, has_more and offset + size < MAX_DEPTH)
+    return _ResultPage(items, total, has_more and offset + size < MAX_DEPTH)
 
 
-def _question() -> SearchQuery:
+def _search_query() -> SearchQuery:
     since, until = parameters.date_range()
-    with parameters.blaming("siteSearch"):
+    with parameters.errors_for("siteSearch"):
         sites = tuple(site(typed_url(s.removeprefix("*."))) for s in parameters.items("siteSearch"))
     return SearchQuery(
         parameters.required("q"),
@@ -116,49 +116,49 @@ def _question() -> SearchQuery:
     )
 
 
-def _at_most(hits: Iterator[Hit], field: str, most: int) -> Iterator[Hit]:
-    """The hits, with only `most` for each value of the field; all of them if `most` is below 1."""
+def _deduplicated(hits: Iterator[Hit], field: str, per_value: int) -> Iterator[Hit]:
+    """The first `per_value` hits for each value of the field, or all if that is below 1."""
     seen: Counter[str] = Counter()
     for hit in islice(hits, MAX_DEPTH):
         value = getattr(hit, field) or hit.url
         seen[value] += 1
-        if most < 1 or seen[value] <= most:
+        if per_value < 1 or seen[value] <= per_value:
             yield hit
 
 
-def _versions(offset: int, size: int) -> _Page:
+def _versions(offset: int, size: int) -> _ResultPage:
     """A URL's captures, the newest first."""
     since, until = parameters.date_range()
     url, crawl = parameters.required("versionHistory"), parameters.text("collection")
-    with parameters.blaming("versionHistory"):
+    with parameters.errors_for("versionHistory"):
         selection = Selection(keys=key_ranges(url), since=since, until=until, crawl=crawl)
-    view, known = visit().view, dict[str | None, Hit | None]()
+    view, known = context().view, dict[str | None, Hit | None]()
     captures = list(islice(view.captures(selection, reverse=True, skip=offset), size))
     total = view.count(selection)
-    return _Page([_described(capture, known) for capture in captures], total, offset + size < total)
+    return _ResultPage([_capture_item(capture, known) for capture in captures], total, offset + size < total)
 
 
-def _named_capture(parameter: str) -> Capture:
+def _requested_capture(parameter: str) -> Capture:
     url, _, timestamp = parameters.required(parameter).rpartition("/")
     if not (url and len(timestamp) == 14 and timestamp.isdigit()):
-        raise wrong(parameter, "write URL/TIMESTAMP, with a timestamp of 14 digits.")
-    with parameters.blaming(parameter):
-        capture = visit().view.find(url, timestamp)
+        raise invalid(parameter, "write URL/TIMESTAMP, with a timestamp of 14 digits.")
+    with parameters.errors_for(parameter):
+        capture = context().view.find(url, timestamp)
     if capture.timestamp != timestamp:
         raise NotArchived(f"{url} has no capture of {timestamp}.")
     return capture
 
 
-def _described(capture: Capture, known: dict[str | None, Hit | None]) -> Item:
-    """`known` spares asking the index again about a content."""
+def _capture_item(capture: Capture, known: dict[str | None, Hit | None]) -> Item:
+    """`known` caches the index's hit for each payload hash."""
     if capture.sha256 not in known:
-        known[capture.sha256] = visit().view.search.describe(capture)
+        known[capture.sha256] = context().view.search.describe(capture)
     return _item(capture, known[capture.sha256], capture.status)
 
 
 def _item(version: Capture | Hit, hit: Hit | None, status: int | None) -> Item:
-    links, url, timestamp = visit().links, version.url, version.timestamp
-    # Clients put the snippet straight into their pages, so it is HTML, with the page's own escaped.
+    links, url, timestamp = context().links, version.url, version.timestamp
+    # Clients insert the snippet into their pages, so it is HTML with the archived text escaped.
     parts = hit.snippet_parts() if hit else ()
     snippet = "".join(f"<em>{escape(p)}</em>" if is_match else escape(p) for p, is_match in parts)
     item: Item = {
@@ -185,7 +185,7 @@ def _item(version: Capture | Hit, hit: Hit | None, status: int | None) -> Item:
         if name.startswith("linkTo") and len(str(link)) > _MAX_LINK:
             item[name] = None
     if wanted := set(parameters.items("fields")) & set(_RECORD_FIELDS):
-        capture = version if isinstance(version, Capture) else visit().view.find(url, timestamp)
+        capture = version if isinstance(version, Capture) else context().view.find(url, timestamp)
         item |= {"fileName": capture.file, "offset": capture.offset}
         item["encoding"] = _encoding(capture) if "encoding" in wanted else None
     return item
@@ -195,7 +195,7 @@ def _encoding(capture: Capture) -> str | None:
     if capture.is_waiting or not capture.mime.startswith(("text/", "application/xhtml")):
         return None
     start = b""
-    with visit().view.open(capture) as response:
+    with context().view.open(capture) as response:
         for piece in response.body():
             if len(start := start + piece) >= _CHARSET_BYTES:
                 break
@@ -206,4 +206,4 @@ def _encoding(capture: Capture) -> str | None:
 def _link_to(offset: int) -> str:
     query = request.args.to_dict(flat=False) | {"offset": [str(offset)]}
     query.pop("callback", None)
-    return visit().links.portal(f"/textsearch?{urlencode(query, doseq=True)}")
+    return context().links.portal(f"/textsearch?{urlencode(query, doseq=True)}")

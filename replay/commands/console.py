@@ -4,6 +4,10 @@ import os
 from typing import Annotated
 
 import typer
+from flask import Flask
+from replay.console.commands import CommandRunner
+from replay.console.context import ConsoleContext
+from replay.console.monitor import CrawlMonitor
 
 from archiver.archive import Archive
 from archiver.cli.context import open_archive
@@ -24,7 +28,7 @@ def console(
     The password comes from $ARCHIVER_CONSOLE_PASSWORD. Sign in with it and your own name, which
     is recorded with what you do. A crawl started here goes on when the console is stopped.
     """
-    # Taken out, so that the commands which the console starts do not inherit it.
+    # Removed, so that the commands that the console starts do not inherit it.
     password = os.environ.pop(PASSWORD_VARIABLE, "").rstrip("\r\n")
     if not password.strip():
         raise ArchiverError(
@@ -33,12 +37,19 @@ def console(
         )
     archive = open_archive(context)
     archive.storage.crawls()
+    app = create_console_app(archive, password)
     # The worker is forked, and must open its own connections.
     archive.close()
-    app = create_app(Archive(archive.root, archive.settings, archive.overrides), password)
 
     def announce() -> None:
         say(f"Console: {gunicorn_server.address(host, port)}/")
         say("Sign in with your name and the password. Press Ctrl-C to stop.")
 
-    gunicorn_server.run(lambda: app, host=host, ports=[port], on_ready=announce)
+    gunicorn_server.run(app, host=host, ports=[port], on_ready=announce)
+
+
+def create_console_app(archive: Archive, password: str) -> Flask:
+    commands = CommandRunner(archive.root, archive.command)
+    monitor = CrawlMonitor(archive.storage.catalog)
+    context = ConsoleContext(archive.settings, archive.storage, archive.rulebook, commands, monitor)
+    return create_app(context, password)

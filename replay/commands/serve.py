@@ -8,7 +8,11 @@ from archiver.archive import Archive
 from archiver.cli.context import open_archive
 from archiver.cli.output import say
 from archiver.errors import UsageError
-from replay.server import gunicorn_server, public_app
+from replay.common.metrics import RequestMetrics
+from replay.common.search_log import SearchLog
+from replay.portal.theme import Theme
+from replay.server import gunicorn_server, portal_app
+from replay.server.public_app import PublicApp
 
 
 def serve(
@@ -44,4 +48,18 @@ def serve(
         say(f"Replay:          {replay}/web/TIMESTAMP/URL")
         say("Press Ctrl-C to stop.")
 
-    public_app.serve(archive, port, replay_port, announce)
+    # Fail now if the catalog or the store cannot be read.
+    archive.rulebook.rules()
+    archive.unrestricted.check_store()
+    app = create_public_app(archive, port, replay_port)
+    # The workers are forked, and each must open its own connections.
+    archive.close()
+    gunicorn_server.run(app, host=settings.host, ports=[port, replay_port], workers=settings.workers, threads=settings.threads, on_ready=announce)
+
+
+def create_public_app(archive: Archive, port: int, replay_port: int) -> PublicApp:
+    settings = archive.settings
+    search_log = SearchLog(archive.storage.catalog, settings.portal.search_log_days)
+    portal = portal_app.create_app(Theme(archive.root, settings), search_log)
+    metrics = RequestMetrics(archive.root)
+    return PublicApp(archive.views, portal, metrics, settings, port, replay_port)

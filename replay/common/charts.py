@@ -4,13 +4,15 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-_MOST_LABELS = 7
-#: More years than this hold a wrong date, and the empty ones between are then left out.
-_LONGEST_SPAN = 60
+_MAX_LABELS = 7
+#: A longer span means that a date is wrong, so its empty years are left out.
+_MAX_YEARS = 60
 
 
 @dataclass(frozen=True, slots=True)
 class ChartBar:
+    """One bar of a histogram. Its height is a percentage of the tallest."""
+
     label: str
     count: int
     height: float
@@ -18,6 +20,8 @@ class ChartBar:
 
 @dataclass(frozen=True, slots=True)
 class ChartTick:
+    """A labelled value on an axis."""
+
     value: float
     #: From the chart's left, or from its top.
     position: float
@@ -25,6 +29,8 @@ class ChartTick:
 
 @dataclass(frozen=True, slots=True)
 class LineChart:
+    """The lines of a chart, with the ticks of its x axis (`across`) and y axis (`up`)."""
+
     #: For each series, its points from the top left corner.
     lines: list[list[tuple[float, float]]]
     across: list[ChartTick]
@@ -40,7 +46,7 @@ def year_bars(counts: Iterable[tuple[str, int]]) -> list[ChartBar]:
     tallest = max(by_year.values())
     return [
         ChartBar(f"{year:04}", count, round(max(100 * count / tallest, 4), 1) if count else 0)
-        for year in (span if len(span) <= _LONGEST_SPAN else sorted(by_year))
+        for year in (span if len(span) <= _MAX_YEARS else sorted(by_year))
         for count in [by_year.get(year, 0)]
     ]
 
@@ -53,14 +59,14 @@ def line_chart(xs: Sequence[int], series: Sequence[Sequence[float]]) -> LineChar
         return round(100 * (x - xs[0]) / span, 2) if span else 50
 
     highest = max(max(values) for values in series) or 1
-    # A scale of counts has no halves.
+    # Counts get whole-number ticks.
     step = _round_step(max(highest / 4, 1) if isinstance(highest, int) else highest / 4)
     steps = math.ceil(highest / step - 1e-9)
 
     def down(y: float) -> float:
         return round(100 - 100 * y / (steps * step), 2)
 
-    labelled = range(xs[0], xs[-1] + 1, math.ceil((span + 1) / _MOST_LABELS))
+    labelled = range(xs[0], xs[-1] + 1, math.ceil((span + 1) / _MAX_LABELS))
     return LineChart(
         lines=[[(across(x), down(y)) for x, y in zip(xs, ys, strict=True)] for ys in series],
         across=[ChartTick(x, across(x)) for x in labelled],
@@ -68,7 +74,7 @@ def line_chart(xs: Sequence[int], series: Sequence[Sequence[float]]) -> LineChar
     )
 
 
-def _round_step(least: float) -> float:
-    """The smallest of 1, 2 or 5 times a power of ten that is at least `least`."""
-    power = 10.0 ** math.floor(math.log10(least))
-    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
+def _round_step(minimum: float) -> float:
+    """The smallest of 1, 2 or 5 times a power of ten that is at least `minimum`."""
+    power = 10.0 ** math.floor(math.log10(minimum))
+    return next(factor * power for factor in (1, 2, 5, 10) if factor * power >= minimum)

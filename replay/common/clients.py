@@ -1,4 +1,4 @@
-"""Who is asking, and how often they may."""
+"""Client addresses behind reverse proxies, and the rate limit for each client."""
 
 import ipaddress
 import math
@@ -13,7 +13,7 @@ from archiver.model.rules import Visitor
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
-#: How the headers that proxies, balancers and CDNs add begin, as WSGI names them.
+#: Prefixes of the headers that proxies, load balancers and CDNs add, in WSGI's spelling.
 _PROXY_HEADERS = tuple(
     "HTTP_" + name.upper().replace("-", "_")
     for name in (
@@ -28,7 +28,7 @@ _PROXY_HEADERS = tuple(
 class ClientAddress:
     """Where a request came from, as far as that is known."""
 
-    #: What the rate limit counts. None when a proxy gave something that is no address.
+    #: The key of the rate limit. None if a proxy sent an invalid address.
     address: Address | None
     #: On this machine, and not forwarded for another address.
     is_local: bool = False
@@ -42,7 +42,7 @@ class ClientAddress:
 
 
 class TrustedProxies:
-    """The reverse proxies whose X-Forwarded-For is believed."""
+    """Finds a request's client, trusting X-Forwarded-For only from the listed proxies."""
 
     def __init__(self, networks: Iterable[str]) -> None:
         self._networks = [ipaddress.ip_network(network) for network in networks]
@@ -60,7 +60,7 @@ class TrustedProxies:
             return ClientAddress(address, is_local, is_verified=not self._trusts(address))
         hops = [hop.strip()[:64] for hop in forwarded_for.split(",")]
         if not self._trusts(address):
-            # This machine has no rate limit to evade, so it may say whose request to count.
+            # Local clients have no rate limit to evade, so their header can name the client.
             return ClientAddress(_parse(hops[-1]) if is_local else address, is_verified=False)
         # Each proxy appends its own peer. If hops are left, the last one read is a proxy too.
         while hops and self._trusts(address):
@@ -73,8 +73,8 @@ class TrustedProxies:
 
 def _is_forwarded(environ: WSGIEnvironment) -> bool:
     # With no configuration nginx adds no header, but it speaks HTTP/1.0, which no browser does.
-    is_old = environ.get("SERVER_PROTOCOL") == "HTTP/1.0"
-    return is_old or any(name.startswith(_PROXY_HEADERS) for name in environ)
+    is_http_1_0 = environ.get("SERVER_PROTOCOL") == "HTTP/1.0"
+    return is_http_1_0 or any(name.startswith(_PROXY_HEADERS) for name in environ)
 
 
 @lru_cache(maxsize=4096)
@@ -91,27 +91,27 @@ def _parse(text: str) -> Address | None:
 
 
 class RateLimit:
-    """Lets each client make a minute's requests at once, and then holds it to the steady rate.
+    """A leaky bucket for each client, which holds one minute's requests.
 
     The table is shared with the processes forked after it is made. Its size is fixed, so two
-    clients in a million share a place; and it has no lock, so a race can let one more request by.
+    clients in a million share a slot. It has no lock, so a race can allow one extra request.
     """
 
-    _PLACES = 1 << 20
+    _SLOTS = 1 << 20
 
     def __init__(self, per_minute: int) -> None:
         self._interval = 60 / per_minute if per_minute else 0
-        self._paid_until = memoryview(mmap.mmap(-1, 8 * self._PLACES)).cast("d")
+        self._empty_at = memoryview(mmap.mmap(-1, 8 * self._SLOTS)).cast("d")
 
     def wait(self, client: ClientAddress) -> int:
-        """Count a request and give 0, or refuse it and give the seconds to wait."""
+        """Count a request and return 0, or refuse it and return the seconds to wait."""
         if client.is_local or not self._interval:
             return 0
         # One subscriber holds a whole /64 of IPv6.
-        place = hash(client.address.packed[:8] if client.address else b"") % self._PLACES
+        slot = hash(client.address.packed[:8] if client.address else b"") % self._SLOTS
         now = time.monotonic()
-        owed = max(self._paid_until[place] - now, 0) + self._interval
-        if owed > 60:
-            return math.ceil(owed - 60)
-        self._paid_until[place] = now + owed
+        backlog = max(self._empty_at[slot] - now, 0) + self._interval
+        if backlog > 60:
+            return math.ceil(backlog - 60)
+        self._empty_at[slot] = now + backlog
         return 0

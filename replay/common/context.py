@@ -1,29 +1,31 @@
-"""One request's way into the archive. Routes hold this, and never the archive itself."""
+"""The state of one public request. Routes read the archive only through its view."""
 
 from collections.abc import Callable
 
 from flask import request
 
-from archiver.archive import Archive
+from archiver.settings import Settings
 from archiver.model.rules import Visitor
-from archiver.view import View
+from archiver.view import View, ViewFactory
 from replay.common.errors import RateLimited
 from replay.common.urls import PublicUrls
 
-KEY = "archiver.visit"
+KEY = "archiver.context"
 
 
 class RequestContext:
+    """A request's visitor, view, public URLs and rate limit."""
+
     def __init__(
-        self, archive: Archive, visitor: Visitor, links: PublicUrls, wait: Callable[[], int]
+        self, views: ViewFactory, settings: Settings, visitor: Visitor, links: PublicUrls, wait: Callable[[], int]
     ) -> None:
-        self._archive = archive
+        self._views = views
         self._wait = wait
         self._view: View | None = None
-        self.settings = archive.settings
+        self.settings = settings
         self.visitor = visitor
         self.links = links
-        #: What the request is counted under.
+        #: The `route` label in the request metrics.
         self.route = "other"
 
     def check_rate(self) -> None:
@@ -36,7 +38,7 @@ class RequestContext:
     def view(self) -> View:
         """What the access rules let this visitor see. Raises if they cannot be read."""
         if self._view is None:
-            self._view = self._archive.view(self.visitor)
+            self._view = self._views.view(self.visitor)
         return self._view
 
     @property
@@ -45,7 +47,7 @@ class RequestContext:
         return self._view is not None and self._view.access_filter.privileged
 
 
-def visit() -> RequestContext:
-    """The visit that Flask is now answering."""
+def context() -> RequestContext:
+    """The context of the request that Flask is handling."""
     current: RequestContext = request.environ[KEY]
     return current

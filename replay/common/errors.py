@@ -1,4 +1,4 @@
-"""What a visitor is told when a request cannot be answered."""
+"""The HTTP status and message for each kind of error."""
 
 import logging
 from dataclasses import dataclass
@@ -9,23 +9,27 @@ from archiver.errors import ArchiverError, Blocked, NotArchived, UsageError
 
 log = logging.getLogger("archiver.serve")
 
-_OUTAGE_SECONDS = 10
+_RETRY_AFTER_SECONDS = 10
 
 
 class RateLimited(Exception):
+    """The client is over its rate limit, and must wait this many seconds."""
+
     def __init__(self, seconds: int) -> None:
         self.seconds = seconds
 
 
 @dataclass(frozen=True, slots=True)
 class ErrorResponse:
+    """The status, message and headers that a visitor gets for an error."""
+
     status: int
     message: str
     headers: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(cls, error: Exception) -> "ErrorResponse":
-        """The operator's log gets the cause, which may name files and servers; visitors do not."""
+        """The cause may name files and servers, so it is logged and not shown to the visitor."""
         match error:
             case UsageError():
                 return cls(400, str(error))
@@ -42,6 +46,6 @@ class ErrorResponse:
             case ArchiverError():
                 log.warning("%s", error)
                 message = "The archive cannot be read just now. Try again later."
-                return cls(503, message, (("Retry-After", str(_OUTAGE_SECONDS)),))
+                return cls(503, message, (("Retry-After", str(_RETRY_AFTER_SECONDS)),))
         log.error("A request failed.", exc_info=error)
         return cls(500, "The archive failed to answer. Its operators can see why in their log.")

@@ -1,69 +1,86 @@
-"""Counting requests. Each server process leaves its counts in a file, for the console to add up."""
+"""Request metrics. Each server process writes a Prometheus text file, and the console sums them.
+
+prometheus_client's multiprocess mode is not used: it maps sparse files into memory, so a full
+disk would kill the server with SIGBUS.
+"""
 
 import atexit
-import json
 import os
 import socket
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from archiver.archive import Archive
+from prometheus_client import CollectorRegistry, Counter, write_to_textfile
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
 
 _FOLDER = "run"
+_REQUESTS, _SECONDS = "requests_total", "seconds_total"
 _WRITE_SECONDS = 1
-#: A file left this long unwritten is a dead process's.
+#: A file that is older than this belongs to a dead process.
 _STALE_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Count:
+class RouteTotals:
+    """The requests to one route that got one status."""
+
     route: str
     status: int
-    requests: int
-    #: The time taken until each reply began, in all.
+    requests: float
+    #: The total time until the replies began.
     seconds: float
 
 
-def read(archive: Archive) -> list[Count]:
-    """What the servers now running from this folder have answered since they started."""
-    totals: dict[tuple[str, int], tuple[int, float]] = {}
-    for path in (archive.root / _FOLDER).glob("serve-*.json"):
+def read(root: Path) -> list[RouteTotals]:
+    """The totals of all servers that are now running from an archive's folder."""
+    totals: dict[tuple[str, int], dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for sample in _samples(root / _FOLDER):
+        totals[sample.labels["route"], int(sample.labels["status"])][sample.name] += sample.value
+    return [
+        RouteTotals(*key, sums[_REQUESTS], sums[_SECONDS]) for key, sums in sorted(totals.items())
+    ]
+
+
+def _samples(folder: Path) -> Iterator[Sample]:
+    for path in folder.glob("serve-*.prom"):
         with suppress(OSError, ValueError):
             if time.time() - path.stat().st_mtime < _STALE_SECONDS:
-                for route, status, requests, seconds in json.loads(path.read_bytes()):
-                    before = totals.get((route, status), (0, 0.0))
-                    totals[route, status] = (before[0] + requests, before[1] + seconds)
-    return [Count(*key, *total) for key, total in sorted(totals.items())]
+                for family in text_string_to_metric_families(path.read_text()):
+                    yield from family.samples
 
 
-class Meter:
-    def __init__(self, archive: Archive) -> None:
-        self._folder = archive.root / _FOLDER
-        self._totals: dict[tuple[str, int], tuple[int, float]] = {}
-        self._lock = threading.Lock()
+class RequestMetrics:
+    """Counts one server process's requests, and writes the counters to a file every second."""
+
+    def __init__(self, root: Path) -> None:
+        self._folder = root / _FOLDER
+        self._registry = CollectorRegistry()
+        labels = ("route", "status")
+        self._requests = Counter(_REQUESTS, "Requests.", labels, registry=self._registry)
+        self._seconds = Counter(_SECONDS, "Time to reply.", labels, registry=self._registry)
+        self._started = threading.Lock()
 
     def count(self, route: str, status: int, seconds: float) -> None:
-        with self._lock:
-            if not self._totals:
-                # Not before the first request, since a thread does not outlive a fork.
-                threading.Thread(target=self._publish, daemon=True).start()
-            before = self._totals.get((route, status), (0, 0.0))
-            self._totals[route, status] = (before[0] + 1, before[1] + seconds)
+        self._requests.labels(route, status).inc()
+        self._seconds.labels(route, status).inc(seconds)
+        # Started by the first request, because a thread does not survive a fork.
+        if self._started.acquire(blocking=False):
+            threading.Thread(target=self._write_loop, daemon=True).start()
 
-    def _publish(self) -> None:
-        path = self._folder / f"serve-{socket.gethostname()}-{os.getpid()}.json"
+    def _write_loop(self) -> None:
+        path = self._folder / f"serve-{socket.gethostname()}-{os.getpid()}.prom"
         atexit.register(_remove, path)
         while True:
-            with self._lock:
-                rows = [(*key, *total) for key, total in self._totals.items()]
             # A server may run from a read-only folder, and then has no metrics.
             with suppress(OSError):
                 self._folder.mkdir(exist_ok=True)
-                path.with_suffix(".new").write_text(json.dumps(rows))
-                path.with_suffix(".new").replace(path)
+                write_to_textfile(str(path), self._registry)
             time.sleep(_WRITE_SECONDS)
 
 

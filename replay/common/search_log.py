@@ -1,4 +1,4 @@
-"""Counting what people search for. Only the words and the day are kept, and nothing of who."""
+"""Search statistics. Only the query and the day are stored, nothing about the visitor."""
 
 import atexit
 import threading
@@ -6,15 +6,15 @@ import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from archiver.archive import Archive
+from archiver.catalog.database import Catalog
 from archiver.catalog import searches
 from archiver.errors import ArchiverError
 from archiver.model.dates import to_timestamp
 from archiver.model.userinfo import mask_passwords
 from replay.common.errors import log
 
-_LONGEST_QUERY = 200
-_MOST_WAITING = 10_000
+_MAX_QUERY_LENGTH = 200
+_MAX_PENDING = 10_000
 _WRITE_SECONDS = 2
 
 
@@ -23,43 +23,43 @@ def day(days_ago: int = 0) -> str:
 
 
 class SearchLog:
-    """Writes from a thread of its own, so that a search never waits for a crawl's commit."""
+    """Counts queries, and writes them in a thread so that no search waits for a crawl's commit."""
 
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._days = archive.settings.portal.search_log_days
-        self._waiting: Counter[tuple[str, str, bool]] = Counter()
+    def __init__(self, catalog: Catalog, days: int) -> None:
+        self._catalog = catalog
+        self._days = days
+        self._pending: Counter[tuple[str, str, bool]] = Counter()
         self._oldest: str | None = None
         self._lock = threading.Lock()
         self._writer: threading.Thread | None = None
 
     def count(self, query: str, *, found: bool) -> None:
-        query = mask_passwords(" ".join(query.lower().split()))[:_LONGEST_QUERY]
+        query = mask_passwords(" ".join(query.lower().split()))[:_MAX_QUERY_LENGTH]
         with self._lock:
-            if query and self._days and len(self._waiting) < _MOST_WAITING:
-                self._waiting[day(), query, found] += 1
+            if query and self._days and len(self._pending) < _MAX_PENDING:
+                self._pending[day(), query, found] += 1
             if self._writer is None:
-                # Not before the first search, since a thread does not outlive a fork.
-                self._writer = threading.Thread(target=self._keep_writing, daemon=True)
+                # Started on first use, because a thread does not survive a fork.
+                self._writer = threading.Thread(target=self._write_loop, daemon=True)
                 self._writer.start()
                 atexit.register(self.write)
 
     def write(self) -> None:
-        """Add the waiting counts to the catalog, and delete those that have grown too old."""
+        """Add the pending counts to the catalog, and delete the expired ones."""
         with self._lock:
-            counts, self._waiting = self._waiting, Counter()
+            counts, self._pending = self._pending, Counter()
         oldest = day(self._days - 1)
         if not counts and oldest == self._oldest:
             return
         try:
-            with self._archive.storage.catalog.write() as connection:
+            with self._catalog.write() as connection:
                 searches.add(connection, counts)
                 searches.forget_before(connection, oldest)
             self._oldest = oldest
         except ArchiverError as error:
             log.warning("%d searches were not counted. %s", counts.total(), error)
 
-    def _keep_writing(self) -> None:
+    def _write_loop(self) -> None:
         while True:
             time.sleep(_WRITE_SECONDS)
             self.write()

@@ -1,4 +1,4 @@
-"""The archive's public addresses."""
+"""The archive's public URLs."""
 
 import re
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ _UNSAFE = re.compile(r"[^\w%/:=&?~+!$,;'@()*\[\]|^`{}.-]+", re.ASCII)
 
 
 def header_safe(url: str) -> str:
-    """A URL with all escaped that could end a header, an attribute or a Link's brackets."""
+    """Escape every character that could end a header, an attribute or a Link's brackets."""
     return _UNSAFE.sub(lambda found: quote(found[0], errors="surrogateescape"), url)
 
 
@@ -27,7 +27,7 @@ class PublicUrls:
 
     @property
     def replay_frame_source(self) -> str:
-        """Replay's origin, as a content security policy writes it: with no IPv6 address."""
+        """Replay's origin for a content security policy, which cannot hold an IPv6 address."""
         replay = urlsplit(self.replay_base)
         return f"{replay.scheme}://" + re.sub(r"\[.*\]", "*", replay.netloc)
 
@@ -37,12 +37,12 @@ class PublicUrls:
         return self.portal_base + path + (f"?{urlencode(given, doseq=True)}" if given else "")
 
     def replay(self, url: str, timestamp: str = "", mode: str = "") -> str:
-        """A URL as it was; `mp_` for no banner, `id_` for the bytes. With no date, its TimeGate."""
+        """A replay URL: `mp_` for no banner, `id_` for the bytes. With no date, the TimeGate."""
         when = f"{timestamp}{mode}/" if timestamp or mode else ""
         return f"{self.replay_base}/web/{when}{header_safe(url)}"
 
     def banner(self, url: str, timestamp: str, mode: str = "") -> str:
-        """Where a browser is shown `replay(url, timestamp)`."""
+        """The portal's page that shows `replay(url, timestamp)` under the banner."""
         return f"{self.portal_base}/web/{timestamp}{mode}/{header_safe(url)}"
 
     def memento(self, capture: Capture, mode: str = "") -> str:

@@ -1,1 +1,1 @@
-"""The console: the pages through which the operator watches and steers the archive."""
+"""The console: the operator's pages for monitoring and controlling the archive."""

@@ -3,23 +3,25 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
+from archiver.access.view import CaptureView
+from archiver.model.rules import UNRESTRICTED
 from archiver.errors import UsageError
 from archiver.ops.takedown import whole_archive_warning
 from replay.console.auth import operator
-from replay.console.context import desk, field, options, perform, refuse
+from replay.console.context import console, field, options, run_command, form_error
 
 pages = Blueprint("access", __name__)
 
 
 @pages.get("/rules")
 def rules(warning: str | None = None) -> str:
-    every = desk().archive.rulebook.rules()[::-1]
+    every = console().rulebook.rules()[::-1]
     events = [(rule.lifted, True, rule) for rule in every if rule.lifted]
     events += [(rule.created, False, rule) for rule in every]
     return render_template(
         "rules.html",
         warning=warning,
-        standing=[rule for rule in every if not rule.lifted],
+        in_force=[rule for rule in every if not rule.lifted],
         events=sorted(events, key=lambda event: event[0], reverse=True),
     )
 
@@ -28,26 +30,26 @@ def rules(warning: str | None = None) -> str:
 def block() -> ResponseReturnValue:
     url, match = field("url"), field("match")
     if not (url or options("sha256", "embargo", "reading-room")):
-        return refuse("Say what to hide: a URL, a content, or an embargo.", rules)
+        return form_error("Say what to hide: a URL, a content, or an embargo.", rules)
     chosen = options("reason", "from", "to", "sha256", "embargo", "reading-room")
     if not (url or field("sha256")):
         try:
             warning = _whole_archive_warning()
         except UsageError as error:
-            return refuse(str(error), rules)
+            return form_error(str(error), rules)
         if not field("confirmed"):
             return rules(warning)
         chosen.append("--yes")
     if url:
         chosen += [*(["--content"] if match == "content" else options("match")), "--", url]
-    return perform(["block", f"--author={operator()}", *chosen], rules, ".rules")
+    return run_command(["block", f"--author={operator()}", *chosen], rules, ".rules")
 
 
 def _whole_archive_warning() -> str:
-    archive, days, room = desk().archive, field("embargo"), field("reading-room")
+    days, room = field("embargo"), field("reading-room")
     if days and not (days.isdecimal() and len(days) < 10):
         raise UsageError("An embargo is a whole number of days.")
-    rule = archive.rulebook.block(
+    rule = console().rulebook.block(
         reason=field("reason"),
         since=field("from") or None,
         until=field("to") or None,
@@ -55,11 +57,11 @@ def _whole_archive_warning() -> str:
         networks=room.split(",") if room else (),
         dry_run=True,
     )
-    return whole_archive_warning(archive.unrestricted, rule)
+    return whole_archive_warning(CaptureView(console().storage, UNRESTRICTED), rule)
 
 
 @pages.post("/rules/lift")
 def lift() -> ResponseReturnValue:
     reason = [f"--reason={field('grounds')}"] if field("grounds") else []
     arguments = ["unblock", f"--author={operator()}", *reason, "--", field("rule")]
-    return perform(arguments, rules, ".rules")
+    return run_command(arguments, rules, ".rules")

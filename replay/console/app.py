@@ -17,36 +17,34 @@ from replay.console import (
     access,
     auth,
     categories,
+    command_history,
     context,
     crawls,
-    history,
     limits,
     preservation,
     prometheus,
     search_statistics,
 )
-from replay.console.commands import ConsoleCommand, ConsoleCommands
+from replay.console.commands import ConsoleCommand, CommandRunner
 from replay.console.monitor import CrawlMonitor
 from replay.portal import theme
 
-_LARGEST_FORM = 200_000_000
-_LARGEST_TEXT = 5_000_000
+_MAX_FORM_BYTES = 200_000_000
+_MAX_TEXT_BYTES = 5_000_000
 
 log = logging.getLogger("archiver.console")
 
 
-def create_app(archive: Archive, password: str) -> Flask:
+def create_app(console: context.ConsoleContext, password: str) -> Flask:
     app = Flask("replay.console.app")
-    app.config.update(MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_TEXT)
-    app.extensions[context.KEY] = context.ConsoleContext(
-        archive, ConsoleCommands(archive), CrawlMonitor(archive)
+    app.config.update(MAX_CONTENT_LENGTH=_MAX_FORM_BYTES, MAX_FORM_MEMORY_SIZE=_MAX_TEXT_BYTES)
+    app.extensions[context.KEY] = console
+    authentication = auth.ConsoleAuth(
+        password, TrustedProxies(console.settings.serve.trusted_proxies)
     )
-    access_filter = auth.ConsoleAuth(
-        password, TrustedProxies(archive.settings.serve.trusted_proxies)
-    )
-    app.before_request(access_filter.admit)
-    app.after_request(auth.secure)
-    app.register_error_handler(Exception, _explain)
+    app.before_request(authentication.check_request)
+    app.after_request(auth.add_security_headers)
+    app.register_error_handler(Exception, _error_response)
     app.add_url_rule(
         "/shared/<name>", "shared", lambda name: send_from_directory(theme.STATIC, name)
     )
@@ -57,7 +55,7 @@ def create_app(archive: Archive, password: str) -> Flask:
         categories,
         preservation,
         search_statistics,
-        history,
+        command_history,
         prometheus,
     ):
         app.register_blueprint(module.pages)
@@ -67,10 +65,10 @@ def create_app(archive: Archive, password: str) -> Flask:
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters.update(number=_number, size=byte_size, when=readable, describe=describe)
     templates.globals.update(
-        token=access_filter.token,
+        token=authentication.token,
         operator=auth.operator,
         finished=_finished,
-        folder=archive.root.name,
+        folder=console.storage.root.name,
     )
     return app
 
@@ -82,12 +80,12 @@ def _number(value: float) -> str:
 def _finished() -> ConsoleCommand | None:
     """The command whose form led to this page."""
     with suppress(NotArchived):
-        return context.desk().tasks.get(request.args.get("done", ""))
+        return context.console().commands.get(request.args.get("done", ""))
     return None
 
 
-def _explain(error: Exception) -> Response:
-    """Unlike a visitor, the operator is told the cause."""
+def _error_response(error: Exception) -> Response:
+    """The error page. Unlike the portal's, it shows the cause."""
     match error:
         case HTTPException(code=int(status)):
             message = error.description

@@ -1,4 +1,4 @@
-"""Who may use the console, and that what they send comes from its own forms.
+"""The console's authentication and CSRF protection.
 
 It uses HTTP authentication and no cookie: a browser shares cookies between the ports of a host,
 so the scripts of an archived page could read or set them.
@@ -16,7 +16,7 @@ from replay.common.clients import TrustedProxies
 from replay.console.throttle import PasswordThrottle
 
 PASSWORD_VARIABLE = "ARCHIVER_CONSOLE_PASSWORD"
-_MOST_BROWSERS = 1000
+_MAX_BROWSERS = 1000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; "
     "frame-ancestors 'none'",
@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 class ConsoleAuth:
-    """Admits a request only with the password, and a form only with the token."""
+    """Requires the password for every request, and the CSRF token for every form."""
 
     def __init__(self, password: str, proxies: TrustedProxies) -> None:
         self._password = os.fsencode(password)
@@ -39,20 +39,20 @@ class ConsoleAuth:
         #: Every form carries it, and no other site can read it.
         self.token = secrets.token_urlsafe(32)
 
-    def admit(self) -> Response | None:
+    def check_request(self) -> Response | None:
         """Runs before every request, even one for a route that does not exist."""
         try:
             is_signed_in = self._is_signed_in()
         except TooManyRequests as error:
-            words = "Too many wrong passwords came from your address. Try again in a moment.\n"
+            message = "Too many wrong passwords came from your address. Try again in a moment.\n"
             return Response(
-                words, 429, {"Retry-After": str(error.retry_after)}, mimetype="text/plain"
+                message, 429, {"Retry-After": str(error.retry_after)}, mimetype="text/plain"
             )
         if not is_signed_in:
             challenge = {"WWW-Authenticate": 'Basic realm="archiver console", charset="UTF-8"'}
-            words = "Sign in with your name and the console's password.\n"
-            return Response(words, 401, challenge, mimetype="text/plain")
-        if request.method not in ("GET", "HEAD") and not self._is_own_form():
+            message = "Sign in with your name and the console's password.\n"
+            return Response(message, 401, challenge, mimetype="text/plain")
+        if request.method not in ("GET", "HEAD") and not self._passes_csrf_check():
             abort(
                 403,
                 "Nothing was done: this form came from another site, or from before the console "
@@ -61,20 +61,20 @@ class ConsoleAuth:
         return None
 
     def _is_signed_in(self) -> bool:
-        given = request.authorization
-        if given is None or given.type != "basic":
+        credentials = request.authorization
+        if credentials is None or credentials.type != "basic":
             return False
         # Through a tunnel all clients have one address, so a browser that has signed in is
         # counted apart from it. Others' guesses then cannot keep the operator out.
         network = self._network()
-        browser = (network, given.username, request.user_agent.string)
-        is_right = self._throttle.check(
+        browser = (network, credentials.username, request.user_agent.string)
+        is_correct = self._throttle.check(
             browser if browser in self._signed_in else network,
-            lambda: hmac.compare_digest((given.password or "").encode(), self._password),
+            lambda: hmac.compare_digest((credentials.password or "").encode(), self._password),
         )
-        if is_right and len(self._signed_in) < _MOST_BROWSERS:
+        if is_correct and len(self._signed_in) < _MAX_BROWSERS:
             self._signed_in.add(browser)
-        return is_right
+        return is_correct
 
     def _network(self) -> bytes:
         """The client's address, or its /64 in IPv6. Only a trusted proxy may name another."""
@@ -83,7 +83,7 @@ class ConsoleAuth:
         address = (client if client.is_verified else self._proxies.client(peer, None)).address
         return address.packed[:8] if address else b""
 
-    def _is_own_form(self) -> bool:
+    def _passes_csrf_check(self) -> bool:
         sent = request.form.get("token", "").encode()
         return _is_same_origin() and hmac.compare_digest(sent, self.token.encode())
 
@@ -94,7 +94,7 @@ def _is_same_origin() -> bool:
     return request.origin is None or urlsplit(request.origin).netloc == request.host
 
 
-def secure(response: Response) -> Response:
+def add_security_headers(response: Response) -> Response:
     response.headers.update(_HEADERS)
     return response
 

@@ -4,25 +4,25 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from archiver.storage import categories
-from replay.console.context import desk, field, perform, refuse
+from replay.console.context import console, field, run_command, form_error
 
-pages = Blueprint("grouping", __name__)
+pages = Blueprint("categories", __name__)
 
 
 @pages.get("/categories")
 def listing() -> str:
-    return render_template("categories.html", categories=categories.load(desk().archive.storage))
+    return render_template("categories.html", categories=categories.load(console().storage))
 
 
 @pages.post("/categories")
 def add() -> ResponseReturnValue:
     sites = field("sites").replace(",", " ").replace(";", " ").split()
     if not sites:
-        return refuse("Give at least one site.", listing)
-    return perform(["categories", "add", "--", field("category"), *sites], listing, ".listing")
+        return form_error("Give at least one site.", listing)
+    return run_command(["categories", "add", "--", field("category"), *sites], listing, ".listing")
 
 
 @pages.post("/categories/remove")
 def remove() -> ResponseReturnValue:
     arguments = ["categories", "remove", "--", field("path"), field("site")]
-    return perform(arguments, listing, ".listing")
+    return run_command(arguments, listing, ".listing")

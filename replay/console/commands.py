@@ -1,4 +1,4 @@
-"""The commands that the console starts. Each has a folder, and outlives the console."""
+"""The commands that the console starts. Each has a folder, and keeps running without it."""
 
 import fcntl
 import json
@@ -14,7 +14,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from archiver.archive import Archive
+from archiver.settings.command import ArchiveCommand
 from archiver.errors import ArchiverError, NotArchived
 from archiver.model import dates
 from archiver.model.userinfo import mask_passwords
@@ -23,12 +23,14 @@ from archiver.userfiles.lists import ListFile
 FOLDER = "console"
 _ID = re.compile(r"\d+-[0-9a-f]+", re.ASCII)
 _SHOWN_BYTES = 16_000
-#: A shell notes the exit status, since the console may be gone by then.
+#: A shell records the exit status, since the console may have stopped by then.
 _WRAPPER = '"$@"; echo $? > "$0"'
 
 
 @dataclass(frozen=True, slots=True)
 class ConsoleCommand:
+    """One run of `archiver`, started by the console and recorded in a folder."""
+
     folder: Path
     arguments: list[str]
     author: str
@@ -43,7 +45,7 @@ class ConsoleCommand:
         return self.folder.name
 
     @property
-    def command(self) -> str:
+    def command_line(self) -> str:
         return shlex.join(["archiver", *self.arguments])
 
     @property
@@ -88,10 +90,13 @@ def _without_passwords(content: bytes) -> bytes:
     return b""
 
 
-class ConsoleCommands:
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._folder = archive.root / FOLDER
+class CommandRunner:
+    """Starts `archiver` commands for the console, and lists their records."""
+
+    def __init__(self, root: Path, archive_command: ArchiveCommand) -> None:
+        self._root = root
+        self.archive_command = archive_command
+        self._folder = root / FOLDER
 
     def start(
         self, arguments: Sequence[str], author: str, files: Sequence[bytes] = ()
@@ -105,7 +110,7 @@ class ConsoleCommands:
         with ExitStack() as stack, (folder / "output.log").open("ab") as output:
             for number, content in enumerate(files, 1):
                 path = folder / f"input-{number}.txt"
-                shown.append(str(path.relative_to(self._archive.root)))
+                shown.append(str(path.relative_to(self._root)))
                 path.write_bytes(saved := _without_passwords(content))
                 if saved is content:
                     arguments.append(shown[-1])
@@ -118,8 +123,8 @@ class ConsoleCommands:
                 arguments.append(f"/dev/fd/{memory.fileno()}")
             fcntl.flock(output, fcntl.LOCK_EX)
             process = subprocess.Popen(
-                ["/bin/sh", "-c", _WRAPPER, folder / "status", *self._archive.command(*arguments)],
-                cwd=self._archive.root,
+                ["/bin/sh", "-c", _WRAPPER, folder / "status", *self.archive_command(*arguments)],
+                cwd=self._root,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -133,10 +138,10 @@ class ConsoleCommands:
         (folder / "task.new").replace(folder / "task.json")
         return ConsoleCommand.read(folder)
 
-    def get(self, task_id: str) -> ConsoleCommand:
-        if not (_ID.fullmatch(task_id) and (self._folder / task_id / "task.json").exists()):
+    def get(self, command_id: str) -> ConsoleCommand:
+        if not (_ID.fullmatch(command_id) and (self._folder / command_id / "task.json").exists()):
             raise NotArchived("The console has no record of that command.")
-        return ConsoleCommand.read(self._folder / task_id)
+        return ConsoleCommand.read(self._folder / command_id)
 
     def latest(self) -> Iterator[ConsoleCommand]:
         """Newest first."""
@@ -144,6 +149,6 @@ class ConsoleCommands:
         return (ConsoleCommand.read(record.parent) for record in records)
 
     def last(self, commands: Sequence[str], argument: str | None = None) -> ConsoleCommand | None:
-        """The newest run of one of these commands, if it must be with this argument."""
-        runs = (task for task in self.latest() if task.arguments[0] in commands)
+        """The newest run of one of these commands, with `argument` if it is given."""
+        runs = (command for command in self.latest() if command.arguments[0] in commands)
         return next((t for t in runs if argument is None or argument in t.arguments), None)

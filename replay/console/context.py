@@ -1,4 +1,4 @@
-"""What every page of the console works with, and how a form becomes a command."""
+"""The services that the console's pages use, and running a command from a form."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,35 +6,41 @@ from dataclasses import dataclass
 from flask import current_app, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from archiver.archive import Archive
+from archiver.access.rulebook import Rulebook
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
 from archiver.errors import UsageError
 from replay.console.auth import operator
-from replay.console.commands import ConsoleCommand, ConsoleCommands
+from replay.console.commands import ConsoleCommand, CommandRunner
 from replay.console.monitor import CrawlMonitor
 
 KEY = "console"
-#: How long a form waits for its command, before it shows the command at work instead.
-PATIENCE = 30
-_LONGEST_FIELD = 10_000
+#: Seconds that a form waits for its command, before it shows the command's progress instead.
+COMMAND_TIMEOUT = 30
+_MAX_FIELD_LENGTH = 10_000
 
 
 @dataclass(frozen=True, slots=True)
 class ConsoleContext:
-    archive: Archive
-    tasks: ConsoleCommands
-    follower: CrawlMonitor
+    """What the console reads the archive with. It makes changes by running commands."""
+
+    settings: Settings
+    storage: Storage
+    rulebook: Rulebook
+    commands: CommandRunner
+    monitor: CrawlMonitor
 
 
-def desk() -> ConsoleContext:
+def console() -> ConsoleContext:
     current: ConsoleContext = current_app.extensions[KEY]
     return current
 
 
 def field(name: str) -> str:
-    """A form's field, fit to be an argument of a command."""
+    """A form field's value, made safe to be a command's argument."""
     value = request.values.get(name, "").replace("\0", "").strip()
-    if len(value) > _LONGEST_FIELD:
-        raise UsageError(f"The field {name} is too long: it takes {_LONGEST_FIELD:,} characters.")
+    if len(value) > _MAX_FIELD_LENGTH:
+        raise UsageError(f"The field {name} is too long: it takes {_MAX_FIELD_LENGTH:,} characters.")
     return value
 
 
@@ -44,10 +50,10 @@ def options(*names: str) -> list[str]:
 
 
 def start(arguments: Sequence[str], files: Sequence[bytes] = ()) -> ConsoleCommand:
-    return desk().tasks.start(arguments, operator(), files)
+    return console().commands.start(arguments, operator(), files)
 
 
-def perform(
+def run_command(
     arguments: Sequence[str],
     page: Callable[[], str],
     endpoint: str,
@@ -55,16 +61,16 @@ def perform(
     **query: str,
 ) -> ResponseReturnValue:
     """Run a short command, then go to `endpoint`. If it fails, show its form's `page` again."""
-    task = start(arguments, files)
-    task.wait(PATIENCE)
-    if task.is_running:
-        return redirect(url_for("history.task", task_id=task.id), 303)
-    if task.exit_status != 0:
-        return refuse(task.output, page)
-    return redirect(url_for(endpoint, done=task.id, **query), 303)  # type: ignore[arg-type]
+    command = start(arguments, files)
+    command.wait(COMMAND_TIMEOUT)
+    if command.is_running:
+        return redirect(url_for("command_history.command", command_id=command.id), 303)
+    if command.exit_status != 0:
+        return form_error(command.output, page)
+    return redirect(url_for(endpoint, done=command.id, **query), 303)  # type: ignore[arg-type]
 
 
-def refuse(message: str, page: Callable[[], str]) -> ResponseReturnValue:
-    """The form's page again, with what was typed still in it."""
-    g.refusal = message or "The command was killed before it could say why."
+def form_error(message: str, page: Callable[[], str]) -> ResponseReturnValue:
+    """The form's page again, with the error and the values that were typed."""
+    g.form_error = message or "The command was killed before it could say why."
     return page(), 400

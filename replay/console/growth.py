@@ -15,33 +15,35 @@ OUTCOMES = {
     FetchOutcome.FAILED: "Failed",
 }
 _STEPS = 60
-_DAY = 86_400_000
-_MINUTES = 600_000
+_DAY_MS = 86_400_000
+_TEN_MINUTES_MS = 600_000
 
 
 @dataclass(frozen=True, slots=True)
 class GrowthCharts:
+    """A crawl's cumulative fetches and bytes received, as line charts."""
+
     fetches: LineChart
     received: LineChart
-    #: Words a time on the charts' axis.
+    #: Formats a time on the x axis.
     label: Callable[[float], str]
 
     @classmethod
-    def of(cls, slices: Sequence[ActivityInterval]) -> "GrowthCharts | None":
-        if not slices:
+    def of(cls, intervals: Sequence[ActivityInterval]) -> "GrowthCharts | None":
+        if not intervals:
             return None
-        first = min(each.time for each in slices) // 1000 * 1000
-        span = max(max(each.time for each in slices) - first, 6000)
+        first = min(interval.time for interval in intervals) // 1000 * 1000
+        span = max(max(interval.time for interval in intervals) - first, 6000)
         width = span // _STEPS + 1
         counts = {outcome: [0] * (_STEPS + 1) for outcome in OUTCOMES}
         received = [0] * (_STEPS + 1)
-        for each in slices:
-            step = (each.time - first) // width + 1
-            counts[each.outcome][step] += each.fetches
-            received[step] += each.received
+        for interval in intervals:
+            step = (interval.time - first) // width + 1
+            counts[interval.outcome][step] += interval.fetches
+            received[step] += interval.received
         times = [first + step * width for step in range(_STEPS + 1)]
-        style = "%d %b" if span > 7 * _DAY else "%a %H:%M" if span > _DAY else "%H:%M"
-        style = style if span > _MINUTES else "%H:%M:%S"
+        style = "%d %b" if span > 7 * _DAY_MS else "%a %H:%M" if span > _DAY_MS else "%H:%M"
+        style = style if span > _TEN_MINUTES_MS else "%H:%M:%S"
         return cls(
             line_chart(times, [list(accumulate(series)) for series in counts.values()]),
             line_chart(times, [list(accumulate(received))]),

@@ -15,15 +15,17 @@ from archiver.model.crawl_log import TRAPS, Refusal
 from archiver.model.progress import Exclusion
 from archiver.ops.takedown import rules_hiding
 from archiver.urls import Match, site, typed_url, without_userinfo
-from replay.console.context import PATIENCE, desk, field, refuse
+from replay.console.context import COMMAND_TIMEOUT, console, field, form_error
 
-_MOST_SITES = 200
+_MAX_SITES = 200
 
-pages = Blueprint("trouble", __name__)
+pages = Blueprint("limits", __name__)
 
 
 @dataclass(frozen=True, slots=True)
 class LimitedSite:
+    """A site that had URLs refused by a budget or a trap rule."""
+
     site: str
     #: The URLs refused, by reason.
     refused: Counter[str]
@@ -35,7 +37,7 @@ class LimitedSite:
 
     @property
     def match(self) -> Match:
-        """How much its button excludes."""
+        """The scope of its Exclude button."""
         return Match.DOMAIN if Refusal.TOO_MANY_SITES in self.refused else Match.HOST
 
     def is_under(self, exclusion: Exclusion) -> bool:
@@ -48,24 +50,24 @@ class LimitedSite:
 
 @pages.get("/traps")
 def sites() -> str:
-    archive = desk().archive
+    storage = console().storage
     crawls = [
-        crawl for crawl in archive.storage.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT
+        crawl for crawl in storage.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT
     ]
     if not crawls:
         return render_template("traps.html")
-    chosen = archive.storage.crawl(field("name")) if field("name") else crawls[0]
-    standing, summary = desk().follower.standing(chosen), desk().follower.summary(chosen)
-    troubled = _by_site(summary.activity)
-    shown = troubled[:_MOST_SITES]
+    chosen = storage.crawl(field("name")) if field("name") else crawls[0]
+    overview, summary = console().monitor.overview(chosen), console().monitor.summary(chosen)
+    limited = _by_site(summary.activity)
+    shown = limited[:_MAX_SITES]
     return render_template(
         "traps.html",
         names=[crawl.name for crawl in crawls],
-        standing=standing,
+        overview=overview,
         summary=summary,
-        total=len(troubled),
-        troubled=shown,
-        excluded={each.site for each in shown if any(map(each.is_under, standing.exclusions))},
+        total=len(limited),
+        limited=shown,
+        excluded={each.site for each in shown if any(map(each.is_under, overview.exclusions))},
     )
 
 
@@ -82,20 +84,20 @@ def _by_site(activity: CrawlActivity) -> list[LimitedSite]:
 
 @pages.get("/why")
 def why() -> ResponseReturnValue:
-    archive, url = desk().archive, without_userinfo(field("url"))
+    url = without_userinfo(field("url"))
     if not url:
         return render_template("why.html")
     try:
         done = subprocess.run(
-            archive.command("why", "--json", "--", url),
+            console().commands.archive_command("why", "--json", "--", url),
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=COMMAND_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
         raise Unavailable("The catalog is too slow to answer now. Try again later.") from None
     if done.returncode == 2:
-        return refuse(done.stderr, lambda: render_template("why.html"))
+        return form_error(done.stderr, lambda: render_template("why.html"))
     return render_template(
         "why.html",
         url=url,

@@ -1,9 +1,9 @@
-"""Following crawls: what each is doing now, and what its log adds up to."""
+"""The current state of crawls, and the totals of their crawl logs."""
 
 import time
 from dataclasses import dataclass
 
-from archiver.archive import Archive
+from archiver.catalog.database import Catalog
 from archiver.catalog import activity, files, runs
 from archiver.catalog.activity import CrawlActivity
 from archiver.catalog.files import FileState
@@ -13,12 +13,14 @@ from archiver.model.progress import CrawlConfig, CrawlProgress, Exclusion
 
 STOPPING = "stopping"
 _GRACE_SECONDS = 10
-_READING_SECONDS = 1.0
-_CRAWLS_REMEMBERED = 8
+_MAX_READ_SECONDS = 1.0
+_MAX_CACHED_CRAWLS = 8
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlOverview:
+    """A crawl with its progress and configuration."""
+
     crawl: Crawl
     progress: CrawlProgress | None
     config: CrawlConfig | None
@@ -35,45 +37,49 @@ class CrawlOverview:
 
     @property
     def state(self) -> str:
-        """The crawl's own, unless its workers say otherwise."""
+        """The recorded state, corrected by the workers' state."""
         if self.progress and self.progress.workers:
             return STOPPING if all(w.stop for w in self.progress.workers) else CrawlState.RUNNING
         if self.crawl.state is not CrawlState.RUNNING or self.crawl.kind is CrawlKind.IMPORT:
             return self.crawl.state
-        # With no workers, it is just beginning or ending, or was killed before it could say so.
-        beat = self.progress and self.progress.heartbeat
-        alive = beat / 1000 if beat else to_datetime(self.crawl.started).timestamp()
-        is_recent = time.time() - alive < _GRACE_SECONDS
+        # With no workers, it is starting or ending, or was killed before it recorded its end.
+        heartbeat = self.progress and self.progress.heartbeat
+        last_seen = heartbeat / 1000 if heartbeat else to_datetime(self.crawl.started).timestamp()
+        is_recent = time.time() - last_seen < _GRACE_SECONDS
         return CrawlState.RUNNING if is_recent else CrawlState.INTERRUPTED
 
 
 @dataclass(frozen=True, slots=True)
 class LogSummary:
+    """The totals of a crawl's log, as far as it has been read."""
+
     activity: CrawlActivity
     #: The crawl's files whose logs are not counted in it yet.
     unread: int
 
 
 class CrawlMonitor:
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._read: dict[str, dict[str, CrawlActivity]] = {}
+    """Reads crawls' progress and log totals from the catalog."""
 
-    def standing(self, crawl: Crawl) -> CrawlOverview:
-        with self._archive.storage.catalog.read() as connection:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._cache: dict[str, dict[str, CrawlActivity]] = {}
+
+    def overview(self, crawl: Crawl) -> CrawlOverview:
+        with self._catalog.read() as connection:
             run = runs.find(connection, crawl.uid)
             progress = runs.progress(connection, crawl.uid)
         is_open = run is not None and not run.closed and crawl.state is not CrawlState.COMPLETE
         return CrawlOverview(crawl, progress, run.config if run else None, is_open)
 
     def summary(self, crawl: Crawl) -> LogSummary:
-        """A stored file's log never changes, so it is read once; a long crawl's over many calls."""
-        if crawl.uid not in self._read and len(self._read) >= _CRAWLS_REMEMBERED:
-            self._read.clear()
-        known = self._read.setdefault(crawl.uid, {})
-        deadline = time.monotonic() + _READING_SECONDS
+        """A stored file's log never changes, so it is cached. A long crawl takes several calls."""
+        if crawl.uid not in self._cache and len(self._cache) >= _MAX_CACHED_CRAWLS:
+            self._cache.clear()
+        known = self._cache.setdefault(crawl.uid, {})
+        deadline = time.monotonic() + _MAX_READ_SECONDS
         parts, unread = [], 0
-        with self._archive.storage.catalog.read() as connection:
+        with self._catalog.read() as connection:
             for file in files.find(connection, state=None, crawl_uid=crawl.uid):
                 if file.key in known:
                     parts.append(known[file.key])

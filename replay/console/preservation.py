@@ -4,30 +4,30 @@ from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from archiver.ops.status import health
-from replay.console.context import desk, field, refuse, start
+from replay.console.context import console, field, form_error, start
 
-_MOST_LISTED = 200
+_MAX_LISTED = 200
 
 pages = Blueprint("preservation", __name__)
 
 
 @pages.get("/fixity")
 def state() -> str:
-    task = desk().tasks.last(["verify"])
-    # Asked first, so that a check is never shown as ended beside figures from before its end.
-    is_checking = task is not None and task.is_running
+    command = console().commands.last(["verify"])
+    # Read first, so that a finished check is never shown with figures from before its end.
+    is_checking = command is not None and command.is_running
     return render_template(
         "fixity.html",
-        health=health(desk().archive.storage),
-        most=_MOST_LISTED,
-        task=task,
+        health=health(console().storage),
+        most=_MAX_LISTED,
+        command=command,
         is_checking=is_checking,
     )
 
 
 @pages.post("/fixity")
 def verify() -> ResponseReturnValue:
-    if (last := desk().tasks.last(["verify"])) and last.is_running:
-        return refuse("A check is already at work. Wait for it to end.", state)
+    if (last := console().commands.last(["verify"])) and last.is_running:
+        return form_error("A check is already running. Wait for it to end.", state)
     start(["verify", "--repair"] if field("repair") else ["verify"])
     return redirect(url_for(".state"), 303)

@@ -1,4 +1,4 @@
-"""What people search for, and what finds nothing."""
+"""Search statistics: the commonest queries, and those with no results."""
 
 from datetime import date
 
@@ -7,25 +7,24 @@ from flask import Blueprint, render_template, request
 from archiver.catalog import searches
 from replay.common.charts import line_chart
 from replay.common.search_log import day
-from replay.console.context import desk
+from replay.console.context import console
 
-_LISTED = 50
+_MAX_LISTED = 50
 _SPANS = (7, 30, 90, 365)
 
-pages = Blueprint("interest", __name__)
+pages = Blueprint("search_statistics", __name__)
 
 
 @pages.get("/searches")
-def searched() -> str:
-    archive = desk().archive
-    kept = archive.settings.portal.search_log_days
+def statistics() -> str:
+    kept = console().settings.portal.search_log_days
     spans = sorted({min(span, kept) for span in _SPANS})
     span = max(min(request.args.get("days", 30, type=int), spans[-1]), 1)
     days = [day(ago) for ago in reversed(range(span))]
-    with archive.storage.catalog.read() as connection:
+    with console().storage.catalog.read() as connection:
         daily = searches.daily(connection, days[0])
-        commonest = searches.commonest(connection, days[0], _LISTED)
-        fruitless = searches.commonest(connection, days[0], _LISTED, only_fruitless=True)
+        commonest = searches.commonest(connection, days[0], _MAX_LISTED)
+        fruitless = searches.commonest(connection, days[0], _MAX_LISTED, only_fruitless=True)
     empty = [daily.get((each, False), 0) for each in days]
     every = [daily.get((each, True), 0) + daily.get((each, False), 0) for each in days]
     return render_template(

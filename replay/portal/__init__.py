@@ -2,7 +2,6 @@
 
 from flask import Flask
 
-from archiver.archive import Archive
 from replay.common.search_log import SearchLog
 from replay.portal import (
     browsing,
@@ -14,15 +13,11 @@ from replay.portal import (
     theme,
     trends,
 )
-from replay.portal.framing import frame_page, problem_page
-
-__all__ = ["frame_page", "install", "problem_page"]
 
 
-def install(app: Flask, archive: Archive) -> None:
-    """Add the portal's pages to the app. Raises if a `portal` setting names what is not there."""
-    theme.install(app, archive)
-    app.extensions[searching.LOG] = SearchLog(archive)
-    app.register_blueprint(published.pages(archive))
-    for module in (searching, trends, browsing, history, comparison, details):
+def install(app: Flask, portal_theme: theme.Theme, search_log: SearchLog) -> None:
+    """Add the portal's pages to the app."""
+    theme.install(app, portal_theme)
+    app.extensions[searching.LOG] = search_log
+    for module in (searching, trends, browsing, history, comparison, details, published):
         app.register_blueprint(module.pages)

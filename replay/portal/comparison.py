@@ -6,10 +6,10 @@ from flask import Blueprint
 
 from archiver.model.capture import Selection
 from archiver.urls import key_ranges
-from replay.common.context import visit
+from replay.common.context import context
 from replay.portal import parameters
 from replay.portal.diff import TextDiff
-from replay.portal.framing import nearest_or_problem
+from replay.portal.error_pages import find_or_abort
 from replay.portal.theme import render
 from replay.portal.timeline import Timeline
 
@@ -21,10 +21,10 @@ pages = Blueprint("comparison", __name__)
 @pages.get("/compare")
 def compare() -> str:
     """The captures nearest to dates `a` and `b`; by default the latest, and the version before."""
-    view, url = visit().view, parameters.url()
-    second = nearest_or_problem(url, parameters.capture_date("b"))
+    view, url = context().view, parameters.url()
+    second = find_or_abort(url, parameters.capture_date("b"))
     if at := parameters.capture_date("a"):
-        first = nearest_or_problem(url, at)
+        first = find_or_abort(url, at)
     else:
         first = view.neighbours(second)[0] or second
     old, new = sorted((first, second), key=lambda capture: capture.timestamp)
@@ -39,10 +39,10 @@ def compare() -> str:
 
 
 def _choices(timeline: Timeline, *chosen: str) -> list[str]:
-    """The versions around those chosen, and each month's last: any other is then a step away."""
+    """The versions near the chosen ones, and each month's last, from which the rest are near."""
     starts = sorted(version.first.at for version in timeline.versions)
     choices = {*chosen, *{start[:6]: start for start in starts}.values()}
     for timestamp in chosen:
-        place = bisect_left(starts, timestamp)
-        choices.update(starts[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS])
+        index = bisect_left(starts, timestamp)
+        choices.update(starts[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS])
     return sorted(choices, reverse=True)

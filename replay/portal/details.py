@@ -1,4 +1,4 @@
-"""All about one capture: its text, headers and record, who links to it, and how to cite it."""
+"""A capture's details: its text, headers, record, inlinks and citation."""
 
 from itertools import chain
 
@@ -8,49 +8,49 @@ from archiver.errors import Blocked
 from archiver.model import dates
 from archiver.model.capture import Capture
 from archiver.urls import surt_key, without_userinfo
-from replay.common.context import visit
+from replay.common.context import context
 from replay.portal import parameters
-from replay.portal.framing import nearest_or_problem
+from replay.portal.error_pages import find_or_abort
 from replay.portal.theme import render
 
-MOST_CHARACTERS = 100_000
-_LISTED = 8
+MAX_CHARACTERS = 100_000
+_MAX_LISTED = 8
 _ACRONYMS = ("warc", "uri", "id", "ip")
 _GZIP = b"\x1f\x8b"
 _TEX = str.maketrans(
-    {mark: "\\" + mark for mark in "#$%&_"}
+    {char: "\\" + char for char in "#$%&_"}
     | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}"}
     # BibTeX counts even an escaped brace.
     | {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}
 )
-_TEX_IN_URL = str.maketrans({mark: f"%{ord(mark):02X}" for mark in "{}\\^"})
+_TEX_IN_URL = str.maketrans({char: f"%{ord(char):02X}" for char in "{}\\^"})
 
 pages = Blueprint("details", __name__)
 
 
 @pages.get("/capture")
 def details() -> str:
-    view, capture = visit().view, _asked()
+    view, capture = context().view, _requested_capture()
     with view.open(capture) as response:
         head, fields = response.head, response.fields
-    is_open = not _names_a_hidden_original(capture)
+    is_open = not _has_hidden_original(capture)
     text, described = view.search.text(capture), view.search.describe(capture)
     return render(
         "capture.html",
         capture=capture,
         described=described,
-        paragraphs=[line for line in text[:MOST_CHARACTERS].splitlines() if line.strip()],
-        is_cut=len(text) > MOST_CHARACTERS,
+        paragraphs=[line for line in text[:MAX_CHARACTERS].splitlines() if line.strip()],
+        is_cut=len(text) > MAX_CHARACTERS,
         head=head,
         without_userinfo=without_userinfo,
         fields={
-            _spelt(n): _without_password(v)
+            _field_name(n): _without_password(v)
             for n, v in fields.items()
             if is_open or "refers-to" not in n
         },
-        is_open=is_open and not _holds_a_password(fields),
-        linking=view.search.linking_to(capture.url, limit=_LISTED),
-        similar=view.search.similar(capture, _LISTED),
+        is_open=is_open and not _has_password(fields),
+        linking=view.search.linking_to(capture.url, limit=_MAX_LISTED),
+        similar=view.search.similar(capture, _MAX_LISTED),
         today=dates.now(),
         tex=lambda words: str(words).translate(_TEX),
         tex_url=lambda url: url.translate(_TEX_IN_URL),
@@ -60,14 +60,14 @@ def details() -> str:
 @pages.get("/capture/record")
 def record() -> Response:
     """The capture's record, byte for byte as it is stored."""
-    capture = _asked()
-    if _names_a_hidden_original(capture):
+    capture = _requested_capture()
+    if _has_hidden_original(capture):
         raise Blocked("This record refers to a restricted one.")
     if not capture.is_waiting:
-        with visit().view.open(capture) as archived:
-            if _holds_a_password(archived.fields):
+        with context().view.open(capture) as archived:
+            if _has_password(archived.fields):
                 raise Blocked("This record's address holds a password.")
-    chunks = iter(visit().view.record(capture))
+    chunks = iter(context().view.record(capture))
     # Read before the reply begins, so that a store that is down can still be answered with 503.
     first = next(chunks)
     kind = "arc" if capture.file.removesuffix(".gz").endswith(".arc") else "warc"
@@ -78,8 +78,8 @@ def record() -> Response:
     return response
 
 
-def _asked() -> Capture:
-    return nearest_or_problem(parameters.url(), parameters.capture_date("timestamp"))
+def _requested_capture() -> Capture:
+    return find_or_abort(parameters.url(), parameters.capture_date("timestamp"))
 
 
 def _without_password(value: str) -> str:
@@ -87,20 +87,20 @@ def _without_password(value: str) -> str:
     return "<" * value.startswith("<") + without_userinfo(value.removeprefix("<"))
 
 
-def _holds_a_password(fields: dict[str, str]) -> bool:
+def _has_password(fields: dict[str, str]) -> bool:
     return any(_without_password(value) != value for value in fields.values())
 
 
-def _spelt(field: str) -> str:
+def _field_name(field: str) -> str:
     """A WARC field's name as the standard writes it."""
     return "-".join(
         part.upper() if part in _ACRONYMS else part.title() for part in field.split("-")
     )
 
 
-def _names_a_hidden_original(capture: Capture) -> bool:
-    """A revisit stays open when its original is blocked, but must not give that URL away."""
+def _has_hidden_original(capture: Capture) -> bool:
+    """A revisit stays visible when its original is blocked, but must not reveal that URL."""
     if not capture.original_url:
         return False
     key, timestamp = surt_key(capture.original_url), capture.original_timestamp
-    return visit().view.access_filter.hides(key, timestamp or capture.timestamp, capture.sha256)
+    return context().view.access_filter.hides(key, timestamp or capture.timestamp, capture.sha256)

@@ -20,7 +20,7 @@ from archiver.userfiles.text import read_text
 
 CATALOGS = Path(__file__).with_name("locale")
 #: The name of both the parameter and the cookie that hold a visitor's choice.
-CHOICE = "lang"
+LANGUAGE_PARAMETER = "lang"
 #: The language that the templates are written in.
 SOURCE = "en"
 # CLDR's plain `en` and `pt` are those of the United States and Brazil.
@@ -29,6 +29,8 @@ _FORMATS = {"en": "en_GB", "pt": "pt_PT"}
 
 @dataclass(frozen=True, slots=True)
 class PortalLanguage:
+    """One language of the portal: its translations, and its formats for dates and numbers."""
+
     #: As HTML and HTTP write it: `pt`, `pt-BR`.
     code: str
     locale: Locale
@@ -36,8 +38,8 @@ class PortalLanguage:
 
     @property
     def name(self) -> str:
-        """What its speakers call it."""
-        return _capital(str(Locale.parse(self.code, sep="-").display_name))
+        """The language's name in that language."""
+        return _capitalize(str(Locale.parse(self.code, sep="-").display_name))
 
     def day(self, timestamp: str) -> str:
         return format_date(to_datetime(timestamp), "long", self.locale)
@@ -58,7 +60,7 @@ class PortalLanguage:
         return format_decimal(value, locale=self.locale)
 
     def roughly(self, count: int) -> str:
-        """Short enough to stand over a bar: `12K`."""
+        """A compact number for a bar's label: `12K`."""
         return format_compact_decimal(count, locale=self.locale)
 
     def percent(self, share: float) -> str:
@@ -71,7 +73,7 @@ class PortalLanguage:
         return f"{self.number(round(count, 1))}\u00a0{units[0]}"
 
     def language_name(self, code: str) -> str:
-        return _capital(self.locale.languages.get(code, code))
+        return _capitalize(self.locale.languages.get(code, code))
 
     def choose(self, texts: str | dict[str, str] | None) -> str | None:
         """This language's wording of a setting that may be a table by language."""
@@ -80,7 +82,7 @@ class PortalLanguage:
         return texts
 
 
-def _capital(name: str) -> str:
+def _capitalize(name: str) -> str:
     return name[:1].upper() + name[1:]
 
 
@@ -89,17 +91,17 @@ def clock(timestamp: str) -> str:
 
 
 def load_languages(
-    wanted: Sequence[str] | None, national: Sequence[str], own_folder: Path | None
+    configured: Sequence[str] | None, national: Sequence[str], own_folder: Path | None
 ) -> list[PortalLanguage]:
     """The languages to offer, the default first."""
     files: dict[str, list[Path]] = {SOURCE: []}
     for folder in filter(None, (own_folder, CATALOGS)):
         for path in sorted(folder.glob("*.po")):
             files.setdefault(path.stem.replace("_", "-"), []).append(path)
-    codes = [code.replace("_", "-") for code in wanted or ()]
-    if lacking := [code for code in codes if code not in files]:
+    codes = [code.replace("_", "-") for code in configured or ()]
+    if missing := [code for code in codes if code not in files]:
         raise UsageError(
-            f"portal.languages names {lacking[0]}, which has no catalog. Put {lacking[0]}.po in "
+            f"portal.languages names {missing[0]}, which has no catalog. Put {missing[0]}.po in "
             f"the folder that portal.translations names, or choose among: {', '.join(files)}."
         )
     codes = codes or [*(code for code in national if code in files), *files]
@@ -110,10 +112,10 @@ def negotiate(languages: Sequence[PortalLanguage], request: Request) -> PortalLa
     """The language just chosen, else the one chosen before, else the browser's."""
     by_code = {language.code: language for language in languages}
     accepted = (value for value, quality in request.accept_languages if quality)
-    spoken = (code for value in accepted for code in (value, value.partition("-")[0].lower()))
+    browser_codes = (code for value in accepted for code in (value, value.partition("-")[0].lower()))
     # In a replay address, the parameters are the archived URL's own.
-    chosen = None if request.path.startswith("/web/") else request.args.get(CHOICE)
-    for code in (chosen, request.cookies.get(CHOICE), *spoken):
+    chosen = None if request.path.startswith("/web/") else request.args.get(LANGUAGE_PARAMETER)
+    for code in (chosen, request.cookies.get(LANGUAGE_PARAMETER), *browser_codes):
         if code in by_code:
             return by_code[code]
     return languages[0]

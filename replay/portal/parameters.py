@@ -1,4 +1,4 @@
-"""Reading what a visitor typed. A mistake is explained in the visitor's language."""
+"""Parsing the portal's parameters, with error messages in the visitor's language."""
 
 import re
 
@@ -15,7 +15,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
 class InputError(UsageError):
-    """Its message is already translated."""
+    """Invalid input from a visitor. The message is already translated."""
 
 
 def text(name: str) -> str:
@@ -34,17 +34,17 @@ def url(name: str = "url") -> str:
 
 def date(name: str) -> str | None:
     """A date as the archive takes it. People also write 25/04/2014, in their language's order."""
-    typed = written = text(name)
+    typed = normalized = text(name)
     if found := _YEAR_LAST.fullmatch(typed):
         day, month, year = found.groups()
         if day and language().locale.date_formats["short"].pattern.startswith("M"):
             day, month = month, day
-        written = "-".join(filter(None, (year, month, day)))
+        normalized = "-".join(filter(None, (year, month, day)))
     try:
-        return written if written and parse_period(written) else None
+        return normalized if normalized and parse_period(normalized) else None
     except UsageError:
-        problem = _("“%(text)s” is not a date. Write it like 2019, 2019-03 or 2019-03-05.")
-        raise InputError(problem % {"text": typed}) from None
+        message = _("“%(text)s” is not a date. Write it like 2019, 2019-03 or 2019-03-05.")
+        raise InputError(message % {"text": typed}) from None
 
 
 def capture_date(name: str) -> str | None:
@@ -60,5 +60,5 @@ def date_range() -> tuple[str | None, str | None]:
 
 
 def page(last: int, default: int = 1) -> int:
-    """The number of the page of a list. One that cannot be is taken as the nearest that can."""
+    """The page number of a list, clamped to the range from 1 to `last`."""
     return min(max(request.args.get("page", default, type=int), 1), last)

@@ -3,7 +3,7 @@
 from flask import Blueprint, Response
 
 from archiver.archive import Archive
-from replay.common.context import visit
+from replay.common.context import context
 from replay.portal.theme import render
 
 _REPORT_POLICY = (
@@ -25,7 +25,7 @@ def pages(archive: Archive) -> Blueprint:
     def report(name: str) -> Response:
         from reports.render.published import read_published
 
-        page = read_published(archive, name, visit().view.access_filter)
+        page = read_published(archive, name, context().view.access_filter)
         return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
     return blueprint

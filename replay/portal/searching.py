@@ -12,20 +12,20 @@ from archiver.search.query.request import SearchQuery, SortOrder, could_be_url, 
 from archiver.search.results.types import SearchResults
 from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.common.charts import year_bars
-from replay.common.context import visit
+from replay.common.context import context
 from replay.portal import parameters
-from replay.portal.framing import nearest_or_problem
+from replay.portal.error_pages import find_or_abort
 from replay.portal.parameters import InputError
 from replay.portal.theme import link, render
 
 #: The key of the app's `SearchLog`.
 LOG = "portal.searchlog"
-HITS_A_PAGE = 10
-HITS_A_SITE = 2
+HITS_PER_PAGE = 10
+HITS_PER_SITE = 2
 LAST_PAGE = 1000
-#: The parameters that narrow a search, in the order of `Question`'s fields.
+#: The parameters that narrow a search, in the order of `SearchQuery`'s fields.
 FILTERS = ("site", "type", "language", "crawl", "category")
-_TYPED = ("words", "phrase", "any", "without", "title", "inurl", "link")
+_ADVANCED_FIELDS = ("words", "phrase", "any", "without", "title", "inurl", "link")
 _WORD_OR_PHRASE = re.compile(r'"([^"]+)"|([^\s",]+)')
 
 pages = Blueprint("searching", __name__)
@@ -37,17 +37,17 @@ def search() -> ResponseReturnValue:
     since, until = parameters.date_range()
     if not (query or filters or since or until):
         return render("search.html", query="", filters={})
-    searcher = visit().view.search
-    if not filters and (answer := _as_address(query, since, until)):
-        return answer
+    searcher = context().view.search
+    if not filters and (response := _url_response(query, since, until)):
+        return response
     chosen = [(filters[name],) if name in filters else () for name in FILTERS]
     page = parameters.page(LAST_PAGE)
     order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
     results = searcher.search(
         SearchQuery(query, since, until, *chosen),
-        offset=(page - 1) * HITS_A_PAGE,
-        limit=HITS_A_PAGE,
-        per_site=HITS_A_SITE,
+        offset=(page - 1) * HITS_PER_PAGE,
+        limit=HITS_PER_PAGE,
+        per_site=HITS_PER_SITE,
         order=order,
         facets=True,
     )
@@ -58,7 +58,7 @@ def search() -> ResponseReturnValue:
         query=query,
         filters=filters,
         results=results,
-        years=year_bars((counts.value, counts.count) for counts in results.facets.years),
+        years=year_bars((year.value, year.count) for year in results.facets.years),
         order=order,
         page=page,
         more=results.more and page < LAST_PAGE,
@@ -66,27 +66,27 @@ def search() -> ResponseReturnValue:
     )
 
 
-def _as_address(query: str, since: str | None, until: str | None) -> ResponseReturnValue | None:
-    """The answer to a query that is a web address: `naoexiste.pt` is one, and `node.js` is not."""
+def _url_response(query: str, since: str | None, until: str | None) -> ResponseReturnValue | None:
+    """The response to a query that is a URL: `naoexiste.pt` is one, and `node.js` is not."""
     if not could_be_url(query):
         return None
-    url, view = typed_url(query), visit().view
+    url, view = typed_url(query), context().view
     spellings = dict.fromkeys((url, without_tracking(url)))
-    held = next((u for u in spellings if view.count(Selection(keys=key_ranges(u)), most=1)), None)
-    if not (held or is_url(query) or has_public_suffix(site(url))):
+    archived = next((u for u in spellings if view.count(Selection(keys=key_ranges(u)), most=1)), None)
+    if not (archived or is_url(query) or has_public_suffix(site(url))):
         return None
-    current_app.extensions[LOG].count(query, found=held is not None)
-    if not (held or is_url(query)):
+    current_app.extensions[LOG].count(query, found=archived is not None)
+    if not (archived or is_url(query)):
         # It may be a name after all, as ASP.NET is, so the page offers to search for it.
-        nearest_or_problem(url, since or until, words=query.replace('"', ""))
-    return redirect(link("/history", url=held or url, **{"from": since, "to": until}))
+        find_or_abort(url, since or until, words=query.replace('"', ""))
+    return redirect(link("/history", url=archived or url, **{"from": since, "to": until}))
 
 
 @pages.app_errorhandler(InputError)
-def _try_again(mistake: InputError) -> ResponseReturnValue:
-    """Any page that is given a wrong date or address leads back to the box, with it in place."""
+def _input_error_page(error: InputError) -> ResponseReturnValue:
+    """Show an invalid date or URL from any page in the search form, with the error."""
     query = parameters.text("q") or parameters.text("url")
-    return render("search.html", query=query, filters=_filters(), mistake=mistake), 400
+    return render("search.html", query=query, filters=_filters(), mistake=error), 400
 
 
 def _filters() -> dict[str, str]:
@@ -94,18 +94,18 @@ def _filters() -> dict[str, str]:
 
 
 def _correction(query: str, results: SearchResults, page: int) -> str | None:
-    is_meagre = query and page == 1 and results.total < HITS_A_PAGE
-    return visit().view.search.did_you_mean(query) if is_meagre else None
+    has_few_hits = query and page == 1 and results.total < HITS_PER_PAGE
+    return context().view.search.did_you_mean(query) if has_few_hits else None
 
 
 @pages.get("/advanced")
 def advanced() -> ResponseReturnValue:
-    """The form. Once sent, it leads to the query that the visitor could have typed."""
+    """The advanced form. Submitting it redirects to the equivalent query."""
     if "go" in request.args:
         kept = {name: parameters.text(name) for name in ("from", "to", "order", *FILTERS)}
-        query = " ".join(_clauses({name: parameters.text(name) for name in _TYPED}))
+        query = " ".join(_clauses({name: parameters.text(name) for name in _ADVANCED_FIELDS}))
         return redirect(link("/search", q=query, **kept))
-    searcher = visit().view.search
+    searcher = context().view.search
     facets = searcher.search(SearchQuery(), limit=1, facets=True).facets
     return render("advanced.html", facets=facets, categories=searcher.categories())
 
@@ -134,9 +134,9 @@ def _terms(text: str) -> list[str]:
 def suggest() -> Response:
     """Completions, in the form of OpenSearch suggestions."""
     query = request.args.get("q", "")
-    return jsonify([query, visit().view.search.suggest(query) if query.strip() else []])
+    return jsonify([query, context().view.search.suggest(query) if query.strip() else []])
 
 
 @pages.get("/help")
 def help_page() -> str:
-    return render("help.html", links=visit().links)
+    return render("help.html", links=context().links)

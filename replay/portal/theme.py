@@ -9,17 +9,22 @@ import jinja2
 from flask import Blueprint, Flask, Response, abort, current_app, request, send_file, url_for
 
 from archiver import __version__
-from archiver.archive import Archive
+from archiver.settings import Settings
 from archiver.errors import UsageError
 from archiver.urls import site
-from replay.common.context import visit
-from replay.portal.language import CHOICE, PortalLanguage, clock, load_languages, negotiate
+from replay.common.context import context
+from replay.portal.language import LANGUAGE_PARAMETER, PortalLanguage, clock, load_languages, negotiate
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
-#: The methods of `Language` that templates use as filters.
+#: The methods of `PortalLanguage` that templates use as filters.
 _FORMATS = ("day", "moment", "period", "number", "roughly", "percent", "size", "language_name")
 _YEAR = 365 * 24 * 3600
+#: The content security policy of the portal's pages.
+PAGE_POLICY = (
+    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
+    "object-src 'none'; base-uri 'none'"
+)
 
 assets = Blueprint("assets", __name__, static_folder=STATIC, static_url_path="/static")
 
@@ -27,13 +32,14 @@ assets = Blueprint("assets", __name__, static_folder=STATIC, static_url_path="/s
 class Theme:
     """One archive's templates, with a Jinja environment for each of its languages."""
 
-    def __init__(self, archive: Archive) -> None:
-        self.settings = archive.settings
-        self.logo = _named_path(archive, "logo", Path.is_file, "file")
-        templates = _named_path(archive, "templates", Path.is_dir, "folder")
-        catalogs = _named_path(archive, "translations", Path.is_dir, "folder")
+    def __init__(self, root: Path, settings: Settings) -> None:
+        """Raises if a `portal` setting names a missing or invalid file."""
+        self.settings, portal = settings, settings.portal
+        self.logo = _configured_path(root, portal.logo, "logo", Path.is_file, "file")
+        templates = _configured_path(root, portal.templates, "templates", Path.is_dir, "folder")
+        catalogs = _configured_path(root, portal.translations, "translations", Path.is_dir, "folder")
         self.languages = load_languages(
-            self.settings.portal.languages, self.settings.scope.languages or (), catalogs
+            portal.languages, settings.scope.languages or (), catalogs
         )
         standard = jinja2.FileSystemLoader(TEMPLATES)
         loaders = [standard, jinja2.PrefixLoader({"standard": standard})]
@@ -77,12 +83,12 @@ class Theme:
             link=link,
             here=here,
             asset=asset,
-            replay=lambda *place: visit().links.replay(*place),
+            replay=lambda *place: context().links.replay(*place),
         )
         return environment
 
     def _check(self, folder: Path) -> None:
-        """Find a mistake in the operator's templates now, and not when a visitor does."""
+        """Find errors in the operator's templates at startup."""
         environment = self.environments[self.languages[0].code]
         for path in sorted(folder.glob("*.html")):
             try:
@@ -95,39 +101,39 @@ class Theme:
                 raise UsageError(f"{path} is not in UTF-8. Save it again as UTF-8.") from None
 
 
-def install(app: Flask, archive: Archive) -> None:
-    app.extensions["portal"] = Theme(archive)
+def install(app: Flask, theme: Theme) -> None:
+    app.extensions["portal"] = theme
     app.register_blueprint(assets)
     app.after_request(_remember_language)
 
 
 def language() -> PortalLanguage:
-    """The language of the request in hand."""
-    return negotiate(_look().languages, request)
+    """The language of the current request."""
+    return negotiate(_current_theme().languages, request)
 
 
 def _(message: str) -> str:
-    """A message in the language of the request in hand."""
+    """A message in the language of the current request."""
     return language().translations.gettext(message)
 
 
 def render(template: str, /, **values: Any) -> str:
-    return _look().environments[language().code].get_template(template).render(values)
+    return _current_theme().environments[language().code].get_template(template).render(values)
 
 
 def link(path: str, /, **query: object) -> str:
     """The address of a portal page. Empty parameters are left out."""
-    return visit().links.portal(path, **{name: value or None for name, value in query.items()})
+    return context().links.portal(path, **{name: value or None for name, value in query.items()})
 
 
 def here(**changes: object) -> str:
     """This page with some parameters changed, as a relative address."""
-    query = {**request.args.to_dict(), CHOICE: None, **changes}
+    query = {**request.args.to_dict(), LANGUAGE_PARAMETER: None, **changes}
     return "?" + urlencode({name: v for name, v in query.items() if v not in (None, "")})
 
 
-@assets.get("/static/theme.css")
-def theme() -> Response:
+@assets.get("/static/theme.css", endpoint="theme")
+def theme_css() -> Response:
     response = Response(render("theme.css"), mimetype="text/css")
     response.cache_control.max_age = 300
     return response
@@ -135,32 +141,32 @@ def theme() -> Response:
 
 @assets.get("/static/logo")
 def logo() -> Response:
-    return send_file(_look().logo or abort(404), max_age=300)
+    return send_file(_current_theme().logo or abort(404), max_age=300)
 
 
 def asset(name: str) -> str:
     return url_for("assets.static", filename=name, v=__version__)
 
 
-def _look() -> Theme:
-    look: Theme = current_app.extensions["portal"]
-    return look
+def _current_theme() -> Theme:
+    current: Theme = current_app.extensions["portal"]
+    return current
 
 
 def _remember_language(response: Response) -> Response:
     if response.mimetype == "text/html":
         response.vary.update(("Accept-Language", "Cookie"))
-        if (chosen := request.args.get(CHOICE)) in _look().environments:
-            response.set_cookie(CHOICE, chosen, max_age=_YEAR, samesite="Lax", httponly=True)
+        if (chosen := request.args.get(LANGUAGE_PARAMETER)) in _current_theme().environments:
+            response.set_cookie(LANGUAGE_PARAMETER, chosen, max_age=_YEAR, samesite="Lax", httponly=True)
     return response
 
 
-def _named_path(
-    archive: Archive, setting: str, exists: Callable[[Path], bool], kind: str
+def _configured_path(
+    root: Path, name: str | None, setting: str, exists: Callable[[Path], bool], kind: str
 ) -> Path | None:
-    if not (name := getattr(archive.settings.portal, setting)):
+    if not name:
         return None
-    path = archive.root / Path(name).expanduser()
+    path = root / Path(name).expanduser()
     if not exists(path):
         raise UsageError(
             f"portal.{setting} names {path}, but there is no such {kind}. "

@@ -1,4 +1,4 @@
-"""A URL's captures as people think of them: versions, and days in a calendar."""
+"""A URL's captures, grouped into versions and into the days of a calendar."""
 
 import calendar
 from collections.abc import Iterable
@@ -10,12 +10,12 @@ from archiver.model.versions import shows_a_page, with_variants
 from archiver.view import View
 
 #: A longer history is read back from its end, and the rest is reached by narrowing the dates.
-MOST_CAPTURES = 20_000
+MAX_CAPTURES = 20_000
 
 
 @dataclass(frozen=True, slots=True)
 class HistoryVersion:
-    """Captures in a row that have the same content."""
+    """Consecutive captures that have the same content."""
 
     captures: list[Capture]
 
@@ -30,6 +30,8 @@ class HistoryVersion:
 
 @dataclass(frozen=True, slots=True)
 class CalendarDay:
+    """A day of the calendar, with its captures."""
+
     number: int
     captures: list[Capture]
     #: Whether a version began on it.
@@ -38,17 +40,17 @@ class CalendarDay:
 
 @dataclass(frozen=True, slots=True)
 class Timeline:
-    """Oldest first."""
+    """A URL's versions, oldest first. `is_cut` if older captures were left out."""
 
     versions: list[HistoryVersion]
     is_cut: bool
 
     @classmethod
     def read(cls, view: View, selection: Selection) -> "Timeline":
-        latest = list(islice(view.captures(selection, reverse=True), MOST_CAPTURES))
-        is_cut = len(latest) == MOST_CAPTURES
+        latest = list(islice(view.captures(selection, reverse=True), MAX_CAPTURES))
+        is_cut = len(latest) == MAX_CAPTURES
         latest = list(view.without_challenges(with_variants(latest)))
-        # The hop from http to https, in every crawl, would make each one look like two changes.
+        # A redirect from http to https in every crawl would look like two changes each time.
         shown = [capture for capture in latest if shows_a_page(capture)] or latest
         runs = groupby(reversed(shown), lambda c: (c.sha256, c.status, c.redirect))
         return cls([HistoryVersion(list(run)) for _, run in runs], is_cut)

@@ -12,12 +12,12 @@ from archiver.search.query.request import TrendInterval
 from archiver.search.results.types import Trend
 from archiver.userfiles.spreadsheet import write_csv
 from replay.common.charts import line_chart
-from replay.common.context import visit
+from replay.common.context import context
 from replay.portal import parameters
 from replay.portal.parameters import InputError
 from replay.portal.theme import _, render
 
-MOST_TERMS = 5
+MAX_TERMS = 5
 _TERM = re.compile(r'(?:"[^"]*"|[^,;])+')
 
 pages = Blueprint("trends", __name__)
@@ -25,11 +25,11 @@ pages = Blueprint("trends", __name__)
 
 @pages.get("/trends")
 def trends() -> ResponseReturnValue:
-    series = visit().view.series()
+    series = context().view.series()
     try:
-        trend = _asked() if parameters.text("q") else None
-    except InputError as mistake:
-        return render("trends.html", series=series, mistake=mistake), 400
+        trend = _requested_trend() if parameters.text("q") else None
+    except InputError as error:
+        return render("trends.html", series=series, mistake=error), 400
     if not (trend and trend.points):
         return render("trends.html", series=series, trend=trend)
     digits = len(trend.points[0].period)
@@ -45,7 +45,7 @@ def trends() -> ResponseReturnValue:
 
 @pages.get("/trends.csv")
 def trends_csv() -> Response:
-    trend = _asked()
+    trend = _requested_trend()
     rows = (
         (_iso(point.period), term, count, point.total, round(share, 9))
         for point in trend.points
@@ -59,20 +59,20 @@ def trends_csv() -> Response:
     return response
 
 
-def _asked() -> Trend:
+def _requested_trend() -> Trend:
     typed = (term.strip() for term in _TERM.findall(parameters.text("q")))
     terms = list(dict.fromkeys(filter(None, typed)))
-    if not 0 < len(terms) <= MOST_TERMS:
-        raise InputError(_("Type 1 to %(most)s terms, with commas between.") % {"most": MOST_TERMS})
+    if not 0 < len(terms) <= MAX_TERMS:
+        raise InputError(_("Type 1 to %(most)s terms, with commas between.") % {"most": MAX_TERMS})
     since, until = parameters.date_range()
-    view, series = visit().view, parameters.text("series") or None
+    view, series = context().view, parameters.text("series") or None
     if series and series not in view.series():
         raise InputError(_("There is no series named “%(text)s”.") % {"text": series})
     by = request.args.get("by", TrendInterval.YEAR, type=TrendInterval)
     try:
         return view.search.trend(terms, by=by, series=series, since=since, until=until)
     except UsageError:
-        # The dates are known to be good, so it is the limit on periods.
+        # The dates are valid, so the error is the limit on periods.
         raise InputError(
             _("That is too many periods. Narrow the dates, or choose months or years.")
         ) from None

@@ -17,13 +17,13 @@ _LINGER_MILLISECONDS = 20
 
 
 def address(host: str, port: int) -> str:
-    """Where a browser on this machine finds a server that listens on `host`."""
+    """The URL at which a browser on this machine reaches a server that listens on `host`."""
     name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
 
 
 def run(
-    make_app: Callable[[], WSGIApplication],
+    app: WSGIApplication,
     *,
     host: str,
     ports: Sequence[int],
@@ -31,9 +31,9 @@ def run(
     threads: int = 8,
     on_ready: Callable[[], None] = lambda: None,
 ) -> None:
-    """Serve until a signal ends the process. Each worker calls `make_app` once it is forked."""
+    """Serve until a signal ends the process. `app` must hold no open connection: it is forked."""
     with ExitStack() as stack:
-        # Bound here, because gunicorn meets a port in use with five seconds of retries.
+        # Bound here, because gunicorn retries for five seconds if a port is in use.
         listeners = [stack.enter_context(_listen(host, port)) for port in ports]
         descriptors = [listener.detach() for listener in listeners]
     options = {
@@ -47,13 +47,13 @@ def run(
         "timeout": 120,
         "limit_request_line": 8190,
         "limit_request_field_size": 16384,
-        # The application decides whose forwarded headers to believe.
+        # The application decides whose forwarded headers to trust.
         "forwarded_allow_ips": "",
         "control_socket_disable": True,
         "loglevel": "warning",
         "when_ready": lambda _arbiter: on_ready(),
     }
-    _Gunicorn(make_app, options).run()
+    _Gunicorn(app, options).run()
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -75,9 +75,9 @@ def _listen(host: str, port: int) -> socket.socket:
 
 class _Worker(ThreadWorker):  # type: ignore[misc]
     def handle(self, connection: Any) -> Any:
-        """Keep a busy connection in its thread, while there are threads enough for all.
+        """Keep a busy connection in its thread, while every connection can have one.
 
-        Handing it back to the main loop costs two switches of thread for every request.
+        Handing it back to the main loop costs two thread switches per request.
         """
         while (is_open := super().handle(connection)) is True:
             if not self.alive or self.nr_conns > self.cfg.threads:
@@ -89,7 +89,7 @@ class _Worker(ThreadWorker):  # type: ignore[misc]
         return is_open
 
     def handle_request(self, request: Any, connection: Any) -> Any:
-        """Send a reply's head with its body, which spares both ends a packet and a wake-up."""
+        """Send the headers and the body together, which saves both ends a packet and a wake-up."""
         _cork(connection.sock, True)
         try:
             return super().handle_request(request, connection)
@@ -104,8 +104,8 @@ def _cork(connection: socket.socket, is_corked: bool) -> None:
 
 
 class _Gunicorn(BaseApplication):  # type: ignore[misc]
-    def __init__(self, make_app: Callable[[], WSGIApplication], options: dict[str, Any]) -> None:
-        self._make_app, self._options = make_app, options
+    def __init__(self, app: WSGIApplication, options: dict[str, Any]) -> None:
+        self._app, self._options = app, options
         super().__init__()
 
     def load_config(self) -> None:
@@ -114,4 +114,4 @@ class _Gunicorn(BaseApplication):  # type: ignore[misc]
                 self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
-        return self._make_app()
+        return self._app

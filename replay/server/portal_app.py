@@ -1,4 +1,4 @@
-"""The Flask application on the portal's origin: pages for people, and the APIs."""
+"""The Flask application on the portal's origin: the portal's pages and the APIs."""
 
 from wsgiref.types import WSGIEnvironment
 
@@ -6,21 +6,19 @@ from flask import Flask, Response, jsonify, request
 from werkzeug.datastructures import Headers
 from werkzeug.routing import PathConverter
 
-from archiver.archive import Archive
+from replay.common.search_log import SearchLog
+from replay.portal.error_pages import error_page
+from replay.portal.theme import PAGE_POLICY, Theme
 from replay import api, portal
-from replay.common.context import visit
-from replay.common.errors import ErrorResponse, log
+from replay.common.context import context
+from replay.common.errors import ErrorResponse
 from replay.common.urls import header_safe
 
-PAGE_POLICY = (
-    "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
-    "object-src 'none'; base-uri 'none'"
-)
-_SAFE_HEADERS = {
+_SECURITY_HEADERS = {
     "Content-Security-Policy": f"{PAGE_POLICY}; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
-    # A new rule must hold at once, so a cache has to ask again each time.
+    # A new access rule applies at once, so caches must revalidate every time.
     "Cache-Control": "no-cache",
 }
 _ROBOTS = """\
@@ -30,71 +28,62 @@ Disallow: /web/
 """
 
 
-class _Anything(PathConverter):
-    """Flask's own `path` takes no line break, which an archived URL may hold in escaped form."""
+class _AnyPathConverter(PathConverter):
+    """Like Flask's `path`, but also matches the escaped line breaks in an archived URL."""
 
     regex = r"[\s\S]+"
     part_isolating = False
 
 
-class _Verbatim(Response):
-    """Werkzeug would escape the Location again, and so spoil the brackets of an IPv6 address."""
+class _VerbatimResponse(Response):
+    """Stops Werkzeug from escaping Location again, which breaks an IPv6 address's brackets."""
 
     def get_wsgi_headers(self, environ: WSGIEnvironment) -> Headers:
         return self.headers
 
 
-def create_app(archive: Archive) -> Flask:
-    """Its routes expect a `Visit`, which `replay.server.public_app.Public` gives each request."""
+def create_app(theme: Theme, search_log: SearchLog) -> Flask:
+    """Its routes need the `RequestContext` that `PublicApp` adds to each request."""
     app = Flask("replay", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 64_000
-    app.before_request(_admit)
-    app.after_request(_secure)
-    app.register_error_handler(Exception, _explain)
+    app.before_request(_check_rate)
+    app.after_request(_add_security_headers)
+    app.register_error_handler(Exception, _error_response)
     app.add_url_rule("/healthz", "healthz", _healthz)
     app.add_url_rule("/robots.txt", "robots", lambda: Response(_ROBOTS, mimetype="text/plain"))
-    app.url_map.converters["anything"] = _Anything
+    app.url_map.converters["anything"] = _AnyPathConverter
     app.add_url_rule("/web/<anything:_rest>", "web", _to_replay, merge_slashes=False)
     app.register_blueprint(api.blueprint)
-    portal.install(app, archive)
+    portal.install(app, theme, search_log)
     return app
 
 
-def problem_page(problem: ErrorResponse, url: str | None = None, at: str | None = None) -> str:
-    """The portal's page for a problem. What it offers beside the message may itself fail."""
-    try:
-        return portal.problem_page(problem.status, problem.message, url, at)
-    except Exception as error:
-        log.warning("The page for a %d could not be made: %s", problem.status, error)
-        return portal.problem_page(problem.status, problem.message)
-
-
-def _admit() -> None:
-    visit().route = request.url_rule.rule if request.url_rule else "other"
+def _check_rate() -> None:
+    context().route = request.url_rule.rule if request.url_rule else "other"
     if not request.path.startswith(("/static/", "/healthz")):
-        visit().check_rate()
+        context().check_rate()
 
 
-def _secure(response: Response) -> Response:
-    for name, value in _SAFE_HEADERS.items():
+def _add_security_headers(response: Response) -> Response:
+    for name, value in _SECURITY_HEADERS.items():
         response.headers.setdefault(name, value)
     return response
 
 
-def _explain(error: Exception) -> Response:
-    problem = ErrorResponse.of(error)
+def _error_response(error: Exception) -> Response:
+    failure = ErrorResponse.of(error)
     if request.blueprint == api.blueprint.name or request.endpoint == "healthz":
-        response = jsonify(error=problem.message)
+        response = jsonify(error=failure.message)
     else:
-        response = Response(problem_page(problem))
-    response.status_code = problem.status
-    response.headers.extend(problem.headers)
+        response = Response(error_page(failure))
+    response.status_code = failure.status
+    response.headers.extend(failure.headers)
     return response
 
 
 def _healthz() -> Response:
     """200 while the catalog, the store and the search engine all answer."""
-    visit().view.check_health()
+    context().view.check_health()
     return jsonify(status="ok")
 
 
@@ -102,4 +91,4 @@ def _to_replay(_rest: str) -> Response:
     target = header_safe(
         request.environ["RAW_URI"].encode("latin-1").decode(errors="surrogateescape")
     )
-    return _Verbatim(status=302, headers={"Location": visit().links.replay_base + target})
+    return _VerbatimResponse(status=302, headers={"Location": context().links.replay_base + target})

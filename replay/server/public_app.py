@@ -7,51 +7,32 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from archiver.archive import Archive
+from flask import Flask
+from archiver.settings import Settings
+from archiver.view import ViewFactory
 from replay.common.clients import RateLimit, TrustedProxies
 from replay.common.context import KEY, RequestContext
-from replay.common.metrics import Meter
+from replay.common.metrics import RequestMetrics
 from replay.common.urls import PublicUrls
 from replay.server import gunicorn_server
 from replay.server.portal_app import create_app
-from replay.wayback.app import ReplayApp, banner_address
+from replay.wayback.app import ReplayApp, parse_banner_url
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
 
 
-def serve(archive: Archive, port: int, replay_port: int, on_ready: Callable[[], None]) -> None:
-    """Check that the archive can be read, then serve it until a signal ends the process."""
-    archive.rulebook.rules()
-    archive.unrestricted.check_store()
-    archive.close()
-    # The workers are forked with all this loaded, but each must open its own connections.
-    public = PublicApp(
-        Archive(archive.root, archive.settings, archive.overrides), port, replay_port
-    )
-    settings = archive.settings.serve
-    gunicorn_server.run(
-        lambda: public,
-        host=settings.host,
-        ports=[port, replay_port],
-        workers=settings.workers,
-        threads=settings.threads,
-        on_ready=on_ready,
-    )
-
-
 class PublicApp:
-    """A WSGI application that tells the two origins apart by the port that was reached."""
+    """The WSGI application that sends a request to the portal or to replay, by its port."""
 
-    def __init__(self, archive: Archive, port: int, replay_port: int) -> None:
-        settings = archive.settings.serve
-        self._archive = archive
+    def __init__(self, views: ViewFactory, portal: Flask, metrics: RequestMetrics, settings: Settings, port: int, replay_port: int) -> None:
+        self._views, self._settings = views, settings
         self._port, self._replay_port = port, replay_port
-        self._proxies = TrustedProxies(settings.trusted_proxies)
-        self._portal_limit = RateLimit(settings.requests_per_minute)
-        self._replay_limit = RateLimit(settings.replay_requests_per_minute)
-        self._meter = Meter(archive)
-        self.portal = create_app(archive)
-        self.wayback = ReplayApp(settings, self.portal)
+        self._proxies = TrustedProxies(settings.serve.trusted_proxies)
+        self._portal_limit = RateLimit(settings.serve.requests_per_minute)
+        self._replay_limit = RateLimit(settings.serve.replay_requests_per_minute)
+        self._metrics = metrics
+        self.portal = portal
+        self.wayback = ReplayApp(settings.serve, portal)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = time.perf_counter()
@@ -59,27 +40,27 @@ class PublicApp:
         client = self._proxies.client_of(environ)
         links = self._links(environ)
         _mount(environ, links.replay_base if is_replay else links.portal_base)
-        framed = None if is_replay else banner_address(environ)
-        limit = self._replay_limit if is_replay or framed else self._portal_limit
-        visit = RequestContext(self._archive, client.visitor, links, lambda: limit.wait(client))
-        environ[KEY] = visit
+        banner_url = None if is_replay else parse_banner_url(environ)
+        limit = self._replay_limit if is_replay or banner_url else self._portal_limit
+        context = RequestContext(self._views, self._settings, client.visitor, links, lambda: limit.wait(client))
+        environ[KEY] = context
 
         def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
-            self._meter.count(visit.route, int(status[:3]), time.perf_counter() - started)
-            if visit.is_privileged:
-                headers = _for_this_reader_only(headers)
+            self._metrics.count(context.route, int(status[:3]), time.perf_counter() - started)
+            if context.is_privileged:
+                headers = _private_headers(headers)
             return start_response(status, headers, *failure)
 
-        if framed:
-            return self.wayback.on_portal(environ, start, framed)
+        if banner_url:
+            return self.wayback.on_portal(environ, start, banner_url)
         return (self.wayback if is_replay else self.portal)(environ, start)
 
     def _links(self, environ: WSGIEnvironment) -> PublicUrls:
-        settings = self._archive.settings.serve
+        settings = self._settings.serve
         if settings.portal_url and settings.replay_url:
             return PublicUrls(settings.portal_url, settings.replay_url)
-        named = _HOST.fullmatch(environ.get("HTTP_HOST", ""))
-        host = named[1].strip("[]").lower() if named else settings.host
+        match = _HOST.fullmatch(environ.get("HTTP_HOST", ""))
+        host = match[1].strip("[]").lower() if match else settings.host
         return PublicUrls(
             gunicorn_server.address(host, self._port),
             gunicorn_server.address(host, self._replay_port),
@@ -87,7 +68,7 @@ class PublicApp:
 
 
 def _mount(environ: WSGIEnvironment, base: str) -> None:
-    """Make the request read as if it had come straight to the public address `base`."""
+    """Change the request as if it had been sent directly to the public URL `base`."""
     scheme, host, folder, _, _ = urlsplit(base)
     environ["wsgi.url_scheme"], environ["HTTP_HOST"] = scheme, host
     environ["SCRIPT_NAME"] = unquote(folder, "latin-1")
@@ -100,8 +81,8 @@ def _mount(environ: WSGIEnvironment, base: str) -> None:
     environ["RAW_URI"] = target
 
 
-def _for_this_reader_only(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """No cache may keep a reading room's reply, and no other site open there may read it."""
+def _private_headers(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Keep a reading room's reply out of caches, and from other sites that are open there."""
     dropped = ("cache-control", "etag", "access-control-allow-origin")
     kept = [(name, value) for name, value in headers if name.lower() not in dropped]
     return [*kept, ("Cache-Control", "private, no-store")]

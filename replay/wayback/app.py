@@ -1,8 +1,8 @@
-"""The WSGI application for `/web/`. Only the pages that it makes itself go through Flask."""
+"""The WSGI application for `/web/`. Flask is used only to render the banner and error pages."""
 
 import zlib
 from collections.abc import Callable, Iterable
-from functools import partial
+from replay.portal.frame import frame_page
 from html import escape
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -18,93 +18,94 @@ from archiver.settings.serving import ServeSettings
 from archiver.urls import typed_url
 from replay.common.context import KEY, RequestContext
 from replay.common.errors import ErrorResponse
-from replay.server.portal_app import PAGE_POLICY, problem_page
+from replay.portal.error_pages import error_page
+from replay.portal.theme import PAGE_POLICY
 from replay.wayback import assets, banner, memento
-from replay.wayback.address import EMBEDS, IDENTITY, LINK, MAIN, ReplayUrl, named_url
-from replay.wayback.choice import choose, destination, leads_on, linked_date
 from replay.wayback.content import ContentLoader
+from replay.wayback.replay_url import EMBED_MODES, IDENTITY_MODE, LINK_MODE, MAIN_MODE, ReplayUrl, url_from_path
 from replay.wayback.reply import Reply
 from replay.wayback.rewrite.dispatch import RewriteContext
+from replay.wayback.selection import select_capture, redirect_target, is_redirect, link_timestamp
 
 _WEB = "/web/"
 _TIMEMAP = "/web/timemap/link/"
-#: What a path can start with, the most exact first.
+#: Path prefixes, the longest match first.
 ROUTES = (assets.FOLDER, _TIMEMAP, _WEB)
-#: The banner's styles, and what a balancer or a crawler asks of any origin.
-_THE_PORTALS = ("/static/", "/healthz", "/robots.txt")
+#: The banner's styles, and the paths that load balancers and crawlers request on any origin.
+_PORTAL_PATHS = ("/static/", "/healthz", "/robots.txt")
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
-_PAGES = ("text/html", "application/xhtml+xml")
-_CONTENT_VARIES = "X-Pywb-Requested-With, Sec-Fetch-Dest"
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_CONTENT_VARY = "X-Pywb-Requested-With, Sec-Fetch-Dest"
 _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
-_PROBLEM_HEADERS = [banner.HTML, ("Content-Security-Policy", PAGE_POLICY), banner.VARY]
-_BOTH_ORIGINS = [
-    # A new rule must hold at once, so a cache has to ask again each time.
+_ERROR_HEADERS = [banner.HTML, ("Content-Security-Policy", PAGE_POLICY), banner.VARY]
+_COMMON_HEADERS = [
+    # A new access rule applies at once, so caches must revalidate every time.
     ("Cache-Control", "no-cache"),
     ("X-DNS-Prefetch-Control", "off"),
     ("Referrer-Policy", "same-origin"),
 ]
-_EVERY_REPLY = [
-    *_BOTH_ORIGINS,
+_REPLAY_HEADERS = [
+    *_COMMON_HEADERS,
     ("Access-Control-Allow-Origin", "*"),
     ("Access-Control-Expose-Headers", "*"),
 ]
 
 
 class ReplayApp:
-    """Answers on replay's origin, and gives the portal's origin its pages with the banner."""
+    """Serves replay's origin, and the pages with the banner on the portal's origin."""
 
     def __init__(self, settings: ServeSettings, portal_app: Flask) -> None:
         self._contents = ContentLoader(settings)
         self._portal = portal_app
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        visit: RequestContext = environ[KEY]
+        context: RequestContext = environ[KEY]
         target: str = environ["RAW_URI"]
-        visit.route = next((route for route in ROUTES if target.startswith(route)), "other")
-        address = ReplayUrl.parse(target.removeprefix(_WEB)) if visit.route == _WEB else None
-        if target.startswith(_THE_PORTALS) and not _page_of(environ):
+        context.route = next((route for route in ROUTES if target.startswith(route)), "other")
+        address = ReplayUrl.parse(target.removeprefix(_WEB)) if context.route == _WEB else None
+        if target.startswith(_PORTAL_PATHS) and not _referring_page(environ):
             return self._portal(environ, start_response)
         try:
-            if visit.route == assets.FOLDER:
+            if context.route == assets.FOLDER:
                 return assets.reply(target).send(environ, start_response)
-            visit.check_rate()
-            reply = self._answer(environ, visit, target, address)
+            context.check_rate()
+            reply = self._dispatch(environ, context, target, address)
         except Exception as error:
-            reply = self._explain(environ, ErrorResponse.of(error), address)
-        return reply.with_headers(_EVERY_REPLY).send(environ, start_response)
+            reply = self._error_reply(environ, ErrorResponse.of(error), address)
+        return reply.with_headers(_REPLAY_HEADERS).send(environ, start_response)
 
     def on_portal(
         self, environ: WSGIEnvironment, start_response: StartResponse, address: ReplayUrl
     ) -> Iterable[bytes]:
-        """Answer for an address that `banner_address` gave. No archived byte is sent from here."""
-        visit: RequestContext = environ[KEY]
-        visit.route = _WEB
+        """Serve a URL that `parse_banner_url` returned. No archived content is sent from here."""
+        context: RequestContext = environ[KEY]
+        context.route = _WEB
         try:
-            visit.check_rate()
-            reply = self._on_portal(environ, visit, address)
+            context.check_rate()
+            reply = self._portal_reply(environ, context, address)
         except Exception as error:
-            reply = self._explain(
+            reply = self._error_reply(
                 environ, ErrorResponse.of(error), ReplayUrl(address.url, address.timestamp)
             )
-        return reply.with_headers(_BOTH_ORIGINS).send(environ, start_response)
+        return reply.with_headers(_COMMON_HEADERS).send(environ, start_response)
 
-    def _on_portal(
-        self, environ: WSGIEnvironment, visit: RequestContext, address: ReplayUrl
+    def _portal_reply(
+        self, environ: WSGIEnvironment, context: RequestContext, address: ReplayUrl
     ) -> Reply:
-        view, links = visit.view, visit.links
-        if address.mode == LINK:
-            return _redirect(links.banner(address.url, linked_date(view, address)))
-        capture = choose(view, address)
-        if leads_on(capture):
-            return _redirect(links.banner(*destination(view, address, capture)))
-        if better := _right_base(address, capture):
-            return _redirect(links.banner(*better))
-        return self._framed(environ, visit, address, capture, is_on_portal=True)
+        view, links = context.view, context.links
+        if address.mode == LINK_MODE:
+            return _redirect(links.banner(address.url, link_timestamp(view, address)))
+        capture = select_capture(view, address)
+        if is_redirect(capture):
+            return _redirect(links.banner(*redirect_target(view, address, capture)))
+        if corrected := _corrected_base(address, capture):
+            return _redirect(links.banner(*corrected))
+        return self._banner_page(environ, context, address, capture, is_on_portal=True)
 
-    def _answer(
+    def _dispatch(
         self,
         environ: WSGIEnvironment,
-        visit: RequestContext,
+        context: RequestContext,
         target: str,
         address: ReplayUrl | None,
     ) -> Reply:
@@ -114,96 +115,97 @@ class ReplayApp:
         if method == "OPTIONS":
             return Reply(204, [("Access-Control-Allow-Headers", "*")])
         if "HTTP_SERVICE_WORKER" in environ:
-            # It would outlive its page, and could answer for any other without asking the gate.
+            # It would outlive its page, and could serve other pages with no access check.
             raise Forbidden("Service workers are not replayed.")
-        if visit.route == _TIMEMAP:
-            return memento.timemap(visit, named_url(target.removeprefix(_TIMEMAP)))
+        if context.route == _TIMEMAP:
+            return memento.timemap(context, url_from_path(target.removeprefix(_TIMEMAP)))
         if address is None or not address.url:
-            return _stray(environ, visit, target)
+            return _unprefixed_path(environ, context, target)
         if address.mode == "*":
-            return _redirect(visit.links.portal("/history", url=address.url))
+            return _redirect(context.links.portal("/history", url=address.url))
         if not address.timestamp:
-            return memento.timegate(visit, address, environ.get("HTTP_ACCEPT_DATETIME"))
-        links = visit.links
+            return memento.timegate(context, address, environ.get("HTTP_ACCEPT_DATETIME"))
+        links = context.links
         if banner.belongs_on_portal(environ, address):
             to_portal = links.banner(address.url, address.at, address.mode)
             return _redirect(to_portal, 303).with_headers([banner.VARY])
-        if address.mode == MAIN and _has_left_its_frame(environ):
-            return _redirect(links.banner(address.url, address.at, LINK), 303)
-        capture = choose(visit.view, address, method, _purpose(environ, address))
-        is_sent_form = method == capture.method == "POST" and banner.is_navigation(environ)
-        if is_sent_form and address.mode == MAIN and not leads_on(capture):
+        if address.mode == MAIN_MODE and _has_left_its_frame(environ):
+            return _redirect(links.banner(address.url, address.at, LINK_MODE), 303)
+        capture = select_capture(context.view, address, method, _purpose(environ, address))
+        is_form_post = method == capture.method == "POST" and banner.is_navigation(environ)
+        if is_form_post and address.mode == MAIN_MODE and not is_redirect(capture):
             # The banner loads its frame by GET, so the reply needs an address of its own.
-            named = f"{capture.timestamp}-{variant_of(capture)}"
-            return _redirect(links.replay(capture.url, named, MAIN), 303)
-        return self._memento(environ, visit, address, capture)
+            at = f"{capture.timestamp}-{variant_of(capture)}"
+            return _redirect(links.replay(capture.url, at, MAIN_MODE), 303)
+        return self._memento(environ, context, address, capture)
 
     def _memento(
-        self, environ: WSGIEnvironment, visit: RequestContext, address: ReplayUrl, capture: Capture
+        self, environ: WSGIEnvironment, context: RequestContext, address: ReplayUrl, capture: Capture
     ) -> Reply:
-        links, mode = visit.links, address.mode
+        links, mode = context.links, address.mode
         headers = memento.headers(links, capture, mode)
-        if leads_on(capture):
-            onward = links.replay(*destination(visit.view, address, capture), mode)
-            headers.append(("Location", onward))
-        elif better := _right_base(address, capture):
-            return _redirect(links.replay(*better, mode))
-        elif not mode and (capture.mime in _PAGES or "text/html" in environ.get("HTTP_ACCEPT", "")):
-            return self._framed(environ, visit, address, capture, is_on_portal=False)
-        return self._content(environ, visit, address, capture).with_headers(headers)
+        if is_redirect(capture):
+            location = links.replay(*redirect_target(context.view, address, capture), mode)
+            headers.append(("Location", location))
+        elif corrected := _corrected_base(address, capture):
+            return _redirect(links.replay(*corrected, mode))
+        elif not mode and (capture.mime in _HTML_TYPES or "text/html" in environ.get("HTTP_ACCEPT", "")):
+            return self._banner_page(environ, context, address, capture, is_on_portal=False)
+        return self._content(environ, context, address, capture).with_headers(headers)
 
-    def _framed(
+    def _banner_page(
         self,
         environ: WSGIEnvironment,
-        visit: RequestContext,
+        context: RequestContext,
         address: ReplayUrl,
         capture: Capture,
         *,
         is_on_portal: bool,
     ) -> Reply:
-        links = visit.links
-        page = banner.page(links, address, capture, partial(self._page, environ))
+        links = context.links
+        src = links.replay(typed_url(address.url), address.at, MAIN_MODE)
+        page = self._render(environ, lambda: frame_page(capture, src))
         headers = memento.headers(links, capture, "")
         headers += banner.headers(links, is_on_portal=is_on_portal)
         status = capture.status if 400 <= (capture.status or 0) < 600 else None
         return Reply(status or 200, headers, page)
 
     def _content(
-        self, environ: WSGIEnvironment, visit: RequestContext, address: ReplayUrl, capture: Capture
+        self, environ: WSGIEnvironment, context: RequestContext, address: ReplayUrl, capture: Capture
     ) -> Reply:
         is_fetched = "HTTP_X_PYWB_REQUESTED_WITH" in environ
         version = f"{__version__} {capture.file} {capture.offset} {is_fetched}"
-        version += assets.path("page.js") + visit.links.portal_base
+        version += assets.path("page.js") + context.links.portal_base
         etag = f'"{capture.digest}-{zlib.crc32(version.encode()):x}"'
-        headers = [("ETag", etag), ("Accept-Ranges", "bytes"), ("Vary", _CONTENT_VARIES)]
+        headers = [("ETag", etag), ("Accept-Ranges", "bytes"), ("Vary", _CONTENT_VARY)]
         if capture.status == 200 and etag in environ.get("HTTP_IF_NONE_MATCH", ""):
             return Reply(304, headers)
-        folder = urlsplit(visit.links.replay_base).path
-        occasion = RewriteContext(address, folder, is_fetched, visit.links.portal_origin)
-        reply = self._contents.reply(visit.view, capture, occasion).with_headers(headers)
+        folder = urlsplit(context.links.replay_base).path
+        rewrite_context = RewriteContext(address, folder, is_fetched, context.links.portal_origin)
+        reply = self._contents.reply(context.view, capture, rewrite_context).with_headers(headers)
         if "HTTP_RANGE" in environ and environ.get("HTTP_IF_RANGE", etag) == etag:
             return reply.part(environ["HTTP_RANGE"])
         return reply
 
-    def _explain(
-        self, environ: WSGIEnvironment, problem: ErrorResponse, address: ReplayUrl | None
+    def _error_reply(
+        self, environ: WSGIEnvironment, failure: ErrorResponse, address: ReplayUrl | None
     ) -> Reply:
-        if problem.status == 429 or (address and address.mode in EMBEDS):
+        if failure.status == 429 or (address and address.mode in EMBED_MODES):
             plain = [("Content-Type", "text/plain; charset=utf-8"), _NO_SNIFFING]
-            return Reply(problem.status, [*plain, *problem.headers], problem.message.encode())
+            return Reply(failure.status, [*plain, *failure.headers], failure.message.encode())
         url, at = (address.url, address.timestamp or None) if address else (None, None)
-        page = self._page(environ, lambda: problem_page(problem, url, at))
-        if address and address.mode == MAIN:
-            page = page.replace(b"</head>", _announcement(environ).encode() + b"</head>", 1)
-        return Reply(problem.status, [*_PROBLEM_HEADERS, *problem.headers], page)
+        page = self._render(environ, lambda: error_page(failure, url, at))
+        if address and address.mode == MAIN_MODE:
+            page = page.replace(b"</head>", _error_script(environ).encode() + b"</head>", 1)
+        return Reply(failure.status, [*_ERROR_HEADERS, *failure.headers], page)
 
-    def _page(self, environ: WSGIEnvironment, render: Callable[[], str]) -> bytes:
+    def _render(self, environ: WSGIEnvironment, render: Callable[[], str]) -> bytes:
         with self._portal.request_context(environ):
             return render().encode()
 
 
-def banner_address(environ: WSGIEnvironment) -> ReplayUrl | None:
-    """The address in a request to the portal, if it is a browser's for a page with the banner."""
+def parse_banner_url(environ: WSGIEnvironment) -> ReplayUrl | None:
+    """The replay URL in a request to the portal, if a browser wants the page with the banner."""
     target: str = environ["RAW_URI"]
     if not target.startswith(_WEB) or environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
         return None
@@ -212,31 +214,31 @@ def banner_address(environ: WSGIEnvironment) -> ReplayUrl | None:
 
 
 def _purpose(environ: WSGIEnvironment, address: ReplayUrl) -> LookupPurpose:
-    """A relative link keeps its page's mode, so the mode alone does not tell an embed."""
-    if address.mode in EMBEDS:
+    """A relative link keeps its page's mode, so the mode alone does not identify an embed."""
+    if address.mode in EMBED_MODES:
         return LookupPurpose.EMBED
-    if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _page_of(environ):
-        return LookupPurpose.LINK if banner.is_navigation(environ) else LookupPurpose.EMBED
-    return LookupPurpose.DIRECT if address.mode in ("", MAIN, IDENTITY) else LookupPurpose.LINK
+    if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _referring_page(environ):
+        return LookupPurpose.LINK_MODE if banner.is_navigation(environ) else LookupPurpose.EMBED
+    return LookupPurpose.DIRECT if address.mode in ("", MAIN_MODE, IDENTITY_MODE) else LookupPurpose.LINK_MODE
 
 
-def _announcement(environ: WSGIEnvironment) -> str:
+def _error_script(environ: WSGIEnvironment) -> str:
     src = escape(environ["SCRIPT_NAME"] + assets.path("problem.js"))
     return f'<script src="{src}" data-portal="{escape(environ[KEY].links.portal_origin)}"></script>'
 
 
-def _stray(environ: WSGIEnvironment, visit: RequestContext, target: str) -> Reply:
-    """A path with no `/web/`, which an archived script may have meant for its own site."""
-    if page := _page_of(environ):
-        url = "/".join(typed_url(page.url).split("/")[:3]) + named_url(target)
-        return _redirect(visit.links.replay(url, page.timestamp, MAIN))
+def _unprefixed_path(environ: WSGIEnvironment, context: RequestContext, target: str) -> Reply:
+    """Handle a path with no `/web/`, which an archived script may have meant for its own site."""
+    if page := _referring_page(environ):
+        url = "/".join(typed_url(page.url).split("/")[:3]) + url_from_path(target)
+        return _redirect(context.links.replay(url, page.timestamp, MAIN_MODE))
     if target in ("/", "/web", "/web/"):
-        return _redirect(visit.links.portal())
+        return _redirect(context.links.portal())
     raise NotFound("An archived page's address is /web/TIMESTAMP/URL.")
 
 
-def _page_of(environ: WSGIEnvironment) -> ReplayUrl | None:
-    """The archived page, style sheet or script that led to this request."""
+def _referring_page(environ: WSGIEnvironment) -> ReplayUrl | None:
+    """The archived page, style sheet or script in the request's Referer."""
     referrer, prefix = environ.get("HTTP_REFERER", ""), environ[KEY].links.replay_base + _WEB
     address = (
         ReplayUrl.parse(referrer.removeprefix(prefix)) if referrer.startswith(prefix) else None
@@ -250,18 +252,19 @@ def _has_left_its_frame(environ: WSGIEnvironment) -> bool:
     return fetched == ("document", "same-origin")
 
 
-def _right_base(address: ReplayUrl, capture: Capture) -> tuple[str, str] | None:
-    """A better address, if relative links would go astray from this one.
+def _corrected_base(address: ReplayUrl, capture: Capture) -> tuple[str, str] | None:
+    """The URL and timestamp to redirect to, if relative links would resolve wrongly here.
 
-    A key joins /a with /a/, and a bare host with its home page. A browser does not.
+    A SURT key is the same for /a and /a/, and for a bare host and its home page. A browser
+    resolves links differently against each.
     """
-    if address.mode == IDENTITY or (address.url == capture.url and address.url.count("/") > 2):
+    if address.mode == IDENTITY_MODE or (address.url == capture.url and address.url.count("/") > 2):
         return None
-    asked, captured = typed_url(address.url), typed_url(capture.url)
-    if _is_folder(asked) != _is_folder(captured):
+    requested, captured = typed_url(address.url), typed_url(capture.url)
+    if _is_folder(requested) != _is_folder(captured):
         return captured, capture.at
-    if address.mode and _is_folder(asked) and not _is_folder(address.url):
-        return asked, address.at
+    if address.mode and _is_folder(requested) and not _is_folder(address.url):
+        return requested, address.at
     return None
 
 

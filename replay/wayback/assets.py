@@ -18,7 +18,7 @@ _PACKAGES = {
 
 @cache
 def path(name: str) -> str:
-    """An address that changes with the script, so that browsers may keep it."""
+    """A path that changes with the script's content, so that browsers can cache it."""
     return f"{FOLDER}{name}?{zlib.crc32(_content(name)):x}"
 
 

@@ -1,41 +1,37 @@
-"""Replies, kept for the next visitor.
+"""The cache of replayed responses.
 
-It is asked only about a capture that the gate has just admitted, so a new rule holds at once.
+It is consulted only for a capture that has just passed the access rules, so a new rule applies
+at once.
 """
 
 import threading
-from collections import OrderedDict
 from collections.abc import Hashable
+
+from cachetools import LRUCache
 
 from replay.wayback.reply import Reply
 
-#: What an entry costs beside its body.
-_OVERHEAD = 4000
+#: The memory that an entry takes besides its body.
+_OVERHEAD_BYTES = 4000
 
 
 class ReplyCache:
-    """Forgets the least recently used, to stay within a number of bytes."""
+    """A thread-safe LRU cache of replies, limited by their total size in bytes."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = self._room = capacity
-        self._replies: OrderedDict[Hashable, Reply] = OrderedDict()
+    def __init__(self, max_bytes: int) -> None:
+        self._replies: LRUCache[Hashable, Reply] = LRUCache(max_bytes, getsizeof=_size)
         self._lock = threading.Lock()
 
     def get(self, key: Hashable) -> Reply | None:
         with self._lock:
-            if reply := self._replies.get(key):
-                self._replies.move_to_end(key)
-            return reply
+            return self._replies.get(key)
 
     def put(self, key: Hashable, reply: Reply) -> None:
-        with self._lock:
-            if key in self._replies or _cost(reply) > self._capacity / 8:
-                return
-            self._replies[key] = reply
-            self._room -= _cost(reply)
-            while self._room < 0:
-                self._room += _cost(self._replies.popitem(last=False)[1])
+        # One large reply must not evict most of the others.
+        if _size(reply) <= self._replies.maxsize / 8:
+            with self._lock:
+                self._replies[key] = reply
 
 
-def _cost(reply: Reply) -> int:
-    return (reply.length or 0) + _OVERHEAD
+def _size(reply: Reply) -> int:
+    return (reply.length or 0) + _OVERHEAD_BYTES

@@ -1,4 +1,4 @@
-"""The headers of a replayed response. An archived one never gets to instruct the browser."""
+"""The headers of a replayed response. Archived headers are renamed, so browsers ignore them."""
 
 import re
 
@@ -8,36 +8,36 @@ from replay.wayback.reply import Headers
 from replay.wayback.rewrite.html import PageRewriter
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
 
-_OWN_ORIGIN = (
+_SAME_ORIGIN_POLICY = (
     "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; form-action 'self'; "
     "base-uri 'self'"
 )
-#: For a rewritten page. It may not open windows, where no policy would hold.
-SCRIPTED = (
-    f"{_OWN_ORIGIN}; sandbox allow-same-origin allow-scripts allow-forms allow-modals "
+#: For a rewritten page. It may not open windows, where no policy would apply.
+_REWRITTEN_POLICY = (
+    f"{_SAME_ORIGIN_POLICY}; sandbox allow-same-origin allow-scripts allow-forms allow-modals "
     "allow-downloads allow-top-navigation-by-user-activation"
 )
-#: For all that is not rewritten, whose scripts and refreshes would lead to the live web.
-INERT = f"{_OWN_ORIGIN}; sandbox allow-same-origin allow-downloads"
+#: For everything that is not rewritten, whose scripts and refreshes would reach the live web.
+_NO_SCRIPT_POLICY = f"{_SAME_ORIGIN_POLICY}; sandbox allow-same-origin allow-downloads"
 #: Browsers do not show a PDF in a sandbox.
-UNBOXED = _OWN_ORIGIN
+_PDF_POLICY = _SAME_ORIGIN_POLICY
 
 _KEPT = ("content-language", "content-disposition")
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _MAX_VALUE = 1000
 #: A reverse proxy refuses a head that overflows its buffer, which in nginx is 4 kB by default.
-_MAX_SHOWN = 2000
+_MAX_ORIGINAL_BYTES = 2000
 
 
 def replayed(
-    head: ResponseHead, content_type: str | None = None, pointer: ArchivalUrlRewriter | None = None
+    head: ResponseHead, content_type: str | None = None, url_rewriter: ArchivalUrlRewriter | None = None
 ) -> Headers:
-    """`content_type` and `pointer` are given for a rewritten body."""
+    """The headers to send. `content_type` and `url_rewriter` are given for a rewritten body."""
     if content_type:
-        policy = SCRIPTED if content_type.startswith("text/html") else INERT
+        policy = _REWRITTEN_POLICY if content_type.startswith("text/html") else _NO_SCRIPT_POLICY
     else:
-        policy = UNBOXED if head.mime == "application/pdf" else INERT
+        policy = _PDF_POLICY if head.mime == "application/pdf" else _NO_SCRIPT_POLICY
         content_type = _content_type(head)
     headers = [("Content-Security-Policy", policy)]
     if content_type:
@@ -45,26 +45,26 @@ def replayed(
     for name in (*_KEPT, "content-range") if head.status == 206 else _KEPT:
         if value := head.get(name):
             headers.append((name.title(), _clean(value)))
-    if pointer and (refresh := head.get("refresh")):
-        headers.append(("Refresh", _clean(PageRewriter(pointer, "").rewrite_refresh(refresh))))
-    return headers + _originals(head)
+    if url_rewriter and (refresh := head.get("refresh")):
+        headers.append(("Refresh", _clean(PageRewriter(url_rewriter, "").rewrite_refresh(refresh))))
+    return headers + _original_headers(head)
 
 
 def _content_type(head: ResponseHead) -> str | None:
-    """As declared, unless it is so written that a browser could take another type from it."""
+    """The declared Content-Type, normalized if a browser could read another type from it."""
     declared = head.get_all("content-type")
     if len(declared) == 1 and "," not in declared[0] and declared[0].lower().startswith(head.mime):
         return _clean(declared[0])
     return head.mime + (f"; charset={head.charset}" if head.charset else "") if head.mime else None
 
 
-def _originals(head: ResponseHead) -> Headers:
-    shown, room = [], _MAX_SHOWN
+def _original_headers(head: ResponseHead) -> Headers:
+    shown, remaining = [], _MAX_ORIGINAL_BYTES
     for name, value in head.headers:
-        cost = len(name) + len(value) + 20
-        if cost <= room and len(value) <= _MAX_VALUE and _NAME.fullmatch(name):
+        size = len(name) + len(value) + 20
+        if size <= remaining and len(value) <= _MAX_VALUE and _NAME.fullmatch(name):
             shown.append((f"X-Archive-Orig-{name}", _clean(without_userinfo(value))))
-            room -= cost
+            remaining -= size
     return shown
 
 

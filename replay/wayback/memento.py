@@ -16,9 +16,9 @@ from archiver.urls import KeyRange, key_ranges, typed_url
 from archiver.view import View
 from replay.common.context import RequestContext
 from replay.common.urls import PublicUrls, header_safe
-from replay.wayback.address import ReplayUrl
-from replay.wayback.choice import choose
+from replay.wayback.replay_url import ReplayUrl
 from replay.wayback.reply import Headers, Reply, Stream
+from replay.wayback.selection import select_capture
 
 LINK_FORMAT = "application/link-format"
 _BATCH = 500
@@ -28,56 +28,56 @@ _identity = attrgetter("at", "url")
 def headers(links: PublicUrls, capture: Capture, mode: str) -> Headers:
     return [
         ("Memento-Datetime", _http_date(capture.timestamp)),
-        ("Link", ", ".join([*_about(links, capture.url), _memento(links, capture, mode)])),
+        ("Link", ", ".join([*_resource_links(links, capture.url), _memento_link(links, capture, mode)])),
     ]
 
 
-def timegate(visit: RequestContext, address: ReplayUrl, accept_datetime: str | None) -> Reply:
+def timegate(context: RequestContext, address: ReplayUrl, accept_datetime: str | None) -> Reply:
     """A redirect to the memento that is nearest to the date, or to the latest."""
-    view, links, mode = visit.view, visit.links, address.mode
+    view, links, mode = context.view, context.links, address.mode
     at = _timestamp(accept_datetime) if accept_datetime else ""
-    chosen = choose(view, ReplayUrl(address.url, at, mode))
+    chosen = select_capture(view, ReplayUrl(address.url, at, mode))
     relations: dict[tuple[str, str], tuple[Capture, list[str]]] = {}
-    for relation, capture in _landmarks(view, chosen):
+    for relation, capture in _navigation_captures(view, chosen):
         if capture:
             relations.setdefault(_identity(capture), (capture, []))[1].append(relation)
-    mementos = [_memento(links, c, mode, "".join(names)) for c, names in relations.values()]
+    mementos = [_memento_link(links, c, mode, "".join(names)) for c, names in relations.values()]
     return Reply(
         302,
         [
             ("Location", links.memento(chosen, mode)),
             ("Vary", "accept-datetime"),
-            ("Link", ", ".join(_about(links, typed_url(address.url)) + mementos)),
+            ("Link", ", ".join(_resource_links(links, typed_url(address.url)) + mementos)),
         ],
     )
 
 
-def timemap(visit: RequestContext, url: str) -> Reply:
+def timemap(context: RequestContext, url: str) -> Reply:
     """Every memento of a URL, streamed."""
     url = typed_url(url)
-    visit.view.nearest(url)
-    whole = Selection(keys=key_ranges(url))
-    first, last = _edge(visit.view, whole), _edge(visit.view, whole, reverse=True)
+    context.view.nearest(url)
+    every_capture = Selection(keys=key_ranges(url))
+    first, last = _first_memento(context.view, every_capture), _first_memento(context.view, every_capture, reverse=True)
     if not (first and last):
         raise NotArchived(f"The content of {url} is not archived.")
-    span = Selection(keys=whole.keys, since=first.timestamp, until=last.timestamp)
-    return Reply(200, [("Content-Type", LINK_FORMAT)], _lines(visit, url, span, first, last))
+    span = Selection(keys=every_capture.keys, since=first.timestamp, until=last.timestamp)
+    return Reply(200, [("Content-Type", LINK_FORMAT)], _timemap_lines(context, url, span, first, last))
 
 
-def _lines(
-    visit: RequestContext, url: str, span: Selection, first: Capture, last: Capture
+def _timemap_lines(
+    context: RequestContext, url: str, span: Selection, first: Capture, last: Capture
 ) -> Stream:
-    links = visit.links
-    original, access_filter, _ = _about(links, url)
+    links = context.links
+    original, timegate_link, _ = _resource_links(links, url)
     dates = f'from="{_http_date(first.timestamp)}"; until="{_http_date(last.timestamp)}"'
-    itself = f'<{links.timemap(url)}>; rel="self"; type="{LINK_FORMAT}"; {dates}'
-    yield f"{original},\n{access_filter},\n{itself}".encode()
-    with closing(visit.view.captures(span)) as captures:
+    self_link = f'<{links.timemap(url)}>; rel="self"; type="{LINK_FORMAT}"; {dates}'
+    yield f"{original},\n{timegate_link},\n{self_link}".encode()
+    with closing(context.view.captures(span)) as captures:
         # A crawl imported twice gives two records, but one memento.
-        distinct = (next(same) for _, same in groupby(_whole(visit.view, captures), _identity))
+        distinct = (next(same) for _, same in groupby(_mementos(context.view, captures), _identity))
         ends = ((_identity(first), "first "), (_identity(last), "last "))
         lines = (
-            _memento(links, c, "", "".join(name for end, name in ends if end == _identity(c)))
+            _memento_link(links, c, "", "".join(name for end, name in ends if end == _identity(c)))
             for c in distinct
         )
         while batch := list(islice(lines, _BATCH)):
@@ -85,28 +85,28 @@ def _lines(
     yield b"\n"
 
 
-def _landmarks(view: View, chosen: Capture) -> list[tuple[str, Capture | None]]:
+def _navigation_captures(view: View, chosen: Capture) -> list[tuple[str, Capture | None]]:
     keys, at = (KeyRange.exactly(chosen.urlkey),), chosen.timestamp
     return [
-        ("first ", _edge(view, Selection(keys=keys))),
-        ("prev ", _edge(view, Selection(keys=keys, until=f"{int(at) - 1:014}"), reverse=True)),
+        ("first ", _first_memento(view, Selection(keys=keys))),
+        ("prev ", _first_memento(view, Selection(keys=keys, until=f"{int(at) - 1:014}"), reverse=True)),
         ("", chosen),
-        ("next ", _edge(view, Selection(keys=keys, since=f"{int(at) + 1:014}"))),
-        ("last ", _edge(view, Selection(keys=keys), reverse=True)),
+        ("next ", _first_memento(view, Selection(keys=keys, since=f"{int(at) + 1:014}"))),
+        ("last ", _first_memento(view, Selection(keys=keys), reverse=True)),
     ]
 
 
-def _edge(view: View, selection: Selection, *, reverse: bool = False) -> Capture | None:
+def _first_memento(view: View, selection: Selection, *, reverse: bool = False) -> Capture | None:
     with closing(view.captures(selection, reverse=reverse)) as captures:
-        return next(_whole(view, captures), None)
+        return next(_mementos(view, captures), None)
 
 
-def _whole(view: View, captures: Iterable[Capture]) -> Iterator[Capture]:
-    held = (capture for capture in captures if not capture.is_waiting)
-    return view.without_challenges(with_variants(held))
+def _mementos(view: View, captures: Iterable[Capture]) -> Iterator[Capture]:
+    with_content = (capture for capture in captures if not capture.is_waiting)
+    return view.without_challenges(with_variants(with_content))
 
 
-def _about(links: PublicUrls, url: str) -> list[str]:
+def _resource_links(links: PublicUrls, url: str) -> list[str]:
     return [
         f'<{header_safe(url)}>; rel="original"',
         f'<{links.replay(url)}>; rel="timegate"',
@@ -114,7 +114,7 @@ def _about(links: PublicUrls, url: str) -> list[str]:
     ]
 
 
-def _memento(links: PublicUrls, capture: Capture, mode: str, relations: str = "") -> str:
+def _memento_link(links: PublicUrls, capture: Capture, mode: str, relations: str = "") -> str:
     date = _http_date(capture.timestamp)
     return f'<{links.memento(capture, mode)}>; rel="{relations}memento"; datetime="{date}"'
 

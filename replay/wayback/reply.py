@@ -18,12 +18,12 @@ Stream = Generator[bytes, None, None]
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """A status, headers and a body that is held or streamed."""
+    """An HTTP response whose body is in memory or streamed."""
 
     status: int
     headers: Headers
     body: bytes | Stream = b""
-    #: Of a stream, where it is known.
+    #: The length of a streamed body, if it is known.
     size: int | None = None
     #: Raises if the record behind a stream is damaged, which may show only at its end.
     check: Callable[[], None] | None = None
@@ -43,16 +43,17 @@ class Reply:
         if environ["REQUEST_METHOD"] == "HEAD" or self.status in (204, 304):
             self._discard()
             return ()
-        return (self.body,) if isinstance(self.body, bytes) else _broken_off_on_error(self.body)
+        return (self.body,) if isinstance(self.body, bytes) else _abort_on_error(self.body)
 
     def part(self, range_header: str) -> "Reply":
-        """The one range asked for. Several, or a malformed one, get the whole, as HTTP allows."""
-        wanted, length = parse_range_header(range_header), self.length
-        if not wanted or wanted.units != "bytes" or len(wanted.ranges) > 1:
+        """The requested range. Several ranges or a malformed one get the whole, as HTTP allows."""
+        requested, length = parse_range_header(range_header), self.length
+        if not requested or requested.units != "bytes" or len(requested.ranges) > 1:
             return self
         if self.status != 200 or not length:
             return self
-        start, stop = wanted.ranges[0]
+        start, stop = requested.ranges[0]
+        # Werkzeug's `range_for_length` refuses a suffix longer than the body, which HTTP allows.
         start, stop = (max(length + start, 0) if start < 0 else start), min(stop or length, length)
         if start >= length:
             self._discard()
@@ -60,14 +61,14 @@ class Reply:
         headers = [*self.headers, ("Content-Range", f"bytes {start}-{stop - 1}/{length}")]
         if isinstance(self.body, bytes):
             return Reply(206, headers, self.body[start:stop])
-        return Reply(206, headers, _cut(self.body, start, stop, self.check), stop - start)
+        return Reply(206, headers, _slice(self.body, start, stop, self.check), stop - start)
 
     def _discard(self) -> None:
         if not isinstance(self.body, bytes):
             self.body.close()
 
 
-def _cut(body: Stream, start: int, stop: int, check: Callable[[], None] | None) -> Stream:
+def _slice(body: Stream, start: int, stop: int, check: Callable[[], None] | None) -> Stream:
     position = 0
     with closing(body):
         for piece in body:
@@ -81,8 +82,8 @@ def _cut(body: Stream, start: int, stop: int, check: Callable[[], None] | None) 
             position += len(piece)
 
 
-def _broken_off_on_error(body: Stream) -> Stream:
-    """The status has been sent, so only a connection that ends early can tell of a failure."""
+def _abort_on_error(body: Stream) -> Stream:
+    """The status has been sent, so the only way to report an error is to close the connection."""
     try:
         yield from body
     except ArchiverError as error:

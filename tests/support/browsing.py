@@ -7,16 +7,16 @@ from selectolax.lexbor import LexborHTMLParser
 
 from tests.support.tools import TOOLS, lacking
 
-_PATIENCE = 120_000
+_TIMEOUT_MS = 120_000
 PHONE = {"width": 320, "height": 640}
 
 
 @contextmanager
 def tab(browser, *origins, **options):
     """A page that fails the test if any request of it goes to another origin than these."""
-    expect.set_options(timeout=_PATIENCE)
+    expect.set_options(timeout=_TIMEOUT_MS)
     context = browser.new_context(**options)
-    context.set_default_timeout(_PATIENCE)
+    context.set_default_timeout(_TIMEOUT_MS)
     asked, refused = [], []
     context.on("request", asked.append)
     context.on("requestfailed", refused.append)

@@ -15,8 +15,10 @@ _IN_SET = re.compile(rf"type\([^()]*+\)|(url\(\s*+[^\s()\"']++)|({_STRING})", re
 
 
 class StyleRewriter:
-    def __init__(self, pointer: ArchivalUrlRewriter) -> None:
-        self.pointer = pointer
+    """Rewrites the URLs in `url()`, `@import` and `image-set()`."""
+
+    def __init__(self, url_rewriter: ArchivalUrlRewriter) -> None:
+        self.url_rewriter = url_rewriter
 
     def rewrite_complete(self, css: str) -> str:
         return _REFERENCE.sub(self._reference, css)
@@ -33,12 +35,12 @@ class StyleRewriter:
             return self.rewrite_complete(found[1])
         return self._link(found[2], "oe_") if found[2] else found[0]
 
-    def _link(self, written: str, mode: str) -> str:
-        quote = written[0] if written[0] in "\"'" else ""
-        link = written.strip(quote + " \t").replace("\\/", "/").replace("\\:", ":")
-        rewritten = self.pointer.rewrite(link, mode)
+    def _link(self, token: str, mode: str) -> str:
+        quote = token[0] if token[0] in "\"'" else ""
+        link = token.strip(quote + " \t").replace("\\/", "/").replace("\\:", ":")
+        rewritten = self.url_rewriter.rewrite(link, mode)
         if rewritten == link:
-            return written
+            return token
         if quote:
             return quote + rewritten.replace(quote, f"%{ord(quote):X}") + quote
         return rewritten.replace("(", "%28").replace(")", "%29").replace("'", "%27")

@@ -5,7 +5,7 @@ import re
 
 from pywb.rewrite.html_rewriter import HTMLRewriterMixin
 
-from replay.wayback.address import MAIN
+from replay.wayback.replay_url import MAIN_MODE
 from replay.wayback.rewrite.css import StyleRewriter
 from replay.wayback.rewrite.scripts import ScriptRewriter
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
@@ -45,10 +45,10 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
     )
 
     def __init__(
-        self, pointer: ArchivalUrlRewriter, insert: str, *, is_xhtml: bool = False
+        self, url_rewriter: ArchivalUrlRewriter, insert: str, *, is_xhtml: bool = False
     ) -> None:
-        scripts, styles = ScriptRewriter(pointer), StyleRewriter(pointer)
-        super().__init__(pointer, js_rewriter=scripts, css_rewriter=styles, defmod=MAIN)
+        scripts, styles = ScriptRewriter(url_rewriter), StyleRewriter(url_rewriter)
+        super().__init__(url_rewriter, js_rewriter=scripts, css_rewriter=styles, defmod=MAIN_MODE)
         self.rewrite_tags["track"] = {"src": "oe_"}
         self.out = self.AccumBuff()
         self._insert, self._is_xhtml = insert, is_xhtml
@@ -116,7 +116,7 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
             return url
         link = self.try_unescape(url).strip()
         self.url_rewriter = self.url_rewriter.rebase_rewriter(link)
-        self.css_rewriter.pointer = self.js_rewriter.url_rewriter = self.url_rewriter
+        self.css_rewriter.url_rewriter = self.js_rewriter.url_rewriter = self.url_rewriter
         self.has_base = True
         return self._rewrite_url(self.url_rewriter.base, mod)
 

@@ -21,15 +21,17 @@ _DECLARATION = re.compile(
 )
 _FIRST_INDENT = re.compile(r"^[ \t]*+(?=[\w$(!;'\"])", re.M)
 #: The first statement fails, harmlessly, if the name was only declared inside a function.
-_SHARE = (
+_EXPORT_GLOBAL = (
     '\n;try{NAME;"NAME" in globalThis||Object.defineProperty(globalThis,"NAME",'
     "{get:()=>NAME,set:_value_=>{NAME=_value_},configurable:true})}catch(_){}"
 )
-#: pywb's patterns take time by the square of a run of spaces, so they are never shown a long one.
+#: pywb's patterns take quadratic time on a run of spaces, so long runs are split out first.
 _LONG_SPACE = re.compile(r"(\s{80,})")
 
 
 class ScriptRewriter(JSWombatProxyRewriter):  # type: ignore[misc]
+    """pywb's script rewriter, extended to modules and to names that scripts share."""
+
     def rewrite(self, script: str) -> str:
         pieces = _LONG_SPACE.split(script)
         pieces[::2] = map(super().rewrite, pieces[::2])
@@ -43,36 +45,36 @@ class ScriptRewriter(JSWombatProxyRewriter):  # type: ignore[misc]
         if ("import" in script or "export" in script) and _MODULE.search(script):
             return self.rewrite_module(script)
         if "import" in script:
-            script = _DYNAMIC_IMPORT.sub(self._imported, script)
+            script = _DYNAMIC_IMPORT.sub(self._rewrite_import, script)
         if not _USES_WINDOW.search(script):
             return script
         opening, shared = self.first_buff, ""
         for name, keyword in _top_level_names(script).items():
             if keyword != "var":
-                # The block would keep this name from the page's other scripts.
-                shared += "" if inline_attr else _SHARE.replace("NAME", name)
+                # The block would hide this name from the page's other scripts.
+                shared += "" if inline_attr else _EXPORT_GLOBAL.replace("NAME", name)
             elif name in self.local_objs:
                 # The block declares it too, and both together are a syntax error.
                 opening = re.sub(rf"let {name} = .*", "", opening)
         return f"{opening}\n{self.rewrite(script)}{shared}{self.last_buff}"
 
     def rewrite_module(self, script: str) -> str:
-        return _STATIC_IMPORT.sub(self._imported, _DYNAMIC_IMPORT.sub(self._imported, script))
+        return _STATIC_IMPORT.sub(self._rewrite_import, _DYNAMIC_IMPORT.sub(self._rewrite_import, script))
 
-    def _imported(self, found: re.Match[str]) -> str:
-        pointer: ArchivalUrlRewriter = self.url_rewriter
-        return found[1] + pointer.rewrite(found[2])
+    def _rewrite_import(self, found: re.Match[str]) -> str:
+        url_rewriter: ArchivalUrlRewriter = self.url_rewriter
+        return found[1] + url_rewriter.rewrite(found[2])
 
 
 def _top_level_names(script: str) -> dict[str, str]:
-    """Each with its keyword. Short of parsing, they are those indented like the first line."""
+    """Top-level names and their keywords, recognized by having the first line's indentation."""
     first = _FIRST_INDENT.search(script)
     indents = ("", first[0] if first else "")
     return {name: word for indent, word, name in _DECLARATION.findall(script) if indent in indents}
 
 
 def for_worker(script: str, url: str, prefix: str, assets: str) -> str:
-    """A worker has no page around it, so it loads wombat's small version itself."""
+    """Make a worker load wombat itself. pywb's `JSWorkerRewriter` does not escape the URL."""
     prefix = f"self.location.origin + {json.dumps(prefix)}"
     settings = (
         f'{{prefix: {prefix}, prefixMod: {prefix} + "wkrf_/", originalURL: {json.dumps(url)}}}'

@@ -1,10 +1,10 @@
-"""Pointing a page's links into the archive."""
+"""Rewriting a link to a replay URL."""
 
 import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from replay.wayback.address import MAIN
+from replay.wayback.replay_url import MAIN_MODE
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 _SLASHES = ("/", "\\")
@@ -12,9 +12,9 @@ _ORIGIN = re.compile(r"[^/]*//[^/?#]*")
 
 
 class ArchivalUrlRewriter:
-    """Takes the place of pywb's `UrlRewriter`, which escapes letters outside ASCII wrongly.
+    """Replaces pywb's `UrlRewriter`, which escapes non-ASCII characters wrongly.
 
-    Here a link keeps the very bytes it had, so that the browser escapes it as it did on the day.
+    A link keeps its original bytes, so the browser escapes it as it did on the live site.
     """
 
     #: What pywb's HTML rewriter expects us to leave alone.
@@ -32,7 +32,7 @@ class ArchivalUrlRewriter:
                 return url
         elif not (url.startswith(_SLASHES) or "../" in url or url == ".." or force_abs):
             return url
-        return f"{self._prefix}{self._timestamp}{mod or MAIN}/{self._resolve(url)}"
+        return f"{self._prefix}{self._timestamp}{mod or MAIN_MODE}/{self._resolve(url)}"
 
     def rebase_rewriter(self, base: str) -> "ArchivalUrlRewriter":
         resolved = self._resolve(base)
@@ -45,7 +45,7 @@ class ArchivalUrlRewriter:
             path, mark, query = url.partition("?")
             with suppress(ValueError):
                 url = urljoin(self.base, path.replace("\\", "/") + mark + query)
-        # urljoin leaves the dots of an absolute URL, by which a browser would leave the site.
+        # urljoin keeps the `..` of an absolute URL, which a browser would resolve out of the site.
         if "/.." in url and (origin := _ORIGIN.match(url)):
             with suppress(ValueError):
                 url = urljoin(origin[0], url[origin.end() :])

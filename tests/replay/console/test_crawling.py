@@ -1,4 +1,4 @@
-"""Starting, watching and steering real crawls from the console."""
+"""Starting, watching and controlling real crawls from the console."""
 
 import os
 import signal
@@ -91,7 +91,7 @@ def test_an_operator_crawls_a_site_blocks_a_page_and_it_is_gone(browser, archive
         assert faults == []
 
 
-def test_a_crawl_outlives_the_console_and_is_steered_stopped_and_resumed(archive, web):
+def test_a_crawl_outlives_the_console_and_is_changed_stopped_and_resumed(archive, web):
     web.page("http://a.pt/", links("/slow"))
     release = hold(web, "http://a.pt/slow", links("/private/1", "/public"))
     web.page("http://a.pt/public", "Public")

@@ -7,7 +7,7 @@ import pytest
 from werkzeug.exceptions import TooManyRequests
 
 from replay.console import auth
-from replay.console.app import create_app
+from replay.commands.console import create_console_app
 from replay.console.throttle import PasswordThrottle
 from tests.support.console import PASSWORD, signed
 
@@ -49,7 +49,7 @@ def test_while_a_guesser_waits_no_guess_is_checked_but_the_operator_gets_in(arch
 
     seen = {}
     monkeypatch.setattr(auth, "PasswordThrottle", partial(PasswordThrottle, lambda: 0, meanwhile))
-    app = create_app(archive, PASSWORD)
+    app = create_console_app(archive, PASSWORD)
     assert ask(signed()) == 200
     assert [ask(signed("wrong", f"name {n}")) for n in range(6)] == [401] * 6
     assert seen == {

@@ -11,7 +11,7 @@ ENGLISH = {"Accept-Language": "en"}
 @pytest.mark.parametrize(
     "typed", ["naoexiste.pt", "www.naoexiste.pt", "naoexiste.com.pt/a?b=1", "jornal.pt/nada"]
 )
-def test_an_address_that_we_lack_is_not_archived(portal, typed):
+def test_an_address_that_is_not_archived_is_not_archived(portal, typed):
     answer = portal.get("/search", ENGLISH, q=typed, follow=True)
     assert (answer.status, texts(answer, "h1")) == (404, ["This page is not in the archive"])
     assert "https://outro.example/w/" in answer.text

@@ -8,7 +8,7 @@ from warcio.archiveiterator import ArchiveIterator
 from werkzeug.test import Client
 
 from archiver.model.dates import to_timestamp
-from replay.server.public_app import PublicApp
+from replay.commands.serve import create_public_app
 from tests.replay.portal.conftest import NASTY, NEWS
 from tests.support.browsing import attributes, texts
 from tests.support.warcs import Page, add_pages
@@ -38,7 +38,7 @@ def test_a_history_outside_its_dates_offers_the_nearest_capture(ask):
 
 
 @pytest.mark.parametrize("path", ["/history?url=", "/capture?url=", "/web/2011/"])
-def test_a_url_that_we_lack_gets_other_pages_and_other_archives(ask, path):
+def test_a_url_that_is_not_archived_gets_other_pages_and_other_archives(ask, path):
     page = ask(f"{path}http://jornal.pt/nada", follow=True)
     assert page.status == 404
     assert texts(page, ".lines a") == [NEWS, f"{NEWS}ponte", "Outro"]
@@ -130,11 +130,11 @@ def test_a_wrong_address_or_date_is_the_visitors_mistake(ask, path):
 
 
 def test_all_of_a_history_longer_than_the_limit_can_be_reached(archive, monkeypatch):
-    monkeypatch.setattr("replay.portal.timeline.MOST_CAPTURES", 200)
+    monkeypatch.setattr("replay.portal.timeline.MAX_CAPTURES", 200)
     start = datetime(2009, 12, 1, tzinfo=UTC)
     times = [to_timestamp(start + timedelta(days=3 * n)) for n in range(220)]
     add_pages(archive, "often", [Page(NEWS, f"<p>Edição {time}", time) for time in times])
-    client = Client(PublicApp(archive, 80, 81))
+    client = Client(create_public_app(archive, 80, 81))
 
     def history(**query):
         return client.get("/history", query_string={"url": NEWS, **query}, follow_redirects=True)

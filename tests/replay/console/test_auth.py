@@ -3,14 +3,14 @@ import re
 
 import pytest
 
-from replay.console.app import create_app
+from replay.commands.console import create_console_app
 from tests.support import cli
 from tests.support.console import PASSWORD, signed
 
 
 @pytest.fixture
 def app(archive):
-    return create_app(archive, PASSWORD)
+    return create_console_app(archive, PASSWORD)
 
 
 def requests_of(app):

@@ -168,7 +168,7 @@ def test_the_back_button_brings_back_the_page_and_its_banner(page, served):
     assert page.url.endswith("/http://a.pt/")
 
 
-def test_a_link_to_what_we_lack_ends_on_the_helpful_page(page, served):
+def test_a_link_to_what_is_not_archived_ends_on_the_helpful_page(page, served):
     opened(page, served).click("#lacking")
     page.wait_for_selector("h1:text('not in the archive')")
     assert page.url.endswith("/web/20200101000000/http://a.pt/nowhere")

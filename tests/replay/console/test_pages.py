@@ -63,7 +63,7 @@ def test_a_job_whose_yield_has_dropped_is_flagged(console):
     assert texts(console.get("/"), "#jobs td")[2:] == ["dropped", "3", "1,200"]
 
 
-def test_a_check_finds_a_damaged_copy_and_another_mends_it(console):
+def test_a_check_finds_a_damaged_copy_and_another_repairs_it(console):
     def check(**fields):
         console.post("/fixity", fields)
         return wait_until(lambda: texts(page := console.get("/fixity"), "#fixity button") and page)
@@ -74,7 +74,7 @@ def test_a_check_finds_a_damaged_copy_and_another_mends_it(console):
     sound = copy.read_bytes()
     copy.chmod(0o644)
     copy.write_bytes(sound[:-1] + b"!")
-    assert texts(check(), "[aria-label='Copies to mend'] .badge") == ["damaged"]
+    assert texts(check(), "[aria-label='Copies to repair'] .badge") == ["damaged"]
     assert texts(check(repair=1), replica)[:4] == ["1", "0", "0", "0"]
     assert copy.read_bytes() == sound
 

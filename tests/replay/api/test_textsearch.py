@@ -96,5 +96,5 @@ def test_version_history_lists_captures_from_the_newest(served):
     assert items(served, versionHistory="nowhere.pt") == []
 
 
-def test_a_capture_that_we_lack_has_no_text(served):
+def test_a_capture_that_is_not_archived_has_no_text(served):
     assert served.get("/textextracted", m=f"{OLD.url}/20110101000000").status == 404

@@ -36,7 +36,7 @@ PROXIED = {
 
 
 @pytest.fixture(scope="module")
-def kept(tmp_path_factory):
+def shared_archive(tmp_path_factory):
     with Archive.create(tmp_path_factory.mktemp("serve") / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
         archive.rulebook.block("a.pt/room", reason="copyright", networks=["192.0.2.0/24"])
@@ -44,14 +44,14 @@ def kept(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def direct(kept):
-    with Served(kept, {"serve.requests_per_minute": 5}) as served:
+def direct(shared_archive):
+    with Served(shared_archive, {"serve.requests_per_minute": 5}) as served:
         yield served
 
 
 @pytest.fixture(scope="module")
-def proxied(kept):
-    with Served(kept, PROXIED) as served:
+def proxied(shared_archive):
+    with Served(shared_archive, PROXIED) as served:
         yield served
 
 
@@ -128,17 +128,17 @@ def test_the_portal_hands_any_address_on_to_replay_as_it_is(direct, url):
     assert (answer.status, answer.headers["Location"]) == (302, f"{direct.replay}/web/2020/{url}")
 
 
-def test_requests_are_counted_for_the_console(direct, kept):
+def test_requests_are_counted_for_the_console(direct, shared_archive):
     for _ in range(3):
         direct.get("/web/timemap/link/nowhere.pt")
     wanted = ("/web/timemap/link/", 404, 3)
-    wait_until(lambda: wanted in [(c.route, c.status, c.requests) for c in metrics.read(kept)])
+    wait_until(lambda: wanted in [(c.route, c.status, c.requests) for c in metrics.read(shared_archive.root)])
 
 
-def test_a_port_in_use_is_named(kept):
+def test_a_port_in_use_is_named(shared_archive):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        refusal = run(kept, "serve", "--port", free_port(), "--replay-port", port, status=1)
+        refusal = run(shared_archive, "serve", "--port", free_port(), "--replay-port", port, status=1)
     assert refusal.err.startswith(f"Port {port} is already in use.")
 
 
@@ -151,9 +151,9 @@ def test_a_port_in_use_is_named(kept):
         {"serve.trusted_proxies": "nginx"},
     ],
 )
-def test_unsafe_or_senseless_addresses_are_refused(kept, settings):
+def test_unsafe_or_invalid_addresses_are_refused(shared_archive, settings):
     with pytest.raises(UsageError, match="serve"):
-        Archive.open(kept.root, settings)
+        Archive.open(shared_archive.root, settings)
 
 
 def test_a_store_that_has_gone_is_an_outage_and_not_a_loss(archive):
@@ -172,10 +172,10 @@ def test_a_store_that_has_gone_is_an_outage_and_not_a_loss(archive):
 
 
 @pytest.mark.slow
-def test_replay_goes_on_while_the_search_engine_is_down(kept):
+def test_replay_goes_on_while_the_search_engine_is_down(shared_archive):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with Served(kept, {"search.url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}) as served:
+        with Served(shared_archive, {"search.url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}) as served:
             for path in ("/search?q=aberto", "/textsearch?q=aberto", "/healthz"):
                 assert served.get(path).status == 503, path
             for path in ("/web/2020/http://a.pt/", OPEN, "/cdx?url=a.pt", "/history?url=a.pt"):
@@ -216,11 +216,11 @@ def test_servers_answer_503_while_the_catalog_or_store_is_down_and_recover(make_
         archive.close()
 
 
-def test_the_documented_nginx_configuration_works(kept, tmp_path):
+def test_the_documented_nginx_configuration_works(shared_archive, tmp_path):
     nginx, front = program("nginx", "/usr/sbin"), free_port()
     manual = (ROOT / "docs/deployment.md").read_text()
     settings = tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.S)[1])["serve"]
-    with Served(kept, {f"serve.{key}": value for key, value in settings.items()}) as served:
+    with Served(shared_archive, {f"serve.{key}": value for key, value in settings.items()}) as served:
         sites = re.search(r"```nginx\n(.*?)```", manual, re.S)[1]
         sites = re.sub(r"ssl_certificate.*", "", sites).replace("443 ssl", f"127.0.0.1:{front}")
         sites = sites.replace(":8080", f":{served.port}").replace(":8081", f":{served.replay_port}")

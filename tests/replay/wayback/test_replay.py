@@ -179,7 +179,7 @@ def test_a_folder_gets_its_slash_so_that_relative_links_work(served, url):
 
 @pytest.mark.parametrize("mode", ["", "mp_", "id_", "im_"])
 @pytest.mark.parametrize("name", ["lacking", "orphan"])
-def test_what_we_lack_is_404(served, name, mode):
+def test_what_is_not_archived_is_404(served, name, mode):
     answer = served.get(f"/web/2020{mode}/http://jornal.pt/{name}")
     assert (answer.status, answer.headers["Memento-Datetime"]) == (404, None)
 
@@ -308,7 +308,7 @@ def test_a_star_leads_to_the_history(served, date):
     ],
     ids=lambda path: path[:30],
 )
-def test_a_senseless_address_is_refused_politely(served, path):
+def test_an_invalid_address_is_refused_politely(served, path):
     answer = served.get(f"/web/{path}")
     assert answer.status in (400, 404)
     assert not re.search("<script>|Traceback", answer.text)

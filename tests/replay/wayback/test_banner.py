@@ -75,7 +75,7 @@ def posted(path):
 
 
 @pytest.fixture(scope="module")
-def kept(tmp_path_factory):
+def shared_archive(tmp_path_factory):
     folder = tmp_path_factory.mktemp("banner")
     with Archive.create(folder / "a", "pt", "t@example.org") as archive:
         add_pages(archive, "pages", PAGES)
@@ -85,14 +85,14 @@ def kept(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def served(kept):
-    with Served(kept) as served:
+def served(shared_archive):
+    with Served(shared_archive) as served:
         yield served
 
 
 @pytest.fixture(scope="module")
-def two_hosts(kept):
-    served = Served(kept)
+def two_hosts(shared_archive):
+    served = Served(shared_archive)
     served.portal = f"http://localhost:{served.port}/archive"
     served.replay += "/old"
     served.settings |= {"serve.portal_url": served.portal, "serve.replay_url": served.replay}

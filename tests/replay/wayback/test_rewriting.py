@@ -134,6 +134,6 @@ SOUP += ['"', "'", ">", "/", "//", "[", " ", ",", "../", "<!--", "&#0;", "&#x110
 
 
 @given(st.lists(st.sampled_from(SOUP), max_size=30).map("".join))
-def test_any_soup_of_tags_gets_our_scripts_once(soup):
+def test_any_malformed_markup_gets_our_scripts_once(soup):
     rewritten = page(soup, insert="*").encode("ascii", "surrogateescape")
     assert rewritten.count(b"*") == 1

@@ -272,10 +272,10 @@ def test_other_sites_may_not_read_or_frame_the_portal(served):
 
 
 def test_the_openapi_file_describes_every_api_at_its_own_address(served):
-    from replay.server.portal_app import create_app
+    from replay.commands.serve import create_public_app
 
     described = served.get("/openapi.json").json
-    routes = create_app(served.archive).url_map.iter_rules()
+    routes = create_public_app(served.archive, 80, 81).portal.url_map.iter_rules()
     apis = {route.rule for route in routes if route.endpoint.startswith("api.")}
     assert apis - {"/openapi.json"} == {p for p in described["paths"] if not p.startswith("/web/")}
     assert described["servers"] == [{"url": served.portal}]

@@ -1,4 +1,4 @@
-"""The pages that replay shows around a capture, or in its place."""
+"""The portal's error pages, with suggestions for a URL that is not archived or is blocked."""
 
 import re
 from dataclasses import dataclass, field
@@ -12,15 +12,16 @@ from archiver.model import dates
 from archiver.model.capture import Capture, Selection
 from archiver.model.versions import with_variants
 from archiver.urls import Match, key_ranges, typed_url
-from replay.common.context import visit
-from replay.portal.theme import asset, render
+from replay.common.context import context
+from replay.portal.theme import render
+from replay.common.errors import ErrorResponse, log
 
 _SUGGESTIONS = 8
 
 
 @dataclass(frozen=True, slots=True)
 class Alternatives:
-    """What a visitor could try in place of a URL that we cannot show."""
+    """Suggestions for a URL that cannot be shown: other dates, pages and archives."""
 
     dates: list[Capture] = field(default_factory=list)
     pages: list[Capture] = field(default_factory=list)
@@ -28,21 +29,21 @@ class Alternatives:
     archives: list[tuple[str, str]] = field(default_factory=list)
 
 
-def frame_page(capture: Capture, src: str) -> str:
-    """The banner, above a frame that shows the capture from `src`."""
-    previous, following = visit().view.neighbours(capture)
-    script = asset("frame.js") + ("#pdf" if capture.mime == "application/pdf" else "")
-    return render(
-        "frame.html", capture=capture, src=src, script=script, previous=previous, next=following
-    )
+def error_page(error: ErrorResponse, url: str | None = None, at: str | None = None) -> str:
+    """The page for an error, without suggestions if finding them fails too."""
+    try:
+        return _render_error(error.status, error.message, url, at)
+    except Exception as cause:
+        log.warning("The page for a %d could not be made: %s", error.status, cause)
+        return _render_error(error.status, error.message)
 
 
-def problem_page(
+def _render_error(
     status: int, message: str, url: str | None = None, at: str | None = None, words: str = ""
 ) -> str:
-    """The page for an error. `url` and `at` name the capture that is lacking or hidden.
+    """`url` and `at` name the capture that is missing or hidden.
 
-    `words` is a query that was taken for an address, and could be searched for instead.
+    `words` is a query that was treated as a URL, and could be searched for instead.
     """
     try:
         url = url and typed_url(url)
@@ -50,7 +51,7 @@ def problem_page(
         url = None
     alternatives = Alternatives()
     if url and status in (404, 451):
-        alternatives = _alternatives(url, at, elsewhere=status == 404)
+        alternatives = _alternatives(url, at, with_other_archives=status == 404)
     return render(
         "problem.html",
         status=status,
@@ -61,18 +62,18 @@ def problem_page(
     )
 
 
-def nearest_or_problem(url: str, at: str | None, words: str = "") -> Capture:
-    """The capture that a page is about. Without one, the request ends with what else to try."""
+def find_or_abort(url: str, at: str | None, words: str = "") -> Capture:
+    """The capture that a page is about. If there is none, abort with an error page."""
     try:
-        return visit().view.find(url, at)
+        return context().view.find(url, at)
     except (NotArchived, Blocked) as error:
         status = 451 if isinstance(error, Blocked) else 404
-        abort(Response(problem_page(status, str(error), url, at, words), status))
+        abort(Response(_render_error(status, str(error), url, at, words), status))
 
 
-def _alternatives(url: str, at: str | None, *, elsewhere: bool) -> Alternatives:
-    view = visit().view
-    archives = _other_archives(url, at) if elsewhere else []
+def _alternatives(url: str, at: str | None, *, with_other_archives: bool) -> Alternatives:
+    view = context().view
+    archives = _other_archives(url, at) if with_other_archives else []
     try:
         latest = view.captures(Selection(keys=key_ranges(url)), reverse=True)
         shown = (capture for capture in islice(latest, 200) if not capture.is_waiting)
@@ -93,7 +94,7 @@ def _alternatives(url: str, at: str | None, *, elsewhere: bool) -> Alternatives:
 def _other_archives(url: str, at: str | None) -> list[tuple[str, str]]:
     timestamp = re.sub(r"[^0-9]", "", at or "")[:14] or dates.now()
     archives = []
-    for name, address in visit().settings.portal.other_archives.items():
+    for name, address in context().settings.portal.other_archives.items():
         if "{url}" not in address:
             address = address.rstrip("/") + "/{timestamp}/{url}"
         in_query = "?" in address.partition("{url}")[0]

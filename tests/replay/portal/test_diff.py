@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay.portal.diff import MOST_CHARACTERS, TextDiff
+from replay.portal.diff import MAX_CHARACTERS, TextDiff
 
 paragraphs = st.lists(st.sampled_from(["a", "de", "ponte", "rio"]), min_size=1, max_size=6)
 documents = st.lists(paragraphs.map(" ".join), max_size=12)
@@ -30,7 +30,7 @@ def test_unrelated_paragraphs_are_replaced_whole_though_they_share_a_word():
 
 
 def test_an_overlong_text_is_compared_as_far_as_the_limit_and_says_so():
-    old = "a b " * MOST_CHARACTERS
+    old = "a b " * MAX_CHARACTERS
     difference = TextDiff.between(old, "c" + old[1:])
     assert difference.is_cut
     assert (difference.words("removed"), difference.words("added")) == (1, 1)

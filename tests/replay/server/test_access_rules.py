@@ -11,7 +11,7 @@ import pytest
 
 from archiver import Archive
 from archiver.model.dates import to_timestamp
-from replay.server.portal_app import create_app
+from replay.commands.serve import create_public_app
 from replay.wayback.app import ROUTES
 from reports.render.published import published
 from tests.support.cli import run
@@ -94,7 +94,7 @@ def walk(served):
     assert set(REPLAY) == set(ROUTES), "Give the new route of replay its requests"
     parts = PARTS | {"name": [report.name for report in published(served.archive)]}
     requests = dict(REPLAY)
-    for route in create_app(served.archive).url_map.iter_rules():
+    for route in create_public_app(served.archive, 80, 81).portal.url_map.iter_rules():
         names = sorted(route.arguments)
         assert set(names) <= set(parts), f"Say in PARTS what to put in {route}"
         choices = product(*(parts[name] for name in names))
@@ -106,7 +106,7 @@ def walk(served):
     return requests
 
 
-def given_away(served, request):
+def leaked(served, request):
     answer = served.get(request, follow=True)
     assert answer.status < 500, request
     body = gzip.decompress(answer.body) if answer.body.startswith(b"\x1f\x8b") else answer.body
@@ -117,7 +117,7 @@ def given_away(served, request):
 
 def test_the_walk_reaches_the_page_by_every_route_while_nothing_hides_it(served):
     showing = {
-        route for route, asks in walk(served).items() if any(given_away(served, a) for a in asks)
+        route for route, asks in walk(served).items() if any(leaked(served, a) for a in asks)
     }
     assert set(walk(served)) - showing == BLIND | {"/trends", "/trends.csv"}
     assert [path for path in COUNTING if served.get(path).text == served.before[path]] == []
@@ -133,7 +133,7 @@ def test_the_walk_reaches_the_page_by_every_route_while_nothing_hides_it(served)
 )
 def test_no_route_shows_what_a_rule_hides(served, rule):
     requests = (request for asks in walk(served).values() for request in asks)
-    leaks = {request: words for request in requests if (words := given_away(served, request))}
+    leaks = {request: words for request in requests if (words := leaked(served, request))}
     if rule.sha256:
         # A rule on a content leaves its site's name in a published report.
         leaks = {

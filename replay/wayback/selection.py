@@ -1,0 +1,98 @@
+"""Selecting the capture for a replay URL, and the target of an archived redirect."""
+
+from contextlib import suppress
+
+from archiver.access.view import LookupPurpose
+from archiver.catalog.lookup import CaptureKind
+from archiver.errors import Blocked, NotArchived, UsageError
+from archiver.model.capture import Capture
+from archiver.model.versions import CaptureQuality, grade
+from archiver.urls import typed_url
+from archiver.view import View
+from replay.wayback.replay_url import IDENTITY_MODE, ReplayUrl
+
+_MAX_HOPS = 20
+_REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+
+
+def select_capture(
+    view: View,
+    address: ReplayUrl,
+    method: str = "GET",
+    purpose: LookupPurpose = LookupPurpose.DIRECT,
+) -> Capture:
+    """The capture to replay. Raises `NotArchived` or `Blocked`."""
+    if method == "POST":
+        with suppress(NotArchived):
+            return view.nearest(address.url, address.timestamp, CaptureKind.FORM_REPLY)
+    capture = view.nearest(address.url, address.at, purpose=purpose)
+    if address.mode == IDENTITY_MODE:
+        if len(address.timestamp) == 14 and not _is_exact_match(capture, address):
+            return view.exactly(address.url, address.at) or capture
+    elif capture.is_waiting or capture.status == 304:
+        raise NotArchived(
+            f"The content of {capture.url} is not archived: the archive only records that it "
+            "had not changed since an earlier visit."
+        )
+    elif capture.status in _REDIRECT_STATUSES and not is_redirect(capture):
+        raise NotArchived(f"{capture.url} was a redirect to something that is no web address.")
+    return capture
+
+
+def link_timestamp(view: View, address: ReplayUrl) -> str:
+    """The timestamp for a link's replay URL, which must not match a poor capture by chance."""
+    with suppress(NotArchived, Blocked, UsageError):
+        # A relative link inherits its page's variant, which then matches no capture.
+        if address.variant and view.exactly(address.url, address.at):
+            return address.at
+        nearest = view.nearest(address.url, address.timestamp)
+        if nearest.timestamp == address.timestamp and grade(nearest) is not CaptureQuality.WHOLE:
+            return view.nearest(
+                address.url, address.timestamp, purpose=LookupPurpose.LINK_MODE
+            ).timestamp
+    return address.timestamp
+
+
+def is_redirect(capture: Capture) -> bool:
+    return (capture.redirect or "").startswith(("http://", "https://"))
+
+
+def redirect_target(view: View, address: ReplayUrl, redirect: Capture) -> tuple[str, str]:
+    """The URL and timestamp to redirect a visitor to.
+
+    Redirects that were captured at different times, or that set a cookie, can form a loop. The
+    target is then the nearest capture that is not a redirect, at any of the loop's URLs.
+    """
+    assert redirect.redirect
+    target = redirect.redirect, address.timestamp or redirect.timestamp
+    loop = _redirect_loop(view, redirect, target[1], address.mode)
+    for capture in loop:
+        with suppress(NotArchived):
+            page = view.nearest(capture.url, target[1], CaptureKind.NO_REDIRECT)
+            return page.url, page.timestamp
+    is_requested = address.mode == IDENTITY_MODE and _is_exact_match(redirect, address)
+    if loop and not (is_requested and redirect.redirect != redirect.url):
+        raise NotArchived(f"{redirect.redirect} is not archived: only a redirect to it is.")
+    return target[0], link_timestamp(view, ReplayUrl(*target))
+
+
+def _redirect_loop(view: View, capture: Capture, timestamp: str, mode: str) -> list[Capture]:
+    """The chain of redirects from a capture, last first, if it loops. Otherwise empty."""
+    chain: list[Capture] = []
+    while capture.redirect and len(chain) < _MAX_HOPS:
+        if capture in chain:
+            return chain[::-1]
+        chain.append(capture)
+        try:
+            capture = select_capture(
+                view, ReplayUrl(capture.redirect, timestamp, mode), purpose=LookupPurpose.LINK_MODE
+            )
+        except (NotArchived, Blocked, UsageError):
+            break
+    return []
+
+
+def _is_exact_match(capture: Capture, address: ReplayUrl) -> bool:
+    if capture.timestamp != address.timestamp:
+        return False
+    return capture.url == address.url or capture.url == typed_url(address.url)
