@@ -65,7 +65,9 @@ def _listing(
 
 def _columns(default_fields: Sequence[str]) -> dict[str, Column]:
     parameter = "fields" if parameters.items("fields") else "fl"
-    return {name: _column(name, parameter) for name in parameters.items(parameter) or default_fields}
+    return {
+        name: _column(name, parameter) for name in parameters.items(parameter) or default_fields
+    }
 
 
 def _column(name: str, parameter: str) -> Column:

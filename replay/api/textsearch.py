@@ -135,7 +135,9 @@ def _versions(offset: int, size: int) -> _ResultPage:
     view, known = context().view, dict[str | None, Hit | None]()
     captures = list(islice(view.captures(selection, reverse=True, skip=offset), size))
     total = view.count(selection)
-    return _ResultPage([_capture_item(capture, known) for capture in captures], total, offset + size < total)
+    return _ResultPage(
+        [_capture_item(capture, known) for capture in captures], total, offset + size < total
+    )
 
 
 def _requested_capture(parameter: str) -> Capture:

@@ -5,9 +5,6 @@ from typing import Annotated
 
 import typer
 from flask import Flask
-from replay.console.commands import CommandRunner
-from replay.console.context import ConsoleContext
-from replay.console.monitor import CrawlMonitor
 
 from archiver.archive import Archive
 from archiver.cli.context import open_archive
@@ -15,6 +12,9 @@ from archiver.cli.output import say
 from archiver.errors import ArchiverError
 from replay.console.app import create_app
 from replay.console.auth import PASSWORD_VARIABLE
+from replay.console.commands import CommandRunner
+from replay.console.context import ConsoleContext
+from replay.console.monitor import CrawlMonitor
 from replay.server import gunicorn_server
 
 
@@ -37,9 +37,10 @@ def console(
         )
     archive = open_archive(context)
     archive.storage.crawls()
-    app = create_console_app(archive, password)
-    # The worker is forked, and must open its own connections.
     archive.close()
+    # The worker is forked, so it must not inherit the connections that the check opened.
+    with Archive(archive.root, archive.settings, archive.overrides) as fresh:
+        app = create_console_app(fresh, password)
 
     def announce() -> None:
         say(f"Console: {gunicorn_server.address(host, port)}/")
@@ -51,5 +52,5 @@ def console(
 def create_console_app(archive: Archive, password: str) -> Flask:
     commands = CommandRunner(archive.root, archive.command)
     monitor = CrawlMonitor(archive.storage.catalog)
-    context = ConsoleContext(archive.settings, archive.storage, archive.rulebook, commands, monitor)
+    context = ConsoleContext(archive.settings, archive.storage, archive.views, commands, monitor)
     return create_app(context, password)

@@ -10,6 +10,7 @@ from archiver.cli.output import say
 from archiver.errors import UsageError
 from replay.common.metrics import RequestMetrics
 from replay.common.search_log import SearchLog
+from replay.portal import published
 from replay.portal.theme import Theme
 from replay.server import gunicorn_server, portal_app
 from replay.server.public_app import PublicApp
@@ -51,15 +52,24 @@ def serve(
     # Fail now if the catalog or the store cannot be read.
     archive.rulebook.rules()
     archive.unrestricted.check_store()
-    app = create_public_app(archive, port, replay_port)
-    # The workers are forked, and each must open its own connections.
     archive.close()
-    gunicorn_server.run(app, host=settings.host, ports=[port, replay_port], workers=settings.workers, threads=settings.threads, on_ready=announce)
+    # The workers are forked, so they must not inherit the connections that the check opened.
+    with Archive(archive.root, archive.settings, archive.overrides) as fresh:
+        app = create_public_app(fresh, port, replay_port)
+    gunicorn_server.run(
+        app,
+        host=settings.host,
+        ports=[port, replay_port],
+        workers=settings.workers,
+        threads=settings.threads,
+        on_ready=announce,
+    )
 
 
 def create_public_app(archive: Archive, port: int, replay_port: int) -> PublicApp:
     settings = archive.settings
     search_log = SearchLog(archive.storage.catalog, settings.portal.search_log_days)
-    portal = portal_app.create_app(Theme(archive.root, settings), search_log)
+    reports = published.pages(archive.storage.stores)
+    portal = portal_app.create_app(Theme(archive.root, settings), search_log, reports)
     metrics = RequestMetrics(archive.root)
-    return PublicApp(archive.views, portal, metrics, settings, port, replay_port)
+    return PublicApp(archive.views.for_visitor, portal, metrics, settings, port, replay_port)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from flask import request
 
-from archiver.settings import Settings
 from archiver.model.rules import Visitor
-from archiver.view import View, ViewFactory
+from archiver.settings import Settings
+from archiver.view import View
 from replay.common.errors import RateLimited
 from replay.common.urls import PublicUrls
 
@@ -17,9 +17,14 @@ class RequestContext:
     """A request's visitor, view, public URLs and rate limit."""
 
     def __init__(
-        self, views: ViewFactory, settings: Settings, visitor: Visitor, links: PublicUrls, wait: Callable[[], int]
+        self,
+        view_for: Callable[[Visitor], View],
+        settings: Settings,
+        visitor: Visitor,
+        links: PublicUrls,
+        wait: Callable[[], int],
     ) -> None:
-        self._views = views
+        self._view_for = view_for
         self._wait = wait
         self._view: View | None = None
         self.settings = settings
@@ -38,7 +43,7 @@ class RequestContext:
     def view(self) -> View:
         """What the access rules let this visitor see. Raises if they cannot be read."""
         if self._view is None:
-            self._view = self._views.view(self.visitor)
+            self._view = self._view_for(self.visitor)
         return self._view
 
     @property

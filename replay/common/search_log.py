@@ -6,8 +6,7 @@ import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from archiver.catalog.database import Catalog
-from archiver.catalog import searches
+from archiver.catalog import Catalog, searches
 from archiver.errors import ArchiverError
 from archiver.model.dates import to_timestamp
 from archiver.model.userinfo import mask_passwords

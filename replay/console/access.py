@@ -3,19 +3,17 @@
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
-from archiver.access.view import CaptureView
-from archiver.model.rules import UNRESTRICTED
 from archiver.errors import UsageError
 from archiver.ops.takedown import whole_archive_warning
 from replay.console.auth import operator
-from replay.console.context import console, field, options, run_command, form_error
+from replay.console.context import console, field, form_error, options, run_command
 
 pages = Blueprint("access", __name__)
 
 
 @pages.get("/rules")
 def rules(warning: str | None = None) -> str:
-    every = console().rulebook.rules()[::-1]
+    every = console().views.rulebook().rules()[::-1]
     events = [(rule.lifted, True, rule) for rule in every if rule.lifted]
     events += [(rule.created, False, rule) for rule in every]
     return render_template(
@@ -49,15 +47,19 @@ def _whole_archive_warning() -> str:
     days, room = field("embargo"), field("reading-room")
     if days and not (days.isdecimal() and len(days) < 10):
         raise UsageError("An embargo is a whole number of days.")
-    rule = console().rulebook.block(
-        reason=field("reason"),
-        since=field("from") or None,
-        until=field("to") or None,
-        embargo_days=int(days) if days else None,
-        networks=room.split(",") if room else (),
-        dry_run=True,
+    rule = (
+        console()
+        .views.rulebook()
+        .block(
+            reason=field("reason"),
+            since=field("from") or None,
+            until=field("to") or None,
+            embargo_days=int(days) if days else None,
+            networks=room.split(",") if room else (),
+            dry_run=True,
+        )
     )
-    return whole_archive_warning(CaptureView(console().storage, UNRESTRICTED), rule)
+    return whole_archive_warning(console().views.unrestricted, rule)
 
 
 @pages.post("/rules/lift")

@@ -7,7 +7,6 @@ import jinja2
 from flask import Flask, Response, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from archiver.archive import Archive
 from archiver.cli.output import byte_size
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model.dates import readable
@@ -25,8 +24,7 @@ from replay.console import (
     prometheus,
     search_statistics,
 )
-from replay.console.commands import ConsoleCommand, CommandRunner
-from replay.console.monitor import CrawlMonitor
+from replay.console.commands import ConsoleCommand
 from replay.portal import theme
 
 _MAX_FORM_BYTES = 200_000_000

@@ -4,7 +4,7 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from archiver.storage import categories
-from replay.console.context import console, field, run_command, form_error
+from replay.console.context import console, field, form_error, run_command
 
 pages = Blueprint("categories", __name__)
 

@@ -13,7 +13,9 @@ pages = Blueprint("command_history", __name__)
 
 @pages.get("/commands")
 def listing() -> str:
-    return render_template("commands.html", commands=list(islice(console().commands.latest(), _MAX_LISTED)))
+    return render_template(
+        "commands.html", commands=list(islice(console().commands.latest(), _MAX_LISTED))
+    )
 
 
 @pages.get("/commands/<command_id>")

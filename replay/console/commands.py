@@ -14,10 +14,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from archiver.settings.command import ArchiveCommand
 from archiver.errors import ArchiverError, NotArchived
 from archiver.model import dates
 from archiver.model.userinfo import mask_passwords
+from archiver.settings.command import ArchiveCommand
 from archiver.userfiles.lists import ListFile
 
 FOLDER = "console"

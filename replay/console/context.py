@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from flask import current_app, g, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from archiver.access.rulebook import Rulebook
+from archiver.errors import UsageError
 from archiver.settings import Settings
 from archiver.storage.storage import Storage
-from archiver.errors import UsageError
+from archiver.view import ViewFactory
 from replay.console.auth import operator
-from replay.console.commands import ConsoleCommand, CommandRunner
+from replay.console.commands import CommandRunner, ConsoleCommand
 from replay.console.monitor import CrawlMonitor
 
 KEY = "console"
@@ -26,7 +26,7 @@ class ConsoleContext:
 
     settings: Settings
     storage: Storage
-    rulebook: Rulebook
+    views: ViewFactory
     commands: CommandRunner
     monitor: CrawlMonitor
 
@@ -40,7 +40,9 @@ def field(name: str) -> str:
     """A form field's value, made safe to be a command's argument."""
     value = request.values.get(name, "").replace("\0", "").strip()
     if len(value) > _MAX_FIELD_LENGTH:
-        raise UsageError(f"The field {name} is too long: it takes {_MAX_FIELD_LENGTH:,} characters.")
+        raise UsageError(
+            f"The field {name} is too long: it takes {_MAX_FIELD_LENGTH:,} characters."
+        )
     return value
 
 

@@ -10,7 +10,15 @@ from archiver.model.crawl import Crawl, CrawlKind
 from archiver.ops.schedule.history import JobHistory, JobRun
 from archiver.settings.jobs import JobSettings
 from replay.console.commands import ConsoleCommand
-from replay.console.context import COMMAND_TIMEOUT, console, field, options, run_command, form_error, start
+from replay.console.context import (
+    COMMAND_TIMEOUT,
+    console,
+    field,
+    form_error,
+    options,
+    run_command,
+    start,
+)
 from replay.console.growth import OUTCOMES, GrowthCharts
 
 _CRAWLS_PER_PAGE = 25
@@ -35,9 +43,7 @@ def listing() -> str:
 
 @pages.get("/new")
 def new() -> str:
-    earlier = [
-        c.name for c in console().storage.crawls()[::-1] if c.kind is not CrawlKind.REFRESH
-    ]
+    earlier = [c.name for c in console().storage.crawls()[::-1] if c.kind is not CrawlKind.REFRESH]
     return render_template("new.html", earlier=[(name, name) for name in earlier])
 
 

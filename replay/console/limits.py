@@ -51,9 +51,7 @@ class LimitedSite:
 @pages.get("/traps")
 def sites() -> str:
     storage = console().storage
-    crawls = [
-        crawl for crawl in storage.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT
-    ]
+    crawls = [crawl for crawl in storage.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT]
     if not crawls:
         return render_template("traps.html")
     chosen = storage.crawl(field("name")) if field("name") else crawls[0]
@@ -103,5 +101,5 @@ def why() -> ResponseReturnValue:
         url=url,
         answers=[json.loads(line) for line in done.stdout.splitlines()],
         remark=done.stderr.strip(),
-        rules=rules_hiding(archive, url),
+        rules=rules_hiding(console().views.unrestricted, console().views.rulebook(), url),
     )

@@ -3,8 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from archiver.catalog.database import Catalog
-from archiver.catalog import activity, files, runs
+from archiver.catalog import Catalog, activity, files, runs
 from archiver.catalog.activity import CrawlActivity
 from archiver.catalog.files import FileState
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState

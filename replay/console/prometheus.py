@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from flask import Blueprint, Response
 from prometheus_client import CollectorRegistry, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from pathlib import Path
-from archiver.storage.storage import Storage
 from archiver.errors import ArchiverError
 from archiver.model.crawl import CrawlKind, CrawlState
 from archiver.ops.status import health
+from archiver.storage.storage import Storage
 from replay.common import metrics
 from replay.console.context import ConsoleContext, console
 from replay.console.monitor import STOPPING

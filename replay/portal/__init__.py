@@ -1,6 +1,6 @@
 """The portal: the pages through which people search, browse and read the archive."""
 
-from flask import Flask
+from flask import Blueprint, Flask
 
 from replay.common.search_log import SearchLog
 from replay.portal import (
@@ -15,9 +15,12 @@ from replay.portal import (
 )
 
 
-def install(app: Flask, portal_theme: theme.Theme, search_log: SearchLog) -> None:
+def install(
+    app: Flask, portal_theme: theme.Theme, search_log: SearchLog, reports: Blueprint
+) -> None:
     """Add the portal's pages to the app."""
     theme.install(app, portal_theme)
     app.extensions[searching.LOG] = search_log
-    for module in (searching, trends, browsing, history, comparison, details, published):
+    app.register_blueprint(reports)
+    for module in (searching, trends, browsing, history, comparison, details):
         app.register_blueprint(module.pages)

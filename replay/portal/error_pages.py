@@ -13,8 +13,8 @@ from archiver.model.capture import Capture, Selection
 from archiver.model.versions import with_variants
 from archiver.urls import Match, key_ranges, typed_url
 from replay.common.context import context
-from replay.portal.theme import render
 from replay.common.errors import ErrorResponse, log
+from replay.portal.theme import render
 
 _SUGGESTIONS = 8
 

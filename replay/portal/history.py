@@ -38,7 +38,12 @@ def history() -> ResponseReturnValue:
     latest = timeline.versions[-1].last
     years = Counter(capture.timestamp[:4] for capture in timeline.captures)
     requested_year = parameters.text("year")
-    if timeline.is_cut and len(requested_year) == 4 and requested_year.isdigit() and requested_year < min(years):
+    if (
+        timeline.is_cut
+        and len(requested_year) == 4
+        and requested_year.isdigit()
+        and requested_year < min(years)
+    ):
         return redirect(link("/history", url=url, to=requested_year))
     year = requested_year if requested_year in years else latest.timestamp[:4]
     newest_first = timeline.versions[::-1]

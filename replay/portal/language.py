@@ -112,7 +112,9 @@ def negotiate(languages: Sequence[PortalLanguage], request: Request) -> PortalLa
     """The language just chosen, else the one chosen before, else the browser's."""
     by_code = {language.code: language for language in languages}
     accepted = (value for value, quality in request.accept_languages if quality)
-    browser_codes = (code for value in accepted for code in (value, value.partition("-")[0].lower()))
+    browser_codes = (
+        code for value in accepted for code in (value, value.partition("-")[0].lower())
+    )
     # In a replay address, the parameters are the archived URL's own.
     chosen = None if request.path.startswith("/web/") else request.args.get(LANGUAGE_PARAMETER)
     for code in (chosen, request.cookies.get(LANGUAGE_PARAMETER), *browser_codes):

@@ -2,9 +2,10 @@
 
 from flask import Blueprint, Response
 
-from archiver.archive import Archive
+from archiver.store.replicated import Stores
 from replay.common.context import context
 from replay.portal.theme import render
+from reports.render.published import published, read_published
 
 _REPORT_POLICY = (
     "default-src 'none'; style-src 'unsafe-inline'; img-src data:; "
@@ -12,20 +13,17 @@ _REPORT_POLICY = (
 )
 
 
-def pages(archive: Archive) -> Blueprint:
+def pages(stores: Stores) -> Blueprint:
+    """Reports are not captures, so they are read from the stores, with the view's filter."""
     blueprint = Blueprint("published", __name__)
 
     @blueprint.get("/reports")
     def listing() -> str:
-        from reports.render.published import published
-
-        return render("reports.html", reports=published(archive))
+        return render("reports.html", reports=published(stores))
 
     @blueprint.get("/reports/<name>")
     def report(name: str) -> Response:
-        from reports.render.published import read_published
-
-        page = read_published(archive, name, context().view.access_filter)
+        page = read_published(stores, name, context().view.access_filter)
         return Response(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
     return blueprint

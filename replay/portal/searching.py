@@ -72,7 +72,9 @@ def _url_response(query: str, since: str | None, until: str | None) -> ResponseR
         return None
     url, view = typed_url(query), context().view
     spellings = dict.fromkeys((url, without_tracking(url)))
-    archived = next((u for u in spellings if view.count(Selection(keys=key_ranges(u)), most=1)), None)
+    archived = next(
+        (u for u in spellings if view.count(Selection(keys=key_ranges(u)), most=1)), None
+    )
     if not (archived or is_url(query) or has_public_suffix(site(url))):
         return None
     current_app.extensions[LOG].count(query, found=archived is not None)

@@ -9,11 +9,17 @@ import jinja2
 from flask import Blueprint, Flask, Response, abort, current_app, request, send_file, url_for
 
 from archiver import __version__
-from archiver.settings import Settings
 from archiver.errors import UsageError
+from archiver.settings import Settings
 from archiver.urls import site
 from replay.common.context import context
-from replay.portal.language import LANGUAGE_PARAMETER, PortalLanguage, clock, load_languages, negotiate
+from replay.portal.language import (
+    LANGUAGE_PARAMETER,
+    PortalLanguage,
+    clock,
+    load_languages,
+    negotiate,
+)
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
@@ -37,10 +43,10 @@ class Theme:
         self.settings, portal = settings, settings.portal
         self.logo = _configured_path(root, portal.logo, "logo", Path.is_file, "file")
         templates = _configured_path(root, portal.templates, "templates", Path.is_dir, "folder")
-        catalogs = _configured_path(root, portal.translations, "translations", Path.is_dir, "folder")
-        self.languages = load_languages(
-            portal.languages, settings.scope.languages or (), catalogs
+        catalogs = _configured_path(
+            root, portal.translations, "translations", Path.is_dir, "folder"
         )
+        self.languages = load_languages(portal.languages, settings.scope.languages or (), catalogs)
         standard = jinja2.FileSystemLoader(TEMPLATES)
         loaders = [standard, jinja2.PrefixLoader({"standard": standard})]
         loader = jinja2.ChoiceLoader(
@@ -157,7 +163,9 @@ def _remember_language(response: Response) -> Response:
     if response.mimetype == "text/html":
         response.vary.update(("Accept-Language", "Cookie"))
         if (chosen := request.args.get(LANGUAGE_PARAMETER)) in _current_theme().environments:
-            response.set_cookie(LANGUAGE_PARAMETER, chosen, max_age=_YEAR, samesite="Lax", httponly=True)
+            response.set_cookie(
+                LANGUAGE_PARAMETER, chosen, max_age=_YEAR, samesite="Lax", httponly=True
+            )
     return response
 
 

@@ -2,17 +2,17 @@
 
 from wsgiref.types import WSGIEnvironment
 
-from flask import Flask, Response, jsonify, request
+from flask import Blueprint, Flask, Response, jsonify, request
 from werkzeug.datastructures import Headers
 from werkzeug.routing import PathConverter
 
-from replay.common.search_log import SearchLog
-from replay.portal.error_pages import error_page
-from replay.portal.theme import PAGE_POLICY, Theme
 from replay import api, portal
 from replay.common.context import context
 from replay.common.errors import ErrorResponse
+from replay.common.search_log import SearchLog
 from replay.common.urls import header_safe
+from replay.portal.error_pages import error_page
+from replay.portal.theme import PAGE_POLICY, Theme
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": f"{PAGE_POLICY}; frame-ancestors 'none'",
@@ -42,7 +42,7 @@ class _VerbatimResponse(Response):
         return self.headers
 
 
-def create_app(theme: Theme, search_log: SearchLog) -> Flask:
+def create_app(theme: Theme, search_log: SearchLog, reports: Blueprint) -> Flask:
     """Its routes need the `RequestContext` that `PublicApp` adds to each request."""
     app = Flask("replay", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 64_000
@@ -54,7 +54,7 @@ def create_app(theme: Theme, search_log: SearchLog) -> Flask:
     app.url_map.converters["anything"] = _AnyPathConverter
     app.add_url_rule("/web/<anything:_rest>", "web", _to_replay, merge_slashes=False)
     app.register_blueprint(api.blueprint)
-    portal.install(app, theme, search_log)
+    portal.install(app, theme, search_log, reports)
     return app
 
 

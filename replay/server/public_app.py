@@ -8,14 +8,15 @@ from urllib.parse import unquote, urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
+
+from archiver.model.rules import Visitor
 from archiver.settings import Settings
-from archiver.view import ViewFactory
+from archiver.view import View
 from replay.common.clients import RateLimit, TrustedProxies
 from replay.common.context import KEY, RequestContext
 from replay.common.metrics import RequestMetrics
 from replay.common.urls import PublicUrls
 from replay.server import gunicorn_server
-from replay.server.portal_app import create_app
 from replay.wayback.app import ReplayApp, parse_banner_url
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
@@ -24,8 +25,16 @@ _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
 class PublicApp:
     """The WSGI application that sends a request to the portal or to replay, by its port."""
 
-    def __init__(self, views: ViewFactory, portal: Flask, metrics: RequestMetrics, settings: Settings, port: int, replay_port: int) -> None:
-        self._views, self._settings = views, settings
+    def __init__(
+        self,
+        view_for: Callable[[Visitor], View],
+        portal: Flask,
+        metrics: RequestMetrics,
+        settings: Settings,
+        port: int,
+        replay_port: int,
+    ) -> None:
+        self._view_for, self._settings = view_for, settings
         self._port, self._replay_port = port, replay_port
         self._proxies = TrustedProxies(settings.serve.trusted_proxies)
         self._portal_limit = RateLimit(settings.serve.requests_per_minute)
@@ -42,7 +51,9 @@ class PublicApp:
         _mount(environ, links.replay_base if is_replay else links.portal_base)
         banner_url = None if is_replay else parse_banner_url(environ)
         limit = self._replay_limit if is_replay or banner_url else self._portal_limit
-        context = RequestContext(self._views, self._settings, client.visitor, links, lambda: limit.wait(client))
+        context = RequestContext(
+            self._view_for, self._settings, client.visitor, links, lambda: limit.wait(client)
+        )
         environ[KEY] = context
 
         def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Iterable
-from replay.portal.frame import frame_page
 from html import escape
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -19,13 +18,21 @@ from archiver.urls import typed_url
 from replay.common.context import KEY, RequestContext
 from replay.common.errors import ErrorResponse
 from replay.portal.error_pages import error_page
+from replay.portal.frame import frame_page
 from replay.portal.theme import PAGE_POLICY
 from replay.wayback import assets, banner, memento
 from replay.wayback.content import ContentLoader
-from replay.wayback.replay_url import EMBED_MODES, IDENTITY_MODE, LINK_MODE, MAIN_MODE, ReplayUrl, url_from_path
+from replay.wayback.replay_url import (
+    EMBED_MODES,
+    IDENTITY_MODE,
+    LINK_MODE,
+    MAIN_MODE,
+    ReplayUrl,
+    url_from_path,
+)
 from replay.wayback.reply import Reply
 from replay.wayback.rewrite.dispatch import RewriteContext
-from replay.wayback.selection import select_capture, redirect_target, is_redirect, link_timestamp
+from replay.wayback.selection import is_redirect, link_timestamp, redirect_target, select_capture
 
 _WEB = "/web/"
 _TIMEMAP = "/web/timemap/link/"
@@ -140,7 +147,11 @@ class ReplayApp:
         return self._memento(environ, context, address, capture)
 
     def _memento(
-        self, environ: WSGIEnvironment, context: RequestContext, address: ReplayUrl, capture: Capture
+        self,
+        environ: WSGIEnvironment,
+        context: RequestContext,
+        address: ReplayUrl,
+        capture: Capture,
     ) -> Reply:
         links, mode = context.links, address.mode
         headers = memento.headers(links, capture, mode)
@@ -149,7 +160,9 @@ class ReplayApp:
             headers.append(("Location", location))
         elif corrected := _corrected_base(address, capture):
             return _redirect(links.replay(*corrected, mode))
-        elif not mode and (capture.mime in _HTML_TYPES or "text/html" in environ.get("HTTP_ACCEPT", "")):
+        elif not mode and (
+            capture.mime in _HTML_TYPES or "text/html" in environ.get("HTTP_ACCEPT", "")
+        ):
             return self._banner_page(environ, context, address, capture, is_on_portal=False)
         return self._content(environ, context, address, capture).with_headers(headers)
 
@@ -171,7 +184,11 @@ class ReplayApp:
         return Reply(status or 200, headers, page)
 
     def _content(
-        self, environ: WSGIEnvironment, context: RequestContext, address: ReplayUrl, capture: Capture
+        self,
+        environ: WSGIEnvironment,
+        context: RequestContext,
+        address: ReplayUrl,
+        capture: Capture,
     ) -> Reply:
         is_fetched = "HTTP_X_PYWB_REQUESTED_WITH" in environ
         version = f"{__version__} {capture.file} {capture.offset} {is_fetched}"
@@ -219,7 +236,11 @@ def _purpose(environ: WSGIEnvironment, address: ReplayUrl) -> LookupPurpose:
         return LookupPurpose.EMBED
     if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _referring_page(environ):
         return LookupPurpose.LINK_MODE if banner.is_navigation(environ) else LookupPurpose.EMBED
-    return LookupPurpose.DIRECT if address.mode in ("", MAIN_MODE, IDENTITY_MODE) else LookupPurpose.LINK_MODE
+    return (
+        LookupPurpose.DIRECT
+        if address.mode in ("", MAIN_MODE, IDENTITY_MODE)
+        else LookupPurpose.LINK_MODE
+    )
 
 
 def _error_script(environ: WSGIEnvironment) -> str:

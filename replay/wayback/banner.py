@@ -3,15 +3,11 @@
 Browsers get it from the portal's origin, so that the archived page in its frame cannot change it.
 """
 
-from collections.abc import Callable
 from wsgiref.types import WSGIEnvironment
 
-from archiver.model.capture import Capture
-from archiver.urls import typed_url
-from replay import portal
 from replay.common.urls import PublicUrls
 from replay.portal.theme import PAGE_POLICY
-from replay.wayback.replay_url import LINK_MODE, MAIN_MODE, ReplayUrl
+from replay.wayback.replay_url import LINK_MODE, ReplayUrl
 from replay.wayback.reply import Headers
 
 #: The request headers that choose between the banner, a redirect to it, and the file itself.

@@ -10,7 +10,7 @@ from replay.wayback import headers
 from replay.wayback.cache import ReplyCache
 from replay.wayback.replay_url import IDENTITY_MODE
 from replay.wayback.reply import Reply, Stream
-from replay.wayback.rewrite.dispatch import RewriteContext, rewrite_type, rewrite
+from replay.wayback.rewrite.dispatch import RewriteContext, rewrite, rewrite_type
 
 #: A larger body is streamed.
 _MAX_BUFFERED_BYTES = 1 << 20

@@ -31,7 +31,9 @@ _MAX_ORIGINAL_BYTES = 2000
 
 
 def replayed(
-    head: ResponseHead, content_type: str | None = None, url_rewriter: ArchivalUrlRewriter | None = None
+    head: ResponseHead,
+    content_type: str | None = None,
+    url_rewriter: ArchivalUrlRewriter | None = None,
 ) -> Headers:
     """The headers to send. `content_type` and `url_rewriter` are given for a rewritten body."""
     if content_type:

@@ -28,7 +28,10 @@ _identity = attrgetter("at", "url")
 def headers(links: PublicUrls, capture: Capture, mode: str) -> Headers:
     return [
         ("Memento-Datetime", _http_date(capture.timestamp)),
-        ("Link", ", ".join([*_resource_links(links, capture.url), _memento_link(links, capture, mode)])),
+        (
+            "Link",
+            ", ".join([*_resource_links(links, capture.url), _memento_link(links, capture, mode)]),
+        ),
     ]
 
 
@@ -57,11 +60,16 @@ def timemap(context: RequestContext, url: str) -> Reply:
     url = typed_url(url)
     context.view.nearest(url)
     every_capture = Selection(keys=key_ranges(url))
-    first, last = _first_memento(context.view, every_capture), _first_memento(context.view, every_capture, reverse=True)
+    first, last = (
+        _first_memento(context.view, every_capture),
+        _first_memento(context.view, every_capture, reverse=True),
+    )
     if not (first and last):
         raise NotArchived(f"The content of {url} is not archived.")
     span = Selection(keys=every_capture.keys, since=first.timestamp, until=last.timestamp)
-    return Reply(200, [("Content-Type", LINK_FORMAT)], _timemap_lines(context, url, span, first, last))
+    return Reply(
+        200, [("Content-Type", LINK_FORMAT)], _timemap_lines(context, url, span, first, last)
+    )
 
 
 def _timemap_lines(
@@ -89,7 +97,10 @@ def _navigation_captures(view: View, chosen: Capture) -> list[tuple[str, Capture
     keys, at = (KeyRange.exactly(chosen.urlkey),), chosen.timestamp
     return [
         ("first ", _first_memento(view, Selection(keys=keys))),
-        ("prev ", _first_memento(view, Selection(keys=keys, until=f"{int(at) - 1:014}"), reverse=True)),
+        (
+            "prev ",
+            _first_memento(view, Selection(keys=keys, until=f"{int(at) - 1:014}"), reverse=True),
+        ),
         ("", chosen),
         ("next ", _first_memento(view, Selection(keys=keys, since=f"{int(at) + 1:014}"))),
         ("last ", _first_memento(view, Selection(keys=keys), reverse=True)),

@@ -46,7 +46,12 @@ class ReplayUrl:
         """`text` is what follows `/web/` in a request, as WSGI gives it."""
         found = _REPLAY_URL.fullmatch(text)
         assert found, "every part is optional"
-        return cls(url_from_path(found[4]), _normalize_timestamp(found[1] or ""), found[3] or "", found[2] or "")
+        return cls(
+            url_from_path(found[4]),
+            _normalize_timestamp(found[1] or ""),
+            found[3] or "",
+            found[2] or "",
+        )
 
 
 def url_from_path(text: str) -> str:

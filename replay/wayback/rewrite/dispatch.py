@@ -68,7 +68,11 @@ def rewrite_type(
         return None
     if "javascript" in mime or "ecmascript" in mime:
         return RewriteType.SCRIPT
-    if mode in ("cs_", "js_") and mime in _GENERIC_TYPES and not _STARTS_WITH_TAG.match(start or b""):
+    if (
+        mode in ("cs_", "js_")
+        and mime in _GENERIC_TYPES
+        and not _STARTS_WITH_TAG.match(start or b"")
+    ):
         return RewriteType.CSS if mode == "cs_" else RewriteType.SCRIPT
     if mime in _UNTYPED:
         return RewriteType.HTML if start is None or _STARTS_AS_MARKUP.match(start) else None

@@ -1,10 +1,11 @@
-"""Rewriting HTML by pywb's rules, with a scanner that copies whatever holds no link."""
+"""Rewriting HTML with pywb's attribute rules. Tags that hold no link are copied unparsed."""
 
 import html.parser
 import re
 
 from pywb.rewrite.html_rewriter import HTMLRewriterMixin
 
+from archiver.extract.tokenizer import RAW_TEXT_END, START_TAG, raw_attributes
 from replay.wayback.replay_url import MAIN_MODE
 from replay.wayback.rewrite.css import StyleRewriter
 from replay.wayback.rewrite.scripts import ScriptRewriter
@@ -13,14 +14,6 @@ from replay.wayback.rewrite.urls import ArchivalUrlRewriter
 # Importing pywb's rewriter stops every HTML parser in the process from reading entities.
 vars(html.parser)["unescape"] = html.unescape
 
-_VALUE = r"""(?:"[^"]*+"?|'[^']*+'?|[^\s>]*+)"""
-# Each branch matches wherever it starts, closed or not, so the time is linear in any page.
-_TOKEN = re.compile(
-    r"<(?:!--(?:-?>|.*?(?:--!?>|\Z))"
-    rf"|([a-zA-Z][^\s/>]*+)((?:[^>=]++|=\s*+{_VALUE})*+)(>?))",
-    re.S | re.ASCII,
-)
-_ATTRIBUTE = re.compile(rf"([^\s/][^\s/=]*+)(?:\s*+=\s*+({_VALUE}))?", re.ASCII)
 #: The attributes that pywb may change. A link to a neighbouring file needs no change.
 _MAY_CHANGE = re.compile(
     r"""(?:href\s*+=(?!\s*+"[\w#-][\w#/-]*+(?:\.[\w#-]++)*+")"""
@@ -28,15 +21,13 @@ _MAY_CHANGE = re.compile(
     r"|target|integrity|\bon[a-z]{3,30}+)\s*+=|crossorigin)",
     re.I | re.ASCII,
 )
-_RAW_TEXT_END = {
-    name: re.compile(rf"</{name}[\s/>]|\Z", re.I | re.ASCII)
-    for name in ("script", "style", "textarea", "title", "xmp")
-}
 _ENTITY = re.compile(r"&(?:#(\d{1,7})|#[xX]([0-9a-fA-F]{1,6})|(quot|apos));")
 _NAMED = {"quot": '"', "apos": "'"}
 
 
 class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
+    """Rewrites a page's links, styles and scripts, and inserts replay's own scripts."""
+
     has_base: bool
     url_rewriter: ArchivalUrlRewriter
 
@@ -54,10 +45,10 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
         self._insert, self._is_xhtml = insert, is_xhtml
 
     def rewrite_page(self, page: str) -> str:
-        """The page with its links in the archive, and the insert before all that could run."""
+        """The rewritten page, with the insert before anything that could run."""
         write, insert = self.out.write, self._insert
         copied = position = 0
-        while token := _TOKEN.search(page, position):
+        while token := START_TAG.search(page, position):
             name, attributes, closed = token.groups()
             position = token.end()
             if not closed:
@@ -66,7 +57,7 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
             if insert and name not in ("html", "head"):
                 write(page[copied : token.start()] + insert)
                 copied, insert = token.start(), ""
-            is_raw = name in _RAW_TEXT_END
+            is_raw = name in RAW_TEXT_END
             if is_raw or (attributes and (name == "base" or _MAY_CHANGE.search(attributes))):
                 write(page[copied : token.start()])
                 copied = position = self._element(page, position, name, attributes)
@@ -80,18 +71,16 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
         return rewritten
 
     def _element(self, page: str, position: int, name: str, written: str) -> int:
-        """Write a start tag, and its content if that is not markup. Gives where to go on from."""
-        found = list(_ATTRIBUTE.finditer(written))
-        attributes = [(a[1].lower(), _unquoted(a[2])) for a in found]
+        """Write a start tag, and its content if that is raw text. Returns the next position."""
+        attributes, is_empty = raw_attributes(written)
         self._rewrite_tag_attrs(name, attributes, set_parsing_context=False)
-        is_empty = written.endswith("/") and not (found and found[-1].end() == len(written))
-        if name not in _RAW_TEXT_END:
+        if name not in RAW_TEXT_END:
             self.out.write("/>" if is_empty else ">")
             return position
         if is_empty and (self._is_xhtml or name != "script"):
             self.out.write(f"></{name}>")
             return position
-        end = _RAW_TEXT_END[name].search(page, position)
+        end = RAW_TEXT_END[name].search(page, position)
         assert end, "it matches at the page's end too"
         self.out.write(">" + self._content(name, attributes, page[position : end.start()]))
         return end.start()
@@ -121,28 +110,24 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
         return self._rewrite_url(self.url_rewriter.base, mod)
 
     def _rewrite_srcset(self, value: str, mod: str = "") -> str:
-        """As the HTML standard reads it: any white space parts a URL from its size."""
-        pieces, wants_url = re.split(r"(\s+)", value, flags=re.ASCII), True
-        for place in range(0, len(pieces), 2):
-            size, word = "", pieces[place]
-            if not wants_url:
+        """As in the HTML standard, any white space separates a URL from its size."""
+        pieces, expects_url = re.split(r"(\s+)", value, flags=re.ASCII), True
+        for index in range(0, len(pieces), 2):
+            size, word = "", pieces[index]
+            if not expects_url:
                 size, comma, word = word.partition(",")
-                size, wants_url = size + comma, bool(comma)
+                size, expects_url = size + comma, bool(comma)
             if url := word.strip(","):
-                wants_url = word.endswith(",")
-                pieces[place] = size + word.replace(url, self._rewrite_url(url, mod or "im_"), 1)
+                expects_url = word.endswith(",")
+                pieces[index] = size + word.replace(url, self._rewrite_url(url, mod or "im_"), 1)
         return "".join(pieces)
 
     def try_unescape(self, value: str) -> str:
-        """Only what could hide a scheme, a slash or a quote. The page's charset is not ours."""
-        return _ENTITY.sub(_plain, value) if "&" in value else value
+        """Decode only entities that could hide a scheme, slash or quote: the charset varies."""
+        return _ENTITY.sub(_decode_entity, value) if "&" in value else value
 
 
-def _unquoted(value: str | None) -> str | None:
-    return value[1:-1] if value and value[0] in "\"'" else value
-
-
-def _plain(entity: re.Match[str]) -> str:
+def _decode_entity(entity: re.Match[str]) -> str:
     if entity[3]:
         return _NAMED[entity[3]]
     code = int(entity[1]) if entity[1] else int(entity[2], 16)

@@ -59,7 +59,9 @@ class ScriptRewriter(JSWombatProxyRewriter):  # type: ignore[misc]
         return f"{opening}\n{self.rewrite(script)}{shared}{self.last_buff}"
 
     def rewrite_module(self, script: str) -> str:
-        return _STATIC_IMPORT.sub(self._rewrite_import, _DYNAMIC_IMPORT.sub(self._rewrite_import, script))
+        return _STATIC_IMPORT.sub(
+            self._rewrite_import, _DYNAMIC_IMPORT.sub(self._rewrite_import, script)
+        )
 
     def _rewrite_import(self, found: re.Match[str]) -> str:
         url_rewriter: ArchivalUrlRewriter = self.url_rewriter

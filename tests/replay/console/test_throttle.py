@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 from werkzeug.exceptions import TooManyRequests
 
-from replay.console import auth
 from replay.commands.console import create_console_app
+from replay.console import auth
 from replay.console.throttle import PasswordThrottle
 from tests.support.console import PASSWORD, signed
 

@@ -115,7 +115,7 @@ def test_a_visit_to_real_captures(browser, archive):
 
     names = ("pywb-iana.warc.gz", "pywb-dupes.warc.gz", "warcio-example-iana.org-chunked.warc")
     import_files(archive, *(public_data(f"archives/{name}") for name in names), crawl="iana")
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     with Served(archive) as served, tab(browser, served.portal, served.replay) as page:
         frame, banner = page.frame_locator("#replay"), page.locator("#banner")
         search(page, served, '"global coordination of the DNS root" to:2014', "Search")

@@ -103,7 +103,9 @@ def test_a_library_gives_the_portal_its_own_name_logo_templates_and_language(mak
         ),
     ],
 )
-def test_a_mistake_in_the_theme_is_found_at_the_start(make_archive, settings, file, text, complaint):
+def test_a_mistake_in_the_theme_is_found_at_the_start(
+    make_archive, settings, file, text, complaint
+):
     archive = make_archive(settings)
     (archive.root / file).write_text(text)
     with pytest.raises(UsageError, match=complaint):

@@ -132,13 +132,19 @@ def test_requests_are_counted_for_the_console(direct, shared_archive):
     for _ in range(3):
         direct.get("/web/timemap/link/nowhere.pt")
     wanted = ("/web/timemap/link/", 404, 3)
-    wait_until(lambda: wanted in [(c.route, c.status, c.requests) for c in metrics.read(shared_archive.root)])
+    wait_until(
+        lambda: (
+            wanted in [(c.route, c.status, c.requests) for c in metrics.read(shared_archive.root)]
+        )
+    )
 
 
 def test_a_port_in_use_is_named(shared_archive):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        refusal = run(shared_archive, "serve", "--port", free_port(), "--replay-port", port, status=1)
+        refusal = run(
+            shared_archive, "serve", "--port", free_port(), "--replay-port", port, status=1
+        )
     assert refusal.err.startswith(f"Port {port} is already in use.")
 
 
@@ -175,7 +181,9 @@ def test_a_store_that_has_gone_is_an_outage_and_not_a_loss(archive):
 def test_replay_goes_on_while_the_search_engine_is_down(shared_archive):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        with Served(shared_archive, {"search.url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}) as served:
+        with Served(
+            shared_archive, {"search.url": f"http://127.0.0.1:{deaf.getsockname()[1]}"}
+        ) as served:
             for path in ("/search?q=aberto", "/textsearch?q=aberto", "/healthz"):
                 assert served.get(path).status == 503, path
             for path in ("/web/2020/http://a.pt/", OPEN, "/cdx?url=a.pt", "/history?url=a.pt"):
@@ -220,7 +228,9 @@ def test_the_documented_nginx_configuration_works(shared_archive, tmp_path):
     nginx, front = program("nginx", "/usr/sbin"), free_port()
     manual = (ROOT / "docs/deployment.md").read_text()
     settings = tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.S)[1])["serve"]
-    with Served(shared_archive, {f"serve.{key}": value for key, value in settings.items()}) as served:
+    with Served(
+        shared_archive, {f"serve.{key}": value for key, value in settings.items()}
+    ) as served:
         sites = re.search(r"```nginx\n(.*?)```", manual, re.S)[1]
         sites = re.sub(r"ssl_certificate.*", "", sites).replace("443 ssl", f"127.0.0.1:{front}")
         sites = sites.replace(":8080", f":{served.port}").replace(":8081", f":{served.replay_port}")
