@@ -42,9 +42,8 @@ def serve(
     settings = archive.settings.serve
 
     def announce() -> None:
-        say(
-            f"Portal and APIs: {settings.portal_url or gunicorn_server.address(settings.host, port)}/"
-        )
+        portal = settings.portal_url or gunicorn_server.address(settings.host, port)
+        say(f"Portal and APIs: {portal}/")
         replay = settings.replay_url or gunicorn_server.address(settings.host, replay_port)
         say(f"Replay:          {replay}/web/TIMESTAMP/URL")
         say("Press Ctrl-C to stop.")

@@ -8,7 +8,6 @@ from replay.portal import (
     comparison,
     details,
     history,
-    published,
     searching,
     theme,
     trends,

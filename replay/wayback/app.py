@@ -235,11 +235,11 @@ def _purpose(environ: WSGIEnvironment, address: ReplayUrl) -> LookupPurpose:
     if address.mode in EMBED_MODES:
         return LookupPurpose.EMBED
     if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _referring_page(environ):
-        return LookupPurpose.LINK_MODE if banner.is_navigation(environ) else LookupPurpose.EMBED
+        return LookupPurpose.LINK if banner.is_navigation(environ) else LookupPurpose.EMBED
     return (
         LookupPurpose.DIRECT
         if address.mode in ("", MAIN_MODE, IDENTITY_MODE)
-        else LookupPurpose.LINK_MODE
+        else LookupPurpose.LINK
     )
 
 

@@ -48,7 +48,7 @@ def link_timestamp(view: View, address: ReplayUrl) -> str:
         nearest = view.nearest(address.url, address.timestamp)
         if nearest.timestamp == address.timestamp and grade(nearest) is not CaptureQuality.WHOLE:
             return view.nearest(
-                address.url, address.timestamp, purpose=LookupPurpose.LINK_MODE
+                address.url, address.timestamp, purpose=LookupPurpose.LINK
             ).timestamp
     return address.timestamp
 
@@ -85,7 +85,7 @@ def _redirect_loop(view: View, capture: Capture, timestamp: str, mode: str) -> l
         chain.append(capture)
         try:
             capture = select_capture(
-                view, ReplayUrl(capture.redirect, timestamp, mode), purpose=LookupPurpose.LINK_MODE
+                view, ReplayUrl(capture.redirect, timestamp, mode), purpose=LookupPurpose.LINK
             )
         except (NotArchived, Blocked, UsageError):
             break

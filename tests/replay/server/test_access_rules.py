@@ -92,7 +92,7 @@ def rule(served, request):
 def walk(served):
     """Each registered route of both origins, with the requests that could show the hidden page."""
     assert set(REPLAY) == set(ROUTES), "Give the new route of replay its requests"
-    parts = PARTS | {"name": [report.name for report in published(served.archive)]}
+    parts = PARTS | {"name": [report.name for report in published(served.archive.storage.stores)]}
     requests = dict(REPLAY)
     for route in create_public_app(served.archive, 80, 81).portal.url_map.iter_rules():
         names = sorted(route.arguments)
