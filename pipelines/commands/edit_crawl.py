@@ -32,5 +32,5 @@ def edit_crawl(
         queued = drop_queue(archive.storage, archive.storage.crawl(crawl))
         say(f"Dropped {counted(queued, 'queued URL')}. The crawl's captures and log are kept.")
     if name is not None or series is not None:
-        changed = relabel(archive, crawl, name=name, series=series)
+        changed = relabel(archive.storage, crawl, name=name, series=series)
         say(f"The crawl is now {changed.name}, in the series {changed.series}.")

@@ -8,9 +8,8 @@ import typer
 from archiver.cli.context import AsJson, CrawlFilter, MatchOption, Since, Until, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
 from archiver.errors import UsageError
-from pipelines import export as extracts
 from pipelines import indexing
-from pipelines.export import ExportFilter, ExportFormat
+from pipelines.export import ExportFilter, ExportFormat, job, read_urls
 
 
 def export(
@@ -21,7 +20,7 @@ def export(
             "-o",
             "--output",
             metavar="FILE",
-            help="Its ending says what to write: .warc.gz, .warc, .wacz, .cdxj (an index) or "
+            help="Its suffix chooses the format: .warc.gz, .warc, .wacz, .cdxj (an index) or "
             ".jsonl (texts).",
         ),
     ],
@@ -38,27 +37,31 @@ def export(
     query: Annotated[
         str | None, typer.Option(metavar="Q", help="Only the pages that this search finds.")
     ] = None,
-    form: Annotated[
+    file_format: Annotated[
         ExportFormat | None,
-        typer.Option("--format", help="What to write, whatever the file's ending."),
+        typer.Option("--format", help="The format, whatever the file's suffix."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write an extract that stands alone, leaving out what access rules hide.
+    """Write a self-contained extract, leaving out what access rules hide.
 
     A revisit whose original is outside the extract is written as a full response.
     """
     archive = open_archive(context)
-    typed = [*(urls or ()), *(_listed(url_list) if url_list else ())]
-    if match and not typed:
+    all_urls = [*(urls or ()), *(_read_url_list(url_list) if url_list else ())]
+    if match and not all_urls:
         raise UsageError("--match says how much a URL stands for. Give the URL too.")
-    wanted = ExportFilter(
-        urls=tuple(typed), match=match, crawl=crawl, since=since, until=until, query=query
+    export_filter = ExportFilter(
+        urls=tuple(all_urls), match=match, crawl=crawl, since=since, until=until, query=query
     )
-    if query is not None and (waiting := indexing.pending(archive)):
+    if query is not None and (waiting := indexing.pending(archive.storage.catalog)):
         index = suggestion(archive, "index")
-        say(f"The search leaves out {counted(waiting, 'file')} not yet indexed. To mend: {index}")
-    counts = extracts.export(archive, wanted, output, form)
+        say(
+            f"The search leaves out {counted(waiting, 'file')} not yet indexed. To index them: {index}"
+        )
+    counts = job.export(
+        archive.storage, archive.view, archive.settings.index, export_filter, output, file_format
+    )
     for line in counts.unreadable:
         say(plain(line))
     size = byte_size(output.stat().st_size)
@@ -75,8 +78,8 @@ def export(
         raise typer.Exit(1)
 
 
-def _listed(path: Path) -> list[str]:
-    urls, skipped = extracts.read_urls(path)
+def _read_url_list(path: Path) -> list[str]:
+    urls, skipped = read_urls(path)
     if skipped:
         numbers = ", ".join(map(str, skipped[:20])) + (", ..." if len(skipped) > 20 else "")
         say(f"{path}: no URL on {counted(len(skipped), 'line')} ({numbers}).")

@@ -10,7 +10,8 @@ from archiver.cli.output import counted, plain, say
 from archiver.model.capture import Selection
 from archiver.urls import Match
 from pipelines import map
-from pipelines.map.results import writing
+from pipelines.executor import Executor
+from pipelines.map.results import open_results
 
 _FAILURES_SHOWN = 20
 
@@ -45,12 +46,15 @@ def map_captures(
     and links. One on which the function raises is reported, and the job goes on.
     """
     archive = open_archive(context)
-    program = map.MapProgram.named(function)
+    program = map.MapProgram.from_argument(function)
     selection = Selection.typed(site, match=Match.DOMAIN, since=since, until=until, crawl=crawl)
-    wanted = map.MapFilter(selection, tuple(t.lower().strip("/ ") for t in types or ()), status)
+    capture_filter = map.MapFilter(
+        selection, tuple(t.lower().strip("/ ") for t in types or ()), status
+    )
+    executor = Executor(archive.storage, archive.settings.compute)
     captures = results = failures = 0
-    with writing(output) as lines:
-        for batch in map.map_captures(archive, program, wanted):
+    with open_results(output) as lines:
+        for batch in map.map_captures(executor, archive.settings.index, program, capture_filter):
             lines.writelines(f"{line}\n" for line in batch.lines)
             for url, timestamp, error in batch.failures[: max(_FAILURES_SHOWN - failures, 0)]:
                 say(plain(f"{timestamp} {url}: {error}"))

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -9,18 +10,20 @@ import typer
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
+from pipelines import indexing
 from pipelines.commands.index import ProgressLines
+from pipelines.executor import Executor
 from pipelines.preservation import fixity
 from pipelines.preservation.fixity import FindingKind, FixityFinding, VerifyOptions, VerifyResult
 
-_COPIES = (FindingKind.MISSING, FindingKind.DAMAGED)
+_BAD_COPY_KINDS = (FindingKind.MISSING, FindingKind.DAMAGED)
 
 
 def verify(
     context: typer.Context,
     repair: Annotated[
         bool,
-        typer.Option("--repair", help="Mend from a sound copy, and fill replicas that are behind."),
+        typer.Option("--repair", help="Repair from a valid copy, and update replicas."),
     ] = False,
     records: Annotated[
         bool, typer.Option("--records", help="Check each record's own digests too.")
@@ -50,46 +53,49 @@ def verify(
     quarantine/ in its store. The exit status is 1 if anything is still wrong at the end.
     """
     archive = open_archive(context)
-    audit = fixity.verify(
-        archive,
+    result = fixity.verify(
+        Executor(archive.storage, archive.settings.compute),
         VerifyOptions(files=limit, percent=percent, records=records, revisits=not no_revisits),
+        reindex=partial(indexing.index, archive.storage, archive.settings),
         repair=repair,
-        tell=lambda finding: as_json or print(_line(finding), flush=True),
+        on_finding=lambda finding: as_json or print(_line(finding), flush=True),
         progress=ProgressLines(),
     )
     if as_json:
-        print_json({"whole": audit.is_whole, **dataclasses.asdict(audit)})
-    _summarise(archive, audit)
-    if not audit.is_whole:
+        print_json({"whole": result.is_whole, **dataclasses.asdict(result)})
+    _summarise(archive, result)
+    if not result.is_whole:
         raise typer.Exit(1)
 
 
 def _line(finding: FixityFinding) -> str:
-    place = " in ".join(filter(None, (finding.file, finding.store)))
-    place += "" if finding.offset is None else f", offset {finding.offset}"
+    where = " in ".join(filter(None, (finding.file, finding.store)))
+    where += "" if finding.offset is None else f", offset {finding.offset}"
     remarks = [finding.detail.rstrip(".")]
     if finding.repaired:
         remarks.append(f"repaired from {finding.remedy}")
         remarks.append(f"the bad copy is kept as {finding.kept_as}" if finding.kept_as else "")
-    said = "; ".join(filter(None, remarks))
-    return plain(f"{finding.trouble:<12}  {place}{': ' if said else ''}{said}")
+    text = "; ".join(filter(None, remarks))
+    return plain(f"{finding.trouble:<12}  {where}{': ' if text else ''}{text}")
 
 
-def _summarise(archive: Archive, audit: VerifyResult) -> None:
-    files = counted(audit.files, "file")
-    part = files if audit.checked == audit.files else f"{audit.checked:,} of {files}"
-    say(f"Checked {part} ({byte_size(audit.bytes)}) in {counted(len(audit.stores), 'store')}.")
-    left = [finding for finding in audit.findings if not finding.repaired]
-    if repaired := len(audit.findings) - len(left):
+def _summarise(archive: Archive, result: VerifyResult) -> None:
+    files = counted(result.files, "file")
+    part = files if result.checked == result.files else f"{result.checked:,} of {files}"
+    say(f"Checked {part} ({byte_size(result.bytes)}) in {counted(len(result.stores), 'store')}.")
+    unrepaired = [finding for finding in result.findings if not finding.repaired]
+    if repaired := len(result.findings) - len(unrepaired):
         say(f"Repaired {counted(repaired, 'copy', 'copies')}.")
-    if not left:
+    if not unrepaired:
         say("All that was checked is whole.")
         return
-    kinds = Counter(finding.trouble for finding in left)
+    kinds = Counter(finding.trouble for finding in unrepaired)
     say(f"Problems: {', '.join(f'{count:,} {kind}' for kind, count in kinds.items())}.")
-    if mendable := sum(bool(finding.remedy) for finding in left):
-        say(f"To mend {mendable:,} from sound copies: {suggestion(archive, 'verify', '--repair')}")
-    if any(finding.trouble in _COPIES and not finding.remedy for finding in left):
-        say("Where no store has a sound copy, import the file again from a backup to restore it.")
+    if repairable := sum(bool(finding.remedy) for finding in unrepaired):
+        say(
+            f"To repair {repairable:,} from valid copies: {suggestion(archive, 'verify', '--repair')}"
+        )
+    if any(finding.trouble in _BAD_COPY_KINDS and not finding.remedy for finding in unrepaired):
+        say("Where no store has a valid copy, import the file again from a backup to restore it.")
     if kinds[FindingKind.NO_ORIGINAL]:
         say("A revisit is completed when the file that holds its original is imported.")

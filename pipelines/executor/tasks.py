@@ -77,7 +77,7 @@ def _run(function: Callable[[Storage, Task], Result], storage: Storage, task: Ta
 
 def _check_reachable(storage: Storage) -> None:
     """A worker on another machine would report a store or catalog that it cannot see as lost."""
-    store, catalog = storage.stores.primary, storage._catalog_settings.url or "sqlite"
+    store, catalog = storage.stores.primary, storage.catalog_settings.url or "sqlite"
     lacks_store = isinstance(store, FolderStore) and not store.root.is_dir()
     if not storage.root.is_dir() and (lacks_store or catalog.startswith("sqlite")):
         raise Unavailable(

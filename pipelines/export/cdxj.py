@@ -6,22 +6,26 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import IO, Self
+from typing import IO, BinaryIO, Self
 
-from archiver.archive import Archive
+from archiver.catalog import files
+from archiver.errors import Damaged, Missing
 from archiver.http.head import head_length, parse_head
 from archiver.model.capture import Capture, RecordLocation
+from archiver.storage.storage import Storage
 from archiver.urls import pywb_key
+from pipelines.export.counts import ExportCounts
+from pipelines.export.selection import ExportSelection
 from pipelines.export.warc import request_of
 
 _RUN_BYTES = 64 << 20
 
 
 class CdxjIndex:
-    """A CDXJ index of any size: sorted runs wait on disk, and are merged at the end."""
+    """A CDXJ index of any size: sorted runs are written to disk, then merged."""
 
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
         self._files = ExitStack()
         self._runs: list[IO[bytes]] = []
         self._lines: list[bytes] = []
@@ -36,7 +40,7 @@ class CdxjIndex:
     def add(
         self,
         capture: Capture,
-        place: RecordLocation,
+        location: RecordLocation,
         digest: str,
         *,
         is_revisit: bool,
@@ -49,21 +53,21 @@ class CdxjIndex:
             "mime": "warc/revisit" if is_revisit and not original else capture.mime or "unk",
             "status": str(capture.status or 200),
             "digest": digest,
-            **_place_fields(place),
+            **_location_fields(location),
         }
         if original:
             # The form in which pywb lists a revisit that it has resolved.
-            fields |= {f"orig.{name}": value for name, value in _place_fields(original).items()}
-        if request := request_of(self._archive, capture):
+            fields |= {f"orig.{name}": value for name, value in _location_fields(original).items()}
+        if request := request_of(self._storage, capture):
             body = _encoded_body(capture.method, request[1])
             fields |= {"method": capture.method, "requestBody": body}
             url += f"{'&' if '?' in url else '?'}__wb_method={capture.method}{body and '&'}{body}"
-        self._keep(f"{pywb_key(url)} {capture.timestamp} {json.dumps(fields)}\n".encode())
+        self._append(f"{pywb_key(url)} {capture.timestamp} {json.dumps(fields)}\n".encode())
 
     def lines(self) -> Iterator[bytes]:
         return iter(heapq.merge(sorted(self._lines), *self._runs))
 
-    def _keep(self, line: bytes) -> None:
+    def _append(self, line: bytes) -> None:
         self._lines.append(line)
         self._size += len(line)
         if self._size >= _RUN_BYTES:
@@ -74,8 +78,46 @@ class CdxjIndex:
             self._lines, self._size = [], 0
 
 
-def _place_fields(place: RecordLocation) -> dict[str, str]:
-    return {"length": str(place.length), "offset": str(place.offset), "filename": place.file}
+def write_cdxj(selection: ExportSelection, file: BinaryIO, counts: ExportCounts) -> None:
+    """Index the stored records. A file name is a key in the store, or a path for a file in place."""
+    storage = selection.storage
+    with storage.catalog.read() as connection:
+        in_place = {f.key: f.location for f in files.find(connection) if f.location}
+
+    def located(location: RecordLocation) -> RecordLocation:
+        return RecordLocation(
+            in_place.get(location.file, location.file), location.offset, location.length
+        )
+
+    listed: set[RecordLocation] = set()
+    with CdxjIndex(storage) as index:
+        for capture in filter(counts.admits, selection.originals_first()):
+            digest = capture.declared_digest or f"sha1:{capture.digest}"
+            original = capture.original
+            try:
+                index.add(
+                    capture,
+                    located(capture.place),
+                    digest,
+                    is_revisit=capture.revisit,
+                    original=located(original) if original and original not in listed else None,
+                )
+            except (Damaged, Missing) as error:
+                counts.fail(capture, error)
+                continue
+            counts.captures += 1
+            # A POST is listed under another key, where pywb would not look for an original.
+            if not capture.revisit and capture.method == "GET":
+                listed.add(capture.place)
+        file.writelines(index.lines())
+
+
+def _location_fields(location: RecordLocation) -> dict[str, str]:
+    return {
+        "length": str(location.length),
+        "offset": str(location.offset),
+        "filename": location.file,
+    }
 
 
 def _encoded_body(method: str, request: bytes) -> str:
@@ -89,6 +131,6 @@ def _encoded_body(method: str, request: bytes) -> str:
             method, head.get("content-type"), len(body), io.BytesIO(body)
         )
     except (ValueError, TypeError):
-        # The body is not what its type says.
+        # The body does not match its Content-Type.
         return ""
     return str(form.query or "")

@@ -1,4 +1,4 @@
-"""What went into an extract, and what could not."""
+"""The counts that an export reports."""
 
 from dataclasses import dataclass, field
 
@@ -7,8 +7,10 @@ from archiver.model.capture import Capture
 
 @dataclass(slots=True)
 class ExportCounts:
+    """How many captures an export wrote, and which it left out."""
+
     captures: int = 0
-    #: Revisits that were written as full responses, since their original is outside.
+    #: Revisits that were written as full responses, since their original is not exported.
     restored: int = 0
     #: Revisits that were left out, since their original is not in the archive.
     waiting: int = 0
@@ -16,6 +18,7 @@ class ExportCounts:
     unreadable: list[str] = field(default_factory=list)
 
     def admits(self, capture: Capture) -> bool:
+        """False for a revisit with no original, which is counted."""
         self.waiting += capture.is_waiting
         return not capture.is_waiting
 

@@ -25,34 +25,37 @@ class _Slice:
     #: Empty for all crawls.
     crawls: tuple[str, ...]
 
-    def holds(self, capture: Capture) -> bool:
+    def contains(self, capture: Capture) -> bool:
         time = capture.timestamp
         is_in_period = (self.since or time) <= time <= (self.until or time)
         return is_in_period and (not self.crawls or capture.crawl in self.crawls)
 
 
 class QueryMatches:
-    """The search index holds versions, so each slice of their captures is searched on its own."""
+    """The captures that match a search query.
+
+    The index holds versions, not captures, so each period and group of crawls is searched apart.
+    """
 
     def __init__(
         self, searcher: Searcher, query: str, within: Selection, crawls: Sequence[str]
     ) -> None:
         terms = list(_terms(syntax.parse(query).tree))
         groups = [(within.crawl,)] if within.crawl else _crawl_groups(terms, crawls)
-        self._found: dict[str, list[tuple[str, _Slice]]] = {}
+        self._versions: dict[str, list[tuple[str, _Slice]]] = {}
         for (since, until), group in product(_periods(terms, within), groups):
             part = _Slice(since, until, group)
             for hit in searcher.hits(SearchQuery(query, since, until, crawls=group), versions=True):
-                self._found.setdefault(surt_key(hit.url), []).append((hit.sha256, part))
+                self._versions.setdefault(surt_key(hit.url), []).append((hit.sha256, part))
 
     @property
     def keys(self) -> list[str]:
         """The keys of the URLs that match, in order."""
-        return sorted(self._found)
+        return sorted(self._versions)
 
     def __contains__(self, capture: Capture) -> bool:
-        versions = self._found.get(capture.urlkey, ())
-        return any(capture.sha256 == sha256 and part.holds(capture) for sha256, part in versions)
+        versions = self._versions.get(capture.urlkey, ())
+        return any(capture.sha256 == sha256 and part.contains(capture) for sha256, part in versions)
 
 
 def _terms(node: Node | None) -> Iterator[Node]:
@@ -66,13 +69,13 @@ def _terms(node: Node | None) -> Iterator[Node]:
 
 
 def _periods(terms: list[Node], within: Selection) -> Iterator[tuple[str | None, str | None]]:
-    """The selection's period, cut wherever one of the query's periods begins or ends."""
+    """The selection's period, split wherever one of the query's periods begins or ends."""
     first, last = within.since or _EARLIEST, within.until or _LATEST
     periods = [term for term in terms if isinstance(term, DateFilter)]
     starts = {period.since for period in periods if period.since}
     starts |= {_shifted(p.until, 1) for p in periods if p.until and p.until < _LATEST}
-    cuts = sorted(start for start in starts if first < start <= last)
-    for since, following in pairwise([within.since, *cuts, None]):
+    boundaries = sorted(start for start in starts if first < start <= last)
+    for since, following in pairwise([within.since, *boundaries, None]):
         yield since, _shifted(following, -1) if following else within.until
 
 
@@ -90,8 +93,8 @@ def _crawl_groups(terms: list[Node], crawls: Sequence[str]) -> list[tuple[str, .
     if not named:
         return [()]
     others = [crawl for crawl in crawls if fields.crawl_label(crawl) not in named]
-    most = syntax.MAX_WORDS
+    group_size = syntax.MAX_WORDS
     return [
         *((crawl,) for crawl in crawls if fields.crawl_label(crawl) in named),
-        *(tuple(others[start : start + most]) for start in range(0, len(others), most)),
+        *(tuple(others[start : start + group_size]) for start in range(0, len(others), group_size)),
     ]

@@ -1,4 +1,4 @@
-"""Which captures an extract holds. They are read as an unknown visitor, so rules apply."""
+"""Selecting the captures to export."""
 
 import dataclasses
 from bisect import bisect_right
@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import attrgetter
 
-from archiver.archive import Archive
 from archiver.model.capture import Capture, Selection
-from archiver.model.rules import Visitor
+from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, Match, join_ranges
+from archiver.view import View
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ExportFilter:
-    """As a person types it. A capture must meet every condition, and match any one URL."""
+    """The conditions of an export, as typed. A capture must meet all, and match any one URL."""
 
     urls: tuple[str, ...] = ()
     match: Match | None = None
@@ -25,23 +25,25 @@ class ExportFilter:
 
 
 class ExportSelection:
-    """Gives its captures in order of key and time, as often as it is asked."""
+    """The captures in a view that pass an `ExportFilter`, by key and time. It can be re-read."""
 
-    def __init__(self, archive: Archive, wanted: ExportFilter) -> None:
-        if wanted.crawl is not None:
-            archive.storage.crawl(wanted.crawl)
-        self.view = archive.view(Visitor())
-        typed = (Selection.typed(url, match=wanted.match) for url in wanted.urls)
-        ranges = join_ranges(keys for selection in typed for keys in selection.keys)
-        dated = Selection.typed(since=wanted.since, until=wanted.until, crawl=wanted.crawl)
-        self._selection = dataclasses.replace(dated, keys=ranges)
+    def __init__(self, storage: Storage, view: View, export_filter: ExportFilter) -> None:
+        if export_filter.crawl is not None:
+            storage.crawl(export_filter.crawl)
+        self.storage, self.view = storage, view
+        by_url = (Selection.typed(url, match=export_filter.match) for url in export_filter.urls)
+        ranges = join_ranges(keys for selection in by_url for keys in selection.keys)
+        by_date = Selection.typed(
+            since=export_filter.since, until=export_filter.until, crawl=export_filter.crawl
+        )
+        self._selection = dataclasses.replace(by_date, keys=ranges)
         self._matches = None
-        if wanted.query is not None:
+        if export_filter.query is not None:
             # Only a query needs the search engine, which is slow to load.
             from pipelines.export.query import QueryMatches
 
-            crawls = [crawl.name for crawl in archive.storage.crawls()]
-            self._matches = QueryMatches(self.view.search, wanted.query, dated, crawls)
+            crawls = [crawl.name for crawl in storage.crawls()]
+            self._matches = QueryMatches(self.view.search, export_filter.query, by_date, crawls)
 
     def __iter__(self) -> Iterator[Capture]:
         if self._matches is None:
@@ -50,8 +52,8 @@ class ExportSelection:
         ranges = self._selection.keys
         for key in self._matches.keys:
             if not ranges or key in ranges[bisect_right(ranges, key, key=attrgetter("low")) - 1]:
-                one = dataclasses.replace(self._selection, keys=(KeyRange.exactly(key),))
-                yield from (c for c in self.view.captures(one) if c in self._matches)
+                one_url = dataclasses.replace(self._selection, keys=(KeyRange.exactly(key),))
+                yield from (c for c in self.view.captures(one_url) if c in self._matches)
 
     def originals_first(self) -> Iterator[Capture]:
         """Full records and then revisits, each in order of key and time."""

@@ -1,30 +1,32 @@
-"""The words of pages and documents, one JSON object a line."""
+"""Exporting the text of pages and documents as JSON Lines."""
 
 import json
 from typing import BinaryIO
 
-from archiver.archive import Archive
 from archiver.errors import Damaged, Missing
 from archiver.extract.extraction import Extractor
+from archiver.settings.indexing import IndexSettings
 from pipelines.export.counts import ExportCounts
 from pipelines.export.selection import ExportSelection
 
-_NO_WORDS = ("image/", "video/", "audio/", "font/")
+_TYPES_WITHOUT_TEXT = ("image/", "video/", "audio/", "font/")
 
 
 def write_texts(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, _name: str, counts: ExportCounts
+    selection: ExportSelection, settings: IndexSettings, file: BinaryIO, counts: ExportCounts
 ) -> None:
     content = document = None
-    with Extractor(archive.settings.index) as extractor:
-        for capture in choice:
-            has_page = capture.status in (200, 203, None) and not capture.mime.startswith(_NO_WORDS)
-            if not (has_page and counts.admits(capture)):
+    with Extractor(settings) as extractor:
+        for capture in selection:
+            may_have_text = capture.status in (200, 203, None) and not capture.mime.startswith(
+                _TYPES_WITHOUT_TEXT
+            )
+            if not (may_have_text and counts.admits(capture)):
                 continue
             try:
                 # The captures of one URL come together, and most repeat the one before.
                 if content != (capture.sha256, capture.mime):
-                    with choice.view.open(capture) as response:
+                    with selection.view.open(capture) as response:
                         charset = response.head.charset
                         document = extractor.read(response.body(), capture.mime, charset)
                     content = (capture.sha256, capture.mime)
@@ -42,11 +44,11 @@ def write_texts(
                     "title": text_fields.title,
                     "text": "\n".join(filter(None, (text_fields.body, text_fields.menus))),
                 }
-                file.write(_line(row))
+                file.write(_json_line(row))
                 counts.captures += 1
 
 
-def _line(row: dict[str, str | None]) -> bytes:
-    # Some readers of JSON lines would split at these.
+def _json_line(row: dict[str, str | None]) -> bytes:
+    # Some readers of JSON lines would split at these characters.
     breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
     return json.dumps(row, ensure_ascii=False).translate(breaks).encode(errors="replace") + b"\n"

@@ -1,4 +1,4 @@
-"""Lists of URLs, as people write them and as spreadsheets save them."""
+"""Reading the URL list of `export --urls`, as plain text or CSV."""
 
 import re
 from pathlib import Path

@@ -14,7 +14,6 @@ from itertools import islice
 from typing import IO, Any, BinaryIO
 
 from archiver import __version__
-from archiver.archive import Archive
 from archiver.extract.parsing import parse
 from archiver.model import dates
 from archiver.model.capture import Capture, RecordLocation
@@ -28,61 +27,59 @@ _WARC, _INDEX = "data.warc.gz", "index.cdx.gz"
 #: A reader fetches the index in blocks of this many lines, so a large one need not be loaded.
 _BLOCK_LINES = 1024
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
-_TITLE_WITHIN = 16_384
+_TITLE_SEARCH_BYTES = 16_384
 
 
-def write_wacz(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
-) -> None:
+def write_wacz(selection: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts) -> None:
     with (
         zipfile.ZipFile(file, "w") as zipped,
-        CdxjIndex(archive) as index,
+        CdxjIndex(selection.storage) as index,
         tempfile.TemporaryFile() as pages,
     ):
-        package = _Package(zipped)
-        pages.write(_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
+        package = _WaczWriter(zipped)
+        pages.write(_json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages"}))
         with package.member(f"archive/{_WARC}") as warc:
-            for written in write_warc(archive, choice, warc, _WARC, counts):
-                capture, place = (
-                    written.capture,
-                    RecordLocation(_WARC, written.offset, written.length),
+            for written in write_warc(selection, warc, _WARC, counts):
+                capture = written.capture
+                location = RecordLocation(_WARC, written.offset, written.length)
+                index.add(
+                    capture, location, f"sha1:{capture.digest}", is_revisit=written.is_revisit
                 )
-                index.add(capture, place, f"sha1:{capture.digest}", is_revisit=written.is_revisit)
                 if _is_page(capture):
-                    pages.write(_line(_page(choice, capture, written.offset)))
+                    pages.write(_json_line(_page(selection, capture, written.offset)))
         _write_index(package, index.lines())
         with package.member("pages/pages.jsonl") as member:
             pages.seek(0)
             shutil.copyfileobj(pages, member)
-        package.describe(name.rpartition(".")[0] or name)
+        package.write_datapackage(name.rpartition(".")[0] or name)
 
 
 def _is_page(capture: Capture) -> bool:
     return capture.mime in _PAGE_TYPES and capture.status in (200, None) and capture.method == "GET"
 
 
-def _page(choice: ExportSelection, capture: Capture, number: int) -> dict[str, str]:
-    with choice.view.open(capture) as response:
-        start = next(response.body(), b"")[:_TITLE_WITHIN].partition(b"<body")[0]
+def _page(selection: ExportSelection, capture: Capture, number: int) -> dict[str, str]:
+    with selection.view.open(capture) as response:
+        start = next(response.body(), b"")[:_TITLE_SEARCH_BYTES].partition(b"<body")[0]
         title = parse(start, capture.mime, response.head.charset).text_fields.title
     page = {"id": str(number), "url": capture.url, "ts": warc_date(capture.timestamp)}
     return page | {"title": title or capture.url}
 
 
-def _write_index(package: "_Package", lines: Iterator[bytes]) -> None:
-    summary = [b"!meta 0 " + _line({"format": "cdxj-gzip-1.0", "filename": _INDEX})]
+def _write_index(package: "_WaczWriter", lines: Iterator[bytes]) -> None:
+    summary = [b"!meta 0 " + _json_line({"format": "cdxj-gzip-1.0", "filename": _INDEX})]
     offset = 0
     with package.member(f"indexes/{_INDEX}") as member:
         while block := list(islice(lines, _BLOCK_LINES)):
-            packed = gzip.compress(b"".join(block), mtime=0)
-            place = {"offset": offset, "length": len(packed), "digest": _digest(packed)}
-            summary.append(b" ".join([*block[0].split(b" ", 2)[:2], _line(place)]))
-            offset += member.write(packed)
+            compressed = gzip.compress(b"".join(block), mtime=0)
+            location = {"offset": offset, "length": len(compressed), "digest": _digest(compressed)}
+            summary.append(b" ".join([*block[0].split(b" ", 2)[:2], _json_line(location)]))
+            offset += member.write(compressed)
     with package.member("indexes/index.idx") as member:
         member.writelines(summary)
 
 
-def _line(values: dict[str, Any]) -> bytes:
+def _json_line(values: dict[str, Any]) -> bytes:
     return json.dumps(values).encode() + b"\n"
 
 
@@ -90,7 +87,9 @@ def _digest(data: bytes) -> str:
     return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
-class _Measured(io.RawIOBase):
+class _HashingWriter(io.RawIOBase):
+    """Hashes the bytes that it passes on to a ZIP member."""
+
     def __init__(self, member: IO[bytes]) -> None:
         self._member = member
         self.sha256 = hashlib.sha256()
@@ -103,8 +102,8 @@ class _Measured(io.RawIOBase):
         return self._member.write(data)
 
 
-class _Package:
-    """Members are stored as they are, since readers seek in them."""
+class _WaczWriter:
+    """A WACZ being written. Members are not compressed, since readers seek in them."""
 
     def __init__(self, zipped: zipfile.ZipFile) -> None:
         self._zipped = zipped
@@ -114,16 +113,16 @@ class _Package:
     def member(self, path: str) -> Iterator[BinaryIO]:
         info = _info(path)
         with self._zipped.open(info, "w", force_zip64=True) as member:
-            measured = _Measured(member)
-            with io.BufferedWriter(measured) as stream:
+            hashing = _HashingWriter(member)
+            with io.BufferedWriter(hashing) as stream:
                 yield stream
-        digest = f"sha256:{measured.sha256.hexdigest()}"
+        digest = f"sha256:{hashing.sha256.hexdigest()}"
         name = path.rpartition("/")[2]
         self._resources.append(
             {"name": name, "path": path, "hash": digest, "bytes": info.file_size}
         )
 
-    def describe(self, title: str) -> None:
+    def write_datapackage(self, title: str) -> None:
         description = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
@@ -134,7 +133,7 @@ class _Package:
         }
         data = json.dumps(description, indent=2).encode()
         self._zipped.writestr(_info("datapackage.json"), data)
-        digest = _line({"path": "datapackage.json", "hash": _digest(data)})
+        digest = _json_line({"path": "datapackage.json", "hash": _digest(data)})
         self._zipped.writestr(_info("datapackage-digest.json"), digest)
 
 

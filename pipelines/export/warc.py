@@ -7,12 +7,12 @@ from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
 from archiver import __version__
-from archiver.archive import Archive
 from archiver.catalog import captures
 from archiver.errors import Damaged, Missing
 from archiver.model import dates
 from archiver.model.capture import Capture, RecordLocation
 from archiver.storage.responses import open_record
+from archiver.storage.storage import Storage
 from archiver.warc import writer
 from archiver.warc.header import RecordHeader
 from archiver.warc.streams import BLOCK
@@ -20,10 +20,10 @@ from archiver.warc.writer import Fields, WarcWriter, record_id, warc_date
 from pipelines.export.counts import ExportCounts
 from pipelines.export.selection import ExportSelection
 
-_IN_MEMORY = 16 << 20
-_NAME = re.compile(r"^([\w-]+):", re.M | re.ASCII)
-#: Fields that are written afresh, or that name records which the extract may not have.
-_NOT_CARRIED = re.compile(
+_MAX_IN_MEMORY = 16 << 20
+_FIELD_NAME = re.compile(r"^([\w-]+):", re.M | re.ASCII)
+#: Header fields that are regenerated, or that refer to records which the export may lack.
+_NOT_COPIED = re.compile(
     r"content-(length|type)|warc-(type|record-id|date|target-uri|warcinfo-id|concurrent-to"
     r"|(block|payload)-digest|profile|refers-to.*|truncated|segment-.*)"
 )
@@ -32,6 +32,8 @@ _EXACT_DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:[0-5]\d(\.\d{1,9})?Z")
 
 @dataclass(frozen=True, slots=True)
 class ExportedRecord:
+    """Where a capture was written in an exported WARC."""
+
     capture: Capture
     offset: int
     length: int
@@ -39,13 +41,13 @@ class ExportedRecord:
 
 
 def write_warc(
-    archive: Archive, choice: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
+    selection: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
 ) -> Iterator[ExportedRecord]:
     """Full records first and then revisits, each in order of key and time."""
-    output = _Output(archive, choice, WarcWriter(file))
+    output = _CaptureWriter(selection, WarcWriter(file))
     info = {"software": f"archiver/{__version__}", "description": "An extract of a web archive"}
     output.writer.warcinfo(name, dates.now(), info)
-    for capture in filter(counts.admits, choice.originals_first()):
+    for capture in filter(counts.admits, selection.originals_first()):
         try:
             written = output.write(capture)
         except (Damaged, Missing) as error:
@@ -56,48 +58,52 @@ def write_warc(
             yield written
 
 
-def request_of(archive: Archive, capture: Capture) -> tuple[RecordHeader, bytes] | None:
+def request_of(storage: Storage, capture: Capture) -> tuple[RecordHeader, bytes] | None:
     """The request record of a capture that is not a GET."""
     if capture.method == "GET":
         return None
-    with archive.storage.catalog.read() as connection:
-        place = captures.request_of(connection, capture)
-    if place is None:
+    with storage.catalog.read() as connection:
+        location = captures.request_of(connection, capture)
+    if location is None:
         return None
-    with open_record(archive.storage, place) as record:
+    with open_record(storage, location) as record:
         return record.header, b"".join(record.payload)
 
 
-class _Output:
-    def __init__(self, archive: Archive, choice: ExportSelection, warc: WarcWriter) -> None:
-        self._archive, self._view, self.writer = archive, choice.view, warc
+class _CaptureWriter:
+    """Writes each capture as a revisit if its original was written, else in full."""
+
+    def __init__(self, selection: ExportSelection, warc: WarcWriter) -> None:
+        self._storage, self._view, self.writer = selection.storage, selection.view, warc
         self._originals: set[RecordLocation] = set()
 
     def write(self, capture: Capture) -> ExportedRecord:
-        request = request_of(self._archive, capture)
+        request = request_of(self._storage, capture)
         is_revisit = capture.original in self._originals
         if is_revisit:
-            fields, place = self._revisit(capture)
+            fields, location = self._write_revisit(capture)
         else:
-            fields, place = self._full(capture)
+            fields, location = self._write_full(capture)
         if request:
             header, block = request
-            partner = {"WARC-Concurrent-To": fields["WARC-Record-ID"]}
-            own = _fields("request", capture, header) | {"Content-Type": writer.REQUEST}
-            self.writer.write(own | partner, block)
-        # A tool files a POST under another key, and would not find it as an original.
+            concurrent = {"WARC-Concurrent-To": fields["WARC-Record-ID"]}
+            own = _header_fields("request", capture, header) | {"Content-Type": writer.REQUEST}
+            self.writer.write(own | concurrent, block)
+        # Replay tools index a POST under another key, and would not find it as an original.
         if not capture.revisit and not request:
             self._originals.add(capture.place)
-        return ExportedRecord(capture, *place, is_revisit)
+        return ExportedRecord(capture, *location, is_revisit)
 
-    def _full(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
-        # All is read before any is written, so that damage leaves no half record.
-        with self._view.open(capture) as response, SpooledTemporaryFile(_IN_MEMORY) as block:
+    def _write_full(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
+        # The whole block is read first, so that damage cannot leave a partial record.
+        with self._view.open(capture) as response, SpooledTemporaryFile(_MAX_IN_MEMORY) as block:
             is_resource = capture.status is None
-            head = b"" if is_resource else _closed(response.head.raw)
+            head = b"" if is_resource else _terminated(response.head.raw)
             block.write(head)
-            digest = writer.block_digest(_keeping(head, response.payload(), block.write))
-            fields = _fields("resource" if is_resource else "response", capture, response.header)
+            digest = writer.block_digest(_tee(head, response.payload(), block.write))
+            fields = _header_fields(
+                "resource" if is_resource else "response", capture, response.header
+            )
             fields["Content-Type"] = (
                 response.head.get("content-type") if is_resource else writer.RESPONSE
             )
@@ -105,15 +111,15 @@ class _Output:
             fields["WARC-Truncated"] = _truncation(capture)
             length = block.tell()
             block.seek(0)
-            pieces = iter(lambda: block.read(BLOCK), b"")
-            return fields, self.writer.stream(fields, pieces, length, digest)
+            chunks = iter(lambda: block.read(BLOCK), b"")
+            return fields, self.writer.stream(fields, chunks, length, digest)
 
-    def _revisit(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
+    def _write_revisit(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
         with self._view.open(capture) as response:
-            header, head = response.header, _closed(response.head.raw)
+            header, head = response.header, _terminated(response.head.raw)
         is_304 = "not-modified" in header.fields.get("warc-profile", "")
         has_head = bool(header.length) and not is_304
-        fields = _fields("revisit", capture, header) | {
+        fields = _header_fields("revisit", capture, header) | {
             "WARC-Profile": writer.NOT_MODIFIED if is_304 else writer.IDENTICAL_PAYLOAD,
             "WARC-Refers-To-Target-URI": capture.original_url,
             "WARC-Refers-To-Date": warc_date(capture.original_timestamp or capture.timestamp),
@@ -125,8 +131,8 @@ class _Output:
         return fields, self.writer.write(fields, head if has_head else b"")
 
 
-def _fields(kind: str, capture: Capture, header: RecordHeader) -> dict[str, str | None]:
-    """The record's own fields. It keeps its id unless it has become another kind of record."""
+def _header_fields(kind: str, capture: Capture, header: RecordHeader) -> dict[str, str | None]:
+    """The header fields to copy. A record keeps its id unless its WARC-Type changes."""
     own = header.fields
     date = own.get("warc-date", "")
     fields: dict[str, str | None] = {
@@ -138,8 +144,8 @@ def _fields(kind: str, capture: Capture, header: RecordHeader) -> dict[str, str 
     if header.is_arc:
         address = own["warc-ip-address"]
         return fields | {"WARC-IP-Address": address if "." in address else None}
-    for name in _NAME.findall(header.raw.decode("latin-1")):
-        if not _NOT_CARRIED.fullmatch(name.lower()):
+    for name in _FIELD_NAME.findall(header.raw.decode("latin-1")):
+        if not _NOT_COPIED.fullmatch(name.lower()):
             fields[name] = own.get(name.lower())
     return fields
 
@@ -148,15 +154,15 @@ def _truncation(capture: Capture) -> str | None:
     return "unspecified" if capture.truncated == "segmented" else capture.truncated
 
 
-def _closed(head: bytes) -> bytes:
+def _terminated(head: bytes) -> bytes:
     """Some tools leave out the blank line after a head that has no body."""
     return head if head.endswith((b"\n\r\n", b"\n\n")) else head.rstrip(b"\r\n") + b"\r\n\r\n"
 
 
-def _keeping(
-    head: bytes, payload: Iterable[bytes], keep: Callable[[bytes], object]
+def _tee(
+    head: bytes, payload: Iterable[bytes], write: Callable[[bytes], object]
 ) -> Iterator[bytes]:
     yield head
-    for piece in payload:
-        keep(piece)
-        yield piece
+    for chunk in payload:
+        write(chunk)
+        yield chunk

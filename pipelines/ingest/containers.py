@@ -1,4 +1,4 @@
-"""What a file's first bytes say that it is, and the streams that take its compression off."""
+"""Detecting a file's container format from its first bytes, and decompressing it."""
 
 import bz2
 import gzip
@@ -25,8 +25,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-#: What the decompressors raise, between them, for bytes that are cut or corrupt.
-BAD_STREAM = (
+#: The exceptions that the decompressors raise for truncated or corrupt input.
+DECOMPRESSION_ERRORS = (
     *(OSError, EOFError, ValueError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError),
 )
@@ -39,6 +39,8 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class ContainerKind(Enum):
+    """How a file holds its records."""
+
     #: WARC or ARC records, plain or in gzip members.
     RECORDS = auto()
     ZIP = auto()
@@ -50,32 +52,32 @@ class ContainerKind(Enum):
 def kind_of(start: bytes) -> ContainerKind:
     if start.startswith(b"PK\x03\x04"):
         return ContainerKind.ZIP
-    content = unwrapped(start)
+    content = decompress_start(start)
     if starts_record(content.removeprefix(_BOM).lstrip(PADDING)):
         is_direct = content is start or start.startswith(members.MAGIC)
         return ContainerKind.RECORDS if is_direct else ContainerKind.COMPRESSED
-    is_wrapped_again = content is not start and content.startswith((b"PK\x03\x04", members.MAGIC))
-    return ContainerKind.COMPRESSED if is_wrapped_again else ContainerKind.UNKNOWN
+    is_nested = content is not start and content.startswith((b"PK\x03\x04", members.MAGIC))
+    return ContainerKind.COMPRESSED if is_nested else ContainerKind.UNKNOWN
 
 
 def is_compressed(start: bytes) -> bool:
     return start.startswith(_COMPRESSED)
 
 
-def unwrapped(start: bytes, length: int = 65536) -> bytes:
-    """The first of a compressed file's content. Any other file comes back as it is."""
+def decompress_start(start: bytes, length: int = 65536) -> bytes:
+    """The start of a compressed file's content. Other input is returned unchanged."""
     if not is_compressed(start):
         return start
     content = b""
-    with suppress(*BAD_STREAM):
-        stream = _decompressing(io.BytesIO(start), start)
-        while len(content) < length and (piece := stream.read1(512)):
-            content += piece
+    with suppress(*DECOMPRESSION_ERRORS):
+        stream = _open_decompressed(io.BytesIO(start), start)
+        while len(content) < length and (chunk := stream.read1(512)):
+            content += chunk
     return content
 
 
 def decompress(path: Path, report: Report) -> Iterator[bytes]:
-    """The content of a compressed file, as far as it can be had."""
+    """The content of a compressed file, as far as it can be read."""
     with RecordReader.open(path) as reader:
         start = reader.read(0, 8)
         if not is_compressed(start) or start.startswith(members.MAGIC):
@@ -83,9 +85,9 @@ def decompress(path: Path, report: Report) -> Iterator[bytes]:
             return
     with path.open("rb") as file:
         try:
-            stream = _decompressing(file, start)
+            stream = _open_decompressed(file, start)
             yield from iter(lambda: stream.read1(BLOCK), b"")
-        except BAD_STREAM as error:
+        except DECOMPRESSION_ERRORS as error:
             report(
                 ReadProblem(
                     file.tell(), f"its compression is damaged, and the rest is lost ({error})"
@@ -93,16 +95,16 @@ def decompress(path: Path, report: Report) -> Iterator[bytes]:
             )
 
 
-def _decompressing(file: BinaryIO, start: bytes) -> io.BufferedIOBase:
+def _open_decompressed(file: BinaryIO, start: bytes) -> io.BufferedIOBase:
     if start.startswith(members.MAGIC):
         return gzip.GzipFile(fileobj=file)
     if start.startswith(b"BZh"):
         return bz2.BZ2File(file)
     if start.startswith(_ZSTD_DICTIONARY):
-        words = file.read(min(int.from_bytes(file.read(8)[4:], "little"), _MAX_DICTIONARY))
-        if words.startswith(_ZSTD):
-            words = zstd.ZstdFile(io.BytesIO(words)).read(_MAX_DICTIONARY)
-        return zstd.ZstdFile(file, zstd_dict=zstd.ZstdDict(words))
+        dictionary = file.read(min(int.from_bytes(file.read(8)[4:], "little"), _MAX_DICTIONARY))
+        if dictionary.startswith(_ZSTD):
+            dictionary = zstd.ZstdFile(io.BytesIO(dictionary)).read(_MAX_DICTIONARY)
+        return zstd.ZstdFile(file, zstd_dict=zstd.ZstdDict(dictionary))
     return zstd.ZstdFile(file) if start.startswith(_ZSTD) else lzma.LZMAFile(file)
 
 
@@ -114,6 +116,6 @@ def _gunzip(reader: RecordReader, report: Report) -> Iterator[bytes]:
             yield from member
             offset = member.end
         except BrokenMember as error:
-            doubt = "" if error.is_cut else "; a record from it that has no digest may be wrong"
-            report(ReadProblem(offset, f"a gzip member {error}{doubt}"))
+            caveat = "" if error.is_cut else "; a record from it that has no digest may be wrong"
+            report(ReadProblem(offset, f"a gzip member {error}{caveat}"))
             offset = reader.next_member(offset + 1)

@@ -1,28 +1,28 @@
-"""Whether the archive has a file already. If it has lost its copy, the one at hand restores it."""
+"""Finding a file that the archive already has, and restoring its copy from an imported one."""
 
 import hashlib
 from dataclasses import replace
 from pathlib import Path
 
-from archiver.archive import Archive
 from archiver.catalog import files, fixity
 from archiver.catalog.files import CatalogFile, FileState
 from archiver.errors import Missing, Unavailable
+from archiver.storage.storage import Storage
 from archiver.store import Store, layout
 from archiver.store.manifest import encode
 from archiver.warc.streams import BLOCK
 from pipelines.preservation import quarantine
 
 
-def held(archive: Archive, sha256: str) -> CatalogFile | None:
-    with archive.storage.catalog.read() as connection:
+def find(storage: Storage, sha256: str) -> CatalogFile | None:
+    with storage.catalog.read() as connection:
         return next(iter(files.find(connection, sha256=sha256)), None)
 
 
-def is_sound(archive: Archive, file: CatalogFile, source: str | None = None) -> bool:
-    """Whether the archive's copy is whole. `source` is where these bytes have just been read."""
-    stores, key = archive.storage.copies(file.key)
-    with archive.storage.catalog.read() as connection:
+def is_intact(storage: Storage, file: CatalogFile, source: str | None = None) -> bool:
+    """Whether the archive's copy is undamaged. `source` is the address that was just hashed."""
+    stores, key = storage.copies(file.key)
+    with storage.catalog.read() as connection:
         if stores.primary.url in [check.store for check in fixity.bad_copies(connection, file.id)]:
             return False
     try:
@@ -40,31 +40,31 @@ def _differs(store: Store, key: str, sha256: str | None) -> bool:
     digest = hashlib.sha256()
     try:
         with store.open(key) as stream:
-            while piece := stream.read(BLOCK):
-                digest.update(piece)
+            while chunk := stream.read(BLOCK):
+                digest.update(chunk)
     except Missing:
         return True
     except Unavailable:
-        # A copy in cold storage cannot be read, and is not damaged for that.
+        # A copy in cold storage cannot be read, which does not mean that it is damaged.
         return False
     return digest.hexdigest() != sha256
 
 
-def has_its_parts(archive: Archive, original: CatalogFile) -> bool:
-    """Whether all that was unpacked from a file is sound."""
-    with archive.storage.catalog.read() as connection:
+def parts_are_intact(storage: Storage, original: CatalogFile) -> bool:
+    """Whether every file that was unpacked from `original` is undamaged."""
+    with storage.catalog.read() as connection:
         parts = files.find(connection, made_from=original.key)
-    return all(is_sound(archive, part) for part in parts)
+    return all(is_intact(storage, part) for part in parts)
 
 
-def restore(archive: Archive, file: CatalogFile, path: Path, location: str | None) -> None:
+def restore(storage: Storage, file: CatalogFile, path: Path, location: str | None) -> None:
     """Copy `path` into the store or, for a file in place, point to its new `location`."""
-    stores, manifest = archive.storage.writable_stores(), file.manifest
+    stores, manifest = storage.writable_stores(), file.manifest
     if file.location is None:
         quarantine.replace_file(stores.primary, file.key, path, manifest.sha256)
     else:
         manifest = replace(manifest, location=location)
         stores.put(file.key + layout.MANIFEST_SUFFIX, encode(manifest))
-    with archive.storage.catalog.write() as connection:
+    with storage.catalog.write() as connection:
         files.record(connection, manifest, FileState.STORED)
         fixity.forget(connection, file.id)

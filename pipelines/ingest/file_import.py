@@ -1,4 +1,4 @@
-"""Taking in one file. It is safe to repeat, and to run beside others."""
+"""Importing one file. It is safe to repeat, and to run concurrently with other imports."""
 
 import re
 from contextlib import ExitStack
@@ -7,12 +7,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
 from archiver.catalog import crawls, files
 from archiver.catalog.files import CatalogFile, FileState
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.model import dates
 from archiver.model.crawl import Crawl
+from archiver.storage.storage import Storage
 from archiver.store import crawl_records, layout, split_address
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest, microseconds
@@ -20,62 +20,66 @@ from archiver.store.replicated import Stores
 from archiver.warc.reader import RecordFormat
 from archiver.warc.scan import FileScan
 from pipelines.executor.scratch import local_copy, scratch
-from pipelines.ingest import existing_files, naming
+from pipelines.ingest import crawl_names, existing_files
 from pipelines.ingest.containers import ContainerKind, kind_of
 from pipelines.ingest.locking import content_lock
 from pipelines.ingest.result import ImportResult, ImportStatus
 from pipelines.ingest.sources import ImportSource
-from pipelines.ingest.unpacking import FREE_BYTES, TooLarge, Unpacker
+from pipelines.ingest.unpacking import MIN_UNPACK_LIMIT, TooLarge, Unpacker
 from pipelines.preservation.register import register
 from pipelines.spool.store_file import upload
 
-_ENDING = re.compile(r"(\.(w?arc|wacz|zip|gz|open|invalid))*$", re.I)
+_SUFFIXES = re.compile(r"(\.(w?arc|wacz|zip|gz|open|invalid))*$", re.I)
 _NOT_AN_ARCHIVE = "it holds no ARC or WARC record that can be read, and was not imported"
 
 
 @dataclass(frozen=True, slots=True)
 class ImportTask:
+    """One file to import, and the crawl that it joins."""
+
     source: ImportSource
     crawl: Crawl
     in_place: bool
-    #: Names the run and then, after a colon, the task.
-    claim: str
+    #: `RUN:TASK`. The catalog records it as the writer of each file that the task stores.
+    writer: str
 
 
-class _Changed(Exception):
-    """The file is not what it was when it was first read."""
+class _FileChanged(Exception):
+    """The file changed after it was first read."""
 
 
-def take(archive: Archive, task: ImportTask) -> ImportResult:
-    """Trouble with the file is told in the outcome. Trouble with the archive is raised."""
+def import_file(storage: Storage, task: ImportTask) -> ImportResult:
+    """An error in the file is reported in the result. An error in the archive is raised."""
     source = task.source
-    outcome = ImportResult(source.shown, task.crawl.name)
+    outcome = ImportResult(source.display_path, task.crawl.name)
     with ExitStack() as stack:
         try:
-            if not is_wanted(archive, source):
-                return ImportResult(source.shown, result=ImportStatus.SKIPPED)
+            if not may_be_archive(storage, source):
+                return ImportResult(source.display_path, result=ImportStatus.SKIPPED)
             store, key = split_address(source.address)
-            path = stack.enter_context(local_copy(archive, archive.storage.store_at(store), key))
+            path = stack.enter_context(local_copy(storage.root, storage.store_at(store), key))
             sha256 = file_sha256(path)
         except (Missing, Unavailable, OSError) as error:
             outcome.fail(f"it cannot be read ({_cause(error)})")
             return outcome
         try:
-            with content_lock(archive, sha256):
-                _FileImport(archive, task, outcome).run(path, sha256)
+            with content_lock(storage, sha256):
+                _FileImport(storage, task, outcome).run(path, sha256)
         except TooLarge as error:
             outcome.fail(f"{error}, and was not unpacked further")
         except OSError as error:
             outcome.fail(f"it cannot be read, or unpacked in scratch/ ({_cause(error)})")
-        except _Changed:
+        except _FileChanged:
             outcome.fail("it changed while it was being read; import it once it is finished")
     return outcome
 
 
-def is_wanted(archive: Archive, source: ImportSource) -> bool:
-    """False for the logs, indexes and notes that lie in a collection's folders."""
+def may_be_archive(storage: Storage, source: ImportSource) -> bool:
+    """False for the logs, indexes and notes in a collection's folders."""
     try:
-        return source.is_expected or kind_of(source.start(archive)) is not ContainerKind.UNKNOWN
+        return (
+            source.is_expected or kind_of(source.read_start(storage)) is not ContainerKind.UNKNOWN
+        )
     except (Missing, Unavailable):
         # It may be an archive file, so the attempt to import it must say what is wrong.
         return True
@@ -87,8 +91,10 @@ def _cause(error: BaseException) -> str:
 
 
 class _FileImport:
-    def __init__(self, archive: Archive, task: ImportTask, outcome: ImportResult) -> None:
-        self._archive, self._task, self._outcome = archive, task, outcome
+    """The import of one file, run while its content lock is held."""
+
+    def __init__(self, storage: Storage, task: ImportTask, outcome: ImportResult) -> None:
+        self._storage, self._task, self._outcome = storage, task, outcome
 
     def run(self, path: Path, sha256: str) -> None:
         source, outcome = self._task.source, self._outcome
@@ -96,47 +102,57 @@ class _FileImport:
         if location and re.search("[\ud800-\udfff]", location):
             return outcome.fail("its path is not UTF-8, so it cannot stay in place; rename it")
         outcome.result = ImportStatus.KNOWN
-        if held := self._held(sha256):
-            self._mend(held, path, location)
-            if existing_files.has_its_parts(self._archive, held):
+        if existing := self._existing(sha256):
+            self._restore_if_damaged(existing, path, location)
+            if existing_files.parts_are_intact(self._storage, existing):
                 return None
         folder = layout.IN_PLACE_ORIGINALS if location else layout.ORIGINALS
         original = _key(folder, sha256, source.name)
-        limit = max(FREE_BYTES, source.size * self._archive.settings.store.max_expansion)
-        usable = None
-        with scratch(self._archive) as work:
-            unpacker = Unpacker(work, limit, lambda *problem: outcome.problems.append(problem))
-            for usable in unpacker.usable(path, source.shown):
-                if usable.path == path:
+        limit = max(MIN_UNPACK_LIMIT, source.size * self._storage.store_settings.max_expansion)
+        unpacked = None
+        with scratch(self._storage.root) as work_folder:
+            unpacker = Unpacker(
+                work_folder, limit, lambda *problem: outcome.problems.append(problem)
+            )
+            for unpacked in unpacker.usable(path, source.display_path):
+                if unpacked.path == path:
                     folder = layout.IN_PLACE if location else layout.IMPORTED
-                    key = _key(folder, sha256, source.name, usable.scan)
-                    return self._keep(
-                        path, self._manifest(key, path, sha256, location), usable.scan
+                    key = _key(folder, sha256, source.name, unpacked.scan)
+                    return self._store(
+                        path, self._manifest(key, path, sha256, location), unpacked.scan
                     )
-                self._keep_part(usable.path, usable.name, usable.scan, original)
-        if usable:
-            # Last, so that holding it means that all of it was unpacked.
-            return self._keep(path, self._manifest(original, path, sha256, location), None)
+                self._store_part(unpacked.path, unpacked.name, unpacked.scan, original)
+        if unpacked:
+            # The original is stored last, so its presence proves that every part was stored.
+            return self._store(path, self._manifest(original, path, sha256, location), None)
         if source.is_expected:
             return outcome.fail(_NOT_AN_ARCHIVE if source.size else "it is empty")
         outcome.result = ImportStatus.FAILED if outcome.problems else ImportStatus.SKIPPED
         return None
 
-    def _keep_part(self, path: Path, name: str, found: FileScan, original: str) -> None:
+    def _store_part(self, path: Path, name: str, file_scan: FileScan, original: str) -> None:
         sha256 = file_sha256(path)
-        with content_lock(self._archive, sha256):
-            if held := self._held(sha256):
-                self._mend(held, path, None)
+        with content_lock(self._storage, sha256):
+            if existing := self._existing(sha256):
+                self._restore_if_damaged(existing, path, None)
             else:
-                key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], found)
+                key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], file_scan)
                 manifest = self._manifest(key, path, sha256, None)
-                self._keep(path, replace(manifest, source=name, made_from=original), found)
+                self._store(path, replace(manifest, source=name, made_from=original), file_scan)
 
-    def _held(self, sha256: str) -> CatalogFile | None:
-        """What this task stored before its worker was lost is yet to be told, with its problems."""
-        held = existing_files.held(self._archive, sha256)
-        is_untold = held and held.writer == self._task.claim and held.key not in self._outcome.files
-        return None if is_untold else held
+    def _existing(self, sha256: str) -> CatalogFile | None:
+        """The stored file with this digest.
+
+        None too if this task stored it before its worker died: it must still be reported, with
+        its problems.
+        """
+        existing = existing_files.find(self._storage, sha256)
+        is_unreported = (
+            existing
+            and existing.writer == self._task.writer
+            and existing.key not in self._outcome.files
+        )
+        return None if is_unreported else existing
 
     def _manifest(self, key: str, path: Path, sha256: str, location: str | None) -> Manifest:
         return Manifest(
@@ -145,42 +161,44 @@ class _FileImport:
             size=path.stat().st_size,
             crawl=self._task.crawl.uid,
             stored=dates.now(),
-            source=self._task.source.shown,
+            source=self._task.source.display_path,
             location=location,
         )
 
-    def _keep(self, path: Path, wanted: Manifest, found: FileScan | None) -> None:
-        claim = self._task.claim
+    def _store(self, path: Path, planned: Manifest, file_scan: FileScan | None) -> None:
+        writer = self._task.writer
         # No copy is made of a file in place, so nothing else would show that it is still growing.
-        if wanted.location and wanted.size != self._task.source.size:
-            raise _Changed
-        if (held := existing_files.held(self._archive, wanted.sha256)) and held.writer == claim:
-            self._count(held.key, found)
-        elif manifest := self._claim(wanted):
+        if planned.location and planned.size != self._task.source.size:
+            raise _FileChanged
+        if (
+            existing := existing_files.find(self._storage, planned.sha256)
+        ) and existing.writer == writer:
+            self._add_to_result(existing.key, file_scan)
+        elif manifest := self._claim(planned):
             try:
-                upload(self._archive, path, manifest)
+                upload(self._storage, path, manifest)
             except Damaged:
-                with self._archive.storage.catalog.write() as connection:
+                with self._storage.catalog.write() as connection:
                     files.withdraw(connection, manifest.file)
-                raise _Changed from None
-            with self._archive.storage.catalog.write() as connection:
-                register(connection, manifest, found.found if found else [], writer=claim)
-            self._count(manifest.file, found)
+                raise _FileChanged from None
+            with self._storage.catalog.write() as connection:
+                register(connection, manifest, file_scan.found if file_scan else [], writer=writer)
+            self._add_to_result(manifest.file, file_scan)
 
-    def _count(self, key: str, found: FileScan | None) -> None:
+    def _add_to_result(self, key: str, file_scan: FileScan | None) -> None:
         self._outcome.result = ImportStatus.IMPORTED
         self._outcome.files.append(key)
-        self._outcome.captures += len(found.found) if found else 0
+        self._outcome.captures += len(file_scan.found) if file_scan else 0
 
     def _claim(self, manifest: Manifest) -> Manifest | None:
-        """The manifest to store under, or None if another task has the same bytes in hand."""
-        archive, claim = self._archive, self._task.claim
-        stores = archive.storage.writable_stores()
-        with archive.storage.catalog.write() as connection:
+        """The manifest to store under, or None if another task is importing the same bytes."""
+        storage, writer = self._storage, self._task.writer
+        stores = storage.writable_stores()
+        with storage.catalog.write() as connection:
             files.take_turn(connection)
             abandoned = files.find(connection, state=None, sha256=manifest.sha256)
             for file in abandoned:
-                if not _may_take_over(file, claim):
+                if not _may_take_over(file, writer):
                     return None
                 # A killed import may have left a manifest, and `rebuild` must not find two.
                 if (file.location is None) == (manifest.location is None):
@@ -191,31 +209,31 @@ class _FileImport:
             crawl = _crawl_to_join(connection, stores, self._task.crawl)
             self._outcome.crawl = crawl.name
             manifest = replace(manifest, crawl=crawl.uid, sequence=microseconds())
-            files.record(connection, manifest, FileState.ARRIVING, claim)
+            files.record(connection, manifest, FileState.ARRIVING, writer)
             for file in abandoned:
                 if crawls.delete_empty_import(connection, file.crawl_uid):
                     stores.delete(layout.crawl_key(file.crawl_uid))
         return manifest
 
-    def _mend(self, file: CatalogFile, path: Path, location: str | None) -> None:
-        """If the archive has lost its copy of a file that it knows, this one takes its place."""
-        is_sound = existing_files.is_sound(self._archive, file, self._task.source.address)
+    def _restore_if_damaged(self, file: CatalogFile, path: Path, location: str | None) -> None:
+        """Restore a known file from `path` if the stored copy is missing or damaged."""
+        is_intact = existing_files.is_intact(self._storage, file, self._task.source.address)
         if file.location and not location:
             where = f"it is registered in place at {file.location}"
-            if is_sound:
+            if is_intact:
                 self._outcome.warn(f"{where}, and was not copied; that file must stay")
             else:
                 self._outcome.fail(f"{where}, which is gone or damaged; add --in-place to use this")
-        elif not is_sound:
-            existing_files.restore(self._archive, file, path, location)
+        elif not is_intact:
+            existing_files.restore(self._storage, file, path, location)
             self._outcome.result = ImportStatus.RESTORED
 
 
 def _crawl_to_join(connection: sa.Connection, stores: Stores, planned: Crawl) -> Crawl:
-    """A crawl is made with its first file, so an import that adds nothing leaves nothing."""
+    """A crawl is created with its first file, so an import that adds nothing leaves no crawl."""
     existing = crawls.named(connection, planned.name)
-    if not existing and naming.has_default_name(planned):
-        existing = naming.unfinished_import(crawls.every(connection), planned.settings)
+    if not existing and crawl_names.has_default_name(planned):
+        existing = crawl_names.unfinished_import(crawls.every(connection), planned.settings)
     if existing:
         return existing
     stores.put(layout.crawl_key(planned.uid), crawl_records.encode(planned))
@@ -223,18 +241,18 @@ def _crawl_to_join(connection: sa.Connection, stores: Stores, planned: Crawl) ->
     return planned
 
 
-def _may_take_over(file: CatalogFile, claim: str) -> bool:
-    """True of a file that another run began, or this very task before its worker was lost."""
-    # One that arrives with no writer is in the store already, and waits for a rebuild.
+def _may_take_over(file: CatalogFile, writer: str) -> bool:
+    """Whether the file was begun by another run, or by this task before its worker died."""
+    # An arriving file with no writer is in the store already, and waits for a rebuild.
     if file.state is FileState.STORED or file.writer is None:
         return False
-    return file.writer == claim or file.writer.partition(":")[0] != claim.partition(":")[0]
+    return file.writer == writer or file.writer.partition(":")[0] != writer.partition(":")[0]
 
 
-def _key(folder: str, sha256: str, name: str, found: FileScan | None = None) -> str:
-    """The content names the file, so two with one name never meet. The rest is for people."""
-    if found and (first := found.first):
-        ending = ".arc" if first.record.header.is_arc else ".warc"
-        ending += ".gz" if first.format is RecordFormat.GZIP else ""
-        name = _ENDING.sub("", name[:150], count=1) + ending
+def _key(folder: str, sha256: str, name: str, file_scan: FileScan | None = None) -> str:
+    """The digest keeps the keys of files with one name distinct. The name is only for people."""
+    if file_scan and (first := file_scan.first):
+        suffix = ".arc" if first.record.header.is_arc else ".warc"
+        suffix += ".gz" if first.format is RecordFormat.GZIP else ""
+        name = _SUFFIXES.sub("", name[:150], count=1) + suffix
     return f"{folder}{sha256[:2]}/{sha256[:20]}-{re.sub(r'[^A-Za-z0-9._-]', '_', name)[-160:]}"

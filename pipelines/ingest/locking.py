@@ -1,4 +1,4 @@
-"""One importer at a time for each file's content. A lock ends with the process that holds it."""
+"""Locks that admit one importer per file digest. A lock is released if its process dies."""
 
 import fcntl
 import os
@@ -9,18 +9,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
 from archiver.catalog import Catalog, files
+from archiver.storage.storage import Storage
 from pipelines.executor import scratch
 
 _POLL_SECONDS = 0.1
 
 
-def content_lock(archive: Archive, sha256: str) -> AbstractContextManager[None]:
-    """Wait until no other importer has these bytes in hand."""
-    if archive.storage.catalog.is_sqlite:
-        return _file_lock(archive.root / scratch.FOLDER / f"{sha256}.lock")
-    return _advisory_lock(archive.storage.catalog, sha256)
+def content_lock(storage: Storage, sha256: str) -> AbstractContextManager[None]:
+    """Wait until no other importer is importing the file with this digest."""
+    if storage.catalog.is_sqlite:
+        return _file_lock(storage.root / scratch.FOLDER / f"{sha256}.lock")
+    return _advisory_lock(storage.catalog, sha256)
 
 
 @contextmanager
@@ -46,6 +46,6 @@ def _advisory_lock(catalog: Catalog, sha256: str) -> Iterator[None]:
         try:
             yield
         finally:
-            # A connection that was lost has let go already.
+            # A lost connection has already released the lock.
             with suppress(sa.exc.DBAPIError):
                 files.unlock_content(connection, sha256)

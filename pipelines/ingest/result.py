@@ -1,4 +1,4 @@
-"""What became of one file of an import."""
+"""The result of importing one file."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -7,18 +7,22 @@ from archiver.warc.reader import ReadProblem
 
 
 class ImportStatus(StrEnum):
+    """What an import did with a file."""
+
     IMPORTED = "imported"
-    #: The archive has these very bytes already.
+    #: The archive already has a file with the same digest.
     KNOWN = "known"
-    #: The archive knew the file but had no sound copy, and now has.
+    #: The archive knew the file but had no valid copy until now.
     RESTORED = "restored"
-    #: Found in a folder, and no archive file.
+    #: Found in a folder, and not an ARC, WARC or WACZ file.
     SKIPPED = "skipped"
     FAILED = "failed"
 
 
 @dataclass(slots=True)
 class ImportResult:
+    """The status, stored keys and problems of one imported file."""
+
     source: str
     crawl: str | None = None
     result: ImportStatus = ImportStatus.FAILED
@@ -29,7 +33,7 @@ class ImportResult:
     problems: list[tuple[str, ReadProblem]] = field(default_factory=list)
 
     @property
-    def is_bad(self) -> bool:
+    def has_errors(self) -> bool:
         return any(problem.is_damage for _, problem in self.problems)
 
     def fail(self, cause: str) -> None:

@@ -1,4 +1,4 @@
-"""The files that a list of paths, folders and s3:// prefixes stands for."""
+"""Listing the files to import from paths, folders and s3:// prefixes."""
 
 import os
 import re
@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from archiver.archive import Archive
 from archiver.errors import ArchiverError, Missing
+from archiver.storage.storage import Storage
 from archiver.store import split_address
 from archiver.warc.streams import BLOCK
 from pipelines.executor import scratch
@@ -17,26 +17,28 @@ _ARCHIVE_NAME = re.compile(r"\.(w?arc|wacz)(\.(gz|bz2|xz|zst|open|invalid))*$", 
 
 @dataclass(frozen=True, slots=True)
 class ImportSource:
+    """A file to import, on disk or on S3."""
+
     #: An absolute path, or an s3:// address with its options.
     address: str
     size: int
-    #: It was named by the user, or is named like an archive file, so it must prove to be one.
+    #: It was named by the user, or is named like an archive file, so it is an error if it is not one.
     is_expected: bool
 
     @property
-    def shown(self) -> str:
-        """For messages and manifests."""
+    def display_path(self) -> str:
+        """The address without its options, for messages and manifests."""
         store, key = split_address(self.address)
         path = f"{store.partition('?')[0]}/{key}" if store.startswith("s3://") else self.address
         return path.encode("utf-8", "backslashreplace").decode()
 
     @property
     def name(self) -> str:
-        return self.shown.rpartition("/")[2]
+        return self.display_path.rpartition("/")[2]
 
-    def start(self, archive: Archive, length: int = BLOCK) -> bytes:
+    def read_start(self, storage: Storage, length: int = BLOCK) -> bytes:
         store, key = split_address(self.address)
-        with archive.storage.store_at(store).open(key, 0, length) as stream:
+        with storage.store_at(store).open(key, 0, length) as stream:
             return stream.read()
 
 
@@ -44,33 +46,33 @@ class ImportSource:
 class UnlistedPath:
     """A path that could not be listed."""
 
-    shown: str
+    display_path: str
     cause: str
 
 
-def is_named_like_an_archive(name: str) -> bool:
+def has_archive_suffix(name: str) -> bool:
     # macOS leaves a small `._` file beside each real one.
     return bool(_ARCHIVE_NAME.search(name)) and not name.rpartition("/")[2].startswith("._")
 
 
-def find(archive: Archive, typed: str) -> Iterator[ImportSource | UnlistedPath]:
-    """In order of name."""
+def find(storage: Storage, address: str) -> Iterator[ImportSource | UnlistedPath]:
+    """The files that a path or address names, sorted by name."""
     try:
-        if typed.startswith("s3://"):
-            yield from _on_s3(archive, typed)
-        elif "://" in typed and not typed.startswith("file://"):
-            yield UnlistedPath(typed, "only files, folders and s3:// addresses can be imported")
+        if address.startswith("s3://"):
+            yield from _on_s3(storage, address)
+        elif "://" in address and not address.startswith("file://"):
+            yield UnlistedPath(address, "only files, folders and s3:// addresses can be imported")
         else:
-            path = Path(os.path.abspath(os.path.expanduser(typed.removeprefix("file://"))))  # noqa: PTH100, PTH111
-            yield from _on_disk(path, {archive.root / scratch.FOLDER}, is_typed=True)
+            path = Path(os.path.abspath(os.path.expanduser(address.removeprefix("file://"))))  # noqa: PTH100, PTH111
+            yield from _on_disk(path, {storage.root / scratch.FOLDER}, is_explicit=True)
     except ArchiverError as error:
-        yield UnlistedPath(typed.partition("?")[0], str(error).rstrip("."))
+        yield UnlistedPath(address.partition("?")[0], str(error).rstrip("."))
 
 
 def _on_disk(
-    path: Path, seen: set[Path], *, is_typed: bool = False
+    path: Path, seen: set[Path], *, is_explicit: bool = False
 ) -> Iterator[ImportSource | UnlistedPath]:
-    is_expected = is_typed or is_named_like_an_archive(path.name)
+    is_expected = is_explicit or has_archive_suffix(path.name)
     try:
         if path.is_dir():
             # A link may lead back to a folder above it.
@@ -87,14 +89,14 @@ def _on_disk(
         yield UnlistedPath(str(path), (error.strerror or str(error)).lower())
 
 
-def _on_s3(archive: Archive, typed: str) -> Iterator[ImportSource]:
-    url, prefix = split_address(typed)
+def _on_s3(storage: Storage, address: str) -> Iterator[ImportSource]:
+    url, prefix = split_address(address)
     bucket, _, options = url.partition("?")
-    # The endpoint goes into the address, which must hold after store.endpoint has changed.
-    if "endpoint=" not in options and (endpoint := archive.settings.store.endpoint):
+    # The endpoint goes into the address, which must stay valid if store.endpoint changes.
+    if "endpoint=" not in options and (endpoint := storage.store_settings.endpoint):
         options = f"{options}&endpoint={endpoint}".lstrip("&")
     suffix = f"?{options}" if options else ""
-    store = archive.storage.store_at(url)
+    store = storage.store_at(url)
     if prefix and not prefix.endswith("/") and (size := store.size(prefix)) is not None:
         yield ImportSource(f"{bucket}/{prefix}{suffix}", size, is_expected=True)
         return
@@ -105,5 +107,5 @@ def _on_s3(archive: Archive, typed: str) -> Iterator[ImportSource]:
         raise Missing("nothing is there")
     for entry in entries:
         yield ImportSource(
-            f"{bucket}/{entry.key}{suffix}", entry.size, is_named_like_an_archive(entry.key)
+            f"{bucket}/{entry.key}{suffix}", entry.size, has_archive_suffix(entry.key)
         )

@@ -1,4 +1,4 @@
-"""A researcher's Python file. It travels as text, so that workers need no copy of it."""
+"""Loading a researcher's Python file. Its source is sent to workers, so they need no copy."""
 
 import hashlib
 import inspect
@@ -17,12 +17,14 @@ from archiver.userfiles.text import read_text
 
 @dataclass(frozen=True, slots=True)
 class MapProgram:
+    """The source of a Python file, and the name of the function in it to run."""
+
     path: Path
     source: str
     name: str
 
     @classmethod
-    def named(cls, argument: str) -> "MapProgram":
+    def from_argument(cls, argument: str) -> "MapProgram":
         """From `FILE.py:FUNCTION`. It is loaded at once, so that mistakes show early."""
         file, _, name = argument.rpartition(":")
         if not file or not name.isidentifier():
@@ -45,7 +47,7 @@ class MapProgram:
 @cache
 def _load(program: MapProgram) -> Callable[[Any], Any]:
     module = ModuleType(f"mapped_{hashlib.sha256(program.source.encode()).hexdigest()[:12]}")
-    # Standard output is for results, and what the function prints must not spoil them.
+    # Standard output is for results, and what the function prints must not mix with them.
     vars(module).update(__file__=str(program.path), print=partial(print, file=sys.stderr))
     sys.modules[module.__name__] = module
     sys.path.append(str(program.path.parent))

@@ -1,4 +1,4 @@
-"""What a researcher's function is given."""
+"""The object that `map` passes to a researcher's function. Its attributes are public."""
 
 from functools import cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from pipelines.executor.file_reader import FileReader
 class MapRecord:
     """A capture's own fields (`url`, `timestamp`, `status`, `mime`…), and its content.
 
-    The store is read, and the body parsed, only for what the function asks.
+    The store is read, and the body parsed, only when an attribute needs it.
     """
 
     def __init__(self, capture: Capture, reader: FileReader, extractor: Extractor) -> None:
@@ -35,12 +35,12 @@ class MapRecord:
 
     @property
     def headers(self) -> dict[str, str]:
-        """By their names in lower case. Of a repeated header, the first."""
+        """Keyed by lower-case name. A repeated header gives its first value."""
         return {name.lower(): value for name, value in reversed(self.head.headers)}
 
     @cached_property
     def body(self) -> bytes:
-        """Decoded. A revisit has its original's."""
+        """The decoded body. A revisit gives its original's."""
         with self._reader.open(self.capture) as response:
             return b"".join(response.body())
 
@@ -55,7 +55,7 @@ class MapRecord:
 
     @property
     def text(self) -> str:
-        """What a reader sees, without menus; empty for a type that has no words."""
+        """The visible text, without menus. Empty for a type that has no text."""
         return self.document.text_fields.body if self.document.text_fields else ""
 
     @property

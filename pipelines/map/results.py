@@ -1,4 +1,4 @@
-"""Where the results of `map` go: standard output, a file of JSON lines, or Parquet."""
+"""Writing the results of `map` to standard output, a JSON Lines file or Parquet."""
 
 import sys
 import tempfile
@@ -13,8 +13,8 @@ _SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet")
 
 
 @contextmanager
-def writing(path: Path | None) -> Iterator[TextIO]:
-    """Takes JSON lines. The file appears, whole, only if the block ends well."""
+def open_results(path: Path | None) -> Iterator[TextIO]:
+    """A stream for JSON lines. The file is created only if the block ends without an error."""
     if path is None:
         yield sys.stdout
         return
@@ -23,10 +23,10 @@ def writing(path: Path | None) -> Iterator[TextIO]:
     if not path.parent.is_dir():
         raise ArchiverError(f"Cannot write {path}: there is no folder {path.parent}.")
     with tempfile.TemporaryDirectory(prefix=".map-", dir=path.parent) as folder:
-        draft = Path(folder, "results.jsonl")
-        with draft.open("w") as lines:
+        temporary = Path(folder, "results.jsonl")
+        with temporary.open("w") as lines:
             yield lines
-        (_as_parquet(draft) if path.suffix.lower() == ".parquet" else draft).replace(path)
+        (_as_parquet(temporary) if path.suffix.lower() == ".parquet" else temporary).replace(path)
 
 
 def _as_parquet(lines: Path) -> Path:

@@ -1,4 +1,4 @@
-"""Replacing a damaged copy. The damaged one is kept aside, since it may hold what no other does."""
+"""Replacing a damaged copy. It is moved to quarantine/, since it may hold unique records."""
 
 import secrets
 from pathlib import Path
@@ -8,22 +8,22 @@ from archiver.store import Store, layout
 
 
 def replace_file(store: Store, key: str, path: Path, sha256: str) -> str | None:
-    """Put a sound copy under `key`. Gives the key under which any former one was kept."""
-    kept = _set_aside(store, key)
+    """Put a valid copy under `key`. Returns the quarantine key of the old copy, if any."""
+    quarantine_key = _quarantine(store, key)
     store.put_file(key, path, sha256)
-    return kept
+    return quarantine_key
 
 
 def replace_data(store: Store, key: str, data: bytes) -> str | None:
-    kept = _set_aside(store, key)
+    quarantine_key = _quarantine(store, key)
     store.put(key, data)
-    return kept
+    return quarantine_key
 
 
-def _set_aside(store: Store, key: str) -> str | None:
+def _quarantine(store: Store, key: str) -> str | None:
     if store.size(key) is None:
         return None
-    # The ending keeps other tools from taking it for a WARC.
-    kept = f"{layout.QUARANTINE}{key}.{dates.now()}-{secrets.token_hex(2)}.bad"
-    store.move(key, kept)
-    return kept
+    # The suffix stops other tools from reading it as a WARC.
+    quarantine_key = f"{layout.QUARANTINE}{key}.{dates.now()}-{secrets.token_hex(2)}.bad"
+    store.move(key, quarantine_key)
+    return quarantine_key

@@ -1,4 +1,4 @@
-"""Making the catalog again from the store alone, or from a replica if the store is gone.
+"""Rebuilding the catalog from the store alone, or from a replica if the store is gone.
 
 It works on an empty catalog or over an old one, whose frontier and open files it leaves alone.
 """
@@ -12,51 +12,55 @@ from functools import partial
 from itertools import chain
 
 from archiver.access import rulebook
-from archiver.archive import Archive
 from archiver.catalog import Catalog, crawls, files, lookup, rules
 from archiver.catalog.files import FileState
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
-from archiver.store import Store, crawl_records, layout, manifest, split_address
+from archiver.storage.storage import Storage
+from archiver.store import Store, crawl_records, layout, split_address
+from archiver.store import manifest as manifest_format
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
 from archiver.store.replicated import is_gone
 from archiver.warc.scan import ScannedCapture, scan
-from pipelines import indexing
-from pipelines.executor import tasks as compute
+from pipelines.executor import Executor
 from pipelines.executor.scratch import local_copy
-from pipelines.preservation import revisits
 from pipelines.preservation.fixity import metadata_files
 from pipelines.preservation.fixity.listing import StoreListing
 from pipelines.preservation.register import register
+from pipelines.spool import revisits
 
 
 @dataclass(slots=True)
 class RebuildResult:
+    """What a rebuild restored to the catalog, and what it could not."""
+
     crawls: int = 0
     rules: int = 0
     files: int = 0
     captures: int = 0
     #: The primary store lacks files that a replica has.
     used_replica: bool = False
-    #: What could not be brought back whole.
+    #: What could not be fully restored.
     problems: list[str] = field(default_factory=list)
 
 
 def rebuild_catalog(
-    archive: Archive, progress: Callable[[str, int, int], object] = lambda *_: None
+    executor: Executor, progress: Callable[[str, int, int], object] = lambda *_: None
 ) -> RebuildResult:
-    """Safe to stop and run again. The tables and search are the caller's to remake afterwards."""
-    survey = StoreListing.of(archive)
-    _require_an_archive(archive, survey)
-    # Rules come before anything that they hide, so one that cannot be read stops all.
-    rule_texts = {key: _rule(survey, key) for key in survey.keys(layout.RULES, ".json")}
-    rebuilt = RebuildResult(rules=len(rule_texts))
-    rebuilt.used_replica = bool(
-        set(survey.keys()) - set(survey.sizes.get(archive.storage.stores.primary, ()))
+    """Safe to stop and run again. The caller rebuilds the tables and search afterwards."""
+    storage = executor.storage
+    listing = StoreListing.of(storage)
+    _require_an_archive(storage, listing)
+    # Rules come before anything that they hide, so an unreadable rule stops the rebuild.
+    rule_texts = {key: _read_rule(listing, key) for key in listing.keys(layout.RULES, ".json")}
+    result = RebuildResult(rules=len(rule_texts))
+    result.used_replica = bool(
+        set(listing.keys()) - set(listing.sizes.get(storage.stores.primary, ()))
     )
-    catalog = Catalog(archive.settings.catalog.url, archive.root)
+    # `storage.catalog` refuses to open an empty catalog beside a store that is not empty.
+    catalog = Catalog(storage.catalog_settings.url, storage.root)
     try:
         catalog.migrate()
         with catalog.write() as connection:
@@ -64,86 +68,88 @@ def rebuild_catalog(
                 rules.save(connection, rulebook.decode(text).id, text)
     finally:
         catalog.close()
-    reachable = tuple(map(archive.storage.stores.all.index, survey.sizes))
-    manifests = _manifests(archive, survey, reachable, rebuilt)
-    _enter_crawls(archive, survey, manifests, rebuilt)
-    tasks = _announce(archive, survey, manifests, rebuilt)
-    size = sum(one.size for one in tasks) // 20
-    results = compute.each(archive, partial(_enter_file, reachable=reachable), tasks, size=size)
+    reachable = tuple(map(storage.stores.all.index, listing.sizes))
+    manifests = _read_manifests(executor, listing, reachable, result)
+    _restore_crawls(storage, listing, manifests, result)
+    tasks = _record_arriving(storage, listing, manifests, result)
+    size = sum(manifest.size for manifest in tasks) // 20
+    results = executor.each(partial(_register_file, reachable=reachable), tasks, size=size)
     for _, (captures, problem) in results:
-        rebuilt.files += 1
-        rebuilt.captures += captures
-        rebuilt.problems += [problem] if problem else []
-        progress("Reading files", rebuilt.files, len(tasks))
-    revisits.resolve(archive)
-    _refound_primary(archive, survey)
-    return rebuilt
+        result.files += 1
+        result.captures += captures
+        result.problems += [problem] if problem else []
+        progress("Reading files", result.files, len(tasks))
+    revisits.resolve(executor)
+    _initialise_primary(storage, listing)
+    return result
 
 
-def _require_an_archive(archive: Archive, survey: StoreListing) -> None:
-    if survey.keys():
+def _require_an_archive(storage: Storage, listing: StoreListing) -> None:
+    if listing.keys():
         return
-    if survey.down:
-        raise Unavailable(f"{next(iter(survey.down.values()))}\nNothing was changed.")
+    if listing.unreachable:
+        raise Unavailable(f"{next(iter(listing.unreachable.values()))}\nNothing was changed.")
     # A new archive has an empty store too.
-    if not is_gone(archive.storage.stores.primary) and not archive.storage.crawls():
+    if not is_gone(storage.stores.primary) and not storage.crawls():
         return
     raise ArchiverError(
-        f"There is nothing to rebuild from: the store at {archive.storage.stores.primary.url} is empty or "
+        f"There is nothing to rebuild from: the store at {storage.stores.primary.url} is empty or "
         "gone, and no replica holds the archive. Nothing was changed.\n"
         "Check store.url and store.replicas, and that their disks are mounted."
     )
 
 
-def _readable(survey: StoreListing, key: str) -> bytes | None:
-    copies = survey.copies(key)
-    # A store that did not give it is asked once more, and then raises with the cause.
-    unread = (s.get(key) for s, sizes in survey.sizes.items() if key in sizes and s not in copies)
+def _first_readable(listing: StoreListing, key: str) -> bytes | None:
+    copies = listing.copies(key)
+    # A store that failed to return it is asked again, so that it raises with the cause.
+    unread = (s.get(key) for s, sizes in listing.sizes.items() if key in sizes and s not in copies)
     return next(
         (d for d in chain(copies.values(), unread) if metadata_files.is_readable(key, d)), None
     )
 
 
-def _rule(survey: StoreListing, key: str) -> str:
-    if data := _readable(survey, key):
+def _read_rule(listing: StoreListing, key: str) -> str:
+    if data := _first_readable(listing, key):
         return data.decode()
     raise Damaged(
         f"The access rule {key} cannot be read, and without it the archive could show what it "
-        "hides. Nothing was changed.\nMend it with `archiver verify --repair` or by hand, or move "
+        "hides. Nothing was changed.\nRepair it with `archiver verify --repair` or by hand, or move "
         "it out of the store and block again."
     )
 
 
-def _manifests(
-    archive: Archive, survey: StoreListing, reachable: tuple[int, ...], rebuilt: RebuildResult
+def _read_manifests(
+    executor: Executor, listing: StoreListing, reachable: tuple[int, ...], result: RebuildResult
 ) -> list[Manifest]:
-    keys = survey.stored_files()
+    keys = listing.stored_files()
     size = sum(
-        s
-        for sizes in survey.sizes.values()
-        for k, s in sizes.items()
-        if k.endswith(layout.MANIFEST_SUFFIX)
+        size
+        for sizes in listing.sizes.values()
+        for key, size in sizes.items()
+        if key.endswith(layout.MANIFEST_SUFFIX)
     )
     found = []
-    for key, one in compute.each(archive, partial(_manifest, reachable=reachable), keys, size=size):
-        if one:
-            found.append(one)
+    for key, manifest in executor.each(
+        partial(_read_manifest, reachable=reachable), keys, size=size
+    ):
+        if manifest:
+            found.append(manifest)
         else:
-            rebuilt.problems.append(f"{key}: its manifest is damaged in every store.")
-    return sorted(found, key=lambda one: (one.sequence, one.file))
+            result.problems.append(f"{key}: its manifest is damaged in every store.")
+    return sorted(found, key=lambda manifest: (manifest.sequence, manifest.file))
 
 
-def _manifest(archive: Archive, key: str, reachable: tuple[int, ...]) -> Manifest | None:
-    data = _manifest_data(archive, key, reachable)
-    return manifest.decode(key, data)[0] if data else None
+def _read_manifest(storage: Storage, key: str, reachable: tuple[int, ...]) -> Manifest | None:
+    data = _manifest_data(storage, key, reachable)
+    return manifest_format.decode(key, data)[0] if data else None
 
 
-def _manifest_data(archive: Archive, key: str, reachable: tuple[int, ...]) -> bytes | None:
+def _manifest_data(storage: Storage, key: str, reachable: tuple[int, ...]) -> bytes | None:
     key += layout.MANIFEST_SUFFIX
     failure = None
-    for store in (archive.storage.stores.all[number] for number in reachable):
+    for store in (storage.stores.all[number] for number in reachable):
         try:
-            manifest.check(key, data := store.get(key))
+            manifest_format.check(key, data := store.get(key))
             return data
         except (Damaged, Missing):
             continue
@@ -155,51 +161,56 @@ def _manifest_data(archive: Archive, key: str, reachable: tuple[int, ...]) -> by
     return None
 
 
-def _enter_crawls(
-    archive: Archive, survey: StoreListing, manifests: list[Manifest], rebuilt: RebuildResult
+def _restore_crawls(
+    storage: Storage, listing: StoreListing, manifests: list[Manifest], result: RebuildResult
 ) -> None:
-    known = {crawl.uid: crawl for crawl in archive.storage.crawls()}
-    used, catalogued = {one.crawl for one in manifests}, set(known)
-    for key in survey.keys(layout.CRAWLS, ".json"):
-        if data := _readable(survey, key):
+    known = {crawl.uid: crawl for crawl in storage.crawls()}
+    used, catalogued = {manifest.crawl for manifest in manifests}, set(known)
+    for key in listing.keys(layout.CRAWLS, ".json"):
+        if data := _first_readable(listing, key):
             crawl = crawl_records.decode(key, data)
             known[crawl.uid] = crawl
-    for uid in _false_starts(known, used | catalogued):
+    for uid in _abandoned_crawls(known, used | catalogued):
         del known[uid]
-    for one in manifests:
-        if one.crawl not in known:
-            known[one.crawl] = _stand_in(one)
-            rebuilt.problems.append(
-                f"{layout.crawl_key(one.crawl)} is missing or damaged, so its crawl is now named "
-                f"{one.crawl}. To correct that: archiver edit-crawl"
+    for manifest in manifests:
+        if manifest.crawl not in known:
+            known[manifest.crawl] = _placeholder_crawl(manifest)
+            result.problems.append(
+                f"{layout.crawl_key(manifest.crawl)} is missing or damaged, so its crawl is now named "
+                f"{manifest.crawl}. To correct that: archiver edit-crawl"
             )
-    with archive.storage.catalog.write() as connection:
-        crawls.replace_all(connection, list(_named_apart(known, used)))
-    rebuilt.crawls = len(known)
+    with storage.catalog.write() as connection:
+        crawls.replace_all(connection, list(_with_unique_names(known, used)))
+    result.crawls = len(known)
 
 
-def _false_starts(known: dict[str, Crawl], real: set[str]) -> list[str]:
+def _abandoned_crawls(known: dict[str, Crawl], confirmed: set[str]) -> list[str]:
     """The crawls that a command recorded in the store just before it was killed."""
-    names = {crawl.name for crawl in known.values() if crawl.uid in real}
+    names = {crawl.name for crawl in known.values() if crawl.uid in confirmed}
     return [
         crawl.uid
         for crawl in known.values()
-        if crawl.uid not in real
+        if crawl.uid not in confirmed
         and crawl.state is CrawlState.RUNNING
         and (crawl.kind is CrawlKind.IMPORT or crawl.name in names)
     ]
 
 
-def _stand_in(one: Manifest) -> Crawl:
-    kind = CrawlKind.IMPORT if one.source else CrawlKind.CRAWL
-    started = one.stored or dates.now()
+def _placeholder_crawl(manifest: Manifest) -> Crawl:
+    kind = CrawlKind.IMPORT if manifest.source else CrawlKind.CRAWL
+    started = manifest.stored or dates.now()
     state = CrawlState.INTERRUPTED
     return Crawl(
-        uid=one.crawl, name=one.crawl, series="unknown", kind=kind, state=state, started=started
+        uid=manifest.crawl,
+        name=manifest.crawl,
+        series="unknown",
+        kind=kind,
+        state=state,
+        started=started,
     )
 
 
-def _named_apart(known: dict[str, Crawl], used: set[str]) -> Iterator[Crawl]:
+def _with_unique_names(known: dict[str, Crawl], used: set[str]) -> Iterator[Crawl]:
     """A crash between the store and the catalog can leave two crawls of one name."""
     names = set()
     for crawl in sorted(known.values(), key=lambda c: (c.uid not in used, c.started, c.uid)):
@@ -207,81 +218,77 @@ def _named_apart(known: dict[str, Crawl], used: set[str]) -> Iterator[Crawl]:
         names.add(crawl.name)
 
 
-def _announce(
-    archive: Archive, survey: StoreListing, manifests: list[Manifest], rebuilt: RebuildResult
+def _record_arriving(
+    storage: Storage, listing: StoreListing, manifests: list[Manifest], result: RebuildResult
 ) -> list[Manifest]:
-    """Enter each file as arriving, so that a rebuild which is cut short shows as such."""
-    with archive.storage.catalog.write() as connection:
+    """Record each file as arriving, so that `verify` can detect an interrupted rebuild."""
+    with storage.catalog.write() as connection:
         states = {file.key: file.state for file in files.find(connection, state=None)}
-        for one in manifests:
-            if one.file not in states:
-                files.record(connection, one, FileState.ARRIVING)
-    described = set(survey.stored_files())
+        for manifest in manifests:
+            if manifest.file not in states:
+                files.record(connection, manifest, FileState.ARRIVING)
+    with_manifest = set(listing.stored_files())
     for key, state in states.items():
-        if state is FileState.STORED and key not in described:
-            rebuilt.problems.append(
-                f"{key}: no store has its manifest. The catalog's word is kept."
+        if state is FileState.STORED and key not in with_manifest:
+            result.problems.append(
+                f"{key}: no store has its manifest. The catalog's record is kept."
             )
-    for key in survey.bare_files():
+    for key in listing.files_without_manifest():
         if key not in states:
-            advice = "To bring it back, move it out of the store and import it."
-            rebuilt.problems.append(f"{key}: it has no manifest, and was left out. {advice}")
+            advice = "To restore it, move it out of the store and import it."
+            result.problems.append(f"{key}: it has no manifest, and was left out. {advice}")
     return [m for m in manifests if states.get(m.file) not in (FileState.OPEN, FileState.LOST)]
 
 
-def _enter_file(
-    archive: Archive, one: Manifest, reachable: tuple[int, ...]
+def _register_file(
+    storage: Storage, manifest: Manifest, reachable: tuple[int, ...]
 ) -> tuple[int, str | None]:
-    """How many captures it has, and what is wrong with it."""
-    found, is_sound = ([], True) if layout.is_original(one.file) else _scan(archive, one, reachable)
-    problem = None if is_sound else f"{one.location or one.file}: no copy of it is sound."
-    if not (data := _manifest_data(archive, one.file, reachable)):
-        raise Unavailable(f"The manifest of {one.file} can no longer be read. Run rebuild again.")
-    with archive.storage.catalog.write() as connection:
-        served = files.find(connection, key=one.file)
-        # What the catalog learnt from a sound file is worth more than a reading of a damaged one.
-        if is_sound or not served:
-            register(connection, one, found, manifest.decode(one.file, data)[1])
+    """Scan and register one file. Returns its number of captures, and any problem."""
+    found, is_valid = (
+        ([], True) if layout.is_original(manifest.file) else _scan(storage, manifest, reachable)
+    )
+    problem = None if is_valid else f"{manifest.location or manifest.file}: no copy of it is valid."
+    if not (data := _manifest_data(storage, manifest.file, reachable)):
+        raise Unavailable(
+            f"The manifest of {manifest.file} can no longer be read. Run rebuild again."
+        )
+    with storage.catalog.write() as connection:
+        existing = files.find(connection, key=manifest.file)
+        # Rows that came from a valid copy are better than a scan of a damaged one.
+        if is_valid or not existing:
+            register(connection, manifest, found, manifest_format.decode(manifest.file, data)[1])
             captures = len(found)
         else:
-            captures = len(lookup.of_file(connection, served[0].id, -1, sys.maxsize))
-    if served:
-        # Visitors are reading its revisits, which should not wait for the end.
-        revisits.resolve_file(archive, served[0].id)
+            captures = len(lookup.of_file(connection, existing[0].id, -1, sys.maxsize))
+    if existing:
+        # Visitors are reading its revisits, which must not wait for the rebuild to end.
+        revisits.resolve_file(storage, existing[0].id)
     return captures, problem
 
 
 def _scan(
-    archive: Archive, one: Manifest, reachable: tuple[int, ...]
+    storage: Storage, manifest: Manifest, reachable: tuple[int, ...]
 ) -> tuple[list[ScannedCapture], bool]:
-    """The captures of the first sound copy, or else of the least damaged, and which that is."""
-    stores: list[Store] = [archive.storage.stores.all[number] for number in reachable]
-    key = one.file
-    if one.location:
-        url, key = split_address(one.location)
-        stores = [archive.storage.store_at(url)]
+    """The captures of the first valid copy, else of the least damaged, and whether it was valid."""
+    stores: list[Store] = [storage.stores.all[number] for number in reachable]
+    key = manifest.file
+    if manifest.location:
+        url, key = split_address(manifest.location)
+        stores = [storage.store_at(url)]
     best: list[ScannedCapture] = []
     for store in stores:
-        with suppress(Missing, Unavailable), local_copy(archive, store, key) as path:
+        with suppress(Missing, Unavailable), local_copy(storage.root, store, key) as path:
             found = scan(path).found
-            if file_sha256(path) == one.sha256:
+            if file_sha256(path) == manifest.sha256:
                 return found, True
             best = max(best, found, key=len)
     return best, False
 
 
-def _refound_primary(archive: Archive, survey: StoreListing) -> None:
-    """Give an emptied primary its small files, so that the tables have somewhere to go."""
-    primary = archive.storage.stores.primary
-    if primary in survey.sizes and layout.FORMAT_KEY not in survey.sizes[primary]:
+def _initialise_primary(storage: Storage, listing: StoreListing) -> None:
+    """Restore the metadata files of an emptied primary, so that tables can be written to it."""
+    primary = storage.stores.primary
+    if primary in listing.sizes and layout.FORMAT_KEY not in listing.sizes[primary]:
         primary.create()
-        for _ in metadata_files.check(archive, survey, [primary]):
+        for _ in metadata_files.check(storage, listing, [primary]):
             pass
-
-
-def drop_indexes(archive: Archive) -> None:
-    """Empty the tables and search, so that the next `index` makes them from the stored files."""
-    from pipelines.indexing.search.update import clear
-
-    indexing.forget(archive)
-    clear(archive)

@@ -1,4 +1,4 @@
-"""Entering a scanned file in the catalog: the last step of an import and of a rebuild."""
+"""Registering a scanned file in the catalog: the last step of an import and of a rebuild."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,16 +14,16 @@ from archiver.warc.scan import ScannedCapture
 def register(
     connection: sa.Connection,
     manifest: Manifest,
-    found: Sequence[ScannedCapture],
+    scanned: Sequence[ScannedCapture],
     log: Iterable[LogEntry] = (),
     writer: str | None = None,
 ) -> None:
-    """Show a file to readers, in place of whatever was known of it. Resolve revisits afterwards."""
+    """Mark a file as stored and replace its rows. The caller resolves revisits afterwards."""
     file_id = files.record(connection, manifest, FileState.STORED, writer)
     files.drop_rows(connection, file_id)
-    captures.add_scanned(connection, file_id, found)
+    captures.add_scanned(connection, file_id, scanned)
     fetches.add(connection, file_id, log)
-    # Waking touches other files' references, so none may be touched out of turn.
+    # `wake` updates other files' revisits, so writers must do this one at a time.
     files.take_turn(connection)
-    revisits.replace(connection, file_id, found)
+    revisits.replace(connection, file_id, scanned)
     revisits.wake(connection, file_id)

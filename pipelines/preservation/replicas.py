@@ -2,22 +2,22 @@
 
 import logging
 
-from archiver.archive import Archive
+from pipelines.executor import Executor
 
 log = logging.getLogger(__name__)
 
 
-def catch_up(archive: Archive) -> None:
-    """Fill any replica that was down or is new, and say what could not be done."""
-    if not archive.storage.stores.replicas:
+def catch_up(executor: Executor) -> None:
+    """Copy missing files to any replica that was down or is new, and log what failed."""
+    if not executor.storage.stores.replicas:
         return
     from pipelines.preservation import fixity
 
-    findings = fixity.catch_up(archive)
+    findings = fixity.fill_replicas(executor)
     if copied := sum(finding.repaired for finding in findings):
         log.warning("Replicas were behind, and have been given the files they lacked: %d.", copied)
-    if left := {finding.store or "" for finding in findings if not finding.repaired}:
-        stores = ", ".join(sorted(left))
+    if behind := {finding.store or "" for finding in findings if not finding.repaired}:
+        stores = ", ".join(sorted(behind))
         log.warning(
-            "Not up to date: %s. To see why and mend, run: archiver verify --repair", stores
+            "Not up to date: %s. To see why and repair, run: archiver verify --repair", stores
         )

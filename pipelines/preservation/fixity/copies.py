@@ -1,4 +1,4 @@
-"""Checking every copy of one file and of its manifest, and mending the bad from the sound."""
+"""Checking every copy of one file and its manifest, and repairing bad copies from a valid one."""
 
 import dataclasses
 import hashlib
@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from archiver.archive import Archive
 from archiver.catalog import fetches, fixity
 from archiver.catalog.files import CatalogFile
 from archiver.catalog.fixity import CopyCondition, FixityCheck
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.model import dates
+from archiver.storage.storage import Storage
 from archiver.store import Store, layout, manifest
 from archiver.store.replicated import is_gone
 from archiver.warc.streams import BLOCK
@@ -24,51 +24,54 @@ from pipelines.preservation.fixity.metadata_files import CATALOG
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CheckOptions:
-    """Stores are named by their place in `Stores.all`, since a task may go to another machine."""
+    """What `check_file` checks and repairs."""
 
     run: int
+    #: Stores are given by their index in `Stores.all`, since a task may run on another machine.
     reachable: tuple[int, ...]
-    mend: tuple[int, ...] = ()
+    repair_stores: tuple[int, ...] = ()
     records: bool = False
 
 
-def check_file(archive: Archive, file: CatalogFile, orders: CheckOptions) -> list[FixityFinding]:
-    every = archive.storage.stores.all
-    stores = [every[number] for number in orders.reachable]
-    mend = [every[number] for number in orders.mend]
-    holders, key = archive.storage.copies(file.key)
-    # A file in place is someone else's to write to.
-    faults = {s: _fault(s, key, file) for s in (holders.all if file.location else stores)}
-    sound = next((store for store, found in faults.items() if found is None), None)
+def check_file(storage: Storage, file: CatalogFile, options: CheckOptions) -> list[FixityFinding]:
+    all_stores = storage.stores.all
+    stores = [all_stores[number] for number in options.reachable]
+    repair_stores = [all_stores[number] for number in options.repair_stores]
+    copies, key = storage.copies(file.key)
+    # A file imported in place has one copy, outside the stores, which is never written to.
+    problems = {s: _check_copy(s, key, file) for s in (copies.all if file.location else stores)}
+    valid = next((store for store, finding in problems.items() if finding is None), None)
     findings = {}
-    for store, found in faults.items():
-        if found and sound and found.trouble is not FindingKind.UNREACHABLE:
-            found = dataclasses.replace(found, remedy=sound.url)
-            if store in mend:
-                found = found.mended(partial(_copy, archive, file, sound, store))
-        if found:
-            findings[store] = found
-    _save(archive, file, orders.run, {store: findings.get(store) for store in faults})
-    result = [*findings.values(), *_check_manifests(archive, file, stores, mend)]
-    # Where no copy is sound, this tells which records the damage has touched.
-    damaged = (store for store, found in findings.items() if found.trouble is FindingKind.DAMAGED)
+    for store, finding in problems.items():
+        if finding and valid and finding.trouble is not FindingKind.UNREACHABLE:
+            finding = dataclasses.replace(finding, remedy=valid.url)
+            if store in repair_stores:
+                finding = finding.with_repair(partial(_replace_copy, storage, file, valid, store))
+        if finding:
+            findings[store] = finding
+    _record_checks(storage, file, options.run, {store: findings.get(store) for store in problems})
+    result = [*findings.values(), *_check_manifests(storage, file, stores, repair_stores)]
+    # If no copy is valid, reading a damaged one shows which records are affected.
+    damaged = (
+        store for store, finding in findings.items() if finding.trouble is FindingKind.DAMAGED
+    )
     if (
-        orders.records
+        options.records
         and not layout.is_original(file.key)
-        and (read := sound or next(damaged, None))
+        and (to_read := valid or next(damaged, None))
     ):
-        result += records.check(archive, read, key, file.key)
+        result += records.check(storage, to_read, key, file.key)
     return result
 
 
-def _fault(store: Store, key: str, file: CatalogFile) -> FixityFinding | None:
+def _check_copy(store: Store, key: str, file: CatalogFile) -> FixityFinding | None:
     """What is wrong with the copy that a store has under `key`."""
-    finding = partial(FixityFinding, file=file.key, store=store.url)
+    problem = partial(FixityFinding, file=file.key, store=store.url)
     where = f"it should be at {file.location}" if file.location else ""
     try:
         size = None if is_gone(store) else store.size(key)
         if size is None:
-            return finding(FindingKind.MISSING, detail=where)
+            return problem(FindingKind.MISSING, detail=where)
         if size != file.size:
             detail = f"it has {size:,} bytes, and should have {file.size:,}"
         elif _sha256(store, key, size) != file.sha256:
@@ -76,37 +79,39 @@ def _fault(store: Store, key: str, file: CatalogFile) -> FixityFinding | None:
         else:
             return None
     except Missing:
-        return finding(FindingKind.MISSING, detail=where)
+        return problem(FindingKind.MISSING, detail=where)
     except Unavailable as error:
-        return finding(FindingKind.UNREACHABLE, detail=f"it was not checked. {error}")
-    return finding(FindingKind.DAMAGED, detail=f"{detail}; {where}".rstrip("; "))
+        return problem(FindingKind.UNREACHABLE, detail=f"it was not checked. {error}")
+    return problem(FindingKind.DAMAGED, detail=f"{detail}; {where}".rstrip("; "))
 
 
 def _sha256(store: Store, key: str, size: int) -> str:
     """Raises `Unavailable` unless all of the copy was read: a failed read is not damage."""
     digest, count = hashlib.sha256(), 0
     with store.open(key) as stream:
-        while piece := stream.read(BLOCK):
-            digest.update(piece)
-            count += len(piece)
+        while chunk := stream.read(BLOCK):
+            digest.update(chunk)
+            count += len(chunk)
     if count != size:
         raise Unavailable(f"The store at {store.url} gave {count:,} of its {size:,} bytes.")
     return digest.hexdigest()
 
 
-def _copy(archive: Archive, file: CatalogFile, sound: Store, bad: Store) -> str | None:
-    with local_copy(archive, sound, file.key) as path:
-        return quarantine.replace_file(bad, file.key, path, file.sha256 or "")
+def _replace_copy(storage: Storage, file: CatalogFile, valid: Store, target: Store) -> str | None:
+    with local_copy(storage.root, valid, file.key) as path:
+        return quarantine.replace_file(target, file.key, path, file.sha256 or "")
 
 
-def _save(
-    archive: Archive, file: CatalogFile, run: int, findings: dict[Store, FixityFinding | None]
+def _record_checks(
+    storage: Storage, file: CatalogFile, run: int, findings: dict[Store, FixityFinding | None]
 ) -> None:
-    with archive.storage.catalog.write() as connection:
+    with storage.catalog.write() as connection:
         earlier = {check.store: check for check in fixity.bad_copies(connection, file.id)}
         checks = []
-        for store, found in findings.items():
-            condition = CopyCondition(found.trouble if found and not found.repaired else "sound")
+        for store, finding in findings.items():
+            condition = CopyCondition(
+                finding.trouble if finding and not finding.repaired else "sound"
+            )
             check = FixityCheck(file.key, store.url, condition, dates.now())
             # Known damage stays on record until the copy has been read again.
             is_unread = condition is CopyCondition.UNREACHABLE
@@ -115,36 +120,36 @@ def _save(
 
 
 def _check_manifests(
-    archive: Archive, file: CatalogFile, stores: list[Store], mend: list[Store]
+    storage: Storage, file: CatalogFile, stores: list[Store], repair_stores: list[Store]
 ) -> Iterator[FixityFinding]:
     key = file.key + layout.MANIFEST_SUFFIX
-    sound: dict[Store, bytes] = {}
-    faults: dict[Store, tuple[FindingKind, str]] = {}
+    valid: dict[Store, bytes] = {}
+    problems: dict[Store, tuple[FindingKind, str]] = {}
     for store in stores:
         try:
             if is_gone(store):
                 raise Missing
             if manifest.check(key, data := store.get(key)) == file.manifest:
-                sound[store] = data
+                valid[store] = data
             else:
-                faults[store] = (FindingKind.DAMAGED, "it differs from the catalog's account")
+                problems[store] = (FindingKind.DAMAGED, "it differs from the catalog's record")
         except Missing:
-            faults[store] = (FindingKind.MISSING, "")
+            problems[store] = (FindingKind.MISSING, "")
         except Damaged:
-            faults[store] = (FindingKind.DAMAGED, "it cannot be read")
+            problems[store] = (FindingKind.DAMAGED, "it cannot be read")
         except Unavailable as error:
             yield FixityFinding(FindingKind.UNREACHABLE, key, store.url, str(error))
-    for store, (trouble, detail) in faults.items():
-        source = next(iter(sound), None)
-        found = FixityFinding(
-            trouble, key, store.url, detail, remedy=source.url if source else CATALOG
+    for store, (kind, detail) in problems.items():
+        source = next(iter(valid), None)
+        finding = FixityFinding(
+            kind, key, store.url, detail, remedy=source.url if source else CATALOG
         )
-        if store in mend:
-            data = sound[source] if source else _manifest_from_catalog(archive, file)
-            found = found.mended(partial(quarantine.replace_data, store, key, data))
-        yield found
+        if store in repair_stores:
+            data = valid[source] if source else _manifest_from_catalog(storage, file)
+            finding = finding.with_repair(partial(quarantine.replace_data, store, key, data))
+        yield finding
 
 
-def _manifest_from_catalog(archive: Archive, file: CatalogFile) -> bytes:
-    with archive.storage.catalog.read() as connection:
+def _manifest_from_catalog(storage: Storage, file: CatalogFile) -> bytes:
+    with storage.catalog.read() as connection:
         return manifest.encode(file.manifest, fetches.of_file(connection, file.id))

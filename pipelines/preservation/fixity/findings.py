@@ -1,4 +1,4 @@
-"""What a check can find."""
+"""The problems that a fixity check reports."""
 
 import dataclasses
 from collections.abc import Callable
@@ -9,9 +9,11 @@ from archiver.errors import Damaged, Missing, Unavailable
 
 
 class FindingKind(StrEnum):
+    """The kinds of problem that `verify` reports."""
+
     MISSING = "missing"
     DAMAGED = "damaged"
-    #: A store did not answer, or did not give a file, so that was not checked.
+    #: A store or a file in it could not be read, so it was not checked.
     UNREACHABLE = "unreachable"
     #: A record does not match its own digest, or cannot be read.
     BAD_RECORD = "bad-record"
@@ -22,22 +24,24 @@ class FindingKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FixityFinding:
+    """One problem that `verify` found. Its fields are those of `verify --json`."""
+
     trouble: FindingKind
     #: A key in the store; None for the store as a whole.
     file: str | None
     store: str | None
     detail: str = ""
     offset: int | None = None
-    #: What a sound copy can be had from: a store, or the catalog.
+    #: Where a valid copy is: a store, or the catalog.
     remedy: str | None = None
     repaired: bool = False
     #: The key under which the bad copy was kept.
     kept_as: str | None = None
 
-    def mended(self, mend: Callable[[], str | None]) -> "FixityFinding":
-        """This finding after an attempt at repair, which gives the key of what it set aside."""
+    def with_repair(self, repair: Callable[[], str | None]) -> "FixityFinding":
+        """Call `repair`, which returns the bad copy's quarantine key, and record the outcome."""
         try:
-            return dataclasses.replace(self, kept_as=mend(), repaired=True)
+            return dataclasses.replace(self, kept_as=repair(), repaired=True)
         except (Damaged, Missing, Unavailable) as error:
             detail = f"{self.detail}; the repair failed: {error}".lstrip("; ")
             return dataclasses.replace(self, detail=detail, remedy=None)

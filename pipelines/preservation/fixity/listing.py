@@ -1,67 +1,69 @@
-"""What each store lists, which is quick to learn and shows what is missing or cut."""
+"""The stores' listings, which are quick to fetch and show missing and truncated files."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 
-from archiver.archive import Archive
 from archiver.errors import Damaged, Missing, Unavailable
+from archiver.storage.storage import Storage
 from archiver.store import Store, layout
 from archiver.store.replicated import is_gone
 
-_ENDINGS = (".warc.gz", ".warc", ".arc.gz", ".arc")
+_SUFFIXES = (".warc.gz", ".warc", ".arc.gz", ".arc")
 
 
 @dataclass(frozen=True, slots=True)
 class StoreListing:
-    #: For each store that answered, the size of each key, leaving out what is derived.
+    """The keys and sizes in every store, listed once."""
+
+    #: For each store that answered, the size of each key, leaving out derived data.
     sizes: dict[Store, dict[str, int]]
-    #: Why each of the others did not.
-    down: dict[Store, str]
+    #: The error of each store that did not answer.
+    unreachable: dict[Store, str]
 
     @classmethod
-    def of(cls, archive: Archive) -> "StoreListing":
-        survey = cls({}, {})
-        for store in archive.storage.stores.all:
+    def of(cls, storage: Storage) -> "StoreListing":
+        listing = cls({}, {})
+        for store in storage.stores.all:
             try:
-                survey.sizes[store] = {} if is_gone(store) else _listing(store)
+                listing.sizes[store] = {} if is_gone(store) else _list_store(store)
             except Unavailable as error:
-                survey.down[store] = str(error)
-        return survey
+                listing.unreachable[store] = str(error)
+        return listing
 
     def keys(self, prefix: str = "", suffix: str | tuple[str, ...] = "") -> list[str]:
-        """Those that any store has."""
-        every = {key for sizes in self.sizes.values() for key in sizes}
-        return sorted(key for key in every if key.startswith(prefix) and key.endswith(suffix))
+        """The matching keys that are in any store, sorted."""
+        all_keys = {key for sizes in self.sizes.values() for key in sizes}
+        return sorted(key for key in all_keys if key.startswith(prefix) and key.endswith(suffix))
 
     def copies(self, key: str) -> dict[Store, bytes]:
-        """Of a small file, from each store that can give it, the primary first."""
-        found = {}
+        """The content of a small file in each store where it can be read, the primary first."""
+        copies = {}
         for store, sizes in self.sizes.items():
             try:
                 if key in sizes:
-                    found[store] = store.get(key)
+                    copies[store] = store.get(key)
             except (Missing, Unavailable):
                 continue
-        return found
+        return copies
 
     def stored_files(self) -> list[str]:
-        """The keys of the files that have a manifest and were not given up."""
-        return self._without_marked(layout.MANIFEST_SUFFIX)
+        """The keys of the files that have a manifest and are not marked as lost."""
+        return self._not_lost(layout.MANIFEST_SUFFIX)
 
-    def _without_marked(self, suffix: str) -> list[str]:
+    def _not_lost(self, suffix: str) -> list[str]:
         lost = {key.removesuffix(layout.LOST_SUFFIX) for key in self.keys("", layout.LOST_SUFFIX)}
         keys = (key.removesuffix(suffix) for key in self.keys("", suffix))
         return [key for key in keys if key not in lost]
 
-    def bare_files(self) -> list[str]:
-        """The keys of the WARC files that have no manifest, and were not given up."""
-        described = set(self.stored_files())
-        keys = self._without_marked("")
-        return [k for k in keys if k.endswith(_ENDINGS) and k not in described]
+    def files_without_manifest(self) -> list[str]:
+        """The keys of the WARC files that have no manifest, and are not marked as lost."""
+        with_manifest = set(self.stored_files())
+        keys = self._not_lost("")
+        return [k for k in keys if k.endswith(_SUFFIXES) and k not in with_manifest]
 
 
-def _listing(store: Store) -> dict[str, int]:
-    # A damaged mark is for the caller to find. A format newer than ours must stop it.
+def _list_store(store: Store) -> dict[str, int]:
+    # The caller reports a damaged format marker. A newer format must raise here.
     with suppress(Damaged):
         layout.check_format(store)
     sizes: dict[str, int] = {}

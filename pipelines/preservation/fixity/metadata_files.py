@@ -1,4 +1,4 @@
-"""Checking the store's small files: its format mark, crawls, rules, categories and reports.
+"""Checking the store's small files: its format marker, crawls, rules, categories and reports.
 
 They change, so they have no recorded digest. The catalog's copy decides between stores where there
 is one, and otherwise the majority, and then the primary.
@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from archiver.access import rulebook
-from archiver.archive import Archive
 from archiver.catalog import crawls, files, rules
 from archiver.catalog.files import FileState
 from archiver.errors import Damaged
+from archiver.storage.storage import Storage
 from archiver.store import Store, crawl_records, layout
 from pipelines.preservation import quarantine
 from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
@@ -21,50 +21,50 @@ from pipelines.preservation.fixity.listing import StoreListing
 
 CATALOG = "the catalog"
 #: Anything else in their folders was left there by an editor or a file manager.
-_ENDINGS = (".json", ".html")
-_DISPUTED = (
+_SUFFIXES = (".json", ".html")
+_DIFFERS_FROM_CATALOG = (
     "it differs from the catalog's copy. If the store is right, run `archiver rebuild`; if the "
     "catalog is, move this file out of the store and repair"
 )
 
 
 def check(
-    archive: Archive, survey: StoreListing, mend: Collection[Store]
+    storage: Storage, listing: StoreListing, repair_stores: Collection[Store]
 ) -> Iterator[FixityFinding]:
-    """Compare each across the stores, and mend the copies in those named."""
-    known = _from_catalog(archive) | dict.fromkeys(_needed_markers(archive, survey), b"")
-    listed = [key for prefix in layout.METADATA_FOLDERS for key in survey.keys(prefix, _ENDINGS)]
-    keys = {*known, *listed, *survey.keys(suffix=layout.LOST_SUFFIX)}
+    """Compare each file across the stores, and repair the copies in `repair_stores`."""
+    known = _from_catalog(storage) | dict.fromkeys(_needed_markers(storage, listing), b"")
+    listed = [key for prefix in layout.METADATA_FOLDERS for key in listing.keys(prefix, _SUFFIXES)]
+    keys = {*known, *listed, *listing.keys(suffix=layout.LOST_SUFFIX)}
     if keys:
         known[layout.FORMAT_KEY] = layout.FORMAT_MARK
-    # The mark comes last, so that a store which has it is never without its rules.
+    # The format marker comes last, so that a store which has it is never without its rules.
     for key in sorted(keys | known.keys(), key=lambda key: (key == layout.FORMAT_KEY, key)):
-        yield from _check(key, known.get(key), survey, mend)
+        yield from _check_key(key, known.get(key), listing, repair_stores)
 
 
-def _from_catalog(archive: Archive) -> dict[str, bytes]:
-    with archive.storage.catalog.read() as connection:
+def _from_catalog(storage: Storage) -> dict[str, bytes]:
+    with storage.catalog.read() as connection:
         known = {layout.crawl_key(c.uid): crawl_records.encode(c) for c in crawls.every(connection)}
         for text in rules.every(connection):
             known[layout.rule_key(rulebook.decode(text).id)] = text.encode()
     return known
 
 
-def _needed_markers(archive: Archive, survey: StoreListing) -> Iterator[str]:
-    """A marker keeps a given-up file out of `rebuild`. One that reached no store needs none."""
-    with archive.storage.catalog.read() as connection:
+def _needed_markers(storage: Storage, listing: StoreListing) -> Iterator[str]:
+    """A `.lost` marker keeps a lost file out of `rebuild`. A file in no store needs none."""
+    with storage.catalog.read() as connection:
         lost = files.find(connection, state=FileState.LOST)
     for file in lost:
         keys = (file.key, file.key + layout.MANIFEST_SUFFIX)
-        if any(key in sizes for key in keys for sizes in survey.sizes.values()):
+        if any(key in sizes for key in keys for sizes in listing.sizes.values()):
             yield file.key + layout.LOST_SUFFIX
 
 
-def _check(
-    key: str, known: bytes | None, survey: StoreListing, mend: Collection[Store]
+def _check_key(
+    key: str, known: bytes | None, listing: StoreListing, repair_stores: Collection[Store]
 ) -> Iterator[FixityFinding]:
-    copies = survey.copies(key)
-    if unread := [s for s, sizes in survey.sizes.items() if key in sizes and s not in copies]:
+    copies = listing.copies(key)
+    if unread := [s for s, sizes in listing.sizes.items() if key in sizes and s not in copies]:
         # The copy that was not read may be the right one, so none is judged or replaced.
         detail = "the store lists it but did not give it, so it was not checked"
         yield from (
@@ -73,24 +73,24 @@ def _check(
         return
     readable = {store: data for store, data in copies.items() if is_readable(key, data)}
     agreeing = [store for store, data in readable.items() if known and _same(key, data, known)]
-    truth, remedy = known, CATALOG
+    correct, remedy = known, CATALOG
     if agreeing:
-        truth, remedy = readable[agreeing[0]], agreeing[0].url
+        correct, remedy = readable[agreeing[0]], agreeing[0].url
     elif readable:
-        truth = Counter(readable.values()).most_common(1)[0][0]
-        remedy = next(store.url for store, data in readable.items() if data == truth)
+        correct = Counter(readable.values()).most_common(1)[0][0]
+        remedy = next(store.url for store, data in readable.items() if data == correct)
         if known:
-            yield FixityFinding(FindingKind.DAMAGED, key, remedy, _DISPUTED)
-    for store in survey.sizes:
-        if store in readable and truth is not None and _same(key, readable[store], truth):
+            yield FixityFinding(FindingKind.DAMAGED, key, remedy, _DIFFERS_FROM_CATALOG)
+    for store in listing.sizes:
+        if store in readable and correct is not None and _same(key, readable[store], correct):
             continue
-        trouble = FindingKind.DAMAGED if key in survey.sizes[store] else FindingKind.MISSING
+        kind = FindingKind.DAMAGED if key in listing.sizes[store] else FindingKind.MISSING
         detail = "it is out of date or altered" if store in readable else ""
         finding = FixityFinding(
-            trouble, key, store.url, detail, remedy=None if truth is None else remedy
+            kind, key, store.url, detail, remedy=None if correct is None else remedy
         )
-        if truth is not None and store in mend:
-            finding = finding.mended(partial(quarantine.replace_data, store, key, truth))
+        if correct is not None and store in repair_stores:
+            finding = finding.with_repair(partial(quarantine.replace_data, store, key, correct))
         yield finding
 
 
@@ -109,5 +109,5 @@ def is_readable(key: str, data: bytes) -> bool:
     return True
 
 
-def _same(key: str, one: bytes, other: bytes) -> bool:
-    return one == other or (key.endswith(".json") and json.loads(one) == json.loads(other))
+def _same(key: str, first: bytes, second: bytes) -> bool:
+    return first == second or (key.endswith(".json") and json.loads(first) == json.loads(second))

@@ -1,7 +1,7 @@
-"""Holding each record of a file against the digests that its writer gave it."""
+"""Checking each record of a file against its declared block and payload digests."""
 
-from archiver.archive import Archive
 from archiver.errors import Missing, Unavailable
+from archiver.storage.storage import Storage
 from archiver.store import Store
 from archiver.warc import digests
 from archiver.warc.reader import ReadProblem, RecordReader, describe
@@ -10,22 +10,22 @@ from pipelines.executor.scratch import local_copy
 from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
 
 
-def check(archive: Archive, store: Store, key: str, name: str) -> list[FixityFinding]:
-    """`key` is the file's in this store, and `name` its key in the archive."""
+def check(storage: Storage, store: Store, key: str, name: str) -> list[FixityFinding]:
+    """`key` is the file's key in this store, and `name` its key in the catalog."""
     problems: list[ReadProblem] = []
     try:
-        with local_copy(archive, store, key) as path, RecordReader.open(path) as reader:
+        with local_copy(storage.root, store, key) as path, RecordReader.open(path) as reader:
             for read in reader.records(_block_agrees, problems.append):
                 record = read.record
                 if record.flaw is RecordDefect.CUT:
-                    fault = "is cut short"
+                    defect = "is cut short"
                 elif read.value is False:
-                    fault = "does not match its block digest"
+                    defect = "does not match its block digest"
                 elif digests.payload_agrees(record.header, *reader.again(read).message()) is False:
-                    fault = "does not match its payload digest"
+                    defect = "does not match its payload digest"
                 else:
                     continue
-                problems.append(ReadProblem(read.offset, f"the {describe(record.header)} {fault}"))
+                problems.append(ReadProblem(read.offset, f"the {describe(record.header)} {defect}"))
     except (Missing, Unavailable, OSError) as error:
         return [FixityFinding(FindingKind.UNREACHABLE, name, store.url, str(error))]
     return [
