@@ -24,8 +24,8 @@ HOSTS_A_FILE = 26
 def run(bench: Bench) -> Iterator[Figure]:
     hosts = bench.sized(HOSTS)
     pages = _collection(bench, hosts, "*.html")
-    yield _beside_peer(bench, "pages", pages)
-    yield _beside_peer(
+    yield _compare_with_peer(bench, "pages", pages)
+    yield _compare_with_peer(
         bench, "pages and pictures", _collection(bench, hosts * 3 // 10 or 1, "**/*.*")
     )
 
@@ -44,7 +44,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         yield Figure(name, count / measure(archive.command(*command)).cpu, "captures a CPU-second")
 
 
-def _beside_peer(bench: Bench, what: str, files: list[Path]) -> Figure:
+def _compare_with_peer(bench: Bench, what: str, files: list[Path]) -> Figure:
     listed: list[set[tuple[str, str, int, int]]] = []
 
     def ours() -> float:
@@ -98,13 +98,17 @@ def _write(warc: WarcWriter, host: str, name: str, path: Path) -> None:
     )
     request = f"GET {name} HTTP/1.1\r\nHost: {host}\r\nUser-Agent: Wget\r\nAccept: */*\r\n\r\n"
     shared = {"WARC-Target-URI": f"http://{host}{name}", "WARC-Date": "2020-01-01T00:00:00Z"}
-    asked = {"WARC-Type": "request", "WARC-Record-ID": record_id(), "Content-Type": writer.REQUEST}
-    answered = {
+    request_fields = {
+        "WARC-Type": "request",
+        "WARC-Record-ID": record_id(),
+        "Content-Type": writer.REQUEST,
+    }
+    response_fields = {
         "WARC-Type": "response",
         "WARC-Record-ID": record_id(),
-        "WARC-Concurrent-To": asked["WARC-Record-ID"],
+        "WARC-Concurrent-To": request_fields["WARC-Record-ID"],
         "WARC-Payload-Digest": block_digest([body]),
         "Content-Type": writer.RESPONSE,
     }
-    warc.write(asked | shared, request.encode())
-    warc.write(answered | shared, head.encode() + body)
+    warc.write(request_fields | shared, request.encode())
+    warc.write(response_fields | shared, head.encode() + body)

@@ -1,1 +1,1 @@
-"""Getting it in and keeping it safe."""
+"""Writing, importing, indexing, preserving and exporting the archive's files."""

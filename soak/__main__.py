@@ -13,7 +13,7 @@ from pathlib import Path
 from soak.checks import check_all
 from soak.commands import Commands, SoakFailure
 from soak.files import damage, write_imports
-from soak.pages import Truth
+from soak.pages import ExpectedPages
 from soak.sites import SEED, SoakWeb
 
 _CATALOG_LOG = "catalog.sqlite-wal"
@@ -27,7 +27,7 @@ _TARGETS = {
 }
 #: Each kill of a round may fall later than the last, so that a command's last steps are hit too.
 _GROWTH = 1.25
-#: Sizes at which a crawl seals its files: many small ones, or one that spans many commits.
+#: Sizes at which a crawl closes its WARC files: many small ones, or one that spans many commits.
 _WARC_BYTES = (20_000, 80_000, 1_000_000_000)
 
 
@@ -36,11 +36,11 @@ class Soak:
 
     def __init__(self, folder: Path, web: SoakWeb, kills: int, seed: int) -> None:
         self.commands = Commands(folder / "archive")
-        self.truth: Truth = {}
+        self.expected_pages: ExpectedPages = {}
         self.killed: Counter[str] = Counter()
         self._folder, self._web, self._seed = folder, web, seed
         names = list(_TARGETS)
-        self._wanted = Counter(names[number % len(names)] for number in range(kills))
+        self._planned_kills = Counter(names[number % len(names)] for number in range(kills))
 
     def run(self) -> None:
         settings = (
@@ -52,40 +52,44 @@ class Soak:
             *(f"--set={s}" for s in settings), "init", str(self.commands.root), *options
         )
         number = 0
-        while not number or self.killed != self._wanted:
+        while not number or self.killed != self._planned_kills:
             number += 1
             self._round(number)
             counts = ", ".join(f"{name} {self.killed[name]}" for name in _TARGETS)
             print(f"Round {number}. Kills so far: {counts}", flush=True)
 
     def _round(self, number: int) -> None:
-        chance, left = random.Random(f"{self._seed} {number}"), self._wanted - self.killed
+        rng, left = random.Random(f"{self._seed} {number}"), self._planned_kills - self.killed
         if left["crawl"] or left["index"] or number == 1:
             name = f"crawl-{number}"
-            self.truth[name] = self._web.change(number, chance)
-            size = f"--set=crawl.warc_bytes={chance.choice(_WARC_BYTES)}"
-            self._finish("crawl", number, [size, "crawl", SEED, f"--crawl={name}", "--no-index"])
+            self.expected_pages[name] = self._web.change(number, rng)
+            size = f"--set=crawl.warc_bytes={rng.choice(_WARC_BYTES)}"
+            self._run_with_kills(
+                "crawl", number, [size, "crawl", SEED, f"--crawl={name}", "--no-index"]
+            )
         if left["import"] or number == 1:
             name = f"import-{number}"
-            self.truth[name] = write_imports(files := self._folder / name, number, chance)
-            self._finish("import", number, ["import", str(files), f"--crawl={name}", "--no-index"])
-        self._finish("index", number, ["index"])
+            self.expected_pages[name] = write_imports(files := self._folder / name, number, rng)
+            self._run_with_kills(
+                "import", number, ["import", str(files), f"--crawl={name}", "--no-index"]
+            )
+        self._run_with_kills("index", number, ["index"])
         if left["verify"]:
             # One store in each round, so that every file keeps a valid copy.
-            store = self.commands.root / chance.choice(["store", "replica"])
-            self._finish(
-                "verify", number, ["verify", "--repair"], lambda: damage(store, 12, chance)
+            store = self.commands.root / rng.choice(["store", "replica"])
+            self._run_with_kills(
+                "verify", number, ["verify", "--repair"], lambda: damage(store, 12, rng)
             )
 
-    def _finish(
+    def _run_with_kills(
         self, name: str, number: int, arguments: list[str], before: Callable[[], None] | None = None
     ) -> None:
-        chance = random.Random(f"{self._seed} {number} {name}")
+        rng = random.Random(f"{self._seed} {number} {name}")
         watched, window = _TARGETS[name]
-        while self.killed[name] < self._wanted[name]:
+        while self.killed[name] < self._planned_kills[name]:
             if before:
                 before()
-            if not self.commands.kill(arguments, watched, chance.uniform(0, window)):
+            if not self.commands.kill(arguments, watched, rng.uniform(0, window)):
                 return
             self.killed[name] += 1
             window *= _GROWTH
@@ -107,7 +111,7 @@ def main() -> None:
         soak = Soak(folder, web, options.kills, options.seed)
         try:
             soak.run()
-            check_all(soak.commands, soak.truth)
+            check_all(soak.commands, soak.expected_pages)
         except SoakFailure as failure:
             raise SystemExit(f"{failure}\nThe archive is kept in {folder}.") from None
         finally:

@@ -1,4 +1,4 @@
-"""Holding the archive against the true list of pages: nothing may be lost, and nothing doubled."""
+"""Checking the archive against the expected pages: none may be lost or duplicated."""
 
 import hashlib
 import shutil
@@ -10,15 +10,15 @@ from warcio.archiveiterator import ArchiveIterator
 
 from soak.commands import Commands, SoakFailure
 from soak.files import archive_files
-from soak.pages import COMMON_WORD, Truth
+from soak.pages import COMMON_WORD, ExpectedPages
 
-#: The sites have no robots.txt, and a resumed crawl rightly asks for it again.
+#: The sites have no robots.txt, and a resumed crawl correctly asks for it again.
 _ROBOTS = "/robots.txt"
 
 
-def check_all(commands: Commands, truth: Truth) -> None:
-    _check_stores(commands.root, truth)
-    _check_derived(commands, truth)
+def check_all(commands: Commands, expected_pages: ExpectedPages) -> None:
+    _check_stores(commands.root, expected_pages)
+    _check_derived(commands, expected_pages)
     before = _catalog(commands)
     print("After deleting the catalog, the tables and the search index, and `rebuild`:")
     for path in commands.root.glob("catalog.sqlite*"):
@@ -26,11 +26,11 @@ def check_all(commands: Commands, truth: Truth) -> None:
     for folder in ("store/tables", "search"):
         shutil.rmtree(commands.root / folder)
     commands.run("rebuild")
-    _check_derived(commands, truth)
-    _same("captures with every field as before", _catalog(commands), before)
+    _check_derived(commands, expected_pages)
+    _assert_same("captures with every field as before", _catalog(commands), before)
 
 
-def _same(what: str, found: Iterable[Hashable], expected: Iterable[Hashable]) -> None:
+def _assert_same(what: str, found: Iterable[Hashable], expected: Iterable[Hashable]) -> None:
     have, wanted = Counter(found), Counter(expected)
     if have != wanted:
         lost, extra = wanted - have, have - wanted
@@ -41,12 +41,12 @@ def _same(what: str, found: Iterable[Hashable], expected: Iterable[Hashable]) ->
     print(f"  {have.total():>7,} {what}")
 
 
-def _check_stores(root: Path, truth: Truth) -> None:
+def _check_stores(root: Path, expected_pages: ExpectedPages) -> None:
     print("None lost and none doubled, of:")
-    expected = [(page.url, page.sha256) for pages in truth.values() for page in pages]
+    records = [(page.url, page.sha256) for pages in expected_pages.values() for page in pages]
     stores = root / "store", root / "replica"
-    _same("WARC records in the store, read by warcio", _records(stores[0]), expected)
-    _same("files in the replica, the same as the store's", *map(_digests, reversed(stores)))
+    _assert_same("WARC records in the store, read by warcio", _records(stores[0]), records)
+    _assert_same("files in the replica, the same as the store's", *map(_digests, reversed(stores)))
     if left := list((root / "spool").glob("*.warc.gz")):
         raise SoakFailure(f"Files are left in the spool: {left}")
 
@@ -72,8 +72,8 @@ def _digests(store: Path) -> Iterator[tuple[Path, bytes]]:
         yield path.relative_to(store), hashlib.sha256(path.read_bytes()).digest()
 
 
-def _check_derived(commands: Commands, truth: Truth) -> None:
-    captured = [(crawl, page) for crawl, pages in truth.items() for page in pages]
+def _check_derived(commands: Commands, expected_pages: ExpectedPages) -> None:
+    captured = [(crawl, page) for crawl, pages in expected_pages.items() for page in pages]
     captures = [(crawl, page.url, page.sha256) for crawl, page in captured]
     versions = {(page.url, page.sha256) for _, page in captured if page.mime == "text/html"}
 
@@ -87,27 +87,29 @@ def _check_derived(commands: Commands, truth: Truth) -> None:
 
     (status,) = commands.rows("status")
     crawls = ((crawl["name"], crawl["state"]) for crawl in status["crawls"])
-    _same("complete crawls", crawls, ((name, "complete") for name in truth))
-    _same("captures", rows("crawl url sha256", "captures"), captures)
-    _same("rows of `captures`", table("captures", "crawl url content_sha256"), captures)
-    _same(
+    _assert_same("complete crawls", crawls, ((name, "complete") for name in expected_pages))
+    _assert_same("captures", rows("crawl url sha256", "captures"), captures)
+    _assert_same("rows of `captures`", table("captures", "crawl url content_sha256"), captures)
+    _assert_same(
         "rows of `documents`",
         table("documents", "content_sha256", "content_mime_type = 'text/html'"),
         ((sha256,) for _, sha256 in versions),
     )
-    _same(
+    _assert_same(
         "rows of `links`",
         table("links", "crawl source_url target_url"),
         ((crawl, page.url, link) for crawl, page in captured for link in page.links),
     )
-    _same(
+    _assert_same(
         "rows of `fetches`",
         table("fetches", "crawl url"),
         ((crawl, url) for crawl, url, _ in captures if crawl.startswith("crawl")),
     )
     urls = {(url,) for url, _ in versions}
-    _same("search hits", rows("url", "search", COMMON_WORD, "--all"), urls)
-    _same("searchable versions", rows("url sha256", "search", COMMON_WORD, "--versions"), versions)
+    _assert_same("search hits", rows("url", "search", COMMON_WORD, "--all"), urls)
+    _assert_same(
+        "searchable versions", rows("url sha256", "search", COMMON_WORD, "--versions"), versions
+    )
     (audit,) = commands.rows("verify", "--records")
     if audit["findings"]:
         raise SoakFailure(f"`verify` found: {audit['findings'][:3]}")

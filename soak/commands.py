@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-_LONGEST_SECONDS = 600
+_TIMEOUT_SECONDS = 600
 _TICK_SECONDS = 0.01
 
 
@@ -30,9 +30,9 @@ class Commands:
         self._start = [sys.executable, "-m", "archiver", "-C", str(root)]
 
     def run(self, *arguments: str) -> str:
-        """Gives its output. It must succeed."""
+        """Run a command that must succeed, and return its output."""
         command = [*self._start, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=_LONGEST_SECONDS)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=_TIMEOUT_SECONDS)
         _check(arguments, done.returncode, done.stdout[-3000:] + done.stderr)
         return done.stdout
 
@@ -75,8 +75,8 @@ class Commands:
 
 
 def _wait(process: subprocess.Popen[bytes], condition: Callable[[], bool]) -> None:
-    """Until the condition holds, or the process ends."""
-    deadline = time.monotonic() + _LONGEST_SECONDS
+    """Wait until the condition holds, or the process ends."""
+    deadline = time.monotonic() + _TIMEOUT_SECONDS
     while process.poll() is None and not condition():
         if time.monotonic() > deadline:
             raise SoakFailure(f"{process.args!r} hangs.")

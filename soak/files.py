@@ -14,7 +14,7 @@ from soak.pages import Page, html_page
 _FILES, _PAGES = 16, 12
 
 
-def write_imports(folder: Path, number: int, chance: random.Random) -> list[Page]:
+def write_imports(folder: Path, number: int, rng: random.Random) -> list[Page]:
     """Files of several formats. Each has a revisit of a page in another, earlier or later."""
     folder.mkdir()
     sites = [f"http://old{number}-{file}.pt/" for file in range(_FILES)]
@@ -27,7 +27,7 @@ def write_imports(folder: Path, number: int, chance: random.Random) -> list[Page
     ]
     repeated = [pages[0] for pages in contents[5:] + contents[:5]]
     for file, (pages, again) in enumerate(zip(contents, repeated, strict=True)):
-        form = chance.choice(["warc.gz", "warc.gz", "warc", "whole.warc.gz", "wacz"])
+        form = rng.choice(["warc.gz", "warc.gz", "warc", "whole.warc.gz", "wacz"])
         path = folder / f"{file:02}.{form}"
         if form == "wacz":
             with zipfile.ZipFile(path, "w") as package:
@@ -65,12 +65,12 @@ def archive_files(store: Path) -> list[Path]:
     return sorted(path for path in found if path.is_file() and path.suffix != ".unfinished")
 
 
-def damage(store: Path, count: int, chance: random.Random) -> None:
+def damage(store: Path, count: int, rng: random.Random) -> None:
     """Delete some files, cut some short, and change a byte in others."""
     paths = [path for path in archive_files(store) if path.stat().st_size]
-    for path in chance.sample(paths, min(count, len(paths))):
+    for path in rng.sample(paths, min(count, len(paths))):
         data = bytearray(path.read_bytes())
-        how = chance.choice(["delete", "cut", "change"])
+        how = rng.choice(["delete", "cut", "change"])
         if how == "delete":
             path.unlink()
         elif how == "cut":

@@ -1,4 +1,4 @@
-"""Invented pages, and the true list of what the archive should hold."""
+"""Invented pages, and the list of what the archive should hold."""
 
 import hashlib
 import random
@@ -25,13 +25,13 @@ class Page:
 
 
 #: For each crawl by its name, the pages that it should hold, once each.
-Truth = dict[str, list[Page]]
+ExpectedPages = dict[str, list[Page]]
 
 
 def html_page(url: str, version: int, links: tuple[str, ...] = (), image: str = "") -> Page:
     """A page whose text is particular to its URL and version."""
-    chance = random.Random(f"{url} {version}")
-    words = " ".join("".join(chance.choices(_SYLLABLES, k=3)) for _ in range(80))
+    rng = random.Random(f"{url} {version}")
+    words = " ".join("".join(rng.choices(_SYLLABLES, k=3)) for _ in range(80))
     markup = "".join(f'<a href="{link}">seguinte</a>' for link in links)
     markup += f'<img src="{image}">' if image else ""
     body = f"<html lang=pt><title>{words[:20]}</title><p>{COMMON_WORD} {words}</p>{markup}</html>"

@@ -11,8 +11,8 @@ from soak.pages import Page, html_page
 SEED = "http://s0.pt/"
 _SITES, _PAGES = 8, 50
 #: The share of pages that change between two crawls. The rest become revisits.
-_CHANGING = 0.4
-_ANSWER_SECONDS = 0.04
+_CHANGED_SHARE = 0.4
+_RESPONSE_SECONDS = 0.04
 
 
 class SoakWeb(ThreadingHTTPServer):
@@ -24,8 +24,8 @@ class SoakWeb(ThreadingHTTPServer):
         self.pages: dict[str, Page] = {}
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def change(self, version: int, chance: random.Random) -> list[Page]:
-        """Change some pages. Gives all that a complete crawl would now hold."""
+    def change(self, version: int, rng: random.Random) -> list[Page]:
+        """Change some pages. Returns the pages that a complete crawl would now capture."""
         for site in range(_SITES):
             home = f"http://s{site}.pt/"
             logo = Page(f"{home}logo.png", b"\x89PNG\r\n\x1a\n the same everywhere", "image/png")
@@ -35,7 +35,7 @@ class SoakWeb(ThreadingHTTPServer):
                 children = range(4 * number + 1, min(4 * number + 5, _PAGES))
                 links = [f"{home}p{child}.html" for child in children]
                 links.append(f"http://s{(site + 1 + number % (_SITES - 1)) % _SITES}.pt/")
-                if url not in self.pages or chance.random() < _CHANGING:
+                if url not in self.pages or rng.random() < _CHANGED_SHARE:
                     self.pages[url] = html_page(url, version, tuple(links), logo.url)
         return list(self.pages.values())
 
@@ -51,7 +51,7 @@ class _ProxyHandler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_GET(self) -> None:
-        time.sleep(_ANSWER_SECONDS)
+        time.sleep(_RESPONSE_SECONDS)
         page = self.server.pages.get(self.path)
         self.send_response(200 if page else 404)
         self.send_header("Content-Type", page.mime if page else "text/plain")

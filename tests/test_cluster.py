@@ -89,7 +89,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_answers_as_one_machine(
 
 
 def run_while_the_worker_dies(cluster, tasks, archive, *arguments, status=0):
-    cluster.doom(tasks)
+    cluster.kill_worker_after(tasks)
     setting = f"--set=compute.scheduler={cluster.address}"
     with ThreadPoolExecutor() as pool:
         command = pool.submit(run, archive, setting, *arguments, "--json", status=status)

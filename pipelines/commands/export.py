@@ -56,9 +56,8 @@ def export(
     )
     if query is not None and (waiting := indexing.pending(archive.storage.catalog)):
         index = suggestion(archive, "index")
-        say(
-            f"The search leaves out {counted(waiting, 'file')} not yet indexed. To index them: {index}"
-        )
+        files = counted(waiting, "file")
+        say(f"The search leaves out {files} not yet indexed. To index them: {index}")
     counts = job.export(
         archive.storage, archive.view, archive.settings.index, export_filter, output, file_format
     )
@@ -67,9 +66,8 @@ def export(
     size = byte_size(output.stat().st_size)
     say(f"Wrote {counted(counts.captures, 'capture')} to {output} ({size}).")
     if counts.restored:
-        say(
-            f"Written in full, since the original is outside: {counted(counts.restored, 'revisit')}."
-        )
+        revisits = counted(counts.restored, "revisit")
+        say(f"Written in full, since the original is outside: {revisits}.")
     if counts.waiting:
         say(f"Left out, since the original is not archived: {counted(counts.waiting, 'revisit')}.")
     if as_json:

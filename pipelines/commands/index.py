@@ -28,7 +28,7 @@ def index(
     """
     archive = open_archive(context)
     if failures:
-        for failure in indexing.failures(archive):
+        for failure in indexing.failures(archive.tables):
             print_json(failure) if as_json else print(_line(failure))
         return
     summary = index_and_report(archive)
@@ -39,9 +39,9 @@ def index(
 
 
 def index_and_report(archive: Archive) -> indexing.IndexSummary:
-    """Index, telling standard error how it goes."""
+    """Run the index job, and print its progress and summary to standard error."""
     try:
-        summary = indexing.index(archive, ProgressLines())
+        summary = indexing.index(archive.storage, archive.settings, ProgressLines())
     except KeyboardInterrupt:
         say(f"Stopped. What was indexed is kept. To go on: {suggestion(archive, 'index')}")
         raise
@@ -50,7 +50,7 @@ def index_and_report(archive: Archive) -> indexing.IndexSummary:
 
 
 class ProgressLines:
-    """Says nothing of a short job, and of a long one a line now and then."""
+    """Prints a job's progress at intervals, so a short job prints nothing."""
 
     def __init__(self) -> None:
         self._seconds = 2 if sys.stderr.isatty() else 30
@@ -77,11 +77,11 @@ def _report(archive: Archive, summary: indexing.IndexSummary) -> None:
         say(f"The text of {counted(len(summary.failures), 'file')} could not be read:")
         for failure in summary.failures[:_FAILURES_SHOWN]:
             say(f"  {_line(failure)}")
-        say(f"They still replay. To list all such: {suggestion(archive, 'index', '--failures')}")
+        say(f"They still replay. To list them all: {suggestion(archive, 'index', '--failures')}")
     for key in summary.damaged:
         say(plain(f"{key} is damaged or missing. What could be read of it is indexed."))
     if summary.damaged:
-        say(f"To mend it from a replica: {suggestion(archive, 'verify', '--repair')}")
+        say(f"To repair it from a replica: {suggestion(archive, 'verify', '--repair')}")
 
 
 def _line(failure: indexing.ExtractionFailure) -> str:

@@ -23,8 +23,8 @@ def rebuild(
 ) -> None:
     """Rebuild the catalog, the tables and search from archive.toml and the store alone.
 
-    Files that the store lacks are read from a replica. No stored file is changed, and unfinished crawls
-    keep their queues. It can be stopped and run again.
+    What the store lacks is read from a replica. No stored file is changed, and unfinished
+    crawls keep their queues. It can be stopped and run again.
     """
     archive = open_archive(context)
     result = rebuild_catalog(Executor(archive.storage, archive.settings.compute), ProgressLines())

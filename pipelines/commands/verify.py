@@ -92,9 +92,8 @@ def _summarise(archive: Archive, result: VerifyResult) -> None:
     kinds = Counter(finding.trouble for finding in unrepaired)
     say(f"Problems: {', '.join(f'{count:,} {kind}' for kind, count in kinds.items())}.")
     if repairable := sum(bool(finding.remedy) for finding in unrepaired):
-        say(
-            f"To repair {repairable:,} from valid copies: {suggestion(archive, 'verify', '--repair')}"
-        )
+        command = suggestion(archive, "verify", "--repair")
+        say(f"To repair {repairable:,} from valid copies: {command}")
     if any(finding.trouble in _BAD_COPY_KINDS and not finding.remedy for finding in unrepaired):
         say("Where no store has a valid copy, import the file again from a backup to restore it.")
     if kinds[FindingKind.NO_ORIGINAL]:

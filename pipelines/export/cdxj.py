@@ -79,7 +79,7 @@ class CdxjIndex:
 
 
 def write_cdxj(selection: ExportSelection, file: BinaryIO, counts: ExportCounts) -> None:
-    """Index the stored records. A file name is a key in the store, or a path for a file in place."""
+    """Index the stored records. A file name is a store key, or the path of a file in place."""
     storage = selection.storage
     with storage.catalog.read() as connection:
         in_place = {f.key: f.location for f in files.find(connection) if f.location}

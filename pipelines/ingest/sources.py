@@ -22,7 +22,7 @@ class ImportSource:
     #: An absolute path, or an s3:// address with its options.
     address: str
     size: int
-    #: It was named by the user, or is named like an archive file, so it is an error if it is not one.
+    #: The user named it, or it has an archive file's suffix, so any other content is an error.
     is_expected: bool
 
     @property

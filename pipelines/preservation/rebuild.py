@@ -93,8 +93,8 @@ def _require_an_archive(storage: Storage, listing: StoreListing) -> None:
     if not is_gone(storage.stores.primary) and not storage.crawls():
         return
     raise ArchiverError(
-        f"There is nothing to rebuild from: the store at {storage.stores.primary.url} is empty or "
-        "gone, and no replica holds the archive. Nothing was changed.\n"
+        f"There is nothing to rebuild from: the store at {storage.stores.primary.url} is "
+        "empty or gone, and no replica holds the archive. Nothing was changed.\n"
         "Check store.url and store.replicas, and that their disks are mounted."
     )
 
@@ -113,8 +113,8 @@ def _read_rule(listing: StoreListing, key: str) -> str:
         return data.decode()
     raise Damaged(
         f"The access rule {key} cannot be read, and without it the archive could show what it "
-        "hides. Nothing was changed.\nRepair it with `archiver verify --repair` or by hand, or move "
-        "it out of the store and block again."
+        "hides. Nothing was changed.\nRepair it with `archiver verify --repair` or by hand, or "
+        "move it out of the store and block again."
     )
 
 
@@ -176,8 +176,8 @@ def _restore_crawls(
         if manifest.crawl not in known:
             known[manifest.crawl] = _placeholder_crawl(manifest)
             result.problems.append(
-                f"{layout.crawl_key(manifest.crawl)} is missing or damaged, so its crawl is now named "
-                f"{manifest.crawl}. To correct that: archiver edit-crawl"
+                f"{layout.crawl_key(manifest.crawl)} is missing or damaged, so its crawl is now "
+                f"named {manifest.crawl}. To correct that: archiver edit-crawl"
             )
     with storage.catalog.write() as connection:
         crawls.replace_all(connection, list(_with_unique_names(known, used)))

@@ -14,10 +14,9 @@ from archiver import Archive, tables
 from archiver.errors import Unavailable
 from archiver.ops import status
 from archiver.store import layout, s3
-from pipelines.preservation import fixity
-from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
 from tests.support.faults import HttpFaults, Reply
+from tests.support.jobs import rebuild_catalog, verify
 from tests.support.records import flip
 from tests.support.warcs import Page, add_pages
 
@@ -92,7 +91,7 @@ def test_every_request_waits_out_slow_down(store, proxy):
 def test_a_copy_that_cannot_be_read_is_not_checked_and_is_left_alone(archive, proxy, fault):
     key = next(archive.captures()).file
     proxy.fault = on_get(".warc.gz", FAULTS[fault])
-    audit = fixity.verify(archive, repair=True)
+    audit = verify(archive, repair=True)
     assert [(f.trouble, f.file) for f in audit.findings] == [("unreachable", key)]
     assert ("Glacier" in audit.findings[0].detail) == (fault == "glacier")
     assert not audit.is_whole
@@ -105,7 +104,7 @@ def test_nor_is_a_manifest_or_a_rule_in_glacier_replaced(archive, proxy, ending)
     rule = archive.rulebook.block("a.pt/1", reason="copyright")
     ending = layout.rule_key(rule.id) if ending == "rule" else ending
     proxy.fault = on_get(ending, FAULTS["glacier"])
-    assert [f.trouble for f in fixity.verify(archive, repair=True).findings] == ["unreachable"]
+    assert [f.trouble for f in verify(archive, repair=True).findings] == ["unreachable"]
     assert list(archive.storage.stores.primary.list(layout.QUARANTINE)) == []
 
 
@@ -113,9 +112,9 @@ def test_known_damage_is_not_forgotten_when_the_copy_cannot_be_read(archive, pro
     key, store = next(archive.captures()).file, archive.storage.stores.primary
     store.put(key, flip(store.get(key), 200))
     proxy.fault = on_get(".warc.gz", lambda request: replace(request.forward(), cut_at=300))
-    assert [finding.trouble for finding in fixity.verify(archive).findings] == ["damaged"]
+    assert [finding.trouble for finding in verify(archive).findings] == ["damaged"]
     proxy.fault = on_get(".warc.gz", FAULTS["glacier"])
-    fixity.verify(archive)
+    verify(archive)
     assert [check.file for check in status.health(archive.storage).unsound] == [key]
 
 

@@ -15,19 +15,19 @@ _LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "12
 
 
 class Cluster:
-    """Use as a context manager, and set `compute.scheduler` to `address`."""
+    """A Dask cluster. Use it as a context manager, and set `compute.scheduler` to `address`."""
 
     def __init__(self, workers=2):
         pytest.importorskip("distributed")
         self.port = free_port()
         self.address = f"tcp://127.0.0.1:{self.port}"
         self.workers = []
-        self._wanted = workers
+        self._worker_count = workers
 
     def __enter__(self):
         self._folder = tempfile.TemporaryDirectory(prefix="archiver-dask-")
         self.scheduler = self._start("scheduler", "--port", str(self.port))
-        for _ in range(self._wanted):
+        for _ in range(self._worker_count):
             self.add_worker()
         wait_until(lambda: listens(self.port), "the Dask scheduler")
         return self
@@ -42,8 +42,8 @@ class Cluster:
         options = ("--no-nanny", "--nthreads", "1", "--preload", "tests.support.fuse")
         self.workers.append(self._start("worker", self.address, *options))
 
-    def doom(self, tasks):
-        """Have the only worker killed as it ends the last of so many more tasks."""
+    def kill_worker_after(self, tasks):
+        """Kill the only worker when it has finished this many more tasks."""
         Path(self._folder.name, "fuse").write_text(str(tasks))
 
     def _start(self, *arguments):

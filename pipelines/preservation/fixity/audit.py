@@ -175,7 +175,7 @@ def _uncatalogued(storage: Storage, listing: StoreListing) -> Iterator[FixityFin
     with storage.catalog.read() as connection:
         known = {file.key: file for file in files.find(connection, state=None)}
     unknown = (
-        (listing.stored_files(), "to enter it, run `archiver rebuild`"),
+        (listing.stored_files(), "to register it, run `archiver rebuild`"),
         (
             listing.files_without_manifest(),
             "it has no manifest; move it out of the store and import it",

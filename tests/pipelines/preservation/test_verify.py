@@ -11,10 +11,9 @@ from archiver.ops import status
 from archiver.storage import responses
 from archiver.store import FolderStore, layout
 from pipelines import indexing
-from pipelines.preservation import fixity
 from pipelines.preservation.fixity import VerifyOptions
-from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
+from tests.support.jobs import rebuild_catalog, verify
 from tests.support.records import bodies, flip, http, members, page, record, save, sha1
 from tests.support.warcs import Page, add_pages, import_files
 
@@ -51,7 +50,7 @@ HARMS = {
 
 
 @pytest.mark.parametrize("harm", HARMS)
-def test_a_harmed_file_is_named_read_from_a_replica_and_mended(make_archive, store_url, harm):
+def test_a_damaged_file_is_named_read_from_a_replica_and_repaired(make_archive, store_url, harm):
     archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
     key, store = fill(archive), archive.storage.stores.primary
     good = store.get(key)
@@ -60,15 +59,15 @@ def test_a_harmed_file_is_named_read_from_a_replica_and_mended(make_archive, sto
     bad = [] if harm == "delete" else [store.get(key)]
 
     assert bodies(archive) == BODIES
-    audit = fixity.verify(archive)
+    audit = verify(archive)
     assert (found(audit), audit.is_whole) == ([(trouble, key, store.url)], False)
     assert [check.file for check in status.health(archive.storage).unsound] == [key]
 
-    assert fixity.verify(archive, repair=True).is_whole
+    assert verify(archive, repair=True).is_whole
     assert store.get(key) == good
     assert list(contents(store, layout.QUARANTINE).values()) == bad
     store.put("rules/.DS_Store", b"")
-    assert fixity.verify(archive).findings == status.health(archive.storage).unsound == []
+    assert verify(archive).findings == status.health(archive.storage).unsound == []
     assert bodies(Archive.open(archive.root, {"store.replicas": []})) == BODIES
 
 
@@ -78,7 +77,7 @@ def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
     archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
     fill(archive)
     archive.rulebook.block("http://b.pt/", reason="asked")
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     store = archive.storage.stores.primary
     before = contents(store)
     if isinstance(store, FolderStore):
@@ -95,23 +94,23 @@ def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
     assert len(archive.search("palavras")) == 1
 
 
-def test_a_replica_on_s3_is_mended_from_the_primary(make_archive, seaweedfs):
+def test_a_replica_on_s3_is_repaired_from_the_primary(make_archive, seaweedfs):
     archive = make_archive({"store.replicas": [seaweedfs.new_url()]})
     key, (replica,) = fill(archive), archive.storage.stores.replicas
     HARMS["flip"][1](replica, key)
 
-    assert found(fixity.verify(archive, repair=True)) == [("damaged", key, replica.url)]
+    assert found(verify(archive, repair=True)) == [("damaged", key, replica.url)]
     assert replica.get(key) == archive.storage.stores.primary.get(key)
 
 
-def test_when_no_copy_is_sound_none_is_touched_and_a_backup_restores_them(mirrored, tmp_path):
+def test_when_no_copy_is_valid_none_is_touched_and_a_backup_restores_them(mirrored, tmp_path):
     key = fill(mirrored)
     backup = save(tmp_path / "backup.warc.gz", mirrored.stores.get(key))
     for number, store in enumerate(mirrored.stores.all):
         store.put(key, flip(store.get(key), 200 + number))
     before = [contents(store) for store in mirrored.stores.all]
 
-    audit = fixity.verify(mirrored, VerifyOptions(records=True), repair=True)
+    audit = verify(mirrored, VerifyOptions(records=True), repair=True)
 
     assert [(f.trouble, f.repaired) for f in audit.findings] == [("damaged", False)] * 2 + [
         ("bad-record", False)
@@ -120,7 +119,7 @@ def test_when_no_copy_is_sound_none_is_touched_and_a_backup_restores_them(mirror
     with pytest.raises(Damaged, match="verify --repair"):
         mirrored.get(FIRST.url)
     assert import_files(mirrored, backup)[0].result == "restored"
-    assert fixity.verify(mirrored, repair=True).is_whole
+    assert verify(mirrored, repair=True).is_whole
     assert bodies(mirrored) == BODIES
 
 
@@ -146,14 +145,14 @@ def test_a_replica_that_was_down_or_is_new_catches_up(mirrored, tmp_path):
     folder.touch()
     add_pages(mirrored, "2021", [Page("http://b.pt/", "b", "20210601000000")])
     mirrored.rulebook.block("http://b.pt/", reason="asked")
-    assert ("unreachable", None, str(folder)) in found(fixity.verify(mirrored))
+    assert ("unreachable", None, str(folder)) in found(verify(mirrored))
 
     folder.unlink()
     (tmp_path / "away").rename(folder)
     grown = Archive.open(mirrored.root, {"store.replicas": ["replica", "new"]})
     run(grown, "import", save(tmp_path / "c.warc", page("http://c.pt/", b"c")), "--no-index")
 
-    assert fixity.verify(grown).findings == []
+    assert verify(grown).findings == []
     assert contents(grown.stores.replicas[1]) == contents(grown.stores.primary)
 
 
@@ -164,15 +163,19 @@ def test_the_least_recently_checked_are_taken_first(archive):
     for key in keys:
         HARMS["flip"][1](archive.storage.stores.primary, key)
 
-    def tonight(**extent):
+    def verify_part(**options):
         return [
             keys.index(finding.file)
-            for finding in fixity.verify(archive, VerifyOptions(**extent)).findings
+            for finding in verify(archive, VerifyOptions(**options)).findings
         ]
 
-    assert [tonight(files=2), tonight(percent=30), tonight(files=2)] == [[0, 1], [2, 3], [4, 0]]
+    assert [verify_part(files=2), verify_part(percent=30), verify_part(files=2)] == [
+        [0, 1],
+        [2, 3],
+        [4, 0],
+    ]
     archive.storage.stores.primary.delete(keys[3])
-    assert tonight(files=0) == [3]
+    assert verify_part(files=0) == [3]
 
 
 def test_record_digests_and_revisits_with_no_original_are_found(archive, tmp_path):
@@ -190,7 +193,7 @@ def test_record_digests_and_revisits_with_no_original_are_found(archive, tmp_pat
         ("bad-record", 0),
         ("no-original", len(records[0])),
     ]
-    assert fixity.verify(archive, VerifyOptions(revisits=False)).is_whole
+    assert verify(archive, VerifyOptions(revisits=False)).is_whole
 
 
 def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog(archive):
@@ -217,12 +220,12 @@ def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog
         archive.view(Visitor()).find(FIRST.url)
 
 
-def test_a_repair_clears_away_old_drafts_and_not_one_being_written(archive):
+def test_a_repair_removes_old_temporary_files_and_not_one_being_written(archive):
     fill(archive)
     old, new = (save(archive.root / f"store/warcs/.{name}.unfinished") for name in "ab")
     os.utime(old, (0, 0))
 
-    assert fixity.verify(archive, repair=True).findings == []
+    assert verify(archive, repair=True).findings == []
     assert (old.exists(), new.exists()) == (False, True)
 
 
@@ -231,13 +234,13 @@ def test_an_altered_rule_in_the_primary_never_replaces_the_true_one(mirrored):
     primary = mirrored.stores.primary
     primary.put(key, primary.get(key).replace(b"a.pt", b"b.pt"))
 
-    assert found(fixity.verify(mirrored, repair=True)) == [("damaged", key, primary.url)]
+    assert found(verify(mirrored, repair=True)) == [("damaged", key, primary.url)]
     assert [json.loads(store.get(key))["url"] for store in mirrored.stores.all] == [
         "http://a.pt/"
     ] * 2
 
 
-def test_a_catalog_from_an_old_backup_is_found_out_and_undoes_nothing(archive, tmp_path):
+def test_a_catalog_from_an_old_backup_is_detected_and_undoes_nothing(archive, tmp_path):
     add_pages(archive, "2020", [FIRST])
     archive.rulebook.block("http://a.pt/", reason="asked")
     archive.close()
@@ -248,9 +251,9 @@ def test_a_catalog_from_an_old_backup_is_found_out_and_undoes_nothing(archive, t
     shutil.copy(tmp_path / "catalog.sqlite", archive.root)
     before = contents(archive.storage.stores.primary)
 
-    audit = fixity.verify(archive, repair=True)
+    audit = verify(archive, repair=True)
 
     assert [finding.trouble for finding in audit.findings] == ["damaged", "uncatalogued"]
     assert contents(archive.storage.stores.primary) == before
     rebuild_catalog(archive)
-    assert (fixity.verify(archive).findings, bodies(archive)) == ([], BODIES)
+    assert (verify(archive).findings, bodies(archive)) == ([], BODIES)

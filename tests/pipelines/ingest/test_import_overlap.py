@@ -10,8 +10,7 @@ from archiver.model.crawl import Crawl, CrawlKind
 from archiver.store import crawl_records, layout
 from pipelines import ingest
 from pipelines.ingest import file_import
-from pipelines.preservation import fixity
-from pipelines.preservation.rebuild import rebuild_catalog
+from tests.support.jobs import executor, rebuild_catalog, verify
 from tests.support.records import members, page, save
 from tests.support.warcs import import_files
 
@@ -34,7 +33,7 @@ def crawl_sizes(archive):
         ]
 
     before = sizes()
-    assert fixity.verify(archive).findings == []
+    assert verify(archive).findings == []
     rebuild_catalog(archive)
     assert sizes() == before
     return before
@@ -65,7 +64,7 @@ def test_two_imports_of_one_folder_share_its_crawl(archive, tmp_path, monkeypatc
     for name, now in (("a", "20300101000000"), ("b", "20300101000001")):
         warc(tmp_path, name)
         monkeypatch.setattr(dates, "now", lambda now=now: now)
-        runs.append(ingest.run(archive, ingest.plan(archive, [tmp_path / "in"])))
+        runs.append(ingest.run(executor(archive), ingest.plan(archive.storage, [tmp_path / "in"])))
     outcomes = [next(runs[0]), *runs[1], *runs[0]]
     assert [o.crawl for o in outcomes if o.files] == ["import-20300101-000000"] * 2
     assert crawl_sizes(archive) == [("import-20300101-000000", "complete", 2)]

@@ -8,9 +8,9 @@ import pytest
 
 from archiver import Archive
 from archiver.errors import ArchiverError, Damaged, Unavailable
-from pipelines.executor import tasks as compute
 from tests.support import tasks
 from tests.support.cluster import Cluster
+from tests.support.jobs import executor
 from tests.support.tools import ROOT, free_port, wait_until
 
 
@@ -24,24 +24,24 @@ def parallel(request, make_archive):
 
 
 def test_a_small_job_stays_in_this_process(archive):
-    results = dict(compute.each(archive, tasks.square, range(3), size=1000))
-    assert results == {n: (n * n, "tests@example.org", os.getpid()) for n in range(3)}
+    results = dict(executor(archive).each(tasks.square, range(3), size=1000))
+    assert results == {n: (n * n, archive.root, os.getpid()) for n in range(3)}
 
 
 @pytest.mark.slow
 def test_workers_give_each_result_once_even_if_one_is_killed(parallel):
-    results = dict(compute.each(parallel, tasks.square, iter(range(20))))
+    results = dict(executor(parallel).each(tasks.square, iter(range(20))))
     assert {n: result[0] for n, result in results.items()} == {n: n * n for n in range(20)}
     assert os.getpid() not in {result[2] for result in results.values()}
 
     with pytest.raises(Damaged, match="Three is damaged"):
-        list(compute.each(parallel, tasks.fail_on_three, range(9)))
+        list(executor(parallel).each(tasks.fail_on_three, range(9)))
 
     unmounted = Archive(parallel.root / "elsewhere", parallel.settings, {})
     with pytest.raises(Unavailable, match="A worker cannot see"):
-        list(compute.each(unmounted, tasks.square, range(2)))
+        list(executor(unmounted).each(tasks.square, range(2)))
 
-    again = sorted(compute.each(parallel, tasks.die_once_on_three, range(9)))
+    again = sorted(executor(parallel).each(tasks.die_once_on_three, range(9)))
     assert again == [(n, n) for n in range(9)]
     assert (parallel.root / "died").exists()
 
@@ -49,7 +49,7 @@ def test_workers_give_each_result_once_even_if_one_is_killed(parallel):
 @pytest.mark.slow
 def test_a_task_that_always_kills_its_worker_is_named(make_archive):
     with pytest.raises(ArchiverError, match="was given 3"):
-        list(compute.each(make_archive({"compute.workers": 2}), tasks.die_on_three, [3, 3]))
+        list(executor(make_archive({"compute.workers": 2})).each(tasks.die_on_three, [3, 3]))
 
 
 @pytest.mark.slow
@@ -57,8 +57,8 @@ def test_a_task_that_always_kills_its_worker_is_named(make_archive):
 def test_no_worker_outlives_its_job(make_archive, stop):
     archive = make_archive({"compute.workers": 2})
     job = (
-        "import sys; from archiver import Archive, compute; from tests.support import tasks\n"
-        "list(compute.each(Archive.open(sys.argv[1]), tasks.linger, range(5)))"
+        "import sys; from archiver import Archive; from tests.support import jobs, tasks\n"
+        "list(jobs.executor(Archive.open(sys.argv[1])).each(tasks.hang, range(5)))"
     )
     command = [sys.executable, "-c", job, archive.root]
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL) as process:
@@ -78,7 +78,7 @@ def test_no_worker_outlives_its_job(make_archive, stop):
 @pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["tcp", "nonsense"])
 def test_a_scheduler_that_cannot_be_reached_is_named(make_archive, scheme, monkeypatch):
-    monkeypatch.setattr(compute, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("pipelines.executor.tasks._CONNECT_SECONDS", 0.2)
     address = f"{scheme}://127.0.0.1:{free_port()}"
     with pytest.raises(Unavailable, match=f"{address}.*\n.*compute.scheduler"):
-        list(compute.each(make_archive({"compute.scheduler": address}), tasks.square, [1]))
+        list(executor(make_archive({"compute.scheduler": address})).each(tasks.square, [1]))

@@ -6,7 +6,7 @@ import pytest
 
 from archiver.errors import NotArchived
 from pipelines import indexing
-from pipelines.preservation.rebuild import rebuild_catalog
+from tests.support.jobs import rebuild_catalog
 from tests.support.records import bodies, http, page, record, save, sha1
 from tests.support.warcs import import_files
 
@@ -104,7 +104,7 @@ def test_a_304_is_not_taken_for_a_page_with_another_etag(archive, tmp_path):
     assert [capture.is_waiting for capture in archive.captures(A)] == [False, False, True]
 
 
-def test_a_revisit_of_a_revisit_reaches_the_full_record_and_a_circle_ends(archive, tmp_path):
+def test_a_revisit_of_a_revisit_reaches_the_full_record_and_a_cycle_ends(archive, tmp_path):
     def refers(url, when, to, then):
         return revisit(url, when, http(), Refers_To_Target_URI=to, Refers_To_Date=year(then))
 
@@ -130,9 +130,9 @@ def test_a_revisit_keeps_its_own_head_but_for_how_the_body_is_wrapped(archive, t
 
 def test_search_follows_a_revisit_to_a_better_original(archive, tmp_path):
     import_each(archive, tmp_path, [page(A, b"<p>sardinha", year(2008)), revisit(A, 2011)])
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     import_each(archive, tmp_path, [page(A, b"<p>bacalhau", year(2010))])
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
 
     found = {word: len(archive.search(word, since="2011")) for word in ("sardinha", "bacalhau")}
     assert found == {"sardinha": 0, "bacalhau": 1}

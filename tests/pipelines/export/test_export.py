@@ -14,8 +14,9 @@ from archiver import Archive
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.urls import Match
 from pipelines import indexing
-from pipelines.export import ExportFilter, export, read_urls
+from pipelines.export import ExportFilter, read_urls
 from tests.support.cli import run
+from tests.support.jobs import export
 from tests.support.records import ARC_START, arc_record, bodies, flip, http, page, record, save
 from tests.support.tools import free_port, listens, peer, public_data, wait_until
 from tests.support.warcs import Page, add_pages, import_files
@@ -63,7 +64,7 @@ def source(tmp_path_factory):
         arc = save(folder / "a.arc", ARC_START, arc_record("http://c.pt/arc", http(b"from an ARC")))
         import_files(archive, save(folder / "odd.warc", *odd), arc, crawl="odd")
         archive.rulebook.block(SECRET.url, reason="asked")
-        indexing.index(archive)
+        indexing.index(archive.storage, archive.settings)
         yield archive
 
 

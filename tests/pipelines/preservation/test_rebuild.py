@@ -12,10 +12,10 @@ from archiver.ops import status
 from archiver.storage import categories
 from archiver.store import layout
 from pipelines import indexing
-from pipelines.preservation import fixity, rebuild
-from pipelines.preservation.rebuild import rebuild_catalog
+from pipelines.preservation import rebuild
 from tests.support.cli import run
 from tests.support.cluster import Cluster
+from tests.support.jobs import rebuild_catalog, verify
 from tests.support.records import bodies, flip, members, page, save
 from tests.support.warcs import Page, add_pages, import_files
 from tests.support.web import Web, response
@@ -54,7 +54,7 @@ def small_web(web):
 
 
 @pytest.fixture(scope="module")
-def lived_in(tmp_path_factory):
+def used_archive(tmp_path_factory):
     """Crawled twice, refreshed, imported into, renamed, blocked and categorised."""
     folder = tmp_path_factory.mktemp("lived-in")
     with Web() as web:
@@ -78,13 +78,13 @@ def lived_in(tmp_path_factory):
     run(archive, "edit-crawl", "misnamed", "--name", "inherited", "--series", "old")
     archive.rulebook.block("http://a.pt/secret", reason="asked")
     run(archive, "categories", "add", "Mar", "a.pt")
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     archive.close()
     return archive.root, everything(Archive.open(archive.root))
 
 
 def everything(archive):
-    """All that the archive can say of itself."""
+    """Everything that the archive reports about itself."""
     with archive, archive.storage.catalog.read() as connection, tables.connect(archive) as duck:
         rows = {t: sorted(map(repr, duck.execute(f"FROM {t}").fetchall())) for t in tables.Table}
         return {
@@ -118,8 +118,8 @@ def forget_catalog(archive):
 
 
 @pytest.mark.slow
-def test_the_sample_has_what_a_rebuild_could_lose(lived_in):
-    before = lived_in[1]
+def test_the_sample_has_what_a_rebuild_could_lose(used_archive):
+    before = used_archive[1]
     assert {capture.scope for capture in before["captures"]} == {"core", "embed", "support", None}
     assert {c.crawl for c in before["captures"] if c.revisit} == {"2021", "fresh", "inherited"}
     assert any(entry.status == 304 for log in before["logs"].values() for entry in log)
@@ -131,26 +131,28 @@ def test_the_sample_has_what_a_rebuild_could_lose(lived_in):
 
 @pytest.mark.parametrize("kept", ["store", "replica"])
 @pytest.mark.slow
-def test_all_comes_back_from_the_settings_and_one_store_alone(lived_in, tmp_path, kept):
-    archive = copy_of(lived_in[0], tmp_path, kept)
+def test_all_comes_back_from_the_settings_and_one_store_alone(used_archive, tmp_path, kept):
+    archive = copy_of(used_archive[0], tmp_path, kept)
     assert "archiver rebuild" in run(archive, "captures", status=1).err
 
     run(archive, "rebuild")
 
-    assert everything(archive) == lived_in[1]
+    assert everything(archive) == used_archive[1]
 
 
 @pytest.mark.slow
-def test_a_rebuild_over_a_sound_catalog_changes_nothing(lived_in, tmp_path):
-    archive = Archive.open(shutil.copytree(lived_in[0], tmp_path / "copy"))
+def test_a_rebuild_over_a_valid_catalog_changes_nothing(used_archive, tmp_path):
+    archive = Archive.open(shutil.copytree(used_archive[0], tmp_path / "copy"))
     run(archive, "rebuild")
-    assert everything(archive) == lived_in[1]
+    assert everything(archive) == used_archive[1]
 
 
 @pytest.mark.slow
-def test_moving_to_the_cluster_loses_nothing(lived_in, tmp_path, seaweedfs, postgresql, opensearch):
+def test_moving_to_the_cluster_loses_nothing(
+    used_archive, tmp_path, seaweedfs, postgresql, opensearch
+):
     """The steps of docs/preservation.md."""
-    root, bucket = shutil.copytree(lived_in[0], tmp_path / "copy"), seaweedfs.new_url()
+    root, bucket = shutil.copytree(used_archive[0], tmp_path / "copy"), seaweedfs.new_url()
     run(Archive.open(root, {"store.replicas": [bucket]}), "verify", "--repair")
     with Cluster(workers=2) as dask:
         cluster = {
@@ -164,7 +166,7 @@ def test_moving_to_the_cluster_loses_nothing(lived_in, tmp_path, seaweedfs, post
         shutil.rmtree(root / "store")
         run(moved, "rebuild")
         run(moved, "verify", "--records")
-        assert everything(moved) == lived_in[1]
+        assert everything(moved) == used_archive[1]
 
         for name in "abc":
             save(tmp_path / f"in/{name}.warc", page(f"http://new.pt/{name}", b"new"))
@@ -173,7 +175,7 @@ def test_moving_to_the_cluster_loses_nothing(lived_in, tmp_path, seaweedfs, post
         assert len(list(moved.captures("new.pt", match="host"))) == 3
 
 
-def test_a_rebuild_that_is_cut_short_shows_it_and_finishes(archive, monkeypatch):
+def test_a_rebuild_that_is_interrupted_is_detected_and_can_be_finished(archive, monkeypatch):
     add_pages(archive, "c", [Page("http://a.pt/", "one")])
     archive = forget_catalog(archive)
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
@@ -181,7 +183,7 @@ def test_a_rebuild_that_is_cut_short_shows_it_and_finishes(archive, monkeypatch)
         rebuild_catalog(archive)
 
     assert status.status(archive.storage).waiting.arriving == 1
-    assert not fixity.verify(archive).is_whole
+    assert not verify(archive).is_whole
     rebuild_catalog(archive)
     assert archive.get("http://a.pt/") == b"one"
 
@@ -223,9 +225,9 @@ def test_a_rule_that_cannot_be_read_stops_a_rebuild_before_anything_is_shown(arc
         archive.get("http://a.pt/")
 
 
-def test_a_new_archive_has_nothing_to_rebuild_or_to_mend(archive):
+def test_a_new_archive_has_nothing_to_rebuild_or_to_repair(archive):
     assert rebuild_catalog(archive) == rebuild.RebuildResult()
-    assert fixity.verify(archive, repair=True).findings == []
+    assert verify(archive, repair=True).findings == []
 
 
 def test_a_store_that_is_gone_does_not_empty_the_catalog(archive):

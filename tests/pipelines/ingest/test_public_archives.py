@@ -1,4 +1,4 @@
-"""Files by Heritrix, wget, warcprox, Browsertrix, Nutch and Alexa, against a table made apart."""
+"""Files by Heritrix, wget, warcprox, Browsertrix, Nutch and Alexa, against a separate table."""
 
 import csv
 import hashlib
@@ -63,7 +63,7 @@ def test_every_revisit_whose_original_is_there_gives_the_body_that_it_declares(p
         assert declared in (capture.digest, capture.sha256)
 
 
-def test_keys_and_places_are_those_of_the_indexes_that_came_with_the_files(public):
+def test_keys_and_offsets_are_those_of_the_indexes_that_came_with_the_files(public):
     lines = public_data("archives/cdx/pywb-iana.cdxj").read_text().splitlines()
     theirs = set()
     for key, timestamp, rest in (line.split(" ", 2) for line in lines):
@@ -73,9 +73,9 @@ def test_keys_and_places_are_those_of_the_indexes_that_came_with_the_files(publi
     assert {(c.urlkey, c.timestamp, c.offset, c.length, c.digest) for c in ours} == theirs
 
 
-def test_damaged_files_give_up_what_they_hold_and_say_what_they_do_not(archive):
+def test_damaged_files_yield_their_readable_records_and_report_the_rest(archive):
     outcomes = import_files(archive, public_data("archives/damaged"))
-    found = {o.source.rpartition("/")[2]: (o.captures, o.is_bad) for o in outcomes}
+    found = {o.source.rpartition("/")[2]: (o.captures, o.has_errors) for o in outcomes}
 
     assert found == {
         "ia-alexa_short_header.arc.gz": (0, True),

@@ -1,11 +1,11 @@
-"""Records that other tools really wrote, and what the archive makes of them."""
+"""Records that other tools really wrote, and how they are imported."""
 
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
 from pipelines.ingest import ImportStatus
-from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
+from tests.support.jobs import rebuild_catalog
 from tests.support.records import ARC_START, arc_record, bodies, flip, http, members, page, save
 from tests.support.warcs import Page, import_files, write_warc
 
@@ -42,7 +42,7 @@ def test_a_challenge_is_kept_in_its_file_and_is_no_version(archive, tmp_path):
     (outcome,) = import_files(archive, path)
 
     ((_, warning),) = outcome.problems
-    assert not outcome.is_bad and warning.text.endswith("no captures: 3")
+    assert not outcome.has_errors and warning.text.endswith("no captures: 3")
     assert archive.storage.stores.get(outcome.files[0]) == path.read_bytes()
     for _ in ("imported", "rebuilt"):
         assert [(c.url, c.status) for c in archive.captures()] == [
@@ -53,7 +53,7 @@ def test_a_challenge_is_kept_in_its_file_and_is_no_version(archive, tmp_path):
         rebuild_catalog(archive)
 
 
-def test_importing_a_backup_restores_a_copy_that_rotted_unnoticed(archive, tmp_path):
+def test_importing_a_backup_restores_a_copy_with_undetected_damage(archive, tmp_path):
     backup = save(tmp_path / "a.warc.gz", *members([page(URL, b"The page")]))
     (key,) = import_files(archive, backup)[0].files
     archive.storage.stores.put(key, flip(backup.read_bytes(), 100))

@@ -10,7 +10,8 @@ import pytest
 from warcio import ArchiveIterator
 
 from archiver import Archive
-from pipelines.export import ExportFilter, cdxj, export
+from pipelines.export import ExportFilter, cdxj
+from tests.support.jobs import export
 from tests.support.records import http, page, record, save
 from tests.support.tools import free_port, listens, peer, wait_until
 from tests.support.warcs import Page, add_pages, import_files

@@ -12,7 +12,7 @@ from tests.support.crawling import crawl
 from tests.support.records import flip, page, save
 from tests.support.warcs import Page, import_files, write_warc
 
-URL = "http://a.pt/film"
+URL = "http://a.pt/large_record"
 BODY = random.Random(1).randbytes(5 << 20)
 
 
@@ -21,7 +21,7 @@ def low_limit(monkeypatch):
     monkeypatch.setattr(responses, "CHECKED_AHEAD", 1 << 20)
 
 
-def import_rotten(archive, path):
+def import_damaged(archive, path):
     import_files(archive, path)
     (capture,) = archive.captures(URL)
     store = archive.storage.stores.primary
@@ -30,33 +30,33 @@ def import_rotten(archive, path):
 
 
 @pytest.fixture(params=[True, False], ids=["gzip", "plain"])
-def film(request, tmp_path, low_limit):
-    return write_warc(tmp_path / "film.warc", [Page(URL, BODY)], gzip=request.param)
+def large_record(request, tmp_path, low_limit):
+    return write_warc(tmp_path / "large_record.warc", [Page(URL, BODY)], gzip=request.param)
 
 
-def test_the_error_comes_before_the_last_byte(archive, film):
-    capture, received = import_rotten(archive, film), bytearray()
+def test_the_error_comes_before_the_last_byte(archive, large_record):
+    capture, received = import_damaged(archive, large_record), bytearray()
     with archive.unrestricted.open(capture) as answer, pytest.raises(Damaged):
         for piece in answer.body():
             received += piece
     assert 0 < len(received) < len(BODY)
 
 
-def test_a_reader_of_a_part_can_ask_whether_it_was_valid(archive, film):
-    with archive.unrestricted.open(import_rotten(archive, film)) as answer:
+def test_a_reader_of_a_part_can_ask_whether_it_was_valid(archive, large_record):
+    with archive.unrestricted.open(import_damaged(archive, large_record)) as answer:
         next(answer.body())
         with pytest.raises(Damaged):
             answer.check()
 
 
-def test_a_replica_serves_it(make_archive, film):
+def test_a_replica_serves_it(make_archive, large_record):
     archive = make_archive({"store.replicas": ["replica"]})
-    import_rotten(archive, film)
+    import_damaged(archive, large_record)
     assert archive.get(URL) == BODY
 
 
-def test_a_recrawl_keeps_the_fresh_body(archive, web, film):
-    import_rotten(archive, film)
+def test_a_recrawl_keeps_the_fresh_body(archive, web, large_record):
+    import_damaged(archive, large_record)
     web.page(URL, BODY, type="video/mp4")
     crawl(archive, URL)
     assert archive.get(URL) == BODY
@@ -65,7 +65,9 @@ def test_a_recrawl_keeps_the_fresh_body(archive, web, film):
 @pytest.mark.slow
 def test_get_and_export_fail_without_a_replica_and_succeed_with_one(make_archive, tmp_path):
     archive, body = make_archive({"store.replicas": ["replica"]}), BODY * 7
-    import_rotten(archive, save(tmp_path / "film.warc.gz", gzip.compress(page(URL, body), 0)))
+    import_damaged(
+        archive, save(tmp_path / "large_record.warc.gz", gzip.compress(page(URL, body), 0))
+    )
     extract, alone = tmp_path / "extract.warc.gz", "--set=store.replicas=[]"
 
     failed = run(archive, alone, "get", URL, status=1)

@@ -12,12 +12,10 @@ import pytest
 from archiver.catalog import files
 from archiver.errors import UsageError
 from archiver.store import layout, open_store
-from pipelines import ingest
-from pipelines.ingest import ImportStatus, unpacking
+from pipelines.ingest import ImportStatus, file_import, unpacking
 from pipelines.ingest.containers import zstd
-from pipelines.preservation import fixity
-from pipelines.preservation.rebuild import rebuild_catalog
 from tests.support.cli import run
+from tests.support.jobs import rebuild_catalog, verify
 from tests.support.records import bodies, flip, http, members, page, record, save
 from tests.support.tools import wait_until
 from tests.support.warcs import import_files
@@ -75,7 +73,9 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_format_is_told_from_the_bytes_and_the_file_is_kept_unchanged(archive, tmp_path, form):
+def test_the_format_is_detected_from_the_bytes_and_the_file_is_kept_unchanged(
+    archive, tmp_path, form
+):
     (outcome,) = import_files(archive, save(tmp_path / "in/misnamed.txt", FORMS[form]).parent)
 
     assert (outcome.result, outcome.problems) == (ImportStatus.IMPORTED, [])
@@ -132,7 +132,7 @@ def test_a_resource_record_replays_as_a_response_of_its_type(archive, tmp_path):
         assert b"".join(response.body()) == b"HTTP is a protocol"
 
 
-def test_one_bad_file_never_stops_a_batch_and_each_problem_has_its_place(archive, tmp_path):
+def test_one_bad_file_never_stops_a_batch_and_each_problem_has_its_offset(archive, tmp_path):
     folder = tmp_path / "in"
     first, second, third = members([*RECORDS, page(C, b"three")])
     save(folder / "1-noise.warc.gz", random.Random(1).randbytes(5000))
@@ -168,13 +168,13 @@ def test_a_wrapped_file_that_is_cut_keeps_the_records_before_the_cut(archive, tm
     data = wrap(PLAIN + page(C, random.Random(1).randbytes(50_000)))
     (outcome,) = import_files(archive, save(tmp_path / "cut.wacz", data[:-20_000]))
 
-    assert outcome.is_bad
+    assert outcome.has_errors
     assert bodies(archive) == BOTH
     assert data[:-20_000] in stored(archive).values()
 
 
 def test_a_bomb_and_endless_nesting_are_refused(archive, tmp_path, monkeypatch):
-    monkeypatch.setattr(ingest.intake, "FREE_BYTES", 1_000_000)
+    monkeypatch.setattr(file_import, "MIN_UNPACK_LIMIT", 1_000_000)
     bomb = save(tmp_path / "bomb.warc.bz2", bz2.compress(page(A, bytes(5_000_000))))
     nested = GZIPPED
     for _ in range(unpacking.MAX_DEPTH + 1):
@@ -204,7 +204,7 @@ def test_files_in_place_are_read_verified_and_rebuilt_but_never_copied(
     assert (bodies(archive), len(list(archive.captures()))) == (everything, 3)
 
     old.put("2010/a.warc.gz", flip(GZIPPED, 50))
-    (finding,) = fixity.verify(archive, repair=True).findings
+    (finding,) = verify(archive, repair=True).findings
     assert (finding.trouble, finding.repaired) == ("damaged", False)
     assert "2010/a.warc.gz" in finding.detail
     assert [entry.key for entry in old.list("")] == ["2010/a.warc.gz", "2010/b.wacz"]
@@ -217,7 +217,7 @@ def test_a_file_in_place_that_has_moved_is_found_by_importing_it_again(archive, 
     (outcome,) = import_files(archive, tmp_path / "new?", in_place=True)
 
     assert (outcome.result, bodies(archive)) == (ImportStatus.RESTORED, BOTH)
-    assert fixity.verify(archive).findings == []
+    assert verify(archive).findings == []
 
 
 def test_a_copy_of_a_file_in_place_is_not_mistaken_for_a_stored_one(archive, tmp_path):
@@ -307,14 +307,14 @@ def test_an_import_that_fails_between_steps_is_finished_by_the_next(
 ):
     path = save(tmp_path / "a.wacz", wacz())
     with monkeypatch.context() as broken, pytest.raises(ZeroDivisionError):
-        broken.setattr(ingest.intake, step, lambda *_, **_options: 1 / 0)
+        broken.setattr(file_import, step, lambda *_, **_options: 1 / 0)
         import_files(archive, path)
     assert bodies(archive) == {}
 
     import_files(archive, path)
 
     assert (bodies(archive), len(archive.storage.crawls())) == (BOTH, 1)
-    assert fixity.verify(archive).findings == []
+    assert verify(archive).findings == []
 
 
 @pytest.mark.slow
@@ -332,4 +332,4 @@ def test_an_import_that_is_killed_finishes_when_run_again(archive, tmp_path):
 
     assert (bodies(archive), len(list(archive.captures()))) == (expected, len(expected))
     assert [crawl.state for crawl in archive.storage.crawls()] == ["complete"]
-    assert fixity.verify(archive).findings == []
+    assert verify(archive).findings == []

@@ -11,6 +11,7 @@ from pipelines.map import job
 from tests.support.cli import run
 from tests.support.cluster import Cluster
 from tests.support.documents import pdf
+from tests.support.jobs import executor
 from tests.support.tools import ROOT, wait_until
 from tests.support.warcs import Page, add_pages
 
@@ -32,7 +33,7 @@ class Seen:
 def seen(capture):
     return Seen(capture.url, capture.timestamp[:4])
 
-def fussy(capture):
+def raises_on_some(capture):
     print("looking")
     yield {"url": capture.url, "size": len(capture.body), "server": capture.headers["server"]}
 
@@ -63,12 +64,17 @@ def archive(tmp_path_factory):
         yield archive
 
 
-def study(archive, name):
+def function_argument(archive, name):
     return f"{archive.root}/study.py:{name}"
 
 
 def seen(archive, wanted):
-    batches = map.map_captures(archive, map.MapProgram.named(study(archive, "seen")), wanted)
+    batches = map.map_captures(
+        executor(archive),
+        archive.settings.index,
+        map.MapProgram.from_argument(function_argument(archive, "seen")),
+        wanted,
+    )
     return sorted(tuple(json.loads(line).values()) for batch in batches for line in batch.lines)
 
 
@@ -89,14 +95,14 @@ ATA, GONE = ("http://www.a.pt/ata", "2010"), ("http://ba.pt/gone", "2010")
         (map.MapFilter(types=("text/*",), status=404), [GONE]),
     ],
 )
-@pytest.mark.parametrize("stretch", [300, 10**6])
-def test_each_capture_wanted_is_seen_once(archive, wanted, expected, stretch, monkeypatch):
-    monkeypatch.setattr(job, "_STRETCH", stretch)
+@pytest.mark.parametrize("range_bytes", [300, 10**6])
+def test_each_selected_capture_is_seen_once(archive, wanted, expected, range_bytes, monkeypatch):
+    monkeypatch.setattr(job, "_RANGE_BYTES", range_bytes)
     assert seen(archive, wanted) == expected
 
 
 def test_a_capture_that_raises_does_not_end_the_job(archive):
-    result = run(archive, "map", study(archive, "fussy"))
+    result = run(archive, "map", function_argument(archive, "raises_on_some"))
     assert result.rows == [{"url": HOME.url, "size": len(HOME.payload), "server": "Apache"}] * 2
     assert "http://ba.pt/gone: KeyError: 'server' (study.py, line 15)" in result.err
     assert "2 results from 4 captures. The function raised on 2." in result.err
@@ -106,7 +112,7 @@ def test_results_of_different_shapes_make_one_parquet_table(archive, tmp_path):
     run(
         archive,
         "map",
-        study(archive, "mixed"),
+        function_argument(archive, "mixed"),
         "--site",
         "ba.pt",
         "-o",
@@ -138,7 +144,7 @@ def test_the_examples(archive, tmp_path):
 def test_a_function_that_always_raises_fails_and_leaves_an_earlier_file_alone(archive, tmp_path):
     output = tmp_path / "out.jsonl"
     output.write_text("earlier")
-    result = run(archive, "map", study(archive, "broken"), "-o", output, status=1)
+    result = run(archive, "map", function_argument(archive, "broken"), "-o", output, status=1)
     assert "no attribute 'nothing'" in result.err
     assert output.read_text() == "earlier"
 
@@ -156,18 +162,22 @@ def test_a_function_that_always_raises_fails_and_leaves_an_earlier_file_alone(ar
 def test_a_mistake_in_the_program_is_named(tmp_path, source, name, message):
     (tmp_path / "p.py").write_text(source)
     with pytest.raises(Exception, match=message):
-        map.MapProgram.named(f"{tmp_path}/p.py{name}")
+        map.MapProgram.from_argument(f"{tmp_path}/p.py{name}")
 
 
 @pytest.mark.slow
 def test_dask_workers_need_no_copy_of_the_program(archive, tmp_path):
     path = tmp_path / "gone.py"
     path.write_text("def text(capture): return {'text': capture.text}")
-    program = map.MapProgram.named(f"{path}:text")
+    program = map.MapProgram.from_argument(f"{path}:text")
     path.unlink()
     with Cluster(workers=1) as cluster:
         remote = type(archive).open(archive.root, {"compute.scheduler": cluster.address})
-        batches = list(map.map_captures(remote, program, map.MapFilter(status=200)))
+        batches = list(
+            map.map_captures(
+                executor(remote), remote.settings.index, program, map.MapFilter(status=200)
+            )
+        )
     texts = sorted(json.loads(line)["text"] for batch in batches for line in batch.lines)
     assert texts == ["ata", "duas palavras", "duas palavras"]
 

@@ -1,11 +1,11 @@
-"""`verify` asks for a `.lost` marker only where a given-up file has reached a store."""
+"""`verify` asks for a `.lost` marker only where a lost file has reached a store."""
 
 import pytest
 
 from archiver.catalog import files
 from archiver.model.crawl import Crawl, CrawlKind
-from pipelines.preservation import fixity
 from pipelines.spool.upload import SealedFile, ship
+from tests.support.jobs import verify
 
 KEY = "warcs/killed/empty.warc.gz"
 
@@ -22,14 +22,14 @@ def killed(make_archive, tmp_path):
 
 
 def test_a_file_that_was_never_stored_needs_no_marker(killed):
-    assert fixity.verify(killed).findings == []
+    assert verify(killed).findings == []
 
 
 @pytest.mark.parametrize("key", [KEY, f"{KEY}.manifest.jsonl.gz"])
 def test_one_that_reached_any_store_needs_it_in_all(killed, key):
     killed.stores.replicas[0].put(key, b"uploaded by a worker that woke late")
-    findings = fixity.verify(killed, repair=True).findings
+    findings = verify(killed, repair=True).findings
     assert [(f.trouble, f.file, f.repaired) for f in findings] == [
         ("missing", f"{KEY}.lost", True)
     ] * 2
-    assert fixity.verify(killed).findings == []
+    assert verify(killed).findings == []

@@ -6,7 +6,8 @@ import pytest
 
 from archiver import Archive
 from pipelines import indexing
-from pipelines.export import ExportFilter, export
+from pipelines.export import ExportFilter
+from tests.support.jobs import export
 from tests.support.warcs import Page, add_pages
 
 YEARS = ("2005", "2015", "2017")
@@ -21,7 +22,7 @@ def source(tmp_path_factory):
             pages = [Page(f"http://a.pt/{w}", f"<p>{w}", f"{year}1231235959") for w in WORDS]
             add_pages(archive, f"c{year}", pages)
         add_pages(archive, "twin", [Page("https://a.pt/ponte", "<p>ponte", "20151231235959")])
-        indexing.index(archive)
+        indexing.index(archive.storage, archive.settings)
         yield archive
 
 
