@@ -1,4 +1,4 @@
-"""A crawl's log in summary, one file at a time, for following a crawl before it is indexed."""
+"""Summaries of a crawl's log by file, for monitoring a crawl before it is indexed."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,15 +10,15 @@ from archiver.catalog.schema import fetches
 from archiver.model.crawl_log import LAST_TRY, RETRIED, SITE_LIMITS, TRAPS, FetchOutcome, Refusal
 from archiver.urls import registered_domain, site
 
-_SLICES = 40
+_INTERVALS = 40
 _f = fetches.c
 
 
 @dataclass(frozen=True, slots=True)
 class ActivityInterval:
-    """The fetches with one outcome in a short stretch of time."""
+    """The fetches with one outcome in a short interval."""
 
-    #: That of the last of them, in milliseconds since 1970.
+    #: The time of the last fetch, in milliseconds since 1970.
     time: int
     outcome: FetchOutcome
     fetches: int
@@ -27,28 +27,30 @@ class ActivityInterval:
 
 @dataclass(frozen=True, slots=True)
 class CrawlActivity:
+    """A summary of a crawl's log: fetches over time, failures and refusals."""
+
     slices: list[ActivityInterval]
     #: The URLs that were refused or failed, by outcome and reason.
     left_out: Counter[tuple[FetchOutcome, str]]
-    #: The URLs that a limit or a trap rule refused, by site and reason, and the first of each.
-    #: A domain with too many subdomains stands for them all.
+    #: The URLs that a limit or a trap rule refused, by site and reason, and the first of each. A
+    #: domain with too many subdomains counts as one site.
     trouble: Counter[tuple[str, str]]
     examples: dict[tuple[str, str], str]
 
     @classmethod
     def sum(cls, parts: Iterable["CrawlActivity"]) -> "CrawlActivity":
-        whole = cls([], Counter(), Counter(), {})
+        total = cls([], Counter(), Counter(), {})
         for part in parts:
-            whole.slices.extend(part.slices)
-            whole.left_out.update(part.left_out)
-            whole.trouble.update(part.trouble)
-            whole.examples.update(part.examples)
-        return whole
+            total.slices.extend(part.slices)
+            total.left_out.update(part.left_out)
+            total.trouble.update(part.trouble)
+            total.examples.update(part.examples)
+        return total
 
 
 def of_file(connection: sa.Connection, file_id: int) -> CrawlActivity:
     in_file = _f.file_id == file_id
-    # A URL that is given up again at the crawl's end has been counted already.
+    # A URL that fails again in the last retry round has been counted already.
     is_first = ~sa.func.coalesce(_f.notes, "").contains(LAST_TRY)
     reasons = (
         sa.select(_f.outcome, _f.reason, sa.func.count())
@@ -60,7 +62,7 @@ def of_file(connection: sa.Connection, file_id: int) -> CrawlActivity:
     left_out = Counter(
         {(FetchOutcome(o), reason): n for o, reason, n in connection.execute(reasons)}
     )
-    activity = CrawlActivity(_slices(connection, in_file), left_out, Counter(), {})
+    activity = CrawlActivity(_intervals(connection, in_file), left_out, Counter(), {})
     refused = sa.select(_f.url, _f.reason).where(
         in_file, _f.outcome == FetchOutcome.REFUSED, _f.reason.in_(map(str, SITE_LIMITS | TRAPS))
     )
@@ -72,10 +74,12 @@ def of_file(connection: sa.Connection, file_id: int) -> CrawlActivity:
     return activity
 
 
-def _slices(connection: sa.Connection, in_file: sa.ColumnElement[bool]) -> list[ActivityInterval]:
+def _intervals(
+    connection: sa.Connection, in_file: sa.ColumnElement[bool]
+) -> list[ActivityInterval]:
     fetched = (in_file, _f.outcome != FetchOutcome.REFUSED)
     span = sa.select(sa.func.max(_f.time) - sa.func.min(_f.time)).where(*fetched)
-    width = (connection.scalar(span) or 0) // _SLICES + 1
+    width = (connection.scalar(span) or 0) // _INTERVALS + 1
     query = (
         sa.select(sa.func.max(_f.time), _f.outcome, sa.func.count(), sa.func.sum(_f.size))
         .where(*fetched)

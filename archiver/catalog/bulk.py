@@ -1,4 +1,4 @@
-"""Writing many rows at the driver's own speed, a third of the cost of SQLAlchemy's."""
+"""Bulk writes through the database driver, at a third of SQLAlchemy's cost."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Recording captures."""
+"""Inserts captures into the catalog."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _INSERT_SCANNED = insert_sql(captures)
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    """What a revisit record says of the record that holds its body."""
+    """The record that holds a revisit's payload."""
 
     url: str
     timestamp: str
@@ -32,7 +32,7 @@ class Original:
 
     @property
     def payload_digest(self) -> str:
-        """Labelled, and as the record itself declares it, since other tools look it up by that."""
+        """The digest as the original declares it, since other tools find the original by it."""
         return self.declared_digest or f"sha1:{self.digest}"
 
 
@@ -48,7 +48,7 @@ def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> No
 
 
 def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
-    """The same, from a scan of the file. Its revisits wait until they are resolved."""
+    """Like `add`, for a scanned file. Its revisits have no original until they are resolved."""
     rows = [
         (
             *_row(file_id, item.capture, {}),
@@ -91,7 +91,7 @@ def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
         surt_key(target) == c.urlkey
         for target in {c.redirect, normalize(c.redirect) or c.redirect}
     )
-    # Other tools' records may hold a password, which no answer may show.
+    # Other tools' records may hold a password, which must never be shown.
     url = without_userinfo(c.url)
     redirect = c.redirect and without_userinfo(c.redirect)
     original_url = c.original_url and without_userinfo(c.original_url)

@@ -1,4 +1,4 @@
-"""The working state of crawls: their frontiers and their workers. `rebuild` leaves it alone."""
+"""The tables of frontiers and workers. `rebuild` does not change them."""
 
 import sqlalchemy as sa
 
@@ -6,7 +6,7 @@ from archiver.catalog.schema import Key, Serial, metadata, partial_index
 
 
 def indexed(database: sa.Engine | sa.Connection, table: str, index: str) -> str:
-    """A frontier table for a FROM clause. SQLite, unaided, would rather scan the primary key."""
+    """A frontier table for a FROM clause. Without a hint, SQLite scans the primary key."""
     hint = f" INDEXED BY frontier_{index}" if database.dialect.name == "sqlite" else ""
     return f"frontier_{table}{hint}"
 
@@ -19,14 +19,15 @@ def _counts(*names: str) -> list[sa.Column[int]]:
     return [sa.Column(name, sa.BigInteger, nullable=False) for name in names]
 
 
-# One for each crawl. It has a number of its own, since `rebuild` numbers the crawls afresh.
+# One row for each crawl. It has its own id, since `rebuild` renumbers the crawls.
 runs = sa.Table(
     "runs",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("crawl_uid", Key, nullable=False, unique=True),
-    # Moves on with each change that workers must read.
+    # Increases with each change that workers must read.
     sa.Column("version", sa.Integer, nullable=False),
+    # The `CrawlConfig`.
     sa.Column("orders", sa.JSON, nullable=False),
     sa.Column("closed", sa.Boolean, nullable=False),
 )
@@ -57,7 +58,7 @@ leases = sa.Table(
     sqlite_with_rowid=False,
 )
 
-# URLs on their way to the worker that holds their partition, which alone writes its rows.
+# URL batches for the worker that holds their partition. Only that worker writes its rows.
 mail = sa.Table(
     "frontier_mail",
     metadata,
@@ -65,6 +66,7 @@ mail = sa.Table(
     sa.Column("run", sa.Integer, nullable=False),
     sa.Column("part", sa.Integer, nullable=False),
     sa.Column("count", sa.Integer, nullable=False),
+    # The encoded batch.
     sa.Column("letter", sa.LargeBinary, nullable=False),
 )
 
@@ -78,7 +80,7 @@ sites = sa.Table(
     *_counts("queued", "urgent", "pages", "embeds", "sequence", "turn", "failures"),
     *(sa.Column(name, sa.Double, nullable=False) for name in ("ended", "not_before", "delay")),
     sa.Column("watch", sa.Text),
-    # The reason for which its URLs are being refused unasked, if they are.
+    # If set, the reason why the site's URLs are refused without a request.
     sa.Column("set_aside", sa.Text),
     sa.Column("session", sa.Text),
     partial_index("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),

@@ -16,11 +16,11 @@ def save(connection: sa.Connection, crawl: Crawl) -> None:
         connection.execute(crawls.insert().values(values))
 
 
-def replace_all(connection: sa.Connection, every: list[Crawl]) -> None:
-    """Save crawls that may have exchanged names. Give all that the catalog has."""
-    # No name can hold a line break, so these stand in nobody's way.
+def replace_all(connection: sa.Connection, updated: list[Crawl]) -> None:
+    """Save crawls that may have swapped names. Pass every crawl in the catalog."""
+    # No real name holds a line break, so these temporary names cannot collide with one.
     connection.execute(crawls.update().values(name="\n" + crawls.c.uid))
-    for crawl in every:
+    for crawl in updated:
         save(connection, crawl)
 
 

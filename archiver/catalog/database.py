@@ -27,6 +27,8 @@ _READ_ONLY = "25006"
 
 
 class Catalog:
+    """The database that lists the archive's crawls, files and captures."""
+
     def __init__(self, url: str | None, folder: Path) -> None:
         self.engine = _engine(url, folder)
         self.is_sqlite = self.engine.dialect.name == "sqlite"
@@ -39,13 +41,13 @@ class Catalog:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        with self._guard(), self.engine.connect() as connection:
+        with self._translate_errors(), self.engine.connect() as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """One transaction, durable once the block ends."""
-        with self._guard(), self.engine.begin() as connection:
+        with self._translate_errors(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # A transaction that begins as a reader cannot wait for the write lock later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -81,7 +83,7 @@ class Catalog:
         self.engine.dispose()
 
     @contextmanager
-    def _guard(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except sa.exc.TimeoutError as error:
@@ -141,9 +143,9 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     )
 
     @sa.event.listens_for(engine, "connect")
-    def tune(connection: sqlite3.Connection, record: Any) -> None:
+    def configure(connection: sqlite3.Connection, record: Any) -> None:
         _use_wal(connection)
-        # A spool file is deleted on the word of a commit, so a commit must outlast a power cut.
+        # A spool file is deleted after a commit, so the commit must survive a power cut.
         connection.execute("PRAGMA synchronous = FULL")
         # A crawl changes the same scattered pages second after second. With a long log, each is
         # copied to the main file once for several commits.
@@ -152,8 +154,8 @@ def _sqlite_engine(path: Path) -> sa.Engine:
         record.info["inode"] = _inode(path)
 
     @sa.event.listens_for(engine, "checkout")
-    def follow_the_path(_connection: Any, record: Any, _proxy: Any) -> None:
-        # A server that kept reading a catalog since moved aside would miss every new access rule.
+    def reconnect_if_replaced(_connection: Any, record: Any, _proxy: Any) -> None:
+        # A server that kept reading a replaced catalog file would miss every new access rule.
         if _inode(path) != record.info["inode"]:
             raise DisconnectionError
 

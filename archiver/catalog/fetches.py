@@ -16,7 +16,7 @@ _COLUMNS = [fetches.c[name] for name in _FIELDS]
 _INSERT = insert_sql(fetches, ["file_id", "urlkey", *_FIELDS])
 _values = attrgetter(*_FIELDS)
 _NOTES = sa.func.coalesce(fetches.c.notes, "")
-_HAS_PASSING_ERROR = fetches.c.status.in_(sorted(PASSING_STATUSES)) | _NOTES.contains(CUT_SHORT)
+_HAS_TEMPORARY_ERROR = fetches.c.status.in_(sorted(PASSING_STATUSES)) | _NOTES.contains(CUT_SHORT)
 
 
 def add(connection: sa.Connection, file_id: int, log: Iterable[LogEntry]) -> None:
@@ -63,10 +63,10 @@ def of_key(
 def given_up(
     connection: sa.Connection, crawl_uid: str, reasons: Collection[str], since: int
 ) -> Iterator[LogEntry]:
-    """In order, what a crawl gave up: for these reasons, at a passing error, or half received."""
+    """The URLs given up for these reasons, a temporary error or truncation, oldest first."""
     query = sa.select(*_COLUMNS).where(
         _logged_since(crawl_uid, since),
-        fetches.c.reason.in_(reasons) | _HAS_PASSING_ERROR,
+        fetches.c.reason.in_(reasons) | _HAS_TEMPORARY_ERROR,
         ~_NOTES.startswith(RETRIED),
     )
     query = query.order_by(fetches.c.time)
@@ -75,11 +75,11 @@ def given_up(
 
 
 def succeeded(connection: sa.Connection, crawl_uid: str, since: int) -> Iterator[str]:
-    """The URLs for which a crawl got their site's own, whole answer."""
+    """The URLs for which a crawl got a complete response with no temporary error."""
     query = sa.select(fetches.c.url).where(
         _logged_since(crawl_uid, since),
         fetches.c.outcome != FetchOutcome.FAILED,
-        ~_HAS_PASSING_ERROR,
+        ~_HAS_TEMPORARY_ERROR,
     )
     query = query.where(fetches.c.status.is_not(None))
     yield from connection.execute(query, execution_options={"yield_per": 2000}).scalars()

@@ -1,6 +1,7 @@
 """WARC files and their states.
 
-A crawler's file goes from open to stored or to lost, once. An imported one arrives, and is stored.
+A crawler's file goes from open to stored or lost, once. An imported file goes from arriving to
+stored.
 """
 
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from archiver.store.manifest import Manifest
 
 
 class FileState(StrEnum):
+    """The state of a WARC file. Readers see only stored files."""
+
     OPEN = "open"
     #: An import or a rebuild has begun on it. Running that again finishes it.
     ARRIVING = "arriving"
@@ -26,6 +29,8 @@ class FileState(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CatalogFile:
+    """The catalog's row for a WARC file."""
+
     id: int
     key: str
     crawl_uid: str
@@ -40,7 +45,7 @@ class CatalogFile:
 
     @property
     def manifest(self) -> Manifest:
-        """Of a stored file."""
+        """The manifest of a stored file."""
         return Manifest(
             file=self.key,
             sha256=self.sha256 or "",
@@ -55,7 +60,7 @@ class CatalogFile:
 
 
 def begin(connection: sa.Connection, key: str, crawl_uid: str, writer: str | None = None) -> int:
-    """Record an open file, and give its id."""
+    """Record an open file, and return its id."""
     values = {"key": key, "crawl_id": row_id(connection, crawl_uid), "writer": writer}
     insert = files.insert().values(**values, state=FileState.OPEN, size=0).returning(files.c.id)
     file_id: int = connection.execute(insert).scalar_one()
@@ -63,33 +68,35 @@ def begin(connection: sa.Connection, key: str, crawl_uid: str, writer: str | Non
 
 
 def advance(connection: sa.Connection, file_id: int, good_length: int) -> bool:
-    """Vouch for more of an open file. False if it is no longer open."""
-    return _while_open(connection, file_id, size=good_length)
+    """Set an open file's committed length. False if it is no longer open."""
+    return _update_if_open(connection, file_id, size=good_length)
 
 
 def hold_open(connection: sa.Connection, file_id: int) -> bool:
-    """Keep an open file so until the transaction ends. False if it is no longer open."""
-    return _while_open(connection, file_id, state=FileState.OPEN)
+    """Keep a file open until the transaction ends. False if it is no longer open."""
+    return _update_if_open(connection, file_id, state=FileState.OPEN)
 
 
 def mark_stored(connection: sa.Connection, file_id: int, manifest: Manifest) -> bool:
-    """Show the file to readers. False if it is no longer open."""
-    return _while_open(connection, file_id, state=FileState.STORED, **_described(manifest))
+    """Make the file visible to readers. False if it is no longer open."""
+    return _update_if_open(
+        connection, file_id, state=FileState.STORED, **_manifest_columns(manifest)
+    )
 
 
 def record(
     connection: sa.Connection, manifest: Manifest, state: FileState, writer: str | None = None
 ) -> int:
-    """Make a file's row say what its manifest does, and give its id, which never changes."""
+    """Insert or update a file's row from its manifest. Returns its id, which never changes."""
     values = {"crawl_id": row_id(connection, manifest.crawl), "state": state, "writer": writer}
-    values |= _described(manifest)
+    values |= _manifest_columns(manifest)
     update = files.update().where(files.c.key == manifest.file).values(values)
     insert = files.insert().values(key=manifest.file, **values)
     file_id: int | None = connection.scalar(update.returning(files.c.id))
     return file_id or connection.execute(insert.returning(files.c.id)).scalar_one()
 
 
-def _described(manifest: Manifest) -> dict[str, Any]:
+def _manifest_columns(manifest: Manifest) -> dict[str, Any]:
     names = ("size", "sha256", "location", "stored", "source", "made_from")
     return {name: getattr(manifest, name) for name in names}
 
@@ -113,27 +120,27 @@ def _lock_key(sha256: str) -> int:
 
 
 def withdraw(connection: sa.Connection, key: str) -> None:
-    """Forget a file that was arriving, and never will."""
+    """Delete the row of a file whose import will not finish."""
     connection.execute(
         files.delete().where(files.c.key == key, files.c.state == FileState.ARRIVING)
     )
 
 
 def drop_rows(connection: sa.Connection, file_id: int) -> None:
-    """Forget what a file holds."""
+    """Delete a file's captures and log entries."""
     for table in (captures, fetches):
         connection.execute(table.delete().where(table.c.file_id == file_id))
 
 
 def mark_lost(connection: sa.Connection, file_id: int) -> bool:
-    """Give the file up and drop its rows. False if it is no longer open."""
-    if not _while_open(connection, file_id, state=FileState.LOST):
+    """Mark the file as lost and delete its rows. False if it is no longer open."""
+    if not _update_if_open(connection, file_id, state=FileState.LOST):
         return False
     drop_rows(connection, file_id)
     return True
 
 
-def _while_open(connection: sa.Connection, file_id: int, **values: object) -> bool:
+def _update_if_open(connection: sa.Connection, file_id: int, **values: object) -> bool:
     update = files.update().where(files.c.id == file_id, files.c.state == FileState.OPEN)
     return connection.execute(update.values(**values)).rowcount == 1
 

@@ -1,4 +1,4 @@
-"""What the last check found of each copy of each file."""
+"""The result of the last fixity check of each copy of each file."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,6 +21,8 @@ checks = sa.Table(
 
 
 class CopyCondition(StrEnum):
+    """What a fixity check found of one copy."""
+
     SOUND = "sound"
     MISSING = "missing"
     DAMAGED = "damaged"
@@ -30,6 +32,8 @@ class CopyCondition(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class FixityCheck:
+    """The last fixity check of one file in one store."""
+
     file: str
     store: str
     condition: CopyCondition
@@ -52,7 +56,7 @@ def next_run(connection: sa.Connection) -> int:
 
 
 def save(connection: sa.Connection, file_id: int, run: int, found: Iterable[FixityCheck]) -> None:
-    """Replace all that is known of a file's copies."""
+    """Replace the results for a file's copies."""
     forget(connection, file_id)
     for check in found:
         values = {"store": check.store, "condition": check.condition, "checked": check.checked}

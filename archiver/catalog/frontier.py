@@ -1,4 +1,4 @@
-"""A crawl's frontier: its URLs, sites, scope roots, robots.txt answers and mail.
+"""A crawl's frontier: its URLs, sites, scope roots, robots.txt results and URL batches.
 
 Rows are plain tuples, in the order of their table's columns after `run`.
 """
@@ -27,7 +27,7 @@ def _upsert(table: sa.Table) -> str:
     return f"{insert_sql(table)} ON CONFLICT ({', '.join(keys)}) DO UPDATE SET {', '.join(changes)}"
 
 
-def _among(parts: Iterable[int]) -> str:
+def _in_partitions(parts: Iterable[int]) -> str:
     return f"part IN ({', '.join(map(str, sorted(parts))) or 'NULL'})"
 
 
@@ -35,7 +35,7 @@ _URLS, _SITES = _select(tables.urls), _select(tables.sites)
 
 
 class StoredFrontier:
-    """Reads what has been committed. The writing methods join the caller's transaction."""
+    """A frontier's rows. Reads see committed rows, and `save` joins the caller's transaction."""
 
     def __init__(self, session: CatalogSession, run: int) -> None:
         self._session = session
@@ -56,10 +56,10 @@ class StoredFrontier:
         return [row for host in hosts for row in self._session.rows(sql, self._run, host)]
 
     def stale(self, parts: Collection[int], limit: int) -> list[Row]:
-        """Pages that were found to lie nearer to a seed after their links had been taken."""
+        """Pages that were found at a smaller depth after their links had been queued."""
         part = "SELECT part FROM frontier_sites s WHERE s.run = ? AND s.host = frontier_urls.host"
         sql = _URLS.replace("frontier_urls", self._indexed("urls", "stale"))
-        sql += f" AND stale AND EXISTS ({part} AND {_among(parts)}) LIMIT ?"
+        sql += f" AND stale AND EXISTS ({part} AND {_in_partitions(parts)}) LIMIT ?"
         return self._session.rows(sql, self._run, self._run, limit)
 
     def sites(self, hosts: Iterable[str]) -> list[Row]:
@@ -71,7 +71,7 @@ class StoredFrontier:
         """The hosts with URLs queued, each with its turn, in that order."""
         sql = (
             f"SELECT host, turn FROM {self._indexed('sites', 'sites_waiting')} WHERE run = ? AND "
-            f"queued > 0 AND {_among(parts)} AND urgent >= ? ORDER BY turn LIMIT ?"
+            f"queued > 0 AND {_in_partitions(parts)} AND urgent >= ? ORDER BY turn LIMIT ?"
         )
         return self._session.rows(sql, self._run, int(urgent), limit)
 
@@ -98,11 +98,11 @@ class StoredFrontier:
         return found[0] if found else None
 
     def mail(self, parts: Collection[int], most: int) -> list[tuple[int, bytes]]:
-        """The oldest letters for these partitions with their ids, up to about `most` URLs."""
-        sql = f"SELECT id, count FROM frontier_mail WHERE run = ? AND {_among(parts)} ORDER BY id"
+        """The oldest batches for these partitions with their ids, up to about `most` URLs."""
+        sql = f"SELECT id, count FROM frontier_mail WHERE run = ? AND {_in_partitions(parts)}"
         wanted = []
-        for letter_id, count in self._session.rows(f"{sql} LIMIT 2000", self._run):
-            wanted.append((letter_id,))
+        for batch_id, count in self._session.rows(f"{sql} ORDER BY id LIMIT 2000", self._run):
+            wanted.append((batch_id,))
             if (most := most - count) <= 0:
                 break
         return self._session.lookup("SELECT id, letter FROM frontier_mail WHERE id = ?", wanted)
@@ -117,18 +117,18 @@ class StoredFrontier:
         return self._session.lookup(sql, [(self._run, *key) for key in keys])
 
 
-def post(connection: sa.Connection, run: int, letters: Iterable[tuple[int, int, bytes]]) -> None:
-    """Each letter comes with its partition and the number of URLs in it."""
+def post(connection: sa.Connection, run: int, batches: Iterable[tuple[int, int, bytes]]) -> None:
+    """Queue URL batches, each given as its partition, its number of URLs and its bytes."""
     insert = insert_sql(tables.mail, ["run", "part", "count", "letter"])
-    execute_many(connection, insert, [(run, *letter) for letter in letters])
+    execute_many(connection, insert, [(run, *batch) for batch in batches])
 
 
-def delete_batches(connection: sa.Connection, letter_ids: Sequence[int]) -> None:
-    execute_many(connection, "DELETE FROM frontier_mail WHERE id = ?", [(i,) for i in letter_ids])
+def delete_batches(connection: sa.Connection, batch_ids: Sequence[int]) -> None:
+    execute_many(connection, "DELETE FROM frontier_mail WHERE id = ?", [(i,) for i in batch_ids])
 
 
 def hosts_set_aside(connection: sa.Connection, run: int, reason: str, now: float) -> set[str]:
-    """Those that were set aside for this reason, and may not be asked yet."""
+    """The hosts that were set aside for this reason and may not be requested yet."""
     sites = tables.sites.c
     query = sa.select(sites.host).where(
         sites.run == run, sites.set_aside == reason, sites.not_before > now
@@ -137,17 +137,17 @@ def hosts_set_aside(connection: sa.Connection, run: int, reason: str, now: float
 
 
 def expire_robots_failures(connection: sa.Connection, run: int) -> None:
-    """Have each robots.txt that could not be had asked for again when a page next needs it."""
+    """Expire failed robots.txt fetches, so that each is retried when a page next needs it."""
     failed = (tables.robots.c.run == run, tables.robots.c.failure.is_not(None))
     connection.execute(tables.robots.update().where(*failed).values(expires=0))
 
 
 def clear_some(connection: sa.Connection, run: int) -> bool:
-    """Drop a part of a frontier, so as not to hold others up. True if any is left."""
+    """Delete part of a frontier, to keep the transaction short. True if any is left."""
     for table in (tables.urls, tables.robots, tables.sites, tables.roots):
         site, own = table.columns[1], table.c.run == run
-        edge = sa.select(site).where(own).order_by(site).offset(_CLEARED_AT_ONCE).limit(1)
-        if last := connection.execute(edge).scalar():
+        boundary = sa.select(site).where(own).order_by(site).offset(_CLEARED_AT_ONCE).limit(1)
+        if last := connection.execute(boundary).scalar():
             connection.execute(table.delete().where(own, site <= last))
             return True
         connection.execute(table.delete().where(own))

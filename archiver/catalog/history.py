@@ -1,4 +1,4 @@
-"""Every time that URLs were asked for, with or without success, for `refresh` to learn from."""
+"""Every fetch of a URL, successful or not, from which `refresh` estimates change rates."""
 
 import heapq
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ from archiver.urls import KeyRange
 
 
 class UrlCheck(NamedTuple):
+    """One attempt to fetch a URL."""
+
     urlkey: str
     url: str
     timestamp: str
@@ -48,7 +50,8 @@ _CAPTURED = (
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED, _c.method == "GET")
     .order_by(_c.urlkey)
 )
-# Most refusals are of a link, not of its URL. That of a URL which a refresh chose would come again.
+# Most refusals apply to a link, not to its URL. But a URL that a refresh chose and that was refused
+# would be refused again.
 _IS_MISS = (_f.outcome == FetchOutcome.FAILED) | (
     (_f.outcome == FetchOutcome.REFUSED) & (crawls.c.kind == CrawlKind.REFRESH) & (_f.depth == 0)
 )
@@ -59,7 +62,7 @@ _MISSED = (
     .where(_IS_MISS)
     .order_by(_f.urlkey)
 )
-_JUDGED = (
+_OUT_OF_SCOPE = (
     sa.select(_f.id)
     .where(_f.urlkey == sa.bindparam("key"), _f.time >= sa.bindparam("since"))
     .where(_f.reason.in_([Refusal.LANGUAGE, Refusal.NOT_A_PAGE]))
@@ -68,8 +71,8 @@ _JUDGED = (
 
 
 def was_refused(connection: sa.Connection, urlkey: str, since: int) -> bool:
-    """Whether a crawl has fetched it since then, in milliseconds, and found it not to belong."""
-    return connection.scalar(_JUDGED, {"key": urlkey, "since": since}) is not None
+    """Whether a crawl fetched the URL and found it out of scope since then, in milliseconds."""
+    return connection.scalar(_OUT_OF_SCOPE, {"key": urlkey, "since": since}) is not None
 
 
 def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[UrlCheck]:
@@ -81,11 +84,11 @@ def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[UrlChec
     streamed = {"yield_per": 5000}
     with (
         connection.execute(captured, execution_options=streamed) as found,
-        connection.execute(missed, execution_options=streamed) as lost,
+        connection.execute(missed, execution_options=streamed) as failed,
     ):
         misses = (
             UrlCheck(key, url, _timestamp(time), crawl, kind, reason=reason)
-            for key, url, time, reason, crawl, kind in lost
+            for key, url, time, reason, crawl, kind in failed
         )
         yield from heapq.merge(map(UrlCheck._make, found), misses, key=attrgetter("urlkey"))
 

@@ -1,4 +1,4 @@
-"""How far each file has been indexed, and where each content's document lies."""
+"""Each file's indexing stage, and the capture from which each content was parsed."""
 
 from contextlib import suppress
 from enum import StrEnum
@@ -14,7 +14,9 @@ from archiver.catalog.schema import Key, captures, files, metadata
 
 
 class IndexStage(StrEnum):
-    #: Its new contents are its own to parse. A file with a damaged record stays here.
+    """How far a file has been indexed."""
+
+    #: Its new contents are assigned to it for parsing. A file with a damaged record stays here.
     CLAIMED = "claimed"
     #: Its documents are written, and its links are not yet.
     READ = "read"
@@ -47,8 +49,8 @@ _SAME_CONTENT = sa.and_(parsed.c.sha256 == _c.sha256, parsed.c.mime == _c.mime)
 
 
 def _waiting(file_id: int | sa.ColumnElement[int]) -> sa.ScalarSelect[int]:
-    lacking = sa.select(sa.func.count()).where(_c.file_id == file_id, _c.sha256.is_(None))
-    return lacking.scalar_subquery()
+    unresolved = sa.select(sa.func.count()).where(_c.file_id == file_id, _c.sha256.is_(None))
+    return unresolved.scalar_subquery()
 
 
 def stages(connection: sa.Connection) -> dict[int, IndexStage]:
@@ -68,7 +70,7 @@ def pending(connection: sa.Connection) -> list[CatalogFile]:
 
 
 def claim(connection: sa.Connection, file_id: int) -> None:
-    """Give a file those of its contents that no other file has been given."""
+    """Assign to a file those of its contents that no other file has claimed."""
     reopen(connection, file_id)
     values = {"file_id": file_id, "stage": IndexStage.CLAIMED, "waiting": _waiting(file_id)}
     connection.execute(indexed.insert().values(values))
@@ -122,6 +124,6 @@ def try_lock(connection: sa.Connection) -> bool:
 
 
 def unlock(connection: sa.Connection) -> None:
-    # A connection that was lost has let go already.
+    # A lost connection has released the lock already.
     with suppress(DBAPIError):
         locks.unlock(connection, locks.INDEXING)

@@ -1,4 +1,4 @@
-"""Finding captures. Only stored files are read, and every query passes a gate."""
+"""Capture queries. They read only stored files, and each applies an access filter."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -15,9 +15,9 @@ from archiver.model.capture import Capture, RecordLocation, ScopeReason, Selecti
 from archiver.model.rules import UNRESTRICTED, AccessFilter, RuleCondition
 from archiver.urls import KeyRange
 
-#: More bars than this are slow to compile and to try on each row, and at length pass the limit on
-#: a query's parameters: 65,535 in PostgreSQL, and 32,766 in most builds of SQLite.
-_MOST_BARS = 500
+#: More rule conditions than this are slow to compile and to test on each row. Many more exceed the
+#: limit on a query's parameters: 65,535 in PostgreSQL, and 32,766 in most builds of SQLite.
+_MAX_SQL_CONDITIONS = 500
 _c = captures.c
 _originals = files.alias("originals")
 CAPTURES = (
@@ -34,7 +34,8 @@ CAPTURES = (
     .outerjoin(_originals, _originals.c.id == _c.original_file_id)
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED.value)
 )
-#: A capture that shows a page, where others at its key would loop, be empty or answer a form.
+#: A capture that can be replayed as a page: not a self-redirect, a 304, a form's response or a
+#: revisit with no original.
 SHOWS_A_PAGE = sa.and_(
     ~_c.self_redirect,
     _c.method == "GET",
@@ -45,7 +46,7 @@ _HAS_CONTENT = sa.and_(sa.func.coalesce(_c.status, 200).between(200, 299), _c.si
 
 
 class CaptureKind(Enum):
-    """Which captures of a key may answer."""
+    """Which captures of a URL key a lookup may return."""
 
     ANY = auto()
     #: What a browser can show or follow.
@@ -66,13 +67,13 @@ def select(
 ) -> Iterator[Capture]:
     """The captures in order of key and time, streamed."""
     order = [_c.urlkey, _c.timestamp, _c.url, files.c.key, _c.offset]
-    parts = _parts(selection, access_filter)
-    for part, sieve in reversed(parts) if reverse else parts:
-        if skip and (size := sieve.count(connection, part, skip + 1)) <= skip:
+    parts = _range_queries(selection, access_filter)
+    for part, row_filter in reversed(parts) if reverse else parts:
+        if skip and (size := row_filter.count(connection, part, skip + 1)) <= skip:
             skip -= size
             continue
         query = part.order_by(*(column.desc() if reverse else column for column in order))
-        with closing(sieve.rows(connection, query, skip)) as rows:
+        with closing(row_filter.rows(connection, query, skip)) as rows:
             yield from map(to_capture, rows)
         skip = 0
 
@@ -82,8 +83,8 @@ def count(
 ) -> int:
     """Counting stops once it has reached `most`."""
     total = 0
-    for part, sieve in _parts(selection, access_filter):
-        total += sieve.count(connection, part, None if most is None else most - total)
+    for part, row_filter in _range_queries(selection, access_filter):
+        total += row_filter.count(connection, part, None if most is None else most - total)
     return total
 
 
@@ -98,11 +99,11 @@ def pages(
 ) -> list[Capture]:
     """For each of the first keys that have one, the latest capture that is a good web page."""
     found: list[Capture] = []
-    for part, sieve in _parts(selection, access_filter):
+    for part, row_filter in _range_queries(selection, access_filter):
         good = part.where(SHOWS_A_PAGE, _c.status == 200, _c.mime == "text/html")
-        for key in sieve.values(connection, good, _c.urlkey, limit - len(found)):
+        for key in row_filter.values(connection, good, _c.urlkey, limit - len(found)):
             latest = good.where(_c.urlkey == key).order_by(_c.timestamp.desc())
-            if row := sieve.first(connection, latest):
+            if row := row_filter.first(connection, latest):
                 found.append(to_capture(row))
     return found
 
@@ -110,42 +111,42 @@ def pages(
 def same_content(
     connection: sa.Connection, selection: Selection, access_filter: AccessFilter, limit: int
 ) -> list[str]:
-    """URLs at which the gate shows a content that one of the selected captures has."""
+    """The visible URLs that have the same content as one of the selected captures."""
     urls: dict[str, None] = {}
-    admitted, sieve = _admitted(access_filter, None)
-    for part, _ in _parts(selection, UNRESTRICTED):
+    admitted, row_filter = _admitted(access_filter, None)
+    for part, _ in _range_queries(selection, UNRESTRICTED):
         contents = part.where(_HAS_CONTENT).with_only_columns(_c.sha256).correlate(None)
         query = CAPTURES.where(_c.sha256.in_(contents), admitted)
-        urls |= dict.fromkeys(sieve.values(connection, query, _c.url, limit))
+        urls |= dict.fromkeys(row_filter.values(connection, query, _c.url, limit))
     return sorted(urls)[:limit]
 
 
-def _parts(
+def _range_queries(
     selection: Selection, access_filter: AccessFilter
 ) -> list[tuple[sa.Select[Any], RowFilter]]:
-    """One query for each range of keys, so that each can walk the index. Its sieve must run it."""
+    """One query for each key range, so that each uses the index, and the filter to run it."""
     query = CAPTURES.where(*_conditions(selection))
     parts = []
     for keys in selection.keys or (None,):
-        admitted, sieve = _admitted(access_filter, keys)
-        parts.append((query.where(_within(keys) if keys else sa.true(), admitted), sieve))
+        admitted, row_filter = _admitted(access_filter, keys)
+        parts.append((query.where(_within(keys) if keys else sa.true(), admitted), row_filter))
     return parts
 
 
 def _admitted(
     access_filter: AccessFilter, keys: KeyRange | None
 ) -> tuple[sa.ColumnElement[bool], RowFilter]:
-    """A condition and a sieve that together leave out what is hidden within `keys`."""
+    """A SQL condition and a row filter that together exclude what is hidden within `keys`."""
     conditions = access_filter.conditions_within(keys)
     return (
-        (_past(conditions), RowFilter())
-        if len(conditions) <= _MOST_BARS
+        (_not_hidden(conditions), RowFilter())
+        if len(conditions) <= _MAX_SQL_CONDITIONS
         else (sa.true(), RowFilter(access_filter))
     )
 
 
 @lru_cache(maxsize=64)
-def _past(conditions: tuple[RuleCondition, ...]) -> sa.ColumnElement[bool]:
+def _not_hidden(conditions: tuple[RuleCondition, ...]) -> sa.ColumnElement[bool]:
     if not conditions:
         return sa.true()
     # A CASE is flat, where SQLite refuses a chain of a thousand ORs.

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.lookup import CAPTURES, SHOWS_A_PAGE, CaptureKind, to_capture
-from archiver.catalog.row_filter import FirstShown
+from archiver.catalog.row_filter import FirstVisibleQuery
 from archiver.catalog.schema import captures, crawls, files
 from archiver.model.capture import Capture
 from archiver.model.dates import Period, to_datetime
@@ -17,14 +17,14 @@ from archiver.model.versions import GONE_STATUSES, CaptureQuality
 from archiver.urls import site, surt_key
 
 #: The statements that look back from a time, and forward from it.
-_Sides = tuple[FirstShown, FirstShown]
+_BeforeAndAfter = tuple[FirstVisibleQuery, FirstVisibleQuery]
 
-_MAX_HOPS = 5
+_MAX_REDIRECTS = 5
 _TEMPORARY_REDIRECTS = (302, 303, 307)
 _SAME_VISIT = timedelta(hours=6)
 _c = captures.c
 _status = sa.func.coalesce(_c.status, 200)
-_grade = sa.case(
+_quality = sa.case(
     (sa.or_(*(_status == gone for gone in GONE_STATUSES)), CaptureQuality.GONE.value),
     (_status >= 400, CaptureQuality.ERROR.value),
     (_status == 202, CaptureQuality.ACCEPTED.value),
@@ -37,7 +37,7 @@ _grade = sa.case(
 _AT_KEY = CAPTURES.where(_c.urlkey == sa.bindparam("key"))
 _SAME_SPELLING = _c.url == sa.bindparam("url")
 _AT_SECOND = _AT_KEY.where(_c.timestamp == sa.bindparam("at")).order_by(files.c.key, _c.offset)
-_TIES = (_SAME_SPELLING.desc(), _c.self_redirect, _grade, files.c.key, _c.offset)
+_TIE_BREAKERS = (_SAME_SPELLING.desc(), _c.self_redirect, _quality, files.c.key, _c.offset)
 _KINDS = {
     CaptureKind.ANY: sa.true(),
     CaptureKind.PAGE: SHOWS_A_PAGE,
@@ -47,7 +47,7 @@ _KINDS = {
 }
 
 
-class _Among(Enum):
+class _Subset(Enum):
     """Which of a key's captures a statement reads."""
 
     ALL = auto()
@@ -65,48 +65,51 @@ def nearest(
 ) -> Capture | None:
     """The first capture in the period or else the nearest to it, under any spelling of `url`.
 
-    Captures whose grade is below `worst` are left out.
+    Captures whose quality is below `worst` are left out.
     """
     key = surt_key(url)
 
-    def closest(hops: bool, among: _Among, spelling: str, crawl: str = "") -> Capture | None:
+    def closest(
+        self_redirects: bool, subset: _Subset, spelling: str, crawl: str = ""
+    ) -> Capture | None:
         values = {"key": key, "url": spelling, "crawl": crawl}
         return _closest(
-            connection, _around(kind, worst, hops, among), values, period, access_filter
+            connection, _around(kind, worst, self_redirects, subset), values, period, access_filter
         )
 
-    def preferring_spelling(hops: bool) -> Capture | None:
-        found = closest(hops, _Among.ALL, url)
+    def preferring_spelling(self_redirects: bool) -> Capture | None:
+        found = closest(self_redirects, _Subset.ALL, url)
         if not found or found.url == url:
             return found
         if found.timestamp == period.first == period.last and _server(found.url) == _server(url):
             return found
-        # One key can join different pages, such as /A and /a. A crawl that took both decides.
-        return closest(hops, _Among.SPELLING_IN_CRAWL, url, found.crawl) or found
+        # One key can cover different pages, such as /A and /a. Prefer the exact URL if the same
+        # crawl captured it.
+        return closest(self_redirects, _Subset.SPELLING_IN_CRAWL, url, found.crawl) or found
 
     if kind not in (CaptureKind.PAGE, CaptureKind.GOOD):
-        return preferring_spelling(hops=False)
-    first = found = preferring_spelling(hops=True)
+        return preferring_spelling(self_redirects=False)
+    first = found = preferring_spelling(self_redirects=True)
     if first and first.status in _TEMPORARY_REDIRECTS and not first.is_self_redirect:
-        # The crawler asks again for a page that was redirected for want of a cookie.
-        sides = _around(
-            CaptureKind.NO_REDIRECT, CaptureQuality.WHOLE, False, _Among.SPELLING_IN_CRAWL
+        # The crawler fetches a page again if it was redirected because a cookie was missing.
+        queries = _around(
+            CaptureKind.NO_REDIRECT, CaptureQuality.WHOLE, False, _Subset.SPELLING_IN_CRAWL
         )
         values = {"key": key, "url": first.url, "crawl": first.crawl, "at": first.timestamp}
-        if (row := sides[1].first(connection, values, access_filter)) and (
+        if (row := queries[1].first(connection, values, access_filter)) and (
             to_datetime(row.timestamp) - to_datetime(first.timestamp) < _SAME_VISIT
         ):
             return to_capture(row)
     if not (first and first.is_self_redirect):
         return first
     # www.a.pt and www2.a.pt share a key, but a redirect between them leads to another server.
-    target = partial(closest, True, _Among.SPELLING)
-    for _ in range(_MAX_HOPS):
+    target = partial(closest, True, _Subset.SPELLING)
+    for _ in range(_MAX_REDIRECTS):
         if found and found.redirect and found.is_self_redirect:
             found = target(found.redirect)
     if found and not found.is_self_redirect and _server(found.url) != _server(first.url):
         return found
-    return preferring_spelling(hops=False)
+    return preferring_spelling(self_redirects=False)
 
 
 def at_second(
@@ -133,16 +136,16 @@ def _server(url: str) -> str:
 
 def _closest(
     connection: sa.Connection,
-    sides: _Sides,
+    queries: _BeforeAndAfter,
     values: dict[str, str],
     period: Period,
     access_filter: AccessFilter,
 ) -> Capture | None:
     values = values | {"at": period.first}
-    later = sides[1].first(connection, values, access_filter)
+    later = queries[1].first(connection, values, access_filter)
     if later and later.timestamp <= period.last:
         return to_capture(later)
-    earlier = sides[0].first(connection, values, access_filter)
+    earlier = queries[0].first(connection, values, access_filter)
     if earlier and later:
         before = to_datetime(period.first) - to_datetime(earlier.timestamp)
         after = to_datetime(later.timestamp) - to_datetime(period.last)
@@ -151,29 +154,35 @@ def _closest(
 
 
 @cache
-def _around(kind: CaptureKind, worst: CaptureQuality | None, hops: bool, among: _Among) -> _Sides:
-    """`hops` adds the redirects between the key's spellings."""
-    is_hop = _c.self_redirect & (_c.method == "GET")
-    query = _AT_KEY.where(sa.or_(_KINDS[kind], is_hop) if hops else _KINDS[kind])
+def _around(
+    kind: CaptureKind, worst: CaptureQuality | None, self_redirects: bool, subset: _Subset
+) -> _BeforeAndAfter:
+    """`self_redirects` adds the redirects between the key's spellings."""
+    is_self_redirect = _c.self_redirect & (_c.method == "GET")
+    query = _AT_KEY.where(
+        sa.or_(_KINDS[kind], is_self_redirect) if self_redirects else _KINDS[kind]
+    )
     if worst:
-        query = query.where(_grade <= worst.value)
-    if among is not _Among.ALL:
+        query = query.where(_quality <= worst.value)
+    if subset is not _Subset.ALL:
         query = query.where(_SAME_SPELLING)
-    if among is _Among.SPELLING_IN_CRAWL:
+    if subset is _Subset.SPELLING_IN_CRAWL:
         query = query.where(crawls.c.name == sa.bindparam("crawl"))
-    return _either_side(query)
+    return _before_and_after(query)
 
 
 @cache
-def _different() -> _Sides:
+def _different() -> _BeforeAndAfter:
     differs = (_c.sha256 != sa.bindparam("sha256"), _c.timestamp != sa.bindparam("at"))
-    is_version = _KINDS[CaptureKind.NO_REDIRECT] & (_grade <= CaptureQuality.GONE.value)
-    return _either_side(_AT_KEY.where(is_version, *differs))
+    is_version = _KINDS[CaptureKind.NO_REDIRECT] & (_quality <= CaptureQuality.GONE.value)
+    return _before_and_after(_AT_KEY.where(is_version, *differs))
 
 
-def _either_side(query: sa.Select[Any]) -> _Sides:
+def _before_and_after(query: sa.Select[Any]) -> _BeforeAndAfter:
     at = sa.bindparam("at", type_=sa.Text)
     return (
-        FirstShown(query.where(_c.timestamp < at).order_by(_c.timestamp.desc(), *_TIES)),
-        FirstShown(query.where(_c.timestamp >= at).order_by(_c.timestamp, *_TIES)),
+        FirstVisibleQuery(
+            query.where(_c.timestamp < at).order_by(_c.timestamp.desc(), *_TIE_BREAKERS)
+        ),
+        FirstVisibleQuery(query.where(_c.timestamp >= at).order_by(_c.timestamp, *_TIE_BREAKERS)),
     )

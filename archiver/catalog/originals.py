@@ -1,4 +1,4 @@
-"""Finding the original that a new fetch repeats. It is asked once for every fetch."""
+"""Finds the original of a duplicate fetch. It runs once for every fetch."""
 
 from archiver.catalog.captures import Original
 from archiver.catalog.files import FileState
@@ -23,7 +23,7 @@ _NEWEST = f'{_QUERY} ORDER BY c.file_id + 0 DESC, c."offset" DESC LIMIT 1'
 
 
 class OriginalLookup:
-    """The records in stored files and in one writer's own spool.
+    """Looks for originals in stored files and in one writer's own spool.
 
     A file is left out if `verify` last found every copy of it missing or damaged.
     """

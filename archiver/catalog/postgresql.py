@@ -132,7 +132,7 @@ def create_engine(url: sa.URL) -> sa.Engine:
     engine.dialect.connect = connect  # type: ignore[method-assign, assignment]
 
     @sa.event.listens_for(engine, "handle_error")
-    def leave_a_standby(context: sa.engine.ExceptionContext) -> None:
+    def disconnect_from_standby(context: sa.engine.ExceptionContext) -> None:
         # Only a new connection can reach the new primary.
         if isinstance(context.original_exception, ReadOnlySqlTransaction):
             context.is_disconnect = True

@@ -1,4 +1,4 @@
-"""Running the few queries of every replayed request at the driver's own speed."""
+"""Precompiled queries that run on the database driver, for every replayed request."""
 
 from collections import namedtuple
 from collections.abc import Mapping
@@ -29,6 +29,6 @@ class PreparedQuery:
                 cursor.execute(sql, [named[name] for name in order] if order else named)
                 row = cursor.fetchone()
         except dialect.loaded_dbapi.Error:
-            # Asked again in the usual way, SQLAlchemy names the failure and mends its pool.
+            # Retry through SQLAlchemy, which wraps the error and replaces a dead connection.
             return connection.execute(self._query, values).first()
         return row and self._row._make(row)

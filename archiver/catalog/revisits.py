@@ -1,4 +1,7 @@
-"""Revisits that a scan has found, and the captures that could be their originals."""
+"""Scanned revisits, and the captures that could be their originals.
+
+A revisit is waiting while it has no original. It is due when a search for its original should run.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,14 +12,14 @@ import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.files import FileState
-from archiver.catalog.schema import FOREIGN_AND_FULL, captures, files, references
+from archiver.catalog.schema import IMPORTED_NON_REVISIT, captures, files, references
 from archiver.urls import surt_key, without_userinfo
 
 if TYPE_CHECKING:
     from archiver.warc.scan import ScannedCapture
 
 #: The SHA-1 of no bytes, which some tools give for a 304. It says nothing of the original.
-_EMPTY = "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
+_EMPTY_SHA1 = "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
 _c, _r = captures.c, references.c
 
 
@@ -70,7 +73,7 @@ def replace(connection: sa.Connection, file_id: int, found: Iterable["ScannedCap
         if reference := item.reference:
             capture, url = item.capture, without_userinfo(reference.url or item.capture.url)
             is_304 = reference.not_modified
-            digest = None if is_304 and reference.digest == _EMPTY else reference.digest
+            digest = None if is_304 and reference.digest == _EMPTY_SHA1 else reference.digest
             head = (None, None) if capture.status == 304 else (capture.status, capture.mime)
             rows.append(
                 (
@@ -93,31 +96,36 @@ def wake(connection: sa.Connection, file_id: int) -> None:
         (_r.awaited, sa.literal("sha256:") + _c.sha256),
         (_r.awaited, _c.declared_digest),
     )
-    for theirs, ours in shared:
-        here = sa.select(ours).where(_c.file_id == file_id)
-        connection.execute(references.update().where(theirs.in_(here)).values(due=True))
+    for referenced, captured in shared:
+        here = sa.select(captured).where(_c.file_id == file_id)
+        connection.execute(references.update().where(referenced.in_(here)).values(due=True))
 
 
 def wake_by_digest(connection: sa.Connection, file_id: int) -> set[int]:
     """Make due each waiting revisit whose content this file has. Gives the ids of their files."""
-    woken: set[int] = set()
+    file_ids: set[int] = set()
     if connection.scalar(sa.select(_r.file_id).where(_r.awaited.is_not(None)).limit(1)):
         for digest in (sa.literal("sha1:") + _c.digest, sa.literal("sha256:") + _c.sha256):
             is_here = _r.awaited.in_(sa.select(digest).where(_c.file_id == file_id))
             update = references.update().where(is_here).values(due=True)
-            woken.update(connection.scalars(update.returning(_r.file_id)))
-    return woken
+            file_ids.update(connection.scalars(update.returning(_r.file_id)))
+    return file_ids
 
 
-_WAITS = sa.exists().where(_c.file_id == _r.file_id, _c.offset == _r.offset, _c.sha256.is_(None))
+_IS_WAITING = sa.exists().where(
+    _c.file_id == _r.file_id, _c.offset == _r.offset, _c.sha256.is_(None)
+)
 
 
 def wake_waiting(connection: sa.Connection) -> None:
-    connection.execute(references.update().where(_WAITS).values(due=True))
+    connection.execute(references.update().where(_IS_WAITING).values(due=True))
 
 
 def count_waiting(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.count()).select_from(references).where(_WAITS)) or 0
+    return (
+        connection.scalar(sa.select(sa.func.count()).select_from(references).where(_IS_WAITING))
+        or 0
+    )
 
 
 def due_files(connection: sa.Connection) -> dict[int, int]:
@@ -159,19 +167,21 @@ _CANDIDATES = (
     .where(sa.func.coalesce(_c.sha256, "") != "")
 )
 # Ties are broken by what the store holds, so that a rebuild makes the same choices.
-_TIES = (_c.revisit, files.c.stored, files.c.key, _c.offset)
+_TIE_BREAKERS = (_c.revisit, files.c.stored, files.c.key, _c.offset)
 _AT_URL = _CANDIDATES.where(_c.urlkey == sa.bindparam("urlkey"))
-_SPELLED_SO = (_c.url == sa.bindparam("url")).desc()
+_SAME_SPELLING_FIRST = (_c.url == sa.bindparam("url")).desc()
 _HAS_DIGEST = sa.or_(
     _c.digest.concat("") == sa.bindparam("bare"),
     _c.sha256.concat("") == sa.bindparam("bare"),
     _c.declared_digest.concat("") == sa.bindparam("digest"),
 )
 _EARLIER = _AT_URL.where(_c.timestamp <= sa.bindparam("seen"))
-_LATEST_FIRST = (_c.timestamp.desc(), _SPELLED_SO, *_TIES)
+_LATEST_FIRST = (_c.timestamp.desc(), _SAME_SPELLING_FIRST, *_TIE_BREAKERS)
 
-_BY_ID = _CANDIDATES.where(_c.record_id == sa.bindparam("record_id")).order_by(*_TIES)
-_BY_DATE = _AT_URL.where(_c.timestamp == sa.bindparam("timestamp")).order_by(_SPELLED_SO, *_TIES)
+_BY_ID = _CANDIDATES.where(_c.record_id == sa.bindparam("record_id")).order_by(*_TIE_BREAKERS)
+_BY_DATE = _AT_URL.where(_c.timestamp == sa.bindparam("timestamp")).order_by(
+    _SAME_SPELLING_FIRST, *_TIE_BREAKERS
+)
 _BY_URL_AND_DIGEST = _EARLIER.where(_HAS_DIGEST, ~_c.revisit).order_by(*_LATEST_FIRST).limit(1)
 _BY_URL = (
     _EARLIER.where(sa.func.coalesce(_c.status, 200) == 200, _c.method == "GET")
@@ -180,9 +190,9 @@ _BY_URL = (
     .limit(1)
 )
 _BY_DIGEST = [
-    _CANDIDATES.where(*conditions).order_by(_c.truncated.is_not(None), *_TIES).limit(1)
+    _CANDIDATES.where(*conditions).order_by(_c.truncated.is_not(None), *_TIE_BREAKERS).limit(1)
     for conditions in (
-        (_c.digest == sa.bindparam("bare"), sa.text(FOREIGN_AND_FULL)),
+        (_c.digest == sa.bindparam("bare"), sa.text(IMPORTED_NON_REVISIT)),
         (_c.declared_digest == sa.bindparam("digest"), ~_c.revisit),
         (_c.sha256 == sa.bindparam("bare"), ~_c.revisit),
         # Our own crawls have no index of SHA-1 digests, so there it is found only at its URL.
@@ -194,22 +204,22 @@ _BY_DIGEST = [
 def named(connection: sa.Connection, revisit: RevisitRow) -> Iterator[OriginalCandidate]:
     """The captures that have the URL and date, or the record id, that a revisit names."""
     if revisit.timestamp:
-        yield from _ask(connection, _BY_DATE, revisit)
+        yield from _candidates(connection, _BY_DATE, revisit)
     if revisit.record_id:
-        yield from _ask(connection, _BY_ID, revisit)
+        yield from _candidates(connection, _BY_ID, revisit)
 
 
 def latest_at_url(connection: sa.Connection, revisit: RevisitRow) -> OriginalCandidate | None:
-    """What its URL last showed before it: with its digest if it has one, else a whole page."""
+    """The last earlier capture of its URL: with its digest if it has one, else a 200."""
     query = _BY_URL_AND_DIGEST if revisit.digest else _BY_URL
-    return next(iter(_ask(connection, query, revisit)), None)
+    return next(iter(_candidates(connection, query, revisit)), None)
 
 
 def first_with_digest(connection: sa.Connection, revisit: RevisitRow) -> OriginalCandidate | None:
-    return next((c for query in _BY_DIGEST for c in _ask(connection, query, revisit)), None)
+    return next((c for query in _BY_DIGEST for c in _candidates(connection, query, revisit)), None)
 
 
-def _ask(
+def _candidates(
     connection: sa.Connection, query: sa.Select[Any], revisit: RevisitRow
 ) -> list[OriginalCandidate]:
     values = {name: getattr(revisit, name) for name in RevisitRow.__slots__}
@@ -242,12 +252,12 @@ def complete(
     execute_many(connection, found, [row[-2:] for row in rows])
 
 
-def rest(connection: sa.Connection, looked_at: list[RevisitRow], settled: list[RevisitRow]) -> None:
-    """Let revisits wait for the next file that wakes them, and forget those settled for good."""
-    forget = f"DELETE FROM {references.name} {_WHERE}"
-    execute_many(connection, forget, [(r.file_id, r.offset) for r in settled])
-    sleep = f"UPDATE {references.name} SET due = ? {_WHERE}"
-    execute_many(connection, sleep, [(False, r.file_id, r.offset) for r in looked_at])
+def rest(connection: sa.Connection, checked: list[RevisitRow], final: list[RevisitRow]) -> None:
+    """Mark `checked` as not due, and delete the references of those whose original is final."""
+    delete = f"DELETE FROM {references.name} {_WHERE}"
+    execute_many(connection, delete, [(r.file_id, r.offset) for r in final])
+    clear = f"UPDATE {references.name} SET due = ? {_WHERE}"
+    execute_many(connection, clear, [(False, r.file_id, r.offset) for r in checked])
 
 
 @dataclass(frozen=True, slots=True)

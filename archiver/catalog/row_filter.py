@@ -1,4 +1,4 @@
-"""Reading rows of captures past rules that are too many to go into their query."""
+"""Applies access rules to rows in Python, when there are too many rules to put in the SQL."""
 
 from collections.abc import Generator, Mapping
 from contextlib import closing
@@ -14,12 +14,15 @@ from archiver.model.rules import AccessFilter
 
 #: The buffer starts at one row and grows, since many callers want only the first.
 _STREAMED = {"stream_results": True, "max_row_buffer": 1000}
-_JUDGED = (captures.c.urlkey, captures.c.timestamp, captures.c.sha256)
+_RULE_COLUMNS = (captures.c.urlkey, captures.c.timestamp, captures.c.sha256)
 
 
 @dataclass(frozen=True, slots=True)
 class RowFilter:
-    """Runs queries that have no limit or offset of their own, since those count shown rows."""
+    """Runs a query and drops the hidden rows.
+
+    The query must have no limit or offset, since those have to count visible rows.
+    """
 
     #: What each row must still pass; None if the query itself leaves out all that is hidden.
     access_filter: AccessFilter | None = None
@@ -31,10 +34,10 @@ class RowFilter:
             query = query.offset(skip or None)
         with connection.execute(query, execution_options=_STREAMED) as rows:
             if self.access_filter:
-                shown = (
+                visible = (
                     r for r in rows if not self.access_filter.hides(r.urlkey, r.timestamp, r.sha256)
                 )
-                yield from islice(shown, skip, None)
+                yield from islice(visible, skip, None)
             else:
                 yield from rows
 
@@ -48,7 +51,7 @@ class RowFilter:
         if not self.access_filter:
             some = query.with_only_columns(captures.c.file_id).limit(most).subquery()
             return connection.execute(sa.select(sa.func.count()).select_from(some)).scalar_one()
-        with closing(self.rows(connection, query.with_only_columns(*_JUDGED))) as rows:
+        with closing(self.rows(connection, query.with_only_columns(*_RULE_COLUMNS))) as rows:
             return sum(1 for _ in islice(rows, most))
 
     def values(
@@ -58,13 +61,13 @@ class RowFilter:
         query = query.order_by(column)
         if not self.access_filter:
             return list(connection.scalars(query.with_only_columns(column).distinct().limit(limit)))
-        judged = query.with_only_columns(column.label("value"), *_JUDGED)
-        with closing(self.rows(connection, judged)) as rows:
+        with_rule_columns = query.with_only_columns(column.label("value"), *_RULE_COLUMNS)
+        with closing(self.rows(connection, with_rule_columns)) as rows:
             return [value for value, _ in islice(groupby(row.value for row in rows), limit)]
 
 
-class FirstShown:
-    """An ordered query of captures, with no limit, whose first row that a gate shows is wanted.
+class FirstVisibleQuery:
+    """Finds the first visible row of an ordered query of captures that has no limit.
 
     No rule goes into the statement, so it is compiled once and works under any number of rules.
     """

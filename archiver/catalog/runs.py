@@ -1,4 +1,4 @@
-"""Each crawl's orders, its progress, and whether work is left."""
+"""Each crawl's config, its progress, and whether work is left."""
 
 import dataclasses
 from collections.abc import Callable
@@ -16,12 +16,14 @@ from archiver.model.progress import CrawlConfig, CrawlCounts, CrawlProgress, Exc
 
 #: Sites are hashed into this many partitions, which is also the most workers a crawl can use.
 PARTITIONS = 256
-#: Starts the `crawl_uid` of a run that belongs to no crawl now, and waits to be cleared.
+#: The prefix of the `crawl_uid` of a run that is detached from its crawl and will be deleted.
 _ABANDONED = "abandoned:"
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlRun:
+    """The state that all workers of one crawl share."""
+
     id: int
     crawl_uid: str
     version: int
@@ -72,7 +74,7 @@ def current(connection: sa.Connection, run: CrawlRun) -> CrawlRun:
 def amend(
     connection: sa.Connection, crawl_uid: str, change: Callable[[CrawlConfig], CrawlConfig]
 ) -> CrawlRun | None:
-    """Change the orders. The run cannot close until this transaction ends."""
+    """Change the crawl config. The run cannot close until this transaction ends."""
     run = find(connection, crawl_uid, lock=True)
     if run is None:
         return None
@@ -87,7 +89,7 @@ def remaining(connection: sa.Connection, run: CrawlRun) -> RemainingWork:
     here = f"WHERE run = {run.id:d}"
     waiting = f"SELECT 1 FROM {indexed(connection, 'sites', 'sites_waiting')} {here} AND queued > 0"
     stale = f"SELECT 1 FROM {indexed(connection, 'urls', 'stale')} {here} AND stale"
-    # A shorter way to a page matters only if some URL lay too deep.
+    # A shorter path to a page matters only if some URL was refused as too deep.
     too_deep = f"SELECT 1 FROM workers {here} AND too_deep > 0"
     crawl = sa.select(crawls.c.id).where(crawls.c.uid == run.crawl_uid).scalar_subquery()
     query = sa.select(
@@ -110,7 +112,7 @@ def close(connection: sa.Connection, run: CrawlRun) -> None:
 
 
 def abandon(connection: sa.Connection, run: CrawlRun) -> None:
-    """Part a run from its crawl at one stroke, so that nobody resumes a half-cleared frontier."""
+    """Detach a run from its crawl in one update, so that no half-cleared frontier is resumed."""
     values = {"crawl_uid": f"{_ABANDONED}{run.id}", "closed": True}
     connection.execute(runs.update().where(runs.c.id == run.id).values(values))
 
@@ -134,22 +136,22 @@ def progress(connection: sa.Connection, crawl_uid: str) -> CrawlProgress | None:
 
 
 def progress_of(connection: sa.Connection, run: CrawlRun) -> CrawlProgress:
-    roster = workers.roster(connection, run.id)
+    states = workers.of_run(connection, run.id)
     counts = CrawlCounts(
-        *map(sum, zip(*(dataclasses.astuple(w.counts) for w in roster), strict=True))
+        *map(sum, zip(*(dataclasses.astuple(w.counts) for w in states), strict=True))
     )
-    in_mail = sa.select(sa.func.sum(mail.c["count"])).where(mail.c.run == run.id)
-    counts.queued += connection.execute(in_mail).scalar() or 0
-    at_work = tuple(worker for worker in roster if worker.present and not worker.silent)
-    silent = tuple(worker for worker in roster if worker.present and worker.silent)
-    heartbeat = max((worker.heartbeat for worker in roster), default=None)
-    return CrawlProgress(counts, at_work, heartbeat, silent)
+    in_batches = sa.select(sa.func.sum(mail.c["count"])).where(mail.c.run == run.id)
+    counts.queued += connection.execute(in_batches).scalar() or 0
+    active = tuple(worker for worker in states if worker.present and not worker.silent)
+    silent = tuple(worker for worker in states if worker.present and worker.silent)
+    heartbeat = max((worker.heartbeat for worker in states), default=None)
+    return CrawlProgress(counts, active, heartbeat, silent)
 
 
 def request_stop(connection: sa.Connection, crawl_uid: str) -> None:
     """Have the crawl's present workers stop, as at Ctrl-C, on whatever machine they run."""
     if run := find(connection, crawl_uid):
-        workers.ask_to_stop(connection, run.id)
+        workers.request_stop(connection, run.id)
 
 
 def _config(values: dict[str, Any]) -> CrawlConfig:

@@ -11,7 +11,7 @@ Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 #: The condition for an imported capture that is not a revisit.
-FOREIGN_AND_FULL = "scope IS NULL AND NOT revisit"
+IMPORTED_NON_REVISIT = "scope IS NULL AND NOT revisit"
 
 
 def partial_index(name: str, *columns: str, where: str) -> sa.Index:
@@ -39,7 +39,7 @@ files = sa.Table(
     sa.Column("key", Key, nullable=False, unique=True),
     sa.Column("crawl_id", sa.Integer, nullable=False, index=True),
     sa.Column("state", sa.Text, nullable=False, index=True),
-    # While the file is open, its good length: the bytes that a commit has vouched for.
+    # While the file is open, its committed length.
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("sha256", Key, index=True),
     sa.Column("writer", sa.Text),
@@ -66,7 +66,7 @@ captures = sa.Table(
     sa.Column("scope", sa.Text),
     sa.Column("method", sa.Text, nullable=False),
     sa.Column("redirect", sa.Text),
-    # A redirect to another spelling of the same key, which replay must step over.
+    # A redirect to another spelling of the same key, which replay must skip.
     sa.Column("self_redirect", sa.Boolean, nullable=False),
     sa.Column("truncated", sa.Text),
     sa.Column("framing", sa.Text),
@@ -86,7 +86,7 @@ captures = sa.Table(
     sa.Index("captures_by_content", "sha256", "framing"),
     # Our own crawls add nothing to these three.
     partial_index("captures_by_record_id", "record_id", where="record_id IS NOT NULL"),
-    partial_index("captures_by_digest", "digest", where=FOREIGN_AND_FULL),
+    partial_index("captures_by_digest", "digest", where=IMPORTED_NON_REVISIT),
     partial_index(
         "captures_by_declared_digest", "declared_digest", where="declared_digest IS NOT NULL"
     ),
@@ -110,7 +110,7 @@ references = sa.Table(
     # Those of the revisit's own head, unless that is a 304's.
     sa.Column("status", sa.Integer),
     sa.Column("mime", sa.Text),
-    # Whether a file has come since it was last looked at that could hold its original.
+    # Whether a file that could hold its original has arrived since the last search.
     sa.Column("due", sa.Boolean, nullable=False, index=True),
 )
 
@@ -142,7 +142,7 @@ rules = sa.Table(
     "rules",
     metadata,
     sa.Column("id", Key, primary_key=True),
-    # Rises with every change to any rule, so that one look tells a server whether to read again.
+    # Increases with every change to any rule, so a server needs one query to detect a change.
     sa.Column("version", sa.Integer, nullable=False, unique=True),
     sa.Column("rule", sa.Text, nullable=False),
 )

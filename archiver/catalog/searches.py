@@ -27,6 +27,8 @@ _TIMES = sa.func.sum(searches.c.times)
 
 @dataclass(frozen=True, slots=True)
 class QueryCount:
+    """How often a query was searched for, and the last day on which it was."""
+
     query: str
     times: int
     last_day: str

@@ -1,4 +1,4 @@
-"""A worker's line to the catalog: quick small reads, and patience while the server restarts."""
+"""A worker's catalog connection. Retries while the server is down."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -13,15 +13,19 @@ from archiver.errors import Unavailable
 T = TypeVar("T")
 Row = tuple[Any, ...]
 
-_PATIENCE = 600
+_OUTAGE_TIMEOUT = 600
 
 
 class CatalogSession:
-    """For one thread. Reads go straight to the driver: SQLAlchemy's share would be nine tenths."""
+    """A catalog connection for one thread, which retries during an outage.
+
+    `rows` and `lookup` use the driver directly, since SQLAlchemy would be nine tenths of their
+    cost.
+    """
 
     def __init__(self, catalog: Catalog, on_outage: Callable[[Unavailable], bool] | None = None):
         self.catalog = catalog
-        #: Told of each failed try, and says whether to go on waiting.
+        #: Called after each failed try. Returns whether to keep waiting.
         self._on_outage = on_outage
         self._held = ExitStack()
         self._cursor: Any = None
@@ -61,21 +65,21 @@ class CatalogSession:
         return self.retrying(transact)
 
     def read(self, work: Callable[[sa.Connection], T]) -> T:
-        def ask() -> T:
+        def query() -> T:
             with self.catalog.read() as connection:
                 return work(connection)
 
-        return self.retrying(ask)
+        return self.retrying(query)
 
     def retrying(self, attempt: Callable[[], T]) -> T:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _OUTAGE_TIMEOUT
         while True:
             try:
                 return attempt()
             except Unavailable as error:
-                # SQLite has no server to come back: its disk is full, or gone.
-                hopeless = self.catalog.is_sqlite or time.monotonic() > deadline
-                if hopeless or not (self._on_outage and self._on_outage(error)):
+                # SQLite has no server that could restart: its disk is full or missing.
+                is_fatal = self.catalog.is_sqlite or time.monotonic() > deadline
+                if is_fatal or not (self._on_outage and self._on_outage(error)):
                     raise
                 time.sleep(0.5)
 
@@ -90,14 +94,14 @@ class CatalogSession:
         return found
 
     def _connect_and_fetch(self, sql: str, values: Row) -> list[Row]:
-        # Through SQLAlchemy this once, which turns the driver's errors into ours.
+        # The first query goes through SQLAlchemy, so that the driver's errors become ours.
         with ExitStack() as held:
             connection = held.enter_context(self.catalog.read())
             driver: Any = connection.connection.driver_connection
             if not self.catalog.is_sqlite:
                 sql = sql.replace("?", "%s")
                 connection.execution_options(isolation_level="AUTOCOMMIT")
-                # A plan made while the frontier was small must still do when it is large.
+                # A plan made while the frontier was small must still be fast when it is large.
                 for option in ("enable_seqscan", "enable_bitmapscan", "enable_sort", "jit"):
                     connection.exec_driver_sql(f"SET {option} = off")
             found = [tuple(row) for row in connection.exec_driver_sql(sql, values)]

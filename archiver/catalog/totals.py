@@ -14,6 +14,8 @@ _CAPTURES = files.join(captures, files.c.id == _c.file_id)
 
 @dataclass(frozen=True, slots=True)
 class CaptureTotals:
+    """The numbers and sizes of a crawl's files and captures."""
+
     files: int = 0
     #: Of the files, those registered in place included.
     bytes: int = 0
@@ -28,7 +30,7 @@ class CaptureTotals:
 
 @dataclass(frozen=True, slots=True)
 class DuplicateTotals:
-    """Full records whose body is that of another, beyond the first of each."""
+    """Totals of full records whose body duplicates another's, not counting the first of each."""
 
     captures: int
     content_bytes: int
@@ -85,7 +87,7 @@ def files_by_state(connection: sa.Connection) -> dict[FileState, int]:
 
 
 def in_place(connection: sa.Connection) -> int:
-    """How many files are registered where they lie."""
+    """How many files are registered in place."""
     query = sa.select(sa.func.count()).where(_STORED, files.c.location.is_not(None))
     return connection.scalar(query) or 0
 

@@ -13,15 +13,15 @@ from archiver.catalog.schema import files
 from archiver.errors import ArchiverError
 from archiver.model.progress import CrawlCounts, WorkerState
 
-#: Stands as the writer of an open file that is being given up.
+#: The writer recorded for an open file that is being marked as lost.
 NOBODY = "nobody"
 
 _w = workers.c
-_TALLY = [field.name for field in dataclasses.fields(CrawlCounts)]
+_COUNT_COLUMNS = [field.name for field in dataclasses.fields(CrawlCounts)]
 
 
 class LeaseLost(ArchiverError):
-    """Others took this worker for dead, and have its sites and files. It can commit no more."""
+    """This worker's lease expired and others took over its sites and files. It cannot commit."""
 
 
 def _now(connection: sa.Connection) -> sa.ColumnElement[int]:
@@ -30,13 +30,13 @@ def _now(connection: sa.Connection) -> sa.ColumnElement[int]:
     return sa.literal_column("CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)")
 
 
-def _alive_for(connection: sa.Connection, seconds: float) -> dict[str, object]:
+def _lease_times(connection: sa.Connection, seconds: float) -> dict[str, object]:
     now = _now(connection)
     return {"heartbeat": now, "expires": now + int(seconds * 1000)}
 
 
 def sign(engine: sa.Engine, worker: str) -> None:
-    """Name this process's connections, so that `dismiss` can end them if it freezes with a lock."""
+    """Name this process's connections, so that they can be ended if it hangs with a lock."""
 
     def name(_dialect: object, _record: object, _args: object, options: dict[str, str]) -> None:
         options["application_name"] = worker
@@ -50,8 +50,8 @@ def join(connection: sa.Connection, run: int, worker: str, lease_seconds: float)
     if connection.execute(sa.select(_w.id).where(_w.id == worker)).first():
         return
     values = {"id": worker, "run": run, "host": socket.gethostname(), "pid": os.getpid()}
-    values |= dict.fromkeys([*_TALLY, "commits", "granted", "rate"], 0)
-    values |= _alive_for(connection, lease_seconds)
+    values |= dict.fromkeys([*_COUNT_COLUMNS, "commits", "granted", "rate"], 0)
+    values |= _lease_times(connection, lease_seconds)
     connection.execute(workers.insert().values(**values, present=True, stop=False))
 
 
@@ -63,28 +63,26 @@ def beat(
     counts: CrawlCounts,
     rate: float,
 ) -> bool:
-    """Renew the lease, and hold it to the transaction's end. False if this commit was made before.
+    """Renew the lease and lock it for the transaction. False if this commit was already made.
 
-    That happens when the server went down between making a commit and saying so.
+    That happens when the server goes down between committing and acknowledging the commit.
     """
-    mine = _w.id == worker
-    row = connection.execute(
-        sa.select(_w.present, _w.commits).where(mine).with_for_update()
-    ).first()
+    own = _w.id == worker
+    row = connection.execute(sa.select(_w.present, _w.commits).where(own).with_for_update()).first()
     if row is None or not row.present:
         raise LeaseLost("This worker was silent for too long, and others have taken over.")
-    values = dataclasses.asdict(counts) | _alive_for(connection, lease_seconds)
-    connection.execute(workers.update().where(mine).values(**values, commits=commit, rate=rate))
+    values = dataclasses.asdict(counts) | _lease_times(connection, lease_seconds)
+    connection.execute(workers.update().where(own).values(**values, commits=commit, rate=rate))
     return bool(row.commits < commit)
 
 
 def renew(connection: sa.Connection, worker: str, seconds: float) -> None:
-    mine = workers.update().where(_w.id == worker, _w.present)
-    connection.execute(mine.values(_alive_for(connection, seconds)))
+    own = workers.update().where(_w.id == worker, _w.present)
+    connection.execute(own.values(_lease_times(connection, seconds)))
 
 
-def roster(connection: sa.Connection, run: int) -> list[WorkerState]:
-    """All who have ever worked on a crawl."""
+def of_run(connection: sa.Connection, run: int) -> list[WorkerState]:
+    """Every worker that has ever worked on a crawl."""
     return _states(connection, _w.run == run)
 
 
@@ -95,17 +93,19 @@ def named(connection: sa.Connection, names: Collection[str]) -> list[WorkerState
 def _states(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[WorkerState]:
     silent = _w.expires < _now(connection)
     state = (_w.id, _w.host, _w.pid, _w.present, silent, _w.stop, _w.heartbeat, _w.rate)
-    query = sa.select(*state, *(_w[name] for name in _TALLY)).where(condition).order_by(_w.id)
+    query = (
+        sa.select(*state, *(_w[name] for name in _COUNT_COLUMNS)).where(condition).order_by(_w.id)
+    )
     rows = connection.execute(query)
     return [WorkerState(*row[: len(state)], CrawlCounts(*row[len(state) :])) for row in rows]  # type: ignore[call-arg]
 
 
-def ask_to_stop(connection: sa.Connection, run: int) -> None:
+def request_stop(connection: sa.Connection, run: int) -> None:
     connection.execute(workers.update().where(_w.run == run, _w.present).values(stop=True))
 
 
 def dismiss(connection: sa.Connection, worker: str, *, if_silent: bool = False) -> None:
-    """End a worker's part: free its partitions and its share of pages, and bar it from commits."""
+    """Free a worker's partitions and its share of pages, and refuse its later commits."""
     update = workers.update().where(_w.id == worker).values(present=False, granted=_w.pages)
     if if_silent:
         update = update.where(_w.expires < _now(connection))
@@ -121,7 +121,7 @@ def dismiss(connection: sa.Connection, worker: str, *, if_silent: bool = False) 
 def lease(connection: sa.Connection, run: int, worker: str, share: int) -> dict[int, int]:
     """Take free partitions, up to `share` in all. Gives the epoch of each one held."""
     here = leases.c.run == run
-    # Locked, so that the worker cannot be dismissed between this look and its taking them.
+    # Locked, so that the worker cannot be deactivated between this check and the update.
     present = sa.select(_w.id).where(_w.id == worker, _w.present).with_for_update()
     wanted = share - len(held(connection, run, worker))
     if wanted > 0 and connection.execute(present).first():
@@ -144,12 +144,12 @@ def any_free(connection: sa.Connection, run: int) -> bool:
 
 def release(connection: sa.Connection, run: int, epochs: Mapping[int, int]) -> None:
     if epochs:
-        mine = sa.tuple_(leases.c.part, leases.c.epoch).in_(list(epochs.items()))
-        connection.execute(leases.update().where(leases.c.run == run, mine).values(worker=None))
+        own = sa.tuple_(leases.c.part, leases.c.epoch).in_(list(epochs.items()))
+        connection.execute(leases.update().where(leases.c.run == run, own).values(worker=None))
 
 
 def try_lock(connection: sa.Connection, run: int) -> bool:
-    """Never waits: whoever has the lock may be frozen, and somebody must stay free to see that."""
+    """Lock the run without waiting: the holder may hang, and another worker must notice."""
     query = sa.select(runs.c.id).where(runs.c.id == run).with_for_update(skip_locked=True)
     return connection.execute(query).first() is not None
 
@@ -171,7 +171,7 @@ def share_pages(
     return granted
 
 
-def pass_file(connection: sa.Connection, file_id: int, writer: str, heir: str) -> None:
-    """Give an open file another writer, unless someone else has done so first."""
+def pass_file(connection: sa.Connection, file_id: int, writer: str, new_writer: str) -> None:
+    """Change an open file's writer, unless another worker has done so first."""
     left = (files.c.id == file_id, files.c.state == FileState.OPEN, files.c.writer == writer)
-    connection.execute(files.update().where(*left).values(writer=heir))
+    connection.execute(files.update().where(*left).values(writer=new_writer))

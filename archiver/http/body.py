@@ -1,4 +1,4 @@
-"""From a payload as it was sent to the body that a browser would have, and the digests of both."""
+"""Decodes an HTTP payload to its body, and computes the digests of both."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -8,28 +8,29 @@ from archiver.http.chunks import Dechunker
 from archiver.http.codings import LABELS, Decompressor
 from archiver.http.head import ResponseHead
 
-#: A body that grows more than this, beyond `codings.FREE_BYTES`, is a bomb and is cut there.
+#: A body that expands by more than this ratio, beyond `codings.FREE_BYTES`, is a decompression
+#: bomb. Decoding stops there.
 MAX_RATIO = 100
 _MAX_CODINGS = 3
 _BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".ljust(256)
 #: For each halving of 160 bits into groups: the mask of the lower halves, and the upper's shift.
-_SPREADS = [
+_BASE32_STEPS = [
     (sum((2 ** (5 * n) - 1) << place for place in range(0, 256, 16 * n)), 3 * n)
     for n in (16, 8, 4, 2, 1)
 ]
 
 
 class BodyDecoder:
-    """Takes off chunking and content codings. It never raises: it gives what can be read.
+    """Removes chunking and content codings. It never raises, and yields what can be read.
 
-    Use up what `feed` and `finish` return before calling again.
+    Consume the result of `feed` or `finish` before the next call.
     """
 
     def __init__(self, head: ResponseHead) -> None:
         transfer = head.tokens("transfer-encoding")
         self._dechunker = Dechunker() if "chunked" in transfer else None
         labels = [LABELS[t] for t in head.tokens("content-encoding") + transfer if t in LABELS]
-        # Only the outer coding earns the ratio, or nested ones would multiply it.
+        # Only the outer coding gets the ratio, because nested codings would multiply it.
         self._stages = [
             Decompressor(label, ratio=1 if depth else MAX_RATIO)
             for depth, label in enumerate(labels[::-1][:_MAX_CODINGS])
@@ -38,14 +39,14 @@ class BodyDecoder:
     def feed(self, data: bytes) -> Iterable[bytes]:
         if self._dechunker:
             data = self._dechunker.feed(data)
-        return self._through(0, data)
+        return self._decode_from(0, data)
 
     def finish(self) -> Iterator[bytes]:
         if self._dechunker:
-            yield from self._through(0, self._dechunker.finish())
+            yield from self._decode_from(0, self._dechunker.finish())
         for depth, stage in enumerate(self._stages):
             for piece in stage.finish():
-                yield from self._through(depth + 1, piece)
+                yield from self._decode_from(depth + 1, piece)
 
     @property
     def is_bomb(self) -> bool:
@@ -53,7 +54,7 @@ class BodyDecoder:
         return any(stage.is_bomb for stage in self._stages)
 
     def framing(self, length: int) -> str | None:
-        """How a payload of `length` bytes was wrapped; None unless it all unwrapped cleanly."""
+        """How a payload of `length` bytes was encoded; None unless it decoded without error."""
         if not all(stage.is_whole for stage in self._stages):
             return None
         codings = ",".join(stage.coding for stage in self._stages) or "identity"
@@ -63,11 +64,11 @@ class BodyDecoder:
             return f"{codings};chunked=plain;{length}"
         return f"{codings};chunked" if self._dechunker.has_last_chunk else None
 
-    def _through(self, depth: int, data: bytes) -> Iterable[bytes]:
+    def _decode_from(self, depth: int, data: bytes) -> Iterable[bytes]:
         if depth == len(self._stages):
             return (data,) if data else ()
         pieces = self._stages[depth].feed(data)
-        return (inner for piece in pieces for inner in self._through(depth + 1, piece))
+        return (inner for piece in pieces for inner in self._decode_from(depth + 1, piece))
 
 
 def decode(head: ResponseHead, payload: Iterable[bytes]) -> Iterator[bytes]:
@@ -80,18 +81,18 @@ def decode(head: ResponseHead, payload: Iterable[bytes]) -> Iterator[bytes]:
 
 @dataclass(frozen=True, slots=True)
 class PayloadDigests:
-    """What a `Capture` says of its content, under the same names."""
+    """A payload's digests, size and framing, named as in `Capture`."""
 
     digest: str
     sha256: str
     size: int
-    #: Two payloads with the same `sha256` and framing can stand for each other in any replay tool.
-    #: None unless this is a whole, successful response with a body.
+    #: Two payloads with the same `sha256` and framing are interchangeable in any replay tool. None
+    #: unless this is a complete, successful response with a body.
     framing: str | None
 
 
 class PayloadDigester:
-    """Measures a payload as it goes by. Crawled and imported captures both come through here."""
+    """Computes `PayloadDigests` from a stream, for both crawled and imported captures."""
 
     def __init__(self, head: ResponseHead) -> None:
         #: Bytes fed, and bytes decoded, so far.
@@ -104,11 +105,11 @@ class PayloadDigester:
     def feed(self, data: bytes) -> None:
         self.length += len(data)
         self._sent.update(data)
-        self._take(self.decoder.feed(data))
+        self._hash_decoded(self.decoder.feed(data))
 
     def finish(self, *, truncated: bool = False) -> PayloadDigests:
         """`truncated` says whether the record carries WARC-Truncated."""
-        self._take(self.decoder.finish())
+        self._hash_decoded(self.decoder.finish())
         is_whole = self.size and not truncated
         can_be_original = is_whole and self._head.status == 200 and not self._head.is_ambiguous
         return PayloadDigests(
@@ -118,17 +119,17 @@ class PayloadDigester:
             framing=self.decoder.framing(self.length) if can_be_original else None,
         )
 
-    def _take(self, pieces: Iterable[bytes]) -> None:
+    def _hash_decoded(self, pieces: Iterable[bytes]) -> None:
         for piece in pieces:
             self.size += len(piece)
             self._decoded.update(piece)
 
 
 def base32(sha1: bytes) -> str:
-    """As `base64.b32encode`, which would cost as much as hashing a whole page."""
+    """A SHA-1 in base 32. Quicker than `base64.b32encode`, and called for every capture."""
     number = int.from_bytes(sha1)
     # Spread the bits until each five have a byte to themselves.
-    for mask, shift in _SPREADS:
+    for mask, shift in _BASE32_STEPS:
         lower = number & mask
         number = lower | (number ^ lower) << shift
     return number.to_bytes(32).translate(_BASE32).decode()
@@ -137,7 +138,7 @@ def base32(sha1: bytes) -> str:
 def measure(
     head: ResponseHead, payload: Iterable[bytes], *, truncated: bool = False
 ) -> PayloadDigests:
-    meter = PayloadDigester(head)
+    digester = PayloadDigester(head)
     for data in payload:
-        meter.feed(data)
-    return meter.finish(truncated=truncated)
+        digester.feed(data)
+    return digester.finish(truncated=truncated)

@@ -1,4 +1,4 @@
-"""HTTP's chunked framing, taken off a body that arrives in pieces."""
+"""Removes HTTP chunked framing from a body that arrives in pieces."""
 
 import re
 from enum import Enum, auto
@@ -15,10 +15,10 @@ class _Expecting(Enum):
 
 
 class Dechunker:
-    """From where the framing stops making sense, bytes pass as they are.
+    """Decodes chunked framing. From the first framing error on, bytes pass through unchanged.
 
-    So a body that is labelled chunked but is plain comes out whole. The result does not depend
-    on how the input is cut into pieces.
+    So a plain body that is labelled as chunked comes out complete. The result does not depend on
+    how the input is split.
     """
 
     def __init__(self) -> None:
@@ -47,11 +47,11 @@ class Dechunker:
                 at += len(found[-1])
                 self._left -= len(found[-1])
             elif end := data.find(b"\n", at, at + _MAX_LINE) + 1:
-                if self._take_line(data[at:end]):
+                if self._parse_line(data[at:end]):
                     at = end
                 else:
                     self.gave_up = True
-            elif self._may_become_a_line(data[at : at + _MAX_LINE]):
+            elif self._is_partial_line(data[at : at + _MAX_LINE]):
                 at, self._pending = len(data), data[at:]
             else:
                 self.gave_up = True
@@ -65,7 +65,7 @@ class Dechunker:
         """The rest of a plain body so short that it looked like the start of a chunk."""
         return b"" if self.is_framed else self._pending
 
-    def _take_line(self, line: bytes) -> bool:
+    def _parse_line(self, line: bytes) -> bool:
         is_blank = line in (b"\r\n", b"\n")
         if self._expecting is _Expecting.TRAILER:
             self.done = is_blank
@@ -79,7 +79,7 @@ class Dechunker:
         self._expecting = _Expecting.END_OF_CHUNK if self._left else _Expecting.TRAILER
         return True
 
-    def _may_become_a_line(self, start: bytes) -> bool:
+    def _is_partial_line(self, start: bytes) -> bool:
         if len(start) >= _MAX_LINE:
             return False
         if self._expecting is _Expecting.SIZE:

@@ -1,4 +1,4 @@
-"""The content codings gzip, deflate, br and zstd, undone in pieces of bounded size."""
+"""Decodes the content codings gzip, deflate, br and zstd, in pieces of bounded size."""
 
 import re
 import sys
@@ -19,8 +19,11 @@ else:
 
 
 def _real_brotli() -> Any:
-    """pywb brings brotlipy, which cannot bound its output, and which takes over the name `brotli`
-    and, once imported, `_brotli` too. So the real extension is loaded from its file."""
+    """Load the real brotli extension from its file.
+
+    pywb installs brotlipy, which cannot limit its output. It hides the module `brotli` and, once
+    imported, `_brotli` too.
+    """
     spec = PathFinder.find_spec("_brotli")
     if spec is None or spec.loader is None:
         raise ImportError("The package brotli is not installed.")
@@ -67,7 +70,7 @@ class _Zlib:
     def expand(self, block: bytes) -> Iterator[bytes]:
         while True:
             if self._stream.eof:
-                # A further gzip member goes on with the body. Anything else there is padding.
+                # Another gzip member continues the body. Anything else here is padding.
                 if not block.startswith(_GZIP_MAGIC[:1]):
                     return
                 self._stream = zlib_ng.decompressobj(self._window)
@@ -75,8 +78,8 @@ class _Zlib:
             try:
                 piece = self._stream.decompress(block, _PIECE)
             except zlib_ng.error:
-                # An error drops all that the call had made, yet a browser shows a page whose
-                # checksum is wrong. So go again byte by byte, as far as the error.
+                # An error discards the call's output, but a browser shows a page whose checksum is
+                # wrong. So repeat the call byte by byte, up to the error.
                 self.is_complete = False
                 yield before.decompress(b"")
                 yield from (before.decompress(bytes([byte])) for byte in block)
@@ -121,7 +124,7 @@ class _Zstd:
 
 
 def _choose_codec(label: str, start: bytes) -> _Codec:
-    """The bytes decide, since labels are often wrong; the label only where there is no magic."""
+    """Labels are often wrong, so the label is used only if there is no magic number."""
     if start.startswith(_GZIP_MAGIC):
         return _Zlib("gzip", 31)
     if start.startswith(_ZSTD_MAGIC):
@@ -136,33 +139,36 @@ def _choose_codec(label: str, start: bytes) -> _Codec:
 
 
 def _can_read(codec: _Codec, start: bytes) -> bool:
-    made = 0
+    produced = 0
     try:
         for piece in codec.expand(start):
-            if (made := made + len(piece)) >= _PIECE:
+            if (produced := produced + len(piece)) >= _PIECE:
                 return True
     except _ERRORS:
         return False
-    # Plain text can pass for a stream that is cut off or ends at once, but then it does not grow.
+    # Plain text can look like a truncated or very short stream, but then it does not expand.
     is_stream = codec.is_complete or bool(_NOT_TEXT.search(start))
-    return made > len(start) or (is_stream and made + 32 > len(start) * 0.9)
+    return produced > len(start) or (is_stream and produced + 32 > len(start) * 0.9)
 
 
 class Decompressor:
-    """Undoes one coding. It works on fixed blocks, so that even for a damaged stream or a bomb
-    the result does not depend on how the input is cut into pieces."""
+    """Decodes one content coding.
+
+    It works on fixed blocks, so the result does not depend on how the input is split, even for a
+    damaged stream or a decompression bomb.
+    """
 
     def __init__(self, label: str, ratio: int) -> None:
         self.is_bomb = False
         self._is_damaged = False
         self._label, self._ratio = label, ratio
-        self._allowance = FREE_BYTES
+        self._bytes_allowed = FREE_BYTES
         self._codec: _Codec | None = None
         self._pending = b""
 
     @property
     def coding(self) -> str:
-        """The label, and what the bytes turned out to be if that is something else."""
+        """The label, followed by the actual coding if that differs."""
         found = self._codec.name if self._codec else self._label
         return found if found == self._label else f"{self._label}={found}"
 
@@ -189,13 +195,13 @@ class Decompressor:
         if self._has_stopped:
             return
         self._codec = self._codec or _choose_codec(self._label, block)
-        self._allowance += self._ratio * len(block)
+        self._bytes_allowed += self._ratio * len(block)
         try:
             for piece in self._codec.expand(block):
-                if len(piece) > self._allowance:
+                if len(piece) > self._bytes_allowed:
                     self.is_bomb = True
                     return
-                self._allowance -= len(piece)
+                self._bytes_allowed -= len(piece)
                 if piece:
                     yield piece
         except _ERRORS:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import ada_url
 
-#: Chromium's bound. A longer head is no response.
+#: Chromium's limit. A response with a longer head is invalid.
 MAX_HEAD = 256 * 1024
 REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 
@@ -16,13 +16,16 @@ _FOLD = re.compile(r"\n[ \t]+")
 _MIME = re.compile(r"""[\s"']*([\w!#$&^.+-]{1,127}/[\w!#$&^.+-]{1,127})""", re.ASCII)
 _CHARSET = re.compile(r"""charset\s*+=\s*+["']?\s*+([\w.:-]+)""", re.I | re.ASCII)
 _LENGTH = re.compile(r"(\d{1,18})(?:\s*,\s*\1)*", re.ASCII)
-_BLANKISH = re.compile(rb"\n(?!\r\n)[\s\x1c-\x1f\x85\xa0\xc2]+\n")
+_WHITESPACE_LINE = re.compile(rb"\n(?!\r\n)[\s\x1c-\x1f\x85\xa0\xc2]+\n")
 _PRINTABLE = bytes(range(0x20, 0x7F))
 
 
 @dataclass(frozen=True, slots=True)
 class ResponseHead:
-    """Text is Latin-1, so that `.encode("latin-1")` gives back the bytes that were sent."""
+    """An HTTP response's status line and headers.
+
+    Text is Latin-1, so `.encode("latin-1")` returns the bytes that were sent.
+    """
 
     #: As sent, with the blank line that ends it.
     raw: bytes
@@ -83,7 +86,7 @@ class ResponseHead:
     @property
     def is_ambiguous(self) -> bool:
         """Whether it holds a line of spaces, where warcio ends the head and a browser does not."""
-        return bool(_BLANKISH.search(self.raw))
+        return bool(_WHITESPACE_LINE.search(self.raw))
 
     def redirect(self, base_url: str) -> str | None:
         """The absolute target, without its fragment, if this is a redirect that names one."""
@@ -97,12 +100,12 @@ class ResponseHead:
             return None
 
 
-#: Stands for the head of a body that has none, as in a `resource` record.
+#: The head of a body that has none, as in a `resource` record.
 NO_HEAD = ResponseHead(b"", "", None, "", ())
 
 
 def head_length(data: bytes | bytearray, searched: int = 0) -> int | None:
-    """Where the head that starts `data` ends, if it does. `searched` bytes are known not to."""
+    """The length of the head in `data`, if complete. The first `searched` bytes hold no end."""
     end = _END.search(data, max(searched - 2, 0))
     return end.end() if end else None
 

@@ -1,1 +1,1 @@
-"""What needs both the stores and the catalog."""
+"""Operations that need both the stores and the catalog."""

@@ -1,4 +1,4 @@
-"""The operator's categories of sites. They are part of the truth, so they are kept in the store."""
+"""The operator's categories of sites. They cannot be rebuilt, so they are kept in the store."""
 
 import json
 import unicodedata
@@ -12,7 +12,7 @@ from archiver.storage.storage import Storage
 from archiver.store import layout
 from archiver.urls import KeyRange, Match
 
-_LONGEST_PATH = 200
+_MAX_PATH_LENGTH = 200
 
 
 @lru_cache(maxsize=50_000)
@@ -34,16 +34,16 @@ def normalize_site(typed: str) -> str:
 def normalize_path(typed: str) -> str:
     """`News/Sport` for `News / Sport/`."""
     path = "/".join(filter(None, (" ".join(name.split()) for name in typed.split("/"))))
-    if not (path and path.isprintable() and len(path) <= _LONGEST_PATH):
+    if not (path and path.isprintable() and len(path) <= _MAX_PATH_LENGTH):
         raise UsageError(
-            f"{typed!r} cannot name a category. Use 1 to {_LONGEST_PATH} printable characters, "
+            f"{typed!r} cannot name a category. Use 1 to {_MAX_PATH_LENGTH} printable characters, "
             "with / before a subcategory: News/Sport."
         )
     return path
 
 
 @lru_cache(maxsize=10_000)
-def _plain(path: str) -> str:
+def _comparable(path: str) -> str:
     """Without case or accents, and ending in a slash."""
     letters = unicodedata.normalize("NFKD", normalize_path(path).casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter)) + "/"
@@ -51,6 +51,8 @@ def _plain(path: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Categories:
+    """A tree of categories, and the sites in each."""
+
     #: The sites put directly in each category, by its path.
     sites: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
@@ -58,48 +60,48 @@ class Categories:
         """Every category, each followed by its subcategories."""
         split = [path.split("/") for path in self.sites]
         found = {"/".join(names[: n + 1]) for names in split for n in range(len(names))}
-        return sorted(found, key=lambda path: _plain(path).split("/"))
+        return sorted(found, key=lambda path: _comparable(path).split("/"))
 
     def within(self, path: str) -> list[str]:
         """The sites of a category and of its subcategories."""
         return sorted({site for name in self._under(path) for site in self.sites[name]})
 
     def keys(self, path: str) -> list[KeyRange]:
-        """What a category covers. A subcategory may be named without those above it."""
-        name = _plain(path)
+        """The URL key ranges of a category. A subcategory may be named without its parents."""
+        name = _comparable(path)
         named = (
             [path]
             if self._under(path)
-            else [p for p in self.paths() if _plain(p).endswith(f"/{name}")]
+            else [p for p in self.paths() if _comparable(p).endswith(f"/{name}")]
         )
         return [keys for each in named for site in self.within(each) for keys in site_keys(site)]
 
     def adding(self, rows: Iterable[tuple[str, str]]) -> "Categories":
-        """With each (category, site) too. A known category keeps the spelling that it has."""
-        spellings = {_plain(path): path for path in self.paths()}
+        """A copy with these (category, site) rows. An existing category keeps its spelling."""
+        spellings = {_comparable(path): path for path in self.paths()}
         sites = {path: set(members) for path, members in self.sites.items()}
         for typed, site in rows:
             path = ""
             for name in normalize_path(typed).split("/"):
                 longer = f"{path}/{name}".lstrip("/")
-                path = spellings.setdefault(_plain(longer), longer)
+                path = spellings.setdefault(_comparable(longer), longer)
             sites.setdefault(path, set()).add(normalize_site(site))
         return Categories({path: tuple(sorted(members)) for path, members in sites.items()})
 
     def removing(self, path: str, sites: Iterable[str] = ()) -> "Categories":
-        """Without these sites in a category and its subcategories; with none given, without all."""
+        """A copy without these sites (by default, all) in a category and its subcategories."""
         if not (names := self._under(path)):
             raise NotArchived(f"There is no category {path!r}. To list them: archiver categories")
         members = set(self.within(path))
-        gone = set(map(normalize_site, sites)) or members
-        if strangers := sorted(gone - members):
-            raise NotArchived(f"{', '.join(strangers)} is not in {path}. Nothing was changed.")
-        kept = {name: tuple(s for s in self.sites[name] if s not in gone) for name in names}
+        removed = set(map(normalize_site, sites)) or members
+        if unknown := sorted(removed - members):
+            raise NotArchived(f"{', '.join(unknown)} is not in {path}. Nothing was changed.")
+        kept = {name: tuple(s for s in self.sites[name] if s not in removed) for name in names}
         return Categories({name: left for name, left in {**self.sites, **kept}.items() if left})
 
     def _under(self, path: str) -> list[str]:
-        start = _plain(path)
-        return [name for name in self.sites if _plain(name).startswith(start)]
+        start = _comparable(path)
+        return [name for name in self.sites if _comparable(name).startswith(start)]
 
 
 def load(storage: Storage) -> Categories:

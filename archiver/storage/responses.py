@@ -1,4 +1,4 @@
-"""The response that a capture stands for, read from the first sound copy of its record."""
+"""Reads a capture's response or record from the first valid copy in the stores."""
 
 import dataclasses
 import hashlib
@@ -23,12 +23,14 @@ from archiver.warc.streams import BLOCK
 #: A payload up to this size is checked in memory before any of it is given out. A larger one is
 #: read twice if a replica could take its place, and otherwise raises `Damaged` at its end.
 CHECKED_AHEAD = 32 << 20
-_FRAMING = ("content-encoding", "content-length", "transfer-encoding")
+_FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 _UNPRINTABLE = re.compile(r"[^ -~]")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class StoredRecord:
+    """An open record in a store."""
+
     header: RecordHeader
     #: `NO_HEAD` where the block has none.
     head: ResponseHead
@@ -44,9 +46,9 @@ class StoredRecord:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class ArchivedResponse:
-    """Read `payload` or `body`, once."""
+    """A capture's HTTP response. Read either `payload()` or `body()`, once."""
 
-    #: It fits the payload, even where that is another record's.
+    #: Its framing headers match the payload, even if that is in another record.
     head: ResponseHead
     #: The capture's own record.
     header: RecordHeader
@@ -60,7 +62,7 @@ class ArchivedResponse:
         return self.header.fields
 
     def payload(self) -> Iterator[bytes]:
-        """The bytes after the head, as they crossed the wire."""
+        """The bytes after the head, as they were received."""
         return self._record.payload
 
     def body(self) -> Iterator[bytes]:
@@ -84,27 +86,27 @@ OpenRecord = Callable[[RecordLocation, str | None], AbstractContextManager[Store
 
 
 def open_response(storage: Storage, capture: Capture) -> AbstractContextManager[ArchivedResponse]:
-    return _complete(lambda place, digest: open_record(storage, place, digest), capture)
+    return _open_response(lambda place, digest: open_record(storage, place, digest), capture)
 
 
 def read_response(
     open_place: Callable[[RecordLocation], BinaryIO], capture: Capture
 ) -> AbstractContextManager[ArchivedResponse]:
-    """The same, from whatever streams `open_place` gives. They are closed afterwards."""
+    """Like `open_response`, but reads the streams that `open_place` returns, and closes them."""
 
     @contextmanager
     def opened(place: RecordLocation, digest: str | None) -> Iterator[StoredRecord]:
         with open_place(place) as stream:
             yield read_record(stream, place, digest)
 
-    return _complete(opened, capture)
+    return _open_response(opened, capture)
 
 
 @contextmanager
 def open_record(
     storage: Storage, place: RecordLocation, digest: str | None = None
 ) -> Iterator[StoredRecord]:
-    """One record as it was written, from the first store that has it whole."""
+    """One record as it was written, from the first store with a valid copy."""
     stores, key = storage.copies(place.file)
     with ExitStack() as streams:
 
@@ -123,7 +125,7 @@ def open_record(
 
 
 @contextmanager
-def _complete(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse]:
+def _open_response(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse]:
     if capture.is_waiting:
         raise NotArchived(
             f"The content of {capture.url} is not archived: its record of {capture.timestamp} is a "
@@ -135,7 +137,7 @@ def _complete(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse
             with opened(capture.place, None) as revisit:
                 header = revisit.header
                 if revisit.head.status not in (None, 304):
-                    head = _reframed(revisit.head, head)
+                    head = _with_original_framing(revisit.head, head)
         yield ArchivedResponse(head, header, full, capture.size or 0)
 
 
@@ -147,12 +149,12 @@ def _head_of(record: StoredRecord) -> ResponseHead:
     return parse_head(f"HTTP/1.1 200 OK\r\nContent-Type: {kind}\r\n\r\n".encode())
 
 
-def _reframed(head: ResponseHead, original: ResponseHead) -> ResponseHead:
-    """A revisit's own head, saying of length and codings what its original's does."""
-    if all(head.get_all(name) == original.get_all(name) for name in _FRAMING):
+def _with_original_framing(head: ResponseHead, original: ResponseHead) -> ResponseHead:
+    """A revisit's own head, with the length and coding headers of its original."""
+    if all(head.get_all(name) == original.get_all(name) for name in _FRAMING_HEADERS):
         return head
-    headers = [pair for pair in head.headers if pair[0].lower() not in _FRAMING]
-    headers += [pair for pair in original.headers if pair[0].lower() in _FRAMING]
+    headers = [pair for pair in head.headers if pair[0].lower() not in _FRAMING_HEADERS]
+    headers += [pair for pair in original.headers if pair[0].lower() in _FRAMING_HEADERS]
     lines = [f"{head.version} {head.status} {head.reason}", *map(": ".join, headers), "", ""]
     return parse_head("\r\n".join(lines).encode("latin-1"))
 

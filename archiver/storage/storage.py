@@ -1,4 +1,4 @@
-"""The stores and the catalog, kept in step."""
+"""`Storage`: the stores together with the catalog."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -37,7 +37,7 @@ class Storage:
         return found
 
     def save_crawl(self, crawl: Crawl) -> None:
-        """Record a new or changed crawl: in the store first, since the store is the truth."""
+        """Save a crawl. The store comes first, since the catalog can be rebuilt from it."""
         self.writable_stores().put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
         with self.catalog.write() as connection:
             crawls.save(connection, crawl)
@@ -45,9 +45,14 @@ class Storage:
     @cached_property
     def catalog(self) -> Catalog:
         catalog = Catalog(self.catalog_settings.url, self.root)
-        # Asked twice, since another worker may begin both while the store is being looked at.
-        if catalog.revision() is None and self._store_has_history() and catalog.revision() is None:
-            # An empty catalog would answer "not archived", and would know no access rule.
+        # Check the revision twice: another worker may create the catalog and the store while this
+        # one reads the store.
+        if (
+            catalog.revision() is None
+            and self._stores_hold_an_archive()
+            and catalog.revision() is None
+        ):
+            # An empty catalog would answer "not archived", and would apply no access rule.
             raise Unavailable(
                 f"The catalog at {catalog.url} is empty, but the store holds an archive.\n"
                 "Nothing is lost. To make the catalog again, run: archiver rebuild"
@@ -65,7 +70,7 @@ class Storage:
         return open_store(url, base=self.root, endpoint=self.store_settings.endpoint)
 
     def writable_stores(self) -> Stores:
-        """The stores, once the primary is known to be there and to be in our format."""
+        """The stores, after checking that the primary exists and has our format."""
         primary = self.stores.primary
         with self.catalog.read() as connection:
             is_new = not crawls.every(connection)
@@ -95,17 +100,17 @@ class Storage:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.root, self.store_settings, self.catalog_settings)
 
-    def _store_has_history(self) -> bool:
-        if _has_history(self.stores.primary):
+    def _stores_hold_an_archive(self) -> bool:
+        if _holds_an_archive(self.stores.primary):
             return True
         for replica in self.stores.replicas:
             with suppress(Unavailable):
-                if _has_history(replica):
+                if _holds_an_archive(replica):
                     return True
         return False
 
 
-def _has_history(store: Store) -> bool:
+def _holds_an_archive(store: Store) -> bool:
     if isinstance(store, FolderStore) and not store.root.exists():
         return False
     layout.check_format(store)

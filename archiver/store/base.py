@@ -1,4 +1,4 @@
-"""What every store can do."""
+"""The interface of a store."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,16 +8,18 @@ from typing import BinaryIO, Protocol
 
 @dataclass(frozen=True, slots=True)
 class StoreEntry:
+    """A key in a store, and the size of its file."""
+
     key: str
     size: int
 
 
 class Store(Protocol):
-    """Keys are relative paths with `/`.
+    """Files under keys, which are relative paths with `/`.
 
-    A write is whole and durable once it returns, and leaves nothing under its key if it fails.
-    Every method raises `Unavailable` when the store does not answer, and a read raises `Missing`
-    when the store answers that it has no such key.
+    A write is complete and durable once it returns, and leaves nothing under its key if it fails.
+    Every method raises `Unavailable` when the store does not answer. A read raises `Missing` when
+    the store has no such key.
     """
 
     @property
@@ -25,7 +27,7 @@ class Store(Protocol):
         """The address to show in messages."""
 
     def create(self) -> None:
-        """Make the store's root if that is ours to make, and check that it can be reached."""
+        """Create a folder store's root, and check that the store can be reached."""
 
     def put_file(self, key: str, path: Path, sha256: str) -> None:
         """Copy a local file in. Raises `Damaged` unless the copy has this SHA-256."""
@@ -46,4 +48,4 @@ class Store(Protocol):
     def move(self, key: str, new_key: str) -> None: ...
 
     def delete(self, key: str) -> None:
-        """Deleting what is not there is no error."""
+        """Deleting a missing key is not an error."""

@@ -1,4 +1,4 @@
-"""A crawl as the store keeps it: one JSON object."""
+"""The JSON record of a crawl in the store."""
 
 import dataclasses
 import json

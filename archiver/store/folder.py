@@ -24,7 +24,7 @@ def file_sha256(path: Path) -> str:
 
 
 def sync(path: Path) -> None:
-    """Put a file's bytes, or a folder's list of names, on the disk."""
+    """Flush a file or a folder to disk."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -33,6 +33,8 @@ def sync(path: Path) -> None:
 
 
 class FolderStore:
+    """A store in a local or mounted folder."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
 
@@ -41,39 +43,39 @@ class FolderStore:
         return str(self.root)
 
     def create(self) -> None:
-        with self._guard("write to"):
+        with self._translate_errors("write to"):
             self.root.mkdir(parents=True, exist_ok=True)
 
     def put_file(self, key: str, path: Path, sha256: str) -> None:
-        with self._replacing(key) as draft:
-            shutil.copyfile(path, draft)
-            if file_sha256(draft) != sha256:
+        with self._replacing(key) as temporary:
+            shutil.copyfile(path, temporary)
+            if file_sha256(temporary) != sha256:
                 raise Damaged(f"The copy of {path} in {self.url} does not have its SHA-256.")
 
     def put(self, key: str, data: bytes) -> None:
-        with self._replacing(key) as draft:
-            draft.write_bytes(data)
+        with self._replacing(key) as temporary:
+            temporary.write_bytes(data)
 
     def get(self, key: str) -> bytes:
-        with self._guard("read", key):
+        with self._translate_errors("read", key):
             return (self.root / key).read_bytes()
 
     def open(self, key: str, offset: int = 0, length: int | None = None) -> BinaryIO:
-        with self._guard("read", key):
+        with self._translate_errors("read", key):
             file = (self.root / key).open("rb", buffering=0)
             file.seek(offset)
-        return window(file, length, lambda: self._guard("read"))
+        return window(file, length, lambda: self._translate_errors("read"))
 
     def size(self, key: str) -> int | None:
         try:
-            with self._guard("read", key):
+            with self._translate_errors("read", key):
                 return (self.root / key).stat().st_size
         except Missing:
             return None
 
     def list(self, prefix: str) -> Iterator[StoreEntry]:
         try:
-            with self._guard("read", prefix):
+            with self._translate_errors("read", prefix):
                 found = sorted(os.scandir(self.root / prefix), key=lambda entry: entry.name)
         except Missing:
             return
@@ -85,36 +87,36 @@ class FolderStore:
                 yield StoreEntry(key, size)
 
     def move(self, key: str, new_key: str) -> None:
-        with self._guard("write to", key):
-            target = self._make_way(new_key)
+        with self._translate_errors("write to", key):
+            target = self._make_parents(new_key)
             (self.root / key).replace(target)
             sync(target.parent)
 
     def delete(self, key: str) -> None:
-        with self._guard("write to"):
+        with self._translate_errors("write to"):
             (self.root / key).unlink(missing_ok=True)
 
     def sweep(self) -> None:
-        """Delete the drafts that killed writers have left."""
-        for draft in self.root.rglob(f".*{_UNFINISHED}"):
+        """Delete the temporary files that killed writers have left."""
+        for temporary in self.root.rglob(f".*{_UNFINISHED}"):
             with suppress(OSError):
-                if draft.stat().st_mtime < time.time() - _ABANDONED_AFTER:
-                    draft.unlink()
+                if temporary.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                    temporary.unlink()
 
     @contextmanager
     def _replacing(self, key: str) -> Iterator[Path]:
-        with self._guard("write to"):
-            target = self._make_way(key)
-            draft = target.with_name(f".{secrets.token_hex(8)}{_UNFINISHED}")
+        with self._translate_errors("write to"):
+            target = self._make_parents(key)
+            temporary = target.with_name(f".{secrets.token_hex(8)}{_UNFINISHED}")
             try:
-                yield draft
-                sync(draft)
-                draft.replace(target)
+                yield temporary
+                sync(temporary)
+                temporary.replace(target)
                 sync(target.parent)
             finally:
-                draft.unlink(missing_ok=True)
+                temporary.unlink(missing_ok=True)
 
-    def _make_way(self, key: str) -> Path:
+    def _make_parents(self, key: str) -> Path:
         # The root is never made here: if it is gone, a disk is probably not mounted.
         folder = self.root
         for name in key.split("/")[:-1]:
@@ -125,7 +127,7 @@ class FolderStore:
         return self.root / key
 
     @contextmanager
-    def _guard(self, verb: str, key: str | None = None) -> Iterator[None]:
+    def _translate_errors(self, verb: str, key: str | None = None) -> Iterator[None]:
         try:
             yield
         except OSError as error:

@@ -1,4 +1,4 @@
-"""Where each thing lies in a store, and the version of that arrangement."""
+"""The keys in a store, and the version of this layout."""
 
 import json
 
@@ -22,13 +22,13 @@ CRAWLS = "crawls/"
 RULES = "rules/"
 REPORTS = "reports/"
 CATEGORIES_KEY = "categories.json"
-#: The small files that cannot be worked out again, or the folders that hold them.
+#: The small files that cannot be rebuilt, or the folders that hold them.
 METADATA_FOLDERS = (FORMAT_KEY, CRAWLS, RULES, CATEGORIES_KEY, REPORTS)
 #: Derived, and so not replicated.
 TABLES = "tables/"
 
 MANIFEST_SUFFIX = ".manifest.jsonl.gz"
-#: Marks a file as given up. If its writer wakes and uploads it after all, it is ignored.
+#: Marks a file as lost. If its writer resumes and uploads it later, the file is ignored.
 LOST_SUFFIX = ".lost"
 
 
@@ -41,7 +41,7 @@ def rule_key(rule_id: str) -> str:
 
 
 def is_original(key: str) -> bool:
-    """Whether a file is kept only as it came, and is read through what was unpacked from it."""
+    """Whether a file is an imported original, which is read only through its unpacked copy."""
     return key.startswith((ORIGINALS, IN_PLACE_ORIGINALS))
 
 
@@ -64,7 +64,7 @@ def check_format(store: Store) -> bool:
 
 
 def mark(store: Store) -> None:
-    """Make the store an archive's, unless it is one already."""
+    """Write the format marker, unless the store has one."""
     store.create()
     if not check_format(store):
         store.put(FORMAT_KEY, FORMAT_MARK)

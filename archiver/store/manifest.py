@@ -25,6 +25,8 @@ def microseconds() -> int:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Manifest:
+    """The description of a stored file, from which the catalog can be rebuilt."""
+
     #: The file's key in the store.
     file: str
     sha256: str
@@ -38,14 +40,14 @@ class Manifest:
     made_from: str | None = None
     #: For a file registered in place: the folder path or s3:// address where it lies.
     location: str | None = None
-    #: Microseconds since 1970. A rebuild enters files in this order, as they first were.
+    #: Microseconds since 1970. A rebuild registers files in this order, which is the original one.
     sequence: int = dataclasses.field(default_factory=microseconds, compare=False)
 
 
 def encode(manifest: Manifest, log: Iterable[LogEntry] = ()) -> bytes:
     buffer = io.BytesIO()
-    packed = gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=3, mtime=0)
-    with io.TextIOWrapper(packed, "ascii", newline="\n") as lines:
+    compressed = gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=3, mtime=0)
+    with io.TextIOWrapper(compressed, "ascii", newline="\n") as lines:
         lines.write(_compact(dataclasses.asdict(manifest)) + "\n")
         for entry in log:
             values = {n: v for n in _LOG_FIELDS if (v := getattr(entry, n)) is not None}
@@ -64,7 +66,7 @@ def decode(key: str, data: bytes) -> tuple[Manifest, Iterator[LogEntry]]:
 
 
 def check(key: str, data: bytes) -> Manifest:
-    """The manifest, once all of its file is known to be sound."""
+    """The manifest, after checking that the whole manifest file is valid."""
     manifest, _ = decode(key, data)
     with _reading(key), gzip.open(io.BytesIO(data)) as lines:
         while lines.read(1 << 20):

@@ -15,19 +15,21 @@ from archiver.store.folder import FolderStore
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
-#: Seconds. A failure quicker than the first costs too little to be worth avoiding.
-_SLOW, _REST = 0.25, 30
+#: A store that fails faster than this costs too little to be worth avoiding.
+_SLOW_FAILURE_SECONDS = 0.25
+_BACKOFF_SECONDS = 30
 
 
 def is_gone(store: Store) -> bool:
-    """Whether a store's very folder is not there. Reading it says only that it is down."""
+    """Whether a folder store's root is missing. A read would report only `Unavailable`."""
     return isinstance(store, FolderStore) and not os.path.lexists(store.root)
 
 
 class Stores:
-    """A write must reach the primary store, and reaches each replica that is up.
+    """The primary store and its replicas.
 
-    A read takes the first copy that answers. A store that was slow to fail is spared for a while.
+    A write must reach the primary, and goes to each replica that is up. A read uses the first valid
+    copy. After a slow failure, a store is read last for a while, and a replica is not written to.
     """
 
     def __init__(self, primary: Store, replicas: Sequence[Store] = ()) -> None:
@@ -35,7 +37,7 @@ class Stores:
         self.replicas = tuple(replicas)
         self.all = (primary, *replicas)
         self._marked: set[Store] = set()
-        self._resting_until: dict[Store, float] = {}
+        self._backoff_until: dict[Store, float] = {}
 
     def put_file(self, key: str, path: Path, sha256: str) -> None:
         self._write(lambda store: store.put_file(key, path, sha256))
@@ -53,9 +55,11 @@ class Stores:
         return self.first(lambda store: store.open(key, offset, length))
 
     def first(self, read: Callable[[Store], T]) -> T:
-        """What `read` gives for the first store whose copy is there, and sound."""
+        """The result of `read` on the first store that has a valid copy."""
         failures: dict[Store, Exception] = {}
-        for store in sorted(self.all, key=self._is_resting) if self._resting_until else self.all:
+        for store in (
+            sorted(self.all, key=self._is_backing_off) if self._backoff_until else self.all
+        ):
             try:
                 return self._timed(store, read)
             except (Missing, Unavailable, Damaged) as error:
@@ -64,7 +68,7 @@ class Stores:
 
     def _write(self, write: Callable[[Store], None]) -> None:
         write(self.primary)
-        for replica in filterfalse(self._is_resting, self.replicas):
+        for replica in filterfalse(self._is_backing_off, self.replicas):
             try:
                 if replica not in self._marked:
                     self._timed(replica, layout.mark)
@@ -78,9 +82,9 @@ class Stores:
         try:
             return use(store)
         except Unavailable:
-            if (ended := time.monotonic()) - started > _SLOW:
-                self._resting_until[store] = ended + _REST
+            if (ended := time.monotonic()) - started > _SLOW_FAILURE_SECONDS:
+                self._backoff_until[store] = ended + _BACKOFF_SECONDS
             raise
 
-    def _is_resting(self, store: Store) -> bool:
-        return self._resting_until.get(store, 0) > time.monotonic()
+    def _is_backing_off(self, store: Store) -> bool:
+        return self._backoff_until.get(store, 0) > time.monotonic()

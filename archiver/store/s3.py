@@ -29,7 +29,7 @@ PART_SIZE = 16 << 20
 _MAX_PARTS = 10_000
 #: The longest pause, in seconds, after each answer that asks us to slow down.
 SLOW_DOWN_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 16)
-#: The pause before each try to resume a download. A try that brings any bytes starts it again.
+#: The pause before each try to resume a download. A try that gets any bytes resets the sequence.
 RESUME_PAUSES = (0, 0.2, 1)
 _CONFIG = Config(
     connect_timeout=5,
@@ -92,7 +92,7 @@ class _Download:
 
 
 class S3Store:
-    """A bucket, or a prefix in one."""
+    """A store in an S3 bucket, or under a prefix in one."""
 
     def __init__(self, url: str, endpoint: str | None = None) -> None:
         parts = urlsplit(url)
@@ -128,8 +128,8 @@ class S3Store:
         return client
 
     def create(self) -> None:
-        # Buckets carry policies and bills, so the operator makes them.
-        with self._guard("reach"):
+        # The operator creates the bucket, since it needs an access policy and costs money.
+        with self._translate_errors("reach"):
             self.client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix, MaxKeys=1)
 
     def put_file(self, key: str, path: Path, sha256: str) -> None:
@@ -144,7 +144,7 @@ class S3Store:
 
     @staticmethod
     def _checked_parts(path: Path, sha256: str, part_size: int) -> Iterator[bytes]:
-        # The service checks each part's MD5, and we the SHA-256 of the very bytes that we send.
+        # The service checks each part's MD5. This checks the SHA-256 of the bytes that are sent.
         digest = hashlib.sha256()
         with path.open("rb") as file:
             while part := file.read(part_size):
@@ -155,7 +155,7 @@ class S3Store:
 
     def _put_parts(self, key: str, parts: Iterator[bytes]) -> None:
         bucket, name = self.bucket, self.prefix + key
-        with self._guard("write to"):
+        with self._translate_errors("write to"):
             upload = self.client.create_multipart_upload(Bucket=bucket, Key=name)["UploadId"]
             try:
                 done: list[CompletedPartTypeDef] = []
@@ -178,7 +178,7 @@ class S3Store:
                 raise
 
     def put(self, key: str, data: bytes) -> None:
-        with self._guard("write to"):
+        with self._translate_errors("write to"):
             self.client.put_object(
                 Bucket=self.bucket, Key=self.prefix + key, Body=data, ContentMD5=_md5(data)
             )
@@ -191,7 +191,7 @@ class S3Store:
         if length == 0:
             return io.BytesIO()
         span = f"bytes={offset}-{offset + length - 1 if length else ''}" if offset or length else ""
-        with self._guard("read", key):
+        with self._translate_errors("read", key):
             get = partial(self.client.get_object, Bucket=self.bucket, Key=self.prefix + key)
             try:
                 download = _Download(get, offset, span)
@@ -199,18 +199,18 @@ class S3Store:
                 if error.response["Error"].get("Code") != "InvalidRange":
                     raise
                 return io.BytesIO()
-        return window(download, length, lambda: self._guard("read"))
+        return window(download, length, lambda: self._translate_errors("read"))
 
     def size(self, key: str) -> int | None:
         try:
-            with self._guard("read", key):
+            with self._translate_errors("read", key):
                 head = self.client.head_object(Bucket=self.bucket, Key=self.prefix + key)
         except Missing:
             return None
         return head["ContentLength"]
 
     def list(self, prefix: str) -> Iterator[StoreEntry]:
-        with self._guard("read"):
+        with self._translate_errors("read"):
             pages = self.client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self.bucket, Prefix=self.prefix + prefix):
                 for item in page.get("Contents", ()):
@@ -218,7 +218,7 @@ class S3Store:
                         yield StoreEntry(item["Key"].removeprefix(self.prefix), item["Size"])
 
     def move(self, key: str, new_key: str) -> None:
-        with self._guard("write to", key):
+        with self._translate_errors("write to", key):
             self.client.copy(
                 {"Bucket": self.bucket, "Key": self.prefix + key},
                 self.bucket,
@@ -227,11 +227,11 @@ class S3Store:
         self.delete(key)
 
     def delete(self, key: str) -> None:
-        with self._guard("write to"):
+        with self._translate_errors("write to"):
             self.client.delete_object(Bucket=self.bucket, Key=self.prefix + key)
 
     @contextmanager
-    def _guard(self, verb: str, key: str | None = None) -> Iterator[None]:
+    def _translate_errors(self, verb: str, key: str | None = None) -> Iterator[None]:
         try:
             yield
         except (ClientError, BotoCoreError, HTTPError) as error:

@@ -1,4 +1,4 @@
-"""The header of a WARC or ARC record. An ARC's line is given under the names that WARC has."""
+"""Parses WARC and ARC record headers. ARC fields get their WARC names."""
 
 import re
 from functools import cached_property, lru_cache
@@ -6,13 +6,13 @@ from urllib.parse import quote
 
 from archiver.model import dates
 
-#: A longer header is damage. A URL of 64 KB, which some crawlers kept, fits several times.
+#: A longer header counts as damage. Some crawlers kept URLs of 64 KB, which fit several times.
 MAX_HEADER = 256 * 1024
 
 WARC_START = re.compile(rb"WARC/\d\.\d{1,2}[ \r]{0,3}\n(?=[\w-]{1,80} ?:)")
 _IP = rb"\d{1,3}(?:\.\d{1,3}){3}"
 _ADDRESS = _IP + rb"|[0-9a-fA-F:.]{0,45}|-|None|null|[\w.-]{1,80}(?= \d{14})"
-#: Some writers left text after a full date, such as a file's ending or more digits.
+#: Some writers left text after a full date, such as a file extension or more digits.
 _FULL_DATE = rb"((?:19|20)\d{12})[!-~]{0,80}"
 #: The middle of an ARC's line. Some crawlers swapped the address and the date.
 ARC_MIDDLE = re.compile(
@@ -32,7 +32,7 @@ _DATE = re.compile(
 
 
 class RecordHeader:
-    """Most records are never asked for more than their type and length, so the rest waits."""
+    """A record's header. Only type and length are parsed at once, since most need no more."""
 
     def __init__(self, raw: bytes, arc_fields: dict[str, str] | None = None) -> None:
         #: As written, with the line end that closes it.
@@ -52,7 +52,7 @@ class RecordHeader:
 
     @cached_property
     def fields(self) -> dict[str, str]:
-        """By their names in lower case. Of a repeated field, the first."""
+        """The fields, by lower-case name. A repeated field keeps its first value."""
         return named_fields(self.raw)
 
     @cached_property
@@ -69,11 +69,11 @@ def starts_record(data: bytes) -> bool:
 
 
 def parse_header(data: bytes) -> RecordHeader | None:
-    """The header that starts `data`; None if there is none, or it is not all there."""
+    """The header at the start of `data`; None if there is none or it is incomplete."""
     if not WARC_START.match(data):
         return _arc_header(data)
     end = _BLANK_LINE.search(data, 0, MAX_HEADER)
-    # A second start means that this header lost its end, and that of the next record is showing.
+    # A second version line means that this header is cut short and the next record follows.
     if not end or WARC_START.search(data, 1, end.end()):
         return None
     return RecordHeader(data[: end.end()])
@@ -137,7 +137,7 @@ def timestamp(date: str) -> str | None:
     if not (found := _DATE.fullmatch(date)):
         return None
     year, month, day, hour, minute, second, zone_hours, zone_minutes = found.groups("")
-    # A leap second has no place in a timestamp.
+    # A timestamp cannot hold a leap second.
     clock = (hour or "00") + (minute or "00") + min(second or "00", "59")
     digits = year + (month or "01") + (day or "01") + clock
     try:

@@ -1,4 +1,4 @@
-"""Finding the records of a WARC or ARC file, and reading on past any damage."""
+"""Finds the records of a WARC or ARC file, and continues past damage."""
 
 import os
 import re
@@ -25,7 +25,7 @@ from archiver.warc.streams import BLOCK
 
 T = TypeVar("T")
 
-_GLANCE = 8192
+_LOOKAHEAD = 8192
 _ARC_LINE = re.compile(rb"(?m)^https?://\S{1,4000}" + ARC_MIDDLE.pattern)
 _ARC_URL = re.compile(rb"(?:https?|ftp|filedesc)://|dns:")
 _MEMBER_START = re.compile(re.escape(MAGIC) + rb"[\x00-\x1f]")
@@ -33,6 +33,8 @@ _MEMBER_START = re.compile(re.escape(MAGIC) + rb"[\x00-\x1f]")
 
 @dataclass(frozen=True, slots=True)
 class ReadProblem:
+    """Damage or a warning found while reading a file."""
+
     offset: int | None
     text: str
     #: False for a warning, where nothing is lost or in doubt.
@@ -43,10 +45,12 @@ Report = Callable[[ReadProblem], object]
 
 
 class NotSeekable(Exception):
-    """The file's gzip members do not follow its records, so those cannot be read at an offset."""
+    """The file is not gzipped record by record, so a record cannot be read at an offset."""
 
 
 class RecordFormat(Enum):
+    """How a record is stored: as a gzip member, or as plain WARC or ARC."""
+
     GZIP = auto()
     WARC = auto()
     ARC = auto()
@@ -54,7 +58,7 @@ class RecordFormat(Enum):
 
 @dataclass(slots=True)
 class ReadResult(Generic[T]):
-    """A record that was read to its end, and what the caller made of it."""
+    """A record that was read to its end, and the value that the caller computed from it."""
 
     offset: int
     length: int
@@ -64,9 +68,10 @@ class ReadResult(Generic[T]):
 
 
 class RecordReader:
-    """A local file. Its format is told from the bytes, record by record.
+    """Reads the records of a local file, detecting the format of each.
 
-    If it `may_be_packed`, and is, reading raises `NotSeekable`. Otherwise that counts as damage.
+    A gzip member that holds several records raises `NotSeekable` if `may_be_packed` is set, and is
+    otherwise reported as damage.
     """
 
     def __init__(self, descriptor: int, may_be_packed: bool) -> None:
@@ -90,24 +95,26 @@ class RecordReader:
         pieces = self.pieces(found.offset, found.length)
         return WarcRecord(inflate(pieces) if found.format is RecordFormat.GZIP else pieces)
 
-    def records(self, take: Callable[[WarcRecord], T], report: Report) -> Iterator[ReadResult[T]]:
-        """Every record, with what `take` read of it."""
-        offset, current, in_doubt = 0, None, False
-        while start := self.read(offset, _GLANCE):
+    def records(
+        self, consume: Callable[[WarcRecord], T], report: Report
+    ) -> Iterator[ReadResult[T]]:
+        """Every record, with the result of calling `consume` on it."""
+        offset, current, after_defect = 0, None, False
+        while start := self.read(offset, _LOOKAHEAD):
             found = None
             if start[0] in PADDING:
                 offset = self.after_padding(offset)
             elif start.startswith(MAGIC):
                 current = RecordFormat.GZIP
                 found, offset = self._member(
-                    GzipMember(self.read, offset, start), take, report, in_doubt
+                    GzipMember(self.read, offset, start), consume, report, after_defect
                 )
-                in_doubt = found is None or found.record.flaw is not None
+                after_defect = found is None or found.record.flaw is not None
             elif header := parse_header(start) or self._long_header(offset, start):
                 current = RecordFormat.ARC if header.is_arc else RecordFormat.WARC
                 length = self._plain_end(offset, header, current) - offset
                 record = WarcRecord(self.pieces(offset, length), header)
-                found = ReadResult(offset, length, current, record, _taken(record, take))
+                found = ReadResult(offset, length, current, record, _consume_all(record, consume))
                 offset += length
             else:
                 following = self.find(offset + 1, current)
@@ -129,15 +136,15 @@ class RecordReader:
         """Where the next gzip member starts, whatever it holds; else the file's end."""
         for at, data, step in self._windows(offset):
             for found in _MEMBER_START.finditer(data, 0, step + len(MAGIC)):
-                if peek(data[found.start() : found.start() + _GLANCE]):
+                if peek(data[found.start() : found.start() + _LOOKAHEAD]):
                     return at + found.start()
         return self.size
 
     def _windows(self, offset: int) -> Iterator[tuple[int, bytes, int]]:
-        """Growing stretches: the offset, the bytes with a glance beyond, and the length."""
-        step = _GLANCE
+        """Windows of growing size: the offset, the bytes with some lookahead, and the size."""
+        step = _LOOKAHEAD
         while offset < self.size:
-            yield offset, self.read(offset, step + _GLANCE), step
+            yield offset, self.read(offset, step + _LOOKAHEAD), step
             offset += step
             step = min(step * 4, BLOCK)
 
@@ -154,7 +161,7 @@ class RecordReader:
                 return
             if at == tried:
                 continue
-            tried, start = at, data[at : at + _GLANCE]
+            tried, start = at, data[at : at + _LOOKAHEAD]
             if starts_record(peek(start).lstrip(PADDING) if wanted is RecordFormat.GZIP else start):
                 yield offset + at
 
@@ -184,26 +191,30 @@ class RecordReader:
         return self.find(block, current)
 
     def _record_follows(self, offset: int, header: RecordHeader) -> bool:
-        start = self.read(offset, _GLANCE)
-        # What is left of an ARC's line without its first letters still looks like one.
+        start = self.read(offset, _LOOKAHEAD)
+        # An ARC header line that has lost its first letters still parses as one.
         if header.is_arc and not (_ARC_URL.match(start) or self.read(offset - 1, 1) == b"\n"):
             return False
         return starts_record(start) or starts_record(peek(start))
 
     def _member(
-        self, member: GzipMember, take: Callable[[WarcRecord], T], report: Report, in_doubt: bool
+        self,
+        member: GzipMember,
+        consume: Callable[[WarcRecord], T],
+        report: Report,
+        after_defect: bool,
     ) -> tuple[ReadResult[T] | None, int]:
-        """`in_doubt` says that the member before this one did not end as a record does."""
+        """`after_defect` means that the previous member did not end as a record should."""
         offset = member.offset
         try:
             try:
                 record = WarcRecord(member)
             except NotARecord:
                 if sum(len(piece.strip(PADDING)) for piece in member):
-                    self._check_packing(in_doubt or _holds_more_records(member))
+                    self._check_packing(after_defect or _holds_more_records(member))
                     report(ReadProblem(offset, "a gzip member holds no record"))
                 return None, member.end
-            value = _taken(record, take)
+            value = _consume_all(record, consume)
             if record.flaw:
                 self._check_packing(
                     record.flaw is RecordDefect.CROWDED or _holds_more_records(member)
@@ -211,20 +222,23 @@ class RecordReader:
             if member.end == offset:
                 deque(member, 0)
         except BrokenMember as error:
-            name, following = self._name_of_broken(member), self.find(offset + 1, RecordFormat.GZIP)
+            name, following = (
+                self._describe_broken(member),
+                self.find(offset + 1, RecordFormat.GZIP),
+            )
             report(
                 ReadProblem(offset, f"{name} {error}; {following - offset:,} bytes are passed over")
             )
             return None, following
         return ReadResult(offset, member.end - offset, RecordFormat.GZIP, record, value), member.end
 
-    def _name_of_broken(self, member: GzipMember) -> str:
-        def sound_part() -> Iterator[bytes]:
+    def _describe_broken(self, member: GzipMember) -> str:
+        def valid_part() -> Iterator[bytes]:
             with suppress(BrokenMember):
                 yield from member
 
         try:
-            record = WarcRecord(sound_part())
+            record = WarcRecord(valid_part())
         except NotARecord:
             return "a gzip member"
         deque(record.block, 0)
@@ -238,13 +252,13 @@ class RecordReader:
 
 def _line_start(data: bytes, at: int) -> int:
     """Where the ARC line around `at` starts, even if damage has taken the line end before it."""
-    start = max(data.rfind(b"\n", max(at - _GLANCE, 0), at) + 1, at - _GLANCE)
+    start = max(data.rfind(b"\n", max(at - _LOOKAHEAD, 0), at) + 1, at - _LOOKAHEAD)
     url = _ARC_URL.search(data, start, at)
     return url.start() if url else at
 
 
-def _taken(record: WarcRecord, take: Callable[[WarcRecord], T]) -> T:
-    value = take(record)
+def _consume_all(record: WarcRecord, consume: Callable[[WarcRecord], T]) -> T:
+    value = consume(record)
     deque(record.block, 0)
     return value
 
@@ -255,6 +269,6 @@ def _holds_more_records(member: Iterable[bytes]) -> bool:
 
 
 def describe(header: RecordHeader) -> str:
-    """A record, as a message names it."""
+    """A record's type and URL, for messages."""
     kind = f"{header.type[:20]} record".strip()
     return f"{kind} of {header.url[:200]}" if header.url else kind

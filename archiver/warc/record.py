@@ -1,7 +1,7 @@
-"""One record, read from the bytes that it takes up.
+"""Parses one WARC or ARC record.
 
-Where a record ends is known from outside: its gzip member ends, or the next record begins. That is
-trusted above its Content-Length, which writers have got wrong in both directions.
+A record ends where its gzip member ends or the next record starts. That overrides its
+Content-Length, which some writers set too high or too low.
 """
 
 import re
@@ -15,10 +15,10 @@ from archiver.http.head import MAX_HEAD, NO_HEAD, ResponseHead, head_length, par
 from archiver.warc import digests
 from archiver.warc.header import MAX_HEADER, RecordHeader, parse_header, starts_record
 
-#: What may lie between records.
+#: Bytes that are allowed between records.
 PADDING = b"\r\n\0"
 #: The end of a block is held back until it is clear that it is not the trailer.
-_HELD = 4096
+_HELD_BACK = 4096
 _HTTP = re.compile(rb"\s{0,8}HTTP", re.I)
 _INTERIM = range(100, 200)
 
@@ -28,23 +28,28 @@ class NotARecord(Damaged):
 
 
 class RecordDefect(Enum):
-    #: The record is closed as it should be, but not where its Content-Length says.
+    """How a record's end differs from its Content-Length."""
+
+    #: The record has its trailer, but not where its Content-Length says.
     WRONG_LENGTH = auto()
-    #: It ends before its Content-Length, and is not closed.
+    #: The record ends before its Content-Length, with no trailer.
     CUT = auto()
-    #: Its block is followed by bytes that are no record.
+    #: The block is followed by bytes that are not a record.
     JUNK = auto()
-    #: Its block is followed by another record, which is left unread.
-    CROWDED = auto()
+    #: The block is followed by another record, which is not read.
+    EXTRA_RECORD = auto()
 
 
 class WarcRecord:
-    """Read `block` or `message` once. Its flaws are known when that has been read through."""
+    """A WARC or ARC record, as a stream.
+
+    Read either `block` or `message()`, once. A defect is known only after the last byte.
+    """
 
     def __init__(self, chunks: Iterable[bytes], known: RecordHeader | None = None) -> None:
         self._chunks = iter(chunks)
         self.flaw: RecordDefect | None = None
-        #: Whether it has less than it declares, by more than a miscounted trailer could explain.
+        #: Whether it is shorter than declared by more than a miscounted trailer explains.
         self.is_short = False
         data = b""
         for chunk in self._chunks:
@@ -71,58 +76,60 @@ class WarcRecord:
 
     def _block(self, data: bytes) -> Iterator[bytes]:
         declared = self.header.length
-        given = 0
+        yielded = 0
         for chunk in self._chunks:
-            # Small records arrive whole, and are settled without a copy of their pieces.
-            if len(data) > 16 * _HELD:
-                end = -1 if declared is None else declared - given
-                if 0 <= end < len(data) - _HELD and (flaw := self._surplus(data[end:])):
+            # A small record arrives in one chunk, and skips this branch and its copies.
+            if len(data) > 16 * _HELD_BACK:
+                end = -1 if declared is None else declared - yielded
+                if 0 <= end < len(data) - _HELD_BACK and (
+                    flaw := self._trailing_defect(data[end:])
+                ):
                     yield data[:end]
                     self.flaw = flaw
                     deque(self._chunks if flaw is RecordDefect.JUNK else (), 0)
                     return
-                yield data[:-_HELD]
-                given += len(data) - _HELD
-                data = data[-_HELD:]
+                yield data[:-_HELD_BACK]
+                yielded += len(data) - _HELD_BACK
+                data = data[-_HELD_BACK:]
             data += chunk
-        if last := data[: self._end(data, given)]:
+        if last := data[: self._end(data, yielded)]:
             yield last
 
-    def _surplus(self, rest: bytes) -> RecordDefect | None:
-        """What follows the declared block, unless that could be more of the block."""
+    def _trailing_defect(self, rest: bytes) -> RecordDefect | None:
+        """The defect that `rest` shows, after the declared block; None if it may be more block."""
         if starts_record(rest.lstrip(PADDING)):
-            return RecordDefect.CROWDED
+            return RecordDefect.EXTRA_RECORD
         is_closed = not self.header.is_arc and rest.startswith(self.header.trailer)
         return RecordDefect.JUNK if is_closed else None
 
-    def _end(self, data: bytes, given: int) -> int:
-        """Where the block ends in `data`, the last of the record, after `given` earlier bytes."""
+    def _end(self, data: bytes, yielded: int) -> int:
+        """Where the block ends in `data`, the last of the record, after `yielded` earlier bytes."""
         trailer = self.header.trailer
-        declared = -1 if self.header.length is None else self.header.length - given
+        declared = -1 if self.header.length is None else self.header.length - yielded
         closed_at = len(data) - len(trailer) if data.endswith(trailer) else None
         if declared == closed_at:
             return declared
         if 0 <= declared <= len(data):
             rest = data[declared:]
             if not rest.strip(PADDING):
-                if closed_at is None or not self._fits(data[:closed_at], rest, given):
+                if closed_at is None or not self._is_true_block(data[:closed_at], rest, yielded):
                     return declared
-            elif (flaw := self._surplus(rest)) or closed_at is None:
+            elif (flaw := self._trailing_defect(rest)) or closed_at is None:
                 self.flaw = flaw or RecordDefect.JUNK
                 return declared
         self.is_short = declared > len(data)
         self.flaw = RecordDefect.CUT if closed_at is None else RecordDefect.WRONG_LENGTH
         return len(data) if closed_at is None else closed_at
 
-    def _fits(self, block: bytes, rest: bytes, given: int) -> bool:
-        """Whether `block` is the true one, where the declared one has too few or many line ends."""
-        if not given:
-            if (verdict := digests.block_agrees(self.header, [block])) is not None:
-                return verdict
+    def _is_true_block(self, block: bytes, rest: bytes, yielded: int) -> bool:
+        """Whether `block` is right, when it differs from the declared block only in line ends."""
+        if not yielded:
+            if (matches := digests.block_agrees(self.header, [block])) is not None:
+                return matches
             head, _ = _split(iter([block]))
             if head.content_length and not head.is_chunked:
                 return len(head.raw) + head.content_length == len(block)
-        # Some writers close a record with one line end, or three. None closes it with half of one.
+        # Some writers end a record with one CRLF or three, but none with half a CRLF.
         return not self.header.is_arc and len(rest) % 2 == 1
 
 

@@ -1,4 +1,4 @@
-"""The captures that a file holds. Import and rebuild both learn them here."""
+"""Lists the captures in a WARC or ARC file, for import and rebuild."""
 
 import dataclasses
 import re
@@ -24,21 +24,21 @@ from archiver.warc.reader import (
 from archiver.warc.record import RecordDefect, WarcRecord
 from archiver.warc.writer import SCOPE
 
-_CAPTURED = ("response", "resource", "revisit")
-_OTHERS = ("warcinfo", "request", "metadata", "conversion", "continuation")
-_WEB = re.compile(r"https?://", re.I)
+_CAPTURE_TYPES = ("response", "resource", "revisit")
+_OTHER_TYPES = ("warcinfo", "request", "metadata", "conversion", "continuation")
+_WEB_URL = re.compile(r"https?://", re.I)
 _METHOD = re.compile(rb"\s*([A-Z]{3,20}) ")
 _SCOPES = {reason.value: reason for reason in ScopeReason}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RevisitReference:
-    """What a revisit record says of its original. Tools leave out any of it."""
+    """A revisit record's reference to its original. Any part of it may be missing."""
 
     url: str | None
     timestamp: str | None
     record_id: str | None
-    #: In the spelling of `digests.canonical`.
+    #: In the form that `digests.canonical` returns.
     digest: str | None
     #: The server said that nothing had changed, so the record has no response of its own.
     not_modified: bool
@@ -47,7 +47,7 @@ class RevisitReference:
 
 @dataclass(slots=True)
 class ScannedCapture:
-    """A capture, with what only the catalog needs to know of it. It has no crawl or file yet."""
+    """A capture with the extra fields that the catalog needs. It has no crawl or file yet."""
 
     capture: Capture
     record_id: str | None
@@ -59,6 +59,8 @@ class ScannedCapture:
 
 @dataclass(frozen=True, slots=True)
 class FileScan:
+    """The captures and problems found in one file."""
+
     found: list[ScannedCapture]
     problems: list[ReadProblem]
     #: The first record that could be read, capture or not.
@@ -70,7 +72,7 @@ class _Content:
     is_capture: bool = False
     is_challenge: bool = False
     head: ResponseHead = NO_HEAD
-    measure: PayloadDigests | None = None
+    digests: PayloadDigests | None = None
     method: str = "GET"
 
 
@@ -86,8 +88,8 @@ def scan(path: Path, *, may_be_packed: bool = False) -> FileScan:
             if read.value.method != "GET":
                 requests.append(read)
             if not read.value.is_capture:
-                _judge_other(read, problems.append)
-            elif item := _found(reader, read, problems.append):
+                _check_other_record(read, problems.append)
+            elif item := _scanned_capture(reader, read, problems.append):
                 found.append(item)
     if requests:
         _pair_requests(found, requests)
@@ -102,7 +104,7 @@ def _content(record: WarcRecord) -> _Content:
     if header.type == "request":
         line = _METHOD.match(next(record.block, b""))
         return _Content(method=line[1].decode() if line else "GET")
-    if header.type not in _CAPTURED or not _WEB.match(header.url):
+    if header.type not in _CAPTURE_TYPES or not _WEB_URL.match(header.url):
         return _Content()
     head, payload = record.message()
     if challenge_vendor(head):
@@ -110,7 +112,7 @@ def _content(record: WarcRecord) -> _Content:
     if header.type == "revisit":
         return _Content(is_capture=True, head=head)
     content = measure(head, payload, truncated=bool(_truncation(header)))
-    return _Content(is_capture=True, head=head, measure=content)
+    return _Content(is_capture=True, head=head, digests=content)
 
 
 def _truncation(header: RecordHeader) -> str | None:
@@ -120,65 +122,67 @@ def _truncation(header: RecordHeader) -> str | None:
     return "segmented" if "warc-segment-number" in header.fields else None
 
 
-def _judge_other(read: ReadResult[_Content], report: Report) -> None:
+def _check_other_record(read: ReadResult[_Content], report: Report) -> None:
     header, flaw = read.record.header, read.record.flaw
-    if header.type not in _CAPTURED + _OTHERS:
+    if header.type not in _CAPTURE_TYPES + _OTHER_TYPES:
         report(ReadProblem(read.offset, f"the {describe(header)} has no type that we know"))
-    elif header.type in _CAPTURED and not re.match(r"[a-z][\w+.-]*:", header.url, re.I):
+    elif header.type in _CAPTURE_TYPES and not re.match(r"[a-z][\w+.-]*:", header.url, re.I):
         report(ReadProblem(read.offset, f"the {describe(header)} has no absolute URL"))
     # ARC writers never agreed on how to count the length of a file's first record.
     elif flaw and not (
         header.is_arc and header.type == "warcinfo" and flaw is RecordDefect.WRONG_LENGTH
     ):
-        report(_problem_of(read, flaw))
+        report(_defect_problem(read, flaw))
 
 
-def _problem_of(read: ReadResult[_Content], flaw: RecordDefect) -> ReadProblem:
+def _defect_problem(read: ReadResult[_Content], flaw: RecordDefect) -> ReadProblem:
     name = f"the {describe(read.record.header)}"
     if flaw is RecordDefect.CUT:
         return ReadProblem(read.offset, f"{name} is cut short")
     if flaw is not RecordDefect.WRONG_LENGTH:
         return ReadProblem(read.offset, f"{name} is followed by bytes that could not be read")
     text = f"{name} declares a wrong length, and was read to its real end"
-    # A gzip member's own end and checksum leave no doubt.
+    # The gzip member's end and checksum prove that the record is complete.
     return ReadProblem(read.offset, text, is_damage=read.format is not RecordFormat.GZIP)
 
 
-def _found(
+def _scanned_capture(
     reader: RecordReader, read: ReadResult[_Content], report: Report
 ) -> ScannedCapture | None:
     header, flaw = read.record.header, read.record.flaw
-    if obstacle := _obstacle(read):
-        return _refuse(read, obstacle, report)
+    if reason := _rejection_reason(read):
+        return _reject(read, reason, report)
     capture = _capture(read)
-    is_proven = _agrees_with_digests(reader, read) if _needs_proof(read, capture) else None
-    if is_proven is False and flaw:
-        return _refuse(read, "does not match its digest or its length", report)
-    if read.record.is_short and not is_proven:
+    is_verified = _matches_digests(reader, read) if _needs_digest_check(read, capture) else None
+    if is_verified is False and flaw:
+        return _reject(read, "does not match its digest or its length", report)
+    if read.record.is_short and not is_verified:
         # A file that is cut after a blank line ends just as a record does.
         if read.format is not RecordFormat.GZIP and read.offset + read.length == reader.size:
-            return _refuse(read, "is cut short", report)
+            return _reject(read, "is cut short", report)
         capture = dataclasses.replace(capture, truncated="unspecified", framing=None)
-    if is_proven is False:
+    if is_verified is False:
         report(ReadProblem(read.offset, f"the {describe(header)} does not match its digest"))
-        # No later crawl may lean on it.
+        # With no framing, a later crawl cannot use it as a revisit's original.
         capture = dataclasses.replace(capture, framing=None)
     elif flaw:
-        report(_problem_of(read, flaw))
+        report(_defect_problem(read, flaw))
     if capture.truncated == "segmented":
         text = f"the {describe(header)} is in segments, of which only the first is replayed"
         report(ReadProblem(read.offset, text, is_damage=False))
     reference = _reference(header, read.value.head) if capture.revisit else None
-    own, partner = map(header.fields.get, ("warc-record-id", "warc-concurrent-to"))
-    return ScannedCapture(capture, _identifier(own), _identifier(partner), reference)
+    own, concurrent_to = map(header.fields.get, ("warc-record-id", "warc-concurrent-to"))
+    return ScannedCapture(capture, _identifier(own), _identifier(concurrent_to), reference)
 
 
-def _refuse(read: ReadResult[_Content], why: str, report: Report) -> ScannedCapture | None:
-    report(ReadProblem(read.offset, f"the {describe(read.record.header)} {why}, and is no capture"))
+def _reject(read: ReadResult[_Content], reason: str, report: Report) -> ScannedCapture | None:
+    report(
+        ReadProblem(read.offset, f"the {describe(read.record.header)} {reason}, and is no capture")
+    )
     return None
 
 
-def _obstacle(read: ReadResult[_Content]) -> str | None:
+def _rejection_reason(read: ReadResult[_Content]) -> str | None:
     header = read.record.header
     if read.record.flaw is RecordDefect.CUT:
         return "is cut short"
@@ -192,7 +196,7 @@ def _obstacle(read: ReadResult[_Content]) -> str | None:
 
 
 def _capture(read: ReadResult[_Content]) -> Capture:
-    header, head, content = read.record.header, read.value.head, read.value.measure
+    header, head, content = read.record.header, read.value.head, read.value.digests
     fields, url = header.fields, header.url
     declared = digests.canonical(fields.get("warc-payload-digest"))
     sha1 = declared[5:] if declared and declared.startswith("sha1:") else ""
@@ -225,20 +229,20 @@ def _declared_type(header: RecordHeader) -> str:
     return parse_head(f"HTTP/1.1 200\nContent-Type: {kind}\n\n".encode()).mime
 
 
-def _needs_proof(read: ReadResult[_Content], capture: Capture) -> bool:
-    """Whether the record is worth a second reading, to hold it against its digests."""
+def _needs_digest_check(read: ReadResult[_Content], capture: Capture) -> bool:
+    """Whether the record must be read again to check its digests."""
     if read.record.flaw or read.format is RecordFormat.WARC:
         return True
     return capture.declared_digest not in (None, f"sha256:{capture.sha256}")
 
 
-def _agrees_with_digests(reader: RecordReader, read: ReadResult[_Content]) -> bool | None:
-    """By its block digest or, for want of one, its payload digest. None if it has neither."""
+def _matches_digests(reader: RecordReader, read: ReadResult[_Content]) -> bool | None:
+    """Checks the block digest, or else the payload digest. None if the record has neither."""
     header = read.record.header
-    verdict = digests.block_agrees(header, reader.again(read).block)
-    if verdict is None:
-        verdict = digests.payload_agrees(header, *reader.again(read).message())
-    return verdict
+    matches = digests.block_agrees(header, reader.again(read).block)
+    if matches is None:
+        matches = digests.payload_agrees(header, *reader.again(read).message())
+    return matches
 
 
 def _reference(header: RecordHeader, head: ResponseHead) -> RevisitReference:
@@ -260,18 +264,21 @@ def _identifier(written: str | None) -> str | None:
 def _pair_requests(found: list[ScannedCapture], requests: list[ReadResult[_Content]]) -> None:
     """Give captures the method of their request, which may come before or after them."""
     by_name = {name: item for item in found for name in (item.record_id, item.concurrent_to)}
-    by_edge = {item.capture.offset: item for item in found}
-    by_edge |= {item.capture.offset + item.capture.length: item for item in found}
+    by_boundary = {item.capture.offset: item for item in found}
+    by_boundary |= {item.capture.offset + item.capture.length: item for item in found}
     for request in requests:
         header = request.record.header
         names = (
             _identifier(header.fields.get(f)) for f in ("warc-concurrent-to", "warc-record-id")
         )
         linked = [by_name[name] for name in names if name and name in by_name]
-        # Some tools name no partner. Theirs is next to it, and most write the request second.
-        beside = (by_edge.get(edge) for edge in (request.offset, request.offset + request.length))
+        # Some tools link no records. Then the response is adjacent, and usually comes first.
+        adjacent = (
+            by_boundary.get(boundary)
+            for boundary in (request.offset, request.offset + request.length)
+        )
         date = timestamp(header.fields.get("warc-date", ""))
-        unlinked = [item for item in beside if item and not (item.concurrent_to or item.request)]
+        unlinked = [item for item in adjacent if item and not (item.concurrent_to or item.request)]
         unlinked.sort(key=lambda item: item.capture.timestamp != date)
         for item in linked or [item for item in unlinked if item.capture.url == header.url][:1]:
             item.request = (request.offset, request.length)

@@ -1,4 +1,4 @@
-"""A bounded stream whose failures are the archive's own errors."""
+"""A stream of limited length that turns its source's errors into archiver errors."""
 
 import io
 from collections.abc import Callable

@@ -67,20 +67,26 @@ def block_digest(pieces: Iterable[bytes]) -> str:
 
 def field_lines(fields: Fields, version: str = "") -> bytes:
     """An `application/warc-fields` block or, with a `version` line, a record's header."""
-    # warcio escapes nothing, and a value from outside must not start a field of its own.
-    pairs = [
-        (name, value.replace("\r", " ").replace("\n", " "))
-        for name, value in fields.items()
-        if value is not None
-    ]
-    text: str = _warcio().statusandheaders.StatusAndHeaders("", pairs, version).to_str()
+    pairs = [pair for pair in fields.items() if pair[1] is not None]
+    headers = _warcio().statusandheaders.StatusAndHeaders("", (), version)
+    headers.headers = pairs
+    text: str = headers.to_str()
+    lines = len(pairs) + bool(version)
+    if text.count("\n") > lines or text.count("\r") > lines:
+        # warcio escapes nothing, and a value from outside must not start a field of its own.
+        text = headers.to_str(_without_line_breaks)
     return text.encode("utf-8", "surrogateescape")
 
 
-class WarcWriter:
-    """Appends records to a file. Each method gives the record's offset and compressed length.
+def _without_line_breaks(field: tuple[str, str]) -> list[str]:
+    return [part.replace("\r", " ").replace("\n", " ") for part in field]
 
-    The caller gives all fields but WARC-Block-Digest and Content-Length.
+
+class WarcWriter:
+    """Appends records to a file.
+
+    `write`, `stream` and `copy` return the record's offset and compressed length. The caller gives
+    all fields except WARC-Block-Digest and Content-Length.
     """
 
     def __init__(self, file: BinaryIO, *, offset: int = 0, level: int = 6) -> None:
@@ -90,7 +96,7 @@ class WarcWriter:
         self.level = level
 
     def write(self, fields: Fields, block: bytes = b"") -> tuple[int, int]:
-        """A record whose block is in memory."""
+        """Write a record whose block is in memory."""
         record = _header(fields, len(block), block_digest((block,))) + block + _END
         start = self.offset
         self._append(zlib_ng.compress(record, self.level, _GZIP))
@@ -99,28 +105,28 @@ class WarcWriter:
     def stream(
         self, fields: Fields, pieces: Iterable[bytes], length: int, digest: str | None
     ) -> tuple[int, int]:
-        """A record of any size. `length` and `digest` are those of all the pieces together."""
+        """Write a record of any size. `length` and `digest` describe the whole block."""
         start, written = self.offset, 0
-        packer = zlib_ng.compressobj(self.level, wbits=_GZIP)
-        self._append(packer.compress(_header(fields, length, digest)))
+        compressor = zlib_ng.compressobj(self.level, wbits=_GZIP)
+        self._append(compressor.compress(_header(fields, length, digest)))
         for piece in pieces:
             written += len(piece)
-            self._append(packer.compress(piece))
+            self._append(compressor.compress(piece))
         if written != length:
             raise ValueError(f"A block declared as {length} bytes has {written}.")
-        self._append(packer.compress(_END) + packer.flush())
+        self._append(compressor.compress(_END) + compressor.flush())
         return start, self.offset - start
 
-    def copy(self, packed: BinaryIO) -> tuple[int, int]:
-        """A record that another writer has put in a file of its own."""
+    def copy(self, source: BinaryIO) -> tuple[int, int]:
+        """Append the record that another `WarcWriter` wrote to `source`."""
         start = self.offset
-        packed.seek(0)
-        while piece := packed.read(2**20):
+        source.seek(0)
+        while piece := source.read(2**20):
             self._append(piece)
         return start, self.offset - start
 
     def warcinfo(self, filename: str, timestamp: str, info: Fields) -> str:
-        """The record that opens a file. Gives its id."""
+        """Write a file's first record, and return its id."""
         identifier = record_id()
         fields = {
             "WARC-Type": "warcinfo",
@@ -138,5 +144,5 @@ class WarcWriter:
 
 
 def _header(fields: Fields, length: int, digest: str | None) -> bytes:
-    measured = {**fields, "WARC-Block-Digest": digest, "Content-Length": str(length)}
-    return field_lines(measured, "WARC/1.1") + b"\r\n"
+    complete = {**fields, "WARC-Block-Digest": digest, "Content-Length": str(length)}
+    return field_lines(complete, "WARC/1.1") + b"\r\n"
