@@ -1,4 +1,4 @@
-"""WARC and ARC records put together by hand, so that a test can get any part of them wrong."""
+"""WARC and ARC records built byte by byte, so that a test can get any part of them wrong."""
 
 import base64
 import gzip

@@ -81,8 +81,8 @@ class SeaweedFS(Server):
             *(f"-{name}.port={self.port + step}" for name, step in ports),
         ]
         self.launch(command, self._takes_writes)
-        # About one start in twenty of SeaweedFS 4.18 spins for good, and starves the tests of CPU.
-        # A sound server idles at under 5%.
+        # About one start in twenty of SeaweedFS 4.18 loops for ever, and takes the CPU from the tests.
+        # A healthy server idles at under 5%.
         for _ in range(3):
             if psutil.Process(self.process.pid).cpu_percent(interval=0.5) < 20:
                 break

@@ -12,6 +12,7 @@ from warcio.utils import Digester
 from warcio.warcwriter import WARCWriter
 
 from pipelines import ingest
+from tests.support import jobs
 
 
 @dataclass
@@ -64,8 +65,8 @@ def _record(writer, page):
 
 
 def import_files(archive, *paths, **options):
-    """Import in this process, without indexing, and give each file's outcome."""
-    return list(ingest.run(archive, ingest.plan(archive, paths, **options)))
+    """Import in this process, without indexing, and return each file's outcome."""
+    return list(ingest.run(jobs.executor(archive), ingest.plan(archive.storage, paths, **options)))
 
 
 def add_pages(archive, crawl, pages, *, series=None, index=False):
@@ -77,4 +78,4 @@ def add_pages(archive, crawl, pages, *, series=None, index=False):
     if index:
         from pipelines import indexing
 
-        indexing.index(archive)
+        indexing.index(archive.storage, archive.settings)

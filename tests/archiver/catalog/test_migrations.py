@@ -17,7 +17,7 @@ from tests.support.tools import free_port
 def test_the_migrations_make_the_schema_that_the_code_uses(make_archive, catalog_url):
     for module in pkgutil.walk_packages(archiver.catalog.__path__, "archiver.catalog."):
         importlib.import_module(module.name)
-    catalog = make_archive({"catalog.url": catalog_url}).catalog
+    catalog = make_archive({"catalog.url": catalog_url}).storage.catalog
     with catalog.read() as connection, warnings.catch_warnings(action="ignore"):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
     assert catalog.revision() == HEAD
@@ -28,7 +28,7 @@ def test_a_newer_catalog_is_refused(make_archive, catalog_url):
     with archive.storage.catalog.write() as connection:
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(ArchiverError, match=r"newer .* Upgrade"):
-        Archive.open(archive.root).crawls()
+        Archive.open(archive.root).storage.crawls()
 
 
 def test_a_catalog_that_is_down_is_named_without_its_password(make_archive):

@@ -28,13 +28,13 @@ def expected(**bodies):
 
 
 def bare(url, body, **details):
-    """A response with no digest that could settle a doubt."""
+    """A response with no digest that could show where its block ends."""
     return record("response", url, http(body), **details)
 
 
 @pytest.mark.parametrize("pack", [list, members])
 @pytest.mark.parametrize("off_by", [-30, -2, -1, 1, 2, 3, 4, 5, 60, 10**9])
-def test_a_wrong_length_is_reported_and_costs_no_byte(read, pack, off_by):
+def test_a_wrong_length_is_reported_and_loses_no_byte(read, pack, off_by):
     records = pack([page(A, b"one"), page(B, b"two " * 20, off_by=off_by), page(C, b"three")])
     found = read(*records)
 
@@ -48,7 +48,7 @@ def test_a_wrong_length_is_reported_and_costs_no_byte(read, pack, off_by):
 @pytest.mark.parametrize("pack", [list, members])
 @pytest.mark.parametrize("body", [b"two", LARGE], ids=["small", "large"])
 @pytest.mark.parametrize("off_by", [-1, 1])
-def test_a_length_that_is_off_by_one_is_put_right_without_a_digest(read, pack, body, off_by):
+def test_a_length_that_is_off_by_one_is_corrected_without_a_digest(read, pack, body, off_by):
     found = read(*pack([bare(A, body, off_by=off_by), bare(B, b"")]))
     assert contents(found) == expected(a=body, b=b"")
 
@@ -100,13 +100,13 @@ def test_the_second_version_of_arc_is_read(read):
 
 
 @pytest.mark.parametrize("off_by", [-3, 2, 3, 20])
-def test_a_wrong_length_in_an_arc_does_not_eat_the_next_record(read, off_by):
+def test_a_wrong_length_in_an_arc_does_not_hide_the_next_record(read, off_by):
     found = read(ARC_START, arc_record(A, http(b"first"), off_by=off_by), arc_record(B, http(b"2")))
     assert contents(found) == expected(a=b"first", b=b"2")
     assert len(found.problems) == 1
 
 
-def test_a_record_that_may_have_lost_bytes_is_never_given_as_whole(read):
+def test_a_record_that_may_have_lost_bytes_is_never_listed_as_complete(read):
     whole = bare(A, b"first part\r\n\r\nsecond part")
     cut = whole[: whole.index(b"second")]
 
@@ -135,7 +135,7 @@ def test_a_file_gzipped_as_a_whole_is_never_taken_for_one_record(read, off_by):
         read(gzip.compress(bare(A, b"1" * 20, off_by=off_by) + bare(B, b"2")))
 
 
-def test_interim_responses_are_stepped_over(read):
+def test_interim_responses_are_skipped(read):
     (item,) = read(record("response", A, b"HTTP/1.1 103 Early Hints\r\n\r\n" + http(b"x"))).found
     assert (item.capture.status, item.capture.size) == (200, 1)
 

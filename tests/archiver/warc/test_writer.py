@@ -2,6 +2,8 @@ import base64
 import gzip
 import hashlib
 import io
+import subprocess
+import sys
 import uuid
 
 import pytest
@@ -58,3 +60,23 @@ def test_a_value_cannot_begin_a_field_of_its_own(line_break):
 def test_a_block_of_the_wrong_length_is_an_error():
     with pytest.raises(ValueError, match="declared as 5 bytes has 4"):
         WarcWriter(io.BytesIO()).stream(response_fields(), [b"four"], 5, None)
+
+
+@pytest.mark.parametrize("year", ["0001", "1899", "2024", "9999"])
+def test_a_date_keeps_its_year(year):
+    assert writer.warc_date(f"{year}0102030405") == f"{year}-01-02T03:04:05Z"
+
+
+def test_a_revisit_keeps_its_block_and_a_field_keeps_its_bytes():
+    file, head = io.BytesIO(), BLOCK.removesuffix(b"body")
+    fields = response_fields("http://a.pt/ç\udcff") | {"WARC-Type": "revisit"}
+    WarcWriter(file).write(fields, head)
+    record = gzip.decompress(file.getvalue())
+    assert record.startswith(b"WARC/1.1\r\nWARC-Type: revisit\r\n")
+    assert b"\r\nWARC-Target-URI: http://a.pt/\xc3\xa7\xff\r\n" in record
+    assert record.endswith(b"\r\nContent-Length: %d\r\n\r\n%b\r\n\r\n" % (len(head), head))
+
+
+def test_importing_the_writer_does_not_import_warcio():
+    code = "import sys, archiver.warc.writer; sys.exit('warcio' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -45,7 +45,7 @@ def test_a_wrong_table_is_refused_with_its_cause(tmp_path, content, cause):
         read_rows(tmp_path / "list.csv")
 
 
-def test_a_row_that_is_passed_over_as_a_heading_is_named(tmp_path, caplog):
+def test_a_row_that_is_skipped_as_a_heading_is_named(tmp_path, caplog):
     (tmp_path / "list.csv").write_text("b pt,News\na.pt,News\n")
     assert read_rows(tmp_path / "list.csv") == [("News", "a.pt")]
     assert "Line 1 is taken as a heading: 'b pt News'" in caplog.text

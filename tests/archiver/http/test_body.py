@@ -65,7 +65,7 @@ WRAPPINGS = {
 
 @pytest.mark.parametrize("text", [TEXT, b"<p>Bom dia</p>\n", b"404"], ids=["long", "short", "hex"])
 @pytest.mark.parametrize("name", WRAPPINGS)
-def test_every_wrapping_gives_the_same_body(name, text):
+def test_every_encoding_gives_the_same_body(name, text):
     coding, transfer, wrap = WRAPPINGS[name]
     payload = wrap(text)
     assert body(head(coding, transfer), payload) == text
@@ -89,7 +89,7 @@ def test_a_gzip_file_that_is_not_labelled_stays_as_it_is():
     assert body(head(), packed := gzip.compress(TEXT)) == packed
 
 
-def test_chunk_extensions_trailers_and_bare_line_feeds_are_taken_off():
+def test_chunk_extensions_trailers_and_bare_line_feeds_are_removed():
     payload = b"3;x=y\r\nBom\r\n004 \n dia\n0\r\nExpires: 0\r\n\r\n"
     assert body(head(transfer="chunked"), payload) == b"Bom dia"
 
@@ -139,7 +139,7 @@ def test_errors_empty_bodies_and_truncated_ones_are_no_originals():
         ("gzip, gzip", lambda data: gzip.compress(gzip.compress(data))),
     ],
 )
-def test_a_bomb_is_cut_and_comes_in_small_pieces(monkeypatch, coding, wrap):
+def test_a_decompression_bomb_is_cut_and_comes_in_small_pieces(monkeypatch, coding, wrap):
     monkeypatch.setattr(codings, "FREE_BYTES", 2**20)
     decoder = BodyDecoder(head(coding))
     sizes = [*map(len, decoder.feed(wrap(bytes(20 * 2**20)))), *map(len, decoder.finish())]
@@ -153,7 +153,7 @@ def test_a_bomb_is_cut_and_comes_in_small_pieces(monkeypatch, coding, wrap):
     damage=st.binary(max_size=20),
     size=st.integers(50, 20_000),
 )
-def test_the_measure_of_a_damaged_body_does_not_depend_on_its_pieces(name, place, damage, size):
+def test_the_digests_of_a_damaged_body_do_not_depend_on_its_pieces(name, place, damage, size):
     coding, transfer, wrap = WRAPPINGS[name]
     payload = wrap(TEXT[:10_000] + random.Random(place).randbytes(25_000))
     payload = payload[:place] + damage + payload[place:]

@@ -34,7 +34,7 @@ def test_headers_keep_their_order_case_and_bytes():
     assert found.get("absent") is None
 
 
-def test_bare_line_feeds_and_folded_lines_are_taken():
+def test_bare_line_feeds_and_folded_lines_are_accepted():
     found = parse_head(b"HTTP/1.0 200 OK\nContent-Type: Text/HTML;\n\tcharset='KOI8-R'\n\nA: body")
     assert (found.mime, found.charset, found.get("a")) == ("text/html", "koi8-r", None)
     assert found.raw.endswith(b"'\n\n")
@@ -44,7 +44,7 @@ def test_bare_line_feeds_and_folded_lines_are_taken():
     ("values", "length"),
     [([b"12"], 12), ([b"12", b"12"], 12), ([b"12", b"13"], None), ([b"-1"], None), ([], None)],
 )
-def test_only_a_sound_content_length_is_believed(values, length):
+def test_only_a_valid_content_length_is_used(values, length):
     assert head(*(b"Content-Length: " + value for value in values)).content_length == length
 
 
