@@ -217,7 +217,7 @@ class RecordReader:
             value = _consume_all(record, consume)
             if record.flaw:
                 self._check_packing(
-                    record.flaw is RecordDefect.CROWDED or _holds_more_records(member)
+                    record.flaw is RecordDefect.EXTRA_RECORD or _holds_more_records(member)
                 )
             if member.end == offset:
                 deque(member, 0)
@@ -242,7 +242,7 @@ class RecordReader:
         except NotARecord:
             return "a gzip member"
         deque(record.block, 0)
-        self._check_packing(record.flaw is RecordDefect.CROWDED)
+        self._check_packing(record.flaw is RecordDefect.EXTRA_RECORD)
         return f"the {describe(record.header)}"
 
     def _check_packing(self, is_packed: bool) -> None:

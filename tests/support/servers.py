@@ -81,7 +81,7 @@ class SeaweedFS(Server):
             *(f"-{name}.port={self.port + step}" for name, step in ports),
         ]
         self.launch(command, self._takes_writes)
-        # About one start in twenty of SeaweedFS 4.18 loops for ever, and takes the CPU from the tests.
+        # About one start in twenty of SeaweedFS 4.18 loops for ever, using a whole core.
         # A healthy server idles at under 5%.
         for _ in range(3):
             if psutil.Process(self.process.pid).cpu_percent(interval=0.5) < 20:
