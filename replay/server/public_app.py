@@ -17,7 +17,8 @@ from replay.common.context import KEY, RequestContext
 from replay.common.metrics import RequestMetrics
 from replay.common.urls import PublicUrls
 from replay.server import gunicorn_server
-from replay.wayback.app import ReplayApp, parse_banner_url
+from replay.wayback.app import ReplayApp
+from replay.wayback.banner import parse_banner_url
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d+)?")
 

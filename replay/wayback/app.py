@@ -10,7 +10,6 @@ from flask import Flask
 from werkzeug.exceptions import Forbidden, MethodNotAllowed, NotFound
 
 from archiver import __version__
-from archiver.access.view import LookupPurpose
 from archiver.model.capture import Capture
 from archiver.model.versions import variant_of
 from archiver.settings.serving import ServeSettings
@@ -22,22 +21,33 @@ from replay.portal.frame import frame_page
 from replay.portal.theme import PAGE_POLICY
 from replay.wayback import assets, banner, memento
 from replay.wayback.content import ContentLoader
+from replay.wayback.navigation import (
+    has_left_its_frame,
+    is_navigation,
+    lookup_purpose,
+    referring_page,
+)
 from replay.wayback.replay_url import (
     EMBED_MODES,
-    IDENTITY_MODE,
     LINK_MODE,
     MAIN_MODE,
+    PREFIX,
     ReplayUrl,
     url_from_path,
 )
 from replay.wayback.reply import Reply
 from replay.wayback.rewrite.dispatch import RewriteContext
-from replay.wayback.selection import is_redirect, link_timestamp, redirect_target, select_capture
+from replay.wayback.selection import (
+    corrected_base,
+    is_redirect,
+    link_timestamp,
+    redirect_target,
+    select_capture,
+)
 
-_WEB = "/web/"
 _TIMEMAP = "/web/timemap/link/"
 #: Path prefixes, the longest match first.
-ROUTES = (assets.FOLDER, _TIMEMAP, _WEB)
+ROUTES = (assets.FOLDER, _TIMEMAP, PREFIX)
 #: The banner's styles, and the paths that load balancers and crawlers request on any origin.
 _PORTAL_PATHS = ("/static/", "/healthz", "/robots.txt")
 _METHODS = ("GET", "HEAD", "POST", "OPTIONS")
@@ -69,8 +79,8 @@ class ReplayApp:
         context: RequestContext = environ[KEY]
         target: str = environ["RAW_URI"]
         context.route = next((route for route in ROUTES if target.startswith(route)), "other")
-        address = ReplayUrl.parse(target.removeprefix(_WEB)) if context.route == _WEB else None
-        if target.startswith(_PORTAL_PATHS) and not _referring_page(environ):
+        address = ReplayUrl.parse(target.removeprefix(PREFIX)) if context.route == PREFIX else None
+        if target.startswith(_PORTAL_PATHS) and not referring_page(environ):
             return self._portal(environ, start_response)
         try:
             if context.route == assets.FOLDER:
@@ -86,7 +96,7 @@ class ReplayApp:
     ) -> Iterable[bytes]:
         """Serve a URL that `parse_banner_url` returned. No archived content is sent from here."""
         context: RequestContext = environ[KEY]
-        context.route = _WEB
+        context.route = PREFIX
         try:
             context.check_rate()
             reply = self._portal_reply(environ, context, address)
@@ -105,7 +115,7 @@ class ReplayApp:
         capture = select_capture(view, address)
         if is_redirect(capture):
             return _redirect(links.banner(*redirect_target(view, address, capture)))
-        if corrected := _corrected_base(address, capture):
+        if corrected := corrected_base(address, capture):
             return _redirect(links.banner(*corrected))
         return self._banner_page(environ, context, address, capture, is_on_portal=True)
 
@@ -136,10 +146,10 @@ class ReplayApp:
         if banner.belongs_on_portal(environ, address):
             to_portal = links.banner(address.url, address.at, address.mode)
             return _redirect(to_portal, 303).with_headers([banner.VARY])
-        if address.mode == MAIN_MODE and _has_left_its_frame(environ):
+        if address.mode == MAIN_MODE and has_left_its_frame(environ):
             return _redirect(links.banner(address.url, address.at, LINK_MODE), 303)
-        capture = select_capture(context.view, address, method, _purpose(environ, address))
-        is_form_post = method == capture.method == "POST" and banner.is_navigation(environ)
+        capture = select_capture(context.view, address, method, lookup_purpose(environ, address))
+        is_form_post = method == capture.method == "POST" and is_navigation(environ)
         if is_form_post and address.mode == MAIN_MODE and not is_redirect(capture):
             # The banner loads its frame by GET, so the reply needs an address of its own.
             at = f"{capture.timestamp}-{variant_of(capture)}"
@@ -158,7 +168,7 @@ class ReplayApp:
         if is_redirect(capture):
             location = links.replay(*redirect_target(context.view, address, capture), mode)
             headers.append(("Location", location))
-        elif corrected := _corrected_base(address, capture):
+        elif corrected := corrected_base(address, capture):
             return _redirect(links.replay(*corrected, mode))
         elif not mode and (
             capture.mime in _HTML_TYPES or "text/html" in environ.get("HTTP_ACCEPT", "")
@@ -221,28 +231,6 @@ class ReplayApp:
             return render().encode()
 
 
-def parse_banner_url(environ: WSGIEnvironment) -> ReplayUrl | None:
-    """The replay URL in a request to the portal, if a browser wants the page with the banner."""
-    target: str = environ["RAW_URI"]
-    if not target.startswith(_WEB) or environ["REQUEST_METHOD"] not in ("GET", "HEAD"):
-        return None
-    address = ReplayUrl.parse(target.removeprefix(_WEB))
-    return address if banner.belongs_on_portal(environ, address) else None
-
-
-def _purpose(environ: WSGIEnvironment, address: ReplayUrl) -> LookupPurpose:
-    """A relative link keeps its page's mode, so the mode alone does not identify an embed."""
-    if address.mode in EMBED_MODES:
-        return LookupPurpose.EMBED
-    if environ.get("HTTP_SEC_FETCH_SITE") == "same-origin" or _referring_page(environ):
-        return LookupPurpose.LINK if banner.is_navigation(environ) else LookupPurpose.EMBED
-    return (
-        LookupPurpose.DIRECT
-        if address.mode in ("", MAIN_MODE, IDENTITY_MODE)
-        else LookupPurpose.LINK
-    )
-
-
 def _error_script(environ: WSGIEnvironment) -> str:
     src = escape(environ["SCRIPT_NAME"] + assets.path("problem.js"))
     return f'<script src="{src}" data-portal="{escape(environ[KEY].links.portal_origin)}"></script>'
@@ -250,47 +238,12 @@ def _error_script(environ: WSGIEnvironment) -> str:
 
 def _unprefixed_path(environ: WSGIEnvironment, context: RequestContext, target: str) -> Reply:
     """Handle a path with no `/web/`, which an archived script may have meant for its own site."""
-    if page := _referring_page(environ):
+    if page := referring_page(environ):
         url = "/".join(typed_url(page.url).split("/")[:3]) + url_from_path(target)
         return _redirect(context.links.replay(url, page.timestamp, MAIN_MODE))
     if target in ("/", "/web", "/web/"):
         return _redirect(context.links.portal())
     raise NotFound("An archived page's address is /web/TIMESTAMP/URL.")
-
-
-def _referring_page(environ: WSGIEnvironment) -> ReplayUrl | None:
-    """The archived page, style sheet or script in the request's Referer."""
-    referrer, prefix = environ.get("HTTP_REFERER", ""), environ[KEY].links.replay_base + _WEB
-    address = (
-        ReplayUrl.parse(referrer.removeprefix(prefix)) if referrer.startswith(prefix) else None
-    )
-    return address if address and address.mode else None
-
-
-def _has_left_its_frame(environ: WSGIEnvironment) -> bool:
-    """Whether a link in an archived page was opened as a whole window, which needs a banner."""
-    fetched = environ.get("HTTP_SEC_FETCH_DEST"), environ.get("HTTP_SEC_FETCH_SITE")
-    return fetched == ("document", "same-origin")
-
-
-def _corrected_base(address: ReplayUrl, capture: Capture) -> tuple[str, str] | None:
-    """The URL and timestamp to redirect to, if relative links would resolve wrongly here.
-
-    A SURT key is the same for /a and /a/, and for a bare host and its home page. A browser
-    resolves links differently against each.
-    """
-    if address.mode == IDENTITY_MODE or (address.url == capture.url and address.url.count("/") > 2):
-        return None
-    requested, captured = typed_url(address.url), typed_url(capture.url)
-    if _is_folder(requested) != _is_folder(captured):
-        return captured, capture.at
-    if address.mode and _is_folder(requested) and not _is_folder(address.url):
-        return requested, address.at
-    return None
-
-
-def _is_folder(url: str) -> bool:
-    return url.partition("?")[0].endswith("/")
 
 
 def _redirect(location: str, status: int = 307) -> Reply:

@@ -8,6 +8,8 @@ from urllib.parse import quote, unquote
 from archiver.errors import UsageError
 from archiver.model.dates import parse_period
 
+#: The path that every replay URL starts with.
+PREFIX = "/web/"
 #: The bytes as archived, with nothing rewritten.
 IDENTITY_MODE = "id_"
 #: The page inside the banner's frame.

@@ -96,3 +96,23 @@ def _is_exact_match(capture: Capture, address: ReplayUrl) -> bool:
     if capture.timestamp != address.timestamp:
         return False
     return capture.url == address.url or capture.url == typed_url(address.url)
+
+
+def corrected_base(address: ReplayUrl, capture: Capture) -> tuple[str, str] | None:
+    """The URL and timestamp to redirect to, if relative links would resolve wrongly here.
+
+    A SURT key is the same for /a and /a/, and for a bare host and its home page. A browser
+    resolves links differently against each.
+    """
+    if address.mode == IDENTITY_MODE or (address.url == capture.url and address.url.count("/") > 2):
+        return None
+    requested, captured = typed_url(address.url), typed_url(capture.url)
+    if _is_folder(requested) != _is_folder(captured):
+        return captured, capture.at
+    if address.mode and _is_folder(requested) and not _is_folder(address.url):
+        return requested, address.at
+    return None
+
+
+def _is_folder(url: str) -> bool:
+    return url.partition("?")[0].endswith("/")

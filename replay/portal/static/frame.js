@@ -1,5 +1,5 @@
 // Runs in the page with the banner, on the portal's origin, where no archived page can reach.
-// Nothing that the frame says is written into the banner: it can only ask for another archived
+// No message from the frame is written into the banner: it can only ask for another archived
 // page, which is then loaded whole, with a banner of its own.
 (function () {
   "use strict";
@@ -18,7 +18,7 @@
     const template = document.getElementById("scripted");
     const written = (template ? template.content : document).getElementById("replay");
     frame = written.cloneNode();
-    // It lacks the right to lead this window or open another. Browsers show no PDF in a sandbox.
+    // It may not navigate this window or open another. Browsers show no PDF in a sandbox.
     if (!isPdf) frame.setAttribute("sandbox", SANDBOX);
     shown = parse(frame.getAttribute("src"));
     frame.src = frame.getAttribute("src") + location.hash;

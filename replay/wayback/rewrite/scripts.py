@@ -7,7 +7,8 @@ from pywb.rewrite.regex_rewriters import JSWombatProxyRewriter
 
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
 
-_USES_WINDOW = re.compile(r"window|self|document|location|top|parent|frames|opener")
+#: The global names that pywb's wrapper replaces. A script that uses none needs no wrapper.
+_USES_WINDOW = re.compile("|".join(JSWombatProxyRewriter.rules_factory.local_objs))
 _MODULE = re.compile(
     r"""(?:^|[;}])[ \t]{0,8}(?:import ?[{*"']|import [\w$]++ ?(?:,|from)"""
     r"|export ?[{*]|export (?:default|const|let|var|class|function|async)\b)",

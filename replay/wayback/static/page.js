@@ -1,4 +1,4 @@
-// Runs first in every archived page: starts pywb's wombat, and catches what wombat would let out.
+// Runs first in every archived page: starts pywb's wombat, and stops the requests that wombat misses.
 (function () {
   "use strict";
   const FRAME = "___wb_replay_top_frame";
@@ -6,7 +6,7 @@
   const facts = script.dataset;
   const prefix = location.origin + facts.prefix;
   const original = new URL(facts.url);
-  // Wombat is about to make these answer with the original site's addresses.
+  // Wombat is about to make these return the original site's addresses.
   const NativeURL = URL;
   const attribute = Function.prototype.call.bind(Element.prototype.getAttribute);
   const baseURI = Object.getOwnPropertyDescriptor(Node.prototype, "baseURI").get.bind(document);
@@ -29,7 +29,7 @@
   }
   if (parent !== window && outermost() === window) tellBanner("arrived", location.href);
 
-  // In a sandbox, a frame may not lead its neighbour elsewhere. It can ask it to go by itself.
+  // In a sandbox, a frame may not navigate a sibling frame. It can ask that frame to navigate itself.
   window.__archiverGo = (url, how) => leave(url, how) || location.assign(url);
 
   function outermost() {
@@ -55,7 +55,7 @@
     return null;
   }
 
-  // No window can be opened, so what asks for a new one takes the place of the page.
+  // No window can be opened, so a link to a new window replaces the page.
   function go(link, target) {
     const frame = (target !== FRAME && named(target, outermost())) || outermost();
     if (frame.__archiverGo) frame.__archiverGo(archived(link));
@@ -93,7 +93,7 @@
     }
   });
 
-  // No content security policy stops a window from being led away.
+  // No content security policy stops a window from navigating away.
   if (window.navigation) {
     navigation.addEventListener("navigate", (event) => {
       const url = event.destination.url;
@@ -108,7 +108,7 @@
     });
   }
 
-  // These reach the network past any policy.
+  // No content security policy stops these from reaching the network.
   delete window.RTCPeerConnection;
   delete window.webkitRTCPeerConnection;
 
