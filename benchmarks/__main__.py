@@ -1,4 +1,4 @@
-"""`python -m benchmarks [JOB...]` runs each job beside its peer, and prints the figures."""
+"""`python -m benchmarks [JOB...]` compares each job with another tool, and prints the figures."""
 
 import argparse
 import importlib
@@ -15,9 +15,9 @@ def jobs() -> list[str]:
 
 
 def line(figure: Figure) -> str:
-    aims = {"at least": figure.at_least, "at most": figure.at_most}
-    aim = ", ".join(f"{word} {value:g}" for word, value in aims.items() if value is not None)
-    verdict = f"{aim}: {'met' if figure.is_met else 'MISSED'}" if aim else ""
+    limits = {"at least": figure.at_least, "at most": figure.at_most}
+    target = ", ".join(f"{word} {value:g}" for word, value in limits.items() if value is not None)
+    verdict = f"{target}: {'met' if figure.is_met else 'MISSED'}" if target else ""
     value = f"{figure.value:,.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
     return f"| {figure.name} | {value} {figure.unit} | {verdict} | {figure.detail} |"
 

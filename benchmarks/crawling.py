@@ -1,4 +1,4 @@
-"""Crawling to durable WARC, beside wget and beside stock Scrapy, with delays off."""
+"""Crawling to durable WARC, compared with wget and with stock Scrapy, with delays off."""
 
 import os
 from collections.abc import Iterator
@@ -12,24 +12,26 @@ from benchmarks.harness import Bench, Cost, Figure, measure, peer
 from benchmarks.origin import Origin, editions, origin
 
 HOSTS = 78
-#: Stock Scrapy is slow, so it gets one host in so many.
-SCRAPYS_SHARE = 13
+#: Stock Scrapy is slow, so it gets one host in this many.
+SCRAPY_SAMPLE_STEP = 13
 
 
 @dataclass(frozen=True)
-class Work:
+class CrawlRun:
+    """One measured crawl: its cost, its requests and the size of its files."""
+
     cost: Cost
     #: The origin's log: each request's URL, status and time.
-    asked: list[tuple[str, int, float]]
+    log: list[tuple[str, int, float]]
     warc_bytes: int
 
     @property
     def fetched(self) -> set[str]:
-        return {url for url, status, _ in self.asked if status == 200}
+        return {url for url, status, _ in self.log if status == 200}
 
     @property
     def requests(self) -> int:
-        return len(self.asked)
+        return len(self.log)
 
     @property
     def rate(self) -> float:
@@ -37,14 +39,14 @@ class Work:
 
 
 def new_archive(bench: Bench, web: Origin, settings: dict[str, Any] | None = None) -> Archive:
-    quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
-    return Archive.create(bench.scratch(), "pt", "bench@example.org", quick | (settings or {}))
+    no_delays = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
+    return Archive.create(bench.scratch(), "pt", "bench@example.org", no_delays | (settings or {}))
 
 
-def crawl(archive: Archive, web: Origin, *arguments: str) -> Work:
+def crawl(archive: Archive, web: Origin, *arguments: str) -> CrawlRun:
     before = _warc_bytes(archive.root)
     cost = measure(archive.command("crawl", "--no-index", *arguments))
-    return Work(cost, web.asked(), _warc_bytes(archive.root) - before)
+    return CrawlRun(cost, web.take_log(), _warc_bytes(archive.root) - before)
 
 
 def handbook_seeds(count: int) -> list[str]:
@@ -55,27 +57,27 @@ def handbook_seeds(count: int) -> list[str]:
 def run(bench: Bench) -> Iterator[Figure]:
     seeds = handbook_seeds(bench.sized(HOSTS))
     with origin("handbook") as web:
-        ours, theirs, archive = _beside_wget(bench, web, seeds, "--page-requisites")
+        ours, theirs, archive = _compare_with_wget(bench, web, seeds, "--page-requisites")
         yield _ratio("Crawl with images, to wget", ours, theirs, 1.2)
         yield from _second_crawl(archive, web, seeds)
     with origin("pages") as web:
-        ours, theirs, _ = _beside_wget(bench, web, seeds)
+        ours, theirs, _ = _compare_with_wget(bench, web, seeds)
         yield _ratio("Crawl of pages only, to wget", ours, theirs, 0.8)
         sizes = ours[0].warc_bytes, theirs[0].warc_bytes
         detail = "{:,} bytes against {:,}".format(*sizes)
         yield Figure(
             "Size of those files, to wget's", sizes[0] / sizes[1], at_most=1.02, detail=detail
         )
-        sample = seeds[::SCRAPYS_SHARE]
+        sample = seeds[::SCRAPY_SAMPLE_STEP]
         stock = [_stock_scrapy(bench, web, sample) for _ in range(bench.repeats)]
         hosts = tuple(seed.removesuffix("index.html") for seed in sample)
         assert stock[0].fetched == {url for url in ours[0].fetched if url.startswith(hosts)}
         yield _ratio("Crawl of pages only, to stock Scrapy", ours, stock, 10)
 
 
-def _beside_wget(
+def _compare_with_wget(
     bench: Bench, web: Origin, seeds: list[str], *options: str
-) -> tuple[list[Work], list[Work], Archive]:
+) -> tuple[list[CrawlRun], list[CrawlRun], Archive]:
     ours, theirs = [], []
     for _ in range(bench.repeats):
         archive = new_archive(bench, web)
@@ -87,19 +89,19 @@ def _beside_wget(
     return ours, theirs, archive
 
 
-def _wget(bench: Bench, web: Origin, seeds: list[str], *options: str) -> Work:
+def _wget(bench: Bench, web: Origin, seeds: list[str], *options: str) -> CrawlRun:
     folder = bench.scratch()
     proxies = {"http_proxy": web.proxy, "https_proxy": web.proxy, "PATH": os.environ["PATH"]}
     command = ["wget", "--no-config", "--quiet", "--mirror", *options, "--warc-file=out", *seeds]
     # 8 means that some link led to a 404.
     cost = measure(command, accept=(0, 8), cwd=folder, env=proxies)
-    return Work(cost, web.asked(), _warc_bytes(folder))
+    return CrawlRun(cost, web.take_log(), _warc_bytes(folder))
 
 
-def _stock_scrapy(bench: Bench, web: Origin, seeds: list[str]) -> Work:
+def _stock_scrapy(bench: Bench, web: Origin, seeds: list[str]) -> CrawlRun:
     folder, script = bench.scratch(), Path(__file__).with_name("stock_scrapy.py")
     cost = measure([peer("python"), "-P", script, web.proxy, "out.warc.gz", *seeds], cwd=folder)
-    return Work(cost, web.asked(), _warc_bytes(folder))
+    return CrawlRun(cost, web.take_log(), _warc_bytes(folder))
 
 
 def _second_crawl(archive: Archive, web: Origin, seeds: list[str]) -> Iterator[Figure]:
@@ -111,8 +113,8 @@ def _second_crawl(archive: Archive, web: Origin, seeds: list[str]) -> Iterator[F
     yield Figure("An unchanged crawl: WARC for each fetch", size, "bytes", at_most=1000)
 
 
-def _ratio(name: str, ours: list[Work], theirs: list[Work], at_least: float) -> Figure:
-    rates = [median(work.rate for work in side) for side in (ours, theirs)]
+def _ratio(name: str, ours: list[CrawlRun], theirs: list[CrawlRun], at_least: float) -> Figure:
+    rates = [median(each.rate for each in side) for side in (ours, theirs)]
     detail = f"{rates[0]:,.0f} a CPU-second against {rates[1]:,.0f}; {ours[0].requests:,} fetches"
     return Figure(name, rates[0] / rates[1], at_least=at_least, detail=detail)
 

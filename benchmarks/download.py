@@ -12,7 +12,7 @@ from tests.support.web import Web
 
 # Part of it does not compress, so that the stored file is large too.
 _MEGABYTE = random.Random(1).randbytes(100_000).ljust(1_000_000, b"\0")
-# A process starts with its parent's peak memory as its own, so a small one stands between.
+# A process starts with its parent's peak memory as its own, so a small one is put in between.
 _PEAK_OF_CHILD = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
@@ -20,7 +20,7 @@ _PEAK_OF_CHILD = (
 
 
 def peak_memory(folder: Path, megabytes: int) -> float:
-    """Of a crawl that archives one file of this size, in megabytes."""
+    """The peak memory of a crawl that archives one file of this size, in megabytes."""
     head = f"HTTP/1.1 200 OK\r\nContent-Length: {megabytes * len(_MEGABYTE)}\r\n\r\n".encode()
     with Web() as web:
         web.answer("http://films.pt/film", lambda request: [head, *[_MEGABYTE] * megabytes])

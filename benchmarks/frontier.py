@@ -1,4 +1,4 @@
-"""A country's frontier: 500,000 seeds and 5 million queued URLs, beside a small crawl."""
+"""A national frontier of 500,000 seeds and 5 million queued URLs, compared with a small crawl."""
 
 import shutil
 from collections.abc import Iterator
@@ -7,21 +7,21 @@ from itertools import pairwise
 
 from archiver.archive import Archive
 from archiver.catalog import runs
-from benchmarks.crawling import Work, crawl, new_archive
+from benchmarks.crawling import CrawlRun, crawl, new_archive
 from benchmarks.harness import Bench, Cost, Figure, measure
 from benchmarks.origin import SMALL_SITE, origin
 from spiders.frontier import plan
 from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
 
 SEEDS, SMALL_CRAWL, PAGES = 500_000, 2000, 200_000
-_AT_ONCE = 50_000
+_BATCH_SITES = 50_000
 
 
 def run(bench: Bench) -> Iterator[Figure]:
     sites, pages, few = map(bench.sized, (SEEDS, PAGES, SMALL_CRAWL))
     with origin("small") as web, origin("small") as other, ThreadPoolExecutor(1) as thread:
 
-        def small_crawl(count: int) -> Work:
+        def small_crawl(count: int) -> CrawlRun:
             with new_archive(bench, other) as archive:
                 work = crawl(archive, other, _seed_list(bench, count))
             shutil.rmtree(archive.root)
@@ -32,13 +32,13 @@ def run(bench: Bench) -> Iterator[Figure]:
         loading = _queue_everything(archive, _seed_list(bench, sites), sites)
         running = thread.submit(crawl, archive, web, "--crawl=large", f"--max-pages={pages}")
         # The machine's speed drifts within minutes, so small crawls run all the while.
-        beside = [small_crawl(few)]
+        concurrent = [small_crawl(few)]
         while not running.done():
-            beside.append(small_crawl(few))
+            concurrent.append(small_crawl(few))
         large = running.result()
     assert len(large.fetched) == pages
     visited = len({url.split("/")[2] for url in large.fetched})
-    small_rate = sum(len(w.fetched) for w in beside) / sum(w.cost.cpu for w in beside)
+    small_rate = sum(len(w.fetched) for w in concurrent) / sum(w.cost.cpu for w in concurrent)
     rate, queued = pages / large.cost.cpu, f"{sites:,} seeds and {sites * SMALL_SITE:,} queued URLs"
     detail = f"{rate:,.0f} pages a CPU-second against {small_rate:,.0f}; {visited:,} sites"
     yield Figure(f"{queued}, to a small crawl", rate / small_rate, at_least=0.7, detail=detail)
@@ -48,8 +48,8 @@ def run(bench: Bench) -> Iterator[Figure]:
     size = (archive.root / "catalog.sqlite").stat().st_size / (sites * SMALL_SITE)
     yield Figure("Queueing a URL", each, "µs", detail=f"{size:.0f} bytes of catalog")
     detail = f"{alone.cost.cpu:.0f} CPU-seconds against {tenth.cost.cpu:.1f}"
-    slowing = alone.cost.cpu / tenth.cost.cpu
-    yield Figure("Crawl of ten times the sites", slowing, at_most=12, detail=detail)
+    slowdown = alone.cost.cpu / tenth.cost.cpu
+    yield Figure("Crawl of ten times the sites", slowdown, at_most=12, detail=detail)
     works = tenth, alone, large
     detail = "; ".join(f"{w.cost.memory:.0f} MB for {len(w.fetched):,} pages" for w in works)
     growth = max(more.cost.memory / less.cost.memory for less, more in pairwise(works))
@@ -71,19 +71,19 @@ def _queue_everything(archive: Archive, seeds: str, sites: int) -> list[Cost]:
         archive.storage.crawl("large").uid,
         ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 1),
     )
-    for start in range(0, sites, _AT_ONCE):
-        homes = [f"http://site{n}.pt/" for n in range(start, min(start + _AT_ONCE, sites))]
-        offers = (
+    for start in range(0, sites, _BATCH_SITES):
+        homes = [f"http://site{n}.pt/" for n in range(start, min(start + _BATCH_SITES, sites))]
+        candidates = (
             CandidateUrl(f"{h}{n}", linked, h, "L") for h in homes for n in range(1, SMALL_SITE)
         )
         with archive.storage.catalog.write() as connection:
-            plan.add_seeds(connection, uid, plan.SeedList(offers))
-    while _has_mail(archive, uid):
+            plan.add_seeds(connection, uid, plan.SeedList(candidates))
+    while _has_url_batches(archive, uid):
         costs.append(measure([*command, f"--max-time={max(2, sites // 15_000)}s"]))
     return costs
 
 
-def _has_mail(archive: Archive, uid: str) -> bool:
+def _has_url_batches(archive: Archive, uid: str) -> bool:
     with archive.storage.catalog.read() as connection:
         run = runs.find(connection, uid)
         assert run

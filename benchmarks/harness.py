@@ -46,6 +46,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Cost:
+    """The time and memory that a command used, and its output."""
+
     #: Seconds, user and system, of a process and of all the children that it waited for.
     cpu: float
     wall: float
@@ -56,6 +58,8 @@ class Cost:
 
 @dataclass(frozen=True)
 class Bench:
+    """The scratch folder, number of repeats and input scale of one benchmark job."""
+
     #: An empty folder, deleted after the job.
     folder: Path
     repeats: int
@@ -70,7 +74,7 @@ class Bench:
         return Path(tempfile.mkdtemp(dir=self.folder))
 
     def medians(self, *sides: Callable[[], float]) -> list[float]:
-        """Each side's median. They take turns, so that the machine's moods fall on all alike."""
+        """Each side's median. They alternate, so that changes in machine load affect all alike."""
         rounds = [[side() for side in sides] for _ in range(self.repeats)]
         return [statistics.median(values) for values in zip(*rounds, strict=True)]
 
@@ -101,7 +105,7 @@ def measure(command: Sequence[str | Path], *, accept: Sequence[int] = (0,), **op
 
 
 def cpu_so_far(pid: int) -> float:
-    """The CPU seconds of a running process with its children, living or ended."""
+    """The CPU seconds of a running process with its children, running or ended."""
     root = psutil.Process(pid)
     total = 0.0
     for process in (root, *root.children(recursive=True)):
@@ -112,7 +116,7 @@ def cpu_so_far(pid: int) -> float:
 
 @contextmanager
 def running(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """A server, for the length of the block."""
+    """Run a server until the block ends."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(command, **quiet | options) as process:
         try:

@@ -22,7 +22,9 @@ WORDS = ("pacote", "servidor", "rede", "kernel", "debian+apt", "%22sistema+de+ar
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RequestOutcome:
+    """The duration of one request, and what went wrong if it failed."""
+
     seconds: float
     failure: str | None
 
@@ -34,10 +36,10 @@ def run(bench: Bench) -> Iterator[Figure]:
         archive = Archive.create(bench.folder / "archive", "pt", "bench@example.org", settings)
         _crawl(archive, web, "first", editions[0].with_name("pt-BR"))
         with archive, Served(archive, {"serve.workers": 2}) as served:
-            asks = _asks(served)
+            requests = _requests(served)
             end = time.monotonic() + bench.sized(SECONDS)
             with ThreadPoolExecutor(CLIENTS) as pool:
-                clients = [pool.submit(_client, asks, seed, end) for seed in range(CLIENTS)]
+                clients = [pool.submit(_client, requests, seed, end) for seed in range(CLIENTS)]
                 for crawls, edition in enumerate(itertools.cycle(editions), 1):
                     _crawl(archive, web, f"site{crawls}", edition)
                     if time.monotonic() > end:
@@ -58,7 +60,7 @@ def _crawl(archive: Archive, web: Web, name: str, edition: Path) -> None:
     measure(archive.command("crawl", f"http://{name}.pt/", "--scope", "site", "--crawl", name))
 
 
-def _asks(served: Served) -> list[list[tuple[int, str, bytes]]]:
+def _requests(served: Served) -> list[list[tuple[int, str, bytes]]]:
     """For each kind of request, the ports and paths to choose from, and what must come back."""
     good = [capture for capture in served.archive.captures() if capture.status == 200]
     pages = [capture for capture in good if capture.mime == "text/html"]
@@ -75,12 +77,14 @@ def _asks(served: Served) -> list[list[tuple[int, str, bytes]]]:
     ]
 
 
-def _client(asks: list[list[tuple[int, str, bytes]]], seed: int, end: float) -> list[Outcome]:
-    chance, outcomes = random.Random(seed), []
-    ports = {port for kind in asks for port, _, _ in kind}
+def _client(
+    requests: list[list[tuple[int, str, bytes]]], seed: int, end: float
+) -> list[RequestOutcome]:
+    generator, outcomes = random.Random(seed), []
+    ports = {port for kind in requests for port, _, _ in kind}
     connections = {port: http.client.HTTPConnection("127.0.0.1", port, 60) for port in ports}
     while (started := time.monotonic()) < end:
-        port, path, expected = chance.choice(chance.choice(asks))
+        port, path, expected = generator.choice(generator.choice(requests))
         try:
             connections[port].request("GET", path)
             response = connections[port].getresponse()
@@ -89,7 +93,7 @@ def _client(asks: list[list[tuple[int, str, bytes]]], seed: int, end: float) -> 
         except (OSError, http.client.HTTPException) as error:
             failure = f"{path}: {error!r}"
             connections[port].close()
-        outcomes.append(Outcome(time.monotonic() - started, failure))
+        outcomes.append(RequestOutcome(time.monotonic() - started, failure))
     for connection in connections.values():
         connection.close()
     return outcomes

@@ -7,7 +7,7 @@
 - `pages`: the same, with no pictures or style sheets.
 - `small`: every host has ten of those pages, which link only to each other.
 
-The path `/asked` of the host `origin` gives the requests since it was last asked.
+The path `/log` of the host `origin` gives the requests since it was last read.
 """
 
 import asyncio
@@ -37,13 +37,15 @@ def editions() -> dict[str, str]:
 
 
 class Origin:
+    """A handle on the running origin server."""
+
     def __init__(self, port: int) -> None:
         self.proxy = f"http://127.0.0.1:{port}"
 
-    def asked(self) -> list[tuple[str, int, float]]:
+    def take_log(self) -> list[tuple[str, int, float]]:
         """The URL, status and time of each request since the last call."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{self.proxy}/asked") as answer:
+        with opener.open(f"{self.proxy}/log") as answer:
             return [tuple(request) for request in json.load(answer)]
 
 
@@ -64,7 +66,7 @@ class _Web:
         self._small = [_EMBEDS.sub(b"", p.read_bytes()).replace(b"href=", b"name=") for p in pages]
 
     def answer(self, url: str) -> bytes:
-        if url == "/asked":
+        if url == "/log":
             log, self.log = self.log, []
             return _response(200, "application/json", json.dumps(log).encode())
         host, _, path = url.removeprefix("http://").partition("/")

@@ -7,7 +7,7 @@ from benchmarks.crawling import crawl, new_archive
 from benchmarks.harness import Bench, Figure
 from benchmarks.origin import SMALL_SITE, origin
 
-SITES, ANSWER_SECONDS, DELAY = 2000, 0.2, 1
+SITES, RESPONSE_SECONDS, DELAY = 2000, 0.2, 1
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -16,17 +16,17 @@ def run(bench: Bench) -> Iterator[Figure]:
     seeds.write_text("".join(f"http://site{number}.pt/\n" for number in range(sites)))
     with origin("small") as web:
         cpu_limit = crawl(new_archive(bench, web), web, str(seeds)).rate
-    with origin("small", ANSWER_SECONDS) as web:
+    with origin("small", RESPONSE_SECONDS) as web:
         archive = new_archive(bench, web, {"crawl.min_delay": DELAY, "crawl.max_delay": DELAY})
-        asked = crawl(archive, web, str(seeds)).asked
-    assert len(asked) == sites * (SMALL_SITE + 1)
-    by_site = sorted((url.split("/")[2], moment) for url, _, moment in asked)
-    rests = [b[1] - a[1] - ANSWER_SECONDS for a, b in pairwise(by_site) if a[0] == b[0]]
+        log = crawl(archive, web, str(seeds)).log
+    assert len(log) == sites * (SMALL_SITE + 1)
+    by_site = sorted((url.split("/")[2], moment) for url, _, moment in log)
+    delays = [b[1] - a[1] - RESPONSE_SECONDS for a, b in pairwise(by_site) if a[0] == b[0]]
     # The origin's timers may fire a millisecond early.
-    assert min(rests) >= DELAY - 0.005
-    # From the first request to the end of the rest that follows the last, as the limit counts it.
-    rate = len(asked) / (asked[-1][2] - asked[0][2] + ANSWER_SECONDS + DELAY)
-    polite_limit = sites / (ANSWER_SECONDS + DELAY)
+    assert min(delays) >= DELAY - 0.005
+    # From the first request to the end of the delay that follows the last, as the limit counts it.
+    rate = len(log) / (log[-1][2] - log[0][2] + RESPONSE_SECONDS + DELAY)
+    polite_limit = sites / (RESPONSE_SECONDS + DELAY)
     detail = (
         f"{rate:,.0f} a second; politeness allows {polite_limit:,.0f}, the CPU {cpu_limit:,.0f}"
     )

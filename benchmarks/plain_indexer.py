@@ -1,4 +1,4 @@
-"""The peer of `archiver index`: warcio, lxml, langdetect and SQLite FTS5, plainly joined.
+"""The baseline for `archiver index`: a simple script on warcio, lxml, langdetect and FTS5.
 
 Usage: python plain_indexer.py DATABASE WARC...
 """

@@ -7,14 +7,16 @@ import numpy as np
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.harness import Bench, Figure
-from spiders.recrawl.planner import RECENT_CHECKS, ChangeHistory, choose
+from spiders.recrawl.planner import RECENT_CHECKS, ChangeHistory, select_pages
 from spiders.recrawl.rates import CheckIntervals
 
 RUNS_A_DAY = 6
 
 
 @dataclass(frozen=True)
-class Result:
+class SimulationResult:
+    """A policy's scores, as means over the simulated pages."""
+
     freshness: float
     age: float
     versions: float
@@ -22,15 +24,18 @@ class Result:
     longest_gap: float
 
 
-def simulate(policy: Policy, pages: int, days: int, seed: int = 2010) -> Result:
-    """Pages change at random, at rates that the planner is not told, and get one visit a day each
-    on average. The first third of the time is for learning, and is not scored."""
+def simulate(policy: Policy, pages: int, days: int, seed: int = 2010) -> SimulationResult:
+    """Simulate pages that change at random, at rates that the planner is not told.
+
+    Each gets one visit a day on average. The first third of the time is a warm-up, and is not
+    scored.
+    """
     random = np.random.default_rng(seed)
     rates = random.lognormal(np.log(0.7), 1.1, pages)
     changes = [np.sort(random.uniform(0, days, random.poisson(rate * days))) for rate in rates]
     visits = _visits(policy, changes, days)
     scores = np.array([_score(c, v, days / 3, days) for c, v in zip(changes, visits, strict=True)])
-    return Result(*scores[:, :2].mean(axis=0), scores[:, 2].mean(), scores[:, 3].max())
+    return SimulationResult(*scores[:, :2].mean(axis=0), scores[:, 2].mean(), scores[:, 3].max())
 
 
 def _visits(policy: Policy, changes: list[np.ndarray], days: int) -> list[list[float]]:
@@ -42,13 +47,13 @@ def _visits(policy: Policy, changes: list[np.ndarray], days: int) -> list[list[f
     gaps, changed = np.zeros((count, RECENT_CHECKS)), np.zeros((count, RECENT_CHECKS), bool)
     for now in np.arange(1, days * RUNS_A_DAY) / RUNS_A_DAY:
         known = gaps > 0
-        evidence = ChangeHistory(
+        history = ChangeHistory(
             intervals=CheckIntervals(np.nonzero(known)[0], gaps[known], changed[known]),
-            guesses=np.full(count, 1 / 30),
+            prior_rates=np.full(count, 1 / 30),
             waited=now - np.array([times[-1] for times in visits]),
             misses=np.zeros(count, int),
         )
-        for page in choose(evidence, settings).pages:
+        for page in select_pages(history, settings).pages:
             before, after = np.searchsorted(changes[page], [visits[page][-1], now])
             slot = len(visits[page]) % RECENT_CHECKS
             gaps[page, slot], changed[page, slot] = now - visits[page][-1], after > before

@@ -1,4 +1,4 @@
-"""How long `archiver --help` takes, beside bare Python's start-up plus typer's import."""
+"""How long `archiver --help` takes, compared with bare Python's start-up plus typer's import."""
 
 import sys
 from collections.abc import Iterator

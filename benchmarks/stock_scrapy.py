@@ -1,4 +1,4 @@
-"""The peer: an archiving crawler as Scrapy's tutorial would have it, with warcio and langdetect.
+"""The baseline crawler: stock Scrapy as in its tutorial, with warcio and langdetect.
 
 Run by the peers' Python: `stock_scrapy.py PROXY OUTPUT SEED...`.
 """
@@ -17,6 +17,8 @@ from warcio.warcwriter import WARCWriter
 
 
 class WarcPipeline:
+    """Item pipeline that writes each response with warcio."""
+
     def open_spider(self):
         self.file = open(sys.argv[2], "wb")  # noqa: PTH123, SIM115
         self.writer = WARCWriter(self.file, gzip=True)
@@ -26,13 +28,15 @@ class WarcPipeline:
 
     def process_item(self, item):
         response, url = item["response"], item["response"].url
-        asked = list(response.request.headers.to_unicode_dict().items())
-        asked = StatusAndHeaders(f"GET {urlsplit(url).path} HTTP/1.1", asked, is_http_request=True)
+        request_head = list(response.request.headers.to_unicode_dict().items())
+        request_head = StatusAndHeaders(
+            f"GET {urlsplit(url).path} HTTP/1.1", request_head, is_http_request=True
+        )
         head = StatusAndHeaders(
             "200 OK", list(response.headers.to_unicode_dict().items()), "HTTP/1.1"
         )
         self.writer.write_request_response_pair(
-            self.writer.create_warc_record(url, "request", http_headers=asked),
+            self.writer.create_warc_record(url, "request", http_headers=request_head),
             self.writer.create_warc_record(
                 url, "response", payload=io.BytesIO(response.body), http_headers=head
             ),
@@ -41,6 +45,8 @@ class WarcPipeline:
 
 
 class Mirror(CrawlSpider):
+    """Spider that follows every link on the seeds' hosts."""
+
     name = "mirror"
     rules = (Rule(LinkExtractor(), callback="parse_start_url", follow=True),)
 

@@ -1,4 +1,4 @@
-"""The main job on real input: Debian's manuals, crawled twice into S3, replayed and searched."""
+"""End to end on real input: Debian's manuals, crawled twice into S3, replayed and searched."""
 
 import mimetypes
 import os
@@ -19,7 +19,7 @@ from tests.support.web import Web, response
 pytestmark = pytest.mark.slow
 
 CORE = {"manual.pt": "doc/debian-handbook/html/pt-BR", "referencia.gov.pt": "debian-reference"}
-ABROAD = {
+OUTSIDE_CORE = {
     "manual-brasileiro.com": "doc/debian-handbook/html/pt-BR",
     "manual-castellano.com": "doc/debian-handbook/html/es-ES",
     "handbook-english.org": "doc/debian-handbook/html/en-US",
@@ -29,15 +29,19 @@ DATES = {"first": "2020-01-10", "second": "2021-01-10"}
 
 def original(url):
     path = unquote(url.split("/", 3)[3]) or "index.html"
-    return (real_site((CORE | ABROAD)[site(url)]) / path).read_bytes()
+    return (real_site((CORE | OUTSIDE_CORE)[site(url)]) / path).read_bytes()
 
 
 @pytest.fixture(scope="module")
 def debian():
     with Web() as web:
-        for host, folder in (CORE | ABROAD).items():
+        for host, folder in (CORE | OUTSIDE_CORE).items():
             web.folder(f"http://{host}", real_site(folder))
-        targets = ["manual.pt/", "referencia.gov.pt/index.pt.html", *(f"{h}/" for h in ABROAD)]
+        targets = [
+            "manual.pt/",
+            "referencia.gov.pt/index.pt.html",
+            *(f"{h}/" for h in OUTSIDE_CORE),
+        ]
         links = "".join(f'<a href="http://{target}">Debian</a>' for target in targets)
         web.answer("http://inicio.pt/", response(links))
         yield web
@@ -62,12 +66,12 @@ def crawled(debian, seaweedfs, tmp_path_factory):
 @pytest.fixture(scope="module")
 def files(crawled):
     """The captures of the manuals' own files."""
-    return [c for c in crawled.captures() if c.status == 200 and site(c.url) in CORE | ABROAD]
+    return [c for c in crawled.captures() if c.status == 200 and site(c.url) in CORE | OUTSIDE_CORE]
 
 
 @pytest.fixture(scope="module")
 def warcs(crawled, tmp_path_factory):
-    folder, store = tmp_path_factory.mktemp("warcs"), crawled.stores.primary
+    folder, store = tmp_path_factory.mktemp("warcs"), crawled.storage.stores.primary
     for entry in store.list("warcs/"):
         if entry.key.endswith(".warc.gz"):
             (folder / Path(entry.key).name).write_bytes(store.get(entry.key))
@@ -87,11 +91,11 @@ def test_the_core_holds_all_that_wget_finds(debian, files, tmp_path):
     assert found <= {str(Path(unquote(c.url.removeprefix("http://")))) for c in core}
 
 
-def test_the_portuguese_site_abroad_is_in_and_the_others_are_out(crawled, files):
-    abroad = [c for c in files if site(c.url) in ABROAD]
-    assert {site(c.url) for c in abroad} == {"manual-brasileiro.com"}
-    assert {c.scope for c in abroad if c.mime == "text/html"} == {"linked"}
-    assert sum(c.mime == "text/html" and c.crawl == "first" for c in abroad) > 60
+def test_only_the_portuguese_site_outside_the_core_is_kept(crawled, files):
+    outside = [c for c in files if site(c.url) in OUTSIDE_CORE]
+    assert {site(c.url) for c in outside} == {"manual-brasileiro.com"}
+    assert {c.scope for c in outside if c.mime == "text/html"} == {"linked"}
+    assert sum(c.mime == "text/html" and c.crawl == "first" for c in outside) > 60
     assert run(crawled, "why", "manual-castellano.com", "--json").rows[0]["outcome"] == "refused"
 
 

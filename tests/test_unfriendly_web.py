@@ -44,28 +44,30 @@ def lost(unfriendly):
 
 
 @pytest.fixture(scope="module")
-def held(crawled):
+def captured(crawled):
     """The URLs that have a whole capture with status 200."""
     return {c.url for c in crawled.captures() if c.status == 200 and not c.truncated}
 
 
-def test_the_crawl_keeps_every_page_that_a_patient_visitor_could_get(crawled, reachable, held):
-    assert crawled.crawls()[0].state == "complete"
+def test_the_crawl_keeps_every_page_that_retries_can_fetch(crawled, reachable, captured):
+    assert crawled.storage.crawls()[0].state == "complete"
     assert len(reachable) > 1000
-    assert [page.url for page in reachable if page.url not in held] == []
+    assert [page.url for page in reachable if page.url not in captured] == []
 
 
-def test_get_gives_each_page_as_its_site_has_it(crawled, reachable, held):
-    kept = [page for page in reachable if page.url in held]
+def test_get_gives_each_page_as_its_site_has_it(crawled, reachable, captured):
+    kept = [page for page in reachable if page.url in captured]
     assert [page.url for page in kept if crawled.get(page.url) != page.file.read_bytes()] == []
 
 
-def test_no_error_is_shown_where_a_good_capture_is_held(unfriendly, crawled, reachable, held):
-    troubled = [page for page in reachable if unfriendly.was_troubled(page) and page.url in held]
-    assert len(troubled) > 10
+def test_no_error_is_shown_where_a_good_capture_exists(unfriendly, crawled, reachable, captured):
+    affected = [
+        page for page in reachable if unfriendly.got_wrong_response(page) and page.url in captured
+    ]
+    assert len(affected) > 10
     wrong = []
     with Served(crawled) as served:
-        for page in troubled:
+        for page in affected:
             # The time of the crawl's first capture is nearer to an error than to the retry.
             start = next(crawled.captures(unfriendly.start)).timestamp
             first = next(crawled.captures(page.url)).timestamp
@@ -84,24 +86,28 @@ def test_a_challenge_is_never_a_version(crawled, lost):
             crawled.get(url)
 
 
-def told_cause(verdict):
+def reported_cause(verdict):
     if verdict.outcome not in ("captured", "duplicate"):
         return verdict.reason
     return "truncated" if "truncated" in (verdict.notes or "") else f"http-{verdict.status}"
 
 
 def test_why_gives_the_true_cause_of_each_lost_page(crawled, lost):
-    told = {page.url: [told_cause(verdict) for verdict in why(crawled, page.url)] for page in lost}
-    assert told == {page.url: [page.cause] for page in lost}
+    reported = {
+        page.url: [reported_cause(verdict) for verdict in why(crawled, page.url)] for page in lost
+    }
+    assert reported == {page.url: [page.cause] for page in lost}
 
 
 def test_the_report_gives_each_site_its_true_causes_and_no_other(unfriendly, crawled, lost):
-    values = crawl_report(crawled, crawled.crawls()[0]).values
-    told = {
+    values = crawl_report(crawled.tables, crawled.storage.crawls()[0]).values
+    reported = {
         *((row["site"], "challenge") for row in values["sites_challenged"]),
         *((row["site"], "wait-too-long") for row in values["sites_deferred"]),
         *((row["site"], row["reason"]) for row in values["sites_failing"]),
     }
     # The manuals also link to hosts that this web does not have.
     hosts = {page.host for page in unfriendly.pages}
-    assert {pair for pair in told if pair[0] in hosts} == {(page.host, page.cause) for page in lost}
+    assert {pair for pair in reported if pair[0] in hosts} == {
+        (page.host, page.cause) for page in lost
+    }

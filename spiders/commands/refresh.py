@@ -60,20 +60,20 @@ def refresh(
     archive = _open(context, {"refresh.budget": budget, "refresh.policy": policy})
     listed = None if sites is None else _read_sites(sites)
     credentials = tuple(seed.credential for seed in listed or () if seed.credential)
-    if not only_plan and any(crawl.name == name for crawl in archive.storage.crawls()):
-        config, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
+    if not only_plan and any(each.name == name for each in archive.storage.crawls()):
+        crawl, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
     else:
         plan = plan_refresh(archive.storage, archive.settings, listed, _report)
         plan = _without_sites(plan, seeds_without_password(archive.storage.catalog, credentials))
         if only_plan:
             _print_plan(plan, as_json=as_json)
             return
-        say(_choice(plan))
-        config = crawl_plan(archive.storage, archive.settings, plan, listed, name, series)
+        say(_summary(plan))
+        crawl = crawl_plan(archive.storage, archive.settings, plan, listed, name, series)
         chosen = [visit.known for visit in plan.visits]
-    config.seeds.credentials = credentials
-    memory = RefreshState(archive.storage, archive.settings.refresh, chosen)
-    conduct(archive, config, seconds=seconds, recall=memory, index=not no_index, as_json=as_json)
+    crawl.seeds.credentials = credentials
+    state = RefreshState(archive.storage, archive.settings.refresh, chosen)
+    conduct(archive, crawl, seconds=seconds, recall=state, index=not no_index, as_json=as_json)
 
 
 def _open(context: typer.Context, options: dict[str, object]) -> Archive:
@@ -83,13 +83,15 @@ def _open(context: typer.Context, options: dict[str, object]) -> Archive:
     return context.with_resource(Archive.open(folder, given | {"crawl.max_depth": depth}))
 
 
-def _without_sites(plan: RefreshPlan, locked: list[str]) -> RefreshPlan:
+def _without_sites(plan: RefreshPlan, password_seeds: list[str]) -> RefreshPlan:
     """Without its password, a site's 401 would become the latest version of each page."""
-    if not locked:
+    if not password_seeds:
         return plan
-    allowed = set(passwords.on_other_sites((visit.known.url for visit in plan.visits), locked))
+    allowed = set(
+        passwords.on_other_sites((visit.known.url for visit in plan.visits), password_seeds)
+    )
     if left_out := len(plan.visits) - len(allowed):
-        example = plain(passwords.with_placeholder(locked[0]))
+        example = plain(passwords.with_placeholder(password_seeds[0]))
         say(
             f"Left out for lack of a password: {counted(left_out, 'URL')}. "
             f"To refresh such a site, list it in --sites as {example}"
@@ -107,7 +109,7 @@ def _read_sites(source: str) -> list[Seed]:
     raise UsageError(f"{source} lists no site. Write one domain or URL a line.")
 
 
-def _choice(plan: RefreshPlan) -> str:
+def _summary(plan: RefreshPlan) -> str:
     known = counted(plan.known, "known URL")
     return f"The {plan.policy} policy chose {len(plan.visits):,} of {known}."
 
@@ -121,38 +123,38 @@ def _print_plan(plan: RefreshPlan, *, as_json: bool) -> None:
             f"{visit.due:.2f}",
             f"{visit.changes_a_day:,.3f}",
             f"{visit.visits_a_day:.3f}",
-            dates.readable(visit.known.asked),
+            dates.readable(visit.known.last_requested),
             visit.known.misses,
             visit.known.url,
         )
         for visit in plan.visits
     )
     print_table(["due", "changes a day", "visits a day", "last asked", "misses", "url"], rows)
-    print(f"\n{_choice(plan)}")
-    if outlook := plan.outlook:
-        age = f"{outlook.age:.2f} days" if math.isfinite(outlook.age) else "unbounded"
+    print(f"\n{_summary(plan)}")
+    if forecast := plan.forecast:
+        age = f"{forecast.age:.2f} days" if math.isfinite(forecast.age) else "unbounded"
         print(
             f"With such a refresh every {plain(plan.every)}: expected freshness "
-            f"{outlook.freshness:.3f}, age {age}, {outlook.versions:,.1f} versions caught a day."
+            f"{forecast.freshness:.3f}, age {age}, {forecast.versions:,.1f} versions caught a day."
         )
 
 
 def _as_object(plan: RefreshPlan) -> dict[str, object]:
-    outlook = plan.outlook
+    forecast = plan.forecast
     return {
         "policy": plan.policy,
         "known": plan.known,
         "every": plan.every,
-        "freshness": outlook.freshness if outlook else None,
-        "age_days": outlook.age if outlook and math.isfinite(outlook.age) else None,
-        "versions_a_day": outlook.versions if outlook else None,
+        "freshness": forecast.freshness if forecast else None,
+        "age_days": forecast.age if forecast and math.isfinite(forecast.age) else None,
+        "versions_a_day": forecast.versions if forecast else None,
         "urls": [
             {
                 "url": visit.known.url,
                 "due": visit.due,
                 "changes_a_day": visit.changes_a_day,
                 "visits_a_day": visit.visits_a_day,
-                "last_asked": visit.known.asked,
+                "last_asked": visit.known.last_requested,
                 "misses": visit.known.misses,
             }
             for visit in plan.visits

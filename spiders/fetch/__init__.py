@@ -1,1 +1,1 @@
-"""One fetch: HTTP/1.1 over asyncio, keeping every byte as it crossed the wire."""
+"""An asyncio HTTP/1.1 client that keeps the exact bytes of each request and response."""

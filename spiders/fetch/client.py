@@ -1,4 +1,4 @@
-"""Fetching one URL: resolve, guard, wait for a turn, connect, ask, and read the answer."""
+"""Fetches one URL: DNS, address guard, per-address limit, connection, request and response."""
 
 import asyncio
 import time
@@ -14,11 +14,11 @@ from archiver.urls import registered_domain
 from spiders.fetch.connection import HttpConnection
 from spiders.fetch.credentials import SiteCredentials
 from spiders.fetch.forwarded import ForwardedRequest
-from spiders.fetch.guard import UNSAFE_PORTS, AddressGuard, named_address
+from spiders.fetch.guard import UNSAFE_PORTS, AddressGuard, literal_address
 from spiders.fetch.limits import AddressLimit
 from spiders.fetch.network_monitor import DirectProbes, NetworkMonitor
 from spiders.fetch.pool import REFUSED, ConnectionPool, Route
-from spiders.fetch.proxy import PAGE_BYTES, PROXY_STATUSES, ProxyProbes
+from spiders.fetch.proxy import MAX_ERROR_PAGE, PROXY_STATUSES, ProxyProbes
 from spiders.fetch.reader import ResponseReader
 from spiders.fetch.request import (
     STANDARD_HEADER_NAMES,
@@ -36,10 +36,10 @@ from spiders.fetch.result import FailedFetch, Fetch, FetchError, HttpExchange
 from spiders.fetch.timeout import ResponseTimeout
 from spiders.seeds.passwords import SiteCredential
 
-# A longer payload goes to disk.
-_IN_MEMORY = 128 * 1024
-_ADDRESSES_OF_A_FAMILY = 2
-_SIGNS_OF_AN_OUTAGE = (
+# A longer payload is spooled to disk.
+_MAX_IN_MEMORY = 128 * 1024
+_ADDRESSES_PER_FAMILY = 2
+_OUTAGE_FAILURES = (
     FetchFailure.DNS,
     FetchFailure.CONNECTION,
     FetchFailure.TIMEOUT,
@@ -57,6 +57,7 @@ class _Attempt:
     is_idempotent: bool = True
     expects_body: bool = True
     has_authorization: bool = False
+    longest_time: Callable[[str], float | None] | None = None
     address: str | None = None
     started: float = 0
     clock: float = 0
@@ -70,7 +71,7 @@ class _Attempt:
 
 
 class HttpClient:
-    """Give it as many fetches at once as you like: those that wait hold no socket."""
+    """An HTTP client for any number of concurrent fetches. Waiting ones hold no socket."""
 
     def __init__(
         self,
@@ -85,17 +86,17 @@ class HttpClient:
         self._standard_headers = standard_headers(agent, languages)
         self._credentials = SiteCredentials(credentials)
         self._settings, self._scratch = settings, str(scratch)
-        self._proxy = Proxy.at(settings.proxy) if settings.proxy else None
+        self._proxy = Proxy.from_url(settings.proxy) if settings.proxy else None
         self._guard = AddressGuard(settings.private_networks)
         self._resolver = Resolver(settings.dns_servers)
         delay = min(settings.address_delay, settings.min_delay)
-        self._turns = AddressLimit(settings.max_per_address, delay)
+        self._address_limit = AddressLimit(settings.max_per_address, delay)
         self._pool = ConnectionPool(settings, self._proxy, agent)
         self._sockets = asyncio.Semaphore(self._pool.size)
         self._direct_probes = DirectProbes(settings.dns_servers)
         self._proxy_probes = ProxyProbes(self._proxy, self._pool, agent) if self._proxy else None
         probe = (self._proxy_probes or self._direct_probes).can_reach
-        self._uplink = NetworkMonitor(probe, 2 * settings.unreachable_seconds)
+        self._network = NetworkMonitor(probe, 2 * settings.unreachable_seconds)
 
     @property
     def is_full(self) -> bool:
@@ -148,10 +149,15 @@ class HttpClient:
         *,
         private_ok: bool = False,
         longest_body: Callable[[str], int] | None = None,
+        longest_time: Callable[[str], float | None] | None = None,
         has_answered: bool = False,
         will_retry: bool = False,
     ) -> Fetch:
-        """Like `fetch`, with the caller's method, headers and body, and no standard headers."""
+        """Like `fetch`, with the caller's method, headers and body, and no standard headers.
+
+        `longest_time` gives the seconds allowed for a body of a media type, such as an event
+        stream, counted from its head. None leaves only the usual timeouts.
+        """
         target = request.target()
         to_proxy = self._proxy is not None and target.scheme == "http"
         attempt = _Attempt(
@@ -163,12 +169,13 @@ class HttpClient:
             is_idempotent=request.is_idempotent,
             expects_body=request.method != "HEAD",
             has_authorization=request.has_authorization,
+            longest_time=longest_time,
         )
         return await self._run(attempt, private_ok, has_answered)
 
     async def close(self) -> None:
         self._pool.close()
-        self._uplink.close()
+        self._network.close()
         if self._proxy_probes:
             self._proxy_probes.close()
         await self._resolver.close()
@@ -180,13 +187,13 @@ class HttpClient:
             if target.port in UNSAFE_PORTS and not private_ok:
                 raise FetchError(FetchFailure.UNSAFE_PORT, f"port {target.port}")
             if self._proxy is None:
-                return await self._directly(attempt, private_ok)
-            if address := named_address(target.host):
-                self._allowed((address,), private_ok)
-            return await self._through(self._proxy, attempt)
-        except FetchError as trouble:
-            failure, duration = trouble.failure, attempt.duration
-            if await self._is_outage(attempt, trouble, has_answered):
+                return await self._fetch_directly(attempt, private_ok)
+            if address := literal_address(target.host):
+                self._allowed_addresses((address,), private_ok)
+            return await self._fetch_by_proxy(self._proxy, attempt)
+        except FetchError as error:
+            failure, duration = error.failure, attempt.duration
+            if await self._is_outage(attempt, error, has_answered):
                 failure = FetchFailure.NETWORK
                 self._pool.dead.clear()
                 self._resolver.forget_failure(target.host)
@@ -195,75 +202,75 @@ class HttpClient:
                 started=attempt.started,
                 duration=duration,
                 failure=failure,
-                detail=trouble.detail,
+                detail=error.detail,
                 address=attempt.address,
             )
 
     def _referer(self, source: RequestTarget, target: RequestTarget) -> str | None:
         return referer(source, target, is_private=bool(self._credentials.header(source)))
 
-    async def _is_outage(self, attempt: _Attempt, trouble: FetchError, has_answered: bool) -> bool:
-        host, uplink = attempt.target.host, self._uplink
-        if trouble.failure not in _SIGNS_OF_AN_OUTAGE:
+    async def _is_outage(self, attempt: _Attempt, error: FetchError, has_answered: bool) -> bool:
+        host, network = attempt.target.host, self._network
+        if error.failure not in _OUTAGE_FAILURES:
             return False
-        if trouble.failure is FetchFailure.DNS and not uplink.is_known:
-            return not await self._direct_probes.can_reach_registry(host)
-        place = attempt.address or registered_domain(host)
+        if error.failure is FetchFailure.DNS and not network.has_enough_servers:
+            return not await self._direct_probes.can_resolve_in_tld(host)
+        server = attempt.address or registered_domain(host)
         was_reached = not self._proxy and (
-            trouble.failure is FetchFailure.TIMEOUT or trouble.detail.endswith(REFUSED)
+            error.failure is FetchFailure.TIMEOUT or error.detail.endswith(REFUSED)
         )
-        is_suspicious = has_answered and not (was_reached and uplink.has_heard)
-        return await uplink.is_down(
-            place, is_suspicious=is_suspicious, will_retry=attempt.will_retry
-        )
+        was_working = has_answered and not (was_reached and network.has_responses)
+        return await network.is_down(server, was_working=was_working, will_retry=attempt.will_retry)
 
-    async def _through(self, proxy: Proxy, attempt: _Attempt) -> HttpExchange:
+    async def _fetch_by_proxy(self, proxy: Proxy, attempt: _Attempt) -> HttpExchange:
         target, probes = attempt.target, self._proxy_probes
-        answer = await self._at(proxy.host, proxy.port, attempt)
-        is_error = target.scheme == "http" and answer.status in PROXY_STATUSES
+        exchange = await self._fetch_from(proxy.host, proxy.port, attempt)
+        is_error = target.scheme == "http" and exchange.status in PROXY_STATUSES
         if (
             is_error
             and probes
-            and await probes.is_own_page(answer.head, answer.content(PAGE_BYTES))
+            and await probes.is_own_page(exchange.head, exchange.content(MAX_ERROR_PAGE))
         ):
-            answer.close()
-            raise FetchError(FetchFailure.CONNECTION, f"the proxy answered {answer.status}")
-        self._uplink.heard(registered_domain(target.host), target)
-        return answer
+            exchange.close()
+            raise FetchError(FetchFailure.CONNECTION, f"the proxy answered {exchange.status}")
+        self._network.note_response(registered_domain(target.host), target)
+        return exchange
 
-    async def _directly(self, attempt: _Attempt, private_ok: bool) -> HttpExchange:
-        # We connect to the very address that was judged, so a second DNS answer cannot swap it.
-        host, port, asked = attempt.target.host, attempt.target.port, attempt.clock
-        named = named_address(host)
-        known = (named,) if named else await self._resolver.resolve(host)
-        troubles, check = [], partial(self._pool.dead.check, will_retry=attempt.will_retry)
-        for address in self._allowed(known, private_ok):
+    async def _fetch_directly(self, attempt: _Attempt, private_ok: bool) -> HttpExchange:
+        # Connect to the address that the guard checked, so that DNS rebinding cannot change it.
+        host, port, requested_at = attempt.target.host, attempt.target.port, attempt.clock
+        literal = literal_address(host)
+        addresses = (literal,) if literal else await self._resolver.resolve(host)
+        errors, check = [], partial(self._pool.dead.check, will_retry=attempt.will_retry)
+        for address in self._allowed_addresses(addresses, private_ok):
             attempt.address = address
             try:
-                await self._turns.take(address, partial(check, address, port, asked))
+                await self._address_limit.acquire(
+                    address, partial(check, address, port, requested_at)
+                )
                 try:
-                    answer = await self._at(address, port, attempt)
+                    exchange = await self._fetch_from(address, port, attempt)
                 finally:
-                    self._turns.give_back(address)
-            except FetchError as trouble:
-                if trouble.failure is not FetchFailure.CONNECTION:
+                    self._address_limit.release(address)
+            except FetchError as error:
+                if error.failure is not FetchFailure.CONNECTION:
                     raise
-                troubles.append(f"{address}: {trouble.detail}")
+                errors.append(f"{address}: {error.detail}")
             else:
-                if not answer.truncated:
-                    self._uplink.heard(address, attempt.target)
-                return answer
-        raise FetchError(FetchFailure.CONNECTION, "; ".join(troubles))
+                if not exchange.truncated:
+                    self._network.note_response(address, attempt.target)
+                return exchange
+        raise FetchError(FetchFailure.CONNECTION, "; ".join(errors))
 
-    def _allowed(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
+    def _allowed_addresses(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
         allowed = [address for address in addresses if private_ok or self._guard.allows(address)]
         if not allowed:
             raise FetchError(FetchFailure.PRIVATE_ADDRESS, addresses[0])
         ipv4 = [address for address in allowed if ":" not in address]
         ipv6 = [address for address in allowed if ":" in address]
-        return ipv4[:_ADDRESSES_OF_A_FAMILY] + ipv6[:_ADDRESSES_OF_A_FAMILY]
+        return ipv4[:_ADDRESSES_PER_FAMILY] + ipv6[:_ADDRESSES_PER_FAMILY]
 
-    async def _at(self, address: str, port: int, attempt: _Attempt) -> HttpExchange:
+    async def _fetch_from(self, address: str, port: int, attempt: _Attempt) -> HttpExchange:
         target, pool = attempt.target, self._pool
         route = Route(address, port, target.scheme, target.authority)
         if pool.bandwidth:
@@ -274,16 +281,16 @@ class HttpClient:
             # A request that must not be repeated gets a new connection, which cannot be stale.
             if attempt.is_idempotent and (connection := pool.reuse(route)):
                 try:
-                    return await self._ask(route, connection, attempt, is_new=False)
-                except FetchError as trouble:
+                    return await self._exchange(route, connection, attempt, is_new=False)
+                except FetchError as error:
                     # The server may have dropped the idle connection, or left bytes on it.
-                    if trouble.failure not in (FetchFailure.EMPTY, FetchFailure.NOT_HTTP):
+                    if error.failure not in (FetchFailure.EMPTY, FetchFailure.NOT_HTTP):
                         raise
-            return await self._ask(route, await pool.open(route, target), attempt, is_new=True)
+            return await self._exchange(route, await pool.open(route, target), attempt, is_new=True)
         finally:
             self._sockets.release()
 
-    async def _ask(
+    async def _exchange(
         self, route: Route, connection: HttpConnection, attempt: _Attempt, *, is_new: bool
     ) -> HttpExchange:
         proxy = self._proxy if route.scheme == "http" else None
@@ -291,16 +298,17 @@ class HttpClient:
         if proxy:
             secrets += proxy.authorization
         request = with_secrets(attempt.request, secrets) if secrets else attempt.request
-        payload = SpooledTemporaryFile(_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
-        # Like a browser: a body with no head is taken only from the web's own ports.
+        payload = SpooledTemporaryFile(_MAX_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
+        # Like a browser, accept HTTP/0.9 only on the default ports.
         is_web_port = attempt.target.port in (80, 443)
+        timeout = ResponseTimeout(connection, self._settings, attempt.duration)
         reader = ResponseReader(
             payload,
             attempt.longest_body,
-            takes_bare_body=is_new and is_web_port,
+            allows_http09=is_new and is_web_port,
             expects_body=attempt.expects_body,
+            on_head=partial(timeout.limit_body, limit) if (limit := attempt.longest_time) else None,
         )
-        watchdog = ResponseTimeout(connection, self._settings, attempt.duration)
         try:
             await connection.exchange(request, reader)
             if proxy and reader.head.status == 407:
@@ -309,14 +317,14 @@ class HttpClient:
             payload.close()
             raise
         finally:
-            watchdog.stop()
+            timeout.stop()
             self._pool.release(route, connection, keep=reader.keeps_alive)
-        drip = ("slow-drip",) if watchdog.saw_drip and reader.truncated else ()
-        return _answer(attempt, reader, connection.notes + drip)
+        drip = ("slow-drip",) if timeout.was_too_slow and reader.truncated else ()
+        return _to_exchange(attempt, reader, connection.notes + drip)
 
 
-def _answer(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> HttpExchange:
-    duration, measure = attempt.duration, reader.measure()
+def _to_exchange(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> HttpExchange:
+    duration, digests = attempt.duration, reader.digests()
     return HttpExchange(
         url=attempt.url,
         started=attempt.started,
@@ -327,7 +335,7 @@ def _answer(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -
         head=reader.head,
         payload=reader.payload,
         length=reader.length,
-        measure=measure,
+        measure=digests,
         truncated=reader.truncated,
         notes=(*notes, *reader.notes),
     )

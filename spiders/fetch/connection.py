@@ -1,4 +1,4 @@
-"""One socket to a server or proxy, on which requests take turns."""
+"""One socket to a server or proxy, which carries one request at a time."""
 
 import asyncio
 import ssl
@@ -14,21 +14,21 @@ from spiders.fetch.tls import TlsSession
 
 
 class HttpConnection(asyncio.BufferedProtocol):
-    """All connections read into the same `buffer`, which each empties at once."""
+    """A client connection. All of them share `buffer`, and copy out of it after each read."""
 
     def __init__(self, buffer: memoryview, bandwidth: BandwidthLimit | None) -> None:
         self.is_open = False
-        #: Remarks that hold for every fetch on this connection.
+        #: Crawl log notes for every fetch on this connection.
         self.notes: tuple[str, ...] = ()
-        #: Bytes that came since the last request.
+        #: Bytes received since the last request.
         self.received = 0
-        #: Until when our own bandwidth cap has held it back, by the event loop's clock.
+        #: The event loop time until which the bandwidth limit has paused reading.
         self.throttled_until = 0.0
         self._buffer, self._bandwidth = buffer, bandwidth
         self._loop = asyncio.get_running_loop()
         self._tls: TlsSession | None = None
         self._reader: ResponseReader | None = None
-        # What takes the next bytes, and says whether they were the last it needs.
+        # Takes received bytes, and returns True when it needs no more.
         self._consume: Callable[[bytes], bool] | None = None
         self._waiter: asyncio.Future[None] | None = None
 
@@ -37,30 +37,30 @@ class HttpConnection(asyncio.BufferedProtocol):
         return self._tls is not None and self._tls.is_obsolete
 
     async def tunnel(self, request: bytes) -> ResponseHead:
-        """Send a proxy its CONNECT, and give the head of its answer."""
-        answer = bytearray()
+        """Send CONNECT to a proxy, and return the head of its response."""
+        received = bytearray()
 
         def consume(data: bytes) -> bool:
-            answer.extend(data)
-            return head_length(answer) is not None or len(answer) > MAX_HEAD
+            received.extend(data)
+            return head_length(received) is not None or len(received) > MAX_HEAD
 
         await self._send(request, consume)
-        return parse_head(bytes(answer))
+        return parse_head(bytes(received))
 
     async def start_tls(self, host: str, *, verify: bool) -> None:
-        """Raises `ssl.SSLError`, also if the server hangs up: old ones refuse in that way."""
+        """Raises `ssl.SSLError`, also if the server disconnects: old servers refuse that way."""
         tls = TlsSession(host, verify=verify)
 
         def consume(data: bytes) -> bool:
-            tls.shake_hands(data)
+            tls.handshake(data)
             self._transport.write(tls.outgoing())
             return tls.is_established
 
-        tls.shake_hands(b"")
+        tls.handshake(b"")
         try:
             await self._send(tls.outgoing(), consume)
-        except FetchError as trouble:
-            raise ssl.SSLError(ssl.SSL_ERROR_EOF, trouble.detail) from None
+        except FetchError as error:
+            raise ssl.SSLError(ssl.SSL_ERROR_EOF, error.detail) from None
         self._tls = tls
 
     def exchange(self, request: bytes, reader: ResponseReader) -> asyncio.Future[None]:
@@ -77,7 +77,7 @@ class HttpConnection(asyncio.BufferedProtocol):
         return self._send(request, consume)
 
     def close(self, cause: Truncation | None = Truncation.DISCONNECT) -> None:
-        """Hang up. A response that is under way ends where it is, for this `cause`."""
+        """Close the socket. A response in progress is truncated, with `cause` as the reason."""
         if self.is_open:
             self.is_open = False
             self._transport.abort()
@@ -87,8 +87,8 @@ class HttpConnection(asyncio.BufferedProtocol):
             if self._reader is None:
                 raise FetchError(FetchFailure.CONNECTION, "the server closed the connection")
             self._reader.end(cause)
-        except FetchError as trouble:
-            self._finish(trouble)
+        except FetchError as error:
+            self._finish(error)
         else:
             self._finish()
 
@@ -133,30 +133,30 @@ class HttpConnection(asyncio.BufferedProtocol):
 
     def _deliver(self, data: bytes) -> None:
         if self._consume is None:
-            # Bytes that nobody asked for would be taken for the start of the next response.
+            # Unrequested bytes would be read as the start of the next response.
             self.close()
             return
         self.received += len(data)
         try:
             if self._consume(data):
                 self._finish()
-        except Exception as trouble:
-            # A full disk, too, must reach the caller and not just the event loop's log.
-            self._finish(trouble)
+        except Exception as error:
+            # Errors such as a full disk must reach the caller, not only the event loop's log.
+            self._finish(error)
             self.close()
 
-    def _finish(self, trouble: Exception | None = None) -> None:
+    def _finish(self, error: Exception | None = None) -> None:
         waiter, self._waiter, self._consume, self._reader = self._waiter, None, None, None
         if waiter is None or waiter.done():
             return
-        if trouble:
-            waiter.set_exception(trouble)
+        if error:
+            waiter.set_exception(error)
         else:
             waiter.set_result(None)
 
     def _throttle(self, bandwidth: BandwidthLimit, count: int) -> None:
-        bandwidth.spend(count)
+        bandwidth.count_bytes(count)
         if self.is_open and self._reader:
-            self.throttled_until = self._loop.time() + bandwidth.debt
+            self.throttled_until = self._loop.time() + bandwidth.wait_seconds
             self._transport.pause_reading()
             self._loop.call_at(self.throttled_until, self._transport.resume_reading)

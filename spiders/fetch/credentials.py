@@ -8,7 +8,7 @@ from spiders.seeds.passwords import SiteCredential
 
 
 class SiteCredentials:
-    """Each is for one scheme, host and port. One for http also serves that host's https."""
+    """Authorization headers by origin. A password for http also applies to that host's https."""
 
     def __init__(self, credentials: Iterable[SiteCredential]) -> None:
         self._headers: dict[tuple[str, str, int], bytes] = {}
@@ -21,5 +21,5 @@ class SiteCredentials:
                 self._headers.setdefault(("https", site.host, 443), header)
 
     def header(self, target: RequestTarget) -> bytes:
-        """A whole header line, or nothing."""
+        """A complete header line, or empty bytes."""
         return self._headers.get((target.scheme, target.host, target.port), b"")

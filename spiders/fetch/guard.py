@@ -1,4 +1,4 @@
-"""Where the crawler may connect: a link from the web must not lead into the library's network."""
+"""The address guard: a link from the web must not lead into the library's own network."""
 
 import re
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from spiders.fetch.request import RequestTarget
 
-#: The ports of mail, file and other services that the Fetch standard keeps browsers from.
+#: The Fetch standard's bad ports, which belong to mail, file and other services.
 UNSAFE_PORTS = frozenset({
     0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101,
     102, 103, 104, 109, 110, 111, 113, 115, 117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427,
@@ -22,14 +22,14 @@ _NAT64 = ip_network("64:ff9b::/96")
 
 
 def endpoint(url: str) -> tuple[str, int]:
-    """The host and port of a normal URL."""
+    """The host and port of a normalized URL."""
     target = RequestTarget.of(url)
     return target.host, target.port
 
 
 @lru_cache(maxsize=10_000)
-def named_address(host: str) -> str | None:
-    """The address that a host stands for with no DNS: its own digits, or the loopback's."""
+def literal_address(host: str) -> str | None:
+    """The IP address of a host that needs no DNS: an address literal, or localhost."""
     if _LOCALHOST.fullmatch(host):
         return "127.0.0.1"
     try:
@@ -39,11 +39,13 @@ def named_address(host: str) -> str | None:
 
 
 def names_private_address(url: str) -> bool:
-    address = named_address(RequestTarget.of(url).host)
+    address = literal_address(RequestTarget.of(url).host)
     return address is not None and not _is_public(address)
 
 
 class AddressGuard:
+    """Allows public IP addresses, and those in `private_networks`."""
+
     def __init__(self, private_networks: Iterable[str]) -> None:
         self._networks = [ip_network(network) for network in private_networks]
 
@@ -59,7 +61,7 @@ def _is_public(address: str) -> bool:
 
 
 def _unwrap(address: str) -> IPv4Address | IPv6Address:
-    """An IPv6 address that carries an IPv4 one is judged as that one."""
+    """The IPv4 address that an IPv6 address embeds, or else the address itself."""
     ip = ip_address(address)
     if isinstance(ip, IPv4Address):
         return ip

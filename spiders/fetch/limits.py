@@ -1,4 +1,4 @@
-"""The limits that all of a worker's fetches share: turns at an IP address, and bandwidth."""
+"""The limits that all of a worker's fetches share: requests per IP address, and bandwidth."""
 
 import asyncio
 import time
@@ -7,29 +7,32 @@ from dataclasses import dataclass
 
 
 @dataclass(slots=True)
-class _Queue:
-    room: asyncio.Semaphore
+class _AddressQueue:
+    slots: asyncio.Semaphore
     users: int = 0
     next_start: float = 0
 
 
 class AddressLimit:
-    """Thousands of sites may share one server, which no delay for each site would protect."""
+    """Limits the concurrency and rate of requests to each IP address.
 
-    def __init__(self, at_once: int, delay: float) -> None:
-        self._at_once, self._delay = at_once, delay
-        self._queues: dict[str, _Queue] = {}
+    Thousands of sites may share one server, which a delay per site would not protect.
+    """
 
-    async def take(self, address: str, check: Callable[[], None]) -> None:
-        """Wait for a turn. Unless this raises, `give_back` must follow.
+    def __init__(self, concurrency: int, delay: float) -> None:
+        self._concurrency, self._delay = concurrency, delay
+        self._queues: dict[str, _AddressQueue] = {}
+
+    async def acquire(self, address: str, check: Callable[[], None]) -> None:
+        """Wait for a slot. Unless this raises, `release` must follow.
 
         `check` is called at the front of the queue, and may raise to leave it without the delay.
         """
         if (queue := self._queues.get(address)) is None:
-            queue = self._queues[address] = _Queue(asyncio.Semaphore(self._at_once))
+            queue = self._queues[address] = _AddressQueue(asyncio.Semaphore(self._concurrency))
         queue.users += 1
         try:
-            await queue.room.acquire()
+            await queue.slots.acquire()
         except BaseException:
             self._leave(address)
             raise
@@ -38,13 +41,13 @@ class AddressLimit:
             while (wait := queue.next_start - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
         except BaseException:
-            self.give_back(address)
+            self.release(address)
             raise
         queue.next_start = time.monotonic() + self._delay
 
-    def give_back(self, address: str) -> None:
+    def release(self, address: str) -> None:
         queue = self._queues[address]
-        queue.room.release()
+        queue.slots.release()
         # The queue stays for as long as it holds the time of the next start.
         if (wait := queue.next_start - time.monotonic()) > 0:
             asyncio.get_running_loop().call_later(wait, self._leave, address)
@@ -59,22 +62,22 @@ class AddressLimit:
 
 
 class BandwidthLimit:
-    """Bytes are paid for after they come: all reading waits until the debt is gone."""
+    """Limits the download rate. Bytes count once received, and then all reading pauses."""
 
-    def __init__(self, bytes_a_second: int) -> None:
-        self.rate = bytes_a_second
-        self._paid_until = 0.0
-        self._line = asyncio.Lock()
+    def __init__(self, bytes_per_second: int) -> None:
+        self.rate = bytes_per_second
+        self._paused_until = 0.0
+        self._lock = asyncio.Lock()
 
     @property
-    def debt(self) -> float:
-        """Seconds to wait before asking for more."""
-        return max(self._paid_until - time.monotonic(), 0)
+    def wait_seconds(self) -> float:
+        """How long reading must pause to stay within the rate."""
+        return max(self._paused_until - time.monotonic(), 0)
 
     async def wait(self) -> None:
-        """Requests go out one by one, so that the first answers are paid for before many more."""
-        async with self._line:
-            await asyncio.sleep(self.debt)
+        """Send requests one at a time, so that early responses count before many more start."""
+        async with self._lock:
+            await asyncio.sleep(self.wait_seconds)
 
-    def spend(self, count: int) -> None:
-        self._paid_until = max(self._paid_until, time.monotonic()) + count / self.rate
+    def count_bytes(self, count: int) -> None:
+        self._paused_until = max(self._paused_until, time.monotonic()) + count / self.rate

@@ -1,4 +1,4 @@
-"""Opening connections, and keeping them for the next request."""
+"""The connection pool: opens connections, and keeps idle ones for reuse."""
 
 import asyncio
 import errno
@@ -18,12 +18,12 @@ from spiders.fetch.request import Proxy, RequestTarget, connect_request, with_se
 from spiders.fetch.result import FetchError
 from spiders.fetch.tls import OBSOLETE_REASONS
 
-# An idle connection ties up one of the server's workers.
+# An idle connection occupies one of the server's workers.
 _IDLE_SECONDS = 15
 _CONNECT_SECONDS = 20
 _READ_SIZE = 256 * 1024
 _MAX_REMEMBERED = 10_000
-_OTHER_FILES = 128
+_RESERVED_FILES = 128
 #: The detail of a failure where the server refused the connection.
 REFUSED = os.strerror(errno.ECONNREFUSED)
 
@@ -44,23 +44,23 @@ class ConnectionPool:
     """Holds at most `size` sockets, as long as no more than that are in use at a time."""
 
     def __init__(self, settings: FetchSettings, proxy: Proxy | None, agent: str) -> None:
-        self.size = _affordable(settings.connections)
+        self.size = _max_connections(settings.connections)
         self.bandwidth = BandwidthLimit(settings.max_bandwidth) if settings.max_bandwidth else None
         self.dead = DeadAddresses()
         self._proxy, self._agent = proxy, agent
-        self._patience = min(settings.stall_timeout, settings.timeout)
+        self._timeout = min(settings.stall_timeout, settings.timeout)
         read_size = max(settings.max_bandwidth // 20, 1024) if self.bandwidth else _READ_SIZE
         self._buffer = memoryview(bytearray(min(read_size, _READ_SIZE)))
         self._in_use = 0
         self._idle: dict[Route, dict[HttpConnection, None]] = {}
         self._idle_since: OrderedDict[HttpConnection, tuple[Route, float]] = OrderedDict()
-        self._sweep: asyncio.TimerHandle | None = None
-        self._lax_tls: OrderedDict[Route, str] = OrderedDict()
+        self._idle_timer: asyncio.TimerHandle | None = None
+        self._tls_notes: OrderedDict[Route, str] = OrderedDict()
 
     def reuse(self, route: Route) -> HttpConnection | None:
         while idle := self._idle.get(route):
             connection = next(reversed(idle))
-            self._forget(connection)
+            self._remove_idle(connection)
             if connection.is_open:
                 self._in_use += 1
                 return connection
@@ -72,7 +72,7 @@ class ConnectionPool:
         while self._idle_since and self._in_use + len(self._idle_since) > self.size:
             self._close_oldest()
         try:
-            return await self._open_somehow(route, target)
+            return await self._open_with_tls_fallback(route, target)
         except BaseException:
             self._in_use -= 1
             raise
@@ -84,18 +84,18 @@ class ConnectionPool:
             return
         self._idle.setdefault(route, {})[connection] = None
         self._idle_since[connection] = route, time.monotonic()
-        if self._sweep is None:
+        if self._idle_timer is None:
             self._close_stale()
 
     def close(self) -> None:
-        if self._sweep:
-            self._sweep.cancel()
+        if self._idle_timer:
+            self._idle_timer.cancel()
         while self._idle_since:
             self._close_oldest()
 
-    async def _open_somehow(self, route: Route, target: RequestTarget) -> HttpConnection:
-        """A site whose TLS a browser would warn of is archived all the same, with a note."""
-        if note := self._lax_tls.get(route):
+    async def _open_with_tls_fallback(self, route: Route, target: RequestTarget) -> HttpConnection:
+        """Verify TLS if possible. A site with invalid TLS is still archived, with a note."""
+        if note := self._tls_notes.get(route):
             return await self._open_unverified(route, target, note)
         for is_last_try in (False, True):
             try:
@@ -104,10 +104,10 @@ class ConnectionPool:
                 note = _tls_defect(error)
             connection = await self._open_unverified(route, target, note or "unverified-tls")
             if note or connection.has_obsolete_tls:
-                self._lax_tls[route] = note or "obsolete-tls"
-                connection.notes = (self._lax_tls[route],)
-                if len(self._lax_tls) > _MAX_REMEMBERED:
-                    self._lax_tls.popitem(last=False)
+                self._tls_notes[route] = note or "obsolete-tls"
+                connection.notes = (self._tls_notes[route],)
+                if len(self._tls_notes) > _MAX_REMEMBERED:
+                    self._tls_notes.popitem(last=False)
                 break
             if not is_last_try:
                 # The handshake was only dropped, so the certificate can still be checked.
@@ -131,15 +131,15 @@ class ConnectionPool:
         if route.scheme == "http":
             return connection
         try:
-            async with asyncio.timeout(self._patience):
+            async with asyncio.timeout(self._timeout):
                 if self._proxy:
                     await self._tunnel(connection, self._proxy, target)
                 await connection.start_tls(target.host, verify=verify)
-        except BaseException as trouble:
+        except BaseException as error:
             connection.close()
-            if isinstance(trouble, TimeoutError):
+            if isinstance(error, TimeoutError):
                 raise FetchError(FetchFailure.TIMEOUT, "no TLS handshake") from None
-            if isinstance(trouble, UnicodeError) or type(trouble) is ValueError:
+            if isinstance(error, UnicodeError) or type(error) is ValueError:
                 raise FetchError(FetchFailure.TLS, "TLS cannot carry this host name") from None
             raise
         return connection
@@ -148,7 +148,7 @@ class ConnectionPool:
         connection = HttpConnection(self._buffer, self.bandwidth)
         loop = asyncio.get_running_loop()
         try:
-            async with asyncio.timeout(min(self._patience, _CONNECT_SECONDS)):
+            async with asyncio.timeout(min(self._timeout, _CONNECT_SECONDS)):
                 await loop.create_connection(lambda: connection, route.address, route.port)
         except OSError as error:
             number = error.errno or 0
@@ -171,7 +171,7 @@ class ConnectionPool:
             failure = FetchFailure.PROXY if head.status == 407 else FetchFailure.TUNNEL
             raise FetchError(failure, f"the proxy answered {head.status}")
 
-    def _forget(self, connection: HttpConnection) -> None:
+    def _remove_idle(self, connection: HttpConnection) -> None:
         route, _ = self._idle_since.pop(connection)
         del self._idle[route][connection]
         if not self._idle[route]:
@@ -179,32 +179,35 @@ class ConnectionPool:
 
     def _close_oldest(self) -> None:
         connection = next(iter(self._idle_since))
-        self._forget(connection)
+        self._remove_idle(connection)
         connection.close()
 
     def _close_stale(self) -> None:
-        self._sweep = None
+        self._idle_timer = None
         while self._idle_since:
             _, since = next(iter(self._idle_since.values()))
             if time.monotonic() - since < _IDLE_SECONDS:
-                self._sweep = asyncio.get_running_loop().call_later(1, self._close_stale)
+                self._idle_timer = asyncio.get_running_loop().call_later(1, self._close_stale)
                 return
             self._close_oldest()
 
 
 def _tls_defect(error: ssl.SSLError) -> str | None:
-    """The note for the log, if a failed handshake alone shows what is wrong with the server."""
+    """The crawl log note, if a failed handshake alone shows what is wrong with the server."""
     if isinstance(error, ssl.SSLCertVerificationError):
         return "bad-certificate"
     return "obsolete-tls" if getattr(error, "reason", None) in OBSOLETE_REASONS else None
 
 
-def _affordable(connections: int) -> int:
-    """Raise the limit on open files as far as needed. Each fetch may hold a socket and a file."""
+def _max_connections(connections: int) -> int:
+    """How many connections the open-file limit allows, after raising it as needed.
+
+    Each fetch may hold a socket and a file.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    needed = 2 * connections + _OTHER_FILES
+    needed = 2 * connections + _RESERVED_FILES
     if soft == resource.RLIM_INFINITY or soft >= needed:
         return connections
     allowed = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
     resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
-    return max((allowed - _OTHER_FILES) // 2, 1)
+    return max((allowed - _RESERVED_FILES) // 2, 1)

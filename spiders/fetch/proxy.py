@@ -1,4 +1,4 @@
-"""Questions to `crawl.proxy`: which error pages are its own, and whether it reaches any site."""
+"""Probes of `crawl.proxy`: which error pages are its own, and whether it can reach any site."""
 
 import asyncio
 import re
@@ -25,80 +25,80 @@ from spiders.fetch.result import FetchError
 PROXY_STATUSES = (500, 502, 503, 504)
 _GATEWAY_STATUSES = (502, 504)
 #: RFC 6761 reserves `invalid`, so whatever answers for this name is the proxy.
-_NOWHERE = RequestTarget.of("http://proxy-check.invalid/")
+_INVALID_HOST = RequestTarget.of("http://proxy-check.invalid/")
 #: Error pages are compared up to this length.
-PAGE_BYTES = 16 * 1024
+MAX_ERROR_PAGE = 16 * 1024
 _PROBE_SECONDS = 10
-_VERDICT_SECONDS, _MAX_VERDICTS = 60, 1000
+_CACHE_SECONDS, _MAX_CACHED = 60, 1000
 #: Words, numbers and URLs. Only the words are the same in each copy of an error page.
 _TOKEN = re.compile(rb"[\w.:/%?&=;~+-]+")
 _WORD = re.compile(rb"[A-Za-z]+[.:]?")
 
 
 class ProxyProbes:
-    """Its requests are not recorded."""
+    """Sends test requests to the proxy. They are not archived."""
 
     def __init__(self, proxy: Proxy, pool: ConnectionPool, agent: str) -> None:
         self._proxy, self._pool, self._agent = proxy, pool, agent
-        self._verdicts: OrderedDict[int, tuple[float, asyncio.Task[bool]]] = OrderedDict()
+        self._checks: OrderedDict[int, tuple[float, asyncio.Task[bool]]] = OrderedDict()
 
     async def is_own_page(self, head: ResponseHead, body: bytes) -> bool:
         """Whether an error, in answer to plain HTTP, was made by the proxy and not by the site."""
         if head.get("x-squid-error") or "error=" in (head.get("proxy-status") or ""):
             return True
         template = _template(head, body)
-        known = self._verdicts.get(template)
-        if known is None or known[0] < time.monotonic():
-            verdict = asyncio.create_task(self._sends(template, head.status))
-            known = self._verdicts[template] = time.monotonic() + _VERDICT_SECONDS, verdict
-            if len(self._verdicts) > _MAX_VERDICTS:
-                self._verdicts.popitem(last=False)
-        return await asyncio.shield(known[1])
+        cached = self._checks.get(template)
+        if cached is None or cached[0] < time.monotonic():
+            check = asyncio.create_task(self._is_proxy_template(template, head.status))
+            cached = self._checks[template] = time.monotonic() + _CACHE_SECONDS, check
+            if len(self._checks) > _MAX_CACHED:
+                self._checks.popitem(last=False)
+        return await asyncio.shield(cached[1])
 
-    async def can_reach(self, _domain: str, target: RequestTarget, others_answer: bool) -> bool:
+    async def can_reach(self, _domain: str, target: RequestTarget, others_respond: bool) -> bool:
         """An https site gets a connection and no request. Any other is asked for its robots.txt."""
-        if others_answer:
+        if others_respond:
             return True
         if target.scheme == "https":
-            answer = await self._ask(connect_request(target, self._agent))
-            return answer is not None and answer[0].status not in PROXY_STATUSES
-        answer = await self._ask(self._get_request(target._replace(path="/robots.txt")))
-        if answer is None:
+            response = await self._send(connect_request(target, self._agent))
+            return response is not None and response[0].status not in PROXY_STATUSES
+        response = await self._send(self._get_request(target._replace(path="/robots.txt")))
+        if response is None:
             return False
-        return answer[0].status not in PROXY_STATUSES or not await self.is_own_page(*answer)
+        return response[0].status not in PROXY_STATUSES or not await self.is_own_page(*response)
 
     def close(self) -> None:
-        for _, verdict in self._verdicts.values():
-            verdict.cancel()
+        for _, check in self._checks.values():
+            check.cancel()
 
-    async def _sends(self, template: int, status: int | None) -> bool:
+    async def _is_proxy_template(self, template: int, status: int | None) -> bool:
         """Whether the proxy sends this same page for a host that does not exist."""
-        requests = [connect_request(_NOWHERE._replace(port=443), self._agent)]
+        requests = [connect_request(_INVALID_HOST._replace(port=443), self._agent)]
         if status in _GATEWAY_STATUSES:
-            # Some proxies refuse a tunnel in other words.
-            requests.append(self._get_request(_NOWHERE))
+            # Some proxies send a different page for CONNECT than for GET.
+            requests.append(self._get_request(_INVALID_HOST))
         for request in requests:
-            if (answer := await self._ask(request)) and _template(*answer) == template:
+            if (response := await self._send(request)) and _template(*response) == template:
                 return True
         return False
 
     def _get_request(self, target: RequestTarget) -> bytes:
         return get_request(target, standard_headers(self._agent, ()), (), to_proxy=True)
 
-    async def _ask(self, request: bytes) -> tuple[ResponseHead, bytes] | None:
-        """The head of the answer, and its body if it is an error page."""
-        route = Route(self._proxy.host, self._proxy.port, "http", _NOWHERE.authority)
+    async def _send(self, request: bytes) -> tuple[ResponseHead, bytes] | None:
+        """The head of the response, and its body if it is an error page."""
+        route = Route(self._proxy.host, self._proxy.port, "http", _INVALID_HOST.authority)
         payload = BytesIO()
-        reader = _ErrorPageReader(payload, lambda _mime: PAGE_BYTES)
+        reader = _ErrorPageReader(payload, lambda _mime: MAX_ERROR_PAGE)
         with suppress(FetchError, TimeoutError):
             async with asyncio.timeout(_PROBE_SECONDS):
-                connection = await self._pool.open(route, _NOWHERE)
+                connection = await self._pool.open(route, _INVALID_HOST)
                 try:
                     sent = with_secrets(request, self._proxy.authorization)
                     await connection.exchange(sent, reader)
                 finally:
                     self._pool.release(route, connection, keep=False)
-            return reader.head, b"".join(decode(reader.head, [payload.getvalue()]))[:PAGE_BYTES]
+            return reader.head, b"".join(decode(reader.head, [payload.getvalue()]))[:MAX_ERROR_PAGE]
         return None
 
 

@@ -1,4 +1,4 @@
-"""One HTTP response, read from bytes in whatever pieces they come. It touches no socket."""
+"""An incremental parser of one HTTP response. It does no network I/O."""
 
 from collections.abc import Callable
 from typing import IO
@@ -10,15 +10,15 @@ from archiver.model.crawl_log import FetchFailure
 from spiders.fetch.result import FetchError, Truncation
 
 # Browsers look for the status line this far, past what an earlier response may have left.
-_MAX_STRAY = 4
+_MAX_STRAY_BYTES = 4
 _SLICE = 16 * 1024
 
 
 class ResponseReader:
-    """`preamble`, `head.raw` and the payload together are the start of what was fed, unchanged.
+    """Splits the bytes fed to it, unchanged, into `preamble`, `head.raw` and `payload`.
 
-    Feed it until it is `done`, or call `end` when no more will come. Both raise `FetchError`
-    if the bytes are no response. With `takes_bare_body`, such bytes are an HTTP/0.9 body.
+    Feed it until it is `done`, or call `end` when no more will come. Both raise `FetchError` if the
+    bytes are not a response. With `allows_http09`, such bytes are an HTTP/0.9 body.
     """
 
     def __init__(
@@ -26,8 +26,9 @@ class ResponseReader:
         payload: IO[bytes],
         longest_body: Callable[[str], int],
         *,
-        takes_bare_body: bool = False,
+        allows_http09: bool = False,
         expects_body: bool = True,
+        on_head: Callable[[ResponseHead], None] | None = None,
     ) -> None:
         self.payload = payload
         self.preamble = b""
@@ -40,8 +41,9 @@ class ResponseReader:
         #: Whether the connection can take another request.
         self.keeps_alive = False
         self._longest_body = longest_body
-        self._takes_bare_body = takes_bare_body
+        self._allows_http09 = allows_http09
         self._expects_body = expects_body
+        self._on_head = on_head
         self._buffer = bytearray()
         self._dechunker: Dechunker | None = None
         self._expected: int | None = None
@@ -58,9 +60,9 @@ class ResponseReader:
             self._read_body(data)
 
     def end(self, cause: Truncation | None = None) -> None:
-        """No more will come: the server closed in good order, or else `cause` says why."""
+        """Mark the end of input. `cause` is None if the server closed the connection cleanly."""
         if not self.has_head:
-            self._take_unfinished_head(cause)
+            self._end_in_head(cause)
         chunks = self._dechunker
         if chunks and chunks.has_last_chunk:
             cause = None
@@ -68,22 +70,25 @@ class ResponseReader:
             cause = cause or Truncation.DISCONNECT
         self.done, self.truncated = True, self.truncated or cause
 
-    def measure(self) -> PayloadDigests:
+    def digests(self) -> PayloadDigests:
         """Call it once, when done."""
-        measure = self._meter.finish(truncated=self.truncated is not None)
-        if measure.size > max(self._limit, MAX_RATIO * self.length) or self._meter.decoder.is_bomb:
+        digests = self._digester.finish(truncated=self.truncated is not None)
+        if (
+            digests.size > max(self._limit, MAX_RATIO * self.length)
+            or self._digester.decoder.is_bomb
+        ):
             self.notes.append("compression-bomb")
-        return measure
+        return digests
 
     def _read_heads(self, searched: int) -> None:
         buffer = self._buffer
         while not self.has_head:
-            start = buffer[: _MAX_STRAY + 4].upper().find(b"HTTP")
+            start = buffer[: _MAX_STRAY_BYTES + 4].upper().find(b"HTTP")
             if start < 0:
-                if len(buffer) >= _MAX_STRAY + 4:
-                    self._take_bare_body()
+                if len(buffer) >= _MAX_STRAY_BYTES + 4:
+                    self._begin_http09_body()
                 return
-            self._set_aside(start)
+            self._move_to_preamble(start)
             end = head_length(buffer, 0 if start else searched)
             if len(self.preamble) + (end or len(buffer)) > MAX_HEAD:
                 raise FetchError(FetchFailure.NOT_HTTP, f"a head of over {MAX_HEAD} bytes")
@@ -91,22 +96,22 @@ class ResponseReader:
                 return
             head, searched = parse_head(bytes(buffer[:end])), 0
             if 100 <= (head.status or 0) < 200:
-                self._set_aside(end)
+                self._move_to_preamble(end)
             else:
                 del buffer[:end]
                 self._begin_body(head)
 
-    def _set_aside(self, count: int) -> None:
+    def _move_to_preamble(self, count: int) -> None:
         if count:
             self.preamble += self._buffer[:count]
             del self._buffer[:count]
 
-    def _take_bare_body(self) -> None:
-        if self.preamble or not self._takes_bare_body:
+    def _begin_http09_body(self) -> None:
+        if self.preamble or not self._allows_http09:
             raise FetchError(FetchFailure.NOT_HTTP, f"it starts {bytes(self._buffer[:20])!r}")
         self._begin_body(NO_HEAD)
 
-    def _take_unfinished_head(self, cause: Truncation | None) -> None:
+    def _end_in_head(self, cause: Truncation | None) -> None:
         raw = bytes(self._buffer)
         if cause is Truncation.TIME:
             raise FetchError(FetchFailure.TIMEOUT, "no whole head came")
@@ -117,7 +122,9 @@ class ResponseReader:
 
     def _begin_body(self, head: ResponseHead) -> None:
         self.head, self.has_head = head, True
-        self._meter = PayloadDigester(head)
+        if self._on_head:
+            self._on_head(head)
+        self._digester = PayloadDigester(head)
         self._limit = self._longest_body(head.mime)
         if head.status in (204, 304) or not self._expects_body:
             self._expected = 0
@@ -127,15 +134,15 @@ class ResponseReader:
             self._expected = head.content_length
 
     def _read_body(self, data: bytes) -> None:
-        wanted, is_whole = self._find_end(data)
-        room = self._limit - self.length
-        kept = self._keep(data[: min(wanted, room)])
-        if kept < wanted:
+        body_bytes, is_complete = self._find_end(data)
+        remaining = self._limit - self.length
+        written = self._write_payload(data[: min(body_bytes, remaining)])
+        if written < body_bytes:
             self.done, self.truncated = True, Truncation.LENGTH
             self.notes.append("size-limit")
-        elif is_whole:
+        elif is_complete:
             self.done = True
-            self.keeps_alive = wanted == len(data) and self._offers_keep_alive()
+            self.keeps_alive = body_bytes == len(data) and self._offers_keep_alive()
 
     def _find_end(self, data: bytes) -> tuple[int, bool]:
         """How much of `data` belongs to the body, and whether the body ends there."""
@@ -150,15 +157,15 @@ class ResponseReader:
         left = max(self._expected - self.length, 0)
         return min(left, len(data)), left <= len(data)
 
-    def _keep(self, data: bytes) -> int:
-        """Slice by slice, since the limit also holds for what the bytes decode to."""
+    def _write_payload(self, data: bytes) -> int:
+        """Write `data` in slices, because the size limit also applies to the decoded bytes."""
         before = self.length
         for start in range(0, len(data), _SLICE):
-            if self._meter.size > self._limit or self._meter.decoder.is_bomb:
+            if self._digester.size > self._limit or self._digester.decoder.is_bomb:
                 break
             piece = data[start : start + _SLICE]
             self.payload.write(piece)
-            self._meter.feed(piece)
+            self._digester.feed(piece)
             self.length += len(piece)
         return self.length - before
 

@@ -1,4 +1,4 @@
-"""The bytes that we send."""
+"""Builds the bytes of HTTP requests."""
 
 import re
 from base64 import b64encode
@@ -12,8 +12,8 @@ _VISIBLE = bytes(range(0x21, 0x7F))
 _NOT_VISIBLE = re.compile(r"[^!-~]")
 _NOT_IN_A_HEADER = re.compile(r"[^\t -~\x80-\xff]")
 #: As in the Fetch standard, a longer Referer is cut to its origin.
-_LONGEST_REFERER = 4096
-_MOST_LANGUAGES = 8
+_MAX_REFERER = 4096
+_MAX_LANGUAGES = 8
 
 #: Heritrix's default. It names no newer image format, so that servers send their originals.
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
@@ -21,7 +21,7 @@ STANDARD_HEADER_NAMES = frozenset({"user-agent", "accept", "accept-language", "a
 
 
 class RequestTarget(NamedTuple):
-    """The parts of a normal URL. A user name and password in it are left out."""
+    """The parts of a normalized URL, without any user name and password."""
 
     scheme: str
     #: As the Host header has it.
@@ -48,13 +48,15 @@ class RequestTarget(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Proxy:
+    """The address and credentials of `crawl.proxy`."""
+
     host: str
     port: int
-    #: A whole header line, or nothing.
+    #: A complete header line, or empty bytes.
     authorization: bytes
 
     @classmethod
-    def at(cls, url: str) -> Self:
+    def from_url(cls, url: str) -> Self:
         parts = urlsplit(url)
         header = b""
         if parts.username is not None:
@@ -64,7 +66,7 @@ class Proxy:
 
 
 def with_secrets(request: bytes, secret_headers: bytes) -> bytes:
-    """The request to send. The one to record is the one without these lines."""
+    """The request to send, with these headers added. The one to record is without them."""
     return request.replace(b"\r\n\r\n", b"\r\n%s\r\n" % secret_headers, 1)
 
 
@@ -76,11 +78,11 @@ def standard_headers(agent: str, languages: Sequence[str]) -> str:
     """The header lines of every request. Only gzip is asked for: every replay tool reads it."""
     lines = f"User-Agent: {agent}\r\nAccept: {_ACCEPT}\r\n"
     if languages:
-        first, *others = languages[:_MOST_LANGUAGES]
+        first, *others = languages[:_MAX_LANGUAGES]
         ranked = [f"{language};q=0.{9 - rank}" for rank, language in enumerate(others)]
         # With `*`, a site that has none of them sends what it has, and not a 406.
-        wanted = _NOT_IN_A_HEADER.sub("", ",".join([first, *ranked, "*;q=0.1"]))
-        lines += f"Accept-Language: {wanted}\r\n"
+        accepted = _NOT_IN_A_HEADER.sub("", ",".join([first, *ranked, "*;q=0.1"]))
+        lines += f"Accept-Language: {accepted}\r\n"
     return lines + "Accept-Encoding: gzip\r\n"
 
 
@@ -97,9 +99,7 @@ def referer(source: RequestTarget, target: RequestTarget, *, is_private: bool) -
     if source.scheme == "https" and target.scheme == "http":
         return None
     is_hidden = is_private and source.origin != target.origin
-    return source.origin + (
-        "/" if is_hidden or len(source.path) > _LONGEST_REFERER else source.path
-    )
+    return source.origin + ("/" if is_hidden or len(source.path) > _MAX_REFERER else source.path)
 
 
 def header_lines(headers: Iterable[tuple[str, str]]) -> str:
@@ -111,13 +111,14 @@ def get_request(
     target: RequestTarget, standard: str, headers: Iterable[tuple[str, str]], *, to_proxy: bool
 ) -> bytes:
     origin = target.origin if to_proxy else ""
-    more = header_lines(headers)
-    return (
-        f"GET {origin}{target.path} HTTP/1.1\r\nHost: {target.authority}\r\n{standard}{more}\r\n"
-    ).encode("latin-1")
+    extra = header_lines(headers)
+    start = f"GET {origin}{target.path} HTTP/1.1\r\nHost: {target.authority}\r\n"
+    return f"{start}{standard}{extra}\r\n".encode("latin-1")
 
 
 def connect_request(target: RequestTarget, agent: str) -> bytes:
-    place = f"[{target.host}]" if ":" in target.host else target.host
-    place += f":{target.port}"
-    return f"CONNECT {place} HTTP/1.1\r\nHost: {place}\r\nUser-Agent: {agent}\r\n\r\n".encode()
+    authority = f"[{target.host}]" if ":" in target.host else target.host
+    authority += f":{target.port}"
+    return (
+        f"CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: {agent}\r\n\r\n".encode()
+    )

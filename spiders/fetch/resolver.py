@@ -17,15 +17,15 @@ if TYPE_CHECKING:
 _MAX_NAMES = 50_000
 _MAX_QUERIES = 1000
 _TIMEOUT = 10
-# Seconds to remember. A site's own time-to-live is often far shorter than its crawl.
-_LEAST_TTL, _MOST_TTL = 300, 6 * 3600
+# Seconds to cache. A site's own TTL is often far shorter than its crawl.
+_MIN_TTL, _MAX_TTL = 300, 6 * 3600
 _FAILURE_TTL = {FetchFailure.NO_SUCH_HOST: 3600, FetchFailure.DNS: 10}
 # ARES_AI_NOSORT: to sort the addresses, c-ares would open a socket towards each.
 _UNSORTED = 1 << 7
 
 
 @dataclass(frozen=True, slots=True)
-class _Entry:
+class _CacheEntry:
     expires: float
     addresses: tuple[str, ...] = ()
     failure: FetchFailure | None = None
@@ -33,20 +33,22 @@ class _Entry:
 
 
 class Resolver:
+    """Resolves host names. Concurrent lookups of one name share a query."""
+
     def __init__(self, servers: Sequence[str]) -> None:
         self._servers = servers
         self._channel: DNSResolver | None = None
-        self._cache: OrderedDict[str, _Entry] = OrderedDict()
-        self._asking: dict[str, asyncio.Task[_Entry]] = {}
-        self._room = asyncio.Semaphore(_MAX_QUERIES)
+        self._cache: OrderedDict[str, _CacheEntry] = OrderedDict()
+        self._pending: dict[str, asyncio.Task[_CacheEntry]] = {}
+        self._slots = asyncio.Semaphore(_MAX_QUERIES)
 
     async def resolve(self, host: str) -> tuple[str, ...]:
         """The host's addresses, IPv4 first. Raises `FetchError` if it has none."""
         entry = self._cache.get(host)
         if entry is None or entry.expires < time.monotonic():
-            if host not in self._asking:
-                self._asking[host] = asyncio.create_task(self._learn(host))
-            entry = await asyncio.shield(self._asking[host])
+            if host not in self._pending:
+                self._pending[host] = asyncio.create_task(self._query_and_cache(host))
+            entry = await asyncio.shield(self._pending[host])
         if entry.failure:
             raise FetchError(entry.failure, entry.detail)
         return entry.addresses
@@ -56,24 +58,24 @@ class Resolver:
             del self._cache[host]
 
     async def close(self) -> None:
-        for task in self._asking.values():
+        for task in self._pending.values():
             task.cancel()
         if self._channel:
             await self._channel.close()
 
-    async def _learn(self, host: str) -> _Entry:
+    async def _query_and_cache(self, host: str) -> _CacheEntry:
         try:
-            async with self._room:
-                entry = await self._ask(host)
+            async with self._slots:
+                entry = await self._query(host)
         finally:
-            del self._asking[host]
+            del self._pending[host]
         self._cache[host] = entry
         self._cache.move_to_end(host)
         if len(self._cache) > _MAX_NAMES:
             self._cache.popitem(last=False)
         return entry
 
-    async def _ask(self, host: str) -> _Entry:
+    async def _query(self, host: str) -> _CacheEntry:
         import pycares
         from aiodns import DNSResolver, error
 
@@ -88,21 +90,21 @@ class Resolver:
                 )
         except TimeoutError:
             return _failed(FetchFailure.DNS, "the name server did not answer")
-        except error.DNSError as trouble:
-            code, detail = trouble.args
+        except error.DNSError as exception:
+            code, detail = exception.args
             is_final = code in (error.ARES_ENOTFOUND, error.ARES_ENODATA, error.ARES_EBADNAME)
             return _failed(FetchFailure.NO_SUCH_HOST if is_final else FetchFailure.DNS, detail)
         if not found.nodes:
             return _failed(FetchFailure.NO_SUCH_HOST, "the name has no address")
-        # In a fixed order, so that sites which share servers also share their turns.
+        # In a fixed order, so that sites which share servers also share one address limit.
         addresses = sorted({node.addr[0].decode() for node in found.nodes}, key=_ipv4_first)
-        ttl = min(max(min(node.ttl for node in found.nodes), _LEAST_TTL), _MOST_TTL)
-        return _Entry(time.monotonic() + ttl, tuple(addresses))
+        ttl = min(max(min(node.ttl for node in found.nodes), _MIN_TTL), _MAX_TTL)
+        return _CacheEntry(time.monotonic() + ttl, tuple(addresses))
 
 
 def _ipv4_first(address: str) -> tuple[bool, str]:
     return ":" in address, address
 
 
-def _failed(failure: FetchFailure, detail: str) -> _Entry:
-    return _Entry(time.monotonic() + _FAILURE_TTL[failure], failure=failure, detail=detail)
+def _failed(failure: FetchFailure, detail: str) -> _CacheEntry:
+    return _CacheEntry(time.monotonic() + _FAILURE_TTL[failure], failure=failure, detail=detail)

@@ -1,4 +1,4 @@
-"""What came of asking for one URL."""
+"""The result of a fetch: an HTTP exchange, or a failure."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from archiver.model.crawl_log import FetchFailure
 
 
 class FetchError(Exception):
-    """Raised within this package. `Client.fetch` turns it into a `FailedFetch`."""
+    """A failure inside this package. `HttpClient` returns it as a `FailedFetch`."""
 
     def __init__(self, failure: FetchFailure, detail: str = "") -> None:
         super().__init__(failure, detail)
@@ -20,7 +20,7 @@ class FetchError(Exception):
 
 
 class Truncation(StrEnum):
-    """The causes that WARC-Truncated knows."""
+    """The values of WARC-Truncated."""
 
     LENGTH = "length"
     TIME = "time"
@@ -29,42 +29,47 @@ class Truncation(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FailedFetch:
+    """A fetch that got no HTTP response."""
+
     url: str
     #: Seconds since 1970.
     started: float
-    #: Seconds, without the wait for a turn.
+    #: Seconds, without the wait for a free slot.
     duration: float
     failure: FetchFailure
-    #: The cause in the system's own words, for the log.
+    #: The system's error message, for the crawl log.
     detail: str = ""
     address: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class HttpExchange:
-    """A response record's block is `head.raw` and then `payload`. Call `close` when done."""
+    """A request and its response, as exact bytes. Call `close` when done.
+
+    A response record's block is `head.raw` and then `payload`.
+    """
 
     url: str
     started: float
     duration: float
     #: None through a proxy.
     address: str | None
-    #: The request, as sent.
+    #: The request as sent, with any body, but without the passwords that we add.
     request: bytes
     #: What came before the head: 1xx responses and stray bytes. WARC readers reject them there.
     preamble: bytes
-    #: Its `raw` is empty if the server sent a bare body, as in HTTP/0.9.
+    #: Its `raw` is empty if the server sent only a body, as in HTTP/0.9.
     head: ResponseHead
-    #: As sent, `length` bytes: in memory if short, else in a file that has no name.
+    #: As sent, `length` bytes: in memory if short, else in a temporary file.
     payload: IO[bytes]
     length: int
     measure: PayloadDigests
     truncated: Truncation | None
-    #: Remarks for the log: `bad-certificate`, `slow-drip`, `compression-bomb`, `size-limit`.
+    #: Crawl log notes: `bad-certificate`, `slow-drip`, `compression-bomb`, `size-limit`.
     notes: tuple[str, ...]
-    #: The URL should be asked for again, now that its site's session has been accepted.
+    #: The URL should be fetched again, now that its site's session has been accepted.
     ask_again: bool = False
-    #: A URL that was fetched earlier and should be asked for again, for the same reason.
+    #: A URL that was fetched earlier and should be fetched again, for the same reason.
     reopen: str | None = None
 
     @property

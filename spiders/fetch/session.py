@@ -1,7 +1,7 @@
-"""Sites that show nothing until their session is accepted, as a cookie or as an id in the URL.
+"""Sessions for sites that require one, as a cookie or as an id in the URL.
 
-Cookies are not simply all sent back, because a link such as `/language/en` would then change what
-is archived of the rest of its site. A site's session takes only those that it insists on.
+Not all cookies are sent back, because a link such as `/language/en` would then change what is
+archived of the rest of its site. A site's session keeps only the cookies that the site requires.
 """
 
 import json
@@ -48,12 +48,12 @@ Cookies = tuple[SetCookie, ...]
 
 @dataclass(slots=True)
 class SiteSession:
-    """What one site has insisted on."""
+    """The cookies and URL session id that one site requires."""
 
     cookies: Cookies = ()
     #: The start of the site's URLs, with ASP.NET's cookieless session in it.
     prefix: str = ""
-    #: Those of the URLs that were given it. ASP.NET may not be what serves the others.
+    #: The file extensions of the URLs that got the prefix. ASP.NET may not serve the others.
     extensions: tuple[str, ...] = ()
 
     @classmethod
@@ -67,7 +67,7 @@ class SiteSession:
         state = self.cookies, self.prefix, self.extensions
         return json.dumps(state) if any(state) else None
 
-    def spelling(self, url: str) -> str:
+    def request_url(self, url: str) -> str:
         found = _COOKIELESS.match(self.prefix)
         if found and url.startswith(found[1]) and _extension(url) in self.extensions:
             return self.prefix + url.removeprefix(found[1])
@@ -75,7 +75,7 @@ class SiteSession:
 
 
 class SessionRequest(NamedTuple):
-    """How to ask for a URL: with what its site's session and the redirects to it have set."""
+    """The URL and cookies to send, from the site's session and the redirects that led here."""
 
     #: With any session id.
     spelled: str
@@ -94,88 +94,95 @@ class SessionRequest(NamedTuple):
 
 
 class Sessions:
-    """Carries cookies and session ids along redirects, and notices when a site insists on them."""
+    """Carries cookies and session ids along redirects, and detects sites that require them."""
 
     def __init__(self) -> None:
         #: For the targets of recent redirects.
-        self._carried: OrderedDict[str, SessionRequest] = OrderedDict()
-        #: For each host, the first and the last answer that set cookies.
-        self._offers: OrderedDict[str, dict[str, Cookies]] = OrderedDict()
+        self._redirects: OrderedDict[str, SessionRequest] = OrderedDict()
+        #: For each host, the first and the last response that set cookies.
+        self._cookies_set: OrderedDict[str, dict[str, Cookies]] = OrderedDict()
 
     def request(self, url: str, session: SiteSession) -> SessionRequest:
-        if (carried := self._carried.get(url)) is None:
-            return SessionRequest(session.spelling(url), session.cookies)
-        spelled = session.spelling(url) if carried.spelled == url else carried.spelled
-        return SessionRequest(spelled, _merged(session.cookies, carried.cookies), carried.chain)
+        if (redirect := self._redirects.get(url)) is None:
+            return SessionRequest(session.request_url(url), session.cookies)
+        spelled = session.request_url(url) if redirect.spelled == url else redirect.spelled
+        return SessionRequest(spelled, _merged(session.cookies, redirect.cookies), redirect.chain)
 
     def learn(
-        self, answer: HttpExchange, request: SessionRequest, session: SiteSession, *, is_first: bool
+        self,
+        exchange: HttpExchange,
+        request: SessionRequest,
+        session: SiteSession,
+        *,
+        is_first: bool,
     ) -> HttpExchange:
-        """Update `session`, and say in the answer what to ask for again.
+        """Update `session`, and mark in the exchange which URL to fetch again.
 
-        `is_first` says that the site has shown no page yet: every visitor passes these redirects.
+        `is_first` says that the site has served no page yet, so every visitor gets these redirects.
         """
-        url, location = answer.url, answer.head.redirect(request.spelled)
-        headers = answer.head.get_all("set-cookie")
-        offered = tuple(SetCookie(url, h) for h in headers if len(h) <= _MAX_COOKIE)
-        if answer.status >= 400 or (offered and challenge_vendor(answer.head)):
+        url, location = exchange.url, exchange.head.redirect(request.spelled)
+        headers = exchange.head.get_all("set-cookie")
+        received = tuple(SetCookie(url, h) for h in headers if len(h) <= _MAX_COOKIE)
+        if exchange.status >= 400 or (received and challenge_vendor(exchange.head)):
             # To return a bot challenge's cookies would be trying to pass it.
-            return answer
-        self._carried.pop(url, None)
+            return exchange
+        self._redirects.pop(url, None)
         if is_first and request.cookies:
             session.cookies = request.cookies
-        if offered:
-            self._note_offer(url, offered)
-            # A site may renew the cookies that it insisted on.
-            held = {cookie.name for cookie in session.cookies}
-            session.cookies = _merged(session.cookies, tuple(c for c in offered if c.name in held))
+        if received:
+            self._note_cookies(url, received)
+            # A site may renew the cookies that it requires.
+            required = {cookie.name for cookie in session.cookies}
+            session.cookies = _merged(
+                session.cookies, tuple(c for c in received if c.name in required)
+            )
         if not location or not (target := normalize(location)):
-            return answer
+            return exchange
 
-        location, cookies = location.partition("#")[0], _merged(request.cookies, offered)
+        location, cookies = location.partition("#")[0], _merged(request.cookies, received)
         if site(target) == site(url) and (found := _COOKIELESS.match(location)):
             extensions = dict.fromkeys((*session.extensions, _extension(target)))
             session.prefix, session.extensions = found[0], tuple(extensions)[-_MAX_EXTENSIONS:]
         chain = (*request.chain, url)[-_MAX_CHAIN:]
-        if cookies or location != target or answer.status in _TEMPORARY:
-            self._carry(target, SessionRequest(location, cookies, chain))
+        if cookies or location != target or exchange.status in _TEMPORARY:
+            self._note_redirect(target, SessionRequest(location, cookies, chain))
         if target == url:
             session.cookies = cookies
-            # A server that only ever sends new values would be asked for ever.
+            # A server that only ever sends new values would be fetched for ever.
             is_new = _names(cookies) > _names(request.cookies) or len(location) != len(
                 request.spelled
             )
             is_renewed = url not in request.chain and (location, cookies) != request[:2]
-            return replace(answer, ask_again=is_new or is_renewed)
+            return replace(exchange, ask_again=is_new or is_renewed)
         if url in request.chain:
-            return answer
+            return exchange
         if target in request.chain and (cookies or location != target):
             session.cookies = cookies
-            return replace(answer, reopen=target)
-        if request.chain and _names(offered) - _names(request.cookies):
+            return replace(exchange, reopen=target)
+        if request.chain and _names(received) - _names(request.cookies):
             # The page that led here may have done so only because it lacked these cookies.
-            self._carry(chain[0], SessionRequest(chain[0], cookies, chain))
-            return replace(answer, reopen=chain[0])
-        if answer.status in _TEMPORARY:
-            # Sent back to a page whose cookies it lacked.
-            lacked = self._offers.get(site(target), {}).get(target, ())
-            if _names(lacked) - _names(request.cookies) and _applies(lacked, url):
-                session.cookies = _merged(cookies, lacked)
-                return replace(answer, ask_again=True)
-        return answer
+            self._note_redirect(chain[0], SessionRequest(chain[0], cookies, chain))
+            return replace(exchange, reopen=chain[0])
+        if exchange.status in _TEMPORARY:
+            # Redirected back to a page whose cookies the request did not have.
+            missing = self._cookies_set.get(site(target), {}).get(target, ())
+            if _names(missing) - _names(request.cookies) and _applies(missing, url):
+                session.cookies = _merged(cookies, missing)
+                return replace(exchange, ask_again=True)
+        return exchange
 
-    def _carry(self, url: str, request: SessionRequest) -> None:
-        self._carried[url] = request
-        if len(self._carried) > _MAX_REMEMBERED:
-            self._carried.popitem(last=False)
+    def _note_redirect(self, url: str, request: SessionRequest) -> None:
+        self._redirects[url] = request
+        if len(self._redirects) > _MAX_REMEMBERED:
+            self._redirects.popitem(last=False)
 
-    def _note_offer(self, url: str, cookies: Cookies) -> None:
-        offers = self._offers.pop(site(url), {})
-        if len(offers) > 1 and url not in offers:
-            offers.popitem()
-        self._offers[site(url)] = offers | {url: cookies[:_MAX_COOKIES]}
-        if len(self._offers) > _MAX_REMEMBERED:
-            self._offers.popitem(last=False)
+    def _note_cookies(self, url: str, cookies: Cookies) -> None:
+        by_url = self._cookies_set.pop(site(url), {})
+        if len(by_url) > 1 and url not in by_url:
+            by_url.popitem()
+        self._cookies_set[site(url)] = by_url | {url: cookies[:_MAX_COOKIES]}
+        if len(self._cookies_set) > _MAX_REMEMBERED:
+            self._cookies_set.popitem(last=False)
 
 
 def _extension(url: str) -> str:

@@ -1,41 +1,52 @@
-"""The clock on one response: it cuts off silence, slow drips, and whatever takes too long."""
+"""Ends a response that stalls, arrives too slowly, or takes too long in all."""
 
 import asyncio
+from collections.abc import Callable
 
+from archiver.http.head import ResponseHead
 from archiver.settings.fetching import FetchSettings
 from spiders.fetch.connection import HttpConnection
 from spiders.fetch.result import Truncation
 
 
 class ResponseTimeout:
-    """Looks at the connection once in each `stall_timeout`, until `stop`."""
+    """Checks a connection's progress once in each `stall_timeout`, until `stop`."""
 
-    def __init__(self, connection: HttpConnection, settings: FetchSettings, spent: float) -> None:
-        self.saw_drip = False
+    def __init__(self, connection: HttpConnection, settings: FetchSettings, elapsed: float) -> None:
+        self.was_too_slow = False
         self._connection, self._settings = connection, settings
         self._loop = asyncio.get_running_loop()
-        self._left = settings.timeout - spent
+        self._remaining = settings.timeout - elapsed
         self._received = 0
-        self._wait()
+        self._body_timer: asyncio.TimerHandle | None = None
+        self._schedule()
 
     def stop(self) -> None:
         self._timer.cancel()
+        if self._body_timer:
+            self._body_timer.cancel()
 
-    def _wait(self) -> None:
-        period = min(self._settings.stall_timeout, self._left)
-        self._left, self._since = self._left - period, self._loop.time()
-        self._timer = self._loop.call_later(period, self._look)
+    def limit_body(self, seconds_for: Callable[[str], float | None], head: ResponseHead) -> None:
+        """Truncate the body after the seconds allowed for its media type, if there is a limit."""
+        if (seconds := seconds_for(head.mime)) is not None:
+            close = self._connection.close
+            self._body_timer = self._loop.call_later(seconds, close, Truncation.TIME)
 
-    def _look(self) -> None:
+    def _schedule(self) -> None:
+        period = min(self._settings.stall_timeout, self._remaining)
+        self._remaining, self._since = self._remaining - period, self._loop.time()
+        self._timer = self._loop.call_later(period, self._check)
+
+    def _check(self) -> None:
         connection, settings = self._connection, self._settings
-        came = connection.received - self._received
-        # The period of the first byte is not judged: most of it may have gone on waiting.
-        least = max(settings.min_speed * settings.stall_timeout, 1) if self._received else 1
-        if self._left <= 0:
+        new_bytes = connection.received - self._received
+        # No minimum speed in the period of the first byte: most of it may have been latency.
+        minimum = max(settings.min_speed * settings.stall_timeout, 1) if self._received else 1
+        if self._remaining <= 0:
             connection.close(Truncation.TIME)
-        elif came < least and connection.throttled_until < self._since:
-            self.saw_drip = True
+        elif new_bytes < minimum and connection.throttled_until < self._since:
+            self.was_too_slow = True
             connection.close(Truncation.TIME)
         else:
             self._received = connection.received
-            self._wait()
+            self._schedule()

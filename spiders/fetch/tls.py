@@ -1,4 +1,4 @@
-"""TLS over bytes in memory. asyncio's own layer sets aside 256 KB for every connection."""
+"""TLS over memory buffers. asyncio's own layer allocates 256 KB for every connection."""
 
 import ssl
 from contextlib import suppress
@@ -7,7 +7,7 @@ from functools import cache
 _RECORD = 16 * 1024
 # ssl.OP_LEGACY_SERVER_CONNECT, which has no name before Python 3.12.
 _LEGACY_SERVER_CONNECT = 0x4
-#: OpenSSL's reasons for refusing a server that speaks a current version of TLS in an obsolete way.
+#: OpenSSL's reasons for refusing a server that uses a current version of TLS in an obsolete way.
 OBSOLETE_REASONS = frozenset(
     {"UNSAFE_LEGACY_RENEGOTIATION_DISABLED", "DH_KEY_TOO_SMALL", "WRONG_SIGNATURE_TYPE"}
 )
@@ -18,7 +18,7 @@ def _context(*, verify: bool) -> ssl.SSLContext:
     if verify:
         context = ssl.create_default_context()
     else:
-        # Neglected sites are the likeliest to vanish, so take whatever they still speak.
+        # Neglected sites are the likeliest to vanish, so accept any version and cipher.
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
         context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
@@ -29,11 +29,11 @@ def _context(*, verify: bool) -> ssl.SSLContext:
 
 
 class TlsSession:
-    """One session. Its methods raise `ssl.SSLError`. After each, send what `outgoing` gives."""
+    """One TLS session. Its methods raise `ssl.SSLError`. After each, send `outgoing()`."""
 
     def __init__(self, host: str, *, verify: bool) -> None:
         self.is_established = False
-        #: The server said that it will send no more.
+        #: The server has sent close_notify.
         self.is_closed = False
         self._incoming, self._outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
         self._session = _context(verify=verify).wrap_bio(
@@ -48,7 +48,7 @@ class TlsSession:
         is_old = self._session.version() in ("SSLv3", "TLSv1", "TLSv1.1")
         return is_old or (cipher is not None and cipher[0] not in current)
 
-    def shake_hands(self, data: bytes) -> None:
+    def handshake(self, data: bytes) -> None:
         self._incoming.write(data)
         with suppress(ssl.SSLWantReadError):
             self._session.do_handshake()

@@ -1,1 +1,1 @@
-"""Fetching known URLs again: how fast each changes, and which are most due."""
+"""Recrawling: choosing URLs from what the archive holds, by how often each one changes."""

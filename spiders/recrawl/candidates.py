@@ -1,4 +1,4 @@
-"""A refresh's plan, as the crawler takes it. Each URL carries the standing that it had before."""
+"""Turns a refresh plan into a crawl plan. Each URL keeps the scope reason that it had before."""
 
 from collections.abc import Sequence
 
@@ -24,25 +24,25 @@ def crawl_plan(
     name: str | None,
     series: str | None,
 ) -> CrawlPlan:
-    extent = _widest_extent(storage) if sites is None else _listed_extent(sites)
+    extent = _widest_scope_type(storage) if sites is None else _listed_scope_type(sites)
     scope = Scope(settings, extent)
-    chosen = [visit.known for visit in plan.visits]
-    seeds = SeedList(CandidateUrl(known.url, _standing(known, scope)) for known in chosen)
-    # The guard is lifted only where the operator named the place, now or as an earlier seed.
+    chosen = [fetch.known for fetch in plan.visits]
+    seeds = SeedList(CandidateUrl(known.url, _scope_state_for(known, scope)) for known in chosen)
+    # The address guard is off only for hosts that the operator named, now or as an earlier seed.
     named = [known.url for known in chosen if known.reason is ScopeReason.SEED]
     named += [seed.url for seed in sites or ()]
     seeds.private = {endpoint_of(url) for url in named if names_private_address(url)}
     return CrawlPlan(seeds=seeds, name=name, series=series, kind=CrawlKind.REFRESH, extent=extent)
 
 
-def _widest_extent(storage: Storage) -> ScopeType:
-    """An archive of single sites must not turn into a national one by being refreshed."""
+def _widest_scope_type(storage: Storage) -> ScopeType:
+    """The widest scope of any crawl, so that a refresh never widens the archive's scope."""
     crawls = [crawl for crawl in storage.crawls() if crawl.kind is not CrawlKind.REFRESH]
     used = {crawl.settings.get("extent", ScopeType.NATIONAL) for crawl in crawls}
     return next((extent for extent in ScopeType if extent in used), ScopeType.SITE)
 
 
-def _listed_extent(sites: Sequence[Seed]) -> ScopeType:
+def _listed_scope_type(sites: Sequence[Seed]) -> ScopeType:
     return (
         ScopeType.SITE
         if any(path_of(folder_of(seed)) == "/" for seed in sites)
@@ -50,9 +50,9 @@ def _listed_extent(sites: Sequence[Seed]) -> ScopeType:
     )
 
 
-def _standing(known: KnownUrl, scope: Scope) -> ScopeState:
-    is_judged = known.reason is ScopeReason.LINKED and scope.extent is ScopeType.NATIONAL
-    if is_judged:
+def _scope_state_for(known: KnownUrl, scope: Scope) -> ScopeState:
+    needs_language_check = known.reason is ScopeReason.LINKED and scope.extent is ScopeType.NATIONAL
+    if needs_language_check:
         return ScopeState(ScopeClaim.PLANNED | ScopeClaim.LINK | ScopeClaim.FROM_OWN_SITE, 0)
     is_inside = ScopeClaim.INSIDE in scope.zone(site(known.url))
     claims = ScopeClaim.PLANNED if is_inside else ScopeClaim.PLANNED | ScopeClaim.ROOT

@@ -1,4 +1,4 @@
-"""Which checks saw a change. Other bytes with the same text, but for a clock or token, are none."""
+"""Finds the captures where a page changed. A new clock or token alone is not a change."""
 
 import os
 from contextlib import suppress
@@ -16,17 +16,17 @@ from archiver.model.capture import Capture, Selection
 from archiver.model.dates import to_timestamp
 from archiver.model.rules import UNRESTRICTED
 from archiver.storage.storage import Storage
-from spiders.recrawl.history import CaptureHistory, content_number
+from spiders.recrawl.history import CaptureHistory, digest_prefix
 from spiders.recrawl.planner import DAY
 from spiders.recrawl.rates import CheckIntervals
 
-#: Two columns: a content's number, in ascending order, and its text's. It can be deleted.
+#: Two columns: a digest prefix, in ascending order, and its text's fingerprint. It can be deleted.
 CACHE = "cache/fingerprints.npy"
-# One plan reads at most so many captures, the latest first. For the rest, the bytes decide for now.
-_MOST_READ = 10_000
-_LONGEST_TEXT = 5_000_000
+# One plan reads at most this many captures, the latest first. The rest are compared by digest.
+_MAX_READ = 10_000
+_MAX_TEXT_BYTES = 5_000_000
 
-Table = NDArray[np.uint64]
+FingerprintTable = NDArray[np.uint64]
 
 
 def intervals(storage: Storage, history: CaptureHistory) -> CheckIntervals:
@@ -42,51 +42,55 @@ def intervals(storage: Storage, history: CaptureHistory) -> CheckIntervals:
     )
 
 
-def _fingerprints(storage: Storage, history: CaptureHistory, captures: NDArray[np.intp]) -> Table:
-    """The cache, with the contents of these captures added."""
-    known = _load(storage.root / CACHE)
+def _fingerprints(
+    storage: Storage, history: CaptureHistory, captures: NDArray[np.intp]
+) -> FingerprintTable:
+    """The fingerprint cache, with the contents of these captures added."""
+    cached = _load(storage.root / CACHE)
     numbers, first = np.unique(np.array(history.content)[captures], return_index=True)
-    unread = captures[first[~np.isin(numbers, known[:, 0])]]
-    latest = unread[np.argsort(-np.array(history.day)[unread])[:_MOST_READ]]
+    unread = captures[first[~np.isin(numbers, cached[:, 0])]]
+    latest = unread[np.argsort(-np.array(history.day)[unread])[:_MAX_READ]]
     if len(latest):
         view = CaptureView(storage, UNRESTRICTED)
-        rows = [(history.content[at], _text_number(view, history, at)) for at in latest]
-        known = np.concatenate([known, np.array(rows, np.uint64)])
-        known = known[np.argsort(known[:, 0])]
-        _save(storage.root / CACHE, known)
-    return known
+        rows = [
+            (history.content[index], _text_fingerprint(view, history, index)) for index in latest
+        ]
+        cached = np.concatenate([cached, np.array(rows, np.uint64)])
+        cached = cached[np.argsort(cached[:, 0])]
+        _save(storage.root / CACHE, cached)
+    return cached
 
 
-def _text_number(view: CaptureView, history: CaptureHistory, at: int) -> int:
-    """A content with no text that can be read stands for itself."""
-    number, url = history.content[at], history.known[history.page[at]].url
-    timestamp = to_timestamp(datetime.fromtimestamp(round(history.day[at] * DAY), UTC))
+def _text_fingerprint(view: CaptureView, history: CaptureHistory, index: int) -> int:
+    """The fingerprint of a capture's text, or of its bytes if it has no readable text."""
+    number, url = history.content[index], history.known[history.page[index]].url
+    timestamp = to_timestamp(datetime.fromtimestamp(round(history.day[index] * DAY), UTC))
     for capture in list(view.captures(Selection.typed(url, since=timestamp, until=timestamp))):
-        if capture.sha256 and content_number(capture.sha256) == number:
+        if capture.sha256 and digest_prefix(capture.sha256) == number:
             with suppress(Damaged, Missing, NotArchived):
                 text = _text(view, capture)
-                return content_number(fingerprint(text)) if text else number
+                return digest_prefix(fingerprint(text)) if text else number
     return number
 
 
 def _text(view: CaptureView, capture: Capture) -> str:
-    if not may_link(capture.mime) or (capture.size or 0) > _LONGEST_TEXT:
+    if not may_link(capture.mime) or (capture.size or 0) > _MAX_TEXT_BYTES:
         return ""
     with view.open(capture) as response:
         return parse(b"".join(response.body()), response.head.mime, response.head.charset).text
 
 
-def _load(path: Path) -> Table:
+def _load(path: Path) -> FingerprintTable:
     try:
         return np.load(path).astype(np.uint64).reshape(-1, 2)  # type: ignore[no-any-return]
     except (OSError, ValueError, EOFError):
         return np.zeros((0, 2), np.uint64)
 
 
-def _save(path: Path, table: Table) -> None:
+def _save(path: Path, table: FingerprintTable) -> None:
     # It only saves time, so a folder that cannot be written must not stop a refresh.
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
-        draft = path.with_name(f"{os.getpid()}-{path.name}")
-        np.save(draft, table)
-        draft.replace(path)
+        temporary = path.with_name(f"{os.getpid()}-{path.name}")
+        np.save(temporary, table)
+        temporary.replace(path)

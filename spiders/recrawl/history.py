@@ -1,4 +1,4 @@
-"""What the catalog knows of each URL's past, boiled down to arrays."""
+"""Reads each URL's capture history from the catalog into arrays."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,24 +17,30 @@ from archiver.model.dates import to_datetime
 from archiver.urls import KeyRange, normalize
 from spiders.recrawl.planner import DAY, RECENT_CHECKS
 
-#: Changes a day, for a URL whose own past says little.
+#: Changes a day, for a URL with little history.
 FEED_RATE, PAGE_RATE, FILE_RATE = 4, 1 / 30, 1 / 365
-#: A rate limit on its robots.txt, or on its other pages, keeps a page from being asked for.
-_NOT_ASKED = inconclusive.REASONS | {Refusal.ROBOTS_UNREACHABLE, FetchFailure.SERVER_ERROR}
-_PAGES = ("text/html", "application/xhtml+xml")
+#: A rate limit on its robots.txt, or on its other pages, keeps a page from being requested.
+_INCONCLUSIVE_REASONS = inconclusive.REASONS | {
+    Refusal.ROBOTS_UNREACHABLE,
+    FetchFailure.SERVER_ERROR,
+}
+_PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
 class KnownUrl(NamedTuple):
+    """An archived URL that a refresh may fetch again."""
+
     url: str
     #: Why it was last kept; None if only other tools have captured it.
     reason: ScopeReason | None
-    #: When it was last asked for.
-    asked: str
+    #: When it was last requested.
+    last_requested: str
     #: How many refreshes in a row have found it, since any other crawl did.
     refreshed: int
     #: How many crawls in a row have not found it.
     misses: int
-    guess: float
+    #: Changes a day, estimated from its media type and status alone.
+    prior_rate: float
 
 
 @dataclass(slots=True)
@@ -49,7 +55,7 @@ class CaptureHistory:
 
 
 def read_history(catalog: Catalog, keys: Sequence[KeyRange] | None = None) -> CaptureHistory:
-    """Of every URL worth asking for on its own, or of those in ranges that do not overlap."""
+    """The history of all URLs that a refresh may choose, or of those in disjoint `keys`."""
     found = CaptureHistory()
     with catalog.read() as connection:
         for part in (None,) if keys is None else keys:
@@ -62,18 +68,18 @@ def to_day(timestamp: str) -> float:
     return to_datetime(timestamp).timestamp() / DAY
 
 
-def content_number(digest: str) -> int:
+def digest_prefix(digest: str) -> int:
     return int(digest[:16], 16)
 
 
 def _by_url(checks: Iterable[UrlCheck]) -> Iterator[tuple[str, list[UrlCheck]]]:
     """One key covers http and https, with and without www. They may well be different pages."""
     for _, group in groupby(checks, attrgetter("urlkey")):
-        spellings: dict[str, list[UrlCheck]] = {}
+        by_url: dict[str, list[UrlCheck]] = {}
         for check in sorted(group, key=lambda check: (check.timestamp, check.status == 200)):
             if url := normalize(check.url):
-                spellings.setdefault(url, []).append(check)
-        yield from spellings.items()
+                by_url.setdefault(url, []).append(check)
+        yield from by_url.items()
 
 
 def _add(found: CaptureHistory, url: str, checks: list[UrlCheck]) -> None:
@@ -82,48 +88,48 @@ def _add(found: CaptureHistory, url: str, checks: list[UrlCheck]) -> None:
     good = [check for check in captured if check.status == 200 and check.sha256]
     scopes = [check.scope for check in captured if check.scope and check.kind != CrawlKind.IMPORT]
     reason = ScopeReason(scopes[-1]) if scopes else None
-    guess = _guess(url, (good or captured)[-1])
+    prior_rate = _prior_rate(url, (good or captured)[-1])
     # Embeds come with their pages. Of the supporting files, only sitemaps lead to anything new.
-    is_sitemap = reason is ScopeReason.SUPPORT and bool(good) and guess != PAGE_RATE
+    is_sitemap = reason is ScopeReason.SUPPORT and bool(good) and prior_rate != PAGE_RATE
     if url.endswith("/robots.txt") or (
         reason in (ScopeReason.EMBED, ScopeReason.SUPPORT) and not is_sitemap
     ):
         return
-    # A body that broke off differs from the whole one, and yet the page has not changed.
+    # An interrupted body differs from the complete one, although the page has not changed.
     whole = [check for check in good if check.truncated in (None, "length")]
     for check in whole[-RECENT_CHECKS - 1 :]:
         found.page.append(len(found.known))
         found.day.append(to_day(check.timestamp))
-        found.content.append(content_number(check.sha256 or ""))
+        found.content.append(digest_prefix(check.sha256 or ""))
     refreshed = len(list(takewhile(lambda check: check.kind == CrawlKind.REFRESH, good[::-1])))
     found.known.append(
-        KnownUrl(url, reason, checks[-1].timestamp, refreshed, _misses(checks), guess)
+        KnownUrl(url, reason, checks[-1].timestamp, refreshed, _misses(checks), prior_rate)
     )
 
 
-def _guess(url: str, check: UrlCheck) -> float:
+def _prior_rate(url: str, check: UrlCheck) -> float:
     mime, status = check.mime or "", check.status or 0
     if 300 <= status < 500:
         return FILE_RATE
-    if mime in _PAGES or status >= 500:
+    if mime in _PAGE_TYPES or status >= 500:
         return PAGE_RATE
     is_xml = mime.endswith("xml") and not mime.startswith(("image/", "application/vnd."))
     return FEED_RATE if is_xml or url.endswith(".xml.gz") else FILE_RATE
 
 
 def _misses(checks: list[UrlCheck]) -> int:
-    """Errors, redirects and failures since it was last there. One crawl's retries count once.
+    """The crawls that got an error, redirect or failure since the URL's last success.
 
-    A crawl that was only challenged or told to wait learnt nothing, and does not count.
+    A crawl that was only challenged or rate limited learned nothing, and does not count.
     """
-    missed, turned_away, answered = set(), set(), set()
+    missed, blocked, answered = set(), set(), set()
     for check in reversed(checks):
         if check.status in (200, 206, 304):
             missed.discard(check.crawl)
             break
         missed.add(check.crawl)
-        if check.status in inconclusive.STATUSES or check.reason in _NOT_ASKED:
-            turned_away.add(check.crawl)
+        if check.status in inconclusive.STATUSES or check.reason in _INCONCLUSIVE_REASONS:
+            blocked.add(check.crawl)
         elif check.status and check.status < 500:
             answered.add(check.crawl)
-    return len(missed - (turned_away - answered))
+    return len(missed - (blocked - answered))

@@ -1,4 +1,4 @@
-"""The plan of one refresh: which known URLs it asks for, and what that is expected to achieve."""
+"""The plan of one refresh: which known URLs it fetches, and the expected result."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, Match, join_ranges, key_ranges, surt_key
 from spiders.recrawl import changes
 from spiders.recrawl.history import CaptureHistory, KnownUrl, read_history, to_day
-from spiders.recrawl.planner import ChangeHistory, choose
+from spiders.recrawl.planner import ChangeHistory, select_pages
 from spiders.recrawl.policies import PolicyForecast
 from spiders.recrawl.rates import Numbers
 from spiders.seeds.lists import Seed
@@ -26,23 +26,27 @@ from spiders.seeds.passwords import SiteCredential, on_other_sites
 
 @dataclass(frozen=True, slots=True)
 class PlannedFetch:
+    """A URL that a refresh will fetch, with the figures behind the choice."""
+
     known: KnownUrl
     changes_a_day: float
     visits_a_day: float
-    #: 1 when it has waited just as long as its share of visits would have it wait.
+    #: The time since its last fetch, divided by the planned time between its visits.
     due: float
 
 
 @dataclass(frozen=True, slots=True)
 class RefreshPlan:
+    """The URLs that one refresh will fetch, and the forecast for its policy."""
+
     policy: Policy
-    #: How often refreshes are taken to run.
+    #: How often refreshes are assumed to run.
     every: str
     #: How many URLs there were to choose from.
     known: int
     #: The most due first.
     visits: list[PlannedFetch]
-    outlook: PolicyForecast | None
+    forecast: PolicyForecast | None
 
 
 def plan_refresh(
@@ -51,7 +55,7 @@ def plan_refresh(
     sites: Sequence[Seed] | None,
     report: Callable[[str], None],
 ) -> RefreshPlan:
-    """By the archive's `refresh` settings. `sites` narrows it to those hosts or folders."""
+    """Plan by the `refresh` settings. `sites` limits the plan to those hosts or folders."""
     refresh = settings.refresh
     history = read_history(
         storage.catalog, None if sites is None else _keys(storage, sites, report)
@@ -61,19 +65,23 @@ def plan_refresh(
         raise NotArchived(f"{where} no URL to refresh yet. Crawl first: archiver crawl URL")
     simulated = settings.crawl.simulated_date
     today = to_day(dates.parse_period(simulated).first if simulated else dates.now())
-    evidence = ChangeHistory(
+    change_history = ChangeHistory(
         intervals=changes.intervals(storage, history),
-        guesses=np.array([known.guess for known in history.known]),
-        waited=today - np.array([to_day(known.asked) for known in history.known]),
+        prior_rates=np.array([known.prior_rate for known in history.known]),
+        waited=today - np.array([to_day(known.last_requested) for known in history.known]),
         misses=np.array([known.misses for known in history.known]),
         weights=_ranks(storage, settings, history) ** refresh.importance
         if refresh.importance
         else 1.0,
     )
-    choice = choose(evidence, refresh)
-    figures = np.column_stack([choice.rates, choice.visits, choice.due])
-    visits = [PlannedFetch(history.known[page], *figures[page].tolist()) for page in choice.pages]
-    return RefreshPlan(refresh.policy, refresh.every, len(history.known), visits, choice.outlook)
+    selection = select_pages(change_history, refresh)
+    figures = np.column_stack([selection.rates, selection.visits, selection.due])
+    visits = [
+        PlannedFetch(history.known[page], *figures[page].tolist()) for page in selection.pages
+    ]
+    return RefreshPlan(
+        refresh.policy, refresh.every, len(history.known), visits, selection.forecast
+    )
 
 
 def seeds_without_password(catalog: Catalog, given: Iterable[SiteCredential]) -> list[str]:
@@ -85,7 +93,7 @@ def seeds_without_password(catalog: Catalog, given: Iterable[SiteCredential]) ->
 
 
 def folder_of(seed: Seed) -> str:
-    """A listed address stands for its folder, which for a domain or a home page is the site."""
+    """The folder of a listed URL. For a domain or a home page, that is the whole site."""
     return seed.url.partition("?")[0].rpartition("/")[0] + "/"
 
 

@@ -1,4 +1,4 @@
-"""What the archive already holds, as the crawler asks for it during a refresh."""
+"""Looks up a URL's previous captures for the crawler, during a refresh."""
 
 import time
 from collections.abc import Iterable
@@ -21,12 +21,12 @@ from spiders.recrawl.history import KnownUrl, to_day
 from spiders.recrawl.planner import DAY, RECENT_CHECKS
 from spiders.scope.rules import FetchRole
 
-# A link that was fetched and found to be foreign or missing is judged again after so many days.
-_JUDGEMENT_DAYS = 30
+# A link that was fetched and found to be foreign or missing is checked again after this many days.
+_RECHECK_DAYS = 30
 
 
 class RefreshState:
-    """The `Recall` of a refresh. One that is resumed has no plan, and so fetches in full."""
+    """The previous captures for a refresh. A resumed one has no plan, and fetches in full."""
 
     def __init__(
         self, storage: Storage, settings: RefreshSettings, planned: Iterable[KnownUrl]
@@ -40,26 +40,26 @@ class RefreshState:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
             return None
         is_full = (known.refreshed + 1) % self._full_every == 0
-        # Checking a large original would hold up the crawl. Dedup does that in a thread.
+        # Checking a large original would block the crawl. Dedup does that in a thread.
         stored = same[0].original or same[0].place
         is_full |= max(same[0].size or 0, stored.length) > CHECKED_AHEAD
-        head = None if is_full or self._store_is_down else self._head_to_confirm(same)
-        return PreviousCapture(same[0], _conditions(head) if head else ())
+        head = None if is_full or self._store_is_down else self._head_for_revalidation(same)
+        return PreviousCapture(same[0], _conditional_headers(head) if head else ())
 
     def wants(self, url: str, role: FetchRole) -> bool:
         key = surt_key(url)
-        since = int(time.time() - _JUDGEMENT_DAYS * DAY) * 1000
+        since = int(time.time() - _RECHECK_DAYS * DAY) * 1000
         selection = Selection(keys=(KeyRange.exactly(key),))
         with closing(self._view.captures(selection, reverse=True)) as captures:
             latest = next(captures, None)
         if latest is not None:
-            # A failed page gets its next chance from the plan. A foreign embed is never in it.
-            return role is not FetchRole.PAGE and _deserves_another_try(latest, since)
+            # A failed page is retried through the plan. A foreign embed is never in it.
+            return role is not FetchRole.PAGE and _should_retry(latest, since)
         with self._storage.catalog.read() as connection:
             return role is not FetchRole.PAGE or not history.was_refused(connection, key, since)
 
     def _latest_version(self, url: str) -> list[Capture]:
-        """The captures of the URL's latest whole content, newest first."""
+        """The captures of the URL's latest complete content, newest first."""
         selection, same = Selection(keys=(KeyRange.exactly(surt_key(url)),)), list[Capture]()
         with closing(self._view.captures(selection, reverse=True)) as captures:
             for capture in islice(captures, RECENT_CHECKS):
@@ -73,13 +73,13 @@ class RefreshState:
                 same.append(capture)
         return same
 
-    def _head_to_confirm(self, captures: list[Capture]) -> ResponseHead | None:
+    def _head_for_revalidation(self, captures: list[Capture]) -> ResponseHead | None:
         """The URL's own latest head. A 304 has none, and its original may be another URL's."""
         latest = captures[0]
         try:
             heads = (self._head_at(capture.place) for capture in captures)
             head = next((head for head in heads if head.status == 200), None)
-            # A 304 would be replayed from this record, so it must be whole, and of the same type.
+            # A 304 would be replayed from this record, so it must be intact, and of the same type.
             shown = self._head_at(latest.original or latest.place, latest.digest)
         except Unavailable:
             self._store_is_down = True
@@ -93,18 +93,18 @@ class RefreshState:
             return record.head
 
 
-def _deserves_another_try(capture: Capture, since: int) -> bool:
+def _should_retry(capture: Capture, since: int) -> bool:
     status = capture.status or 0
-    broke_off = capture.truncated not in (None, "length")
-    if status >= 500 or status in inconclusive.STATUSES or broke_off:
+    was_interrupted = capture.truncated not in (None, "length")
+    if status >= 500 or status in inconclusive.STATUSES or was_interrupted:
         return True
     return status >= 400 and to_day(capture.timestamp) * DAY * 1000 < since
 
 
-def _conditions(head: ResponseHead) -> tuple[tuple[str, str], ...]:
-    tag, modified = head.get("etag"), head.get("last-modified")
+def _conditional_headers(head: ResponseHead) -> tuple[tuple[str, str], ...]:
+    etag, modified = head.get("etag"), head.get("last-modified")
     # A page that was written in the second of its capture may have changed again within it.
     if modified == head.get("date"):
         modified = None
-    conditions = {"If-None-Match": tag, "If-Modified-Since": modified}
+    conditions = {"If-None-Match": etag, "If-Modified-Since": modified}
     return tuple((name, value) for name, value in conditions.items() if value)

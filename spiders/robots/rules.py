@@ -14,8 +14,8 @@ PRODUCT_TOKEN = "archiver"
 MAX_BYTES = 512 * 1024
 MAX_REDIRECTS = 5
 
-# Many servers send `max-age=0` with everything, which is no request to be asked again and again.
-_DAY, _LEAST_LIFETIME = 24 * 3600, 3600
+# Many servers send `max-age=0` with everything, and do not mean to be polled constantly.
+_DAY, _MIN_LIFETIME = 24 * 3600, 3600
 _ORIGIN = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#]*)")
 _MAX_AGE = re.compile(r"max-age=(\d{1,10})", re.ASCII)
 _LINE = re.compile(
@@ -32,23 +32,23 @@ _ASCII = bytes(range(0x80))
 
 
 class RobotsRules:
-    """The rules that apply to us. `text` holds just those, and `Rules(text)` makes them again."""
+    """The rules that apply to our user agent. `RobotsRules(rules.text)` rebuilds them."""
 
     __slots__ = ("_matcher", "crawl_delay", "sitemaps", "text")
 
     def __init__(self, text: str, agent: str = PRODUCT_TOKEN) -> None:
         lines = list(_read_lines(text))
-        ours = _group_for(agent.lower(), lines)
-        paths = [f"{field}: {value}" for field, value in ours if field != "delay" and value]
-        found = (_SECONDS.match(value) for field, value in ours if field == "delay")
+        group = _group_for(agent.lower(), lines)
+        paths = [f"{field}: {value}" for field, value in group if field != "delay" and value]
+        found = (_SECONDS.match(value) for field, value in group if field == "delay")
         delays = [float(number[0].replace(",", ".")) for number in found if number]
         #: Seconds.
         self.crawl_delay = max(delays, default=None)
         #: As written, so perhaps relative.
         self.sitemaps = tuple(dict.fromkeys(v for field, v in lines if field == "sitemap" and v))
         delay = [] if self.crawl_delay is None else [f"crawl-delay: {self.crawl_delay:f}"]
-        maps = [f"sitemap: {url}" for url in self.sitemaps]
-        self.text = "\n".join(["user-agent: *", *paths, *delay, *maps])
+        sitemap_lines = [f"sitemap: {url}" for url in self.sitemaps]
+        self.text = "\n".join(["user-agent: *", *paths, *delay, *sitemap_lines])
         forbids = any(path.startswith("disallow") for path in paths)
         self._matcher = Protego.parse("\n".join(["user-agent: *", *paths])) if forbids else None
 
@@ -57,14 +57,14 @@ class RobotsRules:
 
 
 def robots_url(url: str) -> str:
-    """Each scheme, host and port has its own."""
+    """The URL of the robots.txt for this URL's scheme, host and port."""
     origin = _ORIGIN.match(url)
-    assert origin, "not a normal URL"
+    assert origin, "not a normalized URL"
     return f"{origin[1]}{origin[2]}/robots.txt"
 
 
 def rules_from(status: int | None, body: bytes, agent: str = PRODUCT_TOKEN) -> RobotsRules | None:
-    """The rules that the last answer gives, after redirects. None forbids everything for now."""
+    """The rules in the final response, after redirects. None forbids everything for now."""
     if status is None or status == 429 or status >= 500:
         return None
     if not 200 <= status < 300:
@@ -76,9 +76,9 @@ def rules_from(status: int | None, body: bytes, agent: str = PRODUCT_TOKEN) -> R
 
 
 def lifetime(head: ResponseHead) -> int:
-    """Seconds until robots.txt must be asked for again: its `max-age`, from an hour to a day."""
-    said = _MAX_AGE.search(" ".join(head.tokens("cache-control")))
-    return min(max(int(said[1]), _LEAST_LIFETIME), _DAY) if said else _DAY
+    """Seconds until robots.txt must be fetched again: its `max-age`, from an hour to a day."""
+    max_age = _MAX_AGE.search(" ".join(head.tokens("cache-control")))
+    return min(max(int(max_age[1]), _MIN_LIFETIME), _DAY) if max_age else _DAY
 
 
 def _decode(body: bytes) -> str:

@@ -19,7 +19,7 @@ _LABELS = frozenset({"blog", "blogs", "blogspot", "webnode"})
 
 
 def is_blog(host: str, more_hosts: Collection[str] = ()) -> bool:
-    """Whether a site lies directly under a blog host. Deeper names may be a wildcard's."""
+    """Whether a site lies directly under a blog host. Deeper names may be wildcard DNS."""
     parent = host.removeprefix("www.").partition(".")[2]
     label, dot, _ = parent.partition(".")
     return parent in _KNOWN or parent in more_hosts or bool(dot and label in _LABELS)

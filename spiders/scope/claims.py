@@ -1,7 +1,7 @@
-"""What is known of a URL's right to be crawled.
+"""A URL's scope state: the claims that bring it into scope, and its distance from the seeds.
 
-Claims only add up, and depths only fall. So what a URL comes to be worth does not depend on the
-order in which its claims arrive.
+Claims are only added, and depths only fall. So a URL's final state does not depend on the order in
+which links to it are found.
 """
 
 from enum import IntEnum, IntFlag, auto
@@ -13,7 +13,10 @@ FAR = 1_000_000
 
 
 class ScopeClaim(IntFlag):
-    """The frontier stores these by number: add new ones at the end."""
+    """One way in which a URL was found, or one fact about it that affects scope.
+
+    The frontier stores these by number: add new ones at the end.
+    """
 
     NONE = 0
     #: The operator gave it, or gave a URL that redirects to it.
@@ -27,14 +30,14 @@ class ScopeClaim(IntFlag):
     ROBOTS = auto()
     #: A refresh chose it.
     PLANNED = auto()
-    #: It is a spelling of a bare domain, which was given without `www.`, or with it.
+    #: It is a variant of a seed with no scheme, which was given without `www.`, or with it.
     BARE = auto()
     BARE_WWW = auto()
-    #: Links that are worth nothing, kept so that the log can say why.
+    #: Links that are not followed, kept so that the crawl log can say why.
     NOFOLLOW = auto()
     FROM_EMBED = auto()
     FROM_TRAP = auto()
-    #: Where it lies: under a national or a generic TLD, and in what the crawl takes whole.
+    #: Its location: under a national or a generic TLD, and inside what the crawl takes whole.
     NATIONAL = auto()
     GENERIC = auto()
     INSIDE = auto()
@@ -58,19 +61,19 @@ ANY_EMBED = ScopeClaim.EMBED | ScopeClaim.SITEMAP_EMBED
 
 
 class UrlKind(IntEnum):
-    """What a URL turned out to be."""
+    """What a fetch showed a URL to be."""
 
     NOT_ASKED = 0
     NO_ANSWER = 1
     REDIRECT = 2
     FILE = 3
     PAGE = 4
-    #: A page that was judged by its text, and is in a national language.
+    #: A page whose text is in a national language.
     NATIONAL_PAGE = 5
 
 
 class ScopeState(NamedTuple):
-    """All of a URL's claims, with the least of each distance."""
+    """All of a URL's claims, with the minimum of each distance."""
 
     claims: ScopeClaim
     #: Links from a seed, or from the last link that came from another site.
@@ -87,35 +90,35 @@ class ScopeState(NamedTuple):
 
 
 class CandidateUrl(NamedTuple):
-    """A URL on its way to the frontier."""
+    """A discovered URL that has not yet entered the frontier."""
 
     url: str
     scope_state: ScopeState
     via: str | None = None
     #: Heritrix's letter for the kind of link.
     hop: str | None = None
-    #: What this link adds to its place in the queue, under some orders.
+    #: What this link adds to its priority in the queue, under some orders.
     weight: float = 0
 
 
-# Standings are few and are met millions of times, so the answers about them are remembered.
-remembered = lru_cache(maxsize=4096)
+# There are few distinct states, and each occurs millions of times, so functions of them are cached.
+cached = lru_cache(maxsize=4096)
 
 
-@remembered
+@cached
 def scope_state_of(claims: int, depth: int, level: int, redirects: int) -> ScopeState:
     return ScopeState(ScopeClaim(claims), depth, level, redirects)
 
 
-@remembered
+@cached
 def joined(a: ScopeState, b: ScopeState) -> ScopeState:
     return ScopeState(a.claims | b.claims, *map(min, a[1:], b[1:]))
 
 
-@remembered
-def placed(scope_state: ScopeState, place: ScopeClaim) -> ScopeState:
-    """As the frontier keeps it."""
-    return scope_state._replace(claims=scope_state.claims & ~ScopeClaim.AGAIN | place)
+@cached
+def placed(scope_state: ScopeState, host_claims: ScopeClaim) -> ScopeState:
+    """The state as the frontier stores it: with its host's claims, and without `AGAIN`."""
+    return scope_state._replace(claims=scope_state.claims & ~ScopeClaim.AGAIN | host_claims)
 
 
 SEED = ScopeState(ScopeClaim.SEED, 0)

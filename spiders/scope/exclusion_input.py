@@ -1,4 +1,4 @@
-"""Reading what an operator types as an exclusion. One that could match nothing is refused."""
+"""Parses the exclusions that an operator types, and refuses those that can match nothing."""
 
 import mimetypes
 import re
@@ -13,8 +13,8 @@ _SCHEME = re.compile(r"https?://", re.I)
 _ANY_HOST = r"[^/]+"
 _HOST = re.compile(r"[a-z0-9_.-]+|\[.*\]")
 _LOOKS_LIKE_A_REGEX = re.compile(r"\\|\.[*+]|^\^|\$$")
-_SCRIPT_ENDINGS = ("php", "asp", "aspx", "jsp", "js", "gz")
-_AS_A_PATTERN = "give it as a regular expression (--pattern)"
+_SCRIPT_SUFFIXES = ("php", "asp", "aspx", "jsp", "js", "gz")
+_PATTERN_ADVICE = "give it as a regular expression (--pattern)"
 
 
 def parse_pattern(text: str) -> Exclusion:
@@ -42,19 +42,19 @@ def parse_address(text: str, match: Match | None, tlds: Collection[str]) -> Excl
     """
     text = text.strip()
     if _LOOKS_LIKE_A_REGEX.search(text.removesuffix(".*")):
-        raise UsageError(f"{text!r} is not an address. To match it in URLs, {_AS_A_PATTERN}.")
+        raise UsageError(f"{text!r} is not an address. To match it in URLs, {_PATTERN_ADVICE}.")
     if text.startswith(("/", "*/")) and not text.startswith("//"):
         if match in (Match.HOST, Match.DOMAIN):
             raise UsageError(f"{text!r} is a path, and names no {match}. Write one like guia.pt.")
         is_anywhere = text.startswith("*")
         return _wildcard(_ANY_HOST + ".*" * is_anywhere, text.removeprefix("*"), match)
     scheme = found[0] if (found := _SCHEME.match(text)) else ""
-    place = text.removeprefix(scheme)
-    has_subdomains = place.startswith(("*.", "."))
-    place = place.removeprefix("*").removeprefix(".") if has_subdomains else place
-    is_open_ended = place.endswith("*")
-    url = typed_url(scheme + place.rstrip("*"))
-    _check_host(text, site(url), tlds, is_certain=bool(scheme) or match is Match.DOMAIN)
+    address = text.removeprefix(scheme)
+    has_subdomains = address.startswith(("*.", "."))
+    address = address.removeprefix("*").removeprefix(".") if has_subdomains else address
+    is_open_ended = address.endswith("*")
+    url = typed_url(scheme + address.rstrip("*"))
+    _check_host(text, site(url), tlds, is_known_host=bool(scheme) or match is Match.DOMAIN)
     path = url[url.find("/", 8) :]
     if has_subdomains and path == "/":
         if match is Match.EXACT:
@@ -64,8 +64,10 @@ def parse_address(text: str, match: Match | None, tlds: Collection[str]) -> Excl
         return Exclusion(url, Match.DOMAIN if has_subdomains else match)
     if has_subdomains or "*" in path:
         name = site(url) if has_subdomains else site(url).removeprefix("www.")
-        below = r"(?:[^/]+\.)?" if has_subdomains else r"(?:www\.)?"
-        return _wildcard(rf"{below}{re.escape(name)}(?::\d+)?", path + "*" * is_open_ended, match)
+        subdomains = r"(?:[^/]+\.)?" if has_subdomains else r"(?:www\.)?"
+        return _wildcard(
+            rf"{subdomains}{re.escape(name)}(?::\d+)?", path + "*" * is_open_ended, match
+        )
     if is_open_ended:
         return Exclusion(url, Match.PREFIX)
     is_site = path_of(url) == "/" and "?" not in url
@@ -85,20 +87,20 @@ def _wildcard(host_pattern: str, path: str, match: Match | None) -> Exclusion:
     return Exclusion(f"(?i)^https?://{host_pattern}{first}{rest}{end}", None)
 
 
-def _check_host(text: str, host: str, tlds: Collection[str], *, is_certain: bool) -> None:
+def _check_host(text: str, host: str, tlds: Collection[str], *, is_known_host: bool) -> None:
     if not _HOST.fullmatch(host):
         raise UsageError(
             f"{text!r} would match nothing: in a site's name, * can only stand for the "
-            f"subdomains, as in *.guia.pt. For anything else, {_AS_A_PATTERN}."
+            f"subdomains, as in *.guia.pt. For anything else, {_PATTERN_ADVICE}."
         )
-    ending = host.rpartition(".")[2]
-    if is_certain or host == "localhost" or host.startswith("["):
+    suffix = host.rpartition(".")[2]
+    if is_known_host or host == "localhost" or host.startswith("["):
         return
-    if ending in tlds and ("." in host or text.startswith(("*.", "."))):
+    if suffix in tlds and ("." in host or text.startswith(("*.", "."))):
         return
     # Python's own table, not the system's, which lists .com and .org. Two letters are a country.
-    file_endings = mimetypes.MimeTypes().types_map[True]
-    is_file = ending in _SCRIPT_ENDINGS or (len(ending) > 2 and f".{ending}" in file_endings)
+    file_suffixes = mimetypes.MimeTypes().types_map[True]
+    is_file = suffix in _SCRIPT_SUFFIXES or (len(suffix) > 2 and f".{suffix}" in file_suffixes)
     if is_file or "." not in host:
         raise UsageError(
             f"{text!r} names no site, so it would match nothing. Write guia.pt/images/ for a "

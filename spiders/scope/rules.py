@@ -1,4 +1,4 @@
-"""What belongs in a crawl. These rules need neither Scrapy nor a database."""
+"""The scope rules: which URLs a crawl fetches and keeps, and for what reason."""
 
 from enum import Enum, StrEnum, auto
 from functools import lru_cache
@@ -8,12 +8,14 @@ from archiver.model.capture import ScopeReason
 from archiver.model.crawl_log import Refusal
 from archiver.settings import Settings
 from archiver.urls import registered_domain, site
-from spiders.scope.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind, remembered
+from spiders.scope.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind, cached
 
-_SITEMAP_LEVELS = 4
+_MAX_SITEMAP_LEVEL = 4
 _FOLLOWED = (ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
-_CHOSEN = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
-_PASSED_ON = _CHOSEN | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
+_REQUESTED = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
+_INHERITED_BY_REDIRECT = (
+    _REQUESTED | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
+)
 
 
 class ScopeType(StrEnum):
@@ -40,12 +42,12 @@ def bare(host: str) -> str:
 
 
 def same_site(url: str, other: str) -> bool:
-    return _bare_site(url) == _bare_site(other)
+    return _site_without_www(url) == _site_without_www(other)
 
 
-@remembered
-def _bare_site(url: str) -> str:
-    """Most of a page's links to other sites were on the page before."""
+@cached
+def _site_without_www(url: str) -> str:
+    """Cached, because most of a page's links to other sites were on the previous page too."""
     return bare(site(url))
 
 
@@ -54,6 +56,8 @@ def path_of(url: str) -> str:
 
 
 class Scope:
+    """Decides from a URL's `ScopeState` whether to fetch it and whether to keep it."""
+
     def __init__(
         self, settings: Settings, extent: ScopeType, *, restarts_depth: bool = True
     ) -> None:
@@ -65,14 +69,14 @@ class Scope:
         generic = settings.scope.generic_tlds
         self._generic = ("",) if "*" in generic else tuple(f".{tld}" for tld in generic)
         self._direct_only = settings.scope.direct_links_only
-        self._limits = settings.crawl
+        self._settings = settings.crawl
         self.zone = lru_cache(maxsize=4096)(self._zone)
-        self.role = remembered(self._role)
-        self.reason = remembered(self._reason)
-        self.of_link = remembered(self._of_link)
+        self.role = cached(self._role)
+        self.reason = cached(self._reason)
+        self.of_link = cached(self._of_link)
 
     def _zone(self, host: str) -> ScopeClaim:
-        """What a host's name alone says."""
+        """The claims that follow from a host's name alone."""
         if host.endswith(self._tlds):
             return (
                 ScopeClaim.NATIONAL | ScopeClaim.INSIDE
@@ -83,27 +87,30 @@ class Scope:
         return ScopeClaim.GENERIC if is_generic else ScopeClaim.NONE
 
     def root_site(self, host: str) -> str:
-        """What a seed on this host brings into scope, in whole or in part."""
+        """The site or domain that a seed on this host brings into scope, in whole or in part."""
         return registered_domain(host) if self.extent is ScopeType.DOMAIN else bare(host)
 
     def root_folder(self, url: str, *, answered: bool) -> str | None:
-        """That part. `/docs` may be a page or a folder, and only its answer tells which."""
+        """The folder that a seed brings into scope, or None if that is not yet known.
+
+        `/docs` may be a page or a folder, and only its response shows which.
+        """
         if self.extent is not ScopeType.FOLDER:
             return "/"
         folder, _, name = path_of(url).rpartition("/")
         return folder + "/" if answered or not name or "." in name else None
 
     def _role(self, scope_state: ScopeState) -> FetchRole | Refusal:
-        """Decide what a URL is worth, before anything is fetched."""
+        """What to fetch a URL as, or why not to fetch it."""
         if scope_state.has(ScopeClaim.ROBOTS):
             return FetchRole.ROBOTS
-        if self._limits.max_redirects < scope_state.redirects < FAR:
+        if self._settings.max_redirects < scope_state.redirects < FAR:
             return Refusal.TOO_MANY_REDIRECTS
         if self._is_embed(scope_state):
             return FetchRole.EMBED
         if self._is_page(scope_state):
             return FetchRole.PAGE
-        if scope_state.has(ScopeClaim.SITEMAP) and scope_state.level <= _SITEMAP_LEVELS:
+        if scope_state.has(ScopeClaim.SITEMAP) and scope_state.level <= _MAX_SITEMAP_LEVEL:
             return FetchRole.SITEMAP
         return self._refusal(scope_state)
 
@@ -146,7 +153,7 @@ class Scope:
     def _of_link(
         self, parent: ScopeState, reason: ScopeReason, kind: LinkKind, stays_on_site: bool
     ) -> ScopeState | None:
-        """What a link gives its target, from a page that was kept for `reason`."""
+        """The state that a link gives its target, from a page that was kept for `reason`."""
         is_followed = reason in _FOLLOWED
         level = 1 if is_followed and self._is_page(parent) else parent.level + 1
         depth = parent.depth
@@ -179,8 +186,8 @@ class Scope:
         )
 
     def of_redirect(self, url: str, scope_state: ScopeState, target: str) -> ScopeState | None:
-        """A target is judged as if whoever led to the redirect had named it instead."""
-        claims = scope_state.claims & _PASSED_ON
+        """The state of a redirect's target, as if the referring page had linked to it directly."""
+        claims = scope_state.claims & _INHERITED_BY_REDIRECT
         if scope_state.has(ScopeClaim.FROM_OWN_SITE) and same_site(url, target):
             claims |= ScopeClaim.FROM_OWN_SITE
         if self._is_national and self.reason(scope_state, UrlKind.REDIRECT) is ScopeReason.CORE:
@@ -189,11 +196,11 @@ class Scope:
                 claims = claims & ~ScopeClaim.SEED | ScopeClaim.LINK | ScopeClaim.SEED_TARGET
             claims |= ScopeClaim.FROM_CORE
         depth = 0 if self._restarts_depth and not same_site(url, target) else scope_state.depth
-        passed = ScopeState(claims, depth, scope_state.level, scope_state.redirects + 1)
-        return passed if claims else None
+        inherited = ScopeState(claims, depth, scope_state.level, scope_state.redirects + 1)
+        return inherited if claims else None
 
     def _is_page(self, scope_state: ScopeState) -> bool:
-        if scope_state.depth > self._limits.max_depth:
+        if scope_state.depth > self._settings.max_depth:
             return False
         is_inside = scope_state.has(ScopeClaim.INSIDE) and scope_state.has(ScopeClaim.LINK)
         is_candidate = scope_state.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)
@@ -204,4 +211,4 @@ class Scope:
         )
 
     def _is_embed(self, scope_state: ScopeState) -> bool:
-        return scope_state.has(ANY_EMBED) and scope_state.level <= self._limits.max_embed_depth
+        return scope_state.has(ANY_EMBED) and scope_state.level <= self._settings.max_embed_depth

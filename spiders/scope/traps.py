@@ -1,7 +1,7 @@
-"""Rules against sites that make up URLs without end. Nothing here touches the network.
+"""Detects crawler traps: sites that generate URLs without end.
 
-A page that is wrongly refused may be gone for good, so each rule waits for strong evidence. What
-slips through is still bounded by the budgets for depth, site and domain.
+A page that is wrongly refused may be lost for good, so each rule waits for strong evidence. A trap
+that is missed is still bounded by the budgets for depth, site and domain.
 """
 
 import re
@@ -37,59 +37,59 @@ _PICTURE_OR_DOCUMENT = re.compile(
 
 
 def url_trap(url: str, settings: FetchSettings, year: int) -> Trap | None:
-    """What can be told from a normal URL alone. `year` is the crawl's."""
+    """The trap that a normalized URL alone shows, if any. `year` is the crawl's."""
     if len(url) > settings.max_url_length:
         return Trap.LONG_URL
     path, _, query = url[url.find("/", 8) :].partition("?")
-    if path.count("/") > settings.max_segment_repeats and _repeats(path, settings):
+    if path.count("/") > settings.max_segment_repeats and _has_repeated_segments(path, settings):
         return Trap.REPEATED_SEGMENTS
-    if query and _piles_up(query, settings):
+    if query and _has_excess_parameters(query, settings):
         return Trap.PARAMETERS
-    place = f"{path}?{query}"
-    if date := _DATE.search(place):
-        shown = int(date[date.lastindex or 0])
-        is_ahead = shown > year + _YEARS_AHEAD
-        if (is_ahead or 100 <= shown < _FIRST_YEAR) and _CALENDAR_WORD.search(place):
+    path_and_query = f"{path}?{query}"
+    if date := _DATE.search(path_and_query):
+        url_year = int(date[date.lastindex or 0])
+        is_ahead = url_year > year + _YEARS_AHEAD
+        if (is_ahead or 100 <= url_year < _FIRST_YEAR) and _CALENDAR_WORD.search(path_and_query):
             return Trap.CALENDAR
-        if is_ahead and _EVENT.search(place):
+        if is_ahead and _EVENT.search(path_and_query):
             return Trap.CALENDAR
     return None
 
 
-def _repeats(path: str, settings: FetchSettings) -> bool:
+def _has_repeated_segments(path: str, settings: FetchSettings) -> bool:
     if path.count("/") > _MAX_SEGMENTS:
         return True
     # Repositories file their items under paths like /00/00/00/00/12.
     names = [name for name in path.split("/") if name and not name.isdigit()]
-    return _most_repeats(names) > settings.max_segment_repeats
+    return _max_repeats(names) > settings.max_segment_repeats
 
 
-def _piles_up(query: str, settings: FetchSettings) -> bool:
+def _has_excess_parameters(query: str, settings: FetchSettings) -> bool:
     pairs = [pair for pair in query.split("&") if pair]
     is_escaped_again = "amp;amp;amp;" in query or "%252525" in query
-    repeats = _most_repeats(pairs) > settings.max_segment_repeats
+    repeats = _max_repeats(pairs) > settings.max_segment_repeats
     return is_escaped_again or repeats or len(pairs) > _MAX_PARAMETERS
 
 
-def _most_repeats(items: list[str]) -> int:
+def _max_repeats(items: list[str]) -> int:
     return 1 if len(set(items)) == len(items) else max(Counter(items).values())
 
 
-_PATHS_OF_A_SOFT_404 = 10
+_SOFT_404_PATHS = 10
 _PATHS_TO_GIVE_UP = 100
 _MAX_PATHS = 256
-_RECENT = 32
+_MAX_RECENT = 32
 _MAX_OUTLINES = 512
 _VALUE_BITS = 2048
-_COMBINATIONS_FOR_A_VALUE = 5
+_COMBINATIONS_PER_VALUE = 5
 #: Bytes by which clocks and tokens may make two copies of an error page differ in length.
-_SLACK = 200
-_ROBOTS = crc32(b"/robots.txt")
+_LENGTH_TOLERANCE = 200
+_ROBOTS_CHECKSUM = crc32(b"/robots.txt")
 
 
 @dataclass(slots=True)
 class _TrapState:
-    """Plain JSON, and small whatever the site's size."""
+    """A detector's saved state. It is stored as JSON, and is small for a site of any size."""
 
     #: For each recent body, the checksums of the paths that gave it.
     bodies: dict[str, list[int]] = field(default_factory=dict)
@@ -104,46 +104,51 @@ class _TrapState:
 
 
 class TrapDetector:
-    """What can only be told from a site's earlier answers."""
+    """Detects the traps that show only in a site's earlier responses."""
 
     def __init__(self, settings: FetchSettings, state: dict[str, Any] | None = None) -> None:
         #: What the last page seen looked like, if it looked like part of a trap.
         self.trap: Trap | None = None
         self._settings = settings
-        self._memory = _TrapState(**state or {})
+        self._state = _TrapState(**state or {})
 
     def state(self) -> dict[str, Any]:
-        return asdict(self._memory)
+        return asdict(self._state)
 
     def refuses(self, url: str) -> Trap | None:
-        """Ask once for each page, just before fetching it."""
-        if self._has_nothing_else():
+        """The trap that a page's URL belongs to, if any. Call it once, just before the fetch."""
+        if self._serves_only_error_page():
             return Trap.SOFT_404
         path, _, query = url.partition("?")
         return Trap.PARAMETERS if query and self._only_recombines(path, query) else None
 
     def saw(self, url: str, via: str | None, sha256: str, content: bytes) -> bool:
-        """Learn from a page that answered 200, and say whether its links are worth following."""
+        """Record a page with status 200, and return whether to follow its links."""
         self.trap = None
         paths = self._paths_with_this_body(url, sha256, content)
-        if len(paths) >= _PATHS_OF_A_SOFT_404 or (len(paths) > 1 and _ROBOTS in paths):
+        if len(paths) >= _SOFT_404_PATHS or (len(paths) > 1 and _ROBOTS_CHECKSUM in paths):
             self.trap = Trap.SOFT_404
             # Copies of a real page may lead to different places. A copy that was itself found
             # on a copy leads only to more of them.
             return len(paths) < _MAX_PATHS and (via is None or crc32(_path(via)) not in paths)
-        place = url[url.find("/", 8) :]
-        if _DATE.search(place):
-            self.trap = Trap.CALENDAR if self._is_barren(Trap.CALENDAR, _outline(content)) else None
-        elif _TOKEN.search(place):
-            outline = _outline(content, _TOKEN_IN_PAGE)
-            self.trap = Trap.SESSION if self._is_barren(Trap.SESSION, outline) else None
+        path_and_query = url[url.find("/", 8) :]
+        if _DATE.search(path_and_query):
+            self.trap = (
+                Trap.CALENDAR
+                if self._has_no_new_content(Trap.CALENDAR, _outline_checksum(content))
+                else None
+            )
+        elif _TOKEN.search(path_and_query):
+            outline = _outline_checksum(content, _TOKEN_IN_PAGE)
+            self.trap = Trap.SESSION if self._has_no_new_content(Trap.SESSION, outline) else None
         return self.trap is None
 
-    def _has_nothing_else(self) -> bool:
+    def _serves_only_error_page(self) -> bool:
         """Whether all but one page so far, and even robots.txt, gave the same body."""
-        bodies = self._memory.bodies
+        bodies = self._state.bodies
         return len(bodies) <= 2 and any(
-            len(paths) >= _PATHS_TO_GIVE_UP and _ROBOTS in paths for paths in bodies.values()
+            len(paths) >= _PATHS_TO_GIVE_UP and _ROBOTS_CHECKSUM in paths
+            for paths in bodies.values()
         )
 
     def _paths_with_this_body(self, url: str, sha256: str, content: bytes) -> list[int]:
@@ -155,46 +160,53 @@ class TrapDetector:
         body = self._as_error_page(path, content) or (
             f"{crc32(content):x}" if is_quoted else sha256[:12]
         )
-        paths = self._memory.bodies.pop(body, [])
+        paths = self._state.bodies.pop(body, [])
         if len(paths) < _MAX_PATHS and (checksum := crc32(path)) not in paths:
             paths.append(checksum)
-        _remember(self._memory.bodies, body, paths)
+        _add_recent(self._state.bodies, body, paths)
         return paths
 
     def _as_error_page(self, path: bytes, content: bytes) -> str | None:
-        """Its fingerprint, if it is what robots.txt gave but for a clock or a token."""
-        if crc32(path) == _ROBOTS:
-            self._memory.error_page = len(content), fingerprint(content.decode("latin-1"))
-        length, known = self._memory.error_page or (0, None)
-        if known and abs(len(content) - length) <= _SLACK:
+        """The fingerprint of the page served for robots.txt, if this is a copy of it.
+
+        Clocks and tokens are ignored.
+        """
+        if crc32(path) == _ROBOTS_CHECKSUM:
+            self._state.error_page = len(content), fingerprint(content.decode("latin-1"))
+        length, known = self._state.error_page or (0, None)
+        if known and abs(len(content) - length) <= _LENGTH_TOLERANCE:
             return known if fingerprint(content.decode("latin-1")) == known else None
         return None
 
     def _only_recombines(self, path: str, query: str) -> bool:
-        """Articles each bring a new value; filters and sort orders combine the same few."""
+        """Whether the query is one too many combinations of known values.
+
+        Articles each bring a new value; filters and sort orders combine the same few.
+        """
         key = f"{crc32(path.encode()):x}"
-        digits, combinations = self._memory.queries.pop(key, ("0", 0))
+        digits, combinations = self._state.queries.pop(key, ("0", 0))
         seen = known = int(digits, 16)
         for pair in query.split("&"):
             seen |= 1 << crc32(pair.encode()) % _VALUE_BITS
         values = seen.bit_count()
-        # Once the bits fill up, new values pass for known ones, and the rule stands aside.
+        # Once the bits fill up, new values look like known ones, so the rule no longer applies.
         is_recombined = seen == known and values < _VALUE_BITS // 2
-        _remember(self._memory.queries, key, (f"{seen:x}", combinations + is_recombined))
-        most = self._settings.max_query_combinations + _COMBINATIONS_FOR_A_VALUE * values
-        return is_recombined and combinations >= most
+        _add_recent(self._state.queries, key, (f"{seen:x}", combinations + is_recombined))
+        limit = self._settings.max_query_combinations + _COMBINATIONS_PER_VALUE * values
+        return is_recombined and combinations >= limit
 
-    def _is_barren(self, kind: Trap, outline: int) -> bool:
-        memory = self._memory
-        if outline in memory.outlines:
-            memory.barren[kind] = memory.barren.get(kind, 0) + 1
+    def _has_no_new_content(self, kind: Trap, outline: int) -> bool:
+        """Whether too many pages in a row have had no new content."""
+        state = self._state
+        if outline in state.outlines:
+            state.barren[kind] = state.barren.get(kind, 0) + 1
         else:
-            memory.outlines = [outline, *memory.outlines[: _MAX_OUTLINES - 1]]
-            memory.barren[kind] = 0
-        return memory.barren[kind] >= self._settings.max_barren_pages
+            state.outlines = [outline, *state.outlines[: _MAX_OUTLINES - 1]]
+            state.barren[kind] = 0
+        return state.barren[kind] >= self._settings.max_barren_pages
 
 
-def _outline(content: bytes, noise: re.Pattern[bytes] | None = None) -> int:
+def _outline_checksum(content: bytes, noise: re.Pattern[bytes] | None = None) -> int:
     """A checksum that ignores numbers, except in the names of pictures and documents.
 
     Those are all that tells apart the pages of a daily cartoon, or of an official gazette.
@@ -208,7 +220,7 @@ def _path(url: str) -> bytes:
     return url[url.find("/", 8) :].partition("?")[0].encode()
 
 
-def _remember(recent: dict[str, T], key: str, value: T) -> None:
+def _add_recent(recent: dict[str, T], key: str, value: T) -> None:
     recent[key] = value
-    if len(recent) > _RECENT:
+    if len(recent) > _MAX_RECENT:
         del recent[next(iter(recent))]

@@ -1,1 +1,1 @@
-"""Reading seeds."""
+"""Parsing seeds and their passwords. These rules use no network and no database."""

@@ -1,4 +1,4 @@
-"""Seeds, from the command line and from lists as a registry really sends them."""
+"""Reads seeds from the command line and from files, such as a registry's domain list."""
 
 import re
 import sys
@@ -23,20 +23,22 @@ _LOCAL = re.compile(
 _SCHEME = re.compile(r"https?:/", re.I)
 _FINAL_DOT = re.compile(r"^([^/]*//[^/:]*)\.(?=[:/])")
 _FILE_NAME = re.compile(r"[/~\\]|\.\.?/|[^.]*/|[^/]*\.(?:txt|csv|tsv|gz|lst|xlsx?|ods)$", re.I)
-_WRAPPING = ",; \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
+_SURROUNDING_CHARACTERS = ",; \t\xa0\u200b\u200e\u200f\u2060\"'“”‘’<>"
 
 
 @dataclass(frozen=True, slots=True)
 class Seed:
-    #: In its normal form. For a bare domain, the first of its `spellings`.
+    """A URL to start from, with any password that was given in it."""
+
+    #: Normalized. With no scheme, it is the first of its `url_variants`.
     url: str
-    #: It was written with no scheme, so we do not know under which spelling it answers.
+    #: It was written with no scheme, so it is not known which variant responds.
     bare: bool = False
     credential: SiteCredential | None = None
 
 
 def spellings(url: str) -> tuple[str, ...]:
-    """The URLs to try for a bare domain, in order, until one answers."""
+    """The URLs to try for a seed with no scheme, in order, until one responds."""
     rest = url.partition("://")[2]
     other = rest.removeprefix("www.") if re.match(r"www\.[^/]+\.", rest) else f"www.{rest}"
     return tuple(f"{scheme}://{place}" for scheme in ("https", "http") for place in (rest, other))
@@ -44,22 +46,22 @@ def spellings(url: str) -> tuple[str, ...]:
 
 def parse_seed(text: str) -> Seed | None:
     """A URL or a domain as a person writes it; None if it is neither."""
-    text = text.strip() if _SCHEME.match(text) else text.strip(_WRAPPING)
+    text = text.strip() if _SCHEME.match(text) else text.strip(_SURROUNDING_CHARACTERS)
     if len(text) > _MAX_ADDRESS or "\ufffd" in text:
         return None
     if _PLAIN_DOMAIN.fullmatch(lower := text.lower()):
         return Seed(f"https://{lower}/", bare=True)
     if _SCHEME.match(text):
-        return _checked(text, _HOST, bare=False)
+        return _validated_seed(text, _HOST, bare=False)
     if _LOCAL.match(lower) and "@" not in text.partition("/")[0]:
-        return _checked(f"http://{text}", _HOST, bare=False)
+        return _validated_seed(f"http://{text}", _HOST, bare=False)
     text = text.removeprefix("//").removeprefix("*").removeprefix(".")
     if not text or text[0] in "/\\" or "@" in text.partition("/")[0]:
         return None
-    return _checked(f"https://{text}", _DOMAIN, bare=True)
+    return _validated_seed(f"https://{text}", _DOMAIN, bare=True)
 
 
-def _checked(text: str, hosts: re.Pattern[str], *, bare: bool) -> Seed | None:
+def _validated_seed(text: str, hosts: re.Pattern[str], *, bare: bool) -> Seed | None:
     url = _FINAL_DOT.sub(r"\1", normalize(text) or "")
     if len(host := site(url)) > 253 or not hosts.fullmatch(host):
         return None
@@ -69,8 +71,8 @@ def _checked(text: str, hosts: re.Pattern[str], *, bare: bool) -> Seed | None:
 def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Iterator[Seed]:
     """Each distinct seed in URLs, domains and files (`-` is standard input).
 
-    A bad line is told to `report` and skipped. A file that cannot be read raises, and that is
-    known before the first seed is given.
+    A bad line is passed to `report` and skipped. A file that cannot be read raises an error before
+    the first seed is yielded.
     """
     sources = [_source(argument, number) for number, argument in enumerate(arguments, 1)]
     seen: set[str] = set()

@@ -1,6 +1,6 @@
 """The passwords in seeds: which ones a crawl needs, and how they reach its local workers.
 
-A crawl's orders list the seeds that were given with a password, but never the password itself.
+A crawl's config lists the seeds that were given with a password, but never the password itself.
 """
 
 import json
@@ -12,21 +12,21 @@ from archiver.errors import UsageError
 from archiver.model.progress import CrawlConfig
 from archiver.urls import key_ranges, surt_key, typed_url_with_userinfo
 
-_MOST_SHOWN = 10
+_MAX_SHOWN = 10
 
 
 @dataclass(frozen=True, slots=True)
 class SiteCredential:
     """A user name and password, not percent-encoded, for the site of `url`."""
 
-    #: In its normal form, without the user name and password.
+    #: Normalized, without the user name and password.
     url: str
     username: str = field(repr=False)
     password: str = field(repr=False)
 
 
 def credential_in(text: str, url: str) -> SiteCredential | None:
-    """The `user:password@` in a seed as it was written. `url` is the seed's normal form."""
+    """The `user:password@` in a seed as it was written. `url` is the normalized seed."""
     if "@" not in text:
         return None
     parts = urlsplit(typed_url_with_userinfo(text))
@@ -49,21 +49,21 @@ def on_other_sites(urls: Iterable[str], known: Iterable[str]) -> list[str]:
 
 
 def require(crawl_name: str, config: CrawlConfig, given: Iterable[SiteCredential]) -> None:
-    """Refuse to go on without a password, since the site's pages would be lost as 401s."""
+    """Raise `UsageError` if a password is missing: the site's pages would be lost as 401s."""
     excluded = [
         keys
         for each in config.exclusions
         if each.match
         for keys in key_ranges(each.text, each.match)
     ]
-    lacking = [
+    missing = [
         url
         for url in on_other_sites(config.password_seeds, (each.url for each in given))
         if not any(surt_key(url) in keys for keys in excluded)
     ]
-    if lacking:
-        shown = "".join(f"\n  {with_placeholder(url)}" for url in lacking[:_MOST_SHOWN])
-        more = f"\n  and {len(lacking) - _MOST_SHOWN:,} more" if lacking[_MOST_SHOWN:] else ""
+    if missing:
+        shown = "".join(f"\n  {with_placeholder(url)}" for url in missing[:_MAX_SHOWN])
+        more = f"\n  and {len(missing) - _MAX_SHOWN:,} more" if missing[_MAX_SHOWN:] else ""
         raise UsageError(
             f"The crawl {crawl_name!r} needs a password, and passwords are never stored. "
             f"Nothing is lost.\nTo go on, give these seeds again, or exclude them:{shown}{more}"

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 @dataclass
 class Result:
+    """The exit status and output of a command."""
+
     status: int
     raw: bytes
     err: str

@@ -1,4 +1,4 @@
-"""One real crawl of a made-up web, to be asked many things."""
+"""One real crawl of a test web, which several tests can then inspect."""
 
 import io
 from collections import defaultdict

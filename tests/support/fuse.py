@@ -1,4 +1,4 @@
-"""Preloaded by a Dask worker, which then dies when the count in the file `fuse` runs out."""
+"""A Dask preload script that kills its worker after the number of tasks in the file `fuse`."""
 
 import os
 import signal
@@ -8,8 +8,10 @@ from distributed import WorkerPlugin
 
 
 class Fuse(WorkerPlugin):
+    """Counts finished tasks down in the file `fuse`, and kills the worker at zero."""
+
     def transition(self, key, start, finish, **_details):
-        # The worst moment: the task's work is done, and nobody has been told.
+        # The worst moment: the task's work is done, and the scheduler does not know.
         fuse = Path("fuse")
         if finish == "memory" and fuse.exists():
             if left := int(fuse.read_text()) - 1:

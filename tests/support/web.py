@@ -17,7 +17,7 @@ import trustme
 
 @dataclass
 class Request:
-    """One line of the server's own log. Times are `time.monotonic()`."""
+    """One entry of the server's request log. Times are `time.monotonic()`."""
 
     url: str
     headers: dict[str, str]
@@ -42,11 +42,12 @@ def response(body=b"", status=200, type="text/html; charset=utf-8", headers=()):
 
 
 class Web(socketserver.ThreadingTCPServer):
-    """Set `crawl.proxy` to `proxy`. It also answers direct requests, by their Host header.
+    """A loopback web server and proxy. Set `crawl.proxy` to `proxy`.
 
-    An answer is the bytes to send, or a function of the `Request` that returns them. Such a
-    function may instead yield pieces, and the connection is then closed after the last.
-    A known site answers 404 for what it lacks, and any other host 502.
+    It also answers direct requests, by their Host header. An answer is the bytes to send, or a
+    function of the `Request` that returns them. Such a function may instead yield pieces, and the
+    connection is then closed after the last. A known site answers 404 for an unknown path, and any
+    other host 502.
     """
 
     allow_reuse_address = daemon_threads = True
@@ -153,7 +154,7 @@ class _Connection(socketserver.StreamRequestHandler):
         answer = answer(request) if callable(answer) else answer or response("No such site", 502)
         whole = isinstance(answer, bytes)
         for piece in [answer] if whole else answer:
-            # Stamped before sending, so that it precedes whatever the client does next.
+            # Set before sending, so that it precedes whatever the client does next.
             request.finished = time.monotonic()
             self.connection.sendall(piece)
         return whole

@@ -14,19 +14,21 @@ def dns():
 
 
 @pytest.fixture
-def using(web, dns, tmp_path):
+def with_client(web, dns, tmp_path):
     """Runs `job(client)`. With `proxy=None`, names come from `dns` and loopback is allowed."""
 
-    def run(job, scratch=tmp_path, credentials=(), **settings):
-        usual = {"proxy": web.proxy, "dns_servers": [dns.address], "min_delay": 0}
+    def run(action, scratch=tmp_path, credentials=(), **settings):
+        defaults = {"proxy": web.proxy, "dns_servers": [dns.address], "min_delay": 0}
         if "proxy" in settings:
-            usual["private_networks"] = ["127.0.0.0/8", "::1"]
+            defaults["private_networks"] = ["127.0.0.0/8", "::1"]
 
         async def main():
-            chosen = CrawlSettings(**usual | settings)
-            client = HttpClient(chosen, "joão@example.org", scratch, credentials=credentials)
+            crawl_settings = CrawlSettings(**defaults | settings)
+            client = HttpClient(
+                crawl_settings, "joão@example.org", scratch, credentials=credentials
+            )
             try:
-                return await job(client)
+                return await action(client)
             finally:
                 await client.close()
 
@@ -36,5 +38,5 @@ def using(web, dns, tmp_path):
 
 
 @pytest.fixture
-def fetch(using):
-    return lambda url, **settings: using(lambda client: client.fetch(url), **settings)
+def fetch(with_client):
+    return lambda url, **settings: with_client(lambda client: client.fetch(url), **settings)

@@ -23,23 +23,23 @@ from tests.support.web import Web, response
 OK = b"HTTP/1.1 200 OK\r\n"
 
 
-def in_turn(*urls):
-    async def job(client):
+def sequentially(*urls):
+    async def action(client):
         return [await client.fetch(url) for url in urls]
 
-    return job
+    return action
 
 
-def together(*urls):
-    async def job(client):
+def concurrently(*urls):
+    async def action(client):
         return await asyncio.gather(*map(client.fetch, urls))
 
-    return job
+    return action
 
 
 @contextmanager
 def plain_server(address="127.0.0.1", context=None, requests_each=1):
-    """Answers each request with the number of its connection, and then hangs up unannounced."""
+    """Answers each request with the number of its connection, and then closes it without notice."""
     numbers = itertools.count(1)
 
     class Handler(socketserver.BaseRequestHandler):
@@ -88,43 +88,49 @@ def test_passwords_are_neither_recorded_nor_sent_to_the_site(web, fetch):
     ("site", "gets_it"),
     [("http://a.pt/", {"http://a.pt/x", "https://a.pt/x"}), ("https://a.pt/", {"https://a.pt/x"})],
 )
-def test_a_sites_password_goes_to_it_alone_and_into_no_record(web, using, site, gets_it):
+def test_a_sites_password_goes_to_it_alone_and_into_no_record(web, with_client, site, gets_it):
     hosts = ("a.pt", "a.pt:8080", "www.a.pt", "b.pt")
     urls = [f"{scheme}://{host}/x" for scheme in ("http", "https") for host in hosts]
     for url in urls:
         web.page(url)
-    answers = using(in_turn(*urls), credentials=[SiteCredential(site, "Aladdin", "open sesame")])
+    exchanges = with_client(
+        sequentially(*urls), credentials=[SiteCredential(site, "Aladdin", "open sesame")]
+    )
     sent = {r.url: r.headers["authorization"] for r in web.log if "authorization" in r.headers}
     assert sent == dict.fromkeys(gets_it, "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ==")  # RFC 7617
-    assert not [answer for answer in answers if b"Authorization" in answer.request]
+    assert not [answer for answer in exchanges if b"Authorization" in answer.request]
 
 
-def test_the_referer_tells_another_site_nothing_of_a_private_page(web, using):
+def test_the_referer_tells_another_site_nothing_of_a_private_page(web, with_client):
     web.page("http://b.pt/")
-    using(
+    with_client(
         lambda client: client.fetch("http://b.pt/", via="http://me:secret@a.pt/plans"),
         credentials=[SiteCredential("http://a.pt/", "me", "secret")],
     )
     assert web.log[0].headers["referer"] == "http://a.pt/"
 
 
-def test_a_connection_serves_one_host(dns, using):
+def test_a_connection_serves_one_host(dns, with_client):
     dns.names = {"a.pt": ["127.0.0.1"], "b.pt": ["127.0.0.1"]}
     with plain_server(requests_each=9) as port:
-        answers = using(in_turn(*[f"http://{x}.pt:{port}/" for x in "abab"]), proxy=None)
-    assert [answer.content(9) for answer in answers] == [b"1", b"2", b"1", b"2"]
+        exchanges = with_client(
+            sequentially(*[f"http://{x}.pt:{port}/" for x in "abab"]), proxy=None
+        )
+    assert [answer.content(9) for answer in exchanges] == [b"1", b"2", b"1", b"2"]
 
 
-def test_a_sites_own_error_is_told_from_the_proxys(web, using):
+def test_a_sites_own_error_is_distinguished_from_the_proxys(web, with_client):
     web.page("http://a.pt/", "Our database is down", status=502)
     web.page("http://b.pt/", "Oops", status=503, headers={"X-Squid-Error": "ERR_CONNECT_FAIL 111"})
-    own, squids = using(in_turn("http://a.pt/", "http://b.pt/"))
+    own, squids = with_client(sequentially("http://a.pt/", "http://b.pt/"))
     assert own.content(99) == b"Our database is down"
     assert (squids.failure, squids.detail) == (FetchFailure.CONNECTION, "the proxy answered 503")
 
 
 @pytest.mark.parametrize(("is_trusted", "notes"), [(True, ()), (False, ("bad-certificate",))])
-def test_a_dropped_handshake_is_not_taken_for_obsolete_tls(using, monkeypatch, is_trusted, notes):
+def test_a_dropped_handshake_is_not_taken_for_obsolete_tls(
+    with_client, monkeypatch, is_trusted, notes
+):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     (authority if is_trusted else trustme.CA()).issue_cert("127.0.0.1").configure_cert(context)
     handshakes = itertools.count()
@@ -138,12 +144,12 @@ def test_a_dropped_handshake_is_not_taken_for_obsolete_tls(using, monkeypatch, i
     with authority.cert_pem.tempfile() as trusted, plain_server(context=DropsTheFirst()) as port:
         monkeypatch.setenv("SSL_CERT_FILE", trusted)
         tls._context.cache_clear()
-        answers = using(in_turn(*[f"https://127.0.0.1:{port}/"] * 2), proxy=None)
-    assert [(answer.status, answer.notes) for answer in answers] == [(200, notes)] * 2
+        exchanges = with_client(sequentially(*[f"https://127.0.0.1:{port}/"] * 2), proxy=None)
+    assert [(answer.status, answer.notes) for answer in exchanges] == [(200, notes)] * 2
 
 
 def test_sites_on_a_dead_address_share_its_timeouts_and_are_reached_once_it_is_back(
-    dns, using, monkeypatch
+    dns, with_client, monkeypatch
 ):
     dns.names = {f"s{number}.pt": ["127.0.0.1"] for number in range(60)}
     connects, connect = [], socket.socket.connect
@@ -152,25 +158,28 @@ def test_sites_on_a_dead_address_share_its_timeouts_and_are_reached_once_it_is_b
     port = listener.getsockname()[1]
     urls = [f"http://{name}:{port}/" for name in dns.names]
 
-    async def job(client):
+    async def action(client):
         with listener, socket.create_connection(("127.0.0.1", port)):
             monkeypatch.setattr(
                 socket.socket, "connect", lambda s, to: connects.append(to) or connect(s, to)
             )
-            dead = [*await together(*urls)(client), await client.fetch(urls[0], will_retry=True)]
+            dead = [
+                *await concurrently(*urls)(client),
+                await client.fetch(urls[0], will_retry=True),
+            ]
         tries = len(connects)
         with Web(port=port):
             return dead, tries, await client.fetch(urls[0])
 
-    dead, tries, back = using(job, proxy=None, stall_timeout=0.3)
+    dead, tries, back = with_client(action, proxy=None, stall_timeout=0.3)
     assert {fetch.failure for fetch in dead} == {FetchFailure.CONNECTION}
     assert 4 <= tries <= 8
     assert isinstance(back, HttpExchange)
 
 
-def test_a_given_header_replaces_ours(web, using):
+def test_a_given_header_replaces_ours(web, with_client):
     headers = [("user-agent", "mine"), ("REFERER", "http://c.pt/")]
-    using(lambda client: client.fetch("http://a.pt/", headers, via="http://b.pt/"))
+    with_client(lambda client: client.fetch("http://a.pt/", headers, via="http://b.pt/"))
     assert (
         web.log[0].raw.lower().count(b"user-agent") == web.log[0].raw.lower().count(b"referer") == 1
     )
@@ -181,32 +190,34 @@ def test_a_given_header_replaces_ours(web, using):
     assert web.log[0].headers["accept-encoding"] == "gzip"
 
 
-def test_a_header_value_cannot_start_another_header(web, using):
-    using(lambda client: client.fetch("http://a.pt/", [("If-None-Match", '"1"\r\nX-More: 1')]))
+def test_a_header_value_cannot_start_another_header(web, with_client):
+    with_client(
+        lambda client: client.fetch("http://a.pt/", [("If-None-Match", '"1"\r\nX-More: 1')])
+    )
     assert "x-more" not in web.log[0].headers
 
 
-def test_a_proxy_that_is_down_is_told_from_a_site_that_is(web, fetch):
+def test_a_proxy_failure_is_distinguished_from_a_site_failure(web, fetch):
     assert fetch("https://dead.pt/").failure is FetchFailure.TUNNEL
     web.page("http://a.pt/", status=407)
     assert fetch("http://a.pt/").failure is FetchFailure.PROXY
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        found = fetch("http://a.pt/", proxy=f"http://127.0.0.1:{deaf.getsockname()[1]}")
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        found = fetch("http://a.pt/", proxy=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
     assert (found.failure, found.detail) == (FetchFailure.PROXY, "Connection refused")
 
 
-def test_a_connection_is_reused_and_a_dropped_one_replaced(using):
+def test_a_connection_is_reused_and_a_dropped_one_replaced(with_client):
     with plain_server(requests_each=2) as port:
-        answers = using(in_turn(*[f"http://127.0.0.1:{port}/"] * 4), proxy=None)
-    assert [answer.content(9) for answer in answers] == [b"1", b"1", b"2", b"2"]
+        exchanges = with_client(sequentially(*[f"http://127.0.0.1:{port}/"] * 4), proxy=None)
+    assert [answer.content(9) for answer in exchanges] == [b"1", b"1", b"2", b"2"]
 
 
-def test_idle_connections_give_way_to_new_ones(using):
+def test_idle_connections_are_closed_when_the_pool_is_full(with_client):
     with plain_server(requests_each=9) as one, plain_server(requests_each=9) as two:
         urls = [f"http://127.0.0.1:{port}/" for port in (one, two, one)]
-        answers = using(in_turn(*urls), proxy=None, connections=1)
-    assert [answer.content(9) for answer in answers] == [b"1", b"1", b"2"]
+        exchanges = with_client(sequentially(*urls), proxy=None, connections=1)
+    assert [answer.content(9) for answer in exchanges] == [b"1", b"1", b"2"]
 
 
 @pytest.mark.parametrize(
@@ -222,15 +233,17 @@ def test_idle_connections_give_way_to_new_ones(using):
     ],
     ids=["good", "another name", "unknown authority", "expired"],
 )
-def test_a_bad_certificate_is_noted_and_no_obstacle(dns, using, monkeypatch, certificate, notes):
+def test_a_bad_certificate_is_noted_and_the_page_is_fetched(
+    dns, with_client, monkeypatch, certificate, notes
+):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     certificate(authority).configure_cert(context)
     dns.names["a.pt"] = ["127.0.0.1"]
     with authority.cert_pem.tempfile() as trusted, plain_server(context=context) as port:
         monkeypatch.setenv("SSL_CERT_FILE", trusted)
         tls._context.cache_clear()
-        answers = using(in_turn(*[f"https://a.pt:{port}/"] * 2), proxy=None)
-    assert [(answer.status, answer.notes) for answer in answers] == [(200, notes)] * 2
+        exchanges = with_client(sequentially(*[f"https://a.pt:{port}/"] * 2), proxy=None)
+    assert [(answer.status, answer.notes) for answer in exchanges] == [(200, notes)] * 2
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -263,54 +276,56 @@ def test_a_body_that_ends_with_its_tls_session_is_whole(web, fetch):
     assert (answer.content(99), answer.truncated) == (b"all of it", None)
 
 
-def test_a_server_that_speaks_no_tls_is_a_tls_failure(fetch):
+def test_a_server_without_tls_is_a_tls_failure(fetch):
     with plain_server() as port:
         assert fetch(f"https://127.0.0.1:{port}/", proxy=None).failure is FetchFailure.TLS
 
 
-def test_names_are_asked_for_once_whether_they_exist_or_not(web, dns, using):
+def test_names_are_looked_up_once_whether_they_exist_or_not(web, dns, with_client):
     dns.names["a.pt"] = ["127.0.0.1"]
     urls = [f"http://{host}:{web.port}/" for host in ("a.pt", "dead.pt") for _ in range(3)]
 
     async def twice(client):
-        return await together(*urls)(client) + await in_turn(*urls)(client)
+        return await concurrently(*urls)(client) + await sequentially(*urls)(client)
 
-    found = using(twice, proxy=None)
+    found = with_client(twice, proxy=None)
     assert sorted(dns.asked) == ["a.pt", "dead.pt"]
     assert [fetch.address for fetch in found[:3]] == ["127.0.0.1"] * 3
     assert [fetch.failure for fetch in found[-3:]] == [FetchFailure.NO_SUCH_HOST] * 3
 
 
-def test_names_that_get_no_answer_hold_up_no_others(web, dns, using):
+def test_a_lookup_with_no_answer_does_not_block_others(web, dns, with_client):
     dns.names["a.pt"] = ["127.0.0.1"]
     dns.silent = {f"silent{number}.pt" for number in range(20)}
 
-    async def job(client):
+    async def action(client):
         urls = [f"http://{name}:{web.port}/" for name in dns.silent]
         waiting = [asyncio.create_task(client.fetch(url)) for url in urls]
         await asyncio.sleep(0)
         answer = await client.fetch(f"http://a.pt:{web.port}/")
         return answer, [task.cancel() for task in waiting]
 
-    answer, still_waiting = using(job, proxy=None, connections=1)
+    answer, still_waiting = with_client(action, proxy=None, connections=1)
     assert isinstance(answer, HttpExchange) and all(still_waiting)
 
 
 def test_the_next_address_is_tried_when_one_refuses(dns, fetch):
     dns.names["a.pt"] = ["127.0.0.1", "127.0.0.2"]
-    with plain_server("127.0.0.2") as port, socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", port))
+    with plain_server("127.0.0.2") as port, socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", port))
         assert fetch(f"http://a.pt:{port}/", proxy=None).address == "127.0.0.2"
 
 
-def test_a_site_with_only_an_ipv6_address_is_reached(dns, using):
+def test_a_site_with_only_an_ipv6_address_is_reached(dns, with_client):
     try:
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
         pytest.skip("This machine has no IPv6 loopback")
     dns.names["six.pt"] = ["::1"]
     with plain_server("::1") as port:
-        found = using(in_turn(f"http://six.pt:{port}/", f"http://[::1]:{port}/"), proxy=None)
+        found = with_client(
+            sequentially(f"http://six.pt:{port}/", f"http://[::1]:{port}/"), proxy=None
+        )
     assert [(answer.address, answer.status) for answer in found] == [("::1", 200)] * 2
 
 
@@ -321,11 +336,13 @@ def test_the_guard_keeps_a_request_from_our_own_network(web, dns, fetch, host):
     assert (found.failure, web.asked) == (FetchFailure.PRIVATE_ADDRESS, [])
 
 
-def test_the_guard_holds_through_a_proxy_unless_the_operator_named_the_place(web, fetch, using):
+def test_the_guard_applies_through_a_proxy_unless_the_operator_named_the_host(
+    web, fetch, with_client
+):
     url = f"http://127.0.0.1:{web.port}/"
     assert fetch(url).failure is FetchFailure.PRIVATE_ADDRESS
     assert fetch("http://a.pt:25/").failure is FetchFailure.UNSAFE_PORT
-    using(lambda client: client.fetch(url, private_ok=True))
+    with_client(lambda client: client.fetch(url, private_ok=True))
     assert web.asked == [url]
 
 
@@ -349,26 +366,28 @@ def shared_server(web, dns, count, answer):
     return urls
 
 
-def test_sites_on_one_address_share_its_turns(web, dns, using):
+def test_sites_on_one_address_share_its_concurrency_limit(web, dns, with_client):
     urls = shared_server(web, dns, 12, lambda request: time.sleep(0.05) or response())
-    using(together(*urls), proxy=None, max_per_address=3)
+    with_client(concurrently(*urls), proxy=None, max_per_address=3)
     at_once = [sum(o.started <= r.started < o.finished for o in web.log) for r in web.log]
     assert len(at_once) == 12 and max(at_once) <= 3
 
 
-def test_requests_to_one_address_are_spaced(web, dns, using):
+def test_requests_to_one_address_are_spaced(web, dns, with_client):
     urls, began = shared_server(web, dns, 6, response()), time.monotonic()
-    using(together(*urls), proxy=None, min_delay=1, address_delay=0.1)
+    with_client(concurrently(*urls), proxy=None, min_delay=1, address_delay=0.1)
     assert all(request.started - began >= 0.1 * n for n, request in enumerate(web.log))
 
 
-def test_the_bandwidth_cap_slows_bodies_without_taking_them_for_drips(web, using):
+def test_the_bandwidth_limit_does_not_trigger_the_minimum_speed(web, with_client):
     web.site("http://a.pt", response(bytes(100_000)))
     began = time.monotonic()
     urls = [f"http://a.pt/{number}" for number in range(3)]
-    answers = using(together(*urls), max_bandwidth=200_000, stall_timeout=1, min_speed=150_000)
+    exchanges = with_client(
+        concurrently(*urls), max_bandwidth=200_000, stall_timeout=1, min_speed=150_000
+    )
     assert time.monotonic() - began > 1.2
-    assert [(answer.length, answer.truncated) for answer in answers] == [(100_000, None)] * 3
+    assert [(answer.length, answer.truncated) for answer in exchanges] == [(100_000, None)] * 3
 
 
 def endless(start, piece, pause=0.0):
@@ -381,15 +400,15 @@ def endless(start, piece, pause=0.0):
     return answer
 
 
-def test_limits_on_size_go_by_media_type(web, using):
+def test_limits_on_size_go_by_media_type(web, with_client):
     for name, kind in {"a": "text/html", "b": "video/mp4", "c": "text/plain"}.items():
         head = OK + f"Content-Type: {kind}\r\n\r\n".encode()
         web.answer(f"http://a.pt/{name}", endless(head, bytes(9999)))
     limits = {"text/html": 1000, "video/*": 300_000, "*": 5000}
-    answers = using(in_turn(*web.answers), max_bytes=limits)
-    assert [answer.length for answer in answers] == [1000, 300_000, 5000]
-    assert {answer.truncated for answer in answers} == {Truncation.LENGTH}
-    assert answers[1].measure.sha256 == hashlib.sha256(bytes(300_000)).hexdigest()
+    exchanges = with_client(sequentially(*web.answers), max_bytes=limits)
+    assert [answer.length for answer in exchanges] == [1000, 300_000, 5000]
+    assert {answer.truncated for answer in exchanges} == {Truncation.LENGTH}
+    assert exchanges[1].measure.sha256 == hashlib.sha256(bytes(300_000)).hexdigest()
 
 
 def test_a_compression_bomb_is_not_read_to_its_end(web, fetch):
@@ -400,7 +419,7 @@ def test_a_compression_bomb_is_not_read_to_its_end(web, fetch):
     assert "compression-bomb" in answer.notes
 
 
-def test_a_slow_drip_is_cut_off_and_what_came_is_kept(web, fetch):
+def test_a_very_slow_body_is_truncated_and_kept(web, fetch):
     web.answer("http://a.pt/", endless(OK + b"\r\n<html>", b".", pause=0.05))
     answer = fetch("http://a.pt/", stall_timeout=1)
     assert (answer.truncated, answer.notes) == (Truncation.TIME, ("slow-drip",))
@@ -413,25 +432,25 @@ def test_a_steady_stream_ends_at_the_timeout(web, fetch):
     assert (answer.truncated, answer.notes) == (Truncation.TIME, ())
 
 
-def test_silence_and_hanging_up_are_failures_that_may_pass(web, using):
+def test_a_timeout_and_an_empty_response_are_temporary_failures(web, with_client):
     web.answer("http://a.pt/silent", endless(b"", b"", pause=0.2))
     web.answer("http://a.pt/closes", lambda request: iter(()))
-    found = using(in_turn(*web.answers), stall_timeout=1)
+    found = with_client(sequentially(*web.answers), stall_timeout=1)
     assert [fetch.failure for fetch in found] == [FetchFailure.TIMEOUT, FetchFailure.EMPTY]
     assert all(fetch.failure.may_pass for fetch in found)
 
 
-def test_trouble_with_our_own_disk_is_raised(web, fetch, tmp_path):
+def test_a_local_disk_error_is_raised(web, fetch, tmp_path):
     web.page("http://a.pt/", bytes(10**6))
     with pytest.raises(FileNotFoundError):
         fetch("http://a.pt/", scratch=tmp_path / "unmounted")
 
 
-def test_a_cancelled_fetch_gives_back_its_socket_and_its_turn(web, using):
+def test_a_cancelled_fetch_releases_its_socket_and_its_address_slot(web, with_client):
     origin = f"http://127.0.0.1:{web.port}"
     web.answer(f"{origin}/stream", endless(OK + b"\r\n", b".", pause=0.01))
 
-    async def job(client):
+    async def action(client):
         tasks = [asyncio.create_task(client.fetch(f"{origin}/stream")) for _ in range(3)]
         while not web.log:
             await asyncio.sleep(0.01)
@@ -439,4 +458,4 @@ def test_a_cancelled_fetch_gives_back_its_socket_and_its_turn(web, using):
             task.cancel()
         return await client.fetch(f"{origin}/next")
 
-    assert using(job, proxy=None, connections=1, max_per_address=2).status == 404
+    assert with_client(action, proxy=None, connections=1, max_per_address=2).status == 404

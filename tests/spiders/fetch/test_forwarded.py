@@ -1,4 +1,5 @@
 import random
+import threading
 
 import pytest
 
@@ -10,12 +11,12 @@ from tests.support.web import response
 
 
 @pytest.fixture
-def send(using):
+def send(with_client):
     def run(*requests, **settings):
-        async def job(client):
+        async def action(client):
             return [await client.send(request) for request in requests]
 
-        return using(job, **settings)
+        return with_client(action, **settings)
 
     return run
 
@@ -91,6 +92,27 @@ def test_a_post_succeeds_after_the_server_closed_an_idle_connection(web, send):
 def test_the_address_guard_applies(web, send, host):
     (failed,) = send(ForwardedRequest("POST", f"http://{host}:{web.port}/"))
     assert (failed.failure, web.asked) == (FetchFailure.PRIVATE_ADDRESS, [])
+
+
+def test_an_event_stream_ends_at_its_time_limit_and_other_types_do_not(web, with_client):
+    done = threading.Event()
+
+    def stream(request):
+        kind = "text/event-stream" if request.url.endswith("events") else "text/plain"
+        yield response("data: 1\n\n", type=kind, headers={"Content-Length": None})
+        done.wait(30 if "event" in kind else 0.3)
+        yield b"more"
+
+    async def action(client):
+        requests = [ForwardedRequest("GET", f"http://a.pt/{path}") for path in ("events", "text")]
+        limits = {"text/event-stream": 0.1}
+        return [await client.send(request, longest_time=limits.get) for request in requests]
+
+    web.site("http://a.pt", stream)
+    events, text = with_client(action)
+    done.set()
+    assert (events.content(99), events.truncated) == (b"data: 1\n\n", Truncation.TIME)
+    assert (text.content(99), text.truncated) == (b"data: 1\n\nmore", None)
 
 
 def test_the_size_limit_applies(web, send):

@@ -64,7 +64,7 @@ def test_a_response_that_marks_its_end_leaves_the_connection_usable(sent):
         (OK + b"Server: x\r\nCont", Truncation.DISCONNECT),
     ],
 )
-def test_a_close_cuts_short_only_what_promised_more(sent, cause):
+def test_a_close_truncates_only_a_body_that_declared_more(sent, cause):
     reader = read([sent])
     assert (recorded(reader), reader.truncated, reader.keeps_alive) == (sent, cause, False)
 
@@ -75,7 +75,7 @@ def test_interim_responses_and_stray_bytes_stay_out_of_the_head():
     assert (reader.preamble, reader.head.raw) == (before, OK + b"\r\n")
 
 
-def test_bytes_past_the_declared_end_spoil_the_connection():
+def test_bytes_past_the_declared_end_prevent_reuse():
     reader = read([OK + b"Content-Length: 2\r\n\r\nhi there"])
     assert (reader.payload.getvalue(), reader.keeps_alive) == (b"hi", False)
 
@@ -86,8 +86,8 @@ def test_a_body_is_cut_only_when_it_passes_the_limit():
     assert (over.truncated, over.length, over.notes) == (Truncation.LENGTH, 10, ["size-limit"])
 
 
-def test_a_body_with_no_head_is_taken_only_where_allowed():
-    assert read([b"<html>old</html>"], takes_bare_body=True).length == 16
+def test_http09_is_accepted_only_where_allowed():
+    assert read([b"<html>old</html>"], allows_http09=True).length == 16
     with pytest.raises(FetchError, match="SSH"):
         read([b"SSH-2.0-OpenSSH\r\n"])
 
@@ -118,7 +118,7 @@ STREAMS = st.tuples(
 
 def outcome(pieces, limit, bare):
     try:
-        reader = read(pieces, limit, takes_bare_body=bare)
+        reader = read(pieces, limit, allows_http09=bare)
     except FetchError as trouble:
         return trouble.failure
     return reader.preamble, reader.head.raw, reader.payload.getvalue(), reader.truncated, reader
@@ -139,4 +139,4 @@ def test_any_bytes_in_any_pieces_are_recorded_as_sent(sent, cuts, limit, bare):
     if reader.waited_for_close:
         assert recorded(reader) == sent
     # A later scan of the stored record must find what the crawler found.
-    assert reader.measure() == measure(parse_head(raw), [payload], truncated=bool(truncated))
+    assert reader.digests() == measure(parse_head(raw), [payload], truncated=bool(truncated))

@@ -36,50 +36,50 @@ SETTINGS = FetchSettings()
         ("/produto/2045/12", None),
     ],
 )
-def test_what_a_url_alone_gives_away(path, trap):
+def test_traps_that_show_in_the_url_alone(path, trap):
     assert url_trap(f"http://a.pt{path}", SETTINGS, 2026) == trap
 
 
 class Site:
-    """Its watch is saved and restored at every step, as when a site leaves memory."""
+    """A site whose detector is saved and restored at every step, as on eviction from memory."""
 
     def __init__(self):
-        self.watch = TrapDetector(SETTINGS)
+        self.detector = TrapDetector(SETTINGS)
 
     def _restore(self):
-        self.watch = TrapDetector(SETTINGS, json.loads(json.dumps(self.watch.state())))
+        self.detector = TrapDetector(SETTINGS, json.loads(json.dumps(self.detector.state())))
 
     def follows(self, path, body, via="/"):
         self._restore()
         content = body.encode()
         sha256 = hashlib.sha256(content).hexdigest()
-        return self.watch.saw(f"http://a.pt{path}", f"http://a.pt{via}", sha256, content)
+        return self.detector.saw(f"http://a.pt{path}", f"http://a.pt{via}", sha256, content)
 
     def refuses(self, path):
         self._restore()
-        return self.watch.refuses(f"http://a.pt{path}")
+        return self.detector.refuses(f"http://a.pt{path}")
 
 
 @pytest.mark.parametrize("page", ["Not here <a href=more/>", "No {} here <a href=more/>"])
-def test_an_error_page_that_leads_to_itself_is_left(page):
+def test_an_error_page_that_links_to_itself_is_not_followed(page):
     site, path = Site(), "/gone/"
     while site.follows(path + "more/", page.format(path + "more/"), via=path):
         path += "more/"
         assert len(path) < 100
-    assert site.watch.trap is Trap.SOFT_404
-    assert site.follows("/real", "A real page") and site.watch.trap is None
+    assert site.detector.trap is Trap.SOFT_404
+    assert site.follows("/real", "A real page") and site.detector.trap is None
 
 
-def test_an_error_page_is_known_through_its_clock_and_token():
+def test_an_error_page_is_recognized_despite_its_clock_and_token():
     def page(second, token):
         return f"Not here. 10:20:{second} <input value={token * 8}> <a href=more/>"
 
     site = Site()
     site.follows("/robots.txt", page(30, "a1b2"))
-    assert site.follows("/gone/", page(31, "c3d4")) and site.watch.trap is Trap.SOFT_404
+    assert site.follows("/gone/", page(31, "c3d4")) and site.detector.trap is Trap.SOFT_404
     assert not site.follows("/gone/more/", page(32, "e5f6"), via="/gone/")
     assert site.follows("/real", page(33, "a7b8").replace("Not here", "Page 123"))
-    assert site.watch.trap is None
+    assert site.detector.trap is None
 
 
 def test_copies_of_a_real_page_keep_their_links():
@@ -98,11 +98,11 @@ def test_a_site_that_has_nothing_but_its_error_page_is_given_up():
     assert site.refuses("/100") is Trap.SOFT_404
 
 
-def test_a_calendar_is_left_where_it_runs_empty_and_taken_up_where_it_is_not():
+def test_a_calendar_is_followed_only_where_it_has_content():
     site = Site()
     days = [f"2020-{month:02}-{day:02}" for month in range(1, 5) for day in range(1, 29)]
     followed = [site.follows(f"/dia/{day}", f"Nada em {day}.") for day in days]
-    assert followed.index(False) == 50 and site.watch.trap is Trap.CALENDAR
+    assert followed.index(False) == 50 and site.detector.trap is Trap.CALENDAR
     assert site.follows("/dia/2020-06-13", "Santo António")
 
 
@@ -114,16 +114,16 @@ def test_a_calendar_is_left_where_it_runs_empty_and_taken_up_where_it_is_not():
         ('<img src="/logo.png?v={}">', True),
     ],
 )
-def test_a_dated_page_with_a_picture_or_document_of_its_own_is_not_barren(page, is_trap):
+def test_a_dated_page_with_its_own_picture_or_document_counts_as_new(page, is_trap):
     site = Site()
     days = [f"2020-{month:02}-{day:02}" for month in range(1, 5) for day in range(1, 29)]
     assert all(site.follows(f"/dia/{day}", page.format(day)) for day in days) != is_trap
 
 
-def test_pages_that_differ_only_by_a_fresh_token_are_left():
+def test_pages_that_differ_only_by_a_token_are_not_followed():
     site, tokens = Site(), [hashlib.md5(b"%d" % n).hexdigest() for n in range(60)]
     followed = [site.follows(f"/?t={t}", f"<a href=/?t={t[::-1]}>Home</a>") for t in tokens]
-    assert followed.index(False) == 50 and site.watch.trap is Trap.SESSION
+    assert followed.index(False) == 50 and site.detector.trap is Trap.SESSION
 
 
 def test_numbered_pages_are_no_trap():
@@ -139,7 +139,7 @@ def test_filters_that_combine_without_end_are_cut_but_new_values_pass():
     assert site.refuses("/shop?a=1&product=77") is None
 
 
-def test_a_forum_is_no_explosion():
+def test_a_forum_is_not_a_parameter_trap():
     site = Site()
     pages = itertools.product(range(1500), range(3))
     assert not any(site.refuses(f"/view.php?f={t % 9}&t={t}&start={n}") for t, n in pages)

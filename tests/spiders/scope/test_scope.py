@@ -87,9 +87,7 @@ def test_settings_narrow_linked_to_direct_links_and_widen_it_to_any_tld(make_arc
     assert by_reason(kept(archive))["linked"] == linked
 
 
-def test_a_crawl_after_another_judges_linked_sites_by_their_language_again(
-    archive, web, neighbours
-):
+def test_a_crawl_after_another_checks_the_language_of_linked_sites_again(archive, web, neighbours):
     crawl(archive, *neighbours, name="first")
     web.page("http://a.pt/", PORTUGUESE)
     web.page("http://target.org/", ENGLISH)
@@ -146,7 +144,7 @@ HOSTS = ("a.pt", "b.pt", "c.pt", "d.com", "e.com", "f.org", "g.de")
 MAX_DEPTH = 1
 
 
-def tangle(web):
+def random_web(web):
     """A random web of pages that link to and frame each other."""
     chance = random.Random(7)
     urls = [f"http://{host}/{number}" for host in HOSTS for number in range(16)]
@@ -161,7 +159,7 @@ def tangle(web):
     return pages
 
 
-def by_the_book(pages, seeds):
+def reference_scope(pages, seeds):
     """The scope rule over the whole web at once, repeated until nothing changes."""
     depth, candidates, linked_to, embedded = dict.fromkeys(seeds, 0), set(), set(seeds), set()
     reasons, before = {}, None
@@ -193,16 +191,16 @@ def by_the_book(pages, seeds):
 def test_the_result_is_the_same_under_every_order_and_shuffled_seeds(make_archive, web, order):
     limits = {"crawl.max_depth": MAX_DEPTH, "crawl.max_embed_depth": 99, "crawl.active_sites": 3}
     archive = make_archive({"crawl.order": order, "crawl.focus_words": "biblioteca", **limits})
-    pages, seeds = tangle(web), ["http://a.pt/0", "http://b.pt/5"]
+    pages, seeds = random_web(web), ["http://a.pt/0", "http://b.pt/5"]
     random.Random(order).shuffle(seeds)
     crawl(archive, *seeds)
-    expected = by_the_book(pages, seeds)
+    expected = reference_scope(pages, seeds)
     assert min(Counter(expected.values()).values()) >= 2
     assert "max-depth" in refused(archive).values()
     assert kept(archive) == expected
 
 
-def test_a_shorter_way_found_late_lifts_the_depth_limit_with_no_second_request(
+def test_a_shorter_path_found_late_lowers_the_depth_with_no_second_request(
     make_archive, web, catalog_url
 ):
     archive = make_archive({"catalog.url": catalog_url, "crawl.max_depth": 3})

@@ -1,4 +1,4 @@
-"""Being turned away, or cut off, tells a refresh nothing about a page."""
+"""A challenge, a rate limit or a truncated body tells a refresh nothing about a page."""
 
 import pytest
 
@@ -39,5 +39,5 @@ def test_challenges_rate_limits_and_cut_bodies_are_no_changes_and_no_misses(make
     }
     assert {request.host for request in web.log} >= {f"{name}.pt" for name in urls}
     assert [url for url, visit in visits.items() if visit.known.misses] == [urls["gone"]]
-    # A page that is never seen to change stays at or under the first guess, one change a month.
+    # A page that is never seen to change stays at or under the prior rate, one change a month.
     assert max(visit.changes_a_day for visit in visits.values()) <= 1 / 30 + 1e-9

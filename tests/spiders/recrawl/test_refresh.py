@@ -205,7 +205,7 @@ class TestConditionalRequests:
                 server.terminate()
 
 
-def test_each_url_keeps_its_standing_and_a_linked_page_is_judged_again(tmp_path, web):
+def test_each_url_keeps_its_scope_reason_and_a_linked_page_is_checked_again(tmp_path, web):
     def page(language, *urls):
         return f"<html lang={language}>{links(*urls)}"
 
@@ -245,7 +245,7 @@ def test_a_private_address_is_refreshed_only_if_the_operator_named_it(tmp_path, 
     assert web.asked.count(ours) == 2 and crawl.asked("localhost") == []
 
 
-def test_a_copy_of_another_url_is_confirmed_by_its_own_tag_and_keeps_its_type(archive, web):
+def test_a_copy_of_another_url_is_revalidated_by_its_own_etag_and_keeps_its_type(archive, web):
     first = Page("http://a.pt/first", "p {}", mime="text/plain", headers={"ETag": "1"})
     twin = Page("http://a.pt/twin", mime="text/plain", headers={"ETag": "2"}, revisit_of=first)
     style = Page("http://a.pt/style", mime="text/css", headers={"ETag": "3"}, revisit_of=first)
@@ -278,7 +278,7 @@ def test_a_site_that_was_excluded_from_a_crawl_is_left_alone(tmp_path, web):
 
 
 @pytest.mark.parametrize(("date", "again"), [(None, [503]), ("2020-01-01", [404, 503])])
-def test_an_embed_that_failed_is_asked_for_again_when_its_page_changes(tmp_path, web, date, again):
+def test_an_embed_that_failed_is_fetched_again_when_its_page_changes(tmp_path, web, date, again):
     embeds = {status: f"http://cdn{status}.com/a.png" for status in (200, 404, 503)}
     pictures = "".join(f'<img src="{url}">' for url in embeds.values())
     for status, url in embeds.items():

@@ -5,8 +5,8 @@ import pytest
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.revisits import simulate
-from spiders.recrawl.planner import ChangeHistory, choose
-from spiders.recrawl.policies import outlook, share_visits
+from spiders.recrawl.planner import ChangeHistory, select_pages
+from spiders.recrawl.policies import forecast, share_visits
 from spiders.recrawl.rates import CheckIntervals, estimate_rates
 
 FIVE_PAGES = np.arange(1.0, 6.0)
@@ -23,7 +23,7 @@ FIVE_PAGES = np.arange(1.0, 6.0)
 )
 def test_five_pages_get_the_known_optimal_visits(policy, visits, freshness, age, versions):
     shared = share_visits(Policy(policy), FIVE_PAGES, 5)
-    found = outlook(FIVE_PAGES, shared)
+    found = forecast(FIVE_PAGES, shared)
     assert list(shared) == pytest.approx(visits, abs=0.01)
     expected = pytest.approx((freshness, age, versions), abs=0.01)
     assert (found.freshness, found.age, found.versions) == expected
@@ -63,19 +63,19 @@ def test_uneven_checks_recover_the_true_rate():
     assert one_page(days, random.poisson(1.5 * days) > 0) == pytest.approx(1.5, rel=0.05)
 
 
-def test_a_guess_is_worn_down_by_checks_that_see_no_change():
+def test_the_prior_rate_falls_with_checks_that_see_no_change():
     assert one_page([], []) == pytest.approx(0.1)
     assert 0 < one_page([30] * 9, [False] * 9) < one_page([30], [False]) < 0.1
 
 
 @pytest.mark.parametrize("policy", Policy)
-def test_a_dead_url_is_asked_for_less_with_each_miss(policy):
+def test_a_dead_url_is_requested_less_with_each_miss(policy):
     nothing = CheckIntervals(np.zeros(0, int), np.zeros(0), np.zeros(0, bool))
     for misses in np.arange(4), np.arange(1, 5):
-        evidence = ChangeHistory(
-            intervals=nothing, guesses=np.ones(4), waited=np.ones(4), misses=misses
+        history = ChangeHistory(
+            intervals=nothing, prior_rates=np.ones(4), waited=np.ones(4), misses=misses
         )
-        choice = choose(evidence, RefreshSettings(policy=policy, budget=2))
+        choice = select_pages(history, RefreshSettings(policy=policy, budget=2))
         assert list(choice.pages) == [0, 1]
         assert choice.visits[1] == pytest.approx(2 * choice.visits[2]) and choice.visits[3] > 0
 
