@@ -25,10 +25,9 @@ from archiver import Archive, tables
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.rules import Visitor
-from archiver.search.query.lexicon import Lexicon
 from archiver.tables import Table, TablePart
 from benchmarks.harness import Bench, Figure
-from pipelines.indexing.search.update import update
+from tests.support.searching import update
 from tests.support.serving import Served, get
 from tests.support.tools import real_site
 
@@ -130,7 +129,7 @@ def invented(size: int) -> Iterator[Invented]:
 
 def typed(archive: Archive, size: int) -> list[str]:
     """One to three neighbouring words of some version: common words as often as text has them."""
-    chance, stop_words = random.Random(2), Lexicon.of(archive.search_index).stop_words
+    chance, stop_words = random.Random(2), archive.search_index.lexicon().stop_words
     queries = []
     for version in chance.choices(list(invented(min(size, 20_000))), k=QUERIES):
         found = re.findall(r"[^\W_]+", version.text.lower())

@@ -1,4 +1,4 @@
-"""What a body holds: its charset, links, text and language. Nothing here touches an archive.
+"""Extraction of a body's charset, links, text and language. Nothing here reads an archive.
 
-Start from `parsing.parse`.
+The entry points are `parsing.parse` and `extraction.Extractor`.
 """

@@ -6,28 +6,28 @@ Names are those of the WHATWG Encoding Standard, in lower case.
 import codecs
 import re
 
+import chardetng_py
 import webencodings
+
+from archiver.extract import tokenizer
 
 UTF8 = "utf-8"
 WESTERN = "windows-1252"
 
 # Browsers also obey a declaration that comes long after the 1,024 bytes of the standard's prescan.
 _PRESCAN_BYTES = (1024, 32_768)
-_MARKS = (
+_DETECTED_BYTES = 100_000
+_BOMS = (
     (codecs.BOM_UTF8, UTF8),
     (codecs.BOM_UTF16_LE, "utf-16le"),
     (codecs.BOM_UTF16_BE, "utf-16be"),
 )
-_ATTRIBUTE = rb"""[\s/]*+([^\s/>][^\s/>=]*+)(?:\s*+=\s*+("[^"]*+"?|'[^']*+'?|[^\s>]*+))?"""
-_ATTRIBUTES = re.compile(_ATTRIBUTE)
-_TAG = re.compile(
-    rb"<!(?=--).*?(?:-->|\Z)"
-    rb"|<(?P<name>meta(?=[\s/])|/?[a-z][^\s>]*+)(?P<attributes>(?>%s)*)[\s/]*+(?P<end>>?)"
-    rb"|<[!/?][^>]*+" % _ATTRIBUTE,
-    re.S,
+_CONTENT_CHARSET = re.compile(
+    r"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""", re.ASCII
 )
-_IN_CONTENT = re.compile(rb"""charset\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s;"'][^\s;]*))""")
-_AT_THE_START = re.compile(rb"""(?:\s*<\?xml[^>]{0,200}?encoding\s*=\s*|@charset )["']([\w:.-]+)""")
+_XML_OR_CSS_DECLARATION = re.compile(
+    rb"""(?:\s*<\?xml[^>]{0,200}?encoding\s*=\s*|@charset )["']([\w:.-]+)"""
+)
 # Python leaves five bytes of windows-1252 undefined, where browsers give control characters.
 WESTERN_TABLE = "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(256))
 
@@ -41,14 +41,14 @@ def canonical(label: str | bytes | None) -> str | None:
 
 
 def declared(body: bytes, header: str | None = None, *, html: bool = True) -> str | None:
-    """What the byte-order mark says, else the Content-Type header, else the body itself."""
-    for mark, marked in _MARKS:
-        if body.startswith(mark):
-            return marked
+    """The charset of the byte-order mark, else of the Content-Type header, else of the body."""
+    for bom, charset in _BOMS:
+        if body.startswith(bom):
+            return charset
     if name := canonical(header):
         return name
     name = _from_meta(body) if html else None
-    if name is None and (start := _AT_THE_START.match(body)):
+    if name is None and (start := _XML_OR_CSS_DECLARATION.match(body)):
         name = canonical(start[1])
     # A declaration that could be read as ASCII cannot be in UTF-16.
     return {"utf-16le": UTF8, "utf-16be": UTF8, "x-user-defined": WESTERN}.get(name or "", name)
@@ -59,28 +59,24 @@ def _from_meta(body: bytes) -> str | None:
         start = body[:length].lower()
         if b"charset" not in start:
             continue
-        for tag in _TAG.finditer(start):
-            is_meta = tag["name"] == b"meta" and tag["end"]
-            if is_meta and (name := _of_meta(tag["attributes"])):
+        for tag in tokenizer.MARKUP.finditer(start):
+            is_meta = tag["name"] == b"meta" and tag["closed"] and not tag["slash"]
+            if is_meta and (name := _of_meta(tokenizer.attributes(tag["attributes"]))):
                 return name
     return None
 
 
-def _of_meta(written: bytes) -> str | None:
-    attributes = {
-        name: value[1:-1] if value.startswith((b'"', b"'")) else value
-        for name, value in reversed(_ATTRIBUTES.findall(written))
-    }
-    if b"charset" in attributes:
-        return canonical(attributes[b"charset"])
-    found = _IN_CONTENT.search(attributes.get(b"content", b""))
-    if found and attributes.get(b"http-equiv") == b"content-type":
+def _of_meta(attributes: dict[str, str]) -> str | None:
+    if "charset" in attributes:
+        return canonical(attributes["charset"])
+    found = _CONTENT_CHARSET.search(attributes.get("content", ""))
+    if found and attributes.get("http-equiv") == "content-type":
         return canonical(found[1] or found[2] or found[3])
     return None
 
 
 def real(body: bytes, label: str | None) -> str:
-    """The charset that the bytes are in: `label`, unless they plainly contradict it."""
+    """The charset that the bytes are in: `label`, unless the bytes contradict it."""
     if label in ("utf-16le", "utf-16be") and (b"\0" in body or body[:1] in b"\xff\xfe"):
         return label
     if body.isascii():
@@ -88,14 +84,22 @@ def real(body: bytes, label: str | None) -> str:
     if _is_utf8(body):
         return UTF8
     if label in (None, UTF8, "utf-16le", "utf-16be"):
-        from archiver.extract.legacy import guess
-
-        return guess(body)
+        return _detect(body)
     return label
 
 
+def _detect(body: bytes) -> str:
+    """The likeliest legacy charset, by the detector that Firefox uses."""
+    detector = chardetng_py.EncodingDetector()
+    # The body may be cut within a character, which at the end of input would rule its charset out.
+    detector.feed(body[:_DETECTED_BYTES], last=False)
+    name = detector.guess(tld=None, allow_utf8=False)
+    # The library gives Python's name for this one.
+    return "windows-874" if name == "cp874" else name.lower()
+
+
 def _is_utf8(body: bytes) -> bool:
-    """Text in another charset is almost never valid UTF-8. A few stray bytes are forgiven."""
+    """Text in another charset is almost never valid UTF-8. A few stray bytes are allowed."""
     try:
         body.decode()
     except UnicodeDecodeError:

@@ -1,6 +1,6 @@
-"""The program that reads PDF and office files. It runs apart, since they can hang or crash it.
+"""The subprocess that reads PDF and office files, which can hang or crash their parsers.
 
-It takes files on its standard input, each after its length, and answers each with a line of JSON.
+It reads files from standard input, each after its length, and writes a line of JSON for each.
 """
 
 import json
@@ -98,8 +98,8 @@ def serve(seconds: float, limit: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY, MAX_MEMORY))
-    # Whatever the libraries print must not be taken for an answer.
-    answers = os.fdopen(os.dup(1), "w")
+    # Whatever the libraries print must not be mixed with the results.
+    results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     while length := sys.stdin.buffer.readline():
         data = sys.stdin.buffer.read(int(length))
@@ -107,11 +107,11 @@ def serve(seconds: float, limit: int) -> None:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
             is_office = data.startswith((b"PK", b"\xd0\xcf", b"{\\rtf"))
-            answer = (_read_office if is_office else _read_pdf)(data, limit)
+            result = (_read_office if is_office else _read_pdf)(data, limit)
         except Exception as error:
-            answer = {"error": f"unreadable: {str(error)[:200] or type(error).__name__}"}
+            result = {"error": f"unreadable: {str(error)[:200] or type(error).__name__}"}
         signal.setitimer(signal.ITIMER_REAL, 0)
-        print(json.dumps(answer), file=answers, flush=True)
+        print(json.dumps(result), file=results, flush=True)
 
 
 if __name__ == "__main__":

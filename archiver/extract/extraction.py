@@ -1,4 +1,4 @@
-"""All that the archive learns from one body, of whatever type."""
+"""Extracting the text, links and metadata of a body of any type."""
 
 import json
 import signal
@@ -11,10 +11,10 @@ from itertools import chain
 from typing import Self
 
 from archiver.extract import language, sniffing
-from archiver.extract.headers import NO_RULES, RobotsDirectives
+from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.parsing import MarkupQuality, ParsedBody, parse
-from archiver.extract.text import MAX_TITLE_LENGTH, TextFields, tidy, tidy_lines
+from archiver.extract.text import MAX_TITLE_LENGTH, TextFields, normalize_line, normalize_lines
 from archiver.settings.indexing import IndexSettings
 
 _CONVERTED = (sniffing.PDF, sniffing.RTF, sniffing.OLE, sniffing.ZIP)
@@ -22,28 +22,31 @@ _CONVERTED = (sniffing.PDF, sniffing.RTF, sniffing.OLE, sniffing.ZIP)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Document:
+    """The text, links and metadata of one body."""
+
     #: The real media type.
     mime: str
-    #: None for a type that has no words.
+    #: None for a type that has no text.
     text_fields: TextFields | None = None
     language: str | None = None
     declared_language: str | None = None
     charset: str | None = None
     declared_charset: str | None = None
     robots: RobotsDirectives = NO_RULES
-    #: As written.
+    #: As written, not resolved.
     links: Sequence[Link] = ()
     base: str | None = None
-    #: For a web page.
+    #: Only for HTML.
     quality: MarkupQuality | None = None
-    #: Why its words could not be read.
+    #: Why its text could not be read.
     error: str | None = None
 
 
 class Extractor:
-    """Use as a context manager: it keeps a process for PDF and office files once it meets one."""
+    """Makes a `Document` of a body. A context manager: it may start a converter process."""
 
-    def __init__(self, settings: IndexSettings) -> None:
+    def __init__(self, settings: IndexSettings, robots_token: str = ROBOT) -> None:
+        self._robots_token = robots_token
         self._settings = settings
         self._converter: subprocess.Popen[bytes] | None = None
 
@@ -54,21 +57,21 @@ class Extractor:
         self._stop_converter()
 
     def read(self, body: Iterable[bytes], mime: str, charset: str | None = None) -> Document:
-        """Read a decoded body, given in pieces, that was served with this type and charset."""
-        pieces = iter(body)
-        start = _take(pieces, sniffing.SNIFF_BYTES)
+        """Read a decoded body, given in chunks, that was served with this type and charset."""
+        chunks = iter(body)
+        start = _take(chunks, sniffing.SNIFF_BYTES)
         real = sniffing.sniff(start, mime)
-        most = self._settings.max_bytes
+        max_bytes = self._settings.max_bytes
         if real in _CONVERTED:
-            data = _take(chain([start], pieces), most + 1)
-            if len(data) <= most:
+            data = _take(chain([start], chunks), max_bytes + 1)
+            if len(data) <= max_bytes:
                 return self._convert(data, real)
             is_archive = real == sniffing.ZIP and "zip" in mime
             return Document(mime=real, error=None if is_archive else "larger than index.max_bytes")
         # A sitemap's entries are not a page's links: they would give every URL an inlink.
         if real == sniffing.SITEMAP or type(parse(start, real)) is ParsedBody:
             return Document(mime=real)
-        data = _take(chain([start], pieces), most // 10)[: most // 10]
+        data = _take(chain([start], chunks), max_bytes // 10)[: max_bytes // 10]
         return self._describe(parse(data, real, charset, anchors=True), real)
 
     def _describe(self, parsed: ParsedBody, mime: str) -> Document:
@@ -77,7 +80,7 @@ class Extractor:
             mime=mime,
             links=parsed.links[: settings.max_links],
             base=parsed.base,
-            robots=parsed.robots,
+            robots=parsed.robots_for(self._robots_token),
             quality=parsed.quality,
             charset=parsed.real_charset,
             declared_charset=parsed.declared_charset,
@@ -89,21 +92,21 @@ class Extractor:
         )
 
     def _convert(self, data: bytes, mime: str) -> Document:
-        answer = self._ask_converter(data)
-        if "body" not in answer:
-            return Document(mime=mime, error=answer.get("error"))
-        body = tidy_lines(answer["body"])
-        title = tidy(answer["title"]) or body.partition("\n")[0][:100]
-        headings, meta = (tidy(answer.get(field, "")) for field in ("headings", "meta"))
+        result = self._run_converter(data)
+        if "body" not in result:
+            return Document(mime=mime, error=result.get("error"))
+        body = normalize_lines(result["body"])
+        title = normalize_line(result["title"]) or body.partition("\n")[0][:100]
+        headings, meta = (normalize_line(result.get(field, "")) for field in ("headings", "meta"))
         return Document(
-            mime=answer.get("mime", mime),
+            mime=result.get("mime", mime),
             text_fields=TextFields(
                 title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta
             ),
-            language=language.judge(body, None, self._settings.language_detector),
+            language=language.of_text(body, None, self._settings.language_detector),
         )
 
-    def _ask_converter(self, data: bytes) -> dict[str, str]:
+    def _run_converter(self, data: bytes) -> dict[str, str]:
         seconds = self._settings.document_seconds
         if self._converter is None:
             limits = map(str, (seconds, self._settings.max_characters))
@@ -118,8 +121,8 @@ class Extractor:
         with suppress(BrokenPipeError, json.JSONDecodeError):
             process.stdin.writelines([b"%d\n" % len(data), data])
             process.stdin.flush()
-            answer: dict[str, str] = json.loads(process.stdout.readline())
-            return answer
+            result: dict[str, str] = json.loads(process.stdout.readline())
+            return result
         timed_out = process.wait() == -signal.SIGALRM
         self._stop_converter()
         return {"error": f"took over {seconds:g} s" if timed_out else "crashed its extractor"}
@@ -131,11 +134,11 @@ class Extractor:
                 process.kill()
 
 
-def _take(pieces: Iterator[bytes], at_least: int) -> bytes:
-    """Whole pieces, until they come to this many bytes or end."""
+def _take(chunks: Iterator[bytes], at_least: int) -> bytes:
+    """Whole chunks, until they total this many bytes or run out."""
     taken = []
-    for piece in pieces:
-        taken.append(piece)
-        if (at_least := at_least - len(piece)) <= 0:
+    for chunk in chunks:
+        taken.append(chunk)
+        if (at_least := at_least - len(chunk)) <= 0:
             break
     return b"".join(taken)

@@ -4,32 +4,32 @@ import html
 import re
 from collections.abc import Iterator
 
+from archiver.extract import tokenizer
 from archiver.extract.links import Link, LinkKind
-from archiver.extract.text import MAX_TITLE_LENGTH, TextFields, tidy, tidy_lines
+from archiver.extract.text import MAX_TITLE_LENGTH, TextFields, normalize_line, normalize_lines
 from archiver.extract.tree import build_tree
 
 _CDATA = r"<!\[CDATA\[.*?(?:\]\]>|\Z)"
 #: A start tag, with the text that follows it.
 _ELEMENT = re.compile(
-    rf"<!--.*?(?:-->|\Z)|<([\w.-]++:)?([\w.-]++)([^<>]*+)>((?:[^<]++|{_CDATA})*+)", re.S
+    rf"<{tokenizer.COMMENT}|<([\w.-]++:)?([\w.-]++)([^<>]*+)>((?:[^<]++|{_CDATA})*+)", re.S
 )
-_ATTRIBUTE = re.compile(r"""\s([\w:]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _ESCAPED = re.compile(rf"{_CDATA}|&#?\w{{1,12}};", re.S)
-#: Those of a video sitemap.
+#: The elements of a video sitemap.
 _MEDIA_LOCATIONS = frozenset({"thumbnail_loc", "content_loc"})
 _LOCATIONS = _MEDIA_LOCATIONS | {"loc", "link", "url", "comments"}
-_WORDY = frozenset({"description", "summary", "content", "encoded", "subtitle", "div", "p"})
+_TEXT_ELEMENTS = frozenset({"description", "summary", "content", "encoded", "subtitle", "div", "p"})
 
 
 def links(xml: str) -> list[Link]:
     found = []
-    listed, in_image = LinkKind.LINK, False
+    entry_kind, in_image = LinkKind.LINK, False
     for name, attributes, text in _elements(xml):
         if name in ("sitemap", "url"):
-            listed = LinkKind.SITEMAP if name == "sitemap" else LinkKind.LINK
+            entry_kind = LinkKind.SITEMAP if name == "sitemap" else LinkKind.LINK
         if name in _LOCATIONS and (url := _unescape(text).strip()):
             is_media = name in _MEDIA_LOCATIONS or (in_image and name in ("loc", "url"))
-            found.append(Link(url, LinkKind.EMBED if is_media else listed))
+            found.append(Link(url, LinkKind.EMBED if is_media else entry_kind))
             in_image = in_image and not is_media
         elif name in ("image", "url", "item", "entry"):
             in_image = name == "image"
@@ -50,7 +50,7 @@ def base(xml: str) -> str | None:
 def text_fields(xml: str) -> TextFields:
     titles, parts = [], []
     for name, _, text in _elements(xml):
-        if (name == "title" or name in _WORDY) and text.strip():
+        if (name == "title" or name in _TEXT_ELEMENTS) and text.strip():
             words = _unescape(text)
             if "<" in words or "&" in words:
                 tree = build_tree(words.encode())
@@ -59,9 +59,11 @@ def text_fields(xml: str) -> TextFields:
             parts.append(words)
             if name == "title":
                 titles.append(words)
-    title = tidy(titles[0])[:MAX_TITLE_LENGTH] if titles else ""
+    title = normalize_line(titles[0])[:MAX_TITLE_LENGTH] if titles else ""
     return TextFields(
-        title=title, body=tidy_lines("\f".join(parts), "\f"), headings=tidy(" ".join(titles[1:]))
+        title=title,
+        body=normalize_lines("\f".join(parts), "\f"),
+        headings=normalize_line(" ".join(titles[1:])),
     )
 
 
@@ -70,7 +72,7 @@ def _elements(xml: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _values(attributes: str) -> dict[str, str]:
-    return {name: _unescape(a or b) for name, a, b in _ATTRIBUTE.findall(attributes)}
+    return {name: _unescape(value or "") for name, value in tokenizer.raw_attributes(attributes)[0]}
 
 
 def _unescape(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A fingerprint of a text that stays the same when only its clock or its tokens change."""
+"""A fingerprint of a text that stays the same when only its times or its tokens change."""
 
 import hashlib
 import re
@@ -17,5 +17,5 @@ _VOLATILE = re.compile(
 
 def fingerprint(text: str) -> str:
     """Sixteen hex digits."""
-    steady = "".join(_VOLATILE.sub("", text.lower()).split())
-    return hashlib.blake2b(steady.encode(errors="replace"), digest_size=8).hexdigest()
+    stable = "".join(_VOLATILE.sub("", text.lower()).split())
+    return hashlib.blake2b(stable.encode(errors="replace"), digest_size=8).hexdigest()

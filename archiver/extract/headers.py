@@ -1,4 +1,4 @@
-"""What a response's headers say to a crawler: links, and instructions for robots."""
+"""The links and the robots directives in a response's headers."""
 
 import re
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _DIRECTIVES_WITH_VALUES = (
 
 @dataclass(frozen=True, slots=True)
 class RobotsDirectives:
-    """From robots meta tags or X-Robots-Tag."""
+    """The directives of robots meta tags or of X-Robots-Tag headers."""
 
     nofollow: bool = False
     noindex: bool = False
@@ -40,7 +40,7 @@ NO_RULES = RobotsDirectives()
 
 
 def robots_header(values: Iterable[str], token: str = ROBOT) -> RobotsDirectives:
-    """Read X-Robots-Tag headers. What follows another robot's name is not for us."""
+    """Read X-Robots-Tag headers. Directives after another crawler's name are ignored."""
     rules = NO_RULES
     for value in values:
         robot = token

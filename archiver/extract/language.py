@@ -6,22 +6,22 @@ from typing import Any, Literal
 
 import pycld2
 
-#: `both` asks CLD2, and then langdetect, some seventy times slower, where CLD2 is unsure.
+#: `both` uses CLD2, and then langdetect, some seventy times slower, where CLD2 is unsure.
 Detector = Literal["both", "cld2", "langdetect"]
 
-#: A text with fewer letters than this is too short to judge.
+#: A text with fewer letters than this is too short for detection.
 MIN_LETTERS = 40
 _SAMPLE_PIECES, _PIECE_LENGTH = 8, 300
 _LONG_TEXT, _LEADING_SHARE = 400, 30
 _LANGDETECT_CERTAINTY = 0.9
 _ENOUGH_LETTERS = re.compile(rf"(?:[\W\d_]*+[^\W\d_]){{{MIN_LETTERS}}}")
 _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])", re.I | re.A)
-#: To the codes of CLDR, from which a new archive takes its languages.
+#: Maps old codes to the codes of CLDR, from which a new archive takes its languages.
 _RENAMED = {"iw": "he", "jw": "jv", "in": "id", "mo": "ro", "nb": "no", "tl": "fil"}
 _NO_LANGUAGE = {"un", "und", "xx", "zxx", "mul", "zzp"}
 
 
-def judge(text: str, declared: str | None = None, detector: Detector = "both") -> str | None:
+def of_text(text: str, declared: str | None = None, detector: Detector = "both") -> str | None:
     """The language of the text. What was declared counts only if the text is too short."""
     if _ENOUGH_LETTERS.match(text):
         return detect(text, detector)
@@ -42,7 +42,7 @@ def detect(text: str, detector: Detector = "both") -> str | None:
 
 
 def _sample(text: str) -> str:
-    """Pieces from all over a long text, since its start is often a menu or a notice."""
+    """Excerpts from across a long text, since its start is often a menu or a notice."""
     step = len(text) // _SAMPLE_PIECES
     if step <= _PIECE_LENGTH:
         return text
@@ -58,7 +58,7 @@ def _by_cld2(text: str) -> str | None:
         reliable, _, languages = pycld2.detect(printable, isPlainText=True)
     # CLD2 lists a language before English even where English has the greater share.
     _, tag, share, _ = max(languages, key=lambda language: language[2])
-    # Its doubt about a long text comes of mixed languages, which langdetect cannot settle either.
+    # A long text is unreliable when it mixes languages, and langdetect does no better then.
     return code(tag) if reliable or (len(text) > _LONG_TEXT and share >= _LEADING_SHARE) else None
 
 
@@ -80,6 +80,6 @@ def _langdetect() -> Any:
 
     factory = DetectorFactory()
     factory.load_profile(PROFILES_DIRECTORY)
-    # It samples at random, and a page's scope must not depend on luck.
+    # It samples at random, and a page's scope must be the same each time.
     factory.set_seed(0)
     return factory

@@ -1,4 +1,4 @@
-"""Links as they are written, and where a browser would take them."""
+"""Links as they are written, and their resolution to URLs as in a browser."""
 
 import re
 from collections.abc import Iterable
@@ -15,13 +15,15 @@ MAX_URL_LENGTH = 8192
 
 
 class LinkKind(StrEnum):
-    #: Something to go to: an anchor, an entry of a feed or sitemap, a script's `location`.
+    """How a body refers to a URL."""
+
+    #: A navigation link: an anchor, an entry of a feed or sitemap, a script's `location`.
     LINK = "link"
     #: A meta refresh or a Refresh header.
     REFRESH = "refresh"
     FRAME = "frame"
     EMBED = "embed"
-    #: A string in a script that looks like the address of a picture, script or style sheet.
+    #: A string in a script that looks like the address of an image, script or style sheet.
     GUESS = "guess"
     SITEMAP = "sitemap"
 
@@ -32,7 +34,7 @@ class LinkKind(StrEnum):
 
     @property
     def hop(self) -> str:
-        """Heritrix's letter for it."""
+        """Its letter in Heritrix's hop paths."""
         return _HOPS[self]
 
 
@@ -41,6 +43,8 @@ _HOPS = dict(zip(LinkKind, "LREEXM", strict=True))
 
 
 class Link(NamedTuple):
+    """A reference from a body to a URL."""
+
     url: str
     kind: LinkKind = LinkKind.LINK
     anchor: str = ""
@@ -53,7 +57,7 @@ _EMBEDDING_RELATIONS = frozenset(
     | {"preload", "modulepreload", "manifest", "image_src"}
 )
 #: These name a host or a service, and no document.
-_IDLE_RELATIONS = frozenset(
+_IGNORED_RELATIONS = frozenset(
     {"dns-prefetch", "preconnect", "pingback", "webmention", "edituri", "profile", "hub"}
 )
 _REFRESH = re.compile(
@@ -65,11 +69,11 @@ _ASCII = bytes(range(128))
 
 
 def of_relation(url: str, relation: str) -> Link | None:
-    """What a `<link>` element or a Link header with this `rel` is worth."""
+    """The link of a `<link>` element or a Link header with this `rel`, if it names a document."""
     words = set(relation.lower().split())
     if words & _EMBEDDING_RELATIONS:
         return Link(url, LinkKind.EMBED)
-    if words & _IDLE_RELATIONS or relation.lower().startswith("schema."):
+    if words & _IGNORED_RELATIONS or relation.lower().startswith("schema."):
         return None
     return Link(
         url, LinkKind.SITEMAP if "sitemap" in words else LinkKind.LINK, "", "nofollow" in words
@@ -104,7 +108,7 @@ def resolve(
             continue
         if legacy and not written.isascii():
             written = _with_legacy_query(written, charset)
-        # All but these few lead to the same place from every page of a folder.
+        # Any other link resolves to the same URL from every page of a folder, so it is cached.
         from_page = (
             written[0] == "?" or written[0] < " " or written.endswith(":") or ":?" in written
         )

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from html import unescape
 from urllib.parse import unquote
 
-from archiver.extract import css, scripts, tags
-from archiver.extract.legacy import mend
+from archiver.extract import css, scripts, tags, tokenizer
 from archiver.extract.links import Link, LinkKind, of_refresh, of_relation
+from archiver.extract.mojibake import repair_mojibake
 
 MAX_ANCHOR_LENGTH = 200
 
 _SOURCES = frozenset({"src", "poster", "background"})
-#: Scripts load these when they come into view. Some pages keep other things in them.
+#: Used for lazy loading. Some pages keep values in them that are not URLs.
 _LAZY_SOURCES = frozenset({"data-src", "data-original", "data-lazy-src"})
 _SOURCE_SETS = frozenset({"srcset", "imagesrcset", "data-srcset"})
 _HANDLERS = frozenset({"onclick", "ondblclick", "onchange", "onload", "onmouseover", "onmousedown"})
@@ -23,12 +23,12 @@ _MEDIA_PARAMETERS = ("movie", "src", "url", "filename")
 _MENU_ENTRY = re.compile(r"https?://|[\w./-]+\.(?:s?html?|php|aspx?)(?:\?|$)")
 _INSIDE_ANCHOR = re.compile(rb"(?:[^<]++|<(?!/?[aA][\s>]|/(?:td|TD|li|LI)>))*+")
 _ANY_TAG = re.compile(r"<[^<>]*+>?")
-_PICTURE = re.compile(rb"<img\s([^>]*+)", re.I)
+_IMG_TAG = re.compile(rb"<img\s([^>]*+)", re.I)
 _ANCHOR_BYTES = 1500
 
 
 class MarkupScan:
-    """The links of a page in UTF-8 as written, its `<base>`, its meta tags and some counts."""
+    """The unresolved links of a page in UTF-8, its `<base>`, its meta tags and some counts."""
 
     def __init__(self, html: bytes, *, anchors: bool = False, nested: bool = False) -> None:
         self.links: list[Link] = []
@@ -95,10 +95,10 @@ def _anchor_text(html: bytes, start: int, name: bytes, attributes: dict[str, str
     text = inside.decode("utf-8", "replace")
     words = unescape(_ANY_TAG.sub(" ", text) if "<" in text else text).split()
     if not words:
-        picture = _PICTURE.search(inside)
-        described = tags.attributes(picture[1]) if picture else attributes
+        image = _IMG_TAG.search(inside)
+        described = tokenizer.attributes(image[1]) if image else attributes
         words = (described.get("alt") or attributes.get("title", "")).split()
-    return mend(" ".join(words)[:MAX_ANCHOR_LENGTH])
+    return repair_mojibake(" ".join(words)[:MAX_ANCHOR_LENGTH])
 
 
 def _of_attributes(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
@@ -118,7 +118,7 @@ def _of_attributes(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
 
 
 def _embedded_by(tag: bytes, attributes: dict[str, str]) -> str | None:
-    """What a part of a drawing, or a plug-in, loads."""
+    """The URL that an SVG element or a plug-in loads."""
     get = attributes.get
     if tag in (b"image", b"use", b"feimage"):
         url = get("href") or get("xlink:href", "")

@@ -1,4 +1,4 @@
-"""A body, parsed. Each part is worked out when it is first asked for."""
+"""Parsers for each type of body. Each property is computed on first use."""
 
 import re
 import zlib
@@ -7,11 +7,10 @@ from functools import cached_property
 
 from archiver.extract import charset as charsets
 from archiver.extract import css, feeds, language, links, scripts, sniffing
-from archiver.extract import text as text_fields
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.markup import MarkupScan
-from archiver.extract.text import TextFields
+from archiver.extract.text import TextFields, normalize_lines, of_page
 
 #: The sitemap protocol's own limit, after unpacking.
 MAX_SITEMAP_BYTES = 50 * 2**20
@@ -21,7 +20,7 @@ _SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>"
 
 @dataclass(frozen=True, slots=True)
 class MarkupQuality:
-    """What reports ask of a page's make."""
+    """Facts about a page's markup, for reports."""
 
     doctype: str | None
     images: int
@@ -30,7 +29,7 @@ class MarkupQuality:
 
 
 class ParsedBody:
-    """A body with no links and no words. The kinds below have them."""
+    """A body with no links and no text. The subclasses are the types that have them."""
 
     is_html = has_words = False
 
@@ -44,17 +43,17 @@ class ParsedBody:
 
     @cached_property
     def real_charset(self) -> str:
-        """What the text is read in."""
+        """The charset that the text is decoded with."""
         return charsets.real(self.body, self.declared_charset)
 
     @property
     def charset(self) -> str:
-        """What a browser would use, and so what the links are read in."""
+        """The charset that a browser would use. The links are decoded with it."""
         return self.declared_charset or self.real_charset
 
     @property
     def links(self) -> list[Link]:
-        """As written."""
+        """As written, not resolved."""
         return []
 
     @property
@@ -66,7 +65,7 @@ class ParsedBody:
         return self.robots_for(ROBOT)
 
     def robots_for(self, token: str) -> RobotsDirectives:
-        """What its meta tags say to the crawler with this product token."""
+        """The directives of its meta tags for the crawler with this product token."""
         return NO_RULES
 
     @property
@@ -79,11 +78,11 @@ class ParsedBody:
 
     @cached_property
     def text_fields(self) -> TextFields:
-        return self._read_prose()
+        return self._read_text_fields()
 
     @property
     def text(self) -> str:
-        """Every word that a reader sees."""
+        """All the visible text."""
         return " ".join(
             filter(None, (self.text_fields.title, self.text_fields.body, self.text_fields.menus))
         )
@@ -95,12 +94,12 @@ class ParsedBody:
     def language(
         self, detector: language.Detector = "both", declared: str | None = None
     ) -> str | None:
-        """Judged by the text. `declared` is the Content-Language header."""
+        """Detected from the text. `declared` is the Content-Language header."""
         body = self.text_fields.body
         text = body if len(body) > 4 * language.MIN_LETTERS else self.text
-        return language.judge(text, self.declared_language or declared, detector)
+        return language.of_text(text, self.declared_language or declared, detector)
 
-    def _read_prose(self) -> TextFields:
+    def _read_text_fields(self) -> TextFields:
         return TextFields()
 
     def _decoded(self) -> str:
@@ -108,10 +107,12 @@ class ParsedBody:
 
 
 class PlainText(ParsedBody):
+    """A text file."""
+
     has_words = True
 
-    def _read_prose(self) -> TextFields:
-        return TextFields(body=text_fields.tidy_lines(self._decoded()))
+    def _read_text_fields(self) -> TextFields:
+        return TextFields(body=normalize_lines(self._decoded()))
 
 
 class UrlList(ParsedBody):
@@ -124,15 +125,19 @@ class UrlList(ParsedBody):
 
 
 class StyleSheet(ParsedBody):
+    """A CSS file."""
+
     @property
     def links(self) -> list[Link]:
         return css.links(charsets.decode(self.body, self.charset))
 
 
 class Script(ParsedBody):
+    """A JavaScript file."""
+
     @property
     def links(self) -> list[Link]:
-        return scripts.standing_alone(self._decoded())
+        return scripts.file_links(self._decoded())
 
 
 class Feed(ParsedBody):
@@ -148,12 +153,12 @@ class Feed(ParsedBody):
     def base(self) -> str | None:
         return feeds.base(self._decoded())
 
-    def _read_prose(self) -> TextFields:
+    def _read_text_fields(self) -> TextFields:
         return feeds.text_fields(self._decoded())
 
 
 class SvgImage(ParsedBody):
-    """SVG, which may embed pictures, fonts and styles."""
+    """An SVG image, which may embed images, fonts and styles."""
 
     @property
     def links(self) -> list[Link]:
@@ -161,6 +166,8 @@ class SvgImage(ParsedBody):
 
 
 class WebPage(ParsedBody):
+    """An HTML or XHTML page."""
+
     is_html = has_words = True
 
     def __init__(self, body: bytes, label: str | None = None, *, anchors: bool = False) -> None:
@@ -168,50 +175,50 @@ class WebPage(ParsedBody):
         self._anchors = anchors
 
     @cached_property
-    def _survey(self) -> MarkupScan:
+    def _scan(self) -> MarkupScan:
         return MarkupScan(charsets.to_utf8(self.body, self.charset), anchors=self._anchors)
 
     @cached_property
-    def _legible_survey(self) -> MarkupScan:
-        """Under a wrong label, a browser garbles both addresses and words. Only the first must
-        be garbled here too, or replay would ask for what was never fetched."""
+    def _text_scan(self) -> MarkupScan:
+        """The scan in the real charset, for text. Under a wrong label a browser garbles the URLs
+        too, and `_scan` must do the same, or replay would request URLs that were never fetched."""
         if self.real_charset == self.charset:
-            return self._survey
+            return self._scan
         return MarkupScan(charsets.to_utf8(self.body, self.real_charset), anchors=self._anchors)
 
     @property
     def links(self) -> list[Link]:
-        found = self._survey.links
-        legible = self._legible_survey.links if self._anchors else found
-        if legible is found or len(legible) != len(found):
+        found = self._scan.links
+        in_real_charset = self._text_scan.links if self._anchors else found
+        if in_real_charset is found or len(in_real_charset) != len(found):
             return found
-        return [a._replace(anchor=b.anchor) for a, b in zip(found, legible, strict=True)]
+        return [a._replace(anchor=b.anchor) for a, b in zip(found, in_real_charset, strict=True)]
 
     @property
     def base(self) -> str | None:
-        return self._survey.base
+        return self._scan.base
 
     def robots_for(self, token: str) -> RobotsDirectives:
-        ours = [content for name, content in self._survey.meta if name in ("robots", token)]
+        ours = [content for name, content in self._scan.meta if name in ("robots", token)]
         return RobotsDirectives.of(",".join(ours)) if ours else NO_RULES
 
     @property
     def declared_language(self) -> str | None:
-        return self._survey.language or dict(self._survey.meta).get("content-language")
+        return self._scan.language or dict(self._scan.meta).get("content-language")
 
     @property
     def quality(self) -> MarkupQuality:
-        survey = self._survey
+        scan = self._scan
         found = _DOCTYPE.search(charsets.to_utf8(self.body[:4096], self.charset))
         doctype = " ".join(found[1].decode(errors="replace").split()) if found else None
-        return MarkupQuality(doctype, survey.images, survey.images_without_alt, survey.scripts)
+        return MarkupQuality(doctype, scan.images, scan.images_without_alt, scan.scripts)
 
-    def _read_prose(self) -> TextFields:
-        meta = dict(reversed(self._legible_survey.meta))
-        return text_fields.of_page(charsets.to_utf8(self.body, self.real_charset), meta)
+    def _read_text_fields(self) -> TextFields:
+        meta = dict(reversed(self._text_scan.meta))
+        return of_page(charsets.to_utf8(self.body, self.real_charset), meta)
 
 
-_KINDS: dict[str, type[ParsedBody]] = {
+_PARSERS: dict[str, type[ParsedBody]] = {
     "text/css": StyleSheet,
     sniffing.PLAIN: PlainText,
     sniffing.SVG: SvgImage,
@@ -244,18 +251,18 @@ def parse(
     if sitemap and body.startswith(b"\x1f\x8b"):
         body, mime, charset = _gunzip(body), "", None
     if sitemap and b"loc>" in body:
-        # Whatever a script printed before it.
+        # Even if a script printed something before the XML.
         return Feed(body, charset)
     if sitemap or mime in sniffing.VAGUE or mime.endswith("xml") or body.startswith(b"<?xml"):
         mime = sniffing.sniff(body, "" if sitemap else mime)
     if mime == sniffing.XHTML:
-        # To an HTML parser these would stay open, and swallow the page.
+        # To an HTML parser these would stay open, and contain the rest of the page.
         body = _SELF_CLOSED.sub(rb"<\1\2></\1>", body)
     if mime in (sniffing.HTML, sniffing.XHTML):
         return WebPage(body, charset, anchors=anchors)
     if mime.endswith(("javascript", "ecmascript")):
         return Script(body, charset)
-    kind = UrlList if sitemap and mime == sniffing.PLAIN else _KINDS.get(mime, ParsedBody)
+    kind = UrlList if sitemap and mime == sniffing.PLAIN else _PARSERS.get(mime, ParsedBody)
     return kind(body, charset)
 
 

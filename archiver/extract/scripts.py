@@ -1,4 +1,4 @@
-"""The plain URLs of a script. Nothing is run, and an address that is put together is left alone."""
+"""The literal URLs of a script. Nothing is run, and concatenated URLs are ignored."""
 
 import re
 
@@ -19,7 +19,7 @@ _FILE = re.compile(
     r"""(?P<quote>["'])(?P<url>[\w/.\\][\w/.\\:%~@-]{2,500}+(?:\?[\w=&.%-]{0,200}+)?)"""
     r"(?P=quote)(?!\s*+\+)"
 )
-_PICTURE = re.compile(r"\w\.(?:png|jpe?g|gif|webp|avif|svg|ico|swf|mp[34]|webm)(?:\?|$)", re.I)
+_MEDIA = re.compile(r"\w\.(?:png|jpe?g|gif|webp|avif|svg|ico|swf|mp[34]|webm)(?:\?|$)", re.I)
 _CODE = re.compile(r"/[^?]*\w\.(?:css|m?js|woff2?)(?:\?|$)", re.I)
 _PAGE = re.compile(r"\w\.(?:s?html?|php|aspx?|jsp|cfm|pdf)(?:\?|$)", re.I)
 _ESCAPE = re.compile(r"\\(?:u(00[0-9a-fA-F]{2})|x([0-9a-fA-F]{2})|(.))")
@@ -34,25 +34,25 @@ def links(script: str, *, handler: bool = False) -> list[Link]:
         if _CODE.search(url := _unescape(match["url"]))
     )
     known = {link.url for link in found}
-    most = len(known) + MAX_GUESSES
+    limit = len(known) + MAX_GUESSES
     for match in _FILE.finditer(script):
         url = _unescape(match["url"])
         if url in known or script[max(match.start() - 4, 0) : match.start()].rstrip().endswith("+"):
             continue
-        if _PICTURE.search(url) or _CODE.search(url):
+        if _MEDIA.search(url) or _CODE.search(url):
             found.append(Link(url, LinkKind.GUESS))
         elif handler and _PAGE.search(url):
             found.append(Link(url))
         else:
             continue
         known.add(url)
-        if len(known) == most:
+        if len(known) == limit:
             break
     return found
 
 
-def standing_alone(script: str) -> list[Link]:
-    """The links of a script file. A relative one starts from the page, which is not known here."""
+def file_links(script: str) -> list[Link]:
+    """The links of a script file. A relative one resolves against the page, which is unknown."""
     return [
         link
         for link in links(script)

@@ -1,4 +1,4 @@
-"""A body's real media type, told from its first bytes, whatever its label."""
+"""A body's real media type, sniffed from its first bytes."""
 
 import re
 
@@ -23,7 +23,7 @@ SITEMAP = "application/sitemap+xml"
 SVG = "image/svg+xml"
 XHTML = "application/xhtml+xml"
 
-#: Labels that say nothing.
+#: Content types that do not identify a format.
 VAGUE = frozenset(
     {"", "unk", "unknown", "unknown/unknown", "application/unknown", "*/*", "no-type", BINARY}
 )
@@ -50,7 +50,7 @@ _SIGNATURES = {
     "application/x-shockwave-flash": rb"[FC]WS[\1-\x1f]",
 }
 _SIGNATURE = re.compile(b"|".join(b"(%s)" % pattern for pattern in _SIGNATURES.values()), re.S)
-_SIGNED_TYPES = tuple(_SIGNATURES)
+_SIGNATURE_TYPES = tuple(_SIGNATURES)
 _ROOT = re.compile(
     rb"(?:\xef\xbb\xbf|\s++|<\?[^>]*+>|<!--.*?-->)*+<(?:!doctype\s++)?(?:[\w-]++:)?([\w-]++)",
     re.I | re.S,
@@ -74,7 +74,7 @@ def sniff(start: bytes, label: str) -> str:
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         start = charset.to_utf8(start, charset.declared(start) or charset.UTF8)
     if label == PDF and b"%PDF-" in start[:1024]:
-        # Readers forgive what a script printed before the file.
+        # PDF readers accept other bytes before the signature.
         return PDF
     if root := _ROOT.match(start):
         found = _BY_ROOT.get(root[1].lower())
@@ -82,8 +82,8 @@ def sniff(start: bytes, label: str) -> str:
             return label
         if found and not (found == SVG and label == HTML):
             return found
-    if signed := _SIGNATURE.match(start):
-        return _SIGNED_TYPES[(signed.lastindex or 1) - 1]
+    if signature := _SIGNATURE.match(start):
+        return _SIGNATURE_TYPES[(signature.lastindex or 1) - 1]
     if len(_CONTROL.findall(start)) > len(start) // 50:
         return BINARY if label in VAGUE or label.startswith("text/") else label
     if start and (label in VAGUE or label in (PDF, "application/msword")):

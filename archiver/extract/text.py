@@ -1,4 +1,4 @@
-"""The words of a document, in the fields that search weighs."""
+"""The text of a document, in the fields that search weights."""
 
 import re
 import unicodedata
@@ -7,16 +7,18 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from archiver.extract.legacy import mend
+from archiver.extract.mojibake import repair_mojibake
 from archiver.extract.tree import build_tree
 
 MAX_TITLE_LENGTH = 500
 
-_UNSEEN_TAGS = frozenset(
+_INVISIBLE_TAGS = frozenset(
     {"script", "style", "template", "noscript", "iframe", "noembed", "noframes", "datalist"}
     | {"svg", "title", "noindex"}
 )
-_MAYBE_UNSEEN = f":is({', '.join(sorted(_UNSEEN_TAGS))}, [hidden], [style], [class*=robots-no])"
+_MAYBE_INVISIBLE = (
+    f":is({', '.join(sorted(_INVISIBLE_TAGS))}, [hidden], [style], [class*=robots-no])"
+)
 _HIDING_STYLE = re.compile(
     r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden"
     r"|(?:text-indent|left)\s*+:\s*+-\d{4})",
@@ -44,15 +46,15 @@ _MENUS = (
     + ", ".join(f".{name}, #{name}" for name in _MENU_NAMES)
     + ")"
 )
-_STRESSED = ":is(h1, h2, h3, h4, h5, h6, b, strong, em)"
-#: Blocks part words, where inline elements do not. Grouped by first letter, for speed.
+_EMPHASIS = ":is(h1, h2, h3, h4, h5, h6, b, strong, em)"
+#: Blocks separate words, and inline elements do not. Grouped by first letter, for speed.
 _BLOCK_EDGE = re.compile(
     rb"<(?=/?(?:a(?:rticle|ddress)|b(?:r|lockquote|utton)|c(?:aption|enter)|d(?:iv|d|t)"
     rb"|f(?:igcaption|orm)|h(?:[1-6r]|eader)|img|l(?:i|abel|egend)|main|[ou]l|p(?:re)?"
     rb"|s(?:ection|ummary)|t(?:[dh]|able))[\s/>])",
     re.I,
 )
-#: Minified pages leave it to their style sheets to part the links of a row.
+#: Minified pages rely on style sheets to separate adjacent links.
 _BETWEEN_LINKS = re.compile(rb"</a>(?=<a\s)", re.I)
 #: The markers with which pages keep a part of themselves out of search engines.
 _NOINDEX_PART = re.compile(
@@ -61,13 +63,15 @@ _NOINDEX_PART = re.compile(
     re.I | re.S,
 )
 _SPACES = re.compile("  +")
-_INVISIBLE = ("\xad", "\u200b", "\ufeff", "\0")
+_INVISIBLE_CHARACTERS = ("\xad", "\u200b", "\ufeff", "\0")
 
 
 @dataclass(frozen=True, slots=True)
 class TextFields:
+    """A document's text, divided into fields."""
+
     title: str = ""
-    #: All that a reader sees, but for the menus, with a line for each block.
+    #: All visible text except the menus, with a line for each block.
     body: str = ""
     #: Headings and emphasised words. They are in `body` too.
     headings: str = ""
@@ -80,12 +84,12 @@ class TextFields:
         return TextFields(self.title, *(field[:length] for field in fields))
 
 
-def tidy(text: str) -> str:
-    """On one line, in NFC, with mojibake mended and with no soft hyphens."""
+def normalize_line(text: str) -> str:
+    """On one line, in NFC, with mojibake repaired and with no soft hyphens."""
     return " ".join(_clean(text).split())
 
 
-def tidy_lines(text: str, separator: str = "\n") -> str:
+def normalize_lines(text: str, separator: str = "\n") -> str:
     """The same for each line, leaving out the empty ones."""
     for space in "\n\r\t\xa0".replace(separator, ""):
         text = text.replace(space, " ")
@@ -95,8 +99,8 @@ def tidy_lines(text: str, separator: str = "\n") -> str:
 
 def _clean(text: str) -> str:
     if not text.isascii() or "\0" in text:
-        text = mend(text)
-        for char in _INVISIBLE:
+        text = repair_mojibake(text)
+        for char in _INVISIBLE_CHARACTERS:
             text = text.replace(char, "")
         text = unicodedata.normalize("NFC", text)
     return text
@@ -105,34 +109,36 @@ def _clean(text: str) -> str:
 def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
     """`html` is in UTF-8, and `meta` holds its meta tags."""
     html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
-    # A form feed is white space to the parser, so it moves nothing, and pages have no use for it.
+    # A form feed is white space to the parser, so it changes no structure, and pages do not use it.
     tree = build_tree(_BLOCK_EDGE.sub(b"\f<", html))
     titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
     title = next((node.text() for node in titles), "")
     body, headings, menus = "", [], []
     if root := tree.body or _without_frames(tree):
-        _drop_unseen(root, _hidden_by_sheets(tree))
+        _drop_invisible(root, _hidden_by_sheets(tree))
         menus = _take_menus(root)
-        headings = [node.text()[:MAX_TITLE_LENGTH] for node in root.css(_STRESSED)]
+        headings = [node.text()[:MAX_TITLE_LENGTH] for node in root.css(_EMPHASIS)]
         body = root.text()
-    title = tidy(title) or tidy(meta.get("og:title") or next(iter(headings), ""))
+    title = normalize_line(title) or normalize_line(
+        meta.get("og:title") or next(iter(headings), "")
+    )
     description = meta.get("description") or meta.get("og:description", "")
     return TextFields(
         title=title[:MAX_TITLE_LENGTH],
-        body=tidy_lines(body, "\f"),
-        headings=tidy(" ".join(headings)),
-        menus=tidy(" ".join(menus)),
-        meta=tidy(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
+        body=normalize_lines(body, "\f"),
+        headings=normalize_line(" ".join(headings)),
+        menus=normalize_line(" ".join(menus)),
+        meta=normalize_line(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
     )
 
 
 def _without_frames(tree: LexborHTMLParser) -> LexborNode | None:
-    """A frameset's only words are those that it offers to browsers without frames."""
+    """A frameset's only text is in its `noframes` elements."""
     return build_tree(" ".join(node.text() for node in tree.tags("noframes")).encode()).body
 
 
 def _hidden_by_sheets(tree: LexborHTMLParser) -> list[str]:
-    """The classes and ids that the page's own style sheets hide, and say nothing else of."""
+    """The classes and ids that the page's own style sheets hide, and mention in no other rule."""
     sheets = (
         node for node in tree.tags("style") if "print" not in (node.attributes.get("media") or "")
     )
@@ -148,20 +154,20 @@ def _hidden_by_sheets(tree: LexborHTMLParser) -> list[str]:
     return hidden[:_MAX_HIDING_RULES]
 
 
-def _drop_unseen(root: LexborNode, hidden: list[str]) -> None:
-    unseen = list(filter(_is_unseen, root.css(_MAYBE_UNSEEN)))
-    unseen += root.css(f":is({', '.join(hidden)})") if hidden else ()
-    for node in unseen:
+def _drop_invisible(root: LexborNode, hidden: list[str]) -> None:
+    invisible = list(filter(_is_invisible, root.css(_MAYBE_INVISIBLE)))
+    invisible += root.css(f":is({', '.join(hidden)})") if hidden else ()
+    for node in invisible:
         # A hidden body is one that a script shows once it has loaded.
         if node.tag != "body":
             node.decompose(recursive=False)
 
 
-def _is_unseen(node: LexborNode) -> bool:
+def _is_invisible(node: LexborNode) -> bool:
     attributes = node.attributes
     style = attributes.get("style") or ""
     return bool(
-        node.tag in _UNSEEN_TAGS
+        node.tag in _INVISIBLE_TAGS
         or "hidden" in attributes
         or _HIDING_STYLE.search(style)
         or (_NO_SIZE.search(style) and not any(node.iter()))

@@ -5,7 +5,7 @@ from collections import Counter
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-from archiver.extract.tags import ATTRIBUTES
+from archiver.extract import tokenizer
 
 #: Chromium stops nesting at the same depth.
 MAX_DEPTH = 512
@@ -13,16 +13,14 @@ MAX_DEPTH = 512
 MAX_OPEN_FORMATTING = 16
 MAX_ATTRIBUTES = 1000
 
-#: Within these, the worst of pages takes under a second.
-_HARMLESS_BYTES, _HARMLESS_TAGS, _HARMLESS_COPIES = 100_000, 10_000, 500_000
+#: Within these limits, any page is parsed in under a second.
+_SMALL_BYTES, _SMALL_TAGS, _SMALL_COPIES = 100_000, 10_000, 500_000
 _TAG = re.compile(
-    rb"<!--.*?(?:-->|\Z)|<(script|style)(?:[^<]++|<(?!/\1))*+"
-    rb"|<(?P<end>/?)(?P<name>[a-z][^\s/>]*+)%s" % ATTRIBUTES,
-    re.I | re.S,
+    rb"<(script|style)(?=[\s/>])(?:[^<]++|<(?!/\1))*+|" + tokenizer.MARKUP.pattern, re.I | re.S
 )
 _ATTRIBUTE_EDGE = re.compile(rb"""[\s/"']+""")
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
-#: Of those that are alike it keeps only three, so only the ones with attributes can pile up.
+#: A parser keeps only three identical ones, so only those with attributes can accumulate.
 _DISTINCT_FORMATTING = re.compile(rb"<(?:%s)[\s/]" % b"|".join(sorted(_FORMATTING)), re.I)
 #: Void elements, and those that the next of their kind closes.
 _FLAT = frozenset(
@@ -33,17 +31,14 @@ _FLAT = frozenset(
 
 def build_tree(html: bytes) -> LexborHTMLParser:
     """`html` is in UTF-8."""
-    bounded = html if _is_harmless(html) else _flatten(html)
+    bounded = html if _is_small(html) else _flatten(html)
     return LexborHTMLParser(bounded, options=LexborDocumentOptions.WO_EVENTS)
 
 
-def _is_harmless(html: bytes) -> bool:
-    if len(html) > _HARMLESS_BYTES or (tags := html.count(b"<")) > _HARMLESS_TAGS:
+def _is_small(html: bytes) -> bool:
+    if len(html) > _SMALL_BYTES or (tags := html.count(b"<")) > _SMALL_TAGS:
         return False
-    return (
-        tags**2 < _HARMLESS_COPIES
-        or tags * len(_DISTINCT_FORMATTING.findall(html)) < _HARMLESS_COPIES
-    )
+    return tags**2 < _SMALL_COPIES or tags * len(_DISTINCT_FORMATTING.findall(html)) < _SMALL_COPIES
 
 
 def _flatten(html: bytes) -> bytes:
@@ -52,7 +47,7 @@ def _flatten(html: bytes) -> bytes:
     depths = {True: 0, False: 0}
 
     def keep_or_drop(tag: re.Match[bytes]) -> bytes:
-        name, is_end = (tag["name"] or b"").lower(), tag["end"]
+        name, is_end = (tag["name"] or b"").lower(), tag["slash"]
         if name and len(tag[0]) > MAX_ATTRIBUTES < len(_ATTRIBUTE_EDGE.findall(tag[0])):
             return b" "
         if not name or name in _FLAT:

@@ -1,4 +1,4 @@
-"""Search by words and dates. Ask through `view.search`, a `Searcher` bound to the view's gate."""
+"""The read side of search. `view.search` is a `Searcher` with the view's access filter."""
 
 from archiver.search.index import SearchIndex
 from archiver.search.query.request import SearchQuery, SortOrder, TrendInterval, is_url

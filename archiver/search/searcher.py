@@ -1,20 +1,18 @@
-"""Every question that the search index answers, behind one visitor's gate."""
+"""The entry point of search: every kind of query, under one visitor's access filter."""
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from archiver.access.view import CaptureView
-from archiver.catalog import upgrades
-from archiver.catalog.upgrades import Upgrade
 from archiver.errors import Blocked, UsageError
 from archiver.model.capture import Capture, Selection
 from archiver.model.dates import parse_range
 from archiver.model.rules import AccessFilter
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import EVERYTHING, OneOf, both, without
-from archiver.search.backends.engine import EngineMatch, IndexSnapshot, open_engine
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import EngineMatch, IndexSnapshot
+from archiver.search.index import SearchIndex
 from archiver.search.query import syntax
 from archiver.search.query.access_clauses import AccessClauses
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
@@ -31,27 +29,27 @@ from archiver.search.ranking import ordering
 from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results import browsing, counting, suggestions, trends
 from archiver.search.results.counting import PageSample
-from archiver.search.results.hits import hits_of, marking_more
+from archiver.search.results.hits import hits_of, mark_more_from_site
 from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend
 from archiver.storage import categories
 from archiver.urls import typed_url
 
-if TYPE_CHECKING:
-    from archiver.search.index import SearchIndex
-
-#: Paging ends here. `hits` has no end.
+#: The limit of paging. `Searcher.hits` has no limit.
 MOST_HITS = 10_000
 _STREAMED_AT_ONCE = 200
 
 
 class Searcher:
-    def __init__(self, index: "SearchIndex", access_filter: AccessFilter) -> None:
+    """Runs queries on the search index, and returns only what an access filter allows."""
+
+    def __init__(self, index: SearchIndex, access_filter: AccessFilter) -> None:
         self._index = index
         self._access_filter = access_filter
+        self._captures = CaptureView(index.storage, access_filter)
 
     def search(
         self,
-        question: SearchQuery | str,
+        query: SearchQuery | str,
         *,
         offset: int = 0,
         limit: int = 10,
@@ -62,40 +60,40 @@ class Searcher:
     ) -> SearchResults:
         """A page of results: for each matching page, its best version within the dates.
 
-        `per_site` holds over all the pages of results, unless the question names a single site.
+        `per_site` applies across all the pages of results, unless the query names a single site.
         """
         _check_paging(offset, limit, MOST_HITS)
-        plan, end = self._plan(question), offset + limit
-        per_site = None if plan.is_about_one_site else per_site or None
-        placed = ordering.best_pages(plan, order, end + 1, per_site)
-        hits = list(hits_of(plan, placed[offset:end], order, explain=explain))
+        plan, end = self._plan(query), offset + limit
+        per_site = None if plan.is_single_site else per_site or None
+        ranked = ordering.best_pages(plan, order, end + 1, per_site)
+        hits = list(hits_of(plan, ranked[offset:end], order, explain=explain))
         sample = PageSample.of(plan.snapshot, plan.clause, facets=facets)
         return SearchResults(
-            hits=tuple(marking_more(plan, hits, placed, per_site) if per_site else hits),
-            total=max(sample.total, len(placed)),
+            hits=tuple(mark_more_from_site(plan, hits, ranked, per_site) if per_site else hits),
+            total=max(sample.total, len(ranked)),
             exact=sample.scale == 1,
-            more=len(placed) > end and end < MOST_HITS,
-            facets=sample.facets(plan) if facets and placed else Facets(),
+            more=len(ranked) > end and end < MOST_HITS,
+            facets=sample.facets(plan) if facets and ranked else Facets(),
             shortened=plan.shortened,
         )
 
-    def count(self, question: SearchQuery | str, *, versions: bool = False) -> int:
+    def count(self, query: SearchQuery | str, *, versions: bool = False) -> int:
         """Exactly how many pages match, or how many versions."""
-        plan = self._plan(question)
+        plan = self._plan(query)
         if versions:
             return plan.snapshot.count(plan.clause)
         return counting.count_pages(plan.snapshot, plan.clause)
 
     def hits(
         self,
-        question: SearchQuery | str,
+        query: SearchQuery | str,
         *,
         versions: bool = False,
         order: SortOrder = SortOrder.RELEVANCE,
         explain: bool = False,
     ) -> Iterator[Hit]:
         """Every matching page, or every matching version, streamed in order."""
-        plan = self._plan(question)
+        plan = self._plan(query)
         matches = ordering.in_order(plan, order, EVERYTHING, 1000)
         matches = matches if versions else ordering.each_page_once(matches)
         while batch := list(islice(matches, _STREAMED_AT_ONCE)):
@@ -108,21 +106,17 @@ class Searcher:
         url = typed_url(text)
         if is_url(text):
             return url
-        return (
-            url
-            if CaptureView(self._index.storage, self._access_filter).count(Selection.typed(url))
-            else None
-        )
+        return url if self._captures.count(Selection.typed(url)) else None
 
     def suggest(self, text: str, limit: int = 8) -> list[str]:
-        """Whole queries that complete the last word, and that find something."""
-        if len(text) > syntax.MAX_LENGTH or not (word := suggestions.being_typed(text)):
+        """Whole queries that complete the last word, and that have results."""
+        if len(text) > syntax.MAX_LENGTH or not (word := suggestions.last_word(text)):
             return []
         before = text[: word.start()]
         # What follows an OR need not be on the same page as what comes before it.
         context = "" if before.rstrip().endswith(" OR") else before.rstrip("-")
         plan = self._plan(context)
-        among = plan.visible.during() if plan.is_void else plan.clause
+        among = plan.visible.during() if plan.matches_nothing else plan.clause
         return [
             before + found
             for found in suggestions.completions(plan.snapshot, word[0], among, limit)
@@ -130,27 +124,29 @@ class Searcher:
 
     def did_you_mean(self, text: str) -> str | None:
         """The query with its unknown or very rare words corrected, if it then finds more."""
-        snapshot = self._snapshot()
+        snapshot = self._index.snapshot()
         corrected = text = text[: syntax.MAX_LENGTH]
 
-        def found(query: str) -> int:
+        def count(query: str) -> int:
             return snapshot.count(self._plan(query, snapshot).clause)
 
         for word in reversed(suggestions.correctable(text)):
-            uses = found(word[0])
+            uses = count(word[0])
             if better := suggestions.correction(
                 snapshot, word[0], uses, self._visible(snapshot).during()
             ):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
-        return corrected if corrected != text and found(corrected) > found(text) else None
+        return corrected if corrected != text and count(corrected) > count(text) else None
 
     def similar(self, capture: Capture, limit: int = 10) -> list[Hit]:
-        """Other pages that share this one's telling words. Mere copies of it are left out."""
-        snapshot = self._snapshot()
+        """Other pages that share this one's distinctive words. Copies of it are left out."""
+        snapshot = self._index.snapshot()
         if not (matches := self._version_of(capture, snapshot)):
             return []
         ((record, text),) = snapshot.load(matches)
-        words = suggestions.telling_words(snapshot, PageVersion.decode(record), passages(text)[0])
+        words = suggestions.distinctive_words(
+            snapshot, PageVersion.decode(record), passages(text)[0]
+        )
         plan = self._plan(" OR ".join(words), snapshot)
         content = fields.content_label(capture.sha256 or "")
         itself = OneOf(IndexField.PAGE, [matches[0].page]), OneOf(IndexField.CONTENT, [content])
@@ -172,18 +168,18 @@ class Searcher:
         exact: bool = False,
     ) -> Trend:
         """For each period, how many pages were seen and how many of them match each query."""
-        if len(terms) > trends.MOST_TERMS:
-            raise UsageError(f"A trend takes at most {trends.MOST_TERMS} terms.")
+        if len(terms) > trends.MAX_TERMS:
+            raise UsageError(f"A trend takes at most {trends.MAX_TERMS} terms.")
         window = ALWAYS.between(*parse_range(since, until))
         if series:
             window = window.within([fields.series_label(series)])
-        snapshot = self._snapshot()
+        snapshot = self._index.snapshot()
         whole, *plans = (self._plan(term, snapshot, window) for term in ("", *terms))
         return trends.trend(whole, terms, plans, TrendInterval(by), exact=exact)
 
     def text(self, capture: Capture) -> str:
         """A capture's text, with a line for each block and its menus last; empty if it has none."""
-        snapshot = self._snapshot()
+        snapshot = self._index.snapshot()
         if matches := self._version_of(capture, snapshot):
             body, _, menus = passages(snapshot.load(matches)[0][1])
         else:
@@ -198,17 +194,17 @@ class Searcher:
     def sites(
         self, prefix: str = "", *, category: str | None = None, offset: int = 0, limit: int = 50
     ) -> list[FacetCount]:
-        """The sites whose names begin so, with their numbers of versions, largest first."""
-        _check_paging(offset, limit, browsing.MOST_SITES)
-        snapshot = self._snapshot()
+        """The sites whose names have this prefix, with their numbers of versions, largest first."""
+        _check_paging(offset, limit, browsing.MAX_SITES)
+        snapshot = self._index.snapshot()
         among = self._visible(snapshot).during()
         if category:
             among = both(among, keys_in(categories.load(self._index.storage).keys(category)))
         return browsing.sites(snapshot, among, prefix, offset + limit)[offset:]
 
     def categories(self) -> list[FacetCount]:
-        """Each category that has something to show, as a path, with the number of its sites."""
-        known, snapshot = categories.load(self._index.storage), self._snapshot()
+        """Each category that has visible pages, as a path, with the number of its sites."""
+        known, snapshot = categories.load(self._index.storage), self._index.snapshot()
         return browsing.categories(snapshot, self._visible(snapshot).during(), known)
 
     def _extracted(self, capture: Capture) -> tuple[str, str]:
@@ -216,33 +212,26 @@ class Searcher:
         from archiver.extract.extraction import Extractor
 
         with (
-            CaptureView(self._index.storage, self._access_filter).open(capture) as response,
-            Extractor(self._index.settings.index) as extractor,
+            self._captures.open(capture) as response,
+            Extractor(self._index.extraction) as extractor,
         ):
             text_fields = extractor.read(
                 response.body(), capture.mime, response.head.charset
             ).text_fields
         return (text_fields.body, text_fields.menus) if text_fields else ("", "")
 
-    def _snapshot(self) -> IndexSnapshot:
-        with self._index.storage.catalog.read() as connection:
-            is_outdated = upgrades.is_pending(connection, Upgrade.SEARCH)
-        if is_outdated:
-            self._index.upgrade()
-        return open_engine(self._index).snapshot()
-
     def _visible(self, snapshot: IndexSnapshot) -> AccessClauses:
         return AccessClauses.of(self._access_filter, snapshot)
 
     def _plan(
         self,
-        question: SearchQuery | str,
+        query: SearchQuery | str,
         snapshot: IndexSnapshot | None = None,
         window: CaptureRange = ALWAYS,
     ) -> QueryPlan:
-        question = SearchQuery(question) if isinstance(question, str) else question
+        query = SearchQuery(query) if isinstance(query, str) else query
         return QueryPlan(
-            self._index, self._access_filter, snapshot or self._snapshot(), question, window
+            self._index, self._access_filter, snapshot or self._index.snapshot(), query, window
         )
 
     def _version_of(self, capture: Capture, snapshot: IndexSnapshot) -> list[EngineMatch]:

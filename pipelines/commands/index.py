@@ -21,12 +21,17 @@ def index(
         typer.Option("--failures", help="Only list the files whose text could not be read."),
     ] = False,
     as_json: AsJson = False,
+    # Run by a search that finds an index of an earlier release.
+    upgrade_search: Annotated[bool, typer.Option("--upgrade-search", hidden=True)] = False,
 ) -> None:
     """Bring the tables and search up to date with the stored files.
 
     Only new files are read. It can be stopped and run again, and searches go on meanwhile.
     """
     archive = open_archive(context)
+    if upgrade_search:
+        indexing.upgrade_search(archive.storage, archive.settings)
+        return
     if failures:
         for failure in indexing.failures(archive.tables):
             print_json(failure) if as_json else print(_line(failure))
@@ -39,7 +44,7 @@ def index(
 
 
 def index_and_report(archive: Archive) -> indexing.IndexSummary:
-    """Run the index job, and print its progress and summary to standard error."""
+    """Index, with progress and a summary on standard error."""
     try:
         summary = indexing.index(archive.storage, archive.settings, ProgressLines())
     except KeyboardInterrupt:
@@ -50,7 +55,7 @@ def index_and_report(archive: Archive) -> indexing.IndexSummary:
 
 
 class ProgressLines:
-    """Prints a job's progress at intervals, so a short job prints nothing."""
+    """Prints a progress line at intervals, so a short job prints none."""
 
     def __init__(self) -> None:
         self._seconds = 2 if sys.stderr.isatty() else 30

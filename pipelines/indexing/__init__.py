@@ -4,6 +4,23 @@ Each file goes through two passes. The first reads it, and parses the contents t
 archive. The second, once every content has its document, writes the file's captures and links.
 """
 
-from pipelines.indexing.job import ExtractionFailure, IndexSummary, failures, forget, index, pending
+from pipelines.indexing.job import (
+    IndexSummary,
+    clear_search,
+    forget,
+    index,
+    pending,
+    upgrade_search,
+)
+from pipelines.indexing.unreadable import ExtractionFailure, failures
 
-__all__ = ["ExtractionFailure", "IndexSummary", "failures", "forget", "index", "pending"]
+__all__ = [
+    "ExtractionFailure",
+    "IndexSummary",
+    "clear_search",
+    "failures",
+    "forget",
+    "index",
+    "pending",
+    "upgrade_search",
+]

@@ -7,7 +7,6 @@ from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from archiver.archive import Archive
 from archiver.catalog import fetches, indexing
 from archiver.catalog.files import CatalogFile
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
@@ -15,7 +14,9 @@ from archiver.extract.extraction import Document, Extractor
 from archiver.extract.headers import robots_header
 from archiver.http.head import NO_HEAD, ResponseHead
 from archiver.model.capture import Capture
+from archiver.settings.indexing import IndexSettings
 from archiver.storage.responses import ArchivedResponse
+from archiver.storage.storage import Storage
 from archiver.store import Store, layout
 from archiver.store.folder import file_sha256
 from archiver.store.replicated import is_gone
@@ -23,41 +24,45 @@ from archiver.tables import Table, write_part, writing_part
 from archiver.tables.parts import PartWriter
 from archiver.tables.rows import Row, capture_row, fetch_row
 from pipelines.executor.file_reader import FileReader
-from pipelines.indexing.job import ExtractionFailure
 from pipelines.indexing.parts import draft_key, part_of
+from pipelines.indexing.unreadable import ExtractionFailure
 
-#: The error of a document that is worth another try, once its file is mended.
+#: The error of a document that is tried again once its file is repaired.
 DAMAGED = "its record is damaged or missing"
 
 
 @dataclass(slots=True)
 class ExtractionResult:
+    """The outcome of the first pass over one file."""
+
     documents: int = 0
     failures: list[ExtractionFailure] = field(default_factory=list)
-    is_whole: bool = True
+    is_complete: bool = True
 
 
-def read_file(archive: Archive, file: CatalogFile) -> ExtractionResult:
-    store, result = archive.storage.stores.primary, ExtractionResult()
-    with archive.storage.catalog.read() as connection:
+def read_file(
+    storage: Storage, file: CatalogFile, *, settings: IndexSettings, robots_token: str
+) -> ExtractionResult:
+    store, result = storage.stores.primary, ExtractionResult()
+    with storage.catalog.read() as connection:
         claimed = indexing.claimed(connection, file.id)
         log = map(fetch_row, fetches.of_file(connection, file.id))
         write_part(store, part_of(Table.FETCHES, file), log)
     with (
-        FileReader(archive, file) as reader,
-        Extractor(archive.settings.index) as extractor,
-        _drafting(store, file) as draft,
+        FileReader(storage, file) as reader,
+        Extractor(settings, robots_token) as extractor,
+        _draft_writer(store, file) as draft,
         writing_part(store, part_of(Table.DOCUMENTS, file)) as documents,
     ):
         for capture in reader.captures():
             try:
                 head, document = _read(reader, capture, extractor, capture.offset in claimed)
             except (Damaged, Missing, Unavailable) as error:
-                if isinstance(error, Unavailable) and not _lay_in_a_lost_folder(archive, capture):
+                if isinstance(error, Unavailable) and not _is_in_missing_folder(storage, capture):
                     raise
-                result.is_whole = False
+                result.is_complete = False
                 head, document = NO_HEAD, Document(mime=capture.mime, error=DAMAGED)
-            draft.add(_capture_row(capture, head))
+            draft.add(_capture_row(capture, head, robots_token))
             if document and capture.offset in claimed:
                 documents.add(_document_row(capture, document))
                 result.documents += 1
@@ -68,13 +73,11 @@ def read_file(archive: Archive, file: CatalogFile) -> ExtractionResult:
     return result
 
 
-def _lay_in_a_lost_folder(archive: Archive, capture: Capture) -> bool:
-    """An inherited disk may be gone for good, and must not keep all other files out of search."""
+def _is_in_missing_folder(storage: Storage, capture: Capture) -> bool:
+    """A folder imported in place may be gone for good, and must not stop all indexing."""
     keys = (place.file for place in (capture.place, capture.original) if place)
-    homes = (
-        archive.storage.copies(key)[0].primary for key in keys if key.startswith(layout.IN_PLACE)
-    )
-    return any(map(is_gone, homes))
+    folders = (storage.copies(key)[0].primary for key in keys if key.startswith(layout.IN_PLACE))
+    return any(map(is_gone, folders))
 
 
 def _read(
@@ -92,12 +95,12 @@ def _extract(extractor: Extractor, response: ArchivedResponse, mime: str) -> Doc
     except (ArchiverError, OSError):
         raise
     except Exception as error:
-        # One odd page must not hold up its file, and all later runs, for ever.
+        # One page that breaks a parser must not fail its file in this run and all later ones.
         return Document(mime=mime, error=f"unreadable: {error!r:.200}")
 
 
 @contextmanager
-def _drafting(store: Store, file: CatalogFile) -> Iterator[PartWriter]:
+def _draft_writer(store: Store, file: CatalogFile) -> Iterator[PartWriter]:
     with tempfile.TemporaryDirectory(prefix="archiver-draft-") as folder:
         path = Path(folder, "draft.parquet")
         with closing(PartWriter(Table.CAPTURES, path)) as writer:
@@ -106,9 +109,9 @@ def _drafting(store: Store, file: CatalogFile) -> Iterator[PartWriter]:
         store.put_file(draft_key(file), path, file_sha256(path))
 
 
-def _capture_row(capture: Capture, head: ResponseHead) -> Row:
+def _capture_row(capture: Capture, head: ResponseHead, robots_token: str) -> Row:
     row = capture_row(capture, head.get("server"), head.get("last-modified"))
-    row["noindex"] = robots_header(head.get_all("x-robots-tag")).noindex
+    row["noindex"] = robots_header(head.get_all("x-robots-tag"), robots_token).noindex
     return row
 
 

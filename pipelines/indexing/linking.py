@@ -1,4 +1,4 @@
-"""The second pass over a file: each capture meets its document, and its links are resolved."""
+"""The second pass over a file: joining captures to their documents, and resolving links."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from archiver.archive import Archive
 from archiver.catalog import files, indexing
 from archiver.catalog.files import CatalogFile
 from archiver.extract.charset import UTF8
 from archiver.extract.links import Link, LinkKind, resolve
+from archiver.storage.storage import Storage
 from archiver.tables import Table, writing_part
 from archiver.tables.reading import open_parquet
 from archiver.urls import site, surt_key
@@ -24,7 +24,7 @@ from pipelines.indexing.parts import draft_key, part_of
 
 _OFFSET = "warc_record_offset"
 _SHARED = ["document", "content_mime_detected", "content_charset", "language"]
-_WANTED = [*_SHARED, _OFFSET, "noindex", "charset_declared", "base", "links", "error"]
+_COLUMNS = [*_SHARED, _OFFSET, "noindex", "charset_declared", "base", "links", "error"]
 _SOURCE = {"url": "source_url", "url_surtkey": "source_surtkey", "url_host_name": "source_host"}
 _EMBEDS = [kind.value for kind in LinkKind if kind.is_embed]
 _BATCH_ROWS = 50_000
@@ -34,48 +34,50 @@ _LINKS_AT_ONCE = 100_000
 
 @dataclass(slots=True)
 class LinkingResult:
+    """The outcome of the second pass over one file."""
+
     captures: int = 0
     links: int = 0
-    #: False if a document that it needs waits for its own file to be mended.
-    is_whole: bool = True
+    #: False if a document that it needs waits for its own file to be repaired.
+    is_complete: bool = True
 
 
-def link_file(archive: Archive, file: CatalogFile) -> LinkingResult:
-    store, result = archive.storage.stores.primary, LinkingResult()
+def link_file(storage: Storage, file: CatalogFile) -> LinkingResult:
+    store, result = storage.stores.primary, LinkingResult()
     with (
         open_parquet(store, draft_key(file)) as draft,
         writing_part(store, part_of(Table.CAPTURES, file)) as captures,
         writing_part(store, part_of(Table.LINKS, file)) as links,
     ):
         for batch in draft.iter_batches(_BATCH_ROWS, use_threads=False):
-            for rows, documents in _with_documents(archive, file, pa.Table.from_batches([batch])):
+            for rows, documents in _with_documents(storage, file, pa.Table.from_batches([batch])):
                 if documents is not None:
                     rows = _completed(rows, documents)
                     links.add_table(_links(rows, documents))
-                    result.is_whole &= DAMAGED not in documents["error"].to_pylist()
+                    result.is_complete &= DAMAGED not in documents["error"].to_pylist()
                 captures.add_table(rows)
     result.captures, result.links = captures.count, links.count
     return result
 
 
 def _with_documents(
-    archive: Archive, file: CatalogFile, rows: pa.Table
+    storage: Storage, file: CatalogFile, rows: pa.Table
 ) -> Iterator[tuple[pa.Table, pa.Table | None]]:
-    """The captures in groups, each beside its documents row for row, or beside None."""
+    """The captures in groups, each with its documents row for row, or with None."""
     offsets = rows[_OFFSET].to_pylist()
-    with archive.storage.catalog.read() as connection:
+    with storage.catalog.read() as connection:
         sources = indexing.sources(connection, file.id, offsets[0], offsets[-1])
-    if bare := [row for row, offset in enumerate(offsets) if offset not in sources]:
-        yield rows.take(bare), None
+    if without_document := [row for row, offset in enumerate(offsets) if offset not in sources]:
+        yield rows.take(without_document), None
     by_file = defaultdict(list)
     for row, offset in enumerate(offsets):
         if source := sources.get(offset):
             by_file[source[0]].append((source[1], row))
     for key, wanted in by_file.items():
-        with archive.storage.catalog.read() as connection:
-            (holder,) = files.find(connection, key=key, state=None)
+        with storage.catalog.read() as connection:
+            (source_file,) = files.find(connection, key=key, state=None)
         with open_parquet(
-            archive.storage.stores.primary, part_of(Table.DOCUMENTS, holder).key
+            storage.stores.primary, part_of(Table.DOCUMENTS, source_file).key
         ) as part:
             for chosen, documents in _look_up(part, sorted(wanted)):
                 yield rows.take(chosen), documents
@@ -89,7 +91,7 @@ def _look_up(
     groups = map(part.metadata.row_group, range(part.num_row_groups))
     starts = [group.column(column).statistics.min for group in groups]
     for group, found in groupby(wanted, lambda pair: max(bisect_right(starts, pair[0]) - 1, 0)):
-        documents = part.read_row_group(group, _WANTED, use_threads=False)
+        documents = part.read_row_group(group, _COLUMNS, use_threads=False)
         places = {offset: place for place, offset in enumerate(documents[_OFFSET].to_pylist())}
         longest = pc.max(pc.list_value_length(documents["links"])).as_py() or 1
         pairs, step = list(found), max(_LINKS_AT_ONCE // longest, 1)

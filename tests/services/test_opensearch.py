@@ -9,13 +9,12 @@ import pytest
 
 from archiver import Archive
 from archiver.errors import Unavailable
-from archiver.search.backends import opensearch_client, opensearch_engine
+from archiver.search.backends import opensearch_client, opensearch_snapshot
 from archiver.search.backends.clauses import EVERYTHING
-from archiver.search.backends.engine import open_engine
 from archiver.search.backends.fields import IndexField
-from pipelines.indexing.search.update import update
+from pipelines.indexing.search import opensearch_writer
 from tests.support.faults import HttpFaults, Reply
-from tests.support.searching import found, page
+from tests.support.searching import found, page, update
 from tests.support.warcs import add_pages
 
 pytestmark = pytest.mark.slow
@@ -50,7 +49,7 @@ def root(tmp_path_factory):
 @pytest.fixture
 def proxy(opensearch, monkeypatch):
     monkeypatch.setattr(opensearch_client, "FIRST_PAUSE", 0.01)
-    monkeypatch.setattr(opensearch_engine, "_WINDOW", 5)
+    monkeypatch.setattr(opensearch_snapshot, "_WINDOW", 5)
     with HttpFaults(opensearch.port) as proxy:
         yield proxy
 
@@ -76,7 +75,7 @@ def test_indexing_and_search_go_on_through_429(archive, proxy):
 
 
 def test_a_cluster_that_rejects_for_good_ends_the_run(archive, proxy, monkeypatch):
-    monkeypatch.setattr(opensearch_engine, "WRITER_SECONDS", 0.1)
+    monkeypatch.setattr(opensearch_writer, "WRITER_SECONDS", 0.1)
     proxy.fault = lambda request: reject_items(request, 0) if "_bulk" in request.path else None
     with pytest.raises(Unavailable, match="rejected_execution"):
         update(archive)
@@ -85,7 +84,7 @@ def test_a_cluster_that_rejects_for_good_ends_the_run(archive, proxy, monkeypatc
 @pytest.mark.parametrize("fault", ["lost", "bad gateway", "repeated"])
 def test_no_hit_is_skipped_when_a_request_is_made_twice(archive, proxy, fault):
     update(archive)
-    snapshot, count = open_engine(archive.search_index).snapshot(), itertools.count()
+    snapshot, count = archive.search_index.snapshot(), itertools.count()
     ranked = found(archive.unrestricted.search, "ponte rio")
     assert len(ranked) == 15
 

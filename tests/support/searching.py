@@ -1,7 +1,8 @@
 """Small invented webs, indexed on either search engine."""
 
 from archiver import Archive
-from pipelines.indexing.search.update import update
+from pipelines import indexing
+from pipelines.indexing.search import update as search_update
 from tests.support.warcs import Page
 
 
@@ -14,6 +15,15 @@ def page(url, text="", *, title="", when="2020", lang="pt", head="", **options):
 
 def timestamp(start):
     return start + "00000615120000"[len(start) :]
+
+
+def update(archive):
+    """Update the search index from the tables, without reading any file."""
+    return search_update.update(archive.storage, archive.settings)
+
+
+def clear(archive):
+    indexing.clear_search(archive.root, archive.settings.search)
 
 
 def on_engine(archive, request):
@@ -32,5 +42,5 @@ def names(hits):
     return [hit.url.removeprefix("http://") for hit in hits]
 
 
-def found(searcher, question, **options):
-    return names(searcher.search(question, **{"limit": 100} | options).hits)
+def found(searcher, query, **options):
+    return names(searcher.search(query, **{"limit": 100} | options).hits)

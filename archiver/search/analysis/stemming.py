@@ -2,16 +2,14 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import Stemmer
 
-from archiver.settings import Settings
-
-#: Stands for every language that has no stemmer.
+#: The stemmer name of every language that has no stemmer.
 UNSTEMMED = "none"
-#: Stems that are already in an index must be made again when this changes.
+#: Stems that are already in an index must be recomputed when this changes.
 VERSION = f"1/{Stemmer.version()}"
 
 _SNOWBALL = {
@@ -24,8 +22,8 @@ _SNOWBALL = {
     **{"sr": "serbian", "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish"},
 }
 
-#: Snowball parts many plurals from their singular, the more so without accents. So the first
-#: pattern that fits a word gives both one form beforehand: its group, and the ending beside it.
+#: Snowball gives many plurals another stem than their singular, more often without accents. So
+#: the first pattern that matches a word first rewrites it as its group plus the ending beside it.
 _PLURALS = {
     "portuguese": (
         (r"(.+)oes", "ao"),  # eleições
@@ -51,7 +49,7 @@ _PLURALS = {
     ),
     "romanian": ((r"(.{3,}[aei]r)(?:e|ea|i|ii|ile|ilor)", ""),),  # alegere, alegeri
 }
-#: No pattern fits a word that ends otherwise.
+#: No pattern matches a word that ends otherwise.
 _PLURAL_ENDINGS = ("s", "e", "i", "ea", "or")
 
 
@@ -61,9 +59,9 @@ def stemmed_as(language: str | None) -> str:
     return name if name in _installed() else UNSTEMMED
 
 
-def national(settings: Settings) -> str:
+def national(languages: Sequence[str]) -> str:
     """The stemmer of the first national language."""
-    return stemmed_as(next(iter(settings.scope.languages), None))
+    return stemmed_as(next(iter(languages), None))
 
 
 @cache

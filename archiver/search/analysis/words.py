@@ -1,4 +1,4 @@
-"""From text to the terms of the index. Both engines are handed these, so both match alike."""
+"""From text to the terms of the index. Both engines index these, so they match alike."""
 
 import re
 import unicodedata
@@ -19,8 +19,8 @@ UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 
 #: Romanian is typed with a cedilla or a comma, and the lower case of İ has a second dot.
-_USUAL = str.maketrans("şţ", "șț", _INVISIBLE + "\u0307")
-_UNUSUAL = re.compile(f"[{''.join(map(chr, _USUAL))}]")
+_CANONICAL = str.maketrans("şţ", "șț", _INVISIBLE + "\u0307")
+_NON_CANONICAL = re.compile(f"[{''.join(map(chr, _CANONICAL))}]")
 _PUNCTUATION = ".,;:!?()[]\"'«»“”"
 _PLAIN_LETTERS = {
     **dict(zip("øđðłħıŧёς", "oddlhitеσ", strict=True)),
@@ -28,7 +28,7 @@ _PLAIN_LETTERS = {
 }
 _ACCENT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0670]")
 _LONGEST_WORD = 64
-_REMEMBERED = 200_000
+_CACHE_SIZE = 200_000
 _stems = itemgetter(1)
 
 
@@ -48,11 +48,13 @@ def words(text: str) -> list[str]:
     if text.isascii():
         found = _ASCII_WORD.findall(text.lower())
     else:
-        # Cut first, since normalising a whole text would join ™ to its neighbour.
+        # Split first, since normalising a whole text would join ™ to its neighbour.
         found = WORD.findall(text.lower())
         spaced = " ".join(found)
-        if _UNUSUAL.search(spaced) or not unicodedata.is_normalized("NFKC", spaced):
-            found = WORD.findall(unicodedata.normalize("NFKC", spaced).lower().translate(_USUAL))
+        if _NON_CANONICAL.search(spaced) or not unicodedata.is_normalized("NFKC", spaced):
+            found = WORD.findall(
+                unicodedata.normalize("NFKC", spaced).lower().translate(_CANONICAL)
+            )
     return found if len(text) <= _LONGEST_WORD else [word[:_LONGEST_WORD] for word in found]
 
 
@@ -62,7 +64,7 @@ def fold(word: str) -> str:
 
 
 def form(word: str) -> str:
-    """The term for this very spelling. It starts with the folded one, so that a prefix finds it."""
+    """The term for this exact spelling. It starts with the folded word, for prefix search."""
     folded = fold(word)
     return word if folded == word else f"{folded}|{word}"
 
@@ -73,34 +75,31 @@ def spelling(term: str) -> str:
 
 
 class Analyzer(dict[str, tuple[str, str, str]]):
-    """For each run of characters between spaces: its folded words, its stems and its forms.
-
-    It remembers them, so most cost one look-up in this table.
-    """
+    """A cache from each token between spaces to its folded words, its stems and its forms."""
 
     def __init__(self, stemming: str) -> None:
         self._stem = stemmer(stemming)
 
-    def __missing__(self, run: str) -> tuple[str, str, str]:
-        bare = run.strip(_PUNCTUATION).lower()
-        terms = self._analysed(run) if bare == run else self[bare]
-        if len(self) >= _REMEMBERED:
+    def __missing__(self, token: str) -> tuple[str, str, str]:
+        bare = token.strip(_PUNCTUATION).lower()
+        terms = self._analysed(token) if bare == token else self[bare]
+        if len(self) >= _CACHE_SIZE:
             self.clear()
-        if len(run) <= _LONGEST_WORD:
-            self[run] = terms
+        if len(token) <= _LONGEST_WORD:
+            self[token] = terms
         return terms
 
-    def _analysed(self, run: str) -> tuple[str, str, str]:
-        found = words(run)
+    def _analysed(self, token: str) -> tuple[str, str, str]:
+        found = words(token)
         spaced = " ".join(found)
         folded = fold(spaced)
         stems = " ".join(map(self._stem, folded.split()))
         forms = folded if folded == spaced else " ".join(map(form, found))
         return folded, folded if stems == folded else stems, forms
 
-    def stems(self, runs: list[str]) -> Iterator[str]:
-        """For each run, its stems with spaces between."""
-        return map(_stems, map(self.__getitem__, runs))
+    def stems(self, tokens: list[str]) -> Iterator[str]:
+        """For each token, its stems with spaces between."""
+        return map(_stems, map(self.__getitem__, tokens))
 
 
 @cache

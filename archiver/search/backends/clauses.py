@@ -1,4 +1,4 @@
-"""What a query becomes before an engine sees it: a tree of conditions on the index's fields."""
+"""The engine-neutral form of a query: a tree of conditions on the index's fields."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,8 +11,8 @@ from archiver.search.backends.fields import IndexField
 class Occurs:
     """A term, or several in a row. It scores `weight` times BM25's factor for frequency and length.
 
-    The weight includes the word's rarity, which an engine would judge anew for each field, stem
-    and shard. With `slop`, the terms may stand that many places away from where they should.
+    The weight includes the word's IDF, which an engine would compute separately for each field,
+    stem and shard. With `slop`, the terms may be that many positions out of place.
     """
 
     field: IndexField
@@ -52,7 +52,7 @@ class Resembles:
 class All:
     """Every one of `required` and none of `excluded`. With nothing required, that is any version.
 
-    It scores the sum of what is required and of the `bonuses` that are met.
+    It scores the sum of what is required and of the `bonuses` that match.
     """
 
     required: tuple["Clause", ...] = ()
@@ -62,13 +62,13 @@ class All:
 
 @dataclass(frozen=True, slots=True)
 class Either:
-    """At least one. It scores the sum of those that are met."""
+    """At least one of the choices. It scores the sum of those that match."""
 
     choices: tuple["Clause", ...]
 
 
 #: OpenSearch takes 65,536 values in one clause.
-_MOST_VALUES = 60_000
+_MAX_VALUES = 60_000
 
 Clause = Occurs | OneOf | Between | Resembles | All | Either
 
@@ -77,7 +77,7 @@ NOTHING = Either(())
 
 
 def both(*clauses: Clause) -> Clause:
-    """As flat a conjunction as can be made: engines are quicker with those."""
+    """The conjunction, flattened, since engines are faster with flat ones."""
     parts = [clause if isinstance(clause, All) else All((clause,)) for clause in clauses]
     joined = All(
         tuple(each for part in parts for each in part.required),
@@ -104,8 +104,8 @@ def without(*clauses: Clause) -> Clause:
 
 
 def one_of(field: IndexField, values: Collection[str] | Collection[int]) -> Clause:
-    if len(values) <= _MOST_VALUES:
+    if len(values) <= _MAX_VALUES:
         return OneOf(field, values) if values else NOTHING
     listed: list[Any] = list(values)
-    starts = range(0, len(listed), _MOST_VALUES)
-    return either(*(OneOf(field, listed[start : start + _MOST_VALUES]) for start in starts))
+    starts = range(0, len(listed), _MAX_VALUES)
+    return either(*(OneOf(field, listed[start : start + _MAX_VALUES]) for start in starts))

@@ -1,4 +1,4 @@
-"""The fields of the index, and how the values of its filters are spelled."""
+"""The fields of the index, and how the values of its filters are encoded."""
 
 import hashlib
 import re
@@ -6,25 +6,30 @@ from enum import Enum, StrEnum, auto
 from functools import lru_cache
 from itertools import accumulate
 
-#: An index in another format is made again from the tables.
+#: An index in another format is rebuilt from the tables.
 FORMAT = 3
 
 
 class FieldKind(Enum):
+    """How an engine indexes a field."""
+
     #: Terms with their frequencies.
-    COUNTED = auto()
+    FREQUENCIES = auto()
     #: Terms with their positions.
-    PLACED = auto()
+    POSITIONS = auto()
     #: Terms alone.
     LABELS = auto()
     NUMBER = auto()
     #: A number that is read but never searched for.
     COLUMN = auto()
+    #: A number that multiplies the score.
     FACTOR = auto()
     STORED = auto()
 
 
 class IndexField(StrEnum):
+    """A field of the index, with its stored name and its kind."""
+
     kind: FieldKind
 
     def __new__(cls, name: str, kind: FieldKind) -> "IndexField":
@@ -32,33 +37,33 @@ class IndexField(StrEnum):
         field._value_, field.kind = name, kind
         return field
 
-    # Stems. BODY has those of every other field too, but for the menus', so that two terms decide
+    # Stems. BODY has those of every other field too, except MENUS, so that two terms decide
     # whether a version matches a word.
-    BODY = "body", FieldKind.COUNTED
-    MENUS = "menus", FieldKind.COUNTED
-    TITLE = "title", FieldKind.COUNTED
-    HEADINGS = "headings", FieldKind.COUNTED
-    META = "meta", FieldKind.COUNTED
-    ANCHORS = "anchors", FieldKind.COUNTED
-    HOST = "host", FieldKind.COUNTED
-    PATH = "path", FieldKind.COUNTED
+    BODY = "body", FieldKind.FREQUENCIES
+    MENUS = "menus", FieldKind.FREQUENCIES
+    TITLE = "title", FieldKind.FREQUENCIES
+    HEADINGS = "headings", FieldKind.FREQUENCIES
+    META = "meta", FieldKind.FREQUENCIES
+    ANCHORS = "anchors", FieldKind.FREQUENCIES
+    HOST = "host", FieldKind.FREQUENCIES
+    PATH = "path", FieldKind.FREQUENCIES
 
     # Folded words, for phrases.
-    WORDS = "words", FieldKind.PLACED
-    ANCHOR_WORDS = "anchor_words", FieldKind.PLACED
-    TITLE_WORDS = "title_words", FieldKind.PLACED
-    URL_WORDS = "url_words", FieldKind.PLACED
+    WORDS = "words", FieldKind.POSITIONS
+    ANCHOR_WORDS = "anchor_words", FieldKind.POSITIONS
+    TITLE_WORDS = "title_words", FieldKind.POSITIONS
+    URL_WORDS = "url_words", FieldKind.POSITIONS
 
     #: Each spelling in the version's own text.
     FORMS = "forms", FieldKind.LABELS
     WHOLE_TITLE = "whole_title", FieldKind.LABELS
     STEMMER = "stemmer", FieldKind.LABELS
-    #: Names one content at one URL.
+    #: Identifies one content at one URL.
     VERSION = "version", FieldKind.LABELS
     CONTENT = "content", FieldKind.LABELS
     #: The SURT key, in hex.
     KEY = "key", FieldKind.LABELS
-    #: The `beginnings` of the key.
+    #: The `key_prefixes` of the key.
     UNDER = "under", FieldKind.LABELS
     SITE_NAME = "site_name", FieldKind.LABELS
     MIME = "mime", FieldKind.LABELS
@@ -66,12 +71,12 @@ class IndexField(StrEnum):
     LINKS = "links", FieldKind.LABELS
     #: The stems in BODY that only the texts of links to it have.
     ANCHOR_ONLY = "anchor_only", FieldKind.LABELS
-    #: For the sources of those texts: the key's `label` and `beginnings`, and the `content_label`.
+    #: For each source of those texts: its `label`, `key_prefixes` and `content_label`.
     SOURCES = "sources", FieldKind.LABELS
     #: Each timestamp after the `label` of its crawl, and again after that of its series.
     SEEN = "seen", FieldKind.LABELS
     DAYS = "days", FieldKind.LABELS
-    LOTS = "lots", FieldKind.LABELS
+    PARTITIONS = "lots", FieldKind.LABELS
 
     #: Changes whenever anything else here would.
     STAMP = "stamp", FieldKind.NUMBER
@@ -96,19 +101,19 @@ class IndexField(StrEnum):
 #: several passages, and no phrase runs from one into the next.
 Entry = dict[IndexField, str | int | float | list[str] | list[int]]
 
-#: Pages fall by chance into four lots, each of those into four, and so on to this depth. A lot is
-#: a fair sample, or a share of a large job, that holds all the versions of its pages.
-LOT_DEPTH = 8
-WHOLE_LOT = "l"
+#: Pages are hashed into four partitions, each of those into four, and so on to this depth. A
+#: partition holds all the versions of its pages. It is a random sample, or a share of a large job.
+PARTITION_DEPTH = 8
+ROOT_PARTITION = "l"
 
 YEARS = range(1990, 2053)
 
 _BOUNDARY = re.compile(r"[,):/?]")
-_MOST_BEGINNINGS = 16
+_MAX_PREFIXES = 16
 
 
 def label(text: str) -> str:
-    """Sixteen hex digits that stand for a text. DuckDB makes the same with `md5`."""
+    """A hash of a text, as sixteen hex digits. DuckDB makes the same with `md5`."""
     return hashlib.md5(text.encode(errors="replace"), usedforsecurity=False).hexdigest()[:16]
 
 
@@ -135,11 +140,11 @@ def content_label(sha256: str) -> str:
     return sha256[:24]
 
 
-def lots(page: int) -> list[str]:
-    digits = (str(page >> 2 * level & 3) for level in range(LOT_DEPTH))
-    return list(accumulate(digits, initial=WHOLE_LOT))
+def partitions(page: int) -> list[str]:
+    digits = (str(page >> 2 * level & 3) for level in range(PARTITION_DEPTH))
+    return list(accumulate(digits, initial=ROOT_PARTITION))
 
 
-def beginnings(urlkey: str) -> list[str]:
+def key_prefixes(urlkey: str) -> list[str]:
     """The key up to each end of a label or folder, so that most ranges of keys are one term."""
-    return [urlkey[: end.end()] for end in _BOUNDARY.finditer(urlkey)][:_MOST_BEGINNINGS]
+    return [urlkey[: end.end()] for end in _BOUNDARY.finditer(urlkey)][:_MAX_PREFIXES]

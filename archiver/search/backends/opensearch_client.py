@@ -30,10 +30,10 @@ class NoIndex(Unavailable):
 
 
 class OpenSearchClient:
-    """Any request may be sent twice, so it must not advance a cursor on the server."""
+    """A client for one index. It retries, so no request may advance a cursor on the server."""
 
     def __init__(self, url: str, timeout: float, overload_seconds: float) -> None:
-        """`overload_seconds` is how long to go on trying what is answered with 429."""
+        """`overload_seconds` is how long to retry a request that gets a 429."""
         self._overload_seconds = overload_seconds
         self.index = urlsplit(url).path.strip("/") or DEFAULT_INDEX
         #: For messages: without any password.
@@ -44,7 +44,7 @@ class OpenSearchClient:
         """`path` follows the index's name, unless it starts with a slash."""
         path = path if path.startswith("/") else f"/{self.index}/{path}".rstrip("/")
         try:
-            answer = self._perform(method, path, body, parameters)
+            response = self._perform(method, path, body, parameters)
         except opensearchpy.ConnectionError as error:
             cause = "it took too long" if error.error == "TIMEOUT" else _root_cause(error.info)
             raise Unavailable(
@@ -52,27 +52,27 @@ class OpenSearchClient:
                 "Nothing is lost. Check that it runs, and check search.url."
             ) from error
         except opensearchpy.TransportError as error:
-            raise self.refusal(
+            raise self.error_from(
                 error.info if isinstance(error.info, dict) else error.error
             ) from error
         except opensearchpy.SerializationError as error:
-            raise self.refusal(_NOT_JSON) from error
-        if not isinstance(answer, dict):
-            raise self.refusal(_NOT_JSON)
-        return answer
+            raise self.error_from(_NOT_JSON) from error
+        if not isinstance(response, dict):
+            raise self.error_from(_NOT_JSON)
+        return response
 
-    def many(self, path: str, pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
+    def batch(self, path: str, pairs: Sequence[tuple[Any, Any]]) -> list[Any]:
         """The result of each item of a `_bulk` or `_msearch`. Those rejected are sent again."""
         results: dict[int, Any] = {}
-        waiting, pauses = list(range(len(pairs))), self._pauses()
+        waiting, pauses = list(range(len(pairs))), self._backoff()
         while waiting:
             body = "".join(f"{json.dumps(line)}\n" for n in waiting for line in pairs[n])
-            answer = self.request("POST", path, body)
-            given = answer.get("responses") or [item["index"] for item in answer["items"]]
-            results.update(zip(waiting, given, strict=True))
-            rejected = [n for n in waiting if _may_pass(results[n].get("status"), results[n])]
+            response = self.request("POST", path, body)
+            received = response.get("responses") or [item["index"] for item in response["items"]]
+            results.update(zip(waiting, received, strict=True))
+            rejected = [n for n in waiting if _is_transient(results[n].get("status"), results[n])]
             if len(rejected) < len(waiting):
-                pauses = self._pauses()
+                pauses = self._backoff()
             if not rejected or (pause := next(pauses, None)) is None:
                 break
             time.sleep(pause)
@@ -80,34 +80,34 @@ class OpenSearchClient:
         return list(results.values())
 
     def _perform(self, method: str, path: str, body: Any, parameters: dict[str, Any]) -> Any:
-        pauses = self._pauses()
+        pauses = self._backoff()
         while True:
             try:
                 return self._transport.perform_request(method, path, dict(parameters), body)
             except opensearchpy.TransportError as error:
-                is_overloaded = error.status_code == 429 and _may_pass(429, error.info)
+                is_overloaded = error.status_code == 429 and _is_transient(429, error.info)
                 if not is_overloaded or (pause := next(pauses, None)) is None:
                     raise
             time.sleep(pause)
 
-    def _pauses(self) -> Iterator[float]:
+    def _backoff(self) -> Iterator[float]:
         pause, left = FIRST_PAUSE, self._overload_seconds
         while pause <= left:
             yield pause * random.uniform(0.5, 1)
             pause, left = min(pause * 2, _LONGEST_PAUSE), left - pause
 
-    def refusal(self, answer: Any) -> Unavailable:
-        said = answer if isinstance(answer, str) else json.dumps(answer)
-        kind = NoIndex if "index_not_found_exception" in said else Unavailable
+    def error_from(self, response: Any) -> Unavailable:
+        message = response if isinstance(response, str) else json.dumps(response)
+        kind = NoIndex if "index_not_found_exception" in message else Unavailable
         advice = ""
-        if re.search("too_many_(nested_)?clauses", said):
+        if re.search("too_many_(nested_)?clauses", message):
             advice = "\nRaise its setting indices.query.bool.max_clause_count."
-        return kind(f"OpenSearch at {self.url} refused a request: {said[:400]}{advice}")
+        return kind(f"OpenSearch at {self.url} refused a request: {message[:400]}{advice}")
 
 
-def _may_pass(status: int | None, answer: Any) -> bool:
-    """429 is a full queue, and 503 a shard that is moving. A full disk is 429 too, but lasts."""
-    return status in (429, 503) and "cluster_block_exception" not in str(answer)
+def _is_transient(status: int | None, response: Any) -> bool:
+    """429 is a full queue, and 503 a shard that is moving. A full disk is 429 too, but persists."""
+    return status in (429, 503) and "cluster_block_exception" not in str(response)
 
 
 def _root_cause(error: Any) -> str:

@@ -1,4 +1,4 @@
-"""Clauses as Tantivy's queries."""
+"""Translating clauses into Tantivy queries."""
 
 import math
 from collections.abc import Iterable
@@ -9,21 +9,23 @@ import tantivy
 from tantivy import FieldType, Occur, Query
 
 from archiver.search.backends.clauses import All, Between, Clause, Either, Occurs, OneOf, Resembles
-from archiver.search.backends.fields import WHOLE_LOT, FieldKind, IndexField
+from archiver.search.backends.fields import ROOT_PARTITION, FieldKind, IndexField
 
-#: In timestamps as numbers, a month. Within it, reading the dates' terms beats scanning a column.
+#: In timestamps as numbers, a month. Within it, reading the dates' terms is faster than a scan.
 _NARROW = 10**8
 #: Tantivy compiles a set of terms anew for each search, so one this large is worth trimming.
 _MANY_TERMS = 1000
 
 
 class TantivyQueryBuilder:
+    """Builds the Tantivy query for a clause."""
+
     def __init__(self, index: tantivy.Index, searcher: tantivy.Searcher) -> None:
         self._index = index
         self._schema = index.schema
         self._searcher = searcher
         # Tantivy's statistics count deleted versions too, as this does and `num_docs` does not.
-        self._size = searcher.doc_freq(IndexField.LOTS, WHOLE_LOT)
+        self._size = searcher.doc_freq(IndexField.PARTITIONS, ROOT_PARTITION)
         self._present = lru_cache(maxsize=32)(partial(_present, searcher))
 
     def query(self, clause: Clause, *, scored: bool = False) -> Query:
@@ -62,7 +64,7 @@ class TantivyQueryBuilder:
         counts = [self._searcher.doc_freq(field, term) for term in terms]
         if not all(counts):
             return Query.empty_query()
-        # The weight takes the place of the rarity that Tantivy multiplies by.
+        # The weight replaces the IDF that Tantivy multiplies by.
         own = sum(math.log(1 + (self._size - count + 0.5) / (count + 0.5)) for count in counts)
         return Query.boost_query(query, clause.weight / own)
 

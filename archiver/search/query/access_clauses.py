@@ -1,4 +1,4 @@
-"""The versions that a gate shows. Dates, crawls and rules are judged together for each capture."""
+"""The versions that an access filter allows. Dates, crawls and rules apply to each capture."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,21 +7,21 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from archiver.model.rules import AccessFilter
 from archiver.search.backends.clauses import NOTHING, Clause, both, one_of, without
-from archiver.search.backends.engine import IndexSnapshot
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
 from archiver.search.query.rule_clauses import RuleClauses, rule_clauses
 from archiver.search.query.version import PageVersion
 
 _LOADED_AT_ONCE = 500
 
-#: By stamp, which changes with the record. They last as long as a `Visibility` holds them.
+#: By stamp, which changes with the record. They last as long as an `AccessClauses` holds them.
 _versions: WeakValueDictionary[int, PageVersion] = WeakValueDictionary()
 _by_snapshot: WeakKeyDictionary[IndexSnapshot, "AccessClauses"] = WeakKeyDictionary()
 
 
 class AccessClauses:
-    """A gate, applied to one snapshot of the index."""
+    """An access filter, applied to one snapshot of the index."""
 
     #: Kept so that the next snapshot need not load the same versions.
     _latest: "AccessClauses | None" = None
@@ -31,9 +31,10 @@ class AccessClauses:
     ) -> None:
         self.access_filter = access_filter
         self.rules = rules
-        self._unsure = _versions_in(snapshot, self.rules.unsure)
+        self._checked = _versions_in(snapshot, self.rules.needs_check)
         self._shown = {
-            stamp: version.seen(access_filter) for stamp, version in self._unsure.items()
+            stamp: version.visible_captures(access_filter)
+            for stamp, version in self._checked.items()
         }
 
     @classmethod
@@ -41,7 +42,7 @@ class AccessClauses:
         cls, access_filter: AccessFilter, snapshot: IndexSnapshot, uses: int = 1
     ) -> "AccessClauses":
         rules = rule_clauses(access_filter, uses)
-        if rules.unsure == NOTHING:
+        if rules.needs_check == NOTHING:
             return cls(access_filter, rules, snapshot)
         known = _by_snapshot.get(snapshot)
         if known is None or known.rules is not rules:
@@ -49,14 +50,14 @@ class AccessClauses:
         return known
 
     def during(self, window: CaptureRange = ALWAYS) -> Clause:
-        """The versions with a capture that lies in the window and that the gate does not hide."""
+        """The versions with a capture that lies in the window and that the filter does not hide."""
         shown = [
             stamp
-            for stamp, sightings in self._shown.items()
-            if any(window.holds(each.timestamp, each.crawl, each.series) for each in sightings)
+            for stamp, captures in self._shown.items()
+            if any(window.holds(each.timestamp, each.crawl, each.series) for each in captures)
         ]
         # Listing what is shown, and not what is hidden, also hides what has just been indexed.
-        hidden = both(self.rules.unsure, without(one_of(IndexField.STAMP, shown)))
+        hidden = both(self.rules.needs_check, without(one_of(IndexField.STAMP, shown)))
         return both(self.rules.during(window), without(hidden))
 
 

@@ -1,4 +1,4 @@
-"""The dates and crawls that a question is about."""
+"""The dates and crawls that a query is limited to."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from archiver.search.backends import fields
 from archiver.search.backends.clauses import EVERYTHING, NOTHING, Between, Clause, either
 from archiver.search.backends.fields import IndexField
 
-#: Here a timestamp is the number that its digits spell. That orders them, and leaves gaps.
+#: Here a timestamp is its digits read as a number. That keeps the order, and leaves gaps.
 _START, _END = 0, 10**14 - 1
 _LAST_SECOND = 235959
 _YEAR = 10**4
@@ -15,7 +15,7 @@ _YEAR = 10**4
 
 @dataclass(frozen=True, slots=True)
 class CaptureRange:
-    """The captures that a question is about."""
+    """A range of timestamps, optionally limited to some crawls or a series."""
 
     first: int = _START
     last: int = _END
@@ -47,8 +47,8 @@ class CaptureRange:
 ALWAYS = CaptureRange()
 
 
-def join_windows(windows: Iterable[CaptureRange]) -> list[CaptureRange]:
-    """In order, with no moment in two of them."""
+def merge_windows(windows: Iterable[CaptureRange]) -> list[CaptureRange]:
+    """The windows in order, with overlapping ones merged."""
     joined: list[CaptureRange] = []
     for window in sorted(windows, key=lambda window: window.first):
         if joined and joined[-1].overlaps(window):
@@ -58,7 +58,7 @@ def join_windows(windows: Iterable[CaptureRange]) -> list[CaptureRange]:
     return joined
 
 
-def seen_in(window: CaptureRange) -> Clause:
+def captured_in(window: CaptureRange) -> Clause:
     """The versions with a capture in the window."""
     if window.among is not None:
         first, last = f"{window.first:014}", f"{window.last:014}"

@@ -1,11 +1,10 @@
-"""Stop words and synonyms. They change the query and not the index, so they hold at once."""
+"""Stop words and synonyms. They change the query and not the index, so edits apply at once."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from archiver.errors import ArchiverError
 from archiver.search.analysis.stemming import national, stemmer
@@ -23,20 +22,20 @@ from archiver.search.query.syntax import (
     any_of,
     wanted,
 )
+from archiver.settings.searching import SearchSettings
 from archiver.userfiles.text import read_text
-
-if TYPE_CHECKING:
-    from archiver.search.index import SearchIndex
 
 _BUILT_IN = Path(__file__).with_name("stop_words")
 _LONGEST_SYNONYM = 6
-_MOST_SYNONYMS = 8
+_MAX_SYNONYMS = 8
 
 Term = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Lexicon:
+    """The stop words and synonyms that are applied to a query."""
+
     #: With their accents, since `nós` is not `nos`.
     stop_words: frozenset[str]
     #: By the stems of what is typed.
@@ -44,16 +43,15 @@ class Lexicon:
     stemming: str
 
     @classmethod
-    def of(cls, index: "SearchIndex") -> "Lexicon":
-        settings, languages = index.settings.search, index.settings.scope.languages
-        stemming = national(index.settings)
+    def load(cls, root: Path, settings: SearchSettings, languages: Sequence[str]) -> "Lexicon":
+        stemming = national(languages)
         lists = [path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt")]
         if settings.stop_words:
-            lists = [index.storage.root / settings.stop_words]
-        stop_words = frozenset().union(*(_stop_words(*_stamped(path)) for path in lists))
+            lists = [root / settings.stop_words]
+        stop_words = frozenset().union(*(_stop_words(*_with_mtime(path)) for path in lists))
         if not settings.synonyms:
             return cls(stop_words, {}, stemming)
-        synonyms = _synonyms(*_stamped(index.storage.root / settings.synonyms), stemming)
+        synonyms = _synonyms(*_with_mtime(root / settings.synonyms), stemming)
         return cls(stop_words, synonyms, stemming)
 
     def applied(self, tree: Node) -> Node:
@@ -87,14 +85,14 @@ class Lexicon:
         return node
 
     def _runs(self, parts: tuple[Node, ...]) -> Iterator[Node]:
-        """The parts, with each longest run of words that has synonyms made one."""
+        """The parts, with each longest run of words that has synonyms merged into one node."""
         while parts:
             run = _first_words(parts)
             while run and _key([word.text for word in run], self.stemming) not in self.synonyms:
                 run.pop()
             if run:
                 others = self.synonyms[_key([word.text for word in run], self.stemming)]
-                nodes = tuple(_node(other, run[0].place) for other in others[:_MOST_SYNONYMS])
+                nodes = tuple(_node(other, run[0].scope) for other in others[:_MAX_SYNONYMS])
                 yield Synonyms(all_of(list(run)) or run[0], nodes)
             else:
                 yield parts[0] if isinstance(parts[0], Word) else self._with_synonyms(parts[0])
@@ -110,15 +108,15 @@ def _first_words(parts: tuple[Node, ...]) -> list[Word]:
     return found
 
 
-def _node(term: Term, place: WordScope) -> Node:
-    return Word(term[0], place) if len(term) == 1 else Phrase(term, place)
+def _node(term: Term, scope: WordScope) -> Node:
+    return Word(term[0], scope) if len(term) == 1 else Phrase(term, scope)
 
 
 def _key(term: Term | list[str], stemming: str) -> Term:
     return tuple(stemmer(stemming)(fold(word)) for word in term)
 
 
-def _stamped(path: Path) -> tuple[Path, int]:
+def _with_mtime(path: Path) -> tuple[Path, int]:
     try:
         return path, path.stat().st_mtime_ns
     except OSError as error:
@@ -134,12 +132,12 @@ def _lines(path: Path) -> Iterator[str]:
 
 
 @lru_cache(maxsize=16)
-def _stop_words(path: Path, _changed: int) -> frozenset[str]:
+def _stop_words(path: Path, _mtime: int) -> frozenset[str]:
     return frozenset(word for line in _lines(path) for word in words(line))
 
 
 @lru_cache(maxsize=4)
-def _synonyms(path: Path, _changed: int, stemming: str) -> dict[Term, list[Term]]:
+def _synonyms(path: Path, _mtime: int, stemming: str) -> dict[Term, list[Term]]:
     table: dict[Term, list[Term]] = {}
     for line in _lines(path):
         left, arrow, right = line.partition("=>")

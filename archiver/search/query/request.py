@@ -1,4 +1,4 @@
-"""What is asked of a search."""
+"""A search query and its options."""
 
 import re
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ _BARE = re.compile(r"(?:[\w-]+\.)+[^\W\d_][\w-]+(?::\d+)?(?:[/?#].*)?")
 
 
 class SortOrder(StrEnum):
+    """The order of results."""
+
     RELEVANCE = "relevance"
     NEWEST = "newest"
     OLDEST = "oldest"
@@ -43,12 +45,12 @@ class SearchQuery:
 
 
 def is_url(text: str) -> bool:
-    """Whether the text is surely a web address: it starts with a scheme or with `www.`."""
+    """Whether the text is certainly a URL: it starts with a scheme or with `www.`."""
     return bool(_DECLARED.match(text.strip())) and could_be_url(text)
 
 
 def could_be_url(text: str) -> bool:
-    """Whether it has the shape of one, as `publico.pt` has, but `node.js` too."""
+    """Whether it has the form of a URL, as `publico.pt` has, but `node.js` too."""
     text = text.strip()
     if len(text.split()) != 1 or not (_DECLARED.match(text) or _BARE.fullmatch(text)):
         return False

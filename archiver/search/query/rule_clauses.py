@@ -17,50 +17,54 @@ from archiver.search.backends.clauses import (
     without,
 )
 from archiver.search.backends.fields import IndexField
-from archiver.search.query.capture_range import ALWAYS, CaptureRange, join_windows, seen_in
+from archiver.search.query.capture_range import ALWAYS, CaptureRange, captured_in, merge_windows
 from archiver.urls import KeyRange
 
 #: Rules take about this many of the 1,024 clauses that OpenSearch allows a query.
-MOST_CLAUSES = 200
-_CLAUSES_A_PERIOD = 6
-_MOST_PERIODS = 8
+MAX_CLAUSES = 200
+_CLAUSES_PER_PERIOD = 6
+_MAX_PERIODS = 8
 
 
 class RuleClauses:
-    """A gate, sorted once for all questions.
+    """An access filter compiled to clauses, once for all queries.
 
     Rules on sites, folders, URLs and contents are terms, and any number of them make a few clauses.
     Each distinct period, and each prefix that ends inside a name, needs clauses of its own. The
-    widest such rules get them, and the rest are applied to the records of the versions in `unsure`.
+    widest such rules get them. The rest are applied to the stored records that match `needs_check`.
     """
 
     def __init__(self, access_filter: AccessFilter, most_clauses: int) -> None:
         compiled, rest = _within_limit(access_filter.conditions, most_clauses)
-        self._never = _named_by([condition for condition in compiled if not _is_dated(condition)])
+        self._always_hidden = _matched_by(
+            [condition for condition in compiled if not _is_dated(condition)]
+        )
         self._spans = [
             (_period(condition), condition) for condition in compiled if _is_dated(condition)
         ]
         dated = list(filter(_is_dated, access_filter.conditions))
-        self._periods = join_windows(map(_period, dated))
+        self._periods = merge_windows(map(_period, dated))
         self._dated = AccessFilter(tuple(replace(condition, sha256=None) for condition in dated))
         #: The versions that `during` may wrongly let through, and some more.
-        self.unsure = _perhaps_named_by(rest)
+        self.needs_check = _possibly_matched_by(rest)
         #: The versions with an anchor text whose source may be hidden, and some more.
-        self.unsure_anchors = _perhaps_linked_from(access_filter.conditions)
+        self.anchors_need_check = _possibly_linked_from(access_filter.conditions)
 
     def during(self, window: CaptureRange) -> Clause:
         """The versions with a capture that lies in the window and that no clause hides."""
-        if window.first > window.last or self._never == EVERYTHING:
+        if window.first > window.last or self._always_hidden == EVERYTHING:
             return NOTHING
         spans = [(span, condition) for span, condition in self._spans if span.overlaps(window)]
-        embargoes = [(span, condition) for span, condition in spans if _names_all(condition)]
-        # Few versions are named by a rule with dates, and only those need the costly test.
-        named = _named_by([condition for _, condition in spans if not _names_all(condition)])
-        hidden = both(named, without(_visible(window, spans)))
-        return both(_visible(window, embargoes), without(self._never, hidden))
+        embargoes = [(span, condition) for span, condition in spans if _matches_all_urls(condition)]
+        # Few versions are matched by a rule with dates, and only those need the costly test.
+        matched = _matched_by(
+            [condition for _, condition in spans if not _matches_all_urls(condition)]
+        )
+        hidden = both(matched, without(_visible(window, spans)))
+        return both(_visible(window, embargoes), without(self._always_hidden, hidden))
 
-    def is_steady(self, window: CaptureRange) -> bool:
-        """Whether no rule with dates bears on this time."""
+    def has_no_dated_rule(self, window: CaptureRange) -> bool:
+        """Whether no rule with dates overlaps this window."""
         return not any(period.overlaps(window) for period in self._periods)
 
     def may_hide(self, urlkey: str, timestamp: str) -> bool:
@@ -68,19 +72,19 @@ class RuleClauses:
         return self._dated.hides(urlkey, timestamp, None)
 
 
-_sorted = lru_cache(maxsize=8)(RuleClauses)
+_compiled = lru_cache(maxsize=8)(RuleClauses)
 
 
 def rule_clauses(access_filter: AccessFilter, uses: int = 1) -> RuleClauses:
     """For a query that repeats them so many times: once for each range of dates or crawl in it."""
-    return _sorted(access_filter, MOST_CLAUSES // (1 if uses <= 3 else 4 if uses <= 12 else 16))
+    return _compiled(access_filter, MAX_CLAUSES // (1 if uses <= 3 else 4 if uses <= 12 else 16))
 
 
 def _is_dated(condition: RuleCondition) -> bool:
     return bool(condition.since or condition.until)
 
 
-def _names_all(condition: RuleCondition) -> bool:
+def _matches_all_urls(condition: RuleCondition) -> bool:
     return not (condition.keys or condition.sha256)
 
 
@@ -92,13 +96,13 @@ def _is_exact(keys: KeyRange) -> bool:
     return keys == KeyRange.exactly(keys.low)
 
 
-def _is_beginning(keys: KeyRange) -> bool:
-    return keys == KeyRange.starting(keys.low) and keys.low in fields.beginnings(keys.low)
+def _is_indexed_prefix(keys: KeyRange) -> bool:
+    return keys == KeyRange.starting(keys.low) and keys.low in fields.key_prefixes(keys.low)
 
 
 def _width(condition: RuleCondition) -> tuple[int, int]:
-    """Sorts first the rules that are likely to name most versions."""
-    if _names_all(condition):
+    """Sorts first the rules that are likely to match most versions."""
+    if _matches_all_urls(condition):
         return 0, _period(condition).first - _period(condition).last
     if condition.keys and not (condition.sha256 or _is_exact(condition.keys)):
         return 1, len(condition.keys.low)
@@ -106,21 +110,22 @@ def _width(condition: RuleCondition) -> tuple[int, int]:
 
 
 def _within_limit(
-    conditions: Sequence[RuleCondition], room: int
+    conditions: Sequence[RuleCondition], remaining: int
 ) -> tuple[list[RuleCondition], list[RuleCondition]]:
     """The rules that fit in so many clauses, and the rest."""
     compiled, rest = [], []
     periods: set[tuple[str | None, str | None]] = {(None, None)}
     for condition in sorted(conditions, key=_width):
-        cost = 0 if (condition.since, condition.until) in periods else _CLAUSES_A_PERIOD
+        cost = 0 if (condition.since, condition.until) in periods else _CLAUSES_PER_PERIOD
         if condition.keys and (
-            condition.sha256 or not (_is_exact(condition.keys) or _is_beginning(condition.keys))
+            condition.sha256
+            or not (_is_exact(condition.keys) or _is_indexed_prefix(condition.keys))
         ):
-            cost += 2 * _CLAUSES_A_PERIOD if _is_dated(condition) else 2
-        if cost <= room:
+            cost += 2 * _CLAUSES_PER_PERIOD if _is_dated(condition) else 2
+        if cost <= remaining:
             compiled.append(condition)
             periods.add((condition.since, condition.until))
-            room -= cost
+            remaining -= cost
         else:
             rest.append(condition)
     return compiled, rest
@@ -135,11 +140,11 @@ def _visible(window: CaptureRange, spans: list[tuple[CaptureRange, RuleCondition
             whole.append(condition)
         elif span.overlaps(window):
             partial.append((span, condition))
-    hidden = _named_by(whole)
+    hidden = _matched_by(whole)
     if hidden == EVERYTHING:
         return NOTHING
     if not partial:
-        return both(seen_in(window), without(hidden))
+        return both(captured_in(window), without(hidden))
     edges = {edge for span, _ in partial for edge in (span.first, span.last + 1)}
     cuts = sorted(edge for edge in edges if window.first < edge <= window.last)
     cut = cuts[len(cuts) // 2]
@@ -147,9 +152,9 @@ def _visible(window: CaptureRange, spans: list[tuple[CaptureRange, RuleCondition
     return both(either(*(_visible(half, partial) for half in halves)), without(hidden))
 
 
-def _named_by(conditions: Sequence[RuleCondition]) -> Clause:
-    """The versions that these rules are about, at whatever date."""
-    if any(map(_names_all, conditions)):
+def _matched_by(conditions: Sequence[RuleCondition]) -> Clause:
+    """The versions that these rules match, ignoring their dates."""
+    if any(map(_matches_all_urls, conditions)):
         return EVERYTHING
     return either(
         keys_in(
@@ -177,7 +182,7 @@ def keys_in(ranges: Iterable[KeyRange]) -> Clause:
         low, high = keys.low.encode().hex(), keys.high.encode().hex()
         if _is_exact(keys):
             exact.add(low)
-        elif _is_beginning(keys):
+        elif _is_indexed_prefix(keys):
             starts.add(keys.low)
         else:
             # No key holds the last character of `high`, so it does no harm to include it.
@@ -186,22 +191,24 @@ def keys_in(ranges: Iterable[KeyRange]) -> Clause:
 
 
 def _widened(condition: RuleCondition) -> RuleCondition:
-    """A rule that hides at least as much, and that one term names."""
+    """A rule that hides at least as much, and that takes only one term."""
     if condition.sha256:
         return replace(condition, keys=None)
     if not condition.keys or _is_exact(condition.keys):
         return condition
-    starts = fields.beginnings(condition.keys.low)
+    starts = fields.key_prefixes(condition.keys.low)
     return replace(condition, keys=KeyRange.starting(starts[-1]) if starts else None)
 
 
-def _perhaps_named_by(conditions: Sequence[RuleCondition]) -> Clause:
+def _possibly_matched_by(conditions: Sequence[RuleCondition]) -> Clause:
     conditions = list(map(_widened, conditions))
-    named = _named_by([condition for condition in conditions if not _names_all(condition)])
-    return either(named, _in_periods(IndexField.DATES, filter(_names_all, conditions)))
+    matched = _matched_by(
+        [condition for condition in conditions if not _matches_all_urls(condition)]
+    )
+    return either(matched, _in_periods(IndexField.DATES, filter(_matches_all_urls, conditions)))
 
 
-def _perhaps_linked_from(conditions: Sequence[RuleCondition]) -> Clause:
+def _possibly_linked_from(conditions: Sequence[RuleCondition]) -> Clause:
     def sources(some: Sequence[RuleCondition]) -> Clause:
         terms = {fields.content_label(condition.sha256) for condition in some if condition.sha256}
         for keys in (condition.keys for condition in some if condition.keys):
@@ -210,18 +217,20 @@ def _perhaps_linked_from(conditions: Sequence[RuleCondition]) -> Clause:
 
     conditions = list(map(_widened, conditions))
     dated = [
-        condition for condition in conditions if _is_dated(condition) and not _names_all(condition)
+        condition
+        for condition in conditions
+        if _is_dated(condition) and not _matches_all_urls(condition)
     ]
     return either(
         sources([condition for condition in conditions if not _is_dated(condition)]),
         both(sources(dated), _in_periods(IndexField.SOURCE_DATES, dated)),
-        _in_periods(IndexField.SOURCE_DATES, filter(_names_all, conditions)),
+        _in_periods(IndexField.SOURCE_DATES, filter(_matches_all_urls, conditions)),
     )
 
 
 def _in_periods(field: IndexField, conditions: Iterable[RuleCondition]) -> Clause:
     """The field has a date within one of the rules' periods or, if they are many, between them."""
-    periods = join_windows(map(_period, conditions))
-    if len(periods) > _MOST_PERIODS:
+    periods = merge_windows(map(_period, conditions))
+    if len(periods) > _MAX_PERIODS:
         periods = [CaptureRange(periods[0].first, periods[-1].last)]
     return either(*(Between(field, period.first, period.last) for period in periods))

@@ -1,4 +1,4 @@
-"""The query language. Any text is a query: what is not an operator in its place is words."""
+"""The query language. Any text is a query: a misplaced operator is read as words."""
 
 import re
 from collections.abc import Iterator
@@ -27,23 +27,25 @@ class WordScope(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    """Matches in any inflection."""
+    """A word, which matches in any inflection."""
 
     text: str
-    place: WordScope = WordScope.ANYWHERE
+    scope: WordScope = WordScope.ANYWHERE
 
 
 @dataclass(frozen=True, slots=True)
 class Phrase:
-    """Matches as written, but for case and accents, with at most `distance` words between."""
+    """Words as written, ignoring case and accents, with at most `distance` words between."""
 
     words: tuple[str, ...]
-    place: WordScope = WordScope.ANYWHERE
+    scope: WordScope = WordScope.ANYWHERE
     distance: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class FilterTerm:
+    """A filter such as `site:gov.pt`."""
+
     #: site, type, lang, link, crawl or category.
     name: str
     value: str
@@ -51,22 +53,30 @@ class FilterTerm:
 
 @dataclass(frozen=True, slots=True)
 class DateFilter:
+    """A `from:`, `to:` or `date:` filter."""
+
     since: str | None
     until: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class And:
+    """Matches if every part does."""
+
     parts: tuple["Node", ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Or:
+    """Matches if any part does."""
+
     parts: tuple["Node", ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Not:
+    """Matches if its part does not."""
+
     part: "Node"
 
 
@@ -83,6 +93,8 @@ Node = Word | Phrase | FilterTerm | DateFilter | And | Or | Not | Synonyms
 
 @dataclass(frozen=True, slots=True)
 class ParsedQuery:
+    """The syntax tree of a query."""
+
     #: None if the text holds nothing to search for.
     tree: Node | None
     #: The text was past a limit, and only its beginning is in the tree.
@@ -93,7 +105,7 @@ _QUOTED = r'["“”„«][^"“”„«»]*["“”»]'
 _START = r"(?<![^\s(])"
 TOKEN = re.compile(
     rf"""(?P<minus>{_START}-(?=[\w"“„«(]))
-    | (?P<place>(?i:title|intitle|inurl)):(?=\S)
+    | (?P<scope>(?i:title|intitle|inurl)):(?=\S)
     | (?P<name>(?i:site|type|filetype|lang|language|link|crawl|category|from|to|date))
       :(?P<value>{_QUOTED}|(?:[^\s()]|\([^\s()]*\))+)
     | (?P<quoted>{_QUOTED})(?:~(?P<distance>[0-9]{{1,9}}))?
@@ -109,7 +121,9 @@ _SCHEME = re.compile(r"^https?://(?:www\.)?", re.I)
 def parse(text: str) -> ParsedQuery:
     tokens = _balanced(list(TOKEN.finditer(text[:MAX_LENGTH])))
     parser = _Parser(tokens)
-    return ParsedQuery(parser.all_of(WordScope.ANYWHERE), parser.room < 0 or len(text) > MAX_LENGTH)
+    return ParsedQuery(
+        parser.all_of(WordScope.ANYWHERE), parser.remaining < 0 or len(text) > MAX_LENGTH
+    )
 
 
 def all_of(parts: list[Node]) -> Node | None:
@@ -135,7 +149,7 @@ def wanted(node: Node | None, *, synonyms: bool = False) -> Iterator[Word | Phra
 
 
 def _balanced(tokens: list[re.Match[str]]) -> list[re.Match[str]]:
-    """Without the brackets that have no partner, or that lie too deep."""
+    """Without the brackets that are unmatched or nested too deep."""
     opened: list[int] = []
     paired = set()
     for index, token in enumerate(tokens):
@@ -152,82 +166,82 @@ class _Parser:
     """As in web search engines, OR binds tighter than the AND between words."""
 
     def __init__(self, tokens: list[re.Match[str]]) -> None:
-        self._ahead = tokens[::-1]
+        self._stack = tokens[::-1]
         #: How many more words and filters may be taken.
-        self.room = MAX_WORDS
+        self.remaining = MAX_WORDS
 
-    def all_of(self, place: WordScope) -> Node | None:
+    def all_of(self, scope: WordScope) -> Node | None:
         parts: list[Node] = []
         while self._has_operand():
             if parts:
                 self._take("AND")
-            if part := self._any_of(place):
+            if part := self._any_of(scope):
                 parts.append(part)
         return all_of(parts)
 
-    def _any_of(self, place: WordScope) -> Node | None:
-        parts = [self._near(place)]
+    def _any_of(self, scope: WordScope) -> Node | None:
+        parts = [self._near(scope)]
         while self._take("OR"):
-            parts.append(self._near(place))
+            parts.append(self._near(scope))
         return any_of([part for part in parts if part])
 
-    def _near(self, place: WordScope) -> Node | None:
-        last = self._operand(place)
+    def _near(self, scope: WordScope) -> Node | None:
+        last = self._operand(scope)
         parts: list[Node | None] = []
         while operator := self._take("NEAR"):
-            before, last = last, self._operand(place)
+            before, last = last, self._operand(scope)
             distance = min(int(operator[5:] or _NEAR_DISTANCE), MAX_DISTANCE)
             if isinstance(before, Word) and isinstance(last, Word):
-                parts.append(Phrase((before.text, last.text), before.place, distance))
+                parts.append(Phrase((before.text, last.text), before.scope, distance))
             else:
                 parts += [before, last]
         return all_of([part for part in parts if part]) if parts else last
 
-    def _operand(self, place: WordScope) -> Node | None:
+    def _operand(self, scope: WordScope) -> Node | None:
         negated = False
-        token = self._ahead.pop()
-        while self._has_operand() and (token["minus"] or token["place"] or token[0] == "NOT"):
-            if name := (token["place"] or "").lower():
-                place = WordScope(_ALIASES.get(name, name))
+        token = self._stack.pop()
+        while self._has_operand() and (token["minus"] or token["scope"] or token[0] == "NOT"):
+            if name := (token["scope"] or "").lower():
+                scope = WordScope(_ALIASES.get(name, name))
             else:
                 negated = not negated
-            token = self._ahead.pop()
-        node = self._single(token, place)
+            token = self._stack.pop()
+        node = self._single(token, scope)
         return Not(node) if node and negated else node
 
-    def _single(self, token: re.Match[str], place: WordScope) -> Node | None:
+    def _single(self, token: re.Match[str], scope: WordScope) -> Node | None:
         if token["bracket"]:
-            group = self.all_of(place)
-            self._ahead.pop()
+            group = self.all_of(scope)
+            self._stack.pop()
             return group
         if token["name"] and (node := _filter(token["name"].lower(), token["value"])):
-            self.room -= 1
-            return node if self.room >= 0 else None
+            self.remaining -= 1
+            return node if self.remaining >= 0 else None
         found = words(token["quoted"] or _SCHEME.sub("", token[0]))
-        found, self.room = found[: max(self.room, 0)], self.room - len(found)
+        found, self.remaining = found[: max(self.remaining, 0)], self.remaining - len(found)
         if not found:
             return None
-        if token["quoted"] or place is WordScope.URL:
+        if token["quoted"] or scope is WordScope.URL:
             distance = token["distance"] and min(int(token["distance"]), MAX_DISTANCE)
-            return Phrase(tuple(found), place, distance or None)
-        return all_of(list(_loose(found, place)))
+            return Phrase(tuple(found), scope, distance or None)
+        return all_of(list(_unquoted_words(found, scope)))
 
     def _has_operand(self, after: int = 0) -> bool:
-        return len(self._ahead) > after and self._ahead[-1 - after]["bracket"] != ")"
+        return len(self._stack) > after and self._stack[-1 - after]["bracket"] != ")"
 
     def _take(self, name: str) -> str | None:
-        """Pass an operator that stands between two operands."""
-        if self._has_operand(1) and (self._ahead[-1]["operator"] or "").startswith(name):
-            return self._ahead.pop()[0]
+        """Consume an operator that is between two operands."""
+        if self._has_operand(1) and (self._stack[-1]["operator"] or "").startswith(name):
+            return self._stack.pop()[0]
         return None
 
 
-def _loose(found: list[str], place: WordScope) -> Iterator[Node]:
+def _unquoted_words(found: list[str], scope: WordScope) -> Iterator[Node]:
     for unspaced, run in groupby(found, lambda word: bool(UNSPACED.match(word))):
         if unspaced:
-            yield Phrase(tuple(run), place)
+            yield Phrase(tuple(run), scope)
         else:
-            yield from (Word(word, place) for word in run)
+            yield from (Word(word, scope) for word in run)
 
 
 def _filter(name: str, value: str) -> FilterTerm | DateFilter | None:

@@ -1,4 +1,4 @@
-"""One content at one URL, with every time that it was seen: the unit that the index holds."""
+"""The unit of the index: one content at one URL, with all its captures."""
 
 import json
 from dataclasses import dataclass, fields
@@ -8,12 +8,16 @@ from archiver import urls
 from archiver.model.rules import AccessFilter
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
 
-#: At most this much of a score goes to being recent, so that of equal versions the latest wins.
+#: At most this much of a score is for recency, so that of equal versions the latest wins.
 _RECENCY = 0.02
 _RECENCY_DAYS = (1990 * 372, 2060 * 372)
+#: The key of `captures` in a stored record.
+_CAPTURES_KEY = "sightings"
 
 
 class VersionCapture(NamedTuple):
+    """One capture of a version."""
+
     timestamp: str
     url: str
     crawl: str
@@ -38,6 +42,8 @@ class Anchor(NamedTuple):
 
 @dataclass(frozen=True, slots=True, kw_only=True, weakref_slot=True)
 class PageVersion:
+    """One content at one URL, with all its captures."""
+
     #: Changes whenever anything in its entry would.
     stamp: int
     urlkey: str
@@ -45,11 +51,11 @@ class PageVersion:
     title: str
     mime: str
     language: str | None
-    #: Its language's stemmer; the national language's, if the text is too short to judge.
+    #: Its language's stemmer; the national language's, if the text is too short for detection.
     stemming: str
     size: int
     #: Oldest first.
-    sightings: tuple[VersionCapture, ...]
+    captures: tuple[VersionCapture, ...]
     anchors: tuple[Anchor, ...]
     #: The shares by which the page's PageRank and persistence raise its score.
     pagerank: float
@@ -58,32 +64,34 @@ class PageVersion:
     @classmethod
     def decode(cls, record: str) -> "PageVersion":
         values = json.loads(record)
-        values["sightings"] = tuple(map(VersionCapture._make, values["sightings"]))
+        values["captures"] = tuple(map(VersionCapture._make, values.pop(_CAPTURES_KEY)))
         values["anchors"] = tuple(Anchor(text, tuple(found)) for text, found in values["anchors"])
         return cls(**values)
 
     def encode(self) -> str:
-        return json.dumps({field.name: getattr(self, field.name) for field in fields(self)})
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values[_CAPTURES_KEY] = values.pop("captures")
+        return json.dumps(values)
 
     @property
     def site(self) -> str:
-        return site_name(self.sightings[-1].url)
+        return site_name(self.captures[-1].url)
 
     @property
     def priors(self) -> dict[str, float]:
-        t = self.sightings[-1].timestamp
+        t = self.captures[-1].timestamp
         day = int(t[:4]) * 372 + int(t[4:6]) * 31 + int(t[6:8]) + int(t[8:10]) / 24
         start, end = _RECENCY_DAYS
         recency = _RECENCY * min(max((day - start) / (end - start), 0), 1)
         return {"pagerank": self.pagerank, "persistence": self.persistence, "recency": recency}
 
-    def seen(
+    def visible_captures(
         self, access_filter: AccessFilter, window: CaptureRange = ALWAYS
     ) -> list[VersionCapture]:
-        """The sightings in a window that the gate does not hide."""
+        """The captures in a window that the filter does not hide."""
         return [
             each
-            for each in self.sightings
+            for each in self.captures
             if window.holds(each.timestamp, each.crawl, each.series)
             and not access_filter.hides(self.urlkey, each.timestamp, self.sha256)
         ]

@@ -1,4 +1,4 @@
-"""Anchor texts that a rule has hidden since they were indexed. They must find nothing."""
+"""Anchor texts that a rule has hidden since they were indexed. They must not match."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -8,13 +8,13 @@ from archiver.search.analysis.stemming import stemmer
 from archiver.search.analysis.words import fold, words
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import NOTHING, Clause, Occurs, OneOf, both, either, one_of
-from archiver.search.backends.engine import IndexSnapshot
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query.access_clauses import AccessClauses
 from archiver.search.query.version import PageVersion
 
 #: If more versions than this need checking for one query, all of them count as hidden.
-MOST_CHECKED = 2000
+MAX_CHECKED = 2000
 
 Terms = tuple[str, ...]
 
@@ -32,14 +32,14 @@ class HiddenAnchors:
         self._access_filter, self._stems, self._phrases = visible.access_filter, set(stems), phrases
         self._hidden: dict[str | Terms, list[str]] = defaultdict(list)
         self._unchecked: Clause = NOTHING
-        unsure = visible.rules.unsure_anchors
+        needs_check = visible.rules.anchors_need_check
         wanted = either(one_of(IndexField.ANCHOR_ONLY, stems), *map(_in_anchors, phrases))
-        if NOTHING in (unsure, wanted):
+        if NOTHING in (needs_check, wanted):
             return
-        ranked = snapshot.ranked(both(wanted, unsure, visible.during()), MOST_CHECKED + 1)
-        matches = list(islice(ranked, MOST_CHECKED + 1))
-        if len(matches) > MOST_CHECKED:
-            self._unchecked = unsure
+        ranked = snapshot.ranked(both(wanted, needs_check, visible.during()), MAX_CHECKED + 1)
+        matches = list(islice(ranked, MAX_CHECKED + 1))
+        if len(matches) > MAX_CHECKED:
+            self._unchecked = needs_check
         else:
             for record, _ in snapshot.load(matches):
                 self._check(PageVersion.decode(record))
@@ -70,13 +70,13 @@ class HiddenAnchors:
         for each in self._stems - {stem(term) for terms in shown for term in terms}:
             self._hidden[each].append(label)
         for phrase in self._phrases:
-            is_suspect = any(set(phrase) <= set(terms) for terms in hidden)
-            if is_suspect and not any(_has_run(terms, phrase) for terms in shown):
+            may_match = any(set(phrase) <= set(terms) for terms in hidden)
+            if may_match and not any(_has_run(terms, phrase) for terms in shown):
                 self._hidden[phrase].append(label)
 
 
 def _in_anchors(phrase: Terms) -> Clause:
-    """Its longest word stands for a phrase, which may match with others between its words."""
+    """Only the phrase's longest word, since the phrase may match with other words between."""
     return Occurs(IndexField.ANCHOR_WORDS, (max(phrase, key=len),), 1)
 
 

@@ -1,4 +1,4 @@
-"""Matching versions in order, of score or of date, and one place for each page among them."""
+"""Ordering matches by score or by date, and collapsing them to one for each page."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from itertools import islice
 from operator import itemgetter
 
 from archiver.search.backends.clauses import Clause, both, one_of, without
-from archiver.search.backends.engine import EngineMatch
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import EngineMatch
 from archiver.search.query.capture_range import CaptureRange
 from archiver.search.query.request import SortOrder
 from archiver.search.query.version import PageVersion
 from archiver.search.ranking.plan import QueryPlan
 
-#: So many versions are read and sorted by date at a time.
+#: This many versions are read and sorted by date at a time.
 _SORTED_AT_ONCE = 100
 _LARGEST_ROUND = 10_000
 
@@ -31,11 +31,11 @@ def in_order(
 def _by_date(
     plan: QueryPlan, newest: bool, narrowing: Clause, window: CaptureRange
 ) -> Iterator[EngineMatch]:
-    """A version's date depends on the question and on the rules, so no engine can sort by it.
+    """A version's date depends on the query and on the rules, so no engine can sort by it.
 
     This halves the time until few enough versions are left in a part, and sorts those here.
     """
-    # A version that was seen nearer to the end where we began has had its turn.
+    # A version with a capture earlier in the sort order has already been returned.
     passed = (
         replace(plan.window, first=window.last + 1)
         if newest
@@ -54,13 +54,17 @@ def _by_date(
         dated = [
             (-int(seen[-1].timestamp) if newest else int(seen[0].timestamp), match)
             for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True)
-            if (seen := PageVersion.decode(record).seen(plan.visible.access_filter, window))
+            if (
+                seen := PageVersion.decode(record).visible_captures(
+                    plan.visible.access_filter, window
+                )
+            )
         ]
         yield from (match for _, match in sorted(dated, key=itemgetter(0)))
 
 
 def _halves(plan: QueryPlan, window: CaptureRange) -> tuple[CaptureRange, CaptureRange]:
-    """Cut at the middle one of the days on which anything was seen, and then within the day."""
+    """Split at the median of the days that have captures, or else within the day."""
     days = [day for day in plan.days if window.first < day * 10**6 <= window.last]
     midnight = window.first // 10**6 * 10**6 + 240000
     if days:
@@ -85,8 +89,8 @@ def best_pages(
 ) -> list[EngineMatch]:
     """The first version of each of the first pages, with at most `per_site` of any one site.
 
-    Each further round leaves out the pages and sites that have had their turn, so that no number
-    of versions or pages can crowd the others out.
+    Each further round leaves out the pages and sites already taken, so that a page with many
+    versions or a site with many pages cannot displace the others.
     """
     found: dict[int, EngineMatch] = {}
     taken: Counter[int] = Counter()

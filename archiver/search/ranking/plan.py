@@ -1,8 +1,7 @@
-"""A question, worked out: which versions match, how they score, and which captures it is about."""
+"""Planning a query: which versions match, how they score, and which captures count."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from archiver.errors import UsageError
 from archiver.model.dates import parse_range
@@ -19,12 +18,12 @@ from archiver.search.backends.clauses import (
     one_of,
     without,
 )
-from archiver.search.backends.engine import IndexSnapshot
-from archiver.search.backends.fields import WHOLE_LOT, IndexField
+from archiver.search.backends.fields import ROOT_PARTITION, IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
+from archiver.search.index import SearchIndex
 from archiver.search.query import media, syntax
 from archiver.search.query.access_clauses import AccessClauses
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
-from archiver.search.query.lexicon import Lexicon
 from archiver.search.query.request import SearchQuery
 from archiver.search.query.rule_clauses import keys_in
 from archiver.search.query.syntax import (
@@ -44,9 +43,6 @@ from archiver.search.ranking.scoring import Scoring, TermStatistics
 from archiver.storage import categories
 from archiver.urls import surt_key, typed_url
 
-if TYPE_CHECKING:
-    from archiver.search.index import SearchIndex
-
 #: A synonym counts for this share of the word that was typed.
 _SYNONYM = 0.5
 #: The part of a score that every match gets, so that priors can order pages found by filters alone.
@@ -54,31 +50,33 @@ BASE = "match"
 
 
 class QueryPlan:
+    """A query compiled to clauses, for one snapshot and one access filter."""
+
     def __init__(
         self,
-        index: "SearchIndex",
+        index: SearchIndex,
         access_filter: AccessFilter,
         snapshot: IndexSnapshot,
-        question: SearchQuery,
+        query: SearchQuery,
         window: CaptureRange = ALWAYS,
     ) -> None:
         self.snapshot = snapshot
         self._index = index
-        query = syntax.parse(question.text)
-        self.shortened = query.shortened
-        self._typed = [word for part in syntax.wanted(query.tree) for word in _words(part)]
-        tree = query.tree and Lexicon.of(index).applied(query.tree)
-        parts = [*_conjuncts(tree), *_form_filters(question)]
-        times = sum(map(_is_about_time, _leaves(And(tuple(parts)))))
+        parsed = syntax.parse(query.text)
+        self.shortened = parsed.shortened
+        self._typed = [word for part in syntax.wanted(parsed.tree) for word in _words(part)]
+        tree = parsed.tree and index.lexicon().applied(parsed.tree)
+        parts = [*_conjuncts(tree), *_form_filters(query)]
+        times = sum(map(_is_date_or_crawl, _leaves(And(tuple(parts)))))
         self.visible = AccessClauses.of(access_filter, snapshot, 1 + times)
-        #: No text asks for every page, but text that holds no word asks for none.
-        self.is_void = not tree and bool(question.text.strip())
-        #: The captures asked about.
-        self.window = window.between(*parse_range(question.since, question.until))
+        #: Empty text matches every page, but text with no word in it matches none.
+        self.matches_nothing = not tree and bool(query.text.strip())
+        #: The dates and crawls that the query is limited to.
+        self.window = window.between(*parse_range(query.since, query.until))
         self._tree = And(tuple(part for part in parts if not self._narrows_window(part)))
         wanted = syntax.wanted(self._tree, synonyms=True)
         self.highlighted = [word for part in wanted for word in _words(part)]
-        self.weights = dict(index.settings.search.weights) | {BASE: 0 if self.highlighted else 1}
+        self.weights = dict(index.settings.weights) | {BASE: 0 if self.highlighted else 1}
 
     @cached_property
     def statistics(self) -> TermStatistics:
@@ -107,25 +105,27 @@ class QueryPlan:
         return both(self.matching, self.visible.during(window))
 
     @property
-    def is_about_one_site(self) -> bool:
+    def is_single_site(self) -> bool:
         sites = (
             p.value for p in self._tree.parts if isinstance(p, FilterTerm) and p.name == "site"
         )
-        return any(site.strip("*.") not in self._index.settings.scope.tlds for site in sites)
+        return any(site.strip("*.") not in self._index.tlds for site in sites)
 
     def weighted(self, weights: Mapping[str, float]) -> Clause:
-        if self.is_void:
+        if self.matches_nothing:
             return NOTHING
         scoring = Scoring(self.statistics, weights, self._hidden_anchors)
         counted = {word for part in syntax.wanted(self._tree) for word in _words(part)}
         return both(
-            OneOf(IndexField.LOTS, [WHOLE_LOT], weights[BASE]) if weights[BASE] else EVERYTHING,
+            OneOf(IndexField.PARTITIONS, [ROOT_PARTITION], weights[BASE])
+            if weights[BASE]
+            else EVERYTHING,
             self._clause(self._tree, scoring),
-            scoring.closeness(self._typed, counted),
+            scoring.proximity(self._typed, counted),
         )
 
     def _narrows_window(self, node: Node) -> bool:
-        """Dates and crawls that hold for the whole query also choose the capture that is shown."""
+        """Dates and crawls that apply to the whole query also choose the capture that is shown."""
         choices = node.parts if isinstance(node, Or) else (node,)
         crawls = [c.value for c in choices if isinstance(c, FilterTerm) and c.name == "crawl"]
         if isinstance(node, DateFilter):
@@ -136,12 +136,12 @@ class QueryPlan:
             return False
         return True
 
-    def _clause(self, node: Node, scoring: Scoring, worth: float | None = None) -> Clause:
+    def _clause(self, node: Node, scoring: Scoring, idf: float | None = None) -> Clause:
         match node:
             case Word():
-                return scoring.word(node, worth or self._worth(node))
+                return scoring.word(node, idf or self._idf(node))
             case Phrase():
-                return scoring.phrase(node, worth or self._worth(node))
+                return scoring.phrase(node, idf or self._idf(node))
             case And(parts):
                 return both(*(self._clause(part, scoring) for part in parts))
             case Or(parts):
@@ -149,9 +149,10 @@ class QueryPlan:
             case Not(part):
                 return without(self._clause(part, scoring))
             case Synonyms(typed, synonyms):
-                most = self._worth(typed)
+                typed_idf = self._idf(typed)
                 others = (
-                    self._clause(s, scoring, _SYNONYM * min(most, self._worth(s))) for s in synonyms
+                    self._clause(s, scoring, _SYNONYM * min(typed_idf, self._idf(s)))
+                    for s in synonyms
                 )
                 return either(self._clause(typed, scoring), *others)
             case DateFilter(since, until):
@@ -159,8 +160,8 @@ class QueryPlan:
             case FilterTerm(name, value):
                 return self._filter(name, value)
 
-    def _worth(self, node: Node) -> float:
-        return sum(map(self.statistics.rarity, _every_word(node)))
+    def _idf(self, node: Node) -> float:
+        return sum(map(self.statistics.idf, _every_word(node)))
 
     def _filter(self, name: str, value: str) -> Clause:
         try:
@@ -181,7 +182,7 @@ class QueryPlan:
                 case _:
                     return self.visible.during(self.window.within([fields.crawl_label(value)]))
         except UsageError:
-            # No page is at, or links to, what is not an address.
+            # No page is at, or links to, an invalid URL.
             return NOTHING
 
 
@@ -189,14 +190,14 @@ def _conjuncts(tree: Node | None) -> tuple[Node, ...]:
     return tree.parts if isinstance(tree, And) else (tree,) if tree else ()
 
 
-def _form_filters(question: SearchQuery) -> Iterator[Node]:
+def _form_filters(query: SearchQuery) -> Iterator[Node]:
     given = {
-        "site": question.sites,
-        "type": question.types,
-        "lang": question.languages,
-        "crawl": question.crawls,
-        "category": question.categories,
-        "link": question.links,
+        "site": query.sites,
+        "type": query.types,
+        "lang": query.languages,
+        "crawl": query.crawls,
+        "category": query.categories,
+        "link": query.links,
     }
     for name, values in given.items():
         if len(values) > syntax.MAX_WORDS:
@@ -217,7 +218,7 @@ def _every_word(node: Node) -> Iterator[str]:
     )
 
 
-def _is_about_time(node: Node) -> bool:
+def _is_date_or_crawl(node: Node) -> bool:
     return isinstance(node, DateFilter) or (isinstance(node, FilterTerm) and node.name == "crawl")
 
 

@@ -1,18 +1,18 @@
-"""Lists of the sites and categories that have something to show."""
+"""Lists of the sites and categories that have visible pages."""
 
 from archiver.search.backends.clauses import Clause, both
-from archiver.search.backends.engine import IndexSnapshot
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query.rule_clauses import keys_in
 from archiver.search.results.types import FacetCount
 from archiver.storage.categories import Categories
 
-MOST_SITES = 10_000
+MAX_SITES = 10_000
 _LONGEST_HOST = 253
 
 
 def sites(
-    snapshot: IndexSnapshot, among: Clause, prefix: str = "", limit: int = MOST_SITES
+    snapshot: IndexSnapshot, among: Clause, prefix: str = "", limit: int = MAX_SITES
 ) -> list[FacetCount]:
     start = prefix.strip().lower().rpartition("://")[2].removeprefix("www.").rstrip("/")
     if len(start) > _LONGEST_HOST or not start.isprintable() or not limit:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import product
 
 from archiver.search.backends.clauses import EVERYTHING, Clause, OneOf, both, one_of
-from archiver.search.backends.engine import IndexSnapshot
-from archiver.search.backends.fields import LOT_DEPTH, WHOLE_LOT, YEARS, IndexField
+from archiver.search.backends.fields import PARTITION_DEPTH, ROOT_PARTITION, YEARS, IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query import media
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
 from archiver.search.query.request import TrendInterval
@@ -17,7 +17,7 @@ from archiver.search.results.types import FacetCount, Facets
 
 #: With more matching versions than this, a page of results counts a sample of them.
 SAMPLE = 5000
-_LOT_SIZE = 200_000
+_PARTITION_SIZE = 200_000
 _FACET_VALUES = 10
 _FACET_COLUMNS = (
     IndexField.PAGE,
@@ -32,14 +32,14 @@ _DIGITS = {TrendInterval.YEAR: 4, TrendInterval.MONTH: 6, TrendInterval.DAY: 8}
 
 
 def _depth(versions: int, size: int) -> int:
-    return next((d for d in range(LOT_DEPTH) if versions <= size * 4**d), LOT_DEPTH)
+    return next((d for d in range(PARTITION_DEPTH) if versions <= size * 4**d), PARTITION_DEPTH)
 
 
-def in_lots(clause: Clause, versions: int, size: int = _LOT_SIZE) -> Iterator[Clause]:
+def in_partitions(clause: Clause, versions: int, size: int = _PARTITION_SIZE) -> Iterator[Clause]:
     """The clause in parts that match about `size` of its `versions` at most, and share no page."""
     for digits in product("0123", repeat=_depth(versions, size)):
-        lot = OneOf(IndexField.LOTS, [WHOLE_LOT + "".join(digits)])
-        yield both(lot, clause) if digits else clause
+        partition = OneOf(IndexField.PARTITIONS, [ROOT_PARTITION + "".join(digits)])
+        yield both(partition, clause) if digits else clause
 
 
 def count_pages(snapshot: IndexSnapshot, clause: Clause) -> int:
@@ -47,32 +47,32 @@ def count_pages(snapshot: IndexSnapshot, clause: Clause) -> int:
     versions = snapshot.count(clause)
     if versions < 2:
         return versions
-    return sum(_pages(snapshot, lot) for lot in in_lots(clause, versions))
+    return sum(_pages(snapshot, partition) for partition in in_partitions(clause, versions))
 
 
 def _pages(snapshot: IndexSnapshot, clause: Clause) -> int:
     return len(set(snapshot.columns(clause, [IndexField.PAGE])[0]))
 
 
-def _first_lot(depth: int) -> Clause:
-    return OneOf(IndexField.LOTS, [WHOLE_LOT + "0" * depth]) if depth else EVERYTHING
+def _first_partition(depth: int) -> Clause:
+    return OneOf(IndexField.PARTITIONS, [ROOT_PARTITION + "0" * depth]) if depth else EVERYTHING
 
 
 def _rough_count(snapshot: IndexSnapshot, clause: Clause, size: int) -> int:
-    """How many versions match. Where a small lot shows them to be far over `size`, that will do."""
-    (pages,) = snapshot.columns(both(_first_lot(_PROBE_DEPTH), clause), [IndexField.PAGE])
+    """How many versions match. Estimated if a small partition shows far more than `size`."""
+    (pages,) = snapshot.columns(both(_first_partition(_PROBE_DEPTH), clause), [IndexField.PAGE])
     scale: int = 4**_PROBE_DEPTH
     return len(pages) * scale if len(set(pages)) * scale > 2 * size else snapshot.count(clause)
 
 
 @dataclass(frozen=True, slots=True)
 class PageSample:
-    """A fair share of the pages that match: one in `scale`."""
+    """A random sample of the matching pages: one in `scale`."""
 
     snapshot: IndexSnapshot
-    lot: Clause
+    partition: Clause
     scale: int
-    #: The page of each version in the lot, and then whatever else was wanted.
+    #: The page of each version in the partition, and then the facet columns, if any.
     columns: list[list[int]]
 
     @classmethod
@@ -82,10 +82,10 @@ class PageSample:
         wanted = _FACET_COLUMNS if facets else _FACET_COLUMNS[:1]
         depth = _depth(_rough_count(snapshot, clause, size), size)
         while True:
-            columns = snapshot.columns(both(_first_lot(depth), clause), wanted)
+            columns = snapshot.columns(both(_first_partition(depth), clause), wanted)
             # A few pages with many versions each would make a poor sample.
             if not depth or len(set(columns[0])) >= size // 100:
-                return cls(snapshot, _first_lot(depth), 4**depth, columns)
+                return cls(snapshot, _first_partition(depth), 4**depth, columns)
             depth -= 1
 
     @property
@@ -97,10 +97,10 @@ class PageSample:
         sites, types, languages = (_commonest(pages, column) for column in columns)
         names = self._site_names([stamps[columns[0].index(site)] for site, _ in sites])
         return Facets(
-            years=self._tallies(self._years(plan, pages, years)),
-            sites=self._tallies((names.get(site, ""), count) for site, count in sites),
-            types=self._tallies((media.NAMES[kind], count) for kind, count in types),
-            languages=self._tallies((language_code(code), count) for code, count in languages),
+            years=self._facet_counts(self._years(plan, pages, years)),
+            sites=self._facet_counts((names.get(site, ""), count) for site, count in sites),
+            types=self._facet_counts((media.NAMES[kind], count) for kind, count in types),
+            languages=self._facet_counts((language_code(code), count) for code, count in languages),
         )
 
     def _years(
@@ -112,18 +112,18 @@ class PageSample:
         patterns = Counter(joined.values())
         for year in periods(self.snapshot, plan.window, TrendInterval.YEAR):
             window = plan.window.during(year)
-            # The bits know nothing of crawls, rules or parts of a year.
+            # The bits ignore crawls, rules and parts of a year.
             if (
                 int(year) in YEARS
                 and window == ALWAYS.during(year)
-                and plan.visible.rules.is_steady(window)
+                and plan.visible.rules.has_no_dated_rule(window)
             ):
                 bit = 1 << int(year) - YEARS.start
                 yield year, sum(count for bits, count in patterns.items() if bits & bit)
             else:
-                yield year, _pages(self.snapshot, both(self.lot, plan.during(window)))
+                yield year, _pages(self.snapshot, both(self.partition, plan.during(window)))
 
-    def _tallies(self, counts: Iterable[tuple[str, int]]) -> tuple[FacetCount, ...]:
+    def _facet_counts(self, counts: Iterable[tuple[str, int]]) -> tuple[FacetCount, ...]:
         return tuple(
             FacetCount(value, count * self.scale) for value, count in counts if value and count
         )
@@ -140,7 +140,7 @@ def _commonest(pages: list[int], values: list[int]) -> list[tuple[int, int]]:
 
 
 def periods(snapshot: IndexSnapshot, window: CaptureRange, interval: TrendInterval) -> list[str]:
-    """Those in the window in which anything was seen, hidden or not."""
+    """The periods in the window that have any capture, hidden or not."""
     first, last = f"{window.first:014}"[:8], f"{window.last:014}"[:8]
     digits, days = _DIGITS[interval], snapshot.labels(IndexField.DAYS)
     return sorted({day[:digits] for day in days if first <= day <= last})

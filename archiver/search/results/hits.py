@@ -7,8 +7,8 @@ from operator import itemgetter
 
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import OneOf, both, one_of, without
-from archiver.search.backends.engine import EngineMatch
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import EngineMatch
 from archiver.search.query import media
 from archiver.search.query.request import SortOrder
 from archiver.search.query.version import PageVersion, passages
@@ -30,10 +30,10 @@ def hits_of(
     snapshot, access_filter = plan.snapshot, plan.visible.access_filter
     loaded = [(PageVersion.decode(record), text) for record, text in snapshot.load(matches)]
     histories = _histories(plan, {version.urlkey for version, _ in loaded})
-    parts = _parts(plan, [version for version, _ in loaded]) if explain else {}
+    parts = _score_parts(plan, [version for version, _ in loaded]) if explain else {}
     for match, (version, text) in zip(matches, loaded, strict=True):
-        # The engine has applied the gate. Judging again here costs little, and fails closed.
-        if not (seen := version.seen(access_filter, plan.window)):
+        # The engine has applied the access filter. A second check is cheap, and fails closed.
+        if not (seen := version.visible_captures(access_filter, plan.window)):
             continue
         shown = seen[0] if order is SortOrder.OLDEST else seen[-1]
         passage, highlights = snippet(passages(text), version.stemming, plan.highlighted)
@@ -63,12 +63,12 @@ def hits_of(
         )
 
 
-def marking_more(
-    plan: QueryPlan, hits: list[Hit], placed: list[EngineMatch], per_site: int
+def mark_more_from_site(
+    plan: QueryPlan, hits: list[Hit], ranked: list[EngineMatch], per_site: int
 ) -> list[Hit]:
-    """The hits, with the last of each full site marked if the site has pages not placed."""
+    """The hits, with the last of each full site marked if the site has further pages."""
     pages = defaultdict(list)
-    for match in placed:
+    for match in ranked:
         pages[match.site].append(match.page)
     marked = list(hits)
     for index, hit in enumerate(hits):
@@ -84,18 +84,20 @@ def marking_more(
 
 
 def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str]]:
-    """For each page, the number of its versions and its first and last date, as the gate allows."""
+    """For each page, the number of its visible versions, and its first and last visible date."""
     pages = {fields.number(key): key for key in keys}
     snapshot, visible, shown = plan.snapshot, plan.visible, plan.visible.during()
-    theirs = both(one_of(IndexField.PAGE, pages), shown)
-    owners, firsts, lasts = snapshot.columns(
-        theirs, [IndexField.PAGE, IndexField.FIRST, IndexField.LAST]
+    clause = both(one_of(IndexField.PAGE, pages), shown)
+    version_pages, firsts, lasts = snapshot.columns(
+        clause, [IndexField.PAGE, IndexField.FIRST, IndexField.LAST]
     )
     # Of the values given for one key, a dictionary keeps the last.
-    earliest = dict(sorted(zip(owners, firsts, strict=True), key=itemgetter(1), reverse=True))
-    latest = dict(sorted(zip(owners, lasts, strict=True), key=itemgetter(1)))
+    earliest = dict(
+        sorted(zip(version_pages, firsts, strict=True), key=itemgetter(1), reverse=True)
+    )
+    latest = dict(sorted(zip(version_pages, lasts, strict=True), key=itemgetter(1)))
     histories = {}
-    for page, count in Counter(owners).items():
+    for page, count in Counter(version_pages).items():
         key, first, last = pages[page], f"{earliest[page]:014}", f"{latest[page]:014}"
         if visible.rules.may_hide(key, first) or visible.rules.may_hide(key, last):
             matches = list(snapshot.ranked(both(OneOf(IndexField.PAGE, [page]), shown), count + 1))
@@ -103,7 +105,7 @@ def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str
             dates = [
                 each.timestamp
                 for version in versions
-                for each in version.seen(visible.access_filter)
+                for each in version.visible_captures(visible.access_filter)
             ]
             first, last = min(dates, default=""), max(dates, default="")
         if first:
@@ -111,7 +113,9 @@ def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str
     return histories
 
 
-def _parts(plan: QueryPlan, versions: list[PageVersion]) -> dict[PageVersion, dict[str, float]]:
+def _score_parts(
+    plan: QueryPlan, versions: list[PageVersion]
+) -> dict[PageVersion, dict[str, float]]:
     """A score is a sum times its priors, so a search with one weight alone gives that part."""
     explained = {}
     alone = {

@@ -7,36 +7,36 @@ from archiver.search.analysis.words import WORD, Analyzer, analyzer, fold
 
 _WORDS, _WORDS_BEFORE = 32, 8
 _CHARACTERS = 300
-#: A long text is read so many words at a time, until a passage has all that was asked for.
+#: A long text is read this many words at a time, until a passage has all the query's words.
 _BLOCK = 4000
 
 
 def snippet(
     texts: Sequence[str], stemming: str, words: Sequence[str]
 ) -> tuple[str, tuple[tuple[int, int], ...]]:
-    """A passage from the first text that has any of the words, and where they stand in it."""
+    """A passage from the first text that has any of the words, and their offsets in it."""
     stems = {stemmer(stemming)(fold(word)) for word in words}
-    reader = analyzer(stemming)
+    analyze = analyzer(stemming)
     for text in texts if stems else ():
-        runs = text.split()
-        if (start := _best_start(runs, stems, reader)) is not None:
-            return _passage(runs, start, stems, reader)
-    opening = next((runs for text in texts if (runs := text.split(maxsplit=_WORDS + 1))), [])
-    return _passage(opening, 0, stems, reader)
+        tokens = text.split()
+        if (start := _best_start(tokens, stems, analyze)) is not None:
+            return _passage(tokens, start, stems, analyze)
+    opening = next((tokens for text in texts if (tokens := text.split(maxsplit=_WORDS + 1))), [])
+    return _passage(opening, 0, stems, analyze)
 
 
-def _best_start(runs: list[str], stems: set[str], reader: Analyzer) -> int | None:
-    """The run that begins the stretch with most of the stems, and with them closest together."""
+def _best_start(tokens: list[str], stems: set[str], analyze: Analyzer) -> int | None:
+    """The token that begins the stretch with most of the stems, and with them closest together."""
     best, start = (0, 0), None
-    for offset in range(0, len(runs), _BLOCK):
-        block = runs[offset : offset + _BLOCK + _WORDS]
+    for offset in range(0, len(tokens), _BLOCK):
+        block = tokens[offset : offset + _BLOCK + _WORDS]
         distinct = list(set(block))
         holding = {
-            run: stems.intersection(found.split())
-            for run, found in zip(distinct, reader.stems(distinct), strict=True)
+            token: stems.intersection(found.split())
+            for token, found in zip(distinct, analyze.stems(distinct), strict=True)
             if found in stems or (" " in found and not stems.isdisjoint(found.split()))
         }
-        places = [i for i, run in enumerate(block) if run in holding]
+        places = [i for i, token in enumerate(block) if token in holding]
         for n, first in enumerate(places):
             met: set[str] = set()
             for place in places[n : n + _WORDS]:
@@ -53,21 +53,21 @@ def _best_start(runs: list[str], stems: set[str], reader: Analyzer) -> int | Non
 
 
 def _passage(
-    runs: list[str], start: int, stems: set[str], reader: Analyzer
+    tokens: list[str], start: int, stems: set[str], analyze: Analyzer
 ) -> tuple[str, tuple[tuple[int, int], ...]]:
-    first = max(0, min(start - _WORDS_BEFORE, len(runs) - _WORDS))
-    text = " ".join(runs[first : first + _WORDS])
-    cut_before, cut_after = first > 0, first + _WORDS < len(runs)
+    first = max(0, min(start - _WORDS_BEFORE, len(tokens) - _WORDS))
+    text = " ".join(tokens[first : first + _WORDS])
+    cut_before, cut_after = first > 0, first + _WORDS < len(tokens)
     if len(text) > _CHARACTERS:
         # Some scripts have no spaces, and some pages have very long words.
-        lead = len(" ".join(runs[first:start]))
-        mark = next((begin for begin, _ in _marks(text, stems, reader) if begin >= lead), 0)
+        lead = len(" ".join(tokens[first:start]))
+        mark = next((begin for begin, _ in _highlights(text, stems, analyze) if begin >= lead), 0)
         begin = _word_start(text, max(0, mark - _CHARACTERS // 4))
         end = _word_start(text, begin + _CHARACTERS)
         cut_before, cut_after = cut_before or begin > 0, cut_after or end < len(text)
         text = text[begin:end].rstrip()
     text = ("… " if cut_before else "") + text + (" …" if cut_after else "")
-    return text, tuple(_marks(text, stems, reader))
+    return text, tuple(_highlights(text, stems, analyze))
 
 
 def _word_start(text: str, place: int) -> int:
@@ -77,5 +77,5 @@ def _word_start(text: str, place: int) -> int:
     return text.rfind(" ", max(0, place - 20), place) + 1 or place
 
 
-def _marks(text: str, stems: set[str], reader: Analyzer) -> Iterator[tuple[int, int]]:
-    return (word.span() for word in WORD.finditer(text) if reader[word[0]][1] in stems)
+def _highlights(text: str, stems: set[str], analyze: Analyzer) -> Iterator[tuple[int, int]]:
+    return (word.span() for word in WORD.finditer(text) if analyze[word[0]][1] in stems)

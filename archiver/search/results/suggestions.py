@@ -1,4 +1,4 @@
-"""Completions, corrections and a page's telling words. All come from text that the gate shows."""
+"""Completions, corrections and a page's distinctive words. All come from visible text."""
 
 import math
 import re
@@ -9,25 +9,25 @@ from rapidfuzz.distance import OSA
 
 from archiver.search.analysis.words import WORD, fold, spelling, words
 from archiver.search.backends.clauses import Clause, Occurs, Resembles, both
-from archiver.search.backends.engine import IndexSnapshot
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query import syntax
 from archiver.search.query.version import PageVersion, passages
 from archiver.search.ranking.scoring import TermStatistics
 
 SHORTEST_PREFIX = 2
 _SHORTEST_CORRECTED = 4
-_MOST_CORRECTED = 6
-#: On the web, someone has made every mistake. So a word in this many versions may still be one.
+_MAX_CORRECTED = 6
+#: Misspellings are common on the web, so a word in up to this many versions may be one.
 _RARE = 100
-_FAR_COMMONER = 50
-#: So many versions are read to find how a word is really spelled.
-_WITNESSES = 12
+_MIN_FREQUENCY_RATIO = 50
+#: This many versions are read to find how a word is really spelled.
+_SPELLING_SAMPLE = 12
 _READ_CHARACTERS = 200_000
-_TELLING_WORDS = 12
+_DISTINCTIVE_WORDS = 12
 
 
-def being_typed(text: str) -> re.Match[str] | None:
+def last_word(text: str) -> re.Match[str] | None:
     """The word that the text ends in, unless it belongs to a filter or is an operator."""
     tokens = list(syntax.TOKEN.finditer(text))
     if not tokens or not tokens[-1]["plain"]:
@@ -37,7 +37,7 @@ def being_typed(text: str) -> re.Match[str] | None:
 
 
 def completions(snapshot: IndexSnapshot, start: str, among: Clause, limit: int) -> list[str]:
-    """The commonest words that begin so, each in its commonest spelling."""
+    """The commonest words with this prefix, each in its commonest spelling."""
     found: dict[str, str] = {}
     prefix = "".join(map(fold, words(start)))
     for term, _ in snapshot.terms(IndexField.FORMS, prefix, among, 3 * limit) if prefix else ():
@@ -46,7 +46,7 @@ def completions(snapshot: IndexSnapshot, start: str, among: Clause, limit: int) 
 
 
 def correctable(text: str) -> list[re.Match[str]]:
-    """The words of a query that are long enough to be guessed at."""
+    """The words of a query that are long enough to be corrected."""
     tokens = syntax.TOKEN.finditer(text)
     return [
         word
@@ -54,7 +54,7 @@ def correctable(text: str) -> list[re.Match[str]]:
         if token["plain"] or token["quoted"]
         for word in WORD.finditer(text, *token.span())
         if len(word[0]) >= _SHORTEST_CORRECTED and word[0].isalpha()
-    ][:_MOST_CORRECTED]
+    ][:_MAX_CORRECTED]
 
 
 def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> str | None:
@@ -64,7 +64,7 @@ def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> 
     typed = "".join(map(fold, words(word)))
     for edits in (1, 2) if len(typed) > 5 and not uses else (1,):
         holding = both(Resembles(IndexField.WORDS, typed, edits), shown)
-        matches = list(islice(snapshot.ranked(holding, _WITNESSES), _WITNESSES))
+        matches = list(islice(snapshot.ranked(holding, _SPELLING_SAMPLE), _SPELLING_SAMPLE))
         spellings: Counter[str] = Counter()
         for record, text in snapshot.load(matches):
             spellings.update(set(_words_of(PageVersion.decode(record), " ".join(passages(text)))))
@@ -76,18 +76,22 @@ def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> 
         if near:
             holders = (both(Occurs(IndexField.WORDS, (fold(each),), 0), shown) for each in near)
             counts = list(map(snapshot.count, holders))
-            return near[counts.index(max(counts))] if max(counts) > uses * _FAR_COMMONER else None
+            return (
+                near[counts.index(max(counts))]
+                if max(counts) > uses * _MIN_FREQUENCY_RATIO
+                else None
+            )
     return None
 
 
-def telling_words(snapshot: IndexSnapshot, version: PageVersion, text: str) -> list[str]:
-    """The words that are frequent in a version and rare elsewhere, though not its alone."""
+def distinctive_words(snapshot: IndexSnapshot, version: PageVersion, text: str) -> list[str]:
+    """The words that are frequent in a version, and rare but present in others."""
     counts = Counter(word for word in _words_of(version, text) if len(word) > 2 and word.isalpha())
     candidates = sorted(counts, key=lambda word: -counts[word] * min(len(word), 8))[:100]
-    known = TermStatistics(snapshot, candidates)
-    shared = [word for word in candidates if known.versions(word) > 1]
-    shared.sort(key=lambda word: -(1 + math.log(counts[word])) * known.rarity(word))
-    return shared[:_TELLING_WORDS]
+    statistics = TermStatistics(snapshot, candidates)
+    shared = [word for word in candidates if statistics.versions(word) > 1]
+    shared.sort(key=lambda word: -(1 + math.log(counts[word])) * statistics.idf(word))
+    return shared[:_DISTINCTIVE_WORDS]
 
 
 def _words_of(version: PageVersion, text: str) -> list[str]:

@@ -8,10 +8,10 @@ from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results.counting import PageSample, count_pages, periods
 from archiver.search.results.types import Trend, TrendPoint
 
-MOST_TERMS = 10
+MAX_TERMS = 10
 #: Each period takes a search for its total, and one for each term. A trend that need not be exact
-#: is a visitor's: it takes at most so many, and samples a period with more versions than this.
-MOST_SEARCHES = 2000
+#: takes at most `MAX_SEARCHES`, and samples a period that has more than `SAMPLE` versions.
+MAX_SEARCHES = 2000
 SAMPLE = 20_000
 
 
@@ -26,7 +26,7 @@ def trend(
     """`whole` matches every page, and `plans` those of each term."""
     snapshot, scales = whole.snapshot, {1}
     found = periods(snapshot, whole.window, interval)
-    most = MOST_SEARCHES // (1 + len(terms))
+    most = MAX_SEARCHES // (1 + len(terms))
     if len(found) > most and not exact:
         raise UsageError(
             f"That trend has {len(found):,} {interval}s, and with these terms the limit is "

@@ -1,4 +1,4 @@
-"""What a search answers with."""
+"""The values that a search returns."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Hit:
     timestamp: str
     title: str
     snippet: str
-    #: Where the query's words stand in the snippet, as (start, end) in characters.
+    #: Where the query's words are in the snippet, as (start, end) in characters.
     highlights: tuple[tuple[int, int], ...]
     score: float
     #: How many different contents the page has had, and when it was first and last seen.
@@ -50,6 +50,8 @@ class Hit:
 
 @dataclass(frozen=True, slots=True)
 class FacetCount:
+    """A value of a facet, with its count."""
+
     value: str
     count: int
 
@@ -82,6 +84,8 @@ class SearchResults:
 
 @dataclass(frozen=True, slots=True)
 class TrendPoint:
+    """The counts of one period of a trend."""
+
     #: 4, 6 or 8 digits.
     period: str
     #: All the pages seen in the period.
@@ -96,6 +100,8 @@ class TrendPoint:
 
 @dataclass(frozen=True, slots=True)
 class Trend:
+    """How many pages match each of several queries, period by period."""
+
     terms: tuple[str, ...]
     #: In order. A period in which no page was seen has no point.
     points: tuple[TrendPoint, ...]

@@ -1,4 +1,4 @@
-"""Versions as the entries that an engine is given."""
+"""Converting versions to index entries."""
 
 import re
 from collections import defaultdict
@@ -19,13 +19,13 @@ from pipelines.indexing.search.vocabulary import AnalyzedText, Vocabulary
 _BATCH_VERSIONS, _BATCH_CHARACTERS = 1000, 3_000_000
 _AUTHORITY = re.compile(r"[^/]*//[^/?#]*")
 #: Fills an empty field. In a field's average length Tantivy would count it as 0, making every real
-#: one seem long, and OpenSearch would leave it out. No word is spelled so.
+#: one seem long, and OpenSearch would leave it out. No real word is this term.
 _BLANK = "- " * 6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class VersionText:
-    """All that a version is found by, beside its title and its URL."""
+    """The searchable text of a version, other than its title and its URL."""
 
     text: str
     menus: str
@@ -37,52 +37,52 @@ class VersionText:
     links: str
 
 
-Stale = tuple[PageVersion, VersionText]
+StaleVersion = tuple[PageVersion, VersionText]
 
 
-def entries(versions: Iterable[Stale]) -> Iterator[Entry]:
-    """One for each, in nearly the same order."""
+def entries(versions: Iterable[StaleVersion]) -> Iterator[Entry]:
+    """An entry for each version, in nearly the same order."""
     vocabulary = cache(Vocabulary)
     for batch in _batches(versions):
         by_stemming = defaultdict(list)
         for stale in batch:
             by_stemming[stale[0].stemming].append(stale)
-        for stemming, alike in by_stemming.items():
-            texts = [_texts(version, wording) for version, wording in alike]
+        for stemming, group in by_stemming.items():
+            texts = [_texts(version, text_fields) for version, text_fields in group]
             terms = iter(vocabulary(stemming).terms(list(chain.from_iterable(texts))))
-            for stale, own in zip(alike, texts, strict=True):
+            for stale, own in zip(group, texts, strict=True):
                 yield _terms(islice(terms, len(own))) | _entry(*stale)
 
 
-def _batches(versions: Iterable[Stale]) -> Iterator[list[Stale]]:
+def _batches(versions: Iterable[StaleVersion]) -> Iterator[list[StaleVersion]]:
     batch, characters = [], 0
-    for version, wording in versions:
-        batch.append((version, wording))
-        characters += len(wording.text) + len(wording.menus)
+    for version, text_fields in versions:
+        batch.append((version, text_fields))
+        characters += len(text_fields.text) + len(text_fields.menus)
         if len(batch) == _BATCH_VERSIONS or characters >= _BATCH_CHARACTERS:
             yield batch
             batch, characters = [], 0
     yield batch
 
 
-def _entry(version: PageVersion, wording: VersionText) -> Entry:
+def _entry(version: PageVersion, text_fields: VersionText) -> Entry:
     page, site = fields.number(version.urlkey), version.site
-    times = [each.timestamp for each in version.sightings]
+    times = [each.timestamp for each in version.captures]
     years = {int(time[:4]) for time in times}
-    seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.sightings}
-    seen |= {fields.series_label(each.series) + each.timestamp for each in version.sightings}
+    seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.captures}
+    seen |= {fields.series_label(each.series) + each.timestamp for each in version.captures}
     return _sources(version) | {
         IndexField.VERSION: fields.version_label(version.urlkey, version.sha256),
         IndexField.STEMMER: version.stemming,
         IndexField.CONTENT: fields.content_label(version.sha256),
         IndexField.KEY: version.urlkey.encode().hex(),
-        IndexField.UNDER: " ".join(fields.beginnings(version.urlkey)),
+        IndexField.UNDER: " ".join(fields.key_prefixes(version.urlkey)),
         IndexField.SITE_NAME: site,
         IndexField.MIME: version.mime,
-        IndexField.LINKS: wording.links,
+        IndexField.LINKS: text_fields.links,
         IndexField.SEEN: " ".join(seen),
         IndexField.DAYS: " ".join({time[:8] for time in times}),
-        IndexField.LOTS: " ".join(fields.lots(page)),
+        IndexField.PARTITIONS: " ".join(fields.partitions(page)),
         IndexField.STAMP: version.stamp,
         IndexField.PAGE: page,
         IndexField.SITE: fields.number(site),
@@ -94,38 +94,47 @@ def _entry(version: PageVersion, wording: VersionText) -> Entry:
         IndexField.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
         IndexField.PRIOR: 1 + sum(version.priors.values()),
         IndexField.RECORD: version.encode(),
-        IndexField.TEXT: f"{wording.text}\0{wording.meta}\0{wording.menus}",
+        IndexField.TEXT: f"{text_fields.text}\0{text_fields.meta}\0{text_fields.menus}",
     }
 
 
 def _sources(version: PageVersion) -> Entry:
-    """What an access rule could know the sources of its anchor texts by."""
+    """The terms by which an access rule can match the sources of its anchor texts."""
     terms, dates = set(), set()
     for source in {source for anchor in version.anchors for source in anchor.sources}:
         key, timestamp, *contents = source.split()
-        terms |= {fields.label(key), *fields.beginnings(key), *map(fields.content_label, contents)}
+        terms |= {
+            fields.label(key),
+            *fields.key_prefixes(key),
+            *map(fields.content_label, contents),
+        }
         dates.add(int(timestamp))
     return {IndexField.SOURCES: " ".join(terms), IndexField.SOURCE_DATES: sorted(dates)}
 
 
-def _texts(version: PageVersion, wording: VersionText) -> list[str]:
-    own = version.title, wording.text, wording.meta, wording.menus, wording.headings
-    return [*own, *_address(version), *wording.anchors]
+def _texts(version: PageVersion, text_fields: VersionText) -> list[str]:
+    own = version.title, text_fields.text, text_fields.meta, text_fields.menus, text_fields.headings
+    return [*own, *_address(version), *text_fields.anchors]
 
 
 def _terms(terms: Iterable[AnalyzedText]) -> Entry:
     title, text, meta, menus, headings, host, path, *anchors = terms
     anchor_stems = " ".join(anchor.stems for anchor in anchors)
     # Fifty links that say the same should not outweigh the text twice over.
-    beside = {*anchor_stems.split(), *meta.stems.split(), *host.stems.split(), *path.stems.split()}
+    extra_stems = {
+        *anchor_stems.split(),
+        *meta.stems.split(),
+        *host.stems.split(),
+        *path.stems.split(),
+    }
     anchor_only = set(anchor_stems.split())
     for own in (host, path, title, meta, menus, text):
-        # Most are in the title, and a long text need not be cut into words to find the others.
+        # Most are in the title, and a long text need not be split into words to find the others.
         spaced = f" {own.stems} " if anchor_only else ""
         anchor_only = {stem for stem in anchor_only if f" {stem} " not in spaced}
     return {
         IndexField.ANCHOR_ONLY: " ".join(anchor_only),
-        IndexField.BODY: " ".join((title.stems, text.stems, *beside)),
+        IndexField.BODY: " ".join((title.stems, text.stems, *extra_stems)),
         IndexField.MENUS: menus.stems or _BLANK,
         IndexField.TITLE: title.stems or _BLANK,
         IndexField.HEADINGS: headings.stems or _BLANK,
@@ -144,8 +153,8 @@ def _terms(terms: Iterable[AnalyzedText]) -> Entry:
 
 
 def _address(version: PageVersion) -> tuple[str, str]:
-    """The host and the rest of the URL, as a reader would spell them."""
-    host, rest = version.site, _AUTHORITY.sub("", version.sightings[-1].url, 1)
+    """The host and the rest of the URL, decoded for reading."""
+    host, rest = version.site, _AUTHORITY.sub("", version.captures[-1].url, 1)
     if "xn--" in host:
         with suppress(UnicodeError):
             host = host.encode().decode("idna")

@@ -1,4 +1,4 @@
-"""What the index should hold, worked out from the tables.
+"""What the index should hold, computed from the tables.
 
 Each version gets a stamp, a hash of all that goes into its entry. So comparing stamps finds what
 is stale, whatever the cause: a new capture, link or rule, a renamed crawl, a lost file.
@@ -15,19 +15,19 @@ from archiver.search.analysis import stemming
 from archiver.search.backends import fields
 from archiver.search.query import media
 from archiver.search.query.version import Anchor, PageVersion, VersionCapture
-from archiver.settings import Settings
+from archiver.settings.searching import SearchSettings
 from archiver.tables import Connection, graph
 from archiver.urls import KeyRange
-from pipelines.indexing.search.entries import Stale, VersionText
+from pipelines.indexing.search.entries import StaleVersion, VersionText
 
-MOST_ANCHORS = 50
+MAX_ANCHORS = 50
 #: A link's text describes the versions of its target that were seen within this time of it.
 ANCHOR_DAYS = 180
 #: Priors are rounded to this many steps, so that the drift of each crawl rewrites few versions.
 _STEPS = 8
 
-_SIGHTINGS = """
-CREATE TEMP TABLE sightings AS
+_VERSION_CAPTURES = """
+CREATE TEMP TABLE version_captures AS
 SELECT DISTINCT url_surtkey AS urlkey, content_sha256 AS sha256, timestamp, fetch_time, url, crawl,
     series, content_digest AS digest, content_size AS size, document
 FROM captures
@@ -44,20 +44,20 @@ CREATE TEMP TABLE versions AS
 SELECT urlkey, sha256, arg_max(document, timestamp || document) AS document, max(size) AS size,
     min(fetch_time) AS first, max(fetch_time) AS last, max(timestamp || url) AS latest,
     sum(md5_number_lower(concat_ws(' ', timestamp, url, crawl, series, digest))) AS seen
-FROM sightings GROUP BY ALL
+FROM version_captures GROUP BY ALL
 """
 _HIDDEN = """
 CREATE TEMP TABLE hidden AS
 SELECT url_surtkey AS source_surtkey, timestamp
-FROM captures JOIN (FROM bars WHERE sha256 IS NULL) ON url_surtkey >= low AND url_surtkey < high
+FROM captures JOIN (FROM rules WHERE sha256 IS NULL) ON url_surtkey >= low AND url_surtkey < high
 WHERE timestamp BETWEEN since AND until
 UNION
-SELECT url_surtkey, timestamp FROM captures JOIN bars ON content_sha256 = sha256
+SELECT url_surtkey, timestamp FROM captures JOIN rules ON content_sha256 = sha256
 WHERE url_surtkey >= low AND url_surtkey < high AND timestamp BETWEEN since AND until
 """
 _ANCHORS = f"""
 CREATE TEMP TABLE anchors AS
-WITH said AS (
+WITH monthly AS (
     SELECT target_surtkey AS urlkey, left(anchor, 200) AS anchor, source_host,
         min(timestamp) AS since, max(timestamp) AS until,
         min(source_surtkey || ' ' || timestamp) AS low,
@@ -66,56 +66,57 @@ WITH said AS (
     WHERE NOT embed AND nofollow IS NOT TRUE AND anchor <> '' AND source_surtkey <> target_surtkey
         AND target_surtkey IN (SELECT urlkey FROM versions)
     GROUP BY 1, 2, 3, left(timestamp, 6)
-), voices AS (
+), anchor_texts AS (
     SELECT urlkey, sha256, anchor, count(DISTINCT source_host) AS sites, min(low) AS source,
-        -- Up to three of the captures that say it, so that a rule on one does not silence the rest.
+        -- Up to three of the source captures, so that a rule on one does not hide the text.
         list_distinct([min(low), max(high), arg_max(low, until || low)]) AS sources
-    FROM said JOIN versions USING (urlkey)
+    FROM monthly JOIN versions USING (urlkey)
     WHERE since <= strftime(last + INTERVAL {ANCHOR_DAYS} DAY, '%Y%m%d%H%M%S')
         AND until >= strftime(first - INTERVAL {ANCHOR_DAYS} DAY, '%Y%m%d%H%M%S')
     GROUP BY ALL
 )
--- A text is said once more each time that the sites which use it double.
-SELECT urlkey, sha256, anchor, 1 + floor(log2(sites))::INT AS times, source, sources FROM voices
+-- A text is repeated once more each time that the sites which use it double.
+SELECT urlkey, sha256, anchor, 1 + floor(log2(sites))::INT AS times, source, sources
+FROM anchor_texts
 QUALIFY row_number() OVER (PARTITION BY urlkey, sha256 ORDER BY sites DESC, anchor)
-    <= {MOST_ANCHORS}
+    <= {MAX_ANCHORS}
 """
-_WANTED = f"""
-CREATE TEMP TABLE wanted AS
+_EXPECTED = f"""
+CREATE TEMP TABLE expected AS
 WITH pages AS (
     SELECT urlkey, ln(count(*)) AS changes, ln(1 + datediff('day', min(first), max(last))) AS life
     FROM versions GROUP BY ALL
 ), measures AS (
     SELECT urlkey, changes, life, ln(coalesce(rank, 1)) AS rank
     FROM pages LEFT JOIN ranks USING (urlkey)
-), most AS (
+), maxima AS (
     -- In a young archive a page that changed once is the most persistent, and that means little.
     SELECT greatest(max(changes), ln(10)) AS changes, greatest(max(life), ln(365)) AS life,
         greatest(max(rank), ln(10)) AS rank
     FROM measures
 ), priors AS (
-    SELECT urlkey, $pagerank * round({_STEPS} * m.rank / most.rank) / {_STEPS} AS pagerank,
-        $persistence * round({_STEPS} * (m.changes / most.changes + m.life / most.life) / 2)
+    SELECT urlkey, $pagerank * round({_STEPS} * m.rank / maxima.rank) / {_STEPS} AS pagerank,
+        $persistence * round({_STEPS} * (m.changes / maxima.changes + m.life / maxima.life) / 2)
             / {_STEPS} AS persistence
-    FROM measures m, most
-), called AS (
+    FROM measures m, maxima
+), version_anchors AS (
     SELECT urlkey, sha256, sum(md5_number_lower(concat_ws(' ', times, source, anchor))) AS anchors
     FROM anchors GROUP BY ALL
 )
 SELECT urlkey, sha256, document, size, latest, pagerank, persistence,
     (md5_number_lower(concat_ws(' ', $format, document, seen, anchors, pagerank, persistence))
         >> 1)::BIGINT AS stamp
-FROM versions JOIN priors USING (urlkey) LEFT JOIN called USING (urlkey, sha256)
+FROM versions JOIN priors USING (urlkey) LEFT JOIN version_anchors USING (urlkey, sha256)
 """
 _STALE = """
 CREATE TEMP TABLE stale AS
-WITH chosen AS MATERIALIZED (FROM wanted ANTI JOIN indexed USING (stamp)),
+WITH changed AS MATERIALIZED (FROM expected ANTI JOIN indexed USING (stamp)),
 seen AS (
-    SELECT urlkey, sha256, list([timestamp, url, crawl, series, digest]) AS sightings
-    FROM sightings SEMI JOIN chosen USING (urlkey, sha256) GROUP BY ALL
+    SELECT urlkey, sha256, list([timestamp, url, crawl, series, digest]) AS version_captures
+    FROM version_captures SEMI JOIN changed USING (urlkey, sha256) GROUP BY ALL
 ), sources AS MATERIALIZED (
     SELECT urlkey, sha256, anchor, times, unnest(sources) AS source
-    FROM anchors SEMI JOIN chosen USING (urlkey, sha256)
+    FROM anchors SEMI JOIN changed USING (urlkey, sha256)
 ), contents AS (
     SELECT url_surtkey || ' ' || timestamp AS source,
         string_agg(DISTINCT content_sha256, ' ') AS contents
@@ -123,19 +124,19 @@ seen AS (
 ), texts AS (
     SELECT urlkey, sha256, anchor, times, list(concat_ws(' ', source, contents)) AS sources
     FROM sources LEFT JOIN contents USING (source) GROUP BY ALL
-), called AS (
+), version_anchors AS (
     SELECT urlkey, sha256, list(struct_pack(anchor, times, sources)) AS anchors
     FROM texts GROUP BY ALL
 ), linked AS (
     SELECT stamp, string_agg(left(md5(target), 16), ' ') AS links
     FROM (
         SELECT DISTINCT stamp, target_surtkey AS target
-        FROM links JOIN chosen ON timestamp || source_url = latest
+        FROM links JOIN changed ON timestamp || source_url = latest
         WHERE NOT embed AND target_surtkey <> source_surtkey
     ) GROUP BY ALL
 )
-SELECT chosen.* EXCLUDE (latest), sightings, anchors, links
-FROM chosen JOIN seen USING (urlkey, sha256) LEFT JOIN called USING (urlkey, sha256)
+SELECT changed.* EXCLUDE (latest), version_captures, anchors, links
+FROM changed JOIN seen USING (urlkey, sha256) LEFT JOIN version_anchors USING (urlkey, sha256)
     LEFT JOIN linked USING (stamp)
 """
 _TEXTS = """
@@ -145,11 +146,13 @@ FROM documents JOIN stale USING (document) WHERE error IS NULL
 """
 
 
-def survey(db: Connection, settings: Settings, public: AccessFilter) -> None:
-    """Work out every version's stamp. What `public` hides lends no words to other pages."""
-    db.execute(_SIGHTINGS, {"types": list(media.SEARCHED)})
+def compute_stamps(
+    db: Connection, settings: SearchSettings, national: str, public: AccessFilter
+) -> None:
+    """Compute every version's stamp. Pages that `public` hides contribute no anchor text."""
+    db.execute(_VERSION_CAPTURES, {"types": list(media.SEARCHED)})
     db.execute(_VERSIONS)
-    db.register("bars", _as_table(public))
+    db.register("rules", _as_table(public))
     db.execute(_HIDDEN)
     db.execute(_ANCHORS)
     pages = graph.page_graph(db, by="surtkey")
@@ -158,18 +161,18 @@ def survey(db: Connection, settings: Settings, public: AccessFilter) -> None:
     ranks = {"urlkey": pa.array(pages.names, pa.string()), "rank": rank / rank.min(initial=1)}
     db.register("ranks", pa.table(ranks))
     db.execute(
-        _WANTED,
+        _EXPECTED,
         {
-            "pagerank": settings.search.pagerank,
-            "persistence": settings.search.persistence,
-            "format": f"{fields.FORMAT} {stemming.VERSION} {stemming.national(settings)}",
+            "pagerank": settings.pagerank,
+            "persistence": settings.persistence,
+            "format": f"{fields.FORMAT} {stemming.VERSION} {national}",
         },
     )
     db.execute("CREATE TEMP TABLE indexed (stamp BIGINT)")
 
 
 def _as_table(access_filter: AccessFilter) -> pa.Table:
-    # Where all is kept to a reading room, the public finds nothing by any words.
+    # A rule that hides everything is skipped: the public then finds nothing in any case.
     conditions = [
         condition for condition in access_filter.conditions if condition != RuleCondition()
     ]
@@ -184,9 +187,9 @@ def _as_table(access_filter: AccessFilter) -> pa.Table:
     return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
 
 
-def note_indexed(db: Connection, stamps: list[int]) -> None:
-    db.register("some_indexed", pa.table({"stamp": pa.array(stamps, pa.int64())}))
-    db.execute("INSERT INTO indexed FROM some_indexed")
+def add_indexed(db: Connection, stamps: list[int]) -> None:
+    db.register("indexed_batch", pa.table({"stamp": pa.array(stamps, pa.int64())}))
+    db.execute("INSERT INTO indexed FROM indexed_batch")
 
 
 def find_stale(db: Connection) -> int:
@@ -195,20 +198,20 @@ def find_stale(db: Connection) -> int:
     return int(db.execute("SELECT count(*) FROM stale").fetchall()[0][0])
 
 
-def stale(db: Connection, settings: Settings) -> Iterator[Stale]:
-    """Those versions: once each, even if `documents` holds a text twice."""
-    national, repeated = stemming.national(settings), set()
+def stale(db: Connection, national: str) -> Iterator[StaleVersion]:
+    """The stale versions, once each, even if `documents` holds a text twice."""
+    repeated = set()
     for batch in _batches(db, _TEXTS, 200):
         for row in batch.to_pylist():
             if row["stamp"] not in repeated:
-                yield _version(row, national), _wording(row)
+                yield _version(row, national), _version_text(row)
             if row["repeated"]:
                 repeated.add(row["stamp"])
 
 
-def unwanted(db: Connection) -> Iterator[list[int]]:
+def obsolete(db: Connection) -> Iterator[list[int]]:
     """The stamps in the index that no version has now."""
-    query = "SELECT stamp FROM indexed ANTI JOIN wanted USING (stamp)"
+    query = "SELECT stamp FROM indexed ANTI JOIN expected USING (stamp)"
     for batch in _batches(db, query, 10_000):
         yield batch.column(0).to_pylist()
 
@@ -228,14 +231,14 @@ def _version(row: dict[str, Any], national: str) -> PageVersion:
         language=row["language"],
         stemming=stemming.stemmed_as(row["language"]) if row["language"] else national,
         size=row["size"] or 0,
-        sightings=tuple(sorted(map(VersionCapture._make, row["sightings"]))),
+        captures=tuple(sorted(map(VersionCapture._make, row["version_captures"]))),
         anchors=tuple(Anchor(a["anchor"], tuple(a["sources"])) for a in row["anchors"] or ()),
         pagerank=row["pagerank"],
         persistence=row["persistence"],
     )
 
 
-def _wording(row: dict[str, Any]) -> VersionText:
+def _version_text(row: dict[str, Any]) -> VersionText:
     texts = {name: row[name] or "" for name in ("text", "menus", "headings", "meta", "links")}
     anchors = [each["anchor"] for each in row["anchors"] or () for _ in range(each["times"])]
     return VersionText(**texts, anchors=anchors)

@@ -1,26 +1,26 @@
-"""Bringing the search index into line with the tables. It can be stopped at any point and rerun."""
+"""Updating the search index from the tables. It can be stopped at any point and rerun."""
 
-import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
+from archiver.access.rulebook import Rulebook
 from archiver.catalog import upgrades
 from archiver.catalog.upgrades import Upgrade
 from archiver.model.rules import Visitor
+from archiver.search.analysis import stemming
 from archiver.search.backends.clauses import EVERYTHING
-from archiver.search.backends.engine import IndexWriter, SearchEngine, open_engine
+from archiver.search.backends.factory import open_snapshot
 from archiver.search.backends.fields import Entry, IndexField
-from archiver.search.results.counting import in_lots
-from archiver.tables import Connection, Table
+from archiver.search.backends.snapshot import IndexSnapshot
+from archiver.search.results.counting import in_partitions
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
+from archiver.tables import Connection, Table, Tables
 from pipelines.indexing.search import source
 from pipelines.indexing.search.entries import entries
-
-if TYPE_CHECKING:
-    from archiver.archive import Archive
-
-log = logging.getLogger(__name__)
+from pipelines.indexing.search.writer import IndexWriter, open_writer
 
 #: Called with the versions written so far, and the number to write.
 Progress = Callable[[int, int], None]
@@ -31,39 +31,41 @@ _REPORT_EVERY = 200
 
 @dataclass(frozen=True, slots=True)
 class IndexUpdate:
+    """How many versions an update wrote and removed."""
+
     written: int
     #: Versions that the tables no longer hold.
     removed: int
 
 
-def update(archive: "Archive", progress: Progress | None = None) -> IndexUpdate:
+def update(storage: Storage, settings: Settings, progress: Progress | None = None) -> IndexUpdate:
     """Write the versions that are new or have changed, and remove those that are gone."""
-    engine = open_engine(archive.search_index)
-    wanted = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
-    with engine.writing() as writer, archive.tables.connect(tables=wanted) as db:
-        source.survey(db, archive.settings, archive.rulebook.access_filter(Visitor()))
-        before = _note_indexed(db, engine)
+    snapshot = partial(open_snapshot, storage.root, settings.search)
+    national = stemming.national(settings.scope.languages)
+    rulebook = Rulebook(storage.catalog, storage.writable_stores)
+    needed = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
+    with (
+        open_writer(storage.root, settings.search) as writer,
+        Tables(storage, settings.tables).connect(tables=needed) as db,
+    ):
+        source.compute_stamps(db, settings.search, national, rulebook.access_filter(Visitor()))
+        before = _load_indexed(db, snapshot())
         total = source.find_stale(db)
-        stale = entries(source.stale(db, archive.settings) if total else ())
+        stale = entries(source.stale(db, national) if total else ())
         written = _write(stale, total, writer, progress, replacing=before > 0)
         writer.commit()
-        replaced = engine.snapshot().count(EVERYTHING)
-        for stamps in source.unwanted(db):
+        before_removal = snapshot().count(EVERYTHING)
+        for stamps in source.obsolete(db):
             writer.remove(stamps)
-    with archive.storage.catalog.write() as connection:
+    with storage.catalog.write() as connection:
         upgrades.finish(connection, Upgrade.SEARCH)
-    return IndexUpdate(written, replaced - engine.snapshot().count(EVERYTHING))
+    return IndexUpdate(written, before_removal - snapshot().count(EVERYTHING))
 
 
-def clear(archive: "Archive") -> None:
-    open_engine(archive.search_index).clear()
-
-
-def _note_indexed(db: Connection, engine: SearchEngine) -> int:
-    snapshot = engine.snapshot()
+def _load_indexed(db: Connection, snapshot: IndexSnapshot) -> int:
     total = snapshot.count(EVERYTHING)
-    for lot in in_lots(EVERYTHING, total):
-        source.note_indexed(db, *snapshot.columns(lot, [IndexField.STAMP]))
+    for partition in in_partitions(EVERYTHING, total):
+        source.add_indexed(db, *snapshot.columns(partition, [IndexField.STAMP]))
     return total
 
 

@@ -12,12 +12,12 @@ from archiver.search.analysis.words import Analyzer
 _TEXT = pa.large_string()
 _SPACE = pa.scalar(" ", _TEXT)
 #: Each batch reads its language's vocabulary once, so a larger one would cost more than it saves.
-_MOST_BYTES = 2_000_000
+_MAX_BYTES = 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
 class AnalyzedText:
-    """A text three ways, each as terms with spaces between."""
+    """The three analyses of a text, each as terms with spaces between."""
 
     folded: str
     stems: str
@@ -26,20 +26,20 @@ class AnalyzedText:
 
 
 class Vocabulary:
-    """The runs of characters between spaces that one language's texts have had, with their terms.
+    """The tokens between spaces seen so far in one language's texts, with their terms.
 
-    Only a run that is new is seen by Python. Arrow finds the others, and joins their terms.
+    Only a token that is new is seen by Python. Arrow finds the others, and joins their terms.
     """
 
     def __init__(self, stemming: str) -> None:
         self._stemming = stemming
-        self._forget()
+        self._reset()
 
     def terms(self, texts: Sequence[str]) -> list[AnalyzedText]:
-        if self._runs.nbytes > _MOST_BYTES:
-            self._forget()
-        runs = pc.ascii_split_whitespace(pa.array(texts, _TEXT))
-        numbers, starts = self._numbers(runs.values), runs.offsets.to_numpy()
+        if self._tokens.nbytes > _MAX_BYTES:
+            self._reset()
+        tokens = pc.ascii_split_whitespace(pa.array(texts, _TEXT))
+        numbers, starts = self._numbers(tokens.values), tokens.offsets.to_numpy()
         folded, stems, forms = self._terms
         return list(
             map(
@@ -50,20 +50,20 @@ class Vocabulary:
             )
         )
 
-    def _forget(self) -> None:
-        self._runs = pa.array([], _TEXT)
-        self._terms = [self._runs] * 3
+    def _reset(self) -> None:
+        self._tokens = pa.array([], _TEXT)
+        self._terms = [self._tokens] * 3
 
-    def _numbers(self, runs: pa.Array) -> np.ndarray:
-        """Each run's place in the vocabulary, to whose end the new ones are added."""
-        known = len(self._runs)
-        encoded = pa.concat_arrays([self._runs, runs]).dictionary_encode()
-        self._runs = encoded.dictionary
+    def _numbers(self, tokens: pa.Array) -> np.ndarray:
+        """Each token's place in the vocabulary, to whose end the new ones are added."""
+        known = len(self._tokens)
+        encoded = pa.concat_arrays([self._tokens, tokens]).dictionary_encode()
+        self._tokens = encoded.dictionary
         analyse = Analyzer(self._stemming).__getitem__
-        if new := list(map(analyse, self._runs[known:].to_pylist())):
+        if new := list(map(analyse, self._tokens[known:].to_pylist())):
             self._terms = [
-                pa.concat_arrays([terms, pa.array([each[way] for each in new], _TEXT)])
-                for way, terms in enumerate(self._terms)
+                pa.concat_arrays([terms, pa.array([each[column] for each in new], _TEXT)])
+                for column, terms in enumerate(self._terms)
             ]
         numbers: np.ndarray = encoded.indices.to_numpy()
         return numbers[known:]

@@ -1,4 +1,4 @@
-"""A module here gives its web as `CRAWLS`, and its tests ask both engines about it."""
+"""A module here gives its web as `CRAWLS`, and its tests run on both engines."""
 
 import pytest
 
@@ -14,7 +14,7 @@ def embedded(request, tmp_path_factory):
         for name, pages in request.module.CRAWLS.items():
             series, _, _ = name.partition("-")
             add_pages(archive, name, pages, series=series)
-        index(archive)
+        index(archive.storage, archive.settings)
         yield archive
 
 

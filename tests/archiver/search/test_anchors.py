@@ -84,6 +84,6 @@ def test_rules_that_miss_the_page_leave_its_words(indexed, block):
 
 
 def test_with_too_many_versions_to_check_only_their_own_words_count(indexed, block, monkeypatch):
-    monkeypatch.setattr(anchors, "MOST_CHECKED", 0)
+    monkeypatch.setattr(anchors, "MAX_CHECKED", 0)
     block(url=ACCUSER.url)
     assert finding(indexed, HIDDEN + SHOWN) == ["empresa"]

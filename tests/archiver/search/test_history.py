@@ -7,7 +7,6 @@ import pytest
 from archiver.errors import UsageError
 from archiver.search import SearchQuery, SortOrder, TrendInterval
 from archiver.search.backends.clauses import EVERYTHING
-from archiver.search.backends.engine import open_engine
 from archiver.search.results import counting
 from tests.support.searching import found, names, page, timestamp
 
@@ -76,7 +75,7 @@ def test_dates_are_exact_to_the_second(searcher):
     assert found(searcher, SearchQuery("inverno", "20120615120001")) == []
 
 
-def test_a_page_with_500_versions_takes_one_place_and_crowds_out_nothing(searcher):
+def test_a_page_with_500_versions_takes_one_place_and_displaces_no_other(searcher):
     results = searcher.search("sardinha")
     assert len(set(names(results.hits))) == 10
     best = results.hits[0]
@@ -113,8 +112,8 @@ def test_paging_has_a_stated_end(searcher):
 
 
 def test_order_by_date_goes_by_the_captures_within_the_dates(searcher):
-    def dates(question, order):
-        hits = searcher.search(question, order=order).hits
+    def dates(query, order):
+        hits = searcher.search(query, order=order).hits
         return [(hit.site, hit.timestamp[:4]) for hit in hits]
 
     query = "farol OR inverno"
@@ -175,11 +174,11 @@ def test_a_visitors_trend_has_a_stated_limit(searcher):
         searcher.trend(["a", "b", "c"], by=TrendInterval.DAY)
 
 
-def test_lots_share_out_the_pages_and_sample_them_fairly(indexed):
-    snapshot = open_engine(indexed).snapshot()
-    lots = list(counting.in_lots(EVERYTHING, 761, size=100))
-    assert len(lots) == 16
-    assert sum(counting.count_pages(snapshot, lot) for lot in lots) == 259
+def test_partitions_divide_the_pages_and_sample_them_fairly(indexed):
+    snapshot = indexed.search_index.snapshot()
+    partitions = list(counting.in_partitions(EVERYTHING, 761, size=100))
+    assert len(partitions) == 16
+    assert sum(counting.count_pages(snapshot, partition) for partition in partitions) == 259
     sample = counting.PageSample.of(snapshot, EVERYTHING, size=400)
     assert sample.scale == 4
     assert sample.total == pytest.approx(259, rel=0.3)

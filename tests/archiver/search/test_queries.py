@@ -103,8 +103,8 @@ def test_a_query_finds_just_its_pages(searcher, query, pages):
 
 
 def test_a_form_narrows_whatever_the_text_holds(searcher):
-    question = SearchQuery('"gato OR', sites=("loja.a.pt", "b.com"), types=("html",))
-    assert sorted(found(searcher, question)) == [ENGLISH, SHOP]
+    query = SearchQuery('"gato OR', sites=("loja.a.pt", "b.com"), types=("html",))
+    assert sorted(found(searcher, query)) == [ENGLISH, SHOP]
     assert found(searcher, SearchQuery(languages=("gl",), crawls=("domain-one",))) == ["c.gal/"]
 
 

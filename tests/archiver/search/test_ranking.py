@@ -52,7 +52,7 @@ def test_meta_tags_host_and_path_are_searched(searcher):
     assert searcher.search("cortiça inurl:meta").hits[0].snippet == "Sobre a cortiça"
 
 
-def test_a_page_is_found_by_what_links_of_its_time_call_it(searcher):
+def test_a_page_is_found_by_the_anchor_text_of_its_time(searcher):
     assert "x.pt/target" in found(searcher, "vindima")
     assert found(searcher, "casino") == ["y.pt/spam"]
     assert found(searcher, "arcaico") == ["x.pt/old-link"]

@@ -13,8 +13,8 @@ import pytest
 from archiver.errors import ArchiverError, Unavailable
 from pipelines import indexing
 from pipelines.indexing.search import update as updating
-from pipelines.indexing.search.update import IndexUpdate, clear, update
-from tests.support.searching import found, page
+from pipelines.indexing.search.update import IndexUpdate
+from tests.support.searching import clear, found, page, update
 from tests.support.tools import free_port
 from tests.support.warcs import add_pages
 
@@ -33,12 +33,12 @@ def test_only_what_has_changed_is_written_again(archive):
     searcher = archive.unrestricted.search
     assert (found(searcher, "comum"), searcher.sites(), searcher.suggest("co")) == ([], [], [])
     add_pages(archive, "one", PAGES)
-    assert indexing.index(archive).search_written == 5
+    assert indexing.index(archive.storage, archive.settings).search_written == 5
     assert update(archive) == IndexUpdate(written=0, removed=0)
 
     linking = page("b.pt/", '<a href="http://a.pt/0">farol</a>', when="202007")
     add_pages(archive, "two", [linking, page("a.pt/1", "página comum p1", when="202007")])
-    assert indexing.index(archive).search_written == 3
+    assert indexing.index(archive.storage, archive.settings).search_written == 3
     assert sorted(found(searcher, "farol")) == ["a.pt/0", "b.pt/"]
     assert found(searcher, "comum from:2020-07") == ["a.pt/1"]
     assert searcher.count("", versions=True) == 6
@@ -50,7 +50,7 @@ def test_only_what_has_changed_is_written_again(archive):
     clear(archive)
     assert searcher.count("") == 0
     assert update(archive) == IndexUpdate(written=6, removed=0)
-    indexing.forget(archive)
+    indexing.forget(archive.storage)
     assert update(archive) == IndexUpdate(written=0, removed=6)
 
 
@@ -77,7 +77,7 @@ def test_searches_go_on_during_an_update_and_a_stopped_one_is_resumed(archive, m
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        indexing.index(archive, stop)
+        indexing.index(archive.storage, archive.settings, stop)
     assert meanwhile == [8]
     assert update(archive).written == 4
     assert searcher.count("comum", versions=True) == 12
@@ -95,7 +95,7 @@ def test_a_damaged_index_says_so_and_is_made_again(make_archive, pattern):
     damaged.rename(folder)
     with pytest.raises(Unavailable, match="archiver index"):
         archive.search("comum")
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     assert len(archive.search("comum")) == 5
 
 
@@ -159,7 +159,7 @@ def test_an_index_that_is_not_ours_is_left_alone(make_archive, opensearch):
         ({"networks": ["192.0.2.0/24"]}, True),
     ],
 )
-def test_a_hidden_page_lends_the_words_of_its_links_to_no_other(archive, rule, is_found):
+def test_a_hidden_page_gives_no_anchor_text_to_other_pages(archive, rule, is_found):
     add_pages(archive, "2020", [ACCUSER, page("b.pt/", "Uma empresa")], index=True)
     made = archive.rulebook.block(reason="court order", **rule)
     update(archive)

@@ -128,22 +128,22 @@ def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
 ):
     rules = AccessFilter(tuple(bar for rule in rules for bar in rule.conditions))
     # The rules that get no clauses are applied another way.
-    monkeypatch.setattr(rule_clauses, "MOST_CLAUSES", clauses)
+    monkeypatch.setattr(rule_clauses, "MAX_CLAUSES", clauses)
     shown = [p for p in PAGES if not rules.hides(surt_key(p.url), p.timestamp, sha256(p))]
     asked = [
         p
         for p in shown
         if p.timestamp >= (since or "") and p.timestamp.startswith(crawl_year or "")
     ]
-    question = SearchQuery("comum", since, crawls=(f"domain-{crawl_year}",) if crawl_year else ())
+    query = SearchQuery("comum", since, crawls=(f"domain-{crawl_year}",) if crawl_year else ())
     searcher = Searcher(indexed, rules)
 
-    versions = list(searcher.hits(question, versions=True))
+    versions = list(searcher.hits(query, versions=True))
     captures = sorted((hit.url, time) for hit in versions for time in hit.dates)
     assert captures == sorted((p.url, p.timestamp) for p in asked)
-    assert searcher.count(question, versions=True) == len({(p.url, p.body) for p in asked})
+    assert searcher.count(query, versions=True) == len({(p.url, p.body) for p in asked})
 
-    results = searcher.search(question, facets=True, order=SortOrder.NEWEST)
+    results = searcher.search(query, facets=True, order=SortOrder.NEWEST)
     assert results.total == len({p.url for p in asked})
     years = [p.timestamp[:4] for p in asked]
     assert {t.value: t.count for t in results.facets.years} == {y: years.count(y) for y in years}

@@ -38,7 +38,7 @@ def test_links_with_nothing_between_them_are_different_words():
 
 
 @pytest.mark.parametrize(
-    "unseen",
+    "invisible",
     [
         "<script>oculto</script>",
         "<style>oculto</style>",
@@ -57,8 +57,8 @@ def test_links_with_nothing_between_them_are_different_words():
         "<svg><title>oculto</title></svg>",
     ],
 )
-def test_hidden_text_is_left_out(unseen):
-    assert page(f"<p>antes</p>{unseen}<p>depois</p>").text_fields == TextFields(
+def test_hidden_text_is_left_out(invisible):
+    assert page(f"<p>antes</p>{invisible}<p>depois</p>").text_fields == TextFields(
         body="antes\ndepois"
     )
 
@@ -79,7 +79,7 @@ def test_what_only_looks_hidden_or_like_a_menu_is_kept(html):
     assert page(html).text_fields.body == "visto"
 
 
-def test_xhtml_is_not_swallowed_by_a_self_closed_script():
+def test_xhtml_keeps_its_text_after_a_self_closed_script():
     xhtml = '<html><head><script src="a.js"/></head><body>visto</body></html>'
     assert page(xhtml, "application/xhtml+xml").text == "visto"
 

@@ -52,11 +52,11 @@ CRAWLS = {
 }
 
 
-def test_a_body_is_found_however_it_was_wrapped(searcher):
+def test_a_body_is_found_in_any_coding(searcher):
     assert sorted(found(searcher, "embrulho")) == sorted(f"a.pt/{name}" for name in WRAPPED)
 
 
-def test_a_wrongly_labelled_charset_is_mended_and_the_bytes_are_not(indexed, searcher):
+def test_a_wrongly_labelled_charset_is_repaired_and_the_bytes_are_not(indexed, searcher):
     assert searcher.search("ação").hits[0].snippet == "uma ação"
     assert indexed.get("a.pt/mislabelled") == "<p>uma ação</p>".encode()
 
@@ -77,7 +77,7 @@ def documents(tmp_path_factory):
     paths = [public_data(f"archives/{name}") for name in files]
     with Archive.create(tmp_path_factory.mktemp("documents"), "pt", "tests@example.org") as archive:
         import_files(archive, *paths)
-        index(archive)
+        index(archive.storage, archive.settings)
         yield archive
 
 

@@ -53,7 +53,7 @@ def test_every_capture_has_a_row_and_each_content_one_document(
     again = Page(HOME.url, timestamp="20150101000000", revisit_of=HOME, headers=hidden)
     add_pages(archive, "second", [mirror, again])
 
-    summary = indexing.index(archive)
+    summary = indexing.index(archive.storage, archive.settings)
 
     assert (summary.files, summary.captures, summary.documents, summary.links) == (2, 6, 2, 6)
     columns = "url, fetch_status, content_mime_detected, language, http_server, noindex"
@@ -89,9 +89,9 @@ def test_a_later_crawl_of_revisits_reads_no_old_file_and_parses_nothing(archive)
     later = [Page(page.url, timestamp="20210101000000", revisit_of=page) for page in pages[::-7]]
     add_pages(archive, "second", later)
     archive.storage.stores.primary.delete(first)
-    assert indexing.pending(archive) == 1
+    assert indexing.pending(archive.storage.catalog) == 1
 
-    summary = indexing.index(archive)
+    summary = indexing.index(archive.storage, archive.settings)
 
     assert (summary.files, summary.documents, summary.damaged) == (1, 0, [])
     found = rows(archive, "SELECT source_url, target_url FROM links WHERE crawl = 'second'")
@@ -99,7 +99,10 @@ def test_a_later_crawl_of_revisits_reads_no_old_file_and_parses_nothing(archive)
         (f"http://a.pt/{n}/", f"http://a.pt/{n}/to{n}") for n in range(899, -1, -7)
     )
     assert [hit.url for hit in archive.search("palavra899", since="2021")] == ["http://a.pt/899/"]
-    assert (indexing.pending(archive), indexing.index(archive)) == (0, indexing.IndexSummary())
+    assert (
+        indexing.pending(archive.storage.catalog),
+        indexing.index(archive.storage, archive.settings),
+    ) == (0, indexing.IndexSummary())
 
 
 def test_a_revisit_is_completed_when_its_original_arrives(make_archive, catalog_url):
@@ -108,7 +111,7 @@ def test_a_revisit_is_completed_when_its_original_arrives(make_archive, catalog_
         archive, "late", [Page(HOME.url, timestamp="20150101000000", revisit_of=HOME)], index=True
     )
     assert rows(archive, "SELECT document, content_sha256 FROM captures") == [(None, None)]
-    assert indexing.pending(archive) == 0
+    assert indexing.pending(archive.storage.catalog) == 0
 
     add_pages(archive, "early", [HOME], index=True)
 
@@ -119,7 +122,7 @@ def test_a_revisit_is_completed_when_its_original_arrives(make_archive, catalog_
     ]
 
 
-def test_a_damaged_record_costs_itself_only_and_is_indexed_once_mended(archive):
+def test_a_damaged_record_costs_itself_only_and_is_indexed_once_repaired(archive):
     add_pages(archive, "first", [HOME, Page("http://a.pt/2", "<p>sobrevive")])
     add_pages(archive, "second", [Page(HOME.url, timestamp="20150101000000", revisit_of=HOME)])
     home = next(archive.captures(HOME.url))
@@ -133,7 +136,7 @@ def test_a_damaged_record_costs_itself_only_and_is_indexed_once_mended(archive):
     assert home.file in result.err and "verify --repair" in result.err
     assert [hit.url for hit in archive.search("sobrevive")] == ["http://a.pt/2"]
     path.write_bytes(sound)
-    assert indexing.index(archive).damaged == []
+    assert indexing.index(archive.storage, archive.settings).damaged == []
     assert rows(archive, "SELECT count(*) FROM links") == [(4,)]
     assert [hit.timestamp[:4] for hit in archive.search("pescadores", since="2015")] == ["2015"]
 
@@ -146,11 +149,13 @@ def test_a_lost_folder_of_files_in_place_keeps_nothing_else_out_of_search(archiv
     add_pages(archive, "new", [unchanged, Page("http://a.pt/2", "<p>sobrevive")])
     away = disk.rename(tmp_path / "away")
 
-    assert any("old.warc.gz" in key for key in indexing.index(archive).damaged)
+    assert any(
+        "old.warc.gz" in key for key in indexing.index(archive.storage, archive.settings).damaged
+    )
     assert [hit.url for hit in archive.search("sobrevive")] == ["http://a.pt/2"]
 
     away.rename(disk)
-    assert indexing.index(archive).damaged == []
+    assert indexing.index(archive.storage, archive.settings).damaged == []
     assert [hit.timestamp[:4] for hit in archive.search("pescadores", since="2021")] == ["2021"]
 
 
@@ -160,7 +165,7 @@ def test_a_damaged_record_is_read_from_a_replica(make_archive, tmp_path):
     path = archive.root / "store" / next(archive.captures()).file
     path.chmod(0o644)
     path.write_bytes(bytes(path.stat().st_size))
-    assert indexing.index(archive).damaged == []
+    assert indexing.index(archive.storage, archive.settings).damaged == []
     assert rows(archive, "SELECT title FROM documents") == [("Início",)]
 
 
@@ -181,9 +186,9 @@ def test_files_that_cannot_be_read_are_listed(archive):
 def test_forgetting_and_indexing_again_gives_the_same_tables(archive):
     add_pages(archive, "first", [HOME], index=True)
     before = everything(archive)
-    indexing.forget(archive)
-    assert (everything(archive)["captures"], indexing.pending(archive)) == ([], 1)
-    indexing.index(archive)
+    indexing.forget(archive.storage)
+    assert (everything(archive)["captures"], indexing.pending(archive.storage.catalog)) == ([], 1)
+    indexing.index(archive.storage, archive.settings)
     assert everything(archive) == before
 
 
@@ -201,7 +206,7 @@ def test_tables_that_were_lost_are_made_again(archive):
     add_pages(archive, "first", [HOME], index=True)
     before = everything(archive)
     shutil.rmtree(archive.root / "store/tables")
-    assert indexing.index(archive).search_removed == 0
+    assert indexing.index(archive.storage, archive.settings).search_removed == 0
     assert everything(archive) == before
 
 
@@ -214,7 +219,7 @@ def test_a_part_that_is_missing_or_damaged_is_named(archive, content):
         part.write_bytes(content)
     add_pages(archive, "second", [Page(HOME.url, revisit_of=HOME)])
     with pytest.raises(Damaged, match=f"{part.name}.*\n.*archiver rebuild"):
-        indexing.index(archive)
+        indexing.index(archive.storage, archive.settings)
 
 
 @pytest.mark.slow
@@ -222,9 +227,9 @@ def test_runs_that_are_killed_or_run_together_end_with_the_same_tables(archive):
     for n in range(12):
         own = [Page(f"http://s{n}.pt/{i}", f"<p>página {n} {i}<a href=/>a</a>") for i in range(50)]
         add_pages(archive, f"crawl {n % 2}", [Page(f"http://s{n}.pt/", HOME.body), *own])
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     unbroken = everything(archive)
-    indexing.forget(archive)
+    indexing.forget(archive.storage)
 
     def start():
         return subprocess.Popen(archive.command("index"), stderr=subprocess.PIPE)
@@ -245,3 +250,15 @@ def test_runs_that_are_killed_or_run_together_end_with_the_same_tables(archive):
     together = [start(), start()]
     assert [process.communicate() and process.returncode for process in together] == [0, 0]
     assert everything(archive) == unbroken
+
+
+def test_a_noindex_that_names_the_operators_crawler_is_obeyed(make_archive):
+    archive = make_archive({"crawl.user_agent": "PT-Webarchive/2.0"})
+    pages = []
+    for name in ("pt-webarchive", "googlebot"):
+        header = {"X-Robots-Tag": f"{name}: noindex"}
+        pages.append(Page(f"http://{name}.pt/header", f"<p>{WORDS}", headers=header))
+        pages.append(Page(f"http://{name}.pt/meta", f"<meta name={name} content=noindex>{WORDS}"))
+    add_pages(archive, "first", pages, index=True)
+    urls = sorted(hit.url for hit in archive.search("pescadores"))
+    assert urls == ["http://googlebot.pt/header", "http://googlebot.pt/meta"]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from archiver.extract.legacy import mend
+from archiver.extract.mojibake import repair_mojibake
 from archiver.extract.parsing import parse
 from tests.support.tools import public_data
 
@@ -28,7 +28,7 @@ def test_the_charset_is_found_as_in_the_html5lib_cases():
         ("<p>ação".encode(), None, "utf-8"),
     ],
 )
-def test_the_mark_beats_the_header_which_beats_the_page(body, header, expected):
+def test_the_bom_beats_the_header_which_beats_the_page(body, header, expected):
     assert parse(body, "text/html", header).charset == expected
 
 
@@ -77,6 +77,12 @@ def test_text_reads_the_same_under_a_wrong_label(encoding, label):
             "cp1250",
         ),
         ("政府は選挙に関する新しい法律を可決しました。それは春に施行されます。", "cp932"),
+        ("Hükümet seçimlerle ilgili yeni bir yasayı kabul etti ve değişti.", "cp1254"),
+        ("Příliš žluťoučký kůň úpěl ďábelské ódy.", "latin2"),
+        ("รัฐบาลผ่านกฎหมายใหม่เกี่ยวกับการเลือกตั้ง", "cp874"),
+        ("정부는 선거에 관한 새로운 법을 통과시켰다", "euc_kr"),
+        ("政府通过了一项关于选举的新法律，将于春季生效。", "gbk"),
+        ("Preço: 5 €", "cp1252"),
     ],
 )
 def test_an_undeclared_charset_is_guessed(text, encoding):
@@ -88,13 +94,13 @@ def test_a_stray_byte_does_not_spoil_a_page_in_utf8():
 
 
 @pytest.mark.parametrize("wrong", ["cp1252", "latin-1"])
-def test_mojibake_that_was_saved_is_mended(wrong):
+def test_mojibake_that_was_saved_is_repaired(wrong):
     text = "A ação – é “já"
     once = text.encode().decode(wrong)
-    assert mend(once) == text
-    assert mend("ação".encode().decode(wrong).encode().decode(wrong)) == "ação"
+    assert repair_mojibake(once) == text
+    assert repair_mojibake("ação".encode().decode(wrong).encode().decode(wrong)) == "ação"
 
 
 @pytest.mark.parametrize("text", ["SÃO JOÃO", "«IRMÃ» e AMANHÃ…", "ÂMBITO, â, Å", "MAÇÃ”, NÃO"])
-def test_sound_text_is_not_mended(text):
-    assert mend(text) == text
+def test_correct_text_is_unchanged(text):
+    assert repair_mojibake(text) == text

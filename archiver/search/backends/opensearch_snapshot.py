@@ -1,0 +1,131 @@
+"""Reading an index in an OpenSearch cluster."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from archiver.errors import Unavailable
+from archiver.search.backends.clauses import EVERYTHING, Clause
+from archiver.search.backends.fields import IndexField, label
+from archiver.search.backends.opensearch_client import NoIndex, OpenSearchClient
+from archiver.search.backends.opensearch_query import Json, unscored, with_priors
+from archiver.search.backends.snapshot import EngineMatch
+
+#: The most hits and buckets in one response, by OpenSearch's default.
+_WINDOW = 10_000
+_MAX_BUCKETS = 60_000
+_KEEP_ALIVE = "10m"
+#: No two entries have the same stamp, so it makes any order total.
+_BY_STAMP = {IndexField.STAMP: {"order": "asc", "unmapped_type": "long"}}
+_STRICT = {"allow_partial_search_results": "false"}
+_EMPTY: Json = {"hits": {"total": {"value": 0}, "hits": []}}
+
+
+class OpenSearchSnapshot:
+    """An `IndexSnapshot` on OpenSearch. Only a paged request keeps one point in time."""
+
+    def __init__(self, client: OpenSearchClient) -> None:
+        self._client = client
+
+    def ranked(self, clause: Clause, batch: int) -> Iterator[EngineMatch]:
+        body = _listing(with_priors(clause), [IndexField.PAGE, IndexField.SITE])
+        body["sort"] = ["_score", _BY_STAMP]
+        # Lengths are compared with the average of all shards, so that equal versions score alike.
+        for hit in self._hits(body, min(batch, _WINDOW), search_type="dfs_query_then_fetch"):
+            (page,), (site,) = hit["fields"][IndexField.PAGE], hit["fields"][IndexField.SITE]
+            yield EngineMatch(hit["_score"], page, site, hit["_id"])
+
+    def count(self, clause: Clause) -> int:
+        return int(self._search(_counting(clause))["hits"]["total"]["value"])
+
+    def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
+        body = _listing(unscored(clause), wanted) | {"sort": [_BY_STAMP]}
+        rows = [hit["fields"] for hit in self._hits(body, _WINDOW)]
+        return [[row[field][0] for row in rows] for field in wanted]
+
+    def load(self, matches: Sequence[EngineMatch]) -> list[tuple[str, str]]:
+        if not matches:
+            return []
+        response = self._client.request("POST", "_mget", {"ids": [m.address for m in matches]})
+        sources = [document.get("_source") for document in response["docs"]]
+        if None in sources:
+            raise Unavailable("The search index changed while it was being read. Try again.")
+        return [(source[IndexField.RECORD], source[IndexField.TEXT]) for source in sources]
+
+    def terms(
+        self, field: IndexField, prefix: str, clause: Clause, limit: int
+    ) -> list[tuple[str, int]]:
+        listed: Json = {"field": field, "size": limit}
+        query = unscored(clause)
+        if prefix:
+            listed["include"] = re.sub(r"\W", r"\\\g<0>", prefix) + ".*"
+            query = {"bool": {"filter": [query, {"prefix": {field: prefix}}]}}
+        response = self._search({"size": 0, "query": query, "aggs": {"found": {"terms": listed}}})
+        buckets = response.get("aggregations", {}).get("found", {}).get("buckets", ())
+        return [(bucket["key"], bucket["doc_count"]) for bucket in buckets]
+
+    def labels(self, field: IndexField) -> dict[str, int]:
+        return dict(self.terms(field, "", EVERYTHING, _MAX_BUCKETS))
+
+    def frequencies(self, terms: Sequence[tuple[IndexField, str]]) -> list[int]:
+        counts = (
+            {"size": 0, "track_total_hits": True, "query": {"term": dict([t])}} for t in terms
+        )
+        found = []
+        for response in self._client.batch("_msearch", [(_STRICT, count) for count in counts]):
+            if "error" in response:
+                with suppress(NoIndex):
+                    raise self._client.error_from(response)
+            found.append(response.get("hits", _EMPTY["hits"])["total"]["value"])
+        return found
+
+    def _search(self, body: Json, **parameters: Any) -> Any:
+        # The same copies of the shards for the same query, so that paging sees the same scores.
+        preference = label(json.dumps(body["query"]))
+        try:
+            return self._client.request(
+                "POST", "_search", body, preference=preference, **_STRICT, **parameters
+            )
+        except NoIndex:
+            return _EMPTY
+
+    def _hits(self, body: Json, batch: int, **parameters: str) -> Iterator[Json]:
+        """Most queries need only the first page, so only the others open a point in time.
+
+        A scroll would skip a page whenever a request was retried, by us or by a proxy.
+        """
+        body = body | {"track_total_hits": False}
+        first = self._search(body | {"size": batch}, **parameters)["hits"]["hits"]
+        yield from first
+        if len(first) < batch:
+            return
+        received = {hit["_id"] for hit in first}
+        pit = self._client.request(
+            "POST",
+            "_search/point_in_time",
+            keep_alive=_KEEP_ALIVE,
+            allow_partial_pit_creation="false",
+            preference=label(json.dumps(body["query"])),
+        )["pit_id"]
+        body |= {"size": _WINDOW, "pit": {"id": pit, "keep_alive": _KEEP_ALIVE}}
+        try:
+            while True:
+                response = self._client.request("POST", "/_search", body, **_STRICT, **parameters)
+                hits = response["hits"]["hits"]
+                yield from (hit for hit in hits if hit["_id"] not in received)
+                if len(hits) < _WINDOW:
+                    return
+                body["search_after"] = hits[-1]["sort"]
+        finally:
+            with suppress(Unavailable):
+                self._client.request("DELETE", "/_search/point_in_time", {"pit_id": [pit]})
+
+
+def _listing(query: Json, wanted: Sequence[IndexField]) -> Json:
+    return {"query": query, "_source": False, "docvalue_fields": list(wanted)}
+
+
+def _counting(clause: Clause) -> Json:
+    return {"size": 0, "track_total_hits": True, "query": unscored(clause)}

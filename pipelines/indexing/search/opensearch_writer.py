@@ -1,0 +1,86 @@
+"""Writing an index in an OpenSearch cluster."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from archiver.errors import ArchiverError
+from archiver.search.backends.clauses import OneOf
+from archiver.search.backends.fields import FORMAT, Entry, FieldKind, IndexField
+from archiver.search.backends.opensearch_client import NoIndex, OpenSearchClient
+from archiver.search.backends.opensearch_query import Json, unscored
+from archiver.settings.searching import SearchSettings
+from pipelines.indexing.search.opensearch_mapping import definition
+
+#: How long indexing waits for an overloaded cluster. A search waits for `search.timeout`.
+WRITER_SECONDS = 600
+_BULK_CHARACTERS = 1_000_000
+
+
+@contextmanager
+def writing(url: str, settings: SearchSettings) -> Iterator["OpenSearchWriter"]:
+    client = OpenSearchClient(url, settings.timeout, WRITER_SECONDS)
+    if _format(client) == FORMAT:
+        client.request("PUT", "_settings", {"number_of_replicas": settings.replicas})
+    else:
+        clear(url, settings)
+        client.request("PUT", "", definition(settings.shards, settings.replicas))
+    writer = OpenSearchWriter(client)
+    # What an interrupted run wrote must be visible, so that its stamps can be compared.
+    writer.commit()
+    yield writer
+    writer.commit()
+
+
+def clear(url: str, settings: SearchSettings) -> None:
+    client = OpenSearchClient(url, settings.timeout, WRITER_SECONDS)
+    if _format(client) is not None:
+        client.request("DELETE", "")
+
+
+def _format(client: OpenSearchClient) -> int | None:
+    """None if there is no index. One that we did not make is never changed."""
+    try:
+        (found, *_) = client.request("GET", "_mapping").values()
+    except NoIndex:
+        return None
+    if "archiver" not in found["mappings"].get("_meta", {}):
+        raise ArchiverError(
+            f"The index at {client.url} was not made by archiver. Nothing was changed.\n"
+            "End search.url with another name."
+        )
+    return int(found["mappings"]["_meta"]["archiver"])
+
+
+class OpenSearchWriter:
+    """An `IndexWriter` on OpenSearch. Every request is idempotent, so it can be retried."""
+
+    def __init__(self, client: OpenSearchClient) -> None:
+        self._client = client
+        self._waiting: list[tuple[Json, Json]] = []
+        self._characters = 0
+
+    def put(self, entry: Entry, *, replacing: bool) -> None:
+        values = {
+            field.value: str(value).split() if field.kind is FieldKind.LABELS else value
+            for field, value in entry.items()
+        }
+        self._waiting.append(({"index": {"_id": entry[IndexField.VERSION]}}, values))
+        self._characters += len(str(entry[IndexField.TEXT])) + 500
+        if self._characters > _BULK_CHARACTERS:
+            self._send()
+
+    def remove(self, stamps: Collection[int]) -> None:
+        body = {"query": unscored(OneOf(IndexField.STAMP, stamps))}
+        response = self._client.request("POST", "_delete_by_query", body, conflicts="proceed")
+        if response["failures"]:
+            raise self._client.error_from(response["failures"])
+
+    def commit(self) -> None:
+        self._send()
+        self._client.request("POST", "_refresh")
+
+    def _send(self) -> None:
+        pairs, self._waiting, self._characters = self._waiting, [], 0
+        for result in self._client.batch("_bulk", pairs):
+            if "error" in result:
+                raise self._client.error_from(result["error"])

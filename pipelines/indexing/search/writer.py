@@ -1,0 +1,47 @@
+"""Opening the search index for writing, on the engine that the settings name."""
+
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol
+
+from archiver.search.backends.factory import FOLDER, require_opensearch
+from archiver.search.backends.fields import Entry
+from archiver.settings.searching import SearchSettings
+
+
+class IndexWriter(Protocol):
+    """Adds versions to a search index, and removes them."""
+
+    def put(self, entry: Entry, *, replacing: bool) -> None:
+        """Add a version. If `replacing`, the index may hold it already, and it is replaced."""
+
+    def remove(self, stamps: Collection[int]) -> None: ...
+
+    def commit(self) -> None:
+        """Make all changes durable, and visible to searches."""
+
+
+def open_writer(root: Path, settings: SearchSettings) -> AbstractContextManager[IndexWriter]:
+    """Creates the index if there is none in our format. Commits unless the block raises."""
+    if settings.url is None:
+        from pipelines.indexing.search import tantivy_writer
+
+        return tantivy_writer.writing(root / FOLDER)
+    require_opensearch()
+    from pipelines.indexing.search import opensearch_writer
+
+    return opensearch_writer.writing(settings.url, settings)
+
+
+def clear(root: Path, settings: SearchSettings) -> None:
+    """Delete the index."""
+    if settings.url is None:
+        from pipelines.indexing.search import tantivy_writer
+
+        tantivy_writer.clear(root / FOLDER)
+    else:
+        require_opensearch()
+        from pipelines.indexing.search import opensearch_writer
+
+        opensearch_writer.clear(settings.url, settings)
