@@ -1,14 +1,14 @@
-"""Failures that a user can act on. Each message says what happened, what is safe and what to do."""
+"""Errors that a user can act on. Each message says what happened, what is safe and what to do."""
 
 
 class ArchiverError(Exception):
-    """The command prints the message, with no traceback, and ends with `exit_status`."""
+    """The base error. A command prints it with no traceback, and exits with `exit_status`."""
 
     exit_status = 1
 
 
 class UsageError(ArchiverError, ValueError):
-    """A wrong argument or setting."""
+    """An argument or a setting is invalid."""
 
     exit_status = 2
 
@@ -22,12 +22,12 @@ class Blocked(ArchiverError):
 
 
 class Unavailable(ArchiverError):
-    """The store, catalog or search engine did not answer. That says nothing of what it holds."""
+    """The store, catalog or search engine did not respond, so its contents are unknown."""
 
 
 class Missing(ArchiverError):
-    """The store answered, and does not hold the file."""
+    """The store responded, and does not hold the file."""
 
 
 class Damaged(ArchiverError):
-    """Stored bytes are not what they should be."""
+    """Stored data is corrupt."""

@@ -1,4 +1,4 @@
-"""URLs in their two forms: the normal form that tells them apart, and the key that finds them."""
+"""URL normal forms, which identify a URL, and SURT keys, by which captures are looked up."""
 
 import hashlib
 import re
@@ -68,7 +68,7 @@ def _without_session(url: str) -> str:
 
 
 def typed_url(text: str) -> str:
-    """The URL that a person means by `text`, which may lack its scheme. It holds no password."""
+    """The URL for a user's input, which may lack its scheme. Any password is removed."""
     return without_userinfo(typed_url_with_userinfo(text))
 
 
@@ -98,13 +98,13 @@ def site(url: str) -> str:
 def _suffix_list() -> "TLDExtract":
     from tldextract import TLDExtract
 
-    # The bundled list only: by default tldextract downloads one.
+    # Use only the bundled list: by default tldextract downloads one.
     return TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
 
 
 @lru_cache(maxsize=20_000)
 def registered_domain(host: str) -> str:
-    """What was registered: `a.com.pt` for `www.a.com.pt`, and `a.blogspot.com` for itself."""
+    """The registered domain: `a.com.pt` for `www.a.com.pt`; `a.blogspot.com` for itself."""
     parts = _suffix_list()(host)
     if parts.suffix or not parts.subdomain:
         return parts.top_domain_under_public_suffix or host
@@ -131,10 +131,10 @@ def _is_public_suffix(host: str) -> bool:
 def surt_key(url: str) -> str:
     """The URL's key in the archive: pywb's, but with a `www` label kept where it names the site.
 
-    A very long key is cut short and ended by a hash. A change to any key needs a migration.
+    A very long key is truncated and ends in a hash. A change to any key needs a migration.
     """
     if plain := _PLAIN.fullmatch(url):
-        # The common case, which spares the surt library's import and most of its time.
+        # The common case, which avoids the surt library's import and most of its time.
         key = f"{_key_host(plain[1])}){plain[2].lower() or '/'}"
     else:
         key = _library_key(url, drop_www=False)
@@ -169,7 +169,7 @@ def _library_key(url: str, *, drop_www: bool) -> str:
 
 
 class Match(StrEnum):
-    """How much of the web a URL stands for."""
+    """The match type of a URL query, as in the CDX API."""
 
     EXACT = "exact"
     PREFIX = "prefix"
@@ -200,7 +200,7 @@ class KeyRange:
 
 
 def join_ranges(ranges: Iterable[KeyRange]) -> tuple[KeyRange, ...]:
-    """In order, with no key in two of them."""
+    """Sort the ranges, and merge those that overlap."""
     joined: list[KeyRange] = []
     for keys in sorted(ranges, key=lambda keys: keys.low):
         if joined and joined[-1].overlaps(keys):
@@ -221,7 +221,7 @@ def expand_wildcard(text: str, match: Match | None = None) -> tuple[str, Match]:
 
 
 def key_ranges(text: str, match: Match = Match.EXACT) -> tuple[KeyRange, ...]:
-    """The keys that a typed URL covers, in ascending order."""
+    """The key ranges that a user's URL matches, in ascending order."""
     url = typed_url(text.strip().lstrip(".") if match is Match.DOMAIN else text)
     key = surt_key(url)
     if match is Match.EXACT:

@@ -1,7 +1,7 @@
-"""An archive that the last release wrote opens whole, with its rules in force.
+"""An archive that the last release wrote opens completely, with its rules in force.
 
 The release's own code is taken from git and makes the archive. Only commands, HTTP and the public
-Python names are used here, so that this test outlasts any change to the code's layout.
+Python names are used here, so that this test survives any change to the code's layout.
 """
 
 import hashlib
@@ -193,8 +193,8 @@ def test_every_capture_replays_unless_a_rule_hides_it(written, served):
         assert (answer.body == body) is not bool(hidden), url
         refused |= hidden
     assert refused == HIDDEN_WORDS
-    standing = run(written.archive, "rules", "--json").rows
-    assert {rule["id"] for rule in standing} == {rule["id"] for rule in written.rules}
+    active = run(written.archive, "rules", "--json").rows
+    assert {rule["id"] for rule in active} == {rule["id"] for rule in written.rules}
 
 
 def test_no_public_answer_shows_a_password(written, served):

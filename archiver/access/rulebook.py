@@ -1,4 +1,4 @@
-"""Keeping access rules: in the store, which is the truth, and in the catalog, for servers."""
+"""Stores access rules: in the store, which is authoritative, and in the catalog, for servers."""
 
 import dataclasses
 import getpass
@@ -34,8 +34,8 @@ def decode(text: str | bytes) -> AccessRule:
 
 
 @dataclass
-class _Edition:
-    """The rules as they stood after one change, and the gates made from them so far."""
+class _RuleSet:
+    """One revision of the rules, with a cache of the access filters made from it."""
 
     change: tuple[int, str]
     rules: list[AccessRule]
@@ -44,41 +44,45 @@ class _Edition:
     )
 
     def __post_init__(self) -> None:
-        standing = [rule for rule in self.rules if not rule.lifted]
-        self._rooms = {rule.networks for rule in standing if rule.networks}
-        self._has_embargo = any(rule.embargo_days is not None for rule in standing)
+        active = [rule for rule in self.rules if not rule.lifted]
+        self._network_groups = {rule.networks for rule in active if rule.networks}
+        self._has_embargo = any(rule.embargo_days is not None for rule in active)
 
     def access_filter(self, visitor: Visitor) -> AccessFilter:
-        rooms = tuple(room for room in self._rooms if visitor.is_in(room))
+        groups = tuple(group for group in self._network_groups if visitor.is_in(group))
         clock = embargo_clock() if self._has_embargo else None
-        known = self.access_filters.get(rooms)
-        if known is None or known[0] != clock:
-            known = self.access_filters[rooms] = (clock, AccessFilter.of(self.rules, visitor))
-        return known[1]
+        cached = self.access_filters.get(groups)
+        if cached is None or cached[0] != clock:
+            cached = self.access_filters[groups] = (clock, AccessFilter.of(self.rules, visitor))
+        return cached[1]
 
 
 class Rulebook:
+    """Lists, adds and lifts an archive's access rules."""
+
     def __init__(self, catalog: Catalog, writable_stores: Callable[[], Stores]) -> None:
         self._catalog = catalog
         self._writable_stores = writable_stores
-        self._edition = _Edition((0, ""), [])
+        self._rule_set = _RuleSet((0, ""), [])
 
     def rules(self) -> list[AccessRule]:
         """Every rule, oldest first, lifted ones too."""
         return self._current().rules
 
     def access_filter(self, visitor: Visitor) -> AccessFilter:
-        """Raises, and so refuses all, if the rules cannot be read."""
+        """What is hidden from a visitor. Raises if the rules cannot be read, so nothing leaks."""
         return self._current().access_filter(visitor)
 
-    def _current(self) -> _Edition:
-        edition = self._edition
+    def _current(self) -> _RuleSet:
+        rule_set = self._rule_set
         with self._catalog.read() as connection:
             change = rules.last_change(connection)
-            if change != edition.change:
-                every = sorted(map(decode, rules.every(connection)), key=lambda rule: rule.created)
-                edition = self._edition = _Edition(change, every)
-        return edition
+            if change != rule_set.change:
+                all_rules = sorted(
+                    map(decode, rules.every(connection)), key=lambda rule: rule.created
+                )
+                rule_set = self._rule_set = _RuleSet(change, all_rules)
+        return rule_set
 
     def block(
         self,
@@ -95,7 +99,7 @@ class Rulebook:
         networks: Sequence[str] = (),
         dry_run: bool = False,
     ) -> AccessRule:
-        """Make a rule from what an operator typed. One that already stands is not made twice.
+        """Add a rule from an operator's input. If an equal rule is in force, return that one.
 
         With `dry_run`, the rule is checked and returned, but not put in force.
         """
@@ -106,22 +110,22 @@ class Rulebook:
         if embargo_days is not None and not 0 < embargo_days <= MAX_EMBARGO_DAYS:
             raise UsageError(f"An embargo lasts from 1 to {MAX_EMBARGO_DAYS:,} days.")
         if match and not url:
-            raise UsageError("--match says how much a URL stands for. Give the URL too.")
-        url, match = _target(url, match) if url is not None else (None, Match.EXACT)
+            raise UsageError("--match sets how a URL is matched. Give the URL too.")
+        url, match = _parse_target(url, match) if url is not None else (None, Match.EXACT)
         first, last = parse_range(since, until)
         rule = AccessRule(
             id=secrets.token_hex(6),
             reason=reason.strip(),
-            author=author or _user(),
+            author=author or _current_user(),
             created=now(),
             url=url,
             match=match,
-            sha256=None if sha256 is None else _digest(sha256),
+            sha256=None if sha256 is None else _parse_digest(sha256),
             found_at=found_at,
             since=first,
             until=last,
             embargo_days=embargo_days,
-            networks=tuple(map(_network, networks)),
+            networks=tuple(map(_parse_network, networks)),
         )
         for old in self.rules():
             if old == dataclasses.replace(rule, id=old.id, author=old.author, created=old.created):
@@ -139,15 +143,15 @@ class Rulebook:
         author: str | None = None,
     ) -> list[AccessRule]:
         """Lift the rule with this id, or those made for this URL or digest. They stay on record."""
-        standing = [rule for rule in self.rules() if not rule.lifted]
-        named = [rule for rule in standing if name.strip().lower() in (rule.id, rule.sha256)]
-        named = named or _made_for(standing, name, match)
+        active = [rule for rule in self.rules() if not rule.lifted]
+        named = [rule for rule in active if name.strip().lower() in (rule.id, rule.sha256)]
+        named = named or _rules_for_url(active, name, match)
         if not named:
             raise NotArchived(
-                f"No standing rule was made for {name!r}, though a wider one may hide it. "
+                f"No active rule was made for {name!r}, though a wider one may hide it. "
                 "To list the rules with their ids: archiver rules"
             )
-        record = {"lifted": now(), "lifted_by": author or _user(), "lifted_reason": reason}
+        record = {"lifted": now(), "lifted_by": author or _current_user(), "lifted_reason": reason}
         lifted = [dataclasses.replace(rule, **record) for rule in named]  # type: ignore[arg-type]
         for rule in lifted:
             self.save(rule)
@@ -160,35 +164,39 @@ class Rulebook:
             rules.save(connection, rule.id, text)
 
 
-def _target(text: str, match: Match | str | None) -> tuple[str, Match]:
-    typed, asked = text.strip(), Match(match) if match else None
+def _parse_target(text: str, match: Match | str | None) -> tuple[str, Match]:
+    typed, requested = text.strip(), Match(match) if match else None
     if subdomains := re.match(r"(?:https?://)?(\*\.[^/]+)/?\*?$", typed, re.I):
-        text, asked = subdomains[1], Match.DOMAIN
-    text, wanted = expand_wildcard(text, asked)
-    url = typed_url(text.lstrip(".") if wanted is Match.DOMAIN else text)
+        text, requested = subdomains[1], Match.DOMAIN
+    text, match_type = expand_wildcard(text, requested)
+    url = typed_url(text.lstrip(".") if match_type is Match.DOMAIN else text)
     if re.match("/[^/]", typed) or "*" in site(url):
         raise UsageError(
             f"{typed!r} names no site, so it would hide nothing. Write it like example.pt/page, "
             "example.pt/folder/* or *.example.pt."
         )
-    return url, wanted
+    return url, match_type
 
 
-def _made_for(standing: list[AccessRule], text: str, match: Match | str | None) -> list[AccessRule]:
-    """The rules of this match that name the URL; with no match given, the narrowest there are."""
-    url, wanted = _target(text, match)
-    covered = key_ranges(url, wanted)
+def _rules_for_url(
+    active: list[AccessRule], text: str, match: Match | str | None
+) -> list[AccessRule]:
+    """The rules for this URL and match type. With no match type, the narrowest ones."""
+    url, match_type = _parse_target(text, match)
+    covered = key_ranges(url, match_type)
     named = [
-        r for r in standing if (own := r.url or r.found_at) and key_ranges(own, wanted) == covered
+        r
+        for r in active
+        if (rule_url := r.url or r.found_at) and key_ranges(rule_url, match_type) == covered
     ]
     # Lifting the block on a home page must not also lift the one on its whole site.
-    for kind in (wanted,) if match or wanted is not Match.EXACT else Match:
+    for kind in (match_type,) if match or match_type is not Match.EXACT else Match:
         if found := [rule for rule in named if rule.match is kind]:
             return found
     return []
 
 
-def _digest(text: str) -> str:
+def _parse_digest(text: str) -> str:
     if found := _SHA256.fullmatch(text.strip().lower()):
         return found[1]
     raise UsageError(
@@ -196,14 +204,14 @@ def _digest(text: str) -> str:
     )
 
 
-def _network(text: str) -> str:
+def _parse_network(text: str) -> str:
     try:
         return str(ipaddress.ip_network(text.strip(), strict=False))
     except ValueError:
         raise UsageError(f"{text!r} is not a network. Write it like 192.0.2.0/24.") from None
 
 
-def _user() -> str:
+def _current_user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

@@ -58,4 +58,4 @@ def get(
     if (capture.status or 0) >= 400:
         say(f"This capture is an error page (status {capture.status}).")
     if capture.truncated:
-        say(plain(f"This capture was cut short ({capture.truncated})."))
+        say(plain(f"This capture was truncated ({capture.truncated})."))

@@ -8,7 +8,7 @@ import typer
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say
 from archiver.ops.category_files import read_rows
-from archiver.storage import categories as kept
+from archiver.storage import categories as stored
 
 categories = typer.Typer()
 
@@ -19,11 +19,11 @@ Category = Annotated[str, typer.Argument(help="Its name, with / before a subcate
 def show(context: typer.Context, as_json: AsJson = False) -> None:
     """Group sites into categories, for browsing and for `category:` in searches.
 
-    Alone, it lists them. A change holds at once, with no indexing.
+    With no subcommand, list them. A change applies at once, with no indexing.
     """
     if context.invoked_subcommand:
         return
-    sites = kept.load(open_archive(context).storage).sites
+    sites = stored.load(open_archive(context).storage).sites
     rows = [(path, site) for path, members in sites.items() for site in members]
     if as_json:
         for path, site in rows:
@@ -42,8 +42,8 @@ def add(
 ) -> None:
     """Put sites in a category, which is made if it is new."""
     archive = open_archive(context)
-    changed = kept.load(archive.storage).adding((category, site) for site in sites)
-    kept.save(archive.storage, changed)
+    changed = stored.load(archive.storage).adding((category, site) for site in sites)
+    stored.save(archive.storage, changed)
     say(plain(f"{category} has {counted(len(changed.within(category)), 'site')}."))
 
 
@@ -55,11 +55,11 @@ def remove(
 ) -> None:
     """Take sites out of a category and its subcategories, or remove it whole."""
     archive = open_archive(context)
-    before = kept.load(archive.storage)
+    before = stored.load(archive.storage)
     changed = before.removing(category, sites or ())
-    kept.save(archive.storage, changed)
-    gone = len(before.within(category)) - len(changed.within(category))
-    say(plain(f"Took {counted(gone, 'site')} out of {category}."))
+    stored.save(archive.storage, changed)
+    removed = len(before.within(category)) - len(changed.within(category))
+    say(plain(f"Took {counted(removed, 'site')} out of {category}."))
 
 
 @categories.command()
@@ -71,7 +71,7 @@ def load(
     """Add categories from a CSV file. If any row is wrong, nothing is changed."""
     archive = open_archive(context)
     rows = read_rows(file)
-    changed = (kept.Categories() if replace else kept.load(archive.storage)).adding(rows)
-    kept.save(archive.storage, changed)
-    categories_now = counted(len(changed.paths()), "category", "categories")
-    say(f"Read {counted(len(rows), 'row')}. The archive has {categories_now}.")
+    changed = (stored.Categories() if replace else stored.load(archive.storage)).adding(rows)
+    stored.save(archive.storage, changed)
+    total = counted(len(changed.paths()), "category", "categories")
+    say(f"Read {counted(len(rows), 'row')}. The archive has {total}.")

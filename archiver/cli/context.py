@@ -17,7 +17,7 @@ Until = Annotated[
     str | None, typer.Option("--to", metavar="DATE", help="To the end of this year, month or day.")
 ]
 MatchOption = Annotated[
-    Match | None, typer.Option("--match", help="How much the URL stands for; exact by default.")
+    Match | None, typer.Option("--match", help="How the URL is matched; exact by default.")
 ]
 CrawlFilter = Annotated[
     str | None, typer.Option("--crawl", metavar="NAME", help="Only this crawl.")

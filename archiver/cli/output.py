@@ -18,7 +18,7 @@ def say(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    """One object on one line. Dataclasses, enums, dates and paths are taken too."""
+    """One object on one line. It also accepts dataclasses, enums, dates and paths."""
     print(json.dumps(value, default=to_jsonable_python))
 
 

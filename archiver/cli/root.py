@@ -23,7 +23,7 @@ COMMANDS = {
     "exclude": ("spiders.commands.steer:exclude", "Keep URLs out of an unfinished crawl."),
     "refresh": ("spiders.commands.refresh:refresh", "Fetch again the URLs that are most due."),
     "run-due": ("archiver.cli.run_due:run_due", "Run the scheduled jobs that are due."),
-    "import": ("pipelines.commands.importing:import_files", "Take in ARC, WARC and WACZ files."),
+    "import": ("pipelines.commands.importing:import_files", "Import ARC, WARC and WACZ files."),
     "edit-crawl": (
         "pipelines.commands.edit_crawl:edit_crawl",
         "Rename a crawl, or drop its queue.",
@@ -46,11 +46,11 @@ COMMANDS = {
     "block": ("archiver.cli.rules:block", "Hide captures from the public."),
     "unblock": ("archiver.cli.rules:unblock", "Lift an access rule."),
     "rules": ("archiver.cli.rules:rules", "List the access rules."),
-    "export": ("pipelines.commands.export:export", "Write an extract that stands alone."),
-    "verify": ("pipelines.commands.verify:verify", "Check every copy of every file, and mend."),
-    "rebuild": ("pipelines.commands.rebuild:rebuild", "Remake all that derives from the store."),
+    "export": ("pipelines.commands.export:export", "Write a self-contained extract."),
+    "verify": ("pipelines.commands.verify:verify", "Check every copy of every file, and repair."),
+    "rebuild": ("pipelines.commands.rebuild:rebuild", "Rebuild derived data from the store."),
 }
-_PLAIN: dict[str, Any] = {
+_TYPER_OPTIONS: dict[str, Any] = {
     "add_completion": False,
     "pretty_exceptions_enable": False,
     "rich_markup_mode": None,
@@ -63,16 +63,16 @@ def load_command(name: str) -> Any:
     path, _, attribute = COMMANDS[name][0].partition(":")
     module = importlib.import_module(path)
     target = getattr(module, attribute)
-    holder = typer.Typer(**_PLAIN)
+    wrapper = typer.Typer(**_TYPER_OPTIONS)
     if isinstance(target, typer.Typer):
-        holder.add_typer(target, name=name)
-        return typer.main.get_group(holder).commands[name]
-    holder.command(name, cls=getattr(module, "COMMAND_CLASS", None))(target)
-    return typer.main.get_command(holder)
+        wrapper.add_typer(target, name=name)
+        return typer.main.get_group(wrapper).commands[name]
+    wrapper.command(name, cls=getattr(module, "COMMAND_CLASS", None))(target)
+    return typer.main.get_command(wrapper)
 
 
 class _LazyGroup(TyperGroup):
-    """Lists the commands from the table, and swaps in the real one when it is called."""
+    """Lists the commands from the table, and imports a command when it is called."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -85,11 +85,11 @@ class _LazyGroup(TyperGroup):
         return super().resolve_command(ctx, args)
 
 
-app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, **_PLAIN)
+app = typer.Typer(cls=_LazyGroup, no_args_is_help=True, **_TYPER_OPTIONS)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(requested: bool) -> None:
+    if requested:
         print(f"archiver {__version__}")
         raise typer.Exit
 
@@ -120,9 +120,9 @@ def archiver(
 def main() -> None:
     # By default the collector takes 7% of a crawl, most of it during imports and at exit.
     gc.set_threshold(20_000, 10, 20)
-    # Importing NumPy would start a spinning thread on every core, for algebra that we never do.
+    # Importing NumPy would start a spinning thread on every core, for BLAS, which is not used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # pywb and surt earn dozens of these wherever an installer has not compiled them beforehand.
+    # pywb and surt emit dozens of these if the installer did not compile them.
     warnings.simplefilter("ignore", SyntaxWarning)
     try:
         app(prog_name="archiver")

@@ -33,9 +33,7 @@ def block(
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. Visitors never see it.")],
     url: Annotated[
         str | None,
-        typer.Argument(
-            help="In any spelling, or as replay shows it. Without it, the whole archive."
-        ),
+        typer.Argument(help="In any form, or as replay shows it. Without it, the whole archive."),
     ] = None,
     match: MatchOption = None,
     since: Since = None,
@@ -71,7 +69,7 @@ def block(
     if content:
         if not url or sha256 or embargo is not None or match not in (None, Match.EXACT):
             raise UsageError("--content takes one URL, and no --match, --sha256 or --embargo.")
-        made = block_content(
+        new_rules = block_content(
             archive.unrestricted,
             archive.rulebook,
             url,
@@ -96,9 +94,9 @@ def block(
         )
         if not (url or sha256 or yes):
             _confirm(whole_archive_warning(archive.unrestricted, make(dry_run=True)))
-        made = [make()]
-    for rule in made:
-        _report(archive, rule, as_json)
+        new_rules = [make()]
+    for rule in new_rules:
+        _print_new_rule(archive, rule, as_json)
 
 
 def _resolve(archive: Archive, text: str, match: Match | None) -> tuple[str, Match | None]:
@@ -109,20 +107,20 @@ def _resolve(archive: Archive, text: str, match: Match | None) -> tuple[str, Mat
 
 
 def _confirm(warning: str) -> None:
-    """Only a person at a terminal is asked, so that scripts go on."""
+    """Only a person at a terminal is asked, so that scripts do not block."""
     say(plain(warning))
     if sys.stdin and sys.stdin.isatty() and not typer.confirm("Make this rule?", err=True):
         raise ArchiverError("No rule was made.")
 
 
-def _report(archive: Archive, rule: AccessRule, as_json: bool) -> None:
+def _print_new_rule(archive: Archive, rule: AccessRule, as_json: bool) -> None:
     result = effect(archive.unrestricted, archive.view(Visitor()), rule)
     if as_json:
         print_json(to_jsonable_python(rule) | to_jsonable_python(result))
     else:
         print(plain(f"Rule {rule.id} hides {describe(rule)}."))
-    is_suspect = not result.captures and (rule.url or rule.sha256)
-    later = " Check the spelling; it will hold for later captures." if is_suspect else ""
+    covers_nothing = not result.captures and (rule.url or rule.sha256)
+    later = " Check the spelling; it will apply to later captures." if covers_nothing else ""
     say(f"It covers {counted(result.captures, 'capture')} now.{later}")
     if result.same_content:
         say("The same content is still public at:")
@@ -154,8 +152,8 @@ def unblock(
             print_json(rule)
         else:
             print(plain(f"Lifted rule {rule.id}, which hid {describe(rule)}."))
-    if own := lifted[0].url or lifted[0].found_at:
-        for rule in rules_hiding(archive.unrestricted, archive.rulebook, own):
+    if rule_url := lifted[0].url or lifted[0].found_at:
+        for rule in rules_hiding(archive.unrestricted, archive.rulebook, rule_url):
             say(plain(f"Rule {rule.id} still hides {describe(rule)}."))
 
 
@@ -171,24 +169,24 @@ def rules(
     archive = open_archive(context)
     if url:
         url, _ = _resolve(archive, url, None)
-        listed = rules_hiding(archive.unrestricted, archive.rulebook, url)
+        shown = rules_hiding(archive.unrestricted, archive.rulebook, url)
     else:
-        listed = archive.rulebook.rules()
-    listed = [rule for rule in listed if lifted or not rule.lifted]
+        shown = archive.rulebook.rules()
+    shown = [rule for rule in shown if lifted or not rule.lifted]
     if as_json:
-        for rule in listed:
+        for rule in shown:
             print_json(rule)
-    elif listed:
+    elif shown:
         rows = [
-            (rule.id, readable(rule.created), rule.author, describe(rule), _grounds(rule))
-            for rule in listed
+            (rule.id, readable(rule.created), rule.author, describe(rule), _reason_text(rule))
+            for rule in shown
         ]
         print_table(("Rule", "Made", "By", "Hides", "Reason"), rows)
     else:
         say("No access rules hide it." if url else "No access rules.")
 
 
-def _grounds(rule: AccessRule) -> str:
+def _reason_text(rule: AccessRule) -> str:
     if not rule.lifted:
         return rule.reason
     why = f": {rule.lifted_reason}" if rule.lifted_reason else ""

@@ -9,7 +9,7 @@ from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, print_json, print_table, say, suggestion
 from archiver.model.dates import readable, to_timestamp
-from archiver.ops.schedule import running
+from archiver.ops.schedule import runner
 from archiver.ops.schedule.history import JobHistory, JobRun, next_due
 
 
@@ -22,7 +22,7 @@ def run_due(
 ) -> None:
     """Run the jobs of archive.toml that are due. Call it from cron or a systemd timer.
 
-    If an earlier call is still at work, this one ends at once. Exit status 1 means a job failed.
+    If an earlier call is still running, this one exits at once. Exit status 1 means a job failed.
     """
     archive = open_archive(context)
     if not archive.settings.jobs:
@@ -30,10 +30,10 @@ def run_due(
     elif only_list:
         _list(archive, as_json)
     else:
-        finished = running.run_due(archive.storage, archive.settings.jobs, archive.command)
+        finished = runner.run_due(archive.storage, archive.settings.jobs, archive.command)
         try:
             runs = [_report(archive, run, as_json) for run in finished]
-        except running.AlreadyRunning as notice:
+        except runner.AlreadyRunning as notice:
             say(str(notice))
             return
         raise typer.Exit(1 if any(run.exit_status for run in runs) else 0)

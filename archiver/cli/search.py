@@ -28,7 +28,7 @@ _DEFAULT_LIMIT = 10
 
 
 class SearchCommand(TyperCommand):
-    """Takes `-word` for part of the query, since it has no short option but `-h`."""
+    """Parses `-word` as part of the query, since the only short option is `-h`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         spaced = [f" {arg}" if re.match(r"-(?!-|h$)|--[^=]*\s", arg) else arg for arg in args]
@@ -38,8 +38,8 @@ class SearchCommand(TyperCommand):
 COMMAND_CLASS = SearchCommand
 
 
-def _flag(name: str, meaning: str) -> Any:
-    return typer.Option(name, help=meaning)
+def _flag(name: str, help_text: str) -> Any:
+    return typer.Option(name, help=help_text)
 
 
 def search(
@@ -75,8 +75,8 @@ def search(
     archive = open_archive(context)
     searcher = archive.unrestricted.search
     crawls = (archive.storage.crawl(crawl).name,) if crawl else ()
-    question = SearchQuery(" ".join(query), since, until, crawls=crawls)
-    url = searcher.url_meant(question.text)
+    request = SearchQuery(" ".join(query), since, until, crawls=crawls)
+    url = searcher.url_meant(request.text)
     if limit is None and not (every or versions or url):
         limit = _DEFAULT_LIMIT
     offset = min(offset, sys.maxsize)
@@ -88,27 +88,27 @@ def search(
         elif not _print_history(searcher, islice(history, offset, end), as_json):
             say(plain(f"No captures of {url}. To search for its words, put it in quotes."))
     elif count:
-        if not (total := searcher.count(question, versions=versions)):
+        if not (total := searcher.count(request, versions=versions)):
             _warn_if_unindexed(archive, searcher)
         _print_count(total, as_json)
     elif facets:
-        if not (found := searcher.search(question, limit=0, facets=True)).total:
+        if not (found := searcher.search(request, limit=0, facets=True)).total:
             _warn_if_unindexed(archive, searcher)
         _print_facets(found, as_json)
     elif versions or end is None or end > MOST_HITS:
-        hits = searcher.hits(question, versions=versions, order=sort, explain=explain)
-        if not (_print_hits(islice(hits, offset, end), as_json) or searcher.count(question)):
-            _say_none(archive, searcher, question)
+        hits = searcher.hits(request, versions=versions, order=sort, explain=explain)
+        if not (_print_hits(islice(hits, offset, end), as_json) or searcher.count(request)):
+            _report_no_hits(archive, searcher, request)
     else:
         size = end - offset
-        found = searcher.search(question, offset=offset, limit=size, order=sort, explain=explain)
+        found = searcher.search(request, offset=offset, limit=size, order=sort, explain=explain)
         _print_hits(found.hits, as_json)
         if not found.total:
-            _say_none(archive, searcher, question)
+            _report_no_hits(archive, searcher, request)
         elif not as_json:
             about, more = "" if found.exact else "About ", " For all of them, add --all."
             say(f"{about}{counted(found.total, 'page')}.{more if found.more else ''}")
-    if not url and parse(question.text).shortened:
+    if not url and parse(request.text).shortened:
         say(f"The query is too long: only its first {MAX_WORDS} words were searched.")
 
 
@@ -166,10 +166,10 @@ def _print_facets(found: SearchResults, as_json: bool) -> None:
         name: getattr(found.facets, name) for name in ("years", "sites", "types", "languages")
     }
     if as_json:
-        counts = {name: {t.value: t.count for t in tallies} for name, tallies in facets.items()}
+        counts = {name: {v.value: v.count for v in values} for name, values in facets.items()}
         print_json({"total": found.total, "exact": found.exact} | counts)
         return
-    rows = [(name[:-1], t.value, t.count) for name, tallies in facets.items() for t in tallies]
+    rows = [(name[:-1], v.value, v.count) for name, values in facets.items() for v in values]
     print_table(("facet", "value", "pages" if found.exact else "pages (estimated)"), rows)
 
 
@@ -184,10 +184,10 @@ def _warn_if_unindexed(archive: Archive, searcher: Searcher) -> bool:
     return True
 
 
-def _say_none(archive: Archive, searcher: Searcher, question: SearchQuery) -> None:
+def _report_no_hits(archive: Archive, searcher: Searcher, request: SearchQuery) -> None:
     if _warn_if_unindexed(archive, searcher):
         return
-    if better := searcher.did_you_mean(question.text):
-        say(plain(f"No pages match. Did you mean: {better}"))
+    if correction := searcher.did_you_mean(request.text):
+        say(plain(f"No pages match. Did you mean: {correction}"))
     else:
         say("No pages match.")

@@ -11,14 +11,14 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json, print_table, suggestion
 from archiver.model.crawl import CrawlKind, CrawlState
 from archiver.model.dates import readable
-from archiver.ops import status as reading
-from archiver.ops.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreHealth
+from archiver.ops.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreHealth, health
+from archiver.ops.status import status as read_status
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
     """Show the crawls, their sizes, what deduplication saved, and what is waiting."""
     archive = open_archive(context)
-    found, fixity = reading.status(archive.storage), reading.health(archive.storage)
+    found, fixity = read_status(archive.storage), health(archive.storage)
     if as_json:
         print_json(_as_json(found, fixity))
     elif not found.crawls:
@@ -27,7 +27,11 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     else:
         headings = ("Crawl", "Series", "State", "Started", "Captures", "Revisits", "Size", "Saved")
         print_table(headings, map(_row, found.crawls))
-        paragraphs = (_sizes(found), map(_store, fixity.stores), _to_do(archive, found, fixity))
+        paragraphs = (
+            _sizes(found),
+            map(_store_line, fixity.stores),
+            _pending_work(archive, found, fixity),
+        )
         for lines in filter(None, map(list, paragraphs)):
             print("", *map(plain, lines), sep="\n")
 
@@ -35,11 +39,11 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
 def _as_json(found: ArchiveStatus, fixity: FixityStatus) -> dict[str, Any]:
     crawls = [
         {
-            **{k: v for k, v in dataclasses.asdict(one.crawl).items() if k != "settings"},
-            **dataclasses.asdict(one.totals),
-            "progress": one.progress,
+            **{k: v for k, v in dataclasses.asdict(item.crawl).items() if k != "settings"},
+            **dataclasses.asdict(item.totals),
+            "progress": item.progress,
         }
-        for one in found.crawls
+        for item in found.crawls
     ]
     return {
         "crawls": crawls,
@@ -50,8 +54,8 @@ def _as_json(found: ArchiveStatus, fixity: FixityStatus) -> dict[str, Any]:
     }
 
 
-def _row(one: CrawlStatus) -> tuple[str, ...]:
-    crawl, totals = one.crawl, one.totals
+def _row(item: CrawlStatus) -> tuple[str, ...]:
+    crawl, totals = item.crawl, item.totals
     return (
         *(crawl.name, crawl.series, crawl.state, readable(crawl.started)[:16]),
         *(f"{totals.captures:,}", f"{totals.revisits:,}"),
@@ -60,7 +64,7 @@ def _row(one: CrawlStatus) -> tuple[str, ...]:
 
 
 def _sizes(found: ArchiveStatus) -> Iterator[str]:
-    totals, surplus = found.totals, found.imported_duplicates
+    totals, extra = found.totals, found.imported_duplicates
     yield (
         f"{counted(totals.captures, 'capture')} with {byte_size(totals.content_bytes)} of content, "
         f"in {counted(totals.files, 'file')} of {byte_size(totals.bytes)}."
@@ -70,26 +74,26 @@ def _sizes(found: ArchiveStatus) -> Iterator[str]:
         f"Deduplication saved {byte_size(totals.saved_bytes)} ({share:.0%} of the content), "
         f"in {counted(totals.revisits - totals.waiting_revisits, 'revisit')}."
     )
-    if surplus.captures:
+    if extra.captures:
         yield (
-            f"Another {byte_size(surplus.content_bytes)} is duplicated among imported files: "
-            f"{counted(surplus.captures, 'capture')}, taking up {byte_size(surplus.stored_bytes)}."
+            f"Another {byte_size(extra.content_bytes)} is duplicated among imported files: "
+            f"{counted(extra.captures, 'capture')}, taking up {byte_size(extra.stored_bytes)}."
         )
 
 
-def _store(store: StoreHealth) -> str:
+def _store_line(store: StoreHealth) -> str:
     name = f"{'Replica' if store.is_replica else 'Store'} {store.url}"
     if store.oldest_check is None:
         return f"{name}: never verified."
     counts = {"sound": store.sound, "damaged": store.damaged, "missing": store.missing}
     counts["not yet checked"] = store.unchecked
-    said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    return f"{name}: {said}. The oldest check is from {readable(store.oldest_check)[:16]}."
+    summary = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"{name}: {summary}. The oldest check is from {readable(store.oldest_check)[:16]}."
 
 
-def _to_do(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) -> Iterator[str]:
-    for one in found.crawls:
-        crawl, progress = one.crawl, one.progress
+def _pending_work(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) -> Iterator[str]:
+    for item in found.crawls:
+        crawl, progress = item.crawl, item.progress
         if progress and progress.workers:
             yield (
                 f"{crawl.name} is running: {counted(len(progress.workers), 'worker')}, "
@@ -97,7 +101,7 @@ def _to_do(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) -> Iter
             )
         elif crawl.state is CrawlState.INTERRUPTED and crawl.kind is not CrawlKind.IMPORT:
             resume = suggestion(archive, crawl.kind, "--crawl", crawl.name)
-            yield f"{crawl.name} was interrupted. To go on: {resume}"
+            yield f"{crawl.name} was interrupted. To resume: {resume}"
         elif crawl.state is CrawlState.RUNNING and crawl.kind is CrawlKind.IMPORT:
             yield f"{crawl.name} is being imported. If that was stopped, run it again."
     waiting, index = found.waiting, suggestion(archive, "index")

@@ -8,7 +8,7 @@ import typer
 
 from archiver.cli.context import overrides
 from archiver.cli.output import say, suggestion
-from archiver.demo.building import build
+from archiver.demo.build import build
 
 
 def demo(

@@ -13,20 +13,20 @@ BADGE = (
 
 
 def landscape(name: str, colour: str) -> str:
-    chance = random.Random(name)
-    top, horizon = chance.choice(_SKIES)
-    hills = "".join(_hill(chance, colour, layer) for layer in range(4))
+    rng = random.Random(name)
+    top, horizon = rng.choice(_SKIES)
+    hills = "".join(_hill(rng, colour, layer) for layer in range(4))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}" '
         f'viewBox="0 0 {_WIDTH} {_HEIGHT}"><linearGradient id="sky" x2="0" y2="1">'
         f'<stop stop-color="{top}"/><stop offset="1" stop-color="{horizon}"/></linearGradient>'
         '<rect width="100%" height="100%" fill="url(#sky)"/>'
-        f'<circle cx="{chance.randint(100, 800)}" cy="70" r="34" fill="#fffbea"/>{hills}</svg>'
+        f'<circle cx="{rng.randint(100, 800)}" cy="70" r="34" fill="#fffbea"/>{hills}</svg>'
     )
 
 
-def _hill(chance: random.Random, colour: str, layer: int) -> str:
-    level, phase, length = 125 + 38 * layer, chance.uniform(0, 6), chance.uniform(90, 190)
+def _hill(rng: random.Random, colour: str, layer: int) -> str:
+    level, phase, length = 125 + 38 * layer, rng.uniform(0, 6), rng.uniform(90, 190)
     ridge = " ".join(
         f"{x},{level + 22 * math.sin(x / length + phase) + 7 * math.sin(x / 41 + phase * 3):.0f}"
         for x in range(0, _WIDTH + 1, 10)

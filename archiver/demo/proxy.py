@@ -1,4 +1,4 @@
-"""A loopback proxy that answers for the invented web, and fetches nothing."""
+"""A loopback proxy that serves the invented web, and fetches nothing."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def serving(web: Mapping[str, DemoFile]) -> Iterator[str]:
-    """Serve these files by URL, and give the proxy's address."""
+    """Serve these files by URL, and yield the proxy's address."""
     hosts = {site(url) for url in web}
 
     class Handler(BaseHTTPRequestHandler):
@@ -25,7 +25,7 @@ def serving(web: Mapping[str, DemoFile]) -> Iterator[str]:
 
         def do_GET(self) -> None:
             if site(self.path) not in hosts:
-                # A dead site gives no HTTP answer at all.
+                # A dead site sends no HTTP response.
                 self.close_connection = True
                 return
             file = web.get(
@@ -40,7 +40,7 @@ def serving(web: Mapping[str, DemoFile]) -> Iterator[str]:
             self.wfile.write(body)
 
         def log_message(self, format: str, *args: Any) -> None:
-            """The crawl keeps the log."""
+            """Log nothing: the crawl has its own log."""
 
     with _Server(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

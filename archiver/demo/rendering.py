@@ -23,6 +23,8 @@ _SVG = "image/svg+xml"
 
 @dataclass(frozen=True)
 class DemoFile:
+    """One response of the invented web."""
+
     type: str
     text: str
     server: str = "nginx"

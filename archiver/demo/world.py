@@ -1,4 +1,4 @@
-"""The invented sites and their pages, as they stand on any date."""
+"""The invented sites and their pages, on any date."""
 
 import random
 import tomllib
@@ -13,6 +13,8 @@ _NEVER = "9999"
 
 @dataclass(frozen=True, kw_only=True)
 class DemoPage:
+    """A page of an invented site, and the dates between which it exists."""
+
     path: str
     title: str
     text: str
@@ -24,10 +26,12 @@ class DemoPage:
 
 @dataclass(frozen=True, kw_only=True)
 class DemoSite:
+    """An invented site, and the dates between which it exists."""
+
     host: str
     name: str
     motto: str
-    #: Of the home page.
+    #: The home page's text.
     text: str
     pages: tuple[DemoPage, ...] = ()
     links: tuple[str, ...] = ()
@@ -37,7 +41,7 @@ class DemoSite:
     server: str = "Apache"
     #: Whether the country's registry lists it.
     seed: bool = True
-    #: A second host that serves the very same files.
+    #: A second host that serves the same files.
     mirror: str | None = None
     redesigned: str = _NEVER
     since: str = ""
@@ -72,13 +76,13 @@ def seeds(date: str) -> list[str]:
 
 
 def _parish(name: str, texts: dict[str, Any]) -> DemoSite:
-    chance = random.Random(name)
+    rng = random.Random(name)
     ends = (*DATES[1:], _NEVER, _NEVER)
     pages: list[DemoPage] = []
     for index, date in enumerate(DATES):
-        for title, text in chance.sample(texts["notices"], chance.randint(1, 3)):
+        for title, text in rng.sample(texts["notices"], rng.randint(1, 3)):
             # Most notices are gone by the next crawl or the one after; a few stay for years.
-            until = ends[min(index + int(chance.expovariate(0.7)), len(ends) - 1)]
+            until = ends[min(index + int(rng.expovariate(0.7)), len(ends) - 1)]
             pages.append(
                 DemoPage(
                     path=f"/aviso.php?id={len(pages) + 1}",
@@ -91,15 +95,15 @@ def _parish(name: str, texts: dict[str, Any]) -> DemoSite:
             )
     slug = name.lower().replace("ç", "c").replace(" ", "")
     return DemoSite(
-        host=f"{chance.choice(('www.', 'www.', ''))}jf-{slug}.pt",
+        host=f"{rng.choice(('www.', 'www.', ''))}jf-{slug}.pt",
         name=name,
         category="Administração/Freguesias",
         motto=texts["motto"],
         text=texts["text"].format(place=name),
         pages=tuple(pages),
         links=("www.cm-portobrumoso.pt",),
-        colour=chance.choice(("#2f5d50", "#6b3f23", "#34497a", "#70304a")),
-        server=chance.choice(("Apache", "Apache", "nginx", "Microsoft-IIS/7.5")),
-        redesigned=chance.choice(ends),
-        until=chance.choice(ends[:-1]),
+        colour=rng.choice(("#2f5d50", "#6b3f23", "#34497a", "#70304a")),
+        server=rng.choice(("Apache", "Apache", "nginx", "Microsoft-IIS/7.5")),
+        redesigned=rng.choice(ends),
+        until=rng.choice(ends[:-1]),
     )

@@ -1,1 +1,1 @@
-"""Plain values: captures, crawls, dates, log entries and access rules."""
+"""Value types: captures, crawls, dates, log entries and access rules."""

@@ -1,4 +1,4 @@
-"""A capture, and the question that selects captures."""
+"""Captures, and the selection of captures in a query."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -8,7 +8,7 @@ from archiver.urls import KeyRange, Match, expand_wildcard, key_ranges, surt_key
 
 
 class ScopeReason(StrEnum):
-    """Why a URL belongs in the national web, from the best reason to the least."""
+    """Why a URL belongs in the national web, from the strongest reason to the weakest."""
 
     CORE = "core"
     SEED = "seed"
@@ -19,7 +19,7 @@ class ScopeReason(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class RecordLocation:
-    """Where a record lies: a file's key in the store, and a range of its bytes."""
+    """A record's file key in the store, and its byte range in that file."""
 
     file: str
     offset: int
@@ -33,12 +33,12 @@ class Capture:
     url: str
     urlkey: str
     timestamp: str
-    #: A revisit shows the status and type of the full response that it stands for.
+    #: A revisit has the status and type of its original response.
     status: int | None
     mime: str
     #: SHA-1 of the payload as sent, in base 32 with no label, as CDX files have it.
     digest: str
-    #: Of the decoded body, in hex. None only for a revisit that waits for its original.
+    #: Of the decoded body, in hex. None only for a revisit whose original has not arrived.
     sha256: str | None
     #: Decoded bytes.
     size: int | None
@@ -53,7 +53,7 @@ class Capture:
     redirect: str | None = None
     #: The record's WARC-Truncated cause.
     truncated: str | None = None
-    #: How the body crossed the wire. Set only on a capture that can be a revisit's original.
+    #: The body's encoding on the wire. Set only on a capture that can be a revisit's original.
     framing: str | None = None
     #: The payload digest that an imported record declares, where it is not `digest`.
     declared_digest: str | None = None
@@ -62,17 +62,17 @@ class Capture:
     original: RecordLocation | None = None
     original_url: str | None = None
     original_timestamp: str | None = None
-    #: Set by `archiver.versions` where the timestamp alone stands for another capture of the URL.
+    #: Set by `archiver.model.versions` if the timestamp alone selects another capture of the URL.
     variant: str = field(default="", compare=False)
 
     @property
     def at(self) -> str:
-        """The date that names this very capture, in an address or after `--at`."""
+        """The date that selects exactly this capture, in a replay URL or after `--at`."""
         return f"{self.timestamp}-{self.variant}" if self.variant else self.timestamp
 
     @property
     def is_self_redirect(self) -> bool:
-        """Whether this is a redirect to another spelling of the same key."""
+        """Whether this is a redirect to another URL with the same key."""
         return self.redirect is not None and surt_key(self.redirect) == self.urlkey
 
     @property
@@ -87,7 +87,7 @@ class Capture:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Selection:
-    """Which captures are wanted. An empty selection is all of them."""
+    """The conditions of a capture query. With none, it selects every capture."""
 
     keys: tuple[KeyRange, ...] = ()
     since: str | None = None
@@ -106,7 +106,7 @@ class Selection:
         until: str | None = None,
         crawl: str | None = None,
     ) -> "Selection":
-        """From a URL and dates as a person types them."""
+        """Make a selection from a user's URL and dates."""
         first, last = parse_range(since, until)
         keys = key_ranges(*expand_wildcard(url, Match(match) if match else None)) if url else ()
         return cls(keys=keys, since=first, until=last, crawl=crawl)

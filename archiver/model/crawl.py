@@ -11,6 +11,8 @@ from archiver.model import dates
 
 
 class CrawlState(StrEnum):
+    """Whether a crawl is running, and if not, how it ended."""
+
     RUNNING = "running"
     INTERRUPTED = "interrupted"
     #: It reached a limit that the operator set.
@@ -19,6 +21,8 @@ class CrawlState(StrEnum):
 
 
 class CrawlKind(StrEnum):
+    """The command that made a crawl."""
+
     CRAWL = "crawl"
     REFRESH = "refresh"
     IMPORT = "import"
@@ -26,6 +30,8 @@ class CrawlKind(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Crawl:
+    """A named set of captures, made by one crawl, refresh or import."""
+
     #: Never changes, so that a name or series can be corrected. Manifests refer to it.
     uid: str
     name: str
@@ -34,7 +40,7 @@ class Crawl:
     state: CrawlState
     started: str
     finished: str | None = None
-    #: What it ran with, free of passwords.
+    #: The settings that it ran with, without passwords.
     settings: dict[str, Any] = field(default_factory=dict)
 
     @classmethod

@@ -6,17 +6,19 @@ from typing import Any
 
 
 class FetchOutcome(StrEnum):
+    """What a crawl did with a URL."""
+
     CAPTURED = "captured"
     #: Captured as a revisit record.
     DUPLICATE = "duplicate"
-    #: A rule kept it out, before or after the fetch.
+    #: A rule rejected it, before or after the fetch.
     REFUSED = "refused"
-    #: No answer came from the site.
+    #: The site sent no response.
     FAILED = "failed"
 
 
 class FetchFailure(StrEnum):
-    """Why no answer came from the site."""
+    """Why a fetch got no usable response."""
 
     NO_SUCH_HOST = "no-such-host"
     DNS = "dns-failure"
@@ -24,33 +26,33 @@ class FetchFailure(StrEnum):
     TLS = "tls-failure"
     #: The proxy would not open a tunnel to the site.
     TUNNEL = "tunnel-refused"
-    #: The proxy itself is down or wants a password. That says nothing of the site.
+    #: The proxy itself is down or needs a password, so the site's state is unknown.
     PROXY = "proxy-failure"
-    #: Nor does this: our own uplink or name server is down.
+    #: The crawler's network or name server is down, so the site's state is unknown.
     NETWORK = "network-down"
     TIMEOUT = "timeout"
     EMPTY = "empty-response"
     NOT_HTTP = "not-http"
-    #: A firewall answered with a test that is meant to keep robots out.
+    #: A firewall responded with a bot challenge.
     CHALLENGE = "challenge"
-    #: Its server gave errors that may pass, so its site was set aside, or it could not be judged.
+    #: After transient server errors, the site was suspended or its scope could not be decided.
     SERVER_ERROR = "server-error"
     PRIVATE_ADDRESS = "private-address"
     UNSAFE_PORT = "unsafe-port"
 
     @property
     def is_refusal(self) -> bool:
-        """Whether it was our own guard that kept the request from going out."""
+        """Whether the crawler's address guard blocked the request."""
         return self in (FetchFailure.PRIVATE_ADDRESS, FetchFailure.UNSAFE_PORT)
 
     @property
     def is_outage(self) -> bool:
-        """Whether the fault lies on our side, so that the URL must stay queued."""
+        """Whether the fault is on the crawler's side, so that the URL must stay queued."""
         return self in (FetchFailure.PROXY, FetchFailure.NETWORK)
 
     @property
     def may_pass(self) -> bool:
-        """Whether another try could go better."""
+        """Whether a retry could succeed."""
         return not self.is_refusal and self not in (
             FetchFailure.NO_SUCH_HOST,
             FetchFailure.NOT_HTTP,
@@ -58,7 +60,7 @@ class FetchFailure(StrEnum):
 
 
 class Refusal(StrEnum):
-    """The rules that keep a URL out."""
+    """The rules that reject a URL."""
 
     FOREIGN_TLD = "foreign-tld"
     TOO_FAR_FROM_CORE = "too-far-from-core"
@@ -85,7 +87,7 @@ class Refusal(StrEnum):
 
 
 class Trap(StrEnum):
-    """The rules against sites that make up URLs without end. Each is a reason, or a note."""
+    """The kinds of crawler trap. Each is logged as a reason or as a note."""
 
     LONG_URL = "url-too-long"
     REPEATED_SEGMENTS = "repeated-segments"
@@ -95,7 +97,7 @@ class Trap(StrEnum):
     SOFT_404 = "soft-404"
 
 
-#: The reasons that show a site not to have been crawled to its end.
+#: The reasons that show that a site was not crawled completely.
 SITE_LIMITS = frozenset(
     {
         Refusal.DEPTH,
@@ -105,22 +107,22 @@ SITE_LIMITS = frozenset(
         Refusal.LONG_WAIT,
     }
 )
-#: The reasons that show a site to look like a trap.
+#: The reasons that suggest a crawler trap.
 TRAPS = frozenset({*Trap, Refusal.TOO_MANY_SITES, Refusal.TOO_MANY_REDIRECTS, Refusal.LINK_OF_TRAP})
-#: The statuses by which a server asks for less, or a CDN says that the server behind it is down.
+#: The statuses for a rate limit, or for a CDN whose origin server is down.
 BUSY_STATUSES = frozenset({429, 503, *range(520, 528), 530})
 GATEWAY_STATUSES = frozenset({502, 504})
-#: The statuses after which another try could go better.
+#: The statuses after which a retry could succeed.
 PASSING_STATUSES = BUSY_STATUSES | GATEWAY_STATUSES | {408, 500}
-#: The note on a fetch that was tried again afterwards.
+#: The note on a fetch that was retried later.
 RETRIED = "retried"
 #: The note on a URL's entries once it has been queued again at the crawl's end.
 LAST_TRY = "last-try"
-#: The note on a body that is not whole, whatever the cause.
+#: The note on an incomplete body, whatever the cause.
 TRUNCATED = "truncated"
-#: The note on a body that broke off, and could come whole at another try.
+#: The note on an interrupted transfer, which a retry could complete.
 CUT_SHORT = "cut-short"
-#: The note on a page that its site sends for any address.
+#: The note on a page that its site sends for any URL.
 SOFT_404 = Trap.SOFT_404
 
 
@@ -134,7 +136,7 @@ class LogEntry:
     outcome: FetchOutcome
     #: The scope reason of a capture, the rule that refused, or the kind of failure.
     reason: str
-    #: The URL that led here; None for a seed.
+    #: The URL that linked to this one; None for a seed.
     via: str | None = None
     #: The kind of that link, as one of Heritrix's hop letters.
     hop: str | None = None
@@ -144,7 +146,7 @@ class LogEntry:
     #: Bytes on the wire.
     size: int | None = None
     digest: str | None = None
-    #: Milliseconds that the fetch took; None if no request went out.
+    #: Milliseconds that the fetch took; None if no request was sent.
     duration: int | None = None
     address: str | None = None
     language: str | None = None

@@ -1,4 +1,4 @@
-"""Timestamps (14 digits, UTC) and the periods that people type."""
+"""Timestamps (14 digits, UTC) and the periods and durations in user input."""
 
 import calendar
 import re
@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 
 from archiver.errors import UsageError
 
-_WRITTEN = re.compile(
+_WITH_SEPARATORS = re.compile(
     r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d))?)?Z?)?)?", re.ASCII
 )
-# Wayback's clients fill a short date out to 14 digits with zeros, or with nines.
+# Wayback's clients pad a short date to 14 digits with zeros, or with nines.
 _PADDED = re.compile(r"(?=\d{14}$)(\d{4}(?:\d\d)*?)(?:(?:00){4,}|(?:99)+)", re.ASCII)
 _AMOUNT = r"(\d++(?:\.\d++)?) *+([a-z]*+) *+"
-_ADVERBS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "30d"}
+_NAMED_DURATIONS = {"hourly": "1h", "daily": "1d", "weekly": "1w", "monthly": "30d"}
 _UNITS = {
     name: seconds
     for seconds, names in {
@@ -60,8 +60,8 @@ def readable(timestamp: str) -> str:
 def parse_period(text: str) -> Period:
     """Read `2019`, `2019-03`, `2019-03-05`, an ISO time, or 4 to 14 digits."""
     digits = text.strip()
-    if written := _WRITTEN.fullmatch(digits):
-        digits = "".join(part.zfill(2) for part in written.groups() if part)
+    if separated := _WITH_SEPARATORS.fullmatch(digits):
+        digits = "".join(part.zfill(2) for part in separated.groups() if part)
     elif padded := _PADDED.fullmatch(digits):
         period = parse_period(padded[1])
         moment = period.first if digits.endswith("0") else period.last
@@ -79,7 +79,7 @@ def parse_period(text: str) -> Period:
 
 
 def parse_range(since: str | None, until: str | None) -> tuple[str | None, str | None]:
-    """The timestamps that bound a typed range, which includes all of the period `until`."""
+    """The first and last timestamps of a user's range. It includes all of the period `until`."""
     first = parse_period(since).first if since else None
     last = parse_period(until).last if until else None
     if first and last and first > last:
@@ -99,15 +99,15 @@ def _last_second(digits: str) -> str:
     month = min(t[4:6], "12")
     days = str(calendar.monthrange(int(t[:4]), int(month))[1])
     fields = zip((t[6:8], t[8:10], t[10:12], t[12:14]), (days, "23", "59", "59"), strict=True)
-    return t[:4] + month + "".join(min(field, most) for field, most in fields)
+    return t[:4] + month + "".join(min(field, limit) for field, limit in fields)
 
 
 def parse_duration(text: str) -> float:
     """The seconds in `90`, `30m`, `1h30m`, `2 days` or `weekly`."""
-    typed = text.strip().lower()
-    typed = _ADVERBS.get(typed, typed)
-    parts = re.findall(_AMOUNT, typed)
-    if re.fullmatch(f"(?:{_AMOUNT})+", typed) and all(unit in _UNITS for _, unit in parts):
+    cleaned = text.strip().lower()
+    cleaned = _NAMED_DURATIONS.get(cleaned, cleaned)
+    parts = re.findall(_AMOUNT, cleaned)
+    if re.fullmatch(f"(?:{_AMOUNT})+", cleaned) and all(unit in _UNITS for _, unit in parts):
         seconds = sum(float(number) * _UNITS[unit] for number, unit in parts)
         if 0 < seconds <= 100 * 365 * 86400:
             return seconds

@@ -1,10 +1,10 @@
-"""The results of a fetch that say nothing about whether a page still exists."""
+"""The fetch results that do not show whether a page still exists."""
 
 from archiver.model.crawl_log import FetchFailure, Refusal
 
 #: Rate limits, and the "accepted" with which some firewalls send a challenge.
 STATUSES = frozenset({202, 429, 503})
-#: The crawler was turned away or told to wait, or the fault was its own.
+#: The crawler was challenged or told to wait, or the fault was its own.
 REASONS = frozenset(
     {
         FetchFailure.CHALLENGE,

@@ -1,4 +1,4 @@
-"""How far a crawl has come, who is working on it, and what the operator has told it."""
+"""A crawl's progress, its workers, and the configuration that they share."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from archiver.urls import Match
 
 @dataclass(slots=True)
 class CrawlCounts:
-    """The work of one worker, or of all together."""
+    """The counters of one worker, or their totals for a crawl."""
 
     #: Requests sent.
     fetched: int = 0
@@ -17,16 +17,16 @@ class CrawlCounts:
     #: Duplicates included.
     captured: int = 0
     duplicates: int = 0
-    #: URLs, and not tries.
+    #: Counts URLs, not attempts.
     failed: int = 0
     refused: int = 0
-    #: Of those, for lying too many links or embeds from a seed.
+    #: The refusals for exceeding the link or embed depth.
     too_deep: int = 0
     #: Bytes on the wire, decoded bytes of duplicate bodies, and bytes of WARC.
     received: int = 0
     saved: int = 0
     written: int = 0
-    #: Sites that were asked for something.
+    #: Sites that were sent a request.
     sites: int = 0
     #: For one worker, the change that it has made to the queue's length.
     queued: int = 0
@@ -34,32 +34,34 @@ class CrawlCounts:
 
 @dataclass(frozen=True, slots=True)
 class WorkerState:
+    """A crawl worker's row in the catalog."""
+
     id: str
     host: str
     pid: int
-    #: It has neither left nor been dismissed.
+    #: It has not exited, and no other worker has removed it.
     present: bool
-    #: Its lease has run out.
+    #: Its lease has expired.
     silent: bool
     #: It has been asked to stop.
     stop: bool
     #: Milliseconds since 1970.
     heartbeat: int
-    #: Fetches a second, lately.
+    #: Recent fetches per second.
     rate: float
     counts: CrawlCounts
 
 
 @dataclass(frozen=True, slots=True)
 class CrawlProgress:
-    """As of each worker's last commit, about a second ago."""
+    """A crawl's counters and workers as of their last commits, about a second ago."""
 
     counts: CrawlCounts
-    #: Those at work now. None are, if the crawl has ended or was killed.
+    #: The running workers. Empty if the crawl has ended or was killed.
     workers: tuple[WorkerState, ...]
-    #: The last sign of life from any worker, in milliseconds since 1970.
+    #: The latest heartbeat of any worker, in milliseconds since 1970.
     heartbeat: int | None
-    #: Those whose lease has run out, and whom nobody has dismissed yet.
+    #: The workers whose lease has expired, and that have not been removed yet.
     silent: tuple[WorkerState, ...] = ()
 
     @property
@@ -69,7 +71,7 @@ class CrawlProgress:
 
 @dataclass(frozen=True, slots=True)
 class Exclusion:
-    """URLs that an unfinished crawl must leave alone."""
+    """URLs that an unfinished crawl must not fetch."""
 
     #: A URL, or a regular expression if `match` is None.
     text: str
@@ -81,27 +83,27 @@ class Exclusion:
 
     @classmethod
     def of_crawl(cls, crawl: Crawl) -> tuple["Exclusion", ...]:
-        """Those in a crawl's record."""
+        """The exclusions in a crawl's record."""
         return tuple(map(cls.from_values, crawl.settings.get("exclusions", ())))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CrawlConfig:
-    """What all the workers of a crawl go by."""
+    """The configuration that all the workers of a crawl share."""
 
     scope: str
     max_pages: int | None = None
     max_bytes: int | None = None
     #: A digest of each list of seeds that it was given.
     seed_lists: tuple[str, ...] = ()
-    #: Whether it was given no name, and so is known by its seeds.
+    #: Whether it was given no name, and so is identified by its seeds.
     unnamed: bool = False
     #: The hosts and ports of the seeds that name a private address themselves.
     private_seeds: tuple[str, ...] = ()
     #: The seeds that were given with a password, without it.
     password_seeds: tuple[str, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
-    #: When each round of last tries began: milliseconds since 1970, by the crawl's clock.
+    #: When each round of final retries began: milliseconds since 1970, by the crawl's clock.
     retry_rounds: tuple[int, ...] = ()
     #: Whether the last of those rounds has been queued.
     tried_again: bool = False

@@ -1,4 +1,4 @@
-"""Access rules, and the gate that they make for one visitor."""
+"""Access rules, and the access filter that they make for one visitor."""
 
 import ipaddress
 from bisect import bisect_left, bisect_right
@@ -15,7 +15,7 @@ from archiver.urls import KeyRange, Match, key_ranges
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AccessRule:
-    """Hides the captures that meet all of its conditions."""
+    """A rule that hides the captures that meet all of its conditions."""
 
     id: str
     reason: str
@@ -24,13 +24,13 @@ class AccessRule:
     url: str | None = None
     match: Match = Match.EXACT
     sha256: str | None = None
-    #: Where the operator pointed to that content. It is no condition, only a name for the rule.
+    #: The URL at which the operator found that content. It labels the rule and is not a condition.
     found_at: str | None = None
     since: str | None = None
     until: str | None = None
     #: Hides only captures newer than this many days.
     embargo_days: int | None = None
-    #: Visitors from these networks, such as a reading room's, are not held back.
+    #: Visitors from these networks, such as a reading room's, are exempt.
     networks: tuple[str, ...] = ()
     lifted: str | None = None
     lifted_by: str | None = None
@@ -39,7 +39,9 @@ class AccessRule:
 
 @dataclass(frozen=True, slots=True)
 class Visitor:
-    #: The network address that we believe, if any.
+    """A person or program that reads the archive, identified by IP address."""
+
+    #: The client's IP address, if it is known and trusted.
     address: str | None = None
 
     def is_in(self, networks: Iterable[str]) -> bool:
@@ -47,10 +49,10 @@ class Visitor:
         return address is not None and any(address in _network(each) for each in networks)
 
 
-#: Every gate is made from all the rules, and with an embargo that happens each minute.
-_REMEMBERED = 1 << 18
-_network = lru_cache(_REMEMBERED)(ipaddress.ip_network)
-_key_ranges = lru_cache(_REMEMBERED)(key_ranges)
+#: Large, because each filter is built from all the rules: every minute, if there is an embargo.
+_CACHE_SIZE = 1 << 18
+_network = lru_cache(_CACHE_SIZE)(ipaddress.ip_network)
+_key_ranges = lru_cache(_CACHE_SIZE)(key_ranges)
 
 
 @lru_cache(maxsize=256)
@@ -81,13 +83,13 @@ class RuleCondition:
 
 
 class AccessFilter:
-    """All that is hidden from one visitor at one moment. The empty gate hides nothing."""
+    """What is hidden from one visitor at one moment. With no conditions, nothing is."""
 
     def __init__(
         self, conditions: tuple[RuleCondition, ...] = (), privileged: bool = False
     ) -> None:
         self.conditions = conditions
-        #: This visitor sees things that others may not, so no cache may keep the reply.
+        #: This visitor sees things that others may not, so no cache may keep the response.
         self.privileged = privileged
         self._keyless = tuple(condition for condition in conditions if not condition.keys)
         self._by_first_key: dict[str, list[RuleCondition]] = {}
@@ -102,7 +104,7 @@ class AccessFilter:
                 periods.append((condition.since or "", condition.until or "9" * 14))
         self._first_keys = sorted(self._by_first_key)
         self._key_lengths = sorted(set(map(len, self._first_keys)))
-        # Of the bars on dates alone: each start, and the latest end of those that start by then.
+        # For date-only conditions: each start, and the latest end of those that start by then.
         periods.sort()
         self._starts = [since for since, _ in periods]
         self._ends = list(accumulate((until for _, until in periods), max))
@@ -117,36 +119,36 @@ class AccessFilter:
             if visitor.is_in(rule.networks):
                 privileged = True
             else:
-                conditions += _bars(rule)
+                conditions += _conditions_of(rule)
         return cls(tuple(conditions), privileged)
 
     def hides(self, urlkey: str, timestamp: str, sha256: str | None) -> bool:
         if not self.conditions:
             return False
-        begun = bisect_right(self._starts, timestamp)
-        if begun and timestamp <= self._ends[begun - 1]:
+        started = bisect_right(self._starts, timestamp)
+        if started and timestamp <= self._ends[started - 1]:
             return True
-        conditions = (*self._by_content.get(sha256, ()), *self._starting_like(urlkey))
+        conditions = (*self._by_content.get(sha256, ()), *self._with_prefix_of(urlkey))
         return any(condition.hides(urlkey, timestamp, sha256) for condition in conditions)
 
     def conditions_within(self, keys: KeyRange | None) -> tuple[RuleCondition, ...]:
-        """The bars that could hide a capture with one of these keys."""
+        """The conditions that could hide a capture with one of these keys."""
         if keys is None:
             return self.conditions
-        firsts = self._first_keys
-        inside = firsts[bisect_right(firsts, keys.low) : bisect_left(firsts, keys.high)]
+        first_keys = self._first_keys
+        inside = first_keys[bisect_right(first_keys, keys.low) : bisect_left(first_keys, keys.high)]
         return (
             *self._keyless,
             *(
                 condition
-                for condition in self._starting_like(keys.low)
+                for condition in self._with_prefix_of(keys.low)
                 if condition.keys and keys.overlaps(condition.keys)
             ),
             *(condition for key in inside for condition in self._by_first_key[key]),
         )
 
-    def _starting_like(self, urlkey: str) -> Iterator[RuleCondition]:
-        # A rule covers one key or all that start alike, so its first key is a prefix of the rest.
+    def _with_prefix_of(self, urlkey: str) -> Iterator[RuleCondition]:
+        # A rule covers one key or one prefix, so its first key is a prefix of all its others.
         for length in self._key_lengths:
             if length > len(urlkey):
                 return
@@ -156,16 +158,16 @@ class AccessFilter:
         return not self.hides(capture.urlkey, capture.timestamp, capture.sha256)
 
 
-#: The operator's gate.
+#: The operator's filter, which hides nothing.
 UNRESTRICTED = AccessFilter()
 
 
 def embargo_clock() -> datetime:
-    """The time from which embargoes count back. It moves by minutes, so a gate can be reused."""
+    """The time from which embargoes count back, in whole minutes so filters can be cached."""
     return datetime.now(UTC).replace(second=0, microsecond=0)
 
 
-def _bars(rule: AccessRule) -> list[RuleCondition]:
+def _conditions_of(rule: AccessRule) -> list[RuleCondition]:
     since = rule.since
     if rule.embargo_days is not None:
         since = max(since or "", to_timestamp(embargo_clock() - timedelta(rule.embargo_days)))

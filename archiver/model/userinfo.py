@@ -1,4 +1,4 @@
-"""Keeping the passwords in addresses out of what is stored and shown."""
+"""Masks passwords in URLs before they are stored or shown."""
 
 import re
 

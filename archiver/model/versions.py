@@ -1,4 +1,4 @@
-"""How good a capture is, and how the captures of one URL in one second are told apart."""
+"""The quality of a capture, and variant ids for captures of one URL in the same second."""
 
 import dataclasses
 import hashlib
@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from archiver.model.capture import Capture
 
-#: The statuses with which a site says that a page has ended. Other errors say nothing of the page.
+#: The statuses that show that a page is gone. Other errors do not show whether it exists.
 GONE_STATUSES = (404, 410)
 #: The statuses with which firewalls send their challenges.
 CHALLENGE_STATUSES = (202, 401, 403, 405, 429, 503)
@@ -23,16 +23,16 @@ class CaptureQuality(IntEnum):
 
     #: A success or a redirect.
     WHOLE = auto()
-    #: A 206, or a success that was cut short.
+    #: A 206, or a truncated success.
     PARTIAL = auto()
     GONE = auto()
     ERROR = auto()
-    #: A 202, which stands in for an answer and is usually a challenge.
+    #: A 202, which is usually a bot challenge.
     ACCEPTED = auto()
 
 
 def grade(capture: Capture) -> CaptureQuality:
-    """`archiver.catalog.nearest` says the same in SQL."""
+    """A capture's quality. `archiver.catalog.nearest` has the same rules in SQL."""
     status = capture.status or 200
     if status >= 400:
         return CaptureQuality.GONE if status in GONE_STATUSES else CaptureQuality.ERROR
@@ -46,13 +46,13 @@ def grade(capture: Capture) -> CaptureQuality:
 
 
 def shows_a_page(capture: Capture) -> bool:
-    """False if it would loop, be empty or answer a form."""
+    """False for a redirect loop, an empty response, or a request other than GET."""
     is_empty = capture.status == 304 or capture.is_waiting
     return capture.method == "GET" and not (is_empty or capture.is_self_redirect)
 
 
 def variant_of(capture: Capture) -> str:
-    """Eight hex digits that depend only on the response, so that a cited address lasts."""
+    """Eight hex digits that depend only on the response, so that a cited URL stays valid."""
     response = f"{capture.method} {capture.status} {capture.sha256} {capture.redirect}"
     return hashlib.sha256(response.encode(errors="replace")).hexdigest()[:8]
 
@@ -64,7 +64,7 @@ def split_variant(date: str) -> tuple[str, str]:
 
 
 def best(captures: Iterable[Capture]) -> Capture:
-    """Of the captures of one second, the one that the bare timestamp stands for."""
+    """Of the captures of one second, the one that the timestamp alone selects."""
     return min(captures, key=lambda c: (not shows_a_page(c), grade(c), c.file, c.offset))
 
 
@@ -79,5 +79,5 @@ def with_variants(captures: Iterable[Capture]) -> Iterator[Capture]:
         if len(same) == 1:
             yield same[0]
         else:
-            usual = variant_of(best(same))
-            yield from (c if variant_of(c) == usual else with_variant(c) for c in same)
+            default = variant_of(best(same))
+            yield from (c if variant_of(c) == default else with_variant(c) for c in same)

@@ -1,4 +1,4 @@
-"""Reading a table of sites and their categories, as a spreadsheet saves it."""
+"""Reads a user's table of sites and their categories."""
 
 import logging
 from pathlib import Path
@@ -13,24 +13,24 @@ from archiver.userfiles.text import read_bytes
 log = logging.getLogger(__name__)
 
 _LAYOUT = "Each row needs a site and its category, then any subcategories: abola.pt,News,Sport"
-_MOST_SHOWN = 10
+_MAX_ERRORS_SHOWN = 10
 
 
 def read_rows(path: Path) -> list[tuple[str, str]]:
     """Each (category, site). The site may be in any column, and titles may stand above."""
     file = ListFile(str(path), read_bytes(path))
     rows: list[tuple[str, str]] = []
-    problems: list[str] = []
+    errors: list[str] = []
     for number, row in AddressTable(file.text, _is_site, has_columns=True).rows():
         cells = [cell for cell in row if cell]
         site = next(filter(_is_site, cells), None)
         if site:
             file.check_encoding(number, site, " ".join(cell for cell in cells if cell != site))
         else:
-            # A site whose name was misread must not pass for a heading or a typing mistake.
+            # A site whose name was misread must not be treated as a heading or a typo.
             for cell in filter(_has_a_dot_and_no_space, cells):
                 file.check_encoding(number, cell)
-        if not (rows or problems or site):
+        if not (rows or errors or site):
             order = " The columns beside the site are its category and subcategories, in order."
             heading = "Line %d is taken as a heading: %.60r." + order * (len(cells) > 2)
             log.warning(heading, number, " ".join(cells))
@@ -38,9 +38,9 @@ def read_rows(path: Path) -> list[tuple[str, str]]:
         try:
             rows.append(_row(site, cells))
         except UsageError as error:
-            problems.append(f"{path}, line {number}: {error}")
-    if problems or not rows:
-        found = problems[:_MOST_SHOWN] or [f"{path} names no site."]
+            errors.append(f"{path}, line {number}: {error}")
+    if errors or not rows:
+        found = errors[:_MAX_ERRORS_SHOWN] or [f"{path} names no site."]
         raise ArchiverError("\n".join([*found, f"Nothing was changed. {_LAYOUT}"]))
     return rows
 

@@ -12,7 +12,7 @@ from babel.languages import get_official_languages, get_territory_language_info
 
 from archiver.errors import UsageError
 
-# CLDR names territories by ISO 3166, from which the DNS departs in one case.
+# CLDR names territories by ISO 3166, and the DNS differs in one case.
 _TLD_OF = {"GB": "uk"}
 # The list introduces each with a comment like `// xn--qxam ("el", Greek) : GR`.
 _IDN_COUNTRY_TLD = re.compile(r"^// (xn--[a-z0-9-]+) \(.*\) : ([A-Z]{2})$", re.M)
@@ -59,14 +59,14 @@ def country_code(country: str) -> str:
 
 
 def national_tlds(code: str) -> list[str]:
-    """The country's own code first. Those in other scripts are written as people type them."""
+    """A country's TLDs, its own code first. Those in other scripts are given in Unicode."""
     other_scripts = [tld for tld, owner in _idn_tlds() if owner == code]
     geographic = _GEOGRAPHIC_TLDS.get(code, "").split()
     return [_TLD_OF.get(code, code.lower()), *other_scripts, *geographic]
 
 
 def official_languages(code: str) -> list[str]:
-    """Those of the state or of a region, most spoken first. Failing that, the most spoken one."""
+    """The official national and regional languages, most spoken first; else the most spoken."""
     spoken = get_territory_language_info(code)
     tags = list(get_official_languages(code, regional=True, de_facto=True))
     tags = tags or sorted(spoken, key=lambda tag: -spoken[tag]["population_percent"])[:1]  # type: ignore[operator]

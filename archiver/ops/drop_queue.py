@@ -1,4 +1,4 @@
-"""Dropping the frontier of a crawl that will not be resumed. Its captures and its log stay."""
+"""Deletes the frontier of a crawl that will not be resumed. Its captures and its log stay."""
 
 from archiver.catalog import frontier, runs
 from archiver.errors import ArchiverError
@@ -7,7 +7,7 @@ from archiver.storage.storage import Storage
 
 
 def drop_queue(storage: Storage, crawl: Crawl) -> int:
-    """Gives how many URLs were queued. It can be stopped: the next call clears what is left."""
+    """Return how many URLs were queued. If it is interrupted, the next call deletes the rest."""
     queued = 0
     with storage.catalog.write() as connection:
         runs.one_at_a_time(connection)
@@ -19,16 +19,16 @@ def drop_queue(storage: Storage, crawl: Crawl) -> int:
             # A file that turns out to be lost puts its URLs back in the queue.
             if crawl.state is CrawlState.RUNNING or runs.remaining(connection, run).unstored:
                 raise ArchiverError(
-                    f"The crawl {crawl.name!r} did not end in good order, and may have files to "
+                    f"The crawl {crawl.name!r} did not stop cleanly, and may have files to "
                     "store. Nothing was changed. Resume it, stop it, and try again."
                 )
             queued = progress.counts.queued
             runs.abandon(connection, run)
         abandoned = runs.abandoned(connection)
     for number in abandoned:
-        is_left = True
-        while is_left:
+        has_rows = True
+        while has_rows:
             with storage.catalog.write() as connection:
-                if not (is_left := frontier.clear_some(connection, number)):
+                if not (has_rows := frontier.clear_some(connection, number)):
                     runs.delete(connection, number)
     return queued

@@ -1,4 +1,4 @@
-"""Making a new archive for a country."""
+"""Writes the settings files of a new archive."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ def write_settings(
     if not contact.strip():
         raise UsageError("The contact is empty. Give a web page or e-mail address for webmasters.")
     code = countries.country_code(country)
-    chosen = {
+    values = {
         "archive.contact": contact.strip(),
         "archive.country": code.lower(),
         "scope.tlds": countries.national_tlds(code),
@@ -34,8 +34,8 @@ def write_settings(
         "crawl.user_agent": f"{code.lower()}-webarchive",
         **(settings or {}),
     }
-    loading.validate({}, chosen, path)
+    loading.validate({}, values, path)
     folder.mkdir(parents=True, exist_ok=True)
-    path.write_text(manual.commented_toml(chosen), encoding="utf-8")
+    path.write_text(manual.commented_toml(values), encoding="utf-8")
     if not (folder / "scrapy.cfg").exists():
         (folder / "scrapy.cfg").write_text(SCRAPY_CFG, encoding="utf-8")

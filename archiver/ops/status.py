@@ -1,4 +1,4 @@
-"""The state of an archive at a glance, from its catalog. No store is contacted."""
+"""The status of an archive, read from its catalog. No store is contacted."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -14,15 +14,19 @@ from archiver.storage.storage import Storage
 
 @dataclass(frozen=True, slots=True)
 class CrawlStatus:
-    #: One that was killed shows as interrupted, though it never said so itself.
+    """One crawl, with its totals and its progress."""
+
+    #: A killed crawl is shown as interrupted, although its record says that it is running.
     crawl: Crawl
     totals: CaptureTotals
-    #: Of a crawl that is not finished.
+    #: None for a finished crawl.
     progress: CrawlProgress | None
 
 
 @dataclass(frozen=True, slots=True)
 class PendingFiles:
+    """The numbers of files that are not yet stored or indexed."""
+
     #: Files that `index` has yet to finish.
     to_index: int
     #: Files in a crawler's spool.
@@ -33,6 +37,8 @@ class PendingFiles:
 
 @dataclass(frozen=True, slots=True)
 class ArchiveStatus:
+    """What `archiver status` shows of crawls and files."""
+
     crawls: list[CrawlStatus]
     totals: CaptureTotals
     imported_duplicates: DuplicateTotals
@@ -49,34 +55,36 @@ class StoreHealth:
     damaged: int
     missing: int
     unchecked: int
-    #: When the check longest ago, and the latest, were made.
+    #: The timestamps of the oldest and the newest check.
     oldest_check: str | None
     newest_check: str | None
 
 
 @dataclass(frozen=True, slots=True)
 class FixityStatus:
+    """The results of the latest fixity checks."""
+
     stores: list[StoreHealth]
     #: Every copy last found missing or damaged, those of files in place included.
     unsound: list[FixityCheck]
 
 
 def status(storage: Storage) -> ArchiveStatus:
-    """It reads every capture's row, so keep the answer for a while on a large archive."""
+    """This reads every capture's row, so on a large archive the caller should cache the result."""
     with storage.catalog.read() as connection:
         by_crawl = totals.by_crawl(connection)
-        found = []
+        statuses = []
         for crawl in crawls.every(connection):
             progress = None
             if crawl.state is not CrawlState.COMPLETE and crawl.kind is not CrawlKind.IMPORT:
                 progress = runs.progress(connection, crawl.uid)
             if progress and not progress.workers and crawl.state is CrawlState.RUNNING:
                 crawl = dataclasses.replace(crawl, state=CrawlState.INTERRUPTED)
-            found.append(CrawlStatus(crawl, by_crawl.get(crawl.uid, CaptureTotals()), progress))
+            statuses.append(CrawlStatus(crawl, by_crawl.get(crawl.uid, CaptureTotals()), progress))
         states = totals.files_by_state(connection)
         to_index = len(indexing.pending(connection))
         return ArchiveStatus(
-            found,
+            statuses,
             CaptureTotals(
                 *map(sum, zip(*map(dataclasses.astuple, by_crawl.values()), strict=True))
             ),
@@ -88,14 +96,16 @@ def status(storage: Storage) -> ArchiveStatus:
 def health(storage: Storage) -> FixityStatus:
     """What `verify` last found."""
     with storage.catalog.read() as connection:
-        tallies, unsound = fixity.copy_counts(connection), fixity.bad_copies(connection)
-        held = totals.files_by_state(connection)[FileState.STORED] - totals.in_place(connection)
+        copies, unsound = fixity.copy_counts(connection), fixity.bad_copies(connection)
+        stored = totals.files_by_state(connection)[FileState.STORED] - totals.in_place(connection)
     stores = []
     for store in storage.stores.all:
-        own = [
-            t for t in tallies if t.store == store.url and t.condition != CopyCondition.UNREACHABLE
+        rows = [
+            row
+            for row in copies
+            if row.store == store.url and row.condition != CopyCondition.UNREACHABLE
         ]
-        counts = {counts.condition: counts.files for counts in own}
+        counts = {row.condition: row.files for row in rows}
         stores.append(
             StoreHealth(
                 url=store.url,
@@ -103,9 +113,9 @@ def health(storage: Storage) -> FixityStatus:
                 sound=counts.get(CopyCondition.SOUND, 0),
                 damaged=counts.get(CopyCondition.DAMAGED, 0),
                 missing=counts.get(CopyCondition.MISSING, 0),
-                unchecked=max(held - sum(counts.values()), 0),
-                oldest_check=min((counts.oldest for counts in own), default=None),
-                newest_check=max((counts.newest for counts in own), default=None),
+                unchecked=max(stored - sum(counts.values()), 0),
+                oldest_check=min((row.oldest for row in rows), default=None),
+                newest_check=max((row.newest for row in rows), default=None),
             )
         )
     return FixityStatus(stores, unsound)

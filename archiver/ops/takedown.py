@@ -13,11 +13,13 @@ from archiver.ops.replay_addresses import page_shown
 from archiver.settings.serving import ServeSettings
 from archiver.urls import Match, key_ranges, site, surt_key, typed_url
 
-_URLS_NAMED = 10
+_MAX_URLS_LISTED = 10
 
 
 @dataclass(frozen=True, slots=True)
 class RuleEffect:
+    """What an access rule hides, and where the same content is still public."""
+
     #: The captures that the rule covers now.
     captures: int
     #: URLs at which the public still sees a content that the rule hides.
@@ -29,9 +31,9 @@ def effect(everything: CaptureView, public: CaptureView, rule: AccessRule) -> Ru
     covered = _covered(rule)
     if not (rule.url or rule.sha256):
         return RuleEffect(everything.count(covered))
-    urls = public.same_content(covered, _URLS_NAMED + 1)
+    urls = public.same_content(covered, _MAX_URLS_LISTED + 1)
     count = everything.count(covered)
-    return RuleEffect(count, tuple(urls[:_URLS_NAMED]), len(urls) > _URLS_NAMED)
+    return RuleEffect(count, tuple(urls[:_MAX_URLS_LISTED]), len(urls) > _MAX_URLS_LISTED)
 
 
 def _covered(rule: AccessRule) -> Selection:
@@ -52,10 +54,10 @@ def whole_archive_warning(everything: CaptureView, rule: AccessRule) -> str:
 def resolve_address(
     everything: CaptureView, serve: ServeSettings, text: str, match: Match | None
 ) -> tuple[str, Match | None]:
-    """What the operator means: for an address of replay or the portal, the page that it shows."""
+    """The URL and match type to block: for a replay or portal URL, the page that it shows."""
 
-    def is_archived(url: str, extent: Match) -> bool:
-        return bool(everything.count(Selection(keys=key_ranges(url, extent)), 1))
+    def is_archived(url: str, match_type: Match) -> bool:
+        return bool(everything.count(Selection(keys=key_ranges(url, match_type)), 1))
 
     if shown := page_shown(text, serve, is_archived):
         return shown[0], match or shown[1]
@@ -77,7 +79,7 @@ def block_content(
     captures = everything.captures(
         Selection.typed(url, match=Match.EXACT, since=since, until=until)
     )
-    # Error pages, redirects and empty bodies are the same on countless other sites.
+    # Error pages, redirects and empty bodies are the same on many other sites.
     contents = dict.fromkeys(c.sha256 for c in captures if c.size and (c.status or 200) < 300)
     if not contents:
         raise NotArchived(
@@ -93,7 +95,7 @@ def block_content(
 
 
 def rules_hiding(everything: CaptureView, rulebook: Rulebook, url: str) -> list[AccessRule]:
-    """The standing rules that hide a capture of this URL, or would if it had one."""
+    """The active rules that hide a capture of this URL, or would if it had one."""
     key = surt_key(typed_url(url))
     captures = everything.captures(Selection.typed(url, match=Match.EXACT))
     seen = [(capture.timestamp, capture.sha256) for capture in captures]
@@ -114,13 +116,13 @@ def describe(rule: AccessRule) -> str:
     if rule.found_at:
         parts.append(f"as at {rule.found_at}")
     if rule.url:
-        wording = {
+        descriptions = {
             Match.EXACT: rule.url,
             Match.PREFIX: f"all that starts with {rule.url}",
             Match.HOST: f"the site {site(rule.url)}",
             Match.DOMAIN: f"the domain {site(rule.url)} with its subdomains",
         }
-        parts.append(wording[rule.match])
+        parts.append(descriptions[rule.match])
     parts = parts or ["every capture"]
     if rule.since:
         parts.append(f"from {readable(rule.since)}")

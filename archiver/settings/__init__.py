@@ -15,7 +15,7 @@ from archiver.settings.tables import TableSettings
 
 
 class ArchiveSettings(Section):
-    """Who keeps this archive."""
+    """Who runs this archive."""
 
     contact: str = Field(
         min_length=1,
@@ -26,6 +26,8 @@ class ArchiveSettings(Section):
 
 
 class Settings(Section):
+    """All the settings of an archive, by section."""
+
     archive: ArchiveSettings
     scope: ScopeSettings = Field(default_factory=ScopeSettings)
     crawl: CrawlSettings = Field(default_factory=CrawlSettings)

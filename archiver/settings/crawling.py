@@ -45,28 +45,31 @@ def _check_date(date: str) -> str:
     return date
 
 
-def _as_in_host_names(tlds: tuple[str, ...]) -> tuple[str, ...]:
+def _to_punycode(tlds: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(tld.strip(".").lower().encode("idna").decode() for tld in tlds)
 
 
-def _as_codes(languages: tuple[str, ...]) -> tuple[str, ...]:
+def _to_language_codes(languages: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(re.split("[-_]", language.lower())[0] for language in languages)
 
 
 Patterns = Annotated[Texts, AfterValidator(_check_patterns)]
-Tlds = Annotated[Words, AfterValidator(_as_in_host_names)]
+Tlds = Annotated[Words, AfterValidator(_to_punycode)]
 
 
 class ScopeSettings(Section):
     """What belongs to the national web."""
 
-    tlds: Tlds = Field((), description="The national top-level domains. All under them is kept.")
-    languages: Annotated[Words, AfterValidator(_as_codes)] = Field(
+    tlds: Tlds = Field(
+        (), description="The national top-level domains. Every site under them is in scope."
+    )
+    languages: Annotated[Words, AfterValidator(_to_language_codes)] = Field(
         (), description="The national languages, as ISO 639 codes."
     )
     generic_tlds: Tlds = Field(
         ("com", "net", "org", "tv"),
-        description="Where a site in a national language is kept if a national page links to it. "
+        description="TLDs under which a site is in scope if it is in a national language and a "
+        "national page links to it. "
         '["*"] means any other TLD.',
     )
     direct_links_only: bool = Field(
@@ -96,44 +99,49 @@ class ScopeSettings(Section):
 class CrawlSettings(FetchSettings):
     """How sites are crawled."""
 
-    min_delay: float = Field(1, ge=0, description="The least seconds between requests to a site.")
+    min_delay: float = Field(1, ge=0, description="The minimum seconds between requests to a site.")
     delay_factor: float = Field(
-        5, ge=0, description="The delay is this times the last fetch's duration, within the bounds."
+        5,
+        ge=0,
+        description="The delay is the last fetch's duration times this, kept between min_delay "
+        "and max_delay.",
     )
     max_delay: float = Field(
-        30, ge=0, description="The longest delay. A longer Crawl-delay or Retry-After wins."
+        30,
+        ge=0,
+        description="The maximum delay, unless Crawl-delay or Retry-After asks for more.",
     )
     max_wait: float = Field(
         3600,
         ge=0,
         description="A site whose Crawl-delay or Retry-After asks for more seconds than this, at "
-        "once or in answers in a row, is set aside, so that the crawl can end.",
+        "once or over consecutive responses, is suspended, so that the crawl can end.",
     )
-    retries: int = Field(2, ge=0, description="Further tries after a passing failure.")
+    retries: int = Field(2, ge=0, description="Retries after a transient failure.")
     max_failures: int = Field(
-        20, ge=1, description="A site is given up once this many URLs in a row fail."
+        20, ge=1, description="A site is abandoned after this many consecutive URLs fail."
     )
     unreachable_seconds: float = Field(
         600,
         gt=0,
-        description="How long a robots.txt that could not be had forbids its site. It is also "
-        "the longest pause before the last tries at a crawl's end.",
+        description="How long a site is not crawled after its robots.txt was unreachable. It is "
+        "also the longest pause before the final retries at the end of a crawl.",
     )
     quiet_hours: Annotated[Texts, AfterValidator(_check_hours)] = Field(
         (),
-        description="Hours of each day, in this machine's time zone, when no request goes out.",
+        description="Hours of each day, in this machine's time zone, when no request is sent.",
         examples=[["09:00-17:30"]],
     )
     robots: Literal["obey", "ignore-for-embeds", "ignore"] = Field(
         "obey",
         description="A library with a legal-deposit mandate may set ignore-for-embeds or ignore. "
-        "Each file's warcinfo record says which held.",
+        "Each file's warcinfo record names the policy used.",
     )
     obey_rel_nofollow: bool = Field(
-        False, description='Whether to leave alone links that are marked rel="nofollow".'
+        False, description='Whether to skip links that are marked rel="nofollow".'
     )
     path_ascent: bool = Field(
-        False, description="Whether to ask for the folders above each page, linked or not."
+        False, description="Whether to request the folders above each page, linked or not."
     )
     order: Strategy = Field(
         "breadth-first",
@@ -141,12 +149,16 @@ class CrawlSettings(FetchSettings):
         "pagerank, random or focused.",
     )
     focus_words: Words = Field((), description="The words that the focused order looks for.")
-    max_pages_per_site: int = Field(10_000, ge=1, description="Embeds do not count.")
+    max_pages_per_site: int = Field(
+        10_000, ge=1, description="The maximum pages from one site. Embeds do not count."
+    )
     max_pages_per_domain: int = Field(
-        200_000, ge=1, description="The most pages from all the sites of a registered domain."
+        200_000, ge=1, description="The maximum pages from all the sites of a registered domain."
     )
     max_sites_per_domain: int = Field(
-        2000, ge=1, description="The most sites of a registered domain, against wildcard names."
+        2000,
+        ge=1,
+        description="The maximum sites of a registered domain. It limits wildcard DNS names.",
     )
     blog_hosts: Tlds = Field(
         (),
@@ -155,23 +167,27 @@ class CrawlSettings(FetchSettings):
         examples=[["pages.example.pt"]],
     )
     max_embeds_per_site: int = Field(
-        200_000, ge=1, description="The most embeds, sitemaps and redirects from one site."
+        200_000, ge=1, description="The maximum embeds, sitemaps and redirects from one site."
     )
     max_depth: int = Field(
         20,
         ge=0,
-        description="The most links followed within a site, from a seed or from a page that "
+        description="The maximum links followed within a site, from a seed or from a page that "
         "another site links to. 0 follows none.",
     )
     max_embed_depth: int = Field(
         4, ge=0, le=100, description="How deep embeds may nest. 0 fetches none."
     )
-    max_redirects: int = Field(10, ge=0, description="The most redirects in a row.")
+    max_redirects: int = Field(10, ge=0, description="The maximum redirects in a row.")
     active_sites: int = Field(
-        4000, ge=1, description="The most sites that a worker crawls at a time. Others take turns."
+        4000,
+        ge=1,
+        description="The maximum sites that a worker crawls at a time. The others wait their turn.",
     )
     lease_seconds: float = Field(
-        60, gt=0, description="How long a silent worker keeps its sites and its unstored files."
+        60,
+        gt=0,
+        description="How long a worker with no heartbeat keeps its sites and its unstored files.",
     )
     spool: str = Field(
         "spool", min_length=1, description="The folder where files wait until they are stored."
@@ -179,13 +195,18 @@ class CrawlSettings(FetchSettings):
     max_spool_bytes: int = Field(
         20_000_000_000,
         ge=1,
-        description="While the store is down or slow, the crawl goes on until this much waits.",
+        description="While the store is down or slow, the crawl continues until the spool holds "
+        "this many bytes.",
     )
-    warc_bytes: int = Field(1_000_000_000, ge=1, description="A file is sealed at this size.")
+    warc_bytes: int = Field(1_000_000_000, ge=1, description="A WARC file is sealed at this size.")
     warc_seconds: float = Field(
-        300, gt=0, description="A file is sealed at this age. Readers see it from then on."
+        300,
+        gt=0,
+        description="A WARC file is sealed at this age, and then becomes visible to readers.",
     )
-    compression_level: int = Field(5, ge=1, le=9, description="Of gzip: 1 is fastest, 9 smallest.")
+    compression_level: int = Field(
+        5, ge=1, le=9, description="The gzip level: 1 is fastest, 9 smallest."
+    )
     simulated_date: Annotated[str, AfterValidator(_check_date)] | None = Field(
         None,
         description="For demonstrations and tests: the crawl's clock starts at this date, and "

@@ -1,4 +1,4 @@
-"""The part of `[crawl]` that governs a single fetch, and the rules against traps."""
+"""The `[crawl]` settings for a single fetch, and for trap detection."""
 
 import re
 from ipaddress import ip_address, ip_network
@@ -9,11 +9,13 @@ from pydantic import Field, PositiveInt, field_validator
 from archiver import __version__
 from archiver.settings.section import Section, Words
 
-_LONGEST_BODY = 1_000_000_000
+_DEFAULT_MAX_BYTES = 1_000_000_000
 _PRODUCT_TOKEN = re.compile(r"(?:Mozilla/.*?\bcompatible; *)?([A-Za-z][\w-]*)")
 
 
 class FetchSettings(Section):
+    """The part of `[crawl]` that the HTTP client and trap detection use."""
+
     user_agent: str = Field(
         f"archiver/{__version__}",
         max_length=500,
@@ -34,37 +36,41 @@ class FetchSettings(Section):
         description="Loopback, private or link-local networks that links, redirects and DNS "
         'answers may lead to, such as ["10.1.0.0/16"]. All others are refused.',
     )
-    connections: int = Field(1000, ge=1, description="The most sockets that a worker keeps open.")
+    connections: int = Field(
+        1000, ge=1, description="The maximum sockets that a worker keeps open."
+    )
     max_per_address: int = Field(
-        4, ge=1, description="The most requests that a worker has at one IP address at a time."
+        4, ge=1, description="The maximum concurrent requests from one worker to one IP address."
     )
     address_delay: float = Field(
         0.05,
         ge=0,
-        description="The least seconds between requests to one IP address, unless min_delay "
+        description="The minimum seconds between requests to one IP address, or min_delay if that "
         "is less.",
     )
     max_bandwidth: int = Field(
-        0, ge=0, description="The most bytes a second that a worker downloads; 0 for no cap."
+        0, ge=0, description="The maximum bytes per second that a worker downloads; 0 for no limit."
     )
-    timeout: float = Field(1200, gt=0, description="Seconds for one whole fetch.")
+    timeout: float = Field(1200, gt=0, description="The time limit for a whole fetch, in seconds.")
     stall_timeout: float = Field(
         60, gt=0, description="Seconds for which a server may be silent, or slower than min_speed."
     )
-    min_speed: int = Field(100, ge=0, description="Bytes a second. Anything slower is a drip.")
-    max_bytes: dict[str, PositiveInt] = Field(
-        {"text/html": 5_000_000, "*": _LONGEST_BODY},
-        description='The longest body, by media type, "video/*" or "*". A longer one is cut, and '
-        "its record says so.",
+    min_speed: int = Field(
+        100, ge=0, description="Bytes per second. A slower response counts as stalled."
     )
-    max_url_length: int = Field(2083, ge=1, description="A longer URL is taken for a trap.")
+    max_bytes: dict[str, PositiveInt] = Field(
+        {"text/html": 5_000_000, "*": _DEFAULT_MAX_BYTES},
+        description='The maximum body size, by media type, "video/*" or "*". A longer body is '
+        "truncated, and its record says so.",
+    )
+    max_url_length: int = Field(2083, ge=1, description="A longer URL is treated as a trap.")
     max_segment_repeats: int = Field(
-        3, ge=1, description="How often one folder name may come in a path."
+        3, ge=1, description="How often one folder name may occur in a path."
     )
     max_query_combinations: int = Field(
         200,
         ge=1,
-        description="The most pages of one path that only recombine parameters already seen, "
+        description="The maximum pages of one path that only recombine parameters already seen, "
         "beyond five for each distinct value.",
     )
     max_barren_pages: int = Field(
@@ -111,8 +117,8 @@ class FetchSettings(Section):
     @field_validator("max_bytes")
     @classmethod
     def _check_types(cls, limits: dict[str, int]) -> dict[str, int]:
-        if wrong := [kind for kind in limits if kind != "*" and "/" not in kind]:
-            raise ValueError(f'{wrong[0]!r} is not a media type like "text/html" or "video/*"')
+        if invalid := [kind for kind in limits if kind != "*" and "/" not in kind]:
+            raise ValueError(f'{invalid[0]!r} is not a media type like "text/html" or "video/*"')
         return {kind.lower().replace("*/*", "*"): limit for kind, limit in limits.items()}
 
     @property
@@ -125,4 +131,4 @@ class FetchSettings(Section):
     def longest_body(self, mime: str) -> int:
         limits = self.max_bytes
         family = mime.partition("/")[0] + "/*"
-        return limits.get(mime) or limits.get(family) or limits.get("*", _LONGEST_BODY)
+        return limits.get(mime) or limits.get(family) or limits.get("*", _DEFAULT_MAX_BYTES)

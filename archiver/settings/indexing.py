@@ -1,4 +1,4 @@
-"""Batch work, and the indexing that it does."""
+"""The settings for indexing and other batch jobs."""
 
 from typing import Literal
 
@@ -8,12 +8,12 @@ from archiver.settings.section import Section
 
 
 class IndexSettings(Section):
-    """How text and links are taken from captures."""
+    """How text and links are extracted from captures."""
 
     language_detector: Literal["both", "cld2", "langdetect"] = Field(
         "both",
-        description="What judges a text's language, in crawls too: cld2, langdetect, or both, "
-        "which asks langdetect only where cld2 is unsure.",
+        description="The language detector, which crawls also use: cld2, langdetect, or both, "
+        "which uses langdetect only if cld2 is unsure.",
     )
     max_bytes: int = Field(
         100_000_000,
@@ -26,7 +26,7 @@ class IndexSettings(Section):
     )
     max_links: int = Field(10_000, gt=0, description="How many of one page's links are kept.")
     document_seconds: float = Field(
-        60, gt=0, description="How long one PDF or office file may take before it is given up."
+        60, gt=0, description="The time limit for extracting one PDF or office file."
     )
 
 
@@ -39,5 +39,8 @@ class ComputeSettings(Section):
         examples=["tcp://dask.example:8786"],
     )
     workers: int | None = Field(
-        None, gt=0, description="How many local processes. Unset, one for each core.", examples=[4]
+        None,
+        gt=0,
+        description="The number of local processes. Unset, one for each core.",
+        examples=[4],
     )

@@ -15,21 +15,21 @@ class JobSettings(Section):
         description="`crawl`, `refresh`, `verify`, `index` or `report`."
     )
     every: str = Field(description='The time from one start to the next, such as "6h" or "1 week".')
-    arguments: Texts = Field((), description="The command's arguments, one to a string.")
-    settings: dict[str, Any] = Field({}, description="Settings that hold for this job alone.")
+    arguments: Texts = Field((), description="The command's arguments, each as one string.")
+    settings: dict[str, Any] = Field({}, description="Settings that apply only to this job.")
     alongside: bool = Field(
         False, description="Lets the other jobs run meanwhile. Set it on a job that takes days."
     )
 
     @field_validator("every")
     @classmethod
-    def _is_a_duration(cls, text: str) -> str:
+    def _check_duration(cls, text: str) -> str:
         parse_duration(text)
         return text
 
     @field_validator("settings")
     @classmethod
-    def _with_dotted_keys(cls, settings: dict[str, Any]) -> dict[str, Any]:
+    def _flatten_keys(cls, settings: dict[str, Any]) -> dict[str, Any]:
         # TOML reads an unquoted crawl.max_depth as a table inside a table.
         dotted: dict[str, Any] = {}
         for key, value in settings.items():
@@ -39,7 +39,9 @@ class JobSettings(Section):
 
     @field_validator("arguments")
     @classmethod
-    def _name_no_crawl(cls, arguments: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    def _reject_crawl_option(
+        cls, arguments: tuple[str, ...], info: ValidationInfo
+    ) -> tuple[str, ...]:
         if info.data.get("command") in COLLECTING and any(
             argument.partition("=")[0] == "--crawl" for argument in arguments
         ):

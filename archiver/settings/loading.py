@@ -1,4 +1,4 @@
-"""Reading the settings: archive.toml, then `ARCHIVER_*` variables, then `-s KEY=VALUE`."""
+"""Reads the settings: archive.toml, then `ARCHIVER_*` variables, then `-s KEY=VALUE`."""
 
 import difflib
 import os
@@ -26,7 +26,7 @@ def load(path: Path, overrides: Mapping[str, Any]) -> Settings:
 
 
 def validate(values: dict[str, Any], overrides: Mapping[str, Any], path: Path) -> Settings:
-    """The settings that `values`, as read from `path`, make under the overrides."""
+    """Apply the environment and the overrides to `values`, read from `path`, and validate them."""
     sources: dict[str, str] = {}
     given = [*_from_environment(), *((key, value, "-s") for key, value in overrides.items())]
     for key, value, source in given:

@@ -29,9 +29,9 @@ _INTRODUCTION = """\
 An archive is a folder with an `archive.toml`. A command takes the folder given with `-C`, else
 `$ARCHIVER_HOME`, else the current folder. Paths in the settings are relative to it.
 
-| To change a setting | Write | Wins over |
+| To change a setting | Write | Overrides |
 |---|---|---|
-| for good | `min_delay = 2` under `[crawl]` in `archive.toml` | the default |
+| permanently | `min_delay = 2` under `[crawl]` in `archive.toml` | the default |
 | in one environment | `ARCHIVER_CRAWL__MIN_DELAY=2` | the file |
 | for one run | `archiver -s crawl.min_delay=2 crawl ...` | both |
 

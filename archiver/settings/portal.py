@@ -6,7 +6,7 @@ from archiver.settings.section import Section, Words
 
 
 class PortalSettings(Section):
-    """The portal's name, look and languages. Paths start from the archive's folder."""
+    """The portal's name, theme and languages. Paths are relative to the archive's folder."""
 
     name: str | dict[str, str] | None = Field(
         None,
@@ -56,7 +56,7 @@ class PortalSettings(Section):
 
     @field_validator("other_archives")
     @classmethod
-    def _are_web_addresses(cls, archives: dict[str, str]) -> dict[str, str]:
+    def _check_addresses(cls, archives: dict[str, str]) -> dict[str, str]:
         for name, address in archives.items():
             if not address.startswith(("http://", "https://")):
                 raise ValueError(

@@ -1,4 +1,4 @@
-"""Search by words."""
+"""The settings for full-text search."""
 
 import re
 
@@ -13,7 +13,7 @@ _ADDRESS = re.compile(
 
 
 class Weights(Section):
-    """What each part of a score counts for. A word anywhere but in a menu scores as body too."""
+    """The weight of each part of a score. A word outside a menu also scores as body."""
 
     body: float = Field(1, ge=0)
     menus: float = Field(0.2, ge=0)
@@ -29,7 +29,7 @@ class Weights(Section):
 
 
 class SearchSettings(Section):
-    """Search by words."""
+    """Full-text search."""
 
     url: str | None = Field(
         None,
@@ -37,20 +37,22 @@ class SearchSettings(Section):
         "(`archiver` if it has none). Unset, the index is Tantivy in the archive's folder.",
         examples=["http://search.example:9200/archive"],
     )
-    shards: int = Field(1, ge=1, description="OpenSearch's shards, fixed when its index is made.")
-    replicas: int = Field(1, ge=0, description="OpenSearch's further copies of each shard.")
-    timeout: float = Field(30, gt=0, description="Seconds to wait for an answer from OpenSearch.")
+    shards: int = Field(
+        1, ge=1, description="The number of OpenSearch shards, fixed when the index is made."
+    )
+    replicas: int = Field(1, ge=0, description="The number of OpenSearch replicas of each shard.")
+    timeout: float = Field(30, gt=0, description="Seconds to wait for a response from OpenSearch.")
     weights: Weights = Field(
         default_factory=Weights,
-        description="What a word counts for in each field; and the bonuses for its exact spelling, "
-        "for words that stand close, and for a query that is a whole title. They hold at once.",
+        description="The weight of a word in each field, and the bonuses for exact spelling, for "
+        "nearby words, and for a query that is a whole title. A change applies at once.",
     )
     pagerank: float = Field(
         0.15,
         ge=0,
         le=10,
         description="The share by which the highest PageRank raises a score. "
-        "A change holds after the next `index`.",
+        "A change applies after the next `index`.",
     )
     persistence: float = Field(
         0.1,
@@ -73,7 +75,7 @@ class SearchSettings(Section):
 
     @field_validator("url")
     @classmethod
-    def _names_an_index(cls, url: str | None) -> str | None:
+    def _check_url(cls, url: str | None) -> str | None:
         if url and not ((found := _ADDRESS.fullmatch(url)) and int(found["port"] or 0) < 2**16):
             raise ValueError("Write it like http://host:9200/archive, with the index in lower case")
         return url or None

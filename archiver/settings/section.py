@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 
 
 class Section(BaseModel):
-    """A field's description is its manual: `init` and docs/settings.md both print it."""
+    """One table of archive.toml. `init` and the manual print each field's description."""
 
     model_config = ConfigDict(
         extra="forbid",

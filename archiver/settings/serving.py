@@ -26,34 +26,36 @@ class ServeSettings(Section):
         examples=["https://archive-replay.example"],
     )
     trusted_proxies: Words = Field(
-        (), description="The proxies, by address or network, whose forwarded addresses we believe."
+        (), description="The proxies, by address or network, whose forwarding headers are trusted."
     )
-    workers: int = Field(2, ge=1, le=256, description="Server processes; at most one for a core.")
+    workers: int = Field(2, ge=1, le=256, description="Server processes; at most one per core.")
     threads: int = Field(16, ge=1, le=512, description="Requests that a process serves at once.")
     requests_per_minute: int = Field(
-        300, ge=0, description="What one client may ask of the portal and the APIs; 0 for no limit."
+        300,
+        ge=0,
+        description="The rate limit for one client of the portal and the APIs; 0 for no limit.",
     )
     replay_requests_per_minute: int = Field(
         6000, ge=0, description="The same for replay, where every picture is a request."
     )
-    max_rows: int = Field(100_000, ge=1, description="The most captures in one CDX reply.")
+    max_rows: int = Field(100_000, ge=1, description="The maximum captures in one CDX response.")
     max_rewrite_bytes: int = Field(
         30_000_000,
         ge=0,
-        description="A larger page, style sheet or script is replayed with its links as they were.",
+        description="A larger page, style sheet or script is replayed without rewriting its links.",
     )
     cache_bytes: int = Field(
-        64_000_000, ge=0, description="Each process's memory for replies that it has made before."
+        64_000_000, ge=0, description="The size of each process's response cache."
     )
 
     @field_validator("trusted_proxies")
     @classmethod
-    def _are_networks(cls, proxies: tuple[str, ...]) -> tuple[str, ...]:
+    def _check_networks(cls, proxies: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(str(ipaddress.ip_network(proxy, strict=False)) for proxy in proxies)
 
     @field_validator("portal_url", "replay_url")
     @classmethod
-    def _is_base(cls, url: str | None) -> str | None:
+    def _check_base_url(cls, url: str | None) -> str | None:
         if url is None:
             return None
         if url.lower().startswith(("http://", "https://")) and ada_url.check_url(url):
@@ -63,7 +65,7 @@ class ServeSettings(Section):
         raise ValueError("write a public address like https://archive.example")
 
     @model_validator(mode="after")
-    def _keeps_origins_apart(self) -> Self:
+    def _check_separate_origins(self) -> Self:
         origins = [ada_url.URL(url).origin for url in (self.portal_url, self.replay_url) if url]
         if len(origins) == 1:
             raise ValueError("set both portal_url and replay_url, or neither")

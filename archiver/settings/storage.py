@@ -6,7 +6,7 @@ from archiver.settings.section import Section, Texts
 
 
 class StoreSettings(Section):
-    """The store holds all that cannot be worked out again."""
+    """The store holds the WARC files and everything else that cannot be rebuilt."""
 
     url: str = Field("store", min_length=1, description="A folder, or s3://bucket/prefix.")
     endpoint: str | None = Field(
@@ -15,12 +15,12 @@ class StoreSettings(Section):
         "from this file. Any s3:// address can name its own, as ?endpoint=...&profile=...",
         examples=["http://127.0.0.1:8333"],
     )
-    replicas: Texts = Field((), description="Further stores, each holding a copy of every file.")
+    replicas: Texts = Field((), description="Additional stores, each holding a copy of every file.")
     max_expansion: int = Field(
         200,
         ge=1,
         description="How many times its own size an imported file may unpack to, beyond 256 MB. "
-        "It bounds what a WACZ, or a file compressed as a whole, can do to the disk.",
+        "It limits the disk space that a WACZ, or a file compressed as a whole, can use.",
     )
 
 

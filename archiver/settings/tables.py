@@ -11,5 +11,5 @@ class TableSettings(Section):
     memory_mb: int = Field(
         1000,
         ge=250,
-        description="The megabytes that DuckDB may hold. Beyond them it spills to $TMPDIR.",
+        description="The megabytes that DuckDB may hold. Beyond that it spills to $TMPDIR.",
     )

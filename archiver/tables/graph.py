@@ -1,4 +1,4 @@
-"""The link graph of pages or of sites, and the ranks that it gives them."""
+"""The link graph of pages or sites, with PageRank and HITS."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from archiver.tables import Connection
-from archiver.tables.query import hashed
+from archiver.tables.query import Connection, hashed
 
 Scores = NDArray[np.float64]
 
@@ -16,11 +15,13 @@ Scores = NDArray[np.float64]
 IS_LINK = "NOT embed AND kind <> 'sitemap'"
 
 DAMPING = 0.85
-_TOLERANCE, _MOST_STEPS = 1e-10, 200
+_TOLERANCE, _MAX_ITERATIONS = 1e-10, 200
 
 
 @dataclass(frozen=True, slots=True)
 class LinkGraph:
+    """A directed graph, as node names and a sparse adjacency matrix."""
+
     #: In ascending order.
     names: list[str]
     #: A square matrix, true at [i, j] if node i links to node j.
@@ -28,9 +29,9 @@ class LinkGraph:
 
 
 def read_graph(connection: Connection, nodes: str, edges: str) -> LinkGraph:
-    """From a query of names and one of (source, target) names.
+    """Build a graph from a query of node names and a query of (source, target) names.
 
-    An edge counts once. Loops, and edges with an end that is no node, are left out.
+    An edge counts once. Self-links, and edges to or from an unknown node, are left out.
     """
     connection.execute(
         "CREATE OR REPLACE TEMP TABLE _nodes AS "
@@ -38,19 +39,19 @@ def read_graph(connection: Connection, nodes: str, edges: str) -> LinkGraph:
         "(row_number() OVER (ORDER BY name) - 1)::INT AS number "
         f"FROM (SELECT DISTINCT name FROM ({nodes}) AS given(name) WHERE name IS NOT NULL)"
     )
-    ends = connection.execute(
+    edge_rows = connection.execute(
         "SELECT DISTINCT a.number AS source, b.number AS target "
         f"FROM ({edges}) AS edge(source, target) "
         f"JOIN _nodes a ON a.key = {hashed('edge.source')} "
         f"JOIN _nodes b ON b.key = {hashed('edge.target')} WHERE a.number <> b.number"
     ).fetchnumpy()
-    listed = connection.execute("SELECT name FROM _nodes ORDER BY number").fetchnumpy()
-    names: list[str] = listed["name"].tolist()
+    node_rows = connection.execute("SELECT name FROM _nodes ORDER BY number").fetchnumpy()
+    names: list[str] = node_rows["name"].tolist()
     connection.execute("DROP TABLE _nodes")
-    marks = np.ones(len(ends["source"]), dtype=bool)
+    ones = np.ones(len(edge_rows["source"]), dtype=bool)
     shape = (len(names), len(names))
     return LinkGraph(
-        names, sparse.csr_array((marks, (ends["source"], ends["target"])), shape=shape)
+        names, sparse.csr_array((ones, (edge_rows["source"], edge_rows["target"])), shape=shape)
     )
 
 
@@ -65,7 +66,7 @@ def page_graph(connection: Connection, by: Literal["url", "surtkey"] = "url") ->
 
 
 def pagerank(graph: LinkGraph, damping: float = DAMPING) -> Scores:
-    """Each node's share of a random surfer's time. One with no links leads to every node alike."""
+    """Each node's PageRank. A node with no outlinks is treated as linking to every node."""
     count = len(graph.names)
     if not count:
         return np.zeros(0)
@@ -73,7 +74,7 @@ def pagerank(graph: LinkGraph, damping: float = DAMPING) -> Scores:
     shares = np.divide(damping, degrees, out=np.zeros(count), where=degrees > 0)
     inward = graph.links.T.astype(np.float64)
     rank: Scores = np.full(count, 1 / count)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_ITERATIONS):
         before, rank = rank, inward @ (rank * shares)
         rank += (1 - rank.sum()) / count
         if np.abs(rank - before).sum() < _TOLERANCE:
@@ -88,7 +89,7 @@ def hits(graph: LinkGraph) -> tuple[Scores, Scores]:
         return np.zeros(count), np.zeros(count)
     outward = graph.links.astype(np.float64)
     hubs: Scores = np.full(count, 1 / count)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_ITERATIONS):
         authorities = outward.T @ hubs
         authorities /= authorities.sum()
         before, hubs = hubs, outward @ authorities

@@ -1,4 +1,4 @@
-"""A table is a folder of parts. Each is one Parquet file, written whole and replaceable."""
+"""Writes and lists table parts. A part is one Parquet file, which is replaced atomically."""
 
 import re
 import tempfile
@@ -18,7 +18,7 @@ from archiver.tables.schemas import Table
 
 _KEY = re.compile(r".*/crawl_uid=([^/]+)/([^/]+)\.parquet")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-#: Rows wait as Python objects until there are this many, and then in Arrow's compact form.
+#: Rows are buffered as Python objects up to this number, and then converted to Arrow.
 _BATCH_ROWS = {Table.DOCUMENTS: 100}
 #: Indexing reads a whole group of documents to find the links of one.
 _GROUP_ROWS = {Table.DOCUMENTS: 400}
@@ -27,7 +27,7 @@ _GROUP_BYTES = 24 << 20
 
 @dataclass(frozen=True, slots=True)
 class TablePart:
-    """Filed under its crawl's uid, so that a crawl can be renamed without rewriting its parts."""
+    """One Parquet file of a table. Its key has the crawl's uid, so a rename does not move it."""
 
     table: Table
     crawl_uid: str
@@ -40,7 +40,7 @@ class TablePart:
 
 
 class PartWriter:
-    """Takes any number of rows in bounded memory. A column that a row lacks is null."""
+    """Writes any number of rows to Parquet in bounded memory. A missing column is null."""
 
     def __init__(self, table: Table, path: Path) -> None:
         self.count = 0
@@ -54,36 +54,36 @@ class PartWriter:
     def add(self, row: Row) -> None:
         self._rows.append(row)
         if len(self._rows) >= self._batch_rows:
-            self._pack()
+            self._convert_rows()
 
     def add_table(self, rows: pa.Table) -> None:
-        """Rows that are in columns already, with the table's own schema."""
-        self._pack()
+        """Add rows that are already in Arrow form, with the table's schema."""
+        self._convert_rows()
         self._append(rows)
 
     def finish(self) -> None:
-        self._pack()
+        self._convert_rows()
         self._flush()
 
     def close(self) -> None:
         self._file.close()
 
-    def _pack(self) -> None:
+    def _convert_rows(self) -> None:
         rows, self._rows = self._rows, []
         if not rows:
             return
-        kind = pa.struct(self._schema)
+        row_type = pa.struct(self._schema)
         try:
-            packed = pa.array(rows, kind)
+            array = pa.array(rows, row_type)
         except UnicodeEncodeError:
-            packed = pa.array(_encodable(rows), kind)
-        self._append(pa.Table.from_arrays(packed.flatten(), schema=self._schema))
+            array = pa.array(_encodable(rows), row_type)
+        self._append(pa.Table.from_arrays(array.flatten(), schema=self._schema))
 
     def _append(self, rows: pa.Table) -> None:
         self.count += len(rows)
         self._group.append(rows)
-        waiting = sum(map(len, self._group)), sum(piece.nbytes for piece in self._group)
-        if waiting[0] >= self._group_rows or waiting[1] >= _GROUP_BYTES:
+        buffered = sum(map(len, self._group)), sum(batch.nbytes for batch in self._group)
+        if buffered[0] >= self._group_rows or buffered[1] >= _GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:
@@ -93,7 +93,7 @@ class PartWriter:
 
 
 def _encodable(value: Any) -> Any:
-    """Old collections hold bytes that are no text at all, and Parquet takes only UTF-8."""
+    """Old collections hold bytes that are not valid text, and Parquet takes only UTF-8."""
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, dict):
@@ -103,14 +103,14 @@ def _encodable(value: Any) -> Any:
 
 @contextmanager
 def writing_part(store: Store, part: TablePart) -> Iterator[PartWriter]:
-    """The part is replaced when the block ends well, and left as it was if it fails."""
+    """Replace the part if the block succeeds, and leave it unchanged if the block raises."""
     with tempfile.TemporaryDirectory(prefix="archiver-part-") as folder:
-        draft = Path(folder, "part.parquet")
-        with closing(PartWriter(part.table, draft)) as writer:
+        temporary = Path(folder, "part.parquet")
+        with closing(PartWriter(part.table, temporary)) as writer:
             yield writer
             writer.finish()
         if writer.count:
-            store.put_file(part.key, draft, file_sha256(draft))
+            store.put_file(part.key, temporary, file_sha256(temporary))
         else:
             delete_part(store, part)
 

@@ -30,7 +30,7 @@ _CRAWL_COLUMNS = {"crawl_uid": "uid", "crawl": "name", "series": "series"}
 _SCRATCH = "archiver-sql-"
 _UID = pa.field("crawl_uid", pa.string())
 #: With less for each thread, DuckDB fails where it should spill to disk.
-_MEGABYTES_A_THREAD = 250
+_MEGABYTES_PER_THREAD = 250
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,20 +56,20 @@ class Tables:
         import duckdb
 
         upgrade_tables(self.storage, READER_SECONDS)
-        store, known = self.storage.stores.primary, self.storage.crawls()
+        store, all_crawls = self.storage.stores.primary, self.storage.crawls()
         with (
             tempfile.TemporaryDirectory(prefix=_SCRATCH) as scratch,
-            _guard(),
+            _translate_errors(),
             duckdb.connect(config=_configuration(self.settings, scratch)) as connection,
             _mounted(connection, store) as root,
         ):
             connection.execute("SET enable_progress_bar = false")
-            _add_crawls(connection, known)
+            _add_crawls(connection, all_crawls)
             for table in tables:
-                chosen = [part for part in parts or () if part.table is table]
-                if known and not chosen:
-                    chosen = _parts_of(store, table, crawls)
-                _add_view(connection, root, table, chosen)
+                selected = [part for part in parts or () if part.table is table]
+                if all_crawls and not selected:
+                    selected = _parts_of(store, table, crawls)
+                _add_view(connection, root, table, selected)
             yield connection
 
 
@@ -78,9 +78,9 @@ class _HasTables(Protocol):
     def tables(self) -> Tables: ...
 
 
-def connect(archive: _HasTables, **narrowing: Any) -> AbstractContextManager[Connection]:
+def connect(archive: _HasTables, **options: Any) -> AbstractContextManager[Connection]:
     """A DuckDB connection to an `Archive`'s tables. It takes the options of `Tables.connect`."""
-    return archive.tables.connect(**narrowing)
+    return archive.tables.connect(**options)
 
 
 def literal(text: str) -> str:
@@ -89,10 +89,10 @@ def literal(text: str) -> str:
 
 
 def hashed(text: str, *more: str) -> str:
-    """SQL for a 64-bit number that stands for some text in joins and groups, in far less memory.
+    """SQL for a 64-bit number that replaces text in joins and groups, to save memory.
 
-    DuckDB's `hash` alone will not do: texts that differ only at every eighth byte often collide,
-    as one in 1,400 URLs of a numbered series did. A second reading, four bytes on, parts them.
+    DuckDB's `hash` alone is not enough: texts that differ only at every eighth byte often collide,
+    as one in 1,400 URLs of a numbered series did. Also hashing from byte 5 separates them.
     """
     return f"hash({', '.join((text, f'substr({text}, 5)', *more))})"
 
@@ -107,7 +107,7 @@ def _configuration(settings: TableSettings, scratch: str) -> dict[str, Any]:
     megabytes = settings.memory_mb
     return {
         "memory_limit": f"{megabytes}MB",
-        "threads": max(1, min(os.cpu_count() or 1, megabytes // _MEGABYTES_A_THREAD)),
+        "threads": max(1, min(os.cpu_count() or 1, megabytes // _MEGABYTES_PER_THREAD)),
         "temp_directory": scratch,
         "autoinstall_known_extensions": False,
         "python_enable_replacements": False,
@@ -132,7 +132,7 @@ def _add_crawls(connection: Connection, crawls: Sequence[Crawl]) -> None:
 
 @contextmanager
 def _mounted(connection: Connection, store: Store) -> Iterator[str]:
-    """Let DuckDB read the store. Gives what makes a path of a key."""
+    """Let DuckDB read the store. Yields the prefix that turns a key into a path."""
     if isinstance(store, FolderStore):
         # DuckDB takes each path as a pattern.
         yield re.sub(r"[\[*?]", r"[\g<0>]", f"{store.root}/")
@@ -173,7 +173,7 @@ def _column(field: pa.Field) -> str:
 
 
 @contextmanager
-def _guard() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     import duckdb
 
     try:
@@ -184,7 +184,7 @@ def _guard() -> Iterator[None]:
         raise
     except duckdb.OutOfMemoryException as error:
         raise ArchiverError(
-            f"DuckDB ran out of room: {_first_line(error)}\n"
+            f"DuckDB ran out of memory or disk: {_first_line(error)}\n"
             "Raise tables.memory_mb, or point $TMPDIR at a larger disk."
         ) from error
     except (duckdb.Error, pa.ArrowException) as error:

@@ -1,9 +1,8 @@
-"""Reading one Parquet file of the store, by ranges."""
+"""Reads a Parquet file from the store with range requests."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,8 +14,9 @@ from archiver.store import Store
 @contextmanager
 def open_parquet(store: Store, key: str) -> Iterator[pq.ParquetFile]:
     """Only the columns and row groups that are asked for are fetched."""
+    size = store.size(key) or 0
     try:
-        with pq.ParquetFile(_Ranges(store, key, store.size(key) or 0), pre_buffer=False) as file:
+        with pq.ParquetFile(RangeReader(store, key, lambda: size), pre_buffer=False) as file:
             yield file
     except pa.ArrowInvalid:
         raise Damaged(
@@ -25,8 +25,10 @@ def open_parquet(store: Store, key: str) -> Iterator[pq.ParquetFile]:
         ) from None
 
 
-class _Ranges(io.RawIOBase):
-    def __init__(self, store: Store, key: str, size: int) -> None:
+class RangeReader(io.RawIOBase):
+    """A seekable file over a store's key. Each read is one range request."""
+
+    def __init__(self, store: Store, key: str, size: Callable[[], int]) -> None:
         self._store, self._key, self._size = store, key, size
         self._position = 0
 
@@ -37,12 +39,13 @@ class _Ranges(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
+        if whence == io.SEEK_END:
+            offset += self._size()
+        self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
         return self._position
 
-    def readinto(self, buffer: Any) -> int:
-        with self._store.open(self._key, self._position, len(buffer)) as stream:
+    def read(self, size: int = -1) -> bytes:
+        with self._store.open(self._key, self._position, None if size < 0 else size) as stream:
             data = stream.read()
-        buffer[: len(data)] = data
         self._position += len(data)
-        return len(data)
+        return data

@@ -12,8 +12,8 @@ from archiver.model.dates import to_datetime
 
 Row = dict[str, Any]
 
-_PARTS = re.compile(r"(?:([^:/]*)://[^/?#]*)?([^?#]*)(?:\?([^#]*))?")
-_ADDRESS = re.compile(r"[\d.]*|\[.*")
+_URL_PARTS = re.compile(r"(?:([^:/]*)://[^/?#]*)?([^?#]*)(?:\?([^#]*))?")
+_IP_ADDRESS = re.compile(r"[\d.]*|\[.*")
 
 
 def capture_row(capture: Capture, server: str | None, last_modified: str | None) -> Row:
@@ -66,14 +66,14 @@ def fetch_row(entry: LogEntry) -> Row:
 def _url_columns(url: str) -> Row:
     normal = urls.normalize(url) or url
     host = urls.site(normal)
-    parts = _PARTS.match(normal)
+    parts = _URL_PARTS.match(normal)
     assert parts is not None
     return {
         "url": url,
         "url_normalized": normal,
         "url_protocol": parts[1],
         "url_host_name": host,
-        "url_host_tld": None if _ADDRESS.fullmatch(host) else host.rpartition(".")[2],
+        "url_host_tld": None if _IP_ADDRESS.fullmatch(host) else host.rpartition(".")[2],
         "url_host_registered_domain": urls.registered_domain(host),
         "url_path": parts[2],
         "url_query": parts[3],

@@ -1,6 +1,5 @@
 """A store as a file system for DuckDB, so that tables on S3 are read by the store's own client."""
 
-import io
 from datetime import UTC, datetime
 from typing import Any
 
@@ -8,12 +7,13 @@ from fsspec import AbstractFileSystem
 
 from archiver.errors import ArchiverError, Missing
 from archiver.store import Store
+from archiver.tables.reading import RangeReader
 
 PROTOCOL = "store"
 
 
 class StoreFileSystem(AbstractFileSystem):  # type: ignore[misc]
-    """Read-only. A path is `store://` and a key."""
+    """A read-only fsspec file system over a store. A path is `store://` and a key."""
 
     protocol = PROTOCOL
     cachable = False
@@ -42,31 +42,20 @@ class StoreFileSystem(AbstractFileSystem):  # type: ignore[misc]
         # A part can be replaced at any time, so nothing read from it may be cached.
         return datetime.now(UTC)
 
-    def read_range(self, key: str, offset: int, length: int | None) -> bytes:
-        try:
-            with self._store.open(key, offset, length) as stream:
-                return stream.read()
-        except ArchiverError as error:
-            self.failure = error
-            raise
-
-    def _open(self, path: str, *_arguments: Any, **_options: Any) -> "_RangeReader":
-        return _RangeReader(self, path)
+    def _open(self, path: str, *_arguments: Any, **_options: Any) -> RangeReader:
+        return _DuckDbFile(self, self._store, path)
 
 
-class _RangeReader(io.RawIOBase):
-    """Each read is one request."""
+class _DuckDbFile(RangeReader):
+    """Keeps a failed read's error on the file system."""
 
-    def __init__(self, files: StoreFileSystem, key: str) -> None:
-        self._files, self._key, self._offset = files, key, 0
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if whence == io.SEEK_END:
-            offset += self._files.size(self._key)
-        self._offset = offset + (self._offset if whence == io.SEEK_CUR else 0)
-        return self._offset
+    def __init__(self, files: StoreFileSystem, store: Store, key: str) -> None:
+        super().__init__(store, key, lambda: files.size(key))
+        self._files = files
 
     def read(self, size: int = -1) -> bytes:
-        data = self._files.read_range(self._key, self._offset, None if size < 0 else size)
-        self._offset += len(data)
-        return data
+        try:
+            return super().read(size)
+        except ArchiverError as error:
+            self._files.failure = error
+            raise

@@ -1,4 +1,4 @@
-"""The columns of each table. docs/tables.md prints their descriptions."""
+"""The columns of each table. The manual repeats their descriptions."""
 
 from enum import StrEnum
 
@@ -117,6 +117,8 @@ FETCHES = _schema(
 
 
 class Table(StrEnum):
+    """The names of the Parquet tables."""
+
     CAPTURES = "captures"
     DOCUMENTS = "documents"
     LINKS = "links"

@@ -1,4 +1,4 @@
-"""Correcting the URLs and keys in parts that an earlier release wrote, without indexing again."""
+"""Corrects the URLs and keys in parts from an earlier release, without indexing again."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Opening a user's list of addresses: a seed list, a category table or a list of URLs."""
+"""Opens a user's list of addresses: a seed list, a category table or a list of URLs."""
 
 import gzip
 import io
@@ -13,13 +13,13 @@ from archiver.errors import ArchiverError, UsageError
 from archiver.model.userinfo import mask_passwords
 from archiver.userfiles.text import TextFile
 
-#: Unpacked. The names of 20 million domains fit.
+#: After decompression. The names of 20 million domains fit.
 MAX_LIST_BYTES = 500_000_000
 
 _NOT_TEXT = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a spreadsheet or a zip file",
     (b"%PDF-",): "a PDF",
-    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "packed with other than gzip",
+    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"): "compressed, but not with gzip",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _HOST = re.compile(r"[\s\"'“”‘’<]*(?:\w+://)?(?:[^/@]*@)?([^\s/:?#]+\.([^\W\d_]+))\.?(?![^\W_])")
@@ -34,10 +34,10 @@ log = logging.getLogger(__name__)
 
 
 class ListFile:
-    """The text of a list, unpacked and decoded, with a check that its addresses were read right."""
+    """A decompressed and decoded list, with a check that its encoding was read correctly."""
 
     def __init__(self, name: str, raw: bytes) -> None:
-        raw = _unpack(name, raw)
+        raw = _decompress(name, raw)
         kind = next((kind for magic, kind in _NOT_TEXT.items() if raw.startswith(magic)), None)
         self._file = TextFile.decode(name, b"" if kind else raw)
         self._has_warned = False
@@ -77,16 +77,16 @@ def _is_western_tld(tld: str) -> bool:
 def read_limited(file: IO[bytes] | gzip.GzipFile) -> bytes:
     """All of a file, or just enough to show that it is over the limit."""
 
-    def pieces() -> Iterator[bytes]:
+    def chunks() -> Iterator[bytes]:
         left = MAX_LIST_BYTES
-        while left >= 0 and (piece := file.read(2**20)):
-            left -= len(piece)
-            yield piece
+        while left >= 0 and (chunk := file.read(2**20)):
+            left -= len(chunk)
+            yield chunk
 
-    return b"".join(pieces())
+    return b"".join(chunks())
 
 
-def _unpack(name: str, raw: bytes) -> bytes:
+def _decompress(name: str, raw: bytes) -> bytes:
     if raw.startswith(b"\x1f\x8b"):
         try:
             raw = read_limited(gzip.GzipFile(fileobj=io.BytesIO(raw)))

@@ -1,4 +1,4 @@
-"""The one reader of users' tables of addresses, whatever their separator, titles and columns."""
+"""Reads a user's table of addresses, detecting its separator, headings and address column."""
 
 import csv
 import re
@@ -9,15 +9,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Final
 
-_SAMPLE = 200
+_SAMPLE_LINES = 200
 #: The separator of a list that has one column: no text holds it.
 _NO_SEPARATOR = "\x1f"
-_LINES_OF_A_CELL = 10
+_MAX_LINES_PER_CELL = 10
 _COMMENT = re.compile(r"\s*(?:[\"']?#|//(?:\s|$)|--\s|;\s[^;]*$)")
 _FINAL_COMMENT = re.compile(r"\s#.*")
 _BLANK = re.compile(r"[\s\"';,|=-]*")
 _HEADING = re.compile(r"dom[ae]?ini?[oe]?s?|domain.?names?|urls?|(?:web)?sites?|hosts?|seeds?")
-_MEANT_AS_ADDRESS = re.compile(r"\s*(?:\w+://.*|[^\s.]+\.[^\s]+\s*)")
+_LOOKS_LIKE_ADDRESS = re.compile(r"\s*(?:\w+://.*|[^\s.]+\.[^\s]+\s*)")
 
 IsAddress = Callable[[str], bool]
 
@@ -45,7 +45,7 @@ class AddressTable:
         has_columns: bool = False,
     ) -> None:
         self._text, self._is_address = text, is_address
-        sample = [line for _, line in islice(_lines(text), _SAMPLE)]
+        sample = [line for _, line in islice(_lines(text), _SAMPLE_LINES)]
         self._layout = _find_layout(sample, is_address, separators, has_columns)
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
@@ -53,25 +53,25 @@ class AddressTable:
         return ((number, cells) for number, _, cells in _rows(self._text, self._layout))
 
     def addresses(self) -> Iterator[tuple[int, str]]:
-        """What should be an address, with its line number. Titles and headings are left out."""
+        """Each expected address and its line number. Titles and headings are left out."""
         layout, is_address, has_begun = self._layout, self._is_address, False
         for number, line, cells in _rows(self._text, layout):
             cells = list(map(without_comment, cells)) if "#" in line else cells
             if layout.column is None:
-                wanted = [cell for cell in cells if cell]
+                candidates = [cell for cell in cells if cell]
             else:
-                # A row that is out of step may still hold one address, and then there is no doubt.
-                wanted = [cell for cell in cells[layout.column : layout.column + 1] if cell]
-                if len(cells) != layout.width and not any(map(is_address, wanted)):
+                # A row with the wrong number of cells is still usable if just one is an address.
+                candidates = [cell for cell in cells[layout.column : layout.column + 1] if cell]
+                if len(cells) != layout.width and not any(map(is_address, candidates)):
                     found = list(filter(is_address, cells))
-                    wanted = found if len(found) == 1 else wanted
+                    candidates = found if len(found) == 1 else candidates
             has_begun = has_begun or any(
-                is_address(c) or _MEANT_AS_ADDRESS.fullmatch(c) for c in wanted
+                is_address(c) or _LOOKS_LIKE_ADDRESS.fullmatch(c) for c in candidates
             )
             if has_begun:
-                yield from ((number, cell) for cell in wanted or [line])
+                yield from ((number, cell) for cell in candidates or [line])
             else:
-                has_begun = len(cells) == layout.width and any(map(_is_heading, wanted))
+                has_begun = len(cells) == layout.width and any(map(_is_heading, candidates))
 
 
 def without_comment(cell: str) -> str:
@@ -89,8 +89,8 @@ def _rows(text: str, layout: _Layout) -> Iterator[tuple[int, str, list[str]]]:
     while row := ahead.pop(0) if ahead else next(lines, None):
         number, line = row
         if layout.separator and line.count('"') % 2:
-            # A quoted cell may span lines, but a stray quote must not swallow the rows below.
-            ahead += islice(lines, _LINES_OF_A_CELL - len(ahead))
+            # A quoted cell may span lines, but a stray quote must not consume the rows below.
+            ahead += islice(lines, _MAX_LINES_PER_CELL - len(ahead))
             last = next((i for i, (_, more) in enumerate(ahead, 1) if more.count('"') % 2), 0)
             joined = " ".join([line, *(more for _, more in ahead[:last])])
             if last and _is_one_row(joined, layout):
@@ -124,18 +124,22 @@ def _cells(line: str, separator: str | None) -> list[str]:
 def _find_layout(
     sample: list[str], is_address: IsAddress, separators: str, has_columns: bool
 ) -> _Layout:
-    """Take the separator under which most lines give an address, if it beats having none."""
+    """Choose the separator with which most lines give an address, if it is better than none."""
     whole = (without_comment(_cells(line, None)[0]) for line in sample)
-    best, most = _Layout(), sum(map(is_address, whole))
+    best, best_count = _Layout(), sum(map(is_address, whole))
     for separator in separators:
         rows = [list(map(without_comment, _cells(line, separator))) for line in sample]
         found = [row for row in rows if any(map(is_address, row))]
         split = sum(len(row) > 1 for row in found)
-        # URLs may hold separators too, so on a tie it takes more to show that this is a table.
-        ties = len(found) == most and best.separator is None
-        is_better = len(found) > most or (ties and (has_columns or _is_table(sample, separator)))
-        if is_better and (split * 2 > len(found) or (split and len(found) > most and has_columns)):
-            best, most = _choose_column(separator, rows, found, is_address), len(found)
+        # URLs may hold separators too, so a tie needs more evidence that this is a table.
+        ties = len(found) == best_count and best.separator is None
+        is_better = len(found) > best_count or (
+            ties and (has_columns or _is_table(sample, separator))
+        )
+        if is_better and (
+            split * 2 > len(found) or (split and len(found) > best_count and has_columns)
+        ):
+            best, best_count = _choose_column(separator, rows, found, is_address), len(found)
     return best
 
 

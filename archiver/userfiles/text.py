@@ -9,8 +9,8 @@ from archiver.errors import ArchiverError, UsageError
 
 _ACCENTED = "[À-ÖØ-öø-ÿŒœŠšŽžŸ]"
 _SYMBOL = "[‚ƒ†‡ˆ‰˜¢£¤¥¦§¨©¬¯±²³µ¶¸¹¼½¾×÷]"
-#: What no Western European word has. Any bytes can be read as Windows-1252, so only this shows
-#: that they were in another code page.
+#: Sequences in no Western European word. Any bytes can be read as Windows-1252, so only
+#: these show that they were in another code page.
 _GARBLED = re.compile(
     rf"\ufffd|{_ACCENTED}{{4}}|\b{_ACCENTED}{{3}}\b"
     rf"|{_ACCENTED}{_SYMBOL}|{_SYMBOL}{_ACCENTED}|[a-z]{_SYMBOL}[a-z]"

@@ -23,8 +23,8 @@ def graph(
     context: typer.Context,
     crawl: LatestCrawl = None,
     output: Output = None,
-    chosen: Annotated[
-        GraphFormat | None, typer.Option("--format", help="Else by the file's ending; else CSV.")
+    graph_format: Annotated[
+        GraphFormat | None, typer.Option("--format", help="Else by the file's extension; else CSV.")
     ] = None,
     nodes: Annotated[
         bool,
@@ -35,16 +35,19 @@ def graph(
 ) -> None:
     """Write the graph of links between a crawl's sites, as CSV or GraphML."""
     check_output(output)
-    ending = output.suffix.lower().removeprefix(".") if output else ""
-    if not chosen and ending not in ("", *GraphFormat):
+    suffix = output.suffix.lower().removeprefix(".") if output else ""
+    if not graph_format and suffix not in ("", *GraphFormat):
         raise UsageError(f"End {output} in .csv or .graphml, or say which with --format.")
-    archive, narrowing = open_archive(context), ContentFilter.typed(texts_only, tlds or ())
+    archive, content_filter = open_archive(context), ContentFilter.typed(texts_only, tlds or ())
     subject = crawls.named_or_latest(archive.tables, crawl, None)
-    with site_graph.open_graph(archive.tables, subject, narrowing) as db, writing(output) as out:
-        if (chosen or ending) == GraphFormat.GRAPHML:
+    with (
+        site_graph.open_graph(archive.tables, subject, content_filter) as db,
+        writing(output) as out,
+    ):
+        if (graph_format or suffix) == GraphFormat.GRAPHML:
             site_graph.write_graphml(db, out)
         else:
-            listing = site_graph.NODES if nodes else site_graph.EDGES
-            write_csv(out, listing.columns, listing.rows(db))
+            table = site_graph.NODES if nodes else site_graph.EDGES
+            write_csv(out, table.columns, table.rows(db))
     for note in crawls.index_notes(archive.storage, [subject]):
         say(f"Note: {note}")

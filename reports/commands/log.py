@@ -13,7 +13,7 @@ from reports.commands.options import Output, check_output, writing
 from reports.common import crawls
 from reports.common.attempts import has_log
 from reports.crawl import heritrix
-from reports.crawl.webmaster import spellings
+from reports.crawl.webmaster import host_variants
 
 
 def log(
@@ -30,7 +30,7 @@ def log(
     """Write every fetch and refusal of a crawl, in the layout of Heritrix's crawl.log."""
     check_output(output)
     archive = open_archive(context)
-    crawl, hosts = crawls.named_or_last_begun(archive.storage, name), site and spellings(site)
+    crawl, hosts = crawls.named_or_last_started(archive.storage, name), site and host_variants(site)
     if not has_log(crawl):
         say(f"The crawl {crawl.name!r} was imported, and has no log.")
     with writing(output) as out:

@@ -37,7 +37,7 @@ def check_output(path: Path | None) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the file's place only if the block ends well."""
+    """Yield a temporary path that replaces the file only if the block succeeds."""
     if path.exists() and not path.is_file():
         # A pipe or a device cannot be replaced.
         yield path

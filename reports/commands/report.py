@@ -11,7 +11,7 @@ from archiver.cli.output import counted, print_json, print_table, say
 from archiver.errors import UsageError
 from archiver.model import dates
 from reports.commands.options import LatestCrawl, TextsOnly, Tlds, check_output, writing
-from reports.common import crawls as choosing
+from reports.common import crawls as selection
 from reports.common.contents import ContentFilter
 from reports.common.model import Report
 from reports.render import published
@@ -55,12 +55,12 @@ def web(
     from reports.web.report import web_report
 
     archive = _open(context, output, csv)
-    narrowing = ContentFilter.typed(texts_only, tlds or ())
-    other = choosing.named(archive.storage, against) if against else None
-    subject = choosing.named_or_latest(archive.tables, crawl, series)
+    content_filter = ContentFilter.typed(texts_only, tlds or ())
+    other = selection.named(archive.storage, against) if against else None
+    subject = selection.named_or_latest(archive.tables, crawl, series)
     scope, limits = archive.settings.scope, archive.settings.crawl
-    made = web_report(archive.tables, scope, limits, subject, narrowing, other)
-    _deliver(archive, made, output, csv, publish, as_json)
+    result = web_report(archive.tables, scope, limits, subject, content_filter, other)
+    _write_report(archive, result, output, csv, publish, as_json)
 
 
 @report.command()
@@ -91,11 +91,15 @@ def persistence(
     from reports.persistence.report import persistence_report
 
     archive = _open(context, output, csv)
-    narrowing = ContentFilter.typed(texts_only, tlds or ())
-    made = persistence_report(
-        archive.tables, series=series, names=crawls or (), narrowing=narrowing, interval=interval
+    content_filter = ContentFilter.typed(texts_only, tlds or ())
+    result = persistence_report(
+        archive.tables,
+        series=series,
+        names=crawls or (),
+        content_filter=content_filter,
+        interval=interval,
     )
-    _deliver(archive, made, output, csv, publish, as_json)
+    _write_report(archive, result, output, csv, publish, as_json)
 
 
 @report.command()
@@ -105,24 +109,26 @@ def crawl(
         str | None, typer.Option("--crawl", metavar="NAME", help="This crawl; else the latest.")
     ] = None,
     site: Annotated[
-        str | None, typer.Option(metavar="HOST", help="List all that was asked of this site.")
+        str | None, typer.Option(metavar="HOST", help="List every request to this site.")
     ] = None,
     output: Page = None,
     csv: Csv = None,
     publish: Publish = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show a crawl's progress, outcomes and savings, and the sites that need a look."""
+    """Show a crawl's progress, outcomes and savings, and the sites that need attention."""
     from reports.crawl.report import crawl_report, site_report
 
     archive = _open(context, output, csv)
     if site is None:
-        made = crawl_report(archive.tables, choosing.named_or_last_begun(archive.storage, name))
+        result = crawl_report(
+            archive.tables, selection.named_or_last_started(archive.storage, name)
+        )
     elif publish:
         raise UsageError("A report on one site is for its webmaster. Write it with -o FILE.html.")
     else:
-        made = site_report(archive.tables, site, archive.storage.crawl(name) if name else None)
-    _deliver(archive, made, output, csv, publish, as_json)
+        result = site_report(archive.tables, site, archive.storage.crawl(name) if name else None)
+    _write_report(archive, result, output, csv, publish, as_json)
 
 
 @report.command("list")
@@ -150,7 +156,7 @@ def withdraw(
 
 
 def _open(context: typer.Context, output: Path | None, csv: Path | None) -> Archive:
-    """A report can take minutes, so what would keep it from being written is looked for first."""
+    """A report can take minutes, so check the output paths first."""
     if output and output.suffix.lower() in (".csv", ".json", ".pdf"):
         raise UsageError(
             "-o writes an HTML page, which a browser prints as PDF. "
@@ -162,30 +168,30 @@ def _open(context: typer.Context, output: Path | None, csv: Path | None) -> Arch
     return open_archive(context)
 
 
-def _deliver(
+def _write_report(
     archive: Archive,
-    made: Report,
+    result: Report,
     output: Path | None,
     csv: Path | None,
     publish: bool,
     as_json: bool,
 ) -> None:
     if as_json:
-        print_json(made.values)
+        print_json(result.values)
     elif not (output or csv or publish):
-        print_summary(made)
+        print_summary(result)
         return
     if csv:
-        say(f"Wrote {counted(len(save_tables(made, csv)), 'table')} in {csv}.")
+        say(f"Wrote {counted(len(save_tables(result, csv)), 'table')} in {csv}.")
     if output or publish:
         from reports.render.page import page
 
-        html = page(made, archive.settings.portal.accent)
+        html = page(result, archive.settings.portal.accent)
         if output:
             with writing(output) as file:
                 file.write(html)
         if publish:
-            published.publish(archive.storage.writable_stores(), made, html)
-            say(f"Published as {made.name}.")
-    for note in made.notes:
+            published.publish(archive.storage.writable_stores(), result, html)
+            say(f"Published as {result.name}.")
+    for note in result.notes:
         say(f"Note: {note}")

@@ -16,10 +16,10 @@ from archiver.userfiles.spreadsheet import write_csv
 from archiver.userfiles.text import decode_text
 from reports.commands.options import check_output, replacing, writing
 from reports.common import crawls
-from reports.common import sql as research
+from reports.common.sql import open_connection, run_query, save_parquet
 
 _ALIGNED_ROWS = 1000
-_ENDINGS = (".csv", ".json", ".jsonl", ".parquet")
+_SUFFIXES = (".csv", ".json", ".jsonl", ".parquet")
 
 
 def sql(
@@ -36,42 +36,42 @@ def sql(
     as_json: AsJson = False,
 ) -> None:
     """Query the views captures, documents, links and fetches. Access rules hide nothing here."""
-    ending = _ending(output, as_csv, as_json)
+    suffix = _output_format(output, as_csv, as_json)
     archive = open_archive(context)
     text = decode_text(sys.stdin.buffer.read()) if query == "-" else query
-    narrowed = archive.storage.crawl(crawl) if crawl else None
-    with research.querying(archive.tables, narrowed) as db:
-        if output and ending == ".parquet":
+    selected = archive.storage.crawl(crawl) if crawl else None
+    with open_connection(archive.tables, selected) as db:
+        if output and suffix == ".parquet":
             with replacing(output) as draft:
-                research.save_parquet(db, text, draft)
+                save_parquet(db, text, draft)
         else:
-            _write(*research.answer(db, text), ending, output)
-    queried = [narrowed] if narrowed else archive.storage.crawls()
+            _write(*run_query(db, text), suffix, output)
+    queried = [selected] if selected else archive.storage.crawls()
     if waiting := crawls.waiting_files(archive.storage, queried):
         files = counted(waiting, "stored file")
         say(f"Note: the tables lack {files}. To add them: {suggestion(archive, 'index')}")
 
 
 def _write(
-    names: list[str], rows: Iterator[list[Any]], ending: str | None, output: Path | None
+    names: list[str], rows: Iterator[list[Any]], suffix: str | None, output: Path | None
 ) -> None:
-    if ending is None:
+    if suffix is None:
         _print_rows(names, rows)
         return
     with writing(output) as out:
-        if ending == ".csv":
+        if suffix == ".csv":
             write_csv(out, names, (map(_cell, row) for row in rows))
         else:
             out.writelines(json.dumps(dict(zip(names, row, strict=True))) + "\n" for row in rows)
 
 
-def _ending(output: Path | None, as_csv: bool, as_json: bool) -> str | None:
+def _output_format(output: Path | None, as_csv: bool, as_json: bool) -> str | None:
     check_output(output)
     if as_csv and as_json:
         raise UsageError("Give --csv or --json, not both.")
     if as_csv or as_json:
         return ".csv" if as_csv else ".json"
-    if output and output.suffix.lower() not in _ENDINGS:
+    if output and output.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"End {output} in .csv, .jsonl or .parquet, or add --csv or --json.")
     return output.suffix.lower() if output else None
 

@@ -14,14 +14,14 @@ from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.dates import Period, to_timestamp
 from archiver.tables import Connection
 from archiver.tables.query import hashed, literal
-from reports.common.queries import keep, listed, median, row
+from reports.common.queries import materialize, median, single_row, sql_list
 
 DEFINITION = (
     "A content is a URL whose best capture in the crawl has status 200, revisits included, "
     "unless it was kept only as an embed or as support. A site is a host name with a content."
 )
 
-#: Those of the study's table 2, and their successors. Style sheets and scripts are not prose.
+#: The types in the study's table 2, and their successors. Not style sheets or scripts.
 _TEXT_TYPES = (
     r"text/(html|plain|xml|rtf|richtext|csv|tab-separated-values|markdown|x-tex)"
     r"|application/((xhtml|rss|atom)\+xml|xml|pdf|rtf|msword|x-tex|postscript|x-shockwave-flash"
@@ -51,13 +51,13 @@ class ContentFilter:
 
     @property
     def words(self) -> list[str]:
-        """For a report's heading."""
+        """The filter in words, for a report's heading."""
         under = [f"under .{', .'.join(self.tlds)}"] if self.tlds else []
         return ["texts only"] * self.texts_only + under
 
     @property
     def suffix(self) -> str:
-        """For the name of a published report."""
+        """The filter as a suffix for the name of a published report."""
         return re.sub(r"[^a-z0-9]+", "-", "".join(f" {word}" for word in self.words))[:60]
 
 
@@ -75,7 +75,7 @@ def under(tlds: Iterable[str], host: str) -> str:
 
 
 def address(url: str) -> str:
-    """SQL for the number that stands for a URL in normal form, whatever its scheme."""
+    """SQL for a hash of a normalized URL without its scheme."""
     return hashed(f"substr({url}, strpos({url}, ':'))")
 
 
@@ -83,12 +83,14 @@ def rows_of(table: str, crawl: Crawl) -> str:
     return f"(FROM {table} WHERE crawl_uid = {literal(crawl.uid)})"
 
 
-def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: ContentFilter) -> None:
+def materialize_contents(
+    db: Connection, name: str, crawl: Crawl, content_filter: ContentFilter
+) -> None:
     """Make `name` a view with a row for each content."""
-    conditions = ["fetch_status = 200", "counts", *(["holds_text"] * narrowing.texts_only)]
-    if narrowing.tlds:
-        conditions.append(under(narrowing.tlds, "url_host_name"))
-    keep(
+    conditions = ["fetch_status = 200", "counts", *(["holds_text"] * content_filter.texts_only)]
+    if content_filter.tlds:
+        conditions.append(under(content_filter.tlds, "url_host_name"))
+    materialize(
         db,
         name,
         f"""
@@ -100,10 +102,10 @@ def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: ContentFil
             epoch(fetch_time - last_modified) / 86400 AS age,
             content_size AS size, content_mime_type AS declared_type, type, language,
             {_mislabelled("type", "content_mime_detected")} AS mislabelled, http_server AS server,
-            type IN {listed((sniffing.HTML, sniffing.XHTML))} AS is_page,
+            type IN {sql_list((sniffing.HTML, sniffing.XHTML))} AS is_page,
             regexp_full_match(type, {literal(_TEXT_TYPES)}) AS holds_text
         FROM (
-            SELECT *, CASE WHEN content_mime_type NOT IN {listed(sniffing.VAGUE)}
+            SELECT *, CASE WHEN content_mime_type NOT IN {sql_list(sniffing.VAGUE)}
                 THEN content_mime_type ELSE coalesce(content_mime_detected, 'unknown') END AS type
             FROM ({_best_captures(crawl)})
         ) WHERE {" AND ".join(conditions)}
@@ -113,18 +115,21 @@ def keep_contents(db: Connection, name: str, crawl: Crawl, narrowing: ContentFil
 
 def _mislabelled(declared: str, detected: str) -> str:
     # The first bytes do not show which office format a container holds.
-    silent = f"{detected} IS NULL OR {detected} IN ({declared}, '{sniffing.ZIP}', '{sniffing.OLE}')"
-    alike = " OR ".join(
+    is_unknown = (
+        f"{detected} IS NULL OR {detected} IN ({declared}, '{sniffing.ZIP}', '{sniffing.OLE}')"
+    )
+    is_synonym = " OR ".join(
         f"regexp_matches({declared}, '{name}') AND regexp_matches({detected}, '{name}')"
         for name in _SYNONYMS
     )
-    return f"CASE WHEN {silent} THEN false ELSE NOT ({alike}) END"
+    return f"CASE WHEN {is_unknown} THEN false ELSE NOT ({is_synonym}) END"
 
 
 def _best_captures(crawl: Crawl) -> str:
     """The best capture of each URL, and whether any of its captures counts.
 
-    That is the last one, but a whole body outweighs a partial one, and both a temporary error.
+    That is the last one, but a complete body is preferred to a partial one, and both
+    to a temporary error.
     """
     rank = f"""CASE WHEN fetch_status >= 500 OR fetch_status = 408 OR {IS_CDN_REFUSAL}
             OR fetch_status IN {tuple(sorted(inconclusive.STATUSES))} THEN 0
@@ -132,7 +137,7 @@ def _best_captures(crawl: Crawl) -> str:
     counts = "url_path <> '/robots.txt'"
     if crawl.kind is not CrawlKind.IMPORT:
         counts = (
-            f"coalesce(scope NOT IN {listed((ScopeReason.EMBED, ScopeReason.SUPPORT))}, {counts})"
+            f"coalesce(scope NOT IN {sql_list((ScopeReason.EMBED, ScopeReason.SUPPORT))}, {counts})"
         )
     captures = rows_of("captures", crawl)
     # Most URLs are captured once, and only the others need sorting. A collision costs a sort.
@@ -164,12 +169,12 @@ class CrawlDates:
         return timestamp(self.median)
 
 
-def dating(db: Connection, contents: str) -> CrawlDates | None:
-    """None if there is no content."""
+def crawl_dates(db: Connection, contents: str) -> CrawlDates | None:
+    """The capture times of the view `contents`. None if it is empty."""
     middle = median(db, f"SELECT seconds FROM {contents}")
     if middle is None:
         return None
-    first, last = row(db, f"SELECT min(seconds), max(seconds) FROM {contents}")
+    first, last = single_row(db, f"SELECT min(seconds), max(seconds) FROM {contents}")
     return CrawlDates(middle, Period(timestamp(first), timestamp(last)))
 
 

@@ -1,4 +1,4 @@
-"""Which crawls a report is about, and what a reader should be told of them."""
+"""Selects the crawls for a report, and makes the notes about their indexing."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ DEFAULT_SERIES = "domain"
 
 
 def named(storage: Storage, name: str) -> Crawl:
-    """A crawl that has something in the tables."""
+    """The crawl with this name. Raises if it has no indexed captures."""
     crawl = storage.crawl(name)
     if not list_parts(storage.stores.primary, Table.CAPTURES, crawl.uid):
         raise nothing_indexed(storage, [crawl], f"The crawl {name!r}")
@@ -24,8 +24,8 @@ def named_or_latest(tables: Tables, name: str | None, series: str | None) -> Cra
     return named(tables.storage, name) if name else of_series(tables, series)[-1]
 
 
-def named_or_last_begun(storage: Storage, name: str | None) -> Crawl:
-    """Of any series, indexed or not."""
+def named_or_last_started(storage: Storage, name: str | None) -> Crawl:
+    """The named crawl, or else the last one started in any series, indexed or not."""
     if name:
         return storage.crawl(name)
     if crawls := storage.crawls():
@@ -34,15 +34,15 @@ def named_or_last_begun(storage: Storage, name: str | None) -> Crawl:
 
 
 def of_series(tables: Tables, series: str | None) -> list[Crawl]:
-    """Oldest first. By default the domain series, or else that of the latest crawl."""
+    """A series' crawls, oldest first. By default the domain series, or else the latest crawl's."""
     storage = tables.storage
     crawls = storage.crawls()
     if not crawls:
         raise _no_crawls(storage)
     known = {crawl.series for crawl in crawls}
     if series is None:
-        whole = [crawl for crawl in crawls if crawl.kind is not CrawlKind.REFRESH] or crawls
-        series = DEFAULT_SERIES if DEFAULT_SERIES in known else whole[-1].series
+        full_crawls = [crawl for crawl in crawls if crawl.kind is not CrawlKind.REFRESH] or crawls
+        series = DEFAULT_SERIES if DEFAULT_SERIES in known else full_crawls[-1].series
     if series not in known:
         others = ", ".join(sorted(known))
         raise NotArchived(f"No crawl is in the series {series!r}. The archive has: {others}.")
@@ -53,7 +53,7 @@ def of_series(tables: Tables, series: str | None) -> list[Crawl]:
 
 
 def by_age(tables: Tables, crawls: Sequence[Crawl]) -> list[Crawl]:
-    """Those with captures, by the mean time of them: old crawls may be imported in any order."""
+    """The crawls with captures, by mean capture time, since imports come in any order."""
     with tables.connect(crawls=crawls, tables=[Table.CAPTURES]) as db:
         query = "SELECT crawl_uid, avg(epoch(fetch_time)) FROM captures GROUP BY 1"
         times = dict(db.execute(query).fetchall())
@@ -66,8 +66,8 @@ def _no_crawls(storage: Storage) -> NotArchived:
     )
 
 
-def is_whole(crawl: Crawl) -> bool:
-    """Whether what it lacks can be taken to have been absent."""
+def is_complete(crawl: Crawl) -> bool:
+    """Whether a URL that the crawl lacks can be assumed not to have existed."""
     return crawl.kind is CrawlKind.IMPORT or crawl.state is CrawlState.COMPLETE
 
 

@@ -1,4 +1,4 @@
-"""What a report is made of, whichever way it is then shown."""
+"""The parts of a report, independent of its output format."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,10 +9,12 @@ from typing import Any
 from archiver.cli.output import byte_size
 from archiver.model.dates import Period
 
-NOTHING = "–"
+NO_VALUE = "–"
 
 
 class Unit(Enum):
+    """The kind of a value, which decides how it is formatted."""
+
     TEXT = auto()
     #: A host name or a URL. A published page withholds those that an access rule covers.
     ADDRESS = auto()
@@ -27,9 +29,9 @@ class Unit(Enum):
         return self in (Unit.TEXT, Unit.ADDRESS)
 
     def show(self, value: Any) -> str:
-        """The value as a person reads it."""
+        """Format a value for display."""
         if value is None:
-            return NOTHING
+            return NO_VALUE
         match self:
             case Unit.COUNT:
                 return f"{value:,.0f}"
@@ -53,7 +55,7 @@ def _number(value: float) -> str:
 
 
 def _percent(share: float) -> str:
-    # A little must not read as none, nor nearly all as all.
+    # Rounding must not show a small share as 0%, or a large one as 100%.
     if 0 < share < 0.0005:
         return "<0.1%"
     if 0.9995 <= share < 1:
@@ -74,6 +76,8 @@ class Figure:
 
 @dataclass(frozen=True, slots=True)
 class ReportTable:
+    """A table of values, with a heading and a unit for each column."""
+
     #: Each heading, with the unit of the values under it.
     columns: Sequence[tuple[str, Unit]]
     rows: Sequence[Sequence[Any]]
@@ -93,11 +97,13 @@ class ReportTable:
 
 
 class ChartType(Enum):
-    #: Upright, for ordered classes.
+    """How a series is drawn."""
+
+    #: Vertical bars, for ordered bins.
     COLUMNS = auto()
-    #: Lying, for named classes.
+    #: Horizontal bars, for categories.
     BARS = auto()
-    #: Lying, with the series end to end.
+    #: Horizontal stacked bars.
     STACKS = auto()
     LINE = auto()
     POINTS = auto()
@@ -105,20 +111,22 @@ class ChartType(Enum):
 
 @dataclass(frozen=True, slots=True)
 class ChartSeries:
+    """One labelled series of values in a chart."""
+
     label: str
-    #: Class names, or numbers.
+    #: Category names, or numbers.
     x: Sequence[Any]
     y: Sequence[float | None]
     mark: ChartType
     #: Drawn in grey: the study's figures, or what is not known.
     muted: bool = False
-    #: For points: how far above each the truth may lie.
+    #: For points: the upper bound of each value.
     upper: Sequence[float | None] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """It names no site: a name inside a picture could not be withheld."""
+    """A chart's data. It must name no site, since a name in an image cannot be withheld."""
 
     series: Sequence[ChartSeries]
     x_label: str
@@ -129,17 +137,19 @@ class Chart:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exhibit:
+    """One item of a report: a finding, its definition, a table and perhaps a chart."""
+
     #: Its anchor in the page, and the name of its CSV file.
     name: str
     title: str
     #: One sentence. Like a chart, it names no site.
     finding: str
     definition: str
-    sheet: ReportTable
+    table: ReportTable
     chart: Chart | None = None
     #: How many of its rows a page shows; None for all.
     page_rows: int | None = None
-    #: Lines to copy.
+    #: Text for the reader to copy, such as settings.
     listing: str | None = None
     #: Whether the terminal's summary shows it, and how many of its rows; None for all.
     in_summary: bool = False
@@ -148,11 +158,13 @@ class Exhibit:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
+    """A complete report, ready to be rendered as text, CSV, JSON or HTML."""
+
     kind: str
     #: What it is published as. A later report with this name replaces it.
     name: str
     title: str
-    #: When the captures that it draws on were made.
+    #: When the captures that it covers were made.
     period: Period
     #: The crawl or series that it is about.
     subject: str
@@ -173,5 +185,5 @@ class Report:
 
 
 def ratio(part: float | None, whole: float | None) -> float | None:
-    """None, and not zero, when there is nothing to take a share of."""
+    """`part / whole`, or None if `part` is unknown or `whole` is zero."""
     return None if part is None or not whole else part / whole

@@ -1,4 +1,4 @@
-"""The few shapes of query that every report uses."""
+"""Query functions that all reports use."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,43 +9,43 @@ from archiver.tables import Connection
 from archiver.tables.query import literal
 
 
-def one(db: Connection, query: str) -> Any:
+def single_value(db: Connection, query: str) -> Any:
     """The only value of the only row."""
-    return row(db, query)[0]
+    return single_row(db, query)[0]
 
 
-def row(db: Connection, query: str) -> tuple[Any, ...]:
+def single_row(db: Connection, query: str) -> tuple[Any, ...]:
     (only,) = db.execute(query).fetchall()
     return only
 
 
-def keep(db: Connection, name: str, query: str) -> None:
-    """Work a query out once, into a file on disk, and make `name` a view of it.
+def materialize(db: Connection, name: str, query: str) -> None:
+    """Run a query once into a Parquet file, and make `name` a view of it.
 
     A table would take the memory that later queries need for their joins.
     """
     path = literal(str(scratch_file(db, name)))
     db.execute(f"COPY ({query}) TO {path} (COMPRESSION uncompressed, WRITE_BLOOM_FILTER false)")
-    alias(db, name, f"FROM read_parquet({path}, hive_partitioning = false)")
+    create_view(db, name, f"FROM read_parquet({path}, hive_partitioning = false)")
 
 
 def scratch_file(db: Connection, name: str) -> Path:
     """The path for a Parquet file that is deleted with the connection."""
-    return Path(one(db, "SELECT current_setting('temp_directory')"), f"{name}.parquet")
+    return Path(single_value(db, "SELECT current_setting('temp_directory')"), f"{name}.parquet")
 
 
-def alias(db: Connection, name: str, query: str) -> None:
+def create_view(db: Connection, name: str, query: str) -> None:
     db.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
 
 
-def listed(texts: Iterable[str]) -> str:
-    """For `IN`."""
+def sql_list(texts: Iterable[str]) -> str:
+    """An SQL list of strings, for `IN`."""
     return f"({', '.join(map(literal, sorted(texts)))})"
 
 
 def median(db: Connection, values: str) -> float | None:
-    """Exact, and in little memory where values repeat. DuckDB's own holds every one."""
-    middle = one(
+    """The exact median. Unlike DuckDB's, it holds only the distinct values in memory."""
+    middle = single_value(
         db,
         f"""
         SELECT avg(value) FROM (
@@ -60,9 +60,9 @@ def median(db: Connection, values: str) -> float | None:
 
 @dataclass(frozen=True, slots=True)
 class Bins:
-    """Ordered classes of a number."""
+    """The ordered bins of a histogram."""
 
-    #: The greatest value of each class but the last, which has no end.
+    #: The greatest value of each bin but the last, which is unbounded.
     ends: Sequence[float]
     labels: Sequence[str]
 
@@ -76,20 +76,20 @@ class Bins:
         return cls(ends, [*labels, f">{ends[-1]:,}"])
 
     def number(self, value: str) -> str:
-        """SQL for the number of the class that `value` falls in. Null falls in the last."""
+        """SQL for the index of the bin that `value` falls in. Null falls in the last."""
         cases = " ".join(f"WHEN {value} <= {end} THEN {n}" for n, end in enumerate(self.ends))
         return f"CASE {cases} ELSE {len(self.ends)} END"
 
 
-def tally(db: Connection, values: str, classes: Bins | None = None) -> dict[str, int]:
-    """How often each class occurs; or each value, the commonest first. Empty if there is none."""
+def count_values(db: Connection, values: str, bins: Bins | None = None) -> dict[str, int]:
+    """Count by bin, or else by value with the commonest first. Empty if there are no values."""
     given = f"({values}) AS given(value)"
-    if classes is None:
+    if bins is None:
         query = f"SELECT coalesce(value, 'unknown'), count(*) FROM {given} GROUP BY 1"
         return dict(db.execute(f"{query} ORDER BY 2 DESC, 1").fetchall())
-    query = f"SELECT {classes.number('value')}, count(*) FROM {given} GROUP BY 1"
+    query = f"SELECT {bins.number('value')}, count(*) FROM {given} GROUP BY 1"
     counts = dict(db.execute(query).fetchall())
-    return {label: counts.get(n, 0) for n, label in enumerate(classes.labels)} if counts else {}
+    return {label: counts.get(n, 0) for n, label in enumerate(bins.labels)} if counts else {}
 
 
 def shares(counts: dict[str, int]) -> dict[str, float]:
@@ -98,7 +98,7 @@ def shares(counts: dict[str, int]) -> dict[str, float]:
 
 
 def records(db: Connection, query: str) -> list[dict[str, Any]]:
-    """Each row by its columns' names."""
+    """Each row as a dictionary by column name."""
     result = db.execute(query)
     names = [column[0] for column in result.description]
     return [dict(zip(names, values, strict=True)) for values in result.fetchall()]

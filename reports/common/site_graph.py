@@ -12,8 +12,8 @@ import pyarrow as pa
 from archiver.model.crawl import Crawl
 from archiver.tables import Connection, Table, Tables, graph
 from archiver.tables.query import batches, hashed
-from reports.common.contents import ContentFilter, address, keep_contents, rows_of
-from reports.common.queries import alias, keep
+from reports.common.contents import ContentFilter, address, materialize_contents, rows_of
+from reports.common.queries import create_view, materialize
 
 #: The `capture` of the content that holds a link.
 SOURCE = hashed("source_url", "timestamp")
@@ -24,6 +24,8 @@ _NOT_XML = re.compile(r"[\x00-\x1f\ufffe\uffff]")
 
 @dataclass(frozen=True, slots=True)
 class GraphTable:
+    """The columns and the SQL source of a graph's nodes or edges."""
+
     columns: tuple[str, ...]
     source: str
 
@@ -39,18 +41,18 @@ EDGES = GraphTable(("source", "target", "links"), "edges ORDER BY source, target
 
 
 @contextmanager
-def open_graph(tables: Tables, crawl: Crawl, narrowing: ContentFilter) -> Iterator[Connection]:
+def open_graph(tables: Tables, crawl: Crawl, content_filter: ContentFilter) -> Iterator[Connection]:
     """A connection from which `NODES` and `EDGES` can be read."""
     with tables.connect(crawls=[crawl], tables=(Table.CAPTURES, Table.LINKS)) as db:
-        keep_contents(db, "contents", crawl, narrowing)
-        keep_crossings(db, "crossings", crawl, "contents")
+        materialize_contents(db, "contents", crawl, content_filter)
+        materialize_cross_site_links(db, "cross_site_links", crawl, "contents")
         rank_sites(db)
         yield db
 
 
-def keep_crossings(db: Connection, name: str, crawl: Crawl, contents: str) -> None:
+def materialize_cross_site_links(db: Connection, name: str, crawl: Crawl, contents: str) -> None:
     """Make `name` a view of each distinct link from one of `contents` to another host."""
-    keep(
+    materialize(
         db,
         name,
         f"""
@@ -65,12 +67,12 @@ def keep_crossings(db: Connection, name: str, crawl: Crawl, contents: str) -> No
 
 
 def rank_sites(db: Connection) -> None:
-    """From the views `contents` and `crossings`, make `edges` and `ranks`."""
-    keep(db, "nodes", "SELECT site, count(*) AS contents FROM contents GROUP BY site")
-    keep(
+    """From the views `contents` and `cross_site_links`, make `edges` and `ranks`."""
+    materialize(db, "nodes", "SELECT site, count(*) AS contents FROM contents GROUP BY site")
+    materialize(
         db,
         "edges",
-        "SELECT source, target, count(*) AS links FROM crossings "
+        "SELECT source, target, count(*) AS links FROM cross_site_links "
         "SEMI JOIN nodes ON site = target GROUP BY ALL",
     )
     sites = graph.read_graph(db, "SELECT site FROM nodes", "SELECT source, target FROM edges")
@@ -79,13 +81,13 @@ def rank_sites(db: Connection) -> None:
         "site": pa.array(sites.names, pa.string()),
         "inlinks": sites.links.sum(axis=0),
         "outlinks": sites.links.sum(axis=1),
-        # Beyond this, digits are noise that would decide the order of equals.
+        # Beyond this, rounding errors would decide the order of ties.
         "pagerank": graph.pagerank(sites).round(10),
         "hub": hubs.round(9),
         "authority": authorities.round(9),
     }
     db.register("scores", pa.table(scores))
-    alias(db, "ranks", "FROM nodes JOIN scores USING (site)")
+    create_view(db, "ranks", "FROM nodes JOIN scores USING (site)")
 
 
 def write_graphml(db: Connection, out: TextIO) -> None:

@@ -1,4 +1,4 @@
-"""A researcher's own SQL over the tables."""
+"""Runs a user's SQL on the tables."""
 
 import re
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from archiver.model.crawl import Crawl
 from archiver.tables import Connection, Table, Tables
 from archiver.tables.query import batches
 
-_WRONG_QUERY = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
+_QUERY_ERRORS = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
 _HINT = (
     f"The views are {', '.join(Table)}. "
     'To list the columns of one: archiver sql "DESCRIBE captures"'
@@ -27,23 +27,23 @@ _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 
 @contextmanager
-def querying(tables: Tables, crawl: Crawl | None = None) -> Iterator[Connection]:
-    """A connection on which a wrong query ends in a message."""
+def open_connection(tables: Tables, crawl: Crawl | None = None) -> Iterator[Connection]:
+    """A connection that turns DuckDB's errors into messages for the user."""
     try:
         with tables.connect(crawls=[crawl] if crawl else None) as db:
             db.execute("SET TimeZone = 'UTC'")
             yield db
-    except _WRONG_QUERY as error:
+    except _QUERY_ERRORS as error:
         raise UsageError(f"{_printable(error)}\n{_HINT}") from None
     except (duckdb.Error, pa.ArrowException) as error:
         raise ArchiverError(f"The query failed. {_printable(error)}") from None
 
 
-def answer(db: Connection, query: str) -> tuple[list[str], Iterator[list[Any]]]:
-    """The last statement's column names, and its rows, streamed, as JSON can hold them."""
+def run_query(db: Connection, query: str) -> tuple[list[str], Iterator[list[Any]]]:
+    """The last statement's column names, and its rows, streamed, as JSON values."""
     result = db.execute(_checked(db, query))
     names = _unique([column[0] for column in result.description])
-    return names, (list(map(_plain, row)) for row in batches(result))
+    return names, (list(map(_json_value, row)) for row in batches(result))
 
 
 def save_parquet(db: Connection, query: str, path: Path) -> None:
@@ -62,11 +62,11 @@ def _checked(db: Connection, query: str) -> str:
 
 
 def _printable(error: Exception) -> str:
-    """DuckDB quotes the value that it stumbled on, which came from the web."""
+    """DuckDB quotes the value that caused the error, which may come from the web."""
     return "\n".join(map(plain, str(error).splitlines()))
 
 
-def _plain(value: Any) -> Any:
+def _json_value(value: Any) -> Any:
     match value:
         case str() | int() | None:
             return value
@@ -81,16 +81,16 @@ def _plain(value: Any) -> Any:
         case bytes():
             return value.hex()
         case list() | tuple():
-            return list(map(_plain, value))
+            return list(map(_json_value, value))
         case dict():
-            return {str(key): _plain(item) for key, item in value.items()}
+            return {str(key): _json_value(item) for key, item in value.items()}
     return str(value)
 
 
 def _unique(names: list[str]) -> list[str]:
-    """The names of a result's columns, with a number after each that comes again."""
+    """The names of a result's columns, with a number after each that repeats."""
     found: list[str] = []
     for name in names:
-        spellings = (name if not n else f"{name}_{n}" for n in range(len(names) + 1))
-        found.append(next(one for one in spellings if one not in found))
+        candidates = (name if not n else f"{name}_{n}" for n in range(len(names) + 1))
+        found.append(next(candidate for candidate in candidates if candidate not in found))
     return found

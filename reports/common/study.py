@@ -1,4 +1,4 @@
-"""The figures of the study that the reports follow, by the names of our own measures."""
+"""The figures of the study that the reports follow, under this package's measure names."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What a crawl did, in sums: its progress, outcomes, types and savings."""
+"""A crawl's totals: progress, outcomes, statuses, media types and savings."""
 
 from math import ceil
 from typing import Any
@@ -7,7 +7,7 @@ from archiver.cli.output import counted
 from archiver.model.crawl_log import FetchOutcome
 from archiver.tables import Connection
 from reports.common.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit, ratio
-from reports.common.queries import records, row
+from reports.common.queries import records, single_row
 
 Rows = list[dict[str, Any]]
 
@@ -16,7 +16,7 @@ _SPANS = {"Days": 86_400_000, "Hours": 3_600_000, "Minutes": 60_000, "Seconds": 
 _STEPS = sorted(
     {50, 100, 200, 500, *(span * n for span in _SPANS.values() for n in (1, 2, 5, 10, 20))}
 )
-_MOST_STEPS, _MOST_BARS = 18, 10
+_MAX_STEPS, _MAX_BARS = 18, 10
 _IN_DUPLICATES = f"coalesce(sum(size) FILTER (outcome = '{FetchOutcome.DUPLICATE}'), 0)"
 _count, _share, _bytes = Unit.COUNT.show, Unit.SHARE.show, Unit.BYTES.show
 
@@ -42,9 +42,11 @@ def totals(db: Connection) -> dict[str, Any]:
 
 def progress(db: Connection) -> Rows:
     """Running totals at even steps, from the crawl's start."""
-    first, last = row(db, "SELECT epoch_ms(min(time)), epoch_ms(max(time)) FROM log")
-    least = (last - first + 1) / _MOST_STEPS
-    step = next((step for step in _STEPS if step >= least), _STEPS[-1] * ceil(least / _STEPS[-1]))
+    first, last = single_row(db, "SELECT epoch_ms(min(time)), epoch_ms(max(time)) FROM log")
+    min_step = (last - first + 1) / _MAX_STEPS
+    step = next(
+        (step for step in _STEPS if step >= min_step), _STEPS[-1] * ceil(min_step / _STEPS[-1])
+    )
     return records(
         db,
         f"""
@@ -90,21 +92,21 @@ def types(db: Connection) -> Rows:
 
 
 def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
-    whole = steps[-1]["seconds"] * 1000
-    unit = next((unit for unit, span in _SPANS.items() if whole >= 3 * span), "Seconds")
+    duration = steps[-1]["seconds"] * 1000
+    unit = next((unit for unit, span in _SPANS.items() if duration >= 3 * span), "Seconds")
     times = [step["seconds"] * 1000 / _SPANS[unit] for step in steps]
     series = [
         ChartSeries(name.capitalize(), times, [step[name] for step in steps], ChartType.LINE, muted)
         for name, muted in (("requests", True), ("captures", False))
     ]
     peak = Unit.NUMBER.show(max(step["requests_a_second"] for step in steps))
-    pace = f", at up to {peak} a second" if len(steps) > 2 else ""
+    rate = f", at up to {peak} a second" if len(steps) > 2 else ""
     return Exhibit(
         name="progress",
         title="Progress",
-        finding=f"The crawl made {counted(sums['requests'], 'request')}{pace}.",
+        finding=f"The crawl made {counted(sums['requests'], 'request')}{rate}.",
         definition="Running totals at even steps of time. The rate is in requests a second.",
-        sheet=ReportTable(
+        table=ReportTable(
             [
                 *((unit, Unit.NUMBER), ("Requests", Unit.COUNT), ("Captures", Unit.COUNT)),
                 *(("Received", Unit.BYTES), ("Rate", Unit.NUMBER)),
@@ -116,31 +118,33 @@ def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
 
 
 def outcomes_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
-    captured = sum(one["urls"] for one in found) - sums["refused"] - sums["failed"]
+    captured = sum(item["urls"] for item in found) - sums["refused"] - sums["failed"]
     return Exhibit(
         name="outcomes",
         title="Outcomes",
         finding=f"Of the crawl's URLs, {_count(captured)} were captured, "
         f"{_count(sums['refused'])} were refused and {_count(sums['failed'])} failed.",
         definition="URLs, by outcome and by the scope reason, the rule that refused or the kind "
-        "of failure. Each counts once, by its best try. A duplicate is captured as a revisit.",
-        sheet=ReportTable(
+        "of failure. Each counts once, by its best attempt. A duplicate is captured as a revisit.",
+        table=ReportTable(
             [("Outcome", Unit.TEXT), ("Reason", Unit.TEXT), ("URLs", Unit.COUNT)], _values(found)
         ),
-        chart=_bars({f"{one['outcome']}: {one['reason']}": one["urls"] for one in found}, "URLs"),
+        chart=_bars(
+            {f"{item['outcome']}: {item['reason']}": item["urls"] for item in found}, "URLs"
+        ),
         in_summary=True,
     )
 
 
 def statuses_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
-    counts = {str(one["status"] or "no answer"): one["requests"] for one in found}
+    counts = {str(item["status"] or "no answer"): item["requests"] for item in found}
     answered = _share(ratio(counts.get("200", 0), sums["requests"]))
     return Exhibit(
         name="statuses",
-        title="Answers",
+        title="Responses",
         finding=f"{answered} of requests got status 200." if found else "No request was made.",
-        definition="Requests, by the HTTP status of their answers.",
-        sheet=ReportTable([("Status", Unit.TEXT), ("Requests", Unit.COUNT)], list(counts.items())),
+        definition="Requests, by the HTTP status of their responses.",
+        table=ReportTable([("Status", Unit.TEXT), ("Requests", Unit.COUNT)], list(counts.items())),
         chart=_bars(counts, "Requests"),
     )
 
@@ -154,16 +158,16 @@ def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
         name="types",
         title="Media types",
         finding=finding,
-        definition="Captures, by declared media type, with the bytes that came in, HTTP heads too, "
-        "and those of them that came in duplicates.",
-        sheet=ReportTable(
+        definition="Captures, by declared media type, with the bytes received (with HTTP heads), "
+        "and how many of those were duplicates.",
+        table=ReportTable(
             [
                 *(("Type", Unit.TEXT), ("Captures", Unit.COUNT)),
                 *(("Received", Unit.BYTES), ("In duplicates", Unit.BYTES)),
             ],
             _values(found),
         ),
-        chart=_bars({one["type"]: one["captures"] for one in found}, "Captures"),
+        chart=_bars({item["type"]: item["captures"] for item in found}, "Captures"),
         page_rows=15,
         in_summary=True,
         summary_rows=5,
@@ -185,18 +189,18 @@ def savings_exhibit(sums: dict[str, Any]) -> Exhibit:
         definition="A duplicate is stored as a short revisit record. What is saved is the size "
         "of its decoded body. What is received is counted on the wire, with HTTP heads. The files "
         "are compressed, and hold each request too.",
-        sheet=ReportTable([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
+        table=ReportTable([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
         chart=_bars(sizes, "", Unit.BYTES),
         in_summary=True,
     )
 
 
-def _bars(counts: dict[str, int], things: str, unit: Unit = Unit.COUNT) -> Chart:
-    labels = list(counts)[:_MOST_BARS]
+def _bars(counts: dict[str, int], label: str, unit: Unit = Unit.COUNT) -> Chart:
+    labels = list(counts)[:_MAX_BARS]
     return Chart(
-        [ChartSeries(things, labels, [counts[k] for k in labels], ChartType.BARS)], "", things, unit
+        [ChartSeries(label, labels, [counts[k] for k in labels], ChartType.BARS)], "", label, unit
     )
 
 
 def _values(found: Rows) -> list[list[Any]]:
-    return [list(one.values()) for one in found]
+    return [list(item.values()) for item in found]

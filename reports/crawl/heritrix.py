@@ -17,7 +17,7 @@ from archiver.model.crawl_log import (
 )
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_UNFIT = re.compile(r"[^!-~]+")
+_NOT_PRINTABLE = re.compile(r"[^!-~]+")
 _CONNECT_FAILED, _OUT_OF_SCOPE = -2, -5000
 #: Heritrix's own codes for a URL with no HTTP status.
 _CODES: dict[str, int] = {
@@ -37,7 +37,7 @@ _CODES: dict[str, int] = {
 
 
 def entries(catalog: Catalog, crawl: Crawl) -> Iterator[LogEntry]:
-    """All that the crawl has committed, file by file. It needs no index."""
+    """Every log entry that the crawl has committed, file by file. It needs no index."""
     with catalog.read() as connection:
         for file in files.find(connection, state=None, crawl_uid=crawl.uid):
             yield from fetches.of_file(connection, file.id)
@@ -67,9 +67,11 @@ def line(entry: LogEntry) -> str:
 
 
 def _code(entry: LogEntry) -> int:
-    otherwise = _CONNECT_FAILED if entry.outcome is FetchOutcome.FAILED else _OUT_OF_SCOPE
-    return entry.status or _CODES.get(entry.reason, otherwise)
+    default = _CONNECT_FAILED if entry.outcome is FetchOutcome.FAILED else _OUT_OF_SCOPE
+    return entry.status or _CODES.get(entry.reason, default)
 
 
 def _field(text: str | None) -> str:
-    return _UNFIT.sub(lambda unfit: quote(unfit[0], errors="replace"), text) if text else "-"
+    return (
+        _NOT_PRINTABLE.sub(lambda found: quote(found[0], errors="replace"), text) if text else "-"
+    )

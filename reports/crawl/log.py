@@ -13,7 +13,7 @@ from archiver.tables.parts import PartWriter
 from archiver.tables.query import literal
 from archiver.tables.rows import fetch_row
 from reports.common.attempts import has_log
-from reports.common.queries import alias, keep, listed, scratch_file
+from reports.common.queries import create_view, materialize, scratch_file, sql_list
 
 _COLUMNS = f"""
     url, url_host_name AS site, fetch_time AS time, outcome, reason, via, fetch_status AS status,
@@ -22,7 +22,7 @@ _COLUMNS = f"""
     outcome IN ('captured', 'duplicate') AS is_capture,
     list_contains(string_split(coalesce(notes, ''), ','), '{TRUNCATED}') AS is_truncated
 """
-#: The statuses of a capture that holds no answer about the page itself.
+#: The statuses of a capture that does not show whether the page exists.
 IS_TEMPORARY_ERROR = "(status >= 500 OR status IN (408, 429))"
 # Most URLs have one entry, and only the others need sorting. A refusal of one more link to a URL
 # does not undo what its fetch found.
@@ -35,7 +35,7 @@ _RESULTS = f"""
         WHEN is_capture AND NOT coalesce({IS_TEMPORARY_ERROR}, false)
             THEN if(is_truncated OR status = 206, 2, 3)
         WHEN is_request OR outcome = '{FetchOutcome.FAILED}'
-            OR reason IN {listed(SITE_LIMITS)} THEN 1
+            OR reason IN {sql_list(SITE_LIMITS)} THEN 1
         ELSE 0 END DESC, time DESC, is_request, status NOT BETWEEN 300 AND 399 DESC)
 """
 _FROM_CAPTURES = f"""
@@ -52,9 +52,9 @@ _FROM_CAPTURES = f"""
 def open_log(tables: Tables, crawl: Crawl) -> Iterator[Connection]:
     """A connection with the view `log`, and `results`, which has the best entry of each URL.
 
-    For an imported crawl, its captures stand in for a log.
+    For an imported crawl, its captures are used as the log.
     """
-    # Asked before the tables are listed, so that a file indexed meanwhile is in both, not neither.
+    # Read before the tables are listed, so that a file indexed meanwhile is in both, not neither.
     unindexed = _unindexed(tables.storage.catalog, crawl) if has_log(crawl) else []
     with tables.connect(crawls=[crawl]) as db:
         source = "FROM fetches" if has_log(crawl) else _FROM_CAPTURES
@@ -65,21 +65,21 @@ def open_log(tables: Tables, crawl: Crawl) -> Iterator[Connection]:
                 UNION ALL BY NAME FROM read_parquet({literal(str(path))})
                 ANTI JOIN fetches USING (url, fetch_time, outcome)
             """
-        alias(db, "log", f"SELECT {_COLUMNS} FROM ({source})")
-        alias(db, "results", _RESULTS)
+        create_view(db, "log", f"SELECT {_COLUMNS} FROM ({source})")
+        create_view(db, "results", _RESULTS)
         yield db
 
 
-def keep_results(db: Connection) -> None:
-    """Work `results` out once, for a report that reads it many times."""
-    keep(db, "results", _RESULTS)
+def materialize_results(db: Connection) -> None:
+    """Compute `results` once, for a report that reads it many times."""
+    materialize(db, "results", _RESULTS)
 
 
 def _unindexed(catalog: Catalog, crawl: Crawl) -> list[CatalogFile]:
     with catalog.read() as connection:
         stages = indexing.stages(connection)
-        every = files.find(connection, state=None, crawl_uid=crawl.uid)
-    return [file for file in every if stages.get(file.id) is not indexing.IndexStage.DONE]
+        crawl_files = files.find(connection, state=None, crawl_uid=crawl.uid)
+    return [file for file in crawl_files if stages.get(file.id) is not indexing.IndexStage.DONE]
 
 
 def _copy_logs(catalog: Catalog, unindexed: list[CatalogFile], path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Making the crawl report, on a whole crawl or on one of its sites."""
+"""Builds the crawl report, for a whole crawl or for one of its sites."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,12 +15,12 @@ from reports.common import crawls
 from reports.common.attempts import has_log
 from reports.common.model import Exhibit, Figure, Report, Unit
 from reports.crawl import activity, sites, webmaster
-from reports.crawl.log import keep_results, open_log
+from reports.crawl.log import materialize_results, open_log
 
 _HEADLINES = {
     "requests": ("Requests", Unit.COUNT),
     "captures": ("Captures", Unit.COUNT),
-    "sites": ("Sites asked", Unit.COUNT),
+    "sites": ("Sites requested", Unit.COUNT),
     "received_bytes": ("Received", Unit.BYTES),
     "saved_bytes": ("Saved on duplicates", Unit.BYTES),
 }
@@ -28,13 +28,13 @@ _HEADLINES = {
 
 def crawl_report(tables: Tables, crawl: Crawl) -> Report:
     with open_log(tables, crawl) as db:
-        keep_results(db)
+        materialize_results(db)
         sums = activity.totals(db) | _from_catalog(tables.storage.catalog, crawl)
         if not sums["entries"]:
             raise crawls.nothing_indexed(tables.storage, [crawl], f"The crawl {crawl.name!r}")
         values, exhibits = _activity(db, sums)
         found = sites.find(db)
-    listed = {f"sites_{name}": one.rows for name, one in found.items()}
+    site_lists = {f"sites_{name}": site_rows.rows for name, site_rows in found.items()}
     return _report(
         tables.storage,
         crawl,
@@ -43,53 +43,55 @@ def crawl_report(tables: Tables, crawl: Crawl) -> Report:
             "Activity": [*exhibits, activity.savings_exhibit(sums)],
             "Sites": [sites.exhibit(each, found[each.name]) for each in sites.LISTS],
         },
-        values=sums | values | listed,
+        values=sums | values | site_lists,
     )
 
 
 def site_report(tables: Tables, site: str, crawl: Crawl | None = None) -> Report:
-    """By default from the latest crawl that met the site."""
-    hosts = webmaster.spellings(site)
+    """The report on one site, by default from the latest crawl that logged it."""
+    hosts = webmaster.host_variants(site)
     host = hosts[0]
     for candidate in [crawl] if crawl else reversed(tables.storage.crawls()):
         with open_log(tables, candidate) as db:
-            webmaster.narrow_log(db, hosts)
+            webmaster.filter_log(db, hosts)
             if (sums := activity.totals(db))["entries"]:
                 values, exhibits = _activity(db, sums)
-                asked = webmaster.requests(db)
+                requests = webmaster.list_requests(db)
                 break
     else:
         where = f"The crawl {crawl.name!r} has not" if crawl else "No crawl has"
         raise NotArchived(f"{where} asked anything of {host}, or refused any of its URLs.")
-    pauses = webmaster.pauses(asked)
+    pauses = webmaster.pauses(requests)
     return _report(
         tables.storage,
         candidate,
         title=f"What the crawl asked of {host}",
-        sections={"Activity": exhibits, "Requests": [webmaster.exhibit(asked, pauses)]},
-        values={"site": host, **sums, **values, **pauses, "log": asked},
+        sections={"Activity": exhibits, "Requests": [webmaster.exhibit(requests, pauses)]},
+        values={"site": host, **sums, **values, **pauses, "log": requests},
     )
 
 
 def _activity(db: Connection, sums: dict[str, Any]) -> tuple[dict[str, Any], list[Exhibit]]:
-    makers = {
+    builders = {
         "progress": (activity.progress, activity.progress_exhibit),
         "outcomes": (activity.outcomes, activity.outcomes_exhibit),
         "statuses": (activity.statuses, activity.statuses_exhibit),
         "types": (activity.types, activity.types_exhibit),
     }
-    values = {name: measure(db) for name, (measure, _) in makers.items()}
-    return values, [exhibit(values[name], sums) for name, (_, exhibit) in makers.items()]
+    values = {name: measure(db) for name, (measure, _) in builders.items()}
+    return values, [exhibit(values[name], sums) for name, (_, exhibit) in builders.items()]
 
 
 def _from_catalog(catalog: Catalog, crawl: Crawl) -> dict[str, int | None]:
     with catalog.read() as connection:
-        every = files.find(connection, state=None, crawl_uid=crawl.uid)
+        crawl_files = files.find(connection, state=None, crawl_uid=crawl.uid)
         progress = runs.progress(connection, crawl.uid)
         saved = totals.saved_bytes(connection, crawl.uid)
     return {
         "saved_bytes": saved,
-        "stored_bytes": sum(file.size for file in every if file.state is not files.FileState.LOST),
+        "stored_bytes": sum(
+            file.size for file in crawl_files if file.state is not files.FileState.LOST
+        ),
         "queued": progress.counts.queued if progress else None,
     }
 
@@ -129,7 +131,7 @@ def _report(
 def _notes(storage: Storage, crawl: Crawl, queued: int | None) -> Iterator[str]:
     if not has_log(crawl):
         yield (
-            "An imported crawl has no log, so its captures stand in for one: refusals and failures "
+            "An imported crawl has no log, so its captures are used instead: refusals and failures "
             "are not known, and sizes are those of the decoded bodies."
         )
         yield from crawls.index_notes(storage, [crawl])

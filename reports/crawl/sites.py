@@ -1,4 +1,4 @@
-"""The sites that an operator will want to look at: each list, its definition and its query."""
+"""The crawl report's lists of sites, each with its definition and its query."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,33 +10,35 @@ from archiver.model.crawl_log import SITE_LIMITS, TRAPS, FetchFailure, FetchOutc
 from archiver.tables import Connection
 from archiver.urls import registered_domain
 from reports.common.model import Exhibit, ReportTable, Unit
-from reports.common.queries import keep, listed, one, records
+from reports.common.queries import materialize, records, single_value, sql_list
 from reports.crawl.log import IS_TEMPORARY_ERROR
 
-#: `archiver sql` reaches the rest.
-MOST_ROWS = 100_000
+#: `archiver sql` can list the rest.
+MAX_ROWS = 100_000
 _PAGE_ROWS, _SUMMARY_ROWS = 25, 10
-_AUXILIARY = listed((ScopeReason.EMBED, ScopeReason.SUPPORT))
+_AUXILIARY = sql_list((ScopeReason.EMBED, ScopeReason.SUPPORT))
 _IS_KEPT = f"is_capture AND status = 200 AND reason NOT IN {_AUXILIARY}"
-_UNREACHABLE = listed((Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN))
-_LISTED_APART = listed((FetchFailure.CHALLENGE, Refusal.LONG_WAIT))
+_UNREACHABLE = sql_list((Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN))
+_IN_OTHER_LISTS = sql_list((FetchFailure.CHALLENGE, Refusal.LONG_WAIT))
 _RANKED_REASONS = f"[{', '.join(repr(str(reason)) for reason in ScopeReason)}]"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SiteList:
+    """The definition of one list of sites in the crawl report."""
+
     name: str
     title: str
     #: What follows "3 sites".
     finding: str
     definition: str
-    #: After the site.
+    #: The columns after the site's name.
     columns: tuple[tuple[str, Unit], ...]
     query: str
     order: str
 
 
-def _flagged(signs: frozenset[str]) -> str:
+def _flagged(reasons: frozenset[str]) -> str:
     """The sites whose URLs were refused, or were fetched and noted, for one of these."""
     return f"""
         SELECT site, sign AS reason, count(*) AS urls, min(url) AS example FROM (
@@ -44,11 +46,11 @@ def _flagged(signs: frozenset[str]) -> str:
                 url, reason AS sign FROM results WHERE outcome = '{FetchOutcome.REFUSED}'
             UNION ALL
             SELECT site, url, unnest(string_split(notes, ',')) FROM results WHERE notes NOT NULL
-        ) WHERE sign IN {listed(signs)} GROUP BY site, sign
+        ) WHERE sign IN {sql_list(reasons)} GROUP BY site, sign
     """
 
 
-def _turned_away(reason: str) -> str:
+def _missed_for(reason: str) -> str:
     """The sites with URLs that were not captured for this reason, and how many others were."""
     return f"""
         SELECT site, count(*) FILTER (reason = '{reason}') AS urls,
@@ -57,7 +59,7 @@ def _turned_away(reason: str) -> str:
     """
 
 
-_TURNED_AWAY_COLUMNS = (
+_MISSED_COLUMNS = (
     ("URLs missed", Unit.COUNT),
     ("URLs kept", Unit.COUNT),
     ("For example", Unit.ADDRESS),
@@ -69,7 +71,7 @@ LISTS = (
         name="admitted",
         title="Sites admitted",
         finding="had pages or files kept",
-        definition="Sites with a capture of status 200 that is no mere embed or support, with "
+        definition="Sites with a capture of status 200 that is not an embed or support, with "
         "their best scope reason and commonest language. Those outside the core come first.",
         columns=(("Reason", Unit.TEXT), ("Language", Unit.TEXT), ("Captures", Unit.COUNT)),
         query=f"""
@@ -104,32 +106,32 @@ LISTS = (
         name="challenged",
         title="Sites that challenged the crawler",
         finding="kept the crawler out with a challenge",
-        definition="Sites whose firewall or CDN answered with a test for robots, and did not let "
-        "a later try through. Ask their owners to allow the crawler's user agent and addresses.",
-        columns=_TURNED_AWAY_COLUMNS,
-        query=_turned_away(FetchFailure.CHALLENGE),
+        definition="Sites whose firewall or CDN responded with a bot challenge, on every "
+        "attempt. Ask their owners to allow the crawler's user agent and addresses.",
+        columns=_MISSED_COLUMNS,
+        query=_missed_for(FetchFailure.CHALLENGE),
         order="urls DESC",
     ),
     SiteList(
         name="deferred",
-        title="Sites put aside",
+        title="Sites deferred",
         finding="asked for a longer wait than the crawl allows",
         definition="Sites whose Retry-After or Crawl-delay was too long to wait for "
         "(crawl.max_wait). Crawl them again later, or ask their owners for a higher rate.",
-        columns=_TURNED_AWAY_COLUMNS,
-        query=_turned_away(Refusal.LONG_WAIT),
+        columns=_MISSED_COLUMNS,
+        query=_missed_for(Refusal.LONG_WAIT),
         order="urls DESC",
     ),
     SiteList(
         name="failing",
         title="Sites that failed",
         finding="failed to deliver some URLs",
-        definition="Sites with URLs whose best try got no answer, a server error, a rate limit "
-        "or only a part of the body.",
+        definition="Sites with URLs whose best attempt got no response, a server error, a rate "
+        "limit or only a part of the body.",
         columns=_FLAG_COLUMNS,
         query=f"""
             SELECT site, cause AS reason, count(*) AS urls, min(url) AS example FROM (
-                SELECT site, url, CASE WHEN reason IN {_LISTED_APART} THEN NULL
+                SELECT site, url, CASE WHEN reason IN {_IN_OTHER_LISTS} THEN NULL
                     WHEN {IS_TEMPORARY_ERROR} THEN 'http-' || status
                     WHEN outcome = '{FetchOutcome.FAILED}' OR reason IN {_UNREACHABLE} THEN reason
                     WHEN is_capture AND is_truncated THEN 'truncated' END AS cause
@@ -142,7 +144,7 @@ LISTS = (
         name="limited",
         title="Sites that hit a limit",
         finding="hit a limit",
-        definition="Sites with URLs refused, or bodies cut short, by a limit of the settings.",
+        definition="Sites with URLs refused, or bodies truncated, by a limit of the settings.",
         columns=_FLAG_COLUMNS,
         query=_flagged(SITE_LIMITS | {"size-limit"}),
         order="urls DESC, reason",
@@ -151,7 +153,7 @@ LISTS = (
         name="traps",
         title="Sites that look like traps",
         finding="showed a sign of being a trap",
-        definition="Sites that seem to make up URLs without end, answer 200 for any path (a soft "
+        definition="Sites that seem to generate endless URLs, answer 200 for any path (a soft "
         "404), or send a body meant to stall a crawler. A domain with too many subdomains is "
         "listed once.",
         columns=_FLAG_COLUMNS,
@@ -170,7 +172,7 @@ LISTS = (
                 SELECT DISTINCT url_host_name AS site, url, hash(document) IN (
                     SELECT hash(document) FROM documents WHERE scripts > 0 AND text_size < 200
                 ) AS is_bare FROM captures
-                WHERE fetch_status = 200 AND content_mime_detected IN {listed((HTML, XHTML))}
+                WHERE fetch_status = 200 AND content_mime_detected IN {sql_list((HTML, XHTML))}
                     AND coalesce(scope, '') NOT IN {_AUXILIARY} AND content_truncated IS NULL
             )
             SELECT site, count(*) FILTER (is_empty) AS empty_pages, count(*) AS pages,
@@ -190,14 +192,16 @@ LISTS = (
 
 @dataclass(frozen=True, slots=True)
 class SiteRows:
+    """The number of sites in a list, and its rows."""
+
     sites: int
-    #: The first `MOST_ROWS`.
+    #: The first `MAX_ROWS`.
     rows: list[dict[str, Any]]
 
 
 def find(db: Connection) -> dict[str, SiteRows]:
     db.create_function("registered_domain", registered_domain)
-    keep(
+    materialize(
         db,
         "site_languages",
         """
@@ -212,22 +216,26 @@ def find(db: Connection) -> dict[str, SiteRows]:
         """,
     )
     found = {}
-    for each in LISTS:
-        db.execute(f"CREATE OR REPLACE TEMP TABLE listed AS {each.query}")
-        rows = records(db, f"FROM listed ORDER BY {each.order}, site LIMIT {MOST_ROWS}")
-        found[each.name] = SiteRows(one(db, "SELECT count(DISTINCT site) FROM listed"), rows)
+    for site_list in LISTS:
+        db.execute(f"CREATE OR REPLACE TEMP TABLE listed AS {site_list.query}")
+        rows = records(db, f"FROM listed ORDER BY {site_list.order}, site LIMIT {MAX_ROWS}")
+        found[site_list.name] = SiteRows(
+            single_value(db, "SELECT count(DISTINCT site) FROM listed"), rows
+        )
     return found
 
 
-def exhibit(each: SiteList, found: SiteRows) -> Exhibit:
-    is_cut = len(found.rows) == MOST_ROWS
+def exhibit(site_list: SiteList, found: SiteRows) -> Exhibit:
+    subject = counted(found.sites, "site") if found.sites else "No site"
+    is_truncated_list = len(found.rows) == MAX_ROWS
     return Exhibit(
-        name=each.name,
-        title=each.title,
-        finding=f"{counted(found.sites, 'site') if found.sites else 'No site'} {each.finding}.",
-        definition=each.definition + f" The list ends at {MOST_ROWS:,} rows." * is_cut,
-        sheet=ReportTable(
-            [("Site", Unit.ADDRESS), *each.columns], [list(row.values()) for row in found.rows]
+        name=site_list.name,
+        title=site_list.title,
+        finding=f"{subject} {site_list.finding}.",
+        definition=site_list.definition
+        + f" The list ends at {MAX_ROWS:,} rows." * is_truncated_list,
+        table=ReportTable(
+            [("Site", Unit.ADDRESS), *site_list.columns], [list(row.values()) for row in found.rows]
         ),
         page_rows=_PAGE_ROWS,
         in_summary=True,

@@ -1,4 +1,4 @@
-"""All that a crawl asked of one site, and when: the answer to a webmaster."""
+"""Every request that a crawl sent to request site, for answering its webmaster."""
 
 import statistics
 from itertools import pairwise
@@ -8,7 +8,7 @@ from archiver import urls
 from archiver.cli.output import counted
 from archiver.tables import Connection
 from reports.common.model import Exhibit, Figure, ReportTable, Unit
-from reports.common.queries import alias, listed, records
+from reports.common.queries import create_view, records, sql_list
 
 _COLUMNS = {
     "time": ("Time, UTC", Unit.TEXT),
@@ -21,18 +21,18 @@ _COLUMNS = {
 }
 
 
-def spellings(typed: str) -> tuple[str, str]:
-    """A webmaster means a site with and without www. The name that was typed comes first."""
+def host_variants(typed: str) -> tuple[str, str]:
+    """The host as it was typed, and the same host with `www.` added or removed."""
     host = urls.site(urls.typed_url(typed))
     return host, host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
 
 
-def narrow_log(db: Connection, hosts: tuple[str, str]) -> None:
-    db.execute(f"CREATE TEMP TABLE site_log AS FROM log WHERE site IN {listed(hosts)}")
-    alias(db, "log", "FROM site_log")
+def filter_log(db: Connection, hosts: tuple[str, str]) -> None:
+    db.execute(f"CREATE TEMP TABLE site_log AS FROM log WHERE site IN {sql_list(hosts)}")
+    create_view(db, "log", "FROM site_log")
 
 
-def requests(db: Connection) -> list[dict[str, Any]]:
+def list_requests(db: Connection) -> list[dict[str, Any]]:
     return records(
         db,
         """
@@ -44,11 +44,11 @@ def requests(db: Connection) -> list[dict[str, Any]]:
     )
 
 
-def pauses(asked: list[dict[str, Any]]) -> dict[str, float | None]:
+def pauses(requests: list[dict[str, Any]]) -> dict[str, float | None]:
     """Seconds from the end of one request to the start of the next."""
     gaps = [
         max(0, after["milliseconds"] - before["milliseconds"] - (before["duration"] or 0)) / 1000
-        for before, after in pairwise(asked)
+        for before, after in pairwise(requests)
     ]
     return {
         "shortest_pause": min(gaps, default=None),
@@ -56,13 +56,13 @@ def pauses(asked: list[dict[str, Any]]) -> dict[str, float | None]:
     }
 
 
-def exhibit(asked: list[dict[str, Any]], found: dict[str, float | None]) -> Exhibit:
+def exhibit(requests: list[dict[str, Any]], found: dict[str, float | None]) -> Exhibit:
     finding = "No request was made of this site."
-    if asked:
-        finding = f"The crawler made {counted(len(asked), 'request')}"
-        if len(asked) > 1:
-            shortest, usual = (Figure(seconds, Unit.NUMBER) for seconds in found.values())
-            finding += f", pausing for at least {shortest} s and usually for {usual} s"
+    if requests:
+        finding = f"The crawler made {counted(len(requests), 'request')}"
+        if len(requests) > 1:
+            shortest, median = (Figure(seconds, Unit.NUMBER) for seconds in found.values())
+            finding += f", pausing for at least {shortest} s and usually for {median} s"
         finding += "."
     return Exhibit(
         name="requests",
@@ -70,8 +70,8 @@ def exhibit(asked: list[dict[str, Any]], found: dict[str, float | None]) -> Exhi
         finding=finding,
         definition="Each request to the site, with or without www, at the time when it began. A "
         "pause runs from the end of one to the start of the next.",
-        sheet=ReportTable(
-            list(_COLUMNS.values()), [[one[name] for name in _COLUMNS] for one in asked]
+        table=ReportTable(
+            list(_COLUMNS.values()), [[request[name] for name in _COLUMNS] for request in requests]
         ),
         in_summary=True,
         summary_rows=None,

@@ -1,33 +1,35 @@
-"""What lasts: the share of each kind of URL or content that is still in the latest crawl."""
+"""The share of each class of URL or content that is still in the latest crawl."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from archiver.tables import Connection
 from reports.common.model import ratio
-from reports.common.queries import Bins, keep
-from reports.common.site_graph import keep_crossings
+from reports.common.queries import Bins, materialize
+from reports.common.site_graph import materialize_cross_site_links
 from reports.persistence.series import SeriesCrawl
 
 
 @dataclass(frozen=True, slots=True)
-class Trait:
+class CohortAttribute:
+    """An attribute by which the URLs or contents of a crawl are split into cohorts."""
+
     name: str
     title: str
     #: `urls` or `contents`.
-    things: str
+    kind: str
     #: A number, in SQL, for each content of the earlier crawl.
     value: str
     #: The study found that the first of these lasted longest.
-    classes: Bins
+    bins: Bins
 
 
 def _either(yes: str, no: str) -> Bins:
     return Bins((0,), (yes, no))
 
 
-TRAITS = (
-    Trait(
+COHORT_ATTRIBUTES = (
+    CohortAttribute(
         "url_length",
         "URLs, by length",
         "urls",
@@ -36,28 +38,28 @@ TRAITS = (
             (49, 99), ("under 50 characters", "of 50 to 99 characters", "of 100 characters or more")
         ),
     ),
-    Trait(
+    CohortAttribute(
         "inlinks",
         "URLs, by links from other sites",
         "urls",
         "(NOT is_linked)::INT",
         _either("with inlinks", "without inlinks"),
     ),
-    Trait(
+    CohortAttribute(
         "dynamic",
         "Contents, static or dynamic",
         "contents",
         "dynamic::INT",
         _either("without a query", "with a query"),
     ),
-    Trait(
+    CohortAttribute(
         "last_modified",
         "Contents, by Last-Modified",
         "contents",
         "(NOT dated)::INT",
         _either("with Last-Modified", "without Last-Modified"),
     ),
-    Trait(
+    CohortAttribute(
         "size",
         "Contents, by size",
         "contents",
@@ -69,7 +71,7 @@ TRAITS = (
 
 @dataclass(frozen=True, slots=True)
 class Cohort:
-    """One class of one earlier crawl."""
+    """The URLs or contents in one bin of one earlier crawl, and how many lasted."""
 
     crawl: str
     days: float
@@ -82,35 +84,36 @@ class Cohort:
         return ratio(self.lasted, self.count)
 
 
-def what_lasts(
+def measure_cohorts(
     db: Connection, earlier: Sequence[SeriesCrawl], latest: SeriesCrawl
 ) -> dict[str, list[Cohort]]:
-    """By the name of each trait, the youngest cohorts first."""
-    found: dict[str, list[Cohort]] = {trait.name: [] for trait in TRAITS}
+    """The cohorts by attribute name, the most recent first."""
+    found: dict[str, list[Cohort]] = {attribute.name: [] for attribute in COHORT_ATTRIBUTES}
     for member in reversed(earlier):
-        _keep_fates(db, member, latest)
-        for trait in TRAITS:
+        _materialize_survival(db, member, latest)
+        for attribute in COHORT_ATTRIBUTES:
             query = f"""
-                SELECT {trait.classes.number(trait.value)}, (count(*), count_if({trait.things}))
-                FROM fates WHERE {trait.value} IS NOT NULL GROUP BY 1
+                SELECT {attribute.bins.number(attribute.value)},
+                    (count(*), count_if({attribute.kind}))
+                FROM survival WHERE {attribute.value} IS NOT NULL GROUP BY 1
             """
             counts = dict(db.execute(query).fetchall())
-            found[trait.name] += [
+            found[attribute.name] += [
                 Cohort(member.name, member.days_to(latest), label, *counts.get(number, (0, 0)))
-                for number, label in enumerate(trait.classes.labels)
+                for number, label in enumerate(attribute.bins.labels)
             ]
     return found
 
 
-def _keep_fates(db: Connection, member: SeriesCrawl, latest: SeriesCrawl) -> None:
-    keep_crossings(db, "crossings", member.crawl, member.contents)
+def _materialize_survival(db: Connection, member: SeriesCrawl, latest: SeriesCrawl) -> None:
+    materialize_cross_site_links(db, "cross_site_links", member.crawl, member.contents)
     both = member.bit | latest.bit
-    keep(
+    materialize(
         db,
-        "fates",
+        "survival",
         f"""
         SELECT url_length, dynamic, dated, size,
-            address IN (SELECT address FROM crossings) AS is_linked,
+            address IN (SELECT address FROM cross_site_links) AS is_linked,
             address IN (SELECT address FROM urls WHERE crawls & {both} = {both}) AS urls,
             digest IN (SELECT digest FROM digests WHERE crawls & {both} = {both}) AS contents
         FROM {member.contents}

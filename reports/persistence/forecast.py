@@ -1,4 +1,4 @@
-"""What the models say of the next crawl: its storage, and what it will never see."""
+"""Forecasts the next crawl's storage, and the share of new URLs that it will miss."""
 
 import statistics
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from archiver.tables import Connection
 from reports.common.contents import rows_of
-from reports.common.queries import row
+from reports.common.queries import single_row
 from reports.persistence.models import DecayModel
 from reports.persistence.series import SeriesCrawl
 
@@ -19,13 +19,13 @@ ASSUMPTIONS = (
     "URLs appear at a steady rate, and then last as the model gives for those that crawls saw. "
     "Crawls see the long-lived most, so the true share unseen is higher.",
 )
-_BYTES_A_FETCH = 1000
+_BYTES_PER_FETCH = 1000
 _USUAL_INTERVALS = (7, 30, 91, 182, 365)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class IntervalForecast:
-    """For crawls at one interval."""
+    """The forecast for crawls at one interval."""
 
     interval_days: float
     #: What one more crawl adds to the store.
@@ -38,9 +38,11 @@ class IntervalForecast:
 
 @dataclass(frozen=True, slots=True)
 class CrawlForecast:
+    """The forecasts for the chosen interval and for the usual ones."""
+
     chosen: IntervalForecast
     #: The usual intervals, and the chosen one.
-    outlooks: list[IntervalForecast]
+    intervals: list[IntervalForecast]
 
 
 def plan(
@@ -50,16 +52,16 @@ def plan(
     observed: Sequence[float],
     interval: float | None,
 ) -> CrawlForecast | None:
-    """The last of `members` is the latest crawl. The interval defaults to the series' median."""
-    gaps = [days for one, other in pairwise(members) if (days := one.days_to(other))]
-    if not gaps or all(models[things].share(1) is None for things in ("urls", "contents")):
+    """Forecast the crawl after the last of `members`, by default at their median interval."""
+    gaps = [days for earlier, later in pairwise(members) if (days := earlier.days_to(later))]
+    if not gaps or all(models[kind].share(1) is None for kind in ("urls", "contents")):
         return None
     chosen = interval or statistics.median(gaps)
-    fetches, body_bytes = _bulk(db, members[-1])
+    fetches, body_bytes = _crawl_size(db, members[-1])
 
-    def outlook(days: float) -> IntervalForecast:
+    def forecast_for(days: float) -> IntervalForecast:
         kept, seen = models["contents"].share(days), models["urls"].mean_share(days)
-        records = fetches * _BYTES_A_FETCH
+        records = fetches * _BYTES_PER_FETCH
         return IntervalForecast(
             interval_days=days,
             storage_bytes=None if kept is None else round((1 - kept) * body_bytes + records),
@@ -68,13 +70,13 @@ def plan(
         )
 
     return CrawlForecast(
-        outlook(chosen), [outlook(days) for days in sorted({chosen, *_USUAL_INTERVALS})]
+        forecast_for(chosen), [forecast_for(days) for days in sorted({chosen, *_USUAL_INTERVALS})]
     )
 
 
-def _bulk(db: Connection, latest: SeriesCrawl) -> tuple[int, float]:
-    """Its captures of every kind, and the bytes that their distinct bodies would take if new."""
-    fetches, decoded = row(
+def _crawl_size(db: Connection, latest: SeriesCrawl) -> tuple[int, float]:
+    """The number of captures, and the bytes that their distinct bodies would take if new."""
+    fetches, decoded = single_row(
         db,
         f"""
         SELECT sum(copies), coalesce(sum(size), 0) FROM (
@@ -83,7 +85,7 @@ def _bulk(db: Connection, latest: SeriesCrawl) -> tuple[int, float]:
         )
         """,
     )
-    stored, unpacked = row(
+    stored, unpacked = single_row(
         db, "SELECT sum(warc_record_length), sum(content_size) FROM captures WHERE NOT revisit"
     )
     return fetches, decoded * (min(1, stored / unpacked) if unpacked else 1)

@@ -11,7 +11,7 @@ from archiver.tables import Connection
 from archiver.tables.query import hashed
 from reports.common.attempts import attempts, best_attempts, has_log
 from reports.common.contents import address, rows_of
-from reports.common.queries import keep, listed
+from reports.common.queries import materialize, sql_list
 from reports.persistence.series import SeriesCrawl, crawl_sets
 
 DEFINITION = (
@@ -23,6 +23,8 @@ DEFINITION = (
 
 
 class LossCause(StrEnum):
+    """Why a URL of an earlier crawl is missing from a later one."""
+
     SITE_GONE = "site_gone"
     REDIRECT = "redirect"
     HTTP_ERROR = "http_error"
@@ -37,12 +39,12 @@ class MissingCounts:
 
     urls: dict[LossCause, Counter[int]]
     sites: dict[LossCause, Counter[int]]
-    #: The urls, sites and contents that a challenge or a rate limit kept the later crawl from.
+    #: The urls, sites and contents that a challenge or a rate limit hid from the later crawl.
     withheld: dict[str, Counter[int]]
 
 
 def missing_from(db: Connection, later: SeriesCrawl) -> MissingCounts:
-    _keep_site_fates(db, later)
+    _materialize_site_states(db, later)
     absent = f"crawls & {later.bit} = 0 AND crawls & {later.bit - 1} <> 0"
     urls = f"""
         WITH absent AS (FROM urls WHERE {absent})
@@ -54,17 +56,17 @@ def missing_from(db: Connection, later: SeriesCrawl) -> MissingCounts:
             WHEN tried.address NOT NULL AND status IS NULL THEN '{LossCause.NETWORK_FAILURE}'
             WHEN is_exhausted AND known.address IS NULL THEN '{LossCause.REPLACED}'
             ELSE '{LossCause.UNKNOWN}' END AS cause
-        FROM absent LEFT JOIN site_fates USING (site)
+        FROM absent LEFT JOIN site_states USING (site)
         LEFT JOIN ({best_attempts(later.crawl, among="absent")}) AS tried USING (address)
         LEFT JOIN ({_known(later, among="absent")}) AS known USING (address)
     """
-    keep(db, "url_fates", urls)
+    materialize(db, "url_causes", urls)
     sites = f"""
         SELECT crawls, is_withheld,
             if(is_gone, '{LossCause.SITE_GONE}', '{LossCause.UNKNOWN}') AS cause
-        FROM sites LEFT JOIN site_fates USING (site) WHERE {absent}
+        FROM sites LEFT JOIN site_states USING (site) WHERE {absent}
     """
-    withheld_urls = f"FROM url_fates WHERE is_withheld AND cause = '{LossCause.UNKNOWN}'"
+    withheld_urls = f"FROM url_causes WHERE is_withheld AND cause = '{LossCause.UNKNOWN}'"
     withheld = {
         "urls": withheld_urls,
         "sites": f"FROM ({sites}) WHERE is_withheld",
@@ -74,28 +76,28 @@ def missing_from(db: Connection, later: SeriesCrawl) -> MissingCounts:
         """,
     }
     return MissingCounts(
-        _counted(db, "FROM url_fates"),
-        _counted(db, sites),
-        {things: crawl_sets(db, f"({query})") for things, query in withheld.items()},
+        _count_by_cause(db, "FROM url_causes"),
+        _count_by_cause(db, sites),
+        {kind: crawl_sets(db, f"({query})") for kind, query in withheld.items()},
     )
 
 
-def _keep_site_fates(db: Connection, later: SeriesCrawl) -> None:
-    """A site that answered but was not let in, or would not let us in, is not gone."""
+def _materialize_site_states(db: Connection, later: SeriesCrawl) -> None:
+    """A site is not gone if it responded, even if it was out of scope or refused the crawler."""
     is_robots = "ends_with(url, '/robots.txt')"
-    alive = listed((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
-    limits = listed(SITE_LIMITS | {FetchFailure.SERVER_ERROR})
+    alive = sql_list((Refusal.ROBOTS, Refusal.LANGUAGE, Refusal.MEDIA_TYPE))
+    limits = sql_list(SITE_LIMITS | {FetchFailure.SERVER_ERROR})
     has_ended = has_log(later.crawl) and later.crawl.state is CrawlState.COMPLETE
     withheld = f"SELECT address FROM ({best_attempts(later.crawl)}) WHERE is_inconclusive"
-    keep(db, "inconclusive", withheld)
-    keep(
+    materialize(db, "inconclusive", withheld)
+    materialize(
         db,
-        "site_fates",
+        "site_states",
         f"""
         SELECT site, is_withheld,
-            is_tried AND NOT (has_content OR is_alive OR is_withheld OR coalesce(is_shut, false))
+            is_tried AND NOT (has_content OR is_alive OR is_withheld OR coalesce(is_refused, false))
                 AS is_gone,
-            {has_ended} AND has_content AND NOT (is_withheld OR coalesce(is_cut_short, false))
+            {has_ended} AND has_content AND NOT (is_withheld OR coalesce(hit_limit, false))
                 AS is_exhausted
         FROM (
             SELECT {hashed("site")} AS site,
@@ -106,17 +108,17 @@ def _keep_site_fates(db: Connection, later: SeriesCrawl) -> None:
             FROM ({attempts(later.crawl)}) GROUP BY 1
         ) JOIN (SELECT site, crawls & {later.bit} <> 0 AS has_content FROM sites) USING (site)
         LEFT JOIN (
-            SELECT {hashed("url_host_name")} AS site, bool_or(reason IN {alive}) AS is_shut,
-                bool_or(reason IN {limits}) AS is_cut_short
+            SELECT {hashed("url_host_name")} AS site, bool_or(reason IN {alive}) AS is_refused,
+                bool_or(reason IN {limits}) AS hit_limit
             FROM {rows_of("fetches", later.crawl)}
-            WHERE outcome IN {listed((FetchOutcome.REFUSED, FetchOutcome.FAILED))} GROUP BY 1
+            WHERE outcome IN {sql_list((FetchOutcome.REFUSED, FetchOutcome.FAILED))} GROUP BY 1
         ) USING (site)
         """,
     )
 
 
 def _known(later: SeriesCrawl, among: str) -> str:
-    """The addresses that the crawl came upon: in its log, or as the target of any link."""
+    """The addresses that the crawl discovered: in its log, or as the target of any link."""
     return f"""
         SELECT DISTINCT address FROM (
             SELECT {address("url")} AS address FROM {rows_of("fetches", later.crawl)}
@@ -127,7 +129,7 @@ def _known(later: SeriesCrawl, among: str) -> str:
     """
 
 
-def _counted(db: Connection, causes: str) -> dict[LossCause, Counter[int]]:
+def _count_by_cause(db: Connection, causes: str) -> dict[LossCause, Counter[int]]:
     found: dict[LossCause, Counter[int]] = {cause: Counter() for cause in LossCause}
     query = f"SELECT cause, crawls, count(*) FROM ({causes}) GROUP BY ALL"
     for cause, crawls, count in db.execute(query).fetchall():

@@ -6,13 +6,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 #: A line passes through any two points, and so would prove nothing.
-LEAST_PAIRS = 3
-_LONGEST_HALF_LIFE = 365_250
+MIN_PAIRS = 3
+_MAX_HALF_LIFE_DAYS = 365_250
 _STEPS = 10_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DecayModel:
+    """A fitted decay model, or the reason why there is none."""
+
     pairs: int
     a: float | None = None
     b: float | None = None
@@ -38,12 +40,12 @@ class DecayModel:
 
 
 def fit(observed: Iterable[tuple[float, float]]) -> DecayModel:
-    """By least squares, over (days, share). Crawls of one moment are left out: 0 has no ln."""
+    """Fit (days, share) by least squares. It skips 0 days, which has no logarithm."""
     points = [(math.log(days), share) for days, share in observed if days > 0]
     x, y = [point[0] for point in points], [point[1] for point in points]
-    if len(points) < LEAST_PAIRS or len(set(x)) < 2:
+    if len(points) < MIN_PAIRS or len(set(x)) < 2:
         reason = (
-            f"too few pairs, as a fit needs {LEAST_PAIRS} pairs of crawls at different intervals "
+            f"too few pairs, as a fit needs {MIN_PAIRS} pairs of crawls at different intervals "
             f"and the series has {min(len(points), len(set(x)))}"
         )
         return DecayModel(pairs=len(points), reason=reason)
@@ -56,7 +58,7 @@ def fit(observed: Iterable[tuple[float, float]]) -> DecayModel:
     line = {"a": a, "b": b, "r2": statistics.correlation(x, y) ** 2}
     if b >= 0:
         reason = flat
-    elif (halfway := (0.5 - a) / b) > math.log(_LONGEST_HALF_LIFE):
+    elif (halfway := (0.5 - a) / b) > math.log(_MAX_HALF_LIFE_DAYS):
         reason = "almost no decay is seen, as the fit would take over 1,000 years to reach a half"
     else:
         is_outside = not min(x) <= halfway <= max(x)

@@ -16,11 +16,13 @@ from reports.persistence.series import SeriesCrawl, crawl_sets
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CrawlPair:
+    """How much of an earlier crawl persists in a later one."""
+
     earlier: SeriesCrawl
     later: SeriesCrawl
     #: The share of the earlier URLs that are contents in the later crawl, scheme ignored.
     urls: float
-    #: The same, with those whose fate is unknown counted as alive.
+    #: The same, with those whose state is unknown counted as alive.
     urls_upper: float
     sites: float
     sites_upper: float
@@ -54,52 +56,56 @@ class CrawlPair:
     def values(self) -> dict[str, Any]:
         """As JSON."""
         names = ("urls", "urls_upper", "sites", "sites_upper", "contents", "same_url", "unchanged")
-        judged = {f"{things}_judged": share for things, share in self.judged.items()}
+        judged = {f"{kind}_judged": share for kind, share in self.judged.items()}
         return self.ends | {name: getattr(self, name) for name in names} | judged
 
 
 def compare(db: Connection, members: Sequence[SeriesCrawl]) -> list[CrawlPair]:
-    """Every pair whose later crawl is whole. It reads the views of `keep_presence`."""
-    ends = [(earlier, later) for earlier, later in combinations(members, 2) if later.is_whole]
+    """Every pair whose later crawl is complete. It reads the views of `materialize_presence`."""
+    ends = [(earlier, later) for earlier, later in combinations(members, 2) if later.is_complete]
     if not ends:
         return []
     urls, sites, digests = (crawl_sets(db, view) for view in ("urls", "sites", "digests"))
-    missing = {later.number: missing_from(db, later) for later in members[1:] if later.is_whole}
-    in_place, unchanged = _kept_together(db, members, ends)
+    missing = {later.number: missing_from(db, later) for later in members[1:] if later.is_complete}
+    in_place, unchanged = _count_unchanged(db, members, ends)
     pairs = []
     for number, (earlier, later) in enumerate(ends):
-        one, both = earlier.bit, earlier.bit | later.bit
+        first, both = earlier.bit, earlier.bit | later.bit
         lost = missing[later.number]
         lost_urls, lost_sites = lost.urls, lost.sites
         judged = {
-            things: ratio(_in(sets, both), _in(sets, one) - _in(lost.withheld[things], one))
-            for things, sets in {"urls": urls, "sites": sites, "contents": digests}.items()
+            kind: ratio(
+                _count(sets, both),
+                _count(sets, first) - _count(lost.withheld[kind], first),
+            )
+            for kind, sets in {"urls": urls, "sites": sites, "contents": digests}.items()
         }
         pairs.append(
             CrawlPair(
                 earlier=earlier,
                 later=later,
-                urls=_in(urls, both) / _in(urls, one),
-                urls_upper=(_in(urls, both) + _in(lost_urls[LossCause.UNKNOWN], one))
-                / _in(urls, one),
-                sites=_in(sites, both) / _in(sites, one),
-                sites_upper=1 - _in(lost_sites[LossCause.SITE_GONE], one) / _in(sites, one),
-                contents=_in(digests, both) / _in(digests, one),
-                same_url=ratio(_in(in_place, 1 << number), _in(digests, both)),
-                unchanged=ratio(_in(unchanged, 1 << number), _in(urls, both)),
-                missing={cause: _in(sets, one) for cause, sets in lost_urls.items()},
+                urls=_count(urls, both) / _count(urls, first),
+                urls_upper=(_count(urls, both) + _count(lost_urls[LossCause.UNKNOWN], first))
+                / _count(urls, first),
+                sites=_count(sites, both) / _count(sites, first),
+                sites_upper=1
+                - _count(lost_sites[LossCause.SITE_GONE], first) / _count(sites, first),
+                contents=_count(digests, both) / _count(digests, first),
+                same_url=ratio(_count(in_place, 1 << number), _count(digests, both)),
+                unchanged=ratio(_count(unchanged, 1 << number), _count(urls, both)),
+                missing={cause: _count(sets, first) for cause, sets in lost_urls.items()},
                 judged=judged,
             )
         )
     return pairs
 
 
-def _in(sets: Counter[int], wanted: int) -> int:
-    """How many things have all of these bits."""
+def _count(sets: Counter[int], wanted: int) -> int:
+    """How many items have all of these bits."""
     return sum(count for bits, count in sets.items() if bits & wanted == wanted)
 
 
-def _kept_together(
+def _count_unchanged(
     db: Connection, members: Sequence[SeriesCrawl], ends: Sequence[tuple[SeriesCrawl, SeriesCrawl]]
 ) -> tuple[Counter[int], Counter[int]]:
     """Digests that stayed at a URL, and URLs that kept a digest, by their sets of pairs."""
@@ -109,11 +115,11 @@ def _kept_together(
         "span": [2 * later.bit - earlier.bit for earlier, later in ends],
     }
     db.register("pairs", pa.table(columns))
-    whole = sum(member.bit for member in members if member.is_whole)
+    complete = sum(member.bit for member in members if member.is_complete)
     lasting = "(FROM versions WHERE bit_count(crawls) > 1)"
-    # A crawl that was cut short and lacks a URL is no sign that the URL changed.
+    # A crawl that is incomplete and lacks a URL does not show that the URL changed.
     breaks = f"""(
-        SELECT address, version.crawls, (urls.crawls | {whole}) & ~version.crawls AS breaks
+        SELECT address, version.crawls, (urls.crawls | {complete}) & ~version.crawls AS breaks
         FROM {lasting} AS version JOIN urls USING (address)
     )"""
     return (

@@ -1,4 +1,4 @@
-"""Making the persistence report."""
+"""Builds the persistence report."""
 
 import hashlib
 import math
@@ -11,29 +11,35 @@ from archiver.errors import NotArchived, UsageError
 from archiver.model.crawl import Crawl
 from archiver.model.dates import Period
 from archiver.tables import Connection, Table, Tables
-from reports.common import crawls as choosing
+from reports.common import crawls as selection
 from reports.common import study
 from reports.common.attempts import has_log
 from reports.common.contents import DEFINITION, ContentFilter
 from reports.common.model import Exhibit, Figure, Report, Unit
-from reports.common.queries import row
+from reports.common.queries import single_row
 from reports.persistence import exhibits, forecast
-from reports.persistence.cohorts import TRAITS, Cohort, what_lasts
+from reports.persistence.cohorts import COHORT_ATTRIBUTES, Cohort, measure_cohorts
 from reports.persistence.exhibits import NOUNS
 from reports.persistence.models import DecayModel, fit
 from reports.persistence.pairs import CrawlPair, compare
-from reports.persistence.series import MOST_CRAWLS, SeriesCrawl, keep_presence, line_up, thinned
+from reports.persistence.series import (
+    MAX_CRAWLS,
+    SeriesCrawl,
+    materialize_presence,
+    order_by_date,
+    sample_evenly,
+)
 
 _FEW_CONTENTS, _FEW_PAIRS, _POOR_FIT = 100, 6, 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class _Findings:
+class _Results:
     members: list[SeriesCrawl]
     crawls: list[dict[str, Any]]
     pairs: list[CrawlPair]
     models: dict[str, DecayModel]
-    #: The pairs that end at the latest whole crawl, the shortest first.
+    #: The pairs that end at the latest complete crawl, the shortest first.
     to_latest: list[CrawlPair] = field(default_factory=list)
     lasting: dict[str, list[Cohort]] = field(default_factory=dict)
     plan: forecast.CrawlForecast | None = None
@@ -44,161 +50,169 @@ def persistence_report(
     *,
     series: str | None = None,
     names: Sequence[str] = (),
-    narrowing: ContentFilter | None = None,
+    content_filter: ContentFilter | None = None,
     interval: float | None = None,
 ) -> Report:
-    """On a series; or on the crawls named; or, if only one is, on its series up to it.
+    """Report on a series, on the named crawls, or on one named crawl and those before it.
 
     A crawl that is named may be the later of a pair, however it ended.
     """
-    narrowing = narrowing or ContentFilter()
+    content_filter = content_filter or ContentFilter()
     if interval is not None and not (math.isfinite(interval) and interval > 0):
         raise UsageError("--interval takes a number of days above 0, such as 90.")
-    offered = _named(tables, names, series) if names else choosing.of_series(tables, series)
-    series, crawls = offered[0].series, thinned(offered, MOST_CRAWLS)
-    whole = [crawl for crawl in crawls if crawl.name in names or choosing.is_whole(crawl)]
+    candidates = _named(tables, names, series) if names else selection.of_series(tables, series)
+    series, crawls = candidates[0].series, sample_evenly(candidates, MAX_CRAWLS)
+    complete = [crawl for crawl in crawls if crawl.name in names or selection.is_complete(crawl)]
     wanted = (Table.CAPTURES, Table.LINKS, Table.FETCHES)
     with tables.connect(crawls=crawls, tables=wanted) as db:
-        if not (members := line_up(db, crawls, whole, narrowing)):
+        if not (members := order_by_date(db, crawls, complete, content_filter)):
             raise NotArchived(f"No crawl of the series {series!r} has contents. {DEFINITION}")
-        found = _find(db, members, interval)
+        results = _analyse(db, members, interval)
     notes = [
-        *_choice_notes(len(offered), crawls, members),
-        *_thinness_notes(found),
-        *choosing.index_notes(tables.storage, crawls),
+        *_choice_notes(len(candidates), crawls, members),
+        *_sample_size_notes(results),
+        *selection.index_notes(tables.storage, crawls),
     ]
-    periods = [member.dating.period for member in members]
-    scope = f"{counted(len(members), 'crawl')} and {counted(len(found.pairs), 'pair')} of them"
+    periods = [member.dates.period for member in members]
+    scope = f"{counted(len(members), 'crawl')} and {counted(len(results.pairs), 'pair')} of them"
+    series_id = hashlib.sha256(series.encode()).hexdigest()[:8]
     return Report(
         kind="persistence",
-        name=f"persistence-{hashlib.sha256(series.encode()).hexdigest()[:8]}{narrowing.suffix}",
+        name=f"persistence-{series_id}{content_filter.suffix}",
         title="How fast the web disappears",
         period=Period(min(p.first for p in periods), max(p.last for p in periods)),
         subject=f"{series} series",
-        coverage="; ".join([scope, *narrowing.words]) + ".",
+        coverage="; ".join([scope, *content_filter.words]) + ".",
         headlines={
-            f"Half-life of {NOUNS[things]}{', extrapolated' * model.extrapolated}": Figure(
-                exhibits.span(model.half_life_days), Unit.TEXT
+            f"Half-life of {NOUNS[kind]}{', extrapolated' * model.extrapolated}": Figure(
+                exhibits.format_half_life(model.half_life_days), Unit.TEXT
             )
-            for things, model in found.models.items()
+            for kind, model in results.models.items()
         },
         notes=notes,
-        sections=_sections(found),
-        values={"series": series, **_values(found), "study": study.PERSISTENCE, "notes": notes},
+        sections=_sections(results),
+        values={"series": series, **_values(results), "study": study.PERSISTENCE, "notes": notes},
         credit=study.CREDIT,
     )
 
 
 def _named(tables: Tables, names: Sequence[str], series: str | None) -> list[Crawl]:
-    crawls = [choosing.named(tables.storage, name) for name in dict.fromkeys(names)]
-    if len(found := {crawl.series for crawl in crawls} | {series or crawls[0].series}) > 1:
+    crawls = [selection.named(tables.storage, name) for name in dict.fromkeys(names)]
+    if len(all_series := {crawl.series for crawl in crawls} | {series or crawls[0].series}) > 1:
         raise UsageError(
-            f"Only crawls of one series can be compared, not of {' and '.join(sorted(found))}."
+            f"Only crawls of one series can be compared, not of {' and '.join(sorted(all_series))}."
             "\nTo move one: archiver edit-crawl NAME --series SERIES"
         )
     if len(crawls) > 1:
-        return choosing.by_age(tables, crawls)
-    every = choosing.of_series(tables, crawls[0].series)
+        return selection.by_age(tables, crawls)
+    every = selection.of_series(tables, crawls[0].series)
     return every[: every.index(crawls[0]) + 1]
 
 
-def _find(db: Connection, members: list[SeriesCrawl], interval: float | None) -> _Findings:
-    keep_presence(db, members)
-    crawls = [_described(db, member) for member in members]
+def _analyse(db: Connection, members: list[SeriesCrawl], interval: float | None) -> _Results:
+    materialize_presence(db, members)
+    crawls = [_describe_crawl(db, member) for member in members]
     pairs = compare(db, members)
     models = {
-        things: fit((p.days, share) for p in pairs if (share := p.judged[things]) is not None)
-        for things in NOUNS
+        kind: fit((p.days, share) for p in pairs if (share := p.judged[kind]) is not None)
+        for kind in NOUNS
     }
     if not pairs:
-        return _Findings(members, crawls, pairs, models)
+        return _Results(members, crawls, pairs, models)
     latest = max((pair.later for pair in pairs), key=lambda member: member.number)
     earlier, observed = members[: latest.number], [pair.days for pair in pairs]
-    return _Findings(
+    return _Results(
         *(members, crawls, pairs, models),
         to_latest=[pair for pair in reversed(pairs) if pair.later is latest],
-        lasting=what_lasts(db, earlier, latest),
+        lasting=measure_cohorts(db, earlier, latest),
         plan=forecast.plan(db, [*earlier, latest], models, observed, interval),
     )
 
 
-def _described(db: Connection, member: SeriesCrawl) -> dict[str, Any]:
-    contents, sites = row(db, f"SELECT count(*), count(DISTINCT site) FROM {member.contents}")
+def _describe_crawl(db: Connection, member: SeriesCrawl) -> dict[str, Any]:
+    contents, sites = single_row(
+        db, f"SELECT count(*), count(DISTINCT site) FROM {member.contents}"
+    )
     return {
         "name": member.name,
-        "timestamp": member.dating.timestamp,
+        "timestamp": member.dates.timestamp,
         "state": member.crawl.state if has_log(member.crawl) else "imported",
         "contents": contents,
         "sites": sites,
     }
 
 
-def _values(found: _Findings) -> dict[str, Any]:
-    plan = found.plan and {
-        **asdict(found.plan.chosen),
-        "intervals": [*map(asdict, found.plan.outlooks)],
+def _values(results: _Results) -> dict[str, Any]:
+    plan = results.plan and {
+        **asdict(results.plan.chosen),
+        "intervals": [*map(asdict, results.plan.intervals)],
         "assumptions": forecast.ASSUMPTIONS,
     }
     return {
-        "crawls": found.crawls,
-        "pairs": [pair.values for pair in found.pairs],
-        "models": {things: asdict(model) for things, model in found.models.items()},
+        "crawls": results.crawls,
+        "pairs": [pair.values for pair in results.pairs],
+        "models": {kind: asdict(model) for kind, model in results.models.items()},
         "deaths": [
             {**pair.ends, "missing": sum(pair.missing.values()), **pair.causes}
-            for pair in found.to_latest
+            for pair in results.to_latest
         ],
         "lasting": {
             name: [asdict(cohort) | {"share": cohort.share} for cohort in cohorts]
-            for name, cohorts in found.lasting.items()
+            for name, cohorts in results.lasting.items()
         },
         "planning": plan,
     }
 
 
-def _sections(found: _Findings) -> dict[str, list[Exhibit]]:
-    half_lives, crawls = exhibits.half_lives(found.models), exhibits.crawls(found.crawls)
-    if not found.pairs:
+def _sections(results: _Results) -> dict[str, list[Exhibit]]:
+    half_lives, crawls = exhibits.half_lives(results.models), exhibits.crawls(results.crawls)
+    if not results.pairs:
         return {"In brief": [half_lives, crawls]}
-    decay = [exhibits.decay(things, model, found.pairs) for things, model in found.models.items()]
+    decay = [exhibits.decay(kind, model, results.pairs) for kind, model in results.models.items()]
     return {
-        "Decay": [half_lives, *decay, exhibits.relation(found.pairs)],
-        "Causes": [exhibits.causes(found.to_latest)],
-        "What lasts": [exhibits.lasting(trait, found.lasting[trait.name]) for trait in TRAITS],
-        "Planning": [exhibits.outlook(found.plan)],
-        "The evidence": [crawls, exhibits.all_pairs(found.pairs)],
+        "Decay": [half_lives, *decay, exhibits.relation(results.pairs)],
+        "Causes": [exhibits.causes(results.to_latest)],
+        "What lasts": [
+            exhibits.cohort_survival(attribute, results.lasting[attribute.name])
+            for attribute in COHORT_ATTRIBUTES
+        ],
+        "Planning": [exhibits.planning(results.plan)],
+        "The evidence": [crawls, exhibits.all_pairs(results.pairs)],
     }
 
 
-def _choice_notes(offered: int, crawls: list[Crawl], members: list[SeriesCrawl]) -> Iterator[str]:
-    if offered > len(crawls):
-        yield f"The series has {offered:,} crawls, and was thinned evenly to {len(crawls)}."
+def _choice_notes(
+    candidates: int, crawls: list[Crawl], members: list[SeriesCrawl]
+) -> Iterator[str]:
+    if candidates > len(crawls):
+        yield f"The series has {candidates:,} crawls, and was thinned evenly to {len(crawls)}."
     for crawl in crawls:
         if all(member.crawl is not crawl for member in members):
             yield f"The crawl {crawl.name} has no contents, and is left out."
     for member in members[1:]:
         unfinished = f"The crawl {member.name} is {member.crawl.state}, not complete, so"
-        if not member.is_whole:
+        if not member.is_complete:
             yield f"{unfinished} it is the later of no pair. Name it with --crawl to use it anyway."
-        elif not choosing.is_whole(member.crawl):
+        elif not selection.is_complete(member.crawl):
             yield f"{unfinished} much of what it lacks may be alive."
     if not all(has_log(member.crawl) for member in members[1:]):
         yield "An imported crawl has no log, so a URL that it lacks is mostly unknown, not dead."
 
 
-def _thinness_notes(found: _Findings) -> Iterator[str]:
-    if len(found.members) == 1:
+def _sample_size_notes(results: _Results) -> Iterator[str]:
+    if len(results.members) == 1:
         yield "The data is too thin: with one crawl there is nothing to compare."
         return
-    if instant := sum(pair.days <= 0 for pair in found.pairs):
+    if instant := sum(pair.days <= 0 for pair in results.pairs):
         yield f"The models leave out {counted(instant, 'pair')} of crawls under a minute apart."
-    for reason in dict.fromkeys(model.reason for model in found.models.values() if model.reason):
-        nouns = [NOUNS[name] for name, model in found.models.items() if model.reason == reason]
+    for reason in dict.fromkeys(model.reason for model in results.models.values() if model.reason):
+        nouns = [NOUNS[name] for name, model in results.models.items() if model.reason == reason]
         yield f"There is no half-life for {' or '.join(nouns)}: {reason}."
-    fitted = found.models["urls"]
+    fitted = results.models["urls"]
     if fitted.a is not None and fitted.pairs < _FEW_PAIRS:
         yield f"The data is thin: the models rest on only {fitted.pairs} pairs."
-    if (least := min(crawl["contents"] for crawl in found.crawls)) < _FEW_CONTENTS:
+    if (least := min(crawl["contents"] for crawl in results.crawls)) < _FEW_CONTENTS:
         yield f"The data is thin: the smallest crawl has only {counted(least, 'content')}."
-    poor = [k for k, m in found.models.items() if m.reason is None and (m.r2 or 0) < _POOR_FIT]
-    if nouns := [NOUNS[things] for things in poor]:
+    poor = [k for k, m in results.models.items() if m.reason is None and (m.r2 or 0) < _POOR_FIT]
+    if nouns := [NOUNS[kind] for kind in poor]:
         yield f"The model fits {' and '.join(nouns)} poorly, so a half-life is a rough guess."

@@ -1,4 +1,4 @@
-"""Charts as SVG, to stand inside a page."""
+"""Draws charts as inline SVG."""
 
 import io
 import re
@@ -16,35 +16,35 @@ from matplotlib.figure import Figure
 from archiver.cli.output import plain
 from reports.common.model import Chart, ChartSeries, ChartType, Unit
 
-_INK, _RULE, _GREY = "#45474d", "#e0ddd5", "#a9a69e"
-#: They follow the accent, and stay apart for readers who confuse red with green.
+_TEXT_COLOUR, _GRID_COLOUR, _GREY = "#45474d", "#e0ddd5", "#a9a69e"
+#: Used after the accent colour. They are distinct under red-green colour blindness.
 _COLOURS = ("#d98324", "#7fb2dd", "#7a3b69", "#2a8c7a", "#e6c84f")
 _LINE_MARKERS = "osD^v"
 _FONTS = "-apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif"
-_LONGEST_LABEL = 30
+_MAX_LABEL_LENGTH = 30
 #: Inches.
-_WIDTH, _PLOT_HEIGHT, _LETTER = 5.8, 2.2, 0.07
+_WIDTH, _PLOT_HEIGHT, _CHAR_WIDTH = 5.8, 2.2, 0.07
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     # Labels come from the web, and must not be read as TeX.
     "text.parse_math": False,
     "font.size": 9.5,
-    "text.color": _INK,
-    "axes.labelcolor": _INK,
+    "text.color": _TEXT_COLOUR,
+    "axes.labelcolor": _TEXT_COLOUR,
     "axes.edgecolor": _GREY,
     "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "grid.color": _RULE,
+    "grid.color": _GRID_COLOUR,
     "xtick.color": _GREY,
-    "xtick.labelcolor": _INK,
-    "ytick.labelcolor": _INK,
+    "xtick.labelcolor": _TEXT_COLOUR,
+    "ytick.labelcolor": _TEXT_COLOUR,
     "ytick.left": False,
 }
 
 
 def svg(chart: Chart, name: str, accent: str) -> str:
-    """`name` keeps the ids of one chart apart from those of the others on its page."""
+    """`name` makes the chart's element ids unique within its page."""
     with matplotlib.rc_context(_STYLE | {"svg.hashsalt": name}), warnings.catch_warnings():
         # The browser draws the text, with fonts that have the letters.
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -60,20 +60,20 @@ def svg(chart: Chart, name: str, accent: str) -> str:
 def _draw(chart: Chart, accent: str) -> Figure:
     series, mark = chart.series, chart.series[0].mark
     palette = cycle((accent, *_COLOURS))
-    colours = [_GREY if one.muted else next(palette) for one in series]
+    colours = [_GREY if item.muted else next(palette) for item in series]
     if mark in (ChartType.BARS, ChartType.STACKS):
-        lanes = len(series) if mark is ChartType.BARS else 1.6
-        height = len(series[0].x) * (0.12 + 0.14 * lanes)
-        axes = _frame(chart, height, left=0.3 + _LETTER * max(map(len, _labels(series[0]))))
+        bars_per_row = len(series) if mark is ChartType.BARS else 1.6
+        height = len(series[0].x) * (0.12 + 0.14 * bars_per_row)
+        axes = _make_axes(chart, height, left=0.3 + _CHAR_WIDTH * max(map(len, _labels(series[0]))))
         (_bars if mark is ChartType.BARS else _stacks)(axes, chart, colours)
     else:
-        axes = _frame(chart, _PLOT_HEIGHT, left=0.8)
+        axes = _make_axes(chart, _PLOT_HEIGHT, left=0.8)
         (_columns if mark is ChartType.COLUMNS else _lines)(axes, chart, colours)
     if len(series) > 1:
         handles = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
         axes.figure.legend(
             [handles[str(number)] for number in range(len(series))],
-            [_short(one.label, 36) for one in series],
+            [_shorten(item.label, 36) for item in series],
             loc="upper left",
             ncols=_legend_columns(series),
             frameon=False,
@@ -85,24 +85,24 @@ def _draw(chart: Chart, accent: str) -> Figure:
     return axes.figure
 
 
-def _frame(chart: Chart, height: float, left: float) -> Axes:
-    # Margins are reckoned here, since matplotlib's own layout would draw each chart twice.
+def _make_axes(chart: Chart, height: float, left: float) -> Axes:
+    # Margins are computed here, since matplotlib's own layout would draw each chart twice.
     legend_rows = -(-len(chart.series) // _legend_columns(chart.series))
     top, bottom = (0.22 + 0.22 * legend_rows if len(chart.series) > 1 else 0.15), 0.65
-    whole = top + height + bottom
-    figure = Figure(figsize=(_WIDTH, whole))
+    total_height = top + height + bottom
+    figure = Figure(figsize=(_WIDTH, total_height))
     right = 0.55 if chart.series[0].mark is ChartType.BARS else 0.25
     return figure.add_axes(
-        (left / _WIDTH, bottom / whole, 1 - (left + right) / _WIDTH, height / whole)
+        (left / _WIDTH, bottom / total_height, 1 - (left + right) / _WIDTH, height / total_height)
     )
 
 
 def _legend_columns(series: Sequence[ChartSeries]) -> int:
-    widths = [0.5 + _LETTER * len(_short(one.label, 36)) for one in series]
+    widths = [0.5 + _CHAR_WIDTH * len(_shorten(item.label, 36)) for item in series]
     return len(series) if sum(widths) <= _WIDTH else max(1, int(_WIDTH / max(widths)))
 
 
-def _side_by_side(chart: Chart) -> Iterator[tuple[int, Any, Any, float]]:
+def _grouped_bars(chart: Chart) -> Iterator[tuple[int, Any, Any, float]]:
     """For each series: its number, its bars' positions, their values and their thickness."""
     thickness = 0.78 / len(chart.series)
     for number, series in enumerate(chart.series):
@@ -111,32 +111,34 @@ def _side_by_side(chart: Chart) -> Iterator[tuple[int, Any, Any, float]]:
 
 
 def _columns(axes: Axes, chart: Chart, colours: list[str]) -> None:
-    for number, places, values, thickness in _side_by_side(chart):
-        axes.bar(places, values, thickness * 0.92, color=colours[number], label=str(number))
+    for number, positions, values, thickness in _grouped_bars(chart):
+        axes.bar(positions, values, thickness * 0.92, color=colours[number], label=str(number))
     labels = _labels(chart.series[0])
-    if max(map(len, labels)) * len(labels) * _LETTER > _WIDTH - 1.3:
+    if max(map(len, labels)) * len(labels) * _CHAR_WIDTH > _WIDTH - 1.3:
         labels = [label.replace("–", "–\n") if len(label) > 6 else label for label in labels]
     axes.set_xticks(range(len(labels)), labels)
     axes.tick_params(bottom=False)
-    _upright(axes, chart)
+    _style_vertical(axes, chart)
 
 
 def _bars(axes: Axes, chart: Chart, colours: list[str]) -> None:
-    for number, places, values, thickness in _side_by_side(chart):
-        bars = axes.barh(places, values, thickness * 0.9, color=colours[number], label=str(number))
+    for number, positions, values, thickness in _grouped_bars(chart):
+        bars = axes.barh(
+            positions, values, thickness * 0.9, color=colours[number], label=str(number)
+        )
         shown = ["" if v is None else chart.unit.show(v) for v in chart.series[number].y]
         axes.bar_label(bars, shown, padding=3, fontsize=8)
-    _lying(axes, chart)
+    _style_horizontal(axes, chart)
 
 
 def _stacks(axes: Axes, chart: Chart, colours: list[str]) -> None:
     start = np.zeros(len(chart.series[0].x))
     for number, series in enumerate(chart.series):
         values = np.nan_to_num(_values(series.y))
-        places = range(len(start))
-        axes.barh(places, values, 0.7, start, color=colours[number], label=str(number))
+        positions = range(len(start))
+        axes.barh(positions, values, 0.7, start, color=colours[number], label=str(number))
         start = start + values
-    _lying(axes, chart)
+    _style_horizontal(axes, chart)
 
 
 def _lines(axes: Axes, chart: Chart, colours: list[str]) -> None:
@@ -153,7 +155,7 @@ def _lines(axes: Axes, chart: Chart, colours: list[str]) -> None:
     if chart.logarithmic_x:
         _logarithmic(axes)
     axes.xaxis.set_major_formatter(lambda value, _: Unit.NUMBER.show(value))
-    _upright(axes, chart)
+    _style_vertical(axes, chart)
     if chart.unit is Unit.SHARE:
         axes.set_ylim(0, 1)
 
@@ -165,7 +167,7 @@ def _logarithmic(axes: Axes) -> None:
     axes.xaxis.set_minor_locator(ticker.NullLocator())
 
 
-def _upright(axes: Axes, chart: Chart) -> None:
+def _style_vertical(axes: Axes, chart: Chart) -> None:
     axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
     axes.set_ylim(bottom=0)
     axes.spines["left"].set_visible(False)
@@ -174,7 +176,7 @@ def _upright(axes: Axes, chart: Chart) -> None:
     axes.set_ylim(top=min(1, highest) if chart.unit is Unit.SHARE else highest)
 
 
-def _lying(axes: Axes, chart: Chart) -> None:
+def _style_horizontal(axes: Axes, chart: Chart) -> None:
     labels = _labels(chart.series[0])
     axes.set_yticks(range(len(labels)), labels)
     axes.set(xlabel=chart.y_label, ylim=(len(labels) - 0.5, -0.5))
@@ -193,9 +195,9 @@ def _values(values: Sequence[float | None]) -> Any:
 
 
 def _labels(series: ChartSeries) -> list[str]:
-    return [_short(label, _LONGEST_LABEL) for label in series.x]
+    return [_shorten(label, _MAX_LABEL_LENGTH) for label in series.x]
 
 
-def _short(label: object, most: int) -> str:
+def _shorten(label: object, length: int) -> str:
     text = plain(label)
-    return text if len(text) <= most else text[: most - 1] + "…"
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -20,7 +20,7 @@ _TEMPLATES = Environment(
 
 
 def page(report: Report, accent: str) -> str:
-    def drawing(exhibit: Exhibit) -> Markup:
+    def chart_svg(exhibit: Exhibit) -> Markup:
         assert exhibit.chart
         return Markup(charts.svg(exhibit.chart, exhibit.name, accent))
 
@@ -29,7 +29,7 @@ def page(report: Report, accent: str) -> str:
         accent=accent,
         made=dates.readable(dates.now())[:10],
         version=__version__,
-        drawing=drawing,
+        chart_svg=chart_svg,
         address=lambda text: Markup(address_mark(plain(text))),
         plain=plain,
         Unit=Unit,

@@ -21,12 +21,14 @@ _MARK = re.compile(r"<span data-address>([^<]*)</span>")
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PublishedReport:
+    """The metadata of a published report."""
+
     name: str
     kind: str
     title: str
     #: The crawl or series that it is about.
     crawl: str
-    #: The timestamps of the first and the last capture that it draws on.
+    #: The timestamps of the first and the last capture that it covers.
     since: str
     date: str
 
@@ -53,7 +55,7 @@ def withdraw(stores: Stores, name: str) -> None:
 
 
 def published(stores: Stores) -> list[PublishedReport]:
-    """Those about the latest captures come first."""
+    """The published reports, those about the latest captures first."""
     keys = stores.first(lambda store: [entry.key for entry in store.list(REPORTS)])
     names = (key.removeprefix(REPORTS).removesuffix(".json") for key in keys)
     entries = [_entry(stores, name) for name in names if _NAME.fullmatch(name)]
@@ -61,15 +63,19 @@ def published(stores: Stores) -> list[PublishedReport]:
 
 
 def read_published(stores: Stores, name: str, access_filter: AccessFilter) -> bytes:
-    """The page, without the addresses on any site of which the gate now hides something."""
+    """The page, without the addresses on any site of which the filter hides something."""
     entry = _entry(stores, name)
     page = stores.get(f"{REPORTS}{name}.html")
-    bars = [bar for bar in access_filter.conditions if bar.keys or _hides_period(bar, entry)]
-    if not bars:
+    conditions = [
+        condition
+        for condition in access_filter.conditions
+        if condition.keys or _hides_period(condition, entry)
+    ]
+    if not conditions:
         return page
-    barring = AccessFilter(tuple(bars))
+    hiding = AccessFilter(tuple(conditions))
     return _MARK.sub(
-        lambda mark: WITHHELD if _is_barred(html.unescape(mark[1]), barring) else mark[0],
+        lambda mark: WITHHELD if _is_hidden(html.unescape(mark[1]), hiding) else mark[0],
         page.decode(),
     ).encode()
 
@@ -88,13 +94,14 @@ def _entry(stores: Stores, name: str) -> PublishedReport:
     raise NotArchived(f"No report is published as {name!r}.")
 
 
-def _hides_period(bar: RuleCondition, entry: PublishedReport) -> bool:
+def _hides_period(condition: RuleCondition, entry: PublishedReport) -> bool:
     """Whether a rule on dates alone, such as an embargo, covers any of what a report shows."""
-    overlaps = (bar.since or "") <= entry.date and (bar.until or entry.since) >= entry.since
-    return overlaps and bar.sha256 is None
+    since, until = condition.since or "", condition.until or entry.since
+    overlaps = since <= entry.date and until >= entry.since
+    return overlaps and condition.sha256 is None
 
 
-def _is_barred(address: str, access_filter: AccessFilter) -> bool:
+def _is_hidden(address: str, access_filter: AccessFilter) -> bool:
     try:
         ranges = key_ranges(address, Match.HOST)
     except UsageError:

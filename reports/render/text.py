@@ -1,4 +1,4 @@
-"""A report without its pictures: a summary for the terminal, and tables for spreadsheets."""
+"""A report without charts: a summary for the terminal, and CSV tables."""
 
 import textwrap
 from pathlib import Path
@@ -29,20 +29,20 @@ def save_tables(report: Report, folder: Path) -> list[Path]:
     paths = []
     for exhibit in report.exhibits:
         paths.append(folder / f"{report.kind}-{exhibit.name}.csv")
-        rows = ([figure.value for figure in row] for row in exhibit.sheet.figures())
-        save_csv(paths[-1], exhibit.sheet.headings, rows)
+        rows = ([figure.value for figure in row] for row in exhibit.table.figures())
+        save_csv(paths[-1], exhibit.table.headings, rows)
     return paths
 
 
 def _print_exhibit(exhibit: Exhibit) -> None:
     print(f"\n{exhibit.title}")
     _print_paragraph(exhibit.finding)
-    rows, most = exhibit.sheet.rows, exhibit.summary_rows
+    rows, most = exhibit.table.rows, exhibit.summary_rows
     if exhibit.listing:
         print(f"\n{exhibit.listing}")
     elif rows:
         print()
-        print_table(exhibit.sheet.headings, exhibit.sheet.figures(most))
+        print_table(exhibit.table.headings, exhibit.table.figures(most))
         if most and len(rows) > most:
             print(f"… and {len(rows) - most:,} more: add --json or --csv DIR to see all.")
 

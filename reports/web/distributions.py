@@ -1,4 +1,4 @@
-"""Each distribution of the web report: its definition, its query, and how its finding reads.
+"""Each distribution of the web report: its definition, its query, and the text of its finding.
 
 A finding may name any measure, and `{top}` and `{top_share}` for the commonest class
 (`{top_language}` for its name, if it is a language).
@@ -11,15 +11,17 @@ from reports.common.queries import Bins
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Distribution:
+    """The definition of one histogram or breakdown in the web report."""
+
     name: str
     title: str
     #: What is counted, and by what.
-    things: str
+    noun: str
     by: str
-    #: A row for each thing, holding its class or its number.
+    #: SQL with a row for each item counted, holding its category or its number.
     values: str
     #: None where the values are names.
-    classes: Bins | None = None
+    bins: Bins | None = None
     finding: str
     definition: str
 
@@ -30,10 +32,10 @@ SITES = (
     Distribution(
         name="contents_per_site",
         title="Contents a site",
-        things="sites",
+        noun="sites",
         by="Contents",
         values="SELECT contents FROM sites",
-        classes=Bins.of_counts(1, 1, 10, 100, 1000, 10_000),
+        bins=Bins.of_counts(1, 1, 10, 100, 1000, 10_000),
         finding="The mean number of contents is {contents_per_site}; {single_content_sites} of "
         "sites have just one, and {small_sites} at most 100.",
         definition="Sites, by their number of contents.",
@@ -41,7 +43,7 @@ SITES = (
     Distribution(
         name="tlds",
         title="Top-level domains",
-        things="sites",
+        noun="sites",
         by="Domain",
         values="SELECT tld FROM sites",
         finding="The commonest top-level domain is .{top}, with {top_share} of sites, and "
@@ -51,7 +53,7 @@ SITES = (
     Distribution(
         name="servers",
         title="Server software",
-        things="sites",
+        noun="sites",
         by="Server",
         values="SELECT server FROM sites",
         finding="The commonest server is {top}, on {top_share} of sites.",
@@ -60,7 +62,7 @@ SITES = (
     Distribution(
         name="https",
         title="Use of https",
-        things="sites",
+        noun="sites",
         by="Scheme",
         values="SELECT if(https, if(http, 'both', 'https only'), 'http only') FROM sites",
         finding="{https_sites} of sites use https, and it carries {https} of contents.",
@@ -72,21 +74,21 @@ CONTENTS = (
     Distribution(
         name="url_length",
         title="Length of URLs",
-        things="contents",
+        noun="contents",
         by="Characters",
         values="SELECT url_length FROM contents",
-        classes=Bins.of_counts(1, 20, 40, 60, 80, 100, 150, 200),
+        bins=Bins.of_counts(1, 20, 40, 60, 80, 100, 150, 200),
         finding="A URL has {url_length} characters on average, and {dynamic} have a query.",
         definition="Contents, by the characters in their URLs. One with a query is called dynamic.",
     ),
     Distribution(
         name="last_modified",
         title="Age, by Last-Modified",
-        things="contents",
+        noun="contents",
         by="Age",
-        # Servers' clocks stray, so only a date over a day ahead is taken for false.
+        # Servers' clocks drift, so only a date over a day ahead is treated as invalid.
         values="SELECT if(age >= -1, age, NULL) FROM contents",
-        classes=Bins(
+        bins=Bins(
             (1, 7, 30, 365, 1826, 10**6),
             ("≤1 day", "≤1 week", "≤1 month", "≤1 year", "≤5 years", "older", "no date"),
         ),
@@ -97,10 +99,10 @@ CONTENTS = (
     Distribution(
         name="size",
         title="Size of contents",
-        things="contents",
+        noun="contents",
         by="Kilobytes",
         values="SELECT size / 1000 FROM contents WHERE size IS NOT NULL",
-        classes=Bins(
+        bins=Bins(
             (1, 4, 16, 64, 256, 1000, 10_000),
             ("≤1", "1–4", "4–16", "16–64", "64–256", "256–1,000", "1,000–10,000", ">10,000"),
         ),
@@ -110,7 +112,7 @@ CONTENTS = (
     Distribution(
         name="languages",
         title="Languages",
-        things="texts",
+        noun="texts",
         by="Language",
         values="SELECT language FROM contents WHERE holds_text AND in_country",
         finding="The commonest language is {top_language}, with {top_share} of the texts under the "
@@ -121,10 +123,10 @@ CONTENTS = (
     Distribution(
         name="duplicates",
         title="Duplicates",
-        things="digests",
+        noun="digests",
         by="Duplicates",
         values="SELECT copies - 1 FROM digests",
-        classes=Bins.of_counts(0, 0, 1, 2, 3, 4, 5, 10, 100, 1000),
+        bins=Bins.of_counts(0, 0, 1, 2, 3, 4, 5, 10, 100, 1000),
         finding="{duplicates} of contents repeat another: {duplicates_within_sites} within their "
         "own site, and {duplicates_across_sites} across sites.",
         definition="Distinct digests of the decoded body, by how many further contents have them. "
@@ -136,10 +138,10 @@ LINKS = (
     Distribution(
         name="outlinks_per_page",
         title="Links to other sites",
-        things="pages",
+        noun="pages",
         by="Links to other sites",
         values="SELECT links FROM outlinks",
-        classes=_LINKS,
+        bins=_LINKS,
         finding="On average a page links to {outlinks_per_page} URLs on other sites of the crawl, "
         "and {pages_without_outlinks} of pages link to none.",
         definition="HTML contents, by their distinct link targets on another site of the crawl. "
@@ -148,7 +150,7 @@ LINKS = (
     Distribution(
         name="national_links",
         title="Where links between sites lead",
-        things="links",
+        noun="links",
         by="Target",
         values="SELECT CASE WHEN NOT is_national THEN 'outside the crawl' "
         "WHEN to_home THEN 'a home page' ELSE 'a deeper page' END FROM outward",
@@ -159,20 +161,20 @@ LINKS = (
     Distribution(
         name="contents_with_inlinks",
         title="Links to a content",
-        things="contents",
+        noun="contents",
         by="Links from other sites",
         values="SELECT links FROM inlinks",
-        classes=_LINKS,
+        bins=_LINKS,
         finding="{contents_with_inlinks} of contents are linked to from another site.",
         definition="Contents, by the links to them from the crawl's other sites, by any scheme.",
     ),
     Distribution(
         name="sites_with_inlinks",
         title="Links to a site",
-        things="sites",
+        noun="sites",
         by="Sites that link to it",
         values="SELECT inlinks FROM ranks",
-        classes=_LINKS,
+        bins=_LINKS,
         finding="{sites_with_inlinks} of sites are linked to from another; no link between the "
         "crawl's sites leads to the rest.",
         definition="Sites, by how many other sites of the crawl link to them.",
@@ -183,7 +185,7 @@ QUALITY = (
     Distribution(
         name="broken_links",
         title="Broken links",
-        things="linked URLs",
+        noun="linked URLs",
         by="Answer",
         values="SELECT coalesce(fault, 'works') FROM linked",
         finding="{broken_links} of linked URLs are broken, and {pages_with_broken_links} of pages "
@@ -194,7 +196,7 @@ QUALITY = (
     Distribution(
         name="doctypes",
         title="Doctypes",
-        things="pages",
+        noun="pages",
         by="Doctype",
         values="SELECT doctype FROM pages",
         finding="The commonest doctype is {top}, on {top_share} of pages.",

@@ -16,8 +16,8 @@ from reports.web.distributions import Distribution
 from reports.web.measures import MEASURES, Measure
 from reports.web.statistics import TOP, WebStatistics
 
-_MOST_NAMES = 8
-_THIN = 1000
+_MAX_CATEGORIES = 8
+_MIN_CONTENTS = 1000
 _STUDY_SHARES = {
     **{name: study.WEB[name] for name in ("tlds", "servers", "languages")},
     "duplicates": shares(study.DUPLICATES),
@@ -44,7 +44,7 @@ _RANKINGS = {
 
 @dataclass(frozen=True, slots=True)
 class StatisticsColumns:
-    """The surveys that stand side by side, each under its heading. The first is the subject."""
+    """The statistics that are shown side by side, by heading. The first is the main crawl."""
 
     #: The crawl, and the one that it is compared with.
     crawls: dict[str, WebStatistics]
@@ -56,7 +56,7 @@ class StatisticsColumns:
         return next(iter(self.crawls.values()))
 
     @property
-    def beside_study(self) -> dict[str, WebStatistics]:
+    def with_texts_only(self) -> dict[str, WebStatistics]:
         name = next(iter(self.crawls))
         return self.crawls | ({f"{name}, texts only": self.texts} if self.texts else {})
 
@@ -64,9 +64,9 @@ class StatisticsColumns:
         return {name: MEASURES[name].unit.show(value) for name, value in self.main.figures.items()}
 
 
-def beside_the_study(surveys: StatisticsColumns) -> Exhibit:
-    columns = {label: survey.values for label, survey in surveys.beside_study.items()}
-    columns[study.WEB_LABEL], main = study.WEB, surveys.main.values
+def study_comparison(crawl_stats: StatisticsColumns) -> Exhibit:
+    columns = {label: stats.values for label, stats in crawl_stats.with_texts_only.items()}
+    columns[study.WEB_LABEL], main = study.WEB, crawl_stats.main.values
     rows: list[list[Any]] = [
         [m.label, *(Figure(values[m.name], m.unit) for values in columns.values())]
         for m in measures.OF_THE_STUDY
@@ -77,57 +77,61 @@ def beside_the_study(surveys: StatisticsColumns) -> Exhibit:
         ("languages", "Texts in "),
     ):
         for key in [key for key in main[name] if key != "unknown"][:2]:
-            ours = [survey.values[name] for survey in surveys.beside_study.values()]
-            found = [values.get(key, 0.0) if values else None for values in ours]
+            own = [stats.values[name] for stats in crawl_stats.with_texts_only.values()]
+            found = [values.get(key, 0.0) if values else None for values in own]
             rows.append([label + key, *found, study.WEB[name].get(key)])
     return Exhibit(
         name="figures",
         title="Beside the study",
         finding=f"The crawl has {counted(main['contents'], 'content')} on "
-        f"{counted(main['sites'], 'site')}, with {surveys.shown()['duplicates']} duplicates.",
+        f"{counted(main['sites'], 'site')}, with {crawl_stats.shown()['duplicates']} duplicates.",
         definition=f"{contents.DEFINITION} The study crawled only types that hold text, so only "
         "texts can be compared with its figures. Sizes and counts for each thing are means.",
-        sheet=ReportTable(
+        table=ReportTable(
             [("Measure", Unit.TEXT), *((label, Unit.SHARE) for label in columns)], rows
         ),
         in_summary=True,
     )
 
 
-def distribution(each: Distribution, surveys: StatisticsColumns) -> Exhibit:
-    theirs = _STUDY_SHARES.get(each.name)
-    counts = surveys.main.distributions[each.name]
-    texts_differ = surveys.texts and surveys.texts.distributions[each.name] != counts
-    compared = surveys.beside_study if theirs and texts_differ else surveys.crawls
-    columns = {label: shares(one.distributions[each.name]) for label, one in compared.items()}
+def distribution(spec: Distribution, crawl_stats: StatisticsColumns) -> Exhibit:
+    study_shares = _STUDY_SHARES.get(spec.name)
+    counts = crawl_stats.main.distributions[spec.name]
+    texts_differ = crawl_stats.texts and crawl_stats.texts.distributions[spec.name] != counts
+    compared = crawl_stats.with_texts_only if study_shares and texts_differ else crawl_stats.crawls
+    columns = {label: shares(item.distributions[spec.name]) for label, item in compared.items()}
     labels = list(dict.fromkeys(label for column in columns.values() for label in column))
-    if not each.classes and len(labels) > _MOST_NAMES + 1:
-        labels = [*labels[:_MOST_NAMES], "all others"]
+    if not spec.bins and len(labels) > _MAX_CATEGORIES + 1:
+        labels = [*labels[:_MAX_CATEGORIES], "all others"]
         counts = _with_rest(counts, labels)
         columns = {heading: _with_rest(column, labels) for heading, column in columns.items()}
-    mark = ChartType.COLUMNS if each.classes else ChartType.BARS
+    mark = ChartType.COLUMNS if spec.bins else ChartType.BARS
     series = [
         ChartSeries(heading, labels, [column.get(k, 0.0) if column else None for k in labels], mark)
         for heading, column in columns.items()
     ]
-    if theirs and any(label in theirs for label in labels):
-        series.append(ChartSeries(study.WEB_LABEL, labels, [*map(theirs.get, labels)], mark, True))
-    headings = [one.label for one in series] if len(series) > 1 else ["Share"]
-    rows = zip(labels, (counts.get(k, 0) for k in labels), *(one.y for one in series), strict=True)
+    if study_shares and any(label in study_shares for label in labels):
+        series.append(
+            ChartSeries(study.WEB_LABEL, labels, [*map(study_shares.get, labels)], mark, True)
+        )
+    headings = [item.label for item in series] if len(series) > 1 else ["Share"]
+    rows = zip(
+        labels, (counts.get(k, 0) for k in labels), *(item.y for item in series), strict=True
+    )
     return Exhibit(
-        name=each.name,
-        title=each.title,
-        finding=_finding(each, surveys),
-        definition=each.definition,
-        sheet=ReportTable(
+        name=spec.name,
+        title=spec.title,
+        finding=_finding(spec, crawl_stats),
+        definition=spec.definition,
+        table=ReportTable(
             [
-                (each.by, Unit.TEXT),
-                (each.things[0].upper() + each.things[1:], Unit.COUNT),
+                (spec.by, Unit.TEXT),
+                (spec.noun[0].upper() + spec.noun[1:], Unit.COUNT),
                 *((heading, Unit.SHARE) for heading in headings),
             ],
             list(rows),
         ),
-        chart=Chart(series, each.by, f"Share of {each.things}"),
+        chart=Chart(series, spec.by, f"Share of {spec.noun}"),
     )
 
 
@@ -136,29 +140,36 @@ def _with_rest(column: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
     return column | {labels[-1]: rest} if column else {}
 
 
-def _finding(each: Distribution, surveys: StatisticsColumns) -> str:
-    found = shares(surveys.main.distributions[each.name])
+def _finding(spec: Distribution, crawl_stats: StatisticsColumns) -> str:
+    found = shares(crawl_stats.main.distributions[spec.name])
     if not found:
-        return f"The crawl has none of these {each.things}."
+        return f"The crawl has none of these {spec.noun}."
     known = {label: share for label, share in found.items() if label != "unknown"}
     if not known:
-        return f"This is unknown for all of the crawl's {each.things}."
+        return f"This is unknown for all of the crawl's {spec.noun}."
     top = max(known, key=known.__getitem__)
     language = Locale("en").languages.get(top, top)
-    return each.finding.format(
-        top=top, top_language=language, top_share=Unit.SHARE.show(found[top]), **surveys.shown()
+    return spec.finding.format(
+        top=top,
+        top_language=language,
+        top_share=Unit.SHARE.show(found[top]),
+        **crawl_stats.shown(),
     )
 
 
-def faults(
-    name: str, title: str, group: Sequence[Measure], about: str, of: StatisticsColumns
+def defects(
+    name: str,
+    title: str,
+    group: Sequence[Measure],
+    definition: str,
+    crawl_stats: StatisticsColumns,
 ) -> Exhibit:
     labels = [measure.label for measure in group]
     series = [
         ChartSeries(
-            heading, labels, [survey.figures[measure.name] for measure in group], ChartType.BARS
+            heading, labels, [stats.figures[measure.name] for measure in group], ChartType.BARS
         )
-        for heading, survey in of.crawls.items()
+        for heading, stats in crawl_stats.crawls.items()
     ]
     found = {label: share for label, share in zip(labels, series[0].y, strict=True) if share}
     finding = "None of these faults was found."
@@ -171,21 +182,21 @@ def faults(
         name=name,
         title=title,
         finding=finding,
-        definition=about,
-        sheet=ReportTable(
-            [("Fault", Unit.TEXT), *((one.label, Unit.SHARE) for one in series)],
-            list(zip(labels, *(one.y for one in series), strict=True)),
+        definition=definition,
+        table=ReportTable(
+            [("Fault", Unit.TEXT), *((item.label, Unit.SHARE) for item in series)],
+            list(zip(labels, *(item.y for item in series), strict=True)),
         ),
         chart=Chart(series, "", "Share"),
     )
 
 
-def media_types(surveys: StatisticsColumns) -> Exhibit:
-    kinds = surveys.main.media_types[:15]
-    labels = [kind["type"] for kind in kinds[:_MOST_NAMES]]
+def media_types(crawl_stats: StatisticsColumns) -> Exhibit:
+    kinds = crawl_stats.main.media_types[:15]
+    labels = [kind["type"] for kind in kinds[:_MAX_CATEGORIES]]
     series = []
-    for heading, survey in surveys.crawls.items():
-        by_type = {kind["type"]: kind["share"] for kind in survey.media_types}
+    for heading, stats in crawl_stats.crawls.items():
+        by_type = {kind["type"]: kind["share"] for kind in stats.media_types}
         series.append(
             ChartSeries(heading, labels, [by_type.get(k, 0.0) for k in labels], ChartType.BARS)
         )
@@ -198,7 +209,7 @@ def media_types(surveys: StatisticsColumns) -> Exhibit:
         f"contents and {Unit.BYTES.show(top['size'])} on average{text}.",
         definition="Contents by declared media type, or by their bytes where the label says "
         "nothing, with their mean decoded size and the mean size of their text in UTF-8.",
-        sheet=ReportTable(
+        table=ReportTable(
             [
                 *(("Type", Unit.TEXT), ("Contents", Unit.COUNT), ("Share", Unit.SHARE)),
                 *(("Size", Unit.BYTES), ("Text", Unit.BYTES), ("Text ÷ size", Unit.SHARE)),
@@ -210,9 +221,9 @@ def media_types(surveys: StatisticsColumns) -> Exhibit:
     )
 
 
-def ranking(score: str, survey: WebStatistics) -> Exhibit:
+def ranking(score: str, stats: WebStatistics) -> Exhibit:
     title, whole, definition = _RANKINGS[score]
-    sites = survey.top_sites[score] if survey.figures["sites_with_inlinks"] else []
+    sites = stats.top_sites[score] if stats.figures["sites_with_inlinks"] else []
     finding = "No site of the crawl links to another, so none ranks above the rest."
     if sites:
         finding = f"The first site has {Unit.SHARE.show(sites[0][score])} of {whole}"
@@ -226,26 +237,32 @@ def ranking(score: str, survey: WebStatistics) -> Exhibit:
         "contents": ("Contents", Unit.COUNT),
     }
     rows = [[site[name] for name in columns] for site in sites]
-    sheet = ReportTable(list(columns.values()), rows)
-    return Exhibit(name=score, title=title, finding=finding, definition=definition, sheet=sheet)
+    table = ReportTable(list(columns.values()), rows)
+    return Exhibit(name=score, title=title, finding=finding, definition=definition, table=table)
 
 
-def suggested_limits(found: limits.SuggestedLimits, present: CrawlSettings) -> Exhibit:
+def suggested_limits(found: limits.SuggestedLimits, current: CrawlSettings) -> Exhibit:
     def row(label: str, limit: limits.SuggestedLimit, now: int, unit: Unit) -> list[Any]:
-        return [label, Figure(now, unit), Figure(limit.value, unit), limit.among, limit.cuts]
+        return [
+            label,
+            Figure(now, unit),
+            Figure(limit.value, unit),
+            limit.measured,
+            limit.exceeding,
+        ]
 
-    rows = [row("Pages a site", found.pages, present.max_pages_per_site, Unit.COUNT)]
-    rows += [row(k, limit, present.longest_body(k), Unit.BYTES) for k, limit in found.sizes.items()]
+    rows = [row("Pages a site", found.pages, current.max_pages_per_site, Unit.COUNT)]
+    rows += [row(k, limit, current.longest_body(k), Unit.BYTES) for k, limit in found.sizes.items()]
     finding = "These settings, for the [crawl] section of archive.toml, fit a web like this one"
-    if sum(limit.among for limit in found.sizes.values()) < _THIN:
-        finding += f", but a crawl of under {_THIN:,} contents is a poor guide"
+    if sum(limit.measured for limit in found.sizes.values()) < _MIN_CONTENTS:
+        finding += f", but a crawl of under {_MIN_CONTENTS:,} contents is a poor guide"
     headings = ("Now", "Suggested", "Measured on", "Would have cut")
     return Exhibit(
         name="limits",
         title="Suggested limits",
         finding=finding + ".",
         definition=limits.DEFINITION,
-        sheet=ReportTable([("Limit", Unit.TEXT), *((h, Unit.COUNT) for h in headings)], rows),
-        listing=found.toml(present),
+        table=ReportTable([("Limit", Unit.TEXT), *((h, Unit.COUNT) for h in headings)], rows),
+        listing=found.toml(current),
         in_summary=True,
     )

@@ -1,6 +1,6 @@
-"""Each figure of the web report: its definition, and the query that works it out.
+"""Each figure of the web report: its definition, and the query that computes it.
 
-The views are made in `survey.py`.
+The views are made in `statistics.py`.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,9 @@ from reports.common.model import Unit
 
 @dataclass(frozen=True, slots=True)
 class Measure:
-    #: In JSON.
+    """One figure of the web report, and its query."""
+
+    #: Its key in JSON.
     name: str
     label: str
     unit: Unit
@@ -30,7 +32,7 @@ def _ratio(name: str, label: str, of: str, part: str, whole: str) -> Measure:
     return Measure(name, label, Unit.SHARE, query)
 
 
-#: Those that the study has too.
+#: The measures that the study also reports.
 OF_THE_STUDY = (
     Measure("contents", "Contents", Unit.COUNT, "SELECT count(*) FROM contents"),
     Measure("sites", "Sites", Unit.COUNT, "SELECT count(*) FROM sites"),

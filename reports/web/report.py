@@ -1,4 +1,4 @@
-"""Making the web report."""
+"""Builds the web report."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,14 +9,20 @@ from archiver.model import dates
 from archiver.model.crawl import Crawl
 from archiver.settings.crawling import CrawlSettings, ScopeSettings
 from archiver.tables import Connection, Tables
-from reports.common import crawls as choosing
+from reports.common import crawls as selection
 from reports.common import study
-from reports.common.contents import DEFINITION, ContentFilter, CrawlDates, dating, keep_contents
+from reports.common.contents import (
+    DEFINITION,
+    ContentFilter,
+    CrawlDates,
+    crawl_dates,
+    materialize_contents,
+)
 from reports.common.model import Exhibit, Figure, Report
-from reports.common.queries import one
+from reports.common.queries import single_value
 from reports.web import distributions, exhibits, limits, measures
 from reports.web.exhibits import StatisticsColumns
-from reports.web.statistics import prepare, survey
+from reports.web.statistics import compute_statistics, prepare
 
 _HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_with_inlinks")
 
@@ -24,73 +30,77 @@ _HEADLINES = ("contents", "sites", "contents_per_site", "duplicates", "sites_wit
 def web_report(
     tables: Tables,
     scope: ScopeSettings,
-    present: CrawlSettings,
+    current: CrawlSettings,
     crawl: Crawl,
-    narrowing: ContentFilter | None = None,
+    content_filter: ContentFilter | None = None,
     against: Crawl | None = None,
 ) -> Report:
-    narrowing = narrowing or ContentFilter()
+    content_filter = content_filter or ContentFilter()
     if against == crawl:
         raise UsageError(f"The report is on {crawl.name!r} already. Give --against another crawl.")
-    national = [tld for tld in scope.tlds if tld in narrowing.tlds] or narrowing.tlds or scope.tlds
-    with _opened(tables, crawl, narrowing) as (db, when):
-        compared = {crawl.name: survey(db, national, texts_only=False)}
+    national = (
+        [tld for tld in scope.tlds if tld in content_filter.tlds]
+        or content_filter.tlds
+        or scope.tlds
+    )
+    with _open_crawl(tables, crawl, content_filter) as (db, captured):
+        compared = {crawl.name: compute_statistics(db, national, texts_only=False)}
         suggested = limits.suggest(db)
-        is_mixed = one(db, "SELECT bool_or(NOT holds_text) FROM contents")
-        texts = survey(db, national, texts_only=True) if is_mixed else None
+        is_mixed = single_value(db, "SELECT bool_or(NOT holds_text) FROM contents")
+        texts = compute_statistics(db, national, texts_only=True) if is_mixed else None
     if against:
-        with _opened(tables, against, narrowing) as (db, _):
-            compared[against.name] = survey(db, national, texts_only=False)
-    surveys = StatisticsColumns(compared, texts)
+        with _open_crawl(tables, against, content_filter) as (db, _):
+            compared[against.name] = compute_statistics(db, national, texts_only=False)
+    columns = StatisticsColumns(compared, texts)
     crawls = [crawl, *filter(None, [against])]
-    notes = [*_state_notes(crawls), *choosing.index_notes(tables.storage, crawls)]
+    notes = [*_state_notes(crawls), *selection.index_notes(tables.storage, crawls)]
     values: dict[str, Any] = {
-        **{"crawl": crawl.name, "series": crawl.series, "timestamp": when.timestamp},
-        **surveys.main.values,
-        "texts_only": (texts or surveys.main).values,
+        **{"crawl": crawl.name, "series": crawl.series, "timestamp": captured.timestamp},
+        **columns.main.values,
+        "texts_only": (texts or columns.main).values,
         "study": study.WEB,
         "against": against and {"crawl": against.name, **compared[against.name].values},
-        "limits": suggested.settings(present),
+        "limits": suggested.settings(current),
         "notes": notes,
     }
     figures = [measures.MEASURES[name] for name in _HEADLINES]
     return Report(
         kind="web",
-        name=f"web-{crawl.uid}{narrowing.suffix}",
+        name=f"web-{crawl.uid}{content_filter.suffix}",
         title="A portrait of the web",
-        period=when.period,
+        period=captured.period,
         subject=crawl.name,
-        coverage=_coverage(crawl, when, narrowing, against),
+        coverage=_coverage(crawl, captured, content_filter, against),
         headlines={m.label: Figure(values[m.name], m.unit) for m in figures},
         notes=notes,
-        sections=_sections(surveys) | {"Limits": [exhibits.suggested_limits(suggested, present)]},
+        sections=_sections(columns) | {"Limits": [exhibits.suggested_limits(suggested, current)]},
         values=values,
         credit=study.CREDIT,
     )
 
 
 @contextmanager
-def _opened(
-    tables: Tables, crawl: Crawl, narrowing: ContentFilter
+def _open_crawl(
+    tables: Tables, crawl: Crawl, content_filter: ContentFilter
 ) -> Iterator[tuple[Connection, CrawlDates]]:
     with tables.connect(crawls=[crawl]) as db:
-        keep_contents(db, "all_contents", crawl, narrowing)
-        if not (when := dating(db, "all_contents")):
-            narrowed = f" ({', '.join(narrowing.words)})" if narrowing.words else ""
+        materialize_contents(db, "all_contents", crawl, content_filter)
+        if not (captured := crawl_dates(db, "all_contents")):
+            narrowed = f" ({', '.join(content_filter.words)})" if content_filter.words else ""
             raise NotArchived(
                 f"The crawl {crawl.name!r} has no contents{narrowed}. {DEFINITION}\n"
                 "To see what it did fetch, run: archiver report crawl"
             )
         prepare(db, crawl)
-        yield db, when
+        yield db, captured
 
 
 def _coverage(
-    crawl: Crawl, when: CrawlDates, narrowing: ContentFilter, against: Crawl | None
+    crawl: Crawl, captured: CrawlDates, content_filter: ContentFilter, against: Crawl | None
 ) -> str:
-    first, last = (dates.readable(t)[:10] for t in (when.period.first, when.period.last))
+    first, last = (dates.readable(t)[:10] for t in (captured.period.first, captured.period.last))
     period = f"on {first}" if first == last else f"from {first} to {last}"
-    words = [f"A crawl of the {crawl.series} series, captured {period}", *narrowing.words]
+    words = [f"A crawl of the {crawl.series} series, captured {period}", *content_filter.words]
     return "; ".join([*words, *([f"beside {against.name}"] if against else [])]) + "."
 
 
@@ -99,35 +109,35 @@ def _state_notes(crawls: list[Crawl]) -> list[str]:
         f"The crawl {crawl.name} is {crawl.state}, not complete: its figures describe only the "
         "part of the web that it reached."
         for crawl in crawls
-        if not choosing.is_whole(crawl)
+        if not selection.is_complete(crawl)
     ]
 
 
-def _sections(surveys: StatisticsColumns) -> dict[str, list[Exhibit]]:
-    def drawn(group: tuple[distributions.Distribution, ...]) -> list[Exhibit]:
-        return [exhibits.distribution(each, surveys) for each in group]
+def _sections(columns: StatisticsColumns) -> dict[str, list[Exhibit]]:
+    def charts_of(group: tuple[distributions.Distribution, ...]) -> list[Exhibit]:
+        return [exhibits.distribution(each, columns) for each in group]
 
-    accessibility = exhibits.faults(
+    accessibility = exhibits.defects(
         "accessibility",
         "Accessibility",
         measures.ACCESSIBILITY,
         "Shares of img elements with no alt attribute, and of HTML contents with no lang "
         "attribute or no title.",
-        surveys,
+        columns,
     )
-    formats = exhibits.faults(
+    formats = exhibits.defects(
         "formats",
         "Respect for formats",
         measures.FORMATS,
         "Shares of HTML contents that declare no doctype, no charset, or a charset that their "
         "bytes contradict; and of all contents whose bytes contradict their media type.",
-        surveys,
+        columns,
     )
-    rankings = [exhibits.ranking(s, surveys.main) for s in ("pagerank", "authority", "hub")]
+    rankings = [exhibits.ranking(s, columns.main) for s in ("pagerank", "authority", "hub")]
     return {
-        "In brief": [exhibits.beside_the_study(surveys)],
-        "Sites": drawn(distributions.SITES),
-        "Contents": [exhibits.media_types(surveys), *drawn(distributions.CONTENTS)],
-        "Links": [*drawn(distributions.LINKS), *rankings],
-        "Quality": [accessibility, formats, *drawn(distributions.QUALITY)],
+        "In brief": [exhibits.study_comparison(columns)],
+        "Sites": charts_of(distributions.SITES),
+        "Contents": [exhibits.media_types(columns), *charts_of(distributions.CONTENTS)],
+        "Links": [*charts_of(distributions.LINKS), *rankings],
+        "Quality": [accessibility, formats, *charts_of(distributions.QUALITY)],
     }

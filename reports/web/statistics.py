@@ -1,4 +1,4 @@
-"""Surveying one crawl: the views that the measures read, and all that they give."""
+"""Computes one crawl's statistics, and makes the views that their queries read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,14 @@ from archiver.tables.query import hashed
 from reports.common import site_graph
 from reports.common.attempts import best_attempts
 from reports.common.contents import address, rows_of, under
-from reports.common.queries import alias, keep, one, records, shares, tally
+from reports.common.queries import (
+    count_values,
+    create_view,
+    materialize,
+    records,
+    shares,
+    single_value,
+)
 from reports.web.distributions import DISTRIBUTIONS
 from reports.web.measures import MEASURES
 
@@ -31,6 +38,8 @@ _DOCTYPE = """
 
 @dataclass(frozen=True, slots=True)
 class WebStatistics:
+    """The figures, distributions and rankings of one crawl."""
+
     figures: dict[str, float | None]
     distributions: dict[str, dict[str, int]]
     media_types: list[dict[str, Any]]
@@ -53,36 +62,39 @@ class WebStatistics:
 
 
 def prepare(db: Connection, crawl: Crawl) -> None:
-    """Read the large tables once, for all the surveys of the crawl in the view `all_contents`."""
-    site_graph.keep_crossings(db, "all_crossings", crawl, "all_contents")
-    _keep_texts(db)
-    alias(db, "pages", "FROM texts WHERE is_page")
-    _keep_faults(db, crawl)
+    """Read the large tables once, for all statistics of the crawl in the view `all_contents`."""
+    site_graph.materialize_cross_site_links(db, "all_cross_site_links", crawl, "all_contents")
+    _materialize_texts(db)
+    create_view(db, "pages", "FROM texts WHERE is_page")
+    _materialize_broken_links(db, crawl)
 
 
-def survey(db: Connection, national_tlds: Sequence[str], *, texts_only: bool) -> WebStatistics:
-    chosen = "holds_text" if texts_only else "true"
-    alias(
+def compute_statistics(
+    db: Connection, national_tlds: Sequence[str], *, texts_only: bool
+) -> WebStatistics:
+    condition = "holds_text" if texts_only else "true"
+    create_view(
         db,
         "contents",
-        f"SELECT *, {under(national_tlds, 'site')} AS in_country FROM all_contents WHERE {chosen}",
+        f"SELECT *, {under(national_tlds, 'site')} AS in_country "
+        f"FROM all_contents WHERE {condition}",
     )
-    alias(db, "linked", f"FROM all_linked WHERE {chosen}")
-    alias(db, "crossings", f"FROM all_crossings WHERE {chosen}")
-    _keep_sites(db)
-    _keep_digests(db)
-    _keep_links(db)
+    create_view(db, "linked", f"FROM all_linked WHERE {condition}")
+    create_view(db, "cross_site_links", f"FROM all_cross_site_links WHERE {condition}")
+    _materialize_sites(db)
+    _materialize_digests(db)
+    _materialize_links(db)
     return WebStatistics(
-        {name: one(db, measure.query) for name, measure in MEASURES.items()},
-        {each.name: tally(db, each.values, each.classes) for each in DISTRIBUTIONS},
+        {name: single_value(db, measure.query) for name, measure in MEASURES.items()},
+        {each.name: count_values(db, each.values, each.bins) for each in DISTRIBUTIONS},
         _media_types(db),
         {score: _top_sites(db, score) for score in ("pagerank", "hub", "authority")},
     )
 
 
-def _keep_texts(db: Connection) -> None:
-    # A document has several rows if several workers met it at once.
-    keep(
+def _materialize_texts(db: Connection) -> None:
+    # A document has several rows if several workers extracted it at once.
+    materialize(
         db,
         "texts",
         f"""
@@ -100,9 +112,9 @@ def _keep_texts(db: Connection) -> None:
     )
 
 
-def _keep_faults(db: Connection, crawl: Crawl) -> None:
-    """A link that only the crawler was kept from is neither broken nor whole. A 503 is broken."""
-    keep(
+def _materialize_broken_links(db: Connection, crawl: Crawl) -> None:
+    """A link that met a challenge or a rate limit is left out, but a 503 counts as broken."""
+    materialize(
         db,
         "answers",
         f"""
@@ -117,7 +129,7 @@ def _keep_faults(db: Connection, crawl: Crawl) -> None:
         SELECT {site_graph.SOURCE} AS capture, {address("target_url")} AS address
         FROM {rows_of("links", crawl)} WHERE {IS_LINK}
     )"""
-    keep(
+    materialize(
         db,
         "all_linked",
         f"""
@@ -127,7 +139,7 @@ def _keep_faults(db: Connection, crawl: Crawl) -> None:
         ) USING (address)
         """,
     )
-    keep(
+    materialize(
         db,
         "page_faults",
         f"""
@@ -139,8 +151,8 @@ def _keep_faults(db: Connection, crawl: Crawl) -> None:
     )
 
 
-def _keep_sites(db: Connection) -> None:
-    keep(
+def _materialize_sites(db: Connection) -> None:
+    materialize(
         db,
         "sites",
         r"""
@@ -157,8 +169,8 @@ def _keep_sites(db: Connection) -> None:
     )
 
 
-def _keep_digests(db: Connection) -> None:
-    keep(
+def _materialize_digests(db: Connection) -> None:
+    materialize(
         db,
         "digests",
         f"""
@@ -169,14 +181,16 @@ def _keep_digests(db: Connection) -> None:
     )
 
 
-def _keep_links(db: Connection) -> None:
+def _materialize_links(db: Connection) -> None:
     site_graph.rank_sites(db)
-    alias(
-        db, "outward", "SELECT *, target IN (SELECT site FROM sites) AS is_national FROM crossings"
+    create_view(
+        db,
+        "outward",
+        "SELECT *, target IN (SELECT site FROM sites) AS is_national FROM cross_site_links",
     )
-    alias(db, "national", "FROM outward WHERE is_national")
+    create_view(db, "national", "FROM outward WHERE is_national")
     for name, key, of in (("outlinks", "capture", "is_page"), ("inlinks", "address", "true")):
-        keep(
+        materialize(
             db,
             name,
             f"""

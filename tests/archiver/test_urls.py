@@ -120,7 +120,7 @@ def test_a_match_covers_its_part_of_the_web(typed, match, inside, outside):
 
 
 @pytest.mark.parametrize("typed", [" a.pt:8080/x#y", "http:/a.pt:8080/x", "HTTP://u:p@A.PT:8080/x"])
-def test_a_typed_url_may_be_untidy(typed):
+def test_a_typed_url_is_normalized(typed):
     assert urls.typed_url(typed) == "http://a.pt:8080/x"
 
 

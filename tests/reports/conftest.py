@@ -14,7 +14,7 @@ def links(*targets):
 
 
 def first_web(web):
-    """One site for each fate that a URL can meet, and for each list of the crawl report."""
+    """One site for each outcome of a URL, and for each list of the crawl report."""
     paths = ("/moved", "/deleted", "/drops", "/replaced", "/forbidden", "/stays")
     others = (
         "closing.pt",
@@ -71,5 +71,5 @@ def crawled(tmp_path_factory):
                 run(archive, clock, "crawl", "http://a.pt/", "--crawl", name, "--no-index")
                 logs[name], web.log = web.log, []
             early = run(archive, "report", "crawl", "--crawl", "first", "--json").rows[0]
-            index(archive)
+            index(archive.storage, archive.settings)
             yield archive, logs, early

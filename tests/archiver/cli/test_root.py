@@ -55,3 +55,12 @@ def test_get_gives_the_nearest_body_and_loads_no_framework(archive):
     assert done.stdout == "em 2015"
     assert not re.findall(r"\| +(scrapy|pywb|pyarrow|boto3|alembic)$", done.stderr, re.M)
     assert "not archived" in run(archive, "get", "b.pt", status=1).err
+
+
+def test_the_public_names_are_imported_only_when_used():
+    code = (
+        "import sys, archiver; assert 'sqlalchemy' not in sys.modules;"
+        "from archiver import Archive, Searcher, Visitor, access, search;"
+        "assert (Searcher, Visitor) == (search.Searcher, access.Visitor)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

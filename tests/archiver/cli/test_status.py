@@ -3,8 +3,8 @@ import pytest
 from archiver.errors import ArchiverError, NotArchived
 from archiver.ops import status
 from pipelines.ingest.edit_crawl import relabel
-from pipelines.preservation import fixity
 from tests.support.cli import run
+from tests.support.jobs import verify
 from tests.support.warcs import Page, add_pages
 
 FULL = Page("http://a.pt/", "x" * 3000, "20100101000000")
@@ -44,7 +44,7 @@ def test_status_says_what_is_waiting_and_what_verify_found(archive):
     assert "The archive is empty" in run(archive, "status").out
     fill(archive)
     archive.storage.stores.primary.delete(next(archive.captures()).file)
-    fixity.verify(archive)
+    verify(archive)
 
     said = run(archive, "status").out
 
@@ -56,7 +56,7 @@ def test_status_says_what_is_waiting_and_what_verify_found(archive):
 
 def test_a_crawl_can_be_renamed_but_not_to_anothers_name(archive):
     fill(archive)
-    relabel(archive, "later", name="2011", series="domain")
+    relabel(archive.storage, "later", name="2011", series="domain")
 
     assert [
         (one.crawl.name, one.crawl.series, one.totals.captures)
@@ -64,6 +64,6 @@ def test_a_crawl_can_be_renamed_but_not_to_anothers_name(archive):
     ] == [("2010", "domain", 3), ("2011", "domain", 3)]
     for error, current, name in ((ArchiverError, "2011", "2010"), (NotArchived, "later", "x")):
         with pytest.raises(error):
-            relabel(archive, current, name=name)
+            relabel(archive.storage, current, name=name)
     assert "Say what to change" in run(archive, "edit-crawl", "2011", status=2).err
     assert [crawl.name for crawl in archive.storage.crawls()] == ["2010", "2011"]

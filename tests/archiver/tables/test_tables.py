@@ -25,12 +25,12 @@ def write(archive, crawl, name, *urls):
     return part
 
 
-def listed(archive, where="true", **narrowing):
-    with tables.connect(archive, **narrowing) as db:
+def listed(archive, where="true", **options):
+    with tables.connect(archive, **options) as db:
         return db.execute(f"SELECT crawl, url FROM captures WHERE {where} ORDER BY ALL").fetchall()
 
 
-def test_parts_are_written_replaced_narrowed_and_deleted(make_archive, store_url):
+def test_parts_are_written_replaced_filtered_and_deleted(make_archive, store_url):
     archive = make_archive({"store.url": store_url})
     one, two = new_crawl(archive, "one"), new_crawl(archive, "it's two")
     write(archive, one, "a", "old")
@@ -85,7 +85,7 @@ def test_a_long_part_is_written_in_groups_and_odd_bytes_are_replaced(archive):
     assert listed(archive, "url LIKE 'c%'") == [("one", "caf\ufffd")]
 
 
-def test_a_damaged_part_is_named_with_the_cure(make_archive, store_url):
+def test_a_damaged_part_is_named_with_the_command_that_repairs_it(make_archive, store_url):
     archive = make_archive({"store.url": store_url})
     part = write(archive, new_crawl(archive, "one"), "a", "x")
     archive.storage.stores.primary.put(part.key, b"not a Parquet file at all")

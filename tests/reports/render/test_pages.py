@@ -14,9 +14,9 @@ from reports.persistence.report import persistence_report
 from reports.render import published
 from reports.render.page import page
 from reports.render.text import print_summary, save_tables
-from reports.web.report import web_report
 from tests.support.browsing import PHONE, accessibility_faults, overflows
 from tests.support.cli import run
+from tests.support.reports import web_report_of
 from tests.support.warcs import Page, add_pages
 
 NAME = "<b>$\\frac{a$ {0} 日本"
@@ -41,7 +41,7 @@ def archive(tmp_path_factory):
 def made(archive):
     crawl = archive.storage.crawl(NAME)
     reports = [
-        web_report(archive, crawl, against=archive.storage.crawl("one")),
+        web_report_of(archive, crawl, against=archive.storage.crawl("one")),
         persistence_report(archive.tables),
         crawl_report(archive.tables, crawl),
         site_report(archive.tables, "open.pt"),
@@ -137,5 +137,5 @@ def test_a_page_that_could_not_be_written_is_refused_before_the_work(archive, tm
         *((Unit.NUMBER, -1234.5, "-1,234"), (Unit.DAYS, 1, "1 day"), (Unit.COUNT, None, "–")),
     ],
 )
-def test_rounding_never_turns_a_little_into_none(unit, value, shown):
+def test_rounding_never_shows_a_small_share_as_zero(unit, value, shown):
     assert unit.show(value) == shown

@@ -41,5 +41,5 @@ def test_the_queue_of_a_running_or_killed_crawl_is_kept(make_archive, web):
     def refusal():
         return run(archive, "edit-crawl", "c", "--drop-queue", status=1).err
 
-    wait_until(lambda: "good order" in refusal())
+    wait_until(lambda: "did not stop cleanly" in refusal())
     assert working_rows(archive)[0] == 1

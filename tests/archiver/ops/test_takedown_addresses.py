@@ -67,7 +67,7 @@ def test_the_commands_block_and_unblock_by_a_replay_address(archive):
 @pytest.mark.slow
 @pytest.mark.usefixtures("resolve")
 @pytest.mark.parametrize(("typed", "status"), [(b"\n", 1), (b"y\n", 0), (None, 0)])
-def test_a_rule_with_no_address_shows_its_reach_and_asks_at_a_terminal(archive, typed, status):
+def test_a_rule_with_no_address_shows_its_effect_and_asks_at_a_terminal(archive, typed, status):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, typed or b"")
     stdin = {"stdin": terminal} if typed else {"input": b""}

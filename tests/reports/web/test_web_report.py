@@ -11,8 +11,8 @@ from archiver import Archive
 from archiver.errors import NotArchived, UsageError
 from reports.common import crawls
 from reports.common.contents import ContentFilter
-from reports.web.report import web_report
 from tests.support.cli import run
+from tests.support.reports import web_report_of
 from tests.support.warcs import Page, add_pages
 
 PORTUGUESE = (
@@ -37,8 +37,8 @@ def at_noon(url, body=b"", **details):
     return Page(url, body, NOON, **details)
 
 
-TWIN = html(2000, PORTUGUESE)
-ORIGINAL = at_noon("http://www.a.pt/twin", TWIN, headers=APACHE)
+DUPLICATE = html(2000, PORTUGUESE)
+ORIGINAL = at_noon("http://www.a.pt/twin", DUPLICATE, headers=APACHE)
 #: Nine contents on four sites. The comments give each URL's length.
 PAGES = [
     at_noon(  # 16
@@ -59,7 +59,7 @@ PAGES = [
         mime="text/html",
         headers=NGINX | {"Last-Modified": "never"},
     ),
-    at_noon("https://b.pt/mirror", TWIN, headers=NGINX),  # 19
+    at_noon("https://b.pt/mirror", DUPLICATE, headers=NGINX),  # 19
     Page("http://c.com/deep", "Down for repairs", "20200110110000", status=503),
     at_noon(  # 17
         "http://c.com/deep",
@@ -181,25 +181,25 @@ def test_sites_are_ranked(values):
 def test_the_column_beside_the_study_counts_texts_alone(archive, values):
     texts = values["texts_only"]
     assert (texts["contents"], texts["sites"], texts["size"]) == (7, 3, approx(30_500 / 7))
-    alone = web_report(
+    alone = web_report_of(
         archive, archive.storage.crawl("2020"), ContentFilter(texts_only=True)
     ).values
     assert {name: alone[name] for name in texts} == texts
     assert values["study"]["duplicates"] == 0.155
 
 
-def test_another_crawl_stands_beside_it_with_nothing_made_up(values):
+def test_a_compared_crawl_has_none_for_what_it_cannot_measure(values):
     other = values["against"]
     assert (other["crawl"], other["contents"], other["size"]) == ("2003", 1, 700)
     assert other["national_links"] is other["images_without_alt"] is None
 
 
-def test_a_crawl_is_narrowed_by_top_level_domain(archive):
+def test_a_crawl_is_filtered_by_top_level_domain(archive):
     crawl = archive.storage.crawl("2020")
-    found = web_report(archive, crawl, ContentFilter.typed(False, [".PT"])).values
+    found = web_report_of(archive, crawl, ContentFilter.typed(False, [".PT"])).values
     assert (found["contents"], found["tlds"], found["national_links"]) == (7, {"pt": 1}, 2 / 5)
     with pytest.raises(NotArchived, match=r"no contents \(under \.ro\)"):
-        web_report(archive, crawl, ContentFilter.typed(False, ["ro"]))
+        web_report_of(archive, crawl, ContentFilter.typed(False, ["ro"]))
     with pytest.raises(UsageError, match="not a top-level domain"):
         ContentFilter.typed(False, ["p't"])
 
@@ -228,12 +228,12 @@ def test_the_summary_ends_with_limits_that_the_settings_accept(make_archive):
 def test_what_is_missing_is_named_with_the_command_that_makes_it(make_archive):
     archive = make_archive()
     with pytest.raises(NotArchived, match="no crawl yet"):
-        crawls.named_or_latest(archive, None, None)
+        crawls.named_or_latest(archive.tables, None, None)
     add_pages(archive, "one", [Page("http://a.pt/", "<p>Olá")], series="news")
     with pytest.raises(NotArchived, match=r"not indexed yet.* index"):
-        crawls.named_or_latest(archive, None, None)
+        crawls.named_or_latest(archive.tables, None, None)
     with pytest.raises(NotArchived, match="The archive has: news"):
-        crawls.named_or_latest(archive, None, "domain")
+        crawls.named_or_latest(archive.tables, None, "domain")
 
 
 def test_the_site_graph_is_written_as_csv(archive):

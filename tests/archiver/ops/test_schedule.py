@@ -41,7 +41,7 @@ def test_a_due_job_runs_once_with_its_own_settings_and_a_drop_is_flagged(make_ar
     assert "DROPPED" in run(archive, "run-due", "--list").out
 
 
-def test_calls_never_overlap_and_a_long_job_holds_up_no_other(make_archive, web):
+def test_calls_never_overlap_and_a_long_job_delays_no_other(make_archive, web):
     release = threading.Event()
     web.answer("http://news.pt/", lambda request: release.wait(120) and response("late"))
     quick = {"command": "verify", "every": "1 day"}
@@ -49,7 +49,7 @@ def test_calls_never_overlap_and_a_long_job_holds_up_no_other(make_archive, web)
     with subprocess.Popen(archive.command("run-due")) as first:
         try:
             wait_until(lambda: [r for r in JobHistory(archive.root, "quick").runs() if r.finished])
-            assert "still at work" in run(archive, "run-due").err
+            assert "still running" in run(archive, "run-due").err
         finally:
             release.set()
     assert first.returncode == 0

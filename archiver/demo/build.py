@@ -1,4 +1,4 @@
-"""Building the demo's archive, with the same commands that an operator runs."""
+"""Builds the demo archive with the same commands that an operator runs."""
 
 import subprocess
 from collections.abc import Callable, Mapping
@@ -10,6 +10,7 @@ from archiver.archive import Archive
 from archiver.demo import proxy, rendering, world
 from archiver.errors import ArchiverError
 from archiver.model.crawl import CrawlState
+from archiver.settings.command import ArchiveCommand
 from archiver.settings.loading import FILE_NAME
 from archiver.storage import categories
 
@@ -29,7 +30,7 @@ _REPORTS = ("web", "persistence", "crawl")
 _FINISHED = "demo-finished"
 
 
-def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None]) -> Archive:
+def build(folder: Path, overrides: Mapping[str, Any], log_step: Callable[[str], None]) -> Archive:
     """Make the demo in `folder`, or finish one that was begun there."""
     if not (folder / FILE_NAME).exists():
         Archive.create(folder, "pt", str(_SETTINGS["archive.contact"]), _SETTINGS)
@@ -44,27 +45,29 @@ def build(folder: Path, overrides: Mapping[str, Any], tell: Callable[[str], None
     for date in world.DATES:
         if date[:7] not in done:
             _crawl(archive, date)
-            kept = list(archive.captures(crawl=date[:7]))
-            repeats = sum(capture.revisit for capture in kept)
-            tell(f"Crawled {date}: {len(kept)} captures, {repeats} of them already held.")
-    tell("Indexing, and writing the reports.")
-    sorted_sites = [(site.category, site.host) for site in world.sites() if site.category]
-    categories.save(archive.storage, categories.Categories().adding(sorted_sites))
-    _run(archive, "index")
+            captures = list(archive.captures(crawl=date[:7]))
+            repeats = sum(capture.revisit for capture in captures)
+            log_step(f"Crawled {date}: {len(captures)} captures, {repeats} of them duplicates.")
+    log_step("Indexing, and writing the reports.")
+    categorized = [(site.category, site.host) for site in world.sites() if site.category]
+    categories.save(archive.storage, categories.Categories().adding(categorized))
+    _run(archive.command, "index")
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda report: _run(archive, "report", report, "--publish"), _REPORTS))
+        list(
+            pool.map(lambda report: _run(archive.command, "report", report, "--publish"), _REPORTS)
+        )
     (folder / _FINISHED).touch()
     return archive
 
 
 def _crawl(archive: Archive, date: str) -> None:
     with proxy.serving(rendering.render(date)) as address:
-        then = {"crawl.proxy": address, "crawl.simulated_date": f"{date}T09:00"}
-        dated = Archive.open(archive.root, archive.overrides | then)
-        _run(dated, "crawl", *world.seeds(date), "--crawl", date[:7], "--no-index")
+        overrides = {"crawl.proxy": address, "crawl.simulated_date": f"{date}T09:00"}
+        command = ArchiveCommand(archive.root, archive.overrides | overrides)
+        _run(command, "crawl", *world.seeds(date), "--crawl", date[:7], "--no-index")
 
 
-def _run(archive: Archive, *arguments: str) -> None:
-    done = subprocess.run(archive.command(*arguments), capture_output=True, text=True)
+def _run(command: ArchiveCommand, *arguments: str) -> None:
+    done = subprocess.run(command(*arguments), capture_output=True, text=True)
     if done.returncode:
         raise ArchiverError(f"The demo's `archiver {arguments[0]}` failed:\n{done.stderr.strip()}")

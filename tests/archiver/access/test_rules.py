@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from archiver.access.view import CaptureView
 from archiver.errors import Blocked, NotArchived, UsageError
 from archiver.model.capture import Selection
 from archiver.model.dates import to_timestamp
 from archiver.model.rules import AccessFilter, AccessRule, Visitor
 from archiver.ops.takedown import block_content, effect
 from archiver.urls import Match, surt_key
-from archiver.view import View
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
 
@@ -66,7 +66,7 @@ def test_each_kind_of_rule_hides_just_what_it_names(archive):
         archive.rulebook.lift(rule.id)
 
 
-def test_a_hidden_date_gives_way_to_the_nearest_other_unless_it_is_named(archive):
+def test_a_hidden_date_gives_the_nearest_visible_capture_unless_it_is_exact(archive):
     archive.rulebook.block("a.pt", since="2015", until="2015", reason="a test")
     view = archive.view(Visitor())
     assert body(view, "a.pt", "2014") == "home of 2010"
@@ -75,7 +75,7 @@ def test_a_hidden_date_gives_way_to_the_nearest_other_unless_it_is_named(archive
         view.find("a.pt", "20150101000000")
 
 
-def test_blocking_a_url_leaves_its_twins_whole_and_names_them(archive):
+def test_blocking_a_url_leaves_its_duplicates_visible_and_lists_them(archive):
     rule = archive.rulebook.block(PHOTO.url, reason="a test")
     assert effect(archive.unrestricted, archive.view(Visitor()), rule).same_content == (
         "http://ab.pt/mirror",
@@ -91,8 +91,9 @@ def test_blocking_a_url_leaves_its_twins_whole_and_names_them(archive):
 def test_thousands_of_rules_still_make_a_query(archive):
     facts = {"reason": "", "author": "", "created": ""}
     many = [AccessRule(id=str(n), url=f"http://a.pt/{n}", **facts) for n in range(3000)]
-    view = View(
-        archive, AccessFilter.of([*many, AccessRule(id="", url=PHOTO.url, **facts)], Visitor())
+    view = CaptureView(
+        archive.storage,
+        AccessFilter.of([*many, AccessRule(id="", url=PHOTO.url, **facts)], Visitor()),
     )
     assert view.count(Selection.typed("*.pt")) == len(PAGES) - 1
 
@@ -102,7 +103,7 @@ URLS = st.builds("http://{}/{}".format, HOSTS, st.text("ab/?", max_size=3))
 
 
 @given(st.lists(st.tuples(URLS, st.sampled_from(Match)), max_size=4), URLS)
-def test_the_gates_index_agrees_with_trying_every_bar(targets, url):
+def test_the_filters_index_agrees_with_trying_every_condition(targets, url):
     rules = [
         AccessRule(id="", reason="", author="", created="", url=u, match=m) for u, m in targets
     ]
@@ -111,7 +112,7 @@ def test_the_gates_index_agrees_with_trying_every_bar(targets, url):
         (surt_key(url), "20200101000000", None),
     )
     assert access_filter.hides(*capture) == any(
-        bar.hides(*capture) for bar in access_filter.conditions
+        condition.hides(*capture) for condition in access_filter.conditions
     )
 
 
@@ -129,7 +130,7 @@ class TestOnOneCatalog:
             archive.rulebook.lift("a.pt/newsletter")
         assert [rule.id for rule in archive.rulebook.lift("a.pt/x", match="host")] == [site.id]
 
-    def test_a_senseless_rule_is_refused_with_its_cause(self, archive):
+    def test_an_invalid_rule_is_refused_with_its_cause(self, archive):
         for conditions, cause in [
             ({}, "Say what to hide"),
             ({"since": "2010"}, "Say what to hide"),
@@ -154,4 +155,4 @@ class TestOnOneCatalog:
         (rule,) = run(archive, "rules", "--all", "--json").rows
         assert (rule["author"], rule["lifted_reason"]) == ("Legal", "Appeal")
         assert began <= rule["created"] <= rule["lifted"]
-        assert "No standing rule" in run(archive, "unblock", PHOTO.url, status=1).err
+        assert "No active rule" in run(archive, "unblock", PHOTO.url, status=1).err

@@ -18,28 +18,28 @@ def graph_of(nodes, edges):
 
 
 @pytest.fixture(scope="module")
-def tangle():
-    chance, nodes = random.Random(7), "abcdefghijklmnopqrstuvwxyz"
-    return graph_of(nodes, [chance.choice(nodes[:20]) + chance.choice(nodes) for _ in range(90)])
+def random_graph():
+    rng, nodes = random.Random(7), "abcdefghijklmnopqrstuvwxyz"
+    return graph_of(nodes, [rng.choice(nodes[:20]) + rng.choice(nodes) for _ in range(90)])
 
 
-def test_loops_repeats_and_links_to_nowhere_are_left_out():
+def test_self_links_repeats_and_dangling_links_are_left_out():
     found = graph_of("cab", ["ab", "ab", "aa", "az", "ca"])
     assert found.names == ["a", "b", "c"]
     assert found.links.toarray().tolist() == [[0, 1, 0], [0, 0, 0], [1, 0, 0]]
 
 
-def test_pagerank_solves_its_equations(tangle):
-    links = tangle.links.toarray().astype(float)
+def test_pagerank_solves_its_equations(random_graph):
+    links = random_graph.links.toarray().astype(float)
     links[links.sum(axis=1) == 0] = 1
     steps = links / links.sum(axis=1, keepdims=True)
     exact = np.linalg.solve(np.eye(26) - 0.85 * steps.T, np.full(26, 0.15 / 26))
-    assert graph.pagerank(tangle) == approx(exact, abs=1e-9)
+    assert graph.pagerank(random_graph) == approx(exact, abs=1e-9)
 
 
-def test_hubs_and_authorities_are_the_first_singular_vectors(tangle):
-    left, _, right = np.linalg.svd(tangle.links.toarray().astype(float))
-    hubs, authorities = graph.hits(tangle)
+def test_hubs_and_authorities_are_the_first_singular_vectors(random_graph):
+    left, _, right = np.linalg.svd(random_graph.links.toarray().astype(float))
+    hubs, authorities = graph.hits(random_graph)
     assert hubs == approx(left[:, 0] / left[:, 0].sum(), abs=1e-8)
     assert authorities == approx(right[0] / right[0].sum(), abs=1e-8)
 

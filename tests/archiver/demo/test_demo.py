@@ -11,7 +11,7 @@ from tests.support.tools import free_port, listens, wait_until
 pytestmark = pytest.mark.slow
 
 
-def test_it_keeps_the_national_web_and_leaves_the_neighbours_out(demo):
+def test_it_keeps_the_national_web_and_leaves_foreign_sites_out(demo):
     foreign = {
         (site(capture.url), capture.scope)
         for capture in demo.captures()
@@ -29,7 +29,7 @@ def test_it_has_history(demo):
     assert demo.search("castanheiros")[0].url.endswith("incendio-na-serra.html")
 
 
-def test_its_files_admit_the_simulated_clock(demo):
+def test_its_files_record_the_simulated_clock(demo):
     files = list(demo.root.glob("store/warcs/**/*.warc.gz"))
     assert len(files) == 6
     assert all(b"simulated" in gzip.decompress(file.read_bytes())[:3000] for file in files)
@@ -45,7 +45,7 @@ def test_run_again_it_serves_with_its_reports(demo):
             assert "persistence" in get(f"http://127.0.0.1:{port}/reports").text
         finally:
             server.terminate()
-    assert len(demo.crawls()) == 6
+    assert len(demo.storage.crawls()) == 6
 
 
 def test_it_will_not_touch_a_real_archive(archive):

@@ -1,4 +1,4 @@
-"""Running the jobs that are due, each as the command that an operator would type."""
+"""Runs the jobs that are due, each as an `archiver` subprocess."""
 
 import fcntl
 import subprocess
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from archiver.catalog import yields
+from archiver.catalog import totals
 from archiver.errors import ArchiverError, UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlState
@@ -25,11 +25,11 @@ _POLL_SECONDS = 0.5
 
 
 class AlreadyRunning(ArchiverError):
-    pass
+    """Another `run-due` holds the lock."""
 
 
 @dataclass(frozen=True)
-class _Started:
+class _RunningJob:
     run: JobRun
     job: JobSettings
     process: subprocess.Popen[bytes]
@@ -48,9 +48,9 @@ def due(root: Path, jobs: Mapping[str, JobSettings]) -> list[str]:
 def run_due(
     storage: Storage, jobs: Mapping[str, JobSettings], command: ArchiveCommand
 ) -> Iterator[JobRun]:
-    """Run the due jobs one after another, and give each run as it ends.
+    """Run the due jobs one after another, and yield each run as it ends.
 
-    While a job marked `alongside` lasts, the others start whenever they fall due.
+    While a job marked `alongside` runs, the others start whenever they fall due.
     """
     commands = {name: _job_command(command, name, job) for name, job in jobs.items()}
     (storage.root / FOLDER).mkdir(exist_ok=True)
@@ -58,9 +58,11 @@ def run_due(
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise AlreadyRunning("An earlier run-due is still at work, so this one ends.") from None
+            raise AlreadyRunning(
+                "An earlier run-due is still running, so this one exits."
+            ) from None
         waiting = due(storage.root, jobs)
-        running: dict[str, _Started] = {}
+        running: dict[str, _RunningJob] = {}
         while waiting or running:
             for name in list(waiting):
                 if all(started.job.alongside for started in running.values()):
@@ -78,7 +80,7 @@ def run_due(
 
 def _job_command(command: ArchiveCommand, name: str, job: JobSettings) -> ArchiveCommand:
     """`command` with the job's own settings, which are checked before any job starts."""
-    # The refresh planner needs to know how often its budget comes round.
+    # The refresh planner needs to know how often it runs.
     implied = {"refresh.every": job.every} if job.command == "refresh" else {}
     overrides = {**implied, **command.overrides, **job.settings}
     try:
@@ -91,7 +93,7 @@ def _job_command(command: ArchiveCommand, name: str, job: JobSettings) -> Archiv
 
 def _start(
     storage: Storage, command: ArchiveCommand, name: str, job: JobSettings, lock: int
-) -> _Started:
+) -> _RunningJob:
     history = JobHistory(storage.root, name)
     run = JobRun(job=name, started=dates.now())
     arguments = [job.command, *job.arguments]
@@ -104,7 +106,7 @@ def _start(
     process = subprocess.Popen(
         command(*arguments), cwd=storage.root, stdout=sys.stderr, pass_fds=[lock]
     )
-    return _Started(run, job, process)
+    return _RunningJob(run, job, process)
 
 
 def _unfinished_crawl(storage: Storage, history: JobHistory) -> str | None:
@@ -115,12 +117,12 @@ def _unfinished_crawl(storage: Storage, history: JobHistory) -> str | None:
     )
 
 
-def _finish(storage: Storage, started: _Started) -> JobRun:
+def _finish(storage: Storage, started: _RunningJob) -> JobRun:
     history = JobHistory(storage.root, started.run.job)
     run = replace(started.run, finished=dates.now(), exit_status=started.process.returncode)
     if run.crawl and not run.exit_status:
         with storage.catalog.read() as connection:
-            contents = yields.contents(connection, run.crawl)
+            contents = totals.successful_captures(connection, run.crawl)
         _drop_old_queues(storage, history, run.crawl)
         run = replace(run, contents=contents, usual=usual_yield(history.runs()))
     history.record(run)

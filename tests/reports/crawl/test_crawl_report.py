@@ -1,4 +1,4 @@
-"""The crawl report, the log and the causes of death, against a real server's own log."""
+"""The crawl report, the log and the causes of loss, against a real server's own log."""
 
 import gzip
 import re
@@ -12,8 +12,8 @@ from archiver.model.crawl_log import FetchOutcome, LogEntry
 from reports.crawl import heritrix
 from reports.crawl.report import crawl_report, site_report
 from reports.persistence.report import persistence_report
-from reports.web.report import web_report
 from tests.support.cli import run
+from tests.support.reports import web_report_of
 from tests.support.warcs import Page, add_pages
 
 
@@ -50,7 +50,7 @@ def test_the_totals_are_those_of_the_servers_log_and_of_the_store(archive, serve
     assert first["stored_bytes"] == sum(stored)
 
 
-def test_two_copies_of_the_twin_page_are_saved(first):
+def test_two_copies_of_the_duplicate_page_are_saved(first):
     assert first["duplicates"] == 2
     assert 800 <= first["duplicate_bytes"] < 1000
 
@@ -91,7 +91,7 @@ def test_a_crawl_is_reported_before_it_is_indexed(crawled, first):
         assert early[name] == first[name]
 
 
-def test_a_webmaster_is_shown_every_request_from_the_last_crawl_that_met_the_site(archive, served):
+def test_a_site_report_lists_every_request_of_the_last_crawl_of_the_site(archive, served):
     for site, crawl in (("a.pt", "second"), ("forgotten.pt", "first")):
         found = site_report(archive.tables, f"https://WWW.{site}/page").values
         assert found["crawl"] == crawl
@@ -157,5 +157,5 @@ def test_each_missing_url_gets_its_cause_and_the_unknown_are_not_dead(archive):
 
 
 def test_embeds_and_support_are_no_contents_of_our_own_crawl(archive):
-    found = web_report(archive, archive.storage.crawl("first")).values
+    found = web_report_of(archive, archive.storage.crawl("first")).values
     assert (found["contents"], found["tlds"]) == (14, approx({"pt": 6 / 7, "com": 1 / 7}))

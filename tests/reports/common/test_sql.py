@@ -5,8 +5,8 @@ from archiver import Archive
 from archiver.errors import ArchiverError, UsageError
 from archiver.tables import Table
 from reports.common import sql
-from reports.web.report import web_report
 from tests.support.cli import run
+from tests.support.reports import web_report_of
 from tests.support.tools import ROOT
 from tests.support.warcs import Page, add_pages
 
@@ -24,8 +24,8 @@ def archive(tmp_path_factory):
 
 
 def rows(archive, query):
-    with sql.querying(archive.tables) as db:
-        return list(sql.answer(db, query)[1])
+    with sql.open_connection(archive.tables) as db:
+        return list(sql.run_query(db, query)[1])
 
 
 def test_a_query_for_common_crawls_index_runs_unchanged(archive):
@@ -74,14 +74,14 @@ def test_every_kind_of_value_becomes_json(archive):
 
 
 def test_columns_of_one_name_are_all_kept(archive):
-    with sql.querying(archive.tables) as db:
-        assert sql.answer(db, "SELECT 1 AS a, 2 AS a")[0] == ["a", "a_1"]
+    with sql.open_connection(archive.tables) as db:
+        assert sql.run_query(db, "SELECT 1 AS a, 2 AS a")[0] == ["a", "a_1"]
 
 
 @pytest.mark.parametrize(
     "query", ["", "-- nothing", "SELEC 1", "FROM pages", "SELECT x FROM links"]
 )
-def test_a_wrong_query_is_answered_with_a_way_forward(archive, query):
+def test_an_invalid_query_gets_a_hint(archive, query):
     with pytest.raises(UsageError, match="DESCRIBE captures"):
         rows(archive, query)
 
@@ -101,7 +101,7 @@ def test_tables_on_s3_give_the_same_answers_and_reports(archive, make_archive, s
     add_pages(remote, "one", PAGES, index=True)
     query = "SELECT url, title, fetch_time FROM captures LEFT JOIN documents USING (document, url)"
     assert sorted(rows(remote, query), key=str) == sorted(rows(archive, query), key=str)
-    here, there = (web_report(one, one.crawl("one")).values for one in (archive, remote))
+    here, there = (web_report_of(one, one.storage.crawl("one")).values for one in (archive, remote))
     assert here == there
 
 

@@ -14,7 +14,7 @@ from archiver.model.crawl import CrawlKind, CrawlState
 from pipelines.indexing import index
 from reports.persistence.models import DecayModel, fit
 from reports.persistence.report import persistence_report
-from reports.persistence.series import thinned
+from reports.persistence.series import sample_evenly
 from tests.support.cli import run
 from tests.support.warcs import Page, add_pages
 
@@ -40,7 +40,7 @@ def left(things, days):
     return 0.5 + b * math.log(days / half_life)
 
 
-def lineages(things, slots):
+def planted_items(things, slots):
     """For each crawl, who holds each slot, such that any two crawls share `left` of the holders.
 
     A convex decay fixes how many lives span exactly the crawls i to j, by differencing.
@@ -66,17 +66,19 @@ def lineages(things, slots):
 def study(tmp_path_factory):
     """Two series on the study's dates: URLs and contents decay in one, and sites in the other."""
     with new_archive(tmp_path_factory) as archive:
-        urls, bodies, sites = (lineages(things, 300) for things in ("urls", "contents", "sites"))
+        urls, bodies, sites = (
+            planted_items(things, 300) for things in ("urls", "contents", "sites")
+        )
         for number in (3, 0, 7, 1, 5, 2, 6, 4):
             day = DATES[number]
             found = zip(urls[number], bodies[number], strict=True)
             pages = [picture(f"http://a.pt/{url}", body, day) for url, body in found]
-            # A straggler moves the mean of the times, but not their median.
+            # One late capture moves the mean of the times, but not their median.
             pages[0] = dataclasses.replace(pages[0], timestamp=f"{day + timedelta(9):%Y%m%d}000000")
             add_pages(archive, f"crawl {number + 1}", pages)
             homes = [picture(f"http://s{site}.pt/", "x", day) for site in sites[number]]
             add_pages(archive, f"homes {number + 1}", homes, series="homes")
-        index(archive)
+        index(archive.storage, archive.settings)
         yield archive
 
 
@@ -108,11 +110,11 @@ def test_what_does_not_decay_has_no_half_life_and_the_report_says_why(values):
     assert any("no half-life for sites: no decay" in note for note in values["notes"])
 
 
-def test_the_plan_follows_the_models(study):
+def test_the_forecast_follows_the_models(study):
     plan = persistence_report(study.tables, interval=365).values["planning"]
     # The mean of a + b·ln(t) from 0 to T is its value at T, less b.
     assert plan["unseen_urls"] == approx(1 - (left("urls", 365) + 0.12), abs=0.01)
-    bodies = sum(map(len, lineages("contents", 300)[-1]))
+    bodies = sum(map(len, planted_items("contents", 300)[-1]))
     assert plan["storage_bytes"] == approx(300_000 + (1 - left("contents", 365)) * bodies, abs=30)
     assert plan["assumptions"]
 
@@ -191,7 +193,7 @@ def test_what_lasts_is_counted_by_class(small_values):
     }
 
 
-def test_thin_data_is_called_thin(small, small_values):
+def test_a_small_sample_gets_a_note(small, small_values):
     assert "The data is thin: the smallest crawl has only 4 contents." in small_values["notes"]
     alone = persistence_report(small.tables, series="news").values
     assert (alone["pairs"], alone["planning"]) == ([], None)
@@ -201,14 +203,16 @@ def test_thin_data_is_called_thin(small, small_values):
     assert "too few pairs" in two["models"]["urls"]["reason"]
 
 
-def test_a_crawl_that_was_cut_short_is_the_later_of_no_pair_unless_it_is_named(small):
-    whole = small.crawl("two")
-    small.save_crawl(dataclasses.replace(whole, kind=CrawlKind.CRAWL, state=CrawlState.BOUNDED))
+def test_an_incomplete_crawl_is_the_later_of_a_pair_only_if_it_is_named(small):
+    whole = small.storage.crawl("two")
+    small.storage.save_crawl(
+        dataclasses.replace(whole, kind=CrawlKind.CRAWL, state=CrawlState.BOUNDED)
+    )
     try:
         default = persistence_report(small.tables).values
         named = persistence_report(small.tables, names=["two"]).values
     finally:
-        small.save_crawl(whole)
+        small.storage.save_crawl(whole)
     assert [pair["to"] for pair in default["pairs"]] == ["three", "three"]
     # That it lacks /hides is no longer a sign of change.
     assert default["pairs"][0]["unchanged"] == approx(2 / 3)
@@ -227,15 +231,15 @@ def test_a_long_series_is_thinned_and_the_report_says_so(archive):
         day = JANUARY + timedelta(number)
         pages = [picture("http://a.pt/", "same", day), picture("http://a.pt/news", str(day), day)]
         add_pages(archive, f"day {number}", pages)
-    index(archive)
+    index(archive.storage, archive.settings)
     found = persistence_report(archive.tables).values
     assert len(found["pairs"]) == 120
     assert {(pair["same_url"], pair["unchanged"]) for pair in found["pairs"]} == {(1, 0.5)}
     assert "19 crawls, and was thinned evenly to 16" in found["notes"][0]
 
 
-def test_thinning_keeps_both_ends_and_spreads_the_rest():
-    assert thinned(range(101), 5) == [0, 25, 50, 75, 100]
+def test_even_sampling_keeps_the_first_and_the_last():
+    assert sample_evenly(range(101), 5) == [0, 25, 50, 75, 100]
 
 
 def test_the_fit_is_numpys_least_squares():
@@ -256,7 +260,7 @@ def test_the_fit_is_numpys_least_squares():
         ([(1, 1), (2, 1), (9, 0.99999)], "almost no decay"),
     ],
 )
-def test_a_fit_that_proves_nothing_gives_no_half_life(points, reason):
+def test_an_inconclusive_fit_gives_no_half_life(points, reason):
     assert fit(points).half_life_days is None
     assert reason in fit(points).reason
 
