@@ -3,13 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from archiver.version import __version__
+
 if TYPE_CHECKING:
     from archiver.access import Visitor
     from archiver.archive import Archive
     from archiver.search import Searcher
 
 __all__ = ["Archive", "Searcher", "Visitor", "__version__"]
-__version__ = "0.1.0"
 
 _MODULES = {"Archive": "archive", "Searcher": "search", "Visitor": "access"}
 

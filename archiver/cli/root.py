@@ -11,8 +11,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from archiver import __version__
 from archiver.errors import ArchiverError
+from archiver.version import __version__
 
 #: name: (a function or a Typer group, as module:attribute; what it does)
 COMMANDS = {

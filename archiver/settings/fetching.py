@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, PositiveInt, field_validator
 
-from archiver import __version__
 from archiver.settings.section import Section, Words
+from archiver.version import __version__
 
 _DEFAULT_MAX_BYTES = 1_000_000_000
 _PRODUCT_TOKEN = re.compile(r"(?:Mozilla/.*?\bcompatible; *)?([A-Za-z][\w-]*)")
