@@ -131,7 +131,7 @@ class Archive:
     def search_index(self) -> "SearchIndex":
         from archiver.search import SearchIndex
 
-        return SearchIndex(self.storage, self.settings, self.command)
+        return SearchIndex.of(self.storage, self.settings, self.command)
 
     def close(self) -> None:
         self.storage.close()
