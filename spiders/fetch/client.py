@@ -118,11 +118,12 @@ class HttpClient:
         """GET a normalized URL. The call can be cancelled at any moment.
 
         A network error is returned as a `FailedFetch`. Only a local disk error raises `OSError`.
-        Each of `headers` replaces any header of that name that we would send.
-        `private_ok` turns off the address guard, for a host that the operator named.
-        `longest_body` gives the size limit for a media type, in place of the settings. `spelled` is
-        the URL with its session id, and `via` is the referring page. `has_answered` says that the
-        site has responded in this crawl, and `will_retry` that a failure now will be retried.
+
+        Each of `headers` replaces any header of that name that we would send. `allow_private` turns
+        off the address guard, for a host that the operator named. `longest_body` gives the size
+        limit for a media type, in place of the settings. `request_url` is the URL with its session
+        id, and `via` is the referring page. `has_responded` says that the site has done so in this
+        crawl, and `will_retry` that a failure now will be retried.
         """
         target = RequestTarget.of(spelled or url)
         given = {name.lower() for name, _ in headers}
@@ -155,7 +156,7 @@ class HttpClient:
     ) -> Fetch:
         """Like `fetch`, with the caller's method, headers and body, and no standard headers.
 
-        `longest_time` gives the seconds allowed for a body of a media type, such as an event
+        `max_body_seconds` gives the time allowed for a body of a media type, such as an event
         stream, counted from its head. None leaves only the usual timeouts.
         """
         target = request.target()

@@ -67,7 +67,7 @@ class SiteSession:
         state = self.cookies, self.prefix, self.extensions
         return json.dumps(state) if any(state) else None
 
-    def request_url(self, url: str) -> str:
+    def url_with_session(self, url: str) -> str:
         found = _COOKIELESS.match(self.prefix)
         if found and url.startswith(found[1]) and _extension(url) in self.extensions:
             return self.prefix + url.removeprefix(found[1])
@@ -104,8 +104,8 @@ class Sessions:
 
     def request(self, url: str, session: SiteSession) -> SessionRequest:
         if (redirect := self._redirects.get(url)) is None:
-            return SessionRequest(session.request_url(url), session.cookies)
-        spelled = session.request_url(url) if redirect.spelled == url else redirect.spelled
+            return SessionRequest(session.url_with_session(url), session.cookies)
+        spelled = session.url_with_session(url) if redirect.spelled == url else redirect.spelled
         return SessionRequest(spelled, _merged(session.cookies, redirect.cookies), redirect.chain)
 
     def learn(
