@@ -1,9 +1,7 @@
 """Fetches one URL: DNS, address guard, per-address limit, connection, request and response."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -11,6 +9,7 @@ from tempfile import SpooledTemporaryFile
 from archiver.model.crawl_log import FetchFailure
 from archiver.settings.crawling import CrawlSettings
 from archiver.urls import registered_domain
+from spiders.fetch.attempt import FetchAttempt
 from spiders.fetch.connection import HttpConnection
 from spiders.fetch.credentials import SiteCredentials
 from spiders.fetch.forwarded import ForwardedRequest
@@ -32,42 +31,18 @@ from spiders.fetch.request import (
     without_headers,
 )
 from spiders.fetch.resolver import Resolver
-from spiders.fetch.result import FailedFetch, Fetch, FetchError, HttpExchange
+from spiders.fetch.result import Fetch, FetchError, HttpExchange
 from spiders.fetch.timeout import ResponseTimeout
 from spiders.seeds.passwords import SiteCredential
 
 # A longer payload is spooled to disk.
 _MAX_IN_MEMORY = 128 * 1024
-_ADDRESSES_PER_FAMILY = 2
 _OUTAGE_FAILURES = (
     FetchFailure.DNS,
     FetchFailure.CONNECTION,
     FetchFailure.TIMEOUT,
     FetchFailure.TUNNEL,
 )
-
-
-@dataclass(slots=True)
-class _Attempt:
-    url: str
-    target: RequestTarget
-    request: bytes
-    longest_body: Callable[[str], int]
-    will_retry: bool
-    is_idempotent: bool = True
-    expects_body: bool = True
-    has_authorization: bool = False
-    longest_time: Callable[[str], float | None] | None = None
-    address: str | None = None
-    started: float = 0
-    clock: float = 0
-
-    def start(self) -> None:
-        self.started, self.clock = time.time(), time.monotonic()
-
-    @property
-    def duration(self) -> float:
-        return time.monotonic() - self.clock
 
 
 class HttpClient:
@@ -139,7 +114,7 @@ class HttpClient:
             standard = without_headers(standard, given)
         request = get_request(target, standard, headers, to_proxy=to_proxy)
         limit = longest_body or self._settings.longest_body
-        attempt = _Attempt(
+        attempt = FetchAttempt(
             url, target, request, limit, will_retry, has_authorization="authorization" in given
         )
         return await self._run(attempt, private_ok, has_answered)
@@ -161,7 +136,7 @@ class HttpClient:
         """
         target = request.target()
         to_proxy = self._proxy is not None and target.scheme == "http"
-        attempt = _Attempt(
+        attempt = FetchAttempt(
             request.url,
             target,
             request.encode(target, to_proxy=to_proxy),
@@ -181,7 +156,7 @@ class HttpClient:
             self._proxy_probes.close()
         await self._resolver.close()
 
-    async def _run(self, attempt: _Attempt, private_ok: bool, has_answered: bool) -> Fetch:
+    async def _run(self, attempt: FetchAttempt, private_ok: bool, has_answered: bool) -> Fetch:
         target = attempt.target
         attempt.start()
         try:
@@ -190,7 +165,7 @@ class HttpClient:
             if self._proxy is None:
                 return await self._fetch_directly(attempt, private_ok)
             if address := literal_address(target.host):
-                self._allowed_addresses((address,), private_ok)
+                self._guard.select((address,), private_ok=private_ok)
             return await self._fetch_by_proxy(self._proxy, attempt)
         except FetchError as error:
             failure, duration = error.failure, attempt.duration
@@ -198,19 +173,14 @@ class HttpClient:
                 failure = FetchFailure.NETWORK
                 self._pool.dead.clear()
                 self._resolver.forget_failure(target.host)
-            return FailedFetch(
-                url=attempt.url,
-                started=attempt.started,
-                duration=duration,
-                failure=failure,
-                detail=error.detail,
-                address=attempt.address,
-            )
+            return attempt.to_failure(failure, error.detail, duration)
 
     def _referer(self, source: RequestTarget, target: RequestTarget) -> str | None:
         return referer(source, target, is_private=bool(self._credentials.header(source)))
 
-    async def _is_outage(self, attempt: _Attempt, error: FetchError, has_answered: bool) -> bool:
+    async def _is_outage(
+        self, attempt: FetchAttempt, error: FetchError, has_answered: bool
+    ) -> bool:
         host, network = attempt.target.host, self._network
         if error.failure not in _OUTAGE_FAILURES:
             return False
@@ -223,7 +193,7 @@ class HttpClient:
         was_working = has_answered and not (was_reached and network.has_responses)
         return await network.is_down(server, was_working=was_working, will_retry=attempt.will_retry)
 
-    async def _fetch_by_proxy(self, proxy: Proxy, attempt: _Attempt) -> HttpExchange:
+    async def _fetch_by_proxy(self, proxy: Proxy, attempt: FetchAttempt) -> HttpExchange:
         target, probes = attempt.target, self._proxy_probes
         exchange = await self._fetch_from(proxy.host, proxy.port, attempt)
         is_error = target.scheme == "http" and exchange.status in PROXY_STATUSES
@@ -237,13 +207,13 @@ class HttpClient:
         self._network.note_response(registered_domain(target.host), target)
         return exchange
 
-    async def _fetch_directly(self, attempt: _Attempt, private_ok: bool) -> HttpExchange:
+    async def _fetch_directly(self, attempt: FetchAttempt, private_ok: bool) -> HttpExchange:
         # Connect to the address that the guard checked, so that DNS rebinding cannot change it.
         host, port, requested_at = attempt.target.host, attempt.target.port, attempt.clock
         literal = literal_address(host)
         addresses = (literal,) if literal else await self._resolver.resolve(host)
         errors, check = [], partial(self._pool.dead.check, will_retry=attempt.will_retry)
-        for address in self._allowed_addresses(addresses, private_ok):
+        for address in self._guard.select(addresses, private_ok=private_ok):
             attempt.address = address
             try:
                 await self._address_limit.acquire(
@@ -263,15 +233,7 @@ class HttpClient:
                 return exchange
         raise FetchError(FetchFailure.CONNECTION, "; ".join(errors))
 
-    def _allowed_addresses(self, addresses: tuple[str, ...], private_ok: bool) -> list[str]:
-        allowed = [address for address in addresses if private_ok or self._guard.allows(address)]
-        if not allowed:
-            raise FetchError(FetchFailure.PRIVATE_ADDRESS, addresses[0])
-        ipv4 = [address for address in allowed if ":" not in address]
-        ipv6 = [address for address in allowed if ":" in address]
-        return ipv4[:_ADDRESSES_PER_FAMILY] + ipv6[:_ADDRESSES_PER_FAMILY]
-
-    async def _fetch_from(self, address: str, port: int, attempt: _Attempt) -> HttpExchange:
+    async def _fetch_from(self, address: str, port: int, attempt: FetchAttempt) -> HttpExchange:
         target, pool = attempt.target, self._pool
         route = Route(address, port, target.scheme, target.authority)
         if pool.bandwidth:
@@ -292,7 +254,7 @@ class HttpClient:
             self._sockets.release()
 
     async def _exchange(
-        self, route: Route, connection: HttpConnection, attempt: _Attempt, *, is_new: bool
+        self, route: Route, connection: HttpConnection, attempt: FetchAttempt, *, is_new: bool
     ) -> HttpExchange:
         proxy = self._proxy if route.scheme == "http" else None
         secrets = b"" if attempt.has_authorization else self._credentials.header(attempt.target)
@@ -321,22 +283,4 @@ class HttpClient:
             timeout.stop()
             self._pool.release(route, connection, keep=reader.keeps_alive)
         drip = ("slow-drip",) if timeout.was_too_slow and reader.truncated else ()
-        return _to_exchange(attempt, reader, connection.notes + drip)
-
-
-def _to_exchange(attempt: _Attempt, reader: ResponseReader, notes: tuple[str, ...]) -> HttpExchange:
-    duration, digests = attempt.duration, reader.digests()
-    return HttpExchange(
-        url=attempt.url,
-        started=attempt.started,
-        duration=duration,
-        address=attempt.address,
-        request=attempt.request,
-        preamble=reader.preamble,
-        head=reader.head,
-        payload=reader.payload,
-        length=reader.length,
-        measure=digests,
-        truncated=reader.truncated,
-        notes=(*notes, *reader.notes),
-    )
+        return attempt.to_exchange(reader, connection.notes + drip)

@@ -1,8 +1,9 @@
 """Remembers unreachable IP addresses, so that each site on one need not wait for a timeout."""
 
 import time
-from collections import OrderedDict
 from typing import NamedTuple
+
+from cachetools import FIFOCache
 
 from archiver.model.crawl_log import FetchFailure
 from spiders.fetch.result import FetchError
@@ -24,14 +25,12 @@ class DeadAddresses:
     """The recent connection failures of each address and port."""
 
     def __init__(self) -> None:
-        self._failures: OrderedDict[tuple[str, int], _Failures] = OrderedDict()
+        self._failures: FIFOCache[tuple[str, int], _Failures] = FIFOCache(_MAX_REMEMBERED)
 
     def failed(self, address: str, port: int, detail: str) -> None:
-        previous = self._failures.pop((address, port), None)
+        previous = self._failures.get((address, port))
         count = previous.consecutive + 1 if previous else 1
         self._failures[address, port] = _Failures(count, time.monotonic(), detail)
-        if len(self._failures) > _MAX_REMEMBERED:
-            self._failures.popitem(last=False)
 
     def connected(self, address: str, port: int) -> None:
         self._failures.pop((address, port), None)

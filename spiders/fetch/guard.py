@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from archiver.model.crawl_log import FetchFailure
 from spiders.fetch.request import RequestTarget
+from spiders.fetch.result import FetchError
 
 #: The Fetch standard's bad ports, which belong to mail, file and other services.
 UNSAFE_PORTS = frozenset({
@@ -16,6 +18,7 @@ UNSAFE_PORTS = frozenset({
     6668, 6669, 6679, 6697, 10080,
 })  # fmt: skip
 
+_ADDRESSES_PER_FAMILY = 2
 _LITERAL = re.compile(r"[\d.]+|.*:.*")
 _LOCALHOST = re.compile(r"(?:.*\.)?localhost\.?")
 _NAT64 = ip_network("64:ff9b::/96")
@@ -51,6 +54,15 @@ class AddressGuard:
 
     def allows(self, address: str) -> bool:
         return _is_public(address) or any(_unwrap(address) in net for net in self._networks)
+
+    def select(self, addresses: tuple[str, ...], *, private_ok: bool) -> list[str]:
+        """The addresses to try, IPv4 first. Raises `FetchError` if none is allowed."""
+        allowed = [address for address in addresses if private_ok or self.allows(address)]
+        if not allowed:
+            raise FetchError(FetchFailure.PRIVATE_ADDRESS, addresses[0])
+        ipv4 = [address for address in allowed if ":" not in address]
+        ipv6 = [address for address in allowed if ":" in address]
+        return ipv4[:_ADDRESSES_PER_FAMILY] + ipv6[:_ADDRESSES_PER_FAMILY]
 
 
 @lru_cache(maxsize=10_000)

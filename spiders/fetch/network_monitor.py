@@ -8,8 +8,9 @@ import asyncio
 import random
 import secrets
 import time
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
+
+from cachetools import FIFOCache
 
 from archiver.model.crawl_log import FetchFailure
 from spiders.fetch.guard import literal_address
@@ -36,7 +37,7 @@ class NetworkMonitor:
 
     def __init__(self, probe: Probe, max_unconfirmed: float) -> None:
         self._probe, self._max_unconfirmed = probe, max_unconfirmed
-        self._servers: OrderedDict[str, RequestTarget] = OrderedDict()
+        self._servers: FIFOCache[str, RequestTarget] = FIFOCache(_MAX_SERVERS)
         self._responses = 0
         #: The first few servers that have failed since the last response, and when that began.
         self._failed: set[str] = set()
@@ -57,9 +58,6 @@ class NetworkMonitor:
         self._responses += 1
         self._failed.clear()
         self._servers[server] = target
-        self._servers.move_to_end(server)
-        if len(self._servers) > _MAX_SERVERS:
-            self._servers.popitem(last=False)
 
     async def is_down(self, server: str, *, was_working: bool, will_retry: bool) -> bool:
         """Call after a failure. `was_working` says that the site could be reached before."""

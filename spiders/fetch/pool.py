@@ -9,6 +9,8 @@ import time
 from collections import OrderedDict
 from typing import NamedTuple
 
+from cachetools import FIFOCache
+
 from archiver.model.crawl_log import FetchFailure
 from archiver.settings.fetching import FetchSettings
 from spiders.fetch.connection import HttpConnection
@@ -55,7 +57,7 @@ class ConnectionPool:
         self._idle: dict[Route, dict[HttpConnection, None]] = {}
         self._idle_since: OrderedDict[HttpConnection, tuple[Route, float]] = OrderedDict()
         self._idle_timer: asyncio.TimerHandle | None = None
-        self._tls_notes: OrderedDict[Route, str] = OrderedDict()
+        self._tls_notes: FIFOCache[Route, str] = FIFOCache(_MAX_REMEMBERED)
 
     def reuse(self, route: Route) -> HttpConnection | None:
         while idle := self._idle.get(route):
@@ -106,8 +108,6 @@ class ConnectionPool:
             if note or connection.has_obsolete_tls:
                 self._tls_notes[route] = note or "obsolete-tls"
                 connection.notes = (self._tls_notes[route],)
-                if len(self._tls_notes) > _MAX_REMEMBERED:
-                    self._tls_notes.popitem(last=False)
                 break
             if not is_last_try:
                 # The handshake was only dropped, so the certificate can still be checked.

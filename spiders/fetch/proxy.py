@@ -3,9 +3,10 @@
 import asyncio
 import re
 import time
-from collections import OrderedDict
 from contextlib import suppress
 from io import BytesIO
+
+from cachetools import FIFOCache
 
 from archiver.http.body import decode
 from archiver.http.head import ResponseHead
@@ -40,7 +41,7 @@ class ProxyProbes:
 
     def __init__(self, proxy: Proxy, pool: ConnectionPool, agent: str) -> None:
         self._proxy, self._pool, self._agent = proxy, pool, agent
-        self._checks: OrderedDict[int, tuple[float, asyncio.Task[bool]]] = OrderedDict()
+        self._checks: FIFOCache[int, tuple[float, asyncio.Task[bool]]] = FIFOCache(_MAX_CACHED)
 
     async def is_own_page(self, head: ResponseHead, body: bytes) -> bool:
         """Whether an error, in answer to plain HTTP, was made by the proxy and not by the site."""
@@ -51,8 +52,6 @@ class ProxyProbes:
         if cached is None or cached[0] < time.monotonic():
             check = asyncio.create_task(self._is_proxy_template(template, head.status))
             cached = self._checks[template] = time.monotonic() + _CACHE_SECONDS, check
-            if len(self._checks) > _MAX_CACHED:
-                self._checks.popitem(last=False)
         return await asyncio.shield(cached[1])
 
     async def can_reach(self, _domain: str, target: RequestTarget, others_respond: bool) -> bool:

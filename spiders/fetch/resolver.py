@@ -3,10 +3,11 @@
 import asyncio
 import socket
 import time
-from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from cachetools import FIFOCache
 
 from archiver.model.crawl_log import FetchFailure
 from spiders.fetch.result import FetchError
@@ -38,7 +39,7 @@ class Resolver:
     def __init__(self, servers: Sequence[str]) -> None:
         self._servers = servers
         self._channel: DNSResolver | None = None
-        self._cache: OrderedDict[str, _CacheEntry] = OrderedDict()
+        self._cache: FIFOCache[str, _CacheEntry] = FIFOCache(_MAX_NAMES)
         self._pending: dict[str, asyncio.Task[_CacheEntry]] = {}
         self._slots = asyncio.Semaphore(_MAX_QUERIES)
 
@@ -70,9 +71,6 @@ class Resolver:
         finally:
             del self._pending[host]
         self._cache[host] = entry
-        self._cache.move_to_end(host)
-        if len(self._cache) > _MAX_NAMES:
-            self._cache.popitem(last=False)
         return entry
 
     async def _query(self, host: str) -> _CacheEntry:

@@ -6,7 +6,6 @@ archived of the rest of its site. A site's session keeps only the cookies that t
 
 import json
 import re
-from collections import OrderedDict
 from dataclasses import dataclass, replace
 from email.message import Message
 from functools import lru_cache
@@ -16,6 +15,8 @@ from posixpath import splitext
 from typing import NamedTuple, Self
 from urllib.request import Request
 from urllib.response import addinfourl
+
+from cachetools import FIFOCache
 
 from archiver.http.challenges import challenge_vendor
 from archiver.urls import normalize, site
@@ -98,9 +99,9 @@ class Sessions:
 
     def __init__(self) -> None:
         #: For the targets of recent redirects.
-        self._redirects: OrderedDict[str, SessionRequest] = OrderedDict()
+        self._redirects: FIFOCache[str, SessionRequest] = FIFOCache(_MAX_REMEMBERED)
         #: For each host, the first and the last response that set cookies.
-        self._cookies_set: OrderedDict[str, dict[str, Cookies]] = OrderedDict()
+        self._cookies_set: FIFOCache[str, dict[str, Cookies]] = FIFOCache(_MAX_REMEMBERED)
 
     def request(self, url: str, session: SiteSession) -> SessionRequest:
         if (redirect := self._redirects.get(url)) is None:
@@ -173,16 +174,12 @@ class Sessions:
 
     def _note_redirect(self, url: str, request: SessionRequest) -> None:
         self._redirects[url] = request
-        if len(self._redirects) > _MAX_REMEMBERED:
-            self._redirects.popitem(last=False)
 
     def _note_cookies(self, url: str, cookies: Cookies) -> None:
         by_url = self._cookies_set.pop(site(url), {})
         if len(by_url) > 1 and url not in by_url:
             by_url.popitem()
         self._cookies_set[site(url)] = by_url | {url: cookies[:_MAX_COOKIES]}
-        if len(self._cookies_set) > _MAX_REMEMBERED:
-            self._cookies_set.popitem(last=False)
 
 
 def _extension(url: str) -> str:
