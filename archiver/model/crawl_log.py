@@ -84,6 +84,8 @@ class Refusal(StrEnum):
     TOO_MANY_REDIRECTS = "too-many-redirects"
     LINK_OF_TRAP = "link-of-trap"
     LONG_WAIT = "wait-too-long"
+    #: An operator's Scrapy middleware or item pipeline dropped it.
+    DROPPED = "dropped"
 
 
 class Trap(StrEnum):
