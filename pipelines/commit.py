@@ -1,19 +1,23 @@
-"""The last item pipeline: put a fetch down for the next commit.
+"""Adding a fetch to the next commit.
 
-Nothing may wait between the writing of its records and this, or a commit could vouch for the
+Nothing may wait between `WarcPipeline` and this pipeline. Otherwise a commit could cover the
 records while their URL is still queued.
 """
 
-import dataclasses
+from dataclasses import replace
 
 from archiver.model.crawl_log import FetchOutcome
-from pipelines.items import FetchItem, ItemPipeline
+from pipelines.items import FetchItem, SpoolPipeline
 
 
-class CommitPipeline(ItemPipeline):
-    def process_item(self, item: FetchItem) -> FetchItem:
-        if item.original:
-            item = item._replace(log=dataclasses.replace(item.log, outcome=FetchOutcome.DUPLICATE))
-        self.spool.note(item.log, item.capture)
-        self.collector.settle(item)
+class CommitPipeline(SpoolPipeline):
+    """Item pipeline that adds a fetch to the next commit, and tells the worker."""
+
+    async def process_item(self, item: object) -> object:
+        if isinstance(item, FetchItem):
+            for record in item.records:
+                if record.original:
+                    record.log = replace(record.log, outcome=FetchOutcome.DUPLICATE)
+                self.spool.add(record.log, record.capture)
+            self.listener.item_stored(item)
         return item

@@ -1,22 +1,21 @@
-"""The first item pipeline: find the record that already holds a fetch's content."""
+"""Deduplication by payload digest."""
 
 from archiver.catalog.captures import Original
 from archiver.model.capture import Capture
-from pipelines.items import FetchItem, ItemPipeline
+from pipelines.items import FetchItem, SpoolPipeline
 
 
-class DedupPipeline(ItemPipeline):
-    async def process_item(self, item: FetchItem) -> FetchItem:
-        if item.exchange is None:
-            return item
-        if item.unchanged:
-            return item._replace(original=_original_of(item.unchanged))
-        head, measure = item.exchange.head, item.exchange.measure
-        # A revisit is replayed under its own head, so other tools must be able to read that.
-        if measure.framing is None or not head.raw or head.is_ambiguous:
-            return item
-        original = await self.spool.original(measure.sha256, measure.framing)
-        return item._replace(original=original) if original else item
+class DedupPipeline(SpoolPipeline):
+    """Item pipeline that finds the stored record, if any, with each exchange's payload."""
+
+    async def process_item(self, item: object) -> object:
+        if isinstance(item, FetchItem):
+            for record in item.records:
+                if record.unchanged:
+                    record.original = _original_of(record.unchanged)
+                elif key := record.content_key:
+                    record.original = await self.spool.original(*key)
+        return item
 
 
 def _original_of(capture: Capture) -> Original:

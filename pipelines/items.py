@@ -1,22 +1,21 @@
-"""The item that the spider yields for each fetch, and what the item pipelines ask of the spider."""
+"""The item that the spider yields for each fetch, and the base of the pipelines that store it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, cast
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 from archiver.catalog.captures import Original
 from archiver.http.body import PayloadDigests
 from archiver.http.head import ResponseHead
 from archiver.model.capture import Capture, ScopeReason
 from archiver.model.crawl_log import LogEntry
+from pipelines.spool.spool import Spool
 
-if TYPE_CHECKING:
-    from scrapy.crawler import Crawler
-
-    from pipelines.spool.spool import Spool
+Result = TypeVar("Result")
 
 
 class Exchange(Protocol):
-    """A request and its response, as they crossed the wire."""
+    """The exact bytes of a request and its response."""
 
     @property
     def request(self) -> bytes: ...
@@ -33,41 +32,72 @@ class Exchange(Protocol):
     def pieces(self) -> Iterator[bytes]: ...
 
 
-class FetchItem(NamedTuple):
-    """One fetch. Each pipeline passes on a copy with what it has added."""
+@dataclass(slots=True)
+class FetchRecord:
+    """One URL's log entry, and the exchange to store for it."""
 
     log: LogEntry
-    #: What the frontier learns from it. The pipelines only hand it back.
-    findings: Any
     #: Both are None if nothing is to be stored.
     exchange: Exchange | None = None
     scope: ScopeReason | None = None
-    #: For a 304: the capture that the server says is still good.
+    #: For a 304: the capture that the server says is still valid.
     unchanged: Capture | None = None
+    #: Set by deduplication: the record that already holds the payload.
     original: Original | None = None
+    #: Set once the WARC records are written.
     capture: Capture | None = None
 
+    @property
+    def content_key(self) -> tuple[str, str] | None:
+        """The payload's SHA-256 and framing, or None if it cannot be stored as a revisit."""
+        if self.exchange is None:
+            return None
+        head, digests = self.exchange.head, self.exchange.measure
+        # A revisit is replayed under its own head, so other tools must be able to read that.
+        if digests.framing is None or not head.raw or head.is_ambiguous:
+            return None
+        return digests.sha256, digests.framing
 
-class Collector(Protocol):
-    """The spider, as the pipelines see it."""
+
+@dataclass(slots=True)
+class FetchItem(Generic[Result]):
+    """The Scrapy item for one fetch. All of its records go into the same commit."""
+
+    #: The requested URL comes first, then any that were fetched with it.
+    records: list[FetchRecord]
+    #: The parse result for the frontier. The pipelines only pass it on.
+    result: Result
 
     @property
-    def spool(self) -> "Spool": ...
+    def url(self) -> str:
+        return self.records[0].log.url
+
+
+class ItemListener(Protocol):
+    """The worker, as the item pipelines see it."""
 
     @property
     def has_ended(self) -> bool: ...
 
-    def settle(self, item: FetchItem) -> None:
+    def item_stored(self, item: FetchItem[Any]) -> None:
         """The item is in the spool, so the next commit may mark its URL done."""
 
 
-class ItemPipeline:
-    """One of Scrapy's item pipelines."""
+class SpoolCrawler(Protocol):
+    """The attributes that the item pipelines need on Scrapy's crawler."""
 
-    def __init__(self, collector: Collector) -> None:
-        self.collector = collector
-        self.spool = collector.spool
+    @property
+    def spool(self) -> Spool: ...
+    @property
+    def worker(self) -> ItemListener: ...
+
+
+class SpoolPipeline:
+    """Base of the item pipelines that store a `FetchItem`. They pass other items on unchanged."""
+
+    def __init__(self, spool: Spool, listener: ItemListener) -> None:
+        self.spool, self.listener = spool, listener
 
     @classmethod
-    def from_crawler(cls, crawler: "Crawler") -> Self:
-        return cls(cast(Collector, crawler.spider))
+    def from_crawler(cls, crawler: SpoolCrawler) -> Self:
+        return cls(crawler.spool, crawler.worker)

@@ -1,65 +1,91 @@
-"""The second item pipeline: write a fetch's WARC records to the spool."""
+"""Writing a fetch's WARC records to the spool."""
 
 import asyncio
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import chain
 from tempfile import TemporaryFile
 from typing import BinaryIO
 from urllib.parse import quote
 
+from archiver.catalog.captures import Original
 from archiver.model.capture import Capture
 from archiver.urls import surt_key
 from archiver.warc import writer
 from archiver.warc.writer import WarcWriter
-from pipelines.items import Exchange, FetchItem, ItemPipeline
-from pipelines.spool.spool import SpoolClosed
+from pipelines.items import Exchange, FetchItem, FetchRecord, SpoolPipeline
+from pipelines.spool.spool import SpoolClosed, as_original
 
 # A longer body is compressed in a thread, so that other fetches go on meanwhile.
 _LONG = 1024 * 1024
 _UNESCAPED = bytes(range(0x20, 0x7F)).replace(b"%", b"")
 
 
-class WarcPipeline(ItemPipeline):
-    async def process_item(self, item: FetchItem) -> FetchItem:
-        exchange = item.exchange
-        if exchange is None:
-            return item
-        timestamp = writer.timestamp_at(item.log.time // 1000)
-        fields = _response_fields(item, exchange, timestamp)
-        if item.original or exchange.length < _LONG:
-            with self.spool.appending() as warc:
-                _write_request(warc, fields, exchange)
-                place = warc.write(fields, _block(item, exchange))
-                _write_leftovers(warc, fields, item, exchange)
-        else:
-            with TemporaryFile(dir=self.spool.scratch) as packed:
-                await asyncio.to_thread(self._pack, packed, fields, exchange)
-                with self.spool.appending() as warc:
-                    _write_request(warc, fields, exchange)
-                    place = warc.copy(packed)
-                    _write_leftovers(warc, fields, item, exchange)
-        return item._replace(capture=self._capture(item, exchange, timestamp, *place))
+class WarcPipeline(SpoolPipeline):
+    """Item pipeline that writes a request and a response or revisit record for each exchange."""
 
-    def _pack(self, packed: BinaryIO, fields: writer.Fields, exchange: Exchange) -> None:
+    async def process_item(self, item: object) -> object:
+        if not isinstance(item, FetchItem):
+            return item
+        # Only the last step writes to the spool. It never waits, so no commit splits an item.
+        with ExitStack() as files:
+            compressed: dict[int, tuple[writer.Fields, BinaryIO]] = {}
+            for number, record in enumerate(item.records):
+                exchange = record.exchange
+                if exchange and not record.original and exchange.length >= _LONG:
+                    fields = _response_fields(record, exchange)
+                    file = files.enter_context(TemporaryFile(dir=self.spool.scratch))
+                    await asyncio.to_thread(self._compress, file, fields, exchange)
+                    compressed[number] = fields, file
+            self._write_all(item.records, compressed)
+        return item
+
+    def _write_all(
+        self, records: list[FetchRecord], compressed: dict[int, tuple[writer.Fields, BinaryIO]]
+    ) -> None:
+        # A payload may be repeated within the item, where its original had no location until now.
+        written: dict[tuple[str, str] | None, Original] = {}
+        for number, record in enumerate(records):
+            if (exchange := record.exchange) is None:
+                continue
+            if written and not record.original:
+                record.original = written.get(record.content_key)
+            if record.original or number not in compressed:
+                self._write(record, exchange, _response_fields(record, exchange), None)
+            else:
+                self._write(record, exchange, *compressed[number])
+            if len(records) > 1 and (capture := record.capture) and capture.framing:
+                written[exchange.measure.sha256, capture.framing] = as_original(capture)
+
+    def _write(
+        self, record: FetchRecord, exchange: Exchange, fields: writer.Fields, file: BinaryIO | None
+    ) -> None:
+        with self.spool.appending() as warc:
+            _write_request(warc, fields, exchange)
+            place = warc.copy(file) if file else warc.write(fields, _block(record, exchange))
+            _write_metadata(warc, fields, record, exchange)
+        record.capture = self._capture(record, exchange, *place)
+
+    def _compress(self, file: BinaryIO, fields: writer.Fields, exchange: Exchange) -> None:
         def block() -> Iterator[bytes]:
             for piece in chain([exchange.head.raw], exchange.pieces()):
-                if self.collector.has_ended:
+                if self.listener.has_ended:
                     raise SpoolClosed
                 yield piece
 
         length = len(exchange.head.raw) + exchange.length
-        warc = WarcWriter(packed, level=self.spool.level)
+        warc = WarcWriter(file, level=self.spool.level)
         warc.stream(fields, block(), length, writer.block_digest(block()))
 
     def _capture(
-        self, item: FetchItem, exchange: Exchange, timestamp: str, offset: int, length: int
+        self, record: FetchRecord, exchange: Exchange, offset: int, length: int
     ) -> Capture:
-        url, original, unchanged = item.log.url, item.original, item.unchanged
+        url, original, unchanged = record.log.url, record.original, record.unchanged
         content = unchanged or exchange.measure
         return Capture(
             url=url,
             urlkey=surt_key(url),
-            timestamp=timestamp,
+            timestamp=_timestamp(record),
             status=unchanged.status if unchanged else exchange.head.status,
             mime=unchanged.mime if unchanged else exchange.head.mime,
             digest=original.digest if original else content.digest,
@@ -69,7 +95,7 @@ class WarcPipeline(ItemPipeline):
             file=self.spool.key,
             offset=offset,
             length=length,
-            scope=item.scope,
+            scope=record.scope,
             redirect=exchange.head.redirect(url),
             truncated=exchange.truncated,
             framing=None if original else exchange.measure.framing,
@@ -80,26 +106,32 @@ class WarcPipeline(ItemPipeline):
         )
 
 
-def _response_fields(item: FetchItem, exchange: Exchange, timestamp: str) -> writer.Fields:
+def _timestamp(record: FetchRecord) -> str:
+    return writer.timestamp_at(record.log.time // 1000)
+
+
+def _response_fields(record: FetchRecord, exchange: Exchange) -> writer.Fields:
     head = exchange.head
     fields = {
         "WARC-Type": "response",
         "WARC-Record-ID": writer.record_id(),
-        "WARC-Date": writer.warc_date(timestamp),
-        "WARC-Target-URI": item.log.url,
-        "WARC-IP-Address": item.log.address,
+        "WARC-Date": writer.warc_date(_timestamp(record)),
+        "WARC-Target-URI": record.log.url,
+        "WARC-IP-Address": record.log.address,
         "WARC-Truncated": exchange.truncated,
-        writer.SCOPE: item.scope,
+        writer.SCOPE: record.scope,
         "Content-Type": writer.RESPONSE,
     }
-    if original := item.original:
+    if original := record.original:
         fields["WARC-Type"] = "revisit"
-        fields["WARC-Profile"] = writer.NOT_MODIFIED if item.unchanged else writer.IDENTICAL_PAYLOAD
+        fields["WARC-Profile"] = (
+            writer.NOT_MODIFIED if record.unchanged else writer.IDENTICAL_PAYLOAD
+        )
         fields["WARC-Refers-To-Target-URI"] = original.url
         fields["WARC-Refers-To-Date"] = writer.warc_date(original.timestamp)
         fields["WARC-Payload-Digest"] = original.payload_digest
         # The standard asks for this where a block keeps the head and leaves out the payload.
-        fields["WARC-Truncated"] = None if item.unchanged else "length"
+        fields["WARC-Truncated"] = None if record.unchanged else "length"
     elif not head.raw:
         # HTTP/0.9: a body with no head, which no reader would take for a response.
         fields["WARC-Type"], fields["Content-Type"] = "resource", None
@@ -108,30 +140,30 @@ def _response_fields(item: FetchItem, exchange: Exchange, timestamp: str) -> wri
     return fields
 
 
-def _block(item: FetchItem, exchange: Exchange) -> bytes:
-    if item.unchanged:
+def _block(record: FetchRecord, exchange: Exchange) -> bytes:
+    if record.unchanged:
         # With the 304's head here, pywb would replay an empty 304 instead of the page.
         return b""
-    if item.original:
+    if record.original:
         return exchange.head.raw
     return b"".join([exchange.head.raw, *exchange.pieces()])
 
 
 def _write_request(warc: WarcWriter, response: writer.Fields, exchange: Exchange) -> None:
-    warc.write(_beside(response, "request", writer.REQUEST), exchange.request)
+    warc.write(_concurrent_fields(response, "request", writer.REQUEST), exchange.request)
 
 
-def _write_leftovers(
-    warc: WarcWriter, response: writer.Fields, item: FetchItem, exchange: Exchange
+def _write_metadata(
+    warc: WarcWriter, response: writer.Fields, record: FetchRecord, exchange: Exchange
 ) -> None:
-    """What the server sent that cannot stand in the response's own record."""
-    if sent := exchange.preamble + (exchange.head.raw if item.unchanged else b""):
+    """Keep the bytes from the server that the response record cannot hold."""
+    if sent := exchange.preamble + (exchange.head.raw if record.unchanged else b""):
         # Under any other type, pywb would index this record as a capture, and replay it.
         block = writer.field_lines({"head-as-served": quote(sent, safe=_UNESCAPED)})
-        warc.write(_beside(response, "metadata", writer.FIELDS), block)
+        warc.write(_concurrent_fields(response, "metadata", writer.FIELDS), block)
 
 
-def _beside(response: writer.Fields, kind: str, content_type: str) -> writer.Fields:
+def _concurrent_fields(response: writer.Fields, kind: str, content_type: str) -> writer.Fields:
     return {
         "WARC-Type": kind,
         "WARC-Record-ID": writer.record_id(),

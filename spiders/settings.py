@@ -1,22 +1,27 @@
-"""Scrapy's settings. Those that an operator changes are in archive.toml."""
+"""Scrapy's settings. Those that an operator changes are in archive.toml.
+
+The built-in components are in the `_BASE` settings, so that a project's own settings add to them.
+"""
 
 BOT_NAME = "archiver"
 SPIDER_MODULES = ["spiders.national"]
 COMMANDS_MODULE = "spiders.commands.for_scrapy"
 TWISTED_REACTOR_ENABLED = False
 
-SCHEDULER = "spiders.scrapy_ext.engine.FrontierScheduler"
-DOWNLOADER = "spiders.scrapy_ext.engine.DirectDownloader"
+SCHEDULER = "spiders.scrapy_ext.scheduler.FrontierScheduler"
+DOWNLOADER = "spiders.scrapy_ext.downloader.DirectDownloader"
 # Scrapy's own handlers lose the bytes as served, and some of them read local files.
-DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
-DOWNLOAD_HANDLERS = dict.fromkeys(("http", "https"), "spiders.scrapy_ext.engine.ExactHandler")
-ITEM_PIPELINES = {
-    "pipelines.dedup.DedupPipeline": 100,
-    "pipelines.warc.WarcPipeline": 200,
-    "pipelines.commit.CommitPipeline": 300,
+DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
+    ("http", "https"), "spiders.scrapy_ext.handler.HttpDownloadHandler"
+)
+# Above Scrapy's customary 0 to 1000, so that a project's pipelines run before an item is stored.
+ITEM_PIPELINES_BASE = {
+    "pipelines.dedup.DedupPipeline": 1100,
+    "pipelines.warc.WarcPipeline": 1200,
+    "pipelines.commit.CommitPipeline": 1201,
 }
 
-# Redirects, retries and robots.txt are the frontier's business, so that all of them are archived.
+# The frontier handles redirects, retries and robots.txt, so that all of them are archived.
 DOWNLOADER_MIDDLEWARES_BASE: dict[str, int] = {}
 SPIDER_MIDDLEWARES_BASE: dict[str, int] = {}
 # Among the extensions are two consoles that would run anyone's code.
@@ -24,7 +29,7 @@ EXTENSIONS_BASE: dict[str, int] = {}
 TELNETCONSOLE_ENABLED = False
 REMOTE_CONTROL_ENABLED = False
 
-# The scheduler sends one request to a site, and the client caps the sockets.
+# The scheduler sends one request to a site, and the HTTP client limits the sockets.
 CONCURRENT_REQUESTS = 0
-LOG_FORMATTER = "spiders.scrapy_ext.engine.QuietLog"
+LOG_FORMATTER = "spiders.scrapy_ext.project.QuietLogFormatter"
 LOG_LEVEL = "WARNING"

@@ -1,1 +1,1 @@
-"""Durable writing: a worker's open WARC file, and its way to the store."""
+"""Durable writing: a worker's open WARC file, and its upload to the store."""

@@ -1,4 +1,4 @@
-"""Reading an original record back, before a fetch's body is dropped in its favour."""
+"""Checking that an original record is readable, before a revisit refers to it."""
 
 import asyncio
 import threading
@@ -8,13 +8,13 @@ from contextlib import suppress
 from functools import lru_cache, partial
 from queue import SimpleQueue
 
-from archiver.archive import Archive
 from archiver.catalog.captures import Original
 from archiver.catalog.originals import OriginalLookup
 from archiver.catalog.session import CatalogSession
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.model.capture import RecordLocation
 from archiver.storage.responses import read_record
+from archiver.storage.storage import Storage
 from archiver.store import Store
 from archiver.store.replicated import Stores
 
@@ -26,13 +26,13 @@ _THREADS = 32
 
 
 class CheckedOriginals:
-    """Gives only originals that this worker wrote, or has lately read back whole from a store."""
+    """Finds originals that this worker wrote, or has recently read in full from a store."""
 
-    def __init__(self, archive: Archive, session: CatalogSession, writer: str) -> None:
+    def __init__(self, storage: Storage, session: CatalogSession, writer: str) -> None:
         self._session = session
         self._originals = OriginalLookup(session, writer)
-        self._copies = lru_cache(maxsize=64)(archive.storage.copies)
-        self._readers = _Readers()
+        self._copies = lru_cache(maxsize=64)(storage.copies)
+        self._threads = _CheckThreads()
         self._results: dict[RecordLocation, asyncio.Future[bool]] = {}
         self._results_expire = 0.0
 
@@ -47,7 +47,7 @@ class CheckedOriginals:
         return None
 
     def close(self) -> None:
-        self._readers.close()
+        self._threads.close()
 
     def _is_valid(self, original: Original) -> asyncio.Future[bool]:
         place, now = original.place, time.monotonic()
@@ -57,7 +57,7 @@ class CheckedOriginals:
         if result is None or result.cancelled():
             stores, key = self._session.retrying(partial(self._copies, place.file))
             timeout = _TIMEOUT + place.length / _BYTES_A_SECOND
-            result = self._readers.run(partial(_has_valid_copy, stores, key, original), timeout)
+            result = self._threads.run(partial(_has_valid_copy, stores, key, original), timeout)
             self._results[place] = result
         return result
 
@@ -76,7 +76,7 @@ def _has_valid_copy(stores: Stores, key: str, original: Original) -> bool:
     return True
 
 
-class _Readers:
+class _CheckThreads:
     """Runs checks in daemon threads. Ctrl-C would have to wait for an executor's threads."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What other workers left open: stored if it lies in this spool, and else given up in time.
+"""Recovery of files that other workers left open: stored if in this spool, otherwise given up.
 
 A worker holds a lock on its own folder in the spool. The system drops the lock when the process
 dies, so a worker on the same machine need not wait for the lease to run out.
@@ -15,11 +15,11 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
 from archiver.catalog import files, workers
 from archiver.catalog.files import CatalogFile, FileState
 from archiver.catalog.session import CatalogSession
 from archiver.errors import Unavailable
+from archiver.storage.storage import Storage
 from archiver.store import layout
 from pipelines.spool.spool import Spool
 from pipelines.spool.store_file import give_up
@@ -32,8 +32,8 @@ _LOCKED_WITHIN = 60
 
 
 @contextmanager
-def presence(folder: Path) -> Iterator[None]:
-    """Make a worker's own folder, and show by a lock on it that the worker lives."""
+def worker_folder(folder: Path) -> Iterator[None]:
+    """Make a worker's folder, and lock it to show that the worker is running."""
     folder.mkdir(parents=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -44,13 +44,13 @@ def presence(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _lives_here(folder: Path) -> bool:
+def _is_locked(folder: Path) -> bool:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except FileNotFoundError:
         return False
     try:
-        # Shared, so that two who look at once do not take each other for the owner.
+        # Shared, so that two workers that check at once do not take each other for the owner.
         fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
@@ -60,13 +60,15 @@ def _lives_here(folder: Path) -> bool:
 
 
 class SpoolRecovery:
-    def __init__(
-        self, archive: Archive, session: CatalogSession, spool: Spool, requeue: Requeue
-    ) -> None:
-        self._archive, self._session, self._spool, self._requeue = archive, session, spool, requeue
+    """Stores or gives up the open files of workers that have died."""
 
-    def tidy(self) -> list[Path]:
-        """Delete the files that are stored or lost. Gives those that the catalog does not know."""
+    def __init__(
+        self, storage: Storage, session: CatalogSession, spool: Spool, requeue: Requeue
+    ) -> None:
+        self._storage, self._session, self._spool, self._requeue = storage, session, spool, requeue
+
+    def remove_finished_files(self) -> list[Path]:
+        """Delete the files that are stored or lost. Returns those that the catalog does not know."""
         unknown = []
         for path in sorted(self._spool.folder.glob("*.warc.gz")):
             key = f"{layout.WARCS}{path.name.rsplit('-', 3)[0]}/{path.name}"
@@ -77,9 +79,9 @@ class SpoolRecovery:
                 path.unlink(missing_ok=True)
         return unknown
 
-    def look(self, *, trust_silence: bool) -> None:
-        """Call it just after a commit. Silence means nothing while the catalog was down too."""
-        self._dismiss_the_dead()
+    def recover(self, *, expire_leases: bool) -> None:
+        """Call just after a commit. No lease expires just after an outage of the catalog."""
+        self._remove_dead_workers()
         left: dict[str, list[CatalogFile]] = {}
         for file in self._session.read(partial(files.find, state=FileState.OPEN)):
             if file.writer and file.writer != self._spool.writer:
@@ -87,21 +89,23 @@ class SpoolRecovery:
         if not left:
             return
         for worker in self._session.read(partial(workers.named, names=list(left))):
-            theirs = left[worker.id]
-            ours = any(file.crawl_uid == self._spool.crawl.uid for file in theirs)
+            tnew_writers = left[worker.id]
+            ours = any(file.crawl_uid == self._spool.crawl.uid for file in tnew_writers)
             if worker.present:
                 continue
-            if not _lives_here(self._spool.folder / worker.id) and self._is_whole(theirs[0]):
+            if not _is_locked(self._spool.folder / worker.id) and self._is_complete(
+                tnew_writers[0]
+            ):
                 self._adopt(worker.id)
-            elif ours and trust_silence and worker.silent:
-                self._pass(worker.id, workers.NOBODY)
-                left[workers.NOBODY] = theirs
+            elif ours and expire_leases and worker.silent:
+                self._reassign(worker.id, workers.NOBODY)
+                left[workers.NOBODY] = tnew_writers
         if workers.NOBODY in left:
             self._give_up()
 
-    def _dismiss_the_dead(self) -> None:
+    def _remove_dead_workers(self) -> None:
         for folder in self._spool.folder.glob("[0-9a-f]" * len(self._spool.writer)):
-            if folder.is_dir() and not _lives_here(folder):
+            if folder.is_dir() and not _is_locked(folder):
                 known = self._session.read(partial(workers.named, names=[folder.name]))
                 if known:
                     self._session.write(partial(workers.dismiss, worker=folder.name))
@@ -111,40 +115,44 @@ class SpoolRecovery:
                         folder.rmdir()
 
     def _adopt(self, writer: str) -> None:
-        # Sealed first, so that files are stored in the order of their ids, and may refer back.
+        # Sealed first, so that files are stored in the order of tnew_writer ids, and may refer back.
         self._spool.seal()
-        mine = {file.id for file in self._spool.shipper.waiting}
-        inherited = self._session.write(partial(self._inherit, writer, mine))
-        for file in inherited:
+        mine = {file.id for file in self._spool.uploader.waiting}
+        taken = self._session.write(partial(self._take_files, writer, mine))
+        for file in taken:
             sealed = SealedFile(file.id, file.key, file.crawl_uid, self._path(file), file.size)
-            self._spool.shipper.add(sealed)
+            self._spool.uploader.add(sealed)
         self._give_up()
 
-    def _inherit(self, writer: str, mine: set[int], connection: sa.Connection) -> list[CatalogFile]:
-        """The writer's files, up to the first that is not all here. The rest may refer to that."""
-        heir, is_whole = self._spool.writer, True
+    def _take_files(
+        self, writer: str, mine: set[int], connection: sa.Connection
+    ) -> list[CatalogFile]:
+        """Take the writer's files up to the first incomplete one, to which the rest may refer."""
+        new_writer, is_complete = self._spool.writer, True
         for file in files.find(connection, state=FileState.OPEN):
             if file.writer == writer:
-                is_whole = is_whole and self._is_whole(file)
-                workers.pass_file(connection, file.id, writer, heir if is_whole else workers.NOBODY)
+                is_complete = is_complete and self._is_complete(file)
+                workers.pass_file(
+                    connection, file.id, writer, new_writer if is_complete else workers.NOBODY
+                )
         still_open = files.find(connection, state=FileState.OPEN)
-        return [file for file in still_open if file.writer == heir and file.id not in mine]
+        return [file for file in still_open if file.writer == new_writer and file.id not in mine]
 
-    def _pass(self, writer: str, heir: str) -> None:
-        def pass_all(connection: sa.Connection) -> None:
+    def _reassign(self, writer: str, new_writer: str) -> None:
+        def reassign_all(connection: sa.Connection) -> None:
             for file in files.find(connection, state=FileState.OPEN):
-                workers.pass_file(connection, file.id, writer, heir)
+                workers.pass_file(connection, file.id, writer, new_writer)
 
-        self._session.write(pass_all)
+        self._session.write(reassign_all)
 
     def _give_up(self) -> None:
-        # Newest first: should their writer wake, it can then store none whose original is lost.
+        # Newest first: should tnew_writer writer wake, it can then store none whose original is lost.
         for file in reversed(self._session.read(partial(files.find, state=FileState.OPEN))):
             if file.writer == workers.NOBODY:
                 with suppress(Unavailable):
-                    give_up(self._archive, file.id, file.key, partial(self._requeue, file))
+                    give_up(self._storage, file.id, file.key, partial(self._requeue, file))
 
-    def _is_whole(self, file: CatalogFile) -> bool:
+    def _is_complete(self, file: CatalogFile) -> bool:
         try:
             return not file.size or self._path(file).stat().st_size >= file.size
         except FileNotFoundError:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
 from archiver.catalog import captures, fetches, files
 from archiver.catalog.captures import Original
 from archiver.catalog.session import CatalogSession
@@ -17,6 +16,8 @@ from archiver.catalog.workers import LeaseLost
 from archiver.model.capture import Capture
 from archiver.model.crawl import Crawl
 from archiver.model.crawl_log import LogEntry
+from archiver.settings.crawling import CrawlSettings
+from archiver.storage.storage import Storage
 from archiver.store import layout
 from archiver.store.folder import sync
 from archiver.warc.writer import Fields, WarcWriter, timestamp_at
@@ -28,8 +29,12 @@ class SpoolClosed(Exception):
     """The crawl has stopped, or a write has failed. What was not committed is fetched again."""
 
 
-def spool_folder(archive: Archive) -> Path:
-    return archive.root / Path(archive.settings.crawl.spool).expanduser()
+def spool_folder(root: Path, settings: CrawlSettings) -> Path:
+    return root / Path(settings.spool).expanduser()
+
+
+def as_original(capture: Capture) -> Original:
+    return Original(capture.url, capture.timestamp, capture.digest, capture.place)
 
 
 @dataclass(slots=True)
@@ -38,30 +43,34 @@ class _OpenFile:
     key: str
     path: Path
     warc: WarcWriter
-    #: The bytes that a commit has vouched for.
-    good_length: int = 0
+    #: The length at the last commit.
+    committed_length: int = 0
     begun: float = field(default_factory=time.monotonic)
 
 
 class Spool:
-    """A commit calls `sync`, then `record` in its transaction, then `committed`."""
+    """A worker's open WARC file, with its uncommitted captures and log entries.
+
+    A commit calls `sync`, then `record` in its transaction, then `committed`.
+    """
 
     def __init__(
         self,
-        archive: Archive,
+        storage: Storage,
+        settings: CrawlSettings,
         session: CatalogSession,
         crawl: Crawl,
         writer: str,
         warcinfo: Fields,
         clock: Callable[[], float],
     ) -> None:
-        self._settings = archive.settings.crawl
+        self._settings = settings
         self.crawl, self.writer = crawl, writer
-        self.folder = spool_folder(archive)
-        #: For bodies on their way to a record.
+        self.folder = spool_folder(storage.root, settings)
+        #: Holds temporary files for long bodies.
         self.scratch = self.folder / writer
         self.level = self._settings.compression_level
-        self.shipper = Uploader(archive)
+        self.uploader = Uploader(storage)
         self._session, self._warcinfo, self._clock = session, warcinfo, clock
         self._file: _OpenFile | None = None
         self._serial = 0
@@ -71,7 +80,7 @@ class Spool:
         self._log: list[LogEntry] = []
         #: The originals among those captures, which the catalog does not know yet.
         self._originals: dict[tuple[str | None, str], Original] = {}
-        self._committed_originals = CheckedOriginals(archive, session, writer)
+        self._committed_originals = CheckedOriginals(storage, session, writer)
 
     @property
     def key(self) -> str:
@@ -96,19 +105,19 @@ class Spool:
         try:
             yield self._current().warc
         except BaseException:
-            # Half a record may follow the last whole one, so no more can be vouched for.
+            # Half a record may follow the last whole one, so nothing more can be committed.
             self.is_closed = True
             raise
 
-    def note(self, entry: LogEntry, capture: Capture | None = None) -> None:
+    def add(self, entry: LogEntry, capture: Capture | None = None) -> None:
+        """Add a log entry, and its capture if it has one, to the next commit."""
         # Even a refusal needs a file, since the log is kept in manifests.
         self._current()
         self._log.append(entry)
         if capture:
             self._captures.append(capture)
             if capture.framing:
-                original = Original(capture.url, capture.timestamp, capture.digest, capture.place)
-                self._originals[capture.sha256, capture.framing] = original
+                self._originals[capture.sha256, capture.framing] = as_original(capture)
 
     def _check_open(self) -> None:
         if self.is_closed:
@@ -125,27 +134,29 @@ class Spool:
     def record(self, connection: sa.Connection) -> None:
         if (file := self._file) and self._log:
             if not files.advance(connection, file.id, file.warc.offset):
-                raise LeaseLost(f"{file.key} was given up while this worker was silent.")
+                raise LeaseLost(f"{file.key} was given up after this worker's lease expired.")
             captures.add(connection, file.id, self._captures)
             fetches.add(connection, file.id, self._log)
 
     def committed(self) -> None:
         if file := self._file:
-            file.good_length = file.warc.offset
+            file.committed_length = file.warc.offset
             self._captures, self._log, self._originals = [], [], {}
             if self.is_full or time.monotonic() - file.begun >= self._settings.warc_seconds:
                 self.seal()
 
     def seal(self) -> None:
-        """Send the open file on its way to the store, as far as it has been committed."""
+        """Queue the committed part of the open file for upload."""
         if (file := self._file) is None:
             return
         self._file = None
-        self._sealed_bytes += file.good_length
+        self._sealed_bytes += file.committed_length
         # On a full disk the buffer cannot be written out, but nothing in it was committed.
         with suppress(OSError):
             file.warc.file.close()
-        self.shipper.add(SealedFile(file.id, file.key, self.crawl.uid, file.path, file.good_length))
+        self.uploader.add(
+            SealedFile(file.id, file.key, self.crawl.uid, file.path, file.committed_length)
+        )
 
     def close(self) -> None:
         self.is_closed = True

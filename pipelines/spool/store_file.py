@@ -1,7 +1,7 @@
 """Putting a finished file in the store, or giving it up.
 
-The file goes first, then its manifest, then the catalog's word. Whatever step a crash follows,
-doing it all again is safe.
+The file is written first, then its manifest, then its state in the catalog. After a crash at any
+step, it is safe to repeat them all.
 """
 
 from collections.abc import Callable, Iterable
@@ -9,25 +9,25 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
 from archiver.catalog import files
 from archiver.catalog.files import FileState
 from archiver.errors import Unavailable
 from archiver.model.crawl_log import LogEntry
+from archiver.storage.storage import Storage
 from archiver.store import layout
 from archiver.store.manifest import Manifest, encode
 
 
-def deposit(
-    archive: Archive, file_id: int, path: Path, manifest: Manifest, log: Iterable[LogEntry] = ()
+def store_file(
+    storage: Storage, file_id: int, path: Path, manifest: Manifest, log: Iterable[LogEntry] = ()
 ) -> bool:
     """Store an open file, after which `path` may be deleted. False if it had been given up."""
-    state = _state(archive, manifest.file)
+    state = _state(storage, manifest.file)
     if state is FileState.OPEN:
-        upload(archive, path, manifest, log)
-        with archive.storage.catalog.write() as connection:
+        upload(storage, path, manifest, log)
+        with storage.catalog.write() as connection:
             files.mark_stored(connection, file_id, manifest)
-        state = _state(archive, manifest.file)
+        state = _state(storage, manifest.file)
     if state is None:
         raise Unavailable(
             f"The catalog no longer knows {manifest.file}. Nothing is lost: {path} is kept.\n"
@@ -35,20 +35,20 @@ def deposit(
         )
     if state is FileState.LOST:
         # Whoever gave it up may have died before leaving the marker.
-        _mark_lost(archive, manifest.file)
+        _mark_lost(storage, manifest.file)
     return state is FileState.STORED
 
 
-def upload(archive: Archive, path: Path, manifest: Manifest, log: Iterable[LogEntry] = ()) -> None:
+def upload(storage: Storage, path: Path, manifest: Manifest, log: Iterable[LogEntry] = ()) -> None:
     """Put a checked copy, unless the file stays in place, and then its manifest in every store."""
-    stores = archive.storage.writable_stores()
+    stores = storage.writable_stores()
     if manifest.location is None:
         stores.put_file(manifest.file, path, manifest.sha256)
     stores.put(manifest.file + layout.MANIFEST_SUFFIX, encode(manifest, log))
 
 
 def give_up(
-    archive: Archive,
+    storage: Storage,
     file_id: int,
     key: str,
     before: Callable[[sa.Connection], object] = lambda connection: None,
@@ -57,20 +57,20 @@ def give_up(
 
     `before` runs in the same transaction, while the file's rows are still there.
     """
-    with archive.storage.catalog.write() as connection:
+    with storage.catalog.write() as connection:
         if not files.hold_open(connection, file_id):
             return False
         before(connection)
         files.mark_lost(connection, file_id)
     # The marker comes second: on a file that was stored meanwhile, it would hide it from `rebuild`.
-    _mark_lost(archive, key)
+    _mark_lost(storage, key)
     return True
 
 
-def _state(archive: Archive, key: str) -> FileState | None:
-    with archive.storage.catalog.read() as connection:
+def _state(storage: Storage, key: str) -> FileState | None:
+    with storage.catalog.read() as connection:
         return next((file.state for file in files.find(connection, key=key, state=None)), None)
 
 
-def _mark_lost(archive: Archive, key: str) -> None:
-    archive.storage.writable_stores().put(key + layout.LOST_SUFFIX, b"")
+def _mark_lost(storage: Storage, key: str) -> None:
+    storage.writable_stores().put(key + layout.LOST_SUFFIX, b"")

@@ -1,9 +1,10 @@
-"""What the operator sees of a crawl or a refresh: its beginning, its progress and its end."""
+"""Running a crawl or a refresh for a command, with its messages, progress and summary."""
 
 import dataclasses
 import os
 import sys
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 import typer
@@ -18,10 +19,12 @@ from archiver.model.progress import CrawlCounts, CrawlProgress
 from pipelines.preservation.replicas import catch_up
 from pipelines.spool.spool import spool_folder
 from spiders.commands.progress import ProgressDisplay
+from spiders.frontier.order import earlier_ranks
 from spiders.frontier.plan import CrawlPlan, begin
 from spiders.frontier.previous_captures import PreviousCaptures
 from spiders.scope.rules import ScopeType
 from spiders.seeds import passwords
+from spiders.worker.options import RunOptions
 
 if TYPE_CHECKING:
     from scrapy.settings import Settings as ScrapySettings
@@ -41,37 +44,47 @@ def conduct(
     recall: PreviousCaptures | None = None,
     scrapy_settings: "ScrapySettings | None" = None,
 ) -> Crawl:
-    """Begin or resume a crawl, work on it to its end, index, and say how it went."""
-    from spiders.worker.run import PARENT, work
-    from spiders.worker.worker import RunOptions
+    """Start or resume a crawl, run it to its end, index it, and print a summary."""
+    from spiders.scrapy_ext.project import apply_settings, project_settings
+    from spiders.worker.run import PARENT, run_worker
 
+    storage = archive.storage
+    scrapy_settings = scrapy_settings or project_settings(archive.root)
+    apply_settings(scrapy_settings)
+    work = partial(run_worker, storage, archive.settings, scrapy_settings)
     if PARENT in os.environ:
-        crawl = archive.storage.crawl(plan.name or "")
-        with archive.storage.catalog.read() as connection:
-            if run := runs.find(connection, crawl.uid):
-                sent = passwords.deserialize(sys.stdin.buffer.read())
-                work(archive, crawl, run, RunOptions(say, lambda progress: None, credentials=sent))
+        crawl = storage.crawl(plan.name or "")
+        with storage.catalog.read() as connection:
+            run = runs.find(connection, crawl.uid)
+        if run:
+            sent = passwords.deserialize(sys.stdin.buffer.read())
+            ranks = _ranks(archive, crawl, run)
+            work(crawl, run, RunOptions(say, lambda _: None, ranks=ranks, credentials=sent))
         return crawl
-    crawl, run, is_new = begin(archive, plan)
-    say(_opening(archive, crawl, run, plan, is_new))
+    crawl, run, is_new = begin(storage, archive.settings, plan)
+    say(_start_message(archive, crawl, run, plan, is_new))
     state = CrawlState.COMPLETE
     if run:
-        with ProgressDisplay() as meter:
+        child = archive.command("crawl", f"--crawl={crawl.name}", "--no-index")
+        with ProgressDisplay() as display:
             deadline = time.monotonic() + (seconds or float("inf"))
-            terms = RunOptions(
-                meter.say, meter.show, deadline, recall, credentials=plan.seeds.credentials
-            )
+            options = RunOptions(display.say, display.show, deadline, recall)
+            options.credentials, options.ranks = plan.seeds.credentials, _ranks(archive, crawl, run)
             try:
-                state = work(
-                    archive, crawl, run, terms, helpers=workers - 1, scrapy_settings=scrapy_settings
-                )
+                state = work(crawl, run, options, [child] * (workers - 1))
             except (ArchiverError, OSError) as error:
-                raise _stopped(archive, crawl, error) from error
-    _close(archive, crawl, state, index=index, as_json=as_json)
+                raise _stop_error(archive, crawl, error) from error
+    _report_end(archive, crawl, state, index=index, as_json=as_json)
     return crawl
 
 
-def _opening(
+def _ranks(archive: Archive, crawl: Crawl, run: CrawlRun) -> dict[int, float]:
+    if run.closed or archive.settings.crawl.order != "pagerank":
+        return {}
+    return earlier_ranks(archive.storage, archive.tables, crawl)
+
+
+def _start_message(
     archive: Archive, crawl: Crawl, run: CrawlRun | None, plan: CrawlPlan, is_new: bool
 ) -> str:
     name = plain(crawl.name)
@@ -92,23 +105,25 @@ def _opening(
     )
 
 
-def _resume(archive: Archive, crawl: Crawl) -> str:
+def _resume_command(archive: Archive, crawl: Crawl) -> str:
     # The settings are not spelled out, since they may hold passwords.
     settings = "   # with the same -s settings" if archive.overrides else ""
     return suggestion(archive, crawl.kind.value, "--crawl", crawl.name) + settings
 
 
-def _stopped(archive: Archive, crawl: Crawl, error: Exception) -> ArchiverError:
-    spool = spool_folder(archive)
+def _stop_error(archive: Archive, crawl: Crawl, error: Exception) -> ArchiverError:
+    spool = spool_folder(archive.root, archive.settings.crawl)
     cause = str(error)
     if isinstance(error, OSError):
         cause = f"Cannot write to {spool}: {error.strerror or error}. Check that its disk has room."
     waiting = len(list(spool.glob("*.warc.gz")))
     where = f": {counted(waiting, 'file waits', 'files wait')} in {spool}" if waiting else ""
-    return Unavailable(f"{cause}\nNothing is lost{where}. To go on, run: {_resume(archive, crawl)}")
+    return Unavailable(
+        f"{cause}\nNothing is lost{where}. To go on, run: {_resume_command(archive, crawl)}"
+    )
 
 
-def _close(
+def _report_end(
     archive: Archive, crawl: Crawl, state: CrawlState, *, index: bool, as_json: bool
 ) -> None:
     with archive.storage.catalog.read() as connection:
@@ -124,7 +139,7 @@ def _close(
         )
     if state is not CrawlState.COMPLETE:
         verb = "resume, with no limit" if state is CrawlState.BOUNDED else "resume"
-        say(f"To {verb}: {_resume(archive, crawl)}")
+        say(f"To {verb}: {_resume_command(archive, crawl)}")
         if run and run.config.password_seeds:
             say("Give the seeds that have a password again too: passwords are never stored.")
     if state is CrawlState.INTERRUPTED:

@@ -14,6 +14,8 @@ _CLEAR = "\r\x1b[K"
 
 
 class ProgressDisplay:
+    """Shows a crawl's progress and messages on standard error."""
+
     def __init__(self) -> None:
         self._is_live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._next_line = time.monotonic() + 2

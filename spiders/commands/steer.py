@@ -1,4 +1,4 @@
-"""`archiver add-seeds` and `archiver exclude`: steering a crawl, even while it runs."""
+"""`archiver add-seeds` and `archiver exclude`: changing a crawl, even while it runs."""
 
 from typing import Annotated
 
@@ -12,14 +12,13 @@ from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.progress import Exclusion
 from archiver.urls import Match, site
-from spiders.frontier import plan
+from spiders.frontier import exclusions, plan
+from spiders.frontier.exclusions import Exclusions
 from spiders.scope.exclusion_input import parse_address, parse_pattern
 from spiders.seeds import passwords
 from spiders.seeds.lists import read_seeds
-from spiders.worker import exclusions
-from spiders.worker.exclusions import Exclusions
 
-Which = Annotated[
+CrawlName = Annotated[
     str | None,
     typer.Option("--crawl", metavar="NAME", help="Needed unless just one crawl is unfinished."),
 ]
@@ -31,11 +30,11 @@ def add_seeds(
         list[str],
         typer.Argument(metavar="URL|FILE", help="URLs, domains, or files that list them."),
     ],
-    name: Which = None,
+    name: CrawlName = None,
 ) -> None:
     """Add seeds to an unfinished crawl. One that is running takes them within seconds."""
     archive = open_archive(context)
-    crawl = _chosen(archive, name)
+    crawl = _chosen_crawl(archive, name)
     found = plan.SeedList.of(read_seeds(seeds, lambda problem: say(plain(problem))))
     if not found.count:
         raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")
@@ -68,14 +67,14 @@ def exclude(
         bool, typer.Option("--pattern", help="It is a regular expression, to be found in URLs.")
     ] = False,
     remove: Annotated[bool, typer.Option("--remove", help="Lift the exclusion.")] = False,
-    name: Which = None,
+    name: CrawlName = None,
 ) -> None:
     """Keep URLs out of a crawl, of the later crawls in its series, and of refreshes.
 
     A running crawl obeys within seconds. What it has captured stays: to hide that, use `block`.
     """
     archive = open_archive(context)
-    crawl = _chosen(archive, name)
+    crawl = _chosen_crawl(archive, name)
     if crawl.kind is CrawlKind.IMPORT:
         raise UsageError(f"{crawl.name!r} is an import. To hide its captures, use: archiver block")
     if url is None:
@@ -84,9 +83,9 @@ def exclude(
         return
     every = archive.storage.crawls()
     crawls = exclusions.affected(every, crawl)
-    scope_state = {each.text: each for one in crawls for each in Exclusion.of_crawl(one)}
-    if remove and url in scope_state:
-        given = scope_state[url]
+    current = {each.text: each for one in crawls for each in Exclusion.of_crawl(one)}
+    if remove and url in current:
+        given = current[url]
     elif pattern and match:
         raise UsageError("Give --pattern or --match, not both.")
     elif pattern:
@@ -94,7 +93,7 @@ def exclude(
     else:
         scope = archive.settings.scope
         given = parse_address(url, match, (*scope.tlds, *scope.generic_tlds))
-    if remove and given.text not in scope_state:
+    if remove and given.text not in current:
         raise NotArchived(f"The crawl {crawl.name!r} does not exclude {given.text}.")
 
     def edit(before: Exclusions) -> Exclusions:
@@ -102,8 +101,8 @@ def exclude(
             return tuple(each for each in before if each.text != given.text)
         return tuple(dict.fromkeys((*before, given)))
 
-    changing = exclusions.affected(every, crawl, scope_state[given.text]) if remove else crawls
-    exclusions.change(archive, changing, edit)
+    changing = exclusions.affected(every, crawl, current[given.text]) if remove else crawls
+    exclusions.change(archive.storage, changing, edit)
     verb, what = "No longer excluded" if remove else "Excluded", _describe(given)
     say(plain(f"{verb} from {crawl.name} and later crawls of the series {crawl.series}: {what}"))
 
@@ -119,7 +118,7 @@ def _describe(exclusion: Exclusion) -> str:
     }[exclusion.match]
 
 
-def _chosen(archive: Archive, name: str | None) -> Crawl:
+def _chosen_crawl(archive: Archive, name: str | None) -> Crawl:
     if name is not None:
         return archive.storage.crawl(name)
     ours = [crawl for crawl in archive.storage.crawls() if crawl.kind is not CrawlKind.IMPORT]

@@ -22,31 +22,35 @@ def why(
     archive = open_archive(context)
     if crawl is not None:
         archive.storage.crawl(crawl)
-    verdicts = [each for each in explain.why(archive, url) if crawl in (None, each.crawl)]
-    for verdict in verdicts:
+    explanations = [
+        each for each in explain.why(archive.storage, url) if crawl in (None, each.crawl)
+    ]
+    for explanation in explanations:
         if as_json:
-            print_json(verdict)
+            print_json(explanation)
         else:
-            print("\n".join(map(plain, _lines(verdict))))
-    if not verdicts:
+            print("\n".join(map(plain, _lines(explanation))))
+    if not explanations:
         url = mask_passwords(url)
         who = f"The crawl {crawl} has not" if crawl else "No crawl has"
         say(plain(f"{who} met {url}: it was no seed, and no page that was kept links to it."))
         say(plain(f"To archive it: {suggestion(archive, 'crawl', url, '--scope', 'folder')}"))
 
 
-def _lines(verdict: UrlExplanation) -> list[str]:
+def _lines(explanation: UrlExplanation) -> list[str]:
     facts = (
-        verdict.timestamp and dates.readable(verdict.timestamp),
-        verdict.status and f"status {verdict.status}",
-        verdict.language and f"language {verdict.language}",
-        verdict.requests > 1 and counted(verdict.requests, "request"),
-        verdict.notes,
+        explanation.timestamp and dates.readable(explanation.timestamp),
+        explanation.status and f"status {explanation.status}",
+        explanation.language and f"language {explanation.language}",
+        explanation.requests > 1 and counted(explanation.requests, "request"),
+        explanation.notes,
     )
-    lines = [f"{verdict.crawl}: {verdict.outcome} ({verdict.reason})  {verdict.url}"]
+    lines = [
+        f"{explanation.crawl}: {explanation.outcome} ({explanation.reason})  {explanation.url}"
+    ]
     lines += [
         f"  {text}"
-        for text in (verdict.explanation, "; ".join(str(fact) for fact in facts if fact))
+        for text in (explanation.explanation, "; ".join(str(fact) for fact in facts if fact))
         if text
     ]
-    return lines + [f"  {'  ->' if n else 'from'} {url}" for n, url in enumerate(verdict.chain)]
+    return lines + [f"  {'  ->' if n else 'from'} {url}" for n, url in enumerate(explanation.chain)]

@@ -1,1 +1,1 @@
-"""The URLs that a crawl knows: their queues by site, and their way between workers."""
+"""The URLs that a crawl knows: their queues by site, and their transfer between workers."""

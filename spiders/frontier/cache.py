@@ -18,13 +18,13 @@ _RANK = crawl_schema.urls.columns.keys()[1:].index("rank")
 
 
 class FrontierCache:
-    """Where a row is both here and in the catalog, the one here is right."""
+    """The frontier's rows in memory. They take precedence over those in the catalog."""
 
     def __init__(self, stored: StoredFrontier, order: CrawlOrder, counts: CrawlCounts) -> None:
         self.stored = stored
         self.sites: dict[str, SiteQueue] = {}
         self.entries: dict[str, FrontierUrl] = {}
-        self._order, self._tally = order, counts
+        self._order, self._counts = order, counts
         self._changed_sites: set[SiteQueue] = set()
         self._changed_entries: set[FrontierUrl] = set()
         self._window = _LEAST
@@ -34,7 +34,7 @@ class FrontierCache:
         return len(self._changed_entries) + len(self._changed_sites)
 
     def load_sites(self, hosts: Iterable[str]) -> set[str]:
-        """Have these in memory. Gives those that are new to the crawl."""
+        """Load these sites. Returns those that are new to the crawl."""
         new = {host for host in hosts if host not in self.sites}
         if new:
             for row in self.stored.sites(new):
@@ -45,7 +45,7 @@ class FrontierCache:
         return new
 
     def load_entries(self, urls: Iterable[tuple[str, str]]) -> None:
-        """Have in memory those that the crawl knows, of these hosts' URLs."""
+        """Load those of these (host, URL) pairs that the crawl knows."""
         self.hold(self.stored.urls([(h, url_hash(u)) for h, u in urls if u not in self.entries]))
 
     def hold(self, rows: Collection[Row]) -> list[FrontierUrl]:
@@ -66,7 +66,7 @@ class FrontierCache:
         return site.window.get(site.first_rank())
 
     def change(self, entry: FrontierUrl) -> SiteQueue:
-        """Note that a URL has changed, and with it perhaps its site, which is given."""
+        """Mark a URL and its site as changed. Returns the site."""
         site = self.sites[entry.host]
         self._changed_entries.add(entry)
         self._changed_sites.add(site)
@@ -122,4 +122,4 @@ class FrontierCache:
     def _count(self, site: SiteQueue, rank: int, change: int) -> None:
         site.queued += change
         site.urgent += change * (rank < URGENT)
-        self._tally.queued += change
+        self._counts.queued += change

@@ -1,4 +1,4 @@
-"""The frontier: it weighs each claim on a URL, and queues, refuses or reopens it."""
+"""The frontier: it merges the scope claims on each URL, and queues, refuses or reopens it."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -25,7 +25,7 @@ from spiders.scope.claims import (
 )
 from spiders.scope.rules import FetchRole, Scope
 
-#: How many URLs are remembered as offered, to spare the catalog a look at every link.
+#: How many URLs are remembered as offered, to avoid a catalog lookup for every link.
 _RECENT = 30_000
 _MAX_HOST = 253
 _ROOTING = ScopeClaim.SEED | ScopeClaim.ROOT
@@ -33,115 +33,120 @@ _GIVEN = ScopeClaim.SEED | ScopeClaim.BARE | ScopeClaim.BARE_WWW
 
 
 class Frontier:
-    def __init__(self, ledger: FrontierCache, scope: Scope, logbook: CrawlLog, run: int) -> None:
-        self.ledger = ledger
+    """One worker's part of the frontier. URLs of other partitions go out in batches."""
+
+    def __init__(self, cache: FrontierCache, scope: Scope, crawl_log: CrawlLog, run: int) -> None:
+        self.cache = cache
         #: The partitions whose rows this worker may write.
         self.parts: Collection[int] = ()
-        #: Told of each site that has had a URL queued.
+        #: Called with each site that has had a URL queued.
         self.on_queued: Callable[[SiteQueue], None] = lambda site: None
-        self._scope, self._logbook, self._run = scope, logbook, run
-        self._roots = ScopeRoots(ledger.stored, scope)
-        self._offers: list[CandidateUrl] = []
-        self._outbox = UrlBatches()
+        self._scope, self._crawl_log, self._run = scope, crawl_log, run
+        self._roots = ScopeRoots(cache.stored, scope)
+        self._candidates: list[CandidateUrl] = []
+        self._batches = UrlBatches()
         self._recent: dict[str, ScopeState] = {}
         self._older: dict[str, ScopeState] = {}
 
     @property
     def has_changes(self) -> bool:
-        return bool(self._offers or self._outbox or self.ledger.changes)
+        return bool(self._candidates or self._batches or self.cache.changes)
 
-    def offer(self, offers: Iterable[CandidateUrl]) -> None:
-        """They take effect at the next `merge`."""
-        self._offers += offers
+    def offer(self, candidates: Iterable[CandidateUrl]) -> None:
+        """Add candidates. They take effect at the next `merge`."""
+        self._candidates += candidates
 
     def offer_links(self, via: str, links: Iterable[tuple[str, ScopeState, str]]) -> None:
-        """Each with its hop. Most of a page's links were on the page before, and are dropped."""
+        """Add links, each with its hop. Most were seen on a recent page, and are skipped."""
         recent, older = self._recent, self._older
         for url, scope_state, hop in links:
             known = recent.get(url) or older.get(url)
             both = joined(known, scope_state) if known and known is not scope_state else scope_state
             recent[url] = both
             if both != known:
-                self._offers.append(CandidateUrl(url, scope_state, via, hop))
+                self._candidates.append(CandidateUrl(url, scope_state, via, hop))
         if len(recent) > _RECENT:
             self._recent, self._older = {}, recent
 
     def merge(self) -> None:
-        while self._offers:
-            offers, self._offers = self._offers, []
+        while self._candidates:
+            candidates, self._candidates = self._candidates, []
             ours = []
-            for offer in offers:
-                if len(host := host_of(offer.url)) > _MAX_HOST:
+            for candidate in candidates:
+                if len(host := host_of(candidate.url)) > _MAX_HOST:
                     continue
                 if partition(host) in self.parts:
-                    ours.append((host, offer))
+                    ours.append((host, candidate))
                 else:
-                    self._outbox.add(offer)
+                    self._batches.add(candidate)
             self._merge(ours)
 
     def finish(
         self, entry: FrontierUrl, judged_as: ScopeState, found: UrlKind, target: str | None
     ) -> None:
-        """A URL is done. It may have gained claims while it was being fetched."""
-        self.ledger.dequeue(entry)
+        """Mark a URL done. It may have gained claims while it was being fetched."""
+        self.cache.dequeue(entry)
         latest, entry.scope_state = entry.scope_state, judged_as
         entry.found, entry.target, entry.stale = found, target, False
         if judged_as.has(ScopeClaim.SEED) and found > UrlKind.REDIRECT:
             self._roots.load([entry.host])
             if self._roots.add(entry.host, entry.url, answered=True):
-                self._widen([self.ledger.sites[entry.host].domain])
+                self._widen([self.cache.sites[entry.host].domain])
         self._follow_redirect(entry)
         if latest != judged_as:
             self._reconsider(entry, joined(latest, judged_as))
 
     def record(self, connection: sa.Connection) -> None:
-        self.ledger.record(connection)
+        self.cache.record(connection)
         self._roots.record(connection)
-        self._outbox.post(connection, self._run)
+        self._batches.post(connection, self._run)
 
     def committed(self, active: dict[str, SiteQueue]) -> None:
-        self.ledger.committed(active)
+        self.cache.committed(active)
         self._roots.committed()
-        self._outbox = UrlBatches()
+        self._batches = UrlBatches()
 
-    def _merge(self, offers: list[tuple[str, CandidateUrl]]) -> None:
-        ledger, roots = self.ledger, self._roots
-        hosts = {host for host, _ in offers}
-        new_hosts = ledger.load_sites(hosts)
-        ledger.load_entries({(host, o.url) for host, o in offers if host not in new_hosts})
+    def _merge(self, candidates: list[tuple[str, CandidateUrl]]) -> None:
+        cache, roots = self.cache, self._roots
+        hosts = {host for host, _ in candidates}
+        new_hosts = cache.load_sites(hosts)
+        cache.load_entries({(host, o.url) for host, o in candidates if host not in new_hosts})
         roots.load(hosts)
         if widened := {
-            ledger.sites[host].domain
-            for host, offer in offers
-            if offer.scope_state.has(_ROOTING) and roots.add(host, offer.url, answered=False)
+            cache.sites[host].domain
+            for host, candidate in candidates
+            if candidate.scope_state.has(_ROOTING)
+            and roots.add(host, candidate.url, answered=False)
         }:
             self._widen(widened)
-        for host, offer in offers:
-            scope_state = placed(offer.scope_state, roots.place(host, offer.url))
-            if entry := ledger.entries.get(offer.url):
-                self._add_claim(entry, offer, scope_state)
-            elif offer.scope_state not in (AGAIN, LAST_TRY):
-                url, _, via, hop, weight = offer
+        for host, candidate in candidates:
+            scope_state = placed(candidate.scope_state, roots.place(host, candidate.url))
+            if entry := cache.entries.get(candidate.url):
+                self._add_claim(entry, candidate, scope_state)
+            elif candidate.scope_state not in (AGAIN, LAST_TRY):
+                url, _, via, hop, weight = candidate
                 entry = FrontierUrl(host, url_hash(url), url, scope_state, via, hop, weight)
-                ledger.entries[url] = entry
+                cache.entries[url] = entry
                 self._admit(entry)
 
-    def _add_claim(self, entry: FrontierUrl, offer: CandidateUrl, scope_state: ScopeState) -> None:
+    def _add_claim(
+        self, entry: FrontierUrl, candidate: CandidateUrl, scope_state: ScopeState
+    ) -> None:
         before, scope_state = entry.scope_state, joined(entry.scope_state, scope_state)
         is_better = scope_state.depth < before.depth or self._scope.role(scope_state) != (
             self._scope.role(before)
         )
         # Some sites serve a picture only if the request names one of their own pages.
         is_better |= scope_state.has(ScopeClaim.OWN_EMBED) and not before.has(ScopeClaim.OWN_EMBED)
-        if is_better and offer.via != entry.url and (offer.via or scope_state.has(_GIVEN)):
-            entry.via, entry.hop = offer.via, offer.hop
+        if is_better and candidate.via != entry.url and (candidate.via or scope_state.has(_GIVEN)):
+            entry.via, entry.hop = candidate.via, candidate.hop
         if entry.rank is not None:
-            if scope_state != before or offer.weight:
-                entry.scope_state, entry.weight = scope_state, entry.weight + offer.weight
+            if scope_state != before or candidate.weight:
+                entry.scope_state, entry.weight = scope_state, entry.weight + candidate.weight
                 self._move(entry)
-        elif offer.scope_state.has(ScopeClaim.AGAIN):
+        elif candidate.scope_state.has(ScopeClaim.AGAIN):
             entry.scope_state = scope_state
-            site, is_last_try = self.ledger.sites[entry.host], offer.scope_state == LAST_TRY
+            site, is_last_try = self.cache.sites[entry.host], candidate.scope_state == LAST_TRY
             site.failures = 0
             if site.set_aside != Refusal.LONG_WAIT:
                 site.set_aside = None
@@ -150,26 +155,26 @@ class Frontier:
             self._reconsider(entry, scope_state)
 
     def _move(self, entry: FrontierUrl) -> None:
-        site = self.ledger.change(entry)
+        site = self.cache.change(entry)
         if isinstance(role := self._scope.role(entry.scope_state), FetchRole):
-            self.ledger.move(entry, _tier(role, entry))
+            self.cache.move(entry, _tier(role, entry))
             self.on_queued(site)
 
     def _admit(self, entry: FrontierUrl, *, again: bool = False) -> None:
         role = self._scope.role(entry.scope_state)
-        site = self.ledger.change(entry)
+        site = self.cache.change(entry)
         if isinstance(role, Refusal):
-            self._logbook.refuse(entry, role)
+            self._crawl_log.refuse(entry, role)
         else:
             entry.tries, tier = 0, _tier(role, entry)
-            # What was lost with a file is fetched again even if the crawl has all its pages.
-            self.ledger.enqueue(entry, min(tier, 1) if again else tier)
+            # A URL lost with a file is fetched again even if the page limit has been reached.
+            self.cache.enqueue(entry, min(tier, 1) if again else tier)
             self.on_queued(site)
 
     def _reconsider(self, entry: FrontierUrl, scope_state: ScopeState) -> None:
-        """A URL that is done or refused has a better standing. Reopen it if that changes things."""
+        """Give a done or refused URL new claims, and reopen it if they change the decision."""
         before, entry.scope_state = entry.scope_state, scope_state
-        self.ledger.change(entry)
+        self.cache.change(entry)
         if self._reopens(entry.found, before, scope_state):
             self._admit(entry)
         elif entry.found > UrlKind.NO_ANSWER:
@@ -199,28 +204,28 @@ class Frontier:
     def _follow_redirect(self, entry: FrontierUrl) -> None:
         url, target = entry.url, entry.target
         if target and (scope_state := self._scope.of_redirect(url, entry.scope_state, target)):
-            self._offers.append(
+            self._candidates.append(
                 CandidateUrl(target, scope_state, url, LinkKind.REFRESH.hop, entry.weight)
             )
 
     def _widen(self, domains: Collection[str]) -> None:
-        """Look again at what these domains were refused, now that a seed has brought more in."""
-        ledger = self.ledger
-        ledger.hold(ledger.stored.lacking(ledger.stored.hosts(domains), ScopeClaim.INSIDE))
-        affected = [e for e in ledger.entries.values() if ledger.sites[e.host].domain in domains]
+        """Reconsider these domains' refused URLs, now that a seed has widened the scope."""
+        cache = self.cache
+        cache.hold(cache.stored.lacking(cache.stored.hosts(domains), ScopeClaim.INSIDE))
+        affected = [e for e in cache.entries.values() if cache.sites[e.host].domain in domains]
         self._roots.load({entry.host for entry in affected})
         for entry in affected:
             scope_state = placed(entry.scope_state, self._roots.place(entry.host, entry.url))
             if scope_state != entry.scope_state:
-                self._offers.append(CandidateUrl(entry.url, scope_state))
+                self._candidates.append(CandidateUrl(entry.url, scope_state))
 
 
 def _tier(role: FetchRole, entry: FrontierUrl) -> int:
-    """A site's queue is in this order, whatever the crawl's own."""
+    """A site's queue is sorted by tier first, and then by the crawl order."""
     if role is FetchRole.ROBOTS:
         return 0
     if entry.is_last_try:
-        # What has failed before must not have its site given up while other URLs wait.
+        # Last, so that its failure cannot suspend the site while other URLs wait.
         return 4
     if role is FetchRole.EMBED:
         return 1 if entry.scope_state.has(ScopeClaim.EMBED) else 3

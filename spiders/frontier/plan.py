@@ -1,4 +1,4 @@
-"""Beginning a crawl, or taking one up again: its record, its orders and its seeds."""
+"""Starting or resuming a crawl: its record, its config and its seeds."""
 
 import dataclasses
 import hashlib
@@ -8,16 +8,18 @@ from itertools import chain, count
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
 from archiver.catalog import crawls, runs
 from archiver.catalog.runs import CrawlRun
 from archiver.errors import UsageError
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState, check_name
 from archiver.model.progress import CrawlConfig, Exclusion
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
 from archiver.warc.writer import timestamp_at
 from spiders.fetch import guard
 from spiders.fetch.credentials import SiteCredential
+from spiders.frontier import exclusions
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.url_batches import UrlBatches
 from spiders.scope import claims
@@ -25,7 +27,6 @@ from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
 from spiders.scope.rules import ScopeType
 from spiders.seeds import passwords
 from spiders.seeds.lists import Seed
-from spiders.worker import exclusions
 
 _BARE, _BARE_WWW = (
     ScopeState(ScopeClaim.SEED | claim, 0) for claim in (ScopeClaim.BARE, ScopeClaim.BARE_WWW)
@@ -38,33 +39,35 @@ def endpoint_of(url: str) -> str:
 
 
 class SeedList:
-    """Seeds packed into letters, so that millions take little room."""
+    """Seeds in compressed batches, so that millions take little memory."""
 
-    def __init__(self, offers: Iterable[CandidateUrl] = ()) -> None:
+    def __init__(self, candidates: Iterable[CandidateUrl] = ()) -> None:
         self.count = 0
         self.credentials: tuple[SiteCredential, ...] = ()
         self.private: set[str] = set()
-        self.outbox = UrlBatches()
+        self.batches = UrlBatches()
         self._hash = hashlib.sha256()
-        for offer in offers:
+        for candidate in candidates:
             self.count += 1
-            self._hash.update(offer.url.encode())
-            self.outbox.add(offer)
-            if offer.scope_state.has(ScopeClaim.SEED) and guard.names_private_address(offer.url):
-                self.private.add(endpoint_of(offer.url))
+            self._hash.update(candidate.url.encode())
+            self.batches.add(candidate)
+            if candidate.scope_state.has(ScopeClaim.SEED) and guard.names_private_address(
+                candidate.url
+            ):
+                self.private.add(endpoint_of(candidate.url))
 
     @classmethod
     def of(cls, seeds: Iterable[Seed], more: Iterable[CandidateUrl] = ()) -> "SeedList":
-        """From seeds as they were read, keeping their passwords apart from their URLs."""
+        """Build it from parsed seeds, keeping their passwords apart from their URLs."""
         credentials: dict[str, SiteCredential] = {}
 
-        def offers() -> Iterator[CandidateUrl]:
+        def candidates() -> Iterator[CandidateUrl]:
             for seed in seeds:
                 if seed.credential:
                     credentials[seed.url] = seed.credential
-                yield _offer(seed)
+                yield _candidate(seed)
 
-        made = cls(chain(offers(), more))
+        made = cls(chain(candidates(), more))
         made.credentials = tuple(credentials.values())
         return made
 
@@ -86,32 +89,34 @@ class CrawlPlan:
     max_bytes: int | None = None
 
 
-def _offer(seed: Seed) -> CandidateUrl:
+def _candidate(seed: Seed) -> CandidateUrl:
     is_www = seed.url.startswith("https://www.")
     return CandidateUrl(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
 
 
-def begin(archive: Archive, plan: CrawlPlan) -> tuple[Crawl, CrawlRun | None, bool]:
-    """The crawl, its run unless it is complete, and whether it is new."""
+def begin(
+    storage: Storage, settings: Settings, plan: CrawlPlan
+) -> tuple[Crawl, CrawlRun | None, bool]:
+    """Start or resume. Returns the crawl, its run unless it is complete, and whether it is new."""
     for name, what in ((plan.name, "crawl"), (plan.series, "series")):
         if name is not None:
             check_name(name, what)
-    archive.storage.writable_stores()
+    storage.writable_stores()
     # One transaction, so that two processes which start at once make one crawl between them.
-    with archive.storage.catalog.write() as connection:
+    with storage.catalog.write() as connection:
         runs.one_at_a_time(connection)
         earlier = _earlier(connection, plan)
-        crawl = earlier or _new(archive, connection, plan)
+        crawl = earlier or _new(settings, connection, plan)
         _check(crawl, plan)
         if earlier is None:
             crawls.save(connection, crawl)
-        run = _give_orders(connection, crawl, plan)
+        run = _configure_run(connection, crawl, plan)
         if run and not run.closed:
             passwords.require(crawl.name, run.config, plan.seeds.credentials)
     if run and not run.closed:
         # Always, since a process killed just here has left the store without the record.
         crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)
-        archive.storage.save_crawl(exclusions.recorded(crawl, run.config.exclusions))
+        storage.save_crawl(exclusions.recorded(crawl, run.config.exclusions))
     return crawl, run, earlier is None
 
 
@@ -127,7 +132,7 @@ def _check(crawl: Crawl, plan: CrawlPlan) -> None:
 
 
 def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> CrawlRun | None:
-    """None if the crawl is complete."""
+    """Queue seeds. Returns None if the crawl is complete."""
 
     def note(config: CrawlConfig) -> CrawlConfig:
         lists = tuple(dict.fromkeys([*config.seed_lists, seeds.digest]))
@@ -137,12 +142,12 @@ def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Cra
     run = runs.find(connection, crawl_uid, lock=True)
     if run is None or run.closed:
         return None
-    _note_passwords(connection, run, seeds)
-    seeds.outbox.post(connection, run.id)
+    _record_password_seeds(connection, run, seeds)
+    seeds.batches.post(connection, run.id)
     return runs.amend(connection, crawl_uid, note)
 
 
-def _note_passwords(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -> None:
+def _record_password_seeds(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -> None:
     """Record which seeds need a password, unless workers that lack it would fetch them."""
     given = (credential.url for credential in seeds.credentials)
     if not (new := passwords.on_other_sites(given, run.config.password_seeds)):
@@ -171,24 +176,24 @@ def _earlier(connection: sa.Connection, plan: CrawlPlan) -> Crawl | None:
     return None
 
 
-def _new(archive: Archive, connection: sa.Connection, plan: CrawlPlan) -> Crawl:
+def _new(settings: Settings, connection: sa.Connection, plan: CrawlPlan) -> Crawl:
     if not plan.seeds.count:
         named = (
             f"There is no crawl named {plan.name!r} to resume, and there" if plan.name else "There"
         )
         raise UsageError(f"{named} are no seeds. Give a URL, a file of them, or --after CRAWL.")
     extent = plan.extent or ScopeType.NATIONAL
-    started = timestamp_at(CrawlClock(archive.settings.crawl.simulated_date)())
+    started = timestamp_at(CrawlClock(settings.crawl.simulated_date)())
     series = "domain" if extent is ScopeType.NATIONAL else "sites"
-    settings = archive.settings.model_dump(mode="json", include={"scope", "crawl"})
-    proxy = settings["crawl"]["proxy"]
-    settings["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
+    saved = settings.model_dump(mode="json", include={"scope", "crawl"})
+    proxy = saved["crawl"]["proxy"]
+    saved["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
     crawl = Crawl.new(
         plan.name or _name_by_date(connection, started),
         plan.series or ("refresh" if plan.kind is CrawlKind.REFRESH else series),
         plan.kind,
         started=started,
-        settings={"extent": extent.value, **settings},
+        settings={"extent": extent.value, **saved},
     )
     return exclusions.recorded(crawl, exclusions.inherited(crawls.every(connection), crawl))
 
@@ -200,7 +205,7 @@ def _name_by_date(connection: sa.Connection, timestamp: str) -> str:
     return next(each for each in chain([name], spares) if each not in taken)
 
 
-def _give_orders(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> CrawlRun | None:
+def _configure_run(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> CrawlRun | None:
     run, seeds = runs.find(connection, crawl.uid), plan.seeds
     if crawl.state is CrawlState.COMPLETE or (run and run.closed):
         if seeds.count and not (run and seeds.digest in run.config.seed_lists):
@@ -221,7 +226,7 @@ def _give_orders(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> Cr
     if seeds.count and not (run and seeds.digest in run.config.seed_lists):
         add_seeds(connection, crawl.uid, seeds)
     elif run:
-        _note_passwords(connection, run, seeds)
+        _record_password_seeds(connection, run, seeds)
 
     def limit(config: CrawlConfig) -> CrawlConfig:
         # A limit that ended the crawl holds again only if it is given again.

@@ -1,4 +1,4 @@
-"""What a refresh knows from earlier crawls, and a first crawl does not."""
+"""The captures from earlier crawls that a refresh compares its fetches with."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -10,9 +10,9 @@ from spiders.scope.rules import FetchRole
 
 @dataclass(frozen=True, slots=True)
 class PreviousCapture:
-    """A URL's last capture, and the headers, if any, that ask whether it still holds.
+    """A URL's last capture, and the headers, if any, for a conditional request.
 
-    If it does, by a 304 or by the same body, the page's links are not taken again.
+    After a 304 or an identical body, the page's links are not extracted again.
     """
 
     capture: Capture
@@ -20,22 +20,24 @@ class PreviousCapture:
 
 
 class PreviousCaptures(Protocol):
+    """Looks up a URL's last capture, and decides whether a refresh fetches a new URL."""
+
     def earlier(self, url: str) -> PreviousCapture | None:
-        """Asked just before each fetch but that of a robots.txt. None fetches it in full."""
+        """Called before each fetch, except of a robots.txt. With None it is fetched in full."""
 
     def wants(self, url: str, role: FetchRole) -> bool:
-        """Whether to fetch a URL that was not planned, but found on the way."""
+        """Whether to fetch a URL that was not planned, but discovered."""
 
 
 @dataclass(frozen=True, slots=True)
-class WaitingRecall:
-    """A `PreviousCaptures` that waits out an outage of the catalog, as the rest of a worker does."""
+class RetryingPreviousCaptures:
+    """A `PreviousCaptures` that retries while the catalog is down."""
 
-    recall: PreviousCaptures
+    previous: PreviousCaptures
     session: CatalogSession
 
     def earlier(self, url: str) -> PreviousCapture | None:
-        return self.session.retrying(lambda: self.recall.earlier(url))
+        return self.session.retrying(lambda: self.previous.earlier(url))
 
     def wants(self, url: str, role: FetchRole) -> bool:
-        return self.session.retrying(lambda: self.recall.wants(url, role))
+        return self.session.retrying(lambda: self.previous.wants(url, role))

@@ -6,16 +6,14 @@ import zlib
 from dataclasses import dataclass, field
 from functools import lru_cache
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Self
+from typing import NamedTuple, Self
 
 from archiver.catalog.runs import PARTITIONS
 from archiver.catalog.session import Row
 from archiver.urls import registered_domain
+from spiders.robots.rules import RobotsRules
 from spiders.scope.claims import ScopeClaim, ScopeState, UrlKind, scope_state_of
-
-if TYPE_CHECKING:
-    from spiders.scheduler.robots_cache import RobotsPolicy
-    from spiders.scope.traps import TrapDetector
+from spiders.scope.traps import TrapDetector
 
 #: Ranks run from 0, which goes first, up to this. Their top bits are a tier.
 END = 2**63 - 1
@@ -32,12 +30,22 @@ def url_hash(url: str) -> int:
 
 @lru_cache(maxsize=20_000)
 def partition(host: str) -> int:
-    """All the sites of a registered domain go to one worker, who can then keep its budget."""
+    """All the sites of a registered domain go to one worker, which can then enforce its budget."""
     return zlib.crc32(registered_domain(host).encode()) % PARTITIONS
+
+
+class RobotsPolicy(NamedTuple):
+    """An origin's robots.txt rules after redirects, or the failure to fetch them."""
+
+    expires: float
+    rules: RobotsRules | None
+    failure: str | None
 
 
 @dataclass(slots=True, eq=False)
 class FrontierUrl:
+    """A URL that the crawl knows, with its scope state and its place in the queue."""
+
     host: str
     hash: int
     url: str
@@ -53,7 +61,7 @@ class FrontierUrl:
     tries: int = 0
     #: It has been charged to its site's budget.
     counted: bool = False
-    #: A shorter way to it was found after its links had been taken.
+    #: A shorter path to it was found after its links had been extracted.
     stale: bool = False
 
     @property
@@ -78,6 +86,8 @@ class FrontierUrl:
 
 @dataclass(slots=True, eq=False)
 class SiteQueue:
+    """A site's counters, its politeness state and the front of its queue."""
+
     host: str
     domain: str
     part: int
@@ -88,17 +98,17 @@ class SiteQueue:
     embeds: int = 0
     #: Numbers its URLs as they are queued, so that no two have the same rank.
     sequence: int = 0
-    #: Sites that wait to be crawled are taken up in this order.
+    #: Sites that wait to be crawled are activated in this order.
     turn: int = 0
-    #: URLs in a row that got no answer, a challenge, or word that the server is busy.
+    #: URLs in a row that got no answer, a challenge, or a 429 or 503.
     failures: int = 0
     #: When its last fetch ended, and when the next may begin: seconds since 1970.
     ended: float = 0
     not_before: float = 0
     #: Its Crawl-delay.
     delay: float = 0
-    saved_watch: str | None = None
-    #: Why it is not being asked: it sends challenges or errors, or wants too long a wait.
+    trap_state: str | None = None
+    #: Why it is suspended: it sends challenges or errors, or asks for too long a wait.
     set_aside: str | None = None
     saved_session: str | None = None
 
@@ -108,13 +118,13 @@ class SiteQueue:
     #: Every queued URL that ranks before this is in the window, or is being fetched.
     horizon: int = END
     fetching: FrontierUrl | None = None
-    watch: "TrapDetector | None" = None
-    permits: "dict[str, RobotsPolicy]" = field(default_factory=dict)
-    #: How hard it has lately asked us to slow down.
-    pressure: int = 0
-    #: Fetches since it was taken up.
+    trap_detector: TrapDetector | None = None
+    robots_policies: dict[str, RobotsPolicy] = field(default_factory=dict)
+    #: How many times its delay is doubled, after busy responses and challenges.
+    backoff_steps: int = 0
+    #: Fetches since it became active.
     served: int = 0
-    #: Its place in the scheduler's timetable; 0 if it has none.
+    #: Identifies its current entry in the heap of due sites; 0 if it has none.
     ticket: int = 0
 
     @classmethod
@@ -131,13 +141,13 @@ class SiteQueue:
         return (
             *(self.host, self.domain, self.part, self.queued, self.urgent, self.pages, self.embeds),
             *(self.sequence, self.turn, self.failures, self.ended, self.not_before, self.delay),
-            *(self.saved_watch, self.set_aside, self.saved_session),
+            *(self.trap_state, self.set_aside, self.saved_session),
         )
 
-    def save_watch(self) -> None:
-        """Too dear to do after every fetch, and a crash that forgets a few does no harm."""
-        if self.watch:
-            self.saved_watch = json.dumps(self.watch.state(), separators=(",", ":"))
+    def save_trap_state(self) -> None:
+        """Too costly after every fetch, and losing a few updates in a crash is harmless."""
+        if self.trap_detector:
+            self.trap_state = json.dumps(self.trap_detector.state(), separators=(",", ":"))
 
     def push(self, entry: FrontierUrl) -> None:
         assert entry.rank is not None

@@ -11,7 +11,7 @@ from spiders.scope.rules import Scope, path_of
 
 
 class ScopeRoots:
-    """A cache of one worker's share, to be emptied at each commit."""
+    """Cache of the folders that seeds put in scope, by site. Emptied at each commit."""
 
     def __init__(self, stored: StoredFrontier, scope: Scope) -> None:
         self._stored, self._scope = stored, scope
@@ -19,7 +19,7 @@ class ScopeRoots:
         self._changed: set[str] = set()
 
     def load(self, hosts: Iterable[str]) -> None:
-        """Call it before asking about URLs on these hosts."""
+        """Call before asking about URLs on these hosts."""
         scope = self._scope
         wanted = {
             scope.root_site(host) for host in hosts if ScopeClaim.INSIDE not in scope.zone(host)
@@ -34,7 +34,7 @@ class ScopeRoots:
         return zone | ScopeClaim.INSIDE if folders and path_of(url).startswith(folders) else zone
 
     def add(self, host: str, seed: str, *, answered: bool) -> bool:
-        """Bring in what surrounds a seed. False if that changes nothing."""
+        """Put a seed's domain, site or folder in scope. False if that changes nothing."""
         folder = self._scope.root_folder(seed, answered=answered)
         if folder is None or ScopeClaim.INSIDE in self.place(host, seed):
             return False

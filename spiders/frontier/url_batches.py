@@ -1,4 +1,4 @@
-"""Letters: batches of URLs for the worker that holds a partition. Seeds arrive the same way."""
+"""URL batches sent between workers, one queue per partition. Seeds arrive the same way."""
 
 import json
 import zlib
@@ -13,10 +13,12 @@ from archiver.urls import site
 from spiders.frontier.queues import partition
 from spiders.scope.claims import AGAIN, CandidateUrl, scope_state_of
 
-_LETTER = 1000
+_BATCH_SIZE = 1000
 
 
 class UrlBatches:
+    """Candidate URLs, compressed in batches by partition until they are posted."""
+
     def __init__(self) -> None:
         self._open: defaultdict[int, list[CandidateUrl]] = defaultdict(list)
         self._sealed: list[tuple[int, int, bytes]] = []
@@ -24,10 +26,10 @@ class UrlBatches:
     def __bool__(self) -> bool:
         return bool(self._open or self._sealed)
 
-    def add(self, offer: CandidateUrl) -> None:
-        part = partition(site(offer.url))
-        self._open[part].append(offer)
-        if len(self._open[part]) == _LETTER:
+    def add(self, candidate: CandidateUrl) -> None:
+        part = partition(site(candidate.url))
+        self._open[part].append(candidate)
+        if len(self._open[part]) == _BATCH_SIZE:
             self._seal(part)
 
     def post(self, connection: sa.Connection, run: int) -> None:
@@ -36,19 +38,21 @@ class UrlBatches:
         frontier.post(connection, run, self._sealed)
 
     def _seal(self, part: int) -> None:
-        offers = self._open.pop(part)
-        self._sealed.append((part, len(offers), zlib.compress(json.dumps(offers).encode(), 1)))
+        candidates = self._open.pop(part)
+        self._sealed.append(
+            (part, len(candidates), zlib.compress(json.dumps(candidates).encode(), 1))
+        )
 
 
-def read_letter(letter: bytes) -> Iterator[CandidateUrl]:
-    for url, scope_state, via, hop, weight in json.loads(zlib.decompress(letter)):
+def read_batch(batch: bytes) -> Iterator[CandidateUrl]:
+    for url, scope_state, via, hop, weight in json.loads(zlib.decompress(batch)):
         yield CandidateUrl(url, scope_state_of(*scope_state), via, hop, weight)
 
 
 def requeue(file: CatalogFile, connection: sa.Connection) -> None:
-    """Have all that a lost file had logged done again."""
+    """Queue again every URL in a lost file's log."""
     if run := runs.find(connection, file.crawl_uid):
-        outbox = UrlBatches()
+        batches = UrlBatches()
         for entry in fetches.of_file(connection, file.id):
-            outbox.add(CandidateUrl(entry.url, AGAIN))
-        outbox.post(connection, run.id)
+            batches.add(CandidateUrl(entry.url, AGAIN))
+        batches.post(connection, run.id)

@@ -1,4 +1,4 @@
-"""Where a kept page leads, and what each of its links is worth."""
+"""A stored page's outlinks, and the scope state that each link gives its target."""
 
 from typing import NamedTuple
 
@@ -19,18 +19,22 @@ _NOFOLLOW = ScopeState(ScopeClaim.NOFOLLOW, redirects=FAR)
 _FROM_TRAP = ScopeState(ScopeClaim.FROM_TRAP, redirects=FAR)
 _CHOSEN = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
 _HOPS = {kind: kind.hop for kind in LinkKind}
-#: Heritrix's letter for an inferred URL.
+#: Heritrix's batch for an inferred URL.
 _ASCENT = "I"
 
 
 class Outlinks(NamedTuple):
-    #: Each link's URL, standing and hop.
+    """A page's links, ready for the frontier."""
+
+    #: Each link's URL, scope state and hop.
     links: list[tuple[str, ScopeState, str]]
     #: Only under an order that weighs links.
     weights: list[float] | None = None
 
 
 class OutlinkExtractor:
+    """Extracts a response's links, and decides which are followed."""
+
     def __init__(self, settings: CrawlSettings, scope: Scope, order: CrawlOrder) -> None:
         self._settings, self._scope, self._order = settings, scope, order
         self._token = settings.robots_token
@@ -45,7 +49,7 @@ class OutlinkExtractor:
             links = links + header_links(head.get_all("link"), head.get("refresh"), url)
         return links
 
-    def leads(
+    def outlinks(
         self,
         entry: FrontierUrl,
         reason: ScopeReason,
@@ -55,50 +59,52 @@ class OutlinkExtractor:
         *,
         is_trap: bool = False,
     ) -> Outlinks:
-        bar = _FROM_TRAP if is_trap else _NOFOLLOW if self._says_nofollow(head, page) else None
-        # An error page's links lead to more errors, but a seed's are all there is to go on.
+        blocked = _FROM_TRAP if is_trap else _NOFOLLOW if self._says_nofollow(head, page) else None
+        # An error page's links lead to more errors, but a seed's are the only ones known.
         if (head.status or 200) >= 400 and not entry.scope_state.has(_CHOSEN):
             links = [link for link in links if link.kind.is_embed]
         if reason is ScopeReason.SUPPORT and page.is_html:
             # A web page that came in place of a sitemap is never shown, so it needs no embeds.
             links = [link for link in links if not link.kind.is_embed]
-        worths = self._worths(entry, reason, links, bar)
-        leads = [(x[0], w, _HOPS[x[1]]) for x, w in zip(links, worths, strict=True) if w]
+        states = self._states(entry, reason, links, blocked)
+        followed = [(x[0], w, _HOPS[x[1]]) for x, w in zip(links, states, strict=True) if w]
         weights = None
         if self._order.weighs_links:
-            taken = [link for link, worth in zip(links, worths, strict=True) if worth]
+            taken = [link for link, state in zip(links, states, strict=True) if state]
             weights = self._order.weights(entry, page, taken)
         if (
             self._settings.path_ascent
             and reason in (ScopeReason.CORE, ScopeReason.SEED)
-            and not bar
+            and not blocked
         ):
             inferred = ScopeState(ScopeClaim.LINK, entry.scope_state.depth)
             above = [(folder, inferred, _ASCENT) for folder in _folders(entry.url)]
-            return Outlinks(leads + above, None if weights is None else weights + [0] * len(above))
-        return Outlinks(leads, weights)
+            return Outlinks(
+                followed + above, None if weights is None else weights + [0] * len(above)
+            )
+        return Outlinks(followed, weights)
 
-    def _worths(
-        self, entry: FrontierUrl, reason: ScopeReason, links: list[Link], bar: ScopeState | None
+    def _states(
+        self, entry: FrontierUrl, reason: ScopeReason, links: list[Link], blocked: ScopeState | None
     ) -> list[ScopeState | None]:
         of_link, scope_state = self._scope.of_link, entry.scope_state
         by_kind = {kind: of_link(scope_state, reason, kind, True) for kind in {x[1] for x in links}}
         # The frontier follows a refresh, as it does a redirect.
         by_kind[LinkKind.REFRESH] = None
-        if bar and by_kind.get(LinkKind.LINK):
-            by_kind[LinkKind.LINK] = bar
-        worths = [by_kind[link[1]] for link in links]
+        if blocked and by_kind.get(LinkKind.LINK):
+            by_kind[LinkKind.LINK] = blocked
+        states = [by_kind[link[1]] for link in links]
         origin = entry.url[: entry.url.find("/", 8) + 1]
         for number in [n for n, link in enumerate(links) if not link[0].startswith(origin)]:
             url, kind = links[number][:2]
-            is_followed = worths[number] not in (None, bar)
+            is_followed = states[number] not in (None, blocked)
             if is_followed and not same_site(entry.url, url):
-                worths[number] = of_link(scope_state, reason, kind, False)
-        if not bar and self._settings.obey_rel_nofollow:
+                states[number] = of_link(scope_state, reason, kind, False)
+        if not blocked and self._settings.obey_rel_nofollow:
             for number, link in enumerate(links):
-                if link.nofollow and link.kind is LinkKind.LINK and worths[number]:
-                    worths[number] = _NOFOLLOW
-        return worths
+                if link.nofollow and link.kind is LinkKind.LINK and states[number]:
+                    states[number] = _NOFOLLOW
+        return states
 
     def _says_nofollow(self, head: ResponseHead, page: ParsedBody) -> bool:
         if self._settings.robots == "ignore":

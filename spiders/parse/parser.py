@@ -1,6 +1,6 @@
-"""Reading a fetch: what it is, whether it is kept, and where it leads."""
+"""Parsing a fetch: what it is, whether it is stored, and its outlinks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -22,151 +22,194 @@ from archiver.model.crawl_log import (
     Refusal,
 )
 from archiver.settings import Settings
-from archiver.urls import normalize
-from pipelines.items import FetchItem
+from archiver.urls import normalize, site
+from pipelines.items import FetchItem, FetchRecord
 from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
-from spiders.frontier.crawl_log import CrawlClock, depth_of
-from spiders.frontier.queues import FrontierUrl
+from spiders.frontier.crawl_log import CrawlClock, as_note, depth_of
+from spiders.frontier.queues import FrontierUrl, url_hash
 from spiders.parse.outlinks import OutlinkExtractor, Outlinks
 from spiders.robots import rules as robots
 from spiders.scheduler import retries
 from spiders.scheduler.preconditions import Preconditions
 from spiders.scheduler.robots_cache import RobotsResponse
 from spiders.scheduler.scheduler import CrawlRequest
-from spiders.scope.claims import ANY_EMBED, ScopeClaim, ScopeState, UrlKind
+from spiders.scope.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind
 from spiders.scope.rules import FetchRole, Scope
 
-#: A page that refreshes to another and says less than this is nothing but a redirect.
-_SIGNPOST_LENGTH = 300
+#: A page that refreshes to another and has less text than this counts as a redirect.
+_REDIRECT_PAGE_LENGTH = 300
 _DAY = 86_400
 _WANTED_FOR_ITSELF = (
     ScopeClaim.SEED | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
 )
-_NOTHING = ParsedBody(b"")
+_UNPARSED = ParsedBody(b"")
 _LONG = 1024 * 1024
-_OF_A_REFUSED_FILE = 64 * 1024
+_REFUSED_FILE_BYTES = 64 * 1024
 
 
 class ParseResult(NamedTuple):
-    job: CrawlRequest
+    """What the frontier and the scheduler learn from one fetch."""
+
+    request: CrawlRequest
     fetch: Fetch
-    #: The claims that it was judged by.
+    #: The claims that decided its scope.
     scope_state: ScopeState
     found: UrlKind
     #: It is to be tried again.
     retry: bool
     target: str | None = None
-    leads: Outlinks | None = None
-    ruling: RobotsResponse | None = None
+    outlinks: Outlinks | None = None
+    robots_response: RobotsResponse | None = None
+
+
+ParsedItem = FetchItem[ParseResult]
 
 
 class FetchParser:
+    """Turns a fetch into an item: it decides scope, and extracts links."""
+
     def __init__(
         self,
         settings: Settings,
         scope: Scope,
-        scout: OutlinkExtractor,
-        checks: Preconditions,
+        extractor: OutlinkExtractor,
+        preconditions: Preconditions,
         clock: CrawlClock,
     ) -> None:
         self._settings, self._crawl = settings, settings.crawl
-        self._scope, self._scout, self._checks, self._clock = scope, scout, checks, clock
+        self._scope, self._extractor, self._preconditions, self._clock = (
+            scope,
+            extractor,
+            preconditions,
+            clock,
+        )
 
-    def longest_body(self, job: CrawlRequest, mime: str) -> int:
-        """Asked once the head has come. A file that will be refused is not downloaded whole."""
-        scope_state, longest = job.entry.scope_state, self._crawl.longest_body(mime)
+    def longest_body(self, request: CrawlRequest, mime: str) -> int:
+        """Called once the head has arrived. A file that will be refused is not downloaded whole."""
+        scope_state, longest = request.entry.scope_state, self._crawl.longest_body(mime)
         is_in_scope = isinstance(self._scope.reason(scope_state, UrlKind.FILE), ScopeReason)
         if may_link(mime) or (is_in_scope and self._is_stored(mime, scope_state, UrlKind.FILE)):
             return longest
         # A claim that comes from now on must reopen the URL, and not keep what was cut short.
-        job.judged_as = scope_state
-        return min(longest, _OF_A_REFUSED_FILE)
+        request.judged_as = scope_state
+        return min(longest, _REFUSED_FILE_BYTES)
 
-    def read(self, job: CrawlRequest, fetch: Fetch, earlier: Capture | None) -> FetchItem:
-        """`earlier` is the URL's last capture, in a refresh."""
-        entry = job.entry
+    def parse_failure(self, request: CrawlRequest, fetch: FailedFetch) -> ParsedItem:
+        entry = request.entry
         retry = retries.should_retry(self._crawl, entry, fetch)
-        if isinstance(fetch, FailedFetch):
-            outcome = FetchOutcome.REFUSED if fetch.failure.is_refusal else FetchOutcome.FAILED
-            notes = [RETRIED] * retry + [fetch.detail.replace(",", ";")[:200]]
-            log = self._log(entry, fetch, outcome, fetch.failure, notes)
-            return FetchItem(
-                log, ParseResult(job, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry)
-            )
+        outcome = FetchOutcome.REFUSED if fetch.failure.is_refusal else FetchOutcome.FAILED
+        notes = [RETRIED] * retry + [as_note(fetch.detail)]
+        log = self._log(entry, fetch, outcome, fetch.failure, notes)
+        result = ParseResult(request, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry)
+        return FetchItem([FetchRecord(log)], result)
+
+    def parse(self, request: CrawlRequest, exchanges: Sequence[HttpExchange]) -> ParsedItem:
+        """The first exchange is the requested URL's. The others are stored with it, as embeds."""
+        item = self._parse_first(request, exchanges[0])
+        is_stored = item.records[0].exchange is not None
+        for exchange in exchanges[1:]:
+            item.records.append(self._embed_record(item.records[0].log, exchange, is_stored))
+        return item
+
+    def _embed_record(self, page: LogEntry, exchange: HttpExchange, is_stored: bool) -> FetchRecord:
+        notes = [*exchange.notes] + [TRUNCATED] * bool(exchange.truncated)
+        state = ScopeState(ScopeClaim.EMBED, FAR if page.depth is None else page.depth)
+        url = exchange.url
+        entry = FrontierUrl(site(url), url_hash(url), url, state, page.url, LinkKind.EMBED.hop)
+        if not is_stored:
+            return FetchRecord(self._log(entry, exchange, page.outcome, page.reason, notes))
+        log = self._log(entry, exchange, FetchOutcome.CAPTURED, ScopeReason.EMBED, notes)
+        return FetchRecord(log, exchange, ScopeReason.EMBED)
+
+    def _parse_first(self, request: CrawlRequest, fetch: HttpExchange) -> ParsedItem:
+        entry = request.entry
+        previous = request.previous.capture if request.previous else None
+        retry = retries.should_retry(self._crawl, entry, fetch)
         if vendor := challenge_vendor(fetch.head):
             # Neither its links nor its cookies are taken: that would be trying to pass it.
             log = self._log(entry, fetch, FetchOutcome.FAILED, FetchFailure.CHALLENGE, [vendor])
-            return FetchItem(
-                log, ParseResult(job, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry=False)
-            )
+            result = ParseResult(request, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry=False)
+            return FetchItem([FetchRecord(log)], result)
         retry = retry or (fetch.ask_again and entry.tries <= self._crawl.retries)
         try:
-            return self._read_answer(job, fetch, retry, earlier, self._parse)
+            return self._parse_exchange(request, fetch, retry, previous, self._parse_body)
         except (OSError, ArchiverError):
             raise
         except Exception as error:
-            # One page that trips a parser must not stop the crawl at every attempt to resume it.
+            # One page that makes a parser fail must not stop the crawl at every attempt to resume it.
             noted = replace(fetch, notes=(*fetch.notes, f"unreadable: {type(error).__name__}"))
-            return self._read_answer(job, noted, retry, earlier, lambda *_: _NOTHING)
+            return self._parse_exchange(request, noted, retry, previous, lambda *_: _UNPARSED)
 
-    def _read_answer(
+    def _parse_exchange(
         self,
-        job: CrawlRequest,
-        answer: HttpExchange,
+        request: CrawlRequest,
+        exchange: HttpExchange,
         retry: bool,
-        earlier: Capture | None,
+        previous: Capture | None,
         parse: Callable[[HttpExchange, ScopeState], ParsedBody],
-    ) -> FetchItem:
-        unchanged = earlier if answer.status == 304 else None
-        is_same = earlier is not None and earlier.sha256 == answer.measure.sha256
-        entry, scope_state, head = job.entry, job.judged_as or job.entry.scope_state, answer.head
+    ) -> ParsedItem:
+        unchanged = previous if exchange.status == 304 else None
+        is_same = previous is not None and previous.sha256 == exchange.measure.sha256
+        entry, scope_state, head = (
+            request.entry,
+            request.judged_as or request.entry.scope_state,
+            exchange.head,
+        )
         target = (location := head.redirect(entry.url)) and normalize(location)
-        page = _NOTHING if location else parse(answer, scope_state)
+        page = _UNPARSED if location else parse(exchange, scope_state)
         is_rules = not scope_state.has(_WANTED_FOR_ITSELF)
-        links = [] if location or is_rules or is_same else self._scout.links(entry.url, head, page)
+        links = (
+            [] if location or is_rules or is_same else self._extractor.links(entry.url, head, page)
+        )
         refresh = next((x.url for x in links if x.kind is LinkKind.REFRESH), None)
-        found, language = self._identify(scope_state, answer, page, location, refresh, unchanged)
+        found, language = self._identify(scope_state, exchange, page, location, refresh, unchanged)
         reason = self._scope.reason(scope_state, found)
-        notes, leads = [RETRIED] * retry + list(answer.notes), None
-        if answer.truncated:
-            notes += [TRUNCATED] + [CUT_SHORT] * retries.is_cut_short(answer)
+        notes, outlinks = [RETRIED] * retry + list(exchange.notes), None
+        if exchange.truncated:
+            notes += [TRUNCATED] + [CUT_SHORT] * retries.is_cut_short(exchange)
         if isinstance(reason, ScopeReason) and not retry:
-            is_trap = page.is_html and not self._is_worth_following(job, answer, page, notes)
-            leads = self._scout.leads(entry, reason, head, page, links, is_trap=is_trap)
+            is_trap = page.is_html and not self._is_not_trap(request, exchange, page, notes)
+            outlinks = self._extractor.outlinks(entry, reason, head, page, links, is_trap=is_trap)
             if not self._is_stored(head.mime, scope_state, found):
                 reason = Refusal.MEDIA_TYPE
-        ruling = self._ruling(answer, target) if scope_state.has(ScopeClaim.ROBOTS) else None
+        robots_response = (
+            self._robots_response(exchange, target) if scope_state.has(ScopeClaim.ROBOTS) else None
+        )
         target = target or (refresh if refresh != entry.url else None)
-        findings = ParseResult(job, answer, scope_state, found, retry, target, leads, ruling)
-        if isinstance(reason, Refusal) and answer.status in PASSING_STATUSES:
-            log = self._log(entry, answer, FetchOutcome.FAILED, FetchFailure.SERVER_ERROR, notes)
-            return FetchItem(log, findings)
+        result = ParseResult(
+            request, exchange, scope_state, found, retry, target, outlinks, robots_response
+        )
+        if isinstance(reason, Refusal) and exchange.status in PASSING_STATUSES:
+            log = self._log(entry, exchange, FetchOutcome.FAILED, FetchFailure.SERVER_ERROR, notes)
+            return FetchItem([FetchRecord(log)], result)
         if isinstance(reason, Refusal):
-            log = self._log(entry, answer, FetchOutcome.REFUSED, reason, notes, language)
-            return FetchItem(log, findings)
-        log = self._log(entry, answer, FetchOutcome.CAPTURED, reason, notes, language)
-        return FetchItem(log, findings, answer, reason, unchanged)
+            log = self._log(entry, exchange, FetchOutcome.REFUSED, reason, notes, language)
+            return FetchItem([FetchRecord(log)], result)
+        log = self._log(entry, exchange, FetchOutcome.CAPTURED, reason, notes, language)
+        return FetchItem([FetchRecord(log, exchange, reason, unchanged)], result)
 
-    def _parse(self, answer: HttpExchange, scope_state: ScopeState) -> ParsedBody:
-        if not (may_link(answer.head.mime) or scope_state.has(ScopeClaim.SITEMAP)):
-            return _NOTHING
-        if answer.length > _LONG and not scope_state.has(ScopeClaim.SITEMAP):
-            # A download with a vague label is not worth holding in memory to find that out.
-            start = self._scout.parse(answer.content(_LONG // 64), answer.head, scope_state)
+    def _parse_body(self, exchange: HttpExchange, scope_state: ScopeState) -> ParsedBody:
+        if not (may_link(exchange.head.mime) or scope_state.has(ScopeClaim.SITEMAP)):
+            return _UNPARSED
+        if exchange.length > _LONG and not scope_state.has(ScopeClaim.SITEMAP):
+            # A download with a vague media type is not worth holding in memory to find that out.
+            start = self._extractor.parse(exchange.content(_LONG // 64), exchange.head, scope_state)
             if type(start) in (ParsedBody, PlainText):
-                return _NOTHING
-        return self._scout.parse(answer.content(MAX_SITEMAP_BYTES), answer.head, scope_state)
+                return _UNPARSED
+        return self._extractor.parse(
+            exchange.content(MAX_SITEMAP_BYTES), exchange.head, scope_state
+        )
 
     def _identify(
         self,
         scope_state: ScopeState,
-        answer: HttpExchange,
+        exchange: HttpExchange,
         page: ParsedBody,
         location: str | None,
         refresh: str | None,
         unchanged: Capture | None,
     ) -> tuple[UrlKind, str | None]:
-        """What it is, and its language if that has a say."""
+        """Its kind, and its language if that decides its scope."""
         if location:
             return UrlKind.REDIRECT, None
         if unchanged:
@@ -177,25 +220,25 @@ class FetchParser:
         if not page.is_html:
             return UrlKind.FILE, None
         is_judged = scope_state.has(ScopeClaim.GENERIC) and not scope_state.has(ScopeClaim.INSIDE)
-        if refresh and refresh != answer.url and len(page.text) < _SIGNPOST_LENGTH:
+        if refresh and refresh != exchange.url and len(page.text) < _REDIRECT_PAGE_LENGTH:
             return UrlKind.REDIRECT, None
-        if not is_judged or (answer.status >= 400 and scope_state.has(ScopeClaim.ROBOTS)):
+        if not is_judged or (exchange.status >= 400 and scope_state.has(ScopeClaim.ROBOTS)):
             return UrlKind.PAGE, None
         detector = self._settings.index.language_detector
-        language = page.language(detector, answer.head.get("content-language"))
+        language = page.language(detector, exchange.head.get("content-language"))
         is_national = language in self._settings.scope.languages
         return UrlKind.NATIONAL_PAGE if is_national else UrlKind.PAGE, language
 
-    def _is_worth_following(
-        self, job: CrawlRequest, answer: HttpExchange, page: ParsedBody, notes: list[str]
+    def _is_not_trap(
+        self, request: CrawlRequest, exchange: HttpExchange, page: ParsedBody, notes: list[str]
     ) -> bool:
-        if answer.status != 200:
+        if exchange.status != 200:
             return True
-        watch, entry = self._checks.watch(job.site), job.entry
-        verdict = watch.saw(entry.url, entry.via, answer.measure.sha256, page.body)
-        if watch.trap:
-            notes.append(watch.trap)
-        return verdict
+        trap_detector, entry = self._preconditions.trap_detector(request.site), request.entry
+        is_genuine = trap_detector.saw(entry.url, entry.via, exchange.measure.sha256, page.body)
+        if trap_detector.trap:
+            notes.append(trap_detector.trap)
+        return is_genuine
 
     def _is_stored(self, mime: str, scope_state: ScopeState, found: UrlKind) -> bool:
         wanted, unwanted = (
@@ -208,15 +251,15 @@ class FetchParser:
             return True
         return _is_among(mime, wanted or ("*",)) and not _is_among(mime, unwanted)
 
-    def _ruling(self, answer: HttpExchange, target: str | None) -> RobotsResponse | None:
+    def _robots_response(self, exchange: HttpExchange, target: str | None) -> RobotsResponse | None:
         if target:
             return RobotsResponse(_DAY, target=target)
-        body = answer.content(robots.MAX_BYTES)
-        rules = robots.rules_from(answer.status, body, self._crawl.robots_token)
-        # Rules that were cut short may lack the very one that would have kept us out.
-        if rules is None or (answer.truncated not in (None, "length") and answer.status < 300):
+        body = exchange.content(robots.MAX_BYTES)
+        rules = robots.rules_from(exchange.status, body, self._crawl.robots_token)
+        # Rules that were cut short may lack one that forbids the crawl.
+        if rules is None or (exchange.truncated not in (None, "length") and exchange.status < 300):
             return None
-        return RobotsResponse(robots.lifetime(answer.head), rules=rules.text)
+        return RobotsResponse(robots.lifetime(exchange.head), rules=rules.text)
 
     def _log(
         self,
@@ -227,7 +270,7 @@ class FetchParser:
         notes: list[str],
         language: str | None = None,
     ) -> LogEntry:
-        answer = fetch if isinstance(fetch, HttpExchange) else None
+        exchange = fetch if isinstance(fetch, HttpExchange) else None
         notes = notes + [LAST_TRY] * entry.scope_state.has(ScopeClaim.LAST_TRY)
         return LogEntry(
             url=entry.url,
@@ -237,10 +280,10 @@ class FetchParser:
             via=entry.via,
             hop=entry.hop,
             depth=depth_of(entry),
-            status=answer.status if answer else None,
-            mime=answer.head.mime if answer else None,
-            size=len(answer.head.raw) + answer.length if answer else None,
-            digest=answer.measure.digest if answer else None,
+            status=exchange.status if exchange else None,
+            mime=exchange.head.mime if exchange else None,
+            size=len(exchange.head.raw) + exchange.length if exchange else None,
+            digest=exchange.measure.digest if exchange else None,
             duration=int(fetch.duration * 1000),
             address=fetch.address,
             language=language,

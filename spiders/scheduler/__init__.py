@@ -1,1 +1,1 @@
-"""What may be asked of each site, and when."""
+"""Which URL is requested from each site, and when."""

@@ -10,34 +10,36 @@ from spiders.frontier.cache import FrontierCache
 from spiders.frontier.order import CrawlOrder
 from spiders.frontier.queues import TIER, SiteQueue
 
-#: While other sites wait, one makes way after this many fetches, or if it must rest this long.
-_FETCHES_IN_A_TURN, _LONG_REST = 200, 120
+#: While other sites wait, an active one is retired after this many fetches or so long a delay.
+_FETCHES_PER_TURN, _LONG_DELAY = 200, 120
 
 
 class ActiveSites:
-    def __init__(self, settings: CrawlSettings, ledger: FrontierCache, order: CrawlOrder) -> None:
+    """The sites that a worker is crawling, in a heap by the time when each is due."""
+
+    def __init__(self, settings: CrawlSettings, cache: FrontierCache, order: CrawlOrder) -> None:
         self.active: dict[str, SiteQueue] = {}
-        #: The partitions whose sites may be asked, each with the time from which that has held,
+        #: The partitions whose sites may be fetched, each with the time when it was leased,
         #: or with 0 if no other worker has had it.
         self.since: Mapping[int, float] = {}
-        #: The crawl has all its pages, and only their embeds are still wanted.
+        #: The page limit has been reached, so only embeds are still fetched.
         self.urgent_only = False
         #: Whether sites may be waiting in the catalog, and whether some are known to.
         self.may_have_more = True
-        self.is_crowded = False
+        self.is_full = False
         #: `max_wait`, unless our own delays and back-off can be longer.
         self.longest_wait = max(settings.max_wait, settings.max_delay, 5 * settings.min_delay, 1)
-        self._settings, self._ledger, self._order = settings, ledger, order
-        self._timetable: list[tuple[float, int, SiteQueue]] = []
+        self._settings, self._cache, self._order = settings, cache, order
+        self._due_times: list[tuple[float, int, SiteQueue]] = []
         self._tickets = itertools.count(1)
         self._held: set[SiteQueue] = set()
 
     @property
     def next_time(self) -> float | None:
-        timetable = self._timetable
-        while timetable and timetable[0][1] != timetable[0][2].ticket:
-            heapq.heappop(timetable)
-        return timetable[0][0] if timetable else None
+        due_times = self._due_times
+        while due_times and due_times[0][1] != due_times[0][2].ticket:
+            heapq.heappop(due_times)
+        return due_times[0][0] if due_times else None
 
     @property
     def wants_pages(self) -> bool:
@@ -45,44 +47,44 @@ class ActiveSites:
 
     def next_due(self, now: float) -> SiteQueue | None:
         while (due := self.next_time) is not None and due <= now:
-            site = heapq.heappop(self._timetable)[2]
+            site = heapq.heappop(self._due_times)[2]
             site.ticket = 0
             if site.part in self.since:
                 return site
         return None
 
     def queued(self, site: SiteQueue) -> None:
-        """A site has had a URL queued."""
+        """Called when a URL of this site has been queued."""
         # Another site may be waiting for this robots.txt, so it cannot wait for a free place.
         has_robots = site.first_rank() < TIER
         if site.host not in self.active:
-            if not has_robots and (self.is_crowded or len(self.active) >= self._room):
+            if not has_robots and (self.is_full or len(self.active) >= self._capacity):
                 self.may_have_more = True
                 return
-            self._take_up(site)
+            self._activate(site)
         elif has_robots or not site.ticket:
             self.wake(site)
 
     def wake(self, site: SiteQueue) -> None:
-        """Give a site its next turn, as soon as it has rested."""
+        """Schedule a site for the end of its politeness delay."""
         if site.fetching or not site.queued or self.active.get(site.host) is not site:
             return
         wait = site.not_before - time.time()
         if site.set_aside or wait > self.longest_wait:
-            # Its turn comes at once, to have its URLs refused.
-            self.book(site, 0)
-        elif self.is_crowded and (site.served >= _FETCHES_IN_A_TURN or wait > _LONG_REST):
+            # It is due at once, so that its URLs are refused.
+            self.schedule_at(site, 0)
+        elif self.is_full and (site.served >= _FETCHES_PER_TURN or wait > _LONG_DELAY):
             site.ticket = 0
         else:
-            self.book(site, site.not_before)
+            self.schedule_at(site, site.not_before)
 
-    def book(self, site: SiteQueue, when: float) -> None:
+    def schedule_at(self, site: SiteQueue, when: float) -> None:
         site.ticket = next(self._tickets)
         self._held.discard(site)
-        heapq.heappush(self._timetable, (when, site.ticket, site))
+        heapq.heappush(self._due_times, (when, site.ticket, site))
 
     def hold(self, site: SiteQueue) -> None:
-        """Its next URL is a page, and no more are allowed for now."""
+        """Pause a site whose next URL is a page, until more pages are allowed."""
         if not self.urgent_only:
             self._held.add(site)
 
@@ -91,15 +93,15 @@ class ActiveSites:
         for site in sorted(held, key=lambda site: (site.served, site.host)):
             self.wake(site)
 
-    def keep_to_urgent(self, urgent_only: bool) -> None:
+    def set_urgent_only(self, urgent_only: bool) -> None:
         if urgent_only != self.urgent_only:
             self.urgent_only, self.may_have_more, self._held = urgent_only, True, set()
 
-    def busy_parts(self) -> set[int]:
+    def busy_partitions(self) -> set[int]:
         return {site.part for site in self.active.values()}
 
     def retire(self) -> None:
-        """Just before a commit: let go of the sites that have nothing to do here for now."""
+        """Just before a commit: deactivate the sites that have nothing due."""
         now = time.time()
         for site in list(self.active.values()):
             is_wanted = (site.ticket or site in self._held) and site.part in self.since
@@ -108,40 +110,40 @@ class ActiveSites:
             del self.active[site.host]
             self._held.discard(site)
             site.ticket = 0
-            site.save_watch()
-            self._ledger.change_site(site)
+            site.save_trap_state()
+            self._cache.change_site(site)
             if site.queued:
                 self.may_have_more = True
-                is_fair = self._order.is_fair or site.not_before > now + _LONG_REST
+                is_fair = self._order.is_fair or site.not_before > now + _LONG_DELAY
                 turn = int(max(now, site.not_before) * 1000)
                 site.turn = turn if is_fair else self._order.turn(site.first_rank())
 
     def fill(self) -> None:
-        """Just after a commit: take up the sites whose turn it is."""
-        free = self._room - len(self.active)
+        """Just after a commit: activate the next waiting sites."""
+        free = self._capacity - len(self.active)
         if not self.may_have_more:
             return
-        if free <= self._room // 10:
-            self.is_crowded = True
+        if free <= self._capacity // 10:
+            self.is_full = True
             return
-        limit = self._room + 1
-        waiting = self._ledger.stored.waiting_sites(self.since, limit, urgent=self.urgent_only)
+        limit = self._capacity + 1
+        waiting = self._cache.stored.waiting_sites(self.since, limit, urgent=self.urgent_only)
         others = [(host, turn) for host, turn in waiting if host not in self.active]
-        soon = (time.time() + _LONG_REST) * 1000
+        soon = (time.time() + _LONG_DELAY) * 1000
         due = [host for host, turn in others if turn <= soon]
-        self.is_crowded = len(due) > free
+        self.is_full = len(due) > free
         self.may_have_more = len(others) > min(len(due), free)
         self._load(due[:free])
 
     def _load(self, hosts: Collection[str]) -> None:
-        self._ledger.load_sites(hosts)
+        self._cache.load_sites(hosts)
         for host in hosts:
-            self._take_up(self._ledger.sites[host])
+            self._activate(self._cache.sites[host])
 
-    def _take_up(self, site: SiteQueue) -> None:
+    def _activate(self, site: SiteQueue) -> None:
         self.active[site.host] = site
         if since := self.since.get(site.part):
-            # The last worker may have died with a request out that no commit tells of.
+            # The last worker may have died during a request that no commit recorded.
             site.ended = max(site.ended, since)
             site.not_before = max(
                 site.not_before, since + max(self._settings.min_delay, site.delay)
@@ -149,5 +151,5 @@ class ActiveSites:
         self.wake(site)
 
     @property
-    def _room(self) -> int:
+    def _capacity(self) -> int:
         return self._settings.active_sites

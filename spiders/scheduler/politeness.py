@@ -1,4 +1,4 @@
-"""How long a site is left in peace after each request."""
+"""The politeness delay between requests to one site."""
 
 import time
 from email.utils import mktime_tz, parsedate_tz
@@ -14,21 +14,21 @@ _CHALLENGE_STEPS = 3
 _NOT_LISTENING = (FetchFailure.CONNECTION, FetchFailure.TUNNEL, FetchFailure.TLS)
 
 
-def rest(
+def delay_after(
     settings: CrawlSettings, site: SiteQueue, fetch: Fetch, *, tries: int, is_kept: bool
 ) -> float:
     """Seconds from the end of a fetch to the next. `tries` is 0 unless that one is a retry."""
     adaptive = min(settings.delay_factor * fetch.duration, settings.max_delay)
     delay = max(adaptive, settings.min_delay, site.delay)
     if isinstance(fetch, HttpExchange) and challenge_vendor(fetch.head):
-        site.pressure = min(site.pressure + 1, _CHALLENGE_STEPS)
+        site.backoff_steps = min(site.backoff_steps + 1, _CHALLENGE_STEPS)
         delay = max(delay, retry_after(fetch))
     elif isinstance(fetch, HttpExchange) and fetch.status in BUSY_STATUSES:
-        site.pressure += 1
+        site.backoff_steps += 1
         delay = max(delay, retry_after(fetch))
-    elif site.pressure:
-        site.pressure //= 2
-    if steps := max(tries, site.pressure):
+    elif site.backoff_steps:
+        site.backoff_steps //= 2
+    if steps := max(tries, site.backoff_steps):
         # A whole second after an error that is kept, so that the next capture has a later date.
         first = max(5 * settings.min_delay, 1 if is_kept else 0.25)
         if (
@@ -42,17 +42,17 @@ def rest(
     return delay
 
 
-def retry_after(answer: HttpExchange) -> float:
+def retry_after(exchange: HttpExchange) -> float:
     """The seconds that its Retry-After header asks for; 0 if it has none."""
-    value = (answer.head.get("retry-after") or "").strip()
+    value = (exchange.head.get("retry-after") or "").strip()
     if value.isascii() and value.replace(".", "", 1).isdigit():
         return min(float(value), 1e9)
-    # Against the server's own clock, which may be wrong.
-    until, now = _moment(value), _moment(answer.head.get("date") or "")
+    # Relative to the server's own clock, which may be wrong.
+    until, now = _parse_date(value), _parse_date(exchange.head.get("date") or "")
     return until - (now or time.time()) if until else 0
 
 
-def _moment(text: str) -> float | None:
+def _parse_date(text: str) -> float | None:
     try:
         parts = parsedate_tz(text)
         return mktime_tz(parts) if parts else None

@@ -1,4 +1,4 @@
-"""The last checks before a request goes out: exclusions, traps, budgets and robots.txt."""
+"""The last checks before a request is sent: exclusions, traps, budgets and robots.txt."""
 
 import json
 import re
@@ -14,8 +14,7 @@ from archiver.settings import Settings
 from archiver.urls import KeyRange, key_ranges, surt_key
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.previous_captures import PreviousCaptures
-from spiders.frontier.queues import FrontierUrl, SiteQueue
-from spiders.scheduler.robots_cache import RobotsPolicy
+from spiders.frontier.queues import FrontierUrl, RobotsPolicy, SiteQueue
 from spiders.scope.blogs import is_blog
 from spiders.scope.claims import ScopeClaim
 from spiders.scope.rules import FetchRole
@@ -35,15 +34,17 @@ class _Budget:
 
 
 class Preconditions:
+    """Finds the rule, if any, that refuses a URL at the front of its queue."""
+
     def __init__(
         self,
         settings: Settings,
         stored: StoredFrontier,
         clock: CrawlClock,
-        recall: PreviousCaptures | None,
+        previous: PreviousCaptures | None,
     ) -> None:
         self._limits, self._scope = settings.crawl, settings.scope
-        self._stored, self._recall = stored, recall
+        self._stored, self._previous = stored, previous
         self._year = time.gmtime(clock()).tm_year
         self._included = [re.compile(pattern) for pattern in settings.scope.include]
         self._domains: dict[str, tuple[_Budget, _Budget]] = {}
@@ -51,7 +52,7 @@ class Preconditions:
         self.exclude(())
 
     def exclude(self, exclusions: Iterable[Exclusion]) -> None:
-        """Go by these, besides the patterns in the settings."""
+        """Apply these, as well as the patterns in the settings."""
         self._patterns = [re.compile(pattern) for pattern in self._scope.exclude]
         self._ranges: list[KeyRange] = []
         for exclusion in exclusions:
@@ -61,7 +62,7 @@ class Preconditions:
                 self._ranges += key_ranges(exclusion.text, exclusion.match)
 
     def before_robots(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
-        """The rule, if any, that refuses a URL without its site being asked anything."""
+        """The rule, if any, that refuses a URL without any request to its site."""
         url, is_chosen = entry.url, entry.scope_state.has(_CHOSEN)
         if self._ranges and _lies_in(self._ranges, surt_key(url)):
             return Refusal.EXCLUDED
@@ -75,29 +76,29 @@ class Preconditions:
                 return Refusal.NOT_INCLUDED
             if trap := url_trap(url, self._limits, self._year):
                 return trap
-            if self._recall and not self._recall.wants(url, role):
+            if self._previous and not self._previous.wants(url, role):
                 return Refusal.ALREADY_ARCHIVED
         return None if entry.counted else self._over_budget(site, role, is_chosen)
 
-    def by_robots(self, entry: FrontierUrl, role: FetchRole, permit: RobotsPolicy) -> str | None:
+    def by_robots(self, entry: FrontierUrl, role: FetchRole, policy: RobotsPolicy) -> str | None:
         policy = self._limits.robots
         if policy == "ignore" or (policy == "ignore-for-embeds" and role is FetchRole.EMBED):
             return None
-        if permit.rules is None:
-            return permit.failure
-        return None if permit.rules.allows(entry.url) else Refusal.ROBOTS
+        if policy.rules is None:
+            return policy.failure
+        return None if policy.rules.allows(entry.url) else Refusal.ROBOTS
 
     def by_history(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
-        """What the site's earlier answers show to be a trap. Ask it once for each URL."""
+        """The trap, if any, that the site's earlier responses show. Call once for each URL."""
         if role is not FetchRole.PAGE or entry.counted or entry.scope_state.has(_CHOSEN):
             return None
-        return self.watch(site).refuses(entry.url)
+        return self.trap_detector(site).refuses(entry.url)
 
-    def watch(self, site: SiteQueue) -> TrapDetector:
-        if site.watch is None:
-            state = json.loads(site.saved_watch) if site.saved_watch else None
-            site.watch = TrapDetector(self._limits, state)
-        return site.watch
+    def trap_detector(self, site: SiteQueue) -> TrapDetector:
+        if site.trap_detector is None:
+            state = json.loads(site.trap_state) if site.trap_state else None
+            site.trap_detector = TrapDetector(self._limits, state)
+        return site.trap_detector
 
     def charge(self, site: SiteQueue, role: FetchRole, amount: int = 1) -> None:
         if role is FetchRole.PAGE:

@@ -1,4 +1,4 @@
-"""Which fetches are worth another try, and when a site is asked no more."""
+"""Which fetches are retried, and when a site is suspended."""
 
 from archiver.http.challenges import challenge_vendor
 from archiver.model.crawl_log import (
@@ -18,29 +18,29 @@ from spiders.scope.claims import ScopeClaim
 _CHALLENGES = 5
 
 
-def is_cut_short(answer: HttpExchange) -> bool:
-    """Whether a body broke off that could come whole. Our own limits would cut it again."""
-    if not answer.truncated or not 200 <= answer.status < 300:
+def is_cut_short(exchange: HttpExchange) -> bool:
+    """Whether a truncated body could be complete on a retry. Our own limits would cut it again."""
+    if not exchange.truncated or not 200 <= exchange.status < 300:
         return False
-    if answer.truncated is Truncation.TIME:
-        has_an_end = answer.head.content_length is not None or answer.head.mime == "text/html"
-        return has_an_end and "slow-drip" in answer.notes
-    return answer.truncated is Truncation.DISCONNECT
+    if exchange.truncated is Truncation.TIME:
+        has_an_end = exchange.head.content_length is not None or exchange.head.mime == "text/html"
+        return has_an_end and "slow-drip" in exchange.notes
+    return exchange.truncated is Truncation.DISCONNECT
 
 
 def should_retry(settings: CrawlSettings, entry: FrontierUrl, fetch: Fetch) -> bool:
-    """Whether to ask again at this site's next turn."""
+    """Whether to fetch the URL again when its site is next due."""
     if isinstance(fetch, HttpExchange):
-        may_pass = fetch.status in PASSING_STATUSES or is_cut_short(fetch)
+        is_temporary = fetch.status in PASSING_STATUSES or is_cut_short(fetch)
     else:
-        may_pass = fetch.failure.may_pass
-    return may_pass and entry.tries < settings.retries and not entry.is_last_try
+        is_temporary = fetch.failure.may_pass
+    return is_temporary and entry.tries < settings.retries and not entry.is_last_try
 
 
 def count_failure(
     settings: CrawlSettings, site: SiteQueue, entry: FrontierUrl, fetch: Fetch
 ) -> None:
-    """A URL is done. Set its site aside if too many in a row have ended badly."""
+    """Count a finished URL, and suspend its site if too many in a row have failed."""
     if not isinstance(fetch, HttpExchange):
         site.failures += (
             not entry.scope_state.has(ScopeClaim.ROBOTS) and not fetch.failure.is_refusal
@@ -60,10 +60,10 @@ def count_failure(
 
 
 def count_wait(
-    settings: CrawlSettings, site: SiteQueue, entry: FrontierUrl, answer: HttpExchange
+    settings: CrawlSettings, site: SiteQueue, entry: FrontierUrl, exchange: HttpExchange
 ) -> None:
-    """Set a site aside if its waits since its last good answer add up to `max_wait`."""
-    if answer.status in BUSY_STATUSES and (wait := retry_after(answer)) > settings.max_delay:
-        answers = site.failures * (settings.retries + 1) + entry.tries + 1
-        if wait * answers >= settings.max_wait:
+    """Suspend a site if its waits since its last good response add up to `max_wait`."""
+    if exchange.status in BUSY_STATUSES and (wait := retry_after(exchange)) > settings.max_delay:
+        responses = site.failures * (settings.retries + 1) + entry.tries + 1
+        if wait * responses >= settings.max_wait:
             site.set_aside = Refusal.LONG_WAIT

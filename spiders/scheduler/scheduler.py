@@ -1,4 +1,4 @@
-"""Which URL goes out next: one at a time to each site, and none before its site has rested."""
+"""Choosing the next URL: one request at a time to each site, after its politeness delay."""
 
 import time
 from dataclasses import dataclass
@@ -8,24 +8,27 @@ from archiver.model.progress import CrawlCounts
 from archiver.settings.crawling import CrawlSettings
 from spiders.frontier.crawl_log import CrawlLog
 from spiders.frontier.frontier import Frontier
+from spiders.frontier.previous_captures import PreviousCapture
 from spiders.frontier.queues import URGENT, FrontierUrl, SiteQueue
 from spiders.scheduler.active_sites import ActiveSites
 from spiders.scheduler.preconditions import Preconditions
 from spiders.scheduler.robots_cache import RobotsCache, RobotsResponse
-from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
+from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState, UrlKind
 from spiders.scope.rules import FetchRole, Scope
 from spiders.seeds.lists import spellings
 
-#: The most URLs refused at a stretch, before the answers that have come get their turn.
-_STRETCH = 500
-#: Seconds between looks for a robots.txt that another site, or another worker, is fetching.
-_LOOK_AGAIN = 0.5
+#: The most URLs refused in one call, so that waiting responses are not held up.
+_MAX_REFUSALS = 500
+#: Seconds between checks for a robots.txt that another site, or another worker, is fetching.
+_ROBOTS_POLL_SECONDS = 0.5
 _FAILURES = {failure.value for failure in FetchFailure if not failure.is_refusal}
 _BARE = ScopeClaim.BARE | ScopeClaim.BARE_WWW
 
 
 @dataclass(slots=True)
 class CrawlRequest:
+    """A frontier URL that the scheduler has released for fetching."""
+
     site: SiteQueue
     entry: FrontierUrl
     role: FetchRole
@@ -33,93 +36,112 @@ class CrawlRequest:
     holds_page: bool
     #: The referring URL, when the request went out.
     via: str | None = None
-    #: Set if its download was cut short for want of a better claim than these.
+    #: Set if its download was cut short because these claims did not put it in scope.
     judged_as: ScopeState | None = None
+    #: The URL's last capture, in a refresh.
+    previous: PreviousCapture | None = None
+    #: The operator gave its host and port as a seed, so it may have a private address.
+    private_ok: bool = False
+    #: Cleared when its outcome has been recorded.
+    is_in_flight: bool = True
 
 
 class SiteScheduler:
+    """Takes the next allowed URL from the site that is due, and refuses the others."""
+
     def __init__(
         self,
         settings: CrawlSettings,
         scope: Scope,
         frontier: Frontier,
-        rota: ActiveSites,
-        checks: Preconditions,
-        logbook: CrawlLog,
+        active_sites: ActiveSites,
+        preconditions: Preconditions,
+        crawl_log: CrawlLog,
         counts: CrawlCounts,
     ) -> None:
-        self.permissions = RobotsCache(frontier)
-        self.permissions.on_ruling = rota.wake
+        self.robots = RobotsCache(frontier)
+        self.robots.on_response = active_sites.wake
         self.in_flight = 0
         #: How many more pages this worker may start. The worker sets it at each commit.
         self.pages_left: float = 0
         self.pages_in_flight = 0
-        self._settings, self._scope, self._checks = settings, scope, checks
-        self._frontier, self._ledger, self._rota = frontier, frontier.ledger, rota
-        self._logbook, self._tally = logbook, counts
+        self._settings, self._scope, self._preconditions = settings, scope, preconditions
+        self._frontier, self._cache, self._active_sites = frontier, frontier.cache, active_sites
+        self._crawl_log, self._counts = crawl_log, counts
 
     def next(self) -> CrawlRequest | None:
         now = time.time()
-        for _ in range(_STRETCH):
+        for _ in range(_MAX_REFUSALS):
             self._frontier.merge()
-            if (site := self._rota.next_due(now)) is None:
+            if (site := self._active_sites.next_due(now)) is None:
                 break
-            if job := self._take_turn(site, now):
-                return job
+            if request := self._next_from(site, now):
+                return request
         return None
 
-    def release(self, job: CrawlRequest, *, is_page: bool) -> None:
-        """The job's site is free again. Its URL is still queued."""
+    def release(self, request: CrawlRequest, *, is_page: bool) -> None:
+        """Free the request's site. Its URL is still queued."""
         self.in_flight -= 1
-        job.site.fetching = None
-        job.site.push(job.entry)
-        if job.holds_page:
+        request.is_in_flight = False
+        request.site.fetching = None
+        request.site.push(request.entry)
+        if request.holds_page:
             self.pages_in_flight -= 1
             if is_page:
-                self._tally.pages += 1
+                self._counts.pages += 1
             else:
                 self.allow_pages(self.pages_left + 1)
 
+    def drop(self, request: CrawlRequest, note: str) -> None:
+        """Refuse a request that was never sent. It does not count against its site's budget."""
+        site, entry = request.site, request.entry
+        self.release(request, is_page=False)
+        if not entry.tries and entry.found is UrlKind.NOT_ASKED:
+            self._preconditions.charge(site, request.role, -1)
+            self._counts.sites -= not (site.pages or site.embeds)
+            entry.counted = False
+        self._refuse(site, entry, Refusal.DROPPED, note)
+
     def allow_pages(self, count: float) -> None:
         self.pages_left = count
-        if count > 0 and self._rota.wants_pages:
-            self._rota.release_held()
+        if count > 0 and self._active_sites.wants_pages:
+            self._active_sites.release_held()
 
     def give_up(self, site: SiteQueue, entry: FrontierUrl, reason: str) -> None:
-        """Do what must follow when a URL ends with no good answer."""
+        """After a URL's final failure: record it for a robots.txt, or try a seed's next form."""
         if entry.scope_state.has(ScopeClaim.ROBOTS):
-            self.permissions.rule(
+            self.robots.add(
                 site, entry.url, RobotsResponse(self._settings.unreachable_seconds, failure=reason)
             )
         if entry.scope_state.has(_BARE):
             self._frontier.offer(_next_spelling(entry))
 
-    def _take_turn(self, site: SiteQueue, now: float) -> CrawlRequest | None:
-        entry = self._ledger.head(site)
+    def _next_from(self, site: SiteQueue, now: float) -> CrawlRequest | None:
+        entry = self._cache.head(site)
         if entry is None or entry.rank is None:
             return None
         role = self._scope.role(entry.scope_state)
         if isinstance(role, Refusal):
             self._refuse(site, entry, role)
         elif entry.rank >= URGENT and self.pages_left <= 0:
-            self._rota.hold(site)
-        elif (obstacle := self._obstacle(site, entry, role, now)) is None:
+            self._active_sites.hold(site)
+        elif (decision := self._refusal_or_wait(site, entry, role, now)) is None:
             return self._start(site, entry, role)
-        elif isinstance(obstacle, str):
-            self._refuse(site, entry, obstacle)
+        elif isinstance(decision, str):
+            self._refuse(site, entry, decision)
         elif site.not_before > now:
-            self._rota.wake(site)
+            self._active_sites.wake(site)
         else:
-            self._rota.book(site, obstacle)
+            self._active_sites.schedule_at(site, decision)
         return None
 
-    def _obstacle(
+    def _refusal_or_wait(
         self, site: SiteQueue, entry: FrontierUrl, role: FetchRole, now: float
     ) -> str | float | None:
         """The rule that refuses a URL, or the time until which it must wait, or neither."""
-        if refusal := self._checks.before_robots(site, entry, role):
+        if refusal := self._preconditions.before_robots(site, entry, role):
             return refusal
-        if site.not_before > now + self._rota.longest_wait:
+        if site.not_before > now + self._active_sites.longest_wait:
             site.set_aside = Refusal.LONG_WAIT
         elif site.set_aside == Refusal.LONG_WAIT and site.not_before <= now:
             site.set_aside = None
@@ -131,16 +153,16 @@ class SiteScheduler:
             return site.not_before
         if role is FetchRole.ROBOTS:
             return None
-        if (permit := self.permissions.permit(site, entry, now)) is None:
-            return now + _LOOK_AGAIN
-        if refusal := self._checks.by_robots(entry, role, permit):
+        if (policy := self.robots.policy(site, entry, now)) is None:
+            return now + _ROBOTS_POLL_SECONDS
+        if refusal := self._preconditions.by_robots(entry, role, policy):
             return refusal
-        if permit.rules and self._settings.robots != "ignore":
-            site.delay = permit.rules.crawl_delay or 0
+        if policy.rules and self._settings.robots != "ignore":
+            site.delay = policy.rules.crawl_delay or 0
             if site.ended + site.delay > now:
                 site.not_before = site.ended + site.delay
                 return site.not_before
-        return self._checks.by_history(site, entry, role)
+        return self._preconditions.by_history(site, entry, role)
 
     def _start(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> CrawlRequest:
         assert entry.rank is not None
@@ -148,29 +170,31 @@ class SiteScheduler:
         site.fetching = entry
         site.served += 1
         if not entry.counted:
-            self._tally.sites += not (site.pages or site.embeds)
-            self._checks.charge(site, role)
+            self._counts.sites += not (site.pages or site.embeds)
+            self._preconditions.charge(site, role)
             entry.counted = True
-            self._ledger.change(entry)
+            self._cache.change(entry)
         holds_page = role is FetchRole.PAGE and entry.rank >= URGENT
         self.in_flight += 1
         self.pages_in_flight += holds_page
         self.pages_left -= holds_page
         return CrawlRequest(site, entry, role, holds_page, entry.via)
 
-    def _refuse(self, site: SiteQueue, entry: FrontierUrl, reason: str) -> None:
+    def _refuse(
+        self, site: SiteQueue, entry: FrontierUrl, reason: str, note: str | None = None
+    ) -> None:
         has_failed = reason in _FAILURES
-        # A refresh meets the whole of each site's menu, and that is no news.
+        # A refresh finds every link in each site's menu again, which is not worth logging.
         if reason is not Refusal.ALREADY_ARCHIVED:
-            self._logbook.refuse(
-                entry, reason, FetchOutcome.FAILED if has_failed else FetchOutcome.REFUSED
+            self._crawl_log.refuse(
+                entry, reason, FetchOutcome.FAILED if has_failed else FetchOutcome.REFUSED, note
             )
         if has_failed or reason in (Refusal.ROBOTS_UNREACHABLE, Refusal.LONG_WAIT):
             self.give_up(site, entry, reason)
         elif entry.scope_state.has(ScopeClaim.ROBOTS):
             self.give_up(site, entry, Refusal.ROBOTS_UNREACHABLE)
         self._frontier.finish(entry, entry.scope_state, entry.found, entry.target)
-        self._rota.wake(site)
+        self._active_sites.wake(site)
 
 
 def _next_spelling(entry: FrontierUrl) -> list[CandidateUrl]:

@@ -1,1 +1,1 @@
-"""The scheduler and download handler that Scrapy's engine calls."""
+"""The Scrapy components that join a worker to Scrapy's engine."""

@@ -1,113 +1,107 @@
-"""Our parts as Scrapy's engine knows them. Every call to a private part of Scrapy is here."""
+"""Every use of an undocumented part of Scrapy.
+
+Scrapy's downloader and scraper are replaced because the scraper reads each whole body to count its
+size, and because their queues and extra tasks make a fetch cost much more CPU.
+"""
 
 import asyncio
-from typing import TYPE_CHECKING, Any, Self, cast
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from typing import Any
 
+from pydispatch.dispatcher import getAllReceivers
 from scrapy import Request, Spider
 from scrapy.core.downloader import Downloader
-from scrapy.core.scheduler import BaseScheduler
 from scrapy.core.scraper import Scraper
 from scrapy.crawler import Crawler
+from scrapy.exceptions import NotConfigured
 from scrapy.http import Response
-from scrapy.logformatter import LogFormatter
 from twisted.internet.defer import Deferred
 from twisted.python.failure import Failure
 
-if TYPE_CHECKING:
-    from spiders.national import NationalSpider
+Download = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
-def wake(crawler: Crawler) -> None:
-    """Have the engine ask for requests now. Left alone, it would sleep for five seconds."""
-    if crawler.engine and (slot := crawler.engine._slot):
-        slot.nextcall.schedule()
+class EngineControl:
+    """Wakes and stops Scrapy's engine."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._engine = crawler.engine
+        self._closing: asyncio.Task[None] | None = None
+
+    def wake(self) -> None:
+        """Have the engine ask for requests now. Otherwise it would sleep for five seconds."""
+        if slot := self._engine._slot:
+            slot.nextcall.schedule()
+
+    def stop(self, reason: str) -> None:
+        """Cancel the downloads, and close the spider once the items in progress are done."""
+        downloader, slot = self._engine.downloader, self._engine._slot
+        assert isinstance(downloader, TaskDownloader)
+        for task in downloader.tasks:
+            task.cancel()
+        if slot and slot.closing is None and self._closing is None:
+            self._closing = asyncio.create_task(self._engine.close_spider_async(reason=reason))
 
 
-class FrontierScheduler(BaseScheduler):
-    def __init__(self, spider: "NationalSpider") -> None:
-        self._spider = spider
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        # No setting names the scraper. This is the last moment before the engine opens it.
-        crawler.engine.scraper = DirectScraper(crawler)
-        return cls(cast("NationalSpider", crawler.spider))
-
-    def has_pending_requests(self) -> bool:
-        return not self._spider.has_ended
-
-    def enqueue_request(self, request: Request) -> bool:
-        """Links reach the frontier with their page's item, so that one commit holds both."""
-        return False
-
-    def next_request(self) -> Request | None:
-        return self._spider.next_request()
-
-
-class ExactHandler:
-    """The response is only an envelope: the exchange itself is in the request's `meta`."""
-
-    lazy = False
-
-    def __init__(self, spider: "NationalSpider") -> None:
-        self._spider = spider
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Self:
-        return cls(cast("NationalSpider", crawler.spider))
-
-    async def download_request(self, request: Request) -> Response:
-        await self._spider.download(request)
-        return Response(request.url, request=request)
-
-    async def close(self) -> None:
-        await self._spider.client.close()
-
-
-class DirectDownloader(Downloader):
-    """Scrapy's downloader, less its queue for each host, which the scheduler makes needless."""
+class TaskDownloader(Downloader):
+    """A downloader that runs `download` in one task for each request, with no queue by host."""
 
     def __init__(self, crawler: Crawler) -> None:
         super().__init__(crawler)
-        self._handle = self.handlers._handlers["http"].download_request
+        self.tasks: set[asyncio.Task[Response]] = set()
+        self.has_middlewares = bool(self.middleware.middlewares)
+
+    def handler(self, scheme: str) -> Any:
+        if handler := self.handlers._get_handler(scheme):
+            return handler
+        raise NotConfigured(f"No download handler for {scheme} could be loaded.")
 
     def fetch(self, request: Request, spider: Spider | None = None) -> Deferred[Any]:
         # Not counted as active: the engine itself waits for each request before it closes.
-        if self.middleware.middlewares:
-            return _deferred(self.middleware.download_async(self._handle, request))
-        return _deferred(self._handle(request))
+        task = asyncio.create_task(self.download(request))
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+        return Deferred.fromFuture(task)
+
+    async def download(self, request: Request) -> Response:
+        raise NotImplementedError
+
+    async def run_middlewares(self, download: Download, request: Request) -> Response | Request:
+        return await self.middleware.download_async(download, request)
 
 
-class DirectScraper(Scraper):
-    """Hands a response to the spider and its item to the pipelines, in one task and not three.
+class TaskScraper(Scraper):
+    """A scraper that runs `scrape` in one task for each response, where Scrapy's takes three."""
 
-    An error in either stops the crawl, where Scrapy's own scraper would log it and go on.
-    """
+    def __init__(self, crawler: Crawler) -> None:
+        # Scrapy's constructor would build a second instance of every middleware and pipeline.
+        vars(self).update(vars(crawler.engine.scraper))
+        self.has_middlewares = bool(self.spidermw.middlewares)
+
+    def install(self) -> None:
+        """No setting names the scraper. Call this before the engine opens its own."""
+        self.crawler.engine.scraper = self
 
     def enqueue_scrape(self, result: Response | Failure, request: Request) -> Deferred[None]:
-        return _deferred(self._scrape_directly(result))
+        return Deferred.fromFuture(asyncio.create_task(self.scrape(result, request)))
 
-    async def _scrape_directly(self, result: Response | Failure) -> None:
-        spider = cast("NationalSpider", self.crawler.spider)
-        if isinstance(result, Failure):
-            spider.fail(result.value)
-            return
-        try:
-            for item in spider.parse(result):
-                # So that a batch of pages is all parsed and then all compressed: the processor's
-                # cache cannot hold both jobs, and taking turns costs a twentieth more.
-                await asyncio.sleep(0)
-                await self.itemproc.process_item_async(item)
-        except Exception as error:
-            spider.fail(error)
+    async def scrape(self, result: Response | Failure, request: Request) -> None:
+        raise NotImplementedError
 
+    async def run_middlewares(
+        self, parse: Callable[[Response], Iterable[object]], response: Response, request: Request
+    ) -> AsyncIterator[object]:
+        async def call_spider(result: Response | Failure, _request: Request) -> Iterable[object]:
+            if isinstance(result, Failure):
+                result.raiseException()
+            return parse(result)
 
-def _deferred(coroutine: Any) -> Deferred[Any]:
-    return Deferred.fromFuture(asyncio.create_task(coroutine))
+        return await self.spidermw.scrape_response_async(call_spider, response, request)
+
+    def run_pipelines(self, item: object) -> Awaitable[object]:
+        return self.itemproc.process_item_async(item)
 
 
-class QuietLog(LogFormatter):
-    """The crawl keeps its own log."""
-
-    def crawled(self, *_details: Any) -> None:  # type: ignore[override]
-        return None
+def has_receivers(crawler: Crawler, signal: object) -> bool:
+    """Checking is several times cheaper than sending a signal that nothing receives."""
+    return next(getAllReceivers(crawler, signal), None) is not None

@@ -1,1 +1,1 @@
-"""A process's part in a crawl: reading each fetch, committing, and sharing with other workers."""
+"""One process's part in a crawl: sending requests, committing, and sharing the work."""

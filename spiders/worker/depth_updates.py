@@ -1,50 +1,52 @@
 """Following links again from pages that turned out to lie nearer to a seed than was thought.
 
 Without this, what `max_depth` cuts off would depend on the order of discovery. The pages are read
-from the archive, so no site is asked twice.
+from the archive, so no site is fetched twice.
 """
 
 from collections.abc import Collection
 from contextlib import closing
 
-from archiver.archive import Archive
+from archiver.access.view import CaptureView
 from archiver.errors import Damaged, Missing
 from archiver.extract.parsing import MAX_SITEMAP_BYTES, may_link
 from archiver.model.capture import ScopeReason, Selection
+from archiver.model.rules import UNRESTRICTED
+from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, surt_key
 from spiders.frontier.queues import FrontierUrl
-from spiders.worker.session import CrawlSession
+from spiders.worker.memory import CrawlMemory
 
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 
 
-def take_shortcuts(
-    archive: Archive, crawl: str, crawling: CrawlSession, parts: Collection[int]
+def follow_stale_pages(
+    storage: Storage, crawl: str, memory: CrawlMemory, parts: Collection[int]
 ) -> None:
-    """Do some. All of the crawl's files must be stored."""
-    ledger = crawling.frontier.ledger
-    for entry in ledger.hold(crawling.stored.stale(parts, _AT_ONCE)):
+    """Process one batch. All of the crawl's files must be stored."""
+    cache = memory.frontier.cache
+    for entry in cache.hold(memory.stored.stale(parts, _BATCH_SIZE)):
         entry.stale = False
-        ledger.change(entry)
-        reason = crawling.scope.reason(entry.scope_state, entry.found)
+        cache.change(entry)
+        reason = memory.scope.reason(entry.scope_state, entry.found)
         if isinstance(reason, ScopeReason):
             try:
-                _follow_again(archive, crawl, crawling, entry, reason)
+                _follow_again(storage, crawl, memory, entry, reason)
             except (Damaged, Missing):
                 # `verify` will name the file. It must not keep the crawl from ending.
                 continue
 
 
 def _follow_again(
-    archive: Archive, crawl: str, crawling: CrawlSession, entry: FrontierUrl, reason: ScopeReason
+    storage: Storage, crawl: str, memory: CrawlMemory, entry: FrontierUrl, reason: ScopeReason
 ) -> None:
-    view, scout = archive.unrestricted, crawling.scout
-    wanted = Selection(keys=(KeyRange.exactly(surt_key(entry.url)),), crawl=crawl)
-    with closing(view.captures(wanted, reverse=True)) as found:
+    view, extractor = CaptureView(storage, UNRESTRICTED), memory.extractor
+    selection = Selection(keys=(KeyRange.exactly(surt_key(entry.url)),), crawl=crawl)
+    with closing(view.captures(selection, reverse=True)) as found:
         capture = next((capture for capture in found if capture.url == entry.url), None)
     if capture and may_link(capture.mime) and (capture.size or 0) <= MAX_SITEMAP_BYTES:
         with view.open(capture) as response:
             head = response.head
-            page = scout.parse(b"".join(response.body()), head, entry.scope_state)
-        links = scout.links(entry.url, head, page)
-        crawling.follow(entry, scout.leads(entry, reason, head, page, links))
+            page = extractor.parse(b"".join(response.body()), head, entry.scope_state)
+        links = extractor.links(entry.url, head, page)
+        memory.follow(entry, extractor.outlinks(entry, reason, head, page, links))

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from archiver.archive import Archive
+from archiver.access.view import CaptureView
 from archiver.catalog import fetches, runs
 from archiver.catalog.frontier import StoredFrontier
 from archiver.catalog.session import CatalogSession
+from archiver.model.capture import Selection
 from archiver.model.crawl import Crawl, CrawlState
 from archiver.model.crawl_log import (
     PASSING_STATUSES,
@@ -18,14 +19,16 @@ from archiver.model.crawl_log import (
     FetchOutcome,
     LogEntry,
 )
+from archiver.model.rules import UNRESTRICTED
+from archiver.storage.storage import Storage
 from archiver.urls import normalize, site, surt_key, typed_url
 from archiver.warc.writer import timestamp_at
 from spiders.frontier.crawl_log import depth_of
 from spiders.frontier.queues import FrontierUrl, url_hash
-from spiders.worker.reason_texts import MEANINGS
+from spiders.worker.reason_texts import REASON_TEXTS
 
 _KEPT = (FetchOutcome.CAPTURED, FetchOutcome.DUPLICATE)
-_LONGEST_CHAIN = 1000
+_MAX_CHAIN = 1000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,20 +52,22 @@ class UrlExplanation:
     requests: int = 0
 
 
-def why(archive: Archive, typed: str) -> list[UrlExplanation]:
-    """Oldest crawl first. Other spellings count where a crawl did not meet this very one."""
+def why(storage: Storage, typed: str) -> list[UrlExplanation]:
+    """Oldest crawl first. Other spellings count where a crawl did not find this one."""
     url = normalize(typed_url(typed)) or typed
     is_exact = "://" in typed
-    verdicts: list[UrlExplanation] = []
+    explanations: list[UrlExplanation] = []
     with (
-        archive.storage.catalog.read() as connection,
-        closing(CatalogSession(archive.storage.catalog)) as session,
+        storage.catalog.read() as connection,
+        closing(CatalogSession(storage.catalog)) as session,
     ):
         logged: dict[str, dict[str, list[LogEntry]]] = {}
         for uid, entry in fetches.of_key(connection, surt_key(url)):
             logged.setdefault(uid, {}).setdefault(entry.url, []).append(entry)
-        unlogged = {(c.crawl, c.url): c for c in archive.captures(url, match="exact")}
-        for crawl in archive.storage.crawls():
+        view = CaptureView(storage, UNRESTRICTED)
+        captures = view.captures(Selection.typed(url, match="exact"))
+        unlogged = {(c.crawl, c.url): c for c in captures}
+        for crawl in storage.crawls():
             by_url = logged.get(crawl.uid, {})
             found = {u: _logged(connection, crawl, entries) for u, entries in by_url.items()}
             found |= {
@@ -71,12 +76,12 @@ def why(archive: Archive, typed: str) -> list[UrlExplanation]:
             for (name, other), capture in unlogged.items():
                 if name == crawl.name and other not in found:
                     found[other] = _imported(crawl, other, capture.timestamp, capture.status)
-            verdicts += [found[url]] if is_exact and url in found else found.values()
-    return verdicts
+            explanations += [found[url]] if is_exact and url in found else found.values()
+    return explanations
 
 
 def _deciding(entries: list[LogEntry]) -> LogEntry:
-    """The best capture, or if there is only an error that may pass, the last word on the URL."""
+    """The best capture, or if there is only a temporary error, the URL's last entry."""
     kept = [e for e in entries if e.outcome in _KEPT and e.status not in PASSING_STATUSES]
     whole = [e for e in kept if not _is_truncated(e)]
     tried = [e for e in entries if e.outcome is not FetchOutcome.REFUSED or e.reason in SITE_LIMITS]
@@ -92,7 +97,7 @@ def _explanation(entry: LogEntry) -> str:
         return f"Its server answered {entry.status} at every try, so only that error is archived."
     if entry.outcome in _KEPT and _is_truncated(entry):
         return "Only a part of its body came, or was kept."
-    return MEANINGS.get(entry.reason, "")
+    return REASON_TEXTS.get(entry.reason, "")
 
 
 def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) -> UrlExplanation:
@@ -131,7 +136,7 @@ def _queued(
                 outcome="queued",
                 reason=reason,
                 via=entry.via,
-                explanation=MEANINGS[reason],
+                explanation=REASON_TEXTS[reason],
                 chain=_chain(connection, crawl, entry.url, entry.via),
                 depth=depth_of(entry),
             )
@@ -143,7 +148,7 @@ def _imported(crawl: Crawl, url: str, timestamp: str, status: int | None) -> Url
         url=url,
         outcome=FetchOutcome.CAPTURED,
         reason="imported",
-        explanation=MEANINGS["imported"],
+        explanation=REASON_TEXTS["imported"],
         timestamp=timestamp,
         status=status,
     )
@@ -151,7 +156,7 @@ def _imported(crawl: Crawl, url: str, timestamp: str, status: int | None) -> Url
 
 def _chain(connection: sa.Connection, crawl: Crawl, url: str, via: str | None) -> tuple[str, ...]:
     chain = [url]
-    while via and via not in chain and len(chain) < _LONGEST_CHAIN:
+    while via and via not in chain and len(chain) < _MAX_CHAIN:
         chain.append(via)
         logged = fetches.of_key(connection, surt_key(via), crawl.uid)
         entries = [entry for _, entry in logged if entry.url == via]

@@ -1,4 +1,4 @@
-"""A worker's share of a crawl's partitions, as others come and go."""
+"""A worker's share of a crawl's partitions, held by lease."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -13,19 +13,21 @@ from archiver.model.progress import WorkerState
 
 
 class PartitionLeases:
+    """The partitions that one worker has leased, balanced as others join and leave."""
+
     def __init__(self, session: CatalogSession, run: int, worker: str) -> None:
         #: The epoch of each partition held.
         self.held: dict[int, int] = {}
-        #: Those whose sites may be asked: since when, or 0 if nobody had them before.
+        #: Those whose sites may be fetched: since when, or 0 if nobody had them before.
         self.since: dict[int, float] = {}
         self._session, self._run, self._worker = session, run, worker
         self._released: dict[int, int] = {}
 
-    def balance(self, roster: Sequence[WorkerState], *, trust_silence: bool) -> bool:
-        """Dismiss the silent, and take or shed partitions. Gives whether any were taken."""
-        present = [worker for worker in roster if worker.present]
+    def balance(self, states: Sequence[WorkerState], *, expire_leases: bool) -> bool:
+        """Remove expired workers, and lease or release partitions. True if any were leased."""
+        present = [worker for worker in states if worker.present]
         for worker in present:
-            if worker.silent and trust_silence and worker.id != self._worker:
+            if worker.silent and expire_leases and worker.id != self._worker:
                 self._session.write(partial(workers.dismiss, worker=worker.id, if_silent=True))
         share = -(-PARTITIONS // max(1, sum(not worker.silent for worker in present)))
         for part in sorted(self.since)[share:]:
@@ -41,9 +43,9 @@ class PartitionLeases:
         return bool(taken)
 
     def prepare(self, busy: Collection[int]) -> bool:
-        """Choose what the coming commit gives back: those being shed that have no fetch out."""
-        shed = self.held.keys() - self.since.keys()
-        self._released = {part: self.held[part] for part in shed if part not in busy}
+        """Choose the surplus partitions, with no fetch in flight, for the next commit to free."""
+        surplus = self.held.keys() - self.since.keys()
+        self._released = {part: self.held[part] for part in surplus if part not in busy}
         return bool(self._released)
 
     def record(self, connection: sa.Connection) -> None:

@@ -3,7 +3,7 @@
 from archiver.model.capture import ScopeReason
 from archiver.model.crawl_log import FetchFailure, Refusal, Trap
 
-MEANINGS: dict[str, str] = {
+REASON_TEXTS: dict[str, str] = {
     ScopeReason.CORE: "Its host is under a national TLD.",
     ScopeReason.SEED: "It is on a site that was given as a seed.",
     ScopeReason.LINKED: "Its site is in a national language, and the national web links to it.",
@@ -18,6 +18,7 @@ MEANINGS: dict[str, str] = {
     Refusal.LINK_OF_EMBED: "Only an embed links to it, and an embed's links are not followed.",
     Refusal.NOFOLLOW: "Links to it say nofollow (crawl.robots, crawl.obey_rel_nofollow).",
     Refusal.EXCLUDED: "It was excluded, by scope.exclude or by `archiver exclude`.",
+    Refusal.DROPPED: "A middleware or item pipeline in the Scrapy settings dropped it.",
     Refusal.NOT_INCLUDED: "No pattern in scope.include is found in it.",
     Refusal.MEDIA_TYPE: "Its type is not stored (scope.media_types, scope.exclude_media_types).",
     Refusal.ALREADY_ARCHIVED: "It is in the archive, and was not due for a refresh.",
@@ -46,7 +47,7 @@ MEANINGS: dict[str, str] = {
     FetchFailure.PROXY: "The proxy could not be used.",
     FetchFailure.NETWORK: "The crawler's own network was down.",
     FetchFailure.TIMEOUT: "Its server did not answer in time.",
-    FetchFailure.EMPTY: "Its server closed the connection without a word.",
+    FetchFailure.EMPTY: "Its server closed the connection without a response.",
     FetchFailure.NOT_HTTP: "Its server's answer was not HTTP.",
     FetchFailure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to let the "
     "crawler in.",

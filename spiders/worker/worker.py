@@ -1,207 +1,194 @@
-"""A worker: one process's part in a crawl, from joining it to leaving it."""
+"""One process's part in a crawl, from joining it to leaving it."""
 
 import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 import sqlalchemy as sa
 
 from archiver import __version__
-from archiver.archive import Archive
-from archiver.catalog import frontier, runs, workers
+from archiver.catalog import runs, workers
 from archiver.catalog.runs import CrawlRun
 from archiver.catalog.session import CatalogSession
 from archiver.errors import ArchiverError, Unavailable
 from archiver.model.crawl import Crawl, CrawlState
 from archiver.model.progress import CrawlProgress
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
 from archiver.warc.writer import Fields
-from pipelines.spool.recovery import SpoolRecovery, presence
-from pipelines.spool.spool import Spool
-from pipelines.spool.upload import may_pass
-from spiders.fetch.credentials import SiteCredential
+from pipelines.spool.recovery import SpoolRecovery, worker_folder
+from pipelines.spool.spool import Spool, SpoolClosed
+from pipelines.spool.upload import is_temporary
 from spiders.fetch.request import user_agent
 from spiders.frontier import url_batches
 from spiders.frontier.crawl_log import CrawlClock
-from spiders.frontier.previous_captures import PreviousCaptures, WaitingRecall
-from spiders.worker.depth_updates import take_shortcuts
-from spiders.worker.last_tries import plan_round, start_round
+from spiders.frontier.previous_captures import RetryingPreviousCaptures
+from spiders.worker.commit import Committer
+from spiders.worker.depth_updates import follow_stale_pages
 from spiders.worker.leases import PartitionLeases
-from spiders.worker.session import CrawlSession
+from spiders.worker.memory import CrawlMemory
+from spiders.worker.options import RunOptions
+from spiders.worker.retry_rounds import plan_round, start_round
+from spiders.worker.timer import Timer
 
-#: The most URLs taken from the mail at one commit.
-_MAIL = 20_000
-#: Failed tries at storing a file, after which a worker that has nothing else to do gives up.
-_PATIENCE_WITH_STORE = 6
-
-
-@dataclass(slots=True)
-class RunOptions:
-    """How this process takes part."""
-
-    say: Callable[[str], None]
-    show: Callable[[CrawlProgress], None]
-    #: By the monotonic clock.
-    deadline: float = float("inf")
-    recall: PreviousCaptures | None = None
-    #: Asked often. It turns true at Ctrl-C.
-    must_stop: Callable[[], bool] = lambda: False
-    told: set[str] = field(default_factory=set)
-    #: The passwords given in seeds. They are never stored.
-    credentials: tuple[SiteCredential, ...] = ()
-
-    def say_once(self, message: str) -> None:
-        if message not in self.told:
-            self.told.add(message)
-            self.say(message)
+#: An idle worker checks for work after these seconds: very soon at first, then less often.
+_FIRST_POLL, _MAX_POLL = 0.02, 0.2
+#: Failed uploads of a file, after which a worker that has nothing else to do gives up.
+_MAX_UPLOAD_FAILURES = 6
 
 
 class CrawlWorker:
-    def __init__(self, archive: Archive, crawl: Crawl, run: CrawlRun, terms: RunOptions) -> None:
-        self.archive, self.run, self.terms = archive, run, terms
+    """Owns one process's frontier, scheduler, spool and commit timer."""
+
+    def __init__(
+        self, storage: Storage, settings: Settings, crawl: Crawl, run: CrawlRun, options: RunOptions
+    ) -> None:
+        self.run, self.options = run, options
         self.id = secrets.token_hex(6)
         #: Set once it is to stop: the state in which that would leave the crawl.
         self.ending: CrawlState | None = None
+        #: The error that stopped it, if one did.
+        self.error: BaseException | None = None
         #: The store is slower than the crawl, and the spool is at its limit.
         self.waits_for_store = False
-        #: The last commit took letters, so more may be waiting.
-        self.had_mail = False
-        self._settings = archive.settings.crawl
-        workers.sign(archive.storage.catalog.engine, self.id)
-        self._session = session = CatalogSession(archive.storage.catalog, self._bears_outage)
-        if terms.recall:
-            self.terms = terms = replace(terms, recall=WaitingRecall(terms.recall, session))
+        self._storage, self._settings = storage, settings.crawl
+        workers.sign(storage.catalog.engine, self.id)
+        self._session = session = CatalogSession(storage.catalog, self._waits_for_catalog)
+        if options.previous:
+            previous = RetryingPreviousCaptures(options.previous, session)
+            self.options = options = replace(options, previous=previous)
         self._clock = clock = CrawlClock(self._settings.simulated_date)
-        self.spool = Spool(archive, session, crawl, self.id, _warcinfo(archive, crawl, run), clock)
-        self.crawling = CrawlSession(archive, session, run, self.spool, clock, terms.recall)
-        self.crawling.checks.exclude(run.config.exclusions)
-        self._leases = PartitionLeases(session, run.id, self.id)
-        self.crawling.frontier.parts = self._leases.held
-        self.crawling.rota.since = self._leases.since
-        self._recovery = SpoolRecovery(archive, session, self.spool, url_batches.requeue)
-        self._commits = self._fetched = self._granted = self._received_by_others = 0
-        self._rate = self._retry_due = 0.0
-        self._beaten = time.monotonic()
-        self._trusts_from = self._beaten + min(self._settings.lease_seconds, 3)
+        warcinfo = _warcinfo(settings, crawl, run)
+        self.spool = spool = Spool(
+            storage, settings.crawl, session, crawl, self.id, warcinfo, clock
+        )
+        self.memory = memory = CrawlMemory(
+            settings, session, run, spool, clock, options.previous, options.ranks
+        )
+        memory.preconditions.exclude(run.config.exclusions)
+        self._leases = leases = PartitionLeases(session, run.id, self.id)
+        memory.frontier.parts, memory.active_sites.since = leases.held, leases.since
+        self._recovery = SpoolRecovery(storage, session, spool, url_batches.requeue)
+        self.committer = Committer(session, memory, spool, leases, self._settings.lease_seconds)
+        self.commit_timer = Timer(self.tick)
+        self._on_change: Callable[[], None] = lambda: None
+        self._granted = self._received_by_others = self._idle_ticks = 0
+        self._retry_due = 0.0
 
     @property
-    def lease_is_fresh(self) -> bool:
-        return time.monotonic() - self._beaten < 0.75 * self._settings.lease_seconds
+    def has_ended(self) -> bool:
+        return self.error is not None or self.ending is not None
 
     @property
     def is_over_bytes(self) -> bool:
         most = self.run.config.max_bytes
-        return most is not None and self._received_by_others + self.crawling.counts.received >= most
+        return most is not None and self._received_by_others + self.memory.counts.received >= most
 
     @contextmanager
-    def taking_part(self) -> Iterator[None]:
-        """Whatever goes wrong inside, all that was committed is stored if it can be."""
-        with presence(self.spool.scratch):
+    def joined(self) -> Iterator[None]:
+        """Join the crawl, then leave it. Even after an error, all commits are uploaded."""
+        with worker_folder(self.spool.scratch):
             lease = self._settings.lease_seconds
             self._session.write(lambda c: workers.join(c, self.run.id, self.id, lease))
             try:
-                for path in self._recovery.tidy():
-                    self.terms.say_once(
+                for path in self._recovery.remove_finished_files():
+                    self.options.say_once(
                         f"The catalog does not know {path}, which is left as it is. "
                         "To take it in, give it to: archiver import"
                     )
                 yield
-                self._commit()
+                self.committer.commit()
             except BaseException:
                 with suppress(ArchiverError, OSError):
                     self._leave()
                 raise
             self._leave()
-            self._recovery.tidy()
+            self._recovery.remove_finished_files()
+
+    def start(self, on_change: Callable[[], None]) -> None:
+        """Start the commit timer. `on_change` is called after each tick, and at the end."""
+        self._on_change = on_change
+        self.commit_timer.set(0)
+
+    def stop(self) -> None:
+        self.ending = self.ending or CrawlState.INTERRUPTED
+        self.commit_timer.cancel()
+        self._on_change()
+
+    def fail(self, error: BaseException) -> None:
+        """Stop with no further commit: the state in memory can no longer be trusted."""
+        if not isinstance(error, SpoolClosed):
+            self.error = self.error or error
+            self.spool.is_closed = True
+            self._on_change()
 
     def tick(self) -> None:
-        """Commit, catch up with the operator and the others, and see if it is time to end."""
-        self._commit(with_mail=True)
-        trusts_silence = time.monotonic() >= self._trusts_from
-        self._recovery.look(trust_silence=trusts_silence)
-        self._confer(trusts_silence)
-        self._mind_the_store()
-        if self.ending is None:
-            self.crawling.rota.fill()
-            if self.crawling.is_idle:
-                self._look_for_the_end()
+        """Commit, read what the operator and other workers have done, and check for the end."""
+        self.commit_timer.cancel()
+        if self.has_ended or self.spool.is_closed:
+            return
+        try:
+            self.committer.commit(receive=True)
+            expire_leases = self.committer.may_expire_leases
+            self._recovery.recover(expire_leases=expire_leases)
+            self._read_shared_state(expire_leases)
+            self._check_uploads()
+            if self.ending is None:
+                self.memory.active_sites.fill()
+                if self.memory.is_idle:
+                    self._check_for_end()
+        except Exception as error:
+            self.fail(error)
+        if not self.has_ended:
+            self.commit_timer.set(self._seconds_to_next_tick())
+        self._on_change()
 
-    def _commit(self, *, with_mail: bool = False) -> None:
-        crawling, spool, leases = self.crawling, self.spool, self._leases
-        letters = crawling.stored.mail(leases.held, _MAIL) if with_mail else []
-        self.had_mail = bool(letters)
-        for _, letter in letters:
-            crawling.frontier.offer(url_batches.read_letter(letter))
-        crawling.frontier.merge()
-        crawling.rota.retire()
-        is_due = time.monotonic() - self._beaten >= min(1, self._settings.lease_seconds / 5)
-        is_shedding = leases.prepare(crawling.rota.busy_parts())
-        if is_due or is_shedding or letters or crawling.frontier.has_changes:
-            spool.sync()
-            crawling.counts.written = spool.written
+    def _seconds_to_next_tick(self) -> float:
+        wait = self.committer.interval
+        self._idle_ticks = self._idle_ticks + 1 if self.memory.is_idle else 0
+        if self.committer.received_batches and not self.memory.scheduler.in_flight:
+            wait = _FIRST_POLL
+        elif self._idle_ticks:
+            wait = min(wait, _MAX_POLL, _FIRST_POLL * self._idle_ticks)
+        return min(wait, self.options.deadline - time.monotonic())
 
-            def record(connection: sa.Connection) -> None:
-                spool.record(connection)
-                crawling.record(connection)
-                leases.record(connection)
-                frontier.delete_batches(connection, [letter_id for letter_id, _ in letters])
-
-            self._beat(record)
-            leases.committed()
-        spool.committed()
-        crawling.committed()
-
-    def _beat(self, work: Callable[[sa.Connection], None]) -> None:
-        """One transaction, made only if this worker still has its lease, and which renews it."""
-        lease, counts, begun = self._settings.lease_seconds, self.crawling.counts, time.monotonic()
-        seconds = begun - self._beaten
-        self._rate += (counts.fetched - self._fetched - self._rate * seconds) / max(seconds, 3)
-        self._commits += 1
-
-        def transact(connection: sa.Connection) -> None:
-            if workers.beat(connection, self.id, self._commits, lease, counts, self._rate):
-                work(connection)
-
-        self._session.write(transact)
-        if not self.lease_is_fresh:
-            # What silenced this worker may have silenced the others too.
-            self._trusts_from = time.monotonic() + min(lease, 10)
-        self._beaten, self._fetched = begun, counts.fetched
-
-    def _confer(self, trusts_silence: bool) -> None:
-        def ask(connection: sa.Connection) -> tuple[CrawlRun, CrawlProgress]:
+    def _read_shared_state(self, expire_leases: bool) -> None:
+        def read(connection: sa.Connection) -> tuple[CrawlRun, CrawlProgress]:
             run = runs.current(connection, self.run)
             return run, runs.progress_of(connection, run)
 
-        run, progress = self._session.read(ask)
+        run, progress = self._session.read(read)
         if run is not self.run:
             self.run = run
-            self.crawling.checks.exclude(run.config.exclusions)
-        self.terms.show(progress)
-        self._received_by_others = progress.counts.received - self.crawling.counts.received
+            self.memory.preconditions.exclude(run.config.exclusions)
+        self.options.show(progress)
+        self._received_by_others = progress.counts.received - self.memory.counts.received
         if run.closed:
             self.ending = CrawlState.COMPLETE
-        elif self.terms.must_stop() or any(w.stop for w in progress.workers if w.id == self.id):
+        elif self.options.must_stop() or any(w.stop for w in progress.workers if w.id == self.id):
             self.ending = CrawlState.INTERRUPTED
-        elif self.is_over_bytes or time.monotonic() >= self.terms.deadline:
+        elif self.is_over_bytes or time.monotonic() >= self.options.deadline:
             self.ending = CrawlState.BOUNDED
         else:
             present = (*progress.workers, *progress.silent)
-            if self._leases.balance(present, trust_silence=trusts_silence):
-                self.crawling.rota.may_have_more = True
+            if self._leases.balance(present, expire_leases=expire_leases):
+                self.memory.active_sites.may_have_more = True
             self._share_pages(progress)
 
     def _share_pages(self, progress: CrawlProgress) -> None:
-        scheduler, rota = self.crawling.scheduler, self.crawling.rota
+        scheduler, active_sites = self.memory.scheduler, self.memory.active_sites
         limit = self.run.config.max_pages
-        rota.keep_to_urgent(limit is not None and progress.counts.pages >= limit)
-        if limit is None or rota.urgent_only:
+        active_sites.set_urgent_only(limit is not None and progress.counts.pages >= limit)
+        if limit is None or active_sites.urgent_only:
             scheduler.allow_pages(0 if limit else float("inf"))
             return
-        used = self.crawling.counts.pages + scheduler.pages_in_flight
-        has_work = bool(rota.active) or rota.may_have_more or len(progress.workers) < 2
+        used = self.memory.counts.pages + scheduler.pages_in_flight
+        has_work = (
+            bool(active_sites.active) or active_sites.may_have_more or len(progress.workers) < 2
+        )
         if has_work != (self._granted > used):
             among = len(progress.workers) if has_work else 0
             share = partial(workers.share_pages, run=self.run.id, worker=self.id, limit=limit)
@@ -209,39 +196,39 @@ class CrawlWorker:
             self._granted = self._granted if granted is None else granted
         scheduler.allow_pages(self._granted - used)
 
-    def _mind_the_store(self) -> None:
-        shipper = self.spool.shipper
-        self.waits_for_store = shipper.waiting_bytes >= self._settings.max_spool_bytes
-        if (trouble := shipper.trouble) is None:
+    def _check_uploads(self) -> None:
+        uploader = self.spool.uploader
+        self.waits_for_store = uploader.waiting_bytes >= self._settings.max_spool_bytes
+        if (error := uploader.error) is None:
             return
-        if not may_pass(trouble):
-            raise trouble
+        if not is_temporary(error):
+            raise error
         if self.waits_for_store:
-            raise Unavailable(f"{trouble}\nThe spool has reached crawl.max_spool_bytes.")
-        self.terms.say_once(f"{trouble}\nThe crawl goes on, and its files wait in the spool.")
+            raise Unavailable(f"{error}\nThe spool has reached crawl.max_spool_bytes.")
+        self.options.say_once(f"{error}\nThe crawl goes on, and its files wait in the spool.")
 
-    def _look_for_the_end(self) -> None:
+    def _check_for_end(self) -> None:
         left = self._session.read(partial(runs.remaining, run=self.run))
-        is_bounded = self.crawling.rota.urgent_only
+        is_bounded = self.memory.active_sites.urgent_only
         if left.mail or (left.urgent if is_bounded else left.queued):
             return
         if left.queued:
             self.ending = CrawlState.BOUNDED
         elif not self.run.config.tried_again:
-            self._try_again()
+            self._start_retry_round()
         elif left.unstored:
             self.spool.seal()
-            shipper = self.spool.shipper
-            if shipper.trouble and shipper.failures >= _PATIENCE_WITH_STORE:
-                raise shipper.trouble
+            uploader = self.spool.uploader
+            if uploader.error and uploader.failures >= _MAX_UPLOAD_FAILURES:
+                raise uploader.error
         elif left.stale:
-            take_shortcuts(self.archive, self.spool.crawl.name, self.crawling, self._leases.held)
+            follow_stale_pages(self._storage, self.spool.crawl.name, self.memory, self._leases.held)
         else:
             self._session.write(partial(runs.close, run=self.run))
-            self._confer(trusts_silence=False)
+            self._read_shared_state(expire_leases=False)
 
-    def _try_again(self) -> None:
-        """Queue the next round of last tries, once its sites have been left long enough."""
+    def _start_retry_round(self) -> None:
+        """Queue the next round of last tries, once its sites' pauses are over."""
         run, now = self.run, self._clock()
         if now < self._retry_due:
             return
@@ -249,36 +236,35 @@ class CrawlWorker:
         if now < planned.due:
             self._retry_due = planned.due
             self.spool.seal()
-            self.terms.say(
+            self.options.say(
                 f"URLs to try again: {planned.outcomes.total():,}. "
                 f"The crawl first waits {planned.due - now:.0f} s for their sites to recover."
             )
         elif self._session.write(partial(start_round, run=run, planned=planned, now=now)):
-            self.crawling.logbook.uncount(planned.outcomes)
+            self.memory.crawl_log.uncount(planned.outcomes)
 
     def _leave(self) -> None:
-        shipper = self.spool.shipper
+        uploader = self.spool.uploader
         try:
             self.spool.close()
-            shipper.hurry()
-            while not shipper.wait(min(1, self._settings.lease_seconds / 5)):
-                if shipper.trouble and shipper.failures:
-                    raise shipper.trouble
+            uploader.retry_now()
+            while not uploader.wait(self.committer.interval):
+                if uploader.error and uploader.failures:
+                    raise uploader.error
                 self._session.write(
                     partial(workers.renew, worker=self.id, seconds=self._settings.lease_seconds)
                 )
         finally:
-            shipper.stop()
+            uploader.stop()
             self._session.close()
             self._session.write(partial(workers.dismiss, worker=self.id))
 
-    def _bears_outage(self, error: Unavailable) -> bool:
-        self.terms.say_once(f"{error}\nThe crawl waits for it to come back.")
-        return not self.terms.must_stop() and not self.spool.is_closed
+    def _waits_for_catalog(self, error: Unavailable) -> bool:
+        self.options.say_once(f"{error}\nThe crawl waits for it to come back.")
+        return not self.options.must_stop() and not self.spool.is_closed
 
 
-def _warcinfo(archive: Archive, crawl: Crawl, run: CrawlRun) -> Fields:
-    settings = archive.settings
+def _warcinfo(settings: Settings, crawl: Crawl, run: CrawlRun) -> Fields:
     simulated = settings.crawl.simulated_date
     return {
         "software": f"archiver/{__version__}",

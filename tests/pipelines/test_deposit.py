@@ -10,7 +10,7 @@ from archiver.store import layout
 from archiver.store.manifest import Manifest
 from pipelines.preservation import fixity
 from pipelines.preservation.rebuild import rebuild_catalog
-from pipelines.spool.store_file import deposit, give_up, upload
+from pipelines.spool.store_file import give_up, store_file, upload
 from tests.support.records import members, page, save
 
 KEY = "warcs/c/1.warc.gz"
@@ -35,10 +35,10 @@ def state(archive):
         return [file.state for file in files.find(connection, state=None)]
 
 
-def test_a_stored_file_can_be_deposited_again_but_not_given_up(archive, spooled):
-    assert deposit(archive, *spooled)
-    assert deposit(archive, *spooled)
-    assert not give_up(archive, spooled[0], KEY, before=pytest.fail)
+def test_a_stored_file_can_be_stored_again_but_not_given_up(archive, spooled):
+    assert store_file(archive.storage, *spooled)
+    assert store_file(archive.storage, *spooled)
+    assert not give_up(archive.storage, spooled[0], KEY, before=pytest.fail)
 
     assert (state(archive), archive.storage.stores.get(KEY)) == (["stored"], DATA)
     assert archive.storage.stores.primary.size(KEY + layout.LOST_SUFFIX) is None
@@ -47,7 +47,7 @@ def test_a_stored_file_can_be_deposited_again_but_not_given_up(archive, spooled)
 def test_a_file_that_has_changed_in_the_spool_stays_open(archive, spooled):
     save(spooled[1], DATA[:-1], b"!")
     with pytest.raises(Damaged):
-        deposit(archive, *spooled)
+        store_file(archive.storage, *spooled)
     assert (state(archive), list(archive.storage.stores.primary.list(layout.WARCS))) == (
         ["open"],
         [],
@@ -55,10 +55,10 @@ def test_a_file_that_has_changed_in_the_spool_stays_open(archive, spooled):
 
 
 def test_a_late_upload_of_a_lost_file_is_ignored_by_rebuild_too(archive, spooled):
-    assert give_up(archive, spooled[0], KEY)
-    upload(archive, *spooled[1:])
+    assert give_up(archive.storage, spooled[0], KEY)
+    upload(archive.storage, *spooled[1:])
 
-    assert not deposit(archive, *spooled)
+    assert not store_file(archive.storage, *spooled)
     assert fixity.verify(archive).findings == []
     archive.close()
     for path in archive.root.glob("catalog.sqlite*"):
@@ -70,10 +70,10 @@ def test_a_late_upload_of_a_lost_file_is_ignored_by_rebuild_too(archive, spooled
 def test_a_file_that_the_catalog_has_forgotten_is_not_taken_for_lost(archive, spooled):
     unknown = dataclasses.replace(spooled[2], file="warcs/c/2.warc.gz")
     with pytest.raises(Unavailable, match="is kept"):
-        deposit(archive, 99, spooled[1], unknown)
+        store_file(archive.storage, 99, spooled[1], unknown)
 
 
 def test_rebuild_leaves_an_open_file_to_its_writer(archive, spooled):
-    upload(archive, *spooled[1:])
+    upload(archive.storage, *spooled[1:])
     rebuild_catalog(archive)
     assert state(archive) == ["open"]

@@ -13,7 +13,7 @@ from archiver.catalog import runs
 from archiver.errors import UsageError
 from archiver.model.crawl_log import FetchFailure, Refusal, Trap
 from spiders.worker.explain import why
-from spiders.worker.reason_texts import MEANINGS
+from spiders.worker.reason_texts import REASON_TEXTS
 from tests.support.cli import run
 from tests.support.crawled import links
 from tests.support.crawling import ENGLISH, country, crawl, kept, records, refused
@@ -42,14 +42,14 @@ def test_why_gives_each_crawls_outcome_rule_and_chain(explained):
     assert rows[1]["chain"] == ["http://a.pt/", "http://a.pt/news", "http://a.pt/later"]
     said = run(explained, "why", "http://english.com/", "--crawl", "whole").out
     assert all(part in said for part in ("refused (language)", "language en", "from http://a.pt/"))
-    assert why(explained, "http://a.pt/private")[-1].reason == "robots"
-    assert why(explained, "http://a.pt/unknown") == []
+    assert why(explained.storage, "http://a.pt/private")[-1].reason == "robots"
+    assert why(explained.storage, "http://a.pt/unknown") == []
 
 
 def test_every_reason_has_a_meaning_and_is_in_the_manual():
     manual = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
     for reason in (*Refusal, *Trap, *FetchFailure):
-        assert MEANINGS[reason]
+        assert REASON_TEXTS[reason]
         assert f"`{reason}`" in manual
 
 

@@ -37,7 +37,9 @@ def test_a_challenge_is_no_capture_and_is_tried_again_at_the_end(make_archive, w
     assert {capture.status for capture in archive.captures()} == {200, 404}
     assert refused(archive)["http://b.pt/x"] == "robots"
     for url in "http://c.pt/", "http://d.pt/":
-        assert [(v.outcome, v.reason) for v in why(archive, url)] == [("failed", "challenge")]
+        assert [(v.outcome, v.reason) for v in why(archive.storage, url)] == [
+            ("failed", "challenge")
+        ]
     assert [url for url in web.asked if "c.pt" in url] == ["http://c.pt/robots.txt"] * 2
     assert not any("cookie" in request.headers for request in web.log)
     assert min(gaps(web, "d.pt")[1:]) >= 0.25

@@ -18,7 +18,7 @@ _ARGUMENTS = ("archive", "seeds", "crawl", "series", "scope", "after", "max_page
 
 
 class Command(crawl.Command):
-    """Scrapy's own would show a traceback for a wrong argument, and end well after a failure."""
+    """Replaces Scrapy's `crawl`, which shows tracebacks for bad arguments and exits with 0."""
 
     requires_crawler_process = False
 

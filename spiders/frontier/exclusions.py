@@ -1,16 +1,16 @@
-"""What the operator has told crawls to leave alone.
+"""The URLs that the operator has excluded from crawls.
 
-An exclusion may be a webmaster's wish, and cannot be worked out again. So it is kept in the crawl's
-record in the store, besides the orders in the catalog that its workers go by.
+An exclusion may be a webmaster's request, and cannot be derived again. So it is kept in the crawl's
+record in the store, as well as in the crawl config in the catalog, which workers read.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 
-from archiver.archive import Archive
 from archiver.catalog import runs
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.progress import Exclusion
+from archiver.storage.storage import Storage
 
 Exclusions = tuple[Exclusion, ...]
 
@@ -59,14 +59,14 @@ def _last_of_each_series(crawls: Iterable[Crawl]) -> Iterable[Crawl]:
 
 
 def change(
-    archive: Archive, crawls: Sequence[Crawl], edit: Callable[[Exclusions], Exclusions]
+    storage: Storage, crawls: Sequence[Crawl], edit: Callable[[Exclusions], Exclusions]
 ) -> None:
     # The workers are told first: a webmaster should not have to wait for the store.
-    with archive.storage.catalog.write() as connection:
+    with storage.catalog.write() as connection:
         amended = [
             runs.amend(connection, crawl.uid, lambda o: replace(o, exclusions=edit(o.exclusions)))
             for crawl in crawls
         ]
     for crawl, run in zip(crawls, amended, strict=True):
         exclusions = run.config.exclusions if run else edit(Exclusion.of_crawl(crawl))
-        archive.storage.save_crawl(recorded(archive.storage.crawl(crawl.name), exclusions))
+        storage.save_crawl(recorded(storage.crawl(crawl.name), exclusions))

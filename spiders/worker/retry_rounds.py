@@ -1,7 +1,7 @@
-"""The end of a crawl: one more try at all that failed for a reason that may have passed.
+"""The end of a crawl: a last try for each URL whose failure may have been temporary.
 
 The tries go in rounds. After the first, a round takes the URLs that have had no last try, and those
-of the sites that the round before got something from.
+of the sites that answered in the round before.
 """
 
 import time
@@ -32,7 +32,7 @@ _MAX_ROUNDS = 5
 _MIN_DELAYS, _MAX_DELAYS = 300, 10
 #: The least seconds for a site that has itself said to come back later.
 _LEAST_PAUSE = 5
-_MAY_PASS = (
+_TEMPORARY_FAILURES = (
     *(failure for failure in FetchFailure if failure.may_pass),
     *(Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN, Refusal.LONG_WAIT),
 )
@@ -42,7 +42,7 @@ _MAY_PASS = (
 class RetryRound:
     """The URLs to try again, and when."""
 
-    outbox: UrlBatches = field(default_factory=UrlBatches)
+    batches: UrlBatches = field(default_factory=UrlBatches)
     #: How each was logged when it was given up.
     outcomes: Counter[FetchOutcome] = field(default_factory=Counter)
     #: Seconds since 1970, by the crawl's clock.
@@ -56,7 +56,7 @@ def plan_round(connection: sa.Connection, run: CrawlRun, settings: CrawlSettings
     answered = fetches.succeeded(connection, run.crawl_uid, since) if rounds else ()
     recovered = {site(url) for url in answered if not _is_robots(url)}
     pauses: dict[str, float] = {}
-    for entry in fetches.given_up(connection, run.crawl_uid, _MAY_PASS, since):
+    for entry in fetches.given_up(connection, run.crawl_uid, _TEMPORARY_FAILURES, since):
         host = site(entry.url)
         if host in waiting:
             continue
@@ -64,7 +64,7 @@ def plan_round(connection: sa.Connection, run: CrawlRun, settings: CrawlSettings
             pauses[host] = max(pauses.get(host, 0), entry.time / 1000 + pause)
         # A robots.txt is asked for again when a page needs it.
         if not _is_robots(entry.url) and (host in recovered or LAST_TRY not in (entry.notes or "")):
-            planned.outbox.add(CandidateUrl(entry.url, claims.LAST_TRY))
+            planned.batches.add(CandidateUrl(entry.url, claims.LAST_TRY))
             planned.outcomes[entry.outcome] += 1
             planned.due = max(planned.due, pauses.get(host, 0))
     return planned
@@ -75,21 +75,23 @@ def start_round(connection: sa.Connection, run: CrawlRun, planned: RetryRound, n
     if not workers.try_lock(connection, run.id) or runs.current(connection, run) is not run:
         return False
     rounds = (*run.config.retry_rounds, int(now * 1000))
-    is_last = not planned.outbox or len(rounds) >= _MAX_ROUNDS
+    is_last = not planned.batches or len(rounds) >= _MAX_ROUNDS
     frontier.expire_robots_failures(connection, run.id)
-    planned.outbox.post(connection, run.id)
+    planned.batches.post(connection, run.id)
     config = replace(run.config, retry_rounds=rounds, tried_again=is_last)
     runs.amend(connection, run.crawl_uid, lambda _: config)
     return True
 
 
 def _pause(settings: CrawlSettings, entry: LogEntry) -> float:
-    """Seconds to leave a site after this failure. No crawl waits for a site that never answered."""
+    """Seconds to wait after this failure. No crawl waits for a site that never answered."""
     pause = min(_MIN_DELAYS * settings.min_delay, _MAX_DELAYS * settings.max_delay)
-    went_silent = entry.status is None and entry.duration is not None and not _is_robots(entry.url)
+    stopped_answering = (
+        entry.status is None and entry.duration is not None and not _is_robots(entry.url)
+    )
     if entry.status in BUSY_STATUSES or (entry.status and entry.reason == FetchFailure.CHALLENGE):
         pause = max(pause, _LEAST_PAUSE)
-    elif entry.status not in GATEWAY_STATUSES and not went_silent:
+    elif entry.status not in GATEWAY_STATUSES and not stopped_answering:
         return 0
     return min(pause, settings.unreachable_seconds)
 

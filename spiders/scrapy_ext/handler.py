@@ -1,0 +1,145 @@
+"""Scrapy's download handler for HTTP and HTTPS."""
+
+import re
+import time
+from dataclasses import replace
+from functools import partial
+from typing import Self, cast
+
+from scrapy import Request
+from scrapy.exceptions import NotSupported
+
+from archiver.model.crawl_log import FetchFailure
+from archiver.urls import without_userinfo
+from spiders.fetch.client import HttpClient
+from spiders.fetch.request import RequestTarget
+from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
+from spiders.fetch.session import Sessions, SiteSession
+from spiders.scheduler.scheduler import CrawlRequest
+from spiders.scope.claims import ScopeClaim
+from spiders.scope.rules import FetchRole
+from spiders.scrapy_ext.crawler import DownloadOptions, WorkerCrawler
+from spiders.scrapy_ext.messages import DownloadFailed, FetchResponse, crawl_request_of
+
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+#: The HTTP client relies on its own values for these.
+_RESERVED = {"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade"}
+_SECRET_LINE = re.compile(rb"\r\n(?:Proxy-)?Authorization:[^\r]*")
+
+HeaderList = list[tuple[str, str]]
+
+
+class HttpDownloadHandler:
+    """Fetches a request with the exact-bytes HTTP client, which it owns."""
+
+    lazy = False
+
+    def __init__(self, options: DownloadOptions) -> None:
+        settings = options.settings
+        self.client = HttpClient(
+            settings.crawl,
+            settings.archive.contact,
+            options.scratch,
+            languages=settings.scope.languages,
+            credentials=options.credentials,
+        )
+        self._settings, self._longest_body = settings.crawl, options.longest_body
+        self._sessions = Sessions()
+        self._is_closed = False
+
+    @classmethod
+    def from_crawler(cls, crawler: WorkerCrawler) -> Self:
+        # Scrapy asks once for each scheme, but the limits on sockets and addresses cover both.
+        if cls not in crawler.download_handlers:
+            crawler.download_handlers[cls] = cls(crawler.download_options)
+        return cast(Self, crawler.download_handlers[cls])
+
+    @property
+    def is_full(self) -> bool:
+        """Whether another request would have to wait for a socket."""
+        return self.client.is_full
+
+    async def download_request(self, request: Request) -> FetchResponse:
+        crawl_request, headers = crawl_request_of(request), _checked_headers(request)
+        url = without_userinfo(request.url)
+        try:
+            fetch = await self._fetch(url, headers, crawl_request)
+        except (ValueError, LookupError) as error:
+            # The URL is invalid for some library. That must not stop the crawl.
+            failure, now = FetchFailure.CONNECTION, time.time()
+            fetch = FailedFetch(
+                url=request.url, started=now, duration=0, failure=failure, detail=repr(error)
+            )
+        if isinstance(fetch, FailedFetch):
+            raise DownloadFailed(crawl_request, fetch)
+        if headers:
+            # Passwords are never stored.
+            fetch = replace(fetch, request=_SECRET_LINE.sub(b"", fetch.request))
+        return FetchResponse.of(request, (fetch,))
+
+    async def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            await self.client.close()
+
+    async def _fetch(self, url: str, headers: HeaderList, request: CrawlRequest) -> Fetch:
+        site, settings = request.site, self._settings
+        session = SiteSession.load(site.saved_session)
+        in_session = self._sessions.request(url, session)
+        if cookies := in_session.cookie_header:
+            headers = _with_cookies(headers, cookies)
+        # A site that is not down has served its robots.txt, unless that is being ignored.
+        has_answered = request.role is not FetchRole.ROBOTS and (
+            settings.robots == "obey" or site.pages > 1
+        )
+        fetch = await self.client.fetch(
+            url,
+            headers,
+            private_ok=request.private_ok,
+            longest_body=partial(self._longest_body, request),
+            spelled=in_session.spelled,
+            via=_referring_page(request),
+            has_answered=has_answered,
+            will_retry=request.entry.tries < settings.retries,
+        )
+        if isinstance(fetch, HttpExchange):
+            fetch = self._sessions.learn(fetch, in_session, session, is_first=site.pages == 1)
+            site.saved_session = session.save()
+        return fetch
+
+
+def _checked_headers(request: Request) -> HeaderList:
+    """The request's headers. Raises if a middleware asked for what the client cannot do."""
+    if request.method != "GET" or request.body:
+        raise NotSupported(f"The request for {request.url} must be a GET with no body.")
+    if request.meta.get("proxy"):
+        raise NotSupported("A request cannot choose its proxy. Set crawl.proxy.")
+    if not request.headers:
+        return []
+    headers = [
+        (name.decode("latin-1"), value.decode("latin-1"))
+        for name, values in request.headers.items()
+        for value in values
+    ]
+    for name, _ in headers:
+        if name in _RESERVED or not _HEADER_NAME.fullmatch(name):
+            raise NotSupported(f"A request cannot set the header {name!r}.")
+    return headers
+
+
+def _with_cookies(headers: HeaderList, cookies: str) -> HeaderList:
+    """A request may have only one Cookie header."""
+    given = [value for name, value in headers if name == "Cookie"]
+    others = [(name, value) for name, value in headers if name != "Cookie"]
+    return [*others, ("Cookie", "; ".join([*given, cookies]))]
+
+
+def _referring_page(request: CrawlRequest) -> str | None:
+    entry = request.entry
+    if request.role is FetchRole.ROBOTS:
+        return None
+    if entry.via is None and entry.scope_state.has(ScopeClaim.PLANNED):
+        # A refresh does not know which page embedded an image, so it names the home page.
+        home = RequestTarget.of(entry.url).origin + "/"
+        return None if home == entry.url else home
+    return entry.via
