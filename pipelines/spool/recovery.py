@@ -89,17 +89,15 @@ class SpoolRecovery:
         if not left:
             return
         for worker in self._session.read(partial(workers.named, names=list(left))):
-            tnew_writers = left[worker.id]
-            ours = any(file.crawl_uid == self._spool.crawl.uid for file in tnew_writers)
+            theirs = left[worker.id]
+            ours = any(file.crawl_uid == self._spool.crawl.uid for file in theirs)
             if worker.present:
                 continue
-            if not _is_locked(self._spool.folder / worker.id) and self._is_complete(
-                tnew_writers[0]
-            ):
+            if not _is_locked(self._spool.folder / worker.id) and self._is_complete(theirs[0]):
                 self._adopt(worker.id)
             elif ours and expire_leases and worker.silent:
                 self._reassign(worker.id, workers.NOBODY)
-                left[workers.NOBODY] = tnew_writers
+                left[workers.NOBODY] = theirs
         if workers.NOBODY in left:
             self._give_up()
 
@@ -115,7 +113,7 @@ class SpoolRecovery:
                         folder.rmdir()
 
     def _adopt(self, writer: str) -> None:
-        # Sealed first, so that files are stored in the order of tnew_writer ids, and may refer back.
+        # Sealed first, so that files are stored in the order of their ids, and may refer back.
         self._spool.seal()
         mine = {file.id for file in self._spool.uploader.waiting}
         taken = self._session.write(partial(self._take_files, writer, mine))
@@ -146,7 +144,7 @@ class SpoolRecovery:
         self._session.write(reassign_all)
 
     def _give_up(self) -> None:
-        # Newest first: should tnew_writer writer wake, it can then store none whose original is lost.
+        # Newest first: if their writer resumes, it cannot store a file whose original is lost.
         for file in reversed(self._session.read(partial(files.find, state=FileState.OPEN))):
             if file.writer == workers.NOBODY:
                 with suppress(Unavailable):

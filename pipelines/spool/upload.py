@@ -14,7 +14,7 @@ from archiver.model import dates
 from archiver.storage.storage import Storage
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
-from pipelines.preservation.revisits import resolve_from_crawled
+from pipelines.spool.revisits import resolve_from_crawled
 from pipelines.spool.store_file import store_file
 
 _MAX_RETRY_DELAY = 15

@@ -16,6 +16,7 @@ from archiver.cli.output import byte_size, counted, plain, print_json, say, sugg
 from archiver.errors import ArchiverError, Unavailable
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.progress import CrawlCounts, CrawlProgress
+from pipelines.executor import Executor
 from pipelines.preservation.replicas import catch_up
 from pipelines.spool.spool import spool_folder
 from spiders.commands.progress import ProgressDisplay
@@ -145,7 +146,7 @@ def _report_end(
     if state is CrawlState.INTERRUPTED:
         say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
         raise typer.Exit(_INTERRUPTED)
-    catch_up(archive)
+    catch_up(Executor(archive.storage, archive.settings.compute))
     if index:
         from pipelines.commands.index import index_and_report
 

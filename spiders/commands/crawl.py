@@ -13,9 +13,9 @@ from archiver.errors import UsageError
 from archiver.model import dates
 from spiders.commands.console_output import conduct
 from spiders.frontier.plan import CrawlPlan, SeedList
+from spiders.recrawl.home_pages import home_pages
 from spiders.scope.rules import ScopeType
 from spiders.seeds import passwords
-from spiders.seeds.home_pages import home_pages
 from spiders.seeds.lists import read_seeds
 
 _SIZE = re.compile(r"\s*(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.I | re.ASCII)
@@ -85,7 +85,11 @@ def plan_for(
     **choices: Any,
 ) -> CrawlPlan:
     given = read_seeds(seeds, lambda problem: say(plain(problem)))
-    earlier = home_pages(archive, after, extent or ScopeType.NATIONAL) if after is not None else ()
+    earlier = (
+        home_pages(archive.storage, archive.settings, after, extent or ScopeType.NATIONAL)
+        if after is not None
+        else ()
+    )
     found = SeedList.of(given, earlier)
     if not found.count and seeds:
         raise UsageError("None of that is a seed. Give URLs or domains, or a file with one a line.")

@@ -18,7 +18,6 @@ from archiver.settings import Settings
 from archiver.storage.storage import Storage
 from archiver.warc.writer import timestamp_at
 from spiders.fetch import guard
-from spiders.fetch.credentials import SiteCredential
 from spiders.frontier import exclusions
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.url_batches import UrlBatches
@@ -27,6 +26,7 @@ from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
 from spiders.scope.rules import ScopeType
 from spiders.seeds import passwords
 from spiders.seeds.lists import Seed
+from spiders.seeds.passwords import SiteCredential
 
 _BARE, _BARE_WWW = (
     ScopeState(ScopeClaim.SEED | claim, 0) for claim in (ScopeClaim.BARE, ScopeClaim.BARE_WWW)

@@ -81,8 +81,8 @@ class Preconditions:
         return None if entry.counted else self._over_budget(site, role, is_chosen)
 
     def by_robots(self, entry: FrontierUrl, role: FetchRole, policy: RobotsPolicy) -> str | None:
-        policy = self._limits.robots
-        if policy == "ignore" or (policy == "ignore-for-embeds" and role is FetchRole.EMBED):
+        mode = self._limits.robots
+        if mode == "ignore" or (mode == "ignore-for-embeds" and role is FetchRole.EMBED):
             return None
         if policy.rules is None:
             return policy.failure

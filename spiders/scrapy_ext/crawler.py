@@ -11,11 +11,11 @@ from scrapy.settings import Settings as ScrapySettings
 from archiver.settings import Settings
 from pipelines.items import ItemListener
 from pipelines.spool.spool import Spool
-from spiders.fetch.credentials import SiteCredential
 from spiders.fetch.result import FailedFetch
 from spiders.parse.parser import ParsedItem
 from spiders.scheduler.scheduler import CrawlRequest
 from spiders.scrapy_ext.engine import EngineControl
+from spiders.seeds.passwords import SiteCredential
 
 
 class RequestSource(ItemListener, Protocol):

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from archiver.model.progress import CrawlProgress
-from spiders.fetch.credentials import SiteCredential
 from spiders.frontier.previous_captures import PreviousCaptures
+from spiders.seeds.passwords import SiteCredential
 
 
 @dataclass(slots=True)

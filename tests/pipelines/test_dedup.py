@@ -6,11 +6,10 @@ import threading
 import pytest
 
 from archiver.store import FolderStore
-from pipelines.preservation import fixity
-from pipelines.preservation.rebuild import rebuild_catalog
 from pipelines.spool import originals
 from tests.support.cli import run
 from tests.support.crawling import crawl, records
+from tests.support.jobs import rebuild_catalog, verify
 from tests.support.records import flip
 from tests.support.warcs import Page, import_files, write_warc
 from tests.support.web import response
@@ -49,7 +48,7 @@ def test_so_is_one_in_a_file_that_verify_found_damaged(make_archive, catalog_url
     archive = make_archive({"catalog.url": catalog_url})
     key, store = first_file(archive), archive.storage.stores.primary
     store.put(key, flip(store.get(key), next(archive.captures(URL)).offset + 100))
-    assert not fixity.verify(archive).is_whole
+    assert not verify(archive).is_whole
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
 
 
@@ -64,7 +63,7 @@ def test_so_is_one_on_an_inherited_disk_that_is_gone(archive, tmp_path):
 def test_a_sound_copy_in_a_replica_is_enough(make_archive):
     archive = make_archive({"store.replicas": ["replica"]})
     archive.storage.stores.primary.delete(first_file(archive))
-    assert not fixity.verify(archive).is_whole
+    assert not verify(archive).is_whole
     assert again(archive, "second")
 
 

@@ -67,7 +67,7 @@ def test_other_addresses_are_not_masked(text):
 
 
 def test_one_typed_into_the_portal_is_not_kept_in_the_search_log(archive):
-    log = SearchLog(archive)
+    log = SearchLog(archive.storage.catalog, days=90)
     log.count(SEED, found=False)
     log.write()
     with archive.storage.catalog.read() as connection:

@@ -8,9 +8,8 @@ from archiver.errors import Damaged, Unavailable
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.store import layout
 from archiver.store.manifest import Manifest
-from pipelines.preservation import fixity
-from pipelines.preservation.rebuild import rebuild_catalog
 from pipelines.spool.store_file import give_up, store_file, upload
+from tests.support.jobs import rebuild_catalog, verify
 from tests.support.records import members, page, save
 
 KEY = "warcs/c/1.warc.gz"
@@ -59,7 +58,7 @@ def test_a_late_upload_of_a_lost_file_is_ignored_by_rebuild_too(archive, spooled
     upload(archive.storage, *spooled[1:])
 
     assert not store_file(archive.storage, *spooled)
-    assert fixity.verify(archive).findings == []
+    assert verify(archive).findings == []
     archive.close()
     for path in archive.root.glob("catalog.sqlite*"):
         path.unlink()

@@ -161,7 +161,7 @@ def test_a_page_that_trips_the_parser_is_kept_and_stops_nothing(archive, web, mo
     def trip(*_arguments):
         raise RecursionError
 
-    monkeypatch.setattr("archiver.extract.parsing.Parsed.resolved", trip)
+    monkeypatch.setattr("archiver.extract.parsing.ParsedBody.resolved", trip)
     web.page("http://a.pt/", "odd")
     assert crawl(archive, "http://a.pt/").state == "complete"
     assert archive.get("http://a.pt/") == b"odd"

@@ -132,7 +132,7 @@ def test_each_order_fetches_in_its_own_way(make_archive, web, small_site, order,
 def test_the_pagerank_order_starts_with_the_last_crawls_best_page(make_archive, web, small_site):
     archive = make_archive({"crawl.order": "pagerank"})
     crawl(archive, small_site, name="first")
-    indexing.index(archive)
+    indexing.index(archive.storage, archive.settings)
     crawl(archive, small_site, name="second", max_pages=2)
     assert set(kept(archive, "second")) == {small_site, "http://a.pt/d"}
 

@@ -1,0 +1,1 @@
+"""An example of Scrapy components added to a crawl."""
