@@ -109,6 +109,8 @@ def test_wildcard_names_share_a_budget_but_blogs_on_one_platform_do_not(crawl):
 
 
 def test_the_report_names_a_domain_of_endless_subdomains_once(crawl):
-    traps = crawl_report(crawl.archive, crawl.archive.storage.crawls()[0]).values["sites_traps"]
+    traps = crawl_report(crawl.archive.tables, crawl.archive.storage.crawls()[0]).values[
+        "sites_traps"
+    ]
     named = [(row["site"], row["urls"]) for row in traps if row["site"].endswith("wild.pt")]
     assert named == [("wild.pt", 20)]

@@ -1,7 +1,7 @@
 """Servers that fail for a while: what a patient visitor could have got is kept."""
 
 import pytest
-from tests.spiders.test_politeness import gaps, in_turn
+from tests.spiders.scheduler.test_politeness import gaps, in_turn
 
 from spiders.worker.explain import why
 from tests.support.crawled import links

@@ -135,7 +135,7 @@ def test_headers_are_sent_and_archived_except_for_passwords(archive, web):
         ("process_response", raises(IgnoreRequest()), True, set()),
         ("process_spider_input", raises(IgnoreRequest()), True, set()),
         ("process_spider_output", lambda item: [], True, {LEAF}),
-        ("process_item", raises(DropItem()), True, {LEAF}),
+        ("process_item", raises(DropItem("no")), True, {LEAF}),
     ],
 )
 def test_a_dropped_url_is_logged(archive, web, method, action, is_fetched, others):
@@ -155,7 +155,7 @@ def test_a_dropped_url_is_logged(archive, web, method, action, is_fetched, other
         ("process_response", lambda response: Request(NEW), 1, {NEW}),
         ("process_spider_output", lambda item: [item, item, {"own": "item"}], 1, set()),
         ("process_spider_output", lambda item: [item, Request(NEW)], 1, {NEW}),
-        ("process_item", raises(DropItem()), 2000, set()),
+        ("process_item", raises(DropItem("no")), 2000, set()),
     ],
 )
 def test_what_was_served_is_stored_once(archive, web, method, action, priority, others):
@@ -188,7 +188,7 @@ def test_an_error_stops_the_crawl_which_then_resumes(archive, method, action, er
 
 def test_dropping_a_robots_txt_does_not_lift_its_rules(archive, web):
     web.page("http://a.pt/robots.txt", "User-agent: *\nDisallow: /leaf", type="text/plain")
-    crawl_with(archive, **hook("process_item", raises(DropItem()), "http://a.pt/robots.txt"))
+    crawl_with(archive, **hook("process_item", raises(DropItem("no")), "http://a.pt/robots.txt"))
     assert refused(archive) == {"http://a.pt/robots.txt": "dropped", LEAF: "robots"}
 
 
@@ -236,7 +236,7 @@ def test_an_extension_receives_signals_and_cannot_keep_the_crawl_open(archive):
             signals.spider_idle: keep_open
         }
 
-    crawl_with(archive, **extension(receivers), **hook("process_item", raises(DropItem())))
+    crawl_with(archive, **extension(receivers), **hook("process_item", raises(DropItem("no"))))
     assert seen == expected
 
 
