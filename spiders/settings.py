@@ -1,6 +1,6 @@
 """Scrapy's settings. Those that an operator changes are in archive.toml.
 
-The built-in components are in the `_BASE` settings, so that a project's own settings add to them.
+Our item pipelines are in `ITEM_PIPELINES_BASE`, so that a project's `ITEM_PIPELINES` adds to them.
 """
 
 BOT_NAME = "archiver"
@@ -11,7 +11,8 @@ TWISTED_REACTOR_ENABLED = False
 SCHEDULER = "spiders.scrapy_ext.scheduler.FrontierScheduler"
 DOWNLOADER = "spiders.scrapy_ext.downloader.DirectDownloader"
 # Scrapy's own handlers lose the bytes as served, and some of them read local files.
-DOWNLOAD_HANDLERS_BASE = dict.fromkeys(
+DOWNLOAD_HANDLERS_BASE: dict[str, str] = {}
+DOWNLOAD_HANDLERS = dict.fromkeys(
     ("http", "https"), "spiders.scrapy_ext.handler.HttpDownloadHandler"
 )
 # Above Scrapy's customary 0 to 1000, so that a project's pipelines run before an item is stored.

@@ -48,6 +48,11 @@ def apply_settings(settings: ScrapySettings) -> None:
     for name in ("SCHEDULER", "DOWNLOADER"):
         if not issubclass(_load(settings[name]), _load(getattr(defaults, name))):
             raise UsageError(f"The Scrapy setting {name} cannot be replaced. Leave it out.")
+    for scheme, ours in defaults.DOWNLOAD_HANDLERS.items():
+        # Any other would lose the exact bytes, and would bypass the address guard.
+        handler = settings.getdict("DOWNLOAD_HANDLERS").get(scheme)
+        if not handler or not issubclass(_load(handler), _load(ours)):
+            raise UsageError(f"The download handler for {scheme} must be a subclass of {ours}.")
     for name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS"):
         _components(settings, name)
     pipelines = _components(settings, "ITEM_PIPELINES")

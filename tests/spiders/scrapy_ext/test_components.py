@@ -256,6 +256,7 @@ def test_scrapys_closespider_extension_interrupts_the_crawl(archive):
         hook("process_item", lambda item: item, priority=1200),
         {"ITEM_PIPELINES": {"pipelines.warc.WarcPipeline": None}},
         {"SCHEDULER": "scrapy.core.scheduler.Scheduler"},
+        {"DOWNLOAD_HANDLERS": {"http": None}},
         {"EXTENSIONS": {"no.such.Extension": 1}},
     ],
 )
