@@ -227,9 +227,9 @@ def test_no_extract_is_written_over_a_file_of_the_archive(archive, tmp_path):
 
 def test_a_damaged_capture_is_named_and_the_rest_is_exported(source, tmp_path):
     archive = Archive.open(shutil.copytree(source.root, tmp_path / "copy"))
-    hurt = next(archive.captures(NEWS.url))
+    damaged_file = next(archive.captures(NEWS.url))
     archive.storage.stores.put(
-        hurt.file, flip(archive.storage.stores.get(hurt.file), hurt.offset + 60)
+        damaged_file.file, flip(archive.storage.stores.get(damaged_file.file), damaged_file.offset + 60)
     )
 
     done = run(archive, "export", "--crawl", "2010", "-o", path := tmp_path / "x.warc.gz", status=1)

@@ -190,19 +190,19 @@ def test_a_rebuild_that_is_interrupted_is_detected_and_can_be_finished(archive, 
 
 def test_what_is_damaged_everywhere_is_named_and_the_rest_comes_back(archive, tmp_path):
     records = members([page(f"http://a.pt/{number}", b"x") for number in range(3)])
-    (hurt,) = import_files(archive, save(tmp_path / "a.warc.gz", *records), crawl="c")[0].files
+    (damaged_file,) = import_files(archive, save(tmp_path / "a.warc.gz", *records), crawl="c")[0].files
     (bare,) = import_files(
         archive, save(tmp_path / "b.warc", page("http://b.pt/", b"")), crawl="c"
     )[0].files
     store, crawl = archive.storage.stores.primary, layout.crawl_key(archive.storage.crawl("c").uid)
-    store.put(hurt, flip(store.get(hurt), len(records[0]) + 50))
+    store.put(damaged_file, flip(store.get(damaged_file), len(records[0]) + 50))
     store.delete(bare + layout.MANIFEST_SUFFIX)
     store.delete(crawl)
     archive = forget_catalog(archive)
 
     done = run(archive, "rebuild", "--no-index", status=1)
 
-    assert all(name in done.err for name in (hurt, bare, crawl))
+    assert all(name in done.err for name in (damaged_file, bare, crawl))
     assert [capture.url for capture in archive.captures()] == ["http://a.pt/0", "http://a.pt/2"]
 
 

@@ -34,33 +34,33 @@ def mirrored(make_archive):
     return make_archive({"store.replicas": ["replica"]})
 
 
-def found(audit):
-    return [(finding.trouble, finding.file, finding.store) for finding in audit.findings]
+def found(verified):
+    return [(finding.trouble, finding.file, finding.store) for finding in verified.findings]
 
 
 def contents(store, prefix=""):
     return {entry.key: store.get(entry.key) for entry in store.list(prefix)}
 
 
-HARMS = {
+DAMAGE = {
     "flip": ("damaged", lambda store, key: store.put(key, flip(store.get(key), 200))),
     "cut": ("damaged", lambda store, key: store.put(key, store.get(key)[:200])),
     "delete": ("missing", lambda store, key: store.delete(key)),
 }
 
 
-@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize("harm", DAMAGE)
 def test_a_damaged_file_is_named_read_from_a_replica_and_repaired(make_archive, store_url, harm):
     archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
     key, store = fill(archive), archive.storage.stores.primary
     good = store.get(key)
-    trouble, do_harm = HARMS[harm]
-    do_harm(store, key)
+    trouble, do_damage = DAMAGE[harm]
+    do_damage(store, key)
     bad = [] if harm == "delete" else [store.get(key)]
 
     assert bodies(archive) == BODIES
-    audit = verify(archive)
-    assert (found(audit), audit.is_whole) == ([(trouble, key, store.url)], False)
+    verified = verify(archive)
+    assert (found(verified), verified.is_whole) == ([(trouble, key, store.url)], False)
     assert [check.file for check in status.health(archive.storage).unsound] == [key]
 
     assert verify(archive, repair=True).is_whole
@@ -97,7 +97,7 @@ def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
 def test_a_replica_on_s3_is_repaired_from_the_primary(make_archive, seaweedfs):
     archive = make_archive({"store.replicas": [seaweedfs.new_url()]})
     key, (replica,) = fill(archive), archive.storage.stores.replicas
-    HARMS["flip"][1](replica, key)
+    DAMAGE["flip"][1](replica, key)
 
     assert found(verify(archive, repair=True)) == [("damaged", key, replica.url)]
     assert replica.get(key) == archive.storage.stores.primary.get(key)
@@ -110,9 +110,9 @@ def test_when_no_copy_is_valid_none_is_touched_and_a_backup_restores_them(mirror
         store.put(key, flip(store.get(key), 200 + number))
     before = [contents(store) for store in mirrored.stores.all]
 
-    audit = verify(mirrored, VerifyOptions(records=True), repair=True)
+    verified = verify(mirrored, VerifyOptions(records=True), repair=True)
 
-    assert [(f.trouble, f.repaired) for f in audit.findings] == [("damaged", False)] * 2 + [
+    assert [(f.trouble, f.repaired) for f in verified.findings] == [("damaged", False)] * 2 + [
         ("bad-record", False)
     ]
     assert [contents(store) for store in mirrored.stores.all] == before
@@ -161,7 +161,7 @@ def test_the_least_recently_checked_are_taken_first(archive):
         add_pages(archive, "c", [Page(f"http://a.pt/{number}", "x" * 50)])
     keys = [capture.file for capture in archive.captures()]
     for key in keys:
-        HARMS["flip"][1](archive.storage.stores.primary, key)
+        DAMAGE["flip"][1](archive.storage.stores.primary, key)
 
     def verify_part(**options):
         return [
@@ -200,12 +200,12 @@ def test_small_files_lost_from_the_only_store_are_written_again_from_the_catalog
     key = fill(archive)
     rule = archive.rulebook.block(FIRST.url, reason="asked")
     store, captures = archive.storage.stores.primary, list(archive.captures())
-    harmed = [
+    damaged = [
         layout.crawl_key(archive.storage.crawl("2020").uid),
         layout.rule_key(rule.id),
         layout.FORMAT_KEY,
     ]
-    for name in [*harmed, key + layout.MANIFEST_SUFFIX]:
+    for name in [*damaged, key + layout.MANIFEST_SUFFIX]:
         store.put(name, store.get(name)[:5])
 
     done = run(archive, "verify", "--repair")
@@ -251,9 +251,9 @@ def test_a_catalog_from_an_old_backup_is_detected_and_undoes_nothing(archive, tm
     shutil.copy(tmp_path / "catalog.sqlite", archive.root)
     before = contents(archive.storage.stores.primary)
 
-    audit = verify(archive, repair=True)
+    verified = verify(archive, repair=True)
 
-    assert [finding.trouble for finding in audit.findings] == ["damaged", "uncatalogued"]
+    assert [finding.trouble for finding in verified.findings] == ["damaged", "uncatalogued"]
     assert contents(archive.storage.stores.primary) == before
     rebuild_catalog(archive)
     assert (verify(archive).findings, bodies(archive)) == ([], BODIES)

@@ -108,8 +108,8 @@ def test_a_revisit_of_a_revisit_reaches_the_full_record_and_a_cycle_ends(archive
     def refers(url, when, to, then):
         return revisit(url, when, http(), Refers_To_Target_URI=to, Refers_To_Date=year(then))
 
-    circle = refers(B, 2020, B, 2021) + refers(B, 2021, B, 2020)
-    files = [circle, refers(B, 2012, B, 2011), refers(B, 2011, A, 2010), page(A, BODY, year(2010))]
+    cycle = refers(B, 2020, B, 2021) + refers(B, 2021, B, 2020)
+    files = [cycle, refers(B, 2012, B, 2011), refers(B, 2011, A, 2010), page(A, BODY, year(2010))]
     import_each(archive, tmp_path, files)
 
     assert [capture.original_url for capture in archive.captures(B)] == [A, A, None, None]
