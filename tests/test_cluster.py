@@ -110,8 +110,8 @@ def test_import_verify_and_rebuild_count_everything_once_though_a_worker_dies(ar
     with Cluster(workers=1) as cluster:
         arguments = ("import", folder, "--no-index")
         imported = run_while_the_worker_dies(cluster, 2, archive, *arguments, status=1)
-        told = [(row["result"], row["captures"], len(row["problems"])) for row in imported.rows]
-        assert told == [("imported", 3, 1)] * 4
+        reported = [(row["result"], row["captures"], len(row["problems"])) for row in imported.rows]
+        assert reported == [("imported", 3, 1)] * 4
         captures = list(archive.captures())
         assert [capture.url for capture in captures] == urls
 

@@ -39,12 +39,12 @@ class Cluster:
         self._folder.cleanup()
 
     def add_worker(self):
-        options = ("--no-nanny", "--nthreads", "1", "--preload", "tests.support.fuse")
+        options = ("--no-nanny", "--nthreads", "1", "--preload", "tests.support.dying_worker")
         self.workers.append(self._start("worker", self.address, *options))
 
     def kill_worker_after(self, tasks):
         """Kill the only worker when it has finished this many more tasks."""
-        Path(self._folder.name, "fuse").write_text(str(tasks))
+        Path(self._folder.name, "tasks-left").write_text(str(tasks))
 
     def _start(self, *arguments):
         return subprocess.Popen(

@@ -154,7 +154,7 @@ def test_a_revisit_whose_original_is_outside_or_hidden_is_a_full_response(source
 
 
 @pytest.mark.parametrize(
-    ("wanted", "expected"),
+    ("export_filter", "expected"),
     [
         (ExportFilter(urls=("a.pt",), match=Match.HOST), [HOME, NEWS, AGAIN]),
         (ExportFilter(urls=("b.pt", "a.pt/news", "a.pt/*"), until="2010"), [HOME, NEWS, OTHER]),
@@ -164,9 +164,9 @@ def test_a_revisit_whose_original_is_outside_or_hidden_is_a_full_response(source
     ],
 )
 def test_an_extract_holds_what_was_asked_for_and_nothing_blocked(
-    source, tmp_path, wanted, expected
+    source, tmp_path, export_filter, expected
 ):
-    export(source, wanted, path := tmp_path / "part.warc.gz")
+    export(source, export_filter, path := tmp_path / "part.warc.gz")
     assert sorted(url for _, url, _ in records(path)) == sorted(one.url for one in expected)
 
 
@@ -201,7 +201,7 @@ def test_a_list_of_urls_is_read_as_people_write_it(tmp_path, name, text, skipped
 
 
 @pytest.mark.parametrize(
-    ("wanted", "name", "error"),
+    ("export_filter", "name", "error"),
     [
         (ExportFilter(urls=(SECRET.url,)), "old.wacz", NotArchived),
         (ExportFilter(crawl="unknown"), "old.wacz", NotArchived),
@@ -209,10 +209,10 @@ def test_a_list_of_urls_is_read_as_people_write_it(tmp_path, name, text, skipped
         (ExportFilter(), "no/folder.wacz", ArchiverError),
     ],
 )
-def test_a_failed_export_leaves_what_was_there(source, tmp_path, wanted, name, error):
+def test_a_failed_export_leaves_what_was_there(source, tmp_path, export_filter, name, error):
     old = save(tmp_path / "old.wacz", b"an earlier extract")
     with pytest.raises(error):
-        export(source, wanted, tmp_path / name)
+        export(source, export_filter, tmp_path / name)
     assert (list(tmp_path.iterdir()), old.read_bytes()) == ([old], b"an earlier extract")
 
 
@@ -229,7 +229,8 @@ def test_a_damaged_capture_is_named_and_the_rest_is_exported(source, tmp_path):
     archive = Archive.open(shutil.copytree(source.root, tmp_path / "copy"))
     damaged_file = next(archive.captures(NEWS.url))
     archive.storage.stores.put(
-        damaged_file.file, flip(archive.storage.stores.get(damaged_file.file), damaged_file.offset + 60)
+        damaged_file.file,
+        flip(archive.storage.stores.get(damaged_file.file), damaged_file.offset + 60),
     )
 
     done = run(archive, "export", "--crawl", "2010", "-o", path := tmp_path / "x.warc.gz", status=1)

@@ -88,6 +88,6 @@ def test_a_killed_import_that_is_run_again_under_another_name_leaves_no_empty_cr
 @pytest.mark.parametrize(("name", "kind"), [("other", CrawlKind.IMPORT), ("real", CrawlKind.CRAWL)])
 def test_a_crawl_that_reached_only_the_store_does_not_come_back(archive, tmp_path, name, kind):
     import_files(archive, warc(tmp_path), crawl="real")
-    unborn = Crawl.new(name, "domain", kind)
-    archive.storage.stores.put(layout.crawl_key(unborn.uid), crawl_records.encode(unborn))
+    abandoned = Crawl.new(name, "domain", kind)
+    archive.storage.stores.put(layout.crawl_key(abandoned.uid), crawl_records.encode(abandoned))
     assert crawl_sizes(archive) == [("real", "complete", 1)]

@@ -68,12 +68,12 @@ def function_argument(archive, name):
     return f"{archive.root}/study.py:{name}"
 
 
-def seen(archive, wanted):
+def seen(archive, capture_filter):
     batches = map.map_captures(
         executor(archive),
         archive.settings.index,
         map.MapProgram.from_argument(function_argument(archive, "seen")),
-        wanted,
+        capture_filter,
     )
     return sorted(tuple(json.loads(line).values()) for batch in batches for line in batch.lines)
 
@@ -83,7 +83,7 @@ ATA, GONE = ("http://www.a.pt/ata", "2010"), ("http://ba.pt/gone", "2010")
 
 
 @pytest.mark.parametrize(
-    ("wanted", "expected"),
+    ("capture_filter", "expected"),
     [
         (map.MapFilter(), [HOME_2010, HOME_2015, GONE, ATA]),
         (map.MapFilter(Selection(crawl="second")), [HOME_2015]),
@@ -96,9 +96,11 @@ ATA, GONE = ("http://www.a.pt/ata", "2010"), ("http://ba.pt/gone", "2010")
     ],
 )
 @pytest.mark.parametrize("range_bytes", [300, 10**6])
-def test_each_selected_capture_is_seen_once(archive, wanted, expected, range_bytes, monkeypatch):
+def test_each_selected_capture_is_seen_once(
+    archive, capture_filter, expected, range_bytes, monkeypatch
+):
     monkeypatch.setattr(job, "_RANGE_BYTES", range_bytes)
-    assert seen(archive, wanted) == expected
+    assert seen(archive, capture_filter) == expected
 
 
 def test_a_capture_that_raises_does_not_end_the_job(archive):

@@ -190,7 +190,9 @@ def test_a_rebuild_that_is_interrupted_is_detected_and_can_be_finished(archive, 
 
 def test_what_is_damaged_everywhere_is_named_and_the_rest_comes_back(archive, tmp_path):
     records = members([page(f"http://a.pt/{number}", b"x") for number in range(3)])
-    (damaged_file,) = import_files(archive, save(tmp_path / "a.warc.gz", *records), crawl="c")[0].files
+    (damaged_file,) = import_files(archive, save(tmp_path / "a.warc.gz", *records), crawl="c")[
+        0
+    ].files
     (bare,) = import_files(
         archive, save(tmp_path / "b.warc", page("http://b.pt/", b"")), crawl="c"
     )[0].files

@@ -49,18 +49,18 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("harm", DAMAGE)
-def test_a_damaged_file_is_named_read_from_a_replica_and_repaired(make_archive, store_url, harm):
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_is_named_read_from_a_replica_and_repaired(make_archive, store_url, damage):
     archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})
     key, store = fill(archive), archive.storage.stores.primary
     good = store.get(key)
-    trouble, do_damage = DAMAGE[harm]
+    kind, do_damage = DAMAGE[damage]
     do_damage(store, key)
-    bad = [] if harm == "delete" else [store.get(key)]
+    bad = [] if damage == "delete" else [store.get(key)]
 
     assert bodies(archive) == BODIES
     verified = verify(archive)
-    assert (found(verified), verified.is_whole) == ([(trouble, key, store.url)], False)
+    assert (found(verified), verified.is_whole) == ([(kind, key, store.url)], False)
     assert [check.file for check in status.health(archive.storage).unsound] == [key]
 
     assert verify(archive, repair=True).is_whole
@@ -149,11 +149,18 @@ def test_a_replica_that_was_down_or_is_new_catches_up(mirrored, tmp_path):
 
     folder.unlink()
     (tmp_path / "away").rename(folder)
-    grown = Archive.open(mirrored.root, {"store.replicas": ["replica", "new"]})
-    run(grown, "import", save(tmp_path / "c.warc", page("http://c.pt/", b"c")), "--no-index")
+    with_new_replica = Archive.open(mirrored.root, {"store.replicas": ["replica", "new"]})
+    run(
+        with_new_replica,
+        "import",
+        save(tmp_path / "c.warc", page("http://c.pt/", b"c")),
+        "--no-index",
+    )
 
-    assert verify(grown).findings == []
-    assert contents(grown.stores.replicas[1]) == contents(grown.stores.primary)
+    assert verify(with_new_replica).findings == []
+    assert contents(with_new_replica.stores.replicas[1]) == contents(
+        with_new_replica.stores.primary
+    )
 
 
 def test_the_least_recently_checked_are_taken_first(archive):

@@ -34,7 +34,7 @@ def body_in(archive, url, when):
 
 
 NAMED = {"Refers_To_Target_URI": A, "Refers_To_Date": year(2010)}
-WAYS = [
+REFERENCES = [
     (A, {"Payload_Digest": sha1(BODY)}),
     (B, {"Payload_Digest": sha1(BODY)}),
     (B, {"Payload_Digest": f"sha-256:{SHA256}"}),
@@ -52,15 +52,19 @@ def test_a_revisit_finds_its_original_by_whatever_it_names(
 ):
     archive = make_archive({"catalog.url": catalog_url})
     original = page(A, BODY, year(2010), Record_ID="<urn:uuid:original>")
-    decoy = page(A, b"an older version", year(2009))
-    revisits = [revisit(url, 2011 + n, http(), **fields) for n, (url, fields) in enumerate(WAYS)]
+    older = page(A, b"an older version", year(2009))
+    revisits = [
+        revisit(url, 2011 + n, http(), **fields) for n, (url, fields) in enumerate(REFERENCES)
+    ]
 
-    files = [original + decoy, *revisits]
+    files = [original + older, *revisits]
     import_each(archive, tmp_path, files if original_first else reversed(files))
 
     found = [capture for capture in archive.captures() if capture.revisit]
-    assert [(c.status, c.mime, c.sha256) for c in found] == [(200, "text/html", SHA256)] * len(WAYS)
-    assert list(bodies(archive).values()).count(BODY) == len(WAYS) + 1
+    assert [(c.status, c.mime, c.sha256) for c in found] == [(200, "text/html", SHA256)] * len(
+        REFERENCES
+    )
+    assert list(bodies(archive).values()).count(BODY) == len(REFERENCES) + 1
 
 
 def test_a_revisit_with_no_original_is_listed_and_says_so(archive, tmp_path):
