@@ -105,6 +105,14 @@ def demo(tmp_path_factory):
         yield archive
 
 
+@pytest.fixture(scope="session")
+def modern_sites(tmp_path_factory):
+    """The folder of the sites that are built from real front-end libraries."""
+    from tests.support.modern.build import build
+
+    return build(tmp_path_factory.mktemp("modern"))
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Chromium, which can resolve no name but the loopback's."""

@@ -61,7 +61,7 @@ class Web(socketserver.ThreadingTCPServer):
         self.answers = {}
         self.sites = {}
         self.log = []
-        self._authority = None
+        self._authority, self._certificates = trustme.CA(), {}
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_exception):
@@ -100,9 +100,11 @@ class Web(socketserver.ThreadingTCPServer):
 
     def tls(self, host):
         """A certificate for `host`, from an authority that nobody trusts."""
-        self._authority = self._authority or trustme.CA()
+        if host not in self._certificates:
+            # Chromium accepts a bad certificate only if it gets the same one on its second try.
+            self._certificates.setdefault(host, self._authority.issue_cert(host))
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self._authority.issue_cert(host).configure_cert(context)
+        self._certificates[host].configure_cert(context)
         return context
 
 

@@ -1,0 +1,1 @@
+"""Sites built from real front-end libraries, to be served by a `Web`."""
