@@ -22,8 +22,8 @@ bench: compiled  ## JOBS="crawl replay" runs only those
 soak: compiled  ## KILLS=200 SEED=1: kill the commands at random, and check that nothing is lost
 	$(BIN)/python -m soak --kills $(or $(KILLS),200) --seed $(or $(SEED),1)
 
-docs: install  ## Write docs/settings.md again from the settings' descriptions
-	$(BIN)/python -m archiver.settings.manual > docs/settings.md
+docs: install  ## Write docs/reference/settings.md again from the settings' descriptions
+	$(BIN)/python -m archiver.settings.manual > docs/reference/settings.md
 
 constraints: install-dev  ## Pin the versions that are installed now
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

@@ -27,7 +27,7 @@ class Document:
     #: The real media type.
     mime: str
     #: None for a type that has no text.
-    text_fields: TextFields | None = None
+    prose: TextFields | None = None
     language: str | None = None
     declared_language: str | None = None
     charset: str | None = None
@@ -85,9 +85,7 @@ class Extractor:
             charset=parsed.real_charset,
             declared_charset=parsed.declared_charset,
             declared_language=parsed.declared_language,
-            text_fields=parsed.text_fields.cut(settings.max_characters)
-            if parsed.has_words
-            else None,
+            prose=parsed.text_fields.cut(settings.max_characters) if parsed.has_words else None,
             language=parsed.language(settings.language_detector),
         )
 
@@ -100,7 +98,7 @@ class Extractor:
         headings, meta = (normalize_line(result.get(field, "")) for field in ("headings", "meta"))
         return Document(
             mime=result.get("mime", mime),
-            text_fields=TextFields(
+            prose=TextFields(
                 title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta
             ),
             language=language.of_text(body, None, self._settings.language_detector),

@@ -215,9 +215,7 @@ class Searcher:
             self._captures.open(capture) as response,
             Extractor(self._index.extraction) as extractor,
         ):
-            text_fields = extractor.read(
-                response.body(), capture.mime, response.head.charset
-            ).text_fields
+            text_fields = extractor.read(response.body(), capture.mime, response.head.charset).prose
         return (text_fields.body, text_fields.menus) if text_fields else ("", "")
 
     def _visible(self, snapshot: IndexSnapshot) -> AccessClauses:

@@ -1,4 +1,4 @@
-"""The settings written out with their descriptions: as archive.toml, and as docs/settings.md."""
+"""The settings written out with their descriptions: as archive.toml, and as a manual page."""
 
 import json
 import textwrap

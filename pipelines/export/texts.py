@@ -33,7 +33,7 @@ def write_texts(
             except (Damaged, Missing) as error:
                 counts.fail(capture, error)
                 continue
-            if document and (text_fields := document.text_fields):
+            if document and (text_fields := document.prose):
                 row = {
                     "url": capture.url,
                     "timestamp": capture.timestamp,

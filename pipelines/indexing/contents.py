@@ -135,7 +135,7 @@ def _document_row(capture: Capture, document: Document) -> Row:
         "warc_filename": capture.file,
         "warc_record_offset": capture.offset,
     }
-    if text_fields := document.text_fields:
+    if text_fields := document.prose:
         row |= {
             "title": text_fields.title,
             "headings": text_fields.headings,

@@ -68,7 +68,7 @@ class SpoolRecovery:
         self._storage, self._session, self._spool, self._requeue = storage, session, spool, requeue
 
     def remove_finished_files(self) -> list[Path]:
-        """Delete the files that are stored or lost. Returns those that the catalog does not know."""
+        """Delete the files that are stored or lost. Returns those unknown to the catalog."""
         unknown = []
         for path in sorted(self._spool.folder.glob("*.warc.gz")):
             key = f"{layout.WARCS}{path.name.rsplit('-', 3)[0]}/{path.name}"

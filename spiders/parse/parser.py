@@ -136,7 +136,7 @@ class FetchParser:
         except (OSError, ArchiverError):
             raise
         except Exception as error:
-            # One page that makes a parser fail must not stop the crawl at every attempt to resume it.
+            # A page that makes a parser fail must not stop the crawl each time that it resumes.
             noted = replace(fetch, notes=(*fetch.notes, f"unreadable: {type(error).__name__}"))
             return self._parse_exchange(request, noted, retry, previous, lambda *_: _UNPARSED)
 

@@ -49,9 +49,10 @@ REASON_TEXTS: dict[str, str] = {
     FetchFailure.TIMEOUT: "Its server did not answer in time.",
     FetchFailure.EMPTY: "Its server closed the connection without a response.",
     FetchFailure.NOT_HTTP: "Its server's answer was not HTTP.",
-    FetchFailure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to let the "
-    "crawler in.",
-    FetchFailure.SERVER_ERROR: "Its site gave only errors, such as 429 or 503 (crawl.max_failures).",
+    FetchFailure.CHALLENGE: "Its site's firewall sent a bot challenge. Ask the site's owner to "
+    "let the crawler in.",
+    FetchFailure.SERVER_ERROR: "Its site gave only errors, such as 429 or 503 "
+    "(crawl.max_failures).",
     FetchFailure.PRIVATE_ADDRESS: "It leads to a private address (crawl.private_networks).",
     FetchFailure.UNSAFE_PORT: "Its port is one that browsers refuse.",
     "imported": "It came from an imported file, which has no log.",

@@ -1,4 +1,4 @@
-"""A Dask preload script that kills its worker after the number of tasks in the file `tasks-left`."""
+"""Dask preload script: kills its worker after the number of tasks in the file `tasks-left`."""
 
 import os
 import signal

@@ -46,7 +46,7 @@ def test_the_real_type_is_told_from_the_bytes(start, label, real):
 def test_a_pdf_is_read_under_any_label(read, label):
     document = read(pdf(SENTENCE, "Ata"), label)
     assert (document.mime, document.language) == ("application/pdf", "pt")
-    assert (document.text_fields.title, document.text_fields.body) == ("Ata", SENTENCE)
+    assert (document.prose.title, document.prose.body) == ("Ata", SENTENCE)
 
 
 @pytest.mark.slow
@@ -54,7 +54,7 @@ def test_a_real_book(read):
     book = real_site("debian-reference/debian-reference.pt.pdf").read_bytes()
     document = read(book, "application/pdf")
     assert document.language == "pt"
-    assert "Gestão de pacotes Debian" in document.text_fields.body
+    assert "Gestão de pacotes Debian" in document.prose.body
 
 
 def test_an_office_file_gives_its_headings_lists_and_tables(read):
@@ -66,8 +66,8 @@ def test_an_office_file_gives_its_headings_lists_and_tables(read):
     )
     document = read(odt(body), "application/zip")
     assert document.mime == "application/vnd.oasis.opendocument.text"
-    assert (document.text_fields.title, document.text_fields.headings) == ("Edital", "Edital")
-    assert document.text_fields.body == "Edital\nFaz-se saber\nponto\num dois"
+    assert (document.prose.title, document.prose.headings) == ("Edital", "Edital")
+    assert document.prose.body == "Edital\nFaz-se saber\nponto\num dois"
 
 
 def test_the_public_office_files_are_read_by_their_real_types(read):
@@ -77,7 +77,7 @@ def test_the_public_office_files_are_read_by_their_real_types(read):
             if record.rec_type == "response":
                 document = read(record.content_stream().read(), "application/octet-stream")
                 if document.mime == record.http_headers.get_header("content-type"):
-                    assert "archives unleashed" in document.text_fields.body.lower()
+                    assert "archives unleashed" in document.prose.body.lower()
                     types.add(document.mime)
     assert len({kind for kind in types if kind.startswith("application/")}) == 7
 
@@ -85,7 +85,7 @@ def test_the_public_office_files_are_read_by_their_real_types(read):
 def test_a_zip_a_picture_or_a_sitemap_has_no_words_or_links_and_is_no_failure(read):
     for body in (zipped({"a.txt": "words"}), b"GIF89a....", b"<urlset><loc>/a</loc>"):
         document = read(body, "text/html")
-        assert (document.text_fields, document.links, document.error) == (None, (), None)
+        assert (document.prose, document.links, document.error) == (None, (), None)
 
 
 def test_a_broken_file_says_so(read):
@@ -97,7 +97,7 @@ def test_a_file_that_hangs_costs_that_file_only():
     with Extractor(IndexSettings(document_seconds=0.001)) as extractor:
         assert extractor.read([pdf("x", repeats=10**6)], "").error == "took over 0.001 s"
         assert extractor.read([pdf("x", repeats=10**6)], "").error == "took over 0.001 s"
-        assert extractor.read([b"<p>next"], "text/html").text_fields.body == "next"
+        assert extractor.read([b"<p>next"], "text/html").prose.body == "next"
 
 
 def test_a_file_that_crashes_costs_that_file_only():
@@ -110,7 +110,7 @@ def test_a_file_that_crashes_costs_that_file_only():
     with Extractor(IndexSettings()) as extractor:
         threading.Thread(target=crash).start()
         assert extractor.read([pdf("x", repeats=10**6)], "").error == "crashed its extractor"
-        assert extractor.read([pdf("next")], "").text_fields.body == "next"
+        assert extractor.read([pdf("next")], "").prose.body == "next"
     assert set(me.children()) == before
 
 
@@ -122,6 +122,6 @@ def test_the_limits_hold():
 
     with Extractor(IndexSettings(max_bytes=100_000, max_characters=9, max_links=3)) as extractor:
         page = extractor.read(endless(b"<html>"), "text/html")
-        assert (page.text_fields.body, len(page.links)) == ("word word", 3)
+        assert (page.prose.body, len(page.links)) == ("word word", 3)
         assert extractor.read(endless(b"%PDF-1.4"), "").error == "larger than index.max_bytes"
-        assert extractor.read([pdf(SENTENCE)], "").text_fields.body == "A comissã"
+        assert extractor.read([pdf(SENTENCE)], "").prose.body == "A comissã"

@@ -98,4 +98,4 @@ def test_every_setting_is_described():
 
 
 def test_the_manual_is_up_to_date():
-    assert (ROOT / "docs/settings.md").read_text() == manual.markdown(), "Run: make docs"
+    assert (ROOT / "docs/reference/settings.md").read_text() == manual.markdown(), "Run: make docs"

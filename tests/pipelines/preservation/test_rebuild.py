@@ -151,7 +151,7 @@ def test_a_rebuild_over_a_valid_catalog_changes_nothing(used_archive, tmp_path):
 def test_moving_to_the_cluster_loses_nothing(
     used_archive, tmp_path, seaweedfs, postgresql, opensearch
 ):
-    """The steps of docs/preservation.md."""
+    """The steps of docs/guides/preserve.md."""
     root, bucket = shutil.copytree(used_archive[0], tmp_path / "copy"), seaweedfs.new_url()
     run(Archive.open(root, {"store.replicas": [bucket]}), "verify", "--repair")
     with Cluster(workers=2) as dask:

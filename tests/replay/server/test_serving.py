@@ -226,7 +226,7 @@ def test_servers_answer_503_while_the_catalog_or_store_is_down_and_recover(make_
 
 def test_the_documented_nginx_configuration_works(shared_archive, tmp_path):
     nginx, front = program("nginx", "/usr/sbin"), free_port()
-    manual = (ROOT / "docs/deployment.md").read_text()
+    manual = (ROOT / "docs/guides/serve.md").read_text()
     settings = tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.S)[1])["serve"]
     with Served(
         shared_archive, {f"serve.{key}": value for key, value in settings.items()}

@@ -108,7 +108,10 @@ def test_tables_on_s3_give_the_same_answers_and_reports(archive, make_archive, s
 @pytest.mark.parametrize("table", Table)
 def test_every_column_is_in_the_manual(table):
     section = (
-        (ROOT / "docs/tables.md").read_text().partition(f"\n## `{table}`")[2].split("\n## ")[0]
+        (ROOT / "docs/reference/formats.md")
+        .read_text()
+        .partition(f"\n## `{table}`")[2]
+        .split("\n## ")[0]
     )
     lines = [f"| `{f.name}` | {f.metadata[b'about'].decode()} |" for f in table.schema]
     assert [line for line in lines if line not in section] == []

@@ -47,7 +47,9 @@ def test_why_gives_each_crawls_outcome_rule_and_chain(explained):
 
 
 def test_every_reason_has_a_meaning_and_is_in_the_manual():
-    manual = "".join(page.read_text() for page in (Path(__file__).parents[3] / "docs").glob("*.md"))
+    manual = "".join(
+        page.read_text() for page in (Path(__file__).parents[3] / "docs").rglob("*.md")
+    )
     for reason in (*Refusal, *Trap, *FetchFailure):
         assert REASON_TEXTS[reason]
         assert f"`{reason}`" in manual

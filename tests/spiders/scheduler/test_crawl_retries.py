@@ -1,9 +1,9 @@
 """Servers that fail for a while: what a patient visitor could have got is kept."""
 
 import pytest
-from tests.spiders.scheduler.test_politeness import gaps, in_turn
 
 from spiders.worker.explain import why
+from tests.spiders.scheduler.test_politeness import gaps, in_turn
 from tests.support.crawled import links
 from tests.support.crawling import PORTUGUESE, crawl, kept, log, progress, refused
 from tests.support.web import response
