@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from urllib.request import urlopen
 
@@ -47,6 +48,22 @@ def test_every_file_that_the_manual_names_exists():
     named = re.compile(rf"`((?:{folders})/[\w/]+(?:\.py)?)`")
     paths = {path for page in PAGES for path in named.findall(page.read_text())}
     assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+def defined_classes():
+    packages = ("archiver", "spiders", "pipelines", "replay", "reports")
+    files = [file for package in packages for file in (ROOT / package).rglob("*.py")]
+    return Counter(n for file in files for n in re.findall(r"^class (\w+)", file.read_text(), re.M))
+
+
+def test_each_class_name_is_defined_once():
+    assert [name for name, count in defined_classes().items() if count > 1] == []
+
+
+def test_every_class_that_the_architecture_page_names_exists():
+    page = (ROOT / "docs/internals/architecture.md").read_text()
+    named = set(re.findall(r"`([A-Z][a-z]\w+)`", page))
+    assert named - defined_classes().keys() == {"Request"}  # Scrapy's
 
 
 @pytest.mark.slow
