@@ -15,9 +15,7 @@ from archiver.urls import normalize, surt_key, without_userinfo
 if TYPE_CHECKING:
     from archiver.warc.scan import ScannedCapture
 
-_SCANNED_ONLY = ("record_id", "request_offset", "request_length")
-_INSERT = insert_sql(captures, [c.name for c in captures.c if c.name not in _SCANNED_ONLY])
-_INSERT_SCANNED = insert_sql(captures)
+_INSERT = insert_sql(captures)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,26 +48,10 @@ def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> No
 def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
     """Like `add`, for a scanned file. Its revisits have no original until they are resolved."""
     rows = [
-        (
-            *_row(file_id, item.capture, {}),
-            None if item.capture.scope else item.record_id,
-            *(item.request or (None, None)),
-        )
+        _row(file_id, item.capture, {}, None if item.capture.scope else item.record_id)
         for item in found
     ]
-    execute_many(connection, _INSERT_SCANNED, rows)
-
-
-def request_of(connection: sa.Connection, capture: Capture) -> RecordLocation | None:
-    """The request record of a capture that is not a GET."""
-    query = (
-        sa.select(captures.c.request_offset, captures.c.request_length)
-        .join(files, files.c.id == captures.c.file_id)
-        .where(files.c.key == capture.file, captures.c.offset == capture.offset)
-        .where(captures.c.request_offset.is_not(None))
-    )
-    row = connection.execute(query).first()
-    return RecordLocation(capture.file, *row) if row else None
+    execute_many(connection, _INSERT, rows)
 
 
 def span(connection: sa.Connection, crawl_uid: str) -> tuple[str | None, str | None]:
@@ -83,7 +65,9 @@ def span(connection: sa.Connection, crawl_uid: str) -> tuple[str | None, str | N
     return first, last
 
 
-def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
+def _row(
+    file_id: int, c: Capture, file_ids: dict[str, int], record_id: str | None = None
+) -> tuple[Any, ...]:
     place = c.original
     original = (file_ids[place.file], place.offset, place.length) if place else (None, None, None)
     self_redirect = c.redirect is not None and any(
@@ -99,4 +83,10 @@ def _row(file_id: int, c: Capture, file_ids: dict[str, int]) -> tuple[Any, ...]:
         *(file_id, c.offset, c.length, c.urlkey, c.timestamp, url, c.status, c.mime, c.digest),
         *(c.sha256, c.size, c.scope, c.method, redirect, self_redirect, c.truncated, c.framing),
         *(c.declared_digest, c.revisit, *original, original_url, c.original_timestamp),
+        *(record_id, *(c.request_record or (None, None)), c.request_key),
     )
+
+
+def request_of(_connection: sa.Connection, capture: Capture) -> RecordLocation | None:
+    """The request record of a capture that is not a GET."""
+    return capture.request_place

@@ -206,6 +206,8 @@ def to_capture(row: Any) -> Capture:
         length=row.length,
         scope=ScopeReason(row.scope) if row.scope else None,
         method=row.method,
+        request_key=row.request_key,
+        request_record=row.request_length and (row.request_offset, row.request_length),
         redirect=row.redirect,
         truncated=row.truncated,
         framing=row.framing,

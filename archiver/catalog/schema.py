@@ -82,8 +82,14 @@ captures = sa.Table(
     # The request record of a capture that is not a GET, in the same file.
     sa.Column("request_offset", sa.BigInteger),
     sa.Column("request_length", sa.BigInteger),
+    sa.Column("request_key", Key),
     sa.Index("captures_by_url", "urlkey", "timestamp"),
     sa.Index("captures_by_content", "sha256", "framing"),
+    partial_index(
+        "captures_by_request",
+        *("request_key", "urlkey", "timestamp"),
+        where="request_offset IS NOT NULL",
+    ),
     # Our own crawls add nothing to these three.
     partial_index("captures_by_record_id", "record_id", where="record_id IS NOT NULL"),
     partial_index("captures_by_digest", "digest", where=IMPORTED_NON_REVISIT),

@@ -49,6 +49,10 @@ class Capture:
     #: None for a capture by another tool.
     scope: ScopeReason | None = None
     method: str = "GET"
+    #: If the method is not GET: what tells this request from others to the URL, and the offset and
+    #: length of its request record in the same file. See `archiver.warc.requests`.
+    request_key: str | None = None
+    request_record: tuple[int, int] | None = None
     #: The absolute target of a redirect.
     redirect: str | None = None
     #: The record's WARC-Truncated cause.
@@ -78,6 +82,10 @@ class Capture:
     @property
     def place(self) -> RecordLocation:
         return RecordLocation(self.file, self.offset, self.length)
+
+    @property
+    def request_place(self) -> RecordLocation | None:
+        return RecordLocation(self.file, *self.request_record) if self.request_record else None
 
     @property
     def is_waiting(self) -> bool:

@@ -22,12 +22,12 @@ from archiver.warc.reader import (
     describe,
 )
 from archiver.warc.record import RecordDefect, WarcRecord
+from archiver.warc.requests import ArchivedRequest, with_request
 from archiver.warc.writer import SCOPE
 
 _CAPTURE_TYPES = ("response", "resource", "revisit")
 _OTHER_TYPES = ("warcinfo", "request", "metadata", "conversion", "continuation")
 _WEB_URL = re.compile(r"https?://", re.I)
-_METHOD = re.compile(rb"\s*([A-Z]{3,20}) ")
 _SCOPES = {reason.value: reason for reason in ScopeReason}
 
 
@@ -53,8 +53,6 @@ class ScannedCapture:
     record_id: str | None
     concurrent_to: str | None
     reference: RevisitReference | None
-    #: The offset and length of its request record, if that is not a GET.
-    request: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +72,7 @@ class _Content:
     head: ResponseHead = NO_HEAD
     digests: PayloadDigests | None = None
     method: str = "GET"
+    request_key: str | None = None
 
 
 def scan(path: Path, *, may_be_packed: bool = False) -> FileScan:
@@ -102,8 +101,8 @@ def scan(path: Path, *, may_be_packed: bool = False) -> FileScan:
 def _content(record: WarcRecord) -> _Content:
     header = record.header
     if header.type == "request":
-        line = _METHOD.match(next(record.block, b""))
-        return _Content(method=line[1].decode() if line else "GET")
+        request = ArchivedRequest.parse(record.block)
+        return _Content(method=request.method, request_key=request.key())
     if header.type not in _CAPTURE_TYPES or not _WEB_URL.match(header.url):
         return _Content()
     head, payload = record.message()
@@ -278,9 +277,12 @@ def _pair_requests(found: list[ScannedCapture], requests: list[ReadResult[_Conte
             for boundary in (request.offset, request.offset + request.length)
         )
         date = timestamp(header.fields.get("warc-date", ""))
-        unlinked = [item for item in adjacent if item and not (item.concurrent_to or item.request)]
+        unlinked = [
+            item
+            for item in adjacent
+            if item and not (item.concurrent_to or item.capture.request_record)
+        ]
         unlinked.sort(key=lambda item: item.capture.timestamp != date)
         for item in linked or [item for item in unlinked if item.capture.url == header.url][:1]:
-            item.request = (request.offset, request.length)
-            method = request.value.method
-            item.capture = dataclasses.replace(item.capture, method=method, framing=None)
+            sent, record = request.value, (request.offset, request.length)
+            item.capture = with_request(item.capture, sent.method, sent.request_key, record)
