@@ -22,7 +22,7 @@ _WEB = ("http://", "https://")
 _SCHEME = re.compile(r"(https?):/*", re.I)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\d+(?:[/?#]|$))", re.I)
 _SITE = re.compile(r"[^/]*//(?:[^/?#]*@)?(\[[^\]]*\]|[^/:?#]*)")
-_USERINFO = re.compile(r"\A([a-z][a-z0-9+.-]*://)[^/?#]*@", re.I)
+_USERINFO = re.compile(r"\A((?:urn:\w+:)?[a-z][a-z0-9+.-]*://)[^/?#]*@", re.I)
 _SESSION_HINT = re.compile(r"sess|sid=|cftoken=|aspxauto|/\(", re.I)
 # ASP.NET without cookies writes /(X(1)S(session)A(visitor)F(ticket))/, or some of those parts.
 _SESSION_IN_PATH = re.compile(

@@ -6,13 +6,14 @@ from enum import Enum, auto
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from archiver.catalog import lookup, nearest
+from archiver.catalog import lookup, nearest, renderings
 from archiver.catalog.lookup import CaptureKind
 from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
 from archiver.http.challenges import challenge_vendor
 from archiver.model import versions
 from archiver.model.capture import Capture, Selection
 from archiver.model.dates import Period, parse_period
+from archiver.model.renderings import RenderingKind, best
 from archiver.model.rules import UNRESTRICTED, AccessFilter
 from archiver.model.tracking import without_tracking
 from archiver.model.versions import CaptureQuality, grade
@@ -171,6 +172,28 @@ class CaptureView:
         """The previous and the next version whose content is different."""
         with self._storage.catalog.read() as connection:
             return nearest.neighbours(connection, capture, self.access_filter)
+
+    def renderings(self, capture: Capture) -> list[Capture]:
+        """The rendered texts and screenshots of a capture. What hides the page hides them too."""
+        if not self.access_filter.admits(capture):
+            return []
+        with self._storage.catalog.read() as connection:
+            found = renderings.of_capture(connection, capture)
+        return list(filter(self.access_filter.admits, found))
+
+    def screenshot(self, capture: Capture, fragment: str = "") -> Capture | None:
+        """A capture's screenshot, to pass to `open`. `fragment` names one of its hash routes."""
+        return self._rendering(capture, fragment, RenderingKind.SCREENSHOT)
+
+    def rendered_text(self, capture: Capture, fragment: str = "") -> Capture | None:
+        """The record of the text that a browser showed, to pass to `open`."""
+        return self._rendering(capture, fragment, RenderingKind.FINAL_TEXT, RenderingKind.TEXT)
+
+    def _rendering(self, capture: Capture, fragment: str, *kinds: RenderingKind) -> Capture | None:
+        by_url = best(self.renderings(capture), *kinds)
+        wanted = [url for url in by_url if url.partition("#")[2] == fragment]
+        urls = wanted if wanted or fragment else list(by_url)
+        return by_url[min(urls, key=len)] if urls else None
 
     def is_challenge(self, capture: Capture) -> bool:
         """Whether it is a bot challenge. Only a catalog from an earlier release lists any."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from archiver.catalog.files import FileState
+from archiver.catalog.lookup import IS_RENDERING
 from archiver.catalog.schema import captures, crawls, fetches, files
 from archiver.model.crawl import CrawlKind
 from archiver.model.crawl_log import FetchOutcome, Refusal
@@ -48,6 +49,7 @@ _CAPTURED = (
     .outerjoin(files, files.c.id == _c.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED, _c.method == "GET")
+    .where(~IS_RENDERING)
     .order_by(_c.urlkey)
 )
 # Most refusals apply to a link, not to its URL. But a URL that a refresh chose and that was refused

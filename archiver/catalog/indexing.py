@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from archiver.catalog import files as file_rows
 from archiver.catalog import locks
 from archiver.catalog.files import CatalogFile
+from archiver.catalog.lookup import IS_RENDERING
 from archiver.catalog.schema import Key, captures, files, metadata
 
 
@@ -44,7 +45,9 @@ parsed = sa.Table(
 )
 
 _c = captures.c
-_HAS_DOCUMENT = sa.and_(sa.func.coalesce(_c.status, 200).in_((200, 203)), _c.sha256.is_not(None))
+_HAS_DOCUMENT = sa.and_(
+    sa.func.coalesce(_c.status, 200).in_((200, 203)), _c.sha256.is_not(None), ~IS_RENDERING
+)
 _SAME_CONTENT = sa.and_(parsed.c.sha256 == _c.sha256, parsed.c.mime == _c.mime)
 
 

@@ -20,7 +20,10 @@ from archiver.urls import KeyRange
 _MAX_SQL_CONDITIONS = 500
 _c = captures.c
 _originals = files.alias("originals")
-CAPTURES = (
+#: A page's rendered text or screenshot. Every other row's URL starts with `http`, in either case.
+IS_RENDERING = _c.url >= sa.literal_column("'urn:'")
+#: The captures and their renderings.
+RECORDS = (
     sa.select(
         captures,
         files.c.key.label("file"),
@@ -34,6 +37,7 @@ CAPTURES = (
     .outerjoin(_originals, _originals.c.id == _c.original_file_id)
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED.value)
 )
+CAPTURES = RECORDS.where(~IS_RENDERING)
 #: A capture that can be replayed as a page: not a self-redirect, a 304, a form's response or a
 #: revisit with no original.
 SHOWS_A_PAGE = sa.and_(

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.files import FileState
+from archiver.catalog.lookup import IS_RENDERING
 from archiver.catalog.schema import IMPORTED_NON_REVISIT, captures, files, references
 from archiver.urls import surt_key, without_userinfo
 
@@ -164,7 +165,7 @@ _CANDIDATES = (
     # An outer join keeps SQLite on the captures' indexes.
     .outerjoin(files, files.c.id == _c.file_id)
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED)
-    .where(sa.func.coalesce(_c.sha256, "") != "")
+    .where(sa.func.coalesce(_c.sha256, "") != "", ~IS_RENDERING)
 )
 # Ties are broken by what the store holds, so that a rebuild makes the same choices.
 _TIE_BREAKERS = (_c.revisit, files.c.stored, files.c.key, _c.offset)

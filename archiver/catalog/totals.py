@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from archiver.catalog.files import FileState
+from archiver.catalog.lookup import IS_RENDERING
 from archiver.catalog.schema import captures, crawls, files
 
 _c = captures.c
 _STORED = files.c.state == FileState.STORED
-_CAPTURES = files.join(captures, files.c.id == _c.file_id)
+_CAPTURES = files.join(captures, (files.c.id == _c.file_id) & ~IS_RENDERING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,9 +94,8 @@ def in_place(connection: sa.Connection) -> int:
 
 
 def has_captures(connection: sa.Connection, file_id: int) -> bool:
-    return (
-        connection.scalar(sa.select(_c.file_id).where(_c.file_id == file_id).limit(1)) is not None
-    )
+    query = sa.select(_c.file_id).where(_c.file_id == file_id, ~IS_RENDERING)
+    return connection.scalar(query.limit(1)) is not None
 
 
 def successful_captures(connection: sa.Connection, crawl: str) -> int:

@@ -80,6 +80,11 @@ class Capture:
         return self.redirect is not None and surt_key(self.redirect) == self.urlkey
 
     @property
+    def is_rendering(self) -> bool:
+        """Whether this is a page's rendered text or screenshot: see `archiver.model.renderings`."""
+        return self.url.startswith("urn:")
+
+    @property
     def place(self) -> RecordLocation:
         return RecordLocation(self.file, self.offset, self.length)
 

@@ -10,7 +10,7 @@ from archiver.http.body import PayloadDigests, measure
 from archiver.http.challenges import challenge_vendor
 from archiver.http.head import NO_HEAD, ResponseHead, parse_head
 from archiver.model.capture import Capture, ScopeReason
-from archiver.urls import surt_key
+from archiver.model.renderings import record_key, split_uri
 from archiver.warc import digests
 from archiver.warc.header import RecordHeader, clean_url, timestamp
 from archiver.warc.reader import (
@@ -103,7 +103,8 @@ def _content(record: WarcRecord) -> _Content:
     if header.type == "request":
         request = ArchivedRequest.parse(record.block)
         return _Content(method=request.method, request_key=request.key())
-    if header.type not in _CAPTURE_TYPES or not _WEB_URL.match(header.url):
+    is_rendering = header.type == "resource" and split_uri(header.url)
+    if header.type not in _CAPTURE_TYPES or not (_WEB_URL.match(header.url) or is_rendering):
         return _Content()
     head, payload = record.message()
     if challenge_vendor(head):
@@ -202,7 +203,7 @@ def _capture(read: ReadResult[_Content]) -> Capture:
     digest = content.digest if content else sha1
     return Capture(
         url=url,
-        urlkey=surt_key(url),
+        urlkey=record_key(url),
         timestamp=timestamp(fields["warc-date"]) or "",
         status=head.status,
         mime=_declared_type(header) if head is NO_HEAD and content else head.mime,
@@ -217,7 +218,8 @@ def _capture(read: ReadResult[_Content]) -> Capture:
         redirect=head.redirect(url),
         # On a revisit, WARC-Truncated describes its own block. Its original tells of the body.
         truncated=_truncation(header) if content else None,
-        framing=content.framing if content else None,
+        # A rendering is never the original of a revisit.
+        framing=content.framing if content and not split_uri(url) else None,
         declared_digest=declared if content and sha1 != digest else None,
         revisit=content is None,
     )

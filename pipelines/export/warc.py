@@ -38,12 +38,13 @@ class ExportedRecord:
     offset: int
     length: int
     is_revisit: bool
+    record_id: str | None
 
 
 def write_warc(
     selection: ExportSelection, file: BinaryIO, name: str, counts: ExportCounts
 ) -> Iterator[ExportedRecord]:
-    """Full records first and then revisits, each in order of key and time."""
+    """Full records and then revisits, each by key and time, and each with its renderings."""
     output = _CaptureWriter(selection, WarcWriter(file))
     info = {"software": f"archiver/{__version__}", "description": "An extract of a web archive"}
     output.writer.warcinfo(name, dates.now(), info)
@@ -56,6 +57,11 @@ def write_warc(
             counts.captures += 1
             counts.restored += capture.revisit and not written.is_revisit
             yield written
+            for rendering in selection.view.renderings(capture):
+                try:
+                    yield output.write_rendering(rendering, written)
+                except (Damaged, Missing) as error:
+                    counts.fail(rendering, error)
 
 
 def request_of(storage: Storage, capture: Capture) -> tuple[RecordHeader, bytes] | None:
@@ -92,9 +98,15 @@ class _CaptureWriter:
         # Replay tools index a POST under another key, and would not find it as an original.
         if not capture.revisit and not request:
             self._originals.add(capture.place)
-        return ExportedRecord(capture, *location, is_revisit)
+        return ExportedRecord(capture, *location, is_revisit, fields["WARC-Record-ID"])
 
-    def _write_full(self, capture: Capture) -> tuple[Fields, tuple[int, int]]:
+    def write_rendering(self, rendering: Capture, page: ExportedRecord) -> ExportedRecord:
+        fields, location = self._write_full(rendering, page.record_id)
+        return ExportedRecord(rendering, *location, False, fields["WARC-Record-ID"])
+
+    def _write_full(
+        self, capture: Capture, concurrent_to: str | None = None
+    ) -> tuple[Fields, tuple[int, int]]:
         # The whole block is read first, so that damage cannot leave a partial record.
         with self._view.open(capture) as response, SpooledTemporaryFile(_MAX_IN_MEMORY) as block:
             is_resource = capture.status is None
@@ -109,6 +121,7 @@ class _CaptureWriter:
             )
             fields["WARC-Payload-Digest"] = f"sha1:{capture.digest}"
             fields["WARC-Truncated"] = _truncation(capture)
+            fields["WARC-Concurrent-To"] = concurrent_to
             length = block.tell()
             block.seek(0)
             chunks = iter(lambda: block.read(BLOCK), b"")

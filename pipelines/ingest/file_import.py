@@ -188,7 +188,8 @@ class _FileImport:
     def _add_to_result(self, key: str, file_scan: FileScan | None) -> None:
         self._outcome.result = ImportStatus.IMPORTED
         self._outcome.files.append(key)
-        self._outcome.captures += len(file_scan.found) if file_scan else 0
+        if file_scan:
+            self._outcome.captures += sum(not item.capture.is_rendering for item in file_scan.found)
 
     def _claim(self, manifest: Manifest) -> Manifest | None:
         """The manifest to store under, or None if another task is importing the same bytes."""

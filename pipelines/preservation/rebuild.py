@@ -257,7 +257,7 @@ def _register_file(
         # Rows that came from a valid copy are better than a scan of a damaged one.
         if is_valid or not existing:
             register(connection, manifest, found, manifest_format.decode(manifest.file, data)[1])
-            captures = len(found)
+            captures = sum(not item.capture.is_rendering for item in found)
         else:
             captures = len(lookup.of_file(connection, existing[0].id, -1, sys.maxsize))
     if existing:

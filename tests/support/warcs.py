@@ -44,6 +44,11 @@ def write_warc(path, pages, *, gzip=True):
 
 
 def _record(writer, page):
+    if page.url.startswith("urn:"):
+        fields = {"WARC-Date": timestamp_to_iso_date(page.timestamp)}
+        fields |= {"Archiver-Scope": page.scope} if page.scope else {}
+        block, length = io.BytesIO(page.payload), len(page.payload)
+        return writer.create_warc_record(page.url, "resource", block, length, page.mime, fields)
     headers = {"Content-Type": page.mime} if page.mime else {}
     if "Transfer-Encoding" not in page.headers:
         headers["Content-Length"] = str(len(page.payload))

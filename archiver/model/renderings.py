@@ -1,0 +1,85 @@
+"""Renderings: the text and the screenshot of a page, as a browser showed it when it was captured.
+
+Each is a `resource` record with Browsertrix's name, such as `urn:text:https://a.pt/`. Its row in
+the catalog has the page's URL key, so whatever applies to a range of keys covers it too.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+from enum import StrEnum
+from typing import Protocol, TypeVar
+from urllib.parse import urldefrag
+
+from archiver.model.dates import to_datetime
+from archiver.urls import surt_key
+
+#: Browsertrix dates a rendering when it is made, which is after the page has loaded.
+MAX_DELAY = timedelta(minutes=30)
+PAGE_TYPES = ("text/html", "application/xhtml+xml")
+_URI = re.compile(r"urn:(text|textFinal|view):((?i:https?)://.*)", re.S)
+
+
+class RenderingKind(StrEnum):
+    """What a rendering holds. The value is its name in the record's URI."""
+
+    TEXT = "text"
+    #: Browsertrix's text after it has scrolled the page, where that changed the text.
+    FINAL_TEXT = "textFinal"
+    SCREENSHOT = "view"
+
+    def uri(self, page_url: str) -> str:
+        return f"urn:{self.value}:{page_url}"
+
+
+def split_uri(uri: str) -> tuple[RenderingKind, str] | None:
+    """A rendering's kind and its page's URL, with any fragment. None for any other URI."""
+    found = _URI.match(uri)
+    return (RenderingKind(found[1]), found[2]) if found else None
+
+
+def record_key(uri: str) -> str:
+    """The URL key of a record: that of its own URL or, for a rendering, of its page's."""
+    parts = split_uri(uri)
+    return surt_key(parts[1] if parts else uri)
+
+
+class DatedRecord(Protocol):
+    """The fields of a capture that pair a rendering with its page."""
+
+    @property
+    def url(self) -> str: ...
+    @property
+    def timestamp(self) -> str: ...
+    @property
+    def file(self) -> str: ...
+    @property
+    def offset(self) -> int: ...
+
+
+_Record = TypeVar("_Record", bound=DatedRecord)
+
+
+def page_of(rendering: DatedRecord, pages: Iterable[_Record]) -> _Record | None:
+    """The capture that a rendering shows, among the web pages that have its URL key."""
+    url, made = urldefrag(rendering.url.split(":", 2)[2]).url, to_datetime(rendering.timestamp)
+
+    def closeness(page: _Record) -> tuple[object, ...]:
+        precedes = page.file == rendering.file and page.offset < rendering.offset
+        return page.url == url, page.timestamp, precedes, page.file, page.offset
+
+    earlier = (p for p in pages if timedelta() <= made - to_datetime(p.timestamp) <= MAX_DELAY)
+    return max(earlier, key=closeness, default=None)
+
+
+def best(renderings: Sequence[_Record], *kinds: RenderingKind) -> dict[str, _Record]:
+    """The latest rendering of the first kind that there is, for each URL that the browser showed.
+
+    One capture has several such URLs if its scripts route by the fragment.
+    """
+    found: dict[str, _Record] = {}
+    for kind in reversed(kinds):
+        for rendering in sorted(renderings, key=lambda each: (each.timestamp, each.offset)):
+            if (parts := split_uri(rendering.url)) and parts[0] is kind:
+                found[parts[1]] = rendering
+    return found
