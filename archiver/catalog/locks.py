@@ -6,6 +6,7 @@ MIGRATION = 0x61726368
 IMPORT = 0x696D706F
 INDEXING = 0x696E6478
 CRAWL_START = 0x72756E73
+PARTITION = 0x70617274
 
 
 def lock_for_transaction(connection: sa.Connection, key: int) -> None:

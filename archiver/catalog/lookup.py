@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from archiver.catalog import digests
 from archiver.catalog.files import FileState
 from archiver.catalog.row_filter import RowFilter
 from archiver.catalog.schema import captures, crawls, files
@@ -71,7 +72,7 @@ def select(
 ) -> Iterator[Capture]:
     """The captures in order of key and time, streamed."""
     order = [_c.urlkey, _c.timestamp, _c.url, files.c.key, _c.offset]
-    parts = _range_queries(selection, access_filter)
+    parts = _range_queries(connection, selection, access_filter)
     for part, row_filter in reversed(parts) if reverse else parts:
         if skip and (size := row_filter.count(connection, part, skip + 1)) <= skip:
             skip -= size
@@ -87,7 +88,7 @@ def count(
 ) -> int:
     """Counting stops once it has reached `most`."""
     total = 0
-    for part, row_filter in _range_queries(selection, access_filter):
+    for part, row_filter in _range_queries(connection, selection, access_filter):
         total += row_filter.count(connection, part, None if most is None else most - total)
     return total
 
@@ -103,7 +104,7 @@ def pages(
 ) -> list[Capture]:
     """For each of the first keys that have one, the latest capture that is a good web page."""
     found: list[Capture] = []
-    for part, row_filter in _range_queries(selection, access_filter):
+    for part, row_filter in _range_queries(connection, selection, access_filter):
         good = part.where(SHOWS_A_PAGE, _c.status == 200, _c.mime == "text/html")
         for key in row_filter.values(connection, good, _c.urlkey, limit - len(found)):
             latest = good.where(_c.urlkey == key).order_by(_c.timestamp.desc())
@@ -118,7 +119,7 @@ def same_content(
     """The visible URLs that have the same content as one of the selected captures."""
     urls: dict[str, None] = {}
     admitted, row_filter = _admitted(access_filter, None)
-    for part, _ in _range_queries(selection, UNRESTRICTED):
+    for part, _ in _range_queries(connection, selection, UNRESTRICTED):
         contents = part.where(_HAS_CONTENT).with_only_columns(_c.sha256).correlate(None)
         query = CAPTURES.where(_c.sha256.in_(contents), admitted)
         urls |= dict.fromkeys(row_filter.values(connection, query, _c.url, limit))
@@ -126,10 +127,12 @@ def same_content(
 
 
 def _range_queries(
-    selection: Selection, access_filter: AccessFilter
+    connection: sa.Connection, selection: Selection, access_filter: AccessFilter
 ) -> list[tuple[sa.Select[Any], RowFilter]]:
     """One query for each key range, so that each uses the index, and the filter to run it."""
     query = CAPTURES.where(*_conditions(selection))
+    if selection.sha256 and not selection.keys:
+        query = query.where(digests.having(connection, selection.sha256))
     parts = []
     for keys in selection.keys or (None,):
         admitted, row_filter = _admitted(access_filter, keys)

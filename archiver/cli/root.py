@@ -49,6 +49,7 @@ COMMANDS = {
     "export": ("pipelines.commands.export:export", "Write a self-contained extract."),
     "verify": ("pipelines.commands.verify:verify", "Check every copy of every file, and repair."),
     "rebuild": ("pipelines.commands.rebuild:rebuild", "Rebuild derived data from the store."),
+    "partition": ("archiver.cli.partition:partition", "Split a large PostgreSQL catalog."),
 }
 _TYPER_OPTIONS: dict[str, Any] = {
     "add_completion": False,

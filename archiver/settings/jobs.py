@@ -11,8 +11,8 @@ from archiver.settings.section import Section, Texts
 class JobSettings(Section):
     """A recurring job, which `archiver run-due` runs."""
 
-    command: Literal["crawl", "refresh", "verify", "index", "report"] = Field(
-        description="`crawl`, `refresh`, `verify`, `index` or `report`."
+    command: Literal["crawl", "refresh", "verify", "index", "report", "partition"] = Field(
+        description="`crawl`, `refresh`, `verify`, `index`, `report` or `partition`."
     )
     every: str = Field(description='The time from one start to the next, such as "6h" or "1 week".')
     arguments: Texts = Field((), description="The command's arguments, each as one string.")

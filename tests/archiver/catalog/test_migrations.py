@@ -14,12 +14,18 @@ from archiver.errors import ArchiverError, Damaged, Unavailable
 from tests.support.tools import free_port
 
 
+def is_in_both(name, kind, _parents):
+    """Only PostgreSQL has partitions, and the table that finds them by digest."""
+    return kind != "table" or not name.endswith(("_p0", "capture_digests"))
+
+
 def test_the_migrations_make_the_schema_that_the_code_uses(make_archive, catalog_url):
     for module in pkgutil.walk_packages(archiver.catalog.__path__, "archiver.catalog."):
         importlib.import_module(module.name)
     catalog = make_archive({"catalog.url": catalog_url}).storage.catalog
     with catalog.read() as connection, warnings.catch_warnings(action="ignore"):
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection, opts={"include_name": is_in_both})
+        assert compare_metadata(context, metadata) == []
     assert catalog.revision() == HEAD
 
 
