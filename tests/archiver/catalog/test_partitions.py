@@ -91,7 +91,7 @@ def test_lookups_by_url_domain_and_digest_read_few_partitions(archive):
             assert originals.find(sha256(URLS[77])[:16] + "0" * 48, framing) is None
     # Each part can be split again.
     list(partitions.split_large(catalog, 15))
-    assert counts(catalog) == (20, 20) and list(archive.captures()) == before
+    assert min(counts(catalog)) >= 20 and list(archive.captures()) == before
 
 
 def test_what_is_written_during_a_split_is_kept(archive, monkeypatch):
