@@ -22,6 +22,8 @@ COMMANDS = {
     "add-seeds": ("spiders.commands.steer:add_seeds", "Add seeds to an unfinished crawl."),
     "exclude": ("spiders.commands.steer:exclude", "Keep URLs out of an unfinished crawl."),
     "refresh": ("spiders.commands.refresh:refresh", "Fetch again the URLs that are most due."),
+    "qa": ("spiders.commands.qa:qa", "Replay a sample of each site in a browser, and score it."),
+    "patch": ("spiders.commands.patch:patch", "Fetch what a crawl's QA or failures left missing."),
     "run-due": ("archiver.cli.run_due:run_due", "Run the scheduled jobs that are due."),
     "import": ("pipelines.commands.importing:import_files", "Import ARC, WARC and WACZ files."),
     "edit-crawl": (

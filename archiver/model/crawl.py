@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -25,12 +26,18 @@ class CrawlKind(StrEnum):
 
     CRAWL = "crawl"
     REFRESH = "refresh"
+    PATCH = "patch"
     IMPORT = "import"
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it fetches only chosen URLs of earlier crawls, and so is no sample of the web."""
+        return self in (CrawlKind.REFRESH, CrawlKind.PATCH)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Crawl:
-    """A named set of captures, made by one crawl, refresh or import."""
+    """A named set of captures, made by one crawl, refresh, patch or import."""
 
     #: Never changes, so that a name or series can be corrected. Manifests refer to it.
     uid: str
@@ -42,6 +49,11 @@ class Crawl:
     finished: str | None = None
     #: The settings that it ran with, without passwords.
     settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def patch_of(self) -> str | None:
+        """For a patch, the uid of the crawl that it completes."""
+        return self.settings.get("patch_of")
 
     @classmethod
     def new(
@@ -65,6 +77,12 @@ class Crawl:
             started=started or dates.now(),
             settings=settings or {},
         )
+
+
+def with_patches(every: Sequence[Crawl], crawl: Crawl) -> list[Crawl]:
+    """A crawl and then its patches, in the order of `every`. A patch stands for its crawl."""
+    patched = next((each for each in every if each.uid == crawl.patch_of), crawl)
+    return [patched, *(each for each in every if each.patch_of == patched.uid)]
 
 
 def check_name(name: str, what: str) -> None:

@@ -137,6 +137,9 @@ class CrawlSettings(FetchSettings):
         description="A library with a legal-deposit mandate may set ignore-for-embeds or ignore. "
         "Each file's warcinfo record names the policy used.",
     )
+    browser_sandbox: bool = Field(
+        True, description="Whether Chromium runs in its sandbox, which cannot start as root."
+    )
     obey_rel_nofollow: bool = Field(
         False, description='Whether to skip links that are marked rel="nofollow".'
     )

@@ -1,8 +1,10 @@
 """`archiver serve`."""
 
+import sys
 from typing import Annotated
 
 import typer
+from flask import Flask
 
 from archiver.archive import Archive
 from archiver.cli.context import open_archive
@@ -12,7 +14,7 @@ from replay.common.metrics import RequestMetrics
 from replay.common.search_log import SearchLog
 from replay.portal import published
 from replay.portal.theme import Theme
-from replay.server import gunicorn_server, portal_app
+from replay.server import gunicorn_server, portal_app, qa_server
 from replay.server.public_app import PublicApp
 
 
@@ -28,6 +30,7 @@ def serve(
         str | None,
         typer.Option(metavar="ADDRESS", help="Where to listen; serve.host, or 127.0.0.1."),
     ] = None,
+    for_qa: Annotated[bool, typer.Option("--for-qa", hidden=True)] = False,
 ) -> None:
     """Serve the portal and the APIs on one port, and replay on another.
 
@@ -37,6 +40,9 @@ def serve(
     if port == replay_port:
         raise UsageError("--port and --replay-port must differ: replay needs an origin of its own.")
     archive = open_archive(context)
+    if for_qa:
+        _serve_for_qa(archive, port, replay_port)
+        return
     if host:
         archive = Archive.open(archive.root, archive.overrides | {"serve.host": host})
     settings = archive.settings.serve
@@ -65,10 +71,29 @@ def serve(
     )
 
 
+def _serve_for_qa(archive: Archive, port: int, replay_port: int) -> None:
+    """Replay every capture, to the holder of the token that comes on standard input."""
+    token, settings = sys.stdin.readline().strip(), qa_server.local_settings(archive.settings)
+    with Archive(archive.root, settings, archive.overrides) as fresh:
+        app = PublicApp(
+            lambda _: fresh.unrestricted, _portal(fresh), None, settings, port, replay_port
+        )
+    gunicorn_server.run(
+        qa_server.requiring_token(app, token),
+        host=settings.serve.host,
+        ports=[port, replay_port],
+        threads=settings.serve.threads,
+        on_ready=qa_server.announce_to_parent,
+    )
+
+
 def create_public_app(archive: Archive, port: int, replay_port: int) -> PublicApp:
+    view_for, metrics = archive.views.for_visitor, RequestMetrics(archive.root)
+    return PublicApp(view_for, _portal(archive), metrics, archive.settings, port, replay_port)
+
+
+def _portal(archive: Archive) -> Flask:
     settings = archive.settings
     search_log = SearchLog(archive.storage.catalog, settings.portal.search_log_days)
     reports = published.pages(archive.storage.stores)
-    portal = portal_app.create_app(Theme(archive.root, settings), search_log, reports)
-    metrics = RequestMetrics(archive.root)
-    return PublicApp(archive.views.for_visitor, portal, metrics, settings, port, replay_port)
+    return portal_app.create_app(Theme(archive.root, settings), search_log, reports)

@@ -22,6 +22,7 @@ from replay.console import (
     limits,
     preservation,
     prometheus,
+    quality,
     search_statistics,
 )
 from replay.console.commands import ConsoleCommand
@@ -48,6 +49,7 @@ def create_app(console: context.ConsoleContext, password: str) -> Flask:
     )
     for module in (
         crawls,
+        quality,
         limits,
         access,
         categories,

@@ -43,7 +43,7 @@ def listing() -> str:
 
 @pages.get("/new")
 def new() -> str:
-    earlier = [c.name for c in console().storage.crawls()[::-1] if c.kind is not CrawlKind.REFRESH]
+    earlier = [c.name for c in console().storage.crawls()[::-1] if not c.kind.is_partial]
     return render_template("new.html", earlier=[(name, name) for name in earlier])
 
 
@@ -151,4 +151,4 @@ def _is_running(name: str) -> bool:
 
 
 def _last_command(found: Crawl) -> ConsoleCommand | None:
-    return console().commands.last(("crawl", "refresh"), f"--crawl={found.name}")
+    return console().commands.last((found.kind,), f"--crawl={found.name}")

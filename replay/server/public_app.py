@@ -30,7 +30,7 @@ class PublicApp:
         self,
         view_for: Callable[[Visitor], View],
         portal: Flask,
-        metrics: RequestMetrics,
+        metrics: RequestMetrics | None,
         settings: Settings,
         port: int,
         replay_port: int,
@@ -58,7 +58,8 @@ class PublicApp:
         environ[KEY] = context
 
         def start(status: str, headers: list[tuple[str, str]], *failure: Any) -> Any:
-            self._metrics.count(context.route, int(status[:3]), time.perf_counter() - started)
+            if self._metrics:
+                self._metrics.count(context.route, int(status[:3]), time.perf_counter() - started)
             if context.is_privileged:
                 headers = _private_headers(headers)
             return start_response(status, headers, *failure)

@@ -186,11 +186,12 @@ def _write_report(
     if output or publish:
         from reports.render.page import page
 
-        html = page(result, archive.settings.portal.accent)
+        accent = archive.settings.portal.accent
         if output:
             with writing(output) as file:
-                file.write(html)
+                file.write(page(result, accent, is_public=False))
         if publish:
+            html = page(result, accent, is_public=True)
             published.publish(archive.storage.writable_stores(), result, html)
             say(f"Published as {result.name}.")
     for note in result.notes:

@@ -135,6 +135,15 @@ class Chart:
     logarithmic_x: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class ScreenshotPair:
+    """A page's screenshots at capture and in replay, as data URLs. Either may be lacking."""
+
+    url: str
+    captured: str | None
+    replayed: str | None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Exhibit:
     """One item of a report: a finding, its definition, a table and perhaps a chart."""
@@ -147,6 +156,8 @@ class Exhibit:
     definition: str
     table: ReportTable
     chart: Chart | None = None
+    #: Left out of a published page: they may show anything that an access rule hides.
+    screenshots: Sequence[ScreenshotPair] = ()
     #: How many of its rows a page shows; None for all.
     page_rows: int | None = None
     #: Text for the reader to copy, such as settings.

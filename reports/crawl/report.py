@@ -9,12 +9,13 @@ from archiver.errors import NotArchived
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlState
 from archiver.model.dates import Period
+from archiver.storage.qa import QaResults
 from archiver.storage.storage import Storage
 from archiver.tables import Connection, Tables
 from reports.common import crawls
 from reports.common.attempts import has_log
 from reports.common.model import Exhibit, Figure, Report, Unit
-from reports.crawl import activity, sites, webmaster
+from reports.crawl import activity, quality, sites, webmaster
 from reports.crawl.log import materialize_results, open_log
 
 _HEADLINES = {
@@ -35,15 +36,18 @@ def crawl_report(tables: Tables, crawl: Crawl) -> Report:
         values, exhibits = _activity(db, sums)
         found = sites.find(db)
     site_lists = {f"sites_{name}": site_rows.rows for name, site_rows in found.items()}
+    checks = QaResults(tables.storage.stores, crawl.uid).sites()
+    replay = {"Replay": [quality.exhibit(tables.storage, crawl, checks)]} if checks else {}
     return _report(
         tables.storage,
         crawl,
         title="What the crawl did",
         sections={
             "Activity": [*exhibits, activity.savings_exhibit(sums)],
+            **replay,
             "Sites": [sites.exhibit(each, found[each.name]) for each in sites.LISTS],
         },
-        values=sums | values | site_lists,
+        values=sums | values | site_lists | {"qa": [check.summary() for check in checks]},
     )
 
 

@@ -98,6 +98,11 @@ def persistence_report(
 
 def _named(tables: Tables, names: Sequence[str], series: str | None) -> list[Crawl]:
     crawls = [selection.named(tables.storage, name) for name in dict.fromkeys(names)]
+    if patch := next((crawl for crawl in crawls if crawl.patch_of), None):
+        raise UsageError(
+            f"{patch.name!r} is a patch, which holds only what another crawl missed. "
+            "Name that crawl instead."
+        )
     if len(all_series := {crawl.series for crawl in crawls} | {series or crawls[0].series}) > 1:
         raise UsageError(
             f"Only crawls of one series can be compared, not of {' and '.join(sorted(all_series))}."

@@ -19,7 +19,7 @@ _TEMPLATES = Environment(
 )
 
 
-def page(report: Report, accent: str) -> str:
+def page(report: Report, accent: str, *, is_public: bool) -> str:
     def chart_svg(exhibit: Exhibit) -> Markup:
         assert exhibit.chart
         return Markup(charts.svg(exhibit.chart, exhibit.name, accent))
@@ -27,6 +27,7 @@ def page(report: Report, accent: str) -> str:
     return _TEMPLATES.get_template("report.html").render(
         report=report,
         accent=accent,
+        is_public=is_public,
         made=dates.readable(dates.now())[:10],
         version=__version__,
         chart_svg=chart_svg,

@@ -1,4 +1,4 @@
-"""Running a crawl or a refresh for a command, with its messages, progress and summary."""
+"""Running a crawl, refresh or patch for a command, with its messages, progress and summary."""
 
 import dataclasses
 import os
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from scrapy.settings import Settings as ScrapySettings
 
 #: What a shell reports of a program that Ctrl-C ended.
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 def conduct(
@@ -96,6 +96,8 @@ def _start_message(
     )
     if crawl.kind is CrawlKind.REFRESH:
         return f"Refresh {name}." if is_new else f"{start}."
+    if crawl.kind is CrawlKind.PATCH:
+        return f"Patch {name}, of {counted(plan.seeds.count, 'URL')}." if is_new else f"{start}."
     extent, scope = ScopeType(run.config.scope), archive.settings.scope
     if extent is not ScopeType.NATIONAL:
         return f"{start}. Scope: {extent} (only each seed's {extent}, and what its pages embed)."
@@ -145,8 +147,11 @@ def _report_end(
             say("Give the seeds that have a password again too: passwords are never stored.")
     if state is CrawlState.INTERRUPTED:
         say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
-        raise typer.Exit(_INTERRUPTED)
+        raise typer.Exit(INTERRUPTED)
     catch_up(Executor(archive.storage, archive.settings.compute))
+    if crawl.kind is CrawlKind.PATCH:
+        # More rounds may follow. The command indexes after the last.
+        return
     if index:
         from pipelines.commands.index import index_and_report
 

@@ -20,19 +20,20 @@ def recorded(crawl: Crawl, exclusions: Exclusions) -> Crawl:
 
 
 def inherited(earlier: Iterable[Crawl], new: Crawl) -> Exclusions:
-    """Those of the last crawl of its series; for a refresh, of each series. Oldest come first."""
-    sources = [
-        crawl
-        for crawl in _last_of_each_series(earlier)
-        if new.kind is CrawlKind.REFRESH or crawl.series == new.series
-    ]
+    """Those of the last crawl of its series; for a refresh or a patch, of each series."""
+    return in_force(c for c in earlier if new.kind.is_partial or c.series == new.series)
+
+
+def in_force(crawls: Iterable[Crawl]) -> Exclusions:
+    """Those of the last crawl of each series. Oldest come first."""
+    sources = _last_of_each_series(crawls)
     return tuple(dict.fromkeys(each for crawl in sources for each in Exclusion.of_crawl(crawl)))
 
 
 def affected(every: Sequence[Crawl], named: Crawl, lifted: Exclusion | None = None) -> list[Crawl]:
     """The crawls that must change with `named`: all that can still fetch, or be inherited from.
 
-    A refresh keeps an exclusion that is `lifted` from one series while another still has it.
+    A refresh or patch keeps an exclusion that is `lifted` from one series while another has it.
     """
     reaches_refreshes = not any(
         crawl.kind is CrawlKind.CRAWL
@@ -46,9 +47,7 @@ def affected(every: Sequence[Crawl], named: Crawl, lifted: Exclusion | None = No
         for crawl in every
         if crawl.kind is not CrawlKind.IMPORT
         and crawl.uid != named.uid
-        and (
-            crawl.series == named.series or (reaches_refreshes and crawl.kind is CrawlKind.REFRESH)
-        )
+        and (crawl.series == named.series or (reaches_refreshes and crawl.kind.is_partial))
         and (crawl.uid in last or crawl.state is not CrawlState.COMPLETE)
     ]
     return [named, *others]

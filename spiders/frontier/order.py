@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from archiver.extract.links import Link
 from archiver.extract.parsing import ParsedBody
-from archiver.model.crawl import Crawl, CrawlKind
+from archiver.model.crawl import Crawl
 from archiver.settings.crawling import CrawlSettings
 from archiver.storage.storage import Storage
 from spiders.frontier.queues import TIER, FrontierUrl, url_hash
@@ -80,7 +80,7 @@ class CrawlOrder:
 
 def earlier_ranks(storage: Storage, tables: "Tables", crawl: Crawl) -> dict[int, float]:
     """The PageRank of the last crawl before this one, by preference of the same series."""
-    earlier = [c for c in storage.crawls() if c.uid != crawl.uid and c.kind != CrawlKind.REFRESH]
+    earlier = [c for c in storage.crawls() if c.uid != crawl.uid and not c.kind.is_partial]
     if not earlier:
         return {}
     from archiver.tables import graph

@@ -31,7 +31,7 @@ from spiders.seeds.passwords import SiteCredential
 _BARE, _BARE_WWW = (
     ScopeState(ScopeClaim.SEED | claim, 0) for claim in (ScopeClaim.BARE, ScopeClaim.BARE_WWW)
 )
-_KINDS = {CrawlKind.CRAWL: "a crawl", CrawlKind.REFRESH: "a refresh", CrawlKind.IMPORT: "an import"}
+_KINDS = {kind: f"a {kind}" for kind in CrawlKind} | {CrawlKind.IMPORT: "an import"}
 
 
 def endpoint_of(url: str) -> str:
@@ -87,6 +87,8 @@ class CrawlPlan:
     extent: ScopeType | None = None
     max_pages: int | None = None
     max_bytes: int | None = None
+    #: For a patch, the uid of the crawl that it completes.
+    patch_of: str | None = None
 
 
 def _candidate(seed: Seed) -> CandidateUrl:
@@ -188,9 +190,11 @@ def _new(settings: Settings, connection: sa.Connection, plan: CrawlPlan) -> Craw
     saved = settings.model_dump(mode="json", include={"scope", "crawl"})
     proxy = saved["crawl"]["proxy"]
     saved["crawl"]["proxy"] = proxy and proxy.rpartition("@")[2]
+    if plan.patch_of:
+        saved["patch_of"] = plan.patch_of
     crawl = Crawl.new(
         plan.name or _name_by_date(connection, started),
-        plan.series or ("refresh" if plan.kind is CrawlKind.REFRESH else series),
+        plan.series or (plan.kind.value if plan.kind.is_partial else series),
         plan.kind,
         started=started,
         settings={"extent": extent.value, **saved},

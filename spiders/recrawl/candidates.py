@@ -37,7 +37,7 @@ def crawl_plan(
 
 def _widest_scope_type(storage: Storage) -> ScopeType:
     """The widest scope of any crawl, so that a refresh never widens the archive's scope."""
-    crawls = [crawl for crawl in storage.crawls() if crawl.kind is not CrawlKind.REFRESH]
+    crawls = [crawl for crawl in storage.crawls() if not crawl.kind.is_partial]
     used = {crawl.settings.get("extent", ScopeType.NATIONAL) for crawl in crawls}
     return next((extent for extent in ScopeType if extent in used), ScopeType.SITE)
 

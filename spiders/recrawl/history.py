@@ -83,6 +83,7 @@ def _by_url(checks: Iterable[UrlCheck]) -> Iterator[tuple[str, list[UrlCheck]]]:
 
 
 def _add(found: CaptureHistory, url: str, checks: list[UrlCheck]) -> None:
+    checks = _without_patches(checks)
     if not (captured := [check for check in checks if check.status]):
         return
     good = [check for check in captured if check.status == 200 and check.sha256]
@@ -105,6 +106,12 @@ def _add(found: CaptureHistory, url: str, checks: list[UrlCheck]) -> None:
     found.known.append(
         KnownUrl(url, reason, checks[-1].timestamp, refreshed, _misses(checks), prior_rate)
     )
+
+
+def _without_patches(checks: list[UrlCheck]) -> list[UrlCheck]:
+    """A patch fetches URLs out of turn, so it counts only where it made a URL's first capture."""
+    first = next((check for check in checks if check.status == 200), None)
+    return [check for check in checks if check.kind != CrawlKind.PATCH or check is first]
 
 
 def _prior_rate(url: str, check: UrlCheck) -> float:

@@ -32,7 +32,7 @@ _MAX_ROUNDS = 5
 _MIN_DELAYS, _MAX_DELAYS = 300, 10
 #: The least seconds for a site that has itself said to come back later.
 _LEAST_PAUSE = 5
-_TEMPORARY_FAILURES = (
+TEMPORARY_FAILURES = (
     *(failure for failure in FetchFailure if failure.may_pass),
     *(Refusal.ROBOTS_UNREACHABLE, Refusal.SITE_DOWN, Refusal.LONG_WAIT),
 )
@@ -56,7 +56,7 @@ def plan_round(connection: sa.Connection, run: CrawlRun, settings: CrawlSettings
     answered = fetches.succeeded(connection, run.crawl_uid, since) if rounds else ()
     recovered = {site(url) for url in answered if not _is_robots(url)}
     pauses: dict[str, float] = {}
-    for entry in fetches.given_up(connection, run.crawl_uid, _TEMPORARY_FAILURES, since):
+    for entry in fetches.given_up(connection, run.crawl_uid, TEMPORARY_FAILURES, since):
         host = site(entry.url)
         if host in waiting:
             continue

@@ -46,7 +46,7 @@ def made(archive):
         crawl_report(archive.tables, crawl),
         site_report(archive.tables, "open.pt"),
     ]
-    return [(report, page(report, "#17457a")) for report in reports]
+    return [(report, page(report, "#17457a", is_public=False)) for report in reports]
 
 
 def test_every_chart_has_a_finding_a_definition_and_its_numbers(made):

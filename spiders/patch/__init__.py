@@ -1,0 +1,1 @@
+"""Patching: a crawl of what an earlier crawl left missing."""
