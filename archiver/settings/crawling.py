@@ -137,14 +137,14 @@ class CrawlSettings(FetchSettings):
         description="A library with a legal-deposit mandate may set ignore-for-embeds or ignore. "
         "Each file's warcinfo record names the policy used.",
     )
-    browser_sandbox: bool = Field(
-        True, description="Whether Chromium runs in its sandbox, which cannot start as root."
-    )
     obey_rel_nofollow: bool = Field(
         False, description='Whether to skip links that are marked rel="nofollow".'
     )
     path_ascent: bool = Field(
         False, description="Whether to request the folders above each page, linked or not."
+    )
+    browser_sandbox: bool = Field(
+        True, description="Whether Chromium runs in its sandbox, which cannot start as root."
     )
     order: Strategy = Field(
         "breadth-first",

@@ -88,7 +88,7 @@ class _PatchRounds:
             checks, failed = self._check_again(checks), []
         for _ in range(_MAX_ROUNDS):
             history = _history(self._storage, self._crawl)
-            if not (wanted := self._untried(history, [*failed, *from_qa(checks)])):
+            if not (wanted := self._untried(history, [*failed, *from_qa(history, checks)])):
                 return
             if not self._conduct(patch_plan(history, wanted, self._storage.crawls()), failed):
                 return

@@ -19,13 +19,15 @@ _MAX_REDIRECTS = 20
 _EMBED_HOPS = {kind.hop for kind in LinkKind if kind.is_embed}
 
 
-def from_qa(checks: Iterable[SiteCheck]) -> Iterator[CandidateUrl]:
-    for check in checks:
-        for page in check.pages:
-            for resource in page.missing:
-                if resource.cause.is_patchable and resource.method == "GET":
-                    state = _embed_state(resource.url, page.url)
-                    yield CandidateUrl(resource.url, state, page.url, LinkKind.EMBED.hop)
+def from_qa(history: CrawlHistory, checks: Iterable[SiteCheck]) -> Iterator[CandidateUrl]:
+    for page in (page for check in checks for page in check.pages):
+        for resource in (each for each in page.missing if each.cause.is_patchable):
+            if resource.method == "GET" and resource.url != page.url:
+                state = _embed_state(resource.url, page.url)
+                yield CandidateUrl(resource.url, state, page.url, LinkKind.EMBED.hop)
+            else:
+                # Only the live page's own scripts may POST, so the page is visited again.
+                yield _page_again(history, page.url)
 
 
 def from_failures(history: CrawlHistory) -> Iterator[CandidateUrl]:
@@ -82,6 +84,12 @@ def _embed_state(url: str, page: str | None) -> ScopeState:
     return ScopeState(ScopeClaim.PLANNED | ScopeClaim.EMBED | own, 0, 1)
 
 
+def _page_again(history: CrawlHistory, url: str) -> CandidateUrl:
+    if entry := _answer(history, url):
+        return CandidateUrl(url, _state_of(history, entry), entry.via, entry.hop)
+    return CandidateUrl(url, ScopeState(ScopeClaim.PLANNED | ScopeClaim.LINK | ScopeClaim.ROOT, 0))
+
+
 def _state_of(history: CrawlHistory, entry: LogEntry) -> ScopeState:
     link, depth = _before_redirects(history, entry), entry.depth or 0
     if link.hop in _EMBED_HOPS:
@@ -103,19 +111,19 @@ def _state_of(history: CrawlHistory, entry: LogEntry) -> ScopeState:
 def _before_redirects(history: CrawlHistory, entry: LogEntry) -> LogEntry:
     """The entry of the URL that was linked to, and that led to this one."""
     for _ in range(_MAX_REDIRECTS):
-        if entry.hop != LinkKind.REFRESH.hop or not (source := _referrer(history, entry)):
+        if entry.hop != LinkKind.REFRESH.hop or not (source := _answer(history, entry.via)):
             break
         entry = source
     return entry
 
 
 def _is_on_seed_site(history: CrawlHistory, entry: LogEntry) -> bool:
-    source = _referrer(history, entry)
+    source = _answer(history, entry.via)
     if source is None or source.reason != ScopeReason.SEED:
         return False
     return entry.hop == LinkKind.REFRESH.hop or same_site(source.url, entry.url)
 
 
-def _referrer(history: CrawlHistory, entry: LogEntry) -> LogEntry | None:
-    logged = history.entries(entry.via) if entry.via else []
-    return next((each for each in reversed(logged) if each.url == entry.via and each.status), None)
+def _answer(history: CrawlHistory, url: str | None) -> LogEntry | None:
+    logged = history.entries(url) if url else []
+    return next((each for each in reversed(logged) if each.url == url and each.status), None)
