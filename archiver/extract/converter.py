@@ -3,19 +3,22 @@
 It reads files from standard input, each after its length, and writes a line of JSON for each.
 """
 
+import ctypes
 import json
 import os
 import resource
 import signal
 import sys
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from anydoc import Block, Inline
 
 MAX_MEMORY = 3 * 2**30
+_MAX_URL = 8192
 
 _OPEN_XML = "application/vnd.openxmlformats-officedocument."
 _OPEN_DOCUMENT = "application/vnd.oasis.opendocument."
@@ -49,6 +52,52 @@ def _read_pdf(data: bytes, limit: int) -> dict[str, str]:
         }
     finally:
         pdf.close()
+
+
+def _read_pdf_links(data: bytes, limit: int, deadline: float) -> dict[str, str]:
+    """The targets of link annotations, and the URLs in the text, as far as there is time."""
+    import pypdfium2
+
+    links: dict[str, None] = {}
+    printed: dict[str, None] = {}
+    with closing(pypdfium2.PdfDocument(data)) as pdf:
+        for number in range(len(pdf)):
+            with suppress(pypdfium2.PdfiumError), closing(pdf[number]) as page:
+                links |= dict.fromkeys(_annotation_links(pdf, page))
+                printed |= dict.fromkeys(_printed_links(page))
+            if time.monotonic() > deadline:
+                break
+    return {"links": _joined(links, limit), "printed": _joined(printed, limit)}
+
+
+def _annotation_links(pdf: Any, page: Any) -> Iterator[str]:
+    from pypdfium2 import raw
+
+    position, link = ctypes.c_int(0), raw.FPDF_LINK()
+    buffer = ctypes.create_string_buffer(_MAX_URL)
+    while raw.FPDFLink_Enumerate(page, position, link):
+        action = raw.FPDFLink_GetAction(link)
+        length = raw.FPDFAction_GetURIPath(pdf, action, buffer, _MAX_URL)
+        if raw.FPDFAction_GetType(action) == raw.PDFACTION_REMOTEGOTO:
+            length = raw.FPDFAction_GetFilePath(action, buffer, _MAX_URL)
+        if 0 < length <= _MAX_URL:
+            url = buffer.value.decode(errors="replace").replace("\n", "").strip()
+            # Viewers open such a link as a site, and not as a relative path.
+            yield f"http://{url}" if url.startswith("www.") else url
+
+
+def _printed_links(page: Any) -> Iterator[str]:
+    from pypdfium2 import raw
+
+    text = page.get_textpage()
+    found = raw.FPDFLink_LoadWebLinks(text)
+    buffer = (ctypes.c_ushort * _MAX_URL)()
+    try:
+        for number in range(raw.FPDFLink_CountWebLinks(found)):
+            length = raw.FPDFLink_GetURL(found, number, buffer, _MAX_URL)
+            yield bytes(buffer)[: 2 * length].decode("utf-16-le", "replace").rstrip("\0")
+    finally:
+        raw.FPDFLink_CloseWebLinks(found)
 
 
 def _read_office(data: bytes, limit: int) -> dict[str, str]:
@@ -92,7 +141,7 @@ def _joined(texts: Iterable[str], limit: int) -> str:
     return "\n".join(kept)
 
 
-def serve(seconds: float, limit: int) -> None:
+def serve(task: str, seconds: float, limit: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -106,8 +155,11 @@ def serve(seconds: float, limit: int) -> None:
         # Nothing handles the alarm, so it ends the process even in the middle of native code.
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
-            is_office = data.startswith((b"PK", b"\xd0\xcf", b"{\\rtf"))
-            result = (_read_office if is_office else _read_pdf)(data, limit)
+            if task == "links":
+                result = _read_pdf_links(data, limit, time.monotonic() + seconds / 2)
+            else:
+                is_office = data.startswith((b"PK", b"\xd0\xcf", b"{\\rtf"))
+                result = (_read_office if is_office else _read_pdf)(data, limit)
         except Exception as error:
             result = {"error": f"unreadable: {str(error)[:200] or type(error).__name__}"}
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -115,4 +167,4 @@ def serve(seconds: float, limit: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(float(sys.argv[1]), int(sys.argv[2]))
+    serve(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]))

@@ -1,16 +1,12 @@
 """Extracting the text, links and metadata of a body of any type."""
 
-import json
-import signal
-import subprocess
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self
 
 from archiver.extract import language, sniffing
+from archiver.extract.converter_process import ConverterProcess
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.parsing import MarkupQuality, ParsedBody, parse
@@ -48,13 +44,15 @@ class Extractor:
     def __init__(self, settings: IndexSettings, robots_token: str = ROBOT) -> None:
         self._robots_token = robots_token
         self._settings = settings
-        self._converter: subprocess.Popen[bytes] | None = None
+        self._converter = ConverterProcess(
+            "text", settings.document_seconds, settings.max_characters
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self._stop_converter()
+        self._converter.stop()
 
     def read(self, body: Iterable[bytes], mime: str, charset: str | None = None) -> Document:
         """Read a decoded body, given in chunks, that was served with this type and charset."""
@@ -90,7 +88,7 @@ class Extractor:
         )
 
     def _convert(self, data: bytes, mime: str) -> Document:
-        result = self._run_converter(data)
+        result = self._converter.read(data)
         if "body" not in result:
             return Document(mime=mime, error=result.get("error"))
         body = normalize_lines(result["body"])
@@ -103,33 +101,6 @@ class Extractor:
             ),
             language=language.of_text(body, None, self._settings.language_detector),
         )
-
-    def _run_converter(self, data: bytes) -> dict[str, str]:
-        seconds = self._settings.document_seconds
-        if self._converter is None:
-            limits = map(str, (seconds, self._settings.max_characters))
-            self._converter = subprocess.Popen(
-                [sys.executable, "-P", "-m", "archiver.extract.converter", *limits],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
-        process = self._converter
-        assert process.stdin and process.stdout
-        with suppress(BrokenPipeError, json.JSONDecodeError):
-            process.stdin.writelines([b"%d\n" % len(data), data])
-            process.stdin.flush()
-            result: dict[str, str] = json.loads(process.stdout.readline())
-            return result
-        timed_out = process.wait() == -signal.SIGALRM
-        self._stop_converter()
-        return {"error": f"took over {seconds:g} s" if timed_out else "crashed its extractor"}
-
-    def _stop_converter(self) -> None:
-        process, self._converter = self._converter, None
-        if process:
-            with suppress(BrokenPipeError), process:
-                process.kill()
 
 
 def _take(chunks: Iterator[bytes], at_least: int) -> bytes:

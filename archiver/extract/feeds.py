@@ -42,6 +42,12 @@ def links(xml: str) -> list[Link]:
     return found
 
 
+def style_sheets(xml: str) -> list[Link]:
+    """The targets of any XML document's `xml-stylesheet` instructions."""
+    instructions = re.findall(r"<\?xml-stylesheet\s([^<>]*?)\??>", xml)
+    return [Link(_values(each).get("href", ""), LinkKind.EMBED) for each in instructions]
+
+
 def base(xml: str) -> str | None:
     """The root's `xml:base`."""
     return next((_values(written).get("xml:base") for _, written, _ in _elements(xml)), None)

@@ -12,6 +12,8 @@ from archiver.urls import normalize
 
 #: Servers refuse longer request lines.
 MAX_URL_LENGTH = 8192
+#: For each track of a stream: the first segments of one that has an end, the last of a live one.
+MAX_SEGMENTS, MAX_LIVE_SEGMENTS = 10_000, 30
 
 
 class LinkKind(StrEnum):
@@ -23,9 +25,15 @@ class LinkKind(StrEnum):
     REFRESH = "refresh"
     FRAME = "frame"
     EMBED = "embed"
-    #: A string in a script that looks like the address of an image, script or style sheet.
+    #: A string in a script, JSON or a `data-` attribute that looks like the URL of an embed.
     GUESS = "guess"
     SITEMAP = "sitemap"
+    #: Such a string that looks like the URL of a page, or a URL that is printed in a PDF.
+    GUESSED_LINK = "guessed-link"
+    #: A stream's video, audio or subtitle playlist.
+    TRACK = "track"
+    #: A stream's media segment, initialization segment or key.
+    SEGMENT = "segment"
 
     @property
     def is_embed(self) -> bool:
@@ -33,13 +41,19 @@ class LinkKind(StrEnum):
         return self in _EMBEDS
 
     @property
+    def is_guess(self) -> bool:
+        return self is LinkKind.GUESS or self is LinkKind.GUESSED_LINK
+
+    @property
     def hop(self) -> str:
         """Its letter in Heritrix's hop paths."""
         return _HOPS[self]
 
 
-_EMBEDS = frozenset({LinkKind.FRAME, LinkKind.EMBED, LinkKind.GUESS})
-_HOPS = dict(zip(LinkKind, "LREEXM", strict=True))
+_EMBEDS = frozenset(
+    {LinkKind.FRAME, LinkKind.EMBED, LinkKind.GUESS, LinkKind.TRACK, LinkKind.SEGMENT}
+)
+_HOPS = dict(zip(LinkKind, "LREEXMXEE", strict=True))
 
 
 class Link(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from html import unescape
 from urllib.parse import unquote
 
-from archiver.extract import css, scripts, tags, tokenizer
+from archiver.extract import css, guesses, scripts, tags, tokenizer
 from archiver.extract.links import Link, LinkKind, of_refresh, of_relation
 from archiver.extract.mojibake import repair_mojibake
 
@@ -14,9 +14,19 @@ MAX_ANCHOR_LENGTH = 200
 _SOURCES = frozenset({"src", "poster", "background"})
 #: Used for lazy loading. Some pages keep values in them that are not URLs.
 _LAZY_SOURCES = frozenset({"data-src", "data-original", "data-lazy-src"})
-_SOURCE_SETS = frozenset({"srcset", "imagesrcset", "data-srcset"})
+_SOURCE_SETS = frozenset({"srcset", "imagesrcset"})
 _HANDLERS = frozenset({"onclick", "ondblclick", "onchange", "onload", "onmouseover", "onmousedown"})
-_ON_ANY_TAG = _SOURCES | _LAZY_SOURCES | _SOURCE_SETS | _HANDLERS | {"style"}
+_ON_ANY_TAG = _SOURCES | _SOURCE_SETS | _HANDLERS | {"style"}
+#: The meta tags that name a page's picture, video or sound.
+_MEDIA_META = frozenset(
+    {
+        f"og:{kind}{part}"
+        for kind in ("image", "video", "audio")
+        for part in ("", ":url", ":secure_url")
+    }
+    | {"twitter:image", "twitter:image:src", "twitter:player:stream", "msapplication-tileimage"}
+    | {"image", "thumbnail", "thumbnailurl", "contenturl"}
+)
 _CANDIDATE = re.compile(r"(?<![^\s,])([^\s,]\S*+)(?:(?<=,)|(?:[^,(]++|\([^)]*+\)?)*+)")
 _NOFOLLOW = re.compile(r"\b(?:nofollow|ugc|sponsored)\b", re.I)
 _MEDIA_PARAMETERS = ("movie", "src", "url", "filename")
@@ -37,7 +47,7 @@ class MarkupScan:
         #: Names, in lower case, and contents.
         self.meta: list[tuple[str, str]] = []
         self.scripts = self.images = self.images_without_alt = 0
-        for name, attributes, start, end in tags.scan(html):
+        for name, (attributes, has_data), start, end in tags.scan(html):
             if name == b"a" or name == b"area":
                 text = _anchor_text(html, start, name, attributes) if anchors else ""
                 self._anchor(attributes, text)
@@ -52,6 +62,8 @@ class MarkupScan:
                 self.links.append(link)
             if not _ON_ANY_TAG.isdisjoint(attributes):
                 self.links += _of_attributes(name, attributes)
+            if has_data:
+                self.links += _of_data(name, attributes)
 
     def _anchor(self, attributes: dict[str, str], text: str) -> None:
         href = attributes.get("href") or attributes.get("xlink:href")
@@ -66,7 +78,9 @@ class MarkupScan:
     def _code(self, name: bytes, attributes: dict[str, str], code: str) -> None:
         if name == b"style":
             self.links += css.links(code)
-        elif "ld+json" not in attributes.get("type", ""):
+        elif "ld+json" in attributes.get("type", ""):
+            self.links += (link for link in guesses.of_json(code) if link.kind.is_embed)
+        else:
             self.scripts += 1
             self.links += scripts.links(code) if code else ()
 
@@ -77,7 +91,11 @@ class MarkupScan:
         if name == b"meta" and (content := get("content")):
             key = (get("name") or get("http-equiv") or get("property", "")).strip().lower()
             self.meta.append((key, content))
-            return of_refresh(content) if key == "refresh" else None
+            if key == "refresh":
+                return of_refresh(content)
+            names = (key, get("property", "").lower(), get("itemprop", "").lower())
+            is_media = not _MEDIA_META.isdisjoint(names) and ("/" in content or "." in content)
+            return Link(content, LinkKind.EMBED) if is_media else None
         if name == b"html":
             self.language = self.language or get("lang") or get("xml:lang")
         elif name == b"base" and self.base is None:
@@ -103,18 +121,44 @@ def _anchor_text(html: bytes, start: int, name: bytes, attributes: dict[str, str
 
 def _of_attributes(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
     for name, value in reversed(attributes.items()):
-        if name in _SOURCES or (name in _LAZY_SOURCES and ("." in value or "/" in value)):
+        if name in _SOURCES:
             if value and not value.startswith("data:"):
-                yield Link(
-                    value, LinkKind.FRAME if tag in (b"frame", b"iframe") else LinkKind.EMBED
-                )
+                yield _source(tag, value)
         elif name == "style":
             yield from css.links(value)
         elif name in _HANDLERS:
             yield from scripts.links(value, handler=True)
         elif name in _SOURCE_SETS:
-            urls = (candidate.rstrip(",") for candidate in _CANDIDATE.findall(value))
-            yield from (Link(url, LinkKind.EMBED) for url in urls if not url.startswith("data:"))
+            yield from _source_set(value)
+
+
+def _of_data(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
+    """The links in `data-` attributes, whose names each script chooses for itself."""
+    for name, value in reversed(attributes.items()):
+        if not name.startswith("data-") or not ("/" in value or "." in value or "?" in value):
+            continue
+        if value.startswith("data:") and not name.endswith("set"):
+            continue
+        if name in _LAZY_SOURCES:
+            yield _source(tag, value)
+        elif name.endswith(("srcset", "bgset")):
+            yield from _source_set(value)
+        elif value[0] in "{[":
+            yield from guesses.of_json(value)
+        elif "url(" in value:
+            yield from css.links(value)
+        elif link := guesses.of_value(name, value.strip()):
+            is_frame = tag == b"iframe" and "src" in name
+            yield _source(tag, value) if is_frame else link
+
+
+def _source(tag: bytes, url: str) -> Link:
+    return Link(url, LinkKind.FRAME if tag in (b"frame", b"iframe") else LinkKind.EMBED)
+
+
+def _source_set(value: str) -> Iterator[Link]:
+    urls = (candidate.rstrip(",") for candidate in _CANDIDATE.findall(value))
+    return (Link(url, LinkKind.EMBED) for url in urls if not url.startswith("data:"))
 
 
 def _embedded_by(tag: bytes, attributes: dict[str, str]) -> str | None:

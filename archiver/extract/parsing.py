@@ -14,6 +14,7 @@ from archiver.extract.text import TextFields, normalize_lines, of_page
 
 #: The sitemap protocol's own limit, after unpacking.
 MAX_SITEMAP_BYTES = 50 * 2**20
+_PROLOG_BYTES = 2048
 _DOCTYPE = re.compile(rb"<!doctype\s++([^<>]{1,200}+)>", re.I)
 _SELF_CLOSED = re.compile(rb"<(script|title|textarea|style|iframe)(\s[^<>]*)?/>")
 
@@ -89,7 +90,10 @@ class ParsedBody:
 
     def resolved(self, url: str, limit: int | None = None) -> list[Link]:
         """The links of this body when it is served from `url`."""
-        return links.resolve(self.links, url, self.base, self.charset, limit)
+        found = self.links
+        if b"<?xml-stylesheet" in (start := self.body[:_PROLOG_BYTES]):
+            found = feeds.style_sheets(charsets.decode(start, self.charset)) + found
+        return links.resolve(found, url, self.base, self.charset, limit)
 
     def language(
         self, detector: language.Detector = "both", declared: str | None = None

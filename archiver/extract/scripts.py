@@ -1,7 +1,9 @@
 """The literal URLs of a script. Nothing is run, and concatenated URLs are ignored."""
 
 import re
+from itertools import islice
 
+from archiver.extract.guesses import MEDIA_EXTENSIONS
 from archiver.extract.links import Link, LinkKind
 
 #: A library can name hundreds of files that no page of the site uses.
@@ -15,12 +17,18 @@ _NAVIGATION = re.compile(
 _IMPORT = re.compile(
     rf"(?:import\s*+\(?|from|importScripts\s*+\()\s*+(?=.(?:\.{{0,2}}/|https?:)){_LITERAL}"
 )
+#: Each starts with plain text, which is searched for quickly. Options could make it a POST.
+_REQUESTS = [
+    re.compile(rf"fetch\(\s*+{_LITERAL}\s*+\)"),
+    re.compile(rf"""\.(?:getJSON\(|open\(\s*+["'](?:GET|get)["']\s*+,)\s*+{_LITERAL}"""),
+    re.compile(rf"\.(?:(?<=\$\.)|(?<=axios\.))get\(\s*+{_LITERAL}"),
+]
 _FILE = re.compile(
     r"""(?P<quote>["'])(?P<url>[\w/.\\][\w/.\\:%~@-]{2,500}+(?:\?[\w=&.%-]{0,200}+)?)"""
     r"(?P=quote)(?!\s*+\+)"
 )
-_MEDIA = re.compile(r"\w\.(?:png|jpe?g|gif|webp|avif|svg|ico|swf|mp[34]|webm)(?:\?|$)", re.I)
-_CODE = re.compile(r"/[^?]*\w\.(?:css|m?js|woff2?)(?:\?|$)", re.I)
+_MEDIA = re.compile(rf"\w\.(?:{MEDIA_EXTENSIONS})(?:\?|$)", re.I)
+_CODE = re.compile(r"/[^?]*\w\.(?:css|m?js|woff2?|(?:geo)?json)(?:\?|$)", re.I)
 _PAGE = re.compile(r"\w\.(?:s?html?|php|aspx?|jsp|cfm|pdf)(?:\?|$)", re.I)
 _ESCAPE = re.compile(r"\\(?:u(00[0-9a-fA-F]{2})|x([0-9a-fA-F]{2})|(.))")
 
@@ -33,6 +41,8 @@ def links(script: str, *, handler: bool = False) -> list[Link]:
         for match in _IMPORT.finditer(script)
         if _CODE.search(url := _unescape(match["url"]))
     )
+    requested = (_unescape(m["url"]) for each in _REQUESTS for m in each.finditer(script))
+    found += (Link(url, LinkKind.GUESS) for url in islice(requested, MAX_GUESSES))
     known = {link.url for link in found}
     limit = len(known) + MAX_GUESSES
     for match in _FILE.finditer(script):

@@ -6,13 +6,16 @@ from functools import lru_cache
 
 from archiver.extract import tokenizer
 
+#: A tag's attributes, and whether any of them may be a `data-` attribute.
+Attributes = tuple[dict[str, str], bool]
 #: A tag's name, its attributes, and the offsets of its end and of the end of its raw text.
-Tag = tuple[bytes, dict[str, str], int, int]
+Tag = tuple[bytes, Attributes, int, int]
 
 _SHORT_TAG = 300
 _BY_NAME = rb"(?:html|img|meta|s(?:cript|tyle)|textarea|xmp|o(?:bject|ption)|param|applet)[ >]"
 _BY_ATTRIBUTE = (
-    rb"""href|src|style="[^"(]*+\(|on|data-(?:src|orig|lazy)|poster|background|xlink|imagesrc"""
+    rb"""href|src|style="[^"(]*+\(|on|poster|background|xlink|imagesrc"""
+    rb"""|data-[a-z:-]*+="[^"./?]*+[./?]"""
 )
 #: Most tags are in lower case, well quoted and without links. The pattern skips them.
 _SKIPPED = rb"""(?!%s)[a-z][a-z0-9]*+(?: (?!%s)[a-z:-]++="[^"<]*+")*+>""" % (
@@ -33,9 +36,13 @@ def scan(html: bytes) -> Iterator[Tag]:
     for found in _TAG.finditer(html.lower()):
         if group := found.lastindex:
             start, end = found.span(group)
-            read = _cached_attributes if end - start < _SHORT_TAG else tokenizer.attributes
+            read = _cached_attributes if end - start < _SHORT_TAG else _attributes
             yield found[group - 1], read(html[start:end]), end + 1, found.end()
 
 
+def _attributes(written: bytes) -> Attributes:
+    return tokenizer.attributes(written), b"data-" in written.lower()
+
+
 #: The pages of a site repeat the tags of their heads and menus.
-_cached_attributes = lru_cache(maxsize=4096)(tokenizer.attributes)
+_cached_attributes = lru_cache(maxsize=4096)(_attributes)

@@ -83,6 +83,7 @@ class Refusal(StrEnum):
     TOO_MANY_SITES = "too-many-subdomains"
     TOO_MANY_REDIRECTS = "too-many-redirects"
     LINK_OF_TRAP = "link-of-trap"
+    WRONG_GUESSES = "wrong-guesses"
     LONG_WAIT = "wait-too-long"
     #: An operator's Scrapy middleware or item pipeline dropped it.
     DROPPED = "dropped"

@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import partial
 from typing import IO
 
+from archiver.extract.links import Link
 from archiver.http.body import PayloadDigests, decode
 from archiver.http.head import ResponseHead
 from archiver.model.crawl_log import FetchFailure
@@ -71,6 +72,8 @@ class HttpExchange:
     ask_again: bool = False
     #: A URL that was fetched earlier and should be fetched again, for the same reason.
     reopen: str | None = None
+    #: The links of a PDF file, as written.
+    document_links: tuple[Link, ...] = ()
 
     @property
     def status(self) -> int:

@@ -138,6 +138,7 @@ class Frontier:
         )
         # Some sites serve a picture only if the request names one of their own pages.
         is_better |= scope_state.has(ScopeClaim.OWN_EMBED) and not before.has(ScopeClaim.OWN_EMBED)
+        is_better |= before.is_guess and not scope_state.is_guess
         if is_better and candidate.via != entry.url and (candidate.via or scope_state.has(_GIVEN)):
             entry.via, entry.hop = candidate.via, candidate.hop
         if entry.rank is not None:
@@ -188,7 +189,8 @@ class Frontier:
         if gained.has(ScopeClaim.ROBOTS):
             return True
         if found is UrlKind.NOT_ASKED:
-            return scope.role(now) != scope.role(before) or gained.has(_GIVEN)
+            is_confirmed = before.is_guess and not now.is_guess
+            return scope.role(now) != scope.role(before) or gained.has(_GIVEN) or is_confirmed
         if found is UrlKind.NO_ANSWER:
             return gained.has(_GIVEN)
         reason = scope.reason(now, found)

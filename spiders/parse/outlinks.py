@@ -5,6 +5,7 @@ from typing import NamedTuple
 from archiver.extract.headers import header_links, robots_header
 from archiver.extract.links import Link, LinkKind
 from archiver.extract.parsing import ParsedBody, parse
+from archiver.extract.resources import parse_resource
 from archiver.http.head import ResponseHead
 from archiver.model.capture import ScopeReason
 from archiver.settings.crawling import CrawlSettings
@@ -18,6 +19,7 @@ _MAX_LINKS = 50_000
 _NOFOLLOW = ScopeState(ScopeClaim.NOFOLLOW, redirects=FAR)
 _FROM_TRAP = ScopeState(ScopeClaim.FROM_TRAP, redirects=FAR)
 _CHOSEN = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
+_NAVIGATION = (LinkKind.LINK, LinkKind.GUESSED_LINK)
 _HOPS = {kind: kind.hop for kind in LinkKind}
 #: Heritrix's batch for an inferred URL.
 _ASCENT = "I"
@@ -41,6 +43,10 @@ class OutlinkExtractor:
 
     def parse(self, body: bytes, head: ResponseHead, scope_state: ScopeState) -> ParsedBody:
         is_sitemap, anchors = scope_state.has(ScopeClaim.SITEMAP), self._order.reads_anchors
+        if not is_sitemap:
+            is_embed = scope_state.has(ScopeClaim.EMBED)
+            if resource := parse_resource(body, head.mime, head.charset, is_embed=is_embed):
+                return resource
         return parse(body, head.mime, head.charset, sitemap=is_sitemap, anchors=anchors)
 
     def links(self, url: str, head: ResponseHead, page: ParsedBody) -> list[Link]:
@@ -91,8 +97,8 @@ class OutlinkExtractor:
         by_kind = {kind: of_link(scope_state, reason, kind, True) for kind in {x[1] for x in links}}
         # The frontier follows a refresh, as it does a redirect.
         by_kind[LinkKind.REFRESH] = None
-        if blocked and by_kind.get(LinkKind.LINK):
-            by_kind[LinkKind.LINK] = blocked
+        if blocked:
+            by_kind |= {kind: blocked for kind in _NAVIGATION if by_kind.get(kind)}
         states = [by_kind[link[1]] for link in links]
         origin = entry.url[: entry.url.find("/", 8) + 1]
         for number in [n for n, link in enumerate(links) if not link[0].startswith(origin)]:

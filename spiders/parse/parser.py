@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from archiver.errors import ArchiverError
-from archiver.extract.links import LinkKind
+from archiver.extract.links import LinkKind, resolve
 from archiver.extract.parsing import MAX_SITEMAP_BYTES, ParsedBody, PlainText, may_link
+from archiver.extract.resources import may_hold_links
 from archiver.http.challenges import challenge_vendor
 from archiver.model.capture import Capture, ScopeReason
 from archiver.model.crawl_log import (
@@ -161,12 +162,17 @@ class FetchParser:
         links = (
             [] if location or is_rules or is_same else self._extractor.links(entry.url, head, page)
         )
+        if exchange.document_links and not is_rules:
+            links += resolve(exchange.document_links, entry.url)
         refresh = next((x.url for x in links if x.kind is LinkKind.REFRESH), None)
         found, language = self._identify(scope_state, exchange, page, location, refresh, unchanged)
         reason = self._scope.reason(scope_state, found)
         notes, outlinks = [RETRIED] * retry + list(exchange.notes), None
         if exchange.truncated:
             notes += [TRUNCATED] + [CUT_SHORT] * retries.is_cut_short(exchange)
+        if scope_state.is_guess and not retry:
+            guesses = self._preconditions.trap_detector(request.site).guesses
+            guesses.count(entry.url, exchange.status, target, is_html=page.is_html)
         if isinstance(reason, ScopeReason) and not retry:
             is_trap = page.is_html and not self._is_not_trap(request, exchange, page, notes)
             outlinks = self._extractor.outlinks(entry, reason, head, page, links, is_trap=is_trap)
@@ -189,7 +195,7 @@ class FetchParser:
         return FetchItem([FetchRecord(log, exchange, reason, unchanged)], result)
 
     def _parse_body(self, exchange: HttpExchange, scope_state: ScopeState) -> ParsedBody:
-        if not (may_link(exchange.head.mime) or scope_state.has(ScopeClaim.SITEMAP)):
+        if not (may_hold_links(exchange.head.mime) or scope_state.has(ScopeClaim.SITEMAP)):
             return _UNPARSED
         if exchange.length > _LONG and not scope_state.has(ScopeClaim.SITEMAP):
             # A download with a vague media type is not worth holding in memory to find that out.

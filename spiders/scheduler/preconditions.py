@@ -76,6 +76,9 @@ class Preconditions:
                 return Refusal.NOT_INCLUDED
             if trap := url_trap(url, self._limits, self._year):
                 return trap
+            is_new_guess = entry.scope_state.is_guess and not entry.counted
+            if is_new_guess and not self.trap_detector(site).guesses.allows(url):
+                return Refusal.WRONG_GUESSES
             if self._previous and not self._previous.wants(url, role):
                 return Refusal.ALREADY_ARCHIVED
         return None if entry.counted else self._over_budget(site, role, is_chosen)

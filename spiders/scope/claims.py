@@ -55,9 +55,23 @@ class ScopeClaim(IntFlag):
     OWN_EMBED = auto()
     #: It answered 403 as an embed, perhaps because another site's page was the referrer.
     FORBIDDEN = auto()
+    #: A string that may be no URL led to it, or a link that certainly is one did.
+    GUESSED = auto()
+    DECLARED = auto()
+    #: It is a playlist of a stream, or one of its segments.
+    TRACK = auto()
+    SEGMENT = auto()
 
 
 ANY_EMBED = ScopeClaim.EMBED | ScopeClaim.SITEMAP_EMBED
+_CERTAIN = (
+    ScopeClaim.DECLARED
+    | ScopeClaim.SEED
+    | ScopeClaim.SEED_TARGET
+    | ScopeClaim.PLANNED
+    | ScopeClaim.ROBOTS
+    | ScopeClaim.SITEMAP
+)
 
 
 class UrlKind(IntEnum):
@@ -87,6 +101,11 @@ class ScopeState(NamedTuple):
         """Whether it has any of these."""
         # As plain numbers, at a tenth of the cost of Flag's own `&`.
         return int.__and__(self.claims, claims) != 0
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether nothing but guesses have led to it."""
+        return self.has(ScopeClaim.GUESSED) and not self.has(_CERTAIN)
 
 
 class CandidateUrl(NamedTuple):

@@ -15,7 +15,12 @@ _FOLLOWED = (ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
 _REQUESTED = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
 _INHERITED_BY_REDIRECT = (
     _REQUESTED | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
-)
+) | (ScopeClaim.GUESSED | ScopeClaim.DECLARED | ScopeClaim.TRACK | ScopeClaim.SEGMENT)
+#: The claim that each part of a stream gets, and those that its playlist should not have.
+_STREAM_PARTS = {
+    LinkKind.TRACK: (ScopeClaim.TRACK, ScopeClaim.TRACK | ScopeClaim.SEGMENT),
+    LinkKind.SEGMENT: (ScopeClaim.SEGMENT, ScopeClaim.SEGMENT),
+}
 
 
 class ScopeType(StrEnum):
@@ -154,6 +159,20 @@ class Scope:
         self, parent: ScopeState, reason: ScopeReason, kind: LinkKind, stays_on_site: bool
     ) -> ScopeState | None:
         """The state that a link gives its target, from a page that was kept for `reason`."""
+        state = self._followed(parent, reason, kind, stays_on_site)
+        if state is None or state.has(ScopeClaim.FROM_EMBED | ScopeClaim.SITEMAP):
+            return state
+        claims = state.claims | (ScopeClaim.GUESSED if kind.is_guess else ScopeClaim.DECLARED)
+        if kind not in _STREAM_PARTS:
+            return state._replace(claims=claims)
+        # A stream is one embed, however deep. Only playlists that keep nesting go deeper.
+        claim, outer = _STREAM_PARTS[kind]
+        level = state.level if parent.has(outer) else min(state.level, parent.level)
+        return state._replace(claims=claims | claim, level=level)
+
+    def _followed(
+        self, parent: ScopeState, reason: ScopeReason, kind: LinkKind, stays_on_site: bool
+    ) -> ScopeState | None:
         is_followed = reason in _FOLLOWED
         level = 1 if is_followed and self._is_page(parent) else parent.level + 1
         depth = parent.depth

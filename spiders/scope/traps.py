@@ -13,6 +13,7 @@ from zlib import crc32
 from archiver.extract.fingerprint import fingerprint
 from archiver.model.crawl_log import Trap
 from archiver.settings.fetching import FetchSettings
+from spiders.scope.guesses import GuessBudget
 
 T = TypeVar("T")
 
@@ -110,10 +111,12 @@ class TrapDetector:
         #: What the last page seen looked like, if it looked like part of a trap.
         self.trap: Trap | None = None
         self._settings = settings
-        self._state = _TrapState(**state or {})
+        saved = dict(state or {})
+        self.guesses = GuessBudget(**saved.pop("guesses", {}))
+        self._state = _TrapState(**saved)
 
     def state(self) -> dict[str, Any]:
-        return asdict(self._state)
+        return asdict(self._state) | {"guesses": asdict(self.guesses)}
 
     def refuses(self, url: str) -> Trap | None:
         """The trap that a page's URL belongs to, if any. Call it once, just before the fetch."""

@@ -12,6 +12,7 @@ from scrapy.exceptions import NotSupported
 from archiver.model.crawl_log import FetchFailure
 from archiver.urls import without_userinfo
 from spiders.fetch.client import HttpClient
+from spiders.fetch.pdf_links import PdfLinkReader
 from spiders.fetch.request import RequestTarget
 from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
 from spiders.fetch.session import Sessions, SiteSession
@@ -45,6 +46,7 @@ class HttpDownloadHandler:
         )
         self._settings, self._longest_body = settings.crawl, options.longest_body
         self._sessions = Sessions()
+        self._pdf_links = PdfLinkReader(settings.index)
         self._is_closed = False
 
     @classmethod
@@ -72,6 +74,10 @@ class HttpDownloadHandler:
             )
         if isinstance(fetch, FailedFetch):
             raise DownloadFailed(crawl_request, fetch)
+        previous = crawl_request.previous
+        is_changed = not previous or previous.capture.sha256 != fetch.measure.sha256
+        if is_changed and self._pdf_links.accepts(fetch):
+            fetch = await self._pdf_links.with_links(fetch)
         if headers:
             # Passwords are never stored.
             fetch = replace(fetch, request=_SECRET_LINE.sub(b"", fetch.request))
@@ -80,6 +86,7 @@ class HttpDownloadHandler:
     async def close(self) -> None:
         if not self._is_closed:
             self._is_closed = True
+            self._pdf_links.close()
             await self.client.close()
 
     async def _fetch(self, url: str, headers: HeaderList, request: CrawlRequest) -> Fetch:

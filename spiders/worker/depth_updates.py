@@ -9,7 +9,8 @@ from contextlib import closing
 
 from archiver.access.view import CaptureView
 from archiver.errors import Damaged, Missing
-from archiver.extract.parsing import MAX_SITEMAP_BYTES, may_link
+from archiver.extract.parsing import MAX_SITEMAP_BYTES
+from archiver.extract.resources import may_hold_links
 from archiver.model.capture import ScopeReason, Selection
 from archiver.model.rules import UNRESTRICTED
 from archiver.storage.storage import Storage
@@ -44,7 +45,7 @@ def _follow_again(
     selection = Selection(keys=(KeyRange.exactly(surt_key(entry.url)),), crawl=crawl)
     with closing(view.captures(selection, reverse=True)) as found:
         capture = next((capture for capture in found if capture.url == entry.url), None)
-    if capture and may_link(capture.mime) and (capture.size or 0) <= MAX_SITEMAP_BYTES:
+    if capture and may_hold_links(capture.mime) and (capture.size or 0) <= MAX_SITEMAP_BYTES:
         with view.open(capture) as response:
             head = response.head
             page = extractor.parse(b"".join(response.body()), head, entry.scope_state)

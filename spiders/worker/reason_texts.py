@@ -33,6 +33,7 @@ REASON_TEXTS: dict[str, str] = {
     Refusal.TOO_MANY_SITES: "Its registered domain had reached crawl.max_sites_per_domain.",
     Refusal.TOO_MANY_REDIRECTS: "More redirects than crawl.max_redirects lead to it.",
     Refusal.LINK_OF_TRAP: "Only pages that look like a trap link to it.",
+    Refusal.WRONG_GUESSES: "It is only a guess, and too many guesses on its site were wrong.",
     Trap.LONG_URL: "It is longer than crawl.max_url_length.",
     Trap.REPEATED_SEGMENTS: "Its path repeats itself (crawl.max_segment_repeats).",
     Trap.CALENDAR: "It looks like a far page of an endless calendar.",

@@ -5,15 +5,16 @@ import zipfile
 import zlib
 
 
-def pdf(text, title="", *, repeats=1):
+def pdf(text, title="", *, repeats=1, links=()):
     """One page. Drawing the text millions of times makes a small file that takes minutes."""
     drawing = b"BT /F 12 Tf 20 100 Td (%s) Tj ET\n" % text.encode("cp1252")
     stream = zlib.compress(drawing * repeats, 1)
+    actions = (b"<</Subtype/Link/Rect[0 0 9 9]/A<</S/URI/URI(%s)>>>>" % x.encode() for x in links)
     objects = [
         b"<</Type/Catalog/Pages 2 0 R>>",
         b"<</Type/Pages/Kids[3 0 R]/Count 1>>",
         b"<</Type/Page/Parent 2 0 R/MediaBox[0 0 900 200]/Contents 4 0 R"
-        b"/Resources<</Font<</F 5 0 R>>>>>>",
+        b"/Resources<</Font<</F 5 0 R>>>>/Annots[%s]>>" % b"".join(actions),
         b"<</Length %d/Filter/FlateDecode>>stream\n%s\nendstream" % (len(stream), stream),
         b"<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>",
         b"<</Title(%s)>>" % title.encode("latin-1"),
