@@ -47,7 +47,7 @@ class MarkupScan:
         #: Names, in lower case, and contents.
         self.meta: list[tuple[str, str]] = []
         self.scripts = self.images = self.images_without_alt = 0
-        for name, (attributes, has_data), start, end in tags.scan(html):
+        for name, attributes, start, end, has_data in tags.scan(html):
             if name == b"a" or name == b"area":
                 text = _anchor_text(html, start, name, attributes) if anchors else ""
                 self._anchor(attributes, text)
@@ -93,9 +93,10 @@ class MarkupScan:
             self.meta.append((key, content))
             if key == "refresh":
                 return of_refresh(content)
-            names = (key, get("property", "").lower(), get("itemprop", "").lower())
-            is_media = not _MEDIA_META.isdisjoint(names) and ("/" in content or "." in content)
-            return Link(content, LinkKind.EMBED) if is_media else None
+            other = get("property") or get("itemprop")
+            is_media = key in _MEDIA_META or (other and other.lower() in _MEDIA_META)
+            is_url = is_media and ("/" in content or "." in content)
+            return Link(content, LinkKind.EMBED) if is_url else None
         if name == b"html":
             self.language = self.language or get("lang") or get("xml:lang")
         elif name == b"base" and self.base is None:

@@ -9,15 +9,14 @@ from archiver.extract.markup import MarkupScan
 from archiver.extract.parsing import ParsedBody, Script, StyleSheet, may_link
 
 _SPACE = rb"(?:\xef\xbb\xbf)?\s*+"
-_TAG_FIRST = re.compile(_SPACE + rb"<(?!\?xml|!--|(?:\w+:)?MPD|xsl:)")
+#: The common case, which needs no other test.
+_HTML = re.compile(_SPACE + rb"(?:<\?xml[^>]*+>\s*+)?<(?:!(?i:doctype) html|html)")
 _PLAYLIST = re.compile(_SPACE + rb"#EXTM3U")
 _XML_ROOT = re.compile(
     _SPACE + rb"(?:\s++|<\?[^>]*+>|<!--(?:[^-]++|-(?!->))*+-->)*+<(?:\w++:)?(\w++)"
 )
 #: With the prefixes by which some APIs keep it from being run as a script.
-_JSON = re.compile(
-    _SPACE + rb"""(?:\)\]\}',?|for ?\(;;\);|while ?\(1\);)?\s*+[{\[][\s{\[]*+\""""
-)
+_JSON = re.compile(_SPACE + rb"""(?:\)\]\}',?|for ?\(;;\);|while ?\(1\);)?\s*+[{\[][\s{\[]*+\"""")
 _JSONP = re.compile(_SPACE + rb"""(?:/\*\*/\s*+)?[\w$.]++\([\s\[]*+\{\s*+\"""")
 _COMMENTS = _SPACE + rb"(?:\s++|/\*(?:[^*]++|\*(?!/))*+\*/)*+"
 _CSS = re.compile(
@@ -85,7 +84,7 @@ def parse_resource(
 
     Only an embed is taken for code against its label, since a page may start with any text.
     """
-    if _TAG_FIRST.match(body):
+    if _HTML.match(body):
         return None
     start = body[:_START_BYTES]
     if root := _XML_ROOT.match(start):

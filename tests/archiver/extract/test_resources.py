@@ -23,32 +23,88 @@ def paths(body):
     ("mime", "body", "expected"),
     [
         (HTML, '<img data-lazy-srcset="a.jpg 1x, b.jpg 2x">', ["embed /d/a.jpg", "embed /d/b.jpg"]),
-        (HTML, '<img DATA-Full-Src="a.jpg" data-zoom-image=/i/7>', ["guess /d/a.jpg", "guess /i/7"]),
-        (HTML, '<div data-bg="url(a.png)"><p data-x="b.webp?w=2">', ["embed /d/a.png", "guess /d/b.webp?w=2"]),
-        (HTML, '<div data-href="a.html"><tr data-url="/b">', ["guessed-link /d/a.html", "guessed-link /b"]),
-        (HTML, '<li data-href="news/12"><li data-link="?p=2">', ["guessed-link /d/news/12", "guessed-link /d/file?p=2"]),
+        (
+            HTML,
+            '<img DATA-Full-Src="a.jpg" data-zoom-image=/i/7>',
+            ["guess /d/a.jpg", "guess /i/7"],
+        ),
+        (
+            HTML,
+            '<div data-bg="url(a.png)"><p data-x="b.webp?w=2">',
+            ["embed /d/a.png", "guess /d/b.webp?w=2"],
+        ),
+        (
+            HTML,
+            '<div data-href="a.html"><tr data-url="/b">',
+            ["guessed-link /d/a.html", "guessed-link /b"],
+        ),
+        (
+            HTML,
+            '<li data-href="news/12"><li data-link="?p=2">',
+            ["guessed-link /d/news/12", "guessed-link /d/file?p=2"],
+        ),
         (HTML, """<video data-setup='{"src":"\\/v.m3u8"}'>""", ["guess /v.m3u8"]),
-        (HTML, '<p data-date="1/2/2020" data-target=".nav" data-type="text/html" data-v="1.2">', []),
+        (
+            HTML,
+            '<p data-date="1/2/2020" data-target=".nav" data-type="text/html" data-v="1.2">',
+            [],
+        ),
         (HTML, '<p data-url="/a/{{id}}" data-delete-url="/rm/1" data-href="mailto:a@a.pt">', []),
-        (HTML, '<meta property="og:image" content="/a"><meta name=twitter:image content=b.png>', ["embed /a", "embed /d/b.png"]),
-        (HTML, '<meta name=x property=og:video content=/v><meta property=og:image:width content=1.5>', ["embed /v"]),
+        (
+            HTML,
+            '<meta property="og:image" content="/a"><meta name=twitter:image content=b.png>',
+            ["embed /a", "embed /d/b.png"],
+        ),
+        (
+            HTML,
+            "<meta name=x property=og:video content=/v><meta property=og:image:width content=1.5>",
+            ["embed /v"],
+        ),
         (HTML, '<script type=application/ld+json>{"@id":"/x","logo":"/l"}</script>', ["guess /l"]),
-        (HTML, "<script>fetch('/a');$.get('/b');map.get('c');fetch('/d',{method:'POST'})</script>", ["guess /a", "guess /b"]),
-        (JSON, '{"a":[{"url":"\\/n\\/1","pic":"i/\\u00e9.png"}],"t":"and/or","v":"1.2"}', ["guessed-link /n/1", "guess /d/i/%C3%A9.png"]),
-        (JSON, '{"html":"<img src=\\"/a.png\\">","next":"http://a.pt/2","cut":"/thr', ["guess /a.png", "guessed-link /2"]),
+        (
+            HTML,
+            "<script>fetch('/a');$.get('/b');map.get('c');fetch('/d',{method:'POST'})</script>",
+            ["guess /a", "guess /b"],
+        ),
+        (
+            JSON,
+            '{"a":[{"url":"\\/n\\/1","pic":"i/\\u00e9.png"}],"t":"and/or","v":"1.2"}',
+            ["guessed-link /n/1", "guess /d/i/%C3%A9.png"],
+        ),
+        (
+            JSON,
+            '{"html":"<img src=\\"/a.png\\">","next":"http://a.pt/2","cut":"/thr',
+            ["guess /a.png", "guessed-link /2"],
+        ),
         (JSON, '{"$schema":"http://s.org/1","self":"http://a.pt/wp-json/wp/v2/posts/1"}', []),
         (HTML, ')]}\'\n[ "/a.png"]', ["guess /a.png"]),
         ("text/javascript", 'cb({"url":"/a"})', ["guessed-link /a"]),
         (HTML, "/* c */ body, a:hover { background: url(a.png) }", ["embed /d/a.png"]),
         ("text/plain", '@import "a.css";', ["embed /d/a.css"]),
-        (HTML, "(function(){ i.src = '/a.png'; x = '<a href=\"' + u + '\">' })()", ["guess /a.png"]),
+        (
+            HTML,
+            "(function(){ i.src = '/a.png'; x = '<a href=\"' + u + '\">' })()",
+            ["guess /a.png"],
+        ),
         (HTML, "import x from './m.js'", ["embed /d/m.js"]),
         (HTML, "Warning: no file <a href=/a>", ["link /a"]),
-        ("text/xml", '<?xml version="1.0"?><?xml-stylesheet type="text/xsl" href="s.xsl"?><a/>', ["embed /d/s.xsl"]),
-        ("text/xml", "<?xml-stylesheet href='s.css'?><rss><link>/a</link>", ["embed /d/s.css", "link /a"]),
-        ("text/xsl", '<xsl:stylesheet><xsl:import href="b.xsl"/><img src="a.png"/><img src="{@x}"/>', ["embed /d/b.xsl", "guess /d/a.png"]),
+        (
+            "text/xml",
+            '<?xml version="1.0"?><?xml-stylesheet type="text/xsl" href="s.xsl"?><a/>',
+            ["embed /d/s.xsl"],
+        ),
+        (
+            "text/xml",
+            "<?xml-stylesheet href='s.css'?><rss><link>/a</link>",
+            ["embed /d/s.css", "link /a"],
+        ),
+        (
+            "text/xsl",
+            '<xsl:stylesheet><xsl:import href="b.xsl"/><img src="a.png"/><img src="{@x}"/>',
+            ["embed /d/b.xsl", "guess /d/a.png"],
+        ),
     ],
-)  # fmt: skip
+)
 def test_links(mime, body, expected):
     assert sorted(found(body, mime)) == sorted(expected)
 
@@ -86,13 +142,28 @@ def mpd(inside, attributes='mediaPresentationDuration="PT0H0M5.0S"'):
 @pytest.mark.parametrize(
     ("inside", "expected"),
     [
-        ('<SegmentTemplate initialization="$RepresentationID$" media="$Bandwidth$-$Number%02d$" duration="20" timescale="10"/>', "hi 2-01 2-02 2-03"),
-        ('<SegmentTemplate media="$Time$"><SegmentTimeline><S t="1" d="1" r="1"/><S d="1" r="-1"/></SegmentTimeline></SegmentTemplate>', "1 2 3 4"),
-        ('<BaseURL>v/</BaseURL><SegmentList><Initialization sourceURL="i"/><SegmentURL media="a"/></SegmentList>', "v/i v/a"),
-        ('<BaseURL>all.mp4</BaseURL><SegmentBase><Initialization range="0-9"/></SegmentBase>', "all.mp4"),
+        (
+            '<SegmentTemplate initialization="$RepresentationID$" '
+            'media="$Bandwidth$-$Number%02d$" duration="20" timescale="10"/>',
+            "hi 2-01 2-02 2-03",
+        ),
+        (
+            '<SegmentTemplate media="$Time$"><SegmentTimeline><S t="1" d="1" r="1"/>'
+            '<S d="1" r="-1"/></SegmentTimeline></SegmentTemplate>',
+            "1 2 3 4",
+        ),
+        (
+            '<BaseURL>v/</BaseURL><SegmentList><Initialization sourceURL="i"/>'
+            '<SegmentURL media="a"/></SegmentList>',
+            "v/i v/a",
+        ),
+        (
+            '<BaseURL>all.mp4</BaseURL><SegmentBase><Initialization range="0-9"/></SegmentBase>',
+            "all.mp4",
+        ),
         ('<SegmentTemplate media="$Number$" duration="x"/>', ""),
     ],
-)  # fmt: skip
+)
 def test_a_dash_manifest_gives_one_representation(inside, expected):
     assert paths(mpd(inside)) == expected.split()
 
@@ -108,6 +179,8 @@ def test_a_dash_manifest_is_bounded():
 PIECES = ['"', "\\", "\\ud800", ":", "/a", "<", ">", "\n", "{$a}", "#EXT-X-STREAM-INF:", "=", "é"]
 
 
-@given(st.sampled_from(['{"', "#EXTM3U\n", "<MPD", "<p data-x='{"]), st.lists(st.sampled_from(PIECES)))
+@given(
+    st.sampled_from(['{"', "#EXTM3U\n", "<MPD", "<p data-x='{"]), st.lists(st.sampled_from(PIECES))
+)
 def test_a_malformed_body_gives_only_web_addresses(start, pieces):
     assert all(x.split(" ")[1].startswith(("/", "http")) for x in found(start + "".join(pieces)))
