@@ -7,8 +7,8 @@ import numpy as np
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.harness import Bench, Figure
-from spiders.recrawl.planner import RECENT_CHECKS, ChangeHistory, select_pages
-from spiders.recrawl.rates import CheckIntervals
+from spiders.recrawl.planner import RECENT_CHECKS, PageBatch, select_pages
+from spiders.recrawl.rates import CheckIntervals, estimate_rates
 
 RUNS_A_DAY = 6
 
@@ -47,13 +47,14 @@ def _visits(policy: Policy, changes: list[np.ndarray], days: int) -> list[list[f
     gaps, changed = np.zeros((count, RECENT_CHECKS)), np.zeros((count, RECENT_CHECKS), bool)
     for now in np.arange(1, days * RUNS_A_DAY) / RUNS_A_DAY:
         known = gaps > 0
-        history = ChangeHistory(
-            intervals=CheckIntervals(np.nonzero(known)[0], gaps[known], changed[known]),
-            prior_rates=np.full(count, 1 / 30),
+        intervals = CheckIntervals(np.nonzero(known)[0], gaps[known], changed[known])
+        batch = PageBatch(
+            rates=estimate_rates(intervals, np.full(count, 1 / 30)),
+            weights=np.ones(count),
             waited=now - np.array([times[-1] for times in visits]),
             misses=np.zeros(count, int),
         )
-        for page in select_pages(history, settings).pages:
+        for page in select_pages([batch], settings).pages:
             before, after = np.searchsorted(changes[page], [visits[page][-1], now])
             slot = len(visits[page]) % RECENT_CHECKS
             gaps[page, slot], changed[page, slot] = now - visits[page][-1], after > before

@@ -1,9 +1,12 @@
 """Finds the captures where a page changed. A new clock or token alone is not a change."""
 
+import heapq
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,48 +32,71 @@ _MAX_TEXT_BYTES = 5_000_000
 FingerprintTable = NDArray[np.uint64]
 
 
-def intervals(storage: Storage, history: CaptureHistory) -> CheckIntervals:
-    page, day, content = map(np.array, (history.page, history.day, history.content))
-    later = np.flatnonzero(page[1:] == page[:-1]) + 1
-    differing = later[content[later] != content[later - 1]]
-    if len(differing):
-        texts = _fingerprints(storage, history, np.union1d(differing, differing - 1))
-        row = np.searchsorted(texts[:-1, 0], content)
-        content = np.where(texts[row, 0] == content, texts[row, 1], content)
-    return CheckIntervals(
-        page[later], day[later] - day[later - 1], content[later] != content[later - 1]
-    )
+class _UnreadContent(NamedTuple):
+    day: float
+    url: str
+    content: int
 
 
-def _fingerprints(
-    storage: Storage, history: CaptureHistory, captures: NDArray[np.intp]
-) -> FingerprintTable:
-    """The fingerprint cache, with the contents of these captures added."""
+def fingerprints(storage: Storage, histories: Iterable[CaptureHistory]) -> list[FingerprintTable]:
+    """The cached fingerprints, and those of the latest changes that the cache lacked."""
     cached = _load(storage.root / CACHE)
-    numbers, first = np.unique(np.array(history.content)[captures], return_index=True)
-    unread = captures[first[~np.isin(numbers, cached[:, 0])]]
-    latest = unread[np.argsort(-np.array(history.day)[unread])[:_MAX_READ]]
-    if len(latest):
-        view = CaptureView(storage, UNRESTRICTED)
-        rows = [
-            (history.content[index], _text_fingerprint(view, history, index)) for index in latest
-        ]
-        cached = np.concatenate([cached, np.array(rows, np.uint64)])
-        cached = cached[np.argsort(cached[:, 0])]
-        _save(storage.root / CACHE, cached)
-    return cached
+    latest: list[_UnreadContent] = []
+    for history in histories:
+        unread = {each.content: each for each in (*_unread(history, cached), *latest)}
+        latest = heapq.nlargest(_MAX_READ, unread.values())
+    if not latest:
+        return [cached]
+    view = CaptureView(storage, UNRESTRICTED)
+    added = np.array(
+        sorted((each.content, _text_fingerprint(view, each)) for each in latest), np.uint64
+    )
+    _save(storage.root / CACHE, cached, added)
+    return [cached, added]
 
 
-def _text_fingerprint(view: CaptureView, history: CaptureHistory, index: int) -> int:
+def intervals(history: CaptureHistory, tables: Iterable[FingerprintTable]) -> CheckIntervals:
+    page, day, content = map(np.array, (history.page, history.day, history.content))
+    text = content.copy()
+    for table in tables:
+        is_listed, rows = _find(table, content)
+        text[is_listed] = table[rows, 1]
+    later = np.flatnonzero(page[1:] == page[:-1]) + 1
+    return CheckIntervals(page[later], day[later] - day[later - 1], text[later] != text[later - 1])
+
+
+def _unread(history: CaptureHistory, cached: FingerprintTable) -> list[_UnreadContent]:
+    """The first capture of each content that differs from the one before or after it."""
+    page, content = np.array(history.page), np.array(history.content)
+    differing = np.flatnonzero((page[1:] == page[:-1]) & (content[1:] != content[:-1]))
+    captures = np.union1d(differing, differing + 1)
+    numbers, first = np.unique(content[captures], return_index=True)
+    return [
+        _UnreadContent(history.day[at], history.known[history.page[at]].url, history.content[at])
+        for at in captures[first[~_find(cached, numbers)[0]]]
+    ]
+
+
+def _find(
+    table: FingerprintTable, contents: NDArray[np.uint64]
+) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """Which of the contents the table has, and their rows."""
+    rows = np.searchsorted(table[:, 0], contents)
+    is_listed = rows < len(table)
+    is_listed[is_listed] = table[rows[is_listed], 0] == contents[is_listed]
+    return is_listed, rows[is_listed]
+
+
+def _text_fingerprint(view: CaptureView, unread: _UnreadContent) -> int:
     """The fingerprint of a capture's text, or of its bytes if it has no readable text."""
-    number, url = history.content[index], history.known[history.page[index]].url
-    timestamp = to_timestamp(datetime.fromtimestamp(round(history.day[index] * DAY), UTC))
-    for capture in list(view.captures(Selection.typed(url, since=timestamp, until=timestamp))):
-        if capture.sha256 and digest_prefix(capture.sha256) == number:
+    timestamp = to_timestamp(datetime.fromtimestamp(round(unread.day * DAY), UTC))
+    selection = Selection.typed(unread.url, since=timestamp, until=timestamp)
+    for capture in list(view.captures(selection)):
+        if capture.sha256 and digest_prefix(capture.sha256) == unread.content:
             with suppress(Damaged, Missing, NotArchived):
                 text = _text(view, capture)
-                return digest_prefix(fingerprint(text)) if text else number
-    return number
+                return digest_prefix(fingerprint(text)) if text else unread.content
+    return unread.content
 
 
 def _text(view: CaptureView, capture: Capture) -> str:
@@ -82,15 +108,22 @@ def _text(view: CaptureView, capture: Capture) -> str:
 
 def _load(path: Path) -> FingerprintTable:
     try:
-        return np.load(path).astype(np.uint64).reshape(-1, 2)  # type: ignore[no-any-return]
+        return np.load(path, mmap_mode="r").view(np.uint64).reshape(-1, 2)  # type: ignore[no-any-return]
     except (OSError, ValueError, EOFError):
         return np.zeros((0, 2), np.uint64)
 
 
-def _save(path: Path, table: FingerprintTable) -> None:
+def _save(path: Path, cached: FingerprintTable, added: FingerprintTable) -> None:
+    header = {"descr": added.dtype.str, "fortran_order": False}
+    between = np.split(cached, np.searchsorted(cached[:, 0], added[:, 0]))
     # It only saves time, so a folder that cannot be written must not stop a refresh.
     with suppress(OSError):
         path.parent.mkdir(exist_ok=True)
         temporary = path.with_name(f"{os.getpid()}-{path.name}")
-        np.save(temporary, table)
+        with temporary.open("wb") as file:
+            shape = (len(cached) + len(added), 2)
+            np.lib.format.write_array_header_1_0(file, header | {"shape": shape})
+            for before, row in zip(between[:-1], added, strict=True):
+                file.writelines((before.data, row.data))
+            file.write(between[-1].data)
         temporary.replace(path)

@@ -1,4 +1,4 @@
-"""Reads each URL's capture history from the catalog into arrays."""
+"""Reads each URL's capture history from the catalog into arrays, a batch of URLs at a time."""
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +24,8 @@ _INCONCLUSIVE_REASONS = inconclusive.REASONS | {
     Refusal.ROBOTS_UNREACHABLE,
     FetchFailure.SERVER_ERROR,
 }
+#: A batch ends at this many URLs and captures together.
+BATCH_SIZE = 50_000
 _PAGE_TYPES = ("text/html", "application/xhtml+xml")
 
 
@@ -45,7 +47,7 @@ class KnownUrl(NamedTuple):
 
 @dataclass(slots=True)
 class CaptureHistory:
-    """The known URLs, and their recent good captures in order of URL and time."""
+    """Some known URLs, and their recent good captures in order of URL and time."""
 
     known: list[KnownUrl] = field(default_factory=list)
     #: For each capture: its URL's number, its time in days, and the start of its `sha256`.
@@ -54,14 +56,20 @@ class CaptureHistory:
     content: "array[int]" = field(default_factory=lambda: array("Q"))
 
 
-def read_history(catalog: Catalog, keys: Sequence[KeyRange] | None = None) -> CaptureHistory:
+def read_history(
+    catalog: Catalog, keys: Sequence[KeyRange] | None = None
+) -> Iterator[CaptureHistory]:
     """The history of all URLs that a refresh may choose, or of those in disjoint `keys`."""
     found = CaptureHistory()
     with catalog.read() as connection:
         for part in (None,) if keys is None else keys:
             for url, checks in _by_url(history.checks(connection, part)):
                 _add(found, url, checks)
-    return found
+                if len(found.known) + len(found.page) >= BATCH_SIZE:
+                    yield found
+                    found = CaptureHistory()
+    if found.known:
+        yield found
 
 
 def to_day(timestamp: str) -> float:

@@ -13,13 +13,14 @@ from archiver.model.capture import Selection
 from archiver.model.rules import UNRESTRICTED
 from archiver.settings import Settings
 from archiver.settings.refreshing import Policy
+from archiver.spill import SpilledList
 from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, Match, join_ranges, key_ranges, surt_key
 from spiders.recrawl import changes
 from spiders.recrawl.history import CaptureHistory, KnownUrl, read_history, to_day
-from spiders.recrawl.planner import ChangeHistory, select_pages
+from spiders.recrawl.planner import PageBatch, PageSelection, select_pages
 from spiders.recrawl.policies import PolicyForecast
-from spiders.recrawl.rates import Numbers
+from spiders.recrawl.rates import estimate_rates
 from spiders.seeds.lists import Seed
 from spiders.seeds.passwords import SiteCredential, on_other_sites
 
@@ -57,31 +58,42 @@ def plan_refresh(
 ) -> RefreshPlan:
     """Plan by the `refresh` settings. `sites` limits the plan to those hosts or folders."""
     refresh = settings.refresh
-    history = read_history(
-        storage.catalog, None if sites is None else _keys(storage, sites, report)
-    )
-    if not history.known:
+    keys = None if sites is None else _keys(storage, sites, report)
+    histories = SpilledList(read_history(storage.catalog, keys), in_memory=1)
+    if not histories:
         where = "The archive holds" if sites is None else "Those sites have"
         raise NotArchived(f"{where} no URL to refresh yet. Crawl first: archiver crawl URL")
     simulated = settings.crawl.simulated_date
     today = to_day(dates.parse_period(simulated).first if simulated else dates.now())
-    change_history = ChangeHistory(
-        intervals=changes.intervals(storage, history),
-        prior_rates=np.array([known.prior_rate for known in history.known]),
-        waited=today - np.array([to_day(known.last_requested) for known in history.known]),
-        misses=np.array([known.misses for known in history.known]),
-        weights=_ranks(storage, settings, history) ** refresh.importance
-        if refresh.importance
-        else 1.0,
-    )
-    selection = select_pages(change_history, refresh)
-    figures = np.column_stack([selection.rates, selection.visits, selection.due])
-    visits = [
-        PlannedFetch(history.known[page], *figures[page].tolist()) for page in selection.pages
+    fingerprints = changes.fingerprints(storage, histories)
+    ranks = _ranks(storage, settings) if refresh.importance else {}
+    batches, count = SpilledList[PageBatch](in_memory=1), 0
+    for history in histories:
+        known = history.known
+        priors = np.array([each.prior_rate for each in known])
+        # A page that is not yet indexed counts as an average one.
+        rank = [ranks.get(surt_key(each.url), 1.0) if refresh.importance else 1.0 for each in known]
+        batch = PageBatch(
+            rates=estimate_rates(changes.intervals(history, fingerprints), priors),
+            waited=today - np.array([to_day(each.last_requested) for each in known]),
+            misses=np.array([each.misses for each in known]),
+            weights=np.array(rank) ** refresh.importance,
+        )
+        batches.append(batch)
+        count += len(known)
+    selection = select_pages(batches, refresh)
+    visits = _planned(histories, selection)
+    return RefreshPlan(refresh.policy, refresh.every, count, visits, selection.forecast)
+
+
+def _planned(histories: Iterable[CaptureHistory], selection: PageSelection) -> list[PlannedFetch]:
+    chosen = set(selection.pages.tolist())
+    every_url = enumerate(known for history in histories for known in history.known)
+    urls = {page: known for page, known in every_url if page in chosen}
+    figures = np.column_stack([selection.rates, selection.visits, selection.due]).tolist()
+    return [
+        PlannedFetch(urls[page], *row) for page, row in zip(selection.pages, figures, strict=True)
     ]
-    return RefreshPlan(
-        refresh.policy, refresh.every, len(history.known), visits, selection.forecast
-    )
 
 
 def seeds_without_password(catalog: Catalog, given: Iterable[SiteCredential]) -> list[str]:
@@ -111,13 +123,12 @@ def _keys(
     return join_ranges(ranges)
 
 
-def _ranks(storage: Storage, settings: Settings, history: CaptureHistory) -> Numbers:
-    """Each URL's PageRank, with 1 for an average page and for one that is not yet indexed."""
+def _ranks(storage: Storage, settings: Settings) -> dict[str, float]:
+    """The PageRank of each URL key, with 1 for an average page."""
     from archiver.tables import Table, Tables
     from archiver.tables.graph import page_graph, pagerank
 
     tables = Tables(storage, settings.tables)
     with tables.connect(tables=[Table.CAPTURES, Table.LINKS]) as connection:
         graph = page_graph(connection, by="surtkey")
-    ranks = dict(zip(graph.names, pagerank(graph) * len(graph.names), strict=True))
-    return np.array([ranks.get(surt_key(known.url), 1.0) for known in history.known])
+    return dict(zip(graph.names, pagerank(graph) * len(graph.names), strict=True))

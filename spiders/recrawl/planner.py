@@ -1,5 +1,9 @@
-"""Selects the pages of one refresh. It uses only numbers, so it can be simulated."""
+"""Selects the pages of one refresh. It uses only numbers, so it can be simulated.
 
+Pages come in batches, which are read many times over. Memory holds one batch and the chosen pages.
+"""
+
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +12,7 @@ from numpy.typing import NDArray
 from archiver.model.dates import parse_duration
 from archiver.settings.refreshing import RefreshSettings
 from spiders.recrawl.policies import PolicyForecast, forecast, share_visits
-from spiders.recrawl.rates import CheckIntervals, Numbers, estimate_rates
+from spiders.recrawl.rates import Numbers
 
 DAY = 86400
 #: Only this many intervals of a page count, so that the estimate follows a change of rate.
@@ -18,24 +22,23 @@ _MAX_HALVINGS = 10
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ChangeHistory:
-    """What is known of each page. The arrays are in the order of the pages."""
+class PageBatch:
+    """What is known of some pages. The arrays are in the order of the pages."""
 
-    intervals: CheckIntervals
-    #: Changes a day, estimated from its media type and status alone.
-    prior_rates: Numbers
+    #: Changes a day.
+    rates: Numbers
     #: Days since it was last requested.
     waited: Numbers
     #: How many times in a row it was missing.
     misses: NDArray[np.integer]
-    weights: Numbers | float = 1.0
+    weights: Numbers
 
 
 @dataclass(frozen=True, slots=True)
 class PageSelection:
-    """The pages chosen for one refresh, with the rates and visits of all pages."""
+    """The pages chosen for one refresh, the most due first."""
 
-    #: The numbers of the pages to fetch, the most due first.
+    #: Their numbers, counted through all batches.
     pages: NDArray[np.integer]
     rates: Numbers
     visits: Numbers
@@ -45,25 +48,53 @@ class PageSelection:
     forecast: PolicyForecast | None
 
 
-def select_pages(history: ChangeHistory, settings: RefreshSettings) -> PageSelection:
-    rates = estimate_rates(history.intervals, history.prior_rates)
-    visits = _visits(history, rates, settings)
-    due = visits * np.maximum(history.waited, 1 / DAY)
-    pages = np.lexsort((-rates, -due))[: settings.budget]
-    is_live = history.misses == 0
-    expected = forecast(rates[is_live], visits[is_live]) if is_live.any() else None
-    return PageSelection(pages, rates, visits, due, expected)
-
-
-def _visits(history: ChangeHistory, rates: Numbers, settings: RefreshSettings) -> Numbers:
+def select_pages(batches: Iterable[PageBatch], settings: RefreshSettings) -> PageSelection:
+    count = sum(len(batch.rates) for batch in batches)
     runs_a_day = DAY / parse_duration(settings.every)
-    total = min(settings.budget, len(rates)) * runs_a_day
-    bounds = settings.floor * total / len(rates), runs_a_day
-    weights = np.broadcast_to(history.weights, rates.shape)
-    visits = share_visits(settings.policy, rates, total, weights, bounds)
-    if not (is_live := history.misses == 0).all():
-        visits *= 0.5 ** np.minimum(history.misses, _MAX_HALVINGS)
-        left = total - visits[~is_live].sum()
-        live_rates, live_weights = rates[is_live], weights[is_live]
-        visits[is_live] = share_visits(settings.policy, live_rates, left, live_weights, bounds)
-    return visits
+    total = min(settings.budget, count) * runs_a_day
+    bounds = settings.floor * total / count, runs_a_day
+
+    def all_pages() -> Iterator[tuple[Numbers, Numbers]]:
+        return ((batch.rates, batch.weights) for batch in batches)
+
+    def live_pages() -> Iterator[tuple[Numbers, Numbers]]:
+        return ((b.rates[b.misses == 0], b.weights[b.misses == 0]) for b in batches)
+
+    def halved(batch: PageBatch) -> Numbers:
+        share: Numbers = 0.5 ** np.minimum(batch.misses, _MAX_HALVINGS)
+        return among_all(batch.rates, batch.weights) * share
+
+    among_live = among_all = share_visits(settings.policy, all_pages, total, bounds)
+    if any(batch.misses.any() for batch in batches):
+        left = total - sum(halved(batch)[batch.misses > 0].sum() for batch in batches)
+        among_live = share_visits(settings.policy, live_pages, left, bounds)
+
+    def figures() -> Iterator[Numbers]:
+        first = 0
+        for batch in batches:
+            live_visits = among_live(batch.rates, batch.weights)
+            visits = np.where(batch.misses == 0, live_visits, halved(batch))
+            due = visits * np.maximum(batch.waited, 1 / DAY)
+            yield np.stack([first + np.arange(len(due)), batch.rates, visits, due])
+            first += len(due)
+
+    pages, rates, visits, due = _most_due(figures(), settings.budget)
+    expected = forecast((rates, among_live(rates, weights)) for rates, weights in live_pages())
+    return PageSelection(pages.astype(np.int64), rates, visits, due, expected)
+
+
+def _most_due(figures: Iterable[Numbers], budget: int) -> Numbers:
+    """The columns of the most due pages. The rows are page, rate, visits and due."""
+
+    def best(parts: list[Numbers]) -> Numbers:
+        joined = np.hstack(parts)
+        return joined[:, np.lexsort((-joined[1], -joined[3]))[:budget]]
+
+    held: list[Numbers] = []
+    count = 0
+    for part in figures:
+        held.append(part)
+        # Sorting after each batch would cost the budget's size each time.
+        if (count := count + part.shape[1]) > 2 * budget:
+            held, count = [best(held)], budget
+    return best(held)

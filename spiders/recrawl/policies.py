@@ -4,7 +4,7 @@ A page changes `rate` times a day and gets `visits` a day, evenly spaced. Their 
 number of changes between two visits.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,46 +28,56 @@ class PolicyForecast:
     versions: float
 
 
-def forecast(rates: Numbers, visits: Numbers) -> PolicyForecast:
-    is_visited = visits > 0
-    rates, seen = rates[is_visited], visits[is_visited]
-    r = rates / seen
-    caught = -np.expm1(-r)
-    # For a tiny r the formula cancels to noise, and its series does not.
-    staleness = np.where(r < 1e-3, r / 6, 0.5 - 1 / r + caught / r**2)
-    return PolicyForecast(
-        freshness=float(np.sum(caught / r) / len(visits)),
-        age=float(np.mean(staleness / seen)) if is_visited.all() else np.inf,
-        versions=float(np.sum(seen * caught)),
-    )
+def forecast(batches: Iterable[tuple[Numbers, Numbers]]) -> PolicyForecast | None:
+    """From batches of rates and visits. None if there are no pages."""
+    count, freshness, age, versions = 0, 0.0, 0.0, 0.0
+    for rates, visits in batches:
+        is_visited = visits > 0
+        seen = visits[is_visited]
+        r = rates[is_visited] / seen
+        caught = -np.expm1(-r)
+        # For a tiny r the formula cancels to noise, and its series does not.
+        staleness = np.where(r < 1e-3, r / 6, 0.5 - 1 / r + caught / r**2)
+        count += len(visits)
+        freshness += float(np.sum(caught / r))
+        age += float(np.sum(staleness / seen)) if is_visited.all() else np.inf
+        versions += float(np.sum(seen * caught))
+    return PolicyForecast(freshness / count, age / count, versions) if count else None
 
 
 def share_visits(
     policy: Policy,
-    rates: Numbers,
+    batches: Callable[[], Iterable[tuple[Numbers, Numbers]]],
     total: float,
-    weights: Numbers | float = 1.0,
     bounds: tuple[float, float] = (0, np.inf),
-) -> Numbers:
-    """Visits a day for each page, within `bounds`, that add up to `total` if they can.
+) -> Callable[[Numbers, Numbers], Numbers]:
+    """The function from pages' rates and weights to their visits a day.
 
-    At the optimum, one more visit has the same marginal gain at every page. That gain is found by
-    bisection.
+    The visits are within `bounds`. Over the rates and weights that `batches` gives, they add up to
+    `total` if they can. At the optimum, one more visit has the same marginal gain at every page.
+    That gain is found by bisection.
     """
     demand = _DEMANDS[policy]
 
-    def visits_at(gain: float) -> Numbers:
-        return np.clip(demand(rates, np.full_like(rates, gain) / weights), *bounds)
+    def visits_at(gain: float, rates: Numbers, weights: Numbers) -> Numbers:
+        return np.clip(demand(rates, gain / weights), *bounds)
+
+    def total_at(gain: float) -> float:
+        return sum(float(visits_at(gain, *batch).sum()) for batch in batches())
 
     low, high = 1 / _HUGE, _HUGE
     for _ in range(_STEPS):
         middle = (low * high) ** 0.5
-        low, high = (middle, high) if visits_at(middle).sum() > total else (low, middle)
+        low, high = (middle, high) if total_at(middle) > total else (low, middle)
     # Pages with the same rate may all drop to no visits at one gain, so the sum jumps there.
-    fewer, more = visits_at(high), visits_at(low)
-    gap = more.sum() - fewer.sum()
-    part = np.clip((total - fewer.sum()) / gap, 0, 1) if gap > 0 else 0
-    return fewer + (more - fewer) * part
+    least, most = total_at(high), total_at(low)
+    part = np.clip((total - least) / (most - least), 0, 1) if most > least else 0
+
+    def visits(rates: Numbers, weights: Numbers) -> Numbers:
+        fewer, more = visits_at(high, rates, weights), visits_at(low, rates, weights)
+        return fewer + (more - fewer) * part
+
+    return visits
 
 
 def _freshness_gain(r: Numbers) -> Numbers:

@@ -57,6 +57,24 @@ def test_rates_come_from_imported_captures_and_clocks_do_not_count(make_archive,
     assert planned(archive)["http://a.pt/clock"].changes_a_day == rates["clock"]
 
 
+def test_a_plan_made_in_batches_is_the_same_and_reads_the_latest_changes_first(
+    make_archive, monkeypatch
+):
+    archive = make_archive({"crawl.simulated_date": "2020-01-10"})
+    pages = history("http://a.pt/news", news) + history("http://b.pt/clock", clock)
+    add_pages(archive, "old", [*pages, Page("http://c.pt/", "Olá")])
+    whole = planned(archive)
+    (archive.root / CACHE).unlink()
+    monkeypatch.setattr("spiders.recrawl.history.BATCH_SIZE", 1)
+    monkeypatch.setattr("spiders.recrawl.changes._MAX_READ", 6)
+    # Each plan adds three more days to the cache.
+    first, second, third = (planned(archive) for _ in range(3))
+    rates = [plan["http://b.pt/clock"].changes_a_day for plan in (first, second)]
+    # Five of seven checks, and then two, seem to see a change.
+    assert rates == pytest.approx([1.099, 0.310], abs=0.001)
+    assert third == whole == planned(archive)
+
+
 def test_a_list_narrows_the_plan_to_its_sites_and_folders(archive, capsys):
     urls = ["http://a.pt/", "https://www.a.pt/x", "http://b.pt/news/1", "http://b.pt/shop"]
     add_pages(archive, "old", [Page(url, "Olá") for url in [*urls, "http://sub.a.pt/"]])

@@ -5,11 +5,16 @@ import pytest
 
 from archiver.settings.refreshing import Policy, RefreshSettings
 from benchmarks.revisits import simulate
-from spiders.recrawl.planner import ChangeHistory, select_pages
+from spiders.recrawl.planner import PageBatch, select_pages
 from spiders.recrawl.policies import forecast, share_visits
 from spiders.recrawl.rates import CheckIntervals, estimate_rates
 
 FIVE_PAGES = np.arange(1.0, 6.0)
+
+
+def visits_of(policy, rates, total, weights=None, **options):
+    pages = rates, np.ones(len(rates)) if weights is None else weights
+    return share_visits(policy, lambda: [pages], total, **options)(*pages)
 
 
 @pytest.mark.parametrize(
@@ -22,8 +27,8 @@ FIVE_PAGES = np.arange(1.0, 6.0)
     ],
 )
 def test_five_pages_get_the_known_optimal_visits(policy, visits, freshness, age, versions):
-    shared = share_visits(Policy(policy), FIVE_PAGES, 5)
-    found = forecast(FIVE_PAGES, shared)
+    shared = visits_of(Policy(policy), FIVE_PAGES, 5)
+    found = forecast([(FIVE_PAGES[:2], shared[:2]), (FIVE_PAGES[2:], shared[2:])])
     assert list(shared) == pytest.approx(visits, abs=0.01)
     expected = pytest.approx((freshness, age, versions), abs=0.01)
     assert (found.freshness, found.age, found.versions) == expected
@@ -32,14 +37,14 @@ def test_five_pages_get_the_known_optimal_visits(policy, visits, freshness, age,
 @pytest.mark.parametrize("policy", Policy)
 @pytest.mark.parametrize("rates", [np.geomspace(1e-4, 1e5, 50), np.full(50, 1e4)])
 def test_the_whole_budget_is_shared_within_the_bounds(policy, rates):
-    visits = share_visits(policy, rates, 20, bounds=(0.04, 1))
+    visits = visits_of(policy, rates, 20, bounds=(0.04, 1))
     assert visits.sum() == pytest.approx(20)
     assert visits.min() >= 0.04 and visits.max() <= 1
 
 
 @pytest.mark.parametrize("policy", Policy)
 def test_an_important_page_gets_more_visits(policy):
-    visits = share_visits(policy, np.ones(2), 4, weights=np.array([1.0, 3.0]))
+    visits = visits_of(policy, np.ones(2), 4, weights=np.array([1.0, 3.0]))
     assert visits[1] > 1.3 * visits[0]
 
 
@@ -70,14 +75,26 @@ def test_the_prior_rate_falls_with_checks_that_see_no_change():
 
 @pytest.mark.parametrize("policy", Policy)
 def test_a_dead_url_is_requested_less_with_each_miss(policy):
-    nothing = CheckIntervals(np.zeros(0, int), np.zeros(0), np.zeros(0, bool))
+    ones = np.ones(4)
     for misses in np.arange(4), np.arange(1, 5):
-        history = ChangeHistory(
-            intervals=nothing, prior_rates=np.ones(4), waited=np.ones(4), misses=misses
-        )
-        choice = select_pages(history, RefreshSettings(policy=policy, budget=2))
-        assert list(choice.pages) == [0, 1]
+        batch = PageBatch(rates=ones, waited=ones, misses=misses, weights=ones)
+        choice = select_pages([batch], RefreshSettings(policy=policy, budget=4))
+        assert list(choice.pages) == [0, 1, 2, 3]
         assert choice.visits[1] == pytest.approx(2 * choice.visits[2]) and choice.visits[3] > 0
+
+
+@pytest.mark.parametrize("policy", Policy)
+def test_batches_give_the_same_plan_as_all_pages_at_once(policy):
+    random = np.random.default_rng(1)
+    columns = {name: random.lognormal(size=300) for name in ("rates", "waited", "weights")}
+    columns["misses"] = random.poisson(0.3, 300)
+    settings = RefreshSettings(policy=policy, budget=25)
+    whole = select_pages([PageBatch(**columns)], settings)
+    parts = [{name: all[n : n + 7] for name, all in columns.items()} for n in range(0, 300, 7)]
+    batched = select_pages([PageBatch(**part) for part in parts], settings)
+    assert list(batched.pages) == list(whole.pages) and len(whole.pages) == 25
+    assert batched.visits == pytest.approx(whole.visits)
+    assert batched.forecast.versions == pytest.approx(whole.forecast.versions)
 
 
 def test_in_simulation_each_policy_is_best_at_its_own_aim():
