@@ -1,6 +1,5 @@
 """Deciding whether a request that failed in replay is a loss, and why."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
@@ -11,10 +10,10 @@ from archiver.model.crawl_log import PASSING_STATUSES, FetchFailure, Refusal
 from archiver.model.progress import Exclusion
 from archiver.model.qa import MissingCause
 from archiver.settings import Settings
-from archiver.urls import KeyRange, key_ranges, surt_key
 from spiders.patch.history import CrawlHistory
 from spiders.qa.viewer import FailedRequest
 from spiders.robots.rules import RobotsRules, robots_url, rules_from
+from spiders.scope.excluded import ExcludedUrls
 
 _BY_LOGGED_REASON: dict[str, MissingCause] = {
     Refusal.ROBOTS: MissingCause.ROBOTS,
@@ -40,13 +39,7 @@ class CauseFinder:
         exclusions: Iterable[Exclusion],
     ) -> None:
         self._view, self._history, self._crawl = view, history, settings.crawl
-        self._patterns = [re.compile(pattern) for pattern in settings.scope.exclude]
-        self._ranges: list[KeyRange] = []
-        for exclusion in exclusions:
-            if exclusion.match is None:
-                self._patterns.append(re.compile(exclusion.text))
-            else:
-                self._ranges += key_ranges(exclusion.text, exclusion.match)
+        self._excluded = ExcludedUrls(settings.scope.exclude, exclusions)
         self._robots = lru_cache(maxsize=256)(self._archived_robots)
 
     def cause(self, request: FailedRequest, timestamp: str) -> MissingCause:
@@ -69,8 +62,7 @@ class CauseFinder:
         if entries and (logged := _BY_LOGGED_REASON.get(entries[-1].reason)):
             return logged
         # A crawl with no browser never saw the URL, but the same rules would have refused it.
-        key = surt_key(url)
-        if any(key in keys for keys in self._ranges) or any(p.search(url) for p in self._patterns):
+        if self._excluded.by_address(url) or self._excluded.by_pattern(url):
             return MissingCause.EXCLUDED
         rules = self._robots(robots_url(url)) if self._crawl.robots == "obey" else None
         return MissingCause.ROBOTS if rules and not rules.allows(url) else None

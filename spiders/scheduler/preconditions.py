@@ -11,12 +11,12 @@ from archiver.catalog.frontier import StoredFrontier
 from archiver.model.crawl_log import Refusal
 from archiver.model.progress import Exclusion
 from archiver.settings import Settings
-from archiver.urls import KeyRange, key_ranges, surt_key
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.previous_captures import PreviousCaptures
 from spiders.frontier.queues import FrontierUrl, RobotsPolicy, SiteQueue
 from spiders.scope.blogs import is_blog
 from spiders.scope.claims import ScopeClaim
+from spiders.scope.excluded import ExcludedUrls
 from spiders.scope.rules import FetchRole
 from spiders.scope.traps import TrapDetector, url_trap
 
@@ -53,23 +53,17 @@ class Preconditions:
 
     def exclude(self, exclusions: Iterable[Exclusion]) -> None:
         """Apply these, as well as the patterns in the settings."""
-        self._patterns = [re.compile(pattern) for pattern in self._scope.exclude]
-        self._ranges: list[KeyRange] = []
-        for exclusion in exclusions:
-            if exclusion.match is None:
-                self._patterns.append(re.compile(exclusion.text))
-            else:
-                self._ranges += key_ranges(exclusion.text, exclusion.match)
+        self._excluded = ExcludedUrls(self._scope.exclude, exclusions)
 
     def before_robots(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
         """The rule, if any, that refuses a URL without any request to its site."""
         url, is_chosen = entry.url, entry.scope_state.has(_CHOSEN)
-        if self._ranges and _lies_in(self._ranges, surt_key(url)):
+        if self._excluded.by_address(url):
             return Refusal.EXCLUDED
         if role is FetchRole.ROBOTS:
             # A pattern such as `\.txt$` is not meant to shut whole sites out.
             return None
-        if self._patterns and _any_in(self._patterns, url):
+        if self._excluded.by_pattern(url):
             return Refusal.EXCLUDED
         if not is_chosen:
             if role is FetchRole.PAGE and self._included and not _any_in(self._included, url):
@@ -141,10 +135,6 @@ class Preconditions:
                 budget.sites += 1
                 budget.pages += pages
         return self._domains[site.domain]
-
-
-def _lies_in(ranges: list[KeyRange], key: str) -> bool:
-    return any(key in keys for keys in ranges)
 
 
 def _any_in(patterns: list[re.Pattern[str]], url: str) -> bool:
