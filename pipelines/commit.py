@@ -18,6 +18,6 @@ class CommitPipeline(SpoolPipeline):
             for record in item.records:
                 if record.original:
                     record.log = replace(record.log, outcome=FetchOutcome.DUPLICATE)
-                self.spool.add(record.log, record.capture)
+                self.spool.add(record.log, record.capture, record.rendering_captures)
             self.listener.item_stored(item)
         return item

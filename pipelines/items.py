@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 from archiver.catalog.captures import Original
 from archiver.http.body import PayloadDigests
 from archiver.http.head import ResponseHead
 from archiver.model.capture import Capture, ScopeReason
 from archiver.model.crawl_log import LogEntry
+from archiver.model.renderings import RenderingKind
 from pipelines.spool.spool import Spool
 
 Result = TypeVar("Result")
@@ -32,6 +33,14 @@ class Exchange(Protocol):
     def pieces(self) -> Iterator[bytes]: ...
 
 
+class Rendering(NamedTuple):
+    """The text or the screenshot of a page."""
+
+    kind: RenderingKind
+    content_type: str
+    content: bytes
+
+
 @dataclass(slots=True)
 class FetchRecord:
     """One URL's log entry, and the exchange to store for it."""
@@ -42,10 +51,16 @@ class FetchRecord:
     scope: ScopeReason | None = None
     #: For a 304: the capture that the server says is still valid.
     unchanged: Capture | None = None
+    #: A browser asks for the same files on many pages. Deduplication drops the record if the crawl
+    #: already has this capture.
+    may_repeat: bool = False
+    #: What a browser showed of this page.
+    renderings: tuple[Rendering, ...] = ()
     #: Set by deduplication: the record that already holds the payload.
     original: Original | None = None
     #: Set once the WARC records are written.
     capture: Capture | None = None
+    rendering_captures: tuple[Capture, ...] = ()
 
     @property
     def content_key(self) -> tuple[str, str] | None:

@@ -9,11 +9,14 @@ from typing import BinaryIO
 from urllib.parse import quote
 
 from archiver.catalog.captures import Original
+from archiver.http.body import measure
+from archiver.http.head import NO_HEAD
 from archiver.model.capture import Capture
 from archiver.urls import surt_key
 from archiver.warc import writer
+from archiver.warc.requests import ArchivedRequest, with_request
 from archiver.warc.writer import WarcWriter
-from pipelines.items import Exchange, FetchItem, FetchRecord, SpoolPipeline
+from pipelines.items import Exchange, FetchItem, FetchRecord, Rendering, SpoolPipeline
 from pipelines.spool.spool import SpoolClosed, as_original
 
 # A longer body is compressed in a thread, so that other fetches go on meanwhile.
@@ -61,10 +64,18 @@ class WarcPipeline(SpoolPipeline):
         self, record: FetchRecord, exchange: Exchange, fields: writer.Fields, file: BinaryIO | None
     ) -> None:
         with self.spool.appending() as warc:
-            _write_request(warc, fields, exchange)
+            request_place = _write_request(warc, fields, exchange)
             place = warc.copy(file) if file else warc.write(fields, _block(record, exchange))
             _write_metadata(warc, fields, record, exchange)
-        record.capture = self._capture(record, exchange, *place)
+            capture = self._capture(record, exchange, *place)
+            if record.renderings:
+                record.rendering_captures = tuple(
+                    _write_rendering(warc, fields, capture, each) for each in record.renderings
+                )
+        if not exchange.request.startswith(b"GET "):
+            request = ArchivedRequest.parse([exchange.request])
+            capture = with_request(capture, request.method, request.key(), request_place)
+        record.capture = capture
 
     def _compress(self, file: BinaryIO, fields: writer.Fields, exchange: Exchange) -> None:
         def block() -> Iterator[bytes]:
@@ -149,8 +160,38 @@ def _block(record: FetchRecord, exchange: Exchange) -> bytes:
     return b"".join([exchange.head.raw, *exchange.pieces()])
 
 
-def _write_request(warc: WarcWriter, response: writer.Fields, exchange: Exchange) -> None:
-    warc.write(_concurrent_fields(response, "request", writer.REQUEST), exchange.request)
+def _write_request(
+    warc: WarcWriter, response: writer.Fields, exchange: Exchange
+) -> tuple[int, int]:
+    return warc.write(_concurrent_fields(response, "request", writer.REQUEST), exchange.request)
+
+
+def _write_rendering(
+    warc: WarcWriter, response: writer.Fields, page: Capture, rendering: Rendering
+) -> Capture:
+    uri, digests = rendering.kind.uri(page.url), measure(NO_HEAD, [rendering.content])
+    fields = {
+        **_concurrent_fields(response, "resource", rendering.content_type),
+        "WARC-Target-URI": uri,
+        "WARC-Payload-Digest": f"sha1:{digests.digest}",
+        writer.SCOPE: page.scope,
+    }
+    offset, length = warc.write(fields, rendering.content)
+    return Capture(
+        url=uri,
+        urlkey=page.urlkey,
+        timestamp=page.timestamp,
+        status=None,
+        mime=rendering.content_type.partition(";")[0],
+        digest=digests.digest,
+        sha256=digests.sha256,
+        size=digests.size,
+        crawl=page.crawl,
+        file=page.file,
+        offset=offset,
+        length=length,
+        scope=page.scope,
+    )
 
 
 def _write_metadata(

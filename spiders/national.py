@@ -8,6 +8,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from spiders.parse.parser import FetchParser, ParsedItem
+from spiders.parse.visit_parser import VisitParser
 from spiders.scrapy_ext.messages import DownloadFailed, FetchResponse, crawl_request_of
 
 
@@ -16,9 +17,9 @@ class NationalSpider(Spider):
 
     name = "national"
 
-    def __init__(self, parser: FetchParser) -> None:
+    def __init__(self, parser: FetchParser, visit_parser: VisitParser) -> None:
         super().__init__()
-        self._parser = parser
+        self._parser, self._visit_parser = parser, visit_parser
 
     async def start(self) -> AsyncIterator[Request]:
         """Seeds come from the frontier, like all other URLs."""
@@ -28,7 +29,10 @@ class NationalSpider(Spider):
     def parse(self, response: Response, **_arguments: Any) -> list[ParsedItem]:
         """The links are part of the item, so that one commit holds both them and their page."""
         assert isinstance(response, FetchResponse) and response.request
-        return [self._parser.parse(crawl_request_of(response.request), response.exchanges)]
+        request, exchanges = crawl_request_of(response.request), response.exchanges
+        if response.visit or len(exchanges) > 1:
+            return [self._visit_parser.parse(request, exchanges, response.visit)]
+        return [self._parser.parse(request, exchanges[0])]
 
     def parse_failure(self, failure: Failure) -> list[ParsedItem]:
         """The errback. A download that got no response is logged through the same pipelines."""

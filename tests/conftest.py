@@ -78,11 +78,12 @@ def web():
 
 @pytest.fixture
 def make_archive(tmp_path, web):
-    """Makes Portuguese archives whose crawls reach only `web`, with no delay."""
+    """Makes Portuguese archives whose crawls reach only `web`, with no delay and no browser."""
     made, numbers = [], itertools.count(1)
 
     def make(settings=None):
         quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
+        quick["crawl.browser"] = "never"
         folder = tmp_path / f"archive-{next(numbers)}"
         made.append(Archive.create(folder, "pt", "tests@example.org", quick | (settings or {})))
         return made[-1]

@@ -83,6 +83,8 @@ sites = sa.Table(
     # If set, the reason why the site's URLs are refused without a request.
     sa.Column("set_aside", sa.Text),
     sa.Column("session", sa.Text),
+    sa.Column("visits", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("needs_browser", sa.Boolean, nullable=False, server_default=sa.false()),
     partial_index("frontier_sites_waiting", "run", "turn", "part", "urgent", where="queued > 0"),
     sa.Index("frontier_sites_by_domain", "run", "domain"),
     sqlite_with_rowid=False,

@@ -143,8 +143,25 @@ class CrawlSettings(FetchSettings):
     path_ascent: bool = Field(
         False, description="Whether to request the folders above each page, linked or not."
     )
+    browser: Literal["auto", "always", "never"] = Field(
+        "auto",
+        description="Which pages are also loaded in Chromium. With auto, one page of each site "
+        "that has scripts, and more if that shows that the site needs a browser.",
+    )
     browser_sandbox: bool = Field(
         True, description="Whether Chromium runs in its sandbox, which cannot start as root."
+    )
+    browser_tabs: int = Field(
+        2, ge=1, le=64, description="The maximum pages that a worker has in the browser at a time."
+    )
+    browser_timeout: float = Field(
+        90, gt=0, description="The time limit for a page in the browser, in seconds."
+    )
+    max_browser_pages_per_site: int = Field(
+        200,
+        ge=1,
+        description="With auto, the maximum pages of one site that are loaded in the browser. "
+        "The rest are fetched plainly.",
     )
     order: Strategy = Field(
         "breadth-first",

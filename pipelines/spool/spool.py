@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from archiver.catalog import captures, fetches, files
 from archiver.catalog.captures import Original
+from archiver.catalog.repeats import CaptureIdentity, is_in_crawl
 from archiver.catalog.session import CatalogSession
 from archiver.catalog.workers import LeaseLost
 from archiver.model.capture import Capture
@@ -100,6 +101,13 @@ class Spool:
         # Another fetch may have stored it in full while a damaged original was being read.
         return found or self._originals.get(content)
 
+    def uncommitted_identities(self) -> set[CaptureIdentity]:
+        return {CaptureIdentity(c.url, c.request_key, c.status, c.sha256) for c in self._captures}
+
+    def has_committed(self, identity: CaptureIdentity) -> bool:
+        """Whether any worker has, in this crawl."""
+        return is_in_crawl(self._session, self.crawl, identity)
+
     @contextmanager
     def appending(self) -> Iterator[WarcWriter]:
         try:
@@ -109,13 +117,15 @@ class Spool:
             self.is_closed = True
             raise
 
-    def add(self, entry: LogEntry, capture: Capture | None = None) -> None:
-        """Add a log entry, and its capture if it has one, to the next commit."""
+    def add(
+        self, entry: LogEntry, capture: Capture | None = None, renderings: Sequence[Capture] = ()
+    ) -> None:
+        """Add a log entry, and any capture and renderings that it has, to the next commit."""
         # Even a refusal needs a file, since the log is kept in manifests.
         self._current()
         self._log.append(entry)
         if capture:
-            self._captures.append(capture)
+            self._captures += (capture, *renderings)
             if capture.framing:
                 self._originals[capture.sha256, capture.framing] = as_original(capture)
 

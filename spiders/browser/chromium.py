@@ -14,8 +14,10 @@ import psutil
 from playwright.async_api import Browser, BrowserContext, Playwright, ViewportSize, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
-from archiver.errors import ArchiverError
 from spiders.browser.certificate import proxy_certificate
+from spiders.browser.errors import NO_SANDBOX, BrowserUnavailable, check_sandbox
+
+__all__ = ["NO_NETWORK", "VIEWPORT", "BrowserUnavailable", "Chromium"]
 
 VIEWPORT: ViewportSize = {"width": 1280, "height": 800}
 #: A proxy that cannot be reached. Chromium's own requests, such as update checks, are sent here.
@@ -56,18 +58,6 @@ _SWITCHES = (
 )
 
 
-class BrowserUnavailable(ArchiverError):
-    """Chromium cannot be started."""
-
-
-class BrowserNotFound(BrowserUnavailable):
-    """Neither the machine nor Playwright has a Chromium."""
-
-
-class SandboxUnavailable(BrowserUnavailable):
-    """Chromium starts only without its sandbox."""
-
-
 class Chromium:
     """A running Chromium, which reaches the network only through the proxy of a context."""
 
@@ -77,6 +67,7 @@ class Chromium:
     @classmethod
     async def launch(cls, *, sandbox: bool = True) -> Self:
         """Start the machine's Chromium or Playwright's. Raises `BrowserUnavailable`."""
+        check_sandbox(sandbox)
         playwright = await async_playwright().start()
         try:
             browser = await _start(playwright, _find(playwright), sandbox)
@@ -150,7 +141,7 @@ def _find(playwright: Playwright) -> str:
     names = (*_PROGRAMS, playwright.chromium.executable_path)
     if found := next(filter(None, map(shutil.which, names)), None):
         return found
-    raise BrowserNotFound(
+    raise BrowserUnavailable(
         "No Chromium was found. "
         "Install your system's chromium package, or run: playwright install chromium"
     )
@@ -177,8 +168,4 @@ async def _start(playwright: Playwright, program: str, sandbox: bool) -> Browser
             ) from error
     # Chromium's messages vary with the cause, so see whether it starts without the sandbox.
     await (await _start(playwright, program, sandbox=False)).close()
-    raise SandboxUnavailable(
-        "Chromium's sandbox cannot start. Run as a user other than root, on a system that allows "
-        "user namespaces. Inside a container that isolates the crawl, you may instead set "
-        "crawl.browser_sandbox = false."
-    )
+    raise BrowserUnavailable(NO_SANDBOX)

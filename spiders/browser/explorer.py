@@ -15,7 +15,9 @@ from typing import Any, Self
 
 from playwright.async_api import CDPSession, Frame, Page, Request
 from playwright.async_api import Error as PlaywrightError
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import TypeAdapter
+
+from spiders.browser.visit import MAX_REQUESTS, RenderedPage, RenderedRoute
 
 _JPEG_QUALITY = 60
 #: Seconds for which a request is waited for. A long poll may never be answered.
@@ -28,37 +30,6 @@ _MAX_STEPS, _MAX_FRAMES = 250, 10
 #: These may stay open for as long as the page does.
 _OPEN_ENDED = ("media", "eventsource", "websocket", "ping")
 _SCRIPTS = "labels", "observe", "read", "consent", "behaviours", "routes"
-
-
-class RenderedLink(BaseModel, frozen=True):
-    """A link of the rendered page, or an address to which its scripts tried to go."""
-
-    #: Absolute, with any fragment.
-    url: str
-    text: str
-    nofollow: bool
-
-
-class RenderedPage(BaseModel, frozen=True):
-    """What a page showed. The page's scripts could change it, so it is validated."""
-
-    title: str = Field(max_length=2_000)
-    #: Each distinct line that was visible, before or after parts were opened.
-    text: str = Field(max_length=2_000_000)
-    #: The final DOM, in which to find embeds that this browser did not need, such as in `srcset`.
-    html: str = Field(max_length=10_000_000)
-    base_url: str
-    links: tuple[RenderedLink, ...] = Field(max_length=10_000)
-
-
-class RenderedRoute(BaseModel, frozen=True):
-    """What a page showed after one of its links was followed without loading a new document."""
-
-    url: str
-    #: The lines that the page had not shown before.
-    text: str = Field(max_length=2_000_000)
-    #: Those that the page had not had before.
-    links: tuple[RenderedLink, ...] = Field(max_length=10_000)
 
 
 _URLS = TypeAdapter(list[str])
@@ -78,6 +49,8 @@ class PageExplorer:
 
     def __init__(self, page: Page, session: CDPSession) -> None:
         self.page, self.session = page, session
+        #: The URLs of the document's GET requests, with those that Chromium had cached.
+        self.requested: dict[str, None] = {}
         self._pending: dict[Request, float] = {}
         self._requests = 0
         self._changed = asyncio.Event()
@@ -95,6 +68,7 @@ class PageExplorer:
     async def open(self, url: str) -> str:
         """Start to load `url`. Once its document has come, return its URL after HTTP redirects."""
         self._pending.clear()
+        self.requested = {}
         self._has_consented = False
         response = await self.page.goto(url, wait_until="commit", timeout=0)
         return response.url if response else url
@@ -201,6 +175,8 @@ class PageExplorer:
         return False
 
     def _on_request(self, request: Request) -> None:
+        if request.method == "GET" and len(self.requested) < MAX_REQUESTS:
+            self.requested[request.url] = None
         if request.resource_type not in _OPEN_ENDED:
             self._requests += 1
             self._pending[request] = time.monotonic() + REQUEST_SECONDS

@@ -84,7 +84,7 @@ class FrontierCache:
 
     def move(self, entry: FrontierUrl, tier: int) -> None:
         rank = self._order.moved(entry, tier)
-        if rank != entry.rank and entry is not self.sites[entry.host].fetching:
+        if rank != entry.rank and not self.sites[entry.host].is_in_flight(entry):
             self._insert(self.dequeue(entry), entry, rank)
 
     def dequeue(self, entry: FrontierUrl) -> SiteQueue:
@@ -109,7 +109,7 @@ class FrontierCache:
                 site.trim(2 * self._window)
         self.sites = dict(active)
         self.entries = {e.url: e for site in active.values() for e in site.window.values()}
-        self.entries |= {s.fetching.url: s.fetching for s in active.values() if s.fetching}
+        self.entries |= {e.url: e for s in active.values() for e in (s.fetching, s.visiting) if e}
         self._changed_entries, self._changed_sites = set(), set()
 
     def _insert(self, site: SiteQueue, entry: FrontierUrl, rank: int) -> None:

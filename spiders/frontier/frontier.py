@@ -30,6 +30,8 @@ _RECENT = 30_000
 _MAX_HOST = 253
 _ROOTING = ScopeClaim.SEED | ScopeClaim.ROOT
 _GIVEN = ScopeClaim.SEED | ScopeClaim.BARE | ScopeClaim.BARE_WWW
+#: These are parsed in ways of their own, so a visit's request cannot stand for their fetch.
+_READ_ON_FETCH = ScopeClaim.SEED | ScopeClaim.ROBOTS | ScopeClaim.SITEMAP
 
 
 class Frontier:
@@ -81,11 +83,26 @@ class Frontier:
                     self._batches.add(candidate)
             self._merge(ours)
 
+    def known(self, url: str) -> FrontierUrl | None:
+        """The entry of a URL, if it is in this worker's part and has been merged."""
+        host = host_of(url)
+        if partition(host) not in self.parts:
+            return None
+        self.cache.load_entries([(host, url)])
+        return self.cache.entries.get(url)
+
+    def placed(self, url: str, scope_state: ScopeState) -> ScopeState:
+        """The state with the claims that follow from where the URL lies."""
+        host = host_of(url)
+        self._roots.load([host])
+        return placed(scope_state, self._roots.place(host, url))
+
     def finish(
         self, entry: FrontierUrl, judged_as: ScopeState, found: UrlKind, target: str | None
     ) -> None:
         """Mark a URL done. It may have gained claims while it was being fetched."""
-        self.cache.dequeue(entry)
+        if entry.rank is not None:
+            self.cache.dequeue(entry)
         latest, entry.scope_state = entry.scope_state, judged_as
         entry.found, entry.target, entry.stale = found, target, False
         if judged_as.has(ScopeClaim.SEED) and found > UrlKind.REDIRECT:
@@ -121,13 +138,30 @@ class Frontier:
             self._widen(widened)
         for host, candidate in candidates:
             scope_state = placed(candidate.scope_state, roots.place(host, candidate.url))
+            if candidate.fetched and self._add_fetched(host, candidate, scope_state):
+                continue
             if entry := cache.entries.get(candidate.url):
                 self._add_claim(entry, candidate, scope_state)
             elif candidate.scope_state not in (AGAIN, LAST_TRY):
-                url, _, via, hop, weight = candidate
+                url, _, via, hop, weight, _ = candidate
                 entry = FrontierUrl(host, url_hash(url), url, scope_state, via, hop, weight)
                 cache.entries[url] = entry
                 self._admit(entry)
+
+    def _add_fetched(self, host: str, candidate: CandidateUrl, scope_state: ScopeState) -> bool:
+        """Mark done a URL that a visit has stored, unless it has a fetch of its own."""
+        assert candidate.fetched
+        (url, _, via, hop, _, _), (found, target) = candidate, candidate.fetched
+        new = FrontierUrl(host, url_hash(url), url, scope_state, via, hop)
+        entry = self.cache.entries.setdefault(url, new)
+        site = self.cache.change(entry)
+        is_needed = site.is_in_flight(entry) or entry.scope_state.has(_READ_ON_FETCH)
+        if is_needed or entry.found > UrlKind.NO_ANSWER:
+            return False
+        site.embeds += not entry.counted
+        entry.counted, entry.scope_state = True, joined(entry.scope_state, scope_state)
+        self.finish(entry, scope_state, UrlKind(found), target)
+        return True
 
     def _add_claim(
         self, entry: FrontierUrl, candidate: CandidateUrl, scope_state: ScopeState

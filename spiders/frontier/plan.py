@@ -38,6 +38,14 @@ def endpoint_of(url: str) -> str:
     return "{} {}".format(*guard.endpoint(url))
 
 
+def is_among_endpoints(url: str, endpoints: tuple[str, ...]) -> bool:
+    try:
+        return endpoint_of(url) in endpoints
+    except ValueError:
+        # The download handler logs an invalid URL as failed.
+        return False
+
+
 class SeedList:
     """Seeds in compressed batches, so that millions take little memory."""
 

@@ -111,6 +111,9 @@ class SiteQueue:
     #: Why it is suspended: it sends challenges or errors, or asks for too long a wait.
     set_aside: str | None = None
     saved_session: str | None = None
+    #: Its pages that were loaded in the browser, and whether one showed that it needs a browser.
+    visits: int = 0
+    needs_browser: bool = False
 
     # The rest lives only in memory.
     window: dict[int, FrontierUrl] = field(default_factory=dict)
@@ -118,6 +121,8 @@ class SiteQueue:
     #: Every queued URL that ranks before this is in the window, or is being fetched.
     horizon: int = END
     fetching: FrontierUrl | None = None
+    #: The page that is in the browser. Meanwhile only a robots.txt may be fetched from the queue.
+    visiting: FrontierUrl | None = None
     trap_detector: TrapDetector | None = None
     robots_policies: dict[str, RobotsPolicy] = field(default_factory=dict)
     #: How many times its delay is doubled, after busy responses and challenges.
@@ -142,7 +147,11 @@ class SiteQueue:
             *(self.host, self.domain, self.part, self.queued, self.urgent, self.pages, self.embeds),
             *(self.sequence, self.turn, self.failures, self.ended, self.not_before, self.delay),
             *(self.trap_state, self.set_aside, self.saved_session),
+            *(self.visits, bool(self.needs_browser)),
         )
+
+    def is_in_flight(self, entry: FrontierUrl) -> bool:
+        return entry is self.fetching or entry is self.visiting
 
     def save_trap_state(self) -> None:
         """Too costly after every fetch, and losing a few updates in a crash is harmless."""

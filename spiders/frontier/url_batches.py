@@ -45,8 +45,8 @@ class UrlBatches:
 
 
 def read_batch(batch: bytes) -> Iterator[CandidateUrl]:
-    for url, scope_state, via, hop, weight in json.loads(zlib.decompress(batch)):
-        yield CandidateUrl(url, scope_state_of(*scope_state), via, hop, weight)
+    for url, scope_state, *rest in json.loads(zlib.decompress(batch)):
+        yield CandidateUrl(url, scope_state_of(*scope_state), *rest)
 
 
 def requeue(file: CatalogFile, connection: sa.Connection) -> None:

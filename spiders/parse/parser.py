@@ -1,6 +1,5 @@
 """Parsing a fetch: what it is, whether it is stored, and its outlinks."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -23,18 +22,19 @@ from archiver.model.crawl_log import (
     Refusal,
 )
 from archiver.settings import Settings
-from archiver.urls import normalize, site
+from archiver.urls import normalize
 from pipelines.items import FetchItem, FetchRecord
 from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
 from spiders.frontier.crawl_log import CrawlClock, as_note, depth_of
-from spiders.frontier.queues import FrontierUrl, url_hash
+from spiders.frontier.queues import FrontierUrl
 from spiders.parse.outlinks import OutlinkExtractor, Outlinks
+from spiders.parse.visited_page import VisitedPage
 from spiders.robots import rules as robots
 from spiders.scheduler import retries
 from spiders.scheduler.preconditions import Preconditions
 from spiders.scheduler.robots_cache import RobotsResponse
 from spiders.scheduler.scheduler import CrawlRequest
-from spiders.scope.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind
+from spiders.scope.claims import ANY_EMBED, ScopeClaim, ScopeState, UrlKind
 from spiders.scope.rules import FetchRole, Scope
 
 #: A page that refreshes to another and has less text than this counts as a redirect.
@@ -46,6 +46,16 @@ _WANTED_FOR_ITSELF = (
 _UNPARSED = ParsedBody(b"")
 _LONG = 1024 * 1024
 _REFUSED_FILE_BYTES = 64 * 1024
+
+
+class VisitResult(NamedTuple):
+    """What the frontier and the scheduler learn from the other exchanges of a page's visit."""
+
+    #: Those that are stored.
+    embeds: list["ParseResult"]
+    #: Those whose servers asked the crawl to slow down.
+    busy: list[HttpExchange]
+    needs_browser: bool
 
 
 class ParseResult(NamedTuple):
@@ -61,6 +71,7 @@ class ParseResult(NamedTuple):
     target: str | None = None
     outlinks: Outlinks | None = None
     robots_response: RobotsResponse | None = None
+    visit: VisitResult | None = None
 
 
 ParsedItem = FetchItem[ParseResult]
@@ -104,25 +115,7 @@ class FetchParser:
         result = ParseResult(request, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry)
         return FetchItem([FetchRecord(log)], result)
 
-    def parse(self, request: CrawlRequest, exchanges: Sequence[HttpExchange]) -> ParsedItem:
-        """The first exchange is the requested URL's. The others are stored with it, as embeds."""
-        item = self._parse_first(request, exchanges[0])
-        is_stored = item.records[0].exchange is not None
-        for exchange in exchanges[1:]:
-            item.records.append(self._embed_record(item.records[0].log, exchange, is_stored))
-        return item
-
-    def _embed_record(self, page: LogEntry, exchange: HttpExchange, is_stored: bool) -> FetchRecord:
-        notes = [*exchange.notes] + [TRUNCATED] * bool(exchange.truncated)
-        state = ScopeState(ScopeClaim.EMBED, FAR if page.depth is None else page.depth)
-        url = exchange.url
-        entry = FrontierUrl(site(url), url_hash(url), url, state, page.url, LinkKind.EMBED.hop)
-        if not is_stored:
-            return FetchRecord(self._log(entry, exchange, page.outcome, page.reason, notes))
-        log = self._log(entry, exchange, FetchOutcome.CAPTURED, ScopeReason.EMBED, notes)
-        return FetchRecord(log, exchange, ScopeReason.EMBED)
-
-    def _parse_first(self, request: CrawlRequest, fetch: HttpExchange) -> ParsedItem:
+    def parse(self, request: CrawlRequest, fetch: HttpExchange) -> ParsedItem:
         entry = request.entry
         previous = request.previous.capture if request.previous else None
         retry = retries.should_retry(self._crawl, entry, fetch)
@@ -133,13 +126,14 @@ class FetchParser:
             return FetchItem([FetchRecord(log)], result)
         retry = retry or (fetch.ask_again and entry.tries <= self._crawl.retries)
         try:
-            return self._parse_exchange(request, fetch, retry, previous, self._parse_body)
+            page = request.parsed or self.parse_body(fetch, request.judged_as or entry.scope_state)
+            return self._parse_exchange(request, fetch, retry, previous, page)
         except (OSError, ArchiverError):
             raise
         except Exception as error:
             # A page that makes a parser fail must not stop the crawl each time that it resumes.
             noted = replace(fetch, notes=(*fetch.notes, f"unreadable: {type(error).__name__}"))
-            return self._parse_exchange(request, noted, retry, previous, lambda *_: _UNPARSED)
+            return self._parse_exchange(request, noted, retry, previous, _UNPARSED)
 
     def _parse_exchange(
         self,
@@ -147,17 +141,16 @@ class FetchParser:
         exchange: HttpExchange,
         retry: bool,
         previous: Capture | None,
-        parse: Callable[[HttpExchange, ScopeState], ParsedBody],
+        page: ParsedBody,
     ) -> ParsedItem:
         unchanged = previous if exchange.status == 304 else None
-        is_same = previous is not None and previous.sha256 == exchange.measure.sha256
+        is_same = previous is not None and previous.sha256 == _digest(exchange, page)
         entry, scope_state, head = (
             request.entry,
             request.judged_as or request.entry.scope_state,
             exchange.head,
         )
         target = (location := head.redirect(entry.url)) and normalize(location)
-        page = _UNPARSED if location else parse(exchange, scope_state)
         is_rules = not scope_state.has(_WANTED_FOR_ITSELF)
         links = (
             [] if location or is_rules or is_same else self._extractor.links(entry.url, head, page)
@@ -194,7 +187,22 @@ class FetchParser:
         log = self._log(entry, exchange, FetchOutcome.CAPTURED, reason, notes, language)
         return FetchItem([FetchRecord(log, exchange, reason, unchanged)], result)
 
-    def _parse_body(self, exchange: HttpExchange, scope_state: ScopeState) -> ParsedBody:
+    def judge_page(
+        self, request: CrawlRequest, exchange: HttpExchange, page: ParsedBody
+    ) -> ScopeReason | Refusal | None:
+        """What `parse` would decide for a web page. None if it only refreshes to another."""
+        state, head = request.entry.scope_state, exchange.head
+        links = self._extractor.links(exchange.url, head, page)
+        refresh = next((x.url for x in links if x.kind is LinkKind.REFRESH), None)
+        found, _ = self._identify(state, exchange, page, None, refresh, None)
+        if found is UrlKind.REDIRECT:
+            return None
+        is_stored = self._is_stored(head.mime, state, found)
+        return self._scope.reason(state, found) if is_stored else Refusal.MEDIA_TYPE
+
+    def parse_body(self, exchange: HttpExchange, scope_state: ScopeState) -> ParsedBody:
+        if exchange.head.redirect(exchange.url):
+            return _UNPARSED
         if not (may_hold_links(exchange.head.mime) or scope_state.has(ScopeClaim.SITEMAP)):
             return _UNPARSED
         if exchange.length > _LONG and not scope_state.has(ScopeClaim.SITEMAP):
@@ -241,7 +249,7 @@ class FetchParser:
         if exchange.status != 200:
             return True
         trap_detector, entry = self._preconditions.trap_detector(request.site), request.entry
-        is_genuine = trap_detector.saw(entry.url, entry.via, exchange.measure.sha256, page.body)
+        is_genuine = trap_detector.saw(entry.url, entry.via, _digest(exchange, page), page.body)
         if trap_detector.trap:
             notes.append(trap_detector.trap)
         return is_genuine
@@ -295,6 +303,11 @@ class FetchParser:
             language=language,
             notes=",".join(filter(None, notes)).replace("\0", "") or None,
         )
+
+
+def _digest(exchange: HttpExchange, page: ParsedBody) -> str:
+    """An application sends the same document for every route, so what it showed counts."""
+    return page.sha256 if isinstance(page, VisitedPage) else exchange.measure.sha256
 
 
 def _is_among(mime: str, patterns: tuple[str, ...]) -> bool:

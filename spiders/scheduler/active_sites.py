@@ -105,7 +105,8 @@ class ActiveSites:
         now = time.time()
         for site in list(self.active.values()):
             is_wanted = (site.ticket or site in self._held) and site.part in self.since
-            if site.fetching or (is_wanted and (site.urgent or not self.urgent_only)):
+            is_busy = site.fetching or site.visiting
+            if is_busy or (is_wanted and (site.urgent or not self.urgent_only)):
                 continue
             del self.active[site.host]
             self._held.discard(site)

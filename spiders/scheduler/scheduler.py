@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from archiver.extract.parsing import ParsedBody
 from archiver.model.crawl_log import FetchFailure, FetchOutcome, Refusal
 from archiver.model.progress import CrawlCounts
 from archiver.settings.crawling import CrawlSettings
@@ -11,6 +12,7 @@ from spiders.frontier.frontier import Frontier
 from spiders.frontier.previous_captures import PreviousCapture
 from spiders.frontier.queues import URGENT, FrontierUrl, SiteQueue
 from spiders.scheduler.active_sites import ActiveSites
+from spiders.scheduler.browser_use import may_visit
 from spiders.scheduler.preconditions import Preconditions
 from spiders.scheduler.robots_cache import RobotsCache, RobotsResponse
 from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState, UrlKind
@@ -21,6 +23,8 @@ from spiders.seeds.lists import spellings
 _MAX_REFUSALS = 500
 #: Seconds between checks for a robots.txt that another site, or another worker, is fetching.
 _ROBOTS_POLL_SECONDS = 0.5
+#: While this many fetched pages wait for each tab, no more are fetched that may need one.
+_VISITS_PER_TAB, _BROWSER_POLL_SECONDS = 8, 3
 _FAILURES = {failure.value for failure in FetchFailure if not failure.is_refusal}
 _BARE = ScopeClaim.BARE | ScopeClaim.BARE_WWW
 
@@ -42,6 +46,8 @@ class CrawlRequest:
     previous: PreviousCapture | None = None
     #: The operator gave its host and port as a seed, so it may have a private address.
     private_ok: bool = False
+    #: Its body, if that was parsed before the spider got it.
+    parsed: ParsedBody | None = None
     #: Cleared when its outcome has been recorded.
     is_in_flight: bool = True
 
@@ -65,6 +71,7 @@ class SiteScheduler:
         #: How many more pages this worker may start. The worker sets it at each commit.
         self.pages_left: float = 0
         self.pages_in_flight = 0
+        self._visits = 0
         self._settings, self._scope, self._preconditions = settings, scope, preconditions
         self._frontier, self._cache, self._active_sites = frontier, frontier.cache, active_sites
         self._crawl_log, self._counts = crawl_log, counts
@@ -83,7 +90,11 @@ class SiteScheduler:
         """Free the request's site. Its URL is still queued."""
         self.in_flight -= 1
         request.is_in_flight = False
-        request.site.fetching = None
+        if request.site.visiting is request.entry:
+            request.site.visiting = None
+            self._visits -= 1
+        else:
+            request.site.fetching = None
         request.site.push(request.entry)
         if request.holds_page:
             self.pages_in_flight -= 1
@@ -91,6 +102,12 @@ class SiteScheduler:
                 self._counts.pages += 1
             else:
                 self.allow_pages(self.pages_left + 1)
+
+    def begin_visit(self, request: CrawlRequest) -> None:
+        """The page has come, and waits for the browser. That may need a robots.txt of its site."""
+        request.site.fetching, request.site.visiting = None, request.entry
+        self._visits += 1
+        self._active_sites.wake(request.site)
 
     def drop(self, request: CrawlRequest, note: str) -> None:
         """Refuse a request that was never sent. It does not count against its site's budget."""
@@ -121,6 +138,9 @@ class SiteScheduler:
         if entry is None or entry.rank is None:
             return None
         role = self._scope.role(entry.scope_state)
+        if site.visiting and role is not FetchRole.ROBOTS:
+            # The end of the visit wakes the site.
+            return None
         if isinstance(role, Refusal):
             self._refuse(site, entry, role)
         elif entry.rank >= URGENT and self.pages_left <= 0:
@@ -162,6 +182,9 @@ class SiteScheduler:
             if site.ended + site.delay > now:
                 site.not_before = site.ended + site.delay
                 return site.not_before
+        is_browser_full = self._visits >= _VISITS_PER_TAB * self._settings.browser_tabs
+        if is_browser_full and role is FetchRole.PAGE and may_visit(self._settings, site):
+            return now + _BROWSER_POLL_SECONDS
         return self._preconditions.by_history(site, entry, role)
 
     def _start(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> CrawlRequest:

@@ -118,6 +118,8 @@ class CandidateUrl(NamedTuple):
     hop: str | None = None
     #: What this link adds to its priority in the queue, under some orders.
     weight: float = 0
+    #: If a browser's visit has already fetched it: what it is, and where it redirects.
+    fetched: tuple[int, str | None] | None = None
 
 
 # There are few distinct states, and each occurs millions of times, so functions of them are cached.

@@ -11,7 +11,9 @@ from scrapy.settings import Settings as ScrapySettings
 from archiver.settings import Settings
 from pipelines.items import ItemListener
 from pipelines.spool.spool import Spool
-from spiders.fetch.result import FailedFetch
+from spiders.browser.errors import BrowserUnavailable
+from spiders.browser.request import Admission
+from spiders.fetch.result import FailedFetch, HttpExchange
 from spiders.parse.parser import ParsedItem
 from spiders.scheduler.scheduler import CrawlRequest
 from spiders.scrapy_ext.engine import EngineControl
@@ -50,6 +52,19 @@ class RequestSource(ItemListener, Protocol):
         """The proxy or the network is down, so the URL stays queued."""
 
 
+class VisitRules(Protocol):
+    """The worker's decisions on the browser, as the download handler sees them."""
+
+    def begin(self, request: CrawlRequest, exchange: HttpExchange) -> bool:
+        """Whether to load this response in the browser."""
+
+    async def admit(self, page: CrawlRequest, url: str) -> Admission | None:
+        """Whether a request of the page may be sent."""
+
+    def do_without(self, error: BrowserUnavailable) -> None:
+        """Go on with no browser, or raise if the crawl must have one."""
+
+
 class DownloadOptions(NamedTuple):
     """What a download handler is built from."""
 
@@ -59,6 +74,7 @@ class DownloadOptions(NamedTuple):
     credentials: tuple[SiteCredential, ...]
     #: The most bytes to download for a request, given the response's media type.
     longest_body: Callable[[CrawlRequest, str], int]
+    visits: VisitRules
 
 
 class WorkerCrawler(Crawler):

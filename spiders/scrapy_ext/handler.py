@@ -4,13 +4,15 @@ import re
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from scrapy import Request
 from scrapy.exceptions import NotSupported
 
 from archiver.model.crawl_log import FetchFailure
 from archiver.urls import without_userinfo
+from spiders.browser.errors import BrowserUnavailable, check_sandbox
+from spiders.browser.visit import PageVisit
 from spiders.fetch.client import HttpClient
 from spiders.fetch.pdf_links import PdfLinkReader
 from spiders.fetch.request import RequestTarget
@@ -22,6 +24,9 @@ from spiders.scope.rules import FetchRole
 from spiders.scrapy_ext.crawler import DownloadOptions, WorkerCrawler
 from spiders.scrapy_ext.messages import DownloadFailed, FetchResponse, crawl_request_of
 
+if TYPE_CHECKING:
+    from spiders.browser.recorder import BrowserRecorder
+
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 #: The HTTP client relies on its own values for these.
 _RESERVED = {"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade"}
@@ -31,7 +36,7 @@ HeaderList = list[tuple[str, str]]
 
 
 class HttpDownloadHandler:
-    """Fetches a request with the exact-bytes HTTP client, which it owns."""
+    """Fetches with the exact-bytes HTTP client, then loads the page in the browser if need be."""
 
     lazy = False
 
@@ -45,6 +50,8 @@ class HttpDownloadHandler:
             credentials=options.credentials,
         )
         self._settings, self._longest_body = settings.crawl, options.longest_body
+        self._options, self._visits = options, options.visits
+        self._recorder: BrowserRecorder | None = None
         self._sessions = Sessions()
         self._pdf_links = PdfLinkReader(settings.index)
         self._is_closed = False
@@ -81,13 +88,40 @@ class HttpDownloadHandler:
         if headers:
             # Passwords are never stored.
             fetch = replace(fetch, request=_SECRET_LINE.sub(b"", fetch.request))
-        return FetchResponse.of(request, (fetch,))
+        try:
+            is_visited = self._visits.begin(crawl_request, fetch)
+            visit = await self._visit(crawl_request, fetch) if is_visited else None
+        except BaseException:
+            fetch.close()
+            raise
+        response = FetchResponse.of(request, (fetch, *(visit.exchanges if visit else ())), visit)
+        if visit and visit.outage:
+            # The page stays queued, and is visited again once the network is back.
+            response.close()
+            raise DownloadFailed(crawl_request, visit.outage)
+        return response
 
     async def close(self) -> None:
         if not self._is_closed:
             self._is_closed = True
             self._pdf_links.close()
+            if self._recorder:
+                await self._recorder.close()
             await self.client.close()
+
+    async def _visit(self, request: CrawlRequest, page: HttpExchange) -> PageVisit | None:
+        try:
+            if self._recorder is None:
+                check_sandbox(self._settings.browser_sandbox)
+                # Importing Playwright takes time that a crawl with no visit should not pay.
+                from spiders.browser.recorder import BrowserRecorder
+
+                options = self._options
+                self._recorder = BrowserRecorder(self.client, options.settings, options.scratch)
+            return await self._recorder.visit(page, partial(self._visits.admit, request))
+        except BrowserUnavailable as error:
+            self._visits.do_without(error)
+            return None
 
     async def _fetch(self, url: str, headers: HeaderList, request: CrawlRequest) -> Fetch:
         site, settings = request.site, self._settings

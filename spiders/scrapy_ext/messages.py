@@ -9,6 +9,7 @@ from scrapy import Request
 from scrapy.exceptions import NotSupported
 from scrapy.http import Headers, HtmlResponse, TextResponse
 
+from spiders.browser.visit import PageVisit
 from spiders.fetch.result import FailedFetch, HttpExchange
 from spiders.scheduler.scheduler import CrawlRequest
 
@@ -50,19 +51,31 @@ class FetchResponse(TextResponse):
     use, which must be before the item has passed the last pipeline and signal handler.
     """
 
-    def __init__(self, url: str, *, exchanges: Sequence[HttpExchange], **given: Any) -> None:
+    def __init__(
+        self,
+        url: str,
+        *,
+        exchanges: Sequence[HttpExchange],
+        visit: PageVisit | None = None,
+        **given: Any,
+    ) -> None:
         super().__init__(url, **given)
         self.exchanges = exchanges
+        #: What the browser saw, if the page was loaded in it.
+        self.visit = visit
         self._decoded_body = super().body if "body" in given else None
         self._parsed_headers = Headers(given["headers"]) if "headers" in given else None
 
     @staticmethod
-    def of(request: Request, exchanges: Sequence[HttpExchange]) -> "FetchResponse":
+    def of(
+        request: Request, exchanges: Sequence[HttpExchange], visit: PageVisit | None = None
+    ) -> "FetchResponse":
         first = exchanges[0]
         kind = HtmlFetchResponse if first.head.mime == "text/html" else FetchResponse
         return kind(
             request.url,
             exchanges=exchanges,
+            visit=visit,
             status=first.status,
             request=request,
             protocol=first.head.version,
@@ -89,6 +102,7 @@ class FetchResponse(TextResponse):
     def replace(self, *arguments: Any, cls: Any = None, **changes: Any) -> Any:
         if cls is None or issubclass(cls, FetchResponse):
             changes.setdefault("exchanges", self.exchanges)
+            changes.setdefault("visit", self.visit)
         return super().replace(*arguments, cls=cls, **changes)
 
     def close(self) -> None:

@@ -117,7 +117,7 @@ class DirectScraper(TaskScraper):
     def _ignore(self, response: Response, note: str) -> None:
         """Drop a response and its links. It is parsed for its log entry and robots.txt rules."""
         for item in self._spider.parse(response):
-            item.result = item.result._replace(outlinks=None, target=None)
+            item.result = item.result._replace(outlinks=None, target=None, visit=None)
             self._worker.item_dropped(item, note)
 
     async def _process(self, item: object, response: Response | None) -> None:

@@ -11,7 +11,7 @@ from archiver.urls import normalize
 from pipelines.items import FetchRecord
 from spiders.fetch.result import FailedFetch
 from spiders.frontier.crawl_log import as_note
-from spiders.frontier.plan import endpoint_of
+from spiders.frontier.plan import is_among_endpoints
 from spiders.parse.parser import ParsedItem
 from spiders.scheduler import politeness
 from spiders.scheduler.scheduler import CrawlRequest
@@ -59,6 +59,9 @@ class RequestDispatcher:
         self._engine = engine
         self._worker.start(self._worker_changed)
 
+    def wake(self) -> None:
+        self._engine.wake()
+
     def stop(self) -> None:
         self._worker.stop()
 
@@ -81,7 +84,7 @@ class RequestDispatcher:
             if previous and request.role is not FetchRole.ROBOTS:
                 request.previous = previous.earlier(url)
             if private_seeds := self._worker.run.config.private_seeds:
-                request.private_ok = _is_among(url, private_seeds)
+                request.private_ok = is_among_endpoints(url, private_seeds)
         except Exception as error:
             self.fail(error)
             return None
@@ -163,14 +166,6 @@ class RequestDispatcher:
     def _site_is_due(self) -> None:
         self._due_time = -1
         self._engine.wake()
-
-
-def _is_among(url: str, endpoints: tuple[str, ...]) -> bool:
-    try:
-        return endpoint_of(url) in endpoints
-    except ValueError:
-        # The download handler logs an invalid URL as failed.
-        return False
 
 
 def _as_dropped(log: LogEntry, note: str) -> LogEntry:

@@ -12,6 +12,7 @@ from archiver.extract.links import LinkKind
 from archiver.model.crawl_log import FetchFailure, FetchOutcome, Refusal
 from archiver.model.progress import CrawlCounts
 from archiver.settings import Settings
+from archiver.urls import site as host_of
 from pipelines.spool.spool import Spool
 from spiders.fetch.result import HttpExchange
 from spiders.frontier.cache import FrontierCache
@@ -19,9 +20,10 @@ from spiders.frontier.crawl_log import CrawlClock, CrawlLog
 from spiders.frontier.frontier import Frontier
 from spiders.frontier.order import CrawlOrder
 from spiders.frontier.previous_captures import PreviousCaptures
-from spiders.frontier.queues import FrontierUrl
+from spiders.frontier.queues import FrontierUrl, SiteQueue, partition
 from spiders.parse.outlinks import OutlinkExtractor, Outlinks
-from spiders.parse.parser import FetchParser, ParsedItem, ParseResult
+from spiders.parse.parser import FetchParser, ParsedItem, ParseResult, VisitResult
+from spiders.parse.visit_parser import VisitParser, is_get
 from spiders.scheduler import politeness, retries
 from spiders.scheduler.active_sites import ActiveSites
 from spiders.scheduler.preconditions import Preconditions
@@ -60,6 +62,7 @@ class CrawlMemory:
         self.preconditions = Preconditions(settings, self.stored, clock, previous)
         self.extractor = OutlinkExtractor(settings.crawl, scope, order)
         self.parser = FetchParser(settings, scope, self.extractor, self.preconditions, clock)
+        self.visit_parser = VisitParser(self.parser, scope, self.frontier)
         self.scheduler = SiteScheduler(
             settings.crawl,
             scope,
@@ -95,7 +98,10 @@ class CrawlMemory:
         tries = entry.tries if retry else 0
         is_seen = is_kept and request.role is not FetchRole.ROBOTS
         delay = politeness.delay_after(self._settings, site, fetch, tries=tries, is_kept=is_seen)
-        site.not_before = site.ended + delay
+        # A visit may have ended during a longer delay, which a robots.txt of its site began.
+        site.not_before = max(site.not_before, site.ended + delay)
+        if result.visit:
+            self._apply_visit(site, result.visit)
         if not retry:
             self._finish(result)
         if not site.served % _FETCHES_BETWEEN_SAVES:
@@ -125,6 +131,26 @@ class CrawlMemory:
         self.frontier.committed(self.active_sites.active)
         self.scheduler.robots.committed()
         self.preconditions.committed(self.active_sites.active.values())
+
+    def _apply_visit(self, site: SiteQueue, visit: VisitResult) -> None:
+        site.visits += 1
+        site.needs_browser |= visit.needs_browser
+        # Before any links, so that these URLs are never queued.
+        self.frontier.offer(_as_fetched(embed) for embed in visit.embeds if is_get(embed.fetch))
+        for embed in visit.embeds:
+            if embed.outlinks:
+                self.follow(embed.request.entry, embed.outlinks)
+        for exchange in visit.busy:
+            self._slow_down(exchange)
+
+    def _slow_down(self, exchange: HttpExchange) -> None:
+        cache, host = self.frontier.cache, host_of(exchange.url)
+        if partition(host) in self.frontier.parts:
+            cache.load_sites([host])
+            site = cache.sites[host]
+            delay = politeness.delay_after(self._settings, site, exchange, tries=0, is_kept=False)
+            site.not_before = max(site.not_before, time.time() + delay)
+            cache.change_site(site)
 
     def _finish(self, result: ParseResult) -> None:
         request, fetch = result.request, result.fetch
@@ -162,6 +188,11 @@ class CrawlMemory:
             self.follow(entry, result.outlinks)
         if isinstance(fetch, HttpExchange) and fetch.reopen:
             self.frontier.offer([CandidateUrl(fetch.reopen, AGAIN)])
+
+
+def _as_fetched(embed: ParseResult) -> CandidateUrl:
+    entry, outcome = embed.request.entry, (embed.found, embed.target)
+    return CandidateUrl(entry.url, entry.scope_state, entry.via, entry.hop, fetched=outcome)
 
 
 def _as_forbidden(scope_state: ScopeState, *, has_new_referrer: bool) -> ScopeState:

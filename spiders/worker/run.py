@@ -28,6 +28,7 @@ from spiders.scrapy_ext.crawler import DownloadOptions, WorkerCrawler
 from spiders.seeds import passwords
 from spiders.worker.dispatcher import RequestDispatcher
 from spiders.worker.options import RunOptions
+from spiders.worker.visits import CrawlVisits
 from spiders.worker.worker import CrawlWorker
 
 #: The environment variable that gives a process started by `--workers` its parent's id.
@@ -73,9 +74,11 @@ async def _run_engine(
     parser, spool = worker.memory.parser, worker.spool
     dispatcher = RequestDispatcher(worker, settings.crawl)
     credentials = worker.options.credentials
-    download = DownloadOptions(settings, spool.scratch, credentials, parser.longest_body)
+    visits = CrawlVisits(worker, settings.crawl, dispatcher.wake)
+    await visits.check_browser()
+    download = DownloadOptions(settings, spool.scratch, credentials, parser.longest_body, visits)
     crawler = WorkerCrawler(NationalSpider, scrapy_settings, dispatcher, spool, download)
-    await AsyncCrawlerRunner(scrapy_settings).crawl(crawler, parser)
+    await AsyncCrawlerRunner(scrapy_settings).crawl(crawler, parser, worker.memory.visit_parser)
     if worker.error:
         raise worker.error
 

@@ -43,6 +43,7 @@ const timers = new Map();
 let timerDepth = 0;
 window.setTimeout = new Proxy(window.setTimeout, {
   apply(original, self, [callback, delay, ...rest]) {
+    if (state.hasLeft) return 0;
     if (typeof callback !== "function" || timerDepth >= 2 || timers.size >= 1000) {
       return later(nested(callback, timerDepth + 1), delay, ...rest);
     }
@@ -116,6 +117,10 @@ function leave() {
   state.mayReload = false;
   const last = later(() => {});
   for (let id = Math.max(last - 10000, 0); id <= last; id++) cancel(id);
+  // Its requests would be taken for those of the tab's next page.
+  window.fetch = () => new Promise(() => {});
+  XMLHttpRequest.prototype.send = Navigator.prototype.sendBeacon = () => {};
+  for (const part of findAll("iframe, frame, video, audio")) part.remove();
   window.stop();
   try {
     localStorage.clear();

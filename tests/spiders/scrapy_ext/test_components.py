@@ -283,7 +283,7 @@ def test_all_exchanges_of_a_response_are_deduplicated_and_stored(archive, web):
     crawl_with(archive, DOWNLOAD_HANDLERS=dict.fromkeys(("http", "https"), VisitHandler))
     assert {url: archive.get(url) for url in bodies} == bodies
     embeds = [entry for entry in log(archive) if entry.url in bodies]
-    assert {(entry.reason, entry.via) for entry in embeds} == {("embed", PAGE)}
+    assert {(entry.reason, entry.via) for entry in embeds} == {("core", PAGE)}
     duplicates = sorted(entry.url[-5] for entry in embeds if entry.outcome == "duplicate")
     assert duplicates == ["b", "d", "e"]
     assert Counter(header["WARC-Type"] for header in records(archive))["revisit"] == 3
