@@ -13,13 +13,13 @@ from archiver.http.challenges import challenge_vendor
 from archiver.model import versions
 from archiver.model.capture import Capture, Selection
 from archiver.model.dates import Period, parse_period
-from archiver.model.renderings import RenderingKind, best
+from archiver.model.renderings import PICTURE_TYPES, RenderingKind, best, texts
 from archiver.model.rules import UNRESTRICTED, AccessFilter
 from archiver.model.tracking import without_tracking
 from archiver.model.versions import CaptureQuality, grade
 from archiver.storage.storage import Storage
 from archiver.store import FolderStore, Store, layout
-from archiver.urls import normalize, typed_url
+from archiver.urls import normalize, surt_key, typed_url
 
 if TYPE_CHECKING:
     from archiver.storage.responses import ArchivedResponse
@@ -181,19 +181,21 @@ class CaptureView:
             found = renderings.of_capture(connection, capture)
         return list(filter(self.access_filter.admits, found))
 
-    def screenshot(self, capture: Capture, fragment: str = "") -> Capture | None:
-        """A capture's screenshot, to pass to `open`. `fragment` names one of its hash routes."""
-        return self._rendering(capture, fragment, RenderingKind.SCREENSHOT)
+    def screenshot(self, capture: Capture) -> Capture | None:
+        """The record of a capture's screenshot, to pass to `open`."""
+        pictures = [each for each in self.renderings(capture) if each.mime in PICTURE_TYPES]
+        return best(pictures, RenderingKind.SCREENSHOT)
 
-    def rendered_text(self, capture: Capture, fragment: str = "") -> Capture | None:
+    def rendered_text(self, capture: Capture) -> Capture | None:
         """The record of the text that a browser showed, to pass to `open`."""
-        return self._rendering(capture, fragment, RenderingKind.FINAL_TEXT, RenderingKind.TEXT)
+        return next(iter(texts(self.renderings(capture))), None)
 
-    def _rendering(self, capture: Capture, fragment: str, *kinds: RenderingKind) -> Capture | None:
-        by_url = best(self.renderings(capture), *kinds)
-        wanted = [url for url in by_url if url.partition("#")[2] == fragment]
-        urls = wanted if wanted or fragment else list(by_url)
-        return by_url[min(urls, key=len)] if urls else None
+    def has_screenshot(self, url: str, at: str) -> bool:
+        """For the capture with exactly this URL and timestamp, as a search hit names it."""
+        with self._storage.catalog.read() as connection:
+            if not renderings.may_exist(connection, surt_key(url), versions.split_variant(at)[0]):
+                return False
+        return bool((capture := self.exactly(url, at)) and self.screenshot(capture))
 
     def is_challenge(self, capture: Capture) -> bool:
         """Whether it is a bot challenge. Only a catalog from an earlier release lists any."""

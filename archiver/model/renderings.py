@@ -17,6 +17,8 @@ from archiver.urls import surt_key
 #: Browsertrix dates a rendering when it is made, which is after the page has loaded.
 MAX_DELAY = timedelta(minutes=30)
 PAGE_TYPES = ("text/html", "application/xhtml+xml")
+#: An imported record may hold anything, and the portal must never serve an archived script.
+PICTURE_TYPES = ("image/jpeg", "image/png", "image/webp")
 _URI = re.compile(r"urn:(text|textFinal|view):((?i:https?)://.*)", re.S)
 
 
@@ -30,6 +32,10 @@ class RenderingKind(StrEnum):
 
     def uri(self, page_url: str) -> str:
         return f"urn:{self.value}:{page_url}"
+
+
+#: In order of preference.
+TEXT_KINDS = (RenderingKind.FINAL_TEXT, RenderingKind.TEXT)
 
 
 def split_uri(uri: str) -> tuple[RenderingKind, str] | None:
@@ -72,14 +78,20 @@ def page_of(rendering: DatedRecord, pages: Iterable[_Record]) -> _Record | None:
     return max(earlier, key=closeness, default=None)
 
 
-def best(renderings: Sequence[_Record], *kinds: RenderingKind) -> dict[str, _Record]:
-    """The latest rendering of the first kind that there is, for each URL that the browser showed.
+def best(renderings: Sequence[_Record], *kinds: RenderingKind) -> _Record | None:
+    """Of one capture's renderings, the latest of the first kind that there is.
 
-    One capture has several such URLs if its scripts route by the fragment.
+    Browsertrix also visits a page's hash routes, but the page's own rendering comes first.
     """
-    found: dict[str, _Record] = {}
-    for kind in reversed(kinds):
-        for rendering in sorted(renderings, key=lambda each: (each.timestamp, each.offset)):
-            if (parts := split_uri(rendering.url)) and parts[0] is kind:
-                found[parts[1]] = rendering
-    return found
+    for kind in kinds:
+        if found := [each for each in renderings if each.url.startswith(kind.uri(""))]:
+            return max(found, key=lambda each: (-len(each.url), each.timestamp, each.offset))
+    return None
+
+
+def texts(renderings: Sequence[_Record]) -> list[_Record]:
+    """Of one capture's renderings, the best text of the page, then that of each hash route."""
+    routes: dict[str, list[_Record]] = {}
+    for each in renderings:
+        routes.setdefault(each.url.partition("#")[2], []).append(each)
+    return [text for route in sorted(routes) if (text := best(routes[route], *TEXT_KINDS))]

@@ -215,6 +215,16 @@ paths:
       responses:
         "200": {description: The text., content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /screenshot:
+    get:
+      operationId: getScreenshot
+      summary: The screenshot that a browser took when it captured a page
+      parameters:
+        - {name: url, in: query, required: true, schema: {type: string}}
+        - {name: timestamp, in: query, description: By default the latest capture., schema: {type: string}}
+      responses:
+        "200": {description: The picture., content: {image/*: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /web/{url}:
     get:
       operationId: timeGate
@@ -367,7 +377,7 @@ components:
         linkToOriginalFile: {$ref: "#/components/schemas/Link"}
         linkToExtractedText: {$ref: "#/components/schemas/Link"}
         linkToMetadata: {$ref: "#/components/schemas/Link"}
-        linkToScreenshot: {type: string, nullable: true, description: Always null.}
+        linkToScreenshot: {type: string, nullable: true, description: Null unless a browser took one.}
         fileName: {type: string, description: The WARC file's key in the store.}
         offset: {type: integer, description: Where the record starts in that file.}
         encoding: {type: string, nullable: true, description: "The charset, if the body is text."}

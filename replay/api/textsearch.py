@@ -180,9 +180,11 @@ def _item(version: Capture | Hit, hit: Hit | None, status: int | None) -> Item:
         "linkToOriginalFile": links.replay(url, timestamp, "id_"),
         "linkToExtractedText": links.portal("/textextracted", m=f"{url}/{timestamp}"),
         "linkToMetadata": links.portal("/textsearch", metadata=f"{url}/{timestamp}"),
-        # The archive takes no screenshots, and a link to none would lead to an error.
         "linkToScreenshot": None,
     }
+    at = version.at if isinstance(version, Capture) else timestamp
+    if context().view.has_screenshot(url, at):
+        item["linkToScreenshot"] = links.portal("/screenshot", url=url, timestamp=at)
     for name, link in item.items():
         if name.startswith("linkTo") and len(str(link)) > _MAX_LINK:
             item[name] = None

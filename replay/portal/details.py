@@ -39,6 +39,7 @@ def details() -> str:
         "capture.html",
         capture=capture,
         described=described,
+        has_screenshot=view.screenshot(capture) is not None,
         paragraphs=[line for line in text[:MAX_CHARACTERS].splitlines() if line.strip()],
         is_cut=len(text) > MAX_CHARACTERS,
         head=head,

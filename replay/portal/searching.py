@@ -58,6 +58,7 @@ def search() -> ResponseReturnValue:
         query=query,
         filters=filters,
         results=results,
+        has_screenshot=context().view.has_screenshot,
         years=year_bars((year.value, year.count) for year in results.facets.years),
         order=order,
         page=page,

@@ -56,7 +56,6 @@ def test_each_capture_has_its_own_renderings_also_after_a_rebuild(make_archive, 
     add_pages(archive, "all", PAGES + BROWSERTRIX)
     assert shown(archive) == SHOWN
     view = archive.unrestricted
-    assert read(view, view.screenshot(view.find(URL, OURS), "/mapa")) == b"route"
     assert view.renderings(view.find("http://www.a.pt/APP/", OURS)) == []
     rebuild_catalog(archive)
     assert shown(archive) == SHOWN

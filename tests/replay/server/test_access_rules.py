@@ -28,6 +28,10 @@ OPEN = Page(
     '<html lang="pt"><title>Aberto</title><p>Uma palavra comum, que todos podem ler.',
     "20100101000000",
 )
+RENDERINGS = [
+    Page(f"urn:view:{URL}", b"\xff\xd8\xff segredo", WHEN, mime="image/jpeg"),
+    Page(f"urn:text:{URL}", "Um segredo comum, visto no navegador", WHEN, mime="text/plain"),
+]
 RULES = {
     "url": {"url": "https://WWW.arquivo.oculto.pt:443/pasta/./Confidencia%6C/#top"},
     "prefix": {"url": "arquivo.oculto.pt/pasta/*"},
@@ -76,7 +80,7 @@ def served(tmp_path_factory):
         add_pages(archive, "open", [OPEN], index=True)
         with Served(archive) as served:
             served.before = {path: served.get(path).text for path in COUNTING}
-            add_pages(archive, "open", [Page(URL, BODY, WHEN)], index=True)
+            add_pages(archive, "open", [Page(URL, BODY, WHEN), *RENDERINGS], index=True)
             run(archive, "report", "web", "--publish")
             yield served
 
