@@ -5,9 +5,10 @@ import pickle
 import sqlite3
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Iterable, Iterator, MutableMapping, Sequence
 from itertools import islice, pairwise
-from typing import IO, Any, Generic, TypeVar
+from operator import eq
+from typing import IO, Any, TypeVar
 
 from archiver.errors import Unavailable
 
@@ -22,8 +23,8 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield batch
 
 
-class SpilledList(Generic[T]):
-    """A list that is only appended to and read in order. It keeps `in_memory` items at most."""
+class SpilledList(Sequence[T]):
+    """A list that is appended to, and best read in order. It keeps `in_memory` items at most."""
 
     def __init__(self, items: Iterable[T] = (), *, in_memory: int = 20_000) -> None:
         self._in_memory = in_memory
@@ -50,6 +51,15 @@ class SpilledList(Generic[T]):
             for start, end in pairwise(self._offsets):
                 yield from pickle.loads(os.pread(self._file.fileno(), end - start, start))
         yield from self._last
+
+    def __getitem__(self, index: Any) -> Any:
+        positions = range(len(self))[index]
+        if isinstance(positions, range):
+            return [self[position] for position in positions]
+        return next(islice(self, positions, None))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(eq, self, other))
 
     def _spill(self) -> None:
         try:

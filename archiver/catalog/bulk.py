@@ -1,17 +1,21 @@
 """Bulk writes through the database driver, at a third of SQLAlchemy's cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from archiver.spill import batches
 
-def execute_many(connection: sa.Connection, sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
+_BATCH_ROWS = 10_000
+
+
+def execute_many(connection: sa.Connection, sql: str, rows: Iterable[tuple[Any, ...]]) -> None:
     """Run a statement with `?` for its parameters once for each row, on either database."""
-    if rows:
-        if connection.dialect.name != "sqlite":
-            sql = sql.replace("?", "%s")
-        connection.exec_driver_sql(sql, list(rows))
+    if connection.dialect.name != "sqlite":
+        sql = sql.replace("?", "%s")
+    for batch in batches(rows, _BATCH_ROWS):
+        connection.exec_driver_sql(sql, batch)
 
 
 def insert_sql(table: sa.Table, columns: Sequence[str] | None = None) -> str:

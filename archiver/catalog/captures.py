@@ -13,7 +13,7 @@ from archiver.model.capture import Capture, RecordLocation
 from archiver.urls import normalize, surt_key, without_userinfo
 
 if TYPE_CHECKING:
-    from archiver.warc.scan import ScannedCapture
+    from archiver.warc.scanned import ScannedCapture
 
 _INSERT = insert_sql(captures)
 
@@ -47,10 +47,10 @@ def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> No
 
 def add_scanned(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
     """Like `add`, for a scanned file. Its revisits have no original until they are resolved."""
-    rows = [
+    rows = (
         _row(file_id, item.capture, {}, None if item.capture.scope else item.record_id)
         for item in found
-    ]
+    )
     execute_many(connection, _INSERT, rows)
 
 

@@ -17,7 +17,7 @@ from archiver.catalog.schema import IMPORTED_NON_REVISIT, captures, files, refer
 from archiver.urls import surt_key, without_userinfo
 
 if TYPE_CHECKING:
-    from archiver.warc.scan import ScannedCapture
+    from archiver.warc.scanned import ScannedCapture
 
 #: The SHA-1 of no bytes, which some tools give for a 304. It says nothing of the original.
 _EMPTY_SHA1 = "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"

@@ -110,8 +110,7 @@ class PayloadDigester:
     def finish(self, *, truncated: bool = False) -> PayloadDigests:
         """`truncated` says whether the record carries WARC-Truncated."""
         self._hash_decoded(self.decoder.finish())
-        is_whole = self.size and not truncated
-        can_be_original = is_whole and self._head.status == 200 and not self._head.is_ambiguous
+        can_be_original = _can_be_original(self._head, self.size, truncated)
         return PayloadDigests(
             digest=base32(self._sent.digest()),
             sha256=self._decoded.hexdigest(),
@@ -123,6 +122,10 @@ class PayloadDigester:
         for piece in pieces:
             self.size += len(piece)
             self._decoded.update(piece)
+
+
+def _can_be_original(head: ResponseHead, size: int, truncated: bool) -> bool:
+    return size > 0 and not truncated and head.status == 200 and not head.is_ambiguous
 
 
 def base32(sha1: bytes) -> str:
@@ -142,3 +145,16 @@ def measure(
     for data in payload:
         digester.feed(data)
     return digester.finish(truncated=truncated)
+
+
+def measure_whole(head: ResponseHead, payload: memoryview, *, truncated: bool) -> PayloadDigests:
+    """As `measure`, and quicker for a payload that needs no decoding."""
+    if head.get("transfer-encoding") or head.get("content-encoding"):
+        return measure(head, [bytes(payload)], truncated=truncated)
+    size = len(payload)
+    return PayloadDigests(
+        base32(hashlib.sha1(payload, usedforsecurity=False).digest()),
+        hashlib.sha256(payload).hexdigest(),
+        size,
+        f"identity;{size}" if _can_be_original(head, size, truncated) else None,
+    )

@@ -12,6 +12,11 @@ REDIRECTS = frozenset({300, 301, 302, 303, 307, 308})
 
 _END = re.compile(rb"\n\r?\n")
 _STATUS = re.compile(r"\s*(HTTP\S*)[ \t]*(?:(\d{3})(?!\d))?[ \t]*(.*)", re.I | re.ASCII)
+#: A head that needs no leniency, as nearly all are. It is read in half the time.
+_REGULAR_HEAD = re.compile(
+    rb"(HTTP/1\.[01]) (\d{3}) ([!-~][ -~]*+)(?<! )\r\n(?:[\w-]++: [!-~][ -~]*+(?<! )\r\n)*+\r\n"
+)
+_REGULAR_FIELD = re.compile(r"\n([^:]++): ([^\r]++)")
 _FOLD = re.compile(r"\n[ \t]+")
 _MIME = re.compile(r"""[\s"']*([\w!#$&^.+-]{1,127}/[\w!#$&^.+-]{1,127})""", re.ASCII)
 _CHARSET = re.compile(r"""charset\s*+=\s*+["']?\s*+([\w.:-]+)""", re.I | re.ASCII)
@@ -112,14 +117,18 @@ def head_length(data: bytes | bytearray, searched: int = 0) -> int | None:
 
 def parse_head(data: bytes) -> ResponseHead:
     """Read the head that starts `data`. Whatever follows its blank line is ignored."""
+    if regular := _REGULAR_HEAD.match(data):
+        raw = regular[0]
+        fields = tuple(_REGULAR_FIELD.findall(raw.decode("latin-1")))
+        return ResponseHead(raw, regular[1].decode(), int(regular[2]), regular[3].decode(), fields)
     raw = data[: head_length(data)]
     text = raw.decode("latin-1").replace("\r\n", "\n").replace("\r", "\n").lstrip("\n")
     first, _, rest = text.partition("\n")
     if not (start := _STATUS.match(first)):
         return ResponseHead(raw, "", None, "", ())
-    fields = (line.partition(":") for line in _FOLD.sub(" ", rest).split("\n"))
+    lines = (line.partition(":") for line in _FOLD.sub(" ", rest).split("\n"))
     headers = [
-        (name.rstrip(" \t"), value.strip(" \t")) for name, colon, value in fields if colon and name
+        (name.rstrip(" \t"), value.strip(" \t")) for name, colon, value in lines if colon and name
     ]
     # A browser takes a status line with no code for a 200.
     return ResponseHead(raw, start[1], int(start[2] or 200), start[3].rstrip(), tuple(headers))

@@ -96,9 +96,16 @@ class RecordReader:
         return WarcRecord(inflate(pieces) if found.format is RecordFormat.GZIP else pieces)
 
     def records(
-        self, consume: Callable[[WarcRecord], T], report: Report
+        self,
+        consume: Callable[[WarcRecord], T],
+        report: Report,
+        read_ahead: Callable[[int], int] | None = None,
     ) -> Iterator[ReadResult[T]]:
-        """Every record, with the result of calling `consume` on it."""
+        """Every record, with the result of calling `consume` on it.
+
+        After each valid gzipped WARC record, `read_ahead` is given the next offset. It may read
+        valid records from there itself, and returns the offset at which to continue.
+        """
         offset, current, after_defect = 0, None, False
         while start := self.read(offset, _LOOKAHEAD):
             found = None
@@ -122,6 +129,9 @@ class RecordReader:
                 offset = following
             if found:
                 yield found
+                is_valid_member = current is RecordFormat.GZIP and not after_defect
+                if read_ahead and is_valid_member and not found.record.header.is_arc:
+                    offset = read_ahead(offset)
 
     def find(self, offset: int, wanted: RecordFormat | None) -> int:
         """Where the next record of this format, or of any, starts; else the file's end."""

@@ -2,15 +2,17 @@
 
 import dataclasses
 import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from archiver.http.body import PayloadDigests, measure
+from archiver.http.body import PayloadDigests, measure, measure_whole
 from archiver.http.challenges import challenge_vendor
-from archiver.http.head import NO_HEAD, ResponseHead, parse_head
-from archiver.model.capture import Capture, ScopeReason
-from archiver.model.renderings import record_key, split_uri
+from archiver.http.head import MAX_HEAD, NO_HEAD, ResponseHead, parse_head
+from archiver.model.renderings import split_uri
+from archiver.spill import SpilledList
 from archiver.warc import digests
 from archiver.warc.header import RecordHeader, clean_url, timestamp
 from archiver.warc.reader import (
@@ -23,43 +25,19 @@ from archiver.warc.reader import (
 )
 from archiver.warc.record import RecordDefect, WarcRecord
 from archiver.warc.requests import ArchivedRequest, with_request
-from archiver.warc.writer import SCOPE
+from archiver.warc.scanned import ScannedCapture, identifier, scanned_capture, truncation
+from archiver.warc.well_formed import WellFormedRecords
 
 _CAPTURE_TYPES = ("response", "resource", "revisit")
 _OTHER_TYPES = ("warcinfo", "request", "metadata", "conversion", "continuation")
 _WEB_URL = re.compile(r"https?://", re.I)
-_SCOPES = {reason.value: reason for reason in ScopeReason}
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class RevisitReference:
-    """A revisit record's reference to its original. Any part of it may be missing."""
-
-    url: str | None
-    timestamp: str | None
-    record_id: str | None
-    #: In the form that `digests.canonical` returns.
-    digest: str | None
-    #: The server said that nothing had changed, so the record has no response of its own.
-    not_modified: bool
-    etag: str | None
-
-
-@dataclass(slots=True)
-class ScannedCapture:
-    """A capture with the extra fields that the catalog needs. It has no crawl or file yet."""
-
-    capture: Capture
-    record_id: str | None
-    concurrent_to: str | None
-    reference: RevisitReference | None
 
 
 @dataclass(frozen=True, slots=True)
 class FileScan:
     """The captures and problems found in one file."""
 
-    found: list[ScannedCapture]
+    found: Sequence[ScannedCapture]
     problems: list[ReadProblem]
     #: The first record that could be read, capture or not.
     first: ReadResult[Any] | None
@@ -78,10 +56,11 @@ class _Content:
 def scan(path: Path, *, may_be_packed: bool = False) -> FileScan:
     problems: list[ReadProblem] = []
     requests: list[ReadResult[_Content]] = []
-    found: list[ScannedCapture] = []
+    found = SpilledList[ScannedCapture]()
     first, challenges = None, 0
     with RecordReader.open(path, may_be_packed=may_be_packed) as reader:
-        for read in reader.records(_content, problems.append):
+        read_ahead = partial(_read_ahead, WellFormedRecords(reader.read), found.append)
+        for read in reader.records(_content, problems.append, read_ahead):
             first = first or read
             challenges += read.value.is_challenge
             if read.value.method != "GET":
@@ -91,11 +70,47 @@ def scan(path: Path, *, may_be_packed: bool = False) -> FileScan:
             elif item := _scanned_capture(reader, read, problems.append):
                 found.append(item)
     if requests:
-        _pair_requests(found, requests)
+        found = SpilledList(_with_requests(found, requests))
     if challenges:
         text = f"bot challenges, which are kept in the file and are no captures: {challenges:,}"
         problems.append(ReadProblem(None, text, is_damage=False))
     return FileScan(found, problems, first)
+
+
+def _read_ahead(
+    records: WellFormedRecords, keep: Callable[[ScannedCapture], object], offset: int
+) -> int:
+    """Read records while there is nothing to report of them. Returns where that ends."""
+    for start, end, fields, block in records.starting_at(offset):
+        kind = fields.get("warc-type")
+        if kind in ("response", "revisit"):
+            if not (item := _ordinary_capture(fields, block, start, end - start)):
+                break
+            keep(item)
+        elif not (kind == "metadata" or (kind == "request" and block.startswith(b"GET "))):
+            break
+        offset = end
+    return offset
+
+
+def _ordinary_capture(
+    fields: dict[str, str], block: bytes, offset: int, length: int
+) -> ScannedCapture | None:
+    url, head = clean_url(fields.get("warc-target-uri", "")), parse_head(block)
+    is_final_head = block.startswith(b"HTTP/") and (head.status or 0) >= 200
+    if (
+        not (is_final_head and _WEB_URL.match(url) and timestamp(fields.get("warc-date", "")))
+        or len(head.raw) > MAX_HEAD
+        or challenge_vendor(head)
+    ):
+        return None
+    content = None
+    if fields["warc-type"] == "response":
+        content = measure_whole(
+            head, memoryview(block)[len(head.raw) :], truncated=bool(truncation(fields))
+        )
+    item = scanned_capture(url, fields, head, content, offset, length)
+    return None if item.has_other_digest or item.capture.truncated == "segmented" else item
 
 
 def _content(record: WarcRecord) -> _Content:
@@ -111,15 +126,8 @@ def _content(record: WarcRecord) -> _Content:
         return _Content(is_challenge=True)
     if header.type == "revisit":
         return _Content(is_capture=True, head=head)
-    content = measure(head, payload, truncated=bool(_truncation(header)))
+    content = measure(head, payload, truncated=bool(truncation(header.fields)))
     return _Content(is_capture=True, head=head, digests=content)
-
-
-def _truncation(header: RecordHeader) -> str | None:
-    if "warc-truncated" in header.fields:
-        return header.fields["warc-truncated"].partition("\0")[0] or "unspecified"
-    # The rest is in continuation records, which are kept and not joined.
-    return "segmented" if "warc-segment-number" in header.fields else None
 
 
 def _check_other_record(read: ReadResult[_Content], report: Report) -> None:
@@ -152,8 +160,12 @@ def _scanned_capture(
     header, flaw = read.record.header, read.record.flaw
     if reason := _rejection_reason(read):
         return _reject(read, reason, report)
-    capture = _capture(read)
-    is_verified = _matches_digests(reader, read) if _needs_digest_check(read, capture) else None
+    head, content = read.value.head, read.value.digests
+    item = scanned_capture(header.url, header.fields, head, content, read.offset, read.length)
+    capture = item.capture
+    # Otherwise the gzip member's checksum and the digests just computed have checked it.
+    must_read_again = flaw or read.format is RecordFormat.WARC or item.has_other_digest
+    is_verified = _matches_digests(reader, read) if must_read_again else None
     if is_verified is False and flaw:
         return _reject(read, "does not match its digest or its length", report)
     if read.record.is_short and not is_verified:
@@ -170,9 +182,8 @@ def _scanned_capture(
     if capture.truncated == "segmented":
         text = f"the {describe(header)} is in segments, of which only the first is replayed"
         report(ReadProblem(read.offset, text, is_damage=False))
-    reference = _reference(header, read.value.head) if capture.revisit else None
-    own, concurrent_to = map(header.fields.get, ("warc-record-id", "warc-concurrent-to"))
-    return ScannedCapture(capture, _identifier(own), _identifier(concurrent_to), reference)
+    item.capture = capture
+    return item
 
 
 def _reject(read: ReadResult[_Content], reason: str, report: Report) -> ScannedCapture | None:
@@ -195,48 +206,6 @@ def _rejection_reason(read: ReadResult[_Content]) -> str | None:
     return None
 
 
-def _capture(read: ReadResult[_Content]) -> Capture:
-    header, head, content = read.record.header, read.value.head, read.value.digests
-    fields, url = header.fields, header.url
-    declared = digests.canonical(fields.get("warc-payload-digest"))
-    sha1 = declared[5:] if declared and declared.startswith("sha1:") else ""
-    digest = content.digest if content else sha1
-    return Capture(
-        url=url,
-        urlkey=record_key(url),
-        timestamp=timestamp(fields["warc-date"]) or "",
-        status=head.status,
-        mime=_declared_type(header) if head is NO_HEAD and content else head.mime,
-        digest=digest,
-        sha256=content.sha256 if content else None,
-        size=content.size if content else None,
-        crawl="",
-        file="",
-        offset=read.offset,
-        length=read.length,
-        scope=_SCOPES.get(fields.get(SCOPE.lower(), "")),
-        redirect=head.redirect(url),
-        # On a revisit, WARC-Truncated describes its own block. Its original tells of the body.
-        truncated=_truncation(header) if content else None,
-        # A rendering is never the original of a revisit.
-        framing=content.framing if content and not split_uri(url) else None,
-        declared_digest=declared if content and sha1 != digest else None,
-        revisit=content is None,
-    )
-
-
-def _declared_type(header: RecordHeader) -> str:
-    kind = header.fields.get("content-type", "")
-    return parse_head(f"HTTP/1.1 200\nContent-Type: {kind}\n\n".encode()).mime
-
-
-def _needs_digest_check(read: ReadResult[_Content], capture: Capture) -> bool:
-    """Whether the record must be read again to check its digests."""
-    if read.record.flaw or read.format is RecordFormat.WARC:
-        return True
-    return capture.declared_digest not in (None, f"sha256:{capture.sha256}")
-
-
 def _matches_digests(reader: RecordReader, read: ReadResult[_Content]) -> bool | None:
     """Checks the block digest, or else the payload digest. None if the record has neither."""
     header = read.record.header
@@ -246,20 +215,25 @@ def _matches_digests(reader: RecordReader, read: ReadResult[_Content]) -> bool |
     return matches
 
 
-def _reference(header: RecordHeader, head: ResponseHead) -> RevisitReference:
-    fields = header.fields
-    return RevisitReference(
-        url=clean_url(fields.get("warc-refers-to-target-uri", "")) or None,
-        timestamp=timestamp(fields.get("warc-refers-to-date", "")),
-        record_id=_identifier(fields.get("warc-refers-to")),
-        digest=digests.canonical(fields.get("warc-payload-digest")),
-        not_modified=head.status == 304 or "not-modified" in fields.get("warc-profile", ""),
-        etag=clean_url(head.get("etag") or fields.get("warc-etag", "")) or None,
-    )
+def _with_requests(
+    found: Iterable[ScannedCapture], requests: list[ReadResult[_Content]]
+) -> Iterator[ScannedCapture]:
+    """Only the captures that may answer one of the requests are held in memory."""
+    names = {name for request in requests for name in _names(request.record.header)}
+    boundaries = {at for read in requests for at in (read.offset, read.offset + read.length)}
+    near = {
+        item.capture.offset: item
+        for item in found
+        if {item.record_id, item.concurrent_to} & names
+        or {item.capture.offset, item.capture.offset + item.capture.length} & boundaries
+    }
+    _pair_requests(list(near.values()), requests)
+    return (near.get(item.capture.offset, item) for item in found)
 
 
-def _identifier(written: str | None) -> str | None:
-    return clean_url(written).removeprefix("urn:uuid:")[:200] or None if written else None
+def _names(header: RecordHeader) -> Iterator[str]:
+    written = map(header.fields.get, ("warc-concurrent-to", "warc-record-id"))
+    return filter(None, map(identifier, written))
 
 
 def _pair_requests(found: list[ScannedCapture], requests: list[ReadResult[_Content]]) -> None:
@@ -269,10 +243,7 @@ def _pair_requests(found: list[ScannedCapture], requests: list[ReadResult[_Conte
     by_boundary |= {item.capture.offset + item.capture.length: item for item in found}
     for request in requests:
         header = request.record.header
-        names = (
-            _identifier(header.fields.get(f)) for f in ("warc-concurrent-to", "warc-record-id")
-        )
-        linked = [by_name[name] for name in names if name and name in by_name]
+        linked = [by_name[name] for name in _names(header) if name in by_name]
         # Some tools link no records. Then the response is adjacent, and usually comes first.
         adjacent = (
             by_boundary.get(boundary)

@@ -5,7 +5,7 @@ It works on an empty catalog or over an old one, whose frontier and open files i
 
 import dataclasses
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,7 +23,8 @@ from archiver.store import manifest as manifest_format
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
 from archiver.store.replicated import is_gone
-from archiver.warc.scan import ScannedCapture, scan
+from archiver.warc.scan import scan
+from archiver.warc.scanned import ScannedCapture
 from pipelines.executor import Executor
 from pipelines.executor.scratch import local_copy
 from pipelines.preservation.fixity import metadata_files
@@ -268,14 +269,14 @@ def _register_file(
 
 def _scan(
     storage: Storage, manifest: Manifest, reachable: tuple[int, ...]
-) -> tuple[list[ScannedCapture], bool]:
+) -> tuple[Sequence[ScannedCapture], bool]:
     """The captures of the first valid copy, else of the least damaged, and whether it was valid."""
     stores: list[Store] = [storage.stores.all[number] for number in reachable]
     key = manifest.file
     if manifest.location:
         url, key = split_address(manifest.location)
         stores = [storage.store_at(url)]
-    best: list[ScannedCapture] = []
+    best: Sequence[ScannedCapture] = []
     for store in stores:
         with suppress(Missing, Unavailable), local_copy(storage.root, store, key) as path:
             found = scan(path).found

@@ -8,7 +8,7 @@ from archiver.catalog import captures, fetches, files, revisits
 from archiver.catalog.files import FileState
 from archiver.model.crawl_log import LogEntry
 from archiver.store.manifest import Manifest
-from archiver.warc.scan import ScannedCapture
+from archiver.warc.scanned import ScannedCapture
 
 
 def register(
