@@ -17,7 +17,7 @@ from archiver.urls import normalize
 
 _IDENTIFIER = re.compile(r"\$(\w*)(?:%0(\d{1,2})d)?\$")
 _MAX_LINKS = 5 * MAX_SEGMENTS
-_MAX_TEMPLATE = 2000
+_MAX_BYTES, _MAX_PERIODS, _MAX_TRACKS, _MAX_TEMPLATE = 5_000_000, 500, 100, 2000
 _DURATION = TypeAdapter(timedelta)
 
 
@@ -32,17 +32,19 @@ class _Period(NamedTuple):
 def links(manifest: bytes, url: str, now: float | None = None) -> list[Link]:
     """`now` is when the manifest was fetched, which decides where a live stream ends."""
     try:
-        root = fromstring(manifest.lstrip())
+        root = fromstring(manifest[:_MAX_BYTES].lstrip())
+        del root[_MAX_PERIODS:]
         periods = list(_periods(root, time.time() if now is None else now))
-    except (ParseError, ValueError, LookupError):
+    except (ParseError, ValueError, LookupError, OverflowError):
         return []
-    urls: list[str] = []
+    urls: list[str | None] = []
     for period in periods:
+        del period.element[_MAX_TRACKS:]
         for group in period.element.iterfind("{*}AdaptationSet"):
             # One track that is wrongly described must not lose the others.
             with suppress(ValueError, ArithmeticError):
                 urls += islice(_of_group(root, period, group, url), _MAX_LINKS - len(urls))
-    return [Link(each, LinkKind.SEGMENT) for each in urls]
+    return [Link(each, LinkKind.SEGMENT) for each in urls if each and each != url]
 
 
 def _periods(root: Element, now: float) -> Iterator[_Period]:
@@ -62,7 +64,7 @@ def _periods(root: Element, now: float) -> Iterator[_Period]:
         start += seconds
 
 
-def _of_group(root: Element, period: _Period, group: Element, url: str) -> Iterator[str]:
+def _of_group(root: Element, period: _Period, group: Element, url: str) -> Iterator[str | None]:
     """The representation with the highest bandwidth, which is the one that pywb replays."""
     choices = group.findall("{*}Representation")
     best = max(choices, key=lambda each: int(each.get("bandwidth", 0)))
@@ -87,7 +89,7 @@ def _of_group(root: Element, period: _Period, group: Element, url: str) -> Itera
         paths += listed[-MAX_LIVE_SEGMENTS:] if period.is_live else listed[:MAX_SEGMENTS]
     else:
         paths.append("")
-    return (target for path in paths if (target := normalize(path, base)) and target != url)
+    yield from (normalize(path, base) for path in paths)
 
 
 def _of_template(templates: Sequence[Element], chosen: Element, period: _Period) -> Iterator[str]:
@@ -104,8 +106,9 @@ def _of_template(templates: Sequence[Element], chosen: Element, period: _Period)
         return
     first = int(values.get("startNumber", 1))
     for index, start in _segments(_runs(templates, values, period), period.is_live):
-        if first + index <= int(values.get("endNumber", first + index)):
-            yield _filled(media, fixed | {"Number": str(first + index), "Time": str(start)})
+        if first + index > int(values.get("endNumber", first + index)):
+            return
+        yield _filled(media, fixed | {"Number": str(first + index), "Time": str(start)})
 
 
 def _runs(

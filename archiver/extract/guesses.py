@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 
 from archiver.extract.links import Link, LinkKind
 
 #: For one JSON text.
 MAX_GUESSES = 2000
 MAX_JSON_LENGTH = 5_000_000
+_MAX_STRINGS = 50_000
 
 MEDIA_EXTENSIONS = r"png|jpe?g|gif|webp|avif|svg|ico|swf|mp[34]|m4[av]|og[gv]|webm|m3u8|mpd|vtt"
 _FILE = re.compile(rf"[^/.]\.(?:{MEDIA_EXTENSIONS})(?:[?#]|$)", re.I)
@@ -51,7 +53,7 @@ def of_value(name: str, value: str) -> Link | None:
 def of_json(text: str, of_markup: Callable[[str], list[Link]] | None = None) -> list[Link]:
     """The links in JSON, which may be cut short. `of_markup` reads the strings that hold HTML."""
     found: dict[Link, None] = {}
-    for name, value in _strings(text[:MAX_JSON_LENGTH]):
+    for name, value in islice(_strings(text[:MAX_JSON_LENGTH]), _MAX_STRINGS):
         if "<" in value:
             found |= dict.fromkeys(map(_as_guess, of_markup(value) if of_markup else ()))
         elif link := of_value(name, value):
