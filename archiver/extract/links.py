@@ -82,16 +82,21 @@ _PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*+/?)++", re.ASCII)
 _ASCII = bytes(range(128))
 
 
-def of_relation(url: str, relation: str) -> Link | None:
-    """The link of a `<link>` element or a Link header with this `rel`, if it names a document."""
+@lru_cache(maxsize=1024)
+def _relation_kind(relation: str) -> tuple[LinkKind | None, bool]:
+    """The kind of link that a `rel` makes, and whether it has `nofollow`."""
     words = set(relation.lower().split())
     if words & _EMBEDDING_RELATIONS:
-        return Link(url, LinkKind.EMBED)
+        return LinkKind.EMBED, False
     if words & _IGNORED_RELATIONS or relation.lower().startswith("schema."):
-        return None
-    return Link(
-        url, LinkKind.SITEMAP if "sitemap" in words else LinkKind.LINK, "", "nofollow" in words
-    )
+        return None, False
+    return LinkKind.SITEMAP if "sitemap" in words else LinkKind.LINK, "nofollow" in words
+
+
+def of_relation(url: str, relation: str) -> Link | None:
+    """The link of a `<link>` element or a Link header with this `rel`, if it names a document."""
+    kind, nofollow = _relation_kind(relation[:200])
+    return Link(url, kind, "", nofollow) if kind else None
 
 
 def of_refresh(content: str) -> Link | None:

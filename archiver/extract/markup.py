@@ -16,7 +16,7 @@ _SOURCES = frozenset({"src", "poster", "background"})
 _LAZY_SOURCES = frozenset({"data-src", "data-original", "data-lazy-src"})
 _SOURCE_SETS = frozenset({"srcset", "imagesrcset"})
 _HANDLERS = frozenset({"onclick", "ondblclick", "onchange", "onload", "onmouseover", "onmousedown"})
-_ON_ANY_TAG = _SOURCES | _SOURCE_SETS | _HANDLERS | {"style"}
+_ON_ANY_TAG = _SOURCES | _SOURCE_SETS | _HANDLERS | {"style", tags.HAS_DATA}
 #: The meta tags that name a page's picture, video or sound.
 _MEDIA_META = frozenset(
     {
@@ -47,7 +47,7 @@ class MarkupScan:
         #: Names, in lower case, and contents.
         self.meta: list[tuple[str, str]] = []
         self.scripts = self.images = self.images_without_alt = 0
-        for name, attributes, start, end, has_data in tags.scan(html):
+        for name, attributes, start, end in tags.scan(html):
             if name == b"a" or name == b"area":
                 text = _anchor_text(html, start, name, attributes) if anchors else ""
                 self._anchor(attributes, text)
@@ -62,8 +62,6 @@ class MarkupScan:
                 self.links.append(link)
             if not _ON_ANY_TAG.isdisjoint(attributes):
                 self.links += _of_attributes(name, attributes)
-            if has_data:
-                self.links += _of_data(name, attributes)
 
     def _anchor(self, attributes: dict[str, str], text: str) -> None:
         href = attributes.get("href") or attributes.get("xlink:href")
@@ -131,6 +129,8 @@ def _of_attributes(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:
             yield from scripts.links(value, handler=True)
         elif name in _SOURCE_SETS:
             yield from _source_set(value)
+        elif name == tags.HAS_DATA:
+            yield from _of_data(tag, attributes)
 
 
 def _of_data(tag: bytes, attributes: dict[str, str]) -> Iterator[Link]:

@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from archiver.extract import tokenizer
 
-#: A tag's name, its attributes, the offsets of its end and of the end of its raw text, and
-#: whether it may have a `data-` attribute.
-Tag = tuple[bytes, dict[str, str], int, int, bool]
+#: A tag's name, its attributes, and the offsets of its end and of the end of its raw text.
+Tag = tuple[bytes, dict[str, str], int, int]
 
+#: A key that is added to the attributes of a tag that may have a `data-` attribute.
+HAS_DATA = "data-"
+_HYPHEN = ord("-")
 _SHORT_TAG = 300
 _BY_NAME = rb"(?:html|img|meta|s(?:cript|tyle)|textarea|xmp|o(?:bject|ption)|param|applet)[ >]"
 _BY_ATTRIBUTE = (
@@ -32,17 +34,19 @@ _TAG = re.compile(
 
 def scan(html: bytes) -> Iterator[Tag]:
     """`html` is in UTF-8. Names are in lower case. Do not change the cached attributes."""
-    lowered = html.lower()
-    # The offset of the next `data-`, or -1. One search is quicker than a test of each tag's names.
-    data = lowered.find(b"data-")
-    for found in _TAG.finditer(lowered):
+    for found in _TAG.finditer(html.lower()):
         if group := found.lastindex:
             start, end = found.span(group)
-            if 0 <= data < start:
-                data = lowered.find(b"data-", start)
-            read = _cached_attributes if end - start < _SHORT_TAG else tokenizer.attributes
-            yield found[group - 1], read(html[start:end]), end + 1, found.end(), 0 <= data < end
+            read = _cached_attributes if end - start < _SHORT_TAG else _attributes
+            yield found[group - 1], read(html[start:end]), end + 1, found.end()
+
+
+def _attributes(written: bytes) -> dict[str, str]:
+    found = tokenizer.attributes(written)
+    if _HYPHEN in written and b"data-" in written.lower():
+        found[HAS_DATA] = ""
+    return found
 
 
 #: The pages of a site repeat the tags of their heads and menus.
-_cached_attributes = lru_cache(maxsize=4096)(tokenizer.attributes)
+_cached_attributes = lru_cache(maxsize=4096)(_attributes)

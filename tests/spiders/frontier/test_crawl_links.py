@@ -18,7 +18,7 @@ def test_a_stream_is_kept_whole_however_deep_it_is_embedded(make_archive, web):
     web.page("http://cdn.example/2.m3u8", media.format("a.ts\nloop"), type="text/plain")
     web.page("http://cdn.example/a.ts", b"G", type="video/mp2t")
     web.page("http://cdn.example/loop", media.format("deeper"), type="text/plain")
-    archive = make_archive({"crawl.max_embed_depth": 3})
+    archive = make_archive({"crawl.max_embed_depth": 3, "crawl.browser": "never"})
     crawl(archive, f"{A}/")
     stream = {url.split("/")[3] for url in kept(archive) if "cdn" in url}
     assert stream == {"v.m3u8", "2.m3u8", "a.ts", "loop"}
@@ -32,7 +32,7 @@ def test_wrong_guesses_stop_and_right_ones_go_on(make_archive, web):
     web.page(f"{A}/later", "<img src=/old/39.png>")
     for path in [*right, "/old/39.png"]:
         web.page(A + path, path, type="image/png")
-    archive = make_archive()
+    archive = make_archive({"crawl.browser": "never"})
     crawl(archive, f"{A}/")
     assert {A + path for path in [*right, "/old/39.png"]} <= set(kept(archive))
     assert sum("/old/" in url for url in web.asked) == 5 + 1
@@ -50,6 +50,6 @@ def test_pdf_links_are_followed_after_files_that_hang_or_break_the_reader(make_a
     targets = {f"{A}/printed", f"{A}/annex", "http://www.c.pt/"}
     for url in targets:
         web.page(url, url)
-    archive = make_archive({"index.document_seconds": 4})
+    archive = make_archive({"index.document_seconds": 4, "crawl.browser": "never"})
     crawl(archive, f"{A}/")
     assert targets | {f"{A}/slow.pdf", f"{A}/bad.pdf"} <= set(kept(archive))
