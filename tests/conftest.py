@@ -114,6 +114,24 @@ def modern_sites(tmp_path_factory):
     return build(tmp_path_factory.mktemp("modern"))
 
 
+@pytest.fixture(scope="session")
+def modern_archive(modern_sites, tmp_path_factory):
+    """Those sites, crawled as `modern` from their home pages and indexed. Their server is gone."""
+    from tests.support.modern.serving import serve
+    from tests.support.modern.sites import SITES
+
+    program("chromium")
+    with Web() as web:
+        serve(web, modern_sites)
+        settings = {"proxy": web.proxy, "min_delay": 0, "delay_factor": 0, "browser_sandbox": False}
+        settings = {f"crawl.{name}": value for name, value in settings.items()}
+        folder = tmp_path_factory.mktemp("modern-archive")
+        archive = Archive.create(folder, "pt", "tests@example.org", settings)
+        run(archive, "crawl", "--crawl", "modern", *(site.home for site in SITES))
+    with archive:
+        yield archive
+
+
 @pytest.fixture(scope="module")
 def browser():
     """Chromium, which can resolve no name but the loopback's."""

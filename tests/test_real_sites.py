@@ -55,6 +55,7 @@ def crawled(debian, seaweedfs, tmp_path_factory):
         "crawl.min_delay": 0,
         "crawl.delay_factor": 0,
         "crawl.retries": 0,
+        "crawl.browser": "never",
     }
     with Archive.create(tmp_path_factory.mktemp("real"), "pt", "a@b.pt", settings) as archive:
         for name, date in DATES.items():

@@ -10,7 +10,7 @@ from archiver.http.challenges import challenge_vendor
 from archiver.model.capture import ScopeReason
 from archiver.model.crawl_log import BUSY_STATUSES, PASSING_STATUSES
 from archiver.model.renderings import PAGE_TYPES, RenderingKind
-from archiver.urls import registered_domain, site
+from archiver.urls import normalize, registered_domain, site
 from pipelines.items import FetchRecord, Rendering
 from spiders.browser.visit import PageVisit, VisitOutcome
 from spiders.fetch.result import Fetch, HttpExchange
@@ -21,12 +21,14 @@ from spiders.parse.parser import FetchParser, ParsedItem, ParseResult, VisitResu
 from spiders.parse.visited_page import VisitedPage
 from spiders.scheduler.retries import is_cut_short
 from spiders.scheduler.scheduler import CrawlRequest
+from spiders.scope.claims import ScopeClaim
 from spiders.scope.rules import FetchRole, Scope, same_site
 
 #: A site needs a browser if one of its pages shows this many words that its source lacks.
 _NEW_WORDS = 20
 #: A response no longer than this is taken for a counter's pixel or a beacon's receipt.
 _TRIVIAL_BYTES = 64
+_MAX_PLAYLIST = 2**20
 _WORD = re.compile(r"[^\W\d]{2,}")
 
 
@@ -66,7 +68,7 @@ class VisitParser:
             visit and source and page.scope and _adds_to(source, visit, document.url, embeds)
         )
         busy = {site(e.url): e for e in others if e.status in BUSY_STATUSES}
-        result = VisitResult(embeds, list(busy.values()), needs_browser)
+        result = VisitResult(_with_one_rendition(embeds), list(busy.values()), needs_browser)
         item.result = item.result._replace(visit=result)
         return item
 
@@ -81,8 +83,9 @@ class VisitParser:
             return may_be_page and exchange.url in linked
         if self._frontier.cache.sites[entry.host].is_in_flight(entry):
             return True
-        is_page = exchange.url in linked or self._scope.role(entry.scope_state) is FetchRole.PAGE
-        return may_be_page and is_page
+        state = entry.scope_state
+        is_page = self._scope.role(state) is FetchRole.PAGE and not state.is_guess
+        return may_be_page and (is_page or exchange.url in linked)
 
     def _parse_embed(
         self, page: CrawlRequest, reason: ScopeReason, exchange: HttpExchange
@@ -107,6 +110,19 @@ def _is_final(exchange: HttpExchange) -> bool:
     """If not, it is left for the frontier, which retries it and logs the outcome."""
     is_temporary = exchange.status in PASSING_STATUSES or is_cut_short(exchange)
     return not (is_temporary or challenge_vendor(exchange.head))
+
+
+def _with_one_rendition(embeds: list[ParseResult]) -> list[ParseResult]:
+    """A player tries several HLS variants. Only the one that a plain crawl takes is followed."""
+    others: set[str | None] = set()
+    for embed in embeds:
+        links = embed.outlinks.links if embed.outlinks else ()
+        if tracks := {url for url, state, _ in links if state.has(ScopeClaim.TRACK)}:
+            assert isinstance(embed.fetch, HttpExchange)
+            lines = embed.fetch.content(_MAX_PLAYLIST).decode(errors="replace").splitlines()
+            variants = (line for line in lines if line.strip() and not line.startswith("#"))
+            others |= {normalize(line, embed.fetch.url) for line in variants} - tracks
+    return [e._replace(outlinks=None) if e.fetch.url in others else e for e in embeds]
 
 
 def _note(visit: PageVisit) -> str:
@@ -143,8 +159,7 @@ def _adds_to(source: ParsedBody, visit: PageVisit, url: str, embeds: list[ParseR
     if len(_words(visit.text) - _words(source.text)) >= _NEW_WORDS:
         return True
     plain = {url, *(link.url for link in source.resolved(url))}
-    found = {link.url for link in VisitedPage(source, replace(visit, requested=())).resolved(url)
-             if link.kind is LinkKind.LINK}  # fmt: skip
+    found = {normalize(link.url) or url for link in visit.links}
     for embed in embeds:
         exchange = embed.fetch
         assert isinstance(exchange, HttpExchange)

@@ -29,6 +29,7 @@ class Crawled:
 
     def __init__(self, folder, web, *arguments, settings=None):
         quick = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
+        quick["crawl.browser"] = "never"
         self.web = web
         self.archive = Archive.create(folder, "pt", "tests@example.org", quick | (settings or {}))
         self.messages = invoke(self.archive, "crawl", "--no-index", *arguments)
