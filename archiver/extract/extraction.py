@@ -72,6 +72,16 @@ class Extractor:
         data = _take(chain([start], chunks), max_bytes // 10)[: max_bytes // 10]
         return self._describe(parse(data, real, charset, anchors=True), real)
 
+    def text(self, body: Iterable[bytes], mime: str, charset: str | None = None) -> TextFields:
+        """The text alone, which for a page takes half the time of `read`."""
+        chunks = iter(body)
+        start = _take(chunks, sniffing.SNIFF_BYTES)
+        real, most = sniffing.sniff(start, mime), self._settings.max_bytes // 10
+        if real not in (sniffing.HTML, sniffing.XHTML):
+            return self.read(chain([start], chunks), mime, charset).prose or TextFields()
+        data = _take(chain([start], chunks), most)[:most]
+        return parse(data, real, charset).text_fields.cut(self._settings.max_characters)
+
     def _describe(self, parsed: ParsedBody, mime: str) -> Document:
         settings = self._settings
         return Document(

@@ -13,17 +13,18 @@ from archiver.extract.tree import build_tree
 MAX_TITLE_LENGTH = 500
 
 _INVISIBLE_TAGS = frozenset(
-    {"script", "style", "template", "noscript", "iframe", "noembed", "noframes", "datalist"}
+    {"script", "style", "template", "iframe", "noembed", "noframes", "datalist"}
     | {"svg", "title", "noindex"}
 )
 _MAYBE_INVISIBLE = (
-    f":is({', '.join(sorted(_INVISIBLE_TAGS))}, [hidden], [style], [class*=robots-no])"
+    f":is({', '.join(sorted(_INVISIBLE_TAGS))}, noscript, [hidden], [style], [class*=robots-no])"
 )
-_HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden"
-    r"|(?:text-indent|left)\s*+:\s*+-\d{4})",
-    re.I,
+_MAYBE_COLLAPSED = "noscript, [hidden], [style]"
+#: Panels and tabs are closed in these ways, and a reader can open them.
+_COLLAPSING_STYLE = re.compile(
+    r"(?<![\w-])(?:display\s*+:\s*+none|visibility\s*+:\s*+hidden)", re.I
 )
+_OFF_SCREEN_STYLE = re.compile(r"(?<![\w-])(?:text-indent|left)\s*+:\s*+-\d{4}", re.I)
 #: On a container it only closes the gaps between children, which have sizes of their own.
 _NO_SIZE = re.compile(r"font-size\s*+:\s*+0(?![\d.])", re.I)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|<!--|-->", re.S)
@@ -62,7 +63,6 @@ _NOINDEX_PART = re.compile(
     rb"(?:<!--\s*+(?:/noindex|googleon:\s*+(?:index|all)|/htdig_noindex)\s*+-->|\Z)",
     re.I | re.S,
 )
-_SPACES = re.compile("  +")
 _INVISIBLE_CHARACTERS = ("\xad", "\u200b", "\ufeff", "\0")
 
 
@@ -78,9 +78,16 @@ class TextFields:
     menus: str = ""
     #: The description, keywords and author.
     meta: str = ""
+    #: Text that a reader sees only after opening a panel, or with scripts turned off.
+    hidden: str = ""
+
+    @property
+    def secondary(self) -> str:
+        """The text that counts for less in search."""
+        return f"{self.menus} {self.hidden}".strip()
 
     def cut(self, length: int) -> "TextFields":
-        fields = (self.body, self.headings, self.menus, self.meta)
+        fields = (self.body, self.headings, self.menus, self.meta, self.hidden)
         return TextFields(self.title, *(field[:length] for field in fields))
 
 
@@ -93,8 +100,10 @@ def normalize_lines(text: str, separator: str = "\n") -> str:
     """The same for each line, leaving out the empty ones."""
     for space in "\n\r\t\xa0".replace(separator, ""):
         text = text.replace(space, " ")
-    lines = _SPACES.sub(" ", text).split(separator)
-    return _clean("\n".join(filter(None, map(str.strip, lines))))
+    text = "\n".join(filter(None, map(str.strip, text.split(separator))))
+    while "  " in text:
+        text = text.replace("  ", " ")
+    return _clean(text)
 
 
 def _clean(text: str) -> str:
@@ -113,9 +122,9 @@ def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
     tree = build_tree(_BLOCK_EDGE.sub(b"\f<", html))
     titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
     title = next((node.text() for node in titles), "")
-    body, headings, menus = "", [], []
+    body, headings, menus, hidden = "", [], [], []
     if root := tree.body or _without_frames(tree):
-        _drop_invisible(root, _hidden_by_sheets(tree))
+        hidden = _take_hidden(root, _style_sheets(tree))
         menus = _take_menus(root)
         headings = [node.text()[:MAX_TITLE_LENGTH] for node in root.css(_EMPHASIS)]
         body = root.text()
@@ -129,6 +138,7 @@ def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
         headings=normalize_line(" ".join(headings)),
         menus=normalize_line(" ".join(menus)),
         meta=normalize_line(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
+        hidden=normalize_line(" ".join(hidden)),
     )
 
 
@@ -137,30 +147,46 @@ def _without_frames(tree: LexborHTMLParser) -> LexborNode | None:
     return build_tree(" ".join(node.text() for node in tree.tags("noframes")).encode()).body
 
 
-def _hidden_by_sheets(tree: LexborHTMLParser) -> list[str]:
-    """The classes and ids that the page's own style sheets hide, and mention in no other rule."""
+def _style_sheets(tree: LexborHTMLParser) -> str:
     sheets = (
         node for node in tree.tags("style") if "print" not in (node.attributes.get("media") or "")
     )
-    css = _CSS_COMMENT.sub("", " ".join(node.text() for node in sheets))
-    if not _HIDING_STYLE.search(css):
-        return []
+    return _CSS_COMMENT.sub("", " ".join(node.text() for node in sheets))
+
+
+def _styled(css: str, style: re.Pattern[str]) -> str:
+    """A selector for the classes and ids that have this style, and are in no other rule."""
+    if not style.search(css):
+        return ""
     mentions = Counter(_CLASS_OR_ID.findall(css))
-    hidden, depth = [], 0
+    names, depth = [], 0
     for selectors, declarations, brace in _RULE.findall(css):
         depth += (brace == "{") - (brace == "}")
-        if depth == 0 and _HIDING_STYLE.search(declarations):
-            hidden += [name for name in map(str.strip, selectors.split(",")) if mentions[name] == 1]
-    return hidden[:_MAX_HIDING_RULES]
+        if depth == 0 and style.search(declarations):
+            names += [name for name in map(str.strip, selectors.split(",")) if mentions[name] == 1]
+    return ", ".join(names[:_MAX_HIDING_RULES])
 
 
-def _drop_invisible(root: LexborNode, hidden: list[str]) -> None:
-    invisible = list(filter(_is_invisible, root.css(_MAYBE_INVISIBLE)))
-    invisible += root.css(f":is({', '.join(hidden)})") if hidden else ()
-    for node in invisible:
+def _take_hidden(root: LexborNode, css: str) -> list[str]:
+    """Removes all that does not show, and gives the texts of the parts that can be opened."""
+    candidates = root.css(_MAYBE_INVISIBLE)
+    invisible = list(filter(_is_invisible, candidates))
+    off_screen, closed = _styled(css, _OFF_SCREEN_STYLE), _styled(css, _COLLAPSING_STYLE)
+    has_collapsed = closed or any(map(_is_collapsed, candidates))
+    for node in invisible + (root.css(f":is({off_screen})") if off_screen else []):
         # A hidden body is one that a script shows once it has loaded.
         if node.tag != "body":
             node.decompose(recursive=False)
+    if not has_collapsed:
+        return []
+    by_sheet = {node.mem_id for node in root.css(f":is({closed})")} if closed else set()
+    texts = []
+    # From the last, so that a panel within a panel is read once.
+    for node in reversed(root.css(f":is({', '.join(filter(None, (_MAYBE_COLLAPSED, closed)))})")):
+        if node.tag != "body" and (node.mem_id in by_sheet or _is_collapsed(node)):
+            texts.append(node.text())
+            node.decompose(recursive=False)
+    return texts[::-1]
 
 
 def _is_invisible(node: LexborNode) -> bool:
@@ -168,11 +194,16 @@ def _is_invisible(node: LexborNode) -> bool:
     style = attributes.get("style") or ""
     return bool(
         node.tag in _INVISIBLE_TAGS
-        or "hidden" in attributes
-        or _HIDING_STYLE.search(style)
+        or _OFF_SCREEN_STYLE.search(style)
         or (_NO_SIZE.search(style) and not any(node.iter()))
         or re.search(r"robots-no(?:index|content)", attributes.get("class") or "")
     )
+
+
+def _is_collapsed(node: LexborNode) -> bool:
+    attributes = node.attributes
+    style = attributes.get("style") or ""
+    return node.tag == "noscript" or "hidden" in attributes or bool(_COLLAPSING_STYLE.search(style))
 
 
 def _take_menus(root: LexborNode) -> list[str]:

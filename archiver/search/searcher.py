@@ -24,12 +24,13 @@ from archiver.search.query.request import (
     is_url,
 )
 from archiver.search.query.rule_clauses import keys_in
-from archiver.search.query.version import PageVersion, passages
+from archiver.search.query.version import PageVersion, StoredText
 from archiver.search.ranking import ordering
 from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results import browsing, counting, suggestions, trends
 from archiver.search.results.counting import PageSample
 from archiver.search.results.hits import hits_of, mark_more_from_site
+from archiver.search.results.texts import TextReader
 from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend
 from archiver.storage import categories
 from archiver.urls import typed_url
@@ -46,6 +47,7 @@ class Searcher:
         self._index = index
         self._access_filter = access_filter
         self._captures = CaptureView(index.storage, access_filter)
+        self._texts = TextReader(self._captures, index.extraction)
 
     def search(
         self,
@@ -65,11 +67,14 @@ class Searcher:
         _check_paging(offset, limit, MOST_HITS)
         plan, end = self._plan(query), offset + limit
         per_site = None if plan.is_single_site else per_site or None
-        ranked = ordering.best_pages(plan, order, end + 1, per_site)
-        hits = list(hits_of(plan, ranked[offset:end], order, explain=explain))
-        sample = PageSample.of(plan.snapshot, plan.clause, facets=facets)
+        top = ordering.first_round(plan, order, end + 1)
+        ranked = ordering.best_pages(plan, order, end + 1, per_site, top)
+        hits = list(hits_of(plan, ranked[offset:end], self._texts, order, explain=explain))
+        if per_site:
+            hits = mark_more_from_site(plan, hits, ranked, per_site, top.matches if top else ())
+        sample = PageSample.of(plan.snapshot, plan.clause, facets=facets, top=top)
         return SearchResults(
-            hits=tuple(mark_more_from_site(plan, hits, ranked, per_site) if per_site else hits),
+            hits=tuple(hits),
             total=max(sample.total, len(ranked)),
             exact=sample.scale == 1,
             more=len(ranked) > end and end < MOST_HITS,
@@ -91,13 +96,17 @@ class Searcher:
         versions: bool = False,
         order: SortOrder = SortOrder.RELEVANCE,
         explain: bool = False,
+        best_snippets: bool = True,
     ) -> Iterator[Hit]:
-        """Every matching page, or every matching version, streamed in order."""
-        plan = self._plan(query)
+        """Every matching page, or every matching version, streamed in order.
+
+        Without `best_snippets` no capture is read, and a snippet may miss the query's words.
+        """
+        plan, texts = self._plan(query), self._texts if best_snippets else None
         matches = ordering.in_order(plan, order, EVERYTHING, 1000)
         matches = matches if versions else ordering.each_page_once(matches)
         while batch := list(islice(matches, _STREAMED_AT_ONCE)):
-            yield from hits_of(plan, batch, order, explain=explain)
+            yield from hits_of(plan, batch, texts, order, explain=explain)
 
     def url_meant(self, text: str) -> str | None:
         """The URL whose history a query asks for. `a.pt` is one only if it is archived."""
@@ -133,7 +142,7 @@ class Searcher:
         for word in reversed(suggestions.correctable(text)):
             uses = count(word[0])
             if better := suggestions.correction(
-                snapshot, word[0], uses, self._visible(snapshot).during()
+                snapshot, self._texts, word[0], uses, self._visible(snapshot).during()
             ):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
         return corrected if corrected != text and count(corrected) > count(text) else None
@@ -144,14 +153,15 @@ class Searcher:
         if not (matches := self._version_of(capture, snapshot)):
             return []
         ((record, text),) = snapshot.load(matches)
-        words = suggestions.distinctive_words(
-            snapshot, PageVersion.decode(record), passages(text)[0]
-        )
+        version = PageVersion.decode(record)
+        (whole,) = self._texts.whole([(version, StoredText.decode(text))])
+        words = suggestions.distinctive_words(snapshot, version, whole.body)
         plan = self._plan(" OR ".join(words), snapshot)
         content = fields.content_label(capture.sha256 or "")
         itself = OneOf(IndexField.PAGE, [matches[0].page]), OneOf(IndexField.CONTENT, [content])
         plan.matching = both(plan.matching, without(*itself))
-        return list(hits_of(plan, ordering.best_pages(plan, SortOrder.RELEVANCE, limit, None)))
+        best = ordering.best_pages(plan, SortOrder.RELEVANCE, limit, None)
+        return list(hits_of(plan, best, self._texts))
 
     def linking_to(self, url: str, *, offset: int = 0, limit: int = 10) -> SearchResults:
         """The pages that link to a URL, under any spelling of it."""
@@ -180,16 +190,17 @@ class Searcher:
     def text(self, capture: Capture) -> str:
         """A capture's text, with a line for each block and its menus last; empty if it has none."""
         snapshot = self._index.snapshot()
-        if matches := self._version_of(capture, snapshot):
-            body, _, menus = passages(snapshot.load(matches)[0][1])
-        else:
-            body, menus = self._extracted(capture)
-        return "\n".join(filter(None, (body, menus)))
+        stored = [
+            StoredText.decode(t) for _, t in snapshot.load(self._version_of(capture, snapshot))
+        ]
+        # The index leaves out error pages and the like, and has only the opening of a long text.
+        text = stored[0] if stored and stored[0].is_whole else self._texts.extracted(capture)
+        return "\n".join(filter(None, (text.body, text.menus)))
 
     def describe(self, capture: Capture) -> Hit | None:
         """A capture as a hit, for its title, language and opening words, if it is indexed."""
         plan = self._plan("", window=ALWAYS.between(capture.timestamp, capture.timestamp))
-        return next(hits_of(plan, self._version_of(capture, plan.snapshot)), None)
+        return next(hits_of(plan, self._version_of(capture, plan.snapshot), self._texts), None)
 
     def sites(
         self, prefix: str = "", *, category: str | None = None, offset: int = 0, limit: int = 50
@@ -206,17 +217,6 @@ class Searcher:
         """Each category that has visible pages, as a path, with the number of its sites."""
         known, snapshot = categories.load(self._index.storage), self._index.snapshot()
         return browsing.categories(snapshot, self._visible(snapshot).during(), known)
-
-    def _extracted(self, capture: Capture) -> tuple[str, str]:
-        """For what the index leaves out, such as an error page, or has not reached yet."""
-        from archiver.extract.extraction import Extractor
-
-        with (
-            self._captures.open(capture) as response,
-            Extractor(self._index.extraction) as extractor,
-        ):
-            text_fields = extractor.read(response.body(), capture.mime, response.head.charset).prose
-        return (text_fields.body, text_fields.menus) if text_fields else ("", "")
 
     def _visible(self, snapshot: IndexSnapshot) -> AccessClauses:
         return AccessClauses.of(self._access_filter, snapshot)

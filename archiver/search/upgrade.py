@@ -8,6 +8,7 @@ import logging
 import subprocess
 import time
 from typing import IO
+from weakref import WeakSet
 
 from archiver.catalog import Catalog, upgrades
 from archiver.catalog.upgrades import Upgrade
@@ -19,6 +20,8 @@ from archiver.storage.storage import Storage
 log = logging.getLogger(__name__)
 
 _LOCK_FILE = "search-upgrade.lock"
+#: Only a migration asks for an upgrade, and that runs before a catalog is open.
+_current: WeakSet[Catalog] = WeakSet()
 
 
 def is_outdated(catalog: Catalog) -> bool:
@@ -28,7 +31,8 @@ def is_outdated(catalog: Catalog) -> bool:
 
 def upgrade_if_outdated(storage: Storage, command: ArchiveCommand) -> None:
     """The first search waits for the upgrade. Others raise `Unavailable` after `READER_SECONDS`."""
-    if not is_outdated(storage.catalog):
+    if storage.catalog in _current or not is_outdated(storage.catalog):
+        _current.add(storage.catalog)
         return
     deadline = time.monotonic() + READER_SECONDS
     # A process that is already indexing upgrades the index too, so wait for it and start no other.

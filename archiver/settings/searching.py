@@ -38,7 +38,10 @@ class SearchSettings(Section):
         examples=["http://search.example:9200/archive"],
     )
     shards: int = Field(
-        1, ge=1, description="The number of OpenSearch shards, fixed when the index is made."
+        1,
+        ge=1,
+        description="The number of OpenSearch shards. Double it as the index grows, and the "
+        "next `index` splits them.",
     )
     replicas: int = Field(1, ge=0, description="The number of OpenSearch replicas of each shard.")
     timeout: float = Field(30, gt=0, description="Seconds to wait for a response from OpenSearch.")

@@ -66,7 +66,7 @@ DOCUMENTS = _schema(
     ("headings", _TEXT, "Headings and emphasis."),
     ("meta", _TEXT, "The description and keywords."),
     ("text", _TEXT, "The visible text, without menus."),
-    ("menus", _TEXT, "The text of menus, headers and footers."),
+    ("menus", _TEXT, "The text of menus, headers, footers, closed panels and `noscript`."),
     ("text_size", _LARGE, "Bytes of all visible text in UTF-8; null for a type with no text."),
     ("noindex", _FLAG, "Whether a robots meta tag hides it from search."),
     ("nofollow", _FLAG, "Whether a robots meta tag forbids following its links."),

@@ -44,8 +44,11 @@ class QueryMatches:
         groups = [(within.crawl,)] if within.crawl else _crawl_groups(terms, crawls)
         self._versions: dict[str, list[tuple[str, _Slice]]] = {}
         for (since, until), group in product(_periods(terms, within), groups):
-            part = _Slice(since, until, group)
-            for hit in searcher.hits(SearchQuery(query, since, until, crawls=group), versions=True):
+            part, asked = (
+                _Slice(since, until, group),
+                SearchQuery(query, since, until, crawls=group),
+            )
+            for hit in searcher.hits(asked, versions=True, best_snippets=False):
                 self._versions.setdefault(surt_key(hit.url), []).append((hit.sha256, part))
 
     @property

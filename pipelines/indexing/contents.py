@@ -141,7 +141,7 @@ def _document_row(capture: Capture, document: Document) -> Row:
             "headings": text_fields.headings,
             "meta": text_fields.meta,
         }
-        row |= {"text": text_fields.body, "menus": text_fields.menus}
+        row |= {"text": text_fields.body, "menus": text_fields.secondary}
         row["text_size"] = len(
             f"{text_fields.body} {text_fields.menus}".strip().encode(errors="replace")
         )

@@ -8,13 +8,13 @@ from urllib.parse import urlsplit
 import pytest
 
 from archiver import Archive
-from archiver.errors import Unavailable
+from archiver.errors import ArchiverError, Unavailable
 from archiver.search.backends import opensearch_client, opensearch_snapshot
 from archiver.search.backends.clauses import EVERYTHING
 from archiver.search.backends.fields import IndexField
 from pipelines.indexing.search import opensearch_writer
 from tests.support.faults import HttpFaults, Reply
-from tests.support.searching import found, page, update
+from tests.support.searching import clear, found, page, update
 from tests.support.warcs import add_pages
 
 pytestmark = pytest.mark.slow
@@ -100,3 +100,36 @@ def test_no_hit_is_skipped_when_a_request_is_made_twice(archive, proxy, fault):
     assert len(stamps) == len(set(stamps)) == len(PAGES)
     assert found(archive.unrestricted.search, "ponte rio") == ranked
     assert next(count) > 4
+
+
+def with_shards(archive, shards):
+    return Archive.open(archive.root, archive.overrides | {"search.shards": shards})
+
+
+def shards_of(archive):
+    client = opensearch_client.OpenSearchClient(archive.settings.search.url, 30, 30)
+    found = client.request("GET", f"/{client.index},{client.index}.*/_settings").values()
+    return [int(each["settings"]["index"]["number_of_shards"]) for each in found]
+
+
+def test_more_shards_need_no_document_sent_again_and_a_stopped_split_is_redone(archive, proxy):
+    update(archive)
+    before = archive.unrestricted.search.search("ponte rio", limit=30)
+    with with_shards(archive, 6) as uneven, pytest.raises(ArchiverError, match="to 4, 8"):
+        update(uneven)
+    proxy.fault = lambda request: Reply(500) if "_aliases" in request.path else None
+    with with_shards(archive, 4) as larger:
+        with pytest.raises(Unavailable):
+            update(larger)
+        assert sorted(found(larger.unrestricted.search, "ponte")) == NAMES
+        proxy.fault = lambda request: Reply(500) if "_bulk" in request.path else None
+        assert update(larger).written == 0
+        assert shards_of(larger) == [4]
+        after = larger.unrestricted.search.search("ponte rio", limit=30)
+        assert [hit.url for hit in after.hits] == [hit.url for hit in before.hits]
+    proxy.fault = lambda request: None
+    with with_shards(archive, 8) as largest:
+        assert (update(largest).written, shards_of(largest)) == (0, [8])
+    assert (update(archive).written, shards_of(archive)) == (0, [8])
+    clear(archive)
+    assert (update(archive).written, shards_of(archive)) == (len(PAGES), [2])

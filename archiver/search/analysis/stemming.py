@@ -1,16 +1,19 @@
-"""Stemming by language. It works on folded words, so that accents can never matter."""
+"""Stemming by language. A stem has no accents, and a query finds it with or without them."""
 
 import re
 import threading
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
+from itertools import product
 
 import Stemmer
+
+from archiver.search.analysis.words import fold, fold_all
 
 #: The stemmer name of every language that has no stemmer.
 UNSTEMMED = "none"
 #: Stems that are already in an index must be recomputed when this changes.
-VERSION = f"1/{Stemmer.version()}"
+VERSION = f"2/{Stemmer.version()}"
 
 _SNOWBALL = {
     **{"ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german"},
@@ -20,11 +23,12 @@ _SNOWBALL = {
     **{"lt": "lithuanian", "nb": "norwegian", "ne": "nepali", "nl": "dutch", "nn": "norwegian"},
     **{"no": "norwegian", "pl": "polish", "pt": "portuguese", "ro": "romanian", "ru": "russian"},
     **{"sr": "serbian", "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish"},
+    **{"bs": "serbian", "hr": "serbian"},
 }
 
 #: Snowball gives many plurals another stem than their singular, more often without accents. So
 #: the first pattern that matches a word first rewrites it as its group plus the ending beside it.
-_PLURALS = {
+_REWRITES = {
     "portuguese": (
         (r"(.+)oes", "ao"),  # eleições
         (r"(.*[^m]|alem)aes", "ao"),  # pães, but not mães
@@ -48,9 +52,25 @@ _PLURALS = {
         (r"(..+[aeiou])s", ""),
     ),
     "romanian": ((r"(.{3,}[aei]r)(?:e|ea|i|ii|ile|ilor)", ""),),  # alegere, alegeri
+    # Snowball treats an ending differently after the article.
+    "arabic": ((r"(?:[وبكف]?ال|و?لل)?+(...+)ات", ""), (r"(?:[وبكف]?ال|و?لل)(..+)", "")),
 }
 #: No pattern matches a word that ends otherwise.
-_PLURAL_ENDINGS = ("s", "e", "i", "ea", "or")
+_REWRITTEN_ENDINGS = {"portuguese": ("s", "e"), "spanish": ("s", "e")}
+
+#: These stemmers are given words with their accents, and look for these letters in an ending.
+#: The others are given folded words.
+_ACCENTED = {
+    **{"catalan": "àéèíïóòúç", "czech": "áéěíýůčšžřť", "danish": "øå", "dutch": "éë"},
+    **{"estonian": "äõöü", "finnish": "äö", "french": "éèâîç", "hungarian": "áéíóöőúüű"},
+    **{"irish": "áéíóú", "italian": "àèìòù", "lithuanian": "ąčęėįšųūž", "norwegian": "øå"},
+    **{"polish": "ąćęłńóśż", "serbian": "čćšžđ", "swedish": "äåö", "turkish": "çğıöşü"},
+}
+_ENDING_LETTERS, _MAX_SPELLINGS = 6, 64
+
+#: Korean joins particles to the end of a word, so a word is indexed under each of its beginnings.
+_HANGUL = re.compile("[가-힣]+")
+_LONGEST_BEGINNING = 8
 
 
 def stemmed_as(language: str | None) -> str:
@@ -69,18 +89,77 @@ def _installed() -> frozenset[str]:
     return frozenset(Stemmer.algorithms())
 
 
+def stems_of(name: str, found: list[str]) -> list[str]:
+    """What each word is indexed under: its stem, or several with spaces between."""
+    stems = _stemmer(name)(found)
+    if _HANGUL.search("".join(found)):
+        return [_beginnings(stem) if _HANGUL.search(stem) else stem for stem in stems]
+    return stems
+
+
+def stem(name: str, word: str) -> str:
+    """The stem of a word as it is spelled."""
+    return _stemmer(name)([word])[0]
+
+
+@lru_cache(maxsize=20_000)
+def query_stems(name: str, word: str) -> frozenset[str]:
+    """The stems that a typed word may have, whichever accents its ending really has."""
+    return frozenset(_stemmer(name)([word, *_spellings(fold(word), _ACCENTED.get(name, ""))]))
+
+
+def depends_on_accents(name: str) -> bool:
+    """Whether `query_stems` may lack the stem of some spelling of the word."""
+    return name in _ACCENTED
+
+
+def _spellings(folded: str, accented: str) -> list[str]:
+    choices, count = list(folded), 1
+    for place in range(len(folded))[: -_ENDING_LETTERS - 1 : -1] if accented else ():
+        letters = folded[place] + "".join(each for each in accented if fold(each) == folded[place])
+        if (count := count * len(letters)) > _MAX_SPELLINGS:
+            break
+        choices[place] = letters
+    return list(map("".join, product(*choices)))
+
+
+def _beginnings(word: str) -> str:
+    if before := _HANGUL.split(word)[0]:
+        return f"{before} {word}"
+    # A single syllable counts only before a short particle.
+    lengths = range(1 if len(word) <= 3 else 2, min(len(word), _LONGEST_BEGINNING + 1))
+    return " ".join([*(word[:length] for length in lengths), word])
+
+
 @cache
-def stemmer(name: str) -> Callable[[str], str]:
+def _stemmer(name: str) -> Callable[[list[str]], list[str]]:
     if name == UNSTEMMED:
-        return str
+        return fold_all
     snowball, lock = Stemmer.Stemmer(name, 0), threading.Lock()
-    rules = _PLURALS.get(name, ())
-    plural = re.compile("|".join(pattern for pattern, _ in rules))
 
-    def stem(word: str) -> str:
-        if word.endswith(_PLURAL_ENDINGS) and (found := plural.fullmatch(word)) and found.lastindex:
-            word = found[found.lastindex] + rules[found.lastindex - 1][1]
+    def stems(found: list[str]) -> list[str]:
+        found = found if name in _ACCENTED else fold_all(found)
+        found = _rewritten(name, found) if name in _REWRITES else found
         with lock:
-            return snowball.stemWord(word) or word
+            stemmed = snowball.stemWords(found)
+            if name == "turkish":
+                # It takes a suffix off `seçim`, but makes `seçim` of `seçimler`.
+                stemmed = snowball.stemWords(stemmed)
+        return fold_all([each or word for each, word in zip(stemmed, found, strict=True)])
 
-    return stem
+    return stems
+
+
+def _rewritten(name: str, found: list[str]) -> list[str]:
+    rules, endings, matching = _REWRITES[name], _REWRITTEN_ENDINGS.get(name, ""), _rules(name)
+    return [
+        match[rule] + rules[rule - 1][1]
+        if word.endswith(endings) and (match := matching(word)) and (rule := match.lastindex)
+        else word
+        for word in found
+    ]
+
+
+@cache
+def _rules(name: str) -> Callable[[str], re.Match[str] | None]:
+    return re.compile("|".join(pattern for pattern, _ in _REWRITES[name])).fullmatch

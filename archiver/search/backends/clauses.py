@@ -40,6 +40,15 @@ class Between:
 
 
 @dataclass(frozen=True, slots=True)
+class StartsWith:
+    """The field holds a term that begins so. It scores `weight`."""
+
+    field: IndexField
+    prefix: str
+    weight: float = 0
+
+
+@dataclass(frozen=True, slots=True)
 class Resembles:
     """The field holds a term within so many edits of this one."""
 
@@ -70,7 +79,7 @@ class Either:
 #: OpenSearch takes 65,536 values in one clause.
 _MAX_VALUES = 60_000
 
-Clause = Occurs | OneOf | Between | Resembles | All | Either
+Clause = Occurs | OneOf | Between | StartsWith | Resembles | All | Either
 
 EVERYTHING = All()
 NOTHING = Either(())
@@ -78,16 +87,25 @@ NOTHING = Either(())
 
 def both(*clauses: Clause) -> Clause:
     """The conjunction, flattened, since engines are faster with flat ones."""
-    parts = [clause if isinstance(clause, All) else All((clause,)) for clause in clauses]
-    joined = All(
-        tuple(each for part in parts for each in part.required),
-        tuple(each for part in parts for each in part.excluded),
-        tuple(each for part in parts for each in part.bonuses),
-    )
-    if NOTHING in joined.required:
-        return NOTHING
-    is_single = len(joined.required) == 1 and not (joined.excluded or joined.bonuses)
-    return joined.required[0] if is_single else joined
+    required: list[Clause] = []
+    excluded: list[Clause] = []
+    bonuses: list[Clause] = []
+    for clause in clauses:
+        if type(clause) is All:
+            required += clause.required
+            excluded += clause.excluded
+            bonuses += clause.bonuses
+        elif is_nothing(clause):
+            return NOTHING
+        else:
+            required.append(clause)
+    if len(required) == 1 and not (excluded or bonuses):
+        return required[0]
+    return All(tuple(required), tuple(excluded), tuple(bonuses))
+
+
+def is_nothing(clause: Clause) -> bool:
+    return type(clause) is Either and not clause.choices
 
 
 def either(*clauses: Clause) -> Clause:
@@ -100,7 +118,7 @@ def either(*clauses: Clause) -> Clause:
 
 
 def without(*clauses: Clause) -> Clause:
-    return All(excluded=tuple(clause for clause in clauses if clause != NOTHING))
+    return All(excluded=tuple(clause for clause in clauses if not is_nothing(clause)))
 
 
 def one_of(field: IndexField, values: Collection[str] | Collection[int]) -> Clause:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 #: An index in another format is rebuilt from the tables.
-FORMAT = 3
+FORMAT = 4
 
 
 class FieldKind(Enum):
@@ -54,8 +54,9 @@ class IndexField(StrEnum):
     TITLE_WORDS = "title_words", FieldKind.POSITIONS
     URL_WORDS = "url_words", FieldKind.POSITIONS
 
-    #: Each spelling in the version's own text.
-    FORMS = "forms", FieldKind.LABELS
+    #: The `spelling_term` of each word in WORDS that has an accent, and of its plain spelling if
+    #: the version has that too. So a word in WORDS that has no term here is spelled plainly.
+    SPELLINGS = "spellings", FieldKind.LABELS
     WHOLE_TITLE = "whole_title", FieldKind.LABELS
     STEMMER = "stemmer", FieldKind.LABELS
     #: Identifies one content at one URL.
@@ -94,6 +95,7 @@ class IndexField(StrEnum):
     PRIOR = "prior", FieldKind.FACTOR
 
     RECORD = "record", FieldKind.STORED
+    #: A `StoredText`.
     TEXT = "text", FieldKind.STORED
 
 

@@ -2,10 +2,22 @@
 
 from typing import Any
 
-from archiver.search.backends.clauses import All, Between, Clause, Either, Occurs, OneOf, Resembles
+from archiver.search.backends.clauses import (
+    All,
+    Between,
+    Clause,
+    Either,
+    Occurs,
+    OneOf,
+    Resembles,
+    StartsWith,
+)
 from archiver.search.backends.fields import IndexField
 
 Json = dict[str, Any]
+
+#: The distinct terms of WORDS as a column, since OpenSearch lists terms only from one.
+LISTED_WORDS = "listed_words"
 
 
 def with_priors(clause: Clause) -> Json:
@@ -28,6 +40,8 @@ def query(clause: Clause) -> Json:
             return _constant({"terms": {field: list(values)}}, weight)
         case Between(field, low, high):
             return _constant({"range": {field: {"gte": low, "lte": high}}}, 0)
+        case StartsWith(field, prefix, weight):
+            return _constant({"prefix": {field: prefix}}, weight)
         case Resembles(field, term, edits):
             fuzzy = {"value": term, "fuzziness": edits, "rewrite": "constant_score"}
             return {"fuzzy": {field: fuzzy}}

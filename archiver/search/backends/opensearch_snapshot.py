@@ -10,8 +10,14 @@ from archiver.errors import Unavailable
 from archiver.search.backends.clauses import EVERYTHING, Clause
 from archiver.search.backends.fields import IndexField, label
 from archiver.search.backends.opensearch_client import NoIndex, OpenSearchClient
-from archiver.search.backends.opensearch_query import Json, unscored, with_priors
-from archiver.search.backends.snapshot import EngineMatch
+from archiver.search.backends.opensearch_query import LISTED_WORDS, Json, unscored, with_priors
+from archiver.search.backends.snapshot import (
+    EngineMatch,
+    PageHistory,
+    TopMatches,
+    by_page,
+    histories_in,
+)
 
 #: The most hits and buckets in one response, by OpenSearch's default.
 _WINDOW = 10_000
@@ -20,6 +26,8 @@ _KEEP_ALIVE = "10m"
 #: No two entries have the same stamp, so it makes any order total.
 _BY_STAMP = {IndexField.STAMP: {"order": "asc", "unmapped_type": "long"}}
 _STRICT = {"allow_partial_search_results": "false"}
+#: Lengths are compared with the average of all shards, so that equal versions score alike.
+_ALL_SHARDS = {"search_type": "dfs_query_then_fetch"}
 _EMPTY: Json = {"hits": {"total": {"value": 0}, "hits": []}}
 
 
@@ -29,13 +37,13 @@ class OpenSearchSnapshot:
     def __init__(self, client: OpenSearchClient) -> None:
         self._client = client
 
+    def top(self, clause: Clause, limit: int) -> TopMatches:
+        body = _ranking(clause) | {"size": limit, "track_total_hits": True}
+        found = self._search(body, **_ALL_SHARDS)["hits"]
+        return TopMatches(list(map(_match, found["hits"])), found["total"]["value"])
+
     def ranked(self, clause: Clause, batch: int) -> Iterator[EngineMatch]:
-        body = _listing(with_priors(clause), [IndexField.PAGE, IndexField.SITE])
-        body["sort"] = ["_score", _BY_STAMP]
-        # Lengths are compared with the average of all shards, so that equal versions score alike.
-        for hit in self._hits(body, min(batch, _WINDOW), search_type="dfs_query_then_fetch"):
-            (page,), (site,) = hit["fields"][IndexField.PAGE], hit["fields"][IndexField.SITE]
-            yield EngineMatch(hit["_score"], page, site, hit["_id"])
+        return map(_match, self._hits(_ranking(clause), min(batch, _WINDOW), **_ALL_SHARDS))
 
     def count(self, clause: Clause) -> int:
         return int(self._search(_counting(clause))["hits"]["total"]["value"])
@@ -44,6 +52,10 @@ class OpenSearchSnapshot:
         body = _listing(unscored(clause), wanted) | {"sort": [_BY_STAMP]}
         rows = [hit["fields"] for hit in self._hits(body, _WINDOW)]
         return [[row[field][0] for row in rows] for field in wanted]
+
+    def histories(self, clause: Clause, pages: int) -> dict[int, PageHistory]:
+        response = self._search({"size": 0, "query": unscored(clause), "aggs": by_page(pages)})
+        return histories_in(response.get("aggregations", {}))
 
     def load(self, matches: Sequence[EngineMatch]) -> list[tuple[str, str]]:
         if not matches:
@@ -57,7 +69,10 @@ class OpenSearchSnapshot:
     def terms(
         self, field: IndexField, prefix: str, clause: Clause, limit: int
     ) -> list[tuple[str, int]]:
-        listed: Json = {"field": field, "size": limit}
+        listed: Json = {
+            "field": LISTED_WORDS if field is IndexField.WORDS else field,
+            "size": limit,
+        }
         query = unscored(clause)
         if prefix:
             listed["include"] = re.sub(r"\W", r"\\\g<0>", prefix) + ".*"
@@ -121,6 +136,16 @@ class OpenSearchSnapshot:
         finally:
             with suppress(Unavailable):
                 self._client.request("DELETE", "/_search/point_in_time", {"pit_id": [pit]})
+
+
+def _ranking(clause: Clause) -> Json:
+    listing = _listing(with_priors(clause), [IndexField.PAGE, IndexField.SITE])
+    return listing | {"sort": ["_score", _BY_STAMP]}
+
+
+def _match(hit: Json) -> EngineMatch:
+    (page,), (site,) = hit["fields"][IndexField.PAGE], hit["fields"][IndexField.SITE]
+    return EngineMatch(hit["_score"], page, site, hit["_id"])
 
 
 def _listing(query: Json, wanted: Sequence[IndexField]) -> Json:

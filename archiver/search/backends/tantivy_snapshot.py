@@ -1,5 +1,6 @@
 """Reading the embedded index: Tantivy, in a folder."""
 
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,8 +13,22 @@ import tantivy
 from archiver.errors import Unavailable
 from archiver.search.backends.clauses import Clause
 from archiver.search.backends.fields import FieldKind, IndexField
-from archiver.search.backends.snapshot import EngineMatch
+from archiver.search.backends.snapshot import (
+    EngineMatch,
+    PageHistory,
+    TopMatches,
+    by_page,
+    histories_in,
+)
 from archiver.search.backends.tantivy_query import TantivyQueryBuilder
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+#: The record and the text, compressed together. Tantivy's own compression is only LZ4.
+STORED = "stored"
 
 _LARGEST_BATCH = 250_000
 _INDEXED = {
@@ -34,9 +49,18 @@ def schema() -> tantivy.Schema:
             builder.add_integer_field(field, indexed=field.kind is FieldKind.NUMBER, fast=True)
         elif field.kind is FieldKind.FACTOR:
             builder.add_float_field(field, fast=True)
-        else:
-            builder.add_bytes_field(field, stored=True)
+    builder.add_bytes_field(STORED, stored=True)
     return builder.build()
+
+
+def packed(record: str, text: str) -> bytes:
+    """The value of `STORED`. A record is one line."""
+    return zstd.compress(f"{record}\n{text}".encode())
+
+
+def _unpacked(stored: bytes) -> tuple[str, str]:
+    record, _, text = zstd.decompress(stored).decode().partition("\n")
+    return record, text
 
 
 @contextmanager
@@ -46,7 +70,10 @@ def reading(folder: Path) -> Iterator[None]:
         yield
     except BaseException as error:
         # Damaged files make the library panic, and its panics are not `Exception`s.
-        if type(error) is not ValueError and type(error).__name__ != "PanicException":
+        if (
+            type(error) not in (ValueError, zstd.ZstdError)
+            and type(error).__name__ != "PanicException"
+        ):
             raise
         raise Unavailable(
             f"The search index in {folder} cannot be read: {str(error)[:200]}\n"
@@ -78,22 +105,20 @@ class TantivySnapshot:
         self._folder = folder
         self._labels: dict[IndexField, dict[str, int]] = {}
         self._searcher = index.searcher()
-        self._query = TantivyQueryBuilder(index, self._searcher).query
+        self._builder = TantivyQueryBuilder(index, self._searcher)
+        self._query = self._builder.query
+
+    def top(self, clause: Clause, limit: int) -> TopMatches:
+        with reading(self._folder):
+            return self._top(self._query(clause, scored=True), 0, limit)
 
     def ranked(self, clause: Clause, batch: int) -> Iterator[EngineMatch]:
         offset = 0
         while True:
             with reading(self._folder):
-                query = self._query(clause, scored=True)
-                hits = self._searcher.search(
-                    query, batch, count=False, offset=offset, weight_by_field=IndexField.PRIOR
-                ).hits
-                addresses = [address for _, address in hits]
-                pages, sites = (
-                    self._column(f, addresses) for f in (IndexField.PAGE, IndexField.SITE)
-                )
-            yield from map(EngineMatch, (score for score, _ in hits), pages, sites, addresses)
-            if len(hits) < batch:
+                found = self._top(self._query(clause, scored=True), offset, batch)
+            yield from found.matches
+            if offset + batch >= found.versions:
                 return
             offset, batch = offset + batch, min(batch * 8, _LARGEST_BATCH)
 
@@ -110,12 +135,13 @@ class TantivySnapshot:
             addresses = [address for _, address in found.hits]
             return [self._column(field, addresses) for field in wanted]
 
+    def histories(self, clause: Clause, pages: int) -> dict[int, PageHistory]:
+        with reading(self._folder):
+            return histories_in(self._searcher.aggregate(self._query(clause), by_page(pages)))
+
     def load(self, matches: Sequence[EngineMatch]) -> list[tuple[str, str]]:
         with reading(self._folder):
-            documents = [self._searcher.doc(match.address) for match in matches]
-        return [
-            (d[IndexField.RECORD][0].decode(), d[IndexField.TEXT][0].decode()) for d in documents
-        ]
+            return [_unpacked(self._searcher.doc(match.address)[STORED][0]) for match in matches]
 
     def terms(
         self, field: IndexField, prefix: str, clause: Clause, limit: int
@@ -132,7 +158,17 @@ class TantivySnapshot:
 
     def frequencies(self, terms: Sequence[tuple[IndexField, str]]) -> list[int]:
         with reading(self._folder):
-            return [self._searcher.doc_freq(field, term) for field, term in terms]
+            return [self._builder.frequency(field, term) for field, term in terms]
+
+    def _top(self, query: tantivy.Query, offset: int, limit: int) -> TopMatches:
+        found: Any = self._searcher.search(
+            query, limit, offset=offset, weight_by_field=IndexField.PRIOR
+        )
+        if not (hits := found.hits):
+            return TopMatches([], found.count)
+        scores, addresses = map(list, zip(*hits, strict=True))
+        pages, sites = (self._column(f, addresses) for f in (IndexField.PAGE, IndexField.SITE))
+        return TopMatches(list(map(EngineMatch, scores, pages, sites, addresses)), found.count)
 
     def _any(self, query: tantivy.Query, limit: int) -> Any:
         # Ordering by a field skips the scoring. This field has few values, so the hits come

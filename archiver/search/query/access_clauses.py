@@ -9,7 +9,7 @@ from archiver.model.rules import AccessFilter
 from archiver.search.backends.clauses import NOTHING, Clause, both, one_of, without
 from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
-from archiver.search.query.capture_range import ALWAYS, CaptureRange
+from archiver.search.query.capture_range import ALWAYS, CaptureRange, captured_in
 from archiver.search.query.rule_clauses import RuleClauses, rule_clauses
 from archiver.search.query.version import PageVersion
 
@@ -51,6 +51,8 @@ class AccessClauses:
 
     def during(self, window: CaptureRange = ALWAYS) -> Clause:
         """The versions with a capture that lies in the window and that the filter does not hide."""
+        if not self.access_filter.conditions:
+            return captured_in(window) if window.first <= window.last else NOTHING
         shown = [
             stamp
             for stamp, captures in self._shown.items()

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from archiver.errors import ArchiverError
-from archiver.search.analysis.stemming import national, stemmer
+from archiver.search.analysis.stemming import national, stem
 from archiver.search.analysis.words import fold, words
 from archiver.search.query.syntax import (
     And,
@@ -45,10 +45,10 @@ class Lexicon:
     @classmethod
     def load(cls, root: Path, settings: SearchSettings, languages: Sequence[str]) -> "Lexicon":
         stemming = national(languages)
-        lists = [path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt")]
         if settings.stop_words:
-            lists = [root / settings.stop_words]
-        stop_words = frozenset().union(*(_stop_words(*_with_mtime(path)) for path in lists))
+            stop_words = _stop_words(*_with_mtime(root / settings.stop_words))
+        else:
+            stop_words = _built_in(tuple(languages))
         if not settings.synonyms:
             return cls(stop_words, {}, stemming)
         synonyms = _synonyms(*_with_mtime(root / settings.synonyms), stemming)
@@ -113,7 +113,7 @@ def _node(term: Term, scope: WordScope) -> Node:
 
 
 def _key(term: Term | list[str], stemming: str) -> Term:
-    return tuple(stemmer(stemming)(fold(word)) for word in term)
+    return tuple(stem(stemming, fold(word)) for word in term)
 
 
 def _with_mtime(path: Path) -> tuple[Path, int]:
@@ -129,6 +129,12 @@ def _with_mtime(path: Path) -> tuple[Path, int]:
 def _lines(path: Path) -> Iterator[str]:
     # Snowball's lists begin a comment with a bar.
     return (re.split(r"[#|]", line)[0] for line in read_text(path).splitlines())
+
+
+@lru_cache(maxsize=4)
+def _built_in(languages: tuple[str, ...]) -> frozenset[str]:
+    lists = (path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt"))
+    return frozenset().union(*(_stop_words(path, 0) for path in lists))
 
 
 @lru_cache(maxsize=16)

@@ -11,8 +11,6 @@ from archiver.search.query.capture_range import ALWAYS, CaptureRange
 #: At most this much of a score is for recency, so that of equal versions the latest wins.
 _RECENCY = 0.02
 _RECENCY_DAYS = (1990 * 372, 2060 * 372)
-#: The key of `captures` in a stored record.
-_CAPTURES_KEY = "sightings"
 
 
 class VersionCapture(NamedTuple):
@@ -40,6 +38,35 @@ class Anchor(NamedTuple):
         )
 
 
+class StoredText(NamedTuple):
+    """What the index keeps of a version's text, for snippets."""
+
+    body: str
+    meta: str = ""
+    menus: str = ""
+    is_whole: bool = True
+
+    @classmethod
+    def decode(cls, stored: str) -> "StoredText":
+        body, meta, menus, cut = stored.rsplit("\0", 3)
+        return cls(body, meta, menus, not cut)
+
+    def encode(self) -> str:
+        return "\0".join((*self.passages, "" if self.is_whole else "cut"))
+
+    @property
+    def passages(self) -> tuple[str, ...]:
+        """In the order in which a snippet is looked for."""
+        return self.body, self.meta, self.menus
+
+    def opening(self, length: int) -> "StoredText":
+        """The description, and the body up to the last space before this length."""
+        body = self.body[:length]
+        if len(self.body) > length and (space := body.rfind(" ", length - 64)) > 0:
+            body = body[:space]
+        return StoredText(body, self.meta, is_whole=False)
+
+
 @dataclass(frozen=True, slots=True, kw_only=True, weakref_slot=True)
 class PageVersion:
     """One content at one URL, with all its captures."""
@@ -63,15 +90,16 @@ class PageVersion:
 
     @classmethod
     def decode(cls, record: str) -> "PageVersion":
-        values = json.loads(record)
-        values["captures"] = tuple(map(VersionCapture._make, values.pop(_CAPTURES_KEY)))
-        values["anchors"] = tuple(Anchor(text, tuple(found)) for text, found in values["anchors"])
-        return cls(**values)
+        captures, anchors, *values = json.loads(record)
+        return cls(
+            captures=tuple(map(VersionCapture._make, captures)),
+            anchors=tuple(Anchor(text, tuple(sources)) for text, sources in anchors),
+            **dict(zip(_PLAIN_FIELDS, values, strict=True)),
+        )
 
     def encode(self) -> str:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        values[_CAPTURES_KEY] = values.pop("captures")
-        return json.dumps(values)
+        values = self.captures, self.anchors, *(getattr(self, name) for name in _PLAIN_FIELDS)
+        return json.dumps(values, separators=(",", ":"))
 
     @property
     def site(self) -> str:
@@ -97,6 +125,9 @@ class PageVersion:
         ]
 
 
+_PLAIN_FIELDS = [f.name for f in fields(PageVersion) if f.name not in ("captures", "anchors")]
+
+
 def site_name(url: str) -> str:
     return urls.without_www(urls.site(url))
 
@@ -108,8 +139,3 @@ def language_number(code: str | None) -> int:
 
 def language_code(number: int) -> str:
     return number.to_bytes(7).lstrip(b"\0").decode()
-
-
-def passages(stored: str) -> list[str]:
-    """The text, the description and the menus, from the field that stores all three."""
-    return stored.rsplit("\0", 2)

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
 
-from archiver.search.analysis.stemming import stemmer
-from archiver.search.analysis.words import fold, words
+from archiver.search.analysis.stemming import stems_of
+from archiver.search.analysis.words import fold_all, words
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import NOTHING, Clause, Occurs, OneOf, both, either, one_of
 from archiver.search.backends.fields import IndexField
@@ -58,16 +58,18 @@ class HiddenAnchors:
     def _check(self, version: PageVersion) -> None:
         shown: list[list[str]] = []
         hidden: list[list[str]] = []
+        shown_stems = set()
         for anchor in version.anchors:
-            terms = list(map(fold, words(anchor.text)))
-            (shown if anchor.is_shown(self._access_filter) else hidden).append(terms)
+            found = words(anchor.text)
+            if anchor.is_shown(self._access_filter):
+                shown.append(fold_all(found))
+                shown_stems.update(" ".join(stems_of(version.stemming, found)).split())
+            else:
+                hidden.append(fold_all(found))
         if not hidden:
             return
-        stem, label = (
-            stemmer(version.stemming),
-            fields.version_label(version.urlkey, version.sha256),
-        )
-        for each in self._stems - {stem(term) for terms in shown for term in terms}:
+        label = fields.version_label(version.urlkey, version.sha256)
+        for each in self._stems - shown_stems:
             self._hidden[each].append(label)
         for phrase in self._phrases:
             may_match = any(set(phrase) <= set(terms) for terms in hidden)

@@ -1,14 +1,14 @@
 """Ordering matches by score or by date, and collapsing them to one for each page."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
 
-from archiver.search.backends.clauses import Clause, both, one_of, without
+from archiver.search.backends.clauses import EVERYTHING, Clause, both, one_of, without
 from archiver.search.backends.fields import IndexField
-from archiver.search.backends.snapshot import EngineMatch
+from archiver.search.backends.snapshot import EngineMatch, TopMatches
 from archiver.search.query.capture_range import CaptureRange
 from archiver.search.query.request import SortOrder
 from archiver.search.query.version import PageVersion
@@ -84,8 +84,22 @@ def each_page_once(matches: Iterator[EngineMatch]) -> Iterator[EngineMatch]:
             yield match
 
 
+def first_round(plan: QueryPlan, order: SortOrder, wanted: int) -> TopMatches | None:
+    """Enough of the best versions to hold so many pages, as a rule. None in an order by date."""
+    is_ranked = order is SortOrder.RELEVANCE
+    return plan.snapshot.top(plan.clause, _round_size(wanted)) if is_ranked else None
+
+
+def _round_size(wanted: int) -> int:
+    return min(max(4 * wanted, 200), _LARGEST_ROUND)
+
+
 def best_pages(
-    plan: QueryPlan, order: SortOrder, wanted: int, per_site: int | None
+    plan: QueryPlan,
+    order: SortOrder,
+    wanted: int,
+    per_site: int | None,
+    first: TopMatches | None = None,
 ) -> list[EngineMatch]:
     """The first version of each of the first pages, with at most `per_site` of any one site.
 
@@ -94,12 +108,13 @@ def best_pages(
     """
     found: dict[int, EngineMatch] = {}
     taken: Counter[int] = Counter()
-    batch = min(max(4 * wanted, 200), _LARGEST_ROUND)
+    batch = _round_size(wanted)
+    matches: Iterable[EngineMatch] = (
+        first.matches if first else in_order(plan, order, EVERYTHING, batch)
+    )
     while True:
-        full = [site for site, count in taken.items() if count == per_site]
-        done = without(one_of(IndexField.PAGE, list(found)), one_of(IndexField.SITE, full))
         read = 0
-        for match in islice(in_order(plan, order, done, batch), batch):
+        for match in islice(matches, batch):
             read += 1
             if match.page not in found and taken[match.site] != per_site:
                 found[match.page] = match
@@ -109,3 +124,6 @@ def best_pages(
         if read < batch:
             return list(found.values())
         batch = min(batch * 8, _LARGEST_ROUND)
+        full = [site for site, count in taken.items() if count == per_site]
+        done = without(one_of(IndexField.PAGE, list(found)), one_of(IndexField.SITE, full))
+        matches = in_order(plan, order, done, batch)

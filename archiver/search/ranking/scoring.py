@@ -6,15 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from archiver.search.analysis.stemming import stemmer
-from archiver.search.analysis.words import fold, form
+from archiver.search.analysis.stemming import depends_on_accents, query_stems
+from archiver.search.analysis.words import fold, spelling_term, spellings_prefix
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import (
     EVERYTHING,
     All,
     Clause,
+    Either,
     Occurs,
     OneOf,
+    StartsWith,
     both,
     either,
     without,
@@ -37,8 +39,9 @@ _PHRASE_FIELDS = {
     WordScope.TITLE: (IndexField.TITLE_WORDS, "title"),
     WordScope.URL: (IndexField.URL_WORDS, "path"),
 }
-#: In a longer query, only a word's commonest stem is looked for in the extra fields.
-_SHORT_QUERY = 12
+#: In a longer query, only a word's commonest stems are looked for, and only the first of them in
+#: the extra fields. That keeps it within OpenSearch's limit of clauses.
+_SHORT_QUERY, _STEMS_IN_LONG_QUERY = 12, 3
 #: Reading the positions of two words that are both in more versions than this takes too long.
 _TOO_COMMON = 50_000
 #: Two words are near with at most this many more between them than in the query.
@@ -64,7 +67,8 @@ class TermStatistics:
         stemmers_by_stem: dict[tuple[str, str], set[str]] = defaultdict(set)
         for word in words:
             for name in self.stemmers:
-                stemmers_by_stem[word, stemmer(name)(fold(word))].add(name)
+                for stem in query_stems(name, word):
+                    stemmers_by_stem[word, stem].add(name)
         terms = [
             (field, stem)
             for _, stem in stemmers_by_stem
@@ -104,10 +108,14 @@ class Scoring:
     def word(self, word: Word, idf: float) -> Clause:
         stems = self.statistics.stems[word.text]
         is_short = len(self.statistics.stems) <= _SHORT_QUERY
-        clause = either(
-            *(self._stem(stem, word.scope, idf, is_short or stem is stems[0]) for stem in stems)
-        )
-        return both(clause, self._exact([word.text], idf))
+        choices = [
+            self._stem(stem, word.scope, idf, is_short or stem is stems[0])
+            for stem in stems[: None if is_short else _STEMS_IN_LONG_QUERY]
+        ]
+        if len(choices) < len(stems) or any(map(depends_on_accents, self.statistics.stemmers)):
+            # The word itself is found, whatever stem its accents gave it.
+            choices.append(OneOf(_PHRASE_FIELDS[word.scope][0], [fold(word.text)]))
+        return both(either(*choices), self._exact([word.text], idf))
 
     def phrase(self, phrase: Phrase, idf: float) -> Clause:
         field, part = _PHRASE_FIELDS[phrase.scope]
@@ -170,7 +178,7 @@ class Scoring:
 
     def _exact(self, words: Sequence[str], idf: float) -> Clause:
         weight = idf * self._weights["exact"]
-        bonuses = (OneOf(IndexField.FORMS, [form(word)], weight) for word in dict.fromkeys(words))
+        bonuses = (_spelled(word, weight) for word in dict.fromkeys(words))
         return All(bonuses=tuple(bonuses) if weight else ())
 
     def _stemmed_by(self, names: frozenset[str]) -> Clause:
@@ -181,3 +189,12 @@ class Scoring:
         if sum(counts_by_stemmer[name] for name in others) < self.statistics.size / 2:
             return without(OneOf(IndexField.STEMMER, others))
         return OneOf(IndexField.STEMMER, sorted(names))
+
+
+def _spelled(word: str, weight: float) -> Clause:
+    """The version has the word with just these accents."""
+    listed = OneOf(IndexField.SPELLINGS, [spelling_term(word)], weight)
+    if fold(word) != word:
+        return listed
+    any_listed = StartsWith(IndexField.SPELLINGS, spellings_prefix(word))
+    return Either((listed, All((OneOf(IndexField.WORDS, [word], weight),), (any_listed,))))

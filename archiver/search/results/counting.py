@@ -7,7 +7,7 @@ from itertools import product
 
 from archiver.search.backends.clauses import EVERYTHING, Clause, OneOf, both, one_of
 from archiver.search.backends.fields import PARTITION_DEPTH, ROOT_PARTITION, YEARS, IndexField
-from archiver.search.backends.snapshot import IndexSnapshot
+from archiver.search.backends.snapshot import IndexSnapshot, TopMatches
 from archiver.search.query import media
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
 from archiver.search.query.request import TrendInterval
@@ -77,10 +77,19 @@ class PageSample:
 
     @classmethod
     def of(
-        cls, snapshot: IndexSnapshot, clause: Clause, size: int = SAMPLE, *, facets: bool = False
+        cls,
+        snapshot: IndexSnapshot,
+        clause: Clause,
+        size: int = SAMPLE,
+        *,
+        facets: bool = False,
+        top: TopMatches | None = None,
     ) -> "PageSample":
+        """`top` is what is already known of the clause's matches."""
+        if top and len(top.matches) == top.versions and not facets:
+            return cls(snapshot, EVERYTHING, 1, [[match.page for match in top.matches]])
         wanted = _FACET_COLUMNS if facets else _FACET_COLUMNS[:1]
-        depth = _depth(_rough_count(snapshot, clause, size), size)
+        depth = _depth(top.versions if top else _rough_count(snapshot, clause, size), size)
         while True:
             columns = snapshot.columns(both(_first_partition(depth), clause), wanted)
             # A few pages with many versions each would make a poor sample.

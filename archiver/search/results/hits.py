@@ -1,9 +1,8 @@
 """From the engine's matches to hits: the capture to open, its snippet, and its page's history."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from operator import itemgetter
 
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import OneOf, both, one_of, without
@@ -11,9 +10,10 @@ from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import EngineMatch
 from archiver.search.query import media
 from archiver.search.query.request import SortOrder
-from archiver.search.query.version import PageVersion, passages
+from archiver.search.query.version import PageVersion, StoredText
 from archiver.search.ranking.plan import QueryPlan
-from archiver.search.results.snippets import snippet
+from archiver.search.results.snippets import Snippet, Snippets
+from archiver.search.results.texts import TextReader
 from archiver.search.results.types import Hit
 from archiver.urls import surt_key
 
@@ -21,22 +21,31 @@ from archiver.urls import surt_key
 def hits_of(
     plan: QueryPlan,
     matches: Sequence[EngineMatch],
+    texts: TextReader | None,
     order: SortOrder = SortOrder.RELEVANCE,
     *,
     explain: bool = False,
 ) -> Iterator[Hit]:
+    """Without `texts`, a snippet comes from what the index keeps of the text."""
     if not matches:
         return
     snapshot, access_filter = plan.snapshot, plan.visible.access_filter
-    loaded = [(PageVersion.decode(record), text) for record, text in snapshot.load(matches)]
-    histories = _histories(plan, {version.urlkey for version, _ in loaded})
-    parts = _score_parts(plan, [version for version, _ in loaded]) if explain else {}
-    for match, (version, text) in zip(matches, loaded, strict=True):
+    loaded = [
+        (match, version, seen, StoredText.decode(text))
+        for match, (record, text) in zip(matches, snapshot.load(matches), strict=True)
         # The engine has applied the access filter. A second check is cheap, and fails closed.
-        if not (seen := version.visible_captures(access_filter, plan.window)):
-            continue
+        if (
+            seen := (version := PageVersion.decode(record)).visible_captures(
+                access_filter, plan.window
+            )
+        )
+    ]
+    found = [version for _, version, _, _ in loaded]
+    histories = _histories(plan, {version.urlkey for version in found})
+    parts = _score_parts(plan, found) if explain else {}
+    snippets = _snippets(plan, [(version, text) for _, version, _, text in loaded], texts)
+    for (match, version, seen, _), (passage, highlights, _) in zip(loaded, snippets, strict=True):
         shown = seen[0] if order is SortOrder.OLDEST else seen[-1]
-        passage, highlights = snippet(passages(text), version.stemming, plan.highlighted)
         versions, first, last = histories.get(
             version.urlkey, (1, seen[0].timestamp, seen[-1].timestamp)
         )
@@ -63,10 +72,30 @@ def hits_of(
         )
 
 
+def _snippets(
+    plan: QueryPlan, stored: list[tuple[PageVersion, StoredText]], texts: TextReader | None
+) -> list[Snippet]:
+    """A whole text is read only where its opening lacks a passage with all the words."""
+    snippets = Snippets(plan.highlighted)
+    made = [snippets.of(text.passages, version.stemming) for version, text in stored]
+    wanting = [n for n, (_, text) in enumerate(stored) if not (text.is_whole or made[n].is_final)]
+    if texts and wanting:
+        for n, text in zip(wanting, texts.whole([stored[n] for n in wanting]), strict=True):
+            made[n] = snippets.of(text.passages, stored[n][0].stemming)
+    return made
+
+
 def mark_more_from_site(
-    plan: QueryPlan, hits: list[Hit], ranked: list[EngineMatch], per_site: int
+    plan: QueryPlan,
+    hits: list[Hit],
+    ranked: list[EngineMatch],
+    per_site: int,
+    known: Sequence[EngineMatch],
 ) -> list[Hit]:
-    """The hits, with the last of each full site marked if the site has further pages."""
+    """The hits, with the last of each full site marked if the site has further pages.
+
+    `known` are any of the query's matches, which may answer that without a search.
+    """
     pages = defaultdict(list)
     for match in ranked:
         pages[match.site].append(match.page)
@@ -79,7 +108,8 @@ def mark_more_from_site(
                 plan.clause,
                 without(OneOf(IndexField.PAGE, pages[site])),
             )
-            marked[index] = replace(hit, more_from_site=plan.snapshot.count(rest) > 0)
+            is_known = any(each.site == site and each.page not in pages[site] for each in known)
+            marked[index] = replace(hit, more_from_site=is_known or plan.snapshot.count(rest) > 0)
     return marked
 
 
@@ -88,17 +118,9 @@ def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str
     pages = {fields.number(key): key for key in keys}
     snapshot, visible, shown = plan.snapshot, plan.visible, plan.visible.during()
     clause = both(one_of(IndexField.PAGE, pages), shown)
-    version_pages, firsts, lasts = snapshot.columns(
-        clause, [IndexField.PAGE, IndexField.FIRST, IndexField.LAST]
-    )
-    # Of the values given for one key, a dictionary keeps the last.
-    earliest = dict(
-        sorted(zip(version_pages, firsts, strict=True), key=itemgetter(1), reverse=True)
-    )
-    latest = dict(sorted(zip(version_pages, lasts, strict=True), key=itemgetter(1)))
     histories = {}
-    for page, count in Counter(version_pages).items():
-        key, first, last = pages[page], f"{earliest[page]:014}", f"{latest[page]:014}"
+    for page, (count, earliest, latest) in snapshot.histories(clause, len(pages) or 1).items():
+        key, first, last = pages[page], f"{earliest:014}", f"{latest:014}"
         if visible.rules.may_hide(key, first) or visible.rules.may_hide(key, last):
             matches = list(snapshot.ranked(both(OneOf(IndexField.PAGE, [page]), shown), count + 1))
             versions = (PageVersion.decode(record) for record, _ in snapshot.load(matches))

@@ -12,8 +12,9 @@ from archiver.search.backends.clauses import Clause, Occurs, Resembles, both
 from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query import syntax
-from archiver.search.query.version import PageVersion, passages
+from archiver.search.query.version import PageVersion, StoredText
 from archiver.search.ranking.scoring import TermStatistics
+from archiver.search.results.texts import TextReader
 
 SHORTEST_PREFIX = 2
 _SHORTEST_CORRECTED = 4
@@ -38,11 +39,16 @@ def last_word(text: str) -> re.Match[str] | None:
 
 def completions(snapshot: IndexSnapshot, start: str, among: Clause, limit: int) -> list[str]:
     """The commonest words with this prefix, each in its commonest spelling."""
-    found: dict[str, str] = {}
-    prefix = "".join(map(fold, words(start)))
-    for term, _ in snapshot.terms(IndexField.FORMS, prefix, among, 3 * limit) if prefix else ():
-        found.setdefault(fold(spelling(term)), spelling(term))
-    return list(found.values())[:limit]
+    if not (prefix := "".join(map(fold, words(start)))):
+        return []
+    counts = dict(snapshot.terms(IndexField.WORDS, prefix, among, limit))
+    accented: dict[str, str] = {}
+    for term, count in snapshot.terms(IndexField.SPELLINGS, prefix, among, 8 * limit):
+        folded = fold(spelling(term))
+        # A word with no accent has no count of its own, unless it is beside one that has.
+        if 2 * count >= counts.get(folded, math.inf):
+            accented.setdefault(folded, spelling(term))
+    return [accented.get(folded, folded) for folded in counts]
 
 
 def correctable(text: str) -> list[re.Match[str]]:
@@ -57,7 +63,9 @@ def correctable(text: str) -> list[re.Match[str]]:
     ][:_MAX_CORRECTED]
 
 
-def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> str | None:
+def correction(
+    snapshot: IndexSnapshot, texts: TextReader, word: str, uses: int, shown: Clause
+) -> str | None:
     """The commonest of the words that are fewest edits away, if it is far commoner than this."""
     if uses > _RARE:
         return None
@@ -66,8 +74,9 @@ def correction(snapshot: IndexSnapshot, word: str, uses: int, shown: Clause) -> 
         holding = both(Resembles(IndexField.WORDS, typed, edits), shown)
         matches = list(islice(snapshot.ranked(holding, _SPELLING_SAMPLE), _SPELLING_SAMPLE))
         spellings: Counter[str] = Counter()
-        for record, text in snapshot.load(matches):
-            spellings.update(set(_words_of(PageVersion.decode(record), " ".join(passages(text)))))
+        stored = [(PageVersion.decode(r), StoredText.decode(t)) for r, t in snapshot.load(matches)]
+        for (version, _), text in zip(stored, texts.whole(stored), strict=True):
+            spellings.update(set(_words_of(version, " ".join(text.passages))))
         near = [
             found
             for found, _ in spellings.most_common()

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import chain, islice
 from urllib.parse import unquote
 
 from archiver.search.backends import fields
 from archiver.search.backends.fields import YEARS, Entry, IndexField
 from archiver.search.query import media
-from archiver.search.query.version import PageVersion, language_number
+from archiver.search.query.version import PageVersion, StoredText, language_number
 from pipelines.indexing.search.vocabulary import AnalyzedText, Vocabulary
 
 #: Words are analysed for many versions at once, up to either of these.
@@ -21,6 +21,11 @@ _AUTHORITY = re.compile(r"[^/]*//[^/?#]*")
 #: Fills an empty field. In a field's average length Tantivy would count it as 0, making every real
 #: one seem long, and OpenSearch would leave it out. No real word is this term.
 _BLANK = "- " * 6
+#: A text up to the first length is stored whole. Of a longer one the opening is stored, if the page
+#: is HTML that is small enough to be read again while a search waits.
+_SHORT_TEXT, _OPENING, _SMALL_PAGE = 2000, 1000, 100_000
+
+_vocabulary = lru_cache(maxsize=40)(Vocabulary)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,6 +40,8 @@ class VersionText:
     anchors: list[str]
     #: The labels of the keys that it links to, with spaces between.
     links: str
+    #: The text is a browser's, and the capture's body would give another.
+    is_rendered: bool = False
 
 
 StaleVersion = tuple[PageVersion, VersionText]
@@ -42,14 +49,13 @@ StaleVersion = tuple[PageVersion, VersionText]
 
 def entries(versions: Iterable[StaleVersion]) -> Iterator[Entry]:
     """An entry for each version, in nearly the same order."""
-    vocabulary = cache(Vocabulary)
     for batch in _batches(versions):
         by_stemming = defaultdict(list)
         for stale in batch:
             by_stemming[stale[0].stemming].append(stale)
         for stemming, group in by_stemming.items():
             texts = [_texts(version, text_fields) for version, text_fields in group]
-            terms = iter(vocabulary(stemming).terms(list(chain.from_iterable(texts))))
+            terms = iter(_vocabulary(stemming).terms(list(chain.from_iterable(texts))))
             for stale, own in zip(group, texts, strict=True):
                 yield _terms(islice(terms, len(own))) | _entry(*stale)
 
@@ -94,8 +100,20 @@ def _entry(version: PageVersion, text_fields: VersionText) -> Entry:
         IndexField.YEARS: sum(1 << year - YEARS.start for year in years if year in YEARS),
         IndexField.PRIOR: 1 + sum(version.priors.values()),
         IndexField.RECORD: version.encode(),
-        IndexField.TEXT: f"{text_fields.text}\0{text_fields.meta}\0{text_fields.menus}",
+        IndexField.TEXT: _stored(version, text_fields).encode(),
     }
+
+
+def _stored(version: PageVersion, text_fields: VersionText) -> StoredText:
+    whole = StoredText(text_fields.text, text_fields.meta, text_fields.menus)
+    if (
+        len(whole.body) + len(whole.menus) <= _SHORT_TEXT
+        or media.short_name(version.mime) != "html"
+        or version.size > _SMALL_PAGE
+        or text_fields.is_rendered
+    ):
+        return whole
+    return whole.opening(_OPENING)
 
 
 def _sources(version: PageVersion) -> Entry:
@@ -135,19 +153,21 @@ def _terms(terms: Iterable[AnalyzedText]) -> Entry:
     return {
         IndexField.ANCHOR_ONLY: " ".join(anchor_only),
         IndexField.BODY: " ".join((title.stems, text.stems, *extra_stems)),
-        IndexField.MENUS: menus.stems or _BLANK,
-        IndexField.TITLE: title.stems or _BLANK,
-        IndexField.HEADINGS: headings.stems or _BLANK,
-        IndexField.META: meta.stems or _BLANK,
-        IndexField.ANCHORS: anchor_stems or _BLANK,
+        IndexField.MENUS: menus.stems.strip() or _BLANK,
+        IndexField.TITLE: title.stems.strip() or _BLANK,
+        IndexField.HEADINGS: headings.stems.strip() or _BLANK,
+        IndexField.META: meta.stems.strip() or _BLANK,
+        IndexField.ANCHORS: anchor_stems.strip() or _BLANK,
         IndexField.HOST: host.stems,
-        IndexField.PATH: path.stems or _BLANK,
-        IndexField.WORDS: [each.folded for each in (title, text, meta, menus) if each.folded],
-        IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
-        IndexField.TITLE_WORDS: title.folded or _BLANK,
+        IndexField.PATH: path.stems.strip() or _BLANK,
+        IndexField.WORDS: [
+            each.folded for each in (title, text, meta, menus) if each.folded.strip()
+        ],
+        IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded.strip()]
+        or [_BLANK],
+        IndexField.TITLE_WORDS: title.folded.strip() or _BLANK,
         IndexField.URL_WORDS: f"{host.folded} {path.folded}",
-        # Not the anchors': they are other pages' words, which a rule may come to hide.
-        IndexField.FORMS: f"{title.forms} {text.forms} {meta.forms} {menus.forms}",
+        IndexField.SPELLINGS: " ".join(each.spellings for each in (title, text, meta, menus)),
         IndexField.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
     }
 

@@ -1,7 +1,7 @@
 """The settings and the mapping of a new OpenSearch index."""
 
 from archiver.search.backends.fields import FORMAT, FieldKind, IndexField
-from archiver.search.backends.opensearch_query import Json
+from archiver.search.backends.opensearch_query import LISTED_WORDS, Json
 
 #: BM25 without the IDF, which comes in the boost and so is the same on every shard.
 _SIMILARITY = """
@@ -19,11 +19,12 @@ _MAPPED: dict[FieldKind, Json] = {
     FieldKind.STORED: {"type": "text", "index": False},
 }
 #: Only these labels are ever listed, and so need columns.
-_LISTED = IndexField.FORMS, IndexField.STEMMER, IndexField.SITE_NAME, IndexField.DAYS
+_LISTED = IndexField.SPELLINGS, IndexField.STEMMER, IndexField.SITE_NAME, IndexField.DAYS
 
 
 def definition(shards: int, replicas: int) -> Json:
-    properties = {field: _MAPPED[field.kind] for field in IndexField}
+    properties: Json = {field: _MAPPED[field.kind] for field in IndexField}
+    properties[LISTED_WORDS] = {"type": "keyword", "index": False}
     for field in IndexField:
         if field.kind is FieldKind.LABELS and field not in _LISTED:
             properties[field] = properties[field] | {"doc_values": False}
@@ -31,6 +32,7 @@ def definition(shards: int, replicas: int) -> Json:
         "settings": {
             "number_of_shards": shards,
             "number_of_replicas": replicas,
+            "codec": "best_compression",
             "similarity": {"weighted": {"type": "scripted", "script": {"source": _SIMILARITY}}},
         },
         "mappings": {

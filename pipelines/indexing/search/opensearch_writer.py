@@ -2,14 +2,16 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from typing import cast
 
 from archiver.errors import ArchiverError
 from archiver.search.backends.clauses import OneOf
 from archiver.search.backends.fields import FORMAT, Entry, FieldKind, IndexField
 from archiver.search.backends.opensearch_client import NoIndex, OpenSearchClient
-from archiver.search.backends.opensearch_query import Json, unscored
+from archiver.search.backends.opensearch_query import LISTED_WORDS, Json, unscored
 from archiver.settings.searching import SearchSettings
 from pipelines.indexing.search.opensearch_mapping import definition
+from pipelines.indexing.search.opensearch_shards import delete_unfinished, grow
 
 #: How long indexing waits for an overloaded cluster. A search waits for `search.timeout`.
 WRITER_SECONDS = 600
@@ -20,7 +22,7 @@ _BULK_CHARACTERS = 1_000_000
 def writing(url: str, settings: SearchSettings) -> Iterator["OpenSearchWriter"]:
     client = OpenSearchClient(url, settings.timeout, WRITER_SECONDS)
     if _format(client) == FORMAT:
-        client.request("PUT", "_settings", {"number_of_replicas": settings.replicas})
+        grow(client, settings.shards, settings.replicas)
     else:
         clear(url, settings)
         client.request("PUT", "", definition(settings.shards, settings.replicas))
@@ -34,7 +36,10 @@ def writing(url: str, settings: SearchSettings) -> Iterator["OpenSearchWriter"]:
 def clear(url: str, settings: SearchSettings) -> None:
     client = OpenSearchClient(url, settings.timeout, WRITER_SECONDS)
     if _format(client) is not None:
-        client.request("DELETE", "")
+        # The name may be an alias, which cannot be deleted as an index.
+        (index,) = client.request("GET", "_settings")
+        delete_unfinished(client, index)
+        client.request("DELETE", f"/{index}")
 
 
 def _format(client: OpenSearchClient) -> int | None:
@@ -64,8 +69,10 @@ class OpenSearchWriter:
             field.value: str(value).split() if field.kind is FieldKind.LABELS else value
             for field, value in entry.items()
         }
+        passages = cast(list[str], entry[IndexField.WORDS])
+        values[LISTED_WORDS] = list(set(" ".join(passages).split()))
         self._waiting.append(({"index": {"_id": entry[IndexField.VERSION]}}, values))
-        self._characters += len(str(entry[IndexField.TEXT])) + 500
+        self._characters += sum(map(len, passages)) + 500
         if self._characters > _BULK_CHARACTERS:
             self._send()
 

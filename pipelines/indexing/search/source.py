@@ -241,4 +241,4 @@ def _version(row: dict[str, Any], national: str) -> PageVersion:
 def _version_text(row: dict[str, Any]) -> VersionText:
     texts = {name: row[name] or "" for name in ("text", "menus", "headings", "meta", "links")}
     anchors = [each["anchor"] for each in row["anchors"] or () for _ in range(each["times"])]
-    return VersionText(**texts, anchors=anchors)
+    return VersionText(**texts, anchors=anchors, is_rendered=False)

@@ -10,7 +10,7 @@ import tantivy
 
 from archiver.errors import ArchiverError, Unavailable
 from archiver.search.backends.fields import Entry, IndexField
-from archiver.search.backends.tantivy_snapshot import reading, schema
+from archiver.search.backends.tantivy_snapshot import STORED, packed, reading, schema
 
 _WRITER_BYTES = 256_000_000
 
@@ -64,8 +64,7 @@ class TantivyWriter:
         values: dict[Any, Any] = dict(entry)
         # Tantivy multiplies a score by log2(2 + value).
         values[IndexField.PRIOR] = 2 ** values[IndexField.PRIOR] - 2
-        for field in (IndexField.RECORD, IndexField.TEXT):
-            values[field] = values[field].encode()
+        values[STORED] = packed(values.pop(IndexField.RECORD), values.pop(IndexField.TEXT))
         if replacing:
             self._writer.delete_documents_by_term(IndexField.VERSION, entry[IndexField.VERSION])
         self._writer.add_document(tantivy.Document.from_dict(values, schema()))

@@ -44,12 +44,11 @@ def test_links_with_nothing_between_them_are_different_words():
         "<style>oculto</style>",
         "<!-- oculto -->",
         "<template>oculto</template>",
-        "<p hidden><b hidden>oculto</b></p>",
-        "<h2 style='color:red; DISPLAY : none'>oculto</h2>",
-        "<nav style='visibility:hidden'>oculto</nav>",
+        "<noindex><p hidden>oculto</p></noindex>",
+        "<p hidden><script>oculto</script></p>",
         "<p style='position:absolute;left:-9999px'>oculto</p>",
         "<p style='font-size:0px'>oculto</p>",
-        "<style>.seo, #x { display: none }</style><p class='a seo'>oculto</p><p id=x>oculto</p>",
+        "<style>.seo, #x { left: -9999px }</style><p class='a seo'>oculto</p><p id=x>oculto</p>",
         "<noindex>oculto</noindex>",
         "<!--noindex-->oculto<!--/noindex-->",
         "<!--googleoff: index-->oculto<!--googleon: index-->",
@@ -60,6 +59,22 @@ def test_links_with_nothing_between_them_are_different_words():
 def test_hidden_text_is_left_out(invisible):
     assert page(f"<p>antes</p>{invisible}<p>depois</p>").text_fields == TextFields(
         body="antes\ndepois"
+    )
+
+
+@pytest.mark.parametrize(
+    "collapsed",
+    [
+        "<p hidden>sim <b hidden>senhor</b></p>",
+        "<h2 style='color:red; DISPLAY : none'>sim senhor</h2>",
+        "<nav style='visibility:hidden'><p>sim</p><p>senhor</p></nav>",
+        "<style>.tab, #x { display: none }</style><p class='a tab'>sim</p><p id=x>senhor</p>",
+        "<noscript><div>sim</div><div>senhor</div></noscript>",
+    ],
+)
+def test_text_that_a_reader_can_open_is_kept_apart(collapsed):
+    assert page(f"<p>antes</p>{collapsed}<p>depois</p>").text_fields == TextFields(
+        body="antes\ndepois", hidden="sim senhor"
     )
 
 

@@ -66,7 +66,9 @@ def test_a_rule_holds_at_once_in_every_answer_and_can_be_lifted(indexed):
 
 
 def test_the_text_of_a_hidden_capture_is_refused_though_another_date_shows_it(indexed):
-    searcher = Searcher(indexed, access_filter("a.pt/segredo", until=timestamp("2011")))
+    searcher = Searcher(
+        indexed.search_index, access_filter("a.pt/segredo", until=timestamp("2011"))
+    )
     hidden, shown, *_ = indexed.captures("a.pt/segredo")
     assert "zimbrório" in searcher.text(shown)
     for ask in (searcher.text, searcher.describe, searcher.similar):
@@ -75,7 +77,7 @@ def test_the_text_of_a_hidden_capture_is_refused_though_another_date_shows_it(in
 
 
 def test_a_blocked_site_is_not_listed(indexed):
-    searcher = Searcher(indexed, access_filter("a.pt", Match.DOMAIN))
+    searcher = Searcher(indexed.search_index, access_filter("a.pt", Match.DOMAIN))
     assert [each.value for each in searcher.sites()] == ["b.pt"]
 
 
@@ -84,7 +86,9 @@ def test_thousands_of_rules_are_no_obstacle(indexed):
     ranges = [
         keys for url, match in [*rules, ("b.pt", Match.HOST)] for keys in key_ranges(url, match)
     ]
-    searcher = Searcher(indexed, AccessFilter(tuple(RuleCondition(keys=keys) for keys in ranges)))
+    searcher = Searcher(
+        indexed.search_index, AccessFilter(tuple(RuleCondition(keys=keys) for keys in ranges))
+    )
     assert searcher.count("comum") == 4
 
 
@@ -95,7 +99,7 @@ def test_many_dated_rules_and_many_dates_or_crawls_fit_in_one_query(indexed, cho
         access_filter("a.pt", Match.DOMAIN, since=f"{d}000000", until=f"{d}235959") for d in days
     ]
     searcher = Searcher(
-        indexed, AccessFilter(tuple(bar for rule in rules for bar in rule.conditions))
+        indexed.search_index, AccessFilter(tuple(bar for rule in rules for bar in rule.conditions))
     )
     dates = " OR ".join(f"date:{2000 - n // 4}-{n % 4 + 1:02}..2013" for n in range(choices))
     crawls = " OR ".join(f"crawl:domain-{2012 - 2 * n}" for n in range(choices))
@@ -136,7 +140,7 @@ def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
         if p.timestamp >= (since or "") and p.timestamp.startswith(crawl_year or "")
     ]
     query = SearchQuery("comum", since, crawls=(f"domain-{crawl_year}",) if crawl_year else ())
-    searcher = Searcher(indexed, rules)
+    searcher = Searcher(indexed.search_index, rules)
 
     versions = list(searcher.hits(query, versions=True))
     captures = sorted((hit.url, time) for hit in versions for time in hit.dates)

@@ -37,7 +37,7 @@ CRAWLS = {
         Page("http://a.pt/broken.pdf", b"%PDF-1.4 oculto", mime="application/pdf"),
         page(
             "a.pt/partly",
-            "visível <script>oculto</script> <p hidden>oculto</p> <p style='display:none'>oculto"
+            "visível <script>oculto</script> <p style='left:-9999px'>oculto"
             "</p> <!-- oculto --> <!--noindex-->oculto<!--/noindex-->",
         ),
         page("a.pt/noindex", "oculto", head='<meta name="robots" content="noindex">'),

@@ -163,7 +163,7 @@ def test_stop_words_come_from_a_file_and_a_change_holds_at_once(with_settings, t
 
 def test_a_category_covers_its_subcategories_and_needs_no_indexing(indexed, searcher):
     rows = [("Comércio/Animais", "loja.a.pt"), ("Comércio", "aa.pt"), ("Vazia", "nada.pt")]
-    categories.save(indexed, categories.Categories().adding(rows))
+    categories.save(indexed.storage, categories.Categories().adding(rows))
     assert sorted(found(searcher, "gato category:comercio")) == [FISH, SHOP]
     assert found(searcher, "gato category:Comércio/Animais") == [SHOP]
     assert found(searcher, "category:animais") == [SHOP]

@@ -37,6 +37,11 @@ CRAWLS = {
         *(page(f"fan{n}.pt/", link("x.pt/popular", "")) for n in range(8)),
         page("x.pt/brief", "castelo segundo"),
         page("x.pt/lasting", "castelo terceiro"),
+        page("x.pt/closed", f"<div style='display:none'>sardinha</div> {FILLER}"),
+        page("x.pt/noscript", f"<noscript><p>sardinha</p></noscript> {FILLER}"),
+        page("x.pt/open", f"sardinha {FILLER} {FILLER} {FILLER}"),
+        page("x.pt/both", f"pais país {FILLER}"),
+        page("x.pt/accented", "país país país"),
         page("x.pt/named", FILLER, title="A serra"),
         page("x.pt/about", "serra serra serra", title="A serra e a outra serra"),
     ],
@@ -45,6 +50,17 @@ CRAWLS = {
 
 def test_title_beats_heading_beats_body_beats_menu(searcher):
     assert found(searcher, "azeite") == ["x.pt/title", "x.pt/heading", "x.pt/body", "x.pt/menu"]
+
+
+def test_text_in_a_closed_panel_or_noscript_is_found_below_visible_text(searcher):
+    first, *others = found(searcher, "sardinha")
+    assert (first, sorted(others)) == ("x.pt/open", ["x.pt/closed", "x.pt/noscript"])
+
+
+def test_a_plain_spelling_is_exact_beside_an_accented_one(searcher):
+    hits = searcher.search("pais", explain=True).hits
+    exact = {hit.url: "exact" in hit.explanation for hit in hits}
+    assert exact == {"http://x.pt/both": True, "http://x.pt/accented": False}
 
 
 def test_meta_tags_host_and_path_are_searched(searcher):

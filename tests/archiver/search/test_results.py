@@ -1,11 +1,17 @@
 """Snippets, suggestions, corrections, similar pages and a capture's text."""
 
+import threading
+
 import pytest
 
-from archiver.search.results.snippets import snippet
+from archiver.access.view import CaptureView
+from archiver.errors import Unavailable
+from archiver.search.results import texts
+from archiver.search.results.snippets import Snippets
 from tests.support.searching import names, page
 
 WINE = "vinho uvas castas adega colheita barricas"
+LONG = "nada mais " * 400
 CRAWLS = {
     "domain-one": [
         page("a.pt/1", "<p>As Eleições autárquicas</p><p>x &lt;b&gt; y</p><nav>Início</nav>"),
@@ -17,6 +23,9 @@ CRAWLS = {
         page("mercado.pt/", "uvas peras maçãs"),
         *(page(f"certo.pt/{n}", f"privilégio {n}") for n in range(51)),
         page("errado.pt/", "previlégio"),
+        page(
+            "longo.pt/", f"<p>O princípio. {LONG}<p>Os moinhos de vento.<p>{LONG}<nav>Rodapé</nav>"
+        ),
         page("a.pt/gone", "<p>Página perdida</p>", status=404),
     ]
 }
@@ -37,16 +46,43 @@ def test_a_snippet_is_plain_text_with_every_form_of_the_words_marked(searcher):
 
 def test_a_snippet_is_the_passage_with_most_of_the_words_however_far_in():
     text = "ponte " + "nada " * 9000 + "a velha ponte romana caiu " + "nada " * 100
-    passage, highlights = snippet([text], "portuguese", ["pontes", "romana"])
+    passage, highlights, _ = Snippets(["pontes", "romana"]).of([text], "portuguese")
     assert marked(passage, highlights) == ["ponte", "romana"]
     assert passage.startswith("… nada") and passage.endswith("nada …")
+
+
+def test_a_long_page_gives_passages_corrections_and_text_from_beyond_its_opening(indexed, searcher):
+    (hit,) = searcher.search("moinho vento").hits
+    assert marked(hit.snippet, hit.highlights) == ["moinhos", "vento"]
+    assert searcher.search("rodapé").hits[0].snippet == "Rodapé"
+    assert searcher.did_you_mean("moinhso") == "moinhos"
+    assert searcher.text(next(indexed.captures("longo.pt/"))).splitlines()[1::2] == [
+        *("Os moinhos de vento.", "Rodapé")
+    ]
+
+
+@pytest.mark.parametrize("delay", [0, 60])
+def test_a_store_that_fails_or_hangs_leaves_the_opening_as_the_snippet(
+    searcher, monkeypatch, delay
+):
+    ended = threading.Event()
+
+    def failing(*_):
+        ended.wait(delay)
+        raise Unavailable("The store is down.")
+
+    monkeypatch.setattr(CaptureView, "open", failing)
+    monkeypatch.setattr(texts, "WAIT_SECONDS", 0.05)
+    (hit,) = searcher.search("moinho").hits
+    ended.set()
+    assert hit.snippet.startswith("O princípio. nada")
 
 
 @pytest.mark.parametrize(
     ("text", "word"), [("あ" * 5000 + "東" + "あ" * 5000, "東"), ("x" * 900 + " fim", "fim")]
 )
 def test_a_snippet_is_short_even_without_spaces(text, word):
-    passage, highlights = snippet([text], "none", [word])
+    passage, highlights, _ = Snippets([word]).of([text], "none")
     assert len(passage) < 310
     assert marked(passage, highlights) == [word]
 

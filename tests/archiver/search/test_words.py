@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from archiver.search.analysis.stemming import stemmed_as
-from archiver.search.analysis.words import fold, form, words
+from archiver.search.analysis.stemming import query_stems, stemmed_as
+from archiver.search.analysis.words import fold, spelling_term, words
 from pipelines.indexing.search.vocabulary import Vocabulary
 
 PAIRS = {
@@ -17,7 +17,11 @@ PAIRS = {
     "es": "elección/elecciones información/informaciones luz/luces país/países ciudad/ciudades "
     "ley/leyes inglés/ingleses índice/índices joven/jóvenes mujer/mujeres día/días",
     "en": "archive/archives/archiving city/cities",
-    "fr": "élection/élections journal/journaux société/sociétés",
+    "fr": "élection/élections journal/journaux société/sociétés publié/publiées député/députée",
+    "tr": "savaş/savaşı/savaşın seçim/seçimler/seçimlerde",
+    "hu": "ház/házban/házból/házak/háznál választás/választásokról",
+    "hr": "država/države/državama izbor/izbori/izborima",
+    "ar": "انتخابات/الانتخابات/والانتخابات/انتخاب مدرسة/مدرسه/المدرسة مستشفى/مستشفي/المستشفى",
     "de": "Haus/Häuser Straße/Strassen",
     "ro": "alegere/alegeri/alegerile ştiinţă/știință/ŞTIINŢE",
     "ru": "новый/новые выбор/выборы",
@@ -33,6 +37,14 @@ def stems(text, language):
 def test_the_forms_of_a_word_share_a_stem(language):
     apart = [forms for forms in PAIRS[language].split() if len(set(stems(forms, language))) > 1]
     assert apart == []
+
+
+@pytest.mark.parametrize("language", PAIRS)
+def test_each_form_finds_that_stem_with_or_without_its_accents(language):
+    for forms in PAIRS[language].split():
+        for word in words(forms):
+            for typed in (word, fold(word)):
+                assert stems(forms, language)[0] in query_stems(stemmed_as(language), typed), typed
 
 
 @pytest.mark.parametrize("pair", ["mãe/mão", "país/pai", "mês/me", "mais/mal", "reis/rel"])
@@ -61,12 +73,15 @@ def test_a_query_is_cut_into_the_same_words_as_a_page_whatever_came_before(batch
     for texts in batches:
         for text, terms in zip(texts, vocabulary.terms(texts), strict=True):
             assert terms.folded.split() == [fold(word) for word in words(text)]
-            assert set(terms.forms.split()) == {form(word) for word in words(text)}
+            found = set(words(text))
+            accented = {fold(word) for word in found if fold(word) != word}
+            needed = {spelling_term(word) for word in found if fold(word) in accented}
+            assert needed <= set(terms.spellings.split()) <= set(map(spelling_term, found))
 
 
 def test_a_vocabulary_that_grows_too_large_starts_again_and_gives_the_same_terms():
     vocabulary = Vocabulary("portuguese")
-    vocabulary.terms(["Eleições " + " ".join(f"{number:060}" for number in range(40_000))])
+    vocabulary.terms(["Eleições " + " ".join(f"{number:060}" for number in range(70_000))])
     (terms,) = vocabulary.terms(["Jornais das Eleições"])
     assert terms == Vocabulary("portuguese").terms(["Jornais das Eleições"])[0]
     assert terms.folded == "jornais das eleicoes"
