@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.crawling import crawl, kept, refused
 from tests.support.documents import pdf
+from tests.support.tools import program
 
 A = "http://a.pt"
 
@@ -53,3 +54,18 @@ def test_pdf_links_are_followed_after_files_that_hang_or_break_the_reader(make_a
     archive = make_archive({"index.document_seconds": 4, "crawl.browser": "never"})
     crawl(archive, f"{A}/")
     assert targets | {f"{A}/slow.pdf", f"{A}/bad.pdf"} <= set(kept(archive))
+
+
+@pytest.mark.slow
+def test_a_variant_that_a_player_only_tried_is_not_completed(make_archive, web):
+    program("chromium")
+    web.page(f"{A}/", "<script>for (const n of ['m', 1]) fetch(n + '.m3u8')</script>")
+    variants = "".join(f"#EXT-X-STREAM-INF:BANDWIDTH={n}\n{n}.m3u8\n" for n in (1, 2))
+    web.page(f"{A}/m.m3u8", f"#EXTM3U\n{variants}", type="application/x-mpegURL")
+    for n in (1, 2):
+        media = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n{n}.ts\n#EXT-X-ENDLIST"
+        web.page(f"{A}/{n}.m3u8", media, type="application/x-mpegURL")
+    archive = make_archive({"crawl.browser": "always", "crawl.browser_sandbox": False})
+    crawl(archive, f"{A}/")
+    assert {f"{A}/1.m3u8", f"{A}/2.ts"} <= set(web.asked)
+    assert f"{A}/1.ts" not in web.asked
