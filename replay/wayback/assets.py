@@ -11,6 +11,8 @@ FOLDER = "/_replay/"
 _PACKAGES = {
     "wombat.js": "pywb",
     "wombatWorkers.js": "pywb",
+    "globals.js": "replay.wayback",
+    "worker.js": "replay.wayback",
     "page.js": "replay.wayback",
     "problem.js": "replay.wayback",
 }

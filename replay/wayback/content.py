@@ -27,8 +27,9 @@ class ContentLoader:
         # Bulk downloads by id_ request each file once, and would only flush the cache.
         if context.address.mode == IDENTITY_MODE:
             return self._read(view, capture, context)
-        # An image is the same in every page and at every timestamp.
-        key = (capture.place, None if capture.mime.startswith("image/") else context)
+        # A bitmap is the same in every page and at every timestamp.
+        is_bitmap = capture.mime.startswith("image/") and capture.mime != "image/svg+xml"
+        key = (capture.place, None if is_bitmap else context)
         if not (reply := self._cache.get(key)):
             reply = self._read(view, capture, context)
             if isinstance(reply.body, bytes):

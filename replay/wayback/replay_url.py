@@ -16,8 +16,11 @@ IDENTITY_MODE = "id_"
 MAIN_MODE = "mp_"
 #: A link that was followed: a redirect to the banner of the best capture near its date.
 LINK_MODE = "ln_"
+#: A JavaScript module.
+MODULE_MODE = "esm_"
 #: Images, style sheets, scripts, other embeds and workers.
-EMBED_MODES = ("im_", "cs_", "js_", "oe_", "wkr_", "wkrf_")
+EMBED_MODES = ("im_", "cs_", "js_", MODULE_MODE, "oe_", "wkr_", "wkrm_", "wkrf_")
+FRAME_MODES = ("if_", "fr_")
 
 _REPLAY_URL = re.compile(
     r"(?:(\d{0,17})(?:(?<=\d{14})-([0-9a-f]{8}))?(\*|[a-z]{2,4}_)?/)?(.*)", re.S | re.ASCII

@@ -12,11 +12,12 @@ from archiver.model.capture import Capture
 from archiver.urls import typed_url
 from replay.common.urls import header_safe
 from replay.wayback import assets
-from replay.wayback.replay_url import IDENTITY_MODE, MAIN_MODE, ReplayUrl
+from replay.wayback.replay_url import IDENTITY_MODE, MAIN_MODE, MODULE_MODE, ReplayUrl
 from replay.wayback.rewrite.css import StyleRewriter
 from replay.wayback.rewrite.html import PageRewriter
-from replay.wayback.rewrite.scripts import ScriptRewriter, for_worker
+from replay.wayback.rewrite.scripts import ScriptRewriter, for_worker, is_module, module_entry
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
+from replay.wayback.rewrite.xml import may_have_links, rewrite_xml
 
 _XHTML = "application/xhtml+xml"
 _STARTS_AS_MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?!\?xml|svg)[a-z!]", re.I)
@@ -33,6 +34,8 @@ class RewriteType(Enum):
     HTML = "text/html"
     CSS = "text/css"
     SCRIPT = "text/javascript"
+    #: It keeps the type that it was archived with.
+    XML = "application/xml"
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,9 @@ def rewrite_type(
         return None
     if "javascript" in mime or "ecmascript" in mime:
         return RewriteType.SCRIPT
+    if mime.endswith(("/xml", "+xml", "/xsl")) and mime != _XHTML:
+        # An SVG that is shown as a picture loads nothing.
+        return RewriteType.XML if mode != "im_" and (not start or may_have_links(start)) else None
     if (
         mode in ("cs_", "js_")
         and mime in _GENERIC_TYPES
@@ -103,12 +109,19 @@ def rewrite(
         text = PageRewriter(url_rewriter, insert, is_xhtml=head.mime == _XHTML).rewrite_page(text)
     elif kind is RewriteType.CSS:
         text = StyleRewriter(url_rewriter).rewrite_complete(text)
+    elif kind is RewriteType.XML:
+        text = rewrite_xml(text, url_rewriter)
+    elif mode == MODULE_MODE:
+        text = ScriptRewriter(url_rewriter).rewrite_module(text)
+    elif mode == "wkrm_" or (mode == "js_" and is_module(text)):
+        text = module_entry(url_rewriter, is_worker=mode == "wkrm_")
     elif mode == "wkr_":
         prefix = f"{context.folder}/web/{context.address.timestamp}"
-        text = for_worker(text, capture.url, prefix, context.folder + assets.FOLDER)
+        text = for_worker(text, capture.url, prefix, context.folder)
     else:
         text = ScriptRewriter(url_rewriter).rewrite_complete(text)
-    content_type = f"{kind.value}; charset={label}" if label else kind.value
+    mime = head.mime if kind is RewriteType.XML else kind.value
+    content_type = f"{mime}; charset={label}" if label else mime
     return bom + text.encode("ascii", "surrogateescape"), content_type
 
 

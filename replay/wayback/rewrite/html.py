@@ -6,7 +6,7 @@ import re
 from pywb.rewrite.html_rewriter import HTMLRewriterMixin
 
 from archiver.extract.tokenizer import RAW_TEXT_END, START_TAG, raw_attributes
-from replay.wayback.replay_url import MAIN_MODE
+from replay.wayback.replay_url import MAIN_MODE, MODULE_MODE
 from replay.wayback.rewrite.css import StyleRewriter
 from replay.wayback.rewrite.scripts import ScriptRewriter
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
@@ -17,12 +17,16 @@ vars(html.parser)["unescape"] = html.unescape
 #: The attributes that pywb may change. A link to a neighbouring file needs no change.
 _MAY_CHANGE = re.compile(
     r"""(?:href\s*+=(?!\s*+"[\w#-][\w#/-]*+(?:\.[\w#-]++)*+")"""
-    r"|(?:src|srcset|style|action|background|poster|data|cite|codebase|archive|icon|content|value"
+    r"|(?:src|srcset|srcdoc|style|action|background|poster|data|cite|codebase|archive|icon|content|value"
     r"|target|integrity|\bon[a-z]{3,30}+)\s*+=|crossorigin)",
     re.I | re.ASCII,
 )
 _ENTITY = re.compile(r"&(?:#(\d{1,7})|#[xX]([0-9a-fA-F]{1,6})|(quot|apos));")
-_NAMED = {"quot": '"', "apos": "'"}
+_MARKUP_ENTITY = re.compile(r"&(?:#(\d{1,7})|#[xX]([0-9a-fA-F]{1,6})|(quot|apos|lt|gt|amp));")
+_NAMED = {"quot": '"', "apos": "'", "lt": "<", "gt": ">", "amp": "&"}
+#: Each level of `srcdoc` is rewritten and escaped again.
+_MAX_SRCDOC_DEPTH = 3
+_SVG_LINKS = ("use", "feimage", "pattern", "textpath", "lineargradient", "radialgradient")
 
 
 class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
@@ -36,13 +40,15 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
     )
 
     def __init__(
-        self, url_rewriter: ArchivalUrlRewriter, insert: str, *, is_xhtml: bool = False
+        self, url_rewriter: ArchivalUrlRewriter, insert: str, *, is_xhtml: bool = False, depth: int = 0
     ) -> None:
         scripts, styles = ScriptRewriter(url_rewriter), StyleRewriter(url_rewriter)
         super().__init__(url_rewriter, js_rewriter=scripts, css_rewriter=styles, defmod=MAIN_MODE)
         self.rewrite_tags["track"] = {"src": "oe_"}
+        self.rewrite_tags["a"]["xlink:href"] = MAIN_MODE
+        self.rewrite_tags |= dict.fromkeys(_SVG_LINKS, {"xlink:href": MAIN_MODE})
         self.out = self.AccumBuff()
-        self._insert, self._is_xhtml = insert, is_xhtml
+        self._insert, self._is_xhtml, self._depth = insert, is_xhtml, depth
 
     def rewrite_page(self, page: str) -> str:
         """The rewritten page, with the insert before anything that could run."""
@@ -73,7 +79,10 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
     def _element(self, page: str, position: int, name: str, written: str) -> int:
         """Write a start tag, and its content if that is raw text. Returns the next position."""
         attributes, is_empty = raw_attributes(written)
+        own = self._take_attributes(name, attributes) if name in ("script", "link", "iframe") else {}
         self._rewrite_tag_attrs(name, attributes, set_parsing_context=False)
+        for attribute, value in own.items():
+            self._write_attr(attribute, value, False)
         if name not in RAW_TEXT_END:
             self.out.write("/>" if is_empty else ">")
             return position
@@ -85,6 +94,33 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
         self.out.write(">" + self._content(name, attributes, page[position : end.start()]))
         return end.start()
 
+    def _take_attributes(
+        self, name: str, attributes: list[tuple[str, str | None]]
+    ) -> dict[str, str]:
+        """Remove the attributes that pywb has no rule for, and return them rewritten."""
+        values = {attribute: value or "" for attribute, value in reversed(attributes)}
+        kind, own = values.get("rel" if name == "link" else "type", "").strip().lower(), {}
+        source = "href" if name == "link" else "src"
+        if kind in ("module", "modulepreload") and source in values:
+            own[source] = self._rewrite_url(values[source], MODULE_MODE, force_abs=True)
+        if kind == "speculationrules":
+            # No content security policy stops the prefetches that these ask for.
+            own["type"] = "text/plain"
+        if "imagesrcset" in values:
+            own["imagesrcset"] = self._rewrite_srcset(values["imagesrcset"])
+        if "srcdoc" in values:
+            own["srcdoc"] = self._rewrite_srcdoc(values["srcdoc"])
+        if own:
+            attributes[:] = [pair for pair in attributes if pair[0] not in own]
+        return own
+
+    def _rewrite_srcdoc(self, value: str) -> str:
+        if self._depth >= _MAX_SRCDOC_DEPTH:
+            return ""
+        page = _MARKUP_ENTITY.sub(lambda entity: _decode_entity(entity, keep=""), value)
+        rewriter = PageRewriter(self.url_rewriter, self._insert, depth=self._depth + 1)
+        return html.escape(rewriter.rewrite_page(page), quote=False)
+
     def _content(self, name: str, attributes: list[tuple[str, str | None]], text: str) -> str:
         rewritten: str = text
         if name == "style":
@@ -93,6 +129,8 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
             rewritten = self._rewrite_script(text)
         elif name == "script" and self.has_attr(attributes, ("type", "module")):
             rewritten = self.js_rewriter.rewrite_module(text)
+        elif name == "script" and self.has_attr(attributes, ("type", "importmap")):
+            rewritten = self.js_rewriter.rewrite_import_map(text)
         return rewritten
 
     def _rewrite_url(self, value: str, mod: str | None = None, force_abs: bool = False) -> str:
@@ -127,8 +165,8 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
         return _ENTITY.sub(_decode_entity, value) if "&" in value else value
 
 
-def _decode_entity(entity: re.Match[str]) -> str:
+def _decode_entity(entity: re.Match[str], keep: str = "&") -> str:
     if entity[3]:
         return _NAMED[entity[3]]
     code = int(entity[1]) if entity[1] else int(entity[2], 16)
-    return chr(code) if 32 < code < 127 and chr(code) != "&" else entity[0]
+    return chr(code) if 32 < code < 127 and chr(code) != keep else entity[0]

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from replay.wayback.replay_url import MAIN_MODE
+from replay.wayback.replay_url import MAIN_MODE, PREFIX
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:")
 _SLASHES = ("/", "\\")
@@ -24,6 +24,15 @@ class ArchivalUrlRewriter:
         """`prefix` is the path that ends in `/web/`, and `base` what links are relative to."""
         self._prefix, self._timestamp, self.base = prefix, timestamp, base
         self.rewrite_opts: dict[str, object] = {}
+
+    @property
+    def folder(self) -> str:
+        """The path of replay's public address; usually empty."""
+        return self._prefix.removesuffix(PREFIX)
+
+    def prefix(self, mode: str) -> str:
+        """What comes before the original URL."""
+        return f"{self._prefix}{self._timestamp}{mode}/"
 
     def rewrite(self, url: str, mod: str | None = None, force_abs: bool = False) -> str:
         """A plain relative link already leads into the archive, and is kept unless `force_abs`."""

@@ -4,7 +4,9 @@
   const FRAME = "___wb_replay_top_frame";
   const script = document.currentScript;
   const facts = script.dataset;
-  const prefix = location.origin + facts.prefix;
+  // A `srcdoc` frame's location has no origin, and a page's `var parent` replaces the window's.
+  const { origin, parent } = window;
+  const prefix = origin + facts.prefix;
   const original = new URL(facts.url);
   // Wombat is about to make these return the original site's addresses.
   const NativeURL = URL;
@@ -13,7 +15,7 @@
 
   function archived(link) {
     const url = new NativeURL(link, baseURI());
-    const isLive = /^https?:$/.test(url.protocol) && url.origin !== location.origin;
+    const isLive = /^https?:$/.test(url.protocol) && url.origin !== origin;
     return isLive ? prefix + facts.requested + "mp_/" + url.href : url.href;
   }
 
@@ -112,6 +114,38 @@
   delete window.RTCPeerConnection;
   delete window.webkitRTCPeerConnection;
 
+  // Replay sends what a script fetches without rewriting it. Wombat marks only XMLHttpRequest.
+  const nativeFetch = fetch;
+  window.fetch = function fetch(request) {
+    request.headers.set("X-Pywb-Requested-With", "fetch");
+    return nativeFetch(request);
+  };
+
+  // A module with two URLs would run twice, so each gets the URL that the server writes for it.
+  const wombat = _WBWombat.prototype;
+  const { getFinalUrl, rewriteScript, rwModForElement } = wombat;
+  const moduleUrl = (url) => `${prefix}${facts.requested}esm_/${url}`;
+  wombat.getFinalUrl = function (isRelative, mode, url) {
+    return mode === "esm_" ? moduleUrl(url) : getFinalUrl.call(this, isRelative, mode, url);
+  };
+  wombat.rwModForElement = function (element, name) {
+    return element?.rel === "modulepreload" ? "esm_" : rwModForElement.call(this, element, name);
+  };
+  // Wombat takes every script that a page adds for a classic one.
+  const SPECIFIERS = {
+    importmap: /(")((?:\.{0,2}\/|https?:)[^"]*)/g,
+    module: /(\b(?:from|import)\s*\(?["'])((?:\.{0,2}\/|https?:)[^"']*)/g,
+  };
+  wombat.rewriteScript = function (element) {
+    if (element.type === "speculationrules") element.type = "text/plain";
+    const specifiers = !element.hasAttribute("src") && SPECIFIERS[element.type];
+    if (!specifiers) return rewriteScript.call(this, element);
+    element.text = element.text.replace(specifiers, (all, before, link) =>
+      link.startsWith(prefix) ? all : before + moduleUrl(new NativeURL(link, document.baseURI)),
+    );
+    return true;
+  };
+
   const [, ...date] = /^(....)(..)(..)(..)(..)(..)$/.exec(facts.timestamp).map(Number);
   date[1] -= 1;
   window.wbinfo = {
@@ -136,4 +170,11 @@
     wombat_opts: {},
   };
   window._WBWombatInit(window.wbinfo);
+
+  // After one script's `var parent = …`, the next must see that value.
+  const proxied = _wb_wombat.local_init;
+  _wb_wombat.local_init = (name) => {
+    const replaced = Object.getOwnPropertyDescriptor(window, name)?.value;
+    return replaced && replaced !== window ? replaced : proxied(name);
+  };
 })();
