@@ -1,18 +1,18 @@
 """Reads captures through an access filter. Every public route goes through this module."""
 
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from enum import Enum, auto
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from archiver.catalog import lookup, nearest, renderings
+from archiver.catalog import lookup, nearest, renderings, similar
 from archiver.catalog.lookup import CaptureKind
 from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
 from archiver.http.challenges import challenge_vendor
 from archiver.model import versions
 from archiver.model.capture import Capture, Selection
-from archiver.model.dates import Period, parse_period
+from archiver.model.dates import Period, parse_period, to_datetime
 from archiver.model.renderings import PICTURE_TYPES, RenderingKind, best, texts
 from archiver.model.rules import UNRESTRICTED, AccessFilter
 from archiver.model.tracking import without_tracking
@@ -22,7 +22,9 @@ from archiver.store import FolderStore, Store, layout
 from archiver.urls import normalize, surt_key, typed_url
 
 if TYPE_CHECKING:
+    from archiver.storage.ranges import SeekableResponse
     from archiver.storage.responses import ArchivedResponse
+    from archiver.warc.requests import ArchivedRequest
 
 _LATEST = "9999"
 _MAX_CHALLENGES_READ = 200
@@ -139,6 +141,23 @@ class CaptureView:
                         return found
             return next(filter(None, (near(period, worst=worst) for worst in CaptureQuality)), None)
 
+    def nearest_matching(
+        self, query: similar.CandidateQuery, at: str, matches: Callable[[Capture], bool]
+    ) -> Capture | None:
+        """The best candidate near a date that `matches`. Raises `Blocked` if all are hidden."""
+        date = _period(at or _LATEST).first
+        with self._storage.catalog.read() as connection:
+            found = similar.candidates(connection, query, date)
+        found.sort(key=lambda c: (grade(c), abs(to_datetime(c.timestamp) - to_datetime(date))))
+        is_hidden = False
+        for capture in filter(matches, found):
+            if self.access_filter.admits(capture):
+                return capture
+            is_hidden = True
+        if is_hidden:
+            raise _blocked("this URL")
+        return None
+
     def _variant(self, url: str, timestamp: str, variant: str) -> Capture | None:
         with self._storage.catalog.read() as connection:
             same = nearest.at_second(connection, url, timestamp, UNRESTRICTED)
@@ -224,6 +243,25 @@ class CaptureView:
         if not self.access_filter.admits(capture):
             raise _blocked(capture.url)
         return open_response(self._storage, capture)
+
+    def open_seekable(self, capture: Capture) -> "SeekableResponse | None":
+        """As `open`, for ranges of a large body. None if it can only be read from its start."""
+        from archiver.storage.ranges import open_seekable
+
+        if not self.access_filter.admits(capture):
+            raise _blocked(capture.url)
+        return open_seekable(self._storage, capture)
+
+    @contextmanager
+    def open_request(self, capture: Capture) -> Iterator["ArchivedRequest"]:
+        """The request that a capture answers, if that was not a GET."""
+        from archiver.storage.responses import open_record
+        from archiver.warc.requests import ArchivedRequest
+
+        if not (self.access_filter.admits(capture) and capture.request_place):
+            raise _blocked(capture.url)
+        with open_record(self._storage, capture.request_place) as record:
+            yield ArchivedRequest.parse(record.payload)
 
     def record(self, capture: Capture) -> Iterator[bytes]:
         """The capture's own record, as its file holds it."""

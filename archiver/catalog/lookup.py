@@ -53,13 +53,13 @@ _HAS_CONTENT = sa.and_(sa.func.coalesce(_c.status, 200).between(200, 299), _c.si
 class CaptureKind(Enum):
     """Which captures of a URL key a lookup may return."""
 
+    #: Any response to a GET.
     ANY = auto()
     #: What a browser can show or follow.
     PAGE = auto()
     NO_REDIRECT = auto()
     #: A page or a redirect, and no error.
     GOOD = auto()
-    FORM_REPLY = auto()
 
 
 def select(

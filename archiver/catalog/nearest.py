@@ -39,11 +39,10 @@ _SAME_SPELLING = _c.url == sa.bindparam("url")
 _AT_SECOND = _AT_KEY.where(_c.timestamp == sa.bindparam("at")).order_by(files.c.key, _c.offset)
 _TIE_BREAKERS = (_SAME_SPELLING.desc(), _c.self_redirect, _quality, files.c.key, _c.offset)
 _KINDS = {
-    CaptureKind.ANY: sa.true(),
+    CaptureKind.ANY: _c.method == "GET",
     CaptureKind.PAGE: SHOWS_A_PAGE,
     CaptureKind.NO_REDIRECT: sa.and_(SHOWS_A_PAGE, _c.redirect.is_(None)),
     CaptureKind.GOOD: sa.and_(SHOWS_A_PAGE, _status < 400),
-    CaptureKind.FORM_REPLY: _c.method == "POST",
 }
 
 

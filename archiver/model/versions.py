@@ -65,7 +65,9 @@ def split_variant(date: str) -> tuple[str, str]:
 
 def best(captures: Iterable[Capture]) -> Capture:
     """Of the captures of one second, the one that the timestamp alone selects."""
-    return min(captures, key=lambda c: (not shows_a_page(c), grade(c), c.file, c.offset))
+    return min(
+        captures, key=lambda c: (c.method != "GET", not shows_a_page(c), grade(c), c.file, c.offset)
+    )
 
 
 def with_variant(capture: Capture) -> Capture:
@@ -76,8 +78,9 @@ def with_variants(captures: Iterable[Capture]) -> Iterator[Capture]:
     """Captures in the catalog's order, with `variant` set wherever the timestamp is not enough."""
     for _, group in groupby(captures, attrgetter("timestamp", "url")):
         same = list(group)
-        if len(same) == 1:
+        if len(same) == 1 and same[0].method == "GET":
             yield same[0]
         else:
-            default = variant_of(best(same))
+            # The timestamp alone never selects the response to a POST.
+            default = variant_of(first) if (first := best(same)).method == "GET" else None
             yield from (c if variant_of(c) == default else with_variant(c) for c in same)

@@ -86,7 +86,7 @@ OpenRecord = Callable[[RecordLocation, str | None], AbstractContextManager[Store
 
 
 def open_response(storage: Storage, capture: Capture) -> AbstractContextManager[ArchivedResponse]:
-    return _open_response(lambda place, digest: open_record(storage, place, digest), capture)
+    return response_from(lambda place, digest: open_record(storage, place, digest), capture)
 
 
 def read_response(
@@ -99,7 +99,7 @@ def read_response(
         with open_place(place) as stream:
             yield read_record(stream, place, digest)
 
-    return _open_response(opened, capture)
+    return response_from(opened, capture)
 
 
 @contextmanager
@@ -125,7 +125,7 @@ def open_record(
 
 
 @contextmanager
-def _open_response(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse]:
+def response_from(opened: OpenRecord, capture: Capture) -> Iterator[ArchivedResponse]:
     if capture.is_waiting:
         raise NotArchived(
             f"The content of {capture.url} is not archived: its record of {capture.timestamp} is a "
@@ -180,7 +180,7 @@ def record_bytes(storage: Storage, capture: Capture) -> Iterator[bytes]:
 
     def pieces(store: Store) -> Iterator[bytes]:
         with store.open(key, place.offset, place.length) as stream:
-            yield from _checked_bytes(stream, place, digest)
+            yield from checked_bytes(stream, place, digest)
 
     def read(store: Store) -> Iterator[bytes]:
         if place.length <= CHECKED_AHEAD:
@@ -192,7 +192,7 @@ def record_bytes(storage: Storage, capture: Capture) -> Iterator[bytes]:
     return stores.first(read)
 
 
-def _checked_bytes(stream: BinaryIO, place: RecordLocation, digest: str | None) -> Iterator[bytes]:
+def checked_bytes(stream: BinaryIO, place: RecordLocation, digest: str | None) -> Iterator[bytes]:
     unsent: deque[bytes] = deque()
 
     def stored() -> Iterator[bytes]:
@@ -205,7 +205,7 @@ def _checked_bytes(stream: BinaryIO, place: RecordLocation, digest: str | None) 
             raise Damaged
 
     pieces = stored()
-    with _locating_damage(place):
+    with locating_damage(place):
         _, _, payload = _parse(pieces, place, digest)
         for _ in chain(payload, pieces):
             # Hold back the last piece: a client that has every byte would not notice an error.
@@ -225,7 +225,7 @@ def _parse(
     first = next(pieces, b"")
     pieces = chain([first], pieces)
     is_gzip = first.startswith(members.MAGIC)
-    with _locating_damage(place):
+    with locating_damage(place):
         record = WarcRecord(members.inflate(pieces) if is_gzip else pieces)
         head, payload = record.message()
     # A gzip member has a checksum of its own.
@@ -235,7 +235,7 @@ def _parse(
 def _checked(
     payload: Iterator[bytes], place: RecordLocation, digest: str | None
 ) -> Iterator[bytes]:
-    with _locating_damage(place):
+    with locating_damage(place):
         if digest is None:
             yield from payload
             return
@@ -248,7 +248,7 @@ def _checked(
 
 
 @contextmanager
-def _locating_damage(place: RecordLocation) -> Iterator[None]:
+def locating_damage(place: RecordLocation) -> Iterator[None]:
     try:
         yield
     except Damaged:

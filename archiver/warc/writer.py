@@ -6,13 +6,14 @@ not parsed, and compresses with the slower zlib.
 """
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any, BinaryIO
 
 from zlib_ng import zlib_ng
 
 from archiver.model import dates
+from archiver.warc import seeking
 
 REQUEST = "application/http; msgtype=request"
 RESPONSE = "application/http; msgtype=response"
@@ -106,15 +107,15 @@ class WarcWriter:
         self, fields: Fields, pieces: Iterable[bytes], length: int, digest: str | None
     ) -> tuple[int, int]:
         """Write a record of any size. `length` and `digest` describe the whole block."""
-        start, written = self.offset, 0
-        compressor = zlib_ng.compressobj(self.level, wbits=_GZIP)
-        self._append(compressor.compress(_header(fields, length, digest)))
-        for piece in pieces:
-            written += len(piece)
-            self._append(compressor.compress(piece))
-        if written != length:
-            raise ValueError(f"A block declared as {length} bytes has {written}.")
-        self._append(compressor.compress(_END) + compressor.flush())
+        start, record = self.offset, _record(fields, pieces, length, digest)
+        if length >= seeking.MIN_INDEXED_BYTES:
+            for piece in seeking.indexed_member(record, length, self.level):
+                self._append(piece)
+        else:
+            compressor = zlib_ng.compressobj(self.level, wbits=_GZIP)
+            for piece in record:
+                self._append(compressor.compress(piece))
+            self._append(compressor.flush())
         return start, self.offset - start
 
     def copy(self, source: BinaryIO) -> tuple[int, int]:
@@ -141,6 +142,19 @@ class WarcWriter:
     def _append(self, data: bytes) -> None:
         self.file.write(data)
         self.offset += len(data)
+
+
+def _record(
+    fields: Fields, pieces: Iterable[bytes], length: int, digest: str | None
+) -> Iterator[bytes]:
+    yield _header(fields, length, digest)
+    written = 0
+    for piece in pieces:
+        written += len(piece)
+        yield piece
+    if written != length:
+        raise ValueError(f"A block declared as {length} bytes has {written}.")
+    yield _END
 
 
 def _header(fields: Fields, length: int, digest: str | None) -> bytes:

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask
-from werkzeug.exceptions import Forbidden, MethodNotAllowed, NotFound
+from werkzeug.exceptions import Forbidden, MethodNotAllowed, NotFound, RequestEntityTooLarge
 
 from archiver import __version__
 from archiver.model.capture import Capture
@@ -21,6 +21,7 @@ from replay.portal.frame import frame_page
 from replay.portal.theme import PAGE_POLICY
 from replay.wayback import assets, banner, memento
 from replay.wayback.content import ContentLoader
+from replay.wayback.fuzzy import RequestBody
 from replay.wayback.navigation import (
     has_left_its_frame,
     is_navigation,
@@ -43,6 +44,7 @@ from replay.wayback.selection import (
     link_timestamp,
     redirect_target,
     select_capture,
+    select_response,
 )
 
 _TIMEMAP = "/web/timemap/link/"
@@ -50,9 +52,11 @@ _TIMEMAP = "/web/timemap/link/"
 ROUTES = (assets.FOLDER, _TIMEMAP, PREFIX)
 #: The banner's styles, and the paths that load balancers and crawlers request on any origin.
 _PORTAL_PATHS = ("/static/", "/healthz", "/robots.txt")
-_METHODS = ("GET", "HEAD", "POST", "OPTIONS")
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+_MAX_REQUEST_BYTES = 8 << 20
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _CONTENT_VARY = "X-Pywb-Requested-With, Sec-Fetch-Dest"
+_FETCHED = "HTTP_X_PYWB_REQUESTED_WITH"
 _NO_SNIFFING = ("X-Content-Type-Options", "nosniff")
 _ERROR_HEADERS = [banner.HTML, ("Content-Security-Policy", PAGE_POLICY), banner.VARY]
 _COMMON_HEADERS = [
@@ -148,7 +152,11 @@ class ReplayApp:
             return _redirect(to_portal, 303).with_headers([banner.VARY])
         if address.mode == MAIN_MODE and has_left_its_frame(environ):
             return _redirect(links.banner(address.url, address.at, LINK_MODE), 303)
-        capture = select_capture(context.view, address, method, lookup_purpose(environ, address))
+        if method in ("GET", "HEAD"):
+            capture = select_capture(context.view, address, lookup_purpose(environ, address))
+        else:
+            body, is_form = _request_body(environ), is_navigation(environ)
+            capture = select_response(context.view, address, body, is_navigation=is_form)
         is_form_post = method == capture.method == "POST" and is_navigation(environ)
         if is_form_post and address.mode == MAIN_MODE and not is_redirect(capture):
             # The banner loads its frame by GET, so the reply needs an address of its own.
@@ -200,7 +208,7 @@ class ReplayApp:
         address: ReplayUrl,
         capture: Capture,
     ) -> Reply:
-        is_fetched = "HTTP_X_PYWB_REQUESTED_WITH" in environ
+        is_fetched = _FETCHED in environ
         version = f"{__version__} {capture.file} {capture.offset} {is_fetched}"
         version += assets.path("page.js") + context.links.portal_base
         etag = f'"{capture.digest}-{zlib.crc32(version.encode()):x}"'
@@ -209,15 +217,19 @@ class ReplayApp:
             return Reply(304, headers)
         folder = urlsplit(context.links.replay_base).path
         rewrite_context = RewriteContext(address, folder, is_fetched, context.links.portal_origin)
-        reply = self._contents.reply(context.view, capture, rewrite_context).with_headers(headers)
         if "HTTP_RANGE" in environ and environ.get("HTTP_IF_RANGE", etag) == etag:
-            return reply.part(environ["HTTP_RANGE"])
-        return reply
+            reply = self._contents.part(
+                context.view, capture, rewrite_context, environ["HTTP_RANGE"]
+            )
+        else:
+            reply = self._contents.reply(context.view, capture, rewrite_context)
+        return reply.with_headers(headers)
 
     def _error_reply(
         self, environ: WSGIEnvironment, failure: ErrorResponse, address: ReplayUrl | None
     ) -> Reply:
-        if failure.status == 429 or (address and address.mode in EMBED_MODES):
+        is_embed = address and (address.mode in EMBED_MODES or _FETCHED in environ)
+        if failure.status == 429 or is_embed:
             plain = [("Content-Type", "text/plain; charset=utf-8"), _NO_SNIFFING]
             return Reply(failure.status, [*plain, *failure.headers], failure.message.encode())
         url, at = (address.url, address.timestamp or None) if address else (None, None)
@@ -229,6 +241,13 @@ class ReplayApp:
     def _render(self, environ: WSGIEnvironment, render: Callable[[], str]) -> bytes:
         with self._portal.request_context(environ):
             return render().encode()
+
+
+def _request_body(environ: WSGIEnvironment) -> RequestBody:
+    data = environ["wsgi.input"].read(_MAX_REQUEST_BYTES + 1)
+    if len(data) > _MAX_REQUEST_BYTES:
+        raise RequestEntityTooLarge(f"Replay reads at most {_MAX_REQUEST_BYTES:,} bytes of a body.")
+    return RequestBody(environ["REQUEST_METHOD"], environ.get("CONTENT_TYPE", ""), data)
 
 
 def _error_script(environ: WSGIEnvironment) -> str:

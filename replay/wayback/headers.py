@@ -25,9 +25,18 @@ _PDF_POLICY = _SAME_ORIGIN_POLICY
 _KEPT = ("content-language", "content-disposition")
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_FROM_START = re.compile(r"bytes 0-(\d{1,18})/(\d{1,18})", re.ASCII)
 _MAX_VALUE = 1000
 #: A reverse proxy refuses a head that overflows its buffer, which in nginx is 4 kB by default.
 _MAX_ORIGINAL_BYTES = 2000
+
+
+def status(head: ResponseHead) -> int:
+    """A 206 that holds the whole file, as browsers get for a video, is replayed as a 200."""
+    whole = head.status == 206 and _FROM_START.fullmatch(head.get("content-range") or "")
+    if whole and int(whole[1]) + 1 == int(whole[2]):
+        return 200
+    return head.status if head.status and head.status >= 200 else 200
 
 
 def replayed(
@@ -44,7 +53,7 @@ def replayed(
     headers = [("Content-Security-Policy", policy)]
     if content_type:
         headers.append(("Content-Type", content_type))
-    for name in (*_KEPT, "content-range") if head.status == 206 else _KEPT:
+    for name in (*_KEPT, "content-range") if status(head) == 206 else _KEPT:
         if value := head.get(name):
             headers.append((name.title(), _clean(value)))
     if url_rewriter and (refresh := head.get("refresh")):

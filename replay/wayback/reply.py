@@ -47,14 +47,10 @@ class Reply:
 
     def part(self, range_header: str) -> "Reply":
         """The requested range. Several ranges or a malformed one get the whole, as HTTP allows."""
-        requested, length = parse_range_header(range_header), self.length
-        if not requested or requested.units != "bytes" or len(requested.ranges) > 1:
+        length = self.length
+        if self.status != 200 or not length or not (span := requested_span(range_header, length)):
             return self
-        if self.status != 200 or not length:
-            return self
-        start, stop = requested.ranges[0]
-        # Werkzeug's `range_for_length` refuses a suffix longer than the body, which HTTP allows.
-        start, stop = (max(length + start, 0) if start < 0 else start), min(stop or length, length)
+        start, stop = span
         if start >= length:
             self._discard()
             return Reply(416, [("Content-Range", f"bytes */{length}")])
@@ -66,6 +62,16 @@ class Reply:
     def _discard(self) -> None:
         if not isinstance(self.body, bytes):
             self.body.close()
+
+
+def requested_span(range_header: str, length: int) -> tuple[int, int] | None:
+    """The start and stop of a single range of bytes. The start may be past the end."""
+    requested = parse_range_header(range_header)
+    if not requested or requested.units != "bytes" or len(requested.ranges) > 1:
+        return None
+    start, stop = requested.ranges[0]
+    # Werkzeug's `range_for_length` refuses a suffix longer than the body, which HTTP allows.
+    return (max(length + start, 0) if start < 0 else start), min(stop or length, length)
 
 
 def _slice(body: Stream, start: int, stop: int, check: Callable[[], None] | None) -> Stream:

@@ -9,7 +9,8 @@ from archiver.model.capture import Capture
 from archiver.model.versions import CaptureQuality, grade
 from archiver.urls import typed_url
 from archiver.view import View
-from replay.wayback.replay_url import IDENTITY_MODE, ReplayUrl
+from replay.wayback import fuzzy
+from replay.wayback.replay_url import FRAME_MODES, IDENTITY_MODE, ReplayUrl
 
 _MAX_HOPS = 20
 _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
@@ -18,17 +19,24 @@ _REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 def select_capture(
     view: View,
     address: ReplayUrl,
-    method: str = "GET",
     purpose: LookupPurpose = LookupPurpose.DIRECT,
 ) -> Capture:
-    """The capture to replay. Raises `NotArchived` or `Blocked`."""
-    if method == "POST":
-        with suppress(NotArchived):
-            return view.nearest(address.url, address.timestamp, CaptureKind.FORM_REPLY)
-    capture = view.nearest(address.url, address.at, purpose=purpose)
+    """The capture to replay for a GET. Raises `NotArchived` or `Blocked`."""
+    try:
+        capture = view.nearest(address.url, address.at, purpose=purpose)
+    except NotArchived:
+        is_embed = purpose is LookupPurpose.EMBED or address.mode in FRAME_MODES
+        if address.mode != IDENTITY_MODE and (
+            similar := fuzzy.similar_capture(
+                view, address.url, address.timestamp, is_embed=is_embed
+            )
+        ):
+            return similar
+        raise
     if address.mode == IDENTITY_MODE:
         if len(address.timestamp) == 14 and not _is_exact_match(capture, address):
-            return view.exactly(address.url, address.at) or capture
+            exact = view.exactly(address.url, address.at)
+            return exact if exact and (exact.method == "GET" or address.variant) else capture
     elif capture.is_waiting or capture.status == 304:
         raise NotArchived(
             f"The content of {capture.url} is not archived: the archive only records that it "
@@ -37,6 +45,18 @@ def select_capture(
     elif capture.status in _REDIRECT_STATUSES and not is_redirect(capture):
         raise NotArchived(f"{capture.url} was a redirect to something that is no web address.")
     return capture
+
+
+def select_response(
+    view: View, address: ReplayUrl, body: fuzzy.RequestBody, *, is_navigation: bool
+) -> Capture:
+    """The capture to replay for a POST or the like. Raises `NotArchived` or `Blocked`."""
+    if capture := fuzzy.response_to(view, address.url, address.timestamp, body):
+        return capture
+    # A form that was never sent leads to the page at its address, whose banner says what it is.
+    if body.method == "POST" and (is_navigation or not body.data):
+        return select_capture(view, address, LookupPurpose.LINK)
+    raise NotArchived(f"The answer of {address.url} to this {body.method} is not archived.")
 
 
 def link_timestamp(view: View, address: ReplayUrl) -> str:

@@ -40,13 +40,18 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
     )
 
     def __init__(
-        self, url_rewriter: ArchivalUrlRewriter, insert: str, *, is_xhtml: bool = False, depth: int = 0
+        self,
+        url_rewriter: ArchivalUrlRewriter,
+        insert: str,
+        *,
+        is_xhtml: bool = False,
+        depth: int = 0,
     ) -> None:
         scripts, styles = ScriptRewriter(url_rewriter), StyleRewriter(url_rewriter)
         super().__init__(url_rewriter, js_rewriter=scripts, css_rewriter=styles, defmod=MAIN_MODE)
         self.rewrite_tags["track"] = {"src": "oe_"}
         self.rewrite_tags["a"]["xlink:href"] = MAIN_MODE
-        self.rewrite_tags |= dict.fromkeys(_SVG_LINKS, {"xlink:href": MAIN_MODE})
+        self.rewrite_tags |= {tag: {"xlink:href": MAIN_MODE} for tag in _SVG_LINKS}
         self.out = self.AccumBuff()
         self._insert, self._is_xhtml, self._depth = insert, is_xhtml, depth
 
@@ -79,7 +84,9 @@ class PageRewriter(HTMLRewriterMixin):  # type: ignore[misc]
     def _element(self, page: str, position: int, name: str, written: str) -> int:
         """Write a start tag, and its content if that is raw text. Returns the next position."""
         attributes, is_empty = raw_attributes(written)
-        own = self._take_attributes(name, attributes) if name in ("script", "link", "iframe") else {}
+        own = (
+            self._take_attributes(name, attributes) if name in ("script", "link", "iframe") else {}
+        )
         self._rewrite_tag_attrs(name, attributes, set_parsing_context=False)
         for attribute, value in own.items():
             self._write_attr(attribute, value, False)

@@ -23,7 +23,9 @@ _SCRIPT_RULES = [rule for rule in _RULES.rules if r"\blocation\b" not in rule[0]
 #: In a module `this` is never the window.
 _MODULE_RULES = [rule for rule in _SCRIPT_RULES if "postMessage" in rule[0]]
 _PATTERNS = {
-    False: re.compile("|".join(f"(?P<r{n}>{rule[0]})" for n, rule in enumerate(_SCRIPT_RULES)), re.M),
+    False: re.compile(
+        "|".join(f"(?P<r{n}>{rule[0]})" for n, rule in enumerate(_SCRIPT_RULES)), re.M
+    ),
     True: re.compile(f"(?P<r0>{_MODULE_RULES[0][0]})"),
 }
 #: pywb's patterns take quadratic time on a run of spaces, so they are run between long runs.
@@ -196,7 +198,9 @@ def _rule_edits(parsed: ScriptOutline, *, is_module: bool) -> Iterator[_Edit]:
         position = max(space.end() - 1, space.start())
     if assignments := list(_ASSIGNS_LOCATION.finditer(code)):
         fields = set(parsed.class_members("location"))
-        yield from ((a.end(), a.end(), _SET_LOCATION) for a in assignments if a.start() not in fields)
+        yield from (
+            (a.end(), a.end(), _SET_LOCATION) for a in assignments if a.start() not in fields
+        )
 
 
 def _edited(script: str, edits: Iterable[_Edit]) -> str:

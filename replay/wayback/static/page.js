@@ -124,9 +124,10 @@
   // A module with two URLs would run twice, so each gets the URL that the server writes for it.
   const wombat = _WBWombat.prototype;
   const { getFinalUrl, rewriteScript, rwModForElement } = wombat;
-  const moduleUrl = (url) => `${prefix}${facts.requested}esm_/${url}`;
+  const moduleUrl = (url, mode = "esm_") => `${prefix}${facts.requested}${mode}/${url}`;
   wombat.getFinalUrl = function (isRelative, mode, url) {
-    return mode === "esm_" ? moduleUrl(url) : getFinalUrl.call(this, isRelative, mode, url);
+    const isScript = mode === "esm_" || mode === "js_";
+    return isScript ? moduleUrl(url, mode) : getFinalUrl.call(this, isRelative, mode, url);
   };
   wombat.rwModForElement = function (element, name) {
     return element?.rel === "modulepreload" ? "esm_" : rwModForElement.call(this, element, name);
