@@ -48,6 +48,7 @@ def build(folder: Path, overrides: Mapping[str, Any], log_step: Callable[[str], 
             captures = list(archive.captures(crawl=date[:7]))
             repeats = sum(capture.revisit for capture in captures)
             log_step(f"Crawled {date}: {len(captures)} captures, {repeats} of them duplicates.")
+    log_step(_about_scripted_site(archive))
     log_step("Indexing, and writing the reports.")
     categorized = [(site.category, site.host) for site in world.sites() if site.category]
     categories.save(archive.storage, categories.Categories().adding(categorized))
@@ -60,10 +61,19 @@ def build(folder: Path, overrides: Mapping[str, Any], log_step: Callable[[str], 
     return archive
 
 
+def _about_scripted_site(archive: Archive) -> str:
+    host, view = next(site.host for site in world.sites() if site.scripted), archive.unrestricted
+    if view.rendered_text(view.find(host)):
+        return f"A script builds {host}, so it was captured in a browser."
+    return f"A script builds {host}, so it is empty: capturing it takes Chromium."
+
+
 def _crawl(archive: Archive, date: str) -> None:
     with proxy.serving(rendering.render(date)) as address:
         overrides = {"crawl.proxy": address, "crawl.simulated_date": f"{date}T09:00"}
-        command = ArchiveCommand(archive.root, archive.overrides | overrides)
+        # The browser runs no script but the demo's own, and its sandbox cannot start as root.
+        trusting = {"crawl.browser_sandbox": False}
+        command = ArchiveCommand(archive.root, trusting | archive.overrides | overrides)
         _run(command, "crawl", *world.seeds(date), "--crawl", date[:7], "--no-index")
 
 

@@ -1,5 +1,6 @@
 """Every file of the invented web on one date, by URL."""
 
+import json
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ _NOTICES = {
     "es": "Este sitio fue inventado para una demostración.",
     "en": "This site was invented for a demonstration.",
 }
-_SVG = "image/svg+xml"
+_SVG, _JSON = "image/svg+xml", "application/json"
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ def _files(
     style = _template("style.css").render(colour=site.colour, modern=date >= site.redesigned)
     yield "/estilo.css", "text/css", style
     pages = site.pages_on(date)
+    if site.scripted:
+        yield from _scripted_files(site, pages)
+        return
     for page in pages:
         is_home = page.path == "/"
         language = page.language or site.language
@@ -69,13 +73,29 @@ def _files(
         yield picture, _SVG, pictures.landscape(site.host + picture, site.colour)
 
 
+def _scripted_files(site: DemoSite, pages: list[DemoPage]) -> Iterator[tuple[str, str, str]]:
+    shell = _template("app.html").render(site=site, notice=_NOTICES[site.language])
+    yield "/", "text/html; charset=utf-8", shell
+    yield "/app.js", "text/javascript; charset=utf-8", _source("app.js")
+    menu = [{"path": page.path, "title": page.title} for page in pages[1:]]
+    yield "/api/menu", _JSON, json.dumps(menu)
+    for page in pages:
+        picture = _picture_path(page)
+        content = {"title": page.title, "text": page.text, "picture": picture}
+        yield f"/api/{page.path[1:] or 'inicio'}", _JSON, json.dumps(content)
+        yield picture, _SVG, pictures.landscape(site.host + picture, site.colour)
+
+
 def _picture_path(page: DemoPage) -> str:
     name = "/" if page.path.startswith("/aviso") else page.path
     return f"/imagens/{zlib.crc32(name.encode()):08x}.svg"
 
 
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
 @cache
 def _template(name: str) -> Template:
-    source = files(__package__).joinpath(name).read_text("utf-8")
-    template: Template = Template(source, autoescape=name.endswith(".html"))
+    template: Template = Template(_source(name), autoescape=name.endswith(".html"))
     return template

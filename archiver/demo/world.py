@@ -43,6 +43,8 @@ class DemoSite:
     seed: bool = True
     #: A second host that serves the same files.
     mirror: str | None = None
+    #: Whether a script builds its pages, so that only a browser can capture them.
+    scripted: bool = False
     redesigned: str = _NEVER
     since: str = ""
     until: str = _NEVER
