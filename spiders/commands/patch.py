@@ -60,7 +60,8 @@ def patch(
 
         index_and_report(archive)
     failed = [entry.url for entry in _history(archive.storage, crawl).failures()]
-    missing = sorted({*failed, *(url for check in results.sites() for url in check.missing)})
+    checks = results.sites()
+    missing = sorted({*failed, *(url for check in checks for url in check.missing)})
     if as_json:
         print_json({"crawl": crawl.name, "patches": rounds.made, "missing": missing})
     if missing:
@@ -68,6 +69,9 @@ def patch(
         say(plain(f"Still missing: {counted(len(missing), 'URL')}. To learn why, run: {why}"))
     else:
         say("Nothing is missing now." if rounds.made else "There is nothing to patch.")
+    if flagged := sum(check.is_flagged for check in checks):
+        report = suggestion(archive, "report", "crawl", "--crawl", crawl.name)
+        say(f"QA still flags {counted(flagged, 'site')}. For the list: {report}")
 
 
 class _PatchRounds:

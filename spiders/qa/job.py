@@ -113,7 +113,10 @@ class QaJob:
                 await viewer.close()
 
         async def work_together(server: ReplayServer) -> None:
-            await asyncio.gather(*(work(server) for _ in range(self._options.workers)))
+            workers = (work(server) for _ in range(self._options.workers))
+            # Each closes its own browser before any error is raised.
+            for error in filter(None, await asyncio.gather(*workers, return_exceptions=True)):
+                raise error
 
         if samples:
             with replay_server(self._command) as server:

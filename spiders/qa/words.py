@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from archiver.access.view import CaptureView
 from archiver.extract.parsing import parse
+from archiver.extract.tree import build_tree
 from archiver.model.capture import Capture
 
 #: In scripts that put no spaces between words, each character counts as one.
@@ -42,8 +43,8 @@ class CapturedWords:
         """The share of these words in a replayed page, given its visible text and its DOM."""
         shown = words_of(visible)
         if not self.rendered and shown:
-            # The HTML does not say what its style sheets hide, so hidden text counts as shown.
-            shown |= _html_words(html.encode(), "utf-8")
+            # The HTML does not say what its styles and scripts hide, so hidden text counts too.
+            shown |= _all_words(html)
         lost = len(self.words - shown - words_of(title))
         if not lost or (lost < _PLACEHOLDER_WORDS and not self.rendered):
             return 1.0
@@ -53,6 +54,13 @@ class CapturedWords:
 def _html_words(body: bytes, charset: str | None) -> frozenset[str]:
     fields = parse(body, "text/html", charset).text_fields
     return words_of(f"{fields.body}\n{fields.menus}")
+
+
+def _all_words(html: str) -> frozenset[str]:
+    tree = build_tree(html.encode())
+    tree.strip_tags(["script", "style"])
+    # A tag may end a word or lie within one.
+    return words_of(tree.text(separator=" ")) | _html_words(html.encode(), "utf-8")
 
 
 def _read(view: CaptureView, capture: Capture) -> tuple[bytes, str | None]:

@@ -15,6 +15,8 @@ def test_rendered_words_must_be_visible():
 
 def test_words_of_the_html_may_be_hidden_unless_the_page_is_blank():
     assert seen(TWELVE, False).match("", "um", f"<p>um <div class=tab>{TWELVE}</div>") == 1
+    assert seen(TWELVE, False).match("", "um", f"<p style='display: none'>{TWELVE}") == 1
+    assert seen(TWELVE, False).match("", "um", f"<p>um<script>'{TWELVE}'</script>") < 0.1
     assert seen(TWELVE, False).match("", "", f"<p>{TWELVE}") == 0
     assert seen(TWELVE, False).match("", "erro", "<p>erro") == 0
 
