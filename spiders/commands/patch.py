@@ -122,7 +122,7 @@ class _PatchRounds:
     def _check_again(self, checks: list[SiteCheck]) -> list[SiteCheck]:
         if not checks:
             return []
-        from spiders.browser.chromium import BrowserUnavailable
+        from spiders.browser.errors import BrowserUnavailable
         from spiders.qa.job import QaJob, QaOptions
 
         archive = self._archive

@@ -59,7 +59,11 @@ def publish_sites(web):
 def create(folder, web):
     program("chromium")
     settings = {"crawl.proxy": web.proxy, "crawl.min_delay": 0, "crawl.delay_factor": 0}
-    settings |= {"crawl.browser_sandbox": False, "scope.exclude": ["/ads/"]}
+    settings |= {
+        "crawl.browser": "never",
+        "crawl.browser_sandbox": False,
+        "scope.exclude": ["/ads/"],
+    }
     return Archive.create(folder, "pt", "tests@example.org", settings)
 
 
