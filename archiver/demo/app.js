@@ -9,7 +9,7 @@ async function show() {
   const [nav, main] = document.querySelectorAll("nav, main");
   nav.replaceChildren();
   for (const item of menu) {
-    add(nav, "a", {href: "#" + item.path, textContent: item.title});
+    add(nav, "a", {href: item.href, textContent: item.title});
     nav.append(" ");
   }
   main.replaceChildren();

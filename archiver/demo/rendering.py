@@ -77,7 +77,7 @@ def _scripted_files(site: DemoSite, pages: list[DemoPage]) -> Iterator[tuple[str
     shell = _template("app.html").render(site=site, notice=_NOTICES[site.language])
     yield "/", "text/html; charset=utf-8", shell
     yield "/app.js", "text/javascript; charset=utf-8", _source("app.js")
-    menu = [{"path": page.path, "title": page.title} for page in pages[1:]]
+    menu = [{"href": f"#{page.path}", "title": page.title} for page in pages[1:]]
     yield "/api/menu", _JSON, json.dumps(menu)
     for page in pages:
         picture = _picture_path(page)

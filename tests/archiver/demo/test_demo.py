@@ -6,7 +6,7 @@ import pytest
 from archiver.urls import site
 from tests.support.cli import run
 from tests.support.serving import get
-from tests.support.tools import free_port, listens, wait_until
+from tests.support.tools import free_port, listens, program, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -27,6 +27,16 @@ def test_it_has_history(demo):
     assert {c.timestamp[:4] for c in demo.captures("www.festivaldabruma.pt")} == {"2012", "2013"}
     assert demo.search("castanheiros", until="2015") == []
     assert demo.search("castanheiros")[0].url.endswith("incendio-na-serra.html")
+
+
+def test_the_site_that_a_script_builds_is_captured_and_replays(demo):
+    program("chromium")
+    host = "www.observatoriodoluar.pt"
+    assert b"cor de cobre" in demo.get(f"{host}/api/eclipse")
+    arguments = "-s", "crawl.browser_sandbox=false", "qa", "--crawl=2022-03", f"--site={host}"
+    (result,) = run(demo, *arguments, "--json").rows
+    assert (result["missing"], result["text_match"]) == ([], 1)
+    assert result["sample"][0]["rendered"]
 
 
 def test_its_files_record_the_simulated_clock(demo):
