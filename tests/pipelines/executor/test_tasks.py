@@ -78,7 +78,7 @@ def test_no_worker_outlives_its_job(make_archive, stop):
 @pytest.mark.slow
 @pytest.mark.parametrize("scheme", ["tcp", "nonsense"])
 def test_a_scheduler_that_cannot_be_reached_is_named(make_archive, scheme, monkeypatch):
-    monkeypatch.setattr("pipelines.executor.tasks._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("pipelines.executor.cluster._CONNECT_SECONDS", 0.2)
     address = f"{scheme}://127.0.0.1:{free_port()}"
     with pytest.raises(Unavailable, match=f"{address}.*\n.*compute.scheduler"):
         list(executor(make_archive({"compute.scheduler": address})).each(tasks.square, [1]))
