@@ -5,12 +5,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from archiver.catalog import changes
 from archiver.catalog.schema import crawls, files
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 
 
 def save(connection: sa.Connection, crawl: Crawl) -> None:
     values = dataclasses.asdict(crawl)
+    old = connection.execute(crawls.select().where(crawls.c.uid == crawl.uid)).first()
+    if old and (old.name, old.series) != (crawl.name, crawl.series):
+        changes.add_crawl(connection, old.id)
     update = crawls.update().where(crawls.c.uid == crawl.uid).values(values)
     if not connection.execute(update).rowcount:
         connection.execute(crawls.insert().values(values))

@@ -4,6 +4,7 @@ A crawler's file goes from open to stored or lost, once. An imported file goes f
 stored.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -127,7 +128,7 @@ def withdraw(connection: sa.Connection, key: str) -> None:
 
 
 def drop_rows(connection: sa.Connection, file_id: int) -> None:
-    """Delete a file's captures and log entries."""
+    """Delete a file's captures and log entries. For a stored file, see `stored_files`."""
     for table in (captures, fetches):
         connection.execute(table.delete().where(table.c.file_id == file_id))
 
@@ -153,6 +154,7 @@ def find(
     crawl_uid: str | None = None,
     sha256: str | None = None,
     made_from: str | None = None,
+    ids: Collection[int] | sa.Select[Any] | None = None,
 ) -> list[CatalogFile]:
     """The files that meet every condition given, in the order in which they were begun."""
     wanted = (
@@ -167,6 +169,7 @@ def find(
         sa.select(*columns, crawls.c.uid.label("crawl_uid"))
         .join(crawls, crawls.c.id == files.c.crawl_id)
         .where(*(column == value for column, value in wanted if value is not None))
+        .where(sa.true() if ids is None else files.c.id.in_(ids))
         .order_by(files.c.id)
     )
     rows = connection.execute(query).mappings()

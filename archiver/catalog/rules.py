@@ -20,6 +20,11 @@ def every(connection: sa.Connection) -> list[str]:
     return list(connection.scalars(sa.select(rules.c.rule).order_by(rules.c.id)))
 
 
+def since(connection: sa.Connection, version: int) -> list[str]:
+    """The rules that were added or changed after this version."""
+    return list(connection.scalars(sa.select(rules.c.rule).where(rules.c.version > version)))
+
+
 def save(connection: sa.Connection, rule_id: str, text: str) -> None:
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("LOCK TABLE rules IN EXCLUSIVE MODE")

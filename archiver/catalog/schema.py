@@ -49,6 +49,17 @@ files = sa.Table(
     sa.Column("made_from", Key, index=True),
 )
 
+#: A row for each stored file, with its `IndexStage`.
+indexed = sa.Table(
+    "indexed",
+    metadata,
+    sa.Column("file_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("stage", sa.Text, nullable=False, index=True),
+    # The offsets at which its slices start. Each has its own part of `documents`, so once they
+    # are set they stay.
+    sa.Column("slices", sa.JSON(none_as_null=True)),
+)
+
 captures = sa.Table(
     "captures",
     metadata,

@@ -13,6 +13,8 @@ class Upgrade(StrEnum):
 
     TABLES = "tables"
     SEARCH = "search"
+    #: The catalog does not list the searchable captures of the files that are indexed.
+    SEARCHABLE = "searchable"
 
 
 upgrades = sa.Table("upgrades", metadata, sa.Column("name", Key, primary_key=True))

@@ -70,7 +70,6 @@ class FixityStatus:
 
 
 def status(storage: Storage) -> ArchiveStatus:
-    """This reads every capture's row, so on a large archive the caller should cache the result."""
     with storage.catalog.read() as connection:
         by_crawl = totals.by_crawl(connection)
         statuses = []

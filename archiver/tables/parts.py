@@ -47,7 +47,9 @@ class PartWriter:
         self._schema = table.schema
         self._batch_rows = _BATCH_ROWS.get(table, 5000)
         self._group_rows = _GROUP_ROWS.get(table, 120_000)
-        self._file = pq.ParquetWriter(path, self._schema, compression="zstd", store_schema=False)
+        self._file = pq.ParquetWriter(
+            path, self._schema, compression="zstd", compression_level=3, store_schema=False
+        )
         self._rows: list[Row] = []
         self._group: list[pa.Table] = []
 

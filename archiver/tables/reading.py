@@ -1,10 +1,13 @@
 """Reads a Parquet file from the store with range requests."""
 
 import io
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from archiver.errors import Damaged
@@ -23,6 +26,25 @@ def open_parquet(store: Store, key: str) -> Iterator[pq.ParquetFile]:
             f"{key} in {store.url} is missing or damaged. The archive's files are not affected.\n"
             "To make the tables again, run: archiver rebuild"
         ) from None
+
+
+def read_matching(store: Store, key: str, column: str, values: Sequence[Any]) -> pa.Table:
+    """The rows that have one of these sorted values, from a file that is sorted by the column."""
+    with open_parquet(store, key) as file:
+        number, schema = file.schema.names.index(column), file.schema_arrow
+        wanted, found = pa.array(values, schema.field(column).type), [schema.empty_table()]
+        for group in range(file.num_row_groups):
+            if _may_hold(file.metadata.row_group(group).column(number).statistics, values):
+                rows = file.read_row_group(group, use_threads=False)
+                found.append(rows.filter(pc.is_in(rows[column], wanted)))
+        return pa.concat_tables(found)
+
+
+def _may_hold(statistics: pq.Statistics | None, values: Sequence[Any]) -> bool:
+    if statistics is None or not statistics.has_min_max:
+        return True
+    first = bisect_left(values, statistics.min)
+    return first < len(values) and values[first] <= statistics.max
 
 
 class RangeReader(io.RawIOBase):

@@ -10,8 +10,14 @@ from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, plain, print_json, say, suggestion
 from pipelines import indexing
+from pipelines.indexing import LinkAnalysisMode
 
 _FAILURES_SHOWN = 10
+_LINK_MODES = {
+    None: LinkAnalysisMode.WHEN_DUE,
+    True: LinkAnalysisMode.NOW,
+    False: LinkAnalysisMode.LATER,
+}
 
 
 def index(
@@ -20,6 +26,15 @@ def index(
         bool,
         typer.Option("--failures", help="Only list the files whose text could not be read."),
     ] = False,
+    links: Annotated[
+        bool | None,
+        typer.Option(
+            "--links/--no-links",
+            help="Work out PageRank and anchor text for the whole archive now, or leave that for "
+            "later. By default it is done when a tenth of the links have changed.",
+            show_default=False,
+        ),
+    ] = None,
     as_json: AsJson = False,
     # Run by a search that finds an index of an earlier release.
     upgrade_search: Annotated[bool, typer.Option("--upgrade-search", hidden=True)] = False,
@@ -36,17 +51,19 @@ def index(
         for failure in indexing.failures(archive.tables):
             print_json(failure) if as_json else print(_line(failure))
         return
-    summary = index_and_report(archive)
+    summary = index_and_report(archive, _LINK_MODES[links])
     if as_json:
         print_json(summary)
     if summary.damaged:
         raise typer.Exit(1)
 
 
-def index_and_report(archive: Archive) -> indexing.IndexSummary:
+def index_and_report(
+    archive: Archive, links: LinkAnalysisMode = LinkAnalysisMode.WHEN_DUE
+) -> indexing.IndexSummary:
     """Index, with progress and a summary on standard error."""
     try:
-        summary = indexing.index(archive.storage, archive.settings, ProgressLines())
+        summary = indexing.index(archive.storage, archive.settings, ProgressLines(), links=links)
     except KeyboardInterrupt:
         say(f"Stopped. What was indexed is kept. To go on: {suggestion(archive, 'index')}")
         raise

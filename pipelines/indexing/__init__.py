@@ -2,21 +2,24 @@
 
 Each file goes through two passes. The first reads it, and parses the contents that are new to the
 archive. The second, once every content has its document, writes the file's captures and links.
+The change log then tells the stages, such as search, which URLs to look at again.
 """
 
 from pipelines.indexing.job import (
-    IndexSummary,
+    LinkAnalysisMode,
     clear_search,
     forget,
     index,
     pending,
     upgrade_search,
 )
+from pipelines.indexing.summary import IndexSummary
 from pipelines.indexing.unreadable import ExtractionFailure, failures
 
 __all__ = [
     "ExtractionFailure",
     "IndexSummary",
+    "LinkAnalysisMode",
     "clear_search",
     "failures",
     "forget",

@@ -1,14 +1,14 @@
-"""The first pass over a file: its documents, its log, and a draft of its captures."""
+"""The first pass over a slice of a file: its documents, and a draft of its captures."""
 
 import hashlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from archiver.catalog import fetches, indexing
-from archiver.catalog.files import CatalogFile
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
 from archiver.extract.extraction import Document, Extractor
 from archiver.extract.headers import robots_header
@@ -24,7 +24,7 @@ from archiver.tables import Table, write_part, writing_part
 from archiver.tables.parts import PartWriter
 from archiver.tables.rows import Row, capture_row, fetch_row
 from pipelines.executor.file_reader import FileReader
-from pipelines.indexing.parts import draft_key, part_of
+from pipelines.indexing.parts import FileSlice, draft_key, part_of
 from pipelines.indexing.unreadable import ExtractionFailure
 
 #: The error of a document that is tried again once its file is repaired.
@@ -33,28 +33,30 @@ DAMAGED = "its record is damaged or missing"
 
 @dataclass(slots=True)
 class ExtractionResult:
-    """The outcome of the first pass over one file."""
+    """The outcome of the first pass over one slice."""
 
     documents: int = 0
     failures: list[ExtractionFailure] = field(default_factory=list)
     is_complete: bool = True
 
 
-def read_file(
-    storage: Storage, file: CatalogFile, *, settings: IndexSettings, robots_token: str
+def read_slice(
+    storage: Storage, piece: FileSlice, *, settings: IndexSettings, robots_token: str
 ) -> ExtractionResult:
-    store, result = storage.stores.primary, ExtractionResult()
+    """The first slice also writes the file's crawl log."""
+    store, file, result = storage.stores.primary, piece.file, ExtractionResult()
     with storage.catalog.read() as connection:
-        claimed = indexing.claimed(connection, file.id)
-        log = map(fetch_row, fetches.of_file(connection, file.id))
-        write_part(store, part_of(Table.FETCHES, file), log)
+        claimed = indexing.claimed(connection, file.id, piece.start, piece.end)
+        if piece.number == 0:
+            log = map(fetch_row, fetches.of_file(connection, file.id))
+            write_part(store, part_of(Table.FETCHES, file), log)
     with (
         FileReader(storage, file) as reader,
         Extractor(settings, robots_token) as extractor,
-        _draft_writer(store, file) as draft,
-        writing_part(store, part_of(Table.DOCUMENTS, file)) as documents,
+        _draft_writer(store, draft_key(file, piece.number)) as draft,
+        writing_part(store, part_of(Table.DOCUMENTS, file, piece.number)) as documents,
     ):
-        for capture in reader.captures():
+        for capture in takewhile(lambda c: c.offset < piece.end, reader.captures(piece.start)):
             try:
                 head, document = _read(reader, capture, extractor, capture.offset in claimed)
             except (Damaged, Missing, Unavailable) as error:
@@ -100,13 +102,13 @@ def _extract(extractor: Extractor, response: ArchivedResponse, mime: str) -> Doc
 
 
 @contextmanager
-def _draft_writer(store: Store, file: CatalogFile) -> Iterator[PartWriter]:
+def _draft_writer(store: Store, key: str) -> Iterator[PartWriter]:
     with tempfile.TemporaryDirectory(prefix="archiver-draft-") as folder:
         path = Path(folder, "draft.parquet")
         with closing(PartWriter(Table.CAPTURES, path)) as writer:
             yield writer
             writer.finish()
-        store.put_file(draft_key(file), path, file_sha256(path))
+        store.put_file(key, path, file_sha256(path))
 
 
 def _capture_row(capture: Capture, head: ResponseHead, robots_token: str) -> Row:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from archiver.catalog import files, indexing, revisits
+from archiver.catalog import files, indexing, revisits, stored_files
 from archiver.catalog.revisits import OriginalCandidate, RevisitRow
 from archiver.errors import Damaged, Missing
 from archiver.model.capture import RecordLocation
@@ -50,10 +50,13 @@ def resolve_file(storage: Storage, file_id: int) -> None:
                 final.append(revisit)
     with storage.catalog.write() as connection:
         files.take_turn(connection)
+        if any(revisit.original_file_id is not None for revisit, _ in changed):
+            # A content that was parsed from one of these revisits is no longer at its offset.
+            indexing.release(connection, file_id)
         revisits.complete(connection, changed)
         revisits.rest(connection, due, final)
         if changed:
-            indexing.reopen(connection, file_id)
+            stored_files.changed(connection, file_id)
             revisits.wake(connection, file_id)
 
 

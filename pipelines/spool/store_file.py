@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from archiver.catalog import files
+from archiver.catalog import files, stored_files
 from archiver.catalog.files import FileState
 from archiver.errors import Unavailable
 from archiver.model.crawl_log import LogEntry
@@ -26,7 +26,8 @@ def store_file(
     if state is FileState.OPEN:
         upload(storage, path, manifest, log)
         with storage.catalog.write() as connection:
-            files.mark_stored(connection, file_id, manifest)
+            if files.mark_stored(connection, file_id, manifest):
+                stored_files.added(connection, file_id)
         state = _state(storage, manifest.file)
     if state is None:
         raise Unavailable(

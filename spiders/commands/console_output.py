@@ -4,6 +4,7 @@ import dataclasses
 import os
 import sys
 import time
+from contextlib import nullcontext
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from archiver.errors import ArchiverError, Unavailable
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.progress import CrawlCounts, CrawlProgress
 from pipelines.executor import Executor
+from pipelines.indexing.follower import following
 from pipelines.preservation.replicas import catch_up
 from pipelines.spool.spool import spool_folder
 from spiders.commands.progress import ProgressDisplay
@@ -67,7 +69,10 @@ def conduct(
     state = CrawlState.COMPLETE
     if run:
         child = archive.command("crawl", f"--crawl={crawl.name}", "--no-index")
-        with ProgressDisplay() as display:
+        with (
+            ProgressDisplay() as display,
+            following(storage.catalog, archive.command, display.say) if index else nullcontext(),
+        ):
             deadline = time.monotonic() + (seconds or float("inf"))
             options = RunOptions(display.say, display.show, deadline, recall)
             options.credentials, options.ranks = plan.seeds.credentials, _ranks(archive, crawl, run)

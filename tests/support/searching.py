@@ -1,9 +1,13 @@
 """Small invented webs, indexed on either search engine."""
 
+from collections import namedtuple
+
 from archiver import Archive
 from pipelines import indexing
-from pipelines.indexing.search import update as search_update
+from pipelines.indexing.run import IndexRun
 from tests.support.warcs import Page
+
+IndexUpdate = namedtuple("IndexUpdate", ["written", "removed"])
 
 
 def page(url, text="", *, title="", when="2020", lang="pt", head="", **options):
@@ -19,7 +23,9 @@ def timestamp(start):
 
 def update(archive):
     """Update the search index from the tables, without reading any file."""
-    return search_update.update(archive.storage, archive.settings)
+    with IndexRun.start(archive.storage, archive.settings, lambda *_: None) as run:
+        run.update_stages()
+    return IndexUpdate(run.summary.search_written, run.summary.search_removed)
 
 
 def clear(archive):

@@ -33,6 +33,14 @@ def writing(url: str, settings: SearchSettings) -> Iterator["OpenSearchWriter"]:
     writer.commit()
 
 
+@contextmanager
+def joining(url: str, settings: SearchSettings) -> Iterator["OpenSearchWriter"]:
+    """Write to an index that another process has opened, and will commit."""
+    writer = OpenSearchWriter(OpenSearchClient(url, settings.timeout, WRITER_SECONDS))
+    yield writer
+    writer.send()
+
+
 def clear(url: str, settings: SearchSettings) -> None:
     client = OpenSearchClient(url, settings.timeout, WRITER_SECONDS)
     if _format(client) is not None:
@@ -74,7 +82,7 @@ class OpenSearchWriter:
         self._waiting.append(({"index": {"_id": entry[IndexField.VERSION]}}, values))
         self._characters += sum(map(len, passages)) + 500
         if self._characters > _BULK_CHARACTERS:
-            self._send()
+            self.send()
 
     def remove(self, stamps: Collection[int]) -> None:
         body = {"query": unscored(OneOf(IndexField.STAMP, stamps))}
@@ -83,10 +91,10 @@ class OpenSearchWriter:
             raise self._client.error_from(response["failures"])
 
     def commit(self) -> None:
-        self._send()
+        self.send()
         self._client.request("POST", "_refresh")
 
-    def _send(self) -> None:
+    def send(self) -> None:
         pairs, self._waiting, self._characters = self._waiting, [], 0
         for result in self._client.batch("_bulk", pairs):
             if "error" in result:

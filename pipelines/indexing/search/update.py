@@ -1,87 +1,189 @@
-"""Updating the search index from the tables. It can be stopped at any point and rerun."""
+"""The stage that keeps the search index up to date. It can be stopped at any point and rerun."""
 
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from archiver.access.rulebook import Rulebook
-from archiver.catalog import upgrades
+from archiver.catalog import changes, searchable, upgrades
+from archiver.catalog.files import CatalogFile
 from archiver.catalog.upgrades import Upgrade
-from archiver.model.rules import Visitor
 from archiver.search.analysis import stemming
-from archiver.search.backends.clauses import EVERYTHING
+from archiver.search.backends import fields
+from archiver.search.backends.clauses import EVERYTHING, OneOf
 from archiver.search.backends.factory import open_snapshot
-from archiver.search.backends.fields import Entry, IndexField
+from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
-from archiver.search.results.counting import in_partitions
 from archiver.settings import Settings
-from archiver.storage.storage import Storage
-from archiver.tables import Connection, Table, Tables
-from pipelines.indexing.search import source
-from pipelines.indexing.search.entries import entries
-from pipelines.indexing.search.writer import IndexWriter, open_writer
-
-#: Called with the versions written so far, and the number to write.
-Progress = Callable[[int, int], None]
+from pipelines.executor import Executor
+from pipelines.indexing import stage
+from pipelines.indexing.link_analysis.results import LinkAnalysis
+from pipelines.indexing.search import state
+from pipelines.indexing.search.texts import make_entries, send_entries
+from pipelines.indexing.search.versions import ExpectedVersion, VersionRules, expected_versions
+from pipelines.indexing.search.writer import IndexWriter
 
 _COMMIT_SECONDS = 30
-_REPORT_EVERY = 200
+_KEYS_A_TASK = 1000
+#: A task analyses up to this many versions, or bytes of them. Most of a large file is not text.
+_VERSIONS_A_TASK, _BYTES_A_TASK, _MAX_TEXT_BYTES = 400, 20_000_000, 1_000_000
+#: Working out one URL's stamps costs about as much as reading this many bytes of WARC.
+_BYTES_PER_KEY = 200
 
 
-@dataclass(frozen=True, slots=True)
-class IndexUpdate:
-    """How many versions an update wrote and removed."""
+class SearchStage:
+    """The `Stage` of text search. It compares URLs with the index, and writes what differs."""
 
-    written: int
-    #: Versions that the tables no longer hold.
-    removed: int
+    name = "search"
+
+    def __init__(
+        self, executor: Executor, settings: Settings, writer: IndexWriter, progress: stage.Progress
+    ) -> None:
+        self._executor, self._catalog = executor, executor.storage.catalog
+        self._settings, self._writer, self._progress = settings.search, writer, progress
+        self._national = stemming.national(settings.scope.languages)
+        self._format = f"{fields.FORMAT} {stemming.VERSION} {self._national}"
+        self._committed = time.monotonic()
+        #: The versions that it has written and removed.
+        self.written = self.removed = 0
+
+    def process(self, stored: Sequence[CatalogFile]) -> None:
+        with self._catalog.read() as connection:
+            keys = {key for file in stored for key in searchable.keys_of_file(connection, file.id)}
+        self._update(keys)
+
+    def delete(self, keys: Sequence[str]) -> None:
+        if self._snapshot().count(EVERYTHING):
+            self._update(keys)
+
+    def check_index(self) -> None:
+        """Start a sweep if the index, or a setting that goes into it, is not as it was left."""
+        settings = self._settings
+        signature = fields.label(
+            f"{self._format} {settings.pagerank} {settings.persistence} {settings.url}"
+        )
+        with self._catalog.read() as connection:
+            last = state.load(connection)
+            is_outdated = upgrades.is_pending(connection, Upgrade.SEARCH) and last.swept is None
+        is_same = self._has(last.witness) if last.witness else not self._any_stamp()
+        if is_outdated or not is_same or last.signature != signature:
+            witness = self._any_stamp()
+            with self._catalog.write() as connection:
+                state.change(connection, signature=signature, witness=witness, swept="")
+
+    def sweep(self, between_rounds: Callable[[], None]) -> None:
+        """Go on with the comparison of every URL, if one has been started."""
+        with self._catalog.read() as connection:
+            swept = state.load(connection).swept
+        if swept == "":
+            with self._catalog.write() as connection:
+                changes.finish_files(connection, self.name)
+        while swept is not None:
+            if swept:
+                between_rounds()
+            with self._catalog.read() as connection:
+                keys = searchable.keys_after(connection, swept, stage.ROUND_SIZE)
+            self._update(keys)
+            swept = keys[-1] if len(keys) == stage.ROUND_SIZE else None
+            with self._catalog.write() as connection:
+                state.change(connection, swept=swept)
+                if swept is None:
+                    upgrades.finish(connection, Upgrade.SEARCH)
+
+    def _update(self, keys: Iterable[str]) -> None:
+        """Make the index hold exactly the versions that these URLs have."""
+        with self._catalog.read() as connection:
+            analysis = LinkAnalysis.load(connection)
+        weights = self._settings.pagerank, self._settings.persistence
+        rules = VersionRules(self._format, *weights, analysis)
+        waiting = sorted(set(keys), reverse=True)
+        while waiting:
+            is_empty = not self._snapshot().count(EVERYTHING)
+            stale, obsolete = self._compare(waiting, rules, is_empty)
+            if stale:
+                self._write(stale, is_empty)
+            if obsolete:
+                self._remove(obsolete)
+            if stale or obsolete:
+                self._keep_witness(stale[-1].stamp if stale else None)
+
+    def _compare(
+        self, waiting: list[str], rules: VersionRules, is_empty: bool
+    ) -> tuple[list[ExpectedVersion], list[int]]:
+        """The versions to write and the stamps to remove, for the keys that it pops."""
+        stale: list[ExpectedVersion] = []
+        obsolete: list[int] = []
+
+        def batches() -> Iterator[list[str]]:
+            while waiting and len(stale) < stage.ROUND_SIZE:
+                yield [waiting.pop() for _ in range(min(_KEYS_A_TASK, len(waiting)))]
+
+        snapshot, size = self._snapshot(), len(waiting) * _BYTES_PER_KEY
+        task = partial(expected_versions, rules=rules)
+        for _, expected in self._executor.each(task, batches(), size=size):
+            indexed: set[int] = set()
+            if not is_empty:
+                of_pages = OneOf(IndexField.PAGE, expected.pages)
+                indexed.update(*snapshot.columns(of_pages, [IndexField.STAMP]))
+            stale += (version for version in expected.versions if version.stamp not in indexed)
+            obsolete += indexed - {version.stamp for version in expected.versions}
+        return stale, obsolete
+
+    def _write(self, stale: list[ExpectedVersion], is_empty: bool) -> None:
+        total = self.written + len(stale)
+        task = partial(make_entries, national=self._national)
+        if self._settings.url:
+            task = partial(send_entries, national=self._national, settings=self._settings)
+        size = sum(min(version.size, _MAX_TEXT_BYTES) for version in stale) // 4
+        for versions, entries in self._executor.each(task, _in_tasks(sorted(stale)), size=size):
+            for entry in entries:
+                self._writer.put(entry, replacing=not is_empty)
+            self.written += len(versions)
+            if time.monotonic() - self._committed > _COMMIT_SECONDS:
+                self._commit()
+            self._progress("Updating search", self.written, total)
+        self._commit()
+
+    def _remove(self, stamps: list[int]) -> None:
+        """Most were replaced by `_write`. Those that are left are versions that are gone."""
+        snapshot = self._snapshot()
+        batches = (stamps[at : at + 10_000] for at in range(0, len(stamps), 10_000))
+        before = self.removed
+        for batch in batches:
+            if left := snapshot.count(OneOf(IndexField.STAMP, batch)):
+                self._writer.remove(batch)
+                self.removed += left
+        if self.removed > before:
+            self._commit()
+
+    def _commit(self) -> None:
+        self._writer.commit()
+        self._committed = time.monotonic()
+
+    def _keep_witness(self, stamp: int | None) -> None:
+        witness = stamp if stamp and self._has(stamp) else self._any_stamp()
+        with self._catalog.write() as connection:
+            state.change(connection, witness=witness)
+
+    def _has(self, stamp: int) -> bool:
+        return self._snapshot().count(OneOf(IndexField.STAMP, [stamp])) > 0
+
+    def _any_stamp(self) -> int | None:
+        snapshot = self._snapshot()
+        if match := next(snapshot.ranked(EVERYTHING, 1), None):
+            return snapshot.columns(OneOf(IndexField.PAGE, [match.page]), [IndexField.STAMP])[0][0]
+        return None
+
+    def _snapshot(self) -> IndexSnapshot:
+        return open_snapshot(self._executor.storage.root, self._settings)
 
 
-def update(storage: Storage, settings: Settings, progress: Progress | None = None) -> IndexUpdate:
-    """Write the versions that are new or have changed, and remove those that are gone."""
-    snapshot = partial(open_snapshot, storage.root, settings.search)
-    national = stemming.national(settings.scope.languages)
-    rulebook = Rulebook(storage.catalog, storage.writable_stores)
-    needed = Table.CAPTURES, Table.DOCUMENTS, Table.LINKS
-    with (
-        open_writer(storage.root, settings.search) as writer,
-        Tables(storage, settings.tables).connect(tables=needed) as db,
-    ):
-        source.compute_stamps(db, settings.search, national, rulebook.access_filter(Visitor()))
-        before = _load_indexed(db, snapshot())
-        total = source.find_stale(db)
-        stale = entries(source.stale(db, national) if total else ())
-        written = _write(stale, total, writer, progress, replacing=before > 0)
-        writer.commit()
-        before_removal = snapshot().count(EVERYTHING)
-        for stamps in source.obsolete(db):
-            writer.remove(stamps)
-    with storage.catalog.write() as connection:
-        upgrades.finish(connection, Upgrade.SEARCH)
-    return IndexUpdate(written, before_removal - snapshot().count(EVERYTHING))
-
-
-def _load_indexed(db: Connection, snapshot: IndexSnapshot) -> int:
-    total = snapshot.count(EVERYTHING)
-    for partition in in_partitions(EVERYTHING, total):
-        source.add_indexed(db, *snapshot.columns(partition, [IndexField.STAMP]))
-    return total
-
-
-def _write(
-    stale: Iterable[Entry],
-    total: int,
-    writer: IndexWriter,
-    progress: Progress | None,
-    replacing: bool,
-) -> int:
-    written, committed = 0, time.monotonic()
-    for written, each in enumerate(stale, 1):
-        writer.put(each, replacing=replacing)
-        if time.monotonic() - committed > _COMMIT_SECONDS:
-            writer.commit()
-            committed = time.monotonic()
-        if progress and (written % _REPORT_EVERY == 0 or written == total):
-            progress(written, total)
-    return written
+def _in_tasks(versions: list[ExpectedVersion]) -> Iterator[list[ExpectedVersion]]:
+    task: list[ExpectedVersion] = []
+    size = 0
+    for version in versions:
+        if len(task) == _VERSIONS_A_TASK or size > _BYTES_A_TASK:
+            yield task
+            task, size = [], 0
+        task.append(version)
+        size += min(version.size, _MAX_TEXT_BYTES)
+    yield task

@@ -34,6 +34,13 @@ def open_writer(root: Path, settings: SearchSettings) -> AbstractContextManager[
     return opensearch_writer.writing(settings.url, settings)
 
 
+def join_writer(settings: SearchSettings) -> AbstractContextManager[IndexWriter]:
+    """For a worker to `put` entries in an OpenSearch index that another process has opened."""
+    from pipelines.indexing.search import opensearch_writer
+
+    return opensearch_writer.joining(settings.url or "", settings)
+
+
 def clear(root: Path, settings: SearchSettings) -> None:
     """Delete the index."""
     if settings.url is None:

@@ -13,8 +13,7 @@ import pytest
 from archiver.errors import ArchiverError, Unavailable
 from pipelines import indexing
 from pipelines.indexing.search import update as updating
-from pipelines.indexing.search.update import IndexUpdate
-from tests.support.searching import clear, found, page, update
+from tests.support.searching import IndexUpdate, clear, found, page, update
 from tests.support.tools import free_port
 from tests.support.warcs import add_pages
 
@@ -68,7 +67,7 @@ def test_searches_go_on_during_an_update_and_a_stopped_one_is_resumed(archive, m
     add_pages(archive, "one", PAGES, index=True)
     add_pages(archive, "two", [page(f"b.pt/{n}", f"nova comum {n}") for n in range(7)])
     monkeypatch.setattr(updating, "_COMMIT_SECONDS", 0)
-    monkeypatch.setattr(updating, "_REPORT_EVERY", 3)
+    monkeypatch.setattr(updating, "_VERSIONS_A_TASK", 3)
     meanwhile = []
 
     def stop(step, done, total):

@@ -1,0 +1,117 @@
+"""The steps of one `index` run, in order: the tables, link analysis, and the stages."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Self
+
+from archiver.access.rulebook import Rulebook
+from archiver.catalog.indexing import IndexStage
+from archiver.model.rules import Visitor
+from archiver.settings import Settings
+from archiver.storage.storage import Storage
+from pipelines.executor import Executor
+from pipelines.indexing import passes, stage
+from pipelines.indexing.link_analysis import schedule
+from pipelines.indexing.link_analysis.results import LinkAnalysis
+from pipelines.indexing.search import state as search_state
+from pipelines.indexing.search.update import SearchStage
+from pipelines.indexing.search.writer import open_writer
+from pipelines.indexing.stage import Progress, Stage
+from pipelines.indexing.summary import IndexSummary
+
+#: An analysis of more links takes a minute or longer. New pages do not wait for it, although most
+#: are then written twice.
+LONG_ANALYSIS = 10_000_000
+
+
+class IndexRun:
+    """One run of `index`, for a caller that holds the indexing lock."""
+
+    def __init__(
+        self, executor: Executor, settings: Settings, progress: Progress, held: ExitStack
+    ) -> None:
+        self._executor, self._storage = executor, executor.storage
+        self._settings, self._progress, self._held = settings, progress, held
+        self._reads_files = False
+        self.summary = IndexSummary()
+
+    @classmethod
+    @contextmanager
+    def start(cls, storage: Storage, settings: Settings, progress: Progress) -> Iterator[Self]:
+        with ExitStack() as held:
+            executor = held.enter_context(Executor(storage, settings.compute).keeping_workers())
+            passes.upgrade_searchable(executor, progress)
+            yield cls(executor, settings, progress, held)
+
+    def update_tables(self) -> None:
+        self._reads_files = True
+        passes.reopen_missing_parts(self._storage, IndexStage.READ)
+        if passes.has_lost_tables(self._storage):
+            passes.reopen_missing_parts(self._storage, IndexStage.DONE)
+        passes.update_tables(self._executor, self._settings, self.summary, self._progress)
+
+    def apply_changes(self) -> None:
+        """Give every stage what the change log holds for it."""
+        self._drop_lost_analysis()
+        for each in self._stages:
+            stage.apply_changes(self._storage.catalog, each)
+        self.summary.search_written = self._search.written
+        self.summary.search_removed = self._search.removed
+
+    def update_stages(self, *, force_analysis: bool = False) -> None:
+        """Like `apply_changes`, with a link analysis if one is due, and any sweep of search."""
+        last = self._drop_lost_analysis()
+        rulebook = Rulebook(self._storage.catalog, self._storage.writable_stores)
+        has_embargo = any(rule.embargo_days and not rule.lifted for rule in rulebook.rules())
+        with self._storage.catalog.write() as connection:
+            schedule.count_changed_rules(connection, last)
+            is_due = schedule.is_due(connection, last, has_embargo)
+        if is_due or force_analysis:
+            if last and last.links > LONG_ANALYSIS:
+                self.apply_changes()
+            self._analyse_links(rulebook)
+        self._search.sweep(between_rounds=self._take_new_files)
+        self.apply_changes()
+
+    def _take_new_files(self) -> None:
+        """The files that a crawl stores do not wait for a sweep to end."""
+        if self._reads_files:
+            passes.update_tables(self._executor, self._settings, self.summary, self._progress)
+        self.apply_changes()
+
+    def _analyse_links(self, rulebook: Rulebook) -> None:
+        from pipelines.indexing.link_analysis.job import analyse, delete_unused
+
+        if self._reads_files and passes.reopen_missing_parts(self._storage, IndexStage.DONE):
+            self.update_tables()
+        hidden = rulebook.access_filter(Visitor()).conditions
+        analysis = analyse(self._executor, self._settings.tables, hidden, self._progress)
+        with self._storage.catalog.write() as connection:
+            schedule.record(connection, analysis)
+            search_state.start_sweep(connection)
+        delete_unused(self._storage.stores.primary, analysis)
+        self.summary.links_analysed = analysis is not None
+
+    def _drop_lost_analysis(self) -> LinkAnalysis | None:
+        """Gives the analysis that is in force."""
+        with self._storage.catalog.read() as connection:
+            last = LinkAnalysis.load(connection)
+        if last and self._storage.stores.primary.size(last.layout.result("ranks", 0)) is None:
+            with self._storage.catalog.write() as connection:
+                schedule.record(connection, None)
+            return None
+        return last
+
+    @cached_property
+    def _search(self) -> SearchStage:
+        opening = open_writer(self._storage.root, self._settings.search)
+        writer = self._held.enter_context(opening)
+        search = SearchStage(self._executor, self._settings, writer, self._progress)
+        stage.register(self._storage.catalog, search)
+        search.check_index()
+        return search
+
+    @property
+    def _stages(self) -> list[Stage]:
+        return [self._search]
