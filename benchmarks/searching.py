@@ -11,7 +11,6 @@ import sqlite3
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import count, islice
@@ -22,11 +21,18 @@ import psutil
 from selectolax.lexbor import LexborHTMLParser
 
 from archiver import Archive, tables
+from archiver.catalog import captures, files, searchable, stored_files
+from archiver.catalog.files import CatalogFile, FileState
+from archiver.catalog.schema import indexed
 from archiver.model import dates
+from archiver.model.capture import Capture
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.rules import Visitor
-from archiver.tables import Table, TablePart
+from archiver.store.manifest import Manifest
+from archiver.tables import Table
+from archiver.tables.rows import capture_row
 from benchmarks.harness import Bench, Figure
+from pipelines.indexing.parts import part_of
 from tests.support.searching import update
 from tests.support.serving import Served, get
 from tests.support.tools import real_site
@@ -150,33 +156,44 @@ def address(page: int) -> tuple[str, str, str]:
 
 
 def write_tables(archive: Archive, versions: Iterator[Invented]) -> None:
+    """The tables and the catalog's rows, as if files of these versions had been indexed."""
     crawl = Crawl.new("invented", "domain", CrawlKind.IMPORT)
     archive.storage.save_crawl(crawl)
-    with ExitStack() as stack:
-        captures, documents, links = (
-            stack.enter_context(
-                tables.writing_part(
-                    archive.storage.stores.primary, TablePart(table, crawl.uid, "all")
-                )
-            )
-            for table in (Table.CAPTURES, Table.DOCUMENTS, Table.LINKS)
-        )
-        for number, version in enumerate(versions):
-            host, url, key = address(version.page)
-            sha256 = hashlib.sha256(b"%d" % number).hexdigest()
-            timestamp = dates.to_timestamp(version.seen)
-            captures.add(
-                {"url": url, "url_surtkey": key, "url_path": "/", "timestamp": timestamp}
-                | {"fetch_time": version.seen, "fetch_status": 200, "method": "GET"}
-                | {"content_sha256": sha256, "content_digest": sha256[:32], "document": sha256}
-            )
+    numbered = enumerate(versions)
+    while some := list(islice(numbered, 20_000)):
+        key = f"warcs/{some[0][0]}.warc.gz"
+        manifest = Manifest(file=key, sha256="", size=0, crawl=crawl.uid, stored=dates.now())
+        with archive.storage.catalog.write() as connection:
+            file_id = files.record(connection, manifest, FileState.STORED)
+            (file,) = files.find(connection, key=key)
+            captures.add(connection, file_id, (_capture(file, *pair) for pair in some))
+            stored_files.added(connection, file_id)
+            connection.execute(indexed.update().values(stage="done", slices=[0]))
+            searchable.replace(connection, file_id, [(n, file_id, n) for n, _ in some])
+        _write_parts(archive, file, some)
+
+
+def _capture(file: CatalogFile, number: int, version: Invented) -> Capture:
+    _, url, key = address(version.page)
+    sha256 = hashlib.sha256(b"%d" % number).hexdigest()
+    return Capture(
+        **{"url": url, "urlkey": key, "timestamp": dates.to_timestamp(version.seen), "status": 200},
+        **{"mime": "text/html", "digest": sha256[:32], "sha256": sha256, "size": len(version.text)},
+        **{"crawl": "invented", "file": file.key, "offset": number, "length": 1},
+    )
+
+
+def _write_parts(archive: Archive, file: CatalogFile, versions: list[tuple[int, Invented]]) -> None:
+    store, html = archive.storage.stores.primary, {"content_mime_detected": "text/html"}
+    with (
+        tables.writing_part(store, part_of(Table.CAPTURES, file)) as capture_rows,
+        tables.writing_part(store, part_of(Table.DOCUMENTS, file)) as documents,
+    ):
+        for number, version in versions:
+            capture_rows.add(capture_row(_capture(file, number, version), None, None) | html)
             documents.add(
-                {"document": sha256, "content_mime_detected": "text/html", "language": "pt"}
+                {"warc_record_offset": number, "language": "pt", **html}
                 | {"title": version.title, "text": version.text, "text_size": len(version.text)}
-            )
-            links.add(
-                {"source_url": url, "source_surtkey": key, "source_host": host, "embed": False}
-                | {"timestamp": timestamp, "target_surtkey": address(version.page // 2)[2]}
             )
 
 
