@@ -49,6 +49,8 @@ class Catalog:
         """One transaction, durable once the block ends."""
         with self._translate_errors(), self.engine.begin() as connection:
             if self.is_sqlite:
+                # With the default of 2 MB, a large transaction writes index pages many times.
+                connection.exec_driver_sql("PRAGMA cache_size = -16000")
                 # A transaction that begins as a reader cannot wait for the write lock later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

@@ -20,7 +20,7 @@ _HAS_TEMPORARY_ERROR = fetches.c.status.in_(sorted(PASSING_STATUSES)) | _NOTES.c
 
 
 def add(connection: sa.Connection, file_id: int, log: Iterable[LogEntry]) -> None:
-    execute_many(connection, _INSERT, [(file_id, surt_key(e.url), *_row(e)) for e in log])
+    execute_many(connection, _INSERT, ((file_id, surt_key(e.url), *_row(e)) for e in log))
 
 
 def _row(entry: LogEntry) -> tuple[object, ...]:

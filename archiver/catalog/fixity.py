@@ -67,10 +67,11 @@ def forget(connection: sa.Connection, file_id: int) -> None:
     connection.execute(checks.delete().where(checks.c.file_id == file_id))
 
 
-def last_runs(connection: sa.Connection) -> dict[int, int]:
-    """For each file that was ever checked, by its id, the run that did so last."""
+def last_runs(connection: sa.Connection, file_ids: Iterable[int]) -> dict[int, int]:
+    """For each of these files that was ever checked, by its id, the run that did so last."""
     query = sa.select(checks.c.file_id, sa.func.max(checks.c.run)).group_by(checks.c.file_id)
-    return {file_id: run for file_id, run in connection.execute(query)}  # noqa: C416
+    rows = connection.execute(query.where(checks.c.file_id.in_(file_ids)))
+    return {file_id: run for file_id, run in rows}  # noqa: C416
 
 
 def bad_copies(connection: sa.Connection, file_id: int | None = None) -> list[FixityCheck]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 #: The SHA-1 of no bytes, which some tools give for a 304. It says nothing of the original.
 _EMPTY_SHA1 = "sha1:3I42H3S6NNFQ2MSVX7XZKYAYSCX5QBYJ"
+_STREAMED = {"yield_per": 2000}
 _c, _r = captures.c, references.c
 
 
@@ -69,21 +70,21 @@ class OriginalCandidate:
 def replace(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
     """Record what a file's revisits refer to, and make them due."""
     connection.execute(references.delete().where(_r.file_id == file_id))
-    rows = []
+    execute_many(connection, insert_sql(references), _reference_rows(file_id, found))
+
+
+def _reference_rows(file_id: int, found: Iterable["ScannedCapture"]) -> Iterator[tuple[Any, ...]]:
     for item in found:
         if reference := item.reference:
             capture, url = item.capture, without_userinfo(reference.url or item.capture.url)
             is_304 = reference.not_modified
             digest = None if is_304 and reference.digest == _EMPTY_SHA1 else reference.digest
             head = (None, None) if capture.status == 304 else (capture.status, capture.mime)
-            rows.append(
-                (
-                    *(file_id, capture.offset, surt_key(url), url, reference.timestamp),
-                    *(reference.record_id, digest, digest),
-                    *(reference.etag, *head, True),
-                )
+            yield (
+                *(file_id, capture.offset, surt_key(url), url, reference.timestamp),
+                *(reference.record_id, digest, digest),
+                *(reference.etag, *head, True),
             )
-    execute_many(connection, insert_sql(references), rows)
 
 
 def wake(connection: sa.Connection, file_id: int) -> None:
@@ -135,7 +136,7 @@ def due_files(connection: sa.Connection) -> dict[int, int]:
     return {file_id: count for file_id, count in connection.execute(query)}  # noqa: C416
 
 
-def due(connection: sa.Connection, file_id: int) -> list[RevisitRow]:
+def due(connection: sa.Connection, file_id: int) -> Iterator[RevisitRow]:
     """Earliest first."""
     query = (
         sa.select(
@@ -148,7 +149,7 @@ def due(connection: sa.Connection, file_id: int) -> list[RevisitRow]:
         .where(_r.file_id == file_id, sa.func.coalesce(_r.due, False))
         .order_by(_c.timestamp, _r.offset)
     )
-    return list(starmap(RevisitRow, connection.execute(query)))
+    return starmap(RevisitRow, connection.execute(query, execution_options=_STREAMED))
 
 
 _CANDIDATES = (
@@ -253,12 +254,14 @@ def complete(
     execute_many(connection, found, [row[-2:] for row in rows])
 
 
-def rest(connection: sa.Connection, checked: list[RevisitRow], final: list[RevisitRow]) -> None:
+def rest(
+    connection: sa.Connection, checked: Iterable[RevisitRow], final: Iterable[RevisitRow]
+) -> None:
     """Mark `checked` as not due, and delete the references of those whose original is final."""
     delete = f"DELETE FROM {references.name} {_WHERE}"
-    execute_many(connection, delete, [(r.file_id, r.offset) for r in final])
+    execute_many(connection, delete, ((r.file_id, r.offset) for r in final))
     clear = f"UPDATE {references.name} SET due = ? {_WHERE}"
-    execute_many(connection, clear, [(False, r.file_id, r.offset) for r in checked])
+    execute_many(connection, clear, ((False, r.file_id, r.offset) for r in checked))
 
 
 @dataclass(frozen=True, slots=True)
@@ -271,7 +274,7 @@ class OrphanRevisit:
     timestamp: str
 
 
-def orphans(connection: sa.Connection, file_id: int) -> list[OrphanRevisit]:
+def orphans(connection: sa.Connection, file_id: int) -> Iterator[OrphanRevisit]:
     holders = files.alias("holders")
     query = (
         sa.select(files.c.key, _c.offset, _c.url, _c.timestamp)
@@ -281,4 +284,4 @@ def orphans(connection: sa.Connection, file_id: int) -> list[OrphanRevisit]:
         .where(sa.func.coalesce(holders.c.state, "") != FileState.STORED)
         .order_by(_c.offset)
     )
-    return [OrphanRevisit(*row) for row in connection.execute(query)]
+    return starmap(OrphanRevisit, connection.execute(query, execution_options=_STREAMED))

@@ -22,6 +22,14 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, default=to_jsonable_python))
 
 
+def print_json_with_list(value: dict[str, Any], name: str, items: Iterable[Any]) -> None:
+    """As `print_json`, with a last field whose items need not fit in memory."""
+    print(json.dumps(value | {name: []}, default=to_jsonable_python).removesuffix("]}"), end="")
+    for number, item in enumerate(items):
+        print(", " if number else "", json.dumps(item, default=to_jsonable_python), sep="", end="")
+    print("]}")
+
+
 def plain(text: object) -> str:
     """Text from the web, made safe for a terminal: one line, with no escape sequences."""
     return _CONTROL.sub(" ", str(text))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from archiver.cli.context import AsJson, CrawlFilter, MatchOption, Since, Until, open_archive
-from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
+from archiver.cli.output import byte_size, counted, plain, print_json_with_list, say, suggestion
 from archiver.errors import UsageError
 from pipelines import indexing
 from pipelines.export import ExportFilter, ExportFormat, job, read_urls
@@ -71,7 +71,8 @@ def export(
     if counts.waiting:
         say(f"Left out, since the original is not archived: {counted(counts.waiting, 'revisit')}.")
     if as_json:
-        print_json(counts)
+        summary = {name: getattr(counts, name) for name in ("captures", "restored", "waiting")}
+        print_json_with_list(summary, "unreadable", counts.unreadable)
     if counts.unreadable:
         raise typer.Exit(1)
 

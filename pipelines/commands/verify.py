@@ -1,6 +1,5 @@
 """`archiver verify`."""
 
-import dataclasses
 from collections import Counter
 from functools import partial
 from typing import Annotated
@@ -9,7 +8,8 @@ import typer
 
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
-from archiver.cli.output import byte_size, counted, plain, print_json, say, suggestion
+from archiver.cli.output import byte_size, counted, plain, print_json_with_list, say, suggestion
+from archiver.spill import SpilledList
 from pipelines import indexing
 from pipelines.commands.index import ProgressLines
 from pipelines.executor import Executor
@@ -62,7 +62,9 @@ def verify(
         progress=ProgressLines(),
     )
     if as_json:
-        print_json({"whole": result.is_whole, **dataclasses.asdict(result)})
+        counts = {"files": result.files, "checked": result.checked, "bytes": result.bytes}
+        summary = {"whole": result.is_whole, **counts, "stores": result.stores}
+        print_json_with_list(summary, "findings", result.findings)
     _summarise(archive, result)
     if not result.is_whole:
         raise typer.Exit(1)
@@ -83,7 +85,7 @@ def _summarise(archive: Archive, result: VerifyResult) -> None:
     files = counted(result.files, "file")
     part = files if result.checked == result.files else f"{result.checked:,} of {files}"
     say(f"Checked {part} ({byte_size(result.bytes)}) in {counted(len(result.stores), 'store')}.")
-    unrepaired = [finding for finding in result.findings if not finding.repaired]
+    unrepaired = SpilledList(finding for finding in result.findings if not finding.repaired)
     if repaired := len(result.findings) - len(unrepaired):
         say(f"Repaired {counted(repaired, 'copy', 'copies')}.")
     if not unrepaired:

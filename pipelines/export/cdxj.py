@@ -4,21 +4,26 @@ import heapq
 import io
 import json
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from typing import IO, BinaryIO, Self
 
-from archiver.catalog import files
+from archiver.catalog import file_pages
 from archiver.errors import Damaged, Missing
 from archiver.http.head import head_length, parse_head
 from archiver.model.capture import Capture, RecordLocation
+from archiver.spill import SpilledDict
 from archiver.storage.storage import Storage
 from archiver.urls import pywb_key
 from pipelines.export.counts import ExportCounts
+from pipelines.export.originals import ExportedOriginals
 from pipelines.export.selection import ExportSelection
 from pipelines.export.warc import request_of
 
-_RUN_BYTES = 64 << 20
+_RUN_BYTES = 32 << 20
+#: Each run is an open file, so this many of one size are merged into a larger one.
+_MERGED_RUNS = 64
 
 
 class CdxjIndex:
@@ -27,7 +32,8 @@ class CdxjIndex:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._files = ExitStack()
-        self._runs: list[IO[bytes]] = []
+        #: By how often they have been merged.
+        self._runs: list[list[IO[bytes]]] = []
         self._lines: list[bytes] = []
         self._size = 0
 
@@ -65,31 +71,42 @@ class CdxjIndex:
         self._append(f"{pywb_key(url)} {capture.timestamp} {json.dumps(fields)}\n".encode())
 
     def lines(self) -> Iterator[bytes]:
-        return iter(heapq.merge(sorted(self._lines), *self._runs))
+        return iter(heapq.merge(sorted(self._lines), *chain(*self._runs)))
 
     def _append(self, line: bytes) -> None:
         self._lines.append(line)
         self._size += len(line)
         if self._size >= _RUN_BYTES:
-            run = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            run.writelines(sorted(self._lines))
-            run.seek(0)
-            self._runs.append(run)
+            self._write_run(sorted(self._lines), 0)
             self._lines, self._size = [], 0
+
+    def _write_run(self, lines: Iterable[bytes], level: int) -> None:
+        run = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        run.writelines(lines)
+        run.seek(0)
+        if level == len(self._runs):
+            self._runs.append([])
+        runs = self._runs[level]
+        runs.append(run)
+        if len(runs) == _MERGED_RUNS:
+            self._write_run(heapq.merge(*runs), level + 1)
+            while runs:
+                runs.pop().close()
 
 
 def write_cdxj(selection: ExportSelection, file: BinaryIO, counts: ExportCounts) -> None:
     """Index the stored records. A file name is a store key, or the path of a file in place."""
     storage = selection.storage
-    with storage.catalog.read() as connection:
-        in_place = {f.key: f.location for f in files.find(connection) if f.location}
+    in_place = SpilledDict(
+        (f.key, f.location) for f in file_pages.every(storage.catalog) if f.location
+    )
 
     def located(location: RecordLocation) -> RecordLocation:
         return RecordLocation(
             in_place.get(location.file, location.file), location.offset, location.length
         )
 
-    listed: set[RecordLocation] = set()
+    listed = ExportedOriginals()
     with CdxjIndex(storage) as index:
         for capture in filter(counts.admits, selection.originals_first()):
             digest = capture.declared_digest or f"sha1:{capture.digest}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from archiver.model.capture import Capture
+from archiver.spill import SpilledList
 
 
 @dataclass(slots=True)
@@ -15,7 +16,7 @@ class ExportCounts:
     #: Revisits that were left out, since their original is not in the archive.
     waiting: int = 0
     #: Why each capture that could not be read was left out.
-    unreadable: list[str] = field(default_factory=list)
+    unreadable: SpilledList[str] = field(default_factory=SpilledList)
 
     def admits(self, capture: Capture) -> bool:
         """False for a revisit with no original, which is counted."""

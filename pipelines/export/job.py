@@ -8,10 +8,11 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from archiver.catalog import files
+from archiver.catalog import file_pages
 from archiver.errors import ArchiverError, Damaged, NotArchived, UsageError
 from archiver.model.rules import Visitor
 from archiver.settings.indexing import IndexSettings
@@ -23,6 +24,9 @@ from pipelines.export.cdxj import write_cdxj
 from pipelines.export.counts import ExportCounts
 from pipelines.export.selection import ExportFilter, ExportSelection
 from pipelines.export.warc import write_warc
+
+#: How many unreadable captures an error names.
+_MAX_LISTED = 1000
 
 
 class ExportFormat(StrEnum):
@@ -65,7 +69,8 @@ def export(
         with temporary.open("xb") as file:
             counts = _write(file_format, selection, settings, file, path.name)
         if counts.unreadable and not counts.captures:
-            raise Damaged("\n".join([*counts.unreadable, "Nothing was written."]))
+            first = islice(counts.unreadable, _MAX_LISTED)
+            raise Damaged("\n".join([*first, "Nothing was written."]))
         if not counts.captures:
             raise NotArchived(
                 "Nothing was written: no capture that may be shown matches. To see what there is, "
@@ -89,8 +94,7 @@ def _check_target(storage: Storage, path: Path) -> None:
         if isinstance(store, FolderStore) and target.is_relative_to(store.root.resolve()):
             raise UsageError(f"{path} is inside the store. Write the extract somewhere else.")
     if path.exists():
-        with storage.catalog.read() as connection:
-            locations = [file.location for file in files.find(connection) if file.location]
+        locations = (file.location for file in file_pages.every(storage.catalog) if file.location)
         if any(Path(location).resolve() == target for location in locations):
             raise UsageError(f"{path} is part of the archive, in place. Choose another name.")
 

@@ -1,6 +1,6 @@
 """The captures that a search query matches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise, product
@@ -11,6 +11,7 @@ from archiver.search import Searcher, SearchQuery
 from archiver.search.backends import fields
 from archiver.search.query import syntax
 from archiver.search.query.syntax import And, DateFilter, FilterTerm, Node, Not, Or
+from archiver.spill import SpilledDict
 from archiver.urls import surt_key
 
 _EARLIEST, _LATEST = "10000101000000", "99991231235959"
@@ -42,23 +43,32 @@ class QueryMatches:
     ) -> None:
         terms = list(_terms(syntax.parse(query).tree))
         groups = [(within.crawl,)] if within.crawl else _crawl_groups(terms, crawls)
-        self._versions: dict[str, list[tuple[str, _Slice]]] = {}
-        for (since, until), group in product(_periods(terms, within), groups):
-            part, asked = (
-                _Slice(since, until, group),
-                SearchQuery(query, since, until, crawls=group),
-            )
-            for hit in searcher.hits(asked, versions=True, best_snippets=False):
-                self._versions.setdefault(surt_key(hit.url), []).append((hit.sha256, part))
+        self._slices = [
+            _Slice(since, until, group)
+            for (since, until), group in product(_periods(terms, within), groups)
+        ]
+        #: For each URL key, the contents that match, each with the number of its slice.
+        self._versions = SpilledDict[set[tuple[str, int]]]()
+        for number, part in enumerate(self._slices):
+            in_slice = SearchQuery(query, part.since, part.until, crawls=part.crawls)
+            for hit in searcher.hits(in_slice, versions=True, best_snippets=False):
+                key = surt_key(hit.url)
+                self._versions[key] = self._versions.get(key, set()) | {(hit.sha256, number)}
 
     @property
-    def keys(self) -> list[str]:
+    def keys(self) -> Iterator[str]:
         """The keys of the URLs that match, in order."""
-        return sorted(self._versions)
+        return iter(self._versions)
 
-    def __contains__(self, capture: Capture) -> bool:
-        versions = self._versions.get(capture.urlkey, ())
-        return any(capture.sha256 == sha256 and part.contains(capture) for sha256, part in versions)
+    def among(self, key: str, captures: Iterable[Capture]) -> Iterator[Capture]:
+        """Those of a URL key's captures that match."""
+        versions = self._versions[key]
+        for capture in captures:
+            slices = enumerate(self._slices)
+            if any(
+                (capture.sha256, n) in versions and part.contains(capture) for n, part in slices
+            ):
+                yield capture
 
 
 def _terms(node: Node | None) -> Iterator[Node]:

@@ -53,7 +53,7 @@ class ExportSelection:
         for key in self._matches.keys:
             if not ranges or key in ranges[bisect_right(ranges, key, key=attrgetter("low")) - 1]:
                 one_url = dataclasses.replace(self._selection, keys=(KeyRange.exactly(key),))
-                yield from (c for c in self.view.captures(one_url) if c in self._matches)
+                yield from self._matches.among(key, self.view.captures(one_url))
 
     def originals_first(self) -> Iterator[Capture]:
         """Full records and then revisits, each in order of key and time."""

@@ -17,6 +17,7 @@ from archiver import __version__
 from archiver.extract.parsing import parse
 from archiver.model import dates
 from archiver.model.capture import Capture, RecordLocation
+from archiver.spill import SpilledList
 from archiver.warc.writer import warc_date
 from pipelines.export.cdxj import CdxjIndex
 from pipelines.export.counts import ExportCounts
@@ -67,7 +68,9 @@ def _page(selection: ExportSelection, capture: Capture, number: int) -> dict[str
 
 
 def _write_index(package: "_WaczWriter", lines: Iterator[bytes]) -> None:
-    summary = [b"!meta 0 " + _json_line({"format": "cdxj-gzip-1.0", "filename": _INDEX})]
+    summary = SpilledList(
+        [b"!meta 0 " + _json_line({"format": "cdxj-gzip-1.0", "filename": _INDEX})]
+    )
     offset = 0
     with package.member(f"indexes/{_INDEX}") as member:
         while block := list(islice(lines, _BLOCK_LINES)):

@@ -10,7 +10,7 @@ from archiver import __version__
 from archiver.catalog import captures
 from archiver.errors import Damaged, Missing
 from archiver.model import dates
-from archiver.model.capture import Capture, RecordLocation
+from archiver.model.capture import Capture
 from archiver.storage.responses import open_record
 from archiver.storage.storage import Storage
 from archiver.warc import writer
@@ -18,6 +18,7 @@ from archiver.warc.header import RecordHeader
 from archiver.warc.streams import BLOCK
 from archiver.warc.writer import Fields, WarcWriter, record_id, warc_date
 from pipelines.export.counts import ExportCounts
+from pipelines.export.originals import ExportedOriginals
 from pipelines.export.selection import ExportSelection
 
 _MAX_IN_MEMORY = 16 << 20
@@ -81,7 +82,7 @@ class _CaptureWriter:
 
     def __init__(self, selection: ExportSelection, warc: WarcWriter) -> None:
         self._storage, self._view, self.writer = selection.storage, selection.view, warc
-        self._originals: set[RecordLocation] = set()
+        self._originals = ExportedOriginals()
 
     def write(self, capture: Capture) -> ExportedRecord:
         request = request_of(self._storage, capture)

@@ -4,19 +4,21 @@ It works on an empty catalog or over an old one, whose frontier and open files i
 """
 
 import dataclasses
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
 from archiver.access import rulebook
-from archiver.catalog import Catalog, crawls, files, lookup, rules
+from archiver.catalog import Catalog, crawls, file_pages, files, lookup, rules
 from archiver.catalog.files import FileState
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
 from archiver.model import dates
+from archiver.model.capture import Selection
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
+from archiver.model.rules import UNRESTRICTED
+from archiver.spill import SpilledDict, SpilledList
 from archiver.storage.storage import Storage
 from archiver.store import Store, crawl_records, layout, split_address
 from archiver.store import manifest as manifest_format
@@ -57,9 +59,8 @@ def rebuild_catalog(
     # Rules come before anything that they hide, so an unreadable rule stops the rebuild.
     rule_texts = {key: _read_rule(listing, key) for key in listing.keys(layout.RULES, ".json")}
     result = RebuildResult(rules=len(rule_texts))
-    result.used_replica = bool(
-        set(listing.keys()) - set(listing.sizes.get(storage.stores.primary, ()))
-    )
+    in_primary: Collection[str] = listing.sizes.get(storage.stores.primary, ())
+    result.used_replica = any(key not in in_primary for key in listing.keys())  # noqa: SIM118
     # `storage.catalog` refuses to open an empty catalog beside a store that is not empty.
     catalog = Catalog(storage.catalog_settings.url, storage.root)
     try:
@@ -86,7 +87,7 @@ def rebuild_catalog(
 
 
 def _require_an_archive(storage: Storage, listing: StoreListing) -> None:
-    if listing.keys():
+    if not listing.is_empty:
         return
     if listing.unreachable:
         raise Unavailable(f"{next(iter(listing.unreachable.values()))}\nNothing was changed.")
@@ -121,7 +122,8 @@ def _read_rule(listing: StoreListing, key: str) -> str:
 
 def _read_manifests(
     executor: Executor, listing: StoreListing, reachable: tuple[int, ...], result: RebuildResult
-) -> list[Manifest]:
+) -> Sequence[Manifest]:
+    """In the order in which their files were stored."""
     keys = listing.stored_files()
     size = sum(
         size
@@ -129,15 +131,15 @@ def _read_manifests(
         for key, size in sizes.items()
         if key.endswith(layout.MANIFEST_SUFFIX)
     )
-    found = []
+    found = SpilledDict[Manifest]()
     for key, manifest in executor.each(
         partial(_read_manifest, reachable=reachable), keys, size=size
     ):
         if manifest:
-            found.append(manifest)
+            found[f"{manifest.sequence:020}{manifest.file}"] = manifest
         else:
             result.problems.append(f"{key}: its manifest is damaged in every store.")
-    return sorted(found, key=lambda manifest: (manifest.sequence, manifest.file))
+    return SpilledList(found.values())
 
 
 def _read_manifest(storage: Storage, key: str, reachable: tuple[int, ...]) -> Manifest | None:
@@ -163,7 +165,7 @@ def _manifest_data(storage: Storage, key: str, reachable: tuple[int, ...]) -> by
 
 
 def _restore_crawls(
-    storage: Storage, listing: StoreListing, manifests: list[Manifest], result: RebuildResult
+    storage: Storage, listing: StoreListing, manifests: Iterable[Manifest], result: RebuildResult
 ) -> None:
     known = {crawl.uid: crawl for crawl in storage.crawls()}
     used, catalogued = {manifest.crawl for manifest in manifests}, set(known)
@@ -220,17 +222,16 @@ def _with_unique_names(known: dict[str, Crawl], used: set[str]) -> Iterator[Craw
 
 
 def _record_arriving(
-    storage: Storage, listing: StoreListing, manifests: list[Manifest], result: RebuildResult
-) -> list[Manifest]:
+    storage: Storage, listing: StoreListing, manifests: Iterable[Manifest], result: RebuildResult
+) -> Sequence[Manifest]:
     """Record each file as arriving, so that `verify` can detect an interrupted rebuild."""
+    states = SpilledDict((f.key, f.state) for f in file_pages.every(storage.catalog, None))
     with storage.catalog.write() as connection:
-        states = {file.key: file.state for file in files.find(connection, state=None)}
         for manifest in manifests:
             if manifest.file not in states:
                 files.record(connection, manifest, FileState.ARRIVING)
-    with_manifest = set(listing.stored_files())
     for key, state in states.items():
-        if state is FileState.STORED and key not in with_manifest:
+        if state is FileState.STORED and not listing.is_stored(key):
             result.problems.append(
                 f"{key}: no store has its manifest. The catalog's record is kept."
             )
@@ -238,7 +239,8 @@ def _record_arriving(
         if key not in states:
             advice = "To restore it, move it out of the store and import it."
             result.problems.append(f"{key}: it has no manifest, and was left out. {advice}")
-    return [m for m in manifests if states.get(m.file) not in (FileState.OPEN, FileState.LOST)]
+    left_alone = (FileState.OPEN, FileState.LOST)
+    return SpilledList(m for m in manifests if states.get(m.file) not in left_alone)
 
 
 def _register_file(
@@ -260,7 +262,7 @@ def _register_file(
             register(connection, manifest, found, manifest_format.decode(manifest.file, data)[1])
             captures = sum(not item.capture.is_rendering for item in found)
         else:
-            captures = len(lookup.of_file(connection, existing[0].id, -1, sys.maxsize))
+            captures = lookup.count(connection, Selection(file=manifest.file), UNRESTRICTED, None)
     if existing:
         # Visitors are reading its revisits, which must not wait for the rebuild to end.
         revisits.resolve_file(storage, existing[0].id)

@@ -6,6 +6,7 @@ from archiver.catalog import files, indexing, revisits, stored_files
 from archiver.catalog.revisits import OriginalCandidate, RevisitRow
 from archiver.errors import Damaged, Missing
 from archiver.model.capture import RecordLocation
+from archiver.spill import SpilledList, batches
 from archiver.storage.responses import open_record
 from archiver.storage.storage import Storage
 from archiver.warc.header import clean_url
@@ -37,10 +38,10 @@ def resolve_from_crawled(storage: Storage, file_id: int) -> None:
 
 
 def resolve_file(storage: Storage, file_id: int) -> None:
-    changed: list[tuple[RevisitRow, OriginalCandidate]] = []
-    final: list[RevisitRow] = []
+    changed = SpilledList[tuple[RevisitRow, OriginalCandidate]]()
+    final = SpilledList[RevisitRow]()
     with storage.catalog.read() as connection:
-        due = revisits.due(connection, file_id)
+        due = SpilledList(revisits.due(connection, file_id))
         for revisit in due:
             original, is_final = _find_original(storage, connection, revisit)
             current = (revisit.original_file_id, revisit.original_offset)
@@ -53,7 +54,8 @@ def resolve_file(storage: Storage, file_id: int) -> None:
         if any(revisit.original_file_id is not None for revisit, _ in changed):
             # A content that was parsed from one of these revisits is no longer at its offset.
             indexing.release(connection, file_id)
-        revisits.complete(connection, changed)
+        for pairs in batches(changed, 10_000):
+            revisits.complete(connection, pairs)
         revisits.rest(connection, due, final)
         if changed:
             stored_files.changed(connection, file_id)

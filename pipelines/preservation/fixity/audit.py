@@ -1,14 +1,16 @@
 """The `verify` job: chooses the files to read, runs each check and collects the findings."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 
-from archiver.catalog import files, fixity, revisits, totals
+from archiver.catalog import Catalog, file_pages, fixity, revisits, totals
 from archiver.catalog import indexing as index_stages
-from archiver.catalog.files import CatalogFile
+from archiver.catalog.files import CatalogFile, FileState
 from archiver.errors import Unavailable
+from archiver.spill import SpilledDict, SpilledList, batches
 from archiver.storage.storage import Storage
 from archiver.store import FolderStore, Store, layout
 from archiver.store.replicated import is_gone
@@ -43,7 +45,7 @@ class VerifyResult:
     #: The size of those that were read, counting one copy of each.
     bytes: int = 0
     stores: list[str] = field(default_factory=list)
-    findings: list[FixityFinding] = field(default_factory=list)
+    findings: SpilledList[FixityFinding] = field(default_factory=SpilledList)
 
     @property
     def is_whole(self) -> bool:
@@ -68,14 +70,14 @@ def verify(
     """
     storage = executor.storage
     options = options or VerifyOptions()
-    with storage.catalog.read() as connection:
-        stored, last_runs = files.find(connection), fixity.last_runs(connection)
+    stored = SpilledList(file_pages.every(storage.catalog))
     listing = StoreListing.of(storage)
-    due = _within_limits(sorted(stored, key=lambda file: last_runs.get(file.id, 0)), options)
-    chosen = list({file.id: file for file in [*_suspect_files(stored, listing), *due]}.values())
+    due = _within_limits(_least_recently_checked(storage.catalog, stored), stored, options)
+    chosen = SpilledList(_distinct(chain(_suspect_files(stored, listing), due)))
     result = VerifyResult(len(stored), len(chosen), sum(file.size for file in chosen))
     result.stores = [store.url for store in listing.sizes]
-    repair_stores = _created(list(listing.sizes)) if repair and (stored or listing.keys()) else []
+    has_archive = bool(stored) or not listing.is_empty
+    repair_stores = _created(list(listing.sizes)) if repair and has_archive else []
     for store in repair_stores:
         if isinstance(store, FolderStore):
             store.sweep()
@@ -93,37 +95,58 @@ def verify(
     return result
 
 
-def fill_replicas(executor: Executor) -> list[FixityFinding]:
+def fill_replicas(executor: Executor) -> Sequence[FixityFinding]:
     """Copy to each replica the files that its listing lacks, or shows with a wrong size."""
     storage = executor.storage
     if not storage.stores.replicas:
         return []
-    with storage.catalog.read() as connection:
-        stored = files.find(connection)
+    stored = SpilledList(file_pages.every(storage.catalog))
     listing = StoreListing.of(storage)
     if layout.FORMAT_KEY not in listing.sizes.get(storage.stores.primary, {}):
         return []
     repair_stores = _created([store for store in storage.stores.replicas if store in listing.sizes])
-    behind = list(
+    behind = SpilledList(
         _suspect_files(stored, StoreListing({s: listing.sizes[s] for s in repair_stores}, {}))
     )
-    return [
-        *_unreachable(listing),
-        *metadata_files.check(storage, listing, repair_stores),
-        *_check_files(executor, behind, listing, repair_stores, False, lambda *_: None),
-    ]
+    steps = (
+        _unreachable(listing),
+        metadata_files.check(storage, listing, repair_stores),
+        _check_files(executor, behind, listing, repair_stores, False, lambda *_: None),
+    )
+    return SpilledList(chain(*steps))
 
 
-def _within_limits(queue: list[CatalogFile], options: VerifyOptions) -> Iterator[CatalogFile]:
-    bytes_left = sum(file.size for file in queue) * options.percent / 100
-    for file in queue[: options.files]:
+def _least_recently_checked(
+    catalog: Catalog, stored: Iterable[CatalogFile]
+) -> Iterable[CatalogFile]:
+    queue = SpilledDict[CatalogFile]()
+    for page in batches(stored, file_pages.PAGE_SIZE):
+        with catalog.read() as connection:
+            runs = fixity.last_runs(connection, [file.id for file in page])
+        queue.update((f"{runs.get(file.id, 0):012}{file.id:012}", file) for file in page)
+    return queue.values()
+
+
+def _distinct(found: Iterable[CatalogFile]) -> Iterator[CatalogFile]:
+    seen = SpilledDict[None]()
+    for file in found:
+        if file.key not in seen:
+            seen[file.key] = None
+            yield file
+
+
+def _within_limits(
+    queue: Iterable[CatalogFile], stored: Iterable[CatalogFile], options: VerifyOptions
+) -> Iterator[CatalogFile]:
+    bytes_left = sum(file.size for file in stored) * options.percent / 100
+    for file in islice(queue, options.files):
         if bytes_left <= 0 and options.percent < 100:
             return
         bytes_left -= file.size
         yield file
 
 
-def _suspect_files(stored: list[CatalogFile], listing: StoreListing) -> Iterator[CatalogFile]:
+def _suspect_files(stored: Iterable[CatalogFile], listing: StoreListing) -> Iterator[CatalogFile]:
     for file in stored:
         for sizes in listing.sizes.values():
             is_present = file.location or sizes.get(file.key) == file.size
@@ -147,7 +170,7 @@ def _unreachable(listing: StoreListing) -> Iterator[FixityFinding]:
 
 def _check_files(
     executor: Executor,
-    chosen: list[CatalogFile],
+    chosen: Sequence[CatalogFile],
     listing: StoreListing,
     repair_stores: list[Store],
     records: bool,
@@ -172,8 +195,7 @@ def _check_files(
 
 
 def _uncatalogued(storage: Storage, listing: StoreListing) -> Iterator[FixityFinding]:
-    with storage.catalog.read() as connection:
-        known = {file.key: file for file in files.find(connection, state=None)}
+    known = SpilledDict((file.key, file) for file in file_pages.every(storage.catalog, None))
     unknown = (
         (listing.stored_files(), "to register it, run `archiver rebuild`"),
         (
@@ -186,7 +208,7 @@ def _uncatalogued(storage: Storage, listing: StoreListing) -> Iterator[FixityFin
             FixityFinding(FindingKind.UNCATALOGUED, k, None, advice) for k in keys if k not in known
         )
     for key in listing.stored_files():
-        if key in known and known[key].state is files.FileState.ARRIVING and not known[key].writer:
+        if (file := known.get(key)) and file.state is FileState.ARRIVING and not file.writer:
             yield FixityFinding(FindingKind.UNCATALOGUED, key, None, "a rebuild has not finished")
 
 
@@ -213,7 +235,7 @@ def _remake_tables(storage: Storage, reindex: Callable[[], object]) -> None:
 
 
 def _orphan_revisits(
-    executor: Executor, chosen: list[CatalogFile], repair: bool
+    executor: Executor, chosen: Sequence[CatalogFile], repair: bool
 ) -> Iterator[FixityFinding]:
     storage = executor.storage
     if repair:
@@ -223,7 +245,7 @@ def _orphan_revisits(
         resolve(executor)
     for file in chosen:
         with storage.catalog.read() as connection:
-            orphans = revisits.orphans(connection, file.id)
+            orphans = SpilledList(revisits.orphans(connection, file.id))
         for orphan in orphans:
             detail = f"the revisit of {orphan.url} at {orphan.timestamp} has no original"
             yield FixityFinding(FindingKind.NO_ORIGINAL, file.key, None, detail, orphan.offset)

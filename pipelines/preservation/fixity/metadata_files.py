@@ -55,8 +55,7 @@ def _needed_markers(storage: Storage, listing: StoreListing) -> Iterator[str]:
     with storage.catalog.read() as connection:
         lost = files.find(connection, state=FileState.LOST)
     for file in lost:
-        keys = (file.key, file.key + layout.MANIFEST_SUFFIX)
-        if any(key in sizes for key in keys for sizes in listing.sizes.values()):
+        if file.key in listing or file.key + layout.MANIFEST_SUFFIX in listing:
             yield file.key + layout.LOST_SUFFIX
 
 

@@ -107,6 +107,7 @@ def test_pywb_replays_posts_odd_hosts_and_revisits_of_unlisted_originals(source,
 def test_an_index_that_does_not_fit_in_memory_is_the_same(source, tmp_path, monkeypatch):
     export(source, ExportFilter(), tmp_path / "whole.cdxj")
     monkeypatch.setattr(cdxj, "_RUN_BYTES", 500)
+    monkeypatch.setattr(cdxj, "_MERGED_RUNS", 2)
     export(source, ExportFilter(), tmp_path / "runs.cdxj")
     lines = (tmp_path / "runs.cdxj").read_bytes().splitlines()
     assert lines == sorted((tmp_path / "whole.cdxj").read_bytes().splitlines())
