@@ -8,6 +8,9 @@ from pathlib import Path
 
 from benchmarks.harness import Bench, Figure
 
+#: These take hours, so they run only when they are named.
+ON_REQUEST = ("national",)
+
 
 def jobs() -> list[str]:
     modules = sorted(Path(__file__).parent.glob("[a-z]*.py"))
@@ -27,14 +30,35 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(jobs()))
     parser.add_argument("--repeats", type=int, default=3, help="runs of each side (3)")
     parser.add_argument("--scale", type=float, default=1, help="0.1 takes a tenth of the input")
+    parser.add_argument(
+        "--sizes",
+        type=lambda text: [int(size) for size in text.split(",")],
+        default=Bench.sizes,
+        metavar="N,N",
+        help="the numbers of captures for `national` (20000,200000,2000000)",
+    )
+    parser.add_argument(
+        "--cluster",
+        action="store_true",
+        help="run `national` on S3, PostgreSQL, OpenSearch and Dask",
+    )
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(jobs()):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")
-    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    # The keys are for the S3 server that `--cluster` starts on the loopback.
+    os.environ.update(
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ACCESS_KEY_ID="bench",
+        AWS_SECRET_ACCESS_KEY="bench-secret",
+        AWS_DEFAULT_REGION="us-east-1",
+        no_proxy="127.0.0.1",
+    )
     print("| Measure | Result | Aim | From |\n|---|---|---|---|")
-    for job in options.jobs or jobs():
+    for job in options.jobs or [job for job in jobs() if job not in ON_REQUEST]:
         with tempfile.TemporaryDirectory(prefix=f"archiver-bench-{job}-") as folder:
-            bench = Bench(Path(folder), options.repeats, options.scale)
+            bench = Bench(
+                Path(folder), options.repeats, options.scale, options.sizes, options.cluster
+            )
             for figure in importlib.import_module(f"benchmarks.{job}").run(bench):
                 print(line(figure), flush=True)
 

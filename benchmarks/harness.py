@@ -65,6 +65,9 @@ class Bench:
     repeats: int
     #: 1 for the stated sizes; less for a quick look.
     scale: float
+    #: For `national`: the numbers of captures, and whether to use a cluster's servers.
+    sizes: Sequence[int] = (20_000, 200_000, 2_000_000)
+    cluster: bool = False
 
     def sized(self, count: int) -> int:
         return max(1, round(count * self.scale))

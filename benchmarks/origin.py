@@ -17,7 +17,7 @@ import re
 import sys
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
@@ -95,8 +95,8 @@ def _response(status: int, mime: str, body: bytes) -> bytes:
 
 
 class _Connection(asyncio.Protocol):
-    def __init__(self, web: _Web, seconds: float) -> None:
-        self._web, self._seconds, self._received = web, seconds, b""
+    def __init__(self, answer: Callable[[str], bytes], seconds: float) -> None:
+        self._answer, self._seconds, self._received = answer, seconds, b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
@@ -105,7 +105,7 @@ class _Connection(asyncio.Protocol):
     def data_received(self, data: bytes) -> None:
         self._received += data
         if self._received.endswith(b"\r\n\r\n"):
-            answer = self._web.answer(self._received.split(b" ", 2)[1].decode())
+            answer = self._answer(self._received.split(b" ", 2)[1].decode())
             self._received = b""
             if self._seconds:
                 asyncio.get_running_loop().call_later(self._seconds, self._transport.write, answer)
@@ -113,13 +113,13 @@ class _Connection(asyncio.Protocol):
                 self._transport.write(answer)
 
 
-async def _serve(port: int, kind: str, seconds: float) -> None:
-    web, loop = _Web(kind), asyncio.get_running_loop()
-    server = await loop.create_server(
-        lambda: _Connection(web, seconds), "127.0.0.1", port, backlog=4096
+async def serve(port: int, answer: Callable[[str], bytes], seconds: float = 0) -> None:
+    """Be a proxy that gives `answer(url)` for each request, after so many seconds."""
+    server = await asyncio.get_running_loop().create_server(
+        lambda: _Connection(answer, seconds), "127.0.0.1", port, backlog=4096
     )
     await server.serve_forever()
 
 
 if __name__ == "__main__":
-    asyncio.run(_serve(int(sys.argv[1]), sys.argv[2], float(sys.argv[3])))
+    asyncio.run(serve(int(sys.argv[1]), _Web(sys.argv[2]).answer, float(sys.argv[3])))
