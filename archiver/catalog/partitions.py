@@ -29,7 +29,7 @@ _LOCK_ERRORS = ("55P03", "40P01")
 _SAMPLE_ROWS = 100_000
 _WORKING = "archiver_split"
 _CHANGES = f"{_WORKING}_changes"
-_BOUNDS = re.compile(r"FOR VALUES FROM \((MINVALUE|'(?:[^']|'')*')\) TO \((.*)\)", re.S)
+_BOUNDS = re.compile(r"FOR VALUES FROM \((\w+|'(?:[^']|'')*')\) TO \((.*)\)", re.S)
 _PARTITIONS = """
     SELECT parent.relname, key.attname, child.relname, greatest(child.reltuples, 0)::bigint,
         pg_total_relation_size(child.oid), pg_get_expr(child.relpartbound, child.oid)
@@ -38,7 +38,7 @@ _PARTITIONS = """
     JOIN pg_attribute key ON attrelid = partrelid AND attnum = partattrs[0]
     JOIN pg_inherits ON inhparent = partrelid
     JOIN pg_class child ON child.oid = inhrelid
-    WHERE parent.relname IN ('captures', 'capture_digests', 'fetches', 'parsed')
+    WHERE parent.relname IN ('captures', 'capture_digests', 'fetches', 'parsed', 'searchable')
         AND pg_table_is_visible(parent.oid)
     ORDER BY 1, 3
 """

@@ -20,7 +20,7 @@ from spiders.recrawl import changes
 from spiders.recrawl.history import CaptureHistory, KnownUrl, read_history, to_day
 from spiders.recrawl.planner import PageBatch, PageSelection, select_pages
 from spiders.recrawl.policies import PolicyForecast
-from spiders.recrawl.rates import estimate_rates
+from spiders.recrawl.rates import Numbers, estimate_rates
 from spiders.seeds.lists import Seed
 from spiders.seeds.passwords import SiteCredential, on_other_sites
 
@@ -66,18 +66,16 @@ def plan_refresh(
     simulated = settings.crawl.simulated_date
     today = to_day(dates.parse_period(simulated).first if simulated else dates.now())
     fingerprints = changes.fingerprints(storage, histories)
-    ranks = _ranks(storage, settings) if refresh.importance else {}
     batches, count = SpilledList[PageBatch](in_memory=1), 0
     for history in histories:
         known = history.known
         priors = np.array([each.prior_rate for each in known])
-        # A page that is not yet indexed counts as an average one.
-        rank = [ranks.get(surt_key(each.url), 1.0) if refresh.importance else 1.0 for each in known]
+        ranks = _ranks(storage, known) if refresh.importance else np.ones(len(known))
         batch = PageBatch(
             rates=estimate_rates(changes.intervals(history, fingerprints), priors),
             waited=today - np.array([to_day(each.last_requested) for each in known]),
             misses=np.array([each.misses for each in known]),
-            weights=np.array(rank) ** refresh.importance,
+            weights=ranks**refresh.importance,
         )
         batches.append(batch)
         count += len(known)
@@ -123,12 +121,14 @@ def _keys(
     return join_ranges(ranges)
 
 
-def _ranks(storage: Storage, settings: Settings) -> dict[str, float]:
-    """The PageRank of each URL key, with 1 for an average page."""
-    from archiver.tables import Table, Tables
-    from archiver.tables.graph import page_graph, pagerank
+def _ranks(storage: Storage, known: Sequence[KnownUrl]) -> Numbers:
+    """Each URL's PageRank, with 1 for an average page and for one that is not yet analysed."""
+    from pipelines.indexing.link_analysis.results import LinkAnalysis
 
-    tables = Tables(storage, settings.tables)
-    with tables.connect(tables=[Table.CAPTURES, Table.LINKS]) as connection:
-        graph = page_graph(connection, by="surtkey")
-    return dict(zip(graph.names, pagerank(graph) * len(graph.names), strict=True))
+    with storage.catalog.read() as connection:
+        analysis = LinkAnalysis.load(connection)
+    if analysis is None:
+        return np.ones(len(known))
+    keys = [surt_key(each.url) for each in known]
+    ranks, mean = analysis.ranks(storage.stores.primary, set(keys)), analysis.mean_rank
+    return np.array([ranks.get(key, mean) for key in keys]) / mean

@@ -94,6 +94,19 @@ def test_lookups_by_url_domain_and_digest_read_few_partitions(archive):
     assert min(counts(catalog)) >= 20 and list(archive.captures()) == before
 
 
+def test_search_is_updated_when_every_table_has_been_split(archive):
+    for number in range(3):
+        pages = [Page(f"http://b.pt/{number}/{n}", f"<p>palavra {number} {n}") for n in range(50)]
+        add_pages(archive, "later", pages, index=number == 2)
+    split = [old.table for old, _ in partitions.split_large(archive.storage.catalog, 100)]
+    assert split == ["capture_digests", "captures", "parsed", "searchable"]
+    add_pages(archive, "last", [Page("http://c.pt/", "<p>palavra")], index=True)
+    assert len(archive.search("palavra", limit=200)) == 151
+    with archive.storage.catalog.read() as connection:
+        bounds = {each.low for each in partitions.every(connection) if each.table == "searchable"}
+    assert len(bounds) > 1
+
+
 def test_what_is_written_during_a_split_is_kept(archive, monkeypatch):
     catalog, copy_changes, written = archive.storage.catalog, partitions._copy_changes, []
 

@@ -105,17 +105,17 @@ def test_a_replica_on_s3_is_repaired_from_the_primary(make_archive, seaweedfs):
 
 def test_when_no_copy_is_valid_none_is_touched_and_a_backup_restores_them(mirrored, tmp_path):
     key = fill(mirrored)
-    backup = save(tmp_path / "backup.warc.gz", mirrored.stores.get(key))
-    for number, store in enumerate(mirrored.stores.all):
+    backup = save(tmp_path / "backup.warc.gz", mirrored.storage.stores.get(key))
+    for number, store in enumerate(mirrored.storage.stores.all):
         store.put(key, flip(store.get(key), 200 + number))
-    before = [contents(store) for store in mirrored.stores.all]
+    before = [contents(store) for store in mirrored.storage.stores.all]
 
     verified = verify(mirrored, VerifyOptions(records=True), repair=True)
 
     assert [(f.trouble, f.repaired) for f in verified.findings] == [("damaged", False)] * 2 + [
         ("bad-record", False)
     ]
-    assert [contents(store) for store in mirrored.stores.all] == before
+    assert [contents(store) for store in mirrored.storage.stores.all] == before
     with pytest.raises(Damaged, match="verify --repair"):
         mirrored.get(FIRST.url)
     assert import_files(mirrored, backup)[0].result == "restored"
@@ -129,11 +129,11 @@ def test_a_changed_byte_in_a_plain_file_is_never_served_as_good(
 ):
     monkeypatch.setattr(responses, "CHECKED_AHEAD", checked_ahead)
     import_files(mirrored, save(tmp_path / "a.warc", page("http://a.pt/", b"the true words")))
-    key, store = next(mirrored.captures()).file, mirrored.stores.primary
+    key, store = next(mirrored.captures()).file, mirrored.storage.stores.primary
     store.put(key, store.get(key).replace(b"true", b"fake"))
 
     assert mirrored.get("http://a.pt/") == b"the true words"
-    mirrored.stores.replicas[0].put(key, store.get(key))
+    mirrored.storage.stores.replicas[0].put(key, store.get(key))
     with pytest.raises(Damaged):
         mirrored.get("http://a.pt/")
 
@@ -158,8 +158,8 @@ def test_a_replica_that_was_down_or_is_new_catches_up(mirrored, tmp_path):
     )
 
     assert verify(with_new_replica).findings == []
-    assert contents(with_new_replica.stores.replicas[1]) == contents(
-        with_new_replica.stores.primary
+    assert contents(with_new_replica.storage.stores.replicas[1]) == contents(
+        with_new_replica.storage.stores.primary
     )
 
 
@@ -238,11 +238,11 @@ def test_a_repair_removes_old_temporary_files_and_not_one_being_written(archive)
 
 def test_an_altered_rule_in_the_primary_never_replaces_the_true_one(mirrored):
     key = layout.rule_key(mirrored.rulebook.block("http://a.pt/", reason="asked").id)
-    primary = mirrored.stores.primary
+    primary = mirrored.storage.stores.primary
     primary.put(key, primary.get(key).replace(b"a.pt", b"b.pt"))
 
     assert found(verify(mirrored, repair=True)) == [("damaged", key, primary.url)]
-    assert [json.loads(store.get(key))["url"] for store in mirrored.stores.all] == [
+    assert [json.loads(store.get(key))["url"] for store in mirrored.storage.stores.all] == [
         "http://a.pt/"
     ] * 2
 

@@ -17,7 +17,7 @@ def killed(make_archive, tmp_path):
     archive.storage.save_crawl(crawl := Crawl.new("killed", "domain", CrawlKind.CRAWL))
     with archive.storage.catalog.write() as connection:
         file_id = files.begin(connection, KEY, crawl.uid, "worker")
-    ship(archive, SealedFile(file_id, KEY, crawl.uid, tmp_path / "empty.warc.gz", 0))
+    ship(archive.storage, SealedFile(file_id, KEY, crawl.uid, tmp_path / "empty.warc.gz", 0))
     return archive
 
 
@@ -27,7 +27,7 @@ def test_a_file_that_was_never_stored_needs_no_marker(killed):
 
 @pytest.mark.parametrize("key", [KEY, f"{KEY}.manifest.jsonl.gz"])
 def test_one_that_reached_any_store_needs_it_in_all(killed, key):
-    killed.stores.replicas[0].put(key, b"uploaded by a worker that woke late")
+    killed.storage.stores.replicas[0].put(key, b"uploaded by a worker that woke late")
     findings = verify(killed, repair=True).findings
     assert [(f.trouble, f.file, f.repaired) for f in findings] == [
         ("missing", f"{KEY}.lost", True)

@@ -46,11 +46,11 @@ def upgrade() -> None:
     op.execute(_CREATE_DIGESTS)
     op.execute('ALTER TABLE capture_digests ADD PRIMARY KEY (prefix, framing, file_id, "offset")')
     _copy_grants("captures", "capture_digests")
-    _partition("captures", "urlkey")
-    _partition("capture_digests", "prefix")
-    _partition("fetches", "urlkey")
+    partition("captures", "urlkey")
+    partition("capture_digests", "prefix")
+    partition("fetches", "urlkey")
     op.execute("ALTER SEQUENCE fetches_id_seq OWNED BY fetches.id")
-    _partition("parsed", "sha256")
+    partition("parsed", "sha256")
     op.execute("ALTER TABLE parsed ADD PRIMARY KEY (sha256, mime)")
     op.execute(_KEEP_DIGESTS)
     op.execute(
@@ -60,7 +60,7 @@ def upgrade() -> None:
     )
 
 
-def _partition(table: str, column: str) -> None:
+def partition(table: str, column: str) -> None:
     """No row is copied and no index is built. The primary key stays with the partition."""
     indexes = op.get_bind().execute(sa.text(_INDEXES), {"table": table}).all()
     first = f"{table}_p0"
