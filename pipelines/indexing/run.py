@@ -105,7 +105,8 @@ class IndexRun:
 
     @cached_property
     def _search(self) -> SearchStage:
-        opening = open_writer(self._storage.root, self._settings.search)
+        cores = self._executor.local_workers
+        opening = open_writer(self._storage.root, self._settings.search, cores)
         writer = self._held.enter_context(opening)
         search = SearchStage(self._executor, self._settings, writer, self._progress)
         stage.register(self._storage.catalog, search)

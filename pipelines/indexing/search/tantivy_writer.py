@@ -13,10 +13,11 @@ from archiver.search.backends.fields import Entry, IndexField
 from archiver.search.backends.tantivy_snapshot import STORED, packed, reading, schema
 
 _WRITER_BYTES = 256_000_000
+_MAX_THREADS = 8
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator["TantivyWriter"]:
+def writing(folder: Path, cores: int = 1) -> Iterator["TantivyWriter"]:
     try:
         with reading(folder):
             index = _open_or_create(folder)
@@ -25,7 +26,8 @@ def writing(folder: Path) -> Iterator["TantivyWriter"]:
         clear(folder)
         index = _open_or_create(folder)
     try:
-        writer = index.writer(_WRITER_BYTES, 1)
+        # The workers that analyse the text need the other half.
+        writer = index.writer(_WRITER_BYTES, min(max(cores // 2, 1), _MAX_THREADS))
         try:
             yield TantivyWriter(writer)
             writer.commit()

@@ -22,12 +22,14 @@ class IndexWriter(Protocol):
         """Make all changes durable, and visible to searches."""
 
 
-def open_writer(root: Path, settings: SearchSettings) -> AbstractContextManager[IndexWriter]:
+def open_writer(
+    root: Path, settings: SearchSettings, cores: int = 1
+) -> AbstractContextManager[IndexWriter]:
     """Creates the index if there is none in our format. Commits unless the block raises."""
     if settings.url is None:
         from pipelines.indexing.search import tantivy_writer
 
-        return tantivy_writer.writing(root / FOLDER)
+        return tantivy_writer.writing(root / FOLDER, cores)
     require_opensearch()
     from pipelines.indexing.search import opensearch_writer
 

@@ -47,6 +47,15 @@ def test_workers_give_each_result_once_even_if_one_is_killed(parallel):
 
 
 @pytest.mark.slow
+def test_kept_workers_serve_later_calls_and_end_with_the_block(make_archive):
+    with executor(make_archive({"compute.workers": 2})).keeping_workers() as kept:
+        calls = [dict(kept.each(tasks.square, range(4), size=size)) for size in (None, 1, 1)]
+    workers = {pid for results in calls for _, _, pid in results.values()}
+    assert len(workers) <= 2 and os.getpid() not in workers
+    assert not any(map(psutil.pid_exists, workers))
+
+
+@pytest.mark.slow
 def test_a_task_that_always_kills_its_worker_is_named(make_archive):
     with pytest.raises(ArchiverError, match="was given 3"):
         list(executor(make_archive({"compute.workers": 2})).each(tasks.die_on_three, [3, 3]))
