@@ -68,27 +68,30 @@ class IndexRun:
             schedule.count_changed_rules(connection, last)
             is_due = schedule.is_due(connection, last, has_embargo)
         if is_due or force_analysis:
-            if last and last.links > LONG_ANALYSIS:
-                self.apply_changes()
-            self._analyse_links(rulebook)
+            self._analyse_links(rulebook, is_long=bool(last and last.links > LONG_ANALYSIS))
         self._search.sweep(between_rounds=self._take_new_files)
         self.apply_changes()
 
     def _take_new_files(self) -> None:
-        """The files that a crawl stores do not wait for a sweep to end."""
+        """The files that a crawl stores do not wait for work on the whole archive."""
         if self._reads_files:
             passes.update_tables(self._executor, self._settings, self.summary, self._progress)
         self.apply_changes()
 
-    def _analyse_links(self, rulebook: Rulebook) -> None:
+    def _analyse_links(self, rulebook: Rulebook, *, is_long: bool) -> None:
         from pipelines.indexing.link_analysis.job import analyse, delete_unused
 
         if self._reads_files and passes.reopen_missing_parts(self._storage, IndexStage.DONE):
             self.update_tables()
         hidden = rulebook.access_filter(Visitor()).conditions
-        analysis = analyse(self._executor, self._settings.tables, hidden, self._progress)
+        with self._storage.catalog.read() as connection:
+            changes_seen = schedule.changed_rows(connection)
+        between_steps = self._take_new_files if is_long else lambda: None
+        analysis = analyse(
+            self._executor, self._settings.tables, hidden, self._progress, between_steps
+        )
         with self._storage.catalog.write() as connection:
-            schedule.record(connection, analysis)
+            schedule.record(connection, analysis, changes_seen)
             search_state.start_sweep(connection)
         delete_unused(self._storage.stores.primary, analysis)
         self.summary.links_analysed = analysis is not None
@@ -99,7 +102,7 @@ class IndexRun:
             last = LinkAnalysis.load(connection)
         if last and self._storage.stores.primary.size(last.layout.result("ranks", 0)) is None:
             with self._storage.catalog.write() as connection:
-                schedule.record(connection, None)
+                LinkAnalysis.save(connection, None)
             return None
         return last
 

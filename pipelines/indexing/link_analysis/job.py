@@ -33,9 +33,14 @@ _BYTES_PER_CAPTURE = 200
 
 
 def analyse(
-    executor: Executor, settings: TableSettings, hidden: Sequence[RuleCondition], progress: Progress
+    executor: Executor,
+    settings: TableSettings,
+    hidden: Sequence[RuleCondition],
+    progress: Progress,
+    between_steps: Callable[[], None],
 ) -> LinkAnalysis | None:
     """Analyse all the links in the tables. The result is in force once the caller saves it."""
+    between_steps()
     storage = executor.storage
     with storage.catalog.read() as connection:
         counts = totals.captures_by_file(connection)
@@ -52,6 +57,7 @@ def analyse(
         for _, result in executor.each(function, tasks, size=captures * _BYTES_PER_CAPTURE):
             results.append(result)
             progress(f"Link analysis, {step}", len(results), len(tasks))
+        between_steps()
         return results
 
     shuffling = partial(shuffle, layout=layout, hidden=hidden, settings=settings)

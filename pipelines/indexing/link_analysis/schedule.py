@@ -18,13 +18,16 @@ SMALL_GRAPH = 50_000
 #: No change waits for longer.
 MAX_AGE = timedelta(days=30)
 _CHANGED, _RULES_SEEN = "graph rows changed", "last rule counted"
-_EVERYTHING = 1 << 50
+_EVERYTHING = 1 << 44
 
 
 def count_change(connection: sa.Connection, rows: int = _EVERYTHING) -> None:
     """Count rows of the graph as changed. With no number, the next `index` analyses it."""
-    total = (index_state.load(connection, _CHANGED) or 0) + rows
-    index_state.save(connection, _CHANGED, min(total, _EVERYTHING))
+    index_state.save(connection, _CHANGED, changed_rows(connection) + rows)
+
+
+def changed_rows(connection: sa.Connection) -> int:
+    return int(index_state.load(connection, _CHANGED) or 0)
 
 
 def count_changed_rules(connection: sa.Connection, last: LinkAnalysis | None) -> None:
@@ -50,7 +53,7 @@ def _captures_under(connection: sa.Connection, rule: AccessRule, all_captures: i
 
 def is_due(connection: sa.Connection, last: LinkAnalysis | None, has_embargo: bool) -> bool:
     """With an embargo, time alone changes which pages may give anchor text."""
-    changed = index_state.load(connection, _CHANGED) or 0
+    changed = changed_rows(connection)
     if last is None:
         return True
     if not changed and not has_embargo:
@@ -59,10 +62,10 @@ def is_due(connection: sa.Connection, last: LinkAnalysis | None, has_embargo: bo
     return is_old or _rows(last) < SMALL_GRAPH or changed >= CHANGED_SHARE * _rows(last)
 
 
-def record(connection: sa.Connection, analysis: LinkAnalysis | None) -> None:
-    """Put an analysis in force. None is that of an archive with no captures."""
+def record(connection: sa.Connection, analysis: LinkAnalysis | None, changes_seen: int) -> None:
+    """Put an analysis in force. `changes_seen` is what `changed_rows` gave before it began."""
     LinkAnalysis.save(connection, analysis)
-    index_state.save(connection, _CHANGED, 0)
+    count_change(connection, -changes_seen)
 
 
 def _rows(analysis: LinkAnalysis) -> int:

@@ -215,6 +215,23 @@ def test_links_are_analysed_on_request_or_when_a_tenth_have_changed(analysed):
     assert len({path.parent for path in analysed.root.glob("store/tables/link-*/**/*.*")}) == 1
 
 
+def test_new_pages_do_not_wait_for_a_long_analysis(analysed, monkeypatch):
+    monkeypatch.setattr("pipelines.indexing.run.LONG_ANALYSIS", 0)
+    add_pages(analysed, "two", [page("b.pt/", "nova")])
+    seen = []
+
+    def progress(step, *_):
+        if step.startswith("Link analysis"):
+            seen.append(sorted(found(analysed.unrestricted.search, "nova")))
+            if len(seen) == 1:
+                add_pages(analysed, "two", [page("c.pt/", "nova também")])
+
+    index(analysed, LinkAnalysisMode.NOW, progress)
+    assert seen[:2] == [["b.pt/"], ["b.pt/", "c.pt/"]]
+    with analysed.storage.catalog.read() as connection:
+        assert schedule.changed_rows(connection) >= 1
+
+
 def test_a_new_version_keeps_its_urls_rank_and_anchor_text_until_the_next_analysis(analysed):
     add_pages(analysed, "two", [page("a.pt/0", "renovada", when="202007")])
     assert not index(analysed).links_analysed
