@@ -209,6 +209,21 @@ class CaptureView:
         """The record of the text that a browser showed, to pass to `open`."""
         return next(iter(texts(self.renderings(capture))), None)
 
+    def read_texts(self, records: Iterable[Capture], length: int) -> Iterator[tuple[str, bool]]:
+        """About `length` characters of rendered texts, each with whether it has a title line."""
+        for record in records:
+            if length <= 0:
+                return
+            data = b""
+            with self.open(record) as stored:
+                for piece in stored.body():
+                    if len(data := data + piece) >= 4 * length:
+                        break
+            text = data.decode(errors="replace")[:length]
+            length -= len(text)
+            # Only our own crawls give a record a scope.
+            yield text, record.scope is not None
+
     def has_screenshot(self, url: str, at: str) -> bool:
         """For the capture with exactly this URL and timestamp, as a search hit names it."""
         with self._storage.catalog.read() as connection:

@@ -4,6 +4,7 @@ Each is a `resource` record with Browsertrix's name, such as `urn:text:https://a
 the catalog has the page's URL key, so whatever applies to a range of keys covers it too.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
@@ -11,6 +12,7 @@ from enum import StrEnum
 from typing import Protocol, TypeVar
 from urllib.parse import urldefrag
 
+from archiver.model.capture import Capture
 from archiver.model.dates import to_datetime
 from archiver.urls import surt_key
 
@@ -95,3 +97,9 @@ def texts(renderings: Sequence[_Record]) -> list[_Record]:
     for each in renderings:
         routes.setdefault(each.url.partition("#")[2], []).append(each)
     return [text for route in sorted(routes) if (text := best(routes[route], *TEXT_KINDS))]
+
+
+def texts_digest(records: Iterable[Capture]) -> str:
+    """Tells apart the captures of one body that showed different texts. Empty for no texts."""
+    digests = " ".join(record.sha256 or "" for record in records)
+    return digests and hashlib.sha256(digests.encode()).hexdigest()[:16]

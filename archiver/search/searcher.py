@@ -7,6 +7,7 @@ from archiver.access.view import CaptureView
 from archiver.errors import Blocked, UsageError
 from archiver.model.capture import Capture, Selection
 from archiver.model.dates import parse_range
+from archiver.model.renderings import texts, texts_digest
 from archiver.model.rules import AccessFilter
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import EVERYTHING, OneOf, both, without
@@ -235,7 +236,8 @@ class Searcher:
     def _version_of(self, capture: Capture, snapshot: IndexSnapshot) -> list[EngineMatch]:
         if not self._access_filter.admits(capture):
             raise Blocked(f"Access to {capture.url} is restricted.")
-        label = fields.version_label(capture.urlkey, capture.sha256 or "")
+        rendered = texts_digest(texts(self._captures.renderings(capture)))
+        label = fields.version_label(capture.urlkey, capture.sha256 or "", rendered)
         return list(snapshot.ranked(OneOf(IndexField.VERSION, [label]), 2))[:1]
 
 

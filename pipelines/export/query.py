@@ -47,13 +47,15 @@ class QueryMatches:
             _Slice(since, until, group)
             for (since, until), group in product(_periods(terms, within), groups)
         ]
-        #: For each URL key, the contents that match, each with the number of its slice.
-        self._versions = SpilledDict[set[tuple[str, int]]]()
+        #: For each URL key, the content, the time and the slice's number of each match. A body
+        #: that scripts fill may have shown the words at only some of its times.
+        self._versions = SpilledDict[set[tuple[str, str, int]]]()
         for number, part in enumerate(self._slices):
             in_slice = SearchQuery(query, part.since, part.until, crawls=part.crawls)
             for hit in searcher.hits(in_slice, versions=True, best_snippets=False):
                 key = surt_key(hit.url)
-                self._versions[key] = self._versions.get(key, set()) | {(hit.sha256, number)}
+                found = {(hit.sha256, time, number) for time in hit.dates}
+                self._versions[key] = self._versions.get(key, set()) | found
 
     @property
     def keys(self) -> Iterator[str]:
@@ -66,7 +68,8 @@ class QueryMatches:
         for capture in captures:
             slices = enumerate(self._slices)
             if any(
-                (capture.sha256, n) in versions and part.contains(capture) for n, part in slices
+                (capture.sha256, capture.timestamp, n) in versions and part.contains(capture)
+                for n, part in slices
             ):
                 yield capture
 

@@ -5,6 +5,8 @@ from typing import BinaryIO
 
 from archiver.errors import Damaged, Missing
 from archiver.extract.extraction import Extractor
+from archiver.extract.rendered import with_rendered
+from archiver.model.renderings import texts
 from archiver.settings.indexing import IndexSettings
 from pipelines.export.counts import ExportCounts
 from pipelines.export.selection import ExportSelection
@@ -30,10 +32,13 @@ def write_texts(
                         charset = response.head.charset
                         document = extractor.read(response.body(), capture.mime, charset)
                     content = (capture.sha256, capture.mime)
+                records = texts(selection.view.renderings(capture))
+                shown = list(selection.view.read_texts(records, settings.max_characters))
             except (Damaged, Missing) as error:
                 counts.fail(capture, error)
                 continue
             if document and (text_fields := document.prose):
+                text_fields = with_rendered(text_fields, shown) if shown else text_fields
                 row = {
                     "url": capture.url,
                     "timestamp": capture.timestamp,

@@ -133,8 +133,8 @@ def series_label(name: str) -> str:
     return label(f"series {name}")
 
 
-def version_label(urlkey: str, sha256: str) -> str:
-    return label(urlkey) + sha256[:8]
+def version_label(urlkey: str, sha256: str, rendered: str) -> str:
+    return label(urlkey) + sha256[:8] + rendered
 
 
 def content_label(sha256: str) -> str:

@@ -87,6 +87,8 @@ class PageVersion:
     #: The shares by which the page's PageRank and persistence raise its score.
     pagerank: float
     persistence: float
+    #: The digest of the text that a browser showed, since one body can show many. Else empty.
+    rendered: str = ""
 
     @classmethod
     def decode(cls, record: str) -> "PageVersion":

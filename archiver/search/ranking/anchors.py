@@ -68,7 +68,7 @@ class HiddenAnchors:
                 hidden.append(fold_all(found))
         if not hidden:
             return
-        label = fields.version_label(version.urlkey, version.sha256)
+        label = fields.version_label(version.urlkey, version.sha256, version.rendered)
         for each in self._stems - shown_stems:
             self._hidden[each].append(label)
         for phrase in self._phrases:

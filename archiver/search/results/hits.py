@@ -146,7 +146,10 @@ def _score_parts(
         if weight
     }
     for version in versions:
-        this = OneOf(IndexField.VERSION, [fields.version_label(version.urlkey, version.sha256)])
+        this = OneOf(
+            IndexField.VERSION,
+            [fields.version_label(version.urlkey, version.sha256, version.rendered)],
+        )
         factor = 1 + sum(version.priors.values())
         parts = {
             name: match.score / factor

@@ -78,7 +78,7 @@ def _entry(version: PageVersion, text_fields: VersionText) -> Entry:
     seen = {fields.crawl_label(each.crawl) + each.timestamp for each in version.captures}
     seen |= {fields.series_label(each.series) + each.timestamp for each in version.captures}
     return _sources(version) | {
-        IndexField.VERSION: fields.version_label(version.urlkey, version.sha256),
+        IndexField.VERSION: fields.version_label(version.urlkey, version.sha256, version.rendered),
         IndexField.STEMMER: version.stemming,
         IndexField.CONTENT: fields.content_label(version.sha256),
         IndexField.KEY: version.urlkey.encode().hex(),

@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from archiver.errors import Damaged, Missing
 from archiver.extract.charset import UTF8
 from archiver.extract.links import LinkKind, resolve
+from archiver.model.renderings import texts_digest
 from archiver.search.analysis import stemming
 from archiver.search.backends import fields
 from archiver.search.backends.fields import Entry
 from archiver.search.query.version import Anchor, PageVersion
+from archiver.settings.indexing import IndexSettings
 from archiver.settings.searching import SearchSettings
 from archiver.storage.storage import Storage
 from archiver.urls import surt_key
 from pipelines.indexing.documents import read_documents, take
 from pipelines.indexing.search.entries import StaleVersion, VersionText, entries
+from pipelines.indexing.search.rendered import rendered_document
 from pipelines.indexing.search.versions import ExpectedVersion, VersionFacts
 from pipelines.indexing.search.writer import join_writer
 
@@ -28,10 +32,14 @@ _FOLLOWED = {kind.value for kind in LinkKind if not kind.is_embed}
 
 
 def make_entries(
-    storage: Storage, versions: Sequence[ExpectedVersion], *, national: str
+    storage: Storage,
+    versions: Sequence[ExpectedVersion],
+    *,
+    national: str,
+    extraction: IndexSettings,
 ) -> list[Entry]:
     """For an engine that one process writes to."""
-    return list(entries(_with_texts(storage, versions, national)))
+    return list(entries(_with_texts(storage, versions, national, extraction)))
 
 
 def send_entries(
@@ -39,17 +47,18 @@ def send_entries(
     versions: Sequence[ExpectedVersion],
     *,
     national: str,
+    extraction: IndexSettings,
     settings: SearchSettings,
 ) -> list[Entry]:
     """For an engine that any process can write to. No entry is left for the caller."""
     with join_writer(settings) as writer:
-        for entry in entries(_with_texts(storage, versions, national)):
+        for entry in entries(_with_texts(storage, versions, national, extraction)):
             writer.put(entry, replacing=True)
     return []
 
 
 def _with_texts(
-    storage: Storage, versions: Sequence[ExpectedVersion], national: str
+    storage: Storage, versions: Sequence[ExpectedVersion], national: str, extraction: IndexSettings
 ) -> Iterator[StaleVersion]:
     places = [version.document for version in versions]
     for numbers, documents, rows in read_documents(storage, places, _COLUMNS):
@@ -64,7 +73,14 @@ def _with_texts(
             if row is not None:
                 facts: VersionFacts = pickle.loads(versions[number].facts)
                 targets = _targets(facts, document, written[start : start + count])
-                version = _version(versions[number].stamp, facts, document, national)
+                stamp = versions[number].stamp
+                try:
+                    if facts.texts:
+                        document = rendered_document(storage, document, facts.texts, extraction)
+                except (Damaged, Missing):
+                    # Under another stamp it stays stale, and is read again at its next update.
+                    stamp ^= 1
+                version = _version(stamp, facts, document, national)
                 yield version, _version_text(facts, document, targets)
             start += count
 
@@ -86,13 +102,14 @@ def _version(
         anchors=tuple(Anchor(anchor.text, anchor.sources) for anchor in facts.anchors),
         pagerank=facts.pagerank,
         persistence=facts.persistence,
+        rendered=texts_digest(facts.texts),
     )
 
 
 def _version_text(facts: VersionFacts, document: dict[str, Any], targets: str) -> VersionText:
     texts = {name: document.get(name) or "" for name in _TEXTS}
     anchors = [anchor.text for anchor in facts.anchors for _ in range(anchor.times)]
-    return VersionText(**texts, links=targets, anchors=anchors, is_rendered=False)
+    return VersionText(**texts, links=targets, anchors=anchors, is_rendered=bool(facts.texts))
 
 
 def _targets(facts: VersionFacts, document: dict[str, Any], written: list[tuple[str, str]]) -> str:

@@ -40,6 +40,7 @@ class SearchStage:
     ) -> None:
         self._executor, self._catalog = executor, executor.storage.catalog
         self._settings, self._writer, self._progress = settings.search, writer, progress
+        self._extraction = settings.index
         self._national = stemming.national(settings.scope.languages)
         self._format = f"{fields.FORMAT} {stemming.VERSION} {self._national}"
         self._committed = time.monotonic()
@@ -130,9 +131,14 @@ class SearchStage:
 
     def _write(self, stale: list[ExpectedVersion], is_empty: bool) -> None:
         total = self.written + len(stale)
-        task = partial(make_entries, national=self._national)
+        task = partial(make_entries, national=self._national, extraction=self._extraction)
         if self._settings.url:
-            task = partial(send_entries, national=self._national, settings=self._settings)
+            task = partial(
+                send_entries,
+                national=self._national,
+                extraction=self._extraction,
+                settings=self._settings,
+            )
         size = sum(min(version.size, _MAX_TEXT_BYTES) for version in stale) // 4
         for versions, entries in self._executor.each(task, _in_tasks(sorted(stale)), size=size):
             for entry in entries:

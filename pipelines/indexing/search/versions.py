@@ -7,15 +7,17 @@ is stale, whatever the cause: a new capture or link, a renamed crawl, a removed 
 import hashlib
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from archiver.catalog import searchable
+from archiver.catalog import renderings, searchable
 from archiver.catalog.searchable import SearchableCapture
+from archiver.model.capture import Capture
+from archiver.model.renderings import texts, texts_digest
 from archiver.search.backends import fields
 from archiver.search.query.version import VersionCapture
 from archiver.storage.storage import Storage
@@ -57,6 +59,8 @@ class VersionFacts(NamedTuple):
     anchors: tuple[AnchorText, ...]
     pagerank: float
     persistence: float
+    #: The records of the text that a browser showed.
+    texts: Sequence[Capture]
 
 
 class ExpectedVersion(NamedTuple):
@@ -81,27 +85,37 @@ def expected_versions(
 ) -> ExpectedVersions:
     with storage.catalog.read() as connection:
         captures = searchable.of_keys(connection, keys)
+        rendered = renderings.of_keys(connection, keys)
+    shown = {(c.url, c.timestamp, c.sha256): texts(found) for c, found in rendered.items()}
     store, found = storage.stores.primary, {capture.urlkey for capture in captures}
     ranks = rules.analysis.ranks(store, found) if rules.analysis else {}
     anchors = rules.analysis.anchors(store, found) if rules.analysis else {}
     versions: list[ExpectedVersion] = []
     for key, own in groupby(captures, attrgetter("urlkey")):
-        versions += _of_url(list(own), ranks.get(key, 1), anchors.get(key, []), rules)
+        versions += _of_url(list(own), shown, ranks.get(key, 1), anchors.get(key, []), rules)
     return ExpectedVersions(list(map(fields.number, keys)), versions)
 
 
 def _of_url(
     captures: list[SearchableCapture],
+    shown: Mapping[tuple[str, str, str | None], Sequence[Capture]],
     rank: float,
     anchored: list[AnchoredVersion],
     rules: VersionRules,
 ) -> Iterator[ExpectedVersion]:
-    """The captures are in order of content, then of time."""
-    versions = [list(own) for _, own in groupby(captures, attrgetter("sha256"))]
+    """The captures are in order of content, then of time. `shown` has their rendered texts."""
+
+    def texts_of(capture: SearchableCapture) -> Sequence[Capture]:
+        return shown.get((capture.url, capture.timestamp, capture.sha256), ())
+
+    versions: dict[tuple[str, str], list[SearchableCapture]] = {}
+    for capture in captures:
+        rendered = texts_digest(texts_of(capture)) if shown else ""
+        versions.setdefault((capture.sha256, rendered), []).append(capture)
     times = [capture.timestamp for capture in captures]
     priors = _priors(rank, len(versions), _days(min(times), max(times)), rules)
     known = {each.content: each.anchors for each in anchored}
-    for own in versions:
+    for own in versions.values():
         latest = own[-1]
         anchors = known.get(latest.sha256[:CONTENT_DIGITS])
         if anchors is None:
@@ -109,7 +123,14 @@ def _of_url(
         seen = {VersionCapture(c.timestamp, c.url, c.crawl, c.series, c.digest) for c in own}
         size = max(capture.size or 0 for capture in own)
         facts = VersionFacts(
-            latest.urlkey, latest.sha256, latest.mime, size, tuple(sorted(seen)), anchors, *priors
+            latest.urlkey,
+            latest.sha256,
+            latest.mime,
+            size,
+            tuple(sorted(seen)),
+            anchors,
+            *priors,
+            tuple(texts_of(latest)),
         )
         document = latest.document_file_id, latest.document_offset
         yield ExpectedVersion(document, _stamp(rules.format, facts), size, pickle.dumps(facts))
