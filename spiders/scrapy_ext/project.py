@@ -46,7 +46,8 @@ def project_settings(root: Path) -> ScrapySettings:
 def apply_settings(settings: ScrapySettings) -> None:
     """Refuse settings under which a crawl would lose data, and set up Scrapy's log if asked to."""
     for name in ("SCHEDULER", "DOWNLOADER"):
-        if not issubclass(_load(settings[name]), _load(getattr(defaults, name))):
+        # `issubclass` accepts any scheduler: Scrapy's metaclass looks only at the methods.
+        if _load(getattr(defaults, name)) not in getattr(_load(settings[name]), "__mro__", ()):
             raise UsageError(f"The Scrapy setting {name} cannot be replaced. Leave it out.")
     for scheme, ours in defaults.DOWNLOAD_HANDLERS.items():
         # Any other would lose the exact bytes, and would bypass the address guard.

@@ -105,7 +105,7 @@ def test_rel_nofollow_is_followed_by_default(crawl):
 
 
 def test_rules_that_have_expired_are_read_again(tmp_path, web, monkeypatch):
-    monkeypatch.setattr(robots_rules, "_LEAST_LIFETIME", 1)
+    monkeypatch.setattr(robots_rules, "_MIN_LIFETIME", 1)
     brief = response("", type="text/plain", headers={"Cache-Control": "max-age=1"})
     add(web, "a", lambda request: text(RULES) if "http://a.pt/" in web.asked else brief)
     web.answer("http://a.pt/", lambda request: time.sleep(1.5) or response(HOME))

@@ -8,8 +8,8 @@ from archiver.errors import UsageError
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.progress import Exclusion
 from archiver.urls import Match, key_ranges, surt_key
+from spiders.frontier import exclusions
 from spiders.scope.exclusion_input import parse_address, parse_pattern
-from spiders.worker import exclusions
 from tests.support.cli import run
 from tests.support.crawled import links
 from tests.support.crawling import crawl, kept

@@ -199,7 +199,7 @@ def test_a_site_whose_robots_txt_is_never_requested_is_not_crawled(archive, web)
 
 
 def test_a_middleware_sees_a_failed_download(make_archive, web):
-    web.answer(PAGE, b"not HTTP at all\r\n\r\n")
+    web.answer(PAGE, b"")
     seen = []
 
     class Watcher:
@@ -207,7 +207,7 @@ def test_a_middleware_sees_a_failed_download(make_archive, web):
             assert isinstance(exception, DownloadFailed)
             seen.append((request.url, exception.fetch.failure))
 
-    archive = make_archive({"crawl.retries": 0})
+    archive = make_archive({"crawl.retries": 0, "crawl.max_delay": 0})
     crawl_with(archive, DOWNLOADER_MIDDLEWARES={Watcher: 1})
     assert set(seen) == {(PAGE, refused(archive)[PAGE])}
 
