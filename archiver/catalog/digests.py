@@ -13,7 +13,7 @@ PREFIX_LENGTH = 16
 #: A content with more captures than this is looked up in every partition.
 _MAX_CAPTURES = 10_000
 
-capture_digests = sa.table("capture_digests", sa.column("prefix"), sa.column("urlkey"))
+capture_digests = sa.table("capture_digests", *map(sa.column, ("prefix", "file_id", "urlkey")))
 
 
 def having(connection: sa.Connection, sha256: str) -> sa.ColumnElement[bool]:
@@ -25,3 +25,15 @@ def having(connection: sa.Connection, sha256: str) -> sa.ColumnElement[bool]:
     query = sa.select(digests.urlkey).where(digests.prefix == sha256[:PREFIX_LENGTH])
     keys = connection.scalars(query.limit(_MAX_CAPTURES + 1)).all()
     return condition if len(keys) > _MAX_CAPTURES else condition & captures.c.urlkey.in_(set(keys))
+
+
+def may_be_in_other_files(
+    connection: sa.Connection, sha256: sa.ColumnElement[str], file_id: int
+) -> sa.ColumnElement[bool]:
+    """A cheap test to make before a search of every partition. False means that it is in none."""
+    if connection.dialect.name == "sqlite":
+        return sa.true()
+    digests = capture_digests.c
+    # A scalar subquery is run for each row. EXISTS may become a hash of the whole table.
+    first = sa.select(digests.file_id).where(digests.prefix == sa.func.left(sha256, PREFIX_LENGTH))
+    return first.where(digests.file_id != file_id).limit(1).scalar_subquery().is_not(None)

@@ -42,6 +42,8 @@ class RevisitRow:
     mime: str | None
     original_file_id: int | None
     original_offset: int | None
+    #: The key of its own URL, which tells the partition that holds its row.
+    own_urlkey: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +145,7 @@ def due(connection: sa.Connection, file_id: int) -> Iterator[RevisitRow]:
             *_r["file_id", "offset"],
             _c.timestamp.label("seen"),
             *_r["urlkey", "url", "timestamp", "record_id", "digest", "etag", "status", "mime"],
-            *_c["original_file_id", "original_offset"],
+            *_c["original_file_id", "original_offset", "urlkey"],
         )
         .join(captures, (_c.file_id == _r.file_id) & (_c.offset == _r.offset))
         .where(_r.file_id == file_id, sa.func.coalesce(_r.due, False))
@@ -230,11 +232,11 @@ def _candidates(
 
 
 _WHERE = 'WHERE file_id = ? AND "offset" = ?'
-_COMPLETE = f"""
+_COMPLETE = """
     UPDATE captures SET original_file_id = ?, original_offset = ?, original_length = ?,
         original_url = ?, original_timestamp = ?, status = ?, mime = ?, digest = ?, sha256 = ?,
         size = ?, truncated = ?
-    {_WHERE}"""
+    WHERE urlkey = ? AND timestamp = ? AND file_id = ? AND "offset" = ?"""
 
 
 def complete(
@@ -245,7 +247,7 @@ def complete(
         (
             *(c.file_id, c.offset, c.length, c.url, c.timestamp, r.status or c.status),
             *(r.mime if r.status else c.mime, c.digest),
-            *(c.sha256, c.size, c.truncated, r.file_id, r.offset),
+            *(c.sha256, c.size, c.truncated, r.own_urlkey, r.seen, r.file_id, r.offset),
         )
         for r, c in pairs
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from archiver.catalog import digests
 from archiver.catalog.files import FileState, take_turn
 from archiver.catalog.lookup import IS_RENDERING
 from archiver.catalog.schema import captures, crawls, files, metadata
@@ -125,6 +126,7 @@ def _count_duplicates(connection: sa.Connection, file_id: int, sign: int) -> Non
     other = sa.select(_c.length).where(_c.sha256 == own.c.sha256, is_full, is_counted)
     # The first test ends at the first match, so a very common content is rarely gone through.
     displaced = sa.case(
+        (~digests.may_be_in_other_files(connection, own.c.sha256, file_id), sa.null()),
         (other.where(_c.length <= own.c.shortest).exists(), own.c.shortest),
         else_=other.with_only_columns(sa.func.min(_c.length)).scalar_subquery(),
     )
