@@ -163,7 +163,8 @@ def test_a_replica_that_was_down_or_is_new_catches_up(mirrored, tmp_path):
     )
 
 
-def test_the_least_recently_checked_are_taken_first(archive):
+def test_the_least_recently_checked_are_taken_first(archive, monkeypatch):
+    monkeypatch.setattr("archiver.catalog.file_pages.PAGE_SIZE", 2)
     for number in range(5):
         add_pages(archive, "c", [Page(f"http://a.pt/{number}", "x" * 50)])
     keys = [capture.file for capture in archive.captures()]
