@@ -122,7 +122,7 @@ class NationalWeb:
 
     def _page(self, site: GeneratedSite, page: int) -> str:
         key = site.number, page
-        version = self._visit and _chance("changed", *key) < 0.45
+        version = self._visit * (_chance("changed", *key) < 0.35)
         language = _pick(_chance("language", *key), {"pt": 0.73, "en": 0.17, "es": 1})
         if not (page or site.home.endswith(".pt/")):
             language = "pt"
