@@ -19,7 +19,7 @@ from replay.common.errors import ErrorResponse
 from replay.portal.error_pages import error_page
 from replay.portal.frame import frame_page
 from replay.portal.theme import PAGE_POLICY
-from replay.wayback import assets, banner, memento
+from replay.wayback import assets, banner, memento, streams
 from replay.wayback.content import ContentLoader
 from replay.wayback.fuzzy import RequestBody
 from replay.wayback.navigation import (
@@ -213,7 +213,8 @@ class ReplayApp:
         version += assets.path("page.js") + context.links.portal_base
         etag = f'"{capture.digest}-{zlib.crc32(version.encode()):x}"'
         headers = [("ETag", etag), ("Accept-Ranges", "bytes"), ("Vary", _CONTENT_VARY)]
-        if capture.status == 200 and etag in environ.get("HTTP_IF_NONE_MATCH", ""):
+        is_known = etag in environ.get("HTTP_IF_NONE_MATCH", "")
+        if is_known and capture.status == 200 and not streams.is_playlist(capture):
             return Reply(304, headers)
         folder = urlsplit(context.links.replay_base).path
         rewrite_context = RewriteContext(address, folder, is_fetched, context.links.portal_origin)

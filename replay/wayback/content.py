@@ -7,7 +7,7 @@ from archiver.model.capture import Capture
 from archiver.settings.serving import ServeSettings
 from archiver.view import View
 from archiver.warc.seeking import MIN_INDEXED_BYTES
-from replay.wayback import fuzzy, headers
+from replay.wayback import fuzzy, headers, streams
 from replay.wayback.cache import ReplyCache
 from replay.wayback.replay_url import IDENTITY_MODE
 from replay.wayback.reply import Reply, Stream, requested_span
@@ -28,6 +28,9 @@ class ContentLoader:
         # Bulk downloads by id_ request each file once, and would only flush the cache.
         if context.address.mode == IDENTITY_MODE:
             return self._read(view, capture, context)
+        # Which rendition is archived can change, so a playlist is not cached.
+        if streams.is_playlist(capture):
+            return _playlist(view, capture, context)
         # A bitmap is the same in every page and at every timestamp.
         is_bitmap = capture.mime.startswith("image/") and capture.mime != "image/svg+xml"
         key = (capture.place, None if is_bitmap else context)
@@ -80,6 +83,15 @@ class ContentLoader:
             body, content_type = rewrite(body, kind, head, capture, context)
             return Reply(status, headers.replayed(head, content_type, context.url_rewriter), body)
         return Reply(status, headers.replayed(head), body)
+
+
+def _playlist(view: View, capture: Capture, context: RewriteContext) -> Reply:
+    with view.open(capture) as response:
+        head, body = response.head, b"".join(response.body())
+    is_for_script = context.is_fetched or context.address.mode == "wkrf_"
+    url_rewriter = None if is_for_script else context.url_rewriter
+    body = streams.rewrite_playlist(body, capture, view, url_rewriter)
+    return Reply(headers.status(head), headers.replayed(head), body)
 
 
 def _streamed(body: Iterator[bytes], record: ExitStack) -> Stream:

@@ -21,6 +21,8 @@ _REWRITTEN_POLICY = (
 _NO_SCRIPT_POLICY = f"{_SAME_ORIGIN_POLICY}; sandbox allow-same-origin allow-downloads"
 #: Browsers do not show a PDF in a sandbox.
 _PDF_POLICY = _SAME_ORIGIN_POLICY
+#: Stops what no content security policy does: preconnections, DNS prefetches and WebRTC.
+_CONNECTIONS = ("Connection-Allowlist", "(response-origin);redirects=allow")
 
 _KEPT = ("content-language", "content-disposition")
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
@@ -50,7 +52,7 @@ def replayed(
     else:
         policy = _PDF_POLICY if head.mime == "application/pdf" else _NO_SCRIPT_POLICY
         content_type = _content_type(head)
-    headers = [("Content-Security-Policy", policy)]
+    headers = [("Content-Security-Policy", policy), _CONNECTIONS]
     if content_type:
         headers.append(("Content-Type", content_type))
     for name in (*_KEPT, "content-range") if status(head) == 206 else _KEPT:

@@ -88,7 +88,9 @@ class ScriptOutline:
                 if names:
                     yield Declaration(found["keyword"], names, start, is_nested)
             elif found["imported"]:
-                names = re.findall(rf"(?<![\w$]){NAME}(?!\s++as\b)", found["imported"])
+                names = re.findall(
+                    rf"(?<![\w$])(?!as\b|from\b){NAME}(?!\s++as\b)", found["imported"]
+                )
                 yield Declaration("import", names, start)
             elif found["named"] and not is_nested and self._starts_statement(start):
                 keyword = "class" if found["named"] == "class" else "function"
@@ -165,7 +167,8 @@ def outline(script: str) -> ScriptOutline | None:
             last_opened, char = opened.pop()
             ends[last_opened] = position
         elif char in "\"'":
-            blank(start + 1, max(position - 1, start + 1))
+            is_closed = position - start > 1 and script[position - 1] == char
+            blank(start + 1, position - is_closed)
         elif position - start > 1:
             comments[position] = start
             blank(start, position, "\n" if "\n" in token[0] else " ")

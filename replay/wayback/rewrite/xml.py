@@ -11,7 +11,8 @@ from replay.wayback.rewrite.css import StyleRewriter
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
 
 _VALUE = r"""\s*+=\s*+(?P<quote>["'])(?P<link>(?:(?!(?P=quote))[^<])*+)"""
-_STYLE_SHEET = re.compile(rf"<\?xml-stylesheet\s[^<>]*?\bhref{_VALUE}")
+_STYLE_SHEET = re.compile(rf"<(?:\?xml-stylesheet|\w++:(?:include|import))\s[^<>]*?\bhref{_VALUE}")
+_SCHEME = re.compile(r"(?<=_/)https?://")
 _LINK = re.compile(rf"\s(?:(?:xlink:)?href|src|background|poster|action){_VALUE}")
 _XSLT = re.compile(r"""xmlns:([\w.-]++)\s*+=\s*+["']http://www\.w3\.org/1999/XSL/Transform""")
 _EXPRESSION = re.compile(r"\{([^{}]++)\}")
@@ -23,16 +24,21 @@ def may_have_links(body: bytes) -> bool:
 
 def rewrite_xml(text: str, url_rewriter: ArchivalUrlRewriter) -> str:
     xslt = _XSLT.search(text)
-    prefix = escape(url_rewriter.prefix(MAIN_MODE))
+    prefix, sheets = escape(url_rewriter.prefix(MAIN_MODE)), url_rewriter.prefix("oe_")
 
     def link(found: re.Match[str]) -> str:
         value, head = found["link"], found[0][: found.start("link") - found.start()]
         if xslt and (computed := _EXPRESSION.match(value)):
             quote = "&apos;" if found["quote"] == "'" else "'"
             return f"{head}{{{_prefix_if_absolute(computed[1], prefix, quote)}}}{value}"
-        return head + url_rewriter.rewrite(value)
+        return found[0] if value.startswith(sheets) else head + url_rewriter.rewrite(value)
 
-    text = _STYLE_SHEET.sub(link, text)
+    def sheet(found: re.Match[str]) -> str:
+        # Chromium does not find an included sheet if either's path has a colon in it.
+        url = url_rewriter.rewrite(found["link"], "oe_", force_abs=found["link"][:1] != "#")
+        return found[0].removesuffix(found["link"]) + _SCHEME.sub("", url, count=1)
+
+    text = _STYLE_SHEET.sub(sheet, text)
     if xslt or "<svg" in text[:4096]:
         text = StyleRewriter(url_rewriter).rewrite_complete(_LINK.sub(link, text))
     return _computed_attributes(text, xslt[1], prefix) if xslt else text

@@ -6,8 +6,10 @@ from hypothesis import strategies as st
 
 from replay.wayback.rewrite.css import StyleRewriter
 from replay.wayback.rewrite.html import PageRewriter
+from replay.wayback.rewrite.javascript import outline
 from replay.wayback.rewrite.scripts import ScriptRewriter
 from replay.wayback.rewrite.urls import ArchivalUrlRewriter
+from replay.wayback.rewrite.xml import rewrite_xml
 
 POINTER = ArchivalUrlRewriter("/web/", "2020", "https://a.pt/dir/page")
 
@@ -121,12 +123,63 @@ def test_a_module_keeps_its_imports_at_the_top():
         ),
         *((start, " ") for start in ("<style>url(", "<script>window", "<a ", "<a href")),
         *(("<script>import window", piece) for piece in (";import a", "\n", 'from"/')),
+        *(
+            ("<script>window.location=1;", piece)
+            for piece in ("(/[", "/**/", "`${", "let a,", "let[", "class a{}", "class ", "if(a){}")
+        ),
+        ("", '<iframe srcdoc="<iframe srcdoc=<a&#32;href=/>">'),
     ],
 )
 @pytest.mark.timeout(60)
 def test_a_page_built_to_be_slow_is_rewritten(start, piece):
     """In time by the square of its length, each of these would take hours."""
     assert len(page(start + piece * (400_000 // len(piece)))) > 390_000
+
+
+@pytest.mark.parametrize(
+    ("script", "names"),
+    [
+        ("const a=1,b=f(2,c),{d,e:[g=h,...i]}=j;k,l=1", "a b d g i"),
+        ("let a=1\nb(),c=2\nlet d=e+\nf,\ng", "a d g"),
+        ("if(a)/[{'`]/.test(b);var c=d/e,f=g/h", "c f"),
+        ("const a=`${{b:`}`}.b};let c`,d='\\';let e' // let f", "a d"),
+        ("for(var a of b){let c;try{var d}catch{}}function e(){var f}", "a d e"),
+        ("class a'(", "a"),
+        ("a=function b(){};c=class d{};class e extends f(){}async function*g(){}", "e g"),
+        ("import a,{b as c}from'd';export const e=1;f.let,g={var:h}", "a c e"),
+    ],
+)
+def test_the_names_that_a_script_declares_at_its_top_level(script, names):
+    found = [name for each in outline(script).declarations() for name in each.names]
+    assert found == names.split()
+
+
+CODE = [
+    *"(){}[]`/\\\"',;=\n a",
+    "${",
+    "/*",
+    "*/",
+    "let ",
+    "var ",
+    "class ",
+    "if",
+    "import",
+    "location",
+]
+
+
+@given(st.lists(st.sampled_from(CODE), max_size=14).map("".join))
+def test_any_malformed_script_is_rewritten(script):
+    rewriter = ScriptRewriter(POINTER)
+    assert "window" in rewriter.rewrite_complete(f"window;{script}")
+    assert "window" in rewriter.rewrite_module(f"window;{script}")
+
+
+def test_an_svg_files_links_lead_into_the_archive_and_a_feeds_are_kept():
+    svg = '<svg xmlns="http://www.w3.org/2000/svg"><image xlink:href="http://b.pt/i"/></svg>'
+    assert rewrite_xml(svg, POINTER) == svg.replace("http://b.pt", "/web/2020mp_/http://b.pt")
+    feed = '<?xml-stylesheet href="s.xsl"?><feed><link href="http://b.pt/"/></feed>'
+    assert rewrite_xml(feed, POINTER) == feed.replace("s.xsl", "/web/2020oe_/a.pt/dir/s.xsl")
 
 
 SOUP = ["<a", "<script", "</script>", "<base", " href=", " srcset=", " style=", " onclick=", "url("]
