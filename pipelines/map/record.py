@@ -51,12 +51,12 @@ class MapRecord:
 
     @property
     def title(self) -> str:
-        return self.document.prose.title if self.document.text_fields else ""
+        return self.document.prose.title if self.document.prose else ""
 
     @property
     def text(self) -> str:
         """The visible text, without menus. Empty for a type that has no text."""
-        return self.document.prose.body if self.document.text_fields else ""
+        return self.document.prose.body if self.document.prose else ""
 
     @property
     def language(self) -> str | None:

@@ -82,6 +82,8 @@ def _configured_module(path: Path) -> str | None:
 
 def _components(settings: ScrapySettings, name: str) -> list[type]:
     """The enabled classes of a component setting, in order."""
+    for path in settings.getdict(name):
+        _load(path)
     numbers = settings.get_component_priority_dict_with_base(name)
     enabled = [key for key in numbers if numbers[key] is not None]
     return [_load(key) for key in sorted(enabled, key=numbers.__getitem__)]

@@ -199,7 +199,7 @@ def test_a_site_whose_robots_txt_is_never_requested_is_not_crawled(archive, web)
 
 
 def test_a_middleware_sees_a_failed_download(make_archive, web):
-    web.answer(PAGE, b"")
+    web.answer(PAGE, lambda request: iter(()))
     seen = []
 
     class Watcher:
