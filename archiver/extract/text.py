@@ -120,8 +120,7 @@ def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
     html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
     # A form feed is white space to the parser, so it changes no structure, and pages do not use it.
     tree = build_tree(_BLOCK_EDGE.sub(b"\f<", html))
-    titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
-    title = next((node.text() for node in titles), "")
+    title = _title(tree)
     body, headings, menus, hidden = "", [], [], []
     if root := tree.body or _without_frames(tree):
         hidden = _take_hidden(root, _style_sheets(tree))
@@ -140,6 +139,14 @@ def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
         meta=normalize_line(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
         hidden=normalize_line(" ".join(hidden)),
     )
+
+
+def _title(tree: LexborHTMLParser) -> str:
+    for node in tree.head.iter() if tree.head else ():
+        if node.tag == "title":
+            return node.text()
+    titles = (node for node in tree.tags("title") if node.parent and node.parent.tag != "svg")
+    return next((node.text() for node in titles), "")
 
 
 def _without_frames(tree: LexborHTMLParser) -> LexborNode | None:

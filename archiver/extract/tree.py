@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
@@ -20,8 +21,11 @@ _TAG = re.compile(
 )
 _ATTRIBUTE_EDGE = re.compile(rb"""[\s/"']+""")
 _FORMATTING = frozenset(b"b big code em font i nobr s small strike strong tt u".split())
-#: A parser keeps only three identical ones, so only those with attributes can accumulate.
-_DISTINCT_FORMATTING = re.compile(rb"<(?:%s)[\s/]" % b"|".join(sorted(_FORMATTING)), re.I)
+#: A parser keeps only three identical ones, so only those with attributes can accumulate. The group
+#: is the whole tag, if it is simple enough to be compared with others.
+_DISTINCT_FORMATTING = re.compile(
+    rb'<(?=(?:%s)[\s/])(?:([a-z]++ [a-z]++="[^"<>]*+">))?' % b"|".join(sorted(_FORMATTING)), re.I
+)
 #: Void elements, and those that the next of their kind closes.
 _FLAT = frozenset(
     b"a area base br col dd dt embed frame hr img input li link meta option p param source td th "
@@ -36,9 +40,21 @@ def build_tree(html: bytes) -> LexborHTMLParser:
 
 
 def _is_small(html: bytes) -> bool:
-    if len(html) > _SMALL_BYTES or (tags := html.count(b"<")) > _SMALL_TAGS:
+    if (tags := html.count(b"<")) > _SMALL_TAGS:
         return False
-    return tags**2 < _SMALL_COPIES or tags * len(_DISTINCT_FORMATTING.findall(html)) < _SMALL_COPIES
+    if tags**2 >= _SMALL_COPIES:
+        found = _DISTINCT_FORMATTING.findall(html)
+        if tags * min(len(found), found.count(b"") + 3 * len(set(found))) >= _SMALL_COPIES:
+            return False
+    return len(html) <= _SMALL_BYTES or not any(map(_has_many_attributes, _long_tags(html)))
+
+
+def _long_tags(html: bytes) -> Iterator[bytes]:
+    return (found[3] for found in _TAG.findall(html) if len(found[3]) > MAX_ATTRIBUTES)
+
+
+def _has_many_attributes(tag: bytes) -> bool:
+    return len(tag) > MAX_ATTRIBUTES < len(_ATTRIBUTE_EDGE.findall(tag))
 
 
 def _flatten(html: bytes) -> bytes:
@@ -48,7 +64,7 @@ def _flatten(html: bytes) -> bytes:
 
     def keep_or_drop(tag: re.Match[bytes]) -> bytes:
         name, is_end = (tag["name"] or b"").lower(), tag["slash"]
-        if name and len(tag[0]) > MAX_ATTRIBUTES < len(_ATTRIBUTE_EDGE.findall(tag[0])):
+        if name and _has_many_attributes(tag[0]):
             return b" "
         if not name or name in _FLAT:
             return tag[0]

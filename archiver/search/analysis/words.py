@@ -14,7 +14,6 @@ WORD = re.compile(f"[{_UNSPACED}]|{_LETTER}+(?:[{_MARKS}{_INVISIBLE}]+{_LETTER}*
 UNSPACED = re.compile(f"[{_UNSPACED}]")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _WORD_OR_NEWLINE = re.compile(f"{WORD.pattern}|\n")
-_TOO_LONG = re.compile(r"(?<!\S)(\S{64})\S+")
 
 #: Romanian is typed with a cedilla or a comma, and the lower case of İ has a second dot.
 _CANONICAL = str.maketrans("şţ", "șț", _INVISIBLE + "\u0307")
@@ -24,7 +23,7 @@ _PLAIN_LETTERS = {
     **{"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th", "й": "й", "ї": "ї", "ў": "ў"},
 }
 _ACCENT = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0670]")
-_LONGEST_WORD = 64
+LONGEST_WORD = 64
 
 
 class _Folding(dict[int, str]):
@@ -41,12 +40,12 @@ _FOLDING = _Folding()
 def words(text: str) -> list[str]:
     """The words in lower case, with their accents."""
     found = _ASCII_WORD.findall(text.lower()) if text.isascii() else _spaced(WORD, text).split()
-    return found if len(text) <= _LONGEST_WORD else [word[:_LONGEST_WORD] for word in found]
+    return found if len(text) <= LONGEST_WORD else [word[:LONGEST_WORD] for word in found]
 
 
 def words_by_line(text: str) -> str:
-    """The same words with spaces between, on the lines that they were on."""
-    return _TOO_LONG.sub(r"\1", _spaced(_WORD_OR_NEWLINE, text))
+    """The same words, not cut to `LONGEST_WORD`, with spaces between and on their own lines."""
+    return _spaced(_WORD_OR_NEWLINE, text)
 
 
 def _spaced(pattern: re.Pattern[str], text: str) -> str:

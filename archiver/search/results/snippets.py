@@ -7,7 +7,7 @@ from operator import not_
 from typing import NamedTuple
 
 from archiver.search.analysis.stemming import query_stems, stems_of
-from archiver.search.analysis.words import WORD, fold, words_by_line
+from archiver.search.analysis.words import LONGEST_WORD, WORD, fold, words_by_line
 
 _WORDS, _WORDS_BEFORE = 32, 8
 _CHARACTERS = 300
@@ -143,10 +143,11 @@ class _TokenTerms:
 
     def _analysed(self, tokens: list[str]) -> Iterator[Terms]:
         lines = [line.split() for line in words_by_line("\n".join(tokens)).split("\n")]
-        found = list(set(chain.from_iterable(lines)))
+        distinct = list(set(chain.from_iterable(lines)))
+        found = [word[:LONGEST_WORD] for word in distinct]
         terms = {
-            word: (*stems.split(), _FOLDED + fold(word))
-            for word, stems in zip(found, stems_of(self._stemming, found), strict=True)
+            word: (*stems.split(), _FOLDED + fold(word[:LONGEST_WORD]))
+            for word, stems in zip(distinct, stems_of(self._stemming, found), strict=True)
         }
         for line in lines:
             yield terms[line[0]] if len(line) == 1 else tuple(chain(*map(terms.__getitem__, line)))

@@ -137,7 +137,7 @@ def _texts(version: PageVersion, text_fields: VersionText) -> list[str]:
 
 def _terms(terms: Iterable[AnalyzedText]) -> Entry:
     title, text, meta, menus, headings, host, path, *anchors = terms
-    anchor_stems = " ".join(anchor.stems for anchor in anchors)
+    anchor_stems = "".join(anchor.stems for anchor in anchors)
     # Fifty links that say the same should not outweigh the text twice over.
     extra_stems = {
         *anchor_stems.split(),
@@ -153,19 +153,18 @@ def _terms(terms: Iterable[AnalyzedText]) -> Entry:
     return {
         IndexField.ANCHOR_ONLY: " ".join(anchor_only),
         IndexField.BODY: " ".join((title.stems, text.stems, *extra_stems)),
-        IndexField.MENUS: menus.stems.strip() or _BLANK,
-        IndexField.TITLE: title.stems.strip() or _BLANK,
-        IndexField.HEADINGS: headings.stems.strip() or _BLANK,
-        IndexField.META: meta.stems.strip() or _BLANK,
-        IndexField.ANCHORS: anchor_stems.strip() or _BLANK,
+        IndexField.MENUS: menus.stems or _BLANK,
+        IndexField.TITLE: title.stems or _BLANK,
+        IndexField.HEADINGS: headings.stems or _BLANK,
+        IndexField.META: meta.stems or _BLANK,
+        IndexField.ANCHORS: anchor_stems or _BLANK,
         IndexField.HOST: host.stems,
-        IndexField.PATH: path.stems.strip() or _BLANK,
+        IndexField.PATH: path.stems or _BLANK,
         IndexField.WORDS: [
             each.folded for each in (title, text, meta, menus) if each.folded.strip()
         ],
-        IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded.strip()]
-        or [_BLANK],
-        IndexField.TITLE_WORDS: title.folded.strip() or _BLANK,
+        IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
+        IndexField.TITLE_WORDS: title.folded or _BLANK,
         IndexField.URL_WORDS: f"{host.folded} {path.folded}",
         IndexField.SPELLINGS: " ".join(each.spellings for each in (title, text, meta, menus)),
         IndexField.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),

@@ -79,9 +79,15 @@ def test_a_query_is_cut_into_the_same_words_as_a_page_whatever_came_before(batch
             assert needed <= set(terms.spellings.split()) <= set(map(spelling_term, found))
 
 
+def test_every_letter_is_read_in_a_page_as_it_is_in_a_query():
+    text = " ".join(f"a{chr(code)}b" for code in range(0x600)) + " " + "é" * 99
+    (terms,) = Vocabulary("none").terms([text])
+    assert terms.folded.split() == [fold(word) for word in words(text)]
+
+
 def test_a_vocabulary_that_grows_too_large_starts_again_and_gives_the_same_terms():
     vocabulary = Vocabulary("portuguese")
     vocabulary.terms(["Eleições " + " ".join(f"{number:060}" for number in range(70_000))])
     (terms,) = vocabulary.terms(["Jornais das Eleições"])
     assert terms == Vocabulary("portuguese").terms(["Jornais das Eleições"])[0]
-    assert terms.folded == "jornais das eleicoes"
+    assert terms.folded == "jornais das eleicoes "
