@@ -48,6 +48,9 @@ class OpenSearchSnapshot:
     def count(self, clause: Clause) -> int:
         return int(self._search(_counting(clause))["hits"]["total"]["value"])
 
+    def pages(self, clause: Clause) -> int:
+        return len(set(self.columns(clause, [IndexField.PAGE])[0]))
+
     def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
         body = _listing(unscored(clause), wanted) | {"sort": [_BY_STAMP]}
         rows = [hit["fields"] for hit in self._hits(body, _WINDOW)]

@@ -44,6 +44,9 @@ class IndexSnapshot(Protocol):
     def count(self, clause: Clause) -> int:
         """How many versions match."""
 
+    def pages(self, clause: Clause) -> int:
+        """How many pages match. At most 60,000 of them may match in several versions."""
+
     def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
         """For each wanted field, its number in every matching version, in no special order."""
 

@@ -22,8 +22,11 @@ from archiver.search.backends.fields import ROOT_PARTITION, FieldKind, IndexFiel
 
 #: In timestamps as numbers, a month. Within it, reading the dates' terms is faster than a scan.
 _NARROW = 10**8
-#: Tantivy compiles a set of terms anew for each search, so one this large is worth trimming.
-_MANY_TERMS = 1000
+#: Tantivy compiles a set of terms anew for each search, which takes half a millisecond at least.
+#: So a few terms are looked up one by one, and a large set is worth trimming.
+_FEW_TERMS, _MANY_TERMS = 32, 1000
+#: Each level of a query copies those below it.
+_MAX_NESTED = 40
 
 
 class TantivyQueryBuilder:
@@ -63,11 +66,13 @@ class TantivyQueryBuilder:
         musts = self._each(Occur.Must, clause.required, scored)
         if len(musts) < len(clause.required):
             return None
-        return _boolean(
-            (musts or [(Occur.Must, Query.const_score_query(Query.all_query(), 0))])
-            + self._each(Occur.MustNot, clause.excluded, False)
-            + self._each(Occur.Should, clause.bonuses if scored else (), True)
-        )
+        everything = [(Occur.Must, Query.const_score_query(Query.all_query(), 0))]
+        query = _boolean((musts or everything) + self._each(Occur.MustNot, clause.excluded, False))
+        bonuses = self._each(Occur.Should, clause.bonuses if scored else (), True)
+        # Tantivy scores every version of every bonus in a union, but skips through a single one.
+        for group in ([bonus] for bonus in bonuses) if len(bonuses) <= _MAX_NESTED else [bonuses]:
+            query = query and Query.boolean_query([(Occur.Must, query), *group])
+        return query
 
     def _each(
         self, occur: Occur, clauses: Iterable[Clause], scored: bool
@@ -91,17 +96,17 @@ class TantivyQueryBuilder:
     def _one_of(self, field: IndexField, values: list[str | int]) -> Query | None:
         if len(values) > _MANY_TERMS and field.kind is FieldKind.LABELS:
             values = self._present(field, tuple(values))
-        if len(values) == 1:
-            if not self.frequency(field, values[0]):
-                return None
-            return Query.term_query(self._schema, field, values[0], "basic")
-        return Query.term_set_query(self._schema, field, values)
+        if len(values) > _FEW_TERMS:
+            return Query.term_set_query(self._schema, field, values)
+        present = (value for value in values if self.frequency(field, value))
+        terms = (Query.term_query(self._schema, field, value, "basic") for value in present)
+        return _boolean([(Occur.Should, term) for term in terms])
 
     def _starts_with(self, field: IndexField, prefix: str) -> Query | None:
         if field is IndexField.SPELLINGS:
             # A word has few spellings, and listing them is faster than compiling a pattern.
             found = self._searcher.terms_with_prefix(field, prefix)
-            return self._query(Either(tuple(OneOf(field, [term]) for term, _ in found)), False)
+            return self._one_of(field, [term for term, _ in found])
         escaped = "".join(f"\\x{{{ord(letter):x}}}" for letter in prefix)
         return Query.regex_query(self._schema, field, f"{escaped}.*")
 

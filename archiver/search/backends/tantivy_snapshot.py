@@ -36,6 +36,12 @@ _INDEXED = {
     FieldKind.POSITIONS: "position",
     FieldKind.LABELS: "basic",
 }
+#: Most pages match in one version, and only the others need to be listed.
+_REPEATED_PAGES = {
+    "versions": {"value_count": {"field": IndexField.PAGE}},
+    "repeated": {"terms": {"field": IndexField.PAGE, "size": 60_000, "min_doc_count": 2}},
+}
+_compressor = zstd.ZstdCompressor()
 _opening = threading.Lock()
 
 
@@ -55,7 +61,7 @@ def schema() -> tantivy.Schema:
 
 def packed(record: str, text: str) -> bytes:
     """The value of `STORED`. A record is one line."""
-    return zstd.compress(f"{record}\n{text}".encode())
+    return _compressor.compress(f"{record}\n{text}".encode(), _compressor.FLUSH_FRAME)
 
 
 def _unpacked(stored: bytes) -> tuple[str, str]:
@@ -125,6 +131,12 @@ class TantivySnapshot:
     def count(self, clause: Clause) -> int:
         with reading(self._folder):
             return int(self._any(self._query(clause), 1).count)
+
+    def pages(self, clause: Clause) -> int:
+        with reading(self._folder):
+            found = self._searcher.aggregate(self._query(clause), _REPEATED_PAGES)
+        repeats = sum(page["doc_count"] - 1 for page in found["repeated"]["buckets"])
+        return int(found["versions"]["value"] - repeats)
 
     def columns(self, clause: Clause, wanted: Sequence[IndexField]) -> list[list[int]]:
         with reading(self._folder):

@@ -1,7 +1,7 @@
 """Counting pages, where an engine counts only versions: totals and facets."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -17,7 +17,7 @@ from archiver.search.results.types import FacetCount, Facets
 
 #: With more matching versions than this, a page of results counts a sample of them.
 SAMPLE = 5000
-_PARTITION_SIZE = 200_000
+_PARTITION_SIZE = 50_000
 _FACET_VALUES = 10
 _FACET_COLUMNS = (
     IndexField.PAGE,
@@ -47,11 +47,7 @@ def count_pages(snapshot: IndexSnapshot, clause: Clause) -> int:
     versions = snapshot.count(clause)
     if versions < 2:
         return versions
-    return sum(_pages(snapshot, partition) for partition in in_partitions(clause, versions))
-
-
-def _pages(snapshot: IndexSnapshot, clause: Clause) -> int:
-    return len(set(snapshot.columns(clause, [IndexField.PAGE])[0]))
+    return sum(map(snapshot.pages, in_partitions(clause, versions)))
 
 
 def _first_partition(depth: int) -> Clause:
@@ -72,8 +68,10 @@ class PageSample:
     snapshot: IndexSnapshot
     partition: Clause
     scale: int
-    #: The page of each version in the partition, and then the facet columns, if any.
-    columns: list[list[int]]
+    #: How many are in the partition.
+    pages: int
+    #: The facet columns of each version in the partition, if they were asked for.
+    columns: Sequence[list[int]] = ()
 
     @classmethod
     def of(
@@ -87,19 +85,20 @@ class PageSample:
     ) -> "PageSample":
         """`top` is what is already known of the clause's matches."""
         if top and len(top.matches) == top.versions and not facets:
-            return cls(snapshot, EVERYTHING, 1, [[match.page for match in top.matches]])
-        wanted = _FACET_COLUMNS if facets else _FACET_COLUMNS[:1]
+            return cls(snapshot, EVERYTHING, 1, len({match.page for match in top.matches}))
         depth = _depth(top.versions if top else _rough_count(snapshot, clause, size), size)
         while True:
-            columns = snapshot.columns(both(_first_partition(depth), clause), wanted)
+            sample = both(_first_partition(depth), clause)
+            columns = snapshot.columns(sample, _FACET_COLUMNS) if facets else []
+            pages = len(set(columns[0])) if facets else snapshot.pages(sample)
             # A few pages with many versions each would make a poor sample.
-            if not depth or len(set(columns[0])) >= size // 100:
-                return cls(snapshot, _first_partition(depth), 4**depth, columns)
+            if not depth or pages >= size // 100:
+                return cls(snapshot, _first_partition(depth), 4**depth, pages, columns)
             depth -= 1
 
     @property
     def total(self) -> int:
-        return len(set(self.columns[0])) * self.scale
+        return self.pages * self.scale
 
     def facets(self, plan: QueryPlan) -> Facets:
         pages, stamps, years, *columns = self.columns
@@ -130,7 +129,7 @@ class PageSample:
                 bit = 1 << int(year) - YEARS.start
                 yield year, sum(count for bits, count in patterns.items() if bits & bit)
             else:
-                yield year, _pages(self.snapshot, both(self.partition, plan.during(window)))
+                yield year, self.snapshot.pages(both(self.partition, plan.during(window)))
 
     def _facet_counts(self, counts: Iterable[tuple[str, int]]) -> tuple[FacetCount, ...]:
         return tuple(
