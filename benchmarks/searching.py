@@ -74,14 +74,15 @@ def compare(archive: Archive, peer: sqlite3.Connection, size: int) -> Iterator[F
         (theirs,) = peer.execute("SELECT count(*) FROM pages(?)", [quoted(query)]).fetchone()
         assert searcher.count(quoted(query), versions=True) == theirs > 0, query
     other = timed(lambda query: peer.execute(top_ten, [quoted(query)]).fetchall(), queries)
-    for name, facets, aim in (("A page of results", False, 5), ("With facets too", True, None)):
+    for name, facets in (("A page of results", False), ("With facets too", True)):
         ours = timed(lambda q, f=facets: searcher.search(q, per_site=2, facets=f).hits, queries)
-        detail = (
-            f"{ours[94]:.0f} ms against {other[94]:.0f}; medians {ours[49]:.0f} and "
-            f"{other[49]:.0f}; {size:,} versions"
-        )
-        name += ", to FTS5's top ten, at the 95th percentile"
-        yield Figure(name, other[94] / ours[94], at_least=aim, detail=detail)
+        for where, place, aim in (("the median", 49, 1.5), ("the 95th percentile", 94, 10)):
+            yield Figure(
+                f"{name}, to FTS5's top ten, at {where}",
+                other[place] / ours[place],
+                at_least=None if facets else aim,
+                detail=f"{ours[place]:.1f} ms against {other[place]:.1f}; {size:,} versions",
+            )
     yield memory(archive, queries)
 
 

@@ -108,7 +108,10 @@ def search(
         elif not as_json:
             about, more = "" if found.exact else "About ", " For all of them, add --all."
             say(f"{about}{counted(found.total, 'page')}.{more if found.more else ''}")
-    if not url and parse(request.text).shortened:
+    parsed = parse("" if url else request.text)
+    for typed in parsed.invalid_dates:
+        say(f"{typed} is not a date, and was searched as words. Write it like date:2015-06.")
+    if parsed.shortened:
         say(f"The query is too long: only its first {MAX_WORDS} words were searched.")
 
 

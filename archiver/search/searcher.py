@@ -81,6 +81,7 @@ class Searcher:
             more=len(ranked) > end and end < MOST_HITS,
             facets=sample.facets(plan) if facets and ranked else Facets(),
             shortened=plan.shortened,
+            invalid_dates=plan.invalid_dates,
         )
 
     def count(self, query: SearchQuery | str, *, versions: bool = False) -> int:

@@ -41,7 +41,7 @@ class LinkingResult:
     is_complete: bool = True
 
 
-def link_file(storage: Storage, file: CatalogFile) -> LinkingResult:
+def link_file(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> LinkingResult:
     store = storage.stores.primary
     with storage.catalog.read() as connection:
         result = LinkingResult(len(indexing.slices(connection, [file.id])[file.id]))
@@ -58,7 +58,7 @@ def link_file(storage: Storage, file: CatalogFile) -> LinkingResult:
                 captures.add_table(rows)
     result.captures, result.links = captures.count, links.count
     if captures.count:
-        record_searchable(storage, file)
+        record_searchable(storage, file, obeys_noindex=obeys_noindex)
     return result
 
 

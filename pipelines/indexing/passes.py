@@ -35,7 +35,7 @@ def update_tables(
     if files:
         storage.writable_stores()
         _read(executor, settings, [f for f in files if f.id not in half_done], summary, progress)
-        _link(executor, files, summary, progress)
+        _link(executor, settings, files, summary, progress)
 
 
 def _read(
@@ -75,12 +75,17 @@ def _read(
 
 
 def _link(
-    executor: Executor, files: list[CatalogFile], summary: IndexSummary, progress: Progress
+    executor: Executor,
+    settings: Settings,
+    files: list[CatalogFile],
+    summary: IndexSummary,
+    progress: Progress,
 ) -> None:
     from pipelines.indexing.linking import link_file
 
     storage = executor.storage
-    results = executor.each(link_file, files, size=_size(files) // _LINKING_SPEED)
+    task = partial(link_file, obeys_noindex=settings.crawl.robots != "ignore")
+    results = executor.each(task, files, size=_size(files) // _LINKING_SPEED)
     for done, (file, linked) in enumerate(results, 1):
         summary.files += 1
         summary.captures += linked.captures
@@ -146,7 +151,7 @@ def reopen_missing_parts(storage: Storage, stage: IndexStage) -> bool:
     return bool(lost)
 
 
-def upgrade_searchable(executor: Executor, progress: Progress) -> None:
+def upgrade_searchable(executor: Executor, settings: Settings, progress: Progress) -> None:
     """List the searchable captures of the files that an earlier release indexed."""
     storage = executor.storage
     with storage.catalog.read() as connection:
@@ -162,7 +167,8 @@ def upgrade_searchable(executor: Executor, progress: Progress) -> None:
             and totals.has_captures(connection, file.id)
             and not searchable.has_file(connection, file.id)
         ]
-    results = executor.each(record_searchable, files, size=_size(files) // 100)
+    task = partial(record_searchable, obeys_noindex=settings.crawl.robots != "ignore")
+    results = executor.each(task, files, size=_size(files) // 100)
     for done, _ in enumerate(results, 1):
         progress("Upgrading the catalog", done, len(files))
     with storage.catalog.write() as connection:

@@ -41,7 +41,7 @@ class IndexRun:
     def start(cls, storage: Storage, settings: Settings, progress: Progress) -> Iterator[Self]:
         with ExitStack() as held:
             executor = held.enter_context(Executor(storage, settings.compute).keeping_workers())
-            passes.upgrade_searchable(executor, progress)
+            passes.upgrade_searchable(executor, settings, progress)
             yield cls(executor, settings, progress, held)
 
     def update_tables(self) -> None:

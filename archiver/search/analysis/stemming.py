@@ -4,16 +4,18 @@ import re
 import threading
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
+from importlib.metadata import version
 from itertools import product
 
 import Stemmer
 
+from archiver.search.analysis import dictionaries
 from archiver.search.analysis.words import fold, fold_all
 
 #: The stemmer name of every language that has no stemmer.
 UNSTEMMED = "none"
-#: Stems that are already in an index must be recomputed when this changes.
-VERSION = f"2/{Stemmer.version()}"
+#: With a language's code before them, the names of the stemmers that use a dictionary.
+_LEMMAS, _COMPOUNDS = "+lemmas", "+compounds"
 
 _SNOWBALL = {
     **{"ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german"},
@@ -66,22 +68,40 @@ _ACCENTED = {
     **{"irish": "áéíóú", "italian": "àèìòù", "lithuanian": "ąčęėįšųūž", "norwegian": "øå"},
     **{"polish": "ąćęłńóśż", "serbian": "čćšžđ", "swedish": "äåö", "turkish": "çğıöşü"},
 }
-_ENDING_LETTERS, _MAX_SPELLINGS = 6, 64
+#: So many of a typed word's last letters are tried with each accent, in up to so many spellings.
+_ENDING, _WHOLE_WORD = (6, 64), (40, 512)
 
 #: Korean joins particles to the end of a word, so a word is indexed under each of its beginnings.
 _HANGUL = re.compile("[가-힣]+")
 _LONGEST_BEGINNING = 8
 
 
-def stemmed_as(language: str | None) -> str:
-    """The name of the stemmer for an ISO 639 code."""
-    name = _SNOWBALL.get((language or "").lower().partition("-")[0])
+def stemmed_as(language: str | None, national: Sequence[str] = ()) -> str:
+    """The stemmer for an ISO 639 code. An unknown language is taken for the first national one."""
+    codes = list(map(_primary, national))
+    code = _primary(language) if language else next(iter(codes), "")
+    if code in codes and code in dictionaries.LEMMATIZED:
+        return code + _LEMMAS
+    if code in codes and code in dictionaries.COMPOUNDING:
+        return code + _COMPOUNDS
+    name = _SNOWBALL.get(code)
     return name if name in _installed() else UNSTEMMED
 
 
-def national(languages: Sequence[str]) -> str:
-    """The stemmer of the first national language."""
-    return stemmed_as(next(iter(languages), None))
+def signature(national: Sequence[str]) -> str:
+    """The stems that are already in an index must be made again when this changes."""
+    first, *others = (stemmed_as(code, national) for code in (None, *national))
+    using = sorted({name for name in others if name.endswith((_LEMMAS, _COMPOUNDS))})
+    return " ".join(["2", Stemmer.version(), first, *using, version("simplemma") if using else ""])
+
+
+def _primary(tag: str) -> str:
+    return tag.lower().partition("-")[0]
+
+
+def _snowball(name: str) -> str:
+    """A compound's parts are more terms for it, and its own stem is Snowball's."""
+    return _SNOWBALL[name.removesuffix(_COMPOUNDS)] if name.endswith(_COMPOUNDS) else name
 
 
 @cache
@@ -92,6 +112,10 @@ def _installed() -> frozenset[str]:
 def stems_of(name: str, found: list[str]) -> list[str]:
     """What each word is indexed under: its stem, or several with spaces between."""
     stems = _stemmer(name)(found)
+    if name.endswith(_COMPOUNDS):
+        for n, word in enumerate(found):
+            if parts := dictionaries.parts(name.removesuffix(_COMPOUNDS), word):
+                stems[n] = " ".join(dict.fromkeys([stems[n], *_stemmer(name)(parts)]))
     if _HANGUL.search("".join(found)):
         return [_beginnings(stem) if _HANGUL.search(stem) else stem for stem in stems]
     return stems
@@ -105,22 +129,41 @@ def stem(name: str, word: str) -> str:
 @lru_cache(maxsize=20_000)
 def query_stems(name: str, word: str) -> frozenset[str]:
     """The stems that a typed word may have, whichever accents its ending really has."""
-    return frozenset(_stemmer(name)([word, *_spellings(fold(word), _ACCENTED.get(name, ""))]))
+    folded = fold(word)
+    if name.endswith(_LEMMAS):
+        language = name.removesuffix(_LEMMAS)
+        possible = _spellings(folded, _accented(name), *_WHOLE_WORD)
+        spellings = [folded, *(each for each in possible if dictionaries.is_known(language, each))]
+    else:
+        spellings = _spellings(folded, _accented(name), *_ENDING)
+    return frozenset(_stemmer(name)([word, *spellings]))
 
 
 def depends_on_accents(name: str) -> bool:
     """Whether `query_stems` may lack the stem of some spelling of the word."""
-    return name in _ACCENTED
+    return name.endswith(_LEMMAS) or bool(_accented(name))
 
 
-def _spellings(folded: str, accented: str) -> list[str]:
-    choices, count = list(folded), 1
-    for place in range(len(folded))[: -_ENDING_LETTERS - 1 : -1] if accented else ():
-        letters = folded[place] + "".join(each for each in accented if fold(each) == folded[place])
-        if (count := count * len(letters)) > _MAX_SPELLINGS:
+def _accented(name: str) -> str:
+    if name.endswith(_LEMMAS):
+        return dictionaries.LEMMATIZED[name.removesuffix(_LEMMAS)]
+    return _ACCENTED.get(_snowball(name), "")
+
+
+def _spellings(folded: str, accented: str, letters: int, most: int) -> list[str]:
+    choices, count, with_accents = list(folded), 1, _by_plain_letter(accented)
+    for place in range(len(folded))[: -letters - 1 : -1] if accented else ():
+        choice = with_accents.get(folded[place], folded[place])
+        if (count := count * len(choice)) > most:
             break
-        choices[place] = letters
+        choices[place] = choice
     return list(map("".join, product(*choices)))
+
+
+@cache
+def _by_plain_letter(accented: str) -> dict[str, str]:
+    plains = set(map(fold, accented))
+    return {plain: plain + "".join(a for a in accented if fold(a) == plain) for plain in plains}
 
 
 def _beginnings(word: str) -> str:
@@ -135,6 +178,11 @@ def _beginnings(word: str) -> str:
 def _stemmer(name: str) -> Callable[[list[str]], list[str]]:
     if name == UNSTEMMED:
         return fold_all
+    if name.endswith(_LEMMAS):
+        language = name.removesuffix(_LEMMAS)
+        prepared = list if _accented(name) else fold_all
+        return lambda found: fold_all(dictionaries.lemmas(language, prepared(found)))
+    name = _snowball(name)
     snowball, lock = Stemmer.Stemmer(name, 0), threading.Lock()
 
     def stems(found: list[str]) -> list[str]:

@@ -64,6 +64,13 @@ def _canonical(line: str) -> str:
     return " ".join(WORD.findall(unicodedata.normalize("NFKC", line).lower().translate(_CANONICAL)))
 
 
+def segments(unspaced: str) -> list[str]:
+    """The words of a text in a script that has no spaces, by ICU's dictionaries."""
+    from icu4py.breakers import WordBreaker
+
+    return list(WordBreaker(unspaced, "und"))
+
+
 def fold(word: str) -> str:
     """What `words` gives, without its accents."""
     return word if word.isascii() else word.translate(_FOLDING)

@@ -1,13 +1,15 @@
 """Stop words and synonyms. They change the query and not the index, so edits apply at once."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from archiver.errors import ArchiverError
-from archiver.search.analysis.stemming import national, stem
+from archiver.search.analysis.dictionaries import is_known
+from archiver.search.analysis.stemming import stem, stemmed_as
 from archiver.search.analysis.words import fold, words
 from archiver.search.query.syntax import (
     And,
@@ -26,6 +28,11 @@ from archiver.settings.searching import SearchSettings
 from archiver.userfiles.text import read_text
 
 _BUILT_IN = Path(__file__).with_name("stop_words")
+#: Its lists for English, French, Portuguese and Spanish are not used: they hold `são` and `estado`.
+_TANTIVY_LISTS = {
+    **{"da": "danish", "de": "german", "fi": "finnish", "hu": "hungarian", "it": "italian"},
+    **{"nl": "dutch", "no": "norwegian", "ru": "russian", "sv": "swedish"},
+}
 _LONGEST_SYNONYM = 6
 _MAX_SYNONYMS = 8
 
@@ -41,28 +48,37 @@ class Lexicon:
     #: By the stems of what is typed.
     synonyms: Mapping[Term, list[Term]]
     stemming: str
+    #: The national languages, unless the stop words come from the operator's file.
+    languages: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, root: Path, settings: SearchSettings, languages: Sequence[str]) -> "Lexicon":
-        stemming = national(languages)
+        stemming = stemmed_as(None, languages)
+        synonyms = (
+            _synonyms(*_with_mtime(root / settings.synonyms), stemming) if settings.synonyms else {}
+        )
         if settings.stop_words:
-            stop_words = _stop_words(*_with_mtime(root / settings.stop_words))
-        else:
-            stop_words = _built_in(tuple(languages))
-        if not settings.synonyms:
-            return cls(stop_words, {}, stemming)
-        synonyms = _synonyms(*_with_mtime(root / settings.synonyms), stemming)
-        return cls(stop_words, synonyms, stemming)
+            return cls(_stop_words(*_with_mtime(root / settings.stop_words)), synonyms, stemming)
+        codes = tuple(code.partition("-")[0] for code in languages)
+        return cls(_built_in((*codes, "en")), synonyms, stemming, codes)
 
     def applied(self, tree: Node) -> Node:
         """With synonyms added; and without stop words, unless it has no other words."""
+        typed = {node.text for node in wanted(tree) if isinstance(node, Word)}
+        english = typed & self.stop_words - _built_in(self.languages) if self.languages else set()
+        # One English stop word by itself may be a national word, as `or` is in French.
+        if len(english) == 1 and any(is_known(code, *english) for code in self.languages):
+            return replace(self, stop_words=self.stop_words - english).applied(tree)
         tree = self._with_synonyms(tree) if self.synonyms else tree
         if all(map(self.is_stop_word, wanted(tree))):
             return tree
         return self._without_stop_words(tree) or tree
 
     def is_stop_word(self, node: Node) -> bool:
-        return isinstance(node, Word) and node.text in self.stop_words
+        if not isinstance(node, Word) or node.is_prefix:
+            return False
+        lists = (_TANTIVY_LISTS[code] for code in self.languages if code in _TANTIVY_LISTS)
+        return node.text in self.stop_words or any(not _without_listed(n)(node.text) for n in lists)
 
     def _without_stop_words(self, node: Node) -> Node | None:
         if isinstance(node, And | Or):
@@ -74,7 +90,7 @@ class Lexicon:
 
     def _with_synonyms(self, node: Node) -> Node:
         match node:
-            case Word():
+            case Word(is_prefix=False):
                 return next(self._runs((node,)))
             case And(parts):
                 return all_of(list(self._runs(parts))) or node
@@ -102,7 +118,7 @@ class Lexicon:
 def _first_words(parts: tuple[Node, ...]) -> list[Word]:
     found = []
     for part in parts[:_LONGEST_SYNONYM]:
-        if not isinstance(part, Word):
+        if not isinstance(part, Word) or part.is_prefix:
             break
         found.append(part)
     return found
@@ -131,10 +147,24 @@ def _lines(path: Path) -> Iterator[str]:
     return (re.split(r"[#|]", line)[0] for line in read_text(path).splitlines())
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _built_in(languages: tuple[str, ...]) -> frozenset[str]:
-    lists = (path for code in (*languages, "en") for path in _BUILT_IN.glob(f"{code[:2]}.txt"))
+    lists = (path for code in languages for path in _BUILT_IN.glob(f"{code}.txt"))
     return frozenset().union(*(_stop_words(path, 0) for path in lists))
+
+
+@lru_cache(maxsize=len(_TANTIVY_LISTS))
+def _without_listed(language: str) -> Callable[[str], list[str]]:
+    import tantivy
+
+    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
+    analyzer, lock = builder.filter(tantivy.Filter.stopword(language)).build(), threading.Lock()
+
+    def analyze(word: str) -> list[str]:
+        with lock:
+            return analyzer.analyze(word)
+
+    return analyze
 
 
 @lru_cache(maxsize=16)

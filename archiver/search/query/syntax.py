@@ -8,12 +8,13 @@ from itertools import groupby
 
 from archiver.errors import UsageError
 from archiver.model.dates import parse_range
-from archiver.search.analysis.words import UNSPACED, words
+from archiver.search.analysis.words import UNSPACED, segments, words
 
 MAX_LENGTH = 4000
 MAX_WORDS = 48
 MAX_DEPTH = 6
 MAX_DISTANCE = 100
+SHORTEST_PREFIX = 3
 _NEAR_DISTANCE = 10
 
 
@@ -31,6 +32,8 @@ class Word:
 
     text: str
     scope: WordScope = WordScope.ANYWHERE
+    #: It was typed with a `*` after it, and matches every word that begins so.
+    is_prefix: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +102,8 @@ class ParsedQuery:
     tree: Node | None
     #: The text was past a limit, and only its beginning is in the tree.
     shortened: bool = False
+    #: The date filters that name no dates, as typed. They are in the tree as words.
+    invalid_dates: tuple[str, ...] = ()
 
 
 _QUOTED = r'["“”„«][^"“”„«»]*["“”»]'
@@ -115,15 +120,21 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 _ALIASES = {"intitle": "title", "filetype": "type", "language": "lang"}
+_DATE_FILTERS = ("from", "to", "date")
 _SCHEME = re.compile(r"^https?://(?:www\.)?", re.I)
 
 
 def parse(text: str) -> ParsedQuery:
     tokens = _balanced(list(TOKEN.finditer(text[:MAX_LENGTH])))
     parser = _Parser(tokens)
-    return ParsedQuery(
-        parser.all_of(WordScope.ANYWHERE), parser.remaining < 0 or len(text) > MAX_LENGTH
+    tree = parser.all_of(WordScope.ANYWHERE)
+    invalid = (
+        token[0]
+        for token in tokens
+        if (name := (token["name"] or "").lower()) in _DATE_FILTERS
+        and not _filter(name, token["value"])
     )
+    return ParsedQuery(tree, parser.remaining < 0 or len(text) > MAX_LENGTH, tuple(invalid))
 
 
 def all_of(parts: list[Node]) -> Node | None:
@@ -191,7 +202,11 @@ class _Parser:
         while operator := self._take("NEAR"):
             before, last = last, self._operand(scope)
             distance = min(int(operator[5:] or _NEAR_DISTANCE), MAX_DISTANCE)
-            if isinstance(before, Word) and isinstance(last, Word):
+            if (
+                isinstance(before, Word)
+                and isinstance(last, Word)
+                and not (before.is_prefix or last.is_prefix)
+            ):
                 parts.append(Phrase((before.text, last.text), before.scope, distance))
             else:
                 parts += [before, last]
@@ -224,7 +239,11 @@ class _Parser:
         if token["quoted"] or scope is WordScope.URL:
             distance = token["distance"] and min(int(token["distance"]), MAX_DISTANCE)
             return Phrase(tuple(found), scope, distance or None)
-        return all_of(list(_unquoted_words(found, scope)))
+        *parts, last = _unquoted_words(found, scope)
+        is_starred = token[0].endswith("*") and self.remaining >= 0
+        if is_starred and isinstance(last, Word) and len(last.text) >= SHORTEST_PREFIX:
+            last = Word(last.text, scope, is_prefix=True)
+        return all_of([*parts, last])
 
     def _has_operand(self, after: int = 0) -> bool:
         return len(self._stack) > after and self._stack[-1 - after]["bracket"] != ")"
@@ -239,7 +258,7 @@ class _Parser:
 def _unquoted_words(found: list[str], scope: WordScope) -> Iterator[Node]:
     for unspaced, run in groupby(found, lambda word: bool(UNSPACED.match(word))):
         if unspaced:
-            yield Phrase(tuple(run), scope)
+            yield from (Phrase(tuple(word), scope) for word in segments("".join(run)))
         else:
             yield from (Word(word, scope) for word in run)
 
@@ -248,7 +267,7 @@ def _filter(name: str, value: str) -> FilterTerm | DateFilter | None:
     value = (value[1:-1] if re.fullmatch(_QUOTED, value) else value).strip()
     if not value.strip("."):
         return None
-    if name not in ("from", "to", "date"):
+    if name not in _DATE_FILTERS:
         return FilterTerm(_ALIASES.get(name, name), value)
     since, dots, until = value.partition("..")
     bounds = {"from": (value, ""), "to": ("", value), "date": (since, until if dots else since)}

@@ -63,7 +63,7 @@ class QueryPlan:
         self.snapshot = snapshot
         self._index = index
         parsed = syntax.parse(query.text)
-        self.shortened = parsed.shortened
+        self.shortened, self.invalid_dates = parsed.shortened, parsed.invalid_dates
         self._typed = [word for part in syntax.wanted(parsed.tree) for word in _words(part)]
         tree = parsed.tree and index.lexicon().applied(parsed.tree)
         parts = [*_conjuncts(tree), *_form_filters(query)]
@@ -75,7 +75,7 @@ class QueryPlan:
         self.window = window.between(*parse_range(query.since, query.until))
         self._tree = And(tuple(part for part in parts if not self._narrows_window(part)))
         wanted = syntax.wanted(self._tree, synonyms=True)
-        self.highlighted = [word for part in wanted for word in _words(part)]
+        self.highlighted = [word for part in wanted for word in _highlighted(part)]
         self.weights = dict(index.settings.weights) | {BASE: 0 if self.highlighted else 1}
 
     @cached_property
@@ -138,6 +138,8 @@ class QueryPlan:
 
     def _clause(self, node: Node, scoring: Scoring, idf: float | None = None) -> Clause:
         match node:
+            case Word(is_prefix=True):
+                return scoring.prefix(node)
             case Word():
                 return scoring.word(node, idf or self._idf(node))
             case Phrase():
@@ -209,7 +211,12 @@ def _form_filters(query: SearchQuery) -> Iterator[Node]:
 
 
 def _words(node: Word | Phrase) -> tuple[str, ...]:
-    return (node.text,) if isinstance(node, Word) else node.words
+    """Its whole words. A prefix has none."""
+    return node.words if isinstance(node, Phrase) else () if node.is_prefix else (node.text,)
+
+
+def _highlighted(node: Word | Phrase) -> tuple[str, ...]:
+    return (f"{node.text}*",) if isinstance(node, Word) and node.is_prefix else _words(node)
 
 
 def _every_word(node: Node) -> Iterator[str]:

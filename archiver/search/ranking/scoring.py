@@ -44,6 +44,8 @@ _PHRASE_FIELDS = {
 _SHORT_QUERY, _STEMS_IN_LONG_QUERY = 12, 3
 #: Reading the positions of two words that are both in more versions than this takes too long.
 _TOO_COMMON = 50_000
+#: A prefix counts as a word that one version in twenty has.
+_PREFIX_IDF = 3
 #: Two words are near with at most this many more between them than in the query.
 _CLOSE = 2
 
@@ -116,6 +118,15 @@ class Scoring:
             # The word itself is found, whatever stem its accents gave it.
             choices.append(OneOf(_PHRASE_FIELDS[word.scope][0], [fold(word.text)]))
         return both(either(*choices), self._exact([word.text], idf))
+
+    def prefix(self, word: Word) -> Clause:
+        """An engine gives no frequency for a prefix, so the fields that it is in set its score."""
+        start, weights = fold(word.text), self._weights
+        in_title = StartsWith(IndexField.TITLE_WORDS, start, _PREFIX_IDF * weights["title"])
+        if word.scope is WordScope.TITLE:
+            return in_title
+        anywhere = StartsWith(IndexField.WORDS, start, _PREFIX_IDF * weights["body"])
+        return All((anywhere,), bonuses=(in_title,))
 
     def phrase(self, phrase: Phrase, idf: float) -> Clause:
         field, part = _PHRASE_FIELDS[phrase.scope]

@@ -60,6 +60,7 @@ def correctable(text: str) -> list[re.Match[str]]:
         if token["plain"] or token["quoted"]
         for word in WORD.finditer(text, *token.span())
         if len(word[0]) >= _SHORTEST_CORRECTED and word[0].isalpha()
+        if not text.startswith("*", word.end())
     ][:_MAX_CORRECTED]
 
 

@@ -80,6 +80,8 @@ class SearchResults:
     facets: Facets = field(default_factory=Facets)
     #: The query was past the limit of length, and only its beginning was searched.
     shortened: bool = False
+    #: The date filters that name no dates, as typed. They were searched as words.
+    invalid_dates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

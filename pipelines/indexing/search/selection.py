@@ -16,23 +16,23 @@ from pipelines.indexing.parts import part_of
 _COLUMNS = [OFFSET, "content_mime_detected", "method", "noindex", "scope", "url_path"]
 
 
-def record_searchable(storage: Storage, file: CatalogFile) -> None:
+def record_searchable(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> None:
     """List them in the catalog, from the file's part of `captures`."""
     rows: list[tuple[int, int, int]] = []
     with open_parquet(storage.stores.primary, part_of(Table.CAPTURES, file).key) as part:
         for batch in part.iter_batches(50_000, columns=_COLUMNS, use_threads=False):
-            rows += _with_text(storage, file, _candidates(batch))
+            rows += _with_text(storage, file, _candidates(batch, obeys_noindex))
     with storage.catalog.write() as connection:
         searchable.replace(connection, file.id, rows)
 
 
-def _candidates(captures: pa.RecordBatch) -> list[int]:
+def _candidates(captures: pa.RecordBatch, obeys_noindex: bool) -> list[int]:
     """Only a capture with status 200 or 203 has a detected type. `noindex` covers its page too."""
     columns = (captures[name].to_pylist() for name in _COLUMNS)
     return [
         offset
         for offset, mime, method, noindex, scope, path in zip(*columns, strict=True)
-        if mime in media.SEARCHED and method == "GET" and not noindex
+        if mime in media.SEARCHED and method == "GET" and not (noindex and obeys_noindex)
         if scope != "support" and path != "/robots.txt"
     ]
 

@@ -35,7 +35,7 @@ def make_entries(
     storage: Storage,
     versions: Sequence[ExpectedVersion],
     *,
-    national: str,
+    national: Sequence[str],
     extraction: IndexSettings,
 ) -> list[Entry]:
     """For an engine that one process writes to."""
@@ -46,7 +46,7 @@ def send_entries(
     storage: Storage,
     versions: Sequence[ExpectedVersion],
     *,
-    national: str,
+    national: Sequence[str],
     extraction: IndexSettings,
     settings: SearchSettings,
 ) -> list[Entry]:
@@ -58,7 +58,10 @@ def send_entries(
 
 
 def _with_texts(
-    storage: Storage, versions: Sequence[ExpectedVersion], national: str, extraction: IndexSettings
+    storage: Storage,
+    versions: Sequence[ExpectedVersion],
+    national: Sequence[str],
+    extraction: IndexSettings,
 ) -> Iterator[StaleVersion]:
     places = [version.document for version in versions]
     for numbers, documents, rows in read_documents(storage, places, _COLUMNS):
@@ -86,7 +89,7 @@ def _with_texts(
 
 
 def _version(
-    stamp: int, facts: VersionFacts, document: dict[str, Any], national: str
+    stamp: int, facts: VersionFacts, document: dict[str, Any], national: Sequence[str]
 ) -> PageVersion:
     language = document["language"]
     return PageVersion(
@@ -96,7 +99,7 @@ def _version(
         title=document["title"] or "",
         mime=document["content_mime_detected"],
         language=language,
-        stemming=stemming.stemmed_as(language) if language else national,
+        stemming=stemming.stemmed_as(language, national),
         size=facts.size,
         captures=facts.captures,
         anchors=tuple(Anchor(anchor.text, anchor.sources) for anchor in facts.anchors),

@@ -41,8 +41,8 @@ class SearchStage:
         self._executor, self._catalog = executor, executor.storage.catalog
         self._settings, self._writer, self._progress = settings.search, writer, progress
         self._extraction = settings.index
-        self._national = stemming.national(settings.scope.languages)
-        self._format = f"{fields.FORMAT} {stemming.VERSION} {self._national}"
+        self._national = tuple(settings.scope.languages)
+        self._format = f"{fields.FORMAT} {stemming.signature(self._national)}"
         self._committed = time.monotonic()
         #: The versions that it has written and removed.
         self.written = self.removed = 0

@@ -29,6 +29,10 @@ CRAWLS = {
         page("c.ro/comma", "știință", lang="ro"),
         page("c.jp/tokyo", "東京タワーへ", lang="ja"),
         page("c.jp/kyoto", "京都の東", lang="ja"),
+        page("c.fr/", "publiées par la députée", lang="fr"),
+        page("c.tr/", "savaşı", lang="tr"),
+        page("c.kr/", "서울에서", lang="ko"),
+        page("c.eg/", "الانتخابات في المدرسة", lang="ar"),
         page("auto.pt/1", "um automóvel da União Europeia"),
         page("auto.pt/2", "dois carros da UE"),
         page("xn--cmara-3qa.pt/S%C3%A3o-Br%C3%A1s", "freguesia"),
@@ -96,6 +100,19 @@ TEXT, NEW = "b.com/gato.txt", "d.pt/"
         ('"telhado de"', []),
         ("da", ["auto.pt/1", "auto.pt/2"]),
         ("???", []),
+        ("fregu*", ["xn--cmara-3qa.pt/S%C3%A3o-Br%C3%A1s"]),
+        ("ELEIÇ*", ["voto.pt/0", "voto.pt/1", "voto.pt/2"]),
+        ("pret* -telh*", [DOG, SHOP]),
+        ("title:gat*", [FISH]),
+        ("pr*", []),
+        ("publie", ["c.fr/"]),
+        ("député", ["c.fr/"]),
+        ('"DEPUTEE"', ["c.fr/"]),
+        ("the telhado of", [CAT]),
+        ("savas", ["c.tr/"]),
+        ("서울", ["c.kr/"]),
+        ("انتخابات مدرسه", ["c.eg/"]),
+        ("タワー東京", ["c.jp/tokyo"]),
     ],
 )
 def test_a_query_finds_just_its_pages(searcher, query, pages):
@@ -171,6 +188,16 @@ def test_a_category_covers_its_subcategories_and_needs_no_indexing(indexed, sear
     listed = [(each.value, each.count) for each in searcher.categories()]
     assert listed == [("Comércio", 2), ("Comércio/Animais", 1)]
     assert [each.value for each in searcher.sites(category="Comércio")] == ["aa.pt", "loja.a.pt"]
+
+
+def test_a_prefix_and_a_word_with_a_particle_are_highlighted(searcher):
+    for query, word in (("telh*", "telhado"), ("서울", "서울에서"), ("publie", "publiées")):
+        (hit,) = searcher.search(query).hits
+        assert [text for text, is_marked in hit.snippet_parts() if is_marked] == [word]
+
+
+def test_a_filter_that_names_no_date_is_reported(searcher):
+    assert searcher.search("gato date:20x5 from:2010").invalid_dates == ("date:20x5",)
 
 
 def test_the_longest_query_is_answered(searcher):

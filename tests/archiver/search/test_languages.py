@@ -1,0 +1,54 @@
+"""What an archive's national languages add: lemmas, the parts of compounds, and stop words."""
+
+import pytest
+
+from archiver import Archive
+from tests.support.searching import found, page, update
+from tests.support.warcs import add_pages
+
+PAGES = [
+    page("a.ua/", "на виборах у країні", lang="uk"),
+    page("a.il/", "הספרים בבחירות", lang="he"),
+    page("a.sk/", "o voľbách", lang="sk"),
+    page("a.de/compound", "Bundestagswahlen", lang="de"),
+    page("a.de/word", "Wahlen", lang="de"),
+    page("a.nl/", "gemeenteraadsverkiezingen", lang="nl"),
+    page("a.fr/gold", "médaille en or", lang="fr"),
+    page("a.fr/silver", "médaille en argent", lang="fr"),
+    page("a.pt/noindex", "reservado", head='<meta name="robots" content="noindex">'),
+]
+NATIONAL = {"scope.languages": ["fr", "ja", "de", "nl", "uk", "he", "sk"]}
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    folder, settings = tmp_path_factory.mktemp("languages"), {"crawl.robots": "ignore"}
+    with Archive.create(folder, "pt", "tests@example.org", settings) as portuguese:
+        add_pages(portuguese, "pages", PAGES, index=True)
+        assert found(portuguese.unrestricted.search, "вибори") == []
+    with Archive.open(folder, NATIONAL) as archive:
+        update(archive)
+        yield archive
+
+
+@pytest.mark.parametrize(
+    ("query", "pages"),
+    [
+        ("вибори країна", ["a.ua/"]),
+        ("ספר בחירות", ["a.il/"]),
+        ("voľby", ["a.sk/"]),
+        ("volby", ["a.sk/"]),
+        ("Wahlen", ["a.de/word", "a.de/compound"]),
+        ("der Bundestag", ["a.de/compound"]),
+        ("Bundestagswahl", ["a.de/compound"]),
+        ("médaille or", ["a.fr/gold"]),
+        ("argent or the médaille", ["a.fr/silver"]),
+        ("verkiezing gemeente", ["a.nl/"]),
+    ],
+)
+def test_a_word_of_a_national_language_finds_its_forms(archive, query, pages):
+    assert found(archive.unrestricted.search, query) == pages
+
+
+def test_an_archive_that_ignores_robots_finds_noindex_pages(archive):
+    assert found(archive.unrestricted.search, "reservado") == ["a.pt/noindex"]
