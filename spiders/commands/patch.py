@@ -89,16 +89,15 @@ class _PatchRounds:
         if unfinished := _unfinished(self._storage, self._crawl):
             if not self._conduct(CrawlPlan(name=unfinished.name, kind=CrawlKind.PATCH), failed):
                 return
-            checks, failed = self._check_again(checks), []
+            checks, failed = [c for c in self._check_again(checks) if c.missing], []
         for _ in range(_MAX_ROUNDS):
             history = _history(self._storage, self._crawl)
             if not (wanted := self._untried(history, [*failed, *from_qa(history, checks)])):
                 return
             if not self._conduct(patch_plan(history, wanted, self._storage.crawls()), failed):
                 return
-            # A site that gains nothing has URLs that fail, or that differ at each visit.
-            loaded = {check.site: check.loaded for check in checks}
-            checks = [c for c in self._check_again(checks) if c.loaded > loaded[c.site]]
+            before = {check.site: check for check in checks}
+            checks = [c for c in self._check_again(checks) if _may_gain(before[c.site], c)]
             failed = []
 
     def _untried(self, history: CrawlHistory, found: list[CandidateUrl]) -> list[CandidateUrl]:
@@ -134,6 +133,12 @@ class _PatchRounds:
         except BrowserUnavailable as error:
             say(f"They were not checked, so QA's results are those from before the patch. {error}")
             return []
+
+
+def _may_gain(before: SiteCheck, after: SiteCheck) -> bool:
+    """A site that gained nothing from a round has URLs that fail, or that differ at each visit."""
+    has_gained = after.loaded > before.loaded or after.text_match > before.text_match
+    return has_gained and bool(after.missing)
 
 
 def _history(storage: Storage, crawl: Crawl) -> CrawlHistory:

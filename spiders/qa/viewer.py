@@ -11,7 +11,8 @@ from playwright.async_api import BrowserContext, Request, Response
 from archiver.model.qa import TOKEN_HEADER
 from archiver.urls import normalize
 from spiders.browser.chromium import Chromium
-from spiders.browser.explorer import PageExplorer, RenderedPage
+from spiders.browser.explorer import PageExplorer
+from spiders.browser.visit import RenderedPage
 from spiders.qa.sample import SampledPage
 from spiders.qa.server import ReplayServer
 
