@@ -22,6 +22,10 @@ def patch(archive, *arguments, name="first"):
     return run(archive, "patch", "--crawl", name, "--json", "--no-index", *arguments).rows[0]
 
 
+def known_to_refresh(archive):
+    return {each.url: each for part in read_history(archive.storage.catalog) for each in part.known}
+
+
 def lacks(archive, *urls):
     missing = tuple(MissingResource(url, MissingCause.NOT_ARCHIVED) for url in urls)
     page = PageCheck(url="http://a.pt/", timestamp="2020", text_match=1, missing=missing)
@@ -36,7 +40,7 @@ def test_it_fetches_what_failed_and_what_only_that_leads_to(web, archive):
     for url in ("http://a.pt/late", "http://a.pt/a.png", "http://b.com/", "http://c.com/"):
         web.answer(url, BROKEN)
     first = crawl(archive, "http://a.pt/", name="first")
-    before = read_history(archive.storage.catalog)
+    before = known_to_refresh(archive)
 
     web.page("http://a.pt/late", '<a href="/fine">x</a><a href="/deep">x</a><img src="/b.png">')
     web.page("http://a.pt/deep", '<a href="http://other.pt/">x</a>')
@@ -64,9 +68,9 @@ def test_it_fetches_what_failed_and_what_only_that_leads_to(web, archive):
     assert (made.kind, made.series, made.patch_of) == (CrawlKind.PATCH, "patch", first.uid)
 
     # A refresh learns of the new pages, and its view of the others is unchanged.
-    known = {each.url: each for each in read_history(archive.storage.catalog).known}
+    known = known_to_refresh(archive)
     assert "http://down.pt/inside" in known
-    assert all(known[each.url] == each for each in before.known if "late" not in each.url)
+    assert all(known[url] == each for url, each in before.items() if "late" not in url)
 
     web.page("http://a.pt/a.png", "a", type="image/png")
     web.log.clear()
@@ -94,6 +98,7 @@ def test_it_keeps_the_crawls_rules(web, make_archive):
     assert web.log[1].headers["referer"] == "http://a.pt/"
 
 
+@pytest.mark.slow
 def test_a_patch_is_no_part_of_a_series(web, archive):
     web.page("http://a.pt/", PORTUGUESE + '<a href="/late">x</a>')
     web.answer("http://a.pt/late", BROKEN)

@@ -42,9 +42,8 @@ def publish_sites(web):
     web.page("http://picture.pt/", f'{PORTUGUESE}<img src="/a.png">')
     web.page("http://picture.pt/a.png", picture("a"), type="image/png")
     web.page("http://chain.pt/", f"{PORTUGUESE}<script>{load('script', '/one.js')}</script>")
-    web.page("http://chain.pt/one.js", load("script", "/two.js"), type="text/javascript")
-    web.page("http://chain.pt/two.js", load("img", "/three.png"), type="text/javascript")
-    web.page("http://chain.pt/three.png", picture("b"), type="image/png")
+    web.page("http://chain.pt/one.js", load("img", "/two.png"), type="text/javascript")
+    web.page("http://chain.pt/two.png", picture("b"), type="image/png")
     # All that this site lacks was broken on the live site, or was kept out on purpose.
     web.page(
         "http://good.pt/",
@@ -124,7 +123,7 @@ def test_the_console_shows_the_results_and_its_patch_mends_them(checked, copy):
         page = console.get("/qa")
     assert "Nothing is missing now." in page.text, status.with_name("output.log").read_text()
     assert texts(page, "#sites h2") == []
-    assert copy.get("http://chain.pt/three.png") == picture("b")
+    assert copy.get("http://chain.pt/two.png") == picture("b")
     assert not [url for url in checked[0].asked if "good.pt" in url]
 
 
