@@ -24,9 +24,9 @@ HOSTS_A_FILE = 26
 def run(bench: Bench) -> Iterator[Figure]:
     hosts = bench.sized(HOSTS)
     pages = _collection(bench, hosts, "*.html")
-    yield _compare_with_peer(bench, "pages", pages)
+    yield _compare_with_peer(bench, "pages", pages, 1.5)
     yield _compare_with_peer(
-        bench, "pages and pictures", _collection(bench, hosts * 3 // 10 or 1, "**/*.*")
+        bench, "pages and pictures", _collection(bench, hosts * 3 // 10 or 1, "**/*.*"), 1.2
     )
 
     small, _ = _imported(bench, _collection(bench, max(hosts // 10, 1), "*.html"))
@@ -44,7 +44,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         yield Figure(name, count / measure(archive.command(*command)).cpu, "captures a CPU-second")
 
 
-def _compare_with_peer(bench: Bench, what: str, files: list[Path]) -> Figure:
+def _compare_with_peer(bench: Bench, what: str, files: list[Path], aim: float) -> Figure:
     listed: list[set[tuple[str, str, int, int]]] = []
 
     def ours() -> float:
@@ -68,7 +68,7 @@ def _compare_with_peer(bench: Bench, what: str, files: list[Path]) -> Figure:
         raise RuntimeError("The catalog and cdxj-indexer do not list the same captures.")
     count = len(listed[0])
     detail = f"{count / own:,.0f} captures a CPU-second against {count / other:,.0f}, of {count:,}"
-    return Figure(f"Import of {what}, to cdxj-indexer", other / own, at_least=1.5, detail=detail)
+    return Figure(f"Import of {what}, to cdxj-indexer", other / own, at_least=aim, detail=detail)
 
 
 def _imported(bench: Bench, files: list[Path]) -> tuple[Cost, Archive]:

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import secrets
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +15,8 @@ from archiver.warc.streams import window
 
 _UNFINISHED = ".unfinished"
 _ABANDONED_AFTER = 24 * 3600
+_COPY_BYTES = 1 << 18
+_MAX_CACHED_BYTES = 16 << 20
 
 
 def file_sha256(path: Path) -> str:
@@ -30,6 +31,22 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _copy(source: Path, target: Path) -> str:
+    """Copy a file, and return the SHA-256 of what is read back from the copy."""
+    digest, cached = hashlib.sha256(), 0
+    with source.open("rb") as original, target.open("wb") as copy, target.open("rb") as written:
+        while data := original.read(_COPY_BYTES):
+            copy.write(data)
+            copy.flush()
+            digest.update(written.read(len(data)))
+            # A large copy would push the catalog out of the page cache, at twice the CPU time.
+            if (cached := cached + len(data)) >= _MAX_CACHED_BYTES and hasattr(os, "posix_fadvise"):
+                os.fsync(copy.fileno())
+                os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+                cached = 0
+    return digest.hexdigest()
 
 
 class FolderStore:
@@ -48,8 +65,7 @@ class FolderStore:
 
     def put_file(self, key: str, path: Path, sha256: str) -> None:
         with self._replacing(key) as temporary:
-            shutil.copyfile(path, temporary)
-            if file_sha256(temporary) != sha256:
+            if _copy(path, temporary) != sha256:
                 raise Damaged(f"The copy of {path} in {self.url} does not have its SHA-256.")
 
     def put(self, key: str, data: bytes) -> None:

@@ -68,6 +68,16 @@ def test_a_file_is_stored_only_if_it_has_its_digest(store, tmp_path, monkeypatch
         assert stream.read() == data[size // 2 :][:700]
 
 
+def test_a_copy_that_outgrows_the_page_cache_is_checked_to_its_last_byte(tmp_path, monkeypatch):
+    monkeypatch.setattr("archiver.store.folder._MAX_CACHED_BYTES", 1)
+    store, data = FolderStore(tmp_path), bytes(range(251)) * 4000
+    (path := tmp_path / "source").write_bytes(data)
+    with pytest.raises(Damaged):
+        store.put_file("file", path, hashlib.sha256(data[:-1]).hexdigest())
+    store.put_file("file", path, hashlib.sha256(data).hexdigest())
+    assert store.get("file") == data
+
+
 def test_a_large_upload_goes_in_parts(seaweedfs, tmp_path):
     store = open_store(seaweedfs.new_url(), base=tmp_path)
     data = bytes(s3.PART_SIZE + 1)
