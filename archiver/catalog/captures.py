@@ -85,8 +85,3 @@ def _row(
         *(c.declared_digest, c.revisit, *original, original_url, c.original_timestamp),
         *(record_id, *(c.request_record or (None, None)), c.request_key),
     )
-
-
-def request_of(_connection: sa.Connection, capture: Capture) -> RecordLocation | None:
-    """The request record of a capture that is not a GET."""
-    return capture.request_place

@@ -7,7 +7,6 @@ from tempfile import SpooledTemporaryFile
 from typing import BinaryIO
 
 from archiver import __version__
-from archiver.catalog import captures
 from archiver.errors import Damaged, Missing
 from archiver.model import dates
 from archiver.model.capture import Capture
@@ -67,11 +66,7 @@ def write_warc(
 
 def request_of(storage: Storage, capture: Capture) -> tuple[RecordHeader, bytes] | None:
     """The request record of a capture that is not a GET."""
-    if capture.method == "GET":
-        return None
-    with storage.catalog.read() as connection:
-        location = captures.request_of(connection, capture)
-    if location is None:
+    if not (location := capture.request_place):
         return None
     with open_record(storage, location) as record:
         return record.header, b"".join(record.payload)
