@@ -117,8 +117,9 @@ class PageExplorer:
         return RenderedRoute.model_validate(route)
 
     async def leave(self, frame: Frame) -> None:
-        """Stop the page's timers, and forget what it has stored."""
-        await self._call(frame, "leave")
+        """Unload the page, and forget what it has stored."""
+        await frame.evaluate("window.__archiver.leave()")
+        await frame.wait_for_url("about:blank", wait_until="commit", timeout=0)
 
     async def _accept_consent(self, frame: Frame) -> bool:
         if self._has_consented:

@@ -108,8 +108,6 @@ class BrowserTab:
         self, url: str, progress: _Progress, followed: MutableMapping[str, bool]
     ) -> None:
         explorer, frame = self._explorer, self._page.main_frame
-        if self.visits > 1:
-            await explorer.session.send("Page.setWebLifecycleState", {"state": "active"})
         await explorer.open(url)
         progress.is_open = True
         await explorer.wait_for_load(frame)
@@ -148,9 +146,8 @@ class BrowserTab:
                     queue += await explorer.routes(frame)
 
     async def _stop_page(self) -> None:
-        """Freezing the page costs a fraction of what loading a blank one would."""
+        """Or its later requests would be taken for those of the next page."""
         await self._explorer.leave(self._page.main_frame)
-        await self._explorer.session.send("Page.setWebLifecycleState", {"state": "frozen"})
         await self._page.context.clear_cookies()
 
     @asynccontextmanager

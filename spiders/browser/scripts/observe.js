@@ -43,7 +43,6 @@ const timers = new Map();
 let timerDepth = 0;
 window.setTimeout = new Proxy(window.setTimeout, {
   apply(original, self, [callback, delay, ...rest]) {
-    if (state.hasLeft) return 0;
     if (typeof callback !== "function" || timerDepth >= 2 || timers.size >= 1000) {
       return later(nested(callback, timerDepth + 1), delay, ...rest);
     }
@@ -101,33 +100,27 @@ Object.defineProperty(Document.prototype, "domain", {set() {}});
 // Another page is crawled in its own turn, under its own URL.
 listen.call(navigation, "navigate", (event) => {
   const {url, sameDocument} = event.destination;
-  if (!state.keepsPlace) return;
+  if (!state.keepsPlace || state.hasLeft) return;
   if (!event.formData && event.navigationType !== "traverse") noteDestination(url);
   if (sameDocument || (state.mayReload && url === location.href)) return;
   state.departures++;
   event.preventDefault();
 });
 
-for (const type of ["beforeunload", "pagehide", "unload", "visibilitychange", "freeze", "resume"]) {
+for (const type of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
   addEventListener(type, (event) => state.hasLeft && event.stopImmediatePropagation(), true);
 }
 
 function leave() {
   state.hasLeft = true;
-  state.mayReload = false;
-  const last = later(() => {});
-  for (let id = Math.max(last - 10000, 0); id <= last; id++) cancel(id);
-  // Its requests would be taken for those of the tab's next page.
-  window.fetch = () => new Promise(() => {});
-  XMLHttpRequest.prototype.send = Navigator.prototype.sendBeacon = () => {};
-  for (const part of findAll("iframe, frame, video, audio")) part.remove();
-  window.stop();
   try {
     localStorage.clear();
     sessionStorage.clear();
   } catch {
     // A page with an opaque origin has no storage.
   }
+  // From here, and not from Playwright, so that the tab keeps its renderer process.
+  location.replace("about:blank");
 }
 
 const roots = () => [document, ...shadowRoots.map((root) => root.deref())]
