@@ -5,10 +5,12 @@ from collections import Counter
 
 import pytest
 
+from tests.support.browsing import tab
 from tests.support.cli import run
 from tests.support.crawling import log, records
 from tests.support.modern.serving import serve
 from tests.support.modern.sites import SITES
+from tests.support.serving import Served
 
 pytestmark = pytest.mark.slow
 each_site = pytest.mark.parametrize("site", SITES, ids=lambda site: site.name)
@@ -17,6 +19,15 @@ each_site = pytest.mark.parametrize("site", SITES, ids=lambda site: site.name)
 _VOLATILE = re.compile(r"\b(t|callback)=\w+")
 #: Of a stream, only the best rendition is kept, and replay offers a player no other.
 _LESSER_RENDITION = re.compile(r"/media/(r1|\w+-stream1)\b")
+_BROKEN_PICTURES = (
+    "[...document.images].filter(i => i.src && i.complete && !i.naturalWidth).map(i => i.src)"
+)
+
+
+@pytest.fixture(scope="module")
+def served(modern_archive):
+    with Served(modern_archive) as served:
+        yield served
 
 
 @each_site
@@ -39,6 +50,33 @@ def test_what_a_visitor_requests_is_archived(
     requested = {_VOLATILE.sub("", url) for url in statuses if url.startswith("http")}
     record_property("archived", f"{len(requested & archived)} of {len(requested)}")
     assert [url for url in requested - archived if not _LESSER_RENDITION.search(url)] == []
+
+
+@each_site
+def test_a_site_replays_with_its_words_pictures_and_routes(site, served, browser):
+    with tab(browser, served.portal, served.replay) as page:
+        page.set_default_timeout(60_000)
+        shown = set()
+        page.on("response", lambda answer: answer.ok and shown.add(answer.url.rpartition("/")[2]))
+        page.goto(f"{served.replay}/web/2100/{site.home}")
+        frame = page.locator("iframe").first.element_handle().content_frame()
+        site.browse(frame)
+        assert frame.evaluate(_BROKEN_PICTURES) == []
+        if site.route:
+            # An ordinary link loads a new banner, and with it a new frame.
+            site.follow_route(page.frame_locator("iframe"))
+        page.wait_for_timeout(300)
+        assert page.frame_locator("iframe").locator("html").evaluate(_BROKEN_PICTURES) == []
+    # The other two are for a wider screen, and behind a button that this visitor does not press.
+    expected = set(site.pictures) - {"painel-2-grande", "doces-segredo"}
+    assert {f"{name}.png" for name in expected} <= shown
+
+
+@each_site
+def test_search_finds_a_site_by_the_words_that_it_shows(site, modern_archive):
+    for word in (site.word, *(site.route or ())[1:]):
+        urls = [hit.url for hit in modern_archive.search(word)]
+        assert urls and all(url.startswith(site.home) for url in urls), word
 
 
 def test_each_request_is_captured_once_and_the_files_are_valid(modern_archive):
