@@ -38,14 +38,11 @@ class Executor:
         self._is_keeping = True
         try:
             yield self
-        except BaseException:
-            if self._kept:
-                self._kept.kill()
-            raise
         finally:
             workers, self._kept, self._is_keeping = self._kept, None, False
             if workers:
-                workers.close()
+                # Their work is done or unwanted, and a tidy exit takes each half a second.
+                workers.kill()
 
     def each(
         self,

@@ -19,8 +19,8 @@ from pipelines.indexing.search.selection import record_searchable
 from pipelines.indexing.stage import Progress
 from pipelines.indexing.summary import IndexSummary
 
-#: The second pass takes this much less time than the first.
-_LINKING_SPEED = 10
+#: The first pass takes this many times as long as a scan of the same bytes.
+_READING_COST = 4
 
 
 def update_tables(
@@ -59,7 +59,7 @@ def _read(
             yield from FileSlice.all_of(file, starts)
 
     task = partial(read_slice, settings=settings.index, robots_token=settings.crawl.robots_token)
-    for piece, read in executor.each(task, claiming(), size=_size(files)):
+    for piece, read in executor.each(task, claiming(), size=_size(files) * _READING_COST):
         file = piece.file
         summary.documents += read.documents
         summary.failures += read.failures
@@ -85,7 +85,7 @@ def _link(
 
     storage = executor.storage
     task = partial(link_file, obeys_noindex=settings.crawl.robots != "ignore")
-    results = executor.each(task, files, size=_size(files) // _LINKING_SPEED)
+    results = executor.each(task, files, size=_size(files) // 2)
     for done, (file, linked) in enumerate(results, 1):
         summary.files += 1
         summary.captures += linked.captures
