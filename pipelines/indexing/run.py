@@ -87,9 +87,7 @@ class IndexRun:
         with self._storage.catalog.read() as connection:
             changes_seen = schedule.changed_rows(connection)
         between_steps = self._take_new_files if is_long else lambda: None
-        analysis = analyse(
-            self._executor, self._settings.tables, hidden, self._progress, between_steps
-        )
+        analysis = analyse(self._executor, self._settings, hidden, self._progress, between_steps)
         with self._storage.catalog.write() as connection:
             schedule.record(connection, analysis, changes_seen)
             search_state.start_sweep(connection)

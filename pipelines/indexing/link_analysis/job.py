@@ -8,7 +8,7 @@ from typing import TypeVar
 from archiver.catalog import files, searchable, totals
 from archiver.model import dates
 from archiver.model.rules import RuleCondition
-from archiver.settings.tables import TableSettings
+from archiver.settings import Settings
 from archiver.storage.storage import Storage
 from archiver.store import Store
 from archiver.tables import Table, list_parts
@@ -34,7 +34,7 @@ _BYTES_PER_CAPTURE = 200
 
 def analyse(
     executor: Executor,
-    settings: TableSettings,
+    settings: Settings,
     hidden: Sequence[RuleCondition],
     progress: Progress,
     between_steps: Callable[[], None],
@@ -60,9 +60,15 @@ def analyse(
         between_steps()
         return results
 
-    shuffling = partial(shuffle, layout=layout, hidden=hidden, settings=settings)
+    shuffling = partial(
+        shuffle,
+        layout=layout,
+        hidden=hidden,
+        obeys_noindex=settings.crawl.robots != "ignore",
+        settings=settings.tables,
+    )
     links = sum(each("reading links", shuffling, groups))
-    gathering = partial(gather, layout=layout, groups=len(groups), settings=settings)
+    gathering = partial(gather, layout=layout, groups=len(groups), settings=settings.tables)
     maxima = each("anchor text", gathering, layout.partitions)
     each("the graph", partial(pagerank.build_matrix, layout=layout), layout.partitions)
     for number in range(_MAX_ROUNDS):

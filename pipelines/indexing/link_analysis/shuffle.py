@@ -20,7 +20,8 @@ _CAPTURES = """
 CREATE TEMP TABLE seen AS
 SELECT parse_filename(filename) AS part, url_surtkey AS urlkey, timestamp, content_sha256 AS sha256,
     fetch_status = 200 AS is_node,
-    coalesce(fetch_status, 200) IN (200, 203) AND method = 'GET' AND noindex IS NOT TRUE
+    coalesce(fetch_status, 200) IN (200, 203) AND method = 'GET'
+        AND (noindex IS NOT TRUE OR NOT $obeys_noindex)
         AND scope IS DISTINCT FROM 'support' AND url_path <> '/robots.txt'
         AND content_mime_detected IN (SELECT unnest($types)) AS is_version
 FROM {captures}
@@ -86,6 +87,7 @@ def shuffle(
     *,
     layout: AnalysisLayout,
     hidden: Sequence[RuleCondition],
+    obeys_noindex: bool,
     settings: TableSettings,
 ) -> int:
     """Gives the group's number of links. A capture that is `hidden` gives no anchor text."""
@@ -95,7 +97,8 @@ def shuffle(
         sql.from_arrow(pa.table(bounds)).create("bounds")
         sql.from_arrow(_as_table(hidden)).create("rules")
         captures = db.parquet(group.captures, "filename = true")
-        sql.execute(_CAPTURES.format(captures=captures), {"types": list(media.SEARCHED)})
+        values = {"types": list(media.SEARCHED), "obeys_noindex": obeys_noindex}
+        sql.execute(_CAPTURES.format(captures=captures), values)
         _add_links(db, group.links)
         for statement in (_FOLLOWED, _SOURCES, _KEYS):
             sql.execute(statement)

@@ -126,7 +126,9 @@ class SearchStage:
                 of_pages = OneOf(IndexField.PAGE, expected.pages)
                 indexed.update(*snapshot.columns(of_pages, [IndexField.STAMP]))
             stale += (version for version in expected.versions if version.stamp not in indexed)
-            obsolete += indexed - {version.stamp for version in expected.versions}
+            # A version whose rendered text is unreadable is written with its last bit changed.
+            wanted = {version.stamp >> 1 for version in expected.versions}
+            obsolete += (stamp for stamp in indexed if stamp >> 1 not in wanted)
         return stale, obsolete
 
     def _write(self, stale: list[ExpectedVersion], is_empty: bool) -> None:
