@@ -34,7 +34,9 @@ def url(number: int) -> str:
 
 
 def indexed(bench: Bench, pages: int, pages_a_file: int) -> Archive:
-    archive = Archive.create(bench.scratch() / "archive", "pt", "bench@example.org", {})
+    # CLD2 is unsure of invented words, and langdetect's time would hide all else.
+    settings = {"index.language_detector": "cld2"}
+    archive = Archive.create(bench.scratch() / "archive", "pt", "bench@example.org", settings)
     all_pages = (invented(number, pages, "2020") for number in range(pages))
     while some := list(islice(all_pages, pages_a_file)):
         add_pages(archive, "first", some)

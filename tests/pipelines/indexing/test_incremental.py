@@ -264,3 +264,20 @@ def test_a_changed_weight_reaches_every_entry(analysed):
     with Archive.open(analysed.root, {"search.pagerank": 0.01}) as changed:
         assert index(changed).search_written == 1
         assert max(version.pagerank for version, _ in everything_indexed(changed)) == 0.01
+
+
+def test_a_noindex_page_that_is_searched_has_its_anchor_text(make_archive):
+    archive = make_archive({"crawl.robots": "ignore"})
+    closed = page("a.pt/", "reservado", head='<meta name="robots" content="noindex">')
+    add_pages(archive, "one", [closed, page("b.pt/", "<a href=//a.pt/>farol</a>")], index=True)
+    assert found(archive.unrestricted.search, "reservado farol") == ["a.pt/"]
+
+
+def test_a_page_whose_rendered_text_is_lost_stays_in_search(archive):
+    add_pages(archive, "one", [page("a.pt/", "farol")])
+    text = Page("urn:text:http://a.pt/", "serra", "20200615120005", mime="text/plain")
+    add_pages(archive, "one", [text])
+    archive.storage.stores.primary.delete(stored(archive)[1].key)
+    for _ in range(2):
+        assert index(archive, LinkAnalysisMode.NOW).search_written == 1
+        assert found(archive.unrestricted.search, "farol") == ["a.pt/"]
