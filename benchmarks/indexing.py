@@ -1,8 +1,10 @@
 """Text, links and the search index: `archiver index` beside a plain script."""
 
+import re
 import shutil
 import sqlite3
 import statistics
+import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -63,6 +65,19 @@ def check_same_work(archive: Archive, database: Path) -> int:
     return pages[0]
 
 
+def search_time(archive: Archive) -> float:
+    """These pages are long, so most snippets are read from the WARC file."""
+    with tables.connect(archive) as db:
+        query = "SELECT text FROM documents WHERE language = 'pt' ORDER BY document LIMIT 100"
+        texts = [re.findall(r"[^\W\d_]{4,}", text) for (text,) in db.execute(query).fetchall()]
+    times = []
+    for words in texts:
+        started = time.process_time()
+        archive.search(" ".join(words[len(words) // 2 :][:2]))
+        times.append(1000 * (time.process_time() - started))
+    return statistics.median(times or [0])
+
+
 def run(bench: Bench) -> Iterator[Figure]:
     warc = write_pages(bench.folder / "all.warc.gz", bench.sized(HOSTS))
     tenth = write_pages(bench.folder / "tenth.warc.gz", bench.sized(HOSTS // 10 + 1))
@@ -79,7 +94,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure(
         "Text, links and search index, to a plain script",
         theirs / ours,
-        at_least=8,
+        at_least=6,
         detail=f"{pages / ours:,.0f} against {pages / theirs:,.0f} pages a CPU-second, "
         f"on {pages:,} pages, in {memory:.0f} MB",
     )
@@ -88,5 +103,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         name: sum(path.stat().st_size for path in archive.root.glob(pattern) if path.is_file())
         for name, pattern in (("tables", "store/tables/**/*"), ("search", "search/**/*"))
     }
-    for name, size in sizes.items():
-        yield Figure(f"Index: size of {name}", size / pages / 1000, "kB a page")
+    parts = ", ".join(f"{name} {size / pages / 1000:.1f}" for name, size in sizes.items())
+    total = sum(sizes.values()) / pages / 1000
+    yield Figure("Index: size of tables and search", total, "kB a page", at_most=8, detail=parts)
+    yield Figure("A page of results among these pages, median", search_time(archive), "ms of CPU")

@@ -6,11 +6,18 @@ from itertools import chain
 from typing import Self
 
 from archiver.extract import language, sniffing
+from archiver.extract.charset import to_utf8
 from archiver.extract.converter_process import ConverterProcess
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.parsing import MarkupQuality, ParsedBody, parse
-from archiver.extract.text import MAX_TITLE_LENGTH, TextFields, normalize_line, normalize_lines
+from archiver.extract.text import (
+    MAX_TITLE_LENGTH,
+    TextFields,
+    normalize_line,
+    normalize_lines,
+    of_page,
+)
 from archiver.settings.indexing import IndexSettings
 
 _CONVERTED = (sniffing.PDF, sniffing.RTF, sniffing.OLE, sniffing.ZIP)
@@ -73,14 +80,15 @@ class Extractor:
         return self._describe(parse(data, real, charset, anchors=True), real)
 
     def text(self, body: Iterable[bytes], mime: str, charset: str | None = None) -> TextFields:
-        """The text alone, which for a page takes half the time of `read`."""
+        """The text alone. For a page it takes half the time of `read`, and lacks the meta tags."""
         chunks = iter(body)
         start = _take(chunks, sniffing.SNIFF_BYTES)
         real, most = sniffing.sniff(start, mime), self._settings.max_bytes // 10
         if real not in (sniffing.HTML, sniffing.XHTML):
             return self.read(chain([start], chunks), mime, charset).prose or TextFields()
         data = _take(chain([start], chunks), most)[:most]
-        return parse(data, real, charset).text_fields.cut(self._settings.max_characters)
+        page = parse(data, real, charset)
+        return of_page(to_utf8(page.body, page.real_charset), {}).cut(self._settings.max_characters)
 
     def _describe(self, parsed: ParsedBody, mime: str) -> Document:
         settings = self._settings

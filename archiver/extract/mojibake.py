@@ -12,6 +12,8 @@ _TRAIL = f"[\x80-\xbf{WESTERN_TABLE[0x80:0xA0]}]"
 _CERTAINLY_GARBLED = re.compile(
     f"[ÃÂ][\x80-\x9f\xa1-\xaa\xac-\xba]|â[€\x80]|[ÐÑÎÄÅÈ]{_TRAIL}\\w?[ÐÑÎÏÄÅÈ]{_TRAIL}"
 )
+#: Every match of that begins so, and this is found in a fraction of the time.
+_LEAD_AND_TRAIL = re.compile(f"[ÃÂâÐÑÎÄÅÈ]{_TRAIL}")
 _GARBLED = re.compile(f"[\xc2-\xd1]{_TRAIL}|[\xe2-\xef]{_TRAIL}{{2}}|\xf0{_TRAIL}{{3}}")
 
 
@@ -26,7 +28,9 @@ def repair_mojibake(text: str) -> str:
 
 def _is_garbled(text: str) -> bool:
     # Looking for single characters is a hundred times as fast as the pattern.
-    return any(map(text.__contains__, "ÃÂ€\x80ÐÎÄÅÈ")) and bool(_CERTAINLY_GARBLED.search(text))
+    if not any(map(text.__contains__, "ÃÂ€\x80ÐÎÄÅÈ")):
+        return False
+    return bool(_LEAD_AND_TRAIL.search(text) and _CERTAINLY_GARBLED.search(text))
 
 
 def _restore(garbled: re.Match[str]) -> str:

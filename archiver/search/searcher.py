@@ -1,5 +1,6 @@
 """The entry point of search: every kind of query, under one visitor's access filter."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -143,6 +144,9 @@ class Searcher:
 
         for word in reversed(suggestions.correctable(text)):
             uses = count(word[0])
+            if uses and not count(f'"{word[0]}"'):
+                # No page has the word itself, so its stem may be another word's by chance.
+                uses = math.ceil(uses / 10)
             if better := suggestions.correction(
                 snapshot, self._texts, word[0], uses, self._visible(snapshot).during()
             ):

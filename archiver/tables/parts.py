@@ -23,6 +23,8 @@ _BATCH_ROWS = {Table.DOCUMENTS: 100}
 #: Indexing reads a whole group of documents to find the links of one.
 _GROUP_ROWS = {Table.DOCUMENTS: 400}
 _GROUP_BYTES = 24 << 20
+#: A page is compressed as one, and the texts of a site repeat one another.
+_PAGE_BYTES = 8 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +50,13 @@ class PartWriter:
         self._batch_rows = _BATCH_ROWS.get(table, 5000)
         self._group_rows = _GROUP_ROWS.get(table, 120_000)
         self._file = pq.ParquetWriter(
-            path, self._schema, compression="zstd", compression_level=3, store_schema=False
+            path,
+            self._schema,
+            compression="zstd",
+            compression_level=3,
+            data_page_size=_PAGE_BYTES,
+            dictionary_pagesize_limit=_PAGE_BYTES,
+            store_schema=False,
         )
         self._rows: list[Row] = []
         self._group: list[pa.Table] = []

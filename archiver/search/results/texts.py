@@ -45,7 +45,7 @@ class TextReader:
         pool.shutdown(wait=False, cancel_futures=True)
         for read in done:
             try:
-                texts[reads[read]] = read.result()
+                texts[reads[read]] = read.result()._replace(meta=texts[reads[read]].meta)
             except (ArchiverError, OSError) as error:
                 log.debug("No whole text of %s: %s", captures[reads[read]].url, error)
         return texts

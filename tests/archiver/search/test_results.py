@@ -112,6 +112,8 @@ def test_suggestions_complete_the_last_word_with_what_would_be_found(searcher, t
         ("eletrisidade", "electricidade"),
         ("previlégio", "privilégio"),
         ("eleicoes", None),
+        ("privilégoi", "privilégio"),
+        ("autarca", None),
         ("xyzzyq", None),
         ("peras europeais", None),
     ],
