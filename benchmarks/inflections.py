@@ -32,7 +32,9 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 def words_in(folder: Path, code: str) -> Counter[str]:
     """Of the paragraphs in this language. Translations keep some in English."""
-    texts = (parse(path.read_bytes(), "text/html").text_fields.body for path in folder.glob("*.html"))
+    texts = (
+        parse(path.read_bytes(), "text/html").text_fields.body for path in folder.glob("*.html")
+    )
     lines = (line for text in texts for line in text.splitlines() if len(line) > 80)
     return Counter(
         word for line in lines if language.detect(line, "cld2") == code for word in words(line)
