@@ -62,6 +62,13 @@ def add_keys_of(connection: sa.Connection, file_id: int) -> None:
     connection.execute(changes.insert().from_select(["stage", "urlkey"], rows))
 
 
+def add_keys(connection: sa.Connection, keys: Iterable[str]) -> None:
+    """Log URL keys that have lost something which other URLs' captures gave them."""
+    names = stages(connection)
+    if rows := [{"stage": stage, "urlkey": key} for key in keys for stage in names]:
+        connection.execute(changes.insert(), rows)
+
+
 def stages(connection: sa.Connection) -> set[str]:
     return set(connection.scalars(sa.select(readers.c.stage)))
 

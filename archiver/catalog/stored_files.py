@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from archiver.catalog import changes, indexing, searchable, totals
+from archiver.catalog import changes, indexing, media_links, searchable, totals
 from archiver.catalog import files as file_rows
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import files, references
@@ -26,6 +26,7 @@ def drop_rows(connection: sa.Connection, file_id: int) -> None:
         changes.add_keys_of(connection, file_id)
         indexing.release(connection, file_id)
         searchable.replace(connection, file_id, [])
+        media_links.replace(connection, file_id, [])
     file_rows.drop_rows(connection, file_id)
 
 

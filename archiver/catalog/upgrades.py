@@ -15,6 +15,8 @@ class Upgrade(StrEnum):
     SEARCH = "search"
     #: The catalog does not list the searchable captures of the files that are indexed.
     SEARCHABLE = "searchable"
+    #: Files were indexed when audio, video, archives and some other formats gave no text.
+    FORMATS = "formats"
 
 
 upgrades = sa.Table("upgrades", metadata, sa.Column("name", Key, primary_key=True))

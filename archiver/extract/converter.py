@@ -1,6 +1,6 @@
-"""The subprocess that reads PDF and office files, which can hang or crash their parsers.
+"""The subprocess that reads the formats which can hang or crash their parsers, such as PDF.
 
-It reads files from standard input, each after its length, and writes a line of JSON for each.
+It reads files from standard input, each after its length and type, and writes JSON lines.
 """
 
 import ctypes
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_MEMORY = 3 * 2**30
 _MAX_URL = 8192
+_ZIP = "application/zip"
+_DOCUMENTS = ("application/pdf", "application/rtf", "application/x-ole-storage", _ZIP)
 
 _OPEN_XML = "application/vnd.openxmlformats-officedocument."
 _OPEN_DOCUMENT = "application/vnd.oasis.opendocument."
@@ -141,7 +143,22 @@ def _joined(texts: Iterable[str], limit: int) -> str:
     return "\n".join(kept)
 
 
-def serve(task: str, seconds: float, limit: int) -> None:
+def _read_document(data: bytes, limit: int) -> dict[str, str]:
+    is_office = data.startswith((b"PK", b"\xd0\xcf", b"{\\rtf"))
+    return (_read_office if is_office else _read_pdf)(data, limit)
+
+
+def _read_text(
+    data: bytes, mime: str, limit: int, max_bytes: int, deadline: float
+) -> dict[str, str]:
+    if mime in _DOCUMENTS and ((result := _read_document(data, limit)) or mime != _ZIP):
+        return result
+    from archiver.extract.formats.conversion import convert
+
+    return convert(data, mime, limit, max_bytes, deadline, _read_document)
+
+
+def serve(task: str, seconds: float, limit: int, max_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -150,16 +167,17 @@ def serve(task: str, seconds: float, limit: int) -> None:
     # Whatever the libraries print must not be mixed with the results.
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    while length := sys.stdin.buffer.readline():
+    while line := sys.stdin.buffer.readline():
+        length, mime = line.decode().split()
         data = sys.stdin.buffer.read(int(length))
         # Nothing handles the alarm, so it ends the process even in the middle of native code.
         signal.setitimer(signal.ITIMER_REAL, seconds)
+        deadline = time.monotonic() + seconds / 2
         try:
             if task == "links":
-                result = _read_pdf_links(data, limit, time.monotonic() + seconds / 2)
+                result = _read_pdf_links(data, limit, deadline)
             else:
-                is_office = data.startswith((b"PK", b"\xd0\xcf", b"{\\rtf"))
-                result = (_read_office if is_office else _read_pdf)(data, limit)
+                result = _read_text(data, mime, limit, max_bytes, deadline)
         except Exception as error:
             result = {"error": f"unreadable: {str(error)[:200] or type(error).__name__}"}
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -167,4 +185,4 @@ def serve(task: str, seconds: float, limit: int) -> None:
 
 
 if __name__ == "__main__":
-    serve(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]))
+    serve(sys.argv[1], float(sys.argv[2]), int(sys.argv[3]), int(sys.argv[4]))

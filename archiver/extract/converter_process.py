@@ -11,12 +11,14 @@ from typing import Literal
 class ConverterProcess:
     """Reads one file at a time. The subprocess starts on first use, and again after a crash."""
 
-    def __init__(self, task: Literal["text", "links"], seconds: float, limit: int) -> None:
-        """`limit` is the number of characters to return for each file."""
-        self._arguments, self._seconds = [task, str(seconds), str(limit)], seconds
+    def __init__(
+        self, task: Literal["text", "links"], seconds: float, limit: int, max_bytes: int = 0
+    ) -> None:
+        """For each file, `limit` characters are returned, and `max_bytes` are unpacked."""
+        self._arguments, self._seconds = [task, *map(str, (seconds, limit, max_bytes))], seconds
         self._process: subprocess.Popen[bytes] | None = None
 
-    def read(self, data: bytes) -> dict[str, str]:
+    def read(self, data: bytes, mime: str = "application/pdf") -> dict[str, str]:
         """The fields that were extracted, or an `error`."""
         process = self._process = self._process or subprocess.Popen(
             [sys.executable, "-P", "-m", "archiver.extract.converter", *self._arguments],
@@ -26,7 +28,7 @@ class ConverterProcess:
         )
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError, json.JSONDecodeError):
-            process.stdin.writelines([b"%d\n" % len(data), data])
+            process.stdin.writelines([f"{len(data)} {mime}\n".encode(), data])
             process.stdin.flush()
             result: dict[str, str] = json.loads(process.stdout.readline())
             return result

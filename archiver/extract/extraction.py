@@ -1,13 +1,14 @@
 """Extracting the text, links and metadata of a body of any type."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Self
 
-from archiver.extract import language, sniffing
+from archiver.extract import language, players, sniffing
 from archiver.extract.charset import to_utf8
 from archiver.extract.converter_process import ConverterProcess
+from archiver.extract.formats import detection, recordings, streams, textual
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.parsing import MarkupQuality, ParsedBody, parse
@@ -20,7 +21,8 @@ from archiver.extract.text import (
 )
 from archiver.settings.indexing import IndexSettings
 
-_CONVERTED = (sniffing.PDF, sniffing.RTF, sniffing.OLE, sniffing.ZIP)
+_CONVERTED = {sniffing.PDF, sniffing.RTF, sniffing.OLE, detection.POSTSCRIPT, detection.LATEX}
+_CONVERTED |= set(detection.ARCHIVES)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -38,6 +40,8 @@ class Document:
     robots: RobotsDirectives = NO_RULES
     #: As written, not resolved.
     links: Sequence[Link] = ()
+    #: The audio and video that it plays, with the words around them and their subtitles.
+    media: Sequence[players.MediaReference] = ()
     base: str | None = None
     #: Only for HTML.
     quality: MarkupQuality | None = None
@@ -52,7 +56,7 @@ class Extractor:
         self._robots_token = robots_token
         self._settings = settings
         self._converter = ConverterProcess(
-            "text", settings.document_seconds, settings.max_characters
+            "text", settings.document_seconds, settings.max_characters, settings.max_bytes
         )
 
     def __enter__(self) -> Self:
@@ -65,14 +69,19 @@ class Extractor:
         """Read a decoded body, given in chunks, that was served with this type and charset."""
         chunks = iter(body)
         start = _take(chunks, sniffing.SNIFF_BYTES)
-        real = sniffing.sniff(start, mime)
+        real = detection.detect(start, mime)
         max_bytes = self._settings.max_bytes
         if real in _CONVERTED:
             data = _take(chain([start], chunks), max_bytes + 1)
             if len(data) <= max_bytes:
                 return self._convert(data, real)
-            is_archive = real == sniffing.ZIP and "zip" in mime
+            is_archive = real in detection.ARCHIVES and (real != sniffing.ZIP or "zip" in mime)
             return Document(mime=real, error=None if is_archive else "larger than index.max_bytes")
+        if detection.is_recording(start, real):
+            return self._with_text(*recordings.read(chain([start], chunks), real))
+        if real == detection.HLS or textual.reads(real):
+            data = _take(chain([start], chunks), max_bytes // 10)[: max_bytes // 10]
+            return self._read_textual(data, real, charset)
         # A sitemap's entries are not a page's links: they would give every URL an inlink.
         if real == sniffing.SITEMAP or type(parse(start, real)) is ParsedBody:
             return Document(mime=real)
@@ -90,11 +99,33 @@ class Extractor:
         page = parse(data, real, charset)
         return of_page(to_utf8(page.body, page.real_charset), {}).cut(self._settings.max_characters)
 
+    def _read_textual(self, data: bytes, mime: str, charset: str | None) -> Document:
+        if mime == detection.HLS:
+            playlist = data.decode("utf-8-sig", "replace")
+            parts = players.of_playlist(playlist)
+            return Document(mime=streams.media_type(playlist), prose=TextFields(), media=parts)
+        if mime == detection.DASH:
+            return Document(mime=mime, prose=TextFields())
+        text = textual.text_fields(data, mime, charset)
+        if mime == sniffing.SVG:
+            image = self._describe(parse(data, mime, charset, anchors=True), mime)
+            found = self._with_text(mime, text)
+            return replace(image, prose=found.prose, language=found.language)
+        return self._with_text(mime if mime in detection.SUBTITLES else sniffing.XML, text)
+
+    def _with_text(self, mime: str, text: TextFields | None) -> Document:
+        if text is None:
+            return Document(mime=mime)
+        text = text.cut(self._settings.max_characters)
+        found = language.of_text(text.body, None, self._settings.language_detector)
+        return Document(mime=mime, prose=text, language=found)
+
     def _describe(self, parsed: ParsedBody, mime: str) -> Document:
         settings = self._settings
         return Document(
             mime=mime,
             links=parsed.links[: settings.max_links],
+            media=parsed.media[: settings.max_links],
             base=parsed.base,
             robots=parsed.robots_for(self._robots_token),
             quality=parsed.quality,
@@ -106,14 +137,16 @@ class Extractor:
         )
 
     def _convert(self, data: bytes, mime: str) -> Document:
-        result = self._converter.read(data)
+        result = self._converter.read(data, mime)
         if "body" not in result:
             return Document(mime=mime, error=result.get("error"))
-        body = normalize_lines(result["body"])
-        title = normalize_line(result["title"]) or body.partition("\n")[0][:100]
+        body, mime_found = normalize_lines(result["body"]), result.get("mime", mime)
+        title = normalize_line(result["title"])
+        if not title and mime_found not in detection.ARCHIVES:
+            title = body.partition("\n")[0][:100]
         headings, meta = (normalize_line(result.get(field, "")) for field in ("headings", "meta"))
         return Document(
-            mime=result.get("mime", mime),
+            mime=mime_found,
             prose=TextFields(
                 title=title[:MAX_TITLE_LENGTH], body=body, headings=headings, meta=meta
             ),

@@ -11,6 +11,7 @@ _MAX_LINE, _MAX_LINES = 8192, 200_000
 #: Variables can make a short playlist very long.
 _MAX_EXPANDED = 20_000_000
 _GROUPS = ("AUDIO", "VIDEO", "SUBTITLES")
+_WITH_MEDIA = ("#EXT-X-MEDIA:", "#EXT-X-MAP:", "#EXT-X-I-FRAME-STREAM-INF:")
 
 
 def links(playlist: str, url: str) -> list[Link]:
@@ -20,6 +21,15 @@ def links(playlist: str, url: str) -> list[Link]:
     else:
         found = _of_media(lines)
     return [link for link in found if "{$" not in link.url]
+
+
+def every_uri(playlist: str) -> list[str]:
+    """Those of all renditions and segments, and not only of the ones that a crawl takes."""
+    uris = (
+        _attributes(line).get("URI") if line.startswith(_WITH_MEDIA) else line
+        for line in _lines(playlist, "")
+    )
+    return list(dict.fromkeys(uri for uri in uris if uri and uri[0] != "#"))
 
 
 def _lines(playlist: str, url: str) -> list[str]:

@@ -47,6 +47,7 @@ class MarkupScan:
         #: Names, in lower case, and contents.
         self.meta: list[tuple[str, str]] = []
         self.scripts = self.images = self.images_without_alt = 0
+        self.has_player = False
         for name, attributes, start, end in tags.scan(html):
             if name == b"a" or name == b"area":
                 text = _anchor_text(html, start, name, attributes) if anchors else ""
@@ -95,7 +96,9 @@ class MarkupScan:
             is_media = key in _MEDIA_META or (other and other.lower() in _MEDIA_META)
             is_url = is_media and ("/" in content or "." in content)
             return Link(content, LinkKind.EMBED) if is_url else None
-        if name == b"html":
+        if name in (b"video", b"audio") or (name == b"source" and "srcset" not in attributes):
+            self.has_player = True
+        elif name == b"html":
             self.language = self.language or get("lang") or get("xml:lang")
         elif name == b"base" and self.base is None:
             self.base = get("href")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from archiver.extract import charset as charsets
-from archiver.extract import css, feeds, language, links, scripts, sniffing
+from archiver.extract import css, feeds, language, links, players, scripts, sniffing
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.markup import MarkupScan
@@ -55,6 +55,11 @@ class ParsedBody:
     @property
     def links(self) -> list[Link]:
         """As written, not resolved."""
+        return []
+
+    @property
+    def media(self) -> list[players.MediaReference]:
+        """The audio and video that it plays or links to."""
         return []
 
     @property
@@ -197,6 +202,13 @@ class WebPage(ParsedBody):
         if in_real_charset is found or len(in_real_charset) != len(found):
             return found
         return [a._replace(anchor=b.anchor) for a, b in zip(found, in_real_charset, strict=True)]
+
+    @property
+    def media(self) -> list[players.MediaReference]:
+        if not (self._scan.has_player or players.has_media_link(self._scan.links)):
+            return []
+        html = charsets.to_utf8(self.body, self.real_charset)
+        return players.of_page(html, self.text_fields.title)
 
     @property
     def base(self) -> str | None:

@@ -117,9 +117,7 @@ def _clean(text: str) -> str:
 
 def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
     """`html` is in UTF-8, and `meta` holds its meta tags."""
-    html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
-    # A form feed is white space to the parser, so it changes no structure, and pages do not use it.
-    tree = build_tree(_BLOCK_EDGE.sub(b"\f<", html))
+    tree = _tree(html)
     title = _title(tree)
     body, headings, menus, hidden = "", [], [], []
     if root := tree.body or _without_frames(tree):
@@ -139,6 +137,21 @@ def of_page(html: bytes, meta: dict[str, str]) -> TextFields:
         meta=normalize_line(f"{description} {meta.get('keywords', '')} {meta.get('author', '')}"),
         hidden=normalize_line(" ".join(hidden)),
     )
+
+
+def readable_tree(html: bytes) -> LexborHTMLParser:
+    """The page without its invisible and noindex parts. Its menus and closed panels stay."""
+    tree = _tree(html)
+    for node in list(filter(_is_invisible, tree.body.css(_MAYBE_INVISIBLE) if tree.body else ())):
+        if node.tag != "body":
+            node.decompose(recursive=False)
+    return tree
+
+
+def _tree(html: bytes) -> LexborHTMLParser:
+    html = _BETWEEN_LINKS.sub(b"</a> ", _NOINDEX_PART.sub(b" ", html))
+    # A form feed is white space to the parser, so it changes no structure, and pages do not use it.
+    return build_tree(_BLOCK_EDGE.sub(b"\f<", html))
 
 
 def _title(tree: LexborHTMLParser) -> str:

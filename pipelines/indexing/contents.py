@@ -131,7 +131,7 @@ def _document_row(capture: Capture, document: Document) -> Row:
         "noindex": document.robots.noindex,
         "nofollow": document.robots.nofollow,
         "base": document.base,
-        "links": document.links,
+        "links": [*document.links, *document.media],
         "error": document.error,
         "url": capture.url,
         "warc_filename": capture.file,

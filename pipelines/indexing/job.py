@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from pathlib import Path
 
-from archiver.catalog import Catalog, index_state, indexing, searchable
+from archiver.catalog import Catalog, index_state, indexing, media_links, searchable
 from archiver.settings import Settings
 from archiver.settings.searching import SearchSettings
 from archiver.storage.index_lock import READER_SECONDS, indexing_lock
@@ -72,6 +72,7 @@ def forget(storage: Storage) -> None:
         with storage.catalog.write() as connection:
             indexing.forget(connection)
             searchable.forget(connection)
+            media_links.forget(connection)
             index_state.forget(connection)
         store = storage.stores.primary
         for entry in list(store.list(layout.TABLES)):

@@ -7,7 +7,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from archiver.catalog import indexing
+from archiver.catalog import indexing, media_links
 from archiver.catalog.files import CatalogFile
 from archiver.extract.charset import UTF8
 from archiver.extract.links import Link, LinkKind, resolve
@@ -18,6 +18,7 @@ from archiver.tables.reading import open_parquet
 from archiver.urls import site, surt_key
 from pipelines.indexing.contents import DAMAGED
 from pipelines.indexing.documents import OFFSET, read_documents, take
+from pipelines.indexing.media import references
 from pipelines.indexing.parts import draft_key, part_of
 from pipelines.indexing.search.selection import record_searchable
 
@@ -45,6 +46,7 @@ def link_file(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> Li
     store = storage.stores.primary
     with storage.catalog.read() as connection:
         result = LinkingResult(len(indexing.slices(connection, [file.id])[file.id]))
+    media: list[media_links.MediaLink] = []
     with (
         writing_part(store, part_of(Table.CAPTURES, file)) as captures,
         writing_part(store, part_of(Table.LINKS, file)) as links,
@@ -53,12 +55,16 @@ def link_file(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> Li
             for rows, documents in _with_documents(storage, file, drafted):
                 if documents is not None:
                     rows = _completed(rows, documents)
+                    documents, played = references.split_off(rows, documents)
+                    media += played + references.namesakes(storage.catalog, rows)
                     links.add_table(_links(rows, documents))
                     result.is_complete &= DAMAGED not in documents["error"].to_pylist()
                 captures.add_table(rows)
     result.captures, result.links = captures.count, links.count
     if captures.count:
         record_searchable(storage, file, obeys_noindex=obeys_noindex)
+        with storage.catalog.write() as connection:
+            media_links.replace(connection, file.id, media)
     return result
 
 

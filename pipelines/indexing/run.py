@@ -14,6 +14,7 @@ from pipelines.executor import Executor
 from pipelines.indexing import passes, stage
 from pipelines.indexing.link_analysis import schedule
 from pipelines.indexing.link_analysis.results import LinkAnalysis
+from pipelines.indexing.media.upgrade import reopen_files
 from pipelines.indexing.search import state as search_state
 from pipelines.indexing.search.update import SearchStage
 from pipelines.indexing.search.writer import open_writer
@@ -46,6 +47,7 @@ class IndexRun:
 
     def update_tables(self) -> None:
         self._reads_files = True
+        reopen_files(self._executor, self._progress)
         passes.reopen_missing_parts(self._storage, IndexStage.READ)
         if passes.has_lost_tables(self._storage):
             passes.reopen_missing_parts(self._storage, IndexStage.DONE)

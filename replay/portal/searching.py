@@ -13,7 +13,7 @@ from archiver.search.results.types import SearchResults
 from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.common.charts import year_bars
 from replay.common.context import context
-from replay.portal import parameters
+from replay.portal import parameters, players
 from replay.portal.error_pages import find_or_abort
 from replay.portal.parameters import InputError
 from replay.portal.theme import link, render
@@ -53,11 +53,12 @@ def search() -> ResponseReturnValue:
     )
     if page == 1 and not (filters or "order" in request.args):
         current_app.extensions[LOG].count(query, found=bool(results.hits))
-    return render(
+    html = render(
         "search.html",
         query=query,
         filters=filters,
         results=results,
+        playable=players.PLAYABLE,
         has_screenshot=context().view.has_screenshot,
         years=year_bars((year.value, year.count) for year in results.facets.years),
         order=order,
@@ -65,6 +66,7 @@ def search() -> ResponseReturnValue:
         more=results.more and page < LAST_PAGE,
         correction=_correction(query, results, page),
     )
+    return html, players.headers(results.hits, context().links)
 
 
 def _url_response(query: str, since: str | None, until: str | None) -> ResponseReturnValue | None:

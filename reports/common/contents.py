@@ -28,7 +28,12 @@ _TEXT_TYPES = (
     r"|.*(excel|powerpoint|officedocument|opendocument).*)"
 )
 #: Each matches the several names of one format.
-_SYNONYMS = ("xml|rss", "jpe?g", "png", "ico", "woff", "rtf", "zip", "pdf", "mp4", "mpeg|mp3")
+_SYNONYMS = (
+    *("xml|rss", "jpe?g", "png", "ico", "woff", "rtf", "zip", "pdf", "mpeg|mp3"),
+    *("mp4|m4[abv]|3gp|quicktime", "wav", "ogg|opus", "flac", "aac", "aif", "mid", "flv"),
+    *("webm|matroska", "asf|wm[av]", "avi$|msvideo", "real", "tar", "xz", "postscript|eps"),
+    *("plain|tex$|subrip|srt|ssa|vtt",),
+)
 # Imported and older crawls hold challenges as captures. The tables lack the header that marks
 # one, but have the server's name.
 IS_CDN_REFUSAL = """

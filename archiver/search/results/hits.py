@@ -77,12 +77,20 @@ def _snippets(
 ) -> list[Snippet]:
     """A whole text is read only where its opening lacks a passage with all the words."""
     snippets = Snippets(plan.highlighted)
-    made = [snippets.of(text.passages, version.stemming) for version, text in stored]
+    made = [snippets.of(_passages(plan, *each), each[0].stemming) for each in stored]
     wanting = [n for n, (_, text) in enumerate(stored) if not (text.is_whole or made[n].is_final)]
     if texts and wanting:
         for n, text in zip(wanting, texts.whole([stored[n] for n in wanting]), strict=True):
             made[n] = snippets.of(text.passages, stored[n][0].stemming)
     return made
+
+
+def _passages(plan: QueryPlan, version: PageVersion, text: StoredText) -> tuple[str, ...]:
+    """A recording also has its subtitles and the words around it, where no rule hides them."""
+    if version.mime not in media.RECORDINGS:
+        return text.passages
+    shown = (each.text for each in version.anchors if each.is_shown(plan.visible.access_filter))
+    return *text.passages, " · ".join(shown)
 
 
 def mark_more_from_site(

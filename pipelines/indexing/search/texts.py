@@ -12,12 +12,15 @@ from archiver.model.renderings import texts_digest
 from archiver.search.analysis import stemming
 from archiver.search.backends import fields
 from archiver.search.backends.fields import Entry
+from archiver.search.query import media
 from archiver.search.query.version import Anchor, PageVersion
 from archiver.settings.indexing import IndexSettings
 from archiver.settings.searching import SearchSettings
 from archiver.storage.storage import Storage
 from archiver.urls import surt_key
 from pipelines.indexing.documents import read_documents, take
+from pipelines.indexing.link_analysis.results import AnchorText
+from pipelines.indexing.media.context import texts_of
 from pipelines.indexing.search.entries import StaleVersion, VersionText, entries
 from pipelines.indexing.search.rendered import rendered_document
 from pipelines.indexing.search.versions import ExpectedVersion, VersionFacts
@@ -83,6 +86,11 @@ def _with_texts(
                 except (Damaged, Missing):
                     # Under another stamp it stays stale, and is read again at its next update.
                     stamp ^= 1
+                if facts.context and document["content_mime_detected"] in media.RECORDINGS:
+                    lent = (
+                        AnchorText(a.text, 1, a.sources) for a in texts_of(storage, facts.context)
+                    )
+                    facts = facts._replace(anchors=(*lent, *facts.anchors))
                 version = _version(stamp, facts, document, national)
                 yield version, _version_text(facts, document, targets)
             start += count

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
-from archiver.catalog import changes, searchable, upgrades
+from archiver.catalog import changes, media_links, searchable, upgrades
 from archiver.catalog.files import CatalogFile
 from archiver.catalog.upgrades import Upgrade
 from archiver.search.analysis import stemming
@@ -50,11 +50,15 @@ class SearchStage:
     def process(self, stored: Sequence[CatalogFile]) -> None:
         with self._catalog.read() as connection:
             keys = {key for file in stored for key in searchable.keys_of_file(connection, file.id)}
+            keys.update(*(media_links.keys_of_file(connection, file.id) for file in stored))
+            keys = media_links.with_recordings(connection, keys)
         self._update(keys)
 
     def delete(self, keys: Sequence[str]) -> None:
         if self._snapshot().count(EVERYTHING):
-            self._update(keys)
+            with self._catalog.read() as connection:
+                changed = media_links.with_recordings(connection, keys)
+            self._update(changed)
 
     def check_index(self) -> None:
         """Start a sweep if the index, or a setting that goes into it, is not as it was left."""

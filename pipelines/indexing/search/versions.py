@@ -7,14 +7,15 @@ is stale, whatever the cause: a new capture or link, a renamed crawl, a removed 
 import hashlib
 import math
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from archiver.catalog import renderings, searchable
+from archiver.catalog import media_links, renderings, searchable
 from archiver.catalog.searchable import SearchableCapture
 from archiver.model.capture import Capture
 from archiver.model.renderings import texts, texts_digest
@@ -29,6 +30,7 @@ from pipelines.indexing.link_analysis.results import (
     AnchorText,
     LinkAnalysis,
 )
+from pipelines.indexing.media.context import MediaContext, context_of
 
 #: Priors are rounded to this many steps, so that the drift of each crawl rewrites few versions.
 _STEPS = 8
@@ -61,6 +63,8 @@ class VersionFacts(NamedTuple):
     persistence: float
     #: The records of the text that a browser showed.
     texts: Sequence[Capture]
+    #: For audio and video: the words around it, and its subtitles.
+    context: MediaContext | None = None
 
 
 class ExpectedVersion(NamedTuple):
@@ -86,13 +90,21 @@ def expected_versions(
     with storage.catalog.read() as connection:
         captures = searchable.of_keys(connection, keys)
         rendered = renderings.of_keys(connection, keys)
+        # A stream is one hit, and its renditions and segments are none.
+        described, parts = (
+            media_links.described(connection, keys),
+            media_links.parts(connection, keys),
+        )
+    captures = [capture for capture in captures if capture.urlkey not in parts]
     shown = {(c.url, c.timestamp, c.sha256): texts(found) for c, found in rendered.items()}
     store, found = storage.stores.primary, {capture.urlkey for capture in captures}
     ranks = rules.analysis.ranks(store, found) if rules.analysis else {}
     anchors = rules.analysis.anchors(store, found) if rules.analysis else {}
     versions: list[ExpectedVersion] = []
     for key, own in groupby(captures, attrgetter("urlkey")):
-        versions += _of_url(list(own), shown, ranks.get(key, 1), anchors.get(key, []), rules)
+        context = partial(context_of, storage.catalog, key) if key in described else None
+        rank, anchored = ranks.get(key, 1), anchors.get(key, [])
+        versions += _of_url(list(own), shown, rank, anchored, context, rules)
     return ExpectedVersions(list(map(fields.number, keys)), versions)
 
 
@@ -101,6 +113,7 @@ def _of_url(
     shown: Mapping[tuple[str, str, str | None], Sequence[Capture]],
     rank: float,
     anchored: list[AnchoredVersion],
+    context: Callable[[str, str], MediaContext] | None,
     rules: VersionRules,
 ) -> Iterator[ExpectedVersion]:
     """The captures are in order of content, then of time. `shown` has their rendered texts."""
@@ -131,6 +144,7 @@ def _of_url(
             anchors,
             *priors,
             tuple(texts_of(latest)),
+            context(own[0].timestamp, latest.timestamp) if context else None,
         )
         document = latest.document_file_id, latest.document_offset
         yield ExpectedVersion(document, _stamp(rules.format, facts), size, pickle.dumps(facts))

@@ -7,7 +7,7 @@ from warcio import ArchiveIterator
 from archiver.extract.extraction import Extractor
 from archiver.extract.sniffing import sniff
 from archiver.settings.indexing import IndexSettings
-from tests.support.documents import odt, pdf, zipped
+from tests.support.documents import odt, pdf
 from tests.support.tools import public_data, real_site, wait_until
 
 SENTENCE = "A comissão aprovou a revisão do orçamento para as escolas do concelho."
@@ -82,8 +82,8 @@ def test_the_public_office_files_are_read_by_their_real_types(read):
     assert len({kind for kind in types if kind.startswith("application/")}) == 7
 
 
-def test_a_zip_a_picture_or_a_sitemap_has_no_words_or_links_and_is_no_failure(read):
-    for body in (zipped({"a.txt": "words"}), b"GIF89a....", b"<urlset><loc>/a</loc>"):
+def test_a_picture_or_a_sitemap_has_no_words_or_links_and_is_no_failure(read):
+    for body in (b"GIF89a....", b"<urlset><loc>/a</loc>"):
         document = read(body, "text/html")
         assert (document.prose, document.links, document.error) == (None, (), None)
 

@@ -1,0 +1,1 @@
+"""Readers for audio, video, subtitles, PostScript, LaTeX, XML and archives."""
