@@ -150,6 +150,7 @@ def pywb_key(url: str) -> str:
     return _library_key(url, drop_www=True)
 
 
+@lru_cache(maxsize=1000)
 def _key_host(host: str) -> str:
     return ",".join(reversed(without_www(host).split(".")))
 
