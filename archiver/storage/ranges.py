@@ -17,6 +17,7 @@ from archiver.store.base import Store
 from archiver.warc import members, seeking
 from archiver.warc.record import WarcRecord
 from archiver.warc.seeking import RecordBlock
+from archiver.warc.streams import BLOCK
 
 #: A block of a compressed record holds a decompressor, of about 40 kB.
 _MAX_CACHED_BLOCKS = 2000
@@ -104,7 +105,18 @@ def _made_index(storage: Storage, place: RecordLocation, digest: str) -> list[Re
     stores, key = storage.copies(place.file)
 
     def make(store: Store) -> list[RecordBlock]:
-        with store.open(key, place.offset, place.length) as stream:
-            return seeking.make_index(responses.checked_bytes(stream, place, digest), place.length)
+        with store.open(key, place.offset, len(members.MAGIC)) as stream:
+            is_gzip = stream.read() == members.MAGIC
+        with (
+            responses.locating_damage(place),
+            store.open(key, place.offset, place.length) as stream,
+        ):
+            # A gzip member has a checksum of its own.
+            pieces = (
+                iter(lambda: stream.read(BLOCK), b"")
+                if is_gzip
+                else responses.checked_bytes(stream, place, digest)
+            )
+            return seeking.make_index(pieces, place.length)
 
     return stores.first(make)

@@ -96,7 +96,7 @@ def stored_index(start: bytes, length: int) -> list[RecordBlock] | None:
 
 
 def make_index(pieces: Iterable[bytes], length: int) -> list[RecordBlock]:
-    """The index of a record with these stored bytes, which the caller has checked."""
+    """The index of a record with these stored bytes. Raises `Damaged` for a bad gzip member."""
     blocks: list[RecordBlock] = []
     inflater: Any = None
     offset = start = 0
@@ -107,6 +107,8 @@ def make_index(pieces: Iterable[bytes], length: int) -> list[RecordBlock]:
         blocks.append(RecordBlock(offset, len(stored), zlib_ng.crc32(stored), start, state))
         offset += len(stored)
         start += sum(map(len, _inflated(inflater, stored))) if inflater else len(stored)
+    if offset != length or (inflater and not inflater.eof):
+        raise Damaged
     return blocks
 
 

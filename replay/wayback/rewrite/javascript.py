@@ -12,6 +12,9 @@ NAME = r"[A-Za-z_$\udc80-\udcff][\w$\udc80-\udcff]*+"
 #: Not inside another name, and not a property.
 WORD_START = r"(?<![\w$#])(?<!(?<!\.\.)\.)"
 
+#: Bounds the memory that one script takes.
+_MAX_TOKENS = 3_000_000
+
 _TOKEN = re.compile(
     r"""[(){}\[\]`]|"(?:[^"\\\n]++|\\\r?.)*+"?|'(?:[^'\\\n]++|\\\r?.)*+'?"""
     r"|/(?:/[^\r\n]*+|\*.*?(?:\*/|\Z))?|<!--[^\r\n]*+",
@@ -143,12 +146,12 @@ class ScriptOutline:
 
 
 def outline(script: str) -> ScriptOutline | None:
-    """None if the script's brackets or literals do not close."""
+    """None if the script's brackets or literals do not close, or are too many."""
     pieces: list[str] = []
     ends: dict[int, int] = {}
     opened: list[tuple[int, str]] = []
     comments: dict[int, int] = {}
-    copied = position = last_opened = 0
+    copied = position = last_opened = tokens = 0
 
     def blank(start: int, end: int, filler: str = "~") -> None:
         nonlocal copied
@@ -156,6 +159,8 @@ def outline(script: str) -> ScriptOutline | None:
         copied = end
 
     while token := _TOKEN.search(script, position):
+        if (tokens := tokens + 1) > _MAX_TOKENS:
+            return None
         start, position = token.span()
         char = script[start]
         if char in "([{":

@@ -64,10 +64,10 @@ def test_a_range_reads_only_its_own_blocks(archive, tmp_path, monkeypatch, kind)
         assert read(archive, capture, start, stop) == FILM[start:stop]
 
 
-@pytest.mark.parametrize("replicas", [[], ["replica"]])
-def test_a_damaged_block_is_never_given_out(make_archive, tmp_path, replicas):
+@pytest.mark.parametrize(("kind", "replicas"), [("ours", []), ("ours", ["copy"]), ("gzip", [])])
+def test_a_damaged_block_is_never_given_out(make_archive, tmp_path, kind, replicas):
     archive = make_archive({"store.replicas": replicas})
-    capture, store = imported(archive, tmp_path, "ours"), archive.storage.stores.primary
+    capture, store = imported(archive, tmp_path, kind), archive.storage.stores.primary
     store.put(capture.file, flip(store.get(capture.file), capture.length - 5000))
     if replicas:
         assert read(archive, capture, SIZE - 9000, SIZE) == FILM[-9000:]
