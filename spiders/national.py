@@ -7,7 +7,8 @@ from scrapy import Request, Spider
 from scrapy.http import Response
 from twisted.python.failure import Failure
 
-from spiders.parse.parser import FetchParser, ParsedItem
+from spiders.parse.parser import FetchParser
+from spiders.parse.result import ParsedItem
 from spiders.parse.visit_parser import VisitParser
 from spiders.scrapy_ext.messages import DownloadFailed, FetchResponse, crawl_request_of
 

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
 from archiver.errors import ArchiverError
 from archiver.extract.links import LinkKind, resolve
@@ -27,7 +26,8 @@ from pipelines.items import FetchItem, FetchRecord
 from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
 from spiders.frontier.crawl_log import CrawlClock, as_note, depth_of
 from spiders.frontier.queues import FrontierUrl
-from spiders.parse.outlinks import OutlinkExtractor, Outlinks
+from spiders.parse.outlinks import OutlinkExtractor
+from spiders.parse.result import ParsedItem, ParseResult
 from spiders.parse.visited_page import VisitedPage
 from spiders.robots import rules as robots
 from spiders.scheduler import retries
@@ -46,35 +46,6 @@ _WANTED_FOR_ITSELF = (
 _UNPARSED = ParsedBody(b"")
 _LONG = 1024 * 1024
 _REFUSED_FILE_BYTES = 64 * 1024
-
-
-class VisitResult(NamedTuple):
-    """What the frontier and the scheduler learn from the other exchanges of a page's visit."""
-
-    #: Those that are stored.
-    embeds: list["ParseResult"]
-    #: Those whose servers asked the crawl to slow down.
-    busy: list[HttpExchange]
-    needs_browser: bool
-
-
-class ParseResult(NamedTuple):
-    """What the frontier and the scheduler learn from one fetch."""
-
-    request: CrawlRequest
-    fetch: Fetch
-    #: The claims that decided its scope.
-    scope_state: ScopeState
-    found: UrlKind
-    #: It is to be tried again.
-    retry: bool
-    target: str | None = None
-    outlinks: Outlinks | None = None
-    robots_response: RobotsResponse | None = None
-    visit: VisitResult | None = None
-
-
-ParsedItem = FetchItem[ParseResult]
 
 
 class FetchParser:

@@ -17,7 +17,8 @@ from spiders.fetch.result import Fetch, HttpExchange
 from spiders.frontier.crawl_log import as_note
 from spiders.frontier.frontier import Frontier
 from spiders.frontier.queues import FrontierUrl, SiteQueue, url_hash
-from spiders.parse.parser import FetchParser, ParsedItem, ParseResult, VisitResult
+from spiders.parse.parser import FetchParser
+from spiders.parse.result import ParsedItem, ParseResult, VisitResult
 from spiders.parse.visited_page import VisitedPage
 from spiders.scheduler.retries import is_cut_short
 from spiders.scheduler.scheduler import CrawlRequest

@@ -14,7 +14,7 @@ from pipelines.spool.spool import Spool
 from spiders.browser.errors import BrowserUnavailable
 from spiders.browser.request import Admission
 from spiders.fetch.result import FailedFetch, HttpExchange
-from spiders.parse.parser import ParsedItem
+from spiders.parse.result import ParsedItem
 from spiders.scheduler.scheduler import CrawlRequest
 from spiders.scrapy_ext.engine import EngineControl
 from spiders.seeds.passwords import SiteCredential

@@ -9,7 +9,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from pipelines.items import FetchItem
-from spiders.parse.parser import ParsedItem
+from spiders.parse.result import ParsedItem
 from spiders.scrapy_ext.crawler import WorkerCrawler
 from spiders.scrapy_ext.engine import TaskScraper, has_receivers
 from spiders.scrapy_ext.messages import (

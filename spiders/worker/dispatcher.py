@@ -12,7 +12,7 @@ from pipelines.items import FetchRecord
 from spiders.fetch.result import FailedFetch
 from spiders.frontier.crawl_log import as_note
 from spiders.frontier.plan import is_among_endpoints
-from spiders.parse.parser import ParsedItem
+from spiders.parse.result import ParsedItem
 from spiders.scheduler import politeness
 from spiders.scheduler.scheduler import CrawlRequest
 from spiders.scope.rules import FetchRole

@@ -22,7 +22,8 @@ from spiders.frontier.order import CrawlOrder
 from spiders.frontier.previous_captures import PreviousCaptures
 from spiders.frontier.queues import FrontierUrl, SiteQueue, partition
 from spiders.parse.outlinks import OutlinkExtractor, Outlinks
-from spiders.parse.parser import FetchParser, ParsedItem, ParseResult, VisitResult
+from spiders.parse.parser import FetchParser
+from spiders.parse.result import ParsedItem, ParseResult, VisitResult
 from spiders.parse.visit_parser import VisitParser, is_get
 from spiders.scheduler import politeness, retries
 from spiders.scheduler.active_sites import ActiveSites
