@@ -12,6 +12,7 @@ from archiver.storage.storage import Storage
 
 if TYPE_CHECKING:
     from archiver.search import Searcher, SearchIndex
+    from archiver.search.pictures.searcher import PictureSearcher
 
 
 class View(CaptureView):
@@ -32,6 +33,12 @@ class View(CaptureView):
         from archiver.search import Searcher
 
         return Searcher(self._search_index(), self.access_filter)
+
+    @cached_property
+    def pictures(self) -> "PictureSearcher":
+        from archiver.search.pictures.searcher import PictureSearcher
+
+        return PictureSearcher(self._search_index(), self.access_filter)
 
     def check_health(self) -> None:
         """Raise unless the store and search respond. Making the view has checked the catalog."""

@@ -80,6 +80,13 @@ def add_stage(connection: sa.Connection, stage: str) -> None:
     connection.execute(changes.insert().from_select(["stage", "file_id"], rows))
 
 
+def restart_stage(connection: sa.Connection, stage: str) -> None:
+    """Have a stage process every indexed file, whether or not it has a log yet."""
+    connection.execute(readers.delete().where(readers.c.stage == stage))
+    finish_files(connection, stage)
+    add_stage(connection, stage)
+
+
 def oldest(connection: sa.Connection, stage: str, limit: int) -> list[Change]:
     query = sa.select(_c.id, _c.file_id, _c.urlkey).where(_c.stage == stage).order_by(_c.id)
     return [Change(*row) for row in connection.execute(query.limit(limit))]

@@ -12,8 +12,11 @@ from typer.core import TyperCommand
 from archiver.archive import Archive
 from archiver.cli.context import AsJson, CrawlFilter, Since, Until, open_archive
 from archiver.cli.output import counted, plain, print_json, print_table, say, suggestion
+from archiver.cli.pictures import search_pictures
+from archiver.errors import UsageError
 from archiver.model.capture import Capture
 from archiver.model.dates import readable
+from archiver.model.pictures import PictureSize
 from archiver.search import Hit, Searcher, SearchQuery, SearchResults, SortOrder
 from archiver.search.query.syntax import MAX_WORDS, parse
 from archiver.search.searcher import MOST_HITS
@@ -60,6 +63,10 @@ def search(
     facets: Annotated[
         bool, _flag("--facets", "Only counts by year, site, type, language.")
     ] = False,
+    images: Annotated[bool, _flag("--images", "Pictures: one hit for each content.")] = False,
+    sizes: Annotated[
+        list[PictureSize] | None, _flag("--size", "With --images: only pictures of this size.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Find pages by their words: one hit for each, best first. Access rules hide nothing here.
@@ -70,7 +77,7 @@ def search(
       site:a.pt   type:pdf   lang:pt   title:word   inurl:word   link:a.pt/page
       crawl:NAME   category:NAME   from:2010   to:2015-06   date:2010..2015
 
-    A URL lists that URL's history.
+    A URL lists that URL's history. With --images, a picture's URL lists where it appears.
     """
     archive = open_archive(context)
     searcher = archive.unrestricted.search
@@ -81,7 +88,20 @@ def search(
         limit = _DEFAULT_LIMIT
     offset = min(offset, sys.maxsize)
     end = None if limit is None else min(offset + limit, sys.maxsize)
-    if url and not facets:
+    if (versions or explain or facets) if images else sizes:
+        raise UsageError("--size needs --images, which takes no --versions, --explain or --facets.")
+    if images:
+        search_pictures(
+            archive.unrestricted,
+            request,
+            url,
+            sizes=sizes or (),
+            order=sort,
+            span=(offset, end),
+            count=count,
+            as_json=as_json,
+        )
+    elif url and not facets:
         history = archive.captures(url, match=Match.EXACT, crawl=crawl, since=since, until=until)
         if count:
             _print_count(sum(1 for _ in history), as_json)

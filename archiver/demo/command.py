@@ -29,6 +29,7 @@ def demo(
     with build(folder, overrides(context), say) as archive:
         say(f"The demo is in {folder}. Search it for eleições, comboio or bacalhau, or try:")
         say(f"  {suggestion(archive, 'search', 'ponte velha', '--to', '2013')}")
+        say(f"  {suggestion(archive, 'search', '--images', 'serra')}")
         say(f"  {suggestion(archive, 'why', 'www.vozdelabruma.com')}")
         say(f"  {suggestion(archive, 'report', 'persistence')}")
     if serve:

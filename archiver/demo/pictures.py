@@ -1,7 +1,11 @@
-"""The demo's pictures: landscapes drawn as SVG, each decided by its name."""
+"""The demo's pictures: landscapes drawn as SVG or JPEG, each decided by its name."""
 
+import io
 import math
 import random
+from functools import cache
+
+from PIL import Image, ImageDraw
 
 _WIDTH, _HEIGHT = 900, 280
 _SKIES = (("#f6d8ae", "#fdf3e1"), ("#a9cfe8", "#eef6fb"), ("#e9b8a8", "#fbe9d7"))
@@ -23,6 +27,26 @@ def landscape(name: str, colour: str) -> str:
         '<rect width="100%" height="100%" fill="url(#sky)"/>'
         f'<circle cx="{rng.randint(100, 800)}" cy="70" r="34" fill="#fffbea"/>{hills}</svg>'
     )
+
+
+@cache
+def photograph(name: str, width: int) -> bytes:
+    """The same name gives the same view, at any width."""
+    rng = random.Random(name)
+    top, horizon = (Image.new("RGB", (1800, 1000), colour) for colour in rng.choice(_SKIES))
+    view = Image.composite(horizon, top, Image.linear_gradient("L").resize((1800, 1000)))
+    draw = ImageDraw.Draw(view, "RGBA")
+    draw.circle((rng.randint(200, 1600), 220), 90, "#fffbea")
+    for level in range(380, 800, 130):
+        phase, length = rng.uniform(0, 6), rng.uniform(150, 400)
+        ridge = [(x, level + 70 * math.sin(x / length + phase)) for x in range(0, 1801, 10)]
+        draw.polygon([(0, 1000), *ridge, (1800, 1000)], "#2f5d5060")
+    for _ in range(14):
+        x, y, size = rng.randrange(1800), rng.randint(800, 1000), rng.randint(30, 70)
+        draw.polygon([(x - size, y), (x, y - 4 * size), (x + size, y)], "#17382c")
+    output = io.BytesIO()
+    view.resize((width, width * 5 // 9)).save(output, "JPEG")
+    return output.getvalue()
 
 
 def _hill(rng: random.Random, colour: str, layer: int) -> str:

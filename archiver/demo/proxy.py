@@ -31,7 +31,7 @@ def serving(web: Mapping[str, DemoFile]) -> Iterator[str]:
             file = web.get(
                 self.path, DemoFile("text/plain; charset=utf-8", "Página não encontrada")
             )
-            body = file.text.encode()
+            body = file.body.encode() if isinstance(file.body, str) else file.body
             self.send_response_only(200 if self.path in web else 404)
             self.send_header("Server", file.server)
             self.send_header("Content-Type", file.type)

@@ -27,7 +27,7 @@ class DemoFile:
     """One response of the invented web."""
 
     type: str
-    text: str
+    body: str | bytes
     server: str = "nginx"
 
 
@@ -36,15 +36,15 @@ def render(date: str) -> dict[str, DemoFile]:
     web = {_BADGE: DemoFile(_SVG, pictures.BADGE)}
     for site in sites.values():
         if date < site.until:
-            for path, media_type, text in _files(site, date, sites):
+            for path, media_type, body in _files(site, date, sites):
                 for host in filter(None, (site.host, site.mirror)):
-                    web[f"http://{host}{path}"] = DemoFile(media_type, text, site.server)
+                    web[f"http://{host}{path}"] = DemoFile(media_type, body, site.server)
     return web
 
 
 def _files(
     site: DemoSite, date: str, sites: Mapping[str, DemoSite]
-) -> Iterator[tuple[str, str, str]]:
+) -> Iterator[tuple[str, str, str | bytes]]:
     yield "/robots.txt", "text/plain", "User-agent: *\nDisallow: /privado/\n"
     style = _template("style.css").render(colour=site.colour, modern=date >= site.redesigned)
     yield "/estilo.css", "text/css", style
@@ -70,7 +70,10 @@ def _files(
             notice=_NOTICES[language],
         )
         yield page.path, "text/html; charset=utf-8", html
-        yield picture, _SVG, pictures.landscape(site.host + picture, site.colour)
+        if page.photo:
+            yield picture, "image/jpeg", pictures.photograph(page.photo, 1260 if page.news else 720)
+        else:
+            yield picture, _SVG, pictures.landscape(site.host + picture, site.colour)
 
 
 def _scripted_files(site: DemoSite, pages: list[DemoPage]) -> Iterator[tuple[str, str, str]]:
@@ -88,7 +91,7 @@ def _scripted_files(site: DemoSite, pages: list[DemoPage]) -> Iterator[tuple[str
 
 def _picture_path(page: DemoPage) -> str:
     name = "/" if page.path.startswith("/aviso") else page.path
-    return f"/imagens/{zlib.crc32(name.encode()):08x}.svg"
+    return f"/imagens/{zlib.crc32(name.encode()):08x}.{'jpg' if page.photo else 'svg'}"
 
 
 def _source(name: str) -> str:

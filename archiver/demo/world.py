@@ -20,6 +20,8 @@ class DemoPage:
     text: str
     language: str | None = None
     news: bool = False
+    #: The alt text of a photograph. Pages with the same text have the same one, each in its size.
+    photo: str | None = None
     since: str = ""
     until: str = _NEVER
 

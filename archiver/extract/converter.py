@@ -176,6 +176,10 @@ def serve(task: str, seconds: float, limit: int, max_bytes: int) -> None:
         try:
             if task == "links":
                 result = _read_pdf_links(data, limit, deadline)
+            elif task == "picture":
+                from archiver.extract.pictures.decoding import describe
+
+                result = describe(data)
             else:
                 result = _read_text(data, mime, limit, max_bytes, deadline)
         except Exception as error:

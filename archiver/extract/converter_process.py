@@ -12,7 +12,11 @@ class ConverterProcess:
     """Reads one file at a time. The subprocess starts on first use, and again after a crash."""
 
     def __init__(
-        self, task: Literal["text", "links"], seconds: float, limit: int, max_bytes: int = 0
+        self,
+        task: Literal["text", "links", "picture"],
+        seconds: float,
+        limit: int,
+        max_bytes: int = 0,
     ) -> None:
         """For each file, `limit` characters are returned, and `max_bytes` are unpacked."""
         self._arguments, self._seconds = [task, *map(str, (seconds, limit, max_bytes))], seconds

@@ -15,6 +15,7 @@ from pipelines.indexing import passes, stage
 from pipelines.indexing.link_analysis import schedule
 from pipelines.indexing.link_analysis.results import LinkAnalysis
 from pipelines.indexing.media.upgrade import reopen_files
+from pipelines.indexing.pictures.update import PictureStage
 from pipelines.indexing.search import state as search_state
 from pipelines.indexing.search.update import SearchStage
 from pipelines.indexing.search.writer import open_writer
@@ -116,6 +117,13 @@ class IndexRun:
         search.check_index()
         return search
 
+    @cached_property
+    def _pictures(self) -> PictureStage:
+        pictures = PictureStage(self._executor, self._settings, self._held, self._progress)
+        pictures.check_index()
+        return pictures
+
     @property
     def _stages(self) -> list[Stage]:
-        return [self._search]
+        """Pictures are read from the stored files, which a search must not wait for."""
+        return [self._search, self._pictures] if self._reads_files else [self._search]

@@ -9,7 +9,7 @@ import yaml
 from flask import Blueprint, Response, jsonify
 
 from archiver import __version__
-from replay.api import availability, cdx, jsonp, screenshot, textsearch
+from replay.api import availability, cdx, imagesearch, jsonp, screenshot, textsearch
 from replay.common.context import context
 
 blueprint = Blueprint("api", __name__)
@@ -20,6 +20,8 @@ blueprint.add_url_rule("/cdx/search/cdx", view_func=cdx.wayback_dialect)
 blueprint.add_url_rule("/wayback/available", view_func=availability.available)
 blueprint.add_url_rule("/textsearch", view_func=textsearch.textsearch)
 blueprint.add_url_rule("/textextracted", view_func=textsearch.textextracted)
+blueprint.add_url_rule("/imagesearch", view_func=imagesearch.imagesearch)
+blueprint.add_url_rule("/thumbnail", view_func=imagesearch.thumbnail)
 blueprint.add_url_rule("/screenshot", view_func=screenshot.screenshot)
 
 

@@ -215,6 +215,66 @@ paths:
       responses:
         "200": {description: The text., content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /imagesearch:
+    get:
+      operationId: searchPictures
+      summary: Search for pictures
+      description: As Arquivo.pt's image search API. There is one item for each content.
+      parameters:
+        - {name: q, in: query, description: "Words, as in the portal's box.", schema: {type: string}}
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/collection"
+        - {name: siteSearch, in: query, description: "Sites, with commas.", schema: {type: string}}
+        - {name: type, in: query, description: "Such as png or jpeg, with commas.", schema: {type: string}}
+        - name: size
+          in: query
+          description: By area. `sm` is up to 256 by 256 pixels, and `md` up to 900 by 900.
+          schema: {type: string, enum: [all, sm, md, lg]}
+        - {name: sort, in: query, schema: {type: string, enum: ["imgTstamp,desc", "imgTstamp,asc"]}}
+        - name: offset
+          in: query
+          description: A search gives its first 10,000 hits only.
+          schema: {type: integer, minimum: 0, default: 0}
+        - name: maxItems
+          in: query
+          description: More than 200 is taken as 200.
+          schema: {type: integer, minimum: 0, default: 50}
+        - {name: fields, in: query, description: "The fields of each item, with commas.", schema: {type: string}}
+        - name: more
+          in: query
+          description: Any of pageHost, matchingImages and matchingPages, with commas.
+          schema: {type: string}
+        - {name: prettyPrint, in: query, schema: {type: boolean}}
+        - $ref: "#/components/parameters/callback"
+      responses:
+        "200":
+          description: One page of items.
+          content:
+            application/json:
+              schema:
+                type: object
+                properties:
+                  serviceName: {type: string}
+                  linkToService: {type: string}
+                  linkToMoreFields: {type: string}
+                  nextPage: {type: string, nullable: true}
+                  previousPage: {type: string, nullable: true}
+                  totalItems: {type: integer}
+                  numberOfResponseItems: {type: integer}
+                  offset: {type: integer}
+                  responseItems: {type: array, items: {type: object}}
+        default: {$ref: "#/components/responses/Problem"}
+  /thumbnail:
+    get:
+      operationId: getThumbnail
+      summary: A thumbnail of a picture that search has indexed
+      parameters:
+        - {name: url, in: query, required: true, schema: {type: string}}
+        - {name: timestamp, in: query, description: By default the latest capture., schema: {type: string}}
+      responses:
+        "200": {description: The thumbnail., content: {image/*: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /screenshot:
     get:
       operationId: getScreenshot

@@ -8,6 +8,7 @@ from replay.portal import (
     comparison,
     details,
     history,
+    pictures,
     searching,
     theme,
     trends,
@@ -21,5 +22,5 @@ def install(
     theme.install(app, portal_theme)
     app.extensions[searching.LOG] = search_log
     app.register_blueprint(reports)
-    for module in (searching, trends, browsing, history, comparison, details):
+    for module in (searching, pictures, trends, browsing, history, comparison, details):
         app.register_blueprint(module.pages)

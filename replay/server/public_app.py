@@ -51,8 +51,9 @@ class PublicApp:
         links = self._links(environ)
         _mount(environ, links.replay_base if is_replay else links.portal_base)
         banner_url = None if is_replay else parse_banner_url(environ)
-        # A page of results has many screenshots, as an archived page has many embeds.
-        is_archived = is_replay or banner_url or environ.get("PATH_INFO") == "/screenshot"
+        # A page of results has many pictures, as an archived page has many embeds.
+        is_picture = environ.get("PATH_INFO") in ("/screenshot", "/thumbnail")
+        is_archived = is_replay or banner_url or is_picture
         limit = self._replay_limit if is_archived else self._portal_limit
         context = RequestContext(
             self._view_for, self._settings, client.visitor, links, lambda: limit.wait(client)

@@ -97,7 +97,7 @@ def latest_snapshot(folder: Path) -> "TantivySnapshot":
         return _opened(folder, (meta.st_ino, meta.st_mtime_ns, meta.st_size))
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=4)
 def _opened(folder: Path, _commit: tuple[int, ...]) -> "TantivySnapshot":
     return TantivySnapshot(tantivy.Index.open(str(folder)), folder)
 

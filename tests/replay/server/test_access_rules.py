@@ -15,19 +15,22 @@ from replay.commands.serve import create_public_app
 from replay.wayback.app import ROUTES
 from reports.render.published import published
 from tests.support.cli import run
+from tests.support.pictures import drawn, encoded, picture
 from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
 URL = "http://arquivo.oculto.pt/pasta/confidencial"
 WHEN = to_timestamp(datetime.now(UTC) - timedelta(days=2))
 BODY = """<html lang="pt"><title>Segredo de estado</title><p>Uma palavra comum, e depois o
-segredo que ninguém pode ler. <a href="http://aberto.pt/">Ligação do segredo</a>"""
+segredo que ninguém pode ler. <a href="http://aberto.pt/">Ligação do segredo</a>
+<img src="http://aberto.pt/foto.png" alt="Retrato do segredo">"""
 SHA256 = hashlib.sha256(BODY.encode()).hexdigest()
 OPEN = Page(
     "http://aberto.pt/",
     '<html lang="pt"><title>Aberto</title><p>Uma palavra comum, que todos podem ler.',
     "20100101000000",
 )
+PICTURE = picture("aberto.pt/foto.png", encoded(drawn(1)), "2010")
 RENDERINGS = [
     Page(f"urn:view:{URL}", b"\xff\xd8\xff segredo", WHEN, mime="image/jpeg"),
     Page(f"urn:text:{URL}", "Um segredo comum, visto no navegador", WHEN, mime="text/plain"),
@@ -49,6 +52,7 @@ QUERIES = [
     {"url": URL, "timestamp": WHEN, "a": WHEN, "b": WHEN, "m": f"{URL}/{WHEN}"},
     {"url": URL, "host": "arquivo.oculto.pt", "versionHistory": URL},
     {"url": OPEN.url, "timestamp": OPEN.timestamp, "metadata": f"{URL}/{WHEN}"},
+    {"url": PICTURE.url},
     {"url": "*.pt", "name": "arquivo", "category": "Notícias"},
     *({"q": q} for q in ("comum", "seg", "segrdo", "estado", "site:pt", f"link:{OPEN.url}", URL)),
     {},
@@ -71,13 +75,13 @@ BLIND = {
     *("/healthz", "/openapi.json", "/help", "/advanced", "/reports"),
 }
 #: These show only numbers, so they must answer as they did before the page was ever captured.
-COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/sites"]
+COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/sites", "/images"]
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     with Archive.create(tmp_path_factory.mktemp("gate") / "a", "pt", "t@example.org") as archive:
-        add_pages(archive, "open", [OPEN], index=True)
+        add_pages(archive, "open", [OPEN, PICTURE], index=True)
         with Served(archive) as served:
             served.before = {path: served.get(path).text for path in COUNTING}
             add_pages(archive, "open", [Page(URL, BODY, WHEN), *RENDERINGS], index=True)
@@ -123,7 +127,7 @@ def test_the_walk_reaches_the_page_by_every_route_while_nothing_hides_it(served)
     showing = {
         route for route, asks in walk(served).items() if any(leaked(served, a) for a in asks)
     }
-    assert set(walk(served)) - showing == BLIND | {"/trends", "/trends.csv"}
+    assert set(walk(served)) - showing == BLIND | {"/trends", "/trends.csv", "/thumbnail"}
     assert [path for path in COUNTING if served.get(path).text == served.before[path]] == []
 
 

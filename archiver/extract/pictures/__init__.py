@@ -1,0 +1,1 @@
+"""What a picture holds, and what a page says about its pictures."""
