@@ -1,6 +1,5 @@
 """Running a link analysis: its steps in order, each as tasks for the executor."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -43,12 +42,13 @@ def analyse(
     between_steps()
     storage = executor.storage
     with storage.catalog.read() as connection:
-        counts = totals.captures_by_file(connection)
+        counts, last = totals.captures_by_file(connection), LinkAnalysis.load(connection)
+    delete_unused(storage.stores.primary, last)
     captures = sum(counts.values())
     size = max(PARTITION_CAPTURES, captures // _MAX_PARTITIONS)
     if not (groups := _groups(storage, counts, size)):
         return None
-    layout = AnalysisLayout(secrets.token_hex(6), _bounds(storage, size))
+    layout = AnalysisLayout(last.layout.run + 1 if last else 1, _bounds(storage, size))
 
     def each(
         step: str, function: Callable[[Storage, Task], Result], tasks: Sequence[Task]

@@ -43,7 +43,8 @@ class AnchoredVersion(NamedTuple):
 class AnalysisLayout:
     """The partitions and file keys of one run."""
 
-    run: str
+    #: Counts up, so that a run never overwrites the results that are in force.
+    run: int
     #: The first URL key of each partition.
     bounds: list[str]
 
