@@ -43,6 +43,9 @@ _SET_LOCATION = (
     "(()=>location).href="
 )
 _ASSIGNS_LOCATION = re.compile(rf"{WORD_START}location\s*+=(?![=>])")
+_GLOBAL_THIS = re.compile(rf"{WORD_START}globalThis(?=\??\.(?:location|document)\b)")
+#: A call, since a bracket at the start of a line would continue the line before.
+_WINDOW_PROXY = "Object(globalThis._WB_wombat_obj_proxy||globalThis)"
 _MODULE_SYNTAX = re.compile(
     rf"""{WORD_START}(?:import(?:\s*+[{{*"'.]| ++[\w$])"""
     r"|export(?:\s*+[{*]| ++(?:default|const|let|var|class|function|async)\b))"
@@ -196,6 +199,8 @@ def _rule_edits(parsed: ScriptOutline, *, is_module: bool) -> Iterator[_Edit]:
             replace = rules[int((found.lastgroup or "")[1:])][1]
             yield *found.span(), replace(found[0], None)
         position = max(space.end() - 1, space.start())
+    if "globalThis" in code:
+        yield from ((*found.span(), _WINDOW_PROXY) for found in _GLOBAL_THIS.finditer(code))
     if assignments := list(_ASSIGNS_LOCATION.finditer(code)):
         fields = set(parsed.class_members("location"))
         yield from (

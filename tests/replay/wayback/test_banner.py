@@ -17,8 +17,9 @@ HOME = """<h1>Home</h1><a id="lacking" href="/nowhere">l</a> <a id="blocked" hre
 <button id="route" onclick="history.pushState(null, '', '/route')">r</button>
 <form method="post" action="/nowhere"><button id="post">p</button></form>
 <form method="post" action="/reply"><button id="reply">r</button></form><p id="end">End</p>"""
-# A module is not wrapped, so `top` and `parent` are the browser's own.
+# It gets past the rewriting, to the browser's own `top`, `parent` and `postMessage`.
 FORGER = """<h1>Forger</h1><button>Go</button><script type="module">
+const {top, parent, location, document} = globalThis;
 const forged = "<header id=banner>1999</header>";
 const old = location.href.replace("20200101000000", "19990101000000");
 const ways = {
@@ -30,9 +31,9 @@ const ways = {
   bare: () => top.location = old,
   open: () => document.open(old, "_blank", "").document.write(forged),
   link: () => Object.assign(document.createElement("a"), {href: old, target: "_top"}).click(),
-  rename: () => parent.postMessage(
+  rename: () => parent["postMessage"](
     {wb_type: "replace-url", url: "blob:http://mau.pt/../../../1999/http://a.pt/"}, "*"),
-  announce: () => parent.postMessage({wb_type: "load", url: "http://a.pt/", ts: "1999"}, "*"),
+  announce: () => parent["postMessage"]({wb_type: "load", url: "http://a.pt/", ts: "1999"}, "*"),
 };
 const results = document.createElement("output");
 document.querySelector("button").onclick = () => {

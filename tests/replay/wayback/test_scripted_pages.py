@@ -85,7 +85,7 @@ SCRIPTED = {
 }
 SCRIPTS = {
     "https://a.pt/js/route.js": "import {top} from './own.js';"
-    "show(location.pathname, self.location.host, import.meta.url, top)",
+    "show(location.pathname, globalThis.location.host, import.meta.url, top)",
     "https://a.pt/js/own.js": "const n = document.title, top = 'own'; export {top}",
     "https://cdn.pt/one.js": "export default 1",
     "https://a.pt/js/two.js": "export default 2",
