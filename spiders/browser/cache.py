@@ -15,7 +15,7 @@ _MAX_FILES = 128
 _OVERHEAD = 4096
 
 
-class _CacheEntry(NamedTuple):
+class _CachedResponse(NamedTuple):
     response: ProxyResponse
     #: The request headers on which the response may depend.
     varies_with: dict[str, str | None]
@@ -25,10 +25,10 @@ class ResponseCache:
     """The most recently used responses to GET requests, shared by all tabs."""
 
     def __init__(self) -> None:
-        self._in_memory = LRUCache[str, _CacheEntry](
+        self._in_memory = LRUCache[str, _CachedResponse](
             _MEMORY_BYTES, lambda entry: entry.response.size + _OVERHEAD
         )
-        self._on_disk = LRUCache[str, _CacheEntry](
+        self._on_disk = LRUCache[str, _CachedResponse](
             _DISK_BYTES, lambda entry: max(entry.response.size, _DISK_BYTES // _MAX_FILES)
         )
 
@@ -52,7 +52,9 @@ class ResponseCache:
         # The browser's own Accept-Encoding is never sent to the site.
         names -= {"accept-encoding", "cookie"} if response.is_static else {"accept-encoding"}
         cache = self._on_disk if response.size > IN_MEMORY else self._in_memory
-        cache[request.url] = _CacheEntry(response, {name: request.header(name) for name in names})
+        cache[request.url] = _CachedResponse(
+            response, {name: request.header(name) for name in names}
+        )
 
     def clear(self) -> None:
         self._in_memory.clear()
