@@ -50,7 +50,7 @@ def of_page(html: bytes, title: str) -> list[MediaReference]:
     found: list[MediaReference] = []
     for node, addresses in playing:
         labels = (node.attributes.get(name) or "" for name in ("title", "aria-label"))
-        own = "" if node.tag in _PLAYERS else node.text()
+        own = node.text() if node.tag == "a" else ""
         before, after = _beside(node, names, "prev"), _beside(node, names, "next")
         texts = (normalize_line(text[:_AROUND]) for text in (*labels, before, own, after, title))
         words = " · ".join(dict.fromkeys(filter(None, texts)))

@@ -18,7 +18,7 @@ class IndexSettings(Section):
     max_bytes: int = Field(
         100_000_000,
         gt=0,
-        description="The largest PDF or office file whose text is read. "
+        description="The largest PDF, office file or archive whose text is read. "
         "Of a page or a text file, a tenth of this is read.",
     )
     max_characters: int = Field(
@@ -26,7 +26,7 @@ class IndexSettings(Section):
     )
     max_links: int = Field(10_000, gt=0, description="How many of one page's links are kept.")
     document_seconds: float = Field(
-        60, gt=0, description="The time limit for extracting one PDF or office file."
+        60, gt=0, description="The time limit for extracting one PDF, office file or archive."
     )
 
 

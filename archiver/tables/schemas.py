@@ -75,7 +75,12 @@ DOCUMENTS = _schema(
     ("images_without_alt", _SMALL, "Those with no `alt` attribute."),
     ("scripts", _SMALL, "A page's `script` elements."),
     ("base", _TEXT, "A page's `base` address, as written."),
-    ("links", pa.list_(_WRITTEN_LINK), "As written: `href`, `kind`, `anchor`, `nofollow`."),
+    (
+        "links",
+        pa.list_(_WRITTEN_LINK),
+        "As written: `href`, `kind`, `anchor`, `nofollow`. The kinds `media` and `media-part` are "
+        "only here: a recording with the words around it, then its subtitles.",
+    ),
     ("error", _TEXT, "Why its text could not be taken out."),
     ("url", _TEXT, "The capture that it was read from."),
     ("warc_filename", _TEXT, "That capture's file."),

@@ -46,7 +46,7 @@ def link_file(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> Li
     store = storage.stores.primary
     with storage.catalog.read() as connection:
         result = LinkingResult(len(indexing.slices(connection, [file.id])[file.id]))
-    media: list[media_links.MediaLink] = []
+    media = references.FileMediaLinks()
     with (
         writing_part(store, part_of(Table.CAPTURES, file)) as captures,
         writing_part(store, part_of(Table.LINKS, file)) as links,
@@ -56,7 +56,7 @@ def link_file(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> Li
                 if documents is not None:
                     rows = _completed(rows, documents)
                     documents, played = references.split_off(rows, documents)
-                    media += played + references.namesakes(storage.catalog, rows)
+                    media.add(played + references.namesakes(storage.catalog, rows))
                     links.add_table(_links(rows, documents))
                     result.is_complete &= DAMAGED not in documents["error"].to_pylist()
                 captures.add_table(rows)
@@ -64,7 +64,7 @@ def link_file(storage: Storage, file: CatalogFile, *, obeys_noindex: bool) -> Li
     if captures.count:
         record_searchable(storage, file, obeys_noindex=obeys_noindex)
         with storage.catalog.write() as connection:
-            media_links.replace(connection, file.id, media)
+            media_links.replace(connection, file.id, media.rows)
     return result
 
 

@@ -34,6 +34,8 @@ _INLINE = frozenset(
 )
 _CODE = frozenset({"script", "style"})
 _SVG_TEXT = frozenset({"text", "title", "desc", "description", "foreignobject", "flowroot"})
+#: Most drawings have none, and need not be read tag by tag.
+_SVG_TEXT_END = re.compile(rf"</(?:[\w.-]++:)?(?i:{'|'.join(sorted(_SVG_TEXT))})\b")
 _NEW_LINE = re.compile(r"\sd?y\s*+=")
 _WORD = re.compile(r"[^\W\d_]{2}")
 #: Longer ones are data in base 64 or hexadecimal.
@@ -42,6 +44,8 @@ _ENCODED = re.compile(r"[A-Za-z0-9+/=]{60,}+")
 
 def text_fields(xml: str, *, is_svg: bool = False) -> TextFields | None:
     """None if it has no words. Of an SVG only the text that it draws and its descriptions count."""
+    if is_svg and not _SVG_TEXT_END.search(xml):
+        return None
     pieces: list[str] = []
     title, title_start, in_code, in_text = "", 0, 0, 0
     for token in _TOKEN.finditer(xml):

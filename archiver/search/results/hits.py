@@ -90,7 +90,8 @@ def _passages(plan: QueryPlan, version: PageVersion, text: StoredText) -> tuple[
     if version.mime not in media.RECORDINGS:
         return text.passages
     shown = (each.text for each in version.anchors if each.is_shown(plan.visible.access_filter))
-    return *text.passages, " · ".join(shown)
+    pieces = (piece for each in shown for piece in each.split(" · "))
+    return *text.passages, " · ".join(dict.fromkeys(pieces))
 
 
 def mark_more_from_site(

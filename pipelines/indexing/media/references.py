@@ -1,7 +1,8 @@
 """The second pass's work for recordings: the rows of `media_links` that a file's captures give."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,23 @@ _SUBTITLE_END = re.compile(r"(?:\.[a-z]{2,3}(?:[-_]\w{2,4})?)?\.(?:vtt|srt|ass|s
 _MAX_NAMESAKES = 200
 #: PostgreSQL cannot index a longer one.
 _MAX_KEY_BYTES = 2000
+#: Of one file's captures in one month, this many may say the same kind of thing of one recording.
+MAX_SOURCES = 20
+
+
+class FileMediaLinks:
+    """One file's rows. A player in a site's template would otherwise give one for every page."""
+
+    def __init__(self) -> None:
+        self.rows: list[MediaLink] = []
+        self._counts = Counter[tuple[str, str | None, str]]()
+
+    def add(self, links: Iterable[MediaLink]) -> None:
+        for link in links:
+            subject = link.urlkey, link.part, link.timestamp[:6]
+            self._counts[subject] += 1
+            if self._counts[subject] <= MAX_SOURCES:
+                self.rows.append(link)
 
 
 def split_off(rows: pa.Table, documents: pa.Table) -> tuple[pa.Table, list[MediaLink]]:

@@ -2,11 +2,12 @@
 
 import gzip
 import json
+from collections import Counter
 
 import pytest
 
 from archiver import Archive
-from archiver.catalog import files, stored_files
+from archiver.catalog import files, media_links, stored_files
 from archiver.catalog.upgrades import Upgrade, upgrades
 from archiver.extract import players, sniffing
 from archiver.extract.formats import detection
@@ -114,6 +115,17 @@ def test_words_come_and_go_with_their_files_without_a_link_analysis(tmp_path):
             with archive.storage.catalog.write() as connection:
                 stored_files.remove(connection, max(f.id for f in files.find(connection)))
             assert finding() == left
+
+
+def test_a_player_in_a_template_gives_few_rows_and_a_bomb_is_listed(tmp_path):
+    pages = [page(f"ria.pt/{n}", PLAYER, title=str(n)) for n in range(30)]
+    with Archive.create(tmp_path, "pt", "tests@example.org") as archive:
+        add_pages(archive, "a", [*pages, file("a.gz", gzip.compress(bytes(11_000_000)))])
+        (failure,) = index(archive.storage, archive.settings, links=LinkAnalysisMode.LATER).failures
+        assert (failure.url, failure.error[:8]) == (f"{SITE}a.gz", "refused:")
+        with archive.storage.catalog.read() as connection:
+            rows = media_links.of_key(connection, "pt,ria)/ver?id=1", "2020", "2021", 100)
+        assert Counter(row.kind for row in rows) == {"words": 20, "subtitles": 20}
 
 
 def test_an_older_archive_reads_again_only_the_files_with_new_formats(tmp_path, monkeypatch):
