@@ -117,7 +117,9 @@ def of_key(
 ) -> list[MediaLink]:
     """The latest rows about a recording between two timestamps."""
     columns = _m[MediaLink._fields]
-    query = sa.select(*columns).where(_m.urlkey == key, _m.timestamp.between(since, until))
+    query = sa.select(*columns).where(
+        _m.urlkey == key, _m.timestamp >= since, _m.timestamp <= until
+    )
     query = query.order_by(_m.timestamp.desc(), _m.source, _m.part, _m.kind).limit(most)
     return sorted(map(MediaLink._make, connection.execute(query)), key=lambda row: row[4:])
 

@@ -232,9 +232,9 @@ def test_each_recording_of_a_page_gets_the_words_nearest_to_it(read):
         "text/html",
     )
     assert [reference[:3] for reference in document.media] == [
-        ("/ver?id=1", "media", "Serenata · Fado De Coimbra · Em maio · Rádio"),
+        ("/ver?id=1", "media", "Serenata · Fado De Coimbra Em maio · Rádio"),
         ("pt.vtt", "media-part", ""),
-        ("v.mp3", "media", "Vira · MP3 · Ogg · Rádio"),
-        ("v.ogg", "media", "Vira MP3 · Ogg · Rádio"),
-        ("c.mp3", "media", "Chula · Rádio"),
+        ("v.mp3", "media", "MP3 · Vira Ogg · Rádio"),
+        ("v.ogg", "media", "MP3 · Vira Ogg · Rádio"),
+        ("c.mp3", "media", "Chula · Outros · Rádio"),
     ]

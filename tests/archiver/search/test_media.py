@@ -97,8 +97,10 @@ def test_a_blocked_page_or_subtitle_file_lends_no_words(indexed, blocked, word, 
         indexed.rulebook.lift(rule.id)
 
 
-def test_words_come_and_go_with_their_files_without_a_link_analysis(tmp_path):
-    with Archive.create(tmp_path, "pt", "tests@example.org") as archive:
+def test_words_come_and_go_with_their_files_without_a_link_analysis(tmp_path, catalog_url):
+    with Archive.create(
+        tmp_path, "pt", "tests@example.org", {"catalog.url": catalog_url}
+    ) as archive:
 
         def finding():
             index(archive.storage, archive.settings, links=LinkAnalysisMode.LATER)
