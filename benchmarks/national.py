@@ -170,13 +170,16 @@ def _with_services(work: Callable[[], Cost], deployment: Deployment) -> tuple[Co
     before = {pid: cpu_so_far(pid) for pid in (*deployment.workers, *deployment.servers.values())}
     cost = work()
     spent = {pid: cpu_so_far(pid) - cpu for pid, cpu in before.items()}
+    on_dask = sum(spent[pid] for pid in deployment.workers)
     cost = replace(
         cost,
-        cpu=cost.cpu + sum(spent[pid] for pid in deployment.workers),
+        cpu=cost.cpu + on_dask,
         memory=max([cost.memory, *map(_peak_megabytes, deployment.workers)]),
     )
     others = [f"{name} {spent[pid]:,.1f} CPU-s" for name, pid in deployment.servers.items()]
-    return cost, "; ".join([f"{cost.memory:,.0f} MB", f"{cost.wall:,.1f} s elapsed", *others])
+    # Dask uses some CPU time while it is idle too.
+    own = [f"Dask's share {on_dask:,.1f} CPU-s"] if deployment.workers else []
+    return cost, "; ".join([f"{cost.memory:,.0f} MB", f"{cost.wall:,.1f} s elapsed", *own, *others])
 
 
 def _peak_megabytes(pid: int) -> float:
