@@ -1,7 +1,8 @@
 """The captures that are pictures, the pages that refer to each, and what each content holds.
 
 A `target` is the search engine's number for a picture's URL key. A page's references are listed
-whether or not the picture is archived, so either can be stored first.
+whether or not the picture is archived, so either can be stored first. A redirect is listed as a
+capture of its own URL, and as a page of the URL that it leads to.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -51,7 +52,7 @@ TargetPlace = tuple[int, int]
 
 
 class PictureCapture(NamedTuple):
-    """A capture of a picture."""
+    """A capture of a picture, or a redirect that may lead to one."""
 
     target: int
     timestamp: str
@@ -64,6 +65,7 @@ class PictureCapture(NamedTuple):
     size: int
     file_id: int
     offset: int
+    redirect: str | None
 
 
 class ReferringCapture(NamedTuple):
@@ -78,6 +80,8 @@ class ReferringCapture(NamedTuple):
     offset: int
     document_file_id: int
     document_offset: int
+    #: The URL key that the page refers to, if that redirects to the picture.
+    via: str = ""
 
 
 def targets_of_file(connection: sa.Connection, file_id: int) -> set[int]:
@@ -126,7 +130,7 @@ def captures_of(connection: sa.Connection, targets: Collection[int]) -> list[Pic
             own.target,
             *_c["timestamp", "url", "urlkey", "sha256"],
             *crawls.c["name", "series"],
-            *_c["digest", "size", "file_id", "offset"],
+            *_c["digest", "size", "file_id", "offset", "redirect"],
         )
         .select_from(picture_captures)
         # Outer joins keep SQLite on the index of targets.
@@ -153,7 +157,29 @@ def pages_of(connection: sa.Connection, targets: Collection[int]) -> list[Referr
         .where(pages.target.in_(targets))
     )
     rows = (row for row in connection.execute(query) if row.sha256 and row.document_file_id)
-    return sorted(map(ReferringCapture._make, rows))
+    return sorted(ReferringCapture(*row) for row in rows)
+
+
+def redirected_to(connection: sa.Connection, targets: Iterable[int]) -> set[str]:
+    """The URLs that these targets redirect to."""
+    return _of_redirects(connection, picture_captures, _c.redirect, targets)
+
+
+def redirected_from(connection: sa.Connection, targets: Iterable[int]) -> set[str]:
+    """The URL keys that redirect to these targets."""
+    return _of_redirects(connection, picture_pages, _c.urlkey, targets)
+
+
+def _of_redirects(
+    connection: sa.Connection, table: sa.Table, column: sa.Column[str], targets: Iterable[int]
+) -> set[str]:
+    is_same = (_c.file_id == table.c.file_id) & (_c.offset == table.c.offset)
+    query = sa.select(column).join_from(table, captures, is_same).where(_c.redirect.is_not(None))
+    return {
+        value
+        for some in batches(targets, _AT_ONCE)
+        for value in connection.scalars(query.where(table.c.target.in_(some)))
+    }
 
 
 def contents(connection: sa.Connection, digests: Iterable[str]) -> dict[str, PictureContent]:

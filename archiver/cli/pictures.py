@@ -56,6 +56,8 @@ def _fields(hit: PictureHit) -> dict[str, object]:
 def _print(hit: PictureHit, most_pages: int | None) -> None:
     typer.echo(typer.style(plain(hit.description[:200]), bold=True))
     print(plain(f"  {hit.timestamp}  {hit.url}  ({hit.width}×{hit.height}, {hit.mime})"))
+    for url in hit.urls[1:most_pages]:
+        print(plain(f"  also at {url}"))
     for page in hit.pages[:most_pages]:
         print(plain(f"  on {page.timestamp}  {page.url}  {page.title}"))
     if hit.more_pages or len(hit.pages[:most_pages]) < len(hit.pages):

@@ -12,7 +12,7 @@ from archiver.model.capture import Capture
 from archiver.model.pictures import SVG, PictureContent, PictureSize
 from archiver.model.rules import AccessFilter
 from archiver.search.backends import fields
-from archiver.search.backends.clauses import EVERYTHING, Clause, OneOf, both, either, without
+from archiver.search.backends.clauses import EVERYTHING, All, Clause, OneOf, both, either, without
 from archiver.search.backends.fields import IndexField
 from archiver.search.index import SearchIndex
 from archiver.search.pictures.entry import ON_A_PAGE, PictureEntry, picture_snapshot
@@ -31,6 +31,7 @@ PAGES_A_HIT, PAGES_A_COPY = 10, 100
 MAX_COPIES = 50
 
 _ON_A_PAGE = OneOf(IndexField.LINKS, [ON_A_PAGE])
+_PAGES_FIRST = All(bonuses=(OneOf(IndexField.LINKS, [ON_A_PAGE], 1),))
 #: One look-up reads at most so many entries.
 _MAX_READ = 1000
 #: The shapes of copies differ by less than this share.
@@ -162,19 +163,20 @@ def _hits(
     """Most pictures are on few pages, and then one query finds the pages of all."""
     if not best:
         return
-    on_pages = both(_of_contents(best), _ON_A_PAGE)
-    if plan.snapshot.count(on_pages) <= _MAX_READ:
-        others = _read(plan, on_pages, _MAX_READ)
+    if plan.snapshot.count(_of_contents(best)) <= _MAX_READ:
+        others = _read(plan, _of_contents(best), _MAX_READ)
     else:
-        each_alone = (both(_of_contents([each]), _ON_A_PAGE) for each in best)
+        each_alone = (both(_of_contents([each]), _PAGES_FIRST) for each in best)
         others = [each for clause in each_alone for each in _read(plan, clause, 5 * most_pages)]
     by_content = defaultdict(list)
-    for each in sorted(others, key=lambda each: each.page_captures[-1], reverse=True):
+    for each in sorted(others, key=lambda each: each.page_captures[-1:], reverse=True):
         by_content[each.version.sha256].append(each)
     end = 0 if order is SortOrder.OLDEST else -1
     for each in best:
         pages: dict[str, VisibleEntry] = {}
+        urls: dict[str, str] = {}
         for other in (each, *by_content[each.version.sha256]):
+            urls.setdefault(other.version.urlkey, other.captures[end].url)
             if other.entry.page_key:
                 pages.setdefault(other.entry.page_key, other)
         content, capture = each.entry.content, each.captures[end]
@@ -182,6 +184,7 @@ def _hits(
             url=capture.url,
             timestamp=capture.timestamp,
             dates=tuple(dict.fromkeys(seen.timestamp for seen in each.captures)),
+            urls=tuple(islice(urls.values(), most_pages)),
             mime=content.mime,
             width=content.width,
             height=content.height,

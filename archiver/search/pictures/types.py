@@ -28,6 +28,8 @@ class PictureHit:
     timestamp: str
     #: When that URL had this content, within the dates and crawls asked for.
     dates: tuple[str, ...]
+    #: `url`, and other URLs that had the same bytes.
+    urls: tuple[str, ...]
     mime: str
     width: int
     height: int

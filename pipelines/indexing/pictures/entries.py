@@ -52,7 +52,7 @@ def _read_words(
             by_page[page.file_id, page.offset].append(each)
     for page, document, words in read_pages(storage, list(pages.values()), settings):
         for each in by_page[page.file_id, page.offset]:
-            own = words.get(each.urlkey, PictureWords())
+            own = words.get(each.via or each.urlkey, PictureWords())
             each.set_text(PageText(document["title"] or "", document["language"], own))
 
 
@@ -97,7 +97,7 @@ def _own_fields(picture: ExpectedPicture, version: PageVersion) -> Entry:
     number = fields.number(picture.sha256)
     labels = [size_label(content.size), target_label(fields.number(picture.urlkey))]
     if entry.page_key:
-        labels += ON_A_PAGE, fields.label(entry.page_key)
+        labels += ON_A_PAGE, *map(fields.label, filter(None, (entry.page_key, picture.via)))
     else:
         labels += fingerprints.bands(content.fingerprint)
     prior = _PRIORS[content.size] + _ON_A_PAGE_PRIOR * bool(entry.page_key)

@@ -1,5 +1,6 @@
 """Listing a file's pictures, and its pages' references to pictures, from its tables."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -16,6 +17,7 @@ from archiver.storage.storage import Storage
 from archiver.store import Store
 from archiver.tables import Table
 from archiver.tables.reading import open_parquet
+from archiver.urls import surt_key
 from pipelines.indexing.documents import OFFSET
 from pipelines.indexing.parts import part_of
 
@@ -26,6 +28,7 @@ MAX_PAGES_A_FILE, MAX_PAGES = 50, 1000
 _PICTURE = r"\.(jpe?g|png|gif|webp|avif|svg|bmp|tiff?)(\?|$)"
 _NO_PICTURE = r"\.(css|m?js|json|woff2?|ttf|eot|ico|swf|mp[34]|webm|m3u8|vtt)(\?|$)"
 _CAPTURE = [OFFSET, "url", "url_surtkey", "timestamp", "content_mime_detected", "method", "noindex"]
+_REDIRECT = ["fetch_redirect", "scope"]
 _LINK = ["source_url", "timestamp", "target_surtkey", "kind"]
 
 
@@ -34,18 +37,30 @@ def record_references(storage: Storage, file: CatalogFile, *, obeys_noindex: boo
     store = storage.stores.primary
     found: list[TargetPlace] = []
     pages: dict[tuple[str, str], int] = {}
-    for batch in _batches(store, Table.CAPTURES, file, _CAPTURE):
-        for offset, url, key, timestamp, mime, method, noindex in _rows(batch):
+    redirects: set[TargetPlace] = set()
+    for batch in _batches(store, Table.CAPTURES, file, _CAPTURE + _REDIRECT):
+        for offset, url, key, timestamp, mime, method, noindex, location, scope in _rows(batch):
+            if location and (target := _redirect_target(key, location, scope)):
+                found.append((fields.number(key), offset))
+                redirects.add((fields.number(target), offset))
             if not mime or method != "GET" or (noindex and obeys_noindex):
                 continue
             if mime.startswith("image/"):
                 found.append((fields.number(key), offset))
             elif mime in (sniffing.HTML, sniffing.XHTML):
                 pages[url, timestamp] = offset
-    references = _references(store, file, pages) if pages else set()
+    references = redirects | _references(store, file, pages) if pages else redirects
     with storage.catalog.write() as connection:
         pictures.replace(connection, file.id, found, references, MAX_PAGES)
         return pictures.targets_of_file(connection, file.id)
+
+
+def _redirect_target(key: str, location: str, scope: str | None) -> str | None:
+    """The key that a redirect leads to, if that is another key and may be a picture's."""
+    if (target := surt_key(location)) == key or re.search(_NO_PICTURE, target):
+        return None
+    is_named = re.search(_PICTURE, key) or re.search(_PICTURE, target)
+    return target if is_named or scope == "embed" else None
 
 
 def _references(

@@ -18,6 +18,7 @@ from archiver.search.pictures.entry import PictureEntry, target_label
 from archiver.search.query.version import PageVersion
 from archiver.settings import Settings
 from archiver.spill import batches
+from archiver.urls import surt_key
 from pipelines.executor import Executor
 from pipelines.indexing.pictures.entries import picture_entries
 from pipelines.indexing.pictures.expected import ExpectedPicture, expected_pictures
@@ -60,10 +61,13 @@ class PictureStage:
     def process(self, stored: Sequence[CatalogFile]) -> None:
         task = partial(record_references, obeys_noindex=self._settings.crawl.robots != "ignore")
         results = self._executor.each(task, stored, size=sum(file.size for file in stored) // 100)
-        self._update({target for _, targets in results for target in targets})
+        changed = {target for _, targets in results for target in targets}
+        with self._catalog.read() as connection:
+            locations = pictures.redirected_to(connection, changed)
+        self._update(changed | {fields.number(surt_key(url)) for url in locations})
 
     def delete(self, keys: Sequence[str]) -> None:
-        """A key may be a picture's, or that of a page which lent words to some."""
+        """A key may be a picture's, or that of a page or a redirect which led to some."""
         targets = set(map(fields.number, keys))
         with self._catalog.write() as connection:
             pictures.forget(connection, targets)

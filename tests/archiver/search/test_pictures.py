@@ -75,6 +75,7 @@ def test_one_content_is_one_hit_with_all_its_pages(archive):
     (hit,) = view.pictures.search("granito OR terra").hits
     assert (hit.width, hit.height, hit.mime) == (1200, 900, "image/jpeg")
     assert sorted(names(hit.pages)) == ["blogue.pt/", "jornal.pt/obras"]
+    assert sorted(hit.urls) == ["http://blogue.pt/copia.jpg", f"http://{BRIDGE}"]
     assert found(view, "", sizes=[PictureSize.SMALL]) == [POSTCARD]
     oldest = next(view.pictures.hits("", order=SortOrder.OLDEST))
     assert (names([oldest]), oldest.timestamp[:4]) == ([JAR], "2012")
@@ -114,9 +115,12 @@ def test_a_blocked_picture_has_no_hit_no_copy_and_no_thumbnail(archive):
     with blocking(archive, url=BRIDGE) as view:
         (hit,) = view.pictures.search("brás").hits
         assert (names([hit]), names(hit.pages)) == (["blogue.pt/copia.jpg"], ["blogue.pt/"])
+        assert hit.urls == (hit.url,)
 
 
-def test_the_command_lists_pictures_and_copies(archive):
+@pytest.mark.slow
+def test_the_command_lists_pictures_and_copies(embedded):
+    archive = embedded
     (hit,) = run(archive, "search", "granito", "--images", "--json").rows
     assert [hit[name] for name in ("url", "timestamp", "page_url", "width", "height")] == [
         *(f"http://{BRIDGE}", "20200615120000", "http://jornal.pt/obras", 1200, 900)

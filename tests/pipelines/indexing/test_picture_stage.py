@@ -56,6 +56,19 @@ def test_a_picture_stored_after_its_page_and_nothing_read_twice(archive, monkeyp
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("last", range(3))
+def test_a_redirect_connects_a_page_to_its_picture(archive, last):
+    moved = picture("a.pt/p.jpg", b"", status=302, headers={"Location": "http://cdn.net/1"})
+    records = [PAGE, moved, picture("cdn.net/1", BRIDGE)]
+    late = records.pop(last)
+    add_pages(archive, "a", records, index=True)
+    add_pages(archive, "b", [late])
+    assert pages_by_hit(archive, "granito") == [["a.pt/"]]
+    remove(archive, 1)
+    assert pages_by_hit(archive, "granito") == []
+
+
+@pytest.mark.slow
 def test_a_logo_has_a_limited_number_of_pages(archive):
     shown = [page(f"a.pt/{n}", f'<img src="p.jpg">{n}') for n in range(60)]
     add_pages(archive, "a", [PICTURE, *shown], index=True)

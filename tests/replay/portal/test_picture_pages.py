@@ -9,6 +9,8 @@ from tests.support.pictures import BRIDGE, PAGES, PICTURES
 from tests.support.serving import Served
 from tests.support.warcs import add_pages
 
+pytestmark = pytest.mark.slow
+
 URL = "http://jornal.pt/f/PonteVelha.jpg"
 
 
@@ -62,7 +64,6 @@ def test_archived_words_and_scripts_stay_inert(served):
     assert headers["Content-Security-Policy"].startswith("sandbox; default-src 'none'")
 
 
-@pytest.mark.slow
 def test_a_visitor_on_a_phone_finds_a_picture_and_its_copies(served, browser):
     with tab(browser, served.portal, viewport=PHONE, locale="en") as page:
         page.goto(f"{served.portal}/images?q=concelhos")
