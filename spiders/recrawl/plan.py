@@ -131,4 +131,4 @@ def _ranks(storage: Storage, known: Sequence[KnownUrl]) -> Numbers:
         return np.ones(len(known))
     keys = [surt_key(each.url) for each in known]
     ranks, mean = analysis.ranks(storage.stores.primary, set(keys)), analysis.mean_rank
-    return np.array([ranks.get(key, mean) for key in keys]) / mean
+    return np.array([ranks.get(key, mean) / mean for key in keys])

@@ -35,8 +35,14 @@ def test_every_expected_row_is_listed_and_has_its_body(public):
     with public_data("archives/EXPECTED.tsv").open(encoding="utf-8") as table:
         rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))
     # One row keeps the spaces of its ARC line. A URL cannot hold them, and the archive has %20.
+    # Another has a user name, which the catalog never keeps.
     expected = Counter(
-        (row["url"].replace(" ", "%20"), row["timestamp"], row["status"], row["sha1"])
+        (
+            row["url"].replace(" ", "%20").replace("//test@", "//"),
+            row["timestamp"],
+            row["status"],
+            row["sha1"],
+        )
         for row in rows
     )
 
