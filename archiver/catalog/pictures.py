@@ -43,6 +43,8 @@ picture_contents = sa.Table(
     sa.Column("height", sa.Integer, nullable=False),
     sa.Column("metadata", sa.Text, nullable=False),
     sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("latitude", sa.Float),
+    sa.Column("longitude", sa.Float),
 )
 
 _c, _s = captures.c, searchable.c

@@ -76,6 +76,7 @@ def search(
       "a phrase"   a OR b   NOT a   -a   (a OR b) c   "a b"~5   a NEAR/5 b
       site:a.pt   type:pdf   lang:pt   title:word   inurl:word   link:a.pt/page
       crawl:NAME   category:NAME   from:2010   to:2015-06   date:2010..2015
+      place:Braga   near:LAT,LON,KM
 
     A URL lists that URL's history. With --images, a picture's URL lists where it appears.
     """
@@ -90,6 +91,8 @@ def search(
     end = None if limit is None else min(offset + limit, sys.maxsize)
     if (versions or explain or facets) if images else sizes:
         raise UsageError("--size needs --images, which takes no --versions, --explain or --facets.")
+    for typed in searcher.unknown_places(request.text):
+        say(plain(f"{typed} is no known place. Write it like place:Lisbon or near:38.72,-9.14,25."))
     if images:
         search_pictures(
             archive.unrestricted,
@@ -162,7 +165,8 @@ def _print_hits(hits: Iterable[Hit], as_json: bool) -> bool:
     for hit in hits:
         if as_json:
             parts = {"explanation": hit.explanation} if hit.explanation else {}
-            print_json({name: getattr(hit, name) for name in _FIELDS} | parts)
+            places = {"places": [place._asdict() for place in hit.places]}
+            print_json({name: getattr(hit, name) for name in _FIELDS} | places | parts)
         else:
             _print_hit(hit)
     return hit is not None

@@ -38,7 +38,7 @@ class Document:
     charset: str | None = None
     declared_charset: str | None = None
     robots: RobotsDirectives = NO_RULES
-    #: As written, not resolved.
+    #: As written, not resolved. The coordinates that a page declares are `geo:` links.
     links: Sequence[Link] = ()
     #: The audio and video that it plays, with the words around them and their subtitles.
     media: Sequence[players.MediaReference] = ()
@@ -124,7 +124,7 @@ class Extractor:
         settings = self._settings
         return Document(
             mime=mime,
-            links=parsed.links[: settings.max_links],
+            links=parsed.geo_links + parsed.links[: settings.max_links],
             media=parsed.media[: settings.max_links],
             base=parsed.base,
             robots=parsed.robots_for(self._robots_token),

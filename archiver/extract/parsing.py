@@ -10,6 +10,7 @@ from archiver.extract import css, feeds, language, links, players, scripts, snif
 from archiver.extract.headers import NO_RULES, ROBOT, RobotsDirectives
 from archiver.extract.links import Link
 from archiver.extract.markup import MarkupScan
+from archiver.extract.places import coordinates
 from archiver.extract.text import TextFields, normalize_lines, of_page
 
 #: The sitemap protocol's own limit, after unpacking.
@@ -55,6 +56,11 @@ class ParsedBody:
     @property
     def links(self) -> list[Link]:
         """As written, not resolved."""
+        return []
+
+    @property
+    def geo_links(self) -> list[Link]:
+        """The coordinates that its markup declares."""
         return []
 
     @property
@@ -202,6 +208,10 @@ class WebPage(ParsedBody):
         if in_real_charset is found or len(in_real_charset) != len(found):
             return found
         return [a._replace(anchor=b.anchor) for a, b in zip(found, in_real_charset, strict=True)]
+
+    @property
+    def geo_links(self) -> list[Link]:
+        return coordinates.declared(self.body, self._scan.meta)
 
     @property
     def media(self) -> list[players.MediaReference]:

@@ -27,6 +27,9 @@ class PictureContent(NamedTuple):
     metadata: str = ""
     #: Empty if its pixels were not decoded. See `archiver.extract.pictures.fingerprints`.
     fingerprint: str = ""
+    #: Where its EXIF says that it was taken.
+    latitude: float | None = None
+    longitude: float | None = None
 
     @property
     def is_searched(self) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from archiver.extract.places.finder import PlaceFinder
 from archiver.search.backends.factory import open_snapshot
 from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query.lexicon import Lexicon
@@ -27,11 +28,13 @@ class SearchIndex:
     extraction: IndexSettings
     #: Runs the upgrade of an index that an earlier release wrote.
     command: ArchiveCommand
+    places: PlaceFinder
 
     @classmethod
     def of(cls, storage: Storage, settings: Settings, command: ArchiveCommand) -> Self:
         languages, tlds = tuple(settings.scope.languages), tuple(settings.scope.tlds)
-        return cls(storage, settings.search, languages, tlds, settings.index, command)
+        places = PlaceFinder.of(settings)
+        return cls(storage, settings.search, languages, tlds, settings.index, command, places)
 
     def snapshot(self) -> IndexSnapshot:
         """The index as it is now. One that an earlier release wrote is remade first."""

@@ -15,6 +15,7 @@ from archiver.search.backends.clauses import EVERYTHING, OneOf, both, without
 from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import EngineMatch, IndexSnapshot
 from archiver.search.index import SearchIndex
+from archiver.search.places.filters import unknown_places
 from archiver.search.query import syntax
 from archiver.search.query.access_clauses import AccessClauses
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
@@ -32,6 +33,7 @@ from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results import browsing, counting, suggestions, trends
 from archiver.search.results.counting import PageSample
 from archiver.search.results.hits import hits_of, mark_more_from_site
+from archiver.search.results.places import ResultPlaces, result_places
 from archiver.search.results.texts import TextReader
 from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend
 from archiver.storage import categories
@@ -110,6 +112,14 @@ class Searcher:
         matches = matches if versions else ordering.each_page_once(matches)
         while batch := list(islice(matches, _STREAMED_AT_ONCE)):
             yield from hits_of(plan, batch, texts, order, explain=explain)
+
+    def places(self, query: SearchQuery | str) -> ResultPlaces:
+        """The places of the best matching pages, for a map."""
+        return result_places(self._plan(query))
+
+    def unknown_places(self, text: str) -> tuple[str, ...]:
+        """A query's `place:` and `near:` filters that name no place, and so match nothing."""
+        return unknown_places(text, self._index.places)
 
     def url_meant(self, text: str) -> str | None:
         """The URL whose history a query asks for. `a.pt` is one only if it is archived."""

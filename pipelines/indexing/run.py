@@ -11,7 +11,7 @@ from archiver.model.rules import Visitor
 from archiver.settings import Settings
 from archiver.storage.storage import Storage
 from pipelines.executor import Executor
-from pipelines.indexing import passes, stage
+from pipelines.indexing import coordinates_upgrade, passes, stage
 from pipelines.indexing.link_analysis import schedule
 from pipelines.indexing.link_analysis.results import LinkAnalysis
 from pipelines.indexing.media.upgrade import reopen_files
@@ -52,7 +52,8 @@ class IndexRun:
         passes.reopen_missing_parts(self._storage, IndexStage.READ)
         if passes.has_lost_tables(self._storage):
             passes.reopen_missing_parts(self._storage, IndexStage.DONE)
-        passes.update_tables(self._executor, self._settings, self.summary, self._progress)
+        with coordinates_upgrade.reading_again(self._storage.catalog):
+            passes.update_tables(self._executor, self._settings, self.summary, self._progress)
 
     def apply_changes(self) -> None:
         """Give every stage what the change log holds for it."""

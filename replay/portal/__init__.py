@@ -9,6 +9,7 @@ from replay.portal import (
     details,
     history,
     pictures,
+    places,
     searching,
     theme,
     trends,
@@ -22,5 +23,5 @@ def install(
     theme.install(app, portal_theme)
     app.extensions[searching.LOG] = search_log
     app.register_blueprint(reports)
-    for module in (searching, pictures, trends, browsing, history, comparison, details):
+    for module in (searching, places, pictures, trends, browsing, history, comparison, details):
         app.register_blueprint(module.pages)

@@ -37,7 +37,16 @@ def search() -> ResponseReturnValue:
         order=order,
     )
     more = results.more and page < LAST_PAGE
-    return render("pictures.html", query=query, results=results, order=order, page=page, more=more)
+    unknown = context().view.search.unknown_places(query)
+    return render(
+        "pictures.html",
+        query=query,
+        results=results,
+        unknown_places=unknown,
+        order=order,
+        page=page,
+        more=more,
+    )
 
 
 @pages.get("/images/copies")

@@ -58,6 +58,7 @@ def search() -> ResponseReturnValue:
         query=query,
         filters=filters,
         results=results,
+        unknown_places=searcher.unknown_places(query),
         playable=players.PLAYABLE,
         has_screenshot=context().view.has_screenshot,
         years=year_bars((year.value, year.count) for year in results.facets.years),

@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, ImageOps, IptcImagePlugin
 
 from archiver.extract import charset, sniffing
 from archiver.extract.pictures import fingerprints, svg
+from archiver.extract.places import coordinates
 
 #: A larger picture is searched by its words, and has no fingerprint or thumbnail. A JPEG is
 #: measured after its decoder has reduced it.
@@ -38,7 +39,10 @@ _ENCODER_COMMENT = re.compile(r"CREATOR: gd-|Created with|Lavc|File written by|O
 
 
 def describe(data: bytes) -> dict[str, str]:
-    """`mime`, `width`, `height`, `metadata`, and the `fingerprint` of one that can be decoded."""
+    """`mime`, `width`, `height`, `metadata`, and the `fingerprint` of one that can be decoded.
+
+    A photograph may have a `latitude` and a `longitude` too.
+    """
     if sniffing.sniff(data, "") == sniffing.SVG:
         return svg.describe(data)
     with Image.open(io.BytesIO(data), formats=_FORMATS) as picture:
@@ -56,6 +60,10 @@ def describe(data: bytes) -> dict[str, str]:
             texts = (" ".join(text.replace("\0", " ").split()) for text in _texts(picture, exif))
             kept = (text for text in texts if text and not _ENCODER_COMMENT.match(text))
             found["metadata"] = "; ".join(dict.fromkeys(kept))[:_MAX_METADATA]
+        with suppress(Exception):
+            gps = Image.Image.getexif(picture).get_ifd(ExifTags.IFD.GPSInfo)
+            if point := coordinates.in_exif(gps):
+                found |= {"latitude": str(point.latitude), "longitude": str(point.longitude)}
     return found | {"width": str(width), "height": str(height)}
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 #: An index in another format is rebuilt from the tables.
-FORMAT = 4
+FORMAT = 5
 
 
 class FieldKind(Enum):
@@ -76,6 +76,8 @@ class IndexField(StrEnum):
     SOURCES = "sources", FieldKind.LABELS
     #: Each timestamp after the `label` of its crawl, and again after that of its series.
     SEEN = "seen", FieldKind.LABELS
+    #: Towns, countries and cells of the map. See `archiver.search.places.terms`.
+    PLACES = "places", FieldKind.LABELS
     DAYS = "days", FieldKind.LABELS
     PARTITIONS = "lots", FieldKind.LABELS
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import groupby
+from itertools import groupby, islice
 
 from archiver.errors import UsageError
 from archiver.model.dates import parse_range
@@ -49,7 +49,7 @@ class Phrase:
 class FilterTerm:
     """A filter such as `site:gov.pt`."""
 
-    #: site, type, lang, link, crawl or category.
+    #: site, type, lang, link, crawl, category, place or near.
     name: str
     value: str
 
@@ -111,7 +111,7 @@ _START = r"(?<![^\s(])"
 TOKEN = re.compile(
     rf"""(?P<minus>{_START}-(?=[\w"“„«(]))
     | (?P<scope>(?i:title|intitle|inurl)):(?=\S)
-    | (?P<name>(?i:site|type|filetype|lang|language|link|crawl|category|from|to|date))
+    | (?P<name>(?i:site|type|filetype|lang|language|link|crawl|category|place|near|from|to|date))
       :(?P<value>{_QUOTED}|(?:[^\s()]|\([^\s()]*\))+)
     | (?P<quoted>{_QUOTED})(?:~(?P<distance>[0-9]{{1,9}}))?
     | (?P<operator>OR|AND|NOT|NEAR(?:/[0-9]{{1,9}})?)(?![^\s("])
@@ -135,6 +135,13 @@ def parse(text: str) -> ParsedQuery:
         and not _filter(name, token["value"])
     )
     return ParsedQuery(tree, parser.remaining < 0 or len(text) > MAX_LENGTH, tuple(invalid))
+
+
+def filter_terms(text: str) -> Iterator[FilterTerm]:
+    """The filters in a query, wherever they stand."""
+    tokens = (token for token in TOKEN.finditer(text[:MAX_LENGTH]) if token["name"])
+    found = (_filter(token["name"].lower(), token["value"]) for token in islice(tokens, MAX_WORDS))
+    return (term for term in found if isinstance(term, FilterTerm))
 
 
 def all_of(parts: list[Node]) -> Node | None:

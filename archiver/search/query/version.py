@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from archiver import urls
+from archiver.model.places import Place
 from archiver.model.rules import AccessFilter
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
 
@@ -89,18 +90,21 @@ class PageVersion:
     persistence: float
     #: The digest of the text that a browser showed, since one body can show many. Else empty.
     rendered: str = ""
+    #: Its coordinates, then the places that it names.
+    places: tuple[Place, ...] = ()
 
     @classmethod
     def decode(cls, record: str) -> "PageVersion":
-        captures, anchors, *values = json.loads(record)
+        captures, anchors, places, *values = json.loads(record)
         return cls(
             captures=tuple(map(VersionCapture._make, captures)),
             anchors=tuple(Anchor(text, tuple(sources)) for text, sources in anchors),
+            places=tuple(map(Place._make, places)),
             **dict(zip(_PLAIN_FIELDS, values, strict=True)),
         )
 
     def encode(self) -> str:
-        values = self.captures, self.anchors, *(getattr(self, name) for name in _PLAIN_FIELDS)
+        values = [getattr(self, name) for name in (*_NESTED_FIELDS, *_PLAIN_FIELDS)]
         return json.dumps(values, separators=(",", ":"))
 
     @property
@@ -127,7 +131,8 @@ class PageVersion:
         ]
 
 
-_PLAIN_FIELDS = [f.name for f in fields(PageVersion) if f.name not in ("captures", "anchors")]
+_NESTED_FIELDS = "captures", "anchors", "places"
+_PLAIN_FIELDS = [f.name for f in fields(PageVersion) if f.name not in _NESTED_FIELDS]
 
 
 def site_name(url: str) -> str:

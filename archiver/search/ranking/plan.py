@@ -21,6 +21,7 @@ from archiver.search.backends.clauses import (
 from archiver.search.backends.fields import ROOT_PARTITION, IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.index import SearchIndex
+from archiver.search.places.filters import place_filter
 from archiver.search.query import media, syntax
 from archiver.search.query.access_clauses import AccessClauses
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
@@ -179,6 +180,8 @@ class QueryPlan:
                     return OneOf(
                         IndexField.LANGUAGE, [language_number(code.replace("unknown", ""))]
                     )
+                case "place" | "near":
+                    return place_filter(name, value, self._index.places)
                 case "link":
                     return OneOf(IndexField.LINKS, [fields.label(surt_key(typed_url(value)))])
                 case _:

@@ -68,6 +68,7 @@ def hits_of(
             digest=shown.digest,
             sha256=version.sha256,
             crawl=shown.crawl,
+            places=version.places,
             explanation=parts.get(version),
         )
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from archiver.model.places import Place
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hit:
@@ -33,6 +35,8 @@ class Hit:
     digest: str
     sha256: str
     crawl: str
+    #: Its coordinates, then the towns and countries that it names.
+    places: tuple[Place, ...] = ()
     #: This is the last hit that the limit for each site allows, and the site has more.
     more_from_site: bool = False
     #: The parts of the score, which add up to it. Only when asked for.

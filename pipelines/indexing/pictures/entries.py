@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from archiver.extract.pictures import fingerprints
 from archiver.extract.pictures.captions import PictureWords
+from archiver.extract.places.finder import PlaceFinder
 from archiver.model.pictures import PictureSize
 from archiver.search.analysis import stemming
 from archiver.search.backends import fields
@@ -32,10 +33,13 @@ def picture_entries(
     *,
     languages: Sequence[str],
     settings: IndexSettings,
+    finder: PlaceFinder,
 ) -> list[Entry]:
     """One whose page cannot be read is left out, and is tried again at its URL's next update."""
     _read_words(storage, stale, settings)
-    ready = {each.stamp: (each, _version(each, languages)) for each in stale if not each.unread}
+    ready = {
+        each.stamp: (each, _version(each, languages, finder)) for each in stale if not each.unread
+    }
     # A picture's words are analysed as a plain text's are.
     texts = [(replace(v, mime="text/plain"), _text(each)) for each, v in ready.values()]
     by_stamp: dict[object, tuple[ExpectedPicture, PageVersion]] = dict(ready.items())
@@ -56,7 +60,9 @@ def _read_words(
             each.set_text(PageText(document["title"] or "", document["language"], own))
 
 
-def _version(picture: ExpectedPicture, languages: Sequence[str]) -> PageVersion:
+def _version(
+    picture: ExpectedPicture, languages: Sequence[str], finder: PlaceFinder
+) -> PageVersion:
     """The page is the source of an anchor, so that a rule finds the entries that it may hide."""
     entry, text = picture.entry, picture.entry.text
     sources = (f"{entry.page_key} {c.timestamp} {entry.page_sha256}" for c in entry.page_captures)
@@ -73,6 +79,7 @@ def _version(picture: ExpectedPicture, languages: Sequence[str]) -> PageVersion:
         anchors=(Anchor("", tuple(sources)),),
         pagerank=0,
         persistence=0,
+        places=finder.of_position(entry.content.latitude, entry.content.longitude),
     )
 
 

@@ -49,7 +49,8 @@ def _content(result: dict[str, str]) -> PictureContent:
         return PictureContent()
     width, height = int(result["width"]), int(result["height"])
     metadata = result["metadata"].encode(errors="replace").decode()
-    return PictureContent(result["mime"], width, height, metadata, result["fingerprint"])
+    position = (float(result[name]) for name in ("latitude", "longitude") if name in result)
+    return PictureContent(result["mime"], width, height, metadata, result["fingerprint"], *position)
 
 
 def read_pages(

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 from archiver.catalog import changes, index_state, pictures
 from archiver.catalog.files import CatalogFile
 from archiver.errors import Unavailable
+from archiver.extract.places import finder
 from archiver.search.analysis import stemming
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import EVERYTHING, Clause, OneOf, one_of
@@ -44,7 +45,8 @@ class PictureStage:
         self._settings, self._held, self._progress = settings, held, progress
         self._location = entry.location(executor.storage.root, settings.search)
         stemmers = stemming.signature(settings.scope.languages)
-        formats = fields.FORMAT, entry.FORMAT
+        self._finder = finder.PlaceFinder.of(settings)
+        formats = fields.FORMAT, entry.FORMAT, finder.VERSION, self._finder
         self._signature = fields.label(f"{formats} {stemmers} {settings.search.url}")
 
     def check_index(self) -> None:
@@ -108,7 +110,9 @@ class PictureStage:
         # So that one task has all the pictures of a page, and reads it once.
         stale.sort(key=lambda e: (e.unread.file_id, e.unread.offset) if e.unread else (0, 0))
         languages = tuple(self._settings.scope.languages)
-        task = partial(picture_entries, languages=languages, settings=self._settings.index)
+        task = partial(
+            picture_entries, languages=languages, settings=self._settings.index, finder=self._finder
+        )
         tasks, size = batches(stale, _ENTRIES_A_TASK), len(stale) * _BYTES_PER_ENTRY
         for _, entries in self._executor.each(task, tasks, size=size):
             for each in entries:

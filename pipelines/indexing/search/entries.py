@@ -11,6 +11,7 @@ from urllib.parse import unquote
 
 from archiver.search.backends import fields
 from archiver.search.backends.fields import YEARS, Entry, IndexField
+from archiver.search.places.terms import index_terms
 from archiver.search.query import media
 from archiver.search.query.version import PageVersion, StoredText, language_number
 from pipelines.indexing.search.vocabulary import AnalyzedText, Vocabulary
@@ -86,6 +87,7 @@ def _entry(version: PageVersion, text_fields: VersionText) -> Entry:
         IndexField.SITE_NAME: site,
         IndexField.MIME: version.mime,
         IndexField.LINKS: text_fields.links,
+        IndexField.PLACES: index_terms(version.places),
         IndexField.SEEN: " ".join(seen),
         IndexField.DAYS: " ".join({time[:8] for time in times}),
         IndexField.PARTITIONS: " ".join(fields.partitions(page)),

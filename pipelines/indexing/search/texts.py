@@ -8,6 +8,8 @@ from typing import Any
 from archiver.errors import Damaged, Missing
 from archiver.extract.charset import UTF8
 from archiver.extract.links import LinkKind, resolve
+from archiver.extract.places.finder import PlaceFinder
+from archiver.model.places import Place
 from archiver.model.renderings import texts_digest
 from archiver.search.analysis import stemming
 from archiver.search.backends import fields
@@ -40,9 +42,10 @@ def make_entries(
     *,
     national: Sequence[str],
     extraction: IndexSettings,
+    finder: PlaceFinder,
 ) -> list[Entry]:
     """For an engine that one process writes to."""
-    return list(entries(_with_texts(storage, versions, national, extraction)))
+    return list(entries(_with_texts(storage, versions, national, extraction, finder)))
 
 
 def send_entries(
@@ -51,11 +54,12 @@ def send_entries(
     *,
     national: Sequence[str],
     extraction: IndexSettings,
+    finder: PlaceFinder,
     settings: SearchSettings,
 ) -> list[Entry]:
     """For an engine that any process can write to. No entry is left for the caller."""
     with join_writer(settings) as writer:
-        for entry in entries(_with_texts(storage, versions, national, extraction)):
+        for entry in entries(_with_texts(storage, versions, national, extraction, finder)):
             writer.put(entry, replacing=True)
     return []
 
@@ -65,6 +69,7 @@ def _with_texts(
     versions: Sequence[ExpectedVersion],
     national: Sequence[str],
     extraction: IndexSettings,
+    finder: PlaceFinder,
 ) -> Iterator[StaleVersion]:
     places = [version.document for version in versions]
     for numbers, documents, rows in read_documents(storage, places, _COLUMNS):
@@ -78,7 +83,8 @@ def _with_texts(
         for number, row, document, count in zip(numbers, rows, plain, counts, strict=True):
             if row is not None:
                 facts: VersionFacts = pickle.loads(versions[number].facts)
-                targets = _targets(facts, document, written[start : start + count])
+                own_links = written[start : start + count]
+                targets = _targets(facts, document, own_links)
                 stamp = versions[number].stamp
                 try:
                     if facts.texts:
@@ -91,13 +97,18 @@ def _with_texts(
                         AnchorText(a.text, 1, a.sources) for a in texts_of(storage, facts.context)
                     )
                     facts = facts._replace(anchors=(*lent, *facts.anchors))
-                version = _version(stamp, facts, document, national)
+                named = _places(finder, document, own_links)
+                version = _version(stamp, facts, document, national, named)
                 yield version, _version_text(facts, document, targets)
             start += count
 
 
 def _version(
-    stamp: int, facts: VersionFacts, document: dict[str, Any], national: Sequence[str]
+    stamp: int,
+    facts: VersionFacts,
+    document: dict[str, Any],
+    national: Sequence[str],
+    places: tuple[Place, ...],
 ) -> PageVersion:
     language = document["language"]
     return PageVersion(
@@ -114,7 +125,16 @@ def _version(
         pagerank=facts.pagerank,
         persistence=facts.persistence,
         rendered=texts_digest(facts.texts),
+        places=places,
     )
+
+
+def _places(
+    finder: PlaceFinder, document: dict[str, Any], written: list[tuple[str, str]]
+) -> tuple[Place, ...]:
+    """Menus are left out: a list of branches would put every page of a site in every town."""
+    text = "\n".join(document[name] or "" for name in ("title", "meta", "text"))
+    return finder.of_page(text, document["language"], [href for href, _ in written])
 
 
 def _version_text(facts: VersionFacts, document: dict[str, Any], targets: str) -> VersionText:

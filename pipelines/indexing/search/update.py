@@ -7,6 +7,7 @@ from functools import partial
 from archiver.catalog import changes, media_links, searchable, upgrades
 from archiver.catalog.files import CatalogFile
 from archiver.catalog.upgrades import Upgrade
+from archiver.extract.places import finder
 from archiver.search.analysis import stemming
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import EVERYTHING, OneOf
@@ -15,7 +16,7 @@ from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.settings import Settings
 from pipelines.executor import Executor
-from pipelines.indexing import stage
+from pipelines.indexing import coordinates_upgrade, stage
 from pipelines.indexing.link_analysis.results import LinkAnalysis
 from pipelines.indexing.search import state
 from pipelines.indexing.search.texts import make_entries, send_entries
@@ -42,7 +43,9 @@ class SearchStage:
         self._settings, self._writer, self._progress = settings.search, writer, progress
         self._extraction = settings.index
         self._national = tuple(settings.scope.languages)
-        self._format = f"{fields.FORMAT} {stemming.signature(self._national)}"
+        self._finder = finder.PlaceFinder.of(settings)
+        places = finder.VERSION, self._finder, coordinates_upgrade.is_done(self._catalog)
+        self._format = f"{fields.FORMAT} {stemming.signature(self._national)} {places}"
         self._committed = time.monotonic()
         #: The versions that it has written and removed.
         self.written = self.removed = 0
@@ -137,12 +140,15 @@ class SearchStage:
 
     def _write(self, stale: list[ExpectedVersion], is_empty: bool) -> None:
         total = self.written + len(stale)
-        task = partial(make_entries, national=self._national, extraction=self._extraction)
+        task = partial(
+            make_entries, national=self._national, extraction=self._extraction, finder=self._finder
+        )
         if self._settings.url:
             task = partial(
                 send_entries,
                 national=self._national,
                 extraction=self._extraction,
+                finder=self._finder,
                 settings=self._settings,
             )
         size = sum(min(version.size, _MAX_TEXT_BYTES) for version in stale) // 4

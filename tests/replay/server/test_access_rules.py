@@ -22,7 +22,7 @@ from tests.support.warcs import Page, add_pages
 URL = "http://arquivo.oculto.pt/pasta/confidencial"
 WHEN = to_timestamp(datetime.now(UTC) - timedelta(days=2))
 BODY = """<html lang="pt"><title>Segredo de estado</title><p>Uma palavra comum, e depois o
-segredo que ninguém pode ler. <a href="http://aberto.pt/">Ligação do segredo</a>
+segredo que ninguém pode ler em Aveiro. <a href="http://aberto.pt/">Ligação do segredo</a>
 <img src="http://aberto.pt/foto.png" alt="Retrato do segredo">"""
 SHA256 = hashlib.sha256(BODY.encode()).hexdigest()
 OPEN = Page(
@@ -46,7 +46,7 @@ RULES = {
     "reading room": {"url": URL, "networks": ["192.0.2.0/24"]},
 }
 #: What gives the hidden capture away, unless the visitor has written it in the request.
-TELLTALES = ("segredo", "oculto", "confidencial", WHEN, SHA256)
+TELLTALES = ("segredo", "oculto", "confidencial", "aveiro", WHEN, SHA256)
 #: Every route gets each of these, so a new one that takes the usual names is walked unawares.
 QUERIES = [
     {"url": URL, "timestamp": WHEN, "a": WHEN, "b": WHEN, "m": f"{URL}/{WHEN}"},
@@ -76,6 +76,7 @@ BLIND = {
 }
 #: These show only numbers, so they must answer as they did before the page was ever captured.
 COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/sites", "/images"]
+COUNTING += ["/map?q=comum"]
 
 
 @pytest.fixture(scope="module")

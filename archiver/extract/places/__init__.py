@@ -1,0 +1,1 @@
+"""The places in a page: names from a gazetteer, and coordinates."""

@@ -1,0 +1,1 @@
+"""Searching by place: the terms in the index, and the filters `place:` and `near:`."""
