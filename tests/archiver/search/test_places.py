@@ -62,6 +62,7 @@ def test_filters(searcher, query, expected):
 
 @pytest.mark.parametrize("query", ["near:38.5726,-7.9072,0.1", "place:Évora", "near:0,0,9000"])
 def test_a_photograph_is_where_its_exif_says(indexed, query):
+    index(indexed.storage, indexed.settings)
     pictures = indexed.unrestricted.pictures
     assert names(pictures.search(query).hits) == ["f.pt/templo.jpg"]
     assert pictures.count(f"{query} to:2019") == 0
