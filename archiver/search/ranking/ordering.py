@@ -1,7 +1,7 @@
 """Ordering matches by score or by date, and collapsing them to one for each page."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import itemgetter
@@ -100,14 +100,17 @@ def best_pages(
     wanted: int,
     per_site: int | None,
     first: TopMatches | None = None,
+    *,
+    before: Sequence[EngineMatch] = (),
 ) -> list[EngineMatch]:
     """The first version of each of the first pages, with at most `per_site` of any one site.
 
     Each further round leaves out the pages and sites already taken, so that a page with many
-    versions or a site with many pages cannot displace the others.
+    versions or a site with many pages cannot displace the others. The list begins with `before`,
+    which are fewer than `wanted`.
     """
-    found: dict[int, EngineMatch] = {}
-    taken: Counter[int] = Counter()
+    found = {match.page: match for match in before}
+    taken = Counter(match.site for match in before)
     batch = _round_size(wanted)
     matches: Iterable[EngineMatch] = (
         first.matches if first else in_order(plan, order, EVERYTHING, batch)
