@@ -59,7 +59,10 @@ def cranfield_pages() -> list[Page]:
 
 
 def cranfield(archive: Archive) -> Figure:
-    """Both sides get the same titles and texts, and each query's words joined by OR."""
+    """Each query is typed as the sentence that it is. FTS5 gets its words joined by OR.
+
+    Ranking was tuned on the other half of the queries.
+    """
     peer = sqlite3.connect(":memory:")
     peer.execute("CREATE VIRTUAL TABLE papers USING fts5(title, text, tokenize=porter)")
     insert = "INSERT INTO papers (rowid, title, text) VALUES (:id, :title, :text)"
@@ -68,16 +71,16 @@ def cranfield(archive: Archive) -> Figure:
     for row in csv.DictReader(public_data("cranfield/qrels.tsv").open(), delimiter="\t"):
         gains[int(row["query"])][int(row["doc"])] = max(int(row["gain"]), 0)
     ours, theirs = [], []
-    for query in records("queries.jsonl"):
+    for query in records("queries.jsonl")[1::2]:
         words = " OR ".join(re.findall(r"[a-z0-9]+", query["text"]))
-        ranked = [int(hit.url.rpartition("/")[2]) for hit in archive.search(words)]
+        ranked = [int(hit.url.rpartition("/")[2]) for hit in archive.search(query["text"])]
         rows = peer.execute("SELECT rowid FROM papers(?) ORDER BY rank LIMIT 10", [words])
         ours.append(ndcg(ranked, gains[query["id"]]))
         theirs.append(ndcg([paper for (paper,) in rows], gains[query["id"]]))
     mine, other = statistics.mean(ours), statistics.mean(theirs)
     detail = f"{mine:.3f} against {other:.3f}, over {len(ours)} queries"
     return Figure(
-        "nDCG@10 on Cranfield, to FTS5 with Porter", mine / other, at_least=1, detail=detail
+        "nDCG@10 on Cranfield, to FTS5 with Porter", mine / other, at_least=1.08, detail=detail
     )
 
 
@@ -114,4 +117,4 @@ def titles(archive: Archive, pages: Sequence[Page]) -> Figure:
         [hit.url for hit in archive.search(title, limit=1)] == [url] for url, title in asked.items()
     )
     detail = f"{first:,} of {len(asked):,} unique titles, among {len(pages):,} pages"
-    return Figure("A title finds its page first", 100 * first / len(asked), "%", 95, detail=detail)
+    return Figure("A title finds its page first", 100 * first / len(asked), "%", 99, detail=detail)

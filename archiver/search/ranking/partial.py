@@ -48,7 +48,7 @@ class PartialPlan(QueryPlan):
         )
         return both(self._any_word(weights), All(bonuses=tuple(bonuses)))
 
-    def missing_words(self, versions: Sequence[PageVersion]) -> list[tuple[str, ...]]:
+    def missing_words(self, versions: Sequence[PageVersion]) -> dict[PageVersion, tuple[str, ...]]:
         """For each version, all of different pages, the words that it lacks."""
         labels = [fields.version_label(v.urlkey, v.sha256, v.rendered) for v in versions]
         scoring = Scoring(self.statistics, self.weights, self._hidden_anchors)
@@ -58,7 +58,7 @@ class PartialPlan(QueryPlan):
             (having,) = self.snapshot.columns(clause, [IndexField.PAGE])
             for page in missing.keys() - having:
                 missing[page].append(_as_typed(term))
-        return [tuple(lacking) for lacking in missing.values()]
+        return {version: tuple(missing[fields.number(version.urlkey)]) for version in versions}
 
     @cached_property
     def _terms(self) -> list[Node]:
