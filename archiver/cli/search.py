@@ -16,6 +16,7 @@ from archiver.cli.pictures import search_pictures
 from archiver.errors import UsageError
 from archiver.model.capture import Capture
 from archiver.model.dates import readable
+from archiver.model.display import readable_url
 from archiver.model.pictures import PictureSize
 from archiver.search import Hit, Searcher, SearchQuery, SearchResults, SortOrder
 from archiver.search.query.syntax import MAX_WORDS, parse
@@ -25,6 +26,7 @@ from archiver.urls import Match
 _FIELDS = (
     *("url", "timestamp", "title", "snippet", "score", "versions", "first", "last", "dates"),
     *("highlights", "site", "mime", "type", "language", "size", "digest", "sha256", "crawl"),
+    "missing_words",
 )
 _CAPTURE_FIELDS = "url", "timestamp", "status", "mime", "digest", "sha256", "crawl"
 _DEFAULT_LIMIT = 10
@@ -126,7 +128,9 @@ def search(
         size = end - offset
         found = searcher.search(request, offset=offset, limit=size, order=sort, explain=explain)
         _print_hits(found.hits, as_json)
-        if not found.total:
+        if any(hit.missing_words for hit in found.hits):
+            say(f"Pages with all of the words: {found.total}. The others have only some.")
+        elif not found.total:
             _report_no_hits(archive, searcher, request)
         elif not as_json:
             about, more = "" if found.exact else "About ", " For all of them, add --all."
@@ -175,13 +179,16 @@ def _print_hits(hits: Iterable[Hit], as_json: bool) -> bool:
 def _print_hit(hit: Hit) -> None:
     span = " to ".join(dict.fromkeys(readable(end)[:10] for end in (hit.first, hit.last)))
     kind = "" if hit.type == "html" else f"[{hit.type}] "
-    typer.echo(typer.style(plain(kind + (hit.title or hit.url)), bold=True))
-    print(plain(f"  {hit.timestamp}  {hit.url}  ({counted(hit.versions, 'version')}, {span})"))
+    url = readable_url(hit.url)
+    typer.echo(typer.style(plain(kind + (hit.title or url)), bold=True))
+    print(plain(f"  {hit.timestamp}  {url}  ({counted(hit.versions, 'version')}, {span})"))
     if hit.snippet:
         parts = hit.snippet_parts()
         typer.echo(
             "  " + "".join(typer.style(plain(text), reverse=marked) for text, marked in parts)
         )
+    if hit.missing_words:
+        print(plain(f"  Missing: {', '.join(hit.missing_words)}"))
     if hit.explanation:
         terms = " + ".join(f"{name} {part:.3f}" for name, part in hit.explanation.items())
         print(f"  score {hit.score:.3f} = {terms}")
@@ -216,5 +223,7 @@ def _report_no_hits(archive: Archive, searcher: Searcher, request: SearchQuery) 
         return
     if correction := searcher.did_you_mean(request.text):
         say(plain(f"No pages match. Did you mean: {correction}"))
+    elif shorter := searcher.with_fewer_words(request):
+        say(plain(f"No pages match. With a word less, some do: {'; '.join(shorter)}"))
     else:
         say("No pages match.")

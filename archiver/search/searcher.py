@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from dataclasses import replace
+from itertools import combinations, islice
 
 from archiver.access.view import CaptureView
 from archiver.errors import Blocked, UsageError
@@ -29,10 +30,18 @@ from archiver.search.query.request import (
 from archiver.search.query.rule_clauses import keys_in
 from archiver.search.query.version import PageVersion, StoredText
 from archiver.search.ranking import ordering
+from archiver.search.ranking.partial import (
+    FEW_PAGES,
+    QUESTION_WORDS,
+    PartialPlan,
+    is_question,
+    plain_words,
+)
 from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results import browsing, counting, suggestions, trends
 from archiver.search.results.counting import PageSample
 from archiver.search.results.hits import hits_of, mark_more_from_site
+from archiver.search.results.hubs import QueryGraph, query_graph
 from archiver.search.results.places import ResultPlaces, result_places
 from archiver.search.results.texts import TextReader
 from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend
@@ -67,22 +76,29 @@ class Searcher:
         """A page of results: for each matching page, its best version within the dates.
 
         `per_site` applies across all the pages of results, unless the query names a single site.
+        A question that few pages match goes on with partial matches, in order of relevance only.
         """
         _check_paging(offset, limit, MOST_HITS)
+        query = SearchQuery(query) if isinstance(query, str) else query
         plan, end = self._plan(query), offset + limit
         per_site = None if plan.is_single_site else per_site or None
         top = ordering.first_round(plan, order, end + 1)
         ranked = ordering.best_pages(plan, order, end + 1, per_site, top)
         hits = list(hits_of(plan, ranked[offset:end], self._texts, order, explain=explain))
-        if per_site:
-            hits = mark_more_from_site(plan, hits, ranked, per_site, top.matches if top else ())
         sample = PageSample.of(plan.snapshot, plan.clause, facets=facets, top=top)
+        full, widest = len(ranked), plan
+        if top and limit and full <= end and sample.total < FEW_PAGES and is_question(query.text):
+            widest = PartialPlan(self._index, self._access_filter, plan.snapshot, query)
+            ranked = ordering.best_pages(widest, order, end + 1, per_site, before=ranked)
+            hits += hits_of(widest, ranked[max(offset, full) : end], self._texts, explain=explain)
+        if per_site:
+            hits = mark_more_from_site(widest, hits, ranked, per_site, top.matches if top else ())
         return SearchResults(
             hits=tuple(hits),
-            total=max(sample.total, len(ranked)),
+            total=max(sample.total, full),
             exact=sample.scale == 1,
             more=len(ranked) > end and end < MOST_HITS,
-            facets=sample.facets(plan) if facets and ranked else Facets(),
+            facets=sample.facets(plan) if facets and full else Facets(),
             shortened=plan.shortened,
             invalid_dates=plan.invalid_dates,
         )
@@ -162,6 +178,24 @@ class Searcher:
             ):
                 corrected = corrected[: word.start()] + better + corrected[word.end() :]
         return corrected if corrected != text and count(corrected) > count(text) else None
+
+    def with_fewer_words(self, query: SearchQuery) -> list[str]:
+        """For a short query of plain words, those with one word less that have results."""
+        typed, snapshot = plain_words(query.text), self._index.snapshot()
+        if not 1 < len(typed) < QUESTION_WORDS:
+            return []
+        shorter = dict.fromkeys(" ".join(kept) for kept in combinations(typed, len(typed) - 1))
+        is_stop_word = self._index.lexicon().is_stop_word
+        return [
+            text
+            for text in shorter
+            if not all(map(is_stop_word, syntax.wanted(syntax.parse(text).tree)))
+            and snapshot.count(self._plan(replace(query, text=text), snapshot).clause)
+        ]
+
+    def graph(self, query: SearchQuery | str) -> QueryGraph:
+        """The query's best pages and their neighbours, scored as hubs and as authorities."""
+        return query_graph(self._plan(query), self._texts)
 
     def similar(self, capture: Capture, limit: int = 10) -> list[Hit]:
         """Other pages that share this one's distinctive words. Copies of it are left out."""

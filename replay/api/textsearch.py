@@ -91,13 +91,18 @@ def _search(offset: int, size: int) -> _ResultPage:
     if field == "site" or (field != "title" and per_value == 1):
         per_site = per_value if field == "site" and per_value > 0 else None
         found = searcher.search(query, offset=offset, limit=size or 1, per_site=per_site)
-        hits, total, has_more = list(found.hits), found.total, found.more
+        hits, has_more = list(found.hits), found.more
+        # Clients page by this figure, so it covers the partial matches that they have reached.
+        total = max(found.total, offset + len(hits) + has_more if hits else 0)
     else:
         versions = field != "title"
         kept = _deduplicated(searcher.hits(query, versions=versions), field or "url", per_value)
         hits = list(islice(kept, offset, offset + size + 1))
         total, has_more = searcher.count(query, versions=versions), len(hits) > size
     items = [_item(hit, hit, status=200) for hit in hits[:size]]
+    for item, hit in zip(items, hits, strict=False):
+        if hit.missing_words:
+            item["missing_words"] = hit.missing_words
     return _ResultPage(items, total, has_more and offset + size < MAX_DEPTH)
 
 

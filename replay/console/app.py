@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 from archiver.cli.output import byte_size
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model.dates import readable
+from archiver.model.display import readable_url
 from archiver.ops.takedown import describe
 from replay.common.clients import TrustedProxies
 from replay.console import (
@@ -63,7 +64,9 @@ def create_app(console: context.ConsoleContext, password: str) -> Flask:
     shared = jinja2.PrefixLoader({"portal": jinja2.FileSystemLoader(theme.TEMPLATES)})
     templates.loader = jinja2.ChoiceLoader([app.create_global_jinja_loader(), shared])
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters.update(number=_number, size=byte_size, when=readable, describe=describe)
+    templates.filters.update(
+        address=readable_url, number=_number, size=byte_size, when=readable, describe=describe
+    )
     templates.globals.update(
         token=authentication.token,
         operator=auth.operator,

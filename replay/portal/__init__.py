@@ -10,6 +10,7 @@ from replay.portal import (
     history,
     pictures,
     places,
+    research,
     searching,
     theme,
     trends,
@@ -23,5 +24,15 @@ def install(
     theme.install(app, portal_theme)
     app.extensions[searching.LOG] = search_log
     app.register_blueprint(reports)
-    for module in (searching, places, pictures, trends, browsing, history, comparison, details):
+    for module in (
+        searching,
+        research,
+        places,
+        pictures,
+        trends,
+        browsing,
+        history,
+        comparison,
+        details,
+    ):
         app.register_blueprint(module.pages)

@@ -14,6 +14,7 @@ from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.common.charts import year_bars
 from replay.common.context import context
 from replay.portal import parameters, players
+from replay.portal.downloads import MAX_ROWS
 from replay.portal.error_pages import find_or_abort
 from replay.portal.parameters import InputError
 from replay.portal.theme import link, render
@@ -40,11 +41,11 @@ def search() -> ResponseReturnValue:
     searcher = context().view.search
     if not filters and (response := _url_response(query, since, until)):
         return response
-    chosen = [(filters[name],) if name in filters else () for name in FILTERS]
+    asked = requested_query()
     page = parameters.page(LAST_PAGE)
     order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
     results = searcher.search(
-        SearchQuery(query, since, until, *chosen),
+        asked,
         offset=(page - 1) * HITS_PER_PAGE,
         limit=HITS_PER_PAGE,
         per_site=HITS_PER_SITE,
@@ -52,7 +53,7 @@ def search() -> ResponseReturnValue:
         facets=True,
     )
     if page == 1 and not (filters or "order" in request.args):
-        current_app.extensions[LOG].count(query, found=bool(results.hits))
+        current_app.extensions[LOG].count(query, found=bool(results.total))
     html = render(
         "search.html",
         query=query,
@@ -66,8 +67,16 @@ def search() -> ResponseReturnValue:
         page=page,
         more=results.more and page < LAST_PAGE,
         correction=_correction(query, results, page),
+        shorter=() if results.total else searcher.with_fewer_words(asked),
+        most_rows=MAX_ROWS,
     )
     return html, players.headers(results.hits, context().links)
+
+
+def requested_query() -> SearchQuery:
+    filters = _filters()
+    chosen = [(filters[name],) if name in filters else () for name in FILTERS]
+    return SearchQuery(parameters.text("q"), *parameters.date_range(), *chosen)
 
 
 def _url_response(query: str, since: str | None, until: str | None) -> ResponseReturnValue | None:

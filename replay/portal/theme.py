@@ -10,6 +10,7 @@ from flask import Blueprint, Flask, Response, abort, current_app, request, send_
 
 from archiver import __version__
 from archiver.errors import UsageError
+from archiver.model.display import readable_url
 from archiver.settings import Settings
 from archiver.urls import site
 from replay.common.context import context
@@ -72,7 +73,7 @@ class Theme:
         for name in _FORMATS:
             environment.filters[name] = getattr(language, name)
         environment.filters.update(
-            clock=clock, site=site, is_language=language.locale.languages.get
+            address=readable_url, clock=clock, site=site, is_language=language.locale.languages.get
         )
         portal, country = self.settings.portal, self.settings.archive.country
         environment.globals.update(

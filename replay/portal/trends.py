@@ -1,6 +1,5 @@
 """How often words were used over time, as a chart and as CSV."""
 
-import io
 import re
 from datetime import date
 
@@ -10,10 +9,10 @@ from flask.typing import ResponseReturnValue
 from archiver.errors import UsageError
 from archiver.search.query.request import TrendInterval
 from archiver.search.results.types import Trend
-from archiver.userfiles.spreadsheet import write_csv
 from replay.common.charts import line_chart
 from replay.common.context import context
 from replay.portal import parameters
+from replay.portal.downloads import csv_file
 from replay.portal.parameters import InputError
 from replay.portal.theme import _, render
 
@@ -51,12 +50,7 @@ def trends_csv() -> Response:
         for point in trend.points
         for term, count, share in zip(trend.terms, point.pages, point.shares, strict=True)
     )
-    table = io.StringIO()
-    write_csv(table, ("period", "term", "pages", "total", "share"), rows)
-    # Without the byte-order mark, Excel does not take the file for UTF-8.
-    response = Response(table.getvalue().encode("utf-8-sig"), mimetype="text/csv")
-    response.headers.set("Content-Disposition", "attachment", filename="trends.csv")
-    return response
+    return csv_file("trends.csv", ("period", "term", "pages", "total", "share"), rows)
 
 
 def _requested_trend() -> Trend:

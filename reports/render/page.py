@@ -6,6 +6,7 @@ from markupsafe import Markup
 from archiver import __version__
 from archiver.cli.output import plain
 from archiver.model import dates
+from archiver.model.display import readable_url
 from reports.common.model import Exhibit, Report, Unit
 from reports.render import charts
 from reports.render.published import address_mark
@@ -31,7 +32,7 @@ def page(report: Report, accent: str, *, is_public: bool) -> str:
         made=dates.readable(dates.now())[:10],
         version=__version__,
         chart_svg=chart_svg,
-        address=lambda text: Markup(address_mark(plain(text))),
+        address=lambda text: Markup(address_mark(readable_url(plain(text)))),
         plain=plain,
         Unit=Unit,
     )

@@ -11,6 +11,7 @@ from archiver.search.backends.snapshot import EngineMatch
 from archiver.search.query import media
 from archiver.search.query.request import SortOrder
 from archiver.search.query.version import PageVersion, StoredText
+from archiver.search.ranking.partial import PartialPlan
 from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results.snippets import Snippet, Snippets
 from archiver.search.results.texts import TextReader
@@ -44,6 +45,7 @@ def hits_of(
     histories = _histories(plan, {version.urlkey for version in found})
     parts = _score_parts(plan, found) if explain else {}
     snippets = _snippets(plan, [(version, text) for _, version, _, text in loaded], texts)
+    missing = plan.missing_words(found) if isinstance(plan, PartialPlan) and found else {}
     for (match, version, seen, _), (passage, highlights, _) in zip(loaded, snippets, strict=True):
         shown = seen[0] if order is SortOrder.OLDEST else seen[-1]
         versions, first, last = histories.get(
@@ -69,6 +71,7 @@ def hits_of(
             sha256=version.sha256,
             crawl=shown.crawl,
             places=version.places,
+            missing_words=missing.get(version, ()),
             explanation=parts.get(version),
         )
 

@@ -39,6 +39,8 @@ class Hit:
     places: tuple[Place, ...] = ()
     #: This is the last hit that the limit for each site allows, and the site has more.
     more_from_site: bool = False
+    #: The words of a question that the page lacks. Such a hit follows all that have every word.
+    missing_words: tuple[str, ...] = ()
     #: The parts of the score, which add up to it. Only when asked for.
     explanation: Mapping[str, float] | None = None
 
@@ -75,7 +77,7 @@ class SearchResults:
     """One page of hits."""
 
     hits: tuple[Hit, ...] = ()
-    #: The pages that match, before any limit for each site.
+    #: The pages that match, before any limit for each site. Partial matches are not counted.
     total: int = 0
     #: False when `total` and the facets are estimated from a sample.
     exact: bool = True

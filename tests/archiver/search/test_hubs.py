@@ -25,7 +25,9 @@ PAGES = [
 ]
 
 
-@pytest.fixture(scope="module", params=["tantivy", pytest.param("opensearch", marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="module", params=["tantivy", pytest.param("opensearch", marks=pytest.mark.slow)]
+)
 def searcher(tmp_path_factory, request):
     with Archive.create(tmp_path_factory.mktemp("hubs"), "pt", "t@example.org") as archive:
         add_pages(archive, "all", PAGES, index=True)

@@ -9,7 +9,7 @@ from tests.support.cli import run
 from tests.support.searching import found, names, on_engine, page
 from tests.support.warcs import add_pages
 
-QUESTION = "Como renovar o passaporte no consulado?"
+QUESTION = "Renovar o passaporte no consulado?"
 PAGES = [
     page("a.pt/tudo", "Pode renovar o passaporte em qualquer consulado."),
     page("a.pt/dois", "Para renovar passaportes, marque uma hora."),
@@ -30,7 +30,9 @@ def indexed(tmp_path_factory):
         yield archive
 
 
-@pytest.fixture(scope="module", params=["tantivy", pytest.param("opensearch", marks=pytest.mark.slow)])
+@pytest.fixture(
+    scope="module", params=["tantivy", pytest.param("opensearch", marks=pytest.mark.slow)]
+)
 def searcher(indexed, request) -> Searcher:
     return on_engine(indexed, request).view(Visitor()).search
 
