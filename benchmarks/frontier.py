@@ -87,4 +87,4 @@ def _has_url_batches(archive: Archive, uid: str) -> bool:
     with archive.storage.catalog.read() as connection:
         run = runs.find(connection, uid)
         assert run
-        return runs.remaining(connection, run).mail
+        return runs.remaining(connection, run).url_batches

@@ -34,7 +34,7 @@ class CrawlActivity:
     left_out: Counter[tuple[FetchOutcome, str]]
     #: The URLs that a limit or a trap rule refused, by site and reason, and the first of each. A
     #: domain with too many subdomains counts as one site.
-    trouble: Counter[tuple[str, str]]
+    failures: Counter[tuple[str, str]]
     examples: dict[tuple[str, str], str]
 
     @classmethod
@@ -43,7 +43,7 @@ class CrawlActivity:
         for part in parts:
             total.slices.extend(part.slices)
             total.left_out.update(part.left_out)
-            total.trouble.update(part.trouble)
+            total.failures.update(part.failures)
             total.examples.update(part.examples)
         return total
 
@@ -69,7 +69,7 @@ def of_file(connection: sa.Connection, file_id: int) -> CrawlActivity:
     refused = refused.where(is_first)
     for url, reason in connection.execute(refused, execution_options={"yield_per": 2000}):
         name = registered_domain(site(url)) if reason == Refusal.TOO_MANY_SITES else site(url)
-        activity.trouble[name, reason] += 1
+        activity.failures[name, reason] += 1
         activity.examples.setdefault((name, reason), url)
     return activity
 

@@ -59,7 +59,7 @@ leases = sa.Table(
 )
 
 # URL batches for the worker that holds their partition. Only that worker writes its rows.
-mail = sa.Table(
+url_batches = sa.Table(
     "frontier_mail",
     metadata,
     sa.Column("id", Serial, primary_key=True),

@@ -97,7 +97,7 @@ class StoredFrontier:
         )
         return found[0] if found else None
 
-    def mail(self, parts: Collection[int], most: int) -> list[tuple[int, bytes]]:
+    def url_batches(self, parts: Collection[int], most: int) -> list[tuple[int, bytes]]:
         """The oldest batches for these partitions with their ids, up to about `most` URLs."""
         sql = f"SELECT id, count FROM frontier_mail WHERE run = ? AND {_in_partitions(parts)}"
         wanted = []
@@ -119,7 +119,7 @@ class StoredFrontier:
 
 def post(connection: sa.Connection, run: int, batches: Iterable[tuple[int, int, bytes]]) -> None:
     """Queue URL batches, each given as its partition, its number of URLs and its bytes."""
-    insert = insert_sql(tables.mail, ["run", "part", "count", "letter"])
+    insert = insert_sql(tables.url_batches, ["run", "part", "count", "letter"])
     execute_many(connection, insert, [(run, *batch) for batch in batches])
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog import locks, workers
-from archiver.catalog.crawl_schema import indexed, leases, mail, runs
+from archiver.catalog.crawl_schema import indexed, leases, runs, url_batches
 from archiver.catalog.crawl_schema import workers as worker_rows
 from archiver.catalog.files import FileState
 from archiver.catalog.schema import crawls, files
@@ -36,7 +36,7 @@ class CrawlRun:
 class RemainingWork:
     """What is left of a crawl, for all its workers, at one instant."""
 
-    mail: bool
+    url_batches: bool
     queued: bool
     #: Embeds and robots.txt files, which are still fetched once `--max-pages` is reached.
     urgent: bool
@@ -71,7 +71,7 @@ def current(connection: sa.Connection, run: CrawlRun) -> CrawlRun:
     return run if version == run.version else find(connection, run.crawl_uid) or run
 
 
-def amend(
+def edit_config(
     connection: sa.Connection, crawl_uid: str, change: Callable[[CrawlConfig], CrawlConfig]
 ) -> CrawlRun | None:
     """Change the crawl config. The run cannot close until this transaction ends."""
@@ -93,7 +93,7 @@ def remaining(connection: sa.Connection, run: CrawlRun) -> RemainingWork:
     too_deep = f"SELECT 1 FROM workers {here} AND too_deep > 0"
     crawl = sa.select(crawls.c.id).where(crawls.c.uid == run.crawl_uid).scalar_subquery()
     query = sa.select(
-        sa.exists().where(mail.c.run == run.id),
+        sa.exists().where(url_batches.c.run == run.id),
         sa.literal_column(f"EXISTS ({waiting})", sa.Boolean),
         sa.literal_column(f"EXISTS ({waiting} AND urgent > 0)", sa.Boolean),
         sa.literal_column(f"EXISTS ({too_deep}) AND EXISTS ({stale})", sa.Boolean),
@@ -124,7 +124,7 @@ def abandoned(connection: sa.Connection) -> list[int]:
 
 def delete(connection: sa.Connection, run: int) -> None:
     """Its frontier must have been cleared, since a later run may get its number."""
-    for table in (mail, worker_rows):
+    for table in (url_batches, worker_rows):
         connection.execute(table.delete().where(table.c.run == run))
     connection.execute(runs.delete().where(runs.c.id == run))
 
@@ -140,7 +140,7 @@ def progress_of(connection: sa.Connection, run: CrawlRun) -> CrawlProgress:
     counts = CrawlCounts(
         *map(sum, zip(*(dataclasses.astuple(w.counts) for w in states), strict=True))
     )
-    in_batches = sa.select(sa.func.sum(mail.c["count"])).where(mail.c.run == run.id)
+    in_batches = sa.select(sa.func.sum(url_batches.c["count"])).where(url_batches.c.run == run.id)
     counts.queued += connection.execute(in_batches).scalar() or 0
     active = tuple(worker for worker in states if worker.present and not worker.silent)
     silent = tuple(worker for worker in states if worker.present and worker.silent)

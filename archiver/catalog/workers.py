@@ -35,7 +35,7 @@ def _lease_times(connection: sa.Connection, seconds: float) -> dict[str, object]
     return {"heartbeat": now, "expires": now + int(seconds * 1000)}
 
 
-def sign(engine: sa.Engine, worker: str) -> None:
+def name_connections(engine: sa.Engine, worker: str) -> None:
     """Name this process's connections, so that they can be ended if it hangs with a lock."""
 
     def name(_dialect: object, _record: object, _args: object, options: dict[str, str]) -> None:
@@ -55,7 +55,7 @@ def join(connection: sa.Connection, run: int, worker: str, lease_seconds: float)
     connection.execute(workers.insert().values(**values, present=True, stop=False))
 
 
-def beat(
+def record_commit(
     connection: sa.Connection,
     worker: str,
     commit: int,
@@ -104,7 +104,7 @@ def request_stop(connection: sa.Connection, run: int) -> None:
     connection.execute(workers.update().where(_w.run == run, _w.present).values(stop=True))
 
 
-def dismiss(connection: sa.Connection, worker: str, *, if_silent: bool = False) -> None:
+def mark_left(connection: sa.Connection, worker: str, *, if_silent: bool = False) -> None:
     """Free a worker's partitions and its share of pages, and refuse its later commits."""
     update = workers.update().where(_w.id == worker).values(present=False, granted=_w.pages)
     if if_silent:

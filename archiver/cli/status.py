@@ -111,7 +111,7 @@ def _pending_work(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) 
         (waiting.arriving, "file", "of an import or rebuild. If it was stopped, run it again."),
         (waiting.to_index, "file", f"to be indexed: {index}"),
         (found.totals.waiting_revisits, "revisit", f"with no original. To list them: {verify}"),
-        (len(fixity.unsound), "repair", f"of missing or damaged copies: {verify} --repair"),
+        (len(fixity.bad_copies), "repair", f"of missing or damaged copies: {verify} --repair"),
     ):
         if count:
             yield f"Waiting: {counted(count, noun)} {text}"

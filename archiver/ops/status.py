@@ -66,7 +66,7 @@ class FixityStatus:
 
     stores: list[StoreHealth]
     #: Every copy last found missing or damaged, those of files in place included.
-    unsound: list[FixityCheck]
+    bad_copies: list[FixityCheck]
 
 
 def status(storage: Storage) -> ArchiveStatus:
@@ -95,7 +95,7 @@ def status(storage: Storage) -> ArchiveStatus:
 def health(storage: Storage) -> FixityStatus:
     """What `verify` last found."""
     with storage.catalog.read() as connection:
-        copies, unsound = fixity.copy_counts(connection), fixity.bad_copies(connection)
+        copies, bad_copies = fixity.copy_counts(connection), fixity.bad_copies(connection)
         stored = totals.files_by_state(connection)[FileState.STORED] - totals.in_place(connection)
     stores = []
     for store in storage.stores.all:
@@ -117,4 +117,4 @@ def health(storage: Storage) -> FixityStatus:
                 newest_check=max((row.newest for row in rows), default=None),
             )
         )
-    return FixityStatus(stores, unsound)
+    return FixityStatus(stores, bad_copies)

@@ -116,7 +116,7 @@ class RecordReader:
                 found, offset = self._member(
                     GzipMember(self.read, offset, start), consume, report, after_defect
                 )
-                after_defect = found is None or found.record.flaw is not None
+                after_defect = found is None or found.record.defect is not None
             elif header := parse_header(start) or self._long_header(offset, start):
                 current = RecordFormat.ARC if header.is_arc else RecordFormat.WARC
                 length = self._plain_end(offset, header, current) - offset
@@ -225,9 +225,9 @@ class RecordReader:
                     report(ReadProblem(offset, "a gzip member holds no record"))
                 return None, member.end
             value = _consume_all(record, consume)
-            if record.flaw:
+            if record.defect:
                 self._check_packing(
-                    record.flaw is RecordDefect.EXTRA_RECORD or _holds_more_records(member)
+                    record.defect is RecordDefect.EXTRA_RECORD or _holds_more_records(member)
                 )
             if member.end == offset:
                 deque(member, 0)
@@ -252,7 +252,7 @@ class RecordReader:
         except NotARecord:
             return "a gzip member"
         deque(record.block, 0)
-        self._check_packing(record.flaw is RecordDefect.EXTRA_RECORD)
+        self._check_packing(record.defect is RecordDefect.EXTRA_RECORD)
         return f"the {describe(record.header)}"
 
     def _check_packing(self, is_packed: bool) -> None:

@@ -48,7 +48,7 @@ class WarcRecord:
 
     def __init__(self, chunks: Iterable[bytes], known: RecordHeader | None = None) -> None:
         self._chunks = iter(chunks)
-        self.flaw: RecordDefect | None = None
+        self.defect: RecordDefect | None = None
         #: Whether it is shorter than declared by more than a miscounted trailer explains.
         self.is_short = False
         data = b""
@@ -82,11 +82,11 @@ class WarcRecord:
             if len(data) > 16 * _HELD_BACK:
                 end = -1 if declared is None else declared - yielded
                 if 0 <= end < len(data) - _HELD_BACK and (
-                    flaw := self._trailing_defect(data[end:])
+                    defect := self._trailing_defect(data[end:])
                 ):
                     yield data[:end]
-                    self.flaw = flaw
-                    deque(self._chunks if flaw is RecordDefect.JUNK else (), 0)
+                    self.defect = defect
+                    deque(self._chunks if defect is RecordDefect.JUNK else (), 0)
                     return
                 yield data[:-_HELD_BACK]
                 yielded += len(data) - _HELD_BACK
@@ -114,11 +114,11 @@ class WarcRecord:
             if not rest.strip(PADDING):
                 if closed_at is None or not self._is_true_block(data[:closed_at], rest, yielded):
                     return declared
-            elif (flaw := self._trailing_defect(rest)) or closed_at is None:
-                self.flaw = flaw or RecordDefect.JUNK
+            elif (defect := self._trailing_defect(rest)) or closed_at is None:
+                self.defect = defect or RecordDefect.JUNK
                 return declared
         self.is_short = declared > len(data)
-        self.flaw = RecordDefect.CUT if closed_at is None else RecordDefect.WRONG_LENGTH
+        self.defect = RecordDefect.CUT if closed_at is None else RecordDefect.WRONG_LENGTH
         return len(data) if closed_at is None else closed_at
 
     def _is_true_block(self, block: bytes, rest: bytes, yielded: int) -> bool:

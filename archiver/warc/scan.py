@@ -131,23 +131,23 @@ def _content(record: WarcRecord) -> _Content:
 
 
 def _check_other_record(read: ReadResult[_Content], report: Report) -> None:
-    header, flaw = read.record.header, read.record.flaw
+    header, defect = read.record.header, read.record.defect
     if header.type not in _CAPTURE_TYPES + _OTHER_TYPES:
         report(ReadProblem(read.offset, f"the {describe(header)} has no type that we know"))
     elif header.type in _CAPTURE_TYPES and not re.match(r"[a-z][\w+.-]*:", header.url, re.I):
         report(ReadProblem(read.offset, f"the {describe(header)} has no absolute URL"))
     # ARC writers never agreed on how to count the length of a file's first record.
-    elif flaw and not (
-        header.is_arc and header.type == "warcinfo" and flaw is RecordDefect.WRONG_LENGTH
+    elif defect and not (
+        header.is_arc and header.type == "warcinfo" and defect is RecordDefect.WRONG_LENGTH
     ):
-        report(_defect_problem(read, flaw))
+        report(_defect_problem(read, defect))
 
 
-def _defect_problem(read: ReadResult[_Content], flaw: RecordDefect) -> ReadProblem:
+def _defect_problem(read: ReadResult[_Content], defect: RecordDefect) -> ReadProblem:
     name = f"the {describe(read.record.header)}"
-    if flaw is RecordDefect.CUT:
+    if defect is RecordDefect.CUT:
         return ReadProblem(read.offset, f"{name} is cut short")
-    if flaw is not RecordDefect.WRONG_LENGTH:
+    if defect is not RecordDefect.WRONG_LENGTH:
         return ReadProblem(read.offset, f"{name} is followed by bytes that could not be read")
     text = f"{name} declares a wrong length, and was read to its real end"
     # The gzip member's end and checksum prove that the record is complete.
@@ -157,16 +157,16 @@ def _defect_problem(read: ReadResult[_Content], flaw: RecordDefect) -> ReadProbl
 def _scanned_capture(
     reader: RecordReader, read: ReadResult[_Content], report: Report
 ) -> ScannedCapture | None:
-    header, flaw = read.record.header, read.record.flaw
+    header, defect = read.record.header, read.record.defect
     if reason := _rejection_reason(read):
         return _reject(read, reason, report)
     head, content = read.value.head, read.value.digests
     item = scanned_capture(header.url, header.fields, head, content, read.offset, read.length)
     capture = item.capture
     # Otherwise the gzip member's checksum and the digests just computed have checked it.
-    must_read_again = flaw or read.format is RecordFormat.WARC or item.has_other_digest
+    must_read_again = defect or read.format is RecordFormat.WARC or item.has_other_digest
     is_verified = _matches_digests(reader, read) if must_read_again else None
-    if is_verified is False and flaw:
+    if is_verified is False and defect:
         return _reject(read, "does not match its digest or its length", report)
     if read.record.is_short and not is_verified:
         # A file that is cut after a blank line ends just as a record does.
@@ -177,8 +177,8 @@ def _scanned_capture(
         report(ReadProblem(read.offset, f"the {describe(header)} does not match its digest"))
         # With no framing, a later crawl cannot use it as a revisit's original.
         capture = dataclasses.replace(capture, framing=None)
-    elif flaw:
-        report(_defect_problem(read, flaw))
+    elif defect:
+        report(_defect_problem(read, defect))
     if capture.truncated == "segmented":
         text = f"the {describe(header)} is in segments, of which only the first is replayed"
         report(ReadProblem(read.offset, text, is_damage=False))
@@ -195,7 +195,7 @@ def _reject(read: ReadResult[_Content], reason: str, report: Report) -> ScannedC
 
 def _rejection_reason(read: ReadResult[_Content]) -> str | None:
     header = read.record.header
-    if read.record.flaw is RecordDefect.CUT:
+    if read.record.defect is RecordDefect.CUT:
         return "is cut short"
     if not timestamp(header.fields.get("warc-date", "")):
         return "has no readable date"

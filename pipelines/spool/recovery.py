@@ -106,7 +106,7 @@ class SpoolRecovery:
             if folder.is_dir() and not _is_locked(folder):
                 known = self._session.read(partial(workers.named, names=[folder.name]))
                 if known:
-                    self._session.write(partial(workers.dismiss, worker=folder.name))
+                    self._session.write(partial(workers.mark_left, worker=folder.name))
                 with suppress(OSError):
                     # One that was killed before it joined has left its folder empty.
                     if known or folder.stat().st_mtime < time.time() - _LOCKED_WITHIN:

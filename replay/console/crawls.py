@@ -73,7 +73,7 @@ def crawl() -> str:
         "crawl.html",
         overview=console().monitor.overview(found),
         summary=summary,
-        limited=len({site for site, _ in summary.activity.trouble}),
+        limited=len({site for site, _ in summary.activity.failures}),
         growth=GrowthCharts.of(summary.activity.slices),
         outcomes=list(OUTCOMES.values()),
         command=_last_command(found),

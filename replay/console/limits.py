@@ -72,7 +72,7 @@ def sites() -> str:
 def _by_site(activity: CrawlActivity) -> list[LimitedSite]:
     """Those with the most URLs refused come first."""
     found: dict[str, LimitedSite] = {}
-    for (host, reason), count in activity.trouble.most_common():
+    for (host, reason), count in activity.failures.most_common():
         entry = found.setdefault(
             host, LimitedSite(host, Counter(), activity.examples[host, reason])
         )

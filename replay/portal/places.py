@@ -6,12 +6,11 @@ from typing import NamedTuple
 from flask import Blueprint
 
 from archiver.model.places import Place, Point
-from archiver.search.query.request import SearchQuery
 from archiver.search.results.places import ResultPlaces
 from replay.common.context import context
 from replay.common.maps import HEIGHT, WIDTH, MapView
 from replay.portal import parameters
-from replay.portal.searching import FILTERS
+from replay.portal.searching import FILTERS, requested_query
 from replay.portal.theme import language, link, render
 
 MAX_MARKERS = 300
@@ -39,9 +38,8 @@ class MapMarker(NamedTuple):
 def result_map() -> str:
     query, (since, until) = parameters.text("q"), parameters.date_range()
     filters = {name: value for name in FILTERS if (value := parameters.text(name))}
-    chosen = [(filters[name],) if name in filters else () for name in FILTERS]
     searcher = context().view.search
-    found = searcher.places(SearchQuery(query, since, until, *chosen))
+    found = searcher.places(requested_query())
     country = parameters.text("country")
     points = [
         (place, point, count)

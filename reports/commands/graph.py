@@ -15,6 +15,8 @@ from reports.common.contents import ContentFilter
 
 
 class GraphFormat(StrEnum):
+    """The file formats of a graph."""
+
     CSV = "csv"
     GRAPHML = "graphml"
 

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 INTERRUPTED = 130
 
 
-def conduct(
+def run_and_report(
     archive: Archive,
     plan: CrawlPlan,
     *,
@@ -44,7 +44,7 @@ def conduct(
     workers: int = 1,
     index: bool = True,
     as_json: bool = False,
-    recall: PreviousCaptures | None = None,
+    previous: PreviousCaptures | None = None,
     scrapy_settings: "ScrapySettings | None" = None,
 ) -> Crawl:
     """Start or resume a crawl, run it to its end, index it, and print a summary."""
@@ -74,7 +74,7 @@ def conduct(
             following(storage.catalog, archive.command, display.say) if index else nullcontext(),
         ):
             deadline = time.monotonic() + (seconds or float("inf"))
-            options = RunOptions(display.say, display.show, deadline, recall)
+            options = RunOptions(display.say, display.show, deadline, previous)
             options.credentials, options.ranks = plan.seeds.credentials, _ranks(archive, crawl, run)
             try:
                 state = work(crawl, run, options, [child] * (workers - 1))

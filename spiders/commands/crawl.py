@@ -11,7 +11,7 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import plain, say
 from archiver.errors import UsageError
 from archiver.model import dates
-from spiders.commands.console_output import conduct
+from spiders.commands.console_output import run_and_report
 from spiders.frontier.plan import CrawlPlan, SeedList
 from spiders.recrawl.home_pages import home_pages
 from spiders.scope.rules import ScopeType
@@ -73,7 +73,9 @@ def crawl(
     archive = open_archive(context)
     choices = {"name": name, "series": series, "max_pages": max_pages, "max_bytes": size}
     plan = plan_for(archive, seeds or [], after=after, extent=extent, **choices)
-    conduct(archive, plan, seconds=seconds, workers=workers, index=not no_index, as_json=as_json)
+    run_and_report(
+        archive, plan, seconds=seconds, workers=workers, index=not no_index, as_json=as_json
+    )
 
 
 def plan_for(

@@ -15,7 +15,7 @@ from archiver.model.crawl import Crawl, CrawlKind, CrawlState, with_patches
 from archiver.model.qa import SiteCheck
 from archiver.storage.qa import QaResults
 from archiver.storage.storage import Storage
-from spiders.commands.console_output import INTERRUPTED, conduct
+from spiders.commands.console_output import INTERRUPTED, run_and_report
 from spiders.commands.qa import deadline_after, open_for_crawl, say_checked
 from spiders.frontier.plan import CrawlPlan
 from spiders.patch.history import CrawlHistory
@@ -114,7 +114,7 @@ class _PatchRounds:
         if (seconds := self._deadline - time.monotonic()) <= 0:
             return False
         state = PatchState(_history(self._storage, self._crawl), failed)
-        made = conduct(self._archive, plan, seconds=seconds, recall=state, index=False)
+        made = run_and_report(self._archive, plan, seconds=seconds, previous=state, index=False)
         self.made.append(made.name)
         return self._storage.crawl(made.name).state is CrawlState.COMPLETE
 

@@ -13,7 +13,7 @@ from archiver.errors import UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlKind
 from archiver.settings.refreshing import Policy
-from spiders.commands.console_output import conduct
+from spiders.commands.console_output import run_and_report
 from spiders.frontier.plan import CrawlPlan
 from spiders.recrawl.candidates import crawl_plan
 from spiders.recrawl.plan import RefreshPlan, plan_refresh, seeds_without_password
@@ -73,7 +73,9 @@ def refresh(
         chosen = [visit.known for visit in plan.visits]
     crawl.seeds.credentials = credentials
     state = RefreshState(archive.storage, archive.settings.refresh, chosen)
-    conduct(archive, crawl, seconds=seconds, recall=state, index=not no_index, as_json=as_json)
+    run_and_report(
+        archive, crawl, seconds=seconds, previous=state, index=not no_index, as_json=as_json
+    )
 
 
 def _open(context: typer.Context, options: dict[str, object]) -> Archive:

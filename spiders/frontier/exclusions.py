@@ -62,10 +62,12 @@ def change(
 ) -> None:
     # The workers are told first: a webmaster should not have to wait for the store.
     with storage.catalog.write() as connection:
-        amended = [
-            runs.amend(connection, crawl.uid, lambda o: replace(o, exclusions=edit(o.exclusions)))
+        edited = [
+            runs.edit_config(
+                connection, crawl.uid, lambda o: replace(o, exclusions=edit(o.exclusions))
+            )
             for crawl in crawls
         ]
-    for crawl, run in zip(crawls, amended, strict=True):
+    for crawl, run in zip(crawls, edited, strict=True):
         exclusions = run.config.exclusions if run else edit(Exclusion.of_crawl(crawl))
         storage.save_crawl(recorded(storage.crawl(crawl.name), exclusions))

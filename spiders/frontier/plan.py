@@ -154,7 +154,7 @@ def add_seeds(connection: sa.Connection, crawl_uid: str, seeds: SeedList) -> Cra
         return None
     _record_password_seeds(connection, run, seeds)
     seeds.batches.post(connection, run.id)
-    return runs.amend(connection, crawl_uid, note)
+    return runs.edit_config(connection, crawl_uid, note)
 
 
 def _record_password_seeds(connection: sa.Connection, run: CrawlRun, seeds: SeedList) -> None:
@@ -169,7 +169,9 @@ def _record_password_seeds(connection: sa.Connection, run: CrawlRun, seeds: Seed
             "Stop the crawl, then add the seeds and resume it."
         )
     needed = (*run.config.password_seeds, *new)
-    runs.amend(connection, run.crawl_uid, lambda o: dataclasses.replace(o, password_seeds=needed))
+    runs.edit_config(
+        connection, run.crawl_uid, lambda o: dataclasses.replace(o, password_seeds=needed)
+    )
 
 
 def _earlier(connection: sa.Connection, plan: CrawlPlan) -> Crawl | None:
@@ -246,4 +248,4 @@ def _configure_run(connection: sa.Connection, crawl: Crawl, plan: CrawlPlan) -> 
         pages, size = plan.max_pages or was.max_pages, plan.max_bytes or was.max_bytes
         return dataclasses.replace(config, max_pages=pages, max_bytes=size)
 
-    return runs.amend(connection, crawl.uid, limit)
+    return runs.edit_config(connection, crawl.uid, limit)

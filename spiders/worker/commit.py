@@ -50,7 +50,7 @@ class Committer:
     def commit(self, *, receive: bool = False) -> None:
         """With `receive`, first merge the URL batches that wait for this worker's partitions."""
         memory, spool, leases = self._memory, self._spool, self._leases
-        batches = memory.stored.mail(leases.held, _MAX_RECEIVED_URLS) if receive else []
+        batches = memory.stored.url_batches(leases.held, _MAX_RECEIVED_URLS) if receive else []
         self.received_batches = bool(batches)
         for _, batch in batches:
             memory.frontier.offer(url_batches.read_batch(batch))
@@ -82,7 +82,7 @@ class Committer:
 
         def transact(connection: sa.Connection) -> None:
             worker = self._spool.writer
-            if workers.beat(connection, worker, self._commits, lease, counts, self._rate):
+            if workers.record_commit(connection, worker, self._commits, lease, counts, self._rate):
                 work(connection)
 
         self._session.write(transact)

@@ -28,7 +28,7 @@ class PartitionLeases:
         present = [worker for worker in states if worker.present]
         for worker in present:
             if worker.silent and expire_leases and worker.id != self._worker:
-                self._session.write(partial(workers.dismiss, worker=worker.id, if_silent=True))
+                self._session.write(partial(workers.mark_left, worker=worker.id, if_silent=True))
         share = -(-PARTITIONS // max(1, sum(not worker.silent for worker in present)))
         for part in sorted(self.since)[share:]:
             del self.since[part]

@@ -79,7 +79,7 @@ def start_round(connection: sa.Connection, run: CrawlRun, planned: RetryRound, n
     frontier.expire_robots_failures(connection, run.id)
     planned.batches.post(connection, run.id)
     config = replace(run.config, retry_rounds=rounds, tried_again=is_last)
-    runs.amend(connection, run.crawl_uid, lambda _: config)
+    runs.edit_config(connection, run.crawl_uid, lambda _: config)
     return True
 
 

@@ -55,7 +55,7 @@ class CrawlWorker:
         #: The store is slower than the crawl, and the spool is at its limit.
         self.waits_for_store = False
         self._storage, self._settings = storage, settings.crawl
-        workers.sign(storage.catalog.engine, self.id)
+        workers.name_connections(storage.catalog.engine, self.id)
         self._session = session = CatalogSession(storage.catalog, self._waits_for_catalog)
         if options.previous:
             previous = RetryingPreviousCaptures(options.previous, session)
@@ -210,7 +210,7 @@ class CrawlWorker:
     def _check_for_end(self) -> None:
         left = self._session.read(partial(runs.remaining, run=self.run))
         is_bounded = self.memory.active_sites.urgent_only
-        if left.mail or (left.urgent if is_bounded else left.queued):
+        if left.url_batches or (left.urgent if is_bounded else left.queued):
             return
         if left.queued:
             self.ending = CrawlState.BOUNDED
@@ -257,7 +257,7 @@ class CrawlWorker:
         finally:
             uploader.stop()
             self._session.close()
-            self._session.write(partial(workers.dismiss, worker=self.id))
+            self._session.write(partial(workers.mark_left, worker=self.id))
 
     def _waits_for_catalog(self, error: Unavailable) -> bool:
         self.options.say_once(f"{error}\nThe crawl waits for it to come back.")

@@ -96,7 +96,7 @@ def test_a_copy_that_cannot_be_read_is_not_checked_and_is_left_alone(archive, pr
     assert ("Glacier" in audit.findings[0].detail) == (fault == "glacier")
     assert not audit.is_whole
     assert list(archive.storage.stores.primary.list(layout.QUARANTINE)) == []
-    assert status.health(archive.storage).unsound == []
+    assert status.health(archive.storage).bad_copies == []
 
 
 @pytest.mark.parametrize("ending", [layout.MANIFEST_SUFFIX, "rule"])
@@ -115,7 +115,7 @@ def test_known_damage_is_not_forgotten_when_the_copy_cannot_be_read(archive, pro
     assert [finding.trouble for finding in verify(archive).findings] == ["damaged"]
     proxy.fault = on_get(".warc.gz", FAULTS["glacier"])
     verify(archive)
-    assert [check.file for check in status.health(archive.storage).unsound] == [key]
+    assert [check.file for check in status.health(archive.storage).bad_copies] == [key]
 
 
 @pytest.mark.parametrize("kind", [layout.MANIFEST_SUFFIX, f"/{layout.CRAWLS}"])

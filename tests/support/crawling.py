@@ -11,7 +11,7 @@ from collections import Counter
 from warcio.archiveiterator import ArchiveIterator
 
 from archiver.catalog import fetches, files, runs
-from spiders.commands.console_output import conduct
+from spiders.commands.console_output import run_and_report
 from spiders.commands.crawl import plan_for
 from spiders.scope.rules import ScopeType
 from tests.support.crawled import links
@@ -34,7 +34,7 @@ def crawl(archive, *seeds, scope=None, after=None, seconds=None, **choices):
     """As `archiver crawl --no-index` does. Gives the crawl as it is afterwards."""
     extent = scope and ScopeType(scope)
     plan = plan_for(archive, list(seeds), after=after, extent=extent, **choices)
-    return archive.storage.crawl(conduct(archive, plan, seconds=seconds, index=False).name)
+    return archive.storage.crawl(run_and_report(archive, plan, seconds=seconds, index=False).name)
 
 
 def kept(archive, name=None):

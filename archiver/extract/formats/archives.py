@@ -44,7 +44,7 @@ class DecompressionBomb(Exception):
         super().__init__(f"refused: it unpacks to over {MAX_RATIO} times its size")
 
 
-class Unpacker:
+class ArchiveFileReader:
     """Unpacks one archive. Its limits are shared by all the archives within that."""
 
     def __init__(self, data: bytes, max_bytes: int, deadline: float) -> None:

@@ -20,7 +20,7 @@ def convert(
     """The fields of its text, or none if it has no text. An archive is read until the deadline."""
     try:
         if mime in detection.ARCHIVES:
-            unpacker = archives.Unpacker(data, max_bytes, deadline)
+            unpacker = archives.ArchiveFileReader(data, max_bytes, deadline)
             text = _of_archive(unpacker, mime, limit, max_bytes, read)
         else:
             text = _of_file(data, mime, limit, max_bytes, read)
@@ -30,7 +30,11 @@ def convert(
 
 
 def _of_archive(
-    unpacker: archives.Unpacker, mime: str, limit: int, max_bytes: int, read: DocumentReader
+    unpacker: archives.ArchiveFileReader,
+    mime: str,
+    limit: int,
+    max_bytes: int,
+    read: DocumentReader,
 ) -> TextFields | None:
     lines: list[str] = []
     headings: list[str] = []

@@ -17,7 +17,7 @@ def check(storage: Storage, store: Store, key: str, name: str) -> list[FixityFin
         with local_copy(storage.root, store, key) as path, RecordReader.open(path) as reader:
             for read in reader.records(_block_agrees, problems.append):
                 record = read.record
-                if record.flaw is RecordDefect.CUT:
+                if record.defect is RecordDefect.CUT:
                     defect = "is cut short"
                 elif read.value is False:
                     defect = "does not match its block digest"

@@ -9,7 +9,7 @@ from scrapy.exceptions import UsageError
 from archiver.archive import Archive
 from archiver.cli.output import say
 from archiver.errors import ArchiverError
-from spiders.commands.console_output import conduct
+from spiders.commands.console_output import run_and_report
 from spiders.commands.crawl import plan_for
 from spiders.national import NationalSpider
 from spiders.scope.rules import ScopeType
@@ -55,4 +55,4 @@ class Command(crawl.Command):
                 extent=ScopeType(given["scope"]) if "scope" in given else None,
                 max_pages=int(pages) if pages else None,
             )
-            conduct(archive, plan, scrapy_settings=self.settings)
+            run_and_report(archive, plan, scrapy_settings=self.settings)

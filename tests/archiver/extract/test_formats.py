@@ -210,9 +210,9 @@ def test_a_bomb_is_refused_with_the_reason(read, bomb):
 
 def test_unpacking_stops_at_the_limits_of_size_and_time():
     data = deflated({"a": b"12345", "b": b"67890", "c": b"x"})
-    within_size = archives.Unpacker(data, 7, float("inf")).members("application/zip")
+    within_size = archives.ArchiveFileReader(data, 7, float("inf")).members("application/zip")
     assert [content for _, _, content in within_size] == [b"12345", b"67", b""]
-    assert len(list(archives.Unpacker(data, 99, 0).members("application/zip"))) == 1
+    assert len(list(archives.ArchiveFileReader(data, 99, 0).members("application/zip"))) == 1
 
 
 def test_a_cut_archive_gives_what_it_has_and_a_packed_sitemap_gives_nothing(read):

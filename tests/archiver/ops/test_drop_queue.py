@@ -7,7 +7,7 @@ from tests.support.tools import wait_until
 
 
 def working_rows(archive):
-    names = ["runs", "workers", "leases", "mail", "sites", "urls", "roots", "robots"]
+    names = ["runs", "workers", "leases", "url_batches", "sites", "urls", "roots", "robots"]
     counts = [sa.select(sa.func.count()).select_from(getattr(crawl_schema, name)) for name in names]
     with archive.storage.catalog.read() as connection:
         return [connection.scalar(count) for count in counts]

@@ -61,13 +61,13 @@ def test_a_damaged_file_is_named_read_from_a_replica_and_repaired(make_archive, 
     assert bodies(archive) == BODIES
     verified = verify(archive)
     assert (found(verified), verified.is_whole) == ([(kind, key, store.url)], False)
-    assert [check.file for check in status.health(archive.storage).unsound] == [key]
+    assert [check.file for check in status.health(archive.storage).bad_copies] == [key]
 
     assert verify(archive, repair=True).is_whole
     assert store.get(key) == good
     assert list(contents(store, layout.QUARANTINE).values()) == bad
     store.put("rules/.DS_Store", b"")
-    assert verify(archive).findings == status.health(archive.storage).unsound == []
+    assert verify(archive).findings == status.health(archive.storage).bad_copies == []
     assert bodies(Archive.open(archive.root, {"store.replicas": []})) == BODIES
 
 

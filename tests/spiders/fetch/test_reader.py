@@ -119,8 +119,8 @@ STREAMS = st.tuples(
 def outcome(pieces, limit, bare):
     try:
         reader = read(pieces, limit, allows_http09=bare)
-    except FetchError as trouble:
-        return trouble.failure
+    except FetchError as error:
+        return error.failure
     return reader.preamble, reader.head.raw, reader.payload.getvalue(), reader.truncated, reader
 
 

@@ -12,7 +12,7 @@ from scrapy.exceptions import CloseSpider, DontCloseSpider, DropItem, IgnoreRequ
 from scrapy.http import HtmlResponse
 
 from archiver.errors import UsageError
-from spiders.commands.console_output import conduct
+from spiders.commands.console_output import run_and_report
 from spiders.commands.crawl import plan_for
 from spiders.fetch.result import HttpExchange
 from spiders.scrapy_ext.handler import HttpDownloadHandler
@@ -44,7 +44,7 @@ def crawl_with(archive, seconds=None, **settings):
     scrapy_settings = project_settings(archive.root)
     scrapy_settings.setdict(settings, priority="project")
     plan = plan_for(archive, [HOME], after=None, extent=None, name="c")
-    conduct(archive, plan, seconds=seconds, index=False, scrapy_settings=scrapy_settings)
+    run_and_report(archive, plan, seconds=seconds, index=False, scrapy_settings=scrapy_settings)
 
 
 def hook(method, action, url=PAGE, priority=300):
