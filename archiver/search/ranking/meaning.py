@@ -28,7 +28,10 @@ from archiver.search.vectors.store import FOLDER, VectorStore
 #: The name of this part of a score.
 MEANING = "meaning"
 #: What the nearest page scores, as a multiple of the best score by words.
-_WEIGHT = 1.0
+_WEIGHT = 0.3
+#: The weight grows by this multiple of the nearest page's lead over the best pages by words. Those
+#: match by chance when the question is in another language.
+_GROWTH = 12
 #: This many pages get a score for their meaning.
 _PAGES = 100
 #: A page is near if it is this share of the way from an unrelated text to the query itself.
@@ -70,10 +73,12 @@ class _PlanWithVectors(QueryPlan):
         self.weights[MEANING] = _WEIGHT
 
     def _near(self, similarities: Mapping[str, float]) -> dict[str, float]:
-        """Those that are near, on a scale where an unrelated text is 0 and the query is 1."""
-        scale = 1 - self._baseline
-        scaled = {label: (each - self._baseline) / scale for label, each in similarities.items()}
+        scaled = {label: self._nearness(each) for label, each in similarities.items()}
         return {label: nearness for label, nearness in scaled.items() if nearness > _NEAR}
+
+    def _nearness(self, similarity: float) -> float:
+        """On a scale where an unrelated text is 0 and the query is 1."""
+        return (similarity - self._baseline) / (1 - self._baseline)
 
     def _best_pages(self, clause: Clause) -> list[EngineMatch]:
         visible = both(clause, self.visible.during(self.window))
@@ -108,16 +113,22 @@ class MeaningPlan(_PlanWithVectors, PartialPlan):
     """The pages that are near to a plain query, with the partial matches if it is a question."""
 
     def weighted(self, weights: Mapping[str, float]) -> Clause:
-        near = _scoring(self._nearest, weights[MEANING] * self._best_score)
+        near = _scoring(self._nearest, weights[MEANING] * self._scale)
         return either(self._by_words(weights), both(either(*near), self._filters))
 
     def _by_words(self, weights: Mapping[str, float]) -> Clause:
         return super().weighted(weights) if is_question(self._text) else NOTHING
 
     @cached_property
-    def _best_score(self) -> float:
+    def _scale(self) -> float:
+        """The best score by words, raised if the pages that have the words are not the nearest."""
         visible = both(self._by_words(self.weights), self.visible.during(self.window))
-        return next((match.score for match in self.snapshot.top(visible, 1).matches), 1.0)
+        if not (self._nearest and (best := self.snapshot.top(visible, 10).matches)):
+            return 1
+        theirs = self._store.of_versions(self._vector, self._versions(best)).values()
+        nearest = max(self._nearest.values())
+        lead = nearest - max(map(self._nearness, theirs), default=nearest)
+        return best[0].score * (1 + _GROWTH * max(lead, 0))
 
     @cached_property
     def _filters(self) -> Clause:

@@ -1,0 +1,120 @@
+"""With a model, a plain query finds pages in other words and languages."""
+
+import subprocess
+import sys
+
+import pytest
+
+from archiver import Archive
+from archiver.model.rules import Visitor
+from archiver.search import SearchQuery
+from tests.support.models import MODEL
+from tests.support.searching import found, names, on_engine, page
+from tests.support.warcs import add_pages
+
+pytestmark = pytest.mark.slow
+
+QUESTION = "How do I renew my passport?"
+PAGES = [
+    page("a.pt/", "Para renovar o passaporte, marque uma hora e traga o antigo."),
+    page("b.pt/", "So verlängern Sie Ihren abgelaufenen Reisepass.", lang="de", when="2010"),
+    page("c.pt/", "How do I renew my passport? Bring the old one.", lang="en"),
+    page("oculto.pt/", "Como renovar o meu passaporte?"),
+    page("mudou.pt/", "Renovação do passaporte: como pedir um novo.", when="2005"),
+    page("mudou.pt/", "Vendemos pneus e baterias para tratores.", when="2021"),
+    page("doce.pt/", "Uma receita de arroz doce com canela e limão."),
+    page("bola.pt/", "O guarda-redes defendeu dois penáltis na final da taça."),
+    page("gato.pt/", "The cat sleeps. Water, plants, summer, garden: the cat minds none of them."),
+    page(
+        "rega.pt/",
+        "Soak the soil early in the morning, so that the roots of your flowers and vegetables "
+        "survive a drought. Garden plants need more water in summer, and less when it rains.",
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def indexed(tmp_path_factory):
+    root = tmp_path_factory.mktemp("meaning")
+    Archive.create(root, "pt", "t@example.org").close()
+    with Archive.open(root, {"search.model": MODEL}) as archive:
+        archive.rulebook.block("http://oculto.pt/", reason="a court's order")
+        add_pages(archive, "all", PAGES, index=True)
+        yield archive
+
+
+@pytest.fixture(scope="module", params=["tantivy", "opensearch"])
+def searcher(indexed, request):
+    settings = {
+        "search.model": MODEL,
+        "search.url": on_engine(indexed, request).settings.search.url,
+    }
+    with Archive.open(indexed.root, {k: v for k, v in settings.items() if v}) as archive:
+        yield archive.view(Visitor()).search
+
+
+def test_a_question_finds_pages_in_other_languages_after_those_with_its_words(searcher):
+    first, *others = searcher.search(QUESTION).hits
+    assert (first.url, first.missing_words) == ("http://c.pt/", ())
+    assert sorted(names(others)) == ["a.pt/", "b.pt/", "mudou.pt/"]
+    assert all({"renew", "passport"} <= set(hit.missing_words) for hit in others)
+
+
+def test_a_short_query_finds_them_too(searcher):
+    assert found(searcher, "rice pudding") == ["doce.pt/"]
+
+
+def test_a_query_that_is_near_to_nothing_finds_nothing(searcher):
+    assert found(searcher, "xqzzv blorf") == found(searcher, "volcanic eruption") == []
+
+
+def test_the_version_that_is_near_is_shown(searcher):
+    (hit,) = searcher.search(SearchQuery(QUESTION, sites=("mudou.pt",))).hits
+    assert hit.timestamp.startswith("2005")
+
+
+def test_dates_and_filters_hold(searcher):
+    assert sorted(found(searcher, SearchQuery(QUESTION, since="2015"))) == ["a.pt/", "c.pt/"]
+    assert found(searcher, SearchQuery(QUESTION, languages=("de",))) == ["b.pt/"]
+
+
+def test_a_filter_finds_a_page_that_many_nearer_ones_come_before(searcher, monkeypatch):
+    monkeypatch.setattr("archiver.search.ranking.meaning._FEW", 1)
+    assert found(searcher, SearchQuery(QUESTION, sites=("b.pt",))) == ["b.pt/"]
+
+
+def test_a_blocked_page_has_a_vector_but_is_not_shown(indexed, searcher):
+    assert "oculto.pt/" in found(indexed.unrestricted.search, QUESTION)
+    assert "oculto.pt/" not in found(searcher, QUESTION)
+
+
+def test_counts_exports_and_operators_stay_exact(searcher):
+    assert searcher.count(QUESTION) == searcher.search(QUESTION).total == 1
+    assert names(searcher.hits(QUESTION)) == ["c.pt/"]
+    for query in '"renew my passport"', "renew passport -cat", "renew OR passport", "passport*":
+        assert found(searcher, query) == ["c.pt/"]
+
+
+def test_paging_gives_each_page_once(searcher):
+    paged = [name for n in range(5) for name in found(searcher, QUESTION, offset=n, limit=1)]
+    assert paged == found(searcher, QUESTION)
+
+
+def test_meaning_orders_the_pages_that_have_all_the_words(searcher):
+    hits = searcher.search("water garden plants summer", explain=True).hits
+    assert names(hits) == ["rega.pt/", "gato.pt/"]
+    assert hits[0].explanation["meaning"] > hits[1].explanation.get("meaning", 0)
+    assert sum(hits[0].explanation.values()) == pytest.approx(hits[0].score, rel=1e-3)
+
+
+def test_without_a_model_nothing_of_it_is_imported(indexed):
+    program = f"""
+import sys
+from archiver import Archive
+from pipelines import indexing
+with Archive.open({str(indexed.root)!r}) as archive:
+    indexing.index(archive.storage, archive.settings)
+    assert len(list(archive.search({QUESTION!r}))) == 1
+print([name for name in sys.modules if "vectors" in name or name in ("usearch", "onnxruntime")])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
