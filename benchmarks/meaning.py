@@ -21,7 +21,7 @@ def run(bench: Bench) -> Iterator[Figure]:
         yield Figure("CPU time to embed a page", 1000 * spent / len(pages), " ms")
         size = sum(path.stat().st_size for path in archive.root.glob("vectors/*/*"))
         yield Figure("Vector index, for a page", size / len(pages), " bytes")
-        yield cranfield(archive, "with a model", at_least=1.15)
+        yield cranfield(archive, at_least=1.15)
     yield across_languages(bench)
 
 

@@ -58,7 +58,7 @@ def cranfield_pages() -> list[Page]:
     ]
 
 
-def cranfield(archive: Archive) -> Figure:
+def cranfield(archive: Archive, at_least: float = 1.08) -> Figure:
     """Each query is typed as the sentence that it is. FTS5 gets its words joined by OR.
 
     Ranking was tuned on the other half of the queries.
@@ -79,9 +79,9 @@ def cranfield(archive: Archive) -> Figure:
         theirs.append(ndcg([paper for (paper,) in rows], gains[query["id"]]))
     mine, other = statistics.mean(ours), statistics.mean(theirs)
     detail = f"{mine:.3f} against {other:.3f}, over {len(ours)} queries"
-    return Figure(
-        "nDCG@10 on Cranfield, to FTS5 with Porter", mine / other, at_least=1.08, detail=detail
-    )
+    ranking = "with a model" if archive.settings.search.model else "by words"
+    name = f"nDCG@10 on Cranfield {ranking}, to FTS5 with Porter"
+    return Figure(name, mine / other, at_least=at_least, detail=detail)
 
 
 def ndcg(ranked: Sequence[int], gains: Mapping[int, int]) -> float:

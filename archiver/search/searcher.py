@@ -30,13 +30,8 @@ from archiver.search.query.request import (
 from archiver.search.query.rule_clauses import keys_in
 from archiver.search.query.version import PageVersion, StoredText
 from archiver.search.ranking import ordering
-from archiver.search.ranking.partial import (
-    FEW_PAGES,
-    QUESTION_WORDS,
-    PartialPlan,
-    is_question,
-    plain_words,
-)
+from archiver.search.ranking.choice import exact_plan, wider_plan
+from archiver.search.ranking.partial import FEW_PAGES, QUESTION_WORDS, plain_words
 from archiver.search.ranking.plan import QueryPlan
 from archiver.search.results import browsing, counting, suggestions, trends
 from archiver.search.results.counting import PageSample
@@ -77,18 +72,22 @@ class Searcher:
 
         `per_site` applies across all the pages of results, unless the query names a single site.
         A question that few pages match goes on with partial matches, in order of relevance only.
+        With a model, any plain query goes on with the pages that are near to it in meaning.
         """
         _check_paging(offset, limit, MOST_HITS)
         query = SearchQuery(query) if isinstance(query, str) else query
-        plan, end = self._plan(query), offset + limit
+        planning = self._index, self._access_filter, self._index.snapshot(), query
+        plan = exact_plan(*planning) if order is SortOrder.RELEVANCE else QueryPlan(*planning)
+        end = offset + limit
         per_site = None if plan.is_single_site else per_site or None
         top = ordering.first_round(plan, order, end + 1)
         ranked = ordering.best_pages(plan, order, end + 1, per_site, top)
         hits = list(hits_of(plan, ranked[offset:end], self._texts, order, explain=explain))
         sample = PageSample.of(plan.snapshot, plan.clause, facets=facets, top=top)
         full, widest = len(ranked), plan
-        if top and limit and full <= end and sample.total < FEW_PAGES and is_question(query.text):
-            widest = PartialPlan(self._index, self._access_filter, plan.snapshot, query)
+        has_room = top and limit and full <= end and sample.total < FEW_PAGES
+        if has_room and (wider := wider_plan(*planning)):
+            widest = wider
             ranked = ordering.best_pages(widest, order, end + 1, per_site, before=ranked)
             hits += hits_of(widest, ranked[max(offset, full) : end], self._texts, explain=explain)
         if per_site:

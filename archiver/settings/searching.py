@@ -69,6 +69,16 @@ class SearchSettings(Section):
         "each line, separated by commas.",
         examples=["synonyms.txt"],
     )
+    model: str | None = Field(
+        None,
+        description="An embedding model, as a hub name or a folder. It turns on search by meaning "
+        "after the next `index`, and needs the `meaning` extra.",
+        examples=["ibm-granite/granite-embedding-107m-multilingual"],
+    )
+    model_crawls: list[str] = Field(
+        [],
+        description="The crawls or series whose pages can be found by meaning. Empty means all.",
+    )
     stop_words: str | None = Field(
         None,
         description="A file of words that need not match, outside quotes. Unset, they are the "

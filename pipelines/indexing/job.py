@@ -43,6 +43,7 @@ def index(
             run.apply_changes()
         else:
             run.update_stages(force_analysis=links is LinkAnalysisMode.NOW)
+            run.update_vectors()
     return run.summary
 
 

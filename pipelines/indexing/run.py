@@ -76,6 +76,16 @@ class IndexRun:
         self._search.sweep(between_rounds=self._take_new_files)
         self.apply_changes()
 
+    def update_vectors(self) -> None:
+        """After `update_stages`: it reads the search index, and is too slow to go before any."""
+        if self._settings.search.model:
+            from pipelines.indexing.vectors.update import VectorStage
+
+            settings = self._settings.search
+            vectors = VectorStage(self._executor, settings, self._search, self._progress)
+            vectors.check_index()
+            stage.apply_changes(self._storage.catalog, vectors)
+
     def _take_new_files(self) -> None:
         """The files that a crawl stores do not wait for work on the whole archive."""
         if self._reads_files:

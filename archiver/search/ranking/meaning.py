@@ -35,7 +35,7 @@ _GROWTH = 12
 #: This many pages get a score for their meaning.
 _PAGES = 100
 #: A page is near if it is this share of the way from an unrelated text to the query itself.
-_NEAR = 0.3
+_NEAR = 0.25
 #: Similarities that differ by less than this share of the way are not spread over all the scores.
 _SMALLEST_RANGE = 0.15
 #: Each distinct score is a clause, and OpenSearch limits those.
@@ -67,7 +67,7 @@ class _PlanWithVectors(QueryPlan):
 
         super().__init__(index, access_filter, snapshot, query)
         assert index.settings.model
-        encoder = load_encoder(index.settings.model, index.storage.root)
+        encoder = load_encoder(find_model(index.settings.model, index.storage.root))
         self._text, self._store = query.text, store
         self._vector, self._baseline = encoder.encode(query.text), encoder.baseline
         self.weights[MEANING] = _WEIGHT

@@ -5,7 +5,12 @@ from importlib.util import find_spec
 
 from archiver.errors import ArchiverError
 
-if not all(map(find_spec, ("huggingface_hub", "onnx", "onnxruntime", "tokenizers", "usearch"))):
+if not all(
+    map(
+        find_spec,
+        ("huggingface_hub", "onnx", "onnxruntime", "safetensors", "tokenizers", "usearch"),
+    )
+):
     raise ArchiverError(
         "search.model is set, but the libraries that run a model are not installed. "
         "In the project's folder, run: pip install '.[meaning]'"

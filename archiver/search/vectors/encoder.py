@@ -2,7 +2,6 @@
 
 from functools import cache, cached_property
 from itertools import combinations
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer, Truncation
 
-from archiver.search.vectors.model import MAX_CHARACTERS, EmbeddingModel, find_model, unusable
+from archiver.search.vectors.model import MAX_CHARACTERS, EmbeddingModel, unusable
 from archiver.search.vectors.network import encoder_session
 from archiver.search.vectors.store import Vector, similarities
 
@@ -67,8 +66,8 @@ class Encoder:
 
 
 @cache
-def load_encoder(name: str, root: Path) -> Encoder:
+def load_encoder(model: EmbeddingModel) -> Encoder:
     try:
-        return Encoder(find_model(name, root))
+        return Encoder(model)
     except (OSError, ValueError, KeyError, SafetensorError) as error:
-        raise unusable(name, error) from error
+        raise unusable(model.weights.parent, error) from error

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ class EmbeddingModel:
     weights: Path
     tokenizer: Path
     #: Its `config.json`.
-    config: dict[str, Any]
+    config: dict[str, Any] = field(compare=False)
     max_tokens: int
     #: Whether a text's vector is that of its first token. If not, it is the mean of all.
     pools_first: bool

@@ -125,10 +125,10 @@ def _embed(
 ) -> list[tuple[str, int, Vector]]:
     from archiver.search.vectors.encoder import load_encoder
 
-    if find_model(model, storage.root).fingerprint != fingerprint:
+    if (found := find_model(model, storage.root)).fingerprint != fingerprint:
         raise ArchiverError(
             f"A worker has another version of the model {model}. "
             "Give every machine the same files, then run: archiver index"
         )
-    encoder = load_encoder(model, storage.root)
+    encoder = load_encoder(found)
     return [(label, page, encoder.encode(text)) for label, page, text in texts]

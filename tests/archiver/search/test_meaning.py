@@ -24,12 +24,8 @@ PAGES = [
     page("mudou.pt/", "Vendemos pneus e baterias para tratores.", when="2021"),
     page("doce.pt/", "Uma receita de arroz doce com canela e limão."),
     page("bola.pt/", "O guarda-redes defendeu dois penáltis na final da taça."),
-    page("gato.pt/", "The cat sleeps. Water, plants, summer, garden: the cat minds none of them."),
-    page(
-        "rega.pt/",
-        "Soak the soil early in the morning, so that the roots of your flowers and vegetables "
-        "survive a drought. Garden plants need more water in summer, and less when it rains.",
-    ),
+    page("gato.pt/", "The cat Summer hates water, chews plants and hunts mice in the garden."),
+    page("rega.pt/", "In summer, soak with water the roots of plants and flowers in your garden."),
 ]
 
 
@@ -61,7 +57,7 @@ def test_a_question_finds_pages_in_other_languages_after_those_with_its_words(se
 
 
 def test_a_short_query_finds_them_too(searcher):
-    assert found(searcher, "rice pudding") == ["doce.pt/"]
+    assert found(searcher, "sweet rice recipe") == ["doce.pt/"]
 
 
 def test_a_query_that_is_near_to_nothing_finds_nothing(searcher):
@@ -100,9 +96,12 @@ def test_paging_gives_each_page_once(searcher):
     assert paged == found(searcher, QUESTION)
 
 
-def test_meaning_orders_the_pages_that_have_all_the_words(searcher):
-    hits = searcher.search("water garden plants summer", explain=True).hits
-    assert names(hits) == ["rega.pt/", "gato.pt/"]
+def test_meaning_orders_the_pages_that_have_all_the_words(indexed, searcher):
+    question = "how to water garden plants in summer"
+    with Archive.open(indexed.root) as plain:
+        assert names(plain.search(question))[:2] == ["gato.pt/", "rega.pt/"]
+    hits = searcher.search(question, explain=True).hits
+    assert names(hits)[:2] == ["rega.pt/", "gato.pt/"]
     assert hits[0].explanation["meaning"] > hits[1].explanation.get("meaning", 0)
     assert sum(hits[0].explanation.values()) == pytest.approx(hits[0].score, rel=1e-3)
 

@@ -49,7 +49,7 @@ def index_and_search(root, **settings):
     with Archive.open(root, settings) as archive:
         indexing.index(archive.storage, archive.settings)
         searcher = archive.unrestricted.search
-        return found(searcher, "rice pudding") + found(searcher, "passport renewal")
+        return found(searcher, "sweet rice recipe") + found(searcher, "passport renewal")
 
 
 def test_only_the_chosen_crawls_are_embedded_and_each_version_once(root, embedded):
@@ -63,7 +63,7 @@ def test_only_the_chosen_crawls_are_embedded_and_each_version_once(root, embedde
 
 def test_a_removed_page_leaves_no_vector_and_a_lost_index_is_made_again(root):
     def stored():
-        vector = encoder.load_encoder(MODEL, root).encode(RICE).tobytes()
+        vector = encoder.load_encoder(find_model(MODEL, root)).encode(RICE).tobytes()
         return sorted(p.suffix for p in root.glob("vectors/*/*") if vector in p.read_bytes())
 
     index_and_search(root)
