@@ -129,7 +129,7 @@ def search(
         found = searcher.search(request, offset=offset, limit=size, order=sort, explain=explain)
         _print_hits(found.hits, as_json)
         if any(hit.missing_words for hit in found.hits):
-            say(f"Pages with all of the words: {found.total}. The others have only some.")
+            say(f"Pages with all of the words: {found.total}. The others lack some or all.")
         elif not found.total:
             _report_no_hits(archive, searcher, request)
         elif not as_json:

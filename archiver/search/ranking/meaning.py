@@ -36,6 +36,8 @@ _GROWTH = 12
 _PAGES = 100
 #: A page is near if it is this share of the way from an unrelated text to the query itself.
 _NEAR = 0.25
+#: The same for a short query. A mistyped word is somewhat like every text.
+_NEAR_TO_SHORT = 0.33
 #: Similarities that differ by less than this share of the way are not spread over all the scores.
 _SMALLEST_RANGE = 0.15
 #: Each distinct score is a clause, and OpenSearch limits those.
@@ -68,13 +70,14 @@ class _PlanWithVectors(QueryPlan):
         super().__init__(index, access_filter, snapshot, query)
         assert index.settings.model
         encoder = load_encoder(find_model(index.settings.model, index.storage.root))
-        self._text, self._store = query.text, store
+        self._text, self._store, self._is_question = query.text, store, is_question(query.text)
         self._vector, self._baseline = encoder.encode(query.text), encoder.baseline
         self.weights[MEANING] = _WEIGHT
 
     def _near(self, similarities: Mapping[str, float]) -> dict[str, float]:
         scaled = {label: self._nearness(each) for label, each in similarities.items()}
-        return {label: nearness for label, nearness in scaled.items() if nearness > _NEAR}
+        least = _NEAR if self._is_question else _NEAR_TO_SHORT
+        return {label: nearness for label, nearness in scaled.items() if nearness > least}
 
     def _nearness(self, similarity: float) -> float:
         """On a scale where an unrelated text is 0 and the query is 1."""
@@ -117,7 +120,7 @@ class MeaningPlan(_PlanWithVectors, PartialPlan):
         return either(self._by_words(weights), both(either(*near), self._filters))
 
     def _by_words(self, weights: Mapping[str, float]) -> Clause:
-        return super().weighted(weights) if is_question(self._text) else NOTHING
+        return super().weighted(weights) if self._is_question else NOTHING
 
     @cached_property
     def _scale(self) -> float:

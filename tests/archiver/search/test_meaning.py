@@ -62,6 +62,7 @@ def test_a_short_query_finds_them_too(searcher):
 
 def test_a_query_that_is_near_to_nothing_finds_nothing(searcher):
     assert found(searcher, "xqzzv blorf") == found(searcher, "volcanic eruption") == []
+    assert found(searcher, "asdfgh") == []
 
 
 def test_the_version_that_is_near_is_shown(searcher):
