@@ -25,6 +25,8 @@ def select_capture(
     try:
         capture = view.nearest(address.url, address.at, purpose=purpose)
     except NotArchived:
+        if exact := _listed_capture(view, address):
+            return exact
         is_embed = purpose is LookupPurpose.EMBED or address.mode in FRAME_MODES
         if address.mode != IDENTITY_MODE and (
             similar := fuzzy.similar_capture(
@@ -34,9 +36,8 @@ def select_capture(
             return similar
         raise
     if address.mode == IDENTITY_MODE:
-        if len(address.timestamp) == 14 and not _is_exact_match(capture, address):
-            exact = view.exactly(address.url, address.at)
-            return exact if exact and (exact.method == "GET" or address.variant) else capture
+        if not _is_exact_match(capture, address):
+            return _listed_capture(view, address) or capture
     elif capture.is_waiting or capture.status == 304:
         raise NotArchived(
             f"The content of {capture.url} is not archived: the archive only records that it "
@@ -45,6 +46,12 @@ def select_capture(
     elif capture.status in _REDIRECT_STATUSES and not is_redirect(capture):
         raise NotArchived(f"{capture.url} was a redirect to something that is no web address.")
     return capture
+
+
+def _listed_capture(view: View, address: ReplayUrl) -> Capture | None:
+    """The capture of any method that a program names by the URL and timestamp of its CDX line."""
+    is_exact = address.mode == IDENTITY_MODE and len(address.timestamp) == 14
+    return view.exactly(address.url, address.at) if is_exact else None
 
 
 def select_response(

@@ -161,13 +161,18 @@ def test_each_post_gets_its_own_answer(served, request_, expected):
     assert send(served, *request_) == expected
 
 
-@pytest.mark.parametrize("mode", ["", "mp_", "id_"])
+@pytest.mark.parametrize("mode", ["", "mp_"])
 def test_a_get_never_gets_the_answer_to_a_post(served, mode):
     assert served.get(f"/web/{T}{mode}/http://a.pt/only").status == 404
     assert served.get(f"/web/{T}{mode}/http://a.pt/busted?t={NOW + 9}").status == 404
     assert "room" not in served.get(f"/web/{T}{mode}/http://a.pt/graphql").text
     (capture,) = served.archive.captures("a.pt/only")
     assert served.get(f"/web/{capture.at}id_/http://a.pt/only").text == "rio"
+
+
+def test_the_raw_answer_to_a_post_is_at_its_exact_timestamp_only(served):
+    assert served.get(f"/web/{T}id_/http://a.pt/only").text == "rio"
+    assert served.get("/web/20200101000001id_/http://a.pt/only").status == 404
 
 
 @pytest.mark.slow
