@@ -7,8 +7,8 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 demo: install  ## Build a small invented archive, and serve it
 	$(BIN)/archiver demo
 
-test: compiled  ## SLOW=1 adds the long tests
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(if $(SLOW),,-m "not slow") $(ARGS)
+test: compiled  ## SLOW=1 adds the long tests, and those on servers
+	$(BIN)/pytest -q -n 3 --dist loadgroup --no-loadscope-reorder $(if $(SLOW),,-m "not slow") $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .

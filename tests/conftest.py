@@ -35,6 +35,26 @@ os.environ.pop("ARCHIVER_HOME", None)
 # inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+#: The fixtures that start a server, and the parameters by which other fixtures ask for one.
+SERVERS = {"seaweedfs", "s3", "postgresql", "opensearch", "servers"}
+#: Session fixtures that take a minute to make. All the tests of one run in the same process.
+COSTLY = {"opensearch": "opensearch", "servers": "opensearch", "modern_sites": "modern_sites"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests on servers as slow, and have the longest groups of tests start first."""
+    is_long = {}
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        needs = {*item.fixturenames, *(value for value in parameters if isinstance(value, str))}
+        if needs & SERVERS:
+            item.add_marker(pytest.mark.slow)
+        costly = [group for name, group in COSTLY.items() if name in needs]
+        item.add_marker(pytest.mark.xdist_group(costly[0] if costly else item.location[0]))
+        is_long[item] = bool(costly) or item.path.parent.name in ("tests", "worker")
+    items.sort(key=lambda item: not is_long[item])
+
 
 @pytest.fixture(scope="session")
 def seaweedfs():

@@ -95,7 +95,12 @@ LINKS = _schema(
     ("target_url", _TEXT, "Where the link points, in normal form."),
     ("target_surtkey", _TEXT, "Its SURT key."),
     ("target_host", _TEXT, "Its site."),
-    ("kind", _TEXT, "`link`, `refresh`, `frame`, `embed`, `sitemap`, or a `guess` from a script."),
+    (
+        "kind",
+        _TEXT,
+        "`link`, `refresh`, `frame`, `embed`, `sitemap`, or a `guess` or `guessed-link` from a "
+        "script or a `data-` attribute.",
+    ),
     ("embed", _FLAG, "Whether the source needs the target in order to render."),
     ("anchor", _TEXT, "The link's text."),
     ("nofollow", _FLAG, "Whether it is marked nofollow."),

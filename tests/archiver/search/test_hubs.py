@@ -25,9 +25,7 @@ PAGES = [
 ]
 
 
-@pytest.fixture(
-    scope="module", params=["tantivy", pytest.param("opensearch", marks=pytest.mark.slow)]
-)
+@pytest.fixture(scope="module", params=["tantivy", "opensearch"])
 def searcher(tmp_path_factory, request):
     with Archive.create(tmp_path_factory.mktemp("hubs"), "pt", "t@example.org") as archive:
         add_pages(archive, "all", PAGES, index=True)

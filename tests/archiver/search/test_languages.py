@@ -3,7 +3,7 @@
 import pytest
 
 from archiver import Archive
-from tests.support.searching import found, page, update
+from tests.support.searching import found, names, page, update
 from tests.support.warcs import add_pages
 
 PAGES = [
@@ -47,7 +47,7 @@ def archive(tmp_path_factory):
     ],
 )
 def test_a_word_of_a_national_language_finds_its_forms(archive, query, pages):
-    assert found(archive.unrestricted.search, query) == pages
+    assert names(archive.unrestricted.search.hits(query)) == pages
 
 
 def test_an_archive_that_ignores_robots_finds_noindex_pages(archive):

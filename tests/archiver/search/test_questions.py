@@ -30,9 +30,7 @@ def indexed(tmp_path_factory):
         yield archive
 
 
-@pytest.fixture(
-    scope="module", params=["tantivy", pytest.param("opensearch", marks=pytest.mark.slow)]
-)
+@pytest.fixture(scope="module", params=["tantivy", "opensearch"])
 def searcher(indexed, request) -> Searcher:
     return on_engine(indexed, request).view(Visitor()).search
 
