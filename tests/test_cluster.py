@@ -61,9 +61,11 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_answers_as_one_machine(
     seeds = [f"http://{host}/index.html" for host in editions]
     run(cluster, "crawl", *seeds, "--scope=site", "--series=domain", "--workers=3", "--no-index")
     embedded = make_archive()
-    for entry in cluster.stores.primary.list(""):
-        embedded.stores.primary.create()
-        embedded.stores.primary.put(entry.key, cluster.stores.primary.get(entry.key))
+    for entry in cluster.storage.stores.primary.list(""):
+        embedded.storage.stores.primary.create()
+        embedded.storage.stores.primary.put(
+            entry.key, cluster.storage.stores.primary.get(entry.key)
+        )
 
     messages = index_while_a_worker_dies(cluster)
     run(embedded, "rebuild")

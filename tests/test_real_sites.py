@@ -139,7 +139,7 @@ def test_a_portuguese_word_opens_the_page_with_its_pictures(crawled, browser):
         page.fill("input[name=q]", "particionamento assistido site:manual.pt")
         page.keyboard.press("Enter")
         page.locator("main a[href*='/web/'][href$='sect.installation-steps.html']").first.click()
-        page.wait_for_url(f"{served.replay}/**")
+        page.wait_for_url("**/web/**")
 
         def archived():
             page.wait_for_timeout(50)

@@ -86,15 +86,16 @@ def test_a_challenge_is_never_a_version(crawled, lost):
             crawled.get(url)
 
 
-def reported_cause(verdict):
-    if verdict.outcome not in ("captured", "duplicate"):
-        return verdict.reason
-    return "truncated" if "truncated" in (verdict.notes or "") else f"http-{verdict.status}"
+def reported_cause(explanation):
+    if explanation.outcome not in ("captured", "duplicate"):
+        return explanation.reason
+    return "truncated" if "truncated" in (explanation.notes or "") else f"http-{explanation.status}"
 
 
 def test_why_gives_the_true_cause_of_each_lost_page(crawled, lost):
     reported = {
-        page.url: [reported_cause(verdict) for verdict in why(crawled, page.url)] for page in lost
+        page.url: [reported_cause(explanation) for explanation in why(crawled.storage, page.url)]
+        for page in lost
     }
     assert reported == {page.url: [page.cause] for page in lost}
 

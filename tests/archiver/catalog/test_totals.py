@@ -65,7 +65,7 @@ def test_totals_follow_imports_late_originals_rebuilds_and_removals(make_archive
         assert kept(archive) == counted(archive)
 
 
-def test_the_migration_counts_every_file_and_keeps_its_tables(make_archive, catalog_url):
+def test_the_migration_counts_every_file_and_keeps_its_search_entries(make_archive, catalog_url):
     archive = make_archive({"catalog.url": catalog_url})
     fill(archive)
     indexing.index(archive.storage, archive.settings)
@@ -95,5 +95,6 @@ def test_the_migration_counts_every_file_and_keeps_its_tables(make_archive, cata
 
     assert kept(archive) == counted(archive)
     summary = indexing.index(archive.storage, archive.settings)
-    assert (summary.files, summary.search_written, summary.search_removed) == (1, 1, 0)
+    # Every file is read again, for the coordinates in its pages.
+    assert (summary.files, summary.search_written, summary.search_removed) == (7, 1, 0)
     assert set(found(archive.unrestricted.search, "farol")) == {*before, "c.pt/"}

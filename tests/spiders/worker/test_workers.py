@@ -83,13 +83,13 @@ def test_a_worker_that_is_overtaken_as_it_opens_a_new_archive_joins_in(
     shared = {"catalog.url": f"sqlite:///{tmp_path}/catalog", "store.url": str(tmp_path / "store")}
     quick, slow = make_archive(shared), make_archive(shared)
     web.page("http://a.pt/")
-    look_at_the_store = slow.storage._store_has_history
+    look_at_the_store = slow.storage._stores_hold_an_archive
 
     def look_slowly():
         run(quick, "crawl", "http://a.pt/", "--crawl=c", "--no-index")
         return look_at_the_store()
 
-    monkeypatch.setattr(slow.storage, "_store_has_history", look_slowly)
+    monkeypatch.setattr(slow.storage, "_stores_hold_an_archive", look_slowly)
     assert [each.name for each in slow.storage.crawls()] == ["c"]
 
 
