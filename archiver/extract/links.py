@@ -77,6 +77,8 @@ _IGNORED_RELATIONS = frozenset(
 _REFRESH = re.compile(
     r"""\s*[\d.]++\s*+[;,]?\s*+(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S
 )
+#: Longer links, such as data: URLs, would fill the cache with bytes.
+_CACHED_LENGTH = 500
 #: A relative path with nothing in it to escape, resolve or remove.
 _PLAIN_PATH = re.compile(r"(?:[\w-][\w.-]*+/?)++", re.ASCII)
 _ASCII = bytes(range(128))
@@ -119,19 +121,12 @@ def resolve(
     """
     page = (base and normalize(base, url)) or normalize(url) or ""
     folder = page[: page.partition("?")[0].rfind("/") + 1]
-    legacy = not charset.startswith("utf")
     found: dict[tuple[str, LinkKind], Link] = {}
     for written, kind, anchor, nofollow in links:
-        written = written.partition("#")[0].strip(" \t\n\r\f")
-        if not written or len(written) > MAX_URL_LENGTH:
-            continue
-        if legacy and not written.isascii():
-            written = _with_legacy_query(written, charset)
-        # Any other link resolves to the same URL from every page of a folder, so it is cached.
-        from_page = (
-            written[0] == "?" or written[0] < " " or written.endswith(":") or ":?" in written
-        )
-        target = normalize(written, page) if from_page else _from_folder(written, folder)
+        target = _from_folder(written, folder, charset) if len(written) < _CACHED_LENGTH else ""
+        if target == "":
+            reference = _reference(written, charset)
+            target = normalize(reference, page) if reference else None
         if target is None:
             continue
         if earlier := found.get((target, kind)):
@@ -143,10 +138,22 @@ def resolve(
 
 
 @lru_cache(maxsize=8192)
-def _from_folder(written: str, folder: str) -> str | None:
-    if folder and _PLAIN_PATH.fullmatch(written):
-        return folder + written
-    return normalize(written, folder)
+def _from_folder(written: str, folder: str, charset: str) -> str | None:
+    """A link's URL from any page of a folder; or "" if that depends on the page."""
+    if not (link := _reference(written, charset)):
+        return None
+    if link[0] == "?" or link[0] < " " or link.endswith(":") or ":?" in link:
+        return ""
+    return folder + link if folder and _PLAIN_PATH.fullmatch(link) else normalize(link, folder)
+
+
+def _reference(written: str, charset: str) -> str:
+    """A link without its fragment, as a browser would resolve it; or "" if it is too long."""
+    link = written.partition("#")[0].strip(" \t\n\r\f")
+    if len(link) > MAX_URL_LENGTH:
+        return ""
+    is_legacy = not (link.isascii() or charset.startswith("utf"))
+    return _with_legacy_query(link, charset) if is_legacy else link
 
 
 def _with_legacy_query(written: str, charset: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from urllib.parse import quote
 
 import ada_url
@@ -23,6 +24,12 @@ _CHARSET = re.compile(r"""charset\s*+=\s*+["']?\s*+([\w.:-]+)""", re.I | re.ASCI
 _LENGTH = re.compile(r"(\d{1,18})(?:\s*,\s*\1)*", re.ASCII)
 _WHITESPACE_LINE = re.compile(rb"\n(?!\r\n)[\s\x1c-\x1f\x85\xa0\xc2]+\n")
 _PRINTABLE = bytes(range(0x20, 0x7F))
+
+
+@lru_cache(maxsize=64)
+def _media_type(content_type: str) -> str:
+    found = _MIME.match(content_type)
+    return found[1].lower() if found else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,8 +73,8 @@ class ResponseHead:
     def mime(self) -> str:
         """The last well-formed media type declared, in lower case; empty if there is none."""
         for value in reversed(self._values.get("content-type", ())):
-            if found := _MIME.match(value):
-                return found[1].lower()
+            if found := _media_type(value):
+                return found
         return ""
 
     @property

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from zlib_ng import zlib_ng
 
+from archiver.http.body import base32
 from archiver.model import dates
 from archiver.warc import seeking
 
@@ -54,6 +55,7 @@ def warc_date(timestamp: str) -> str:
     return str(_warcio().timeutils.datetime_to_iso_date(moment, use_micros=True))
 
 
+@lru_cache(maxsize=64)
 def timestamp_at(seconds: float) -> str:
     return time.strftime("%Y%m%d%H%M%S", time.gmtime(seconds))
 
@@ -63,7 +65,7 @@ def block_digest(pieces: Iterable[bytes]) -> str:
     digester = _warcio().utils.Digester("sha1")
     for piece in pieces:
         digester.update(piece)
-    return str(digester)
+    return f"sha1:{base32(digester.digester.digest())}"
 
 
 def field_lines(fields: Fields, version: str = "") -> bytes:

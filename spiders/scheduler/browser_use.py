@@ -1,7 +1,5 @@
 """Which of a site's pages are loaded in the browser."""
 
-import re
-
 from archiver.extract.parsing import ParsedBody
 from archiver.settings.crawling import CrawlSettings
 from spiders.frontier.queues import SiteQueue
@@ -10,8 +8,6 @@ from spiders.frontier.queues import SiteQueue
 SHORT_TEXT = 200
 #: A site that seems to need no browser gets this many visits at most, among its first pages.
 _MAX_TRIALS, _FIRST_PAGES = 3, 100
-#: It spares a page with no script an early scan of its tags. The zeros are for UTF-16.
-_SCRIPT_TAG = re.compile(rb"<(?:[sS][cC][rR]|\0[sS]\0[cC])")
 
 
 def may_visit(settings: CrawlSettings, site: SiteQueue) -> bool:
@@ -28,6 +24,8 @@ def is_worth_a_visit(settings: CrawlSettings, site: SiteQueue, page: ParsedBody)
     """Call it if `may_visit`."""
     if settings.browser == "always":
         return page.is_html
-    if not (_SCRIPT_TAG.search(page.body) and (quality := page.quality) and quality.scripts):
+    # This spares a page with no script an early scan of its tags. The zeros are for UTF-16.
+    may_have_script = b"</script" in page.body.lower() or b"\0" in page.body[:8]
+    if not (may_have_script and (quality := page.quality) and quality.scripts):
         return False
     return site.needs_browser or not site.visits or len(page.text) < SHORT_TEXT
