@@ -123,7 +123,10 @@ def resolve(
     folder = page[: page.partition("?")[0].rfind("/") + 1]
     found: dict[tuple[str, LinkKind], Link] = {}
     for written, kind, anchor, nofollow in links:
-        target = _from_folder(written, folder, charset) if len(written) < _CACHED_LENGTH else ""
+        written = written.partition("#")[0]
+        # An absolute URL is cached once for all sites.
+        start = "" if written.startswith(("http://", "https://")) else folder
+        target = _from_folder(written, start, charset) if len(written) < _CACHED_LENGTH else ""
         if target == "":
             reference = _reference(written, charset)
             target = normalize(reference, page) if reference else None
@@ -148,8 +151,8 @@ def _from_folder(written: str, folder: str, charset: str) -> str | None:
 
 
 def _reference(written: str, charset: str) -> str:
-    """A link without its fragment, as a browser would resolve it; or "" if it is too long."""
-    link = written.partition("#")[0].strip(" \t\n\r\f")
+    """A link as a browser would resolve it; or "" if it is too long."""
+    link = written.strip(" \t\n\r\f")
     if len(link) > MAX_URL_LENGTH:
         return ""
     is_legacy = not (link.isascii() or charset.startswith("utf"))

@@ -24,8 +24,6 @@ def is_worth_a_visit(settings: CrawlSettings, site: SiteQueue, page: ParsedBody)
     """Call it if `may_visit`."""
     if settings.browser == "always":
         return page.is_html
-    # This spares a page with no script an early scan of its tags. The zeros are for UTF-16.
-    may_have_script = b"</script" in page.body.lower() or b"\0" in page.body[:8]
-    if not (may_have_script and (quality := page.quality) and quality.scripts):
+    if not ((quality := page.quality) and quality.scripts):
         return False
     return site.needs_browser or not site.visits or len(page.text) < SHORT_TEXT

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from typing import Any
 
-from pydispatch.dispatcher import getAllReceivers  # type: ignore[import-untyped]
+from pydispatch import dispatcher  # type: ignore[import-untyped]
 from scrapy import Request, Spider
 from scrapy.core.downloader import Downloader
 from scrapy.core.scraper import Scraper
@@ -104,4 +104,8 @@ class TaskScraper(Scraper):
 
 def has_receivers(crawler: Crawler, signal: object) -> bool:
     """Checking is several times cheaper than sending a signal that nothing receives."""
-    return next(getAllReceivers(crawler, signal), None) is not None
+    for sender in (crawler, dispatcher.Any):
+        connected = dispatcher.connections.get(id(sender), ())
+        if signal in connected or dispatcher.Any in connected:
+            return True
+    return False
