@@ -20,6 +20,8 @@ def serving(web: Mapping[str, DemoFile]) -> Iterator[str]:
     hosts = {site(url) for url in web}
 
     class Handler(BaseHTTPRequestHandler):
+        """Answers for the demo's sites, and for no others."""
+
         protocol_version = "HTTP/1.1"
         disable_nagle_algorithm = True
 

@@ -4,11 +4,12 @@ from flask import Blueprint, redirect, request
 from flask.typing import ResponseReturnValue
 
 from archiver.model.pictures import PictureSize
-from archiver.search.query.request import SearchQuery, SortOrder, is_url
+from archiver.search.query.request import SortOrder, is_url
 from replay.common.context import context
 from replay.portal import parameters
 from replay.portal.error_pages import find_or_abort
 from replay.portal.parameters import InputError
+from replay.portal.searching import requested_query
 from replay.portal.theme import link, render
 
 PICTURES_PER_PAGE = 24
@@ -23,14 +24,13 @@ def search() -> ResponseReturnValue:
     if is_url(query):
         return redirect(link("/images/copies", url=query))
     try:
-        since, until = parameters.date_range()
+        asked = requested_query()
     except InputError as error:
         return render("pictures.html", query=query, mistake=error), 400
-    sites, types = (tuple(filter(None, [parameters.text(name)])) for name in ("site", "type"))
     page = parameters.page(LAST_PAGE)
     order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
     results = context().view.pictures.search(
-        SearchQuery(query, since, until, sites, types),
+        asked,
         sizes=request.args.getlist("size", type=PictureSize),
         offset=(page - 1) * PICTURES_PER_PAGE,
         limit=PICTURES_PER_PAGE,

@@ -8,6 +8,7 @@ from flask import Blueprint, Response, request
 
 from archiver.model.capture import Selection
 from archiver.model.dates import parse_range, readable
+from archiver.model.pictures import PictureSize
 from archiver.search.query.request import SortOrder
 from archiver.urls import key_ranges
 from replay.common.context import context
@@ -19,6 +20,7 @@ from replay.portal.theme import render
 _LISTED = 15
 _HIT_FIELDS = ("url", "title", "site", "type", "language", "size", "versions", "sha256")
 _CAPTURE_FIELDS = ("url", "status", "mime", "sha256")
+_PICTURE_FIELDS = ("url", "mime", "width", "height", "size", "sha256", "page_url")
 _PAGE_FIELDS = ("url", "title", "is_result", "hub", "authority")
 
 pages = Blueprint("research", __name__)
@@ -29,6 +31,14 @@ def results_csv() -> Response:
     order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
     hits = context().view.search.hits(requested_query(), order=order, best_snippets=False)
     return _dated_csv("results.csv", _HIT_FIELDS, islice(hits, MAX_ROWS))
+
+
+@pages.get("/images.csv")
+def pictures_csv() -> Response:
+    order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
+    sizes = request.args.getlist("size", type=PictureSize)
+    hits = context().view.pictures.hits(requested_query(), sizes=sizes, order=order)
+    return _dated_csv("pictures.csv", _PICTURE_FIELDS, islice(hits, MAX_ROWS))
 
 
 @pages.get("/history.csv")

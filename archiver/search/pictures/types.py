@@ -51,6 +51,10 @@ class PictureHit:
         return self.pages[0] if self.pages else None
 
     @property
+    def page_url(self) -> str | None:
+        return self.pages[0].url if self.pages else None
+
+    @property
     def site(self) -> str:
         """Its first page's site, or else its own."""
         return site_name((self.page or self).url)

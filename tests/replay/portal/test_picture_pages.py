@@ -1,10 +1,12 @@
 """Pictures in the portal and in Arquivo.pt's API."""
 
+import csv
+
 import pytest
 from playwright.sync_api import expect
 
 from archiver import Archive
-from tests.support.browsing import PHONE, accessibility_faults, overflows, tab, texts
+from tests.support.browsing import PHONE, accessibility_faults, attributes, overflows, tab, texts
 from tests.support.pictures import BRIDGE, PAGES, PICTURES
 from tests.support.serving import Served
 from tests.support.warcs import add_pages
@@ -38,6 +40,13 @@ def test_the_api_pages_through_every_picture_once(served):
         body = served.get(link).json
         link, seen = body["nextPage"], seen + [item["imgDigest"] for item in body["responseItems"]]
     assert len(seen) == len(set(seen)) == body["totalItems"] == 6
+
+
+def test_the_results_download_with_their_filters(served):
+    (link,) = attributes(served.get("/images", q="granito", size="large"), "[href*='.csv']")
+    (row,) = csv.DictReader(served.get(link).text.removeprefix("\ufeff").splitlines())
+    assert (row["url"], row["width"]) == (URL, "1200")
+    assert row["page_url"].startswith("http://jornal.pt/")
 
 
 def test_bad_requests_get_clear_errors(served):
