@@ -38,7 +38,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 #: The fixtures that start a server, and the parameters by which other fixtures ask for one.
 SERVERS = {"seaweedfs", "s3", "postgresql", "opensearch", "servers"}
 #: Session fixtures that take a minute to make. All the tests of one run in the same process.
-COSTLY = {"opensearch": "opensearch", "servers": "opensearch", "modern_sites": "modern_sites"}
+COSTLY = {name: name for name in ("opensearch", "modern_sites", "demo")} | {"servers": "opensearch"}
 
 
 @pytest.hookimpl(tryfirst=True)

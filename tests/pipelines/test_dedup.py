@@ -44,6 +44,7 @@ def test_a_lost_original_is_stored_again_and_once(make_archive, store_url, catal
     assert [again(archive, name) for name in ("second", "third")] == [False, True]
 
 
+@pytest.mark.slow
 def test_so_is_one_in_a_file_that_verify_found_damaged(make_archive, catalog_url):
     archive = make_archive({"catalog.url": catalog_url})
     key, store = first_file(archive), archive.storage.stores.primary

@@ -86,6 +86,7 @@ def test_lists_joined_from_two_encodings_are_refused(tmp_path):
         seeds(path)
 
 
+@pytest.mark.slow
 def test_a_word_list_in_another_code_page_is_refused(tmp_path):
     with pytest.raises(UsageError, match=r"line 2.*encoding"):
         read_text(saved(tmp_path, "car, auto\nмашина, автомобиль", "cp1251"))

@@ -34,6 +34,7 @@ def test_ten_hits_are_shown_safely_and_the_rest_are_offered(indexed):
     assert "13 pages" in result.err and "--all" in result.err
 
 
+@pytest.mark.slow
 def test_researchers_get_counts_all_hits_and_every_version(indexed):
     assert run(indexed, "search", "vento", "--count").out == "13\n"
     assert len(run(indexed, "search", "vento", "--all", "--json").rows) == 13

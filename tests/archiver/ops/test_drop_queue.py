@@ -1,3 +1,4 @@
+import pytest
 import sqlalchemy as sa
 
 from archiver.catalog import crawl_schema
@@ -13,6 +14,7 @@ def working_rows(archive):
         return [connection.scalar(count) for count in counts]
 
 
+@pytest.mark.slow
 def test_a_dropped_queue_frees_its_rows_and_leaves_all_else(make_archive, web, catalog_url):
     archive, seed = make_archive({"catalog.url": catalog_url}), country(web, sites=3, pages=7)
     crawl(archive, seed, name="other", max_pages=2)
@@ -32,6 +34,7 @@ def test_a_dropped_queue_frees_its_rows_and_leaves_all_else(make_archive, web, c
     assert crawl(archive, name="other").state == "complete"
 
 
+@pytest.mark.slow
 def test_the_queue_of_a_running_or_killed_crawl_is_kept(make_archive, web):
     archive = make_archive({"crawl.min_delay": 600, "crawl.lease_seconds": 3})
     with Process(archive, "crawl", country(web, sites=1, pages=3), "--crawl=c") as process:

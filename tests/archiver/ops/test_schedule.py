@@ -22,6 +22,7 @@ def with_jobs(make_archive, **jobs):
     return make_archive({f"jobs.{name}": job for name, job in jobs.items()})
 
 
+@pytest.mark.slow
 def test_a_due_job_runs_once_with_its_own_settings_and_a_drop_is_flagged(make_archive, web):
     web.page("http://news.pt/", '<a href="/deep">more</a>')
     broken = {"command": "verify", "every": "1h", "arguments": ["--no-such-flag"]}
@@ -72,6 +73,7 @@ def test_a_wrong_period_is_named(make_archive):
         with_jobs(make_archive, news=NEWS | {"every": "often"})
 
 
+@pytest.mark.slow
 def test_a_job_with_a_limit_keeps_only_its_latest_frontier(make_archive, web):
     web.page("http://news.pt/", '<a href="/deep">more</a>')
     archive = with_jobs(

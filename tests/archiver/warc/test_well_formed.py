@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -68,6 +69,7 @@ def scanned(path):
     st.lists(st.sampled_from(ORDINARY + UNUSUAL) | edited(ORDINARY), min_size=1, max_size=4),
     st.none() | st.integers(0, 2000),
 )
+@pytest.mark.slow
 def test_a_scan_finds_the_same_with_and_without_the_quick_reader(records, flipped):
     data = b"".join(members([ORDINARY[0], *records]))
     with tempfile.TemporaryDirectory() as folder:

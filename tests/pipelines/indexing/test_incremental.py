@@ -154,6 +154,7 @@ def check_history(archive, seed, large):
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_after_any_history_the_index_equals_one_built_from_nothing(archive, large, seed):
     check_history(archive, seed, large)
 
@@ -199,6 +200,7 @@ def test_an_update_reads_only_the_urls_that_changed(analysed, monkeypatch):
         assert changes.oldest(connection, "search", 1) == []
 
 
+@pytest.mark.slow
 def test_links_are_analysed_on_request_or_when_a_tenth_have_changed(analysed):
     search = analysed.unrestricted.search
     add_pages(analysed, "two", [page("b.pt/", "<a href=http://a.pt/1>ponte</a>")], index=True)

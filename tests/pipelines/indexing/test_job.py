@@ -122,6 +122,7 @@ def test_a_revisit_is_completed_when_its_original_arrives(make_archive, catalog_
     ]
 
 
+@pytest.mark.slow
 def test_a_damaged_record_costs_itself_only_and_is_indexed_once_repaired(archive):
     add_pages(archive, "first", [HOME, Page("http://a.pt/2", "<p>sobrevive")])
     add_pages(archive, "second", [Page(HOME.url, timestamp="20150101000000", revisit_of=HOME)])

@@ -25,6 +25,7 @@ def console(tmp_path_factory):
             yield console
 
 
+@pytest.mark.slow
 def test_a_rule_is_made_and_lifted_under_the_operators_name_and_stays_in_the_history(console):
     page = console.post("/rules", url="a.pt", match="host", reason="--help <b>court</b> $(x)")
     assert "http://b.pt/" in texts(page, "[role=status]")[0], "the same content elsewhere"

@@ -28,6 +28,7 @@ def served(tmp_path_factory):
             yield served
 
 
+@pytest.mark.slow
 def test_the_map_has_the_visible_places_of_the_results(served):
     answer = served.get("/map", q="feira")
     first, *others = texts(answer, "[aria-labelledby=places] li")

@@ -54,6 +54,7 @@ def test_the_portuguese_catalog_translates_every_message_and_no_other():
     assert all(all(m.string) if m.pluralizable else m.string for m in catalog)
 
 
+@pytest.mark.slow
 def test_a_library_gives_the_portal_its_own_name_logo_templates_and_language(make_archive):
     archive = make_archive(
         {

@@ -162,6 +162,7 @@ def test_unsafe_or_invalid_addresses_are_refused(shared_archive, settings):
         Archive.open(shared_archive.root, settings)
 
 
+@pytest.mark.slow
 def test_a_store_that_has_gone_is_an_outage_and_not_a_loss(archive):
     add_pages(archive, "pages", PAGES)
     store, aside = archive.root / "store", archive.root / "aside"

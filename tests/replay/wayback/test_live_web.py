@@ -156,8 +156,10 @@ def test_a_page_its_frames_and_its_workers_send_nothing_out(page, served, proxy,
 
 def test_a_click_does_not_lead_out(page, served, proxy):
     for name in LEAVING:
-        page.goto(f"{served.replay}/web/2020/https://a.pt/{name}")
-        page.frames[-1].click("#go")
-        page.wait_for_timeout(300)
-        assert page.url.startswith((served.replay, served.portal))
+        # A tab for each, since a click's navigation may come late, and would abort the next one.
+        tab = page.context.new_page()
+        tab.goto(f"{served.replay}/web/2020/https://a.pt/{name}")
+        tab.frames[-1].click("#go")
+        tab.wait_for_timeout(300)
+        assert tab.url.startswith((served.replay, served.portal))
     assert heard_after_a_while(page, proxy) == []

@@ -36,6 +36,7 @@ def rows(values, name, *columns):
     return [tuple(row[column] for column in ("site", *columns)) for row in values[name]]
 
 
+@pytest.mark.slow
 def test_the_totals_are_those_of_the_servers_log_and_of_the_store(archive, served, first):
     captures = list(archive.captures(crawl="first"))
     assert first["requests"] == first["progress"][-1]["requests"] == len(served["first"])

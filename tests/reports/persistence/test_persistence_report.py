@@ -87,6 +87,7 @@ def values(study):
     return run(study, "report", "persistence", "--json").rows[0]
 
 
+@pytest.mark.slow
 def test_crawls_on_the_studys_dates_give_its_intervals(values):
     days = {(pair["from"][-1], pair["to"][-1]): pair["days"] for pair in values["pairs"]}
     assert len(days) == 28

@@ -32,6 +32,7 @@ def explained(archive, web):
     return archive
 
 
+@pytest.mark.slow
 def test_why_gives_each_crawls_outcome_rule_and_chain(explained):
     rows = run(explained, "why", "a.pt/later", "--json").rows
     assert [(row["crawl"], row["outcome"], row["reason"], row["via"]) for row in rows] == [
@@ -55,6 +56,7 @@ def test_every_reason_has_a_meaning_and_is_in_the_manual():
         assert f"`{reason}`" in manual
 
 
+@pytest.mark.slow
 def test_an_exclusion_outlives_the_catalog_and_binds_the_next_crawl_until_lifted(archive, web):
     seed = country(web, sites=3, pages=1)
     crawl(archive, seed, name="first")
@@ -70,6 +72,7 @@ def test_an_exclusion_outlives_the_catalog_and_binds_the_next_crawl_until_lifted
     assert kept(archive, "third") == kept(archive, "first")
 
 
+@pytest.mark.slow
 def test_scrapys_own_command_runs_the_same_crawl_from_the_archives_folder(make_archive, web):
     seed, ours, theirs = country(web, sites=2, pages=3), make_archive(), make_archive()
     crawl(ours, seed)

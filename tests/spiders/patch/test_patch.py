@@ -33,6 +33,7 @@ def lacks(archive, *urls):
     QaResults(archive.storage.stores, archive.storage.crawl("first").uid).save(check, None)
 
 
+@pytest.mark.slow
 def test_it_fetches_what_failed_and_what_only_that_leads_to(web, archive):
     links = ("/late", "/fine", "/gone", "http://b.com/", "http://c.com/", "http://down.pt/")
     web.page("http://a.pt/", '<img src="/a.png">' + "".join(f'<a href="{x}">x</a>' for x in links))
@@ -79,6 +80,7 @@ def test_it_fetches_what_failed_and_what_only_that_leads_to(web, archive):
     assert patch(archive)["patches"] == []
 
 
+@pytest.mark.slow
 def test_it_keeps_the_crawls_rules(web, make_archive):
     archive = make_archive()
     web.page("http://a.pt/", "home")
@@ -116,6 +118,7 @@ def test_a_patch_is_no_part_of_a_series(web, archive):
     assert "is a patch" in refused.err
 
 
+@pytest.mark.slow
 def test_a_stopped_patch_is_resumed(web, make_archive):
     archive = make_archive({"crawl.retries": 0})
     web.page("http://a.pt/", "".join(f'<img src="/{n}.png">' for n in range(2)))

@@ -97,6 +97,7 @@ def test_batches_give_the_same_plan_as_all_pages_at_once(policy):
     assert batched.forecast.versions == pytest.approx(whole.forecast.versions)
 
 
+@pytest.mark.slow
 def test_in_simulation_each_policy_is_best_at_its_own_aim():
     results = {policy: simulate(policy, pages=120, days=90) for policy in Policy}
 

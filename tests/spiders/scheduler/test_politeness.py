@@ -56,6 +56,7 @@ def test_a_slow_site_is_given_longer_and_holds_up_no_other(make_archive, web):
     assert web.asked.index("http://quick.pt/") < web.asked.index("http://slow.pt/1")
 
 
+@pytest.mark.slow
 def test_a_server_that_asks_for_patience_gets_it_and_every_try_is_archived(archive, web):
     fine = response("fine")
     date = {"Retry-After": formatdate(1003, usegmt=True), "Date": formatdate(1000, usegmt=True)}

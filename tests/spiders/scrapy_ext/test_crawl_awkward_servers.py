@@ -143,6 +143,7 @@ def test_a_site_with_a_bad_certificate_is_archived_and_the_log_says_so(crawl):
     assert "bad-certificate" in crawl.log["https://self-signed.pt/"][0].notes
 
 
+@pytest.mark.slow
 def test_every_file_passes_warcio_check(crawl):
     command = [sys.executable, "-c", "from warcio.cli import main; main()", "check", *crawl.warcs()]
     checked = subprocess.run(command, capture_output=True, text=True)

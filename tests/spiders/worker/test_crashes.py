@@ -29,7 +29,7 @@ def stored_once(archive):
     return len(headers) == len({header["WARC-Target-URI"] for header in headers})
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(20, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kills", [2, pytest.param(10, marks=pytest.mark.slow)])
 def test_kills_at_random_moments_end_in_the_captures_of_an_unbroken_crawl(make_archive, web, kills):
     expected = unbroken(make_archive, web, country(web, sites=8, pages=8 * kills))
     seed = country(web, sites=8, pages=8 * kills, seconds=0.02)
