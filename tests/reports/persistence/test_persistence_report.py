@@ -96,6 +96,7 @@ def test_crawls_on_the_studys_dates_give_its_intervals(values):
 
 
 @pytest.mark.parametrize("things", PLANTED)
+@pytest.mark.slow
 def test_a_planted_decay_is_recovered(study, values, things):
     found = persistence_report(study.tables, series="homes").values if things == "sites" else values
     model, (b, half_life) = found["models"][things], PLANTED[things]

@@ -50,6 +50,7 @@ def crawl(tmp_path_factory):
 
 
 @pytest.mark.parametrize("home", HOMES)
+@pytest.mark.slow
 def test_a_bare_domain_is_found_under_the_spelling_that_answers(crawl, home):
     assert crawl.captures[home].status == 200
     assert crawl.web.asked.count(home) == 1

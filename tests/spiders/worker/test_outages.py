@@ -83,6 +83,7 @@ def test_a_dead_site_is_no_outage_even_when_nothing_else_is_left(archive, countr
 
 
 @pytest.mark.parametrize("outage", ["uplink", "name server"])
+@pytest.mark.slow
 def test_a_crawl_started_during_an_outage_fails_no_url(archive, country, outage):
     country.dns.is_failing = outage == "name server"
     if outage == "uplink":

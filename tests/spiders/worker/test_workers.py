@@ -37,6 +37,7 @@ def hold_open(web, released):
     return "http://held.pt/"
 
 
+@pytest.mark.slow
 def test_local_workers_share_the_sites_and_take_seeds_and_exclusions_as_they_go(make_archive, web):
     archive, released = make_archive(), threading.Event()
     seed = country(web, sites=10, pages=7, seconds=0.005)
