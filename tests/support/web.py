@@ -160,3 +160,15 @@ class _Connection(socketserver.StreamRequestHandler):
             request.finished = time.monotonic()
             self.connection.sendall(piece)
         return whole
+
+
+def endless(start, piece, pause=0.0):
+    """An answer whose body never ends."""
+
+    def answer(request):
+        yield start
+        while True:
+            time.sleep(pause)
+            yield piece
+
+    return answer

@@ -18,7 +18,7 @@ from spiders.fetch import tls
 from spiders.fetch.guard import AddressGuard, names_private_address
 from spiders.fetch.result import HttpExchange, Truncation
 from spiders.seeds.passwords import SiteCredential
-from tests.support.web import Web, response
+from tests.support.web import Web, endless, response
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
@@ -388,16 +388,6 @@ def test_the_bandwidth_limit_does_not_trigger_the_minimum_speed(web, with_client
     )
     assert time.monotonic() - began > 1.2
     assert [(answer.length, answer.truncated) for answer in exchanges] == [(100_000, None)] * 3
-
-
-def endless(start, piece, pause=0.0):
-    def answer(request):
-        yield start
-        while True:
-            time.sleep(pause)
-            yield piece
-
-    return answer
 
 
 def test_limits_on_size_go_by_media_type(web, with_client):

@@ -1,13 +1,12 @@
 import gzip
 import subprocess
 import sys
-import time
 
 import pytest
 
 from archiver.http.codings import brotli, zstd
 from tests.support.crawled import Crawled, links
-from tests.support.web import Web, response
+from tests.support.web import Web, endless, response
 
 HTML = b"HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n"
 
@@ -54,16 +53,6 @@ def body_of(name):
 
 def then_close(*pieces):
     return lambda request: iter(pieces)
-
-
-def endless(start, piece, pause=0.0):
-    def answer(request):
-        yield start
-        while True:
-            time.sleep(pause)
-            yield piece
-
-    return answer
 
 
 @pytest.fixture(scope="module")
