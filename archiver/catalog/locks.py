@@ -7,6 +7,7 @@ IMPORT = 0x696D706F
 INDEXING = 0x696E6478
 CRAWL_START = 0x72756E73
 PARTITION = 0x70617274
+JSON_FOLDERS = 0x6A736F6E
 
 
 def lock_for_transaction(connection: sa.Connection, key: int) -> None:

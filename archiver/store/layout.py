@@ -24,7 +24,14 @@ REPORTS = "reports/"
 QA = "qa/"
 CATEGORIES_KEY = "categories.json"
 #: The small files that cannot be rebuilt, or the folders that hold them.
-METADATA_FOLDERS = (FORMAT_KEY, CRAWLS, RULES, CATEGORIES_KEY, REPORTS, QA)
+METADATA_FOLDERS = (
+    FORMAT_KEY,
+    CRAWLS,
+    RULES,
+    CATEGORIES_KEY,
+    REPORTS,
+    QA,
+)
 #: Derived, and so not replicated.
 TABLES = "tables/"
 
