@@ -42,6 +42,12 @@ def main() -> None:
         action="store_true",
         help="run `national` on S3, PostgreSQL, OpenSearch and Dask",
     )
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="FOLDER",
+        help="keep the input of `searching` here, and use it again if it is there",
+    )
     options = parser.parse_args()
     if unknown := set(options.jobs) - set(jobs()):
         parser.error(f"no such job: {', '.join(sorted(unknown))}")
@@ -57,7 +63,12 @@ def main() -> None:
     for job in options.jobs or [job for job in jobs() if job not in ON_REQUEST]:
         with tempfile.TemporaryDirectory(prefix=f"archiver-bench-{job}-") as folder:
             bench = Bench(
-                Path(folder), options.repeats, options.scale, options.sizes, options.cluster
+                Path(folder),
+                options.repeats,
+                options.scale,
+                options.sizes,
+                options.cluster,
+                options.keep,
             )
             for figure in importlib.import_module(f"benchmarks.{job}").run(bench):
                 print(line(figure), flush=True)

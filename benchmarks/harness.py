@@ -1,5 +1,6 @@
 """What all benchmarks share: timing whole processes, repeating them, and stating figures."""
 
+import shutil
 import statistics
 import subprocess
 import sys
@@ -68,6 +69,8 @@ class Bench:
     #: For `national`: the numbers of captures, and whether to use a cluster's servers.
     sizes: Sequence[int] = (20_000, 200_000, 2_000_000)
     cluster: bool = False
+    #: Where inputs that are slow to make are kept from one run to the next.
+    keep: Path | None = None
 
     def sized(self, count: int) -> int:
         return max(1, round(count * self.scale))
@@ -75,6 +78,16 @@ class Bench:
     def scratch(self) -> Path:
         """A new empty folder."""
         return Path(tempfile.mkdtemp(dir=self.folder))
+
+    def input(self, name: str, make: Callable[[Path], None]) -> Path:
+        """A folder that `make` has filled, in this run or in one that kept it."""
+        folder = (self.keep or self.folder) / name
+        if not (folder / ".made").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            make(folder)
+            (folder / ".made").touch()
+        return folder
 
     def medians(self, *sides: Callable[[], float]) -> list[float]:
         """Each side's median. They alternate, so that changes in machine load affect all alike."""

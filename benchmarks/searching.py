@@ -55,14 +55,21 @@ class Invented:
 
 def run(bench: Bench) -> Iterator[Figure]:
     size = bench.sized(VERSIONS)
-    with Archive.create(bench.scratch(), "pt", "benchmarks@example.org") as archive:
-        write_tables(archive, invented(size))
-        started = time.process_time()
-        update(archive)
-        cost = (time.process_time() - started) / size
+    costs = []
+
+    def make(folder: Path) -> None:
+        with Archive.create(folder / "archive", "pt", "benchmarks@example.org") as archive:
+            write_tables(archive, invented(size))
+            started = time.process_time()
+            update(archive)
+            costs.append((time.process_time() - started) / size)
+        fts5(folder / "fts5.sqlite", invented(size)).close()
+
+    folder = bench.input(f"searching-{size}", make)
+    for cost in costs:
         yield Figure("Writing a version to the search index", cost * 1e6, "µs of CPU")
-        peer = fts5(bench.folder / "fts5.sqlite", invented(size))
-        yield from compare(archive, peer, size)
+    with Archive.open(folder / "archive") as archive:
+        yield from compare(archive, sqlite3.connect(folder / "fts5.sqlite"), size)
 
 
 def compare(archive: Archive, peer: sqlite3.Connection, size: int) -> Iterator[Figure]:
