@@ -22,6 +22,8 @@ CRAWLS = "crawls/"
 RULES = "rules/"
 REPORTS = "reports/"
 QA = "qa/"
+USERS = "users/"
+AUDIT = "audit/"
 CATEGORIES_KEY = "categories.json"
 #: The small files that cannot be rebuilt, or the folders that hold them.
 METADATA_FOLDERS = (
@@ -31,6 +33,8 @@ METADATA_FOLDERS = (
     CATEGORIES_KEY,
     REPORTS,
     QA,
+    USERS,
+    AUDIT,
 )
 #: Derived, and so not replicated.
 TABLES = "tables/"
@@ -46,6 +50,11 @@ def crawl_key(uid: str) -> str:
 
 def rule_key(rule_id: str) -> str:
     return f"{RULES}{rule_id}.json"
+
+
+def audit_key(entry_id: str) -> str:
+    """An entry's id begins with its date, and each month has a folder."""
+    return f"{AUDIT}{entry_id[:6]}/{entry_id}.json"
 
 
 def is_original(key: str) -> bool:

@@ -9,10 +9,12 @@ import os
 import secrets
 from urllib.parse import urlsplit
 
-from flask import Response, abort, request
+from flask import Response, abort, g, request
 from werkzeug.exceptions import TooManyRequests
 
+from archiver.model.staff import Role
 from replay.common.clients import TrustedProxies
+from replay.console.roles import ConsoleUser, required_role
 from replay.console.throttle import PasswordThrottle
 
 PASSWORD_VARIABLE = "ARCHIVER_CONSOLE_PASSWORD"
@@ -52,6 +54,9 @@ class ConsoleAuth:
             challenge = {"WWW-Authenticate": 'Basic realm="archiver console", charset="UTF-8"'}
             message = "Sign in with your name and the console's password.\n"
             return Response(message, 401, challenge, mimetype="text/plain")
+        g.user = ConsoleUser(operator(), Role.ADMIN, "console password")
+        if not g.user.can(role := required_role(request.endpoint, request.method)):
+            abort(403, f"Nothing was done: this needs the role {role}.")
         if request.method not in ("GET", "HEAD") and not self._passes_csrf_check():
             abort(
                 403,

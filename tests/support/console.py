@@ -45,6 +45,11 @@ class Console:
             log = self._log.read()
         assert "Traceback" not in log, log
 
+    def sign_in(self, page, name="tester", password=PASSWORD):
+        """Sign a browser's page in, and leave it on the first page."""
+        page.set_extra_http_headers(signed(password, name))
+        page.goto(self.url)
+
     @property
     def token(self):
         return attributes(self.get("/new"), "[name=token]", "value")[0]
