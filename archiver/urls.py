@@ -39,7 +39,11 @@ _SESSION_IN_QUERY = re.compile(
     r"(?:[0-9a-z]{32}|(?!(?:[0-9a-f]{24}|[0-9]+|[a-z]+)\Z)[0-9a-z]{24,})",
     re.I,
 )
-_PLAIN = re.compile(r"https?://((?:[a-z0-9-]+\.)+[a-z]+)((?:/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*)/?")
+#: A host, a path and a query in which the surt library would decode, resolve or remove nothing.
+_PLAIN = re.compile(
+    r"https?://((?:[a-z0-9-]+\.)+[a-z]+)((?:/[A-Za-z0-9_~-][A-Za-z0-9_.~-]*)*)/?"
+    r"(?:\?(?!(?i:.*(?:sid=|sessionid|cfid=)))([A-Za-z0-9_.~=&+,:/-]+))?"
+)
 _WWW = re.compile(r"www(\d*)\.(.+\..+)")
 _KEY_HOST = re.compile(r"[^):]*(?=(?::\d+)?\))")
 
@@ -136,6 +140,8 @@ def surt_key(url: str) -> str:
     if plain := _PLAIN.fullmatch(url):
         # The common case, which avoids the surt library's import and most of its time.
         key = f"{_key_host(plain[1])}){plain[2].lower() or '/'}"
+        if query := plain[3]:
+            key += "?" + "&".join(sorted(query.lower().split("&"), key=lambda a: a.split("=", 1)))
     else:
         key = _library_key(url, drop_www=False)
         if found := _KEY_HOST.match(key):

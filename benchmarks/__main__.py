@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -61,17 +62,17 @@ def main() -> None:
     )
     print("| Measure | Result | Aim | From |\n|---|---|---|---|")
     for job in options.jobs or [job for job in jobs() if job not in ON_REQUEST]:
-        with tempfile.TemporaryDirectory(prefix=f"archiver-bench-{job}-") as folder:
-            bench = Bench(
-                Path(folder),
-                options.repeats,
-                options.scale,
-                options.sizes,
-                options.cluster,
-                options.keep,
-            )
+        folder = Path(tempfile.mkdtemp(prefix=f"archiver-bench-{job}-"))
+        bench = Bench(
+            folder, options.repeats, options.scale, options.sizes, options.cluster, options.keep
+        )
+        try:
             for figure in importlib.import_module(f"benchmarks.{job}").run(bench):
                 print(line(figure), flush=True)
+        except BaseException as error:
+            error.add_note(f"The files of {job} are left in {folder}.")
+            raise
+        shutil.rmtree(folder)
 
 
 if __name__ == "__main__":

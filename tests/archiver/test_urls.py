@@ -141,3 +141,17 @@ def test_what_is_no_web_address_is_refused(typed):
 )
 def test_the_registered_domain(host, domain):
     assert urls.registered_domain(host) == domain
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"aB1=&+,:/-._~%? ", "//", "..", "sid=", "ASPSESSIONIDabcdefgh=", "a" * 24, "0" * 32]
+        ),
+        max_size=8,
+    ),
+    st.sampled_from(["", "/", "/A.aspx", "/a/"]),
+)
+def test_the_key_of_a_url_with_a_query_is_pywbs(parts, path):
+    url = f"http://a.pt{path}?{''.join(parts)}"
+    assert urls.surt_key(url) == urls.pywb_key(url)
