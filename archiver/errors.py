@@ -21,6 +21,10 @@ class Blocked(ArchiverError):
     """An access rule hides the capture from this visitor."""
 
 
+class ReadingRoomOnly(Blocked):
+    """The capture is hidden from this visitor, but can be read in a reading room."""
+
+
 class Unavailable(ArchiverError):
     """The store, catalog or search engine did not respond, so its contents are unknown."""
 

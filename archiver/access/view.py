@@ -6,15 +6,16 @@ from enum import Enum, auto
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from archiver.catalog import lookup, nearest, renderings, similar
+from archiver.catalog import crawls, lookup, nearest, renderings, similar
 from archiver.catalog.lookup import CaptureKind
-from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
+from archiver.errors import ArchiverError, Blocked, NotArchived, ReadingRoomOnly, Unavailable
 from archiver.http.challenges import challenge_vendor
 from archiver.model import versions
 from archiver.model.capture import Capture, Selection
+from archiver.model.crawl import Crawl
 from archiver.model.dates import Period, parse_period, to_datetime
 from archiver.model.renderings import PICTURE_TYPES, RenderingKind, best, texts
-from archiver.model.rules import UNRESTRICTED, AccessFilter
+from archiver.model.rules import AccessFilter, Restriction
 from archiver.model.tracking import without_tracking
 from archiver.model.versions import CaptureQuality, grade
 from archiver.storage.storage import Storage
@@ -50,6 +51,8 @@ class CaptureView:
     def __init__(self, storage: Storage, access_filter: AccessFilter) -> None:
         self._storage = storage
         self.access_filter = access_filter
+        #: Hides only the captures that look as if they had never been made.
+        self._existing = access_filter.at_least(Restriction.ABSENT)
 
     def captures(
         self, selection: Selection, *, reverse: bool = False, skip: int = 0
@@ -113,7 +116,7 @@ class CaptureView:
         with self._storage.catalog.read() as connection:
             for capture_kind in (kind,) if kind else (CaptureKind.PAGE, CaptureKind.ANY):
                 if not (
-                    found := nearest.nearest(connection, url, period, UNRESTRICTED, capture_kind)
+                    found := nearest.nearest(connection, url, period, self._existing, capture_kind)
                 ):
                     continue
                 if self.access_filter.admits(found):
@@ -122,7 +125,7 @@ class CaptureView:
                 other = nearest.nearest(connection, url, period, self.access_filter, capture_kind)
                 if other and (not is_exact or other.timestamp == found.timestamp):
                     return other
-                raise _blocked(url)
+                raise self.refusal(found, url)
         return None
 
     def _best(
@@ -149,23 +152,23 @@ class CaptureView:
         with self._storage.catalog.read() as connection:
             found = similar.candidates(connection, query, date)
         found.sort(key=lambda c: (grade(c), abs(to_datetime(c.timestamp) - to_datetime(date))))
-        is_hidden = False
-        for capture in filter(matches, found):
+        hidden = None
+        for capture in filter(matches, filter(self._existing.admits, found)):
             if self.access_filter.admits(capture):
                 return capture
-            is_hidden = True
-        if is_hidden:
-            raise _blocked("this URL")
+            hidden = hidden or capture
+        if hidden:
+            raise self.refusal(hidden, "this URL")
         return None
 
     def _variant(self, url: str, timestamp: str, variant: str) -> Capture | None:
         with self._storage.catalog.read() as connection:
-            same = nearest.at_second(connection, url, timestamp, UNRESTRICTED)
+            same = nearest.at_second(connection, url, timestamp, self._existing)
         matching = [capture for capture in same if versions.variant_of(capture) == variant]
         if not matching:
             return None
         if not (visible := list(filter(self.access_filter.admits, matching))):
-            raise _blocked(url)
+            raise self.refusal(matching[0], url)
         return versions.with_variant(min(visible, key=lambda capture: capture.url != url))
 
     def exactly(self, url: str, at: str) -> Capture | None:
@@ -256,7 +259,7 @@ class CaptureView:
         from archiver.storage.responses import open_response
 
         if not self.access_filter.admits(capture):
-            raise _blocked(capture.url)
+            raise self.refusal(capture)
         return open_response(self._storage, capture)
 
     def open_seekable(self, capture: Capture) -> "SeekableResponse | None":
@@ -264,7 +267,7 @@ class CaptureView:
         from archiver.storage.ranges import open_seekable
 
         if not self.access_filter.admits(capture):
-            raise _blocked(capture.url)
+            raise self.refusal(capture)
         return open_seekable(self._storage, capture)
 
     @contextmanager
@@ -274,7 +277,7 @@ class CaptureView:
         from archiver.warc.requests import ArchivedRequest
 
         if not (self.access_filter.admits(capture) and capture.request_place):
-            raise _blocked(capture.url)
+            raise self.refusal(capture)
         with open_record(self._storage, capture.request_place) as record:
             yield ArchivedRequest.parse(record.payload)
 
@@ -283,12 +286,38 @@ class CaptureView:
         from archiver.storage.responses import record_bytes
 
         if not self.access_filter.admits(capture):
-            raise _blocked(capture.url)
+            raise self.refusal(capture)
         return record_bytes(self._storage, capture)
+
+    def refusal(self, capture: Capture, url: str | None = None) -> Blocked | NotArchived:
+        """The error that tells the visitor no more of a hidden capture than its rules allow."""
+        url = url or capture.url
+        facts = capture.urlkey, capture.timestamp, capture.sha256, capture.crawl
+        match self.access_filter.restriction(*facts):
+            case Restriction.ABSENT:
+                return NotArchived(f"{url} is not archived.")
+            case Restriction.READING_ROOM | Restriction.LISTED:
+                return ReadingRoomOnly(f"{url} can be read only in the reading room.")
+        return Blocked(f"Access to {url} is restricted.")
+
+    def hides_original(self, capture: Capture) -> bool:
+        """A revisit stays visible when its original is hidden, but must not reveal that URL."""
+        if not (capture.original_url and self.access_filter.conditions):
+            return False
+        with self._storage.catalog.read() as connection:
+            crawl = crawls.of_file(connection, capture.original.file) if capture.original else ""
+        key, timestamp = surt_key(capture.original_url), capture.original_timestamp
+        return self.access_filter.hides(key, timestamp or capture.timestamp, capture.sha256, crawl)
+
+    def crawls(self) -> list[Crawl]:
+        """Oldest first, without those that are hidden as a whole."""
+        whole = (c for c in self._existing.conditions if not (c.keys or c.sha256))
+        hidden = {name for condition in whole for name in condition.crawls or ()}
+        return [crawl for crawl in self._storage.crawls() if crawl.name not in hidden]
 
     def series(self) -> list[str]:
         """The names of the series of crawls."""
-        return sorted({crawl.series for crawl in self._storage.crawls()})
+        return sorted({crawl.series for crawl in self.crawls()})
 
     def check_store(self) -> None:
         """Raise unless the store or a replica responds, and is not an empty mount point."""
@@ -310,7 +339,3 @@ def _url_variants(url: str) -> Iterator[str]:
     yield url
     if (untracked := without_tracking(normalize(url) or url)) != url:
         yield untracked
-
-
-def _blocked(url: str) -> Blocked:
-    return Blocked(f"Access to {url} is restricted.")

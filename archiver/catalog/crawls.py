@@ -6,8 +6,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog import changes
+from archiver.catalog.prepared import PreparedQuery
 from archiver.catalog.schema import crawls, files
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
+
+_NEWEST = PreparedQuery(sa.select(crawls.c.uid).order_by(crawls.c.id.desc()).limit(1))
+_COUNT = PreparedQuery(sa.select(sa.func.count().label("crawls")).select_from(crawls))
 
 
 def save(connection: sa.Connection, crawl: Crawl) -> None:
@@ -44,6 +48,19 @@ def row_id(connection: sa.Connection, uid: str) -> int:
 def named(connection: sa.Connection, name: str) -> Crawl | None:
     row = connection.execute(crawls.select().where(crawls.c.name == name)).first()
     return _crawl(row) if row else None
+
+
+def last_addition(connection: sa.Connection) -> tuple[int, str]:
+    """Differs after any crawl is added. On PostgreSQL, one with a lower id may come later."""
+    newest = _NEWEST.first(connection)
+    return _COUNT.first(connection).crawls, newest.uid if newest else ""
+
+
+def of_file(connection: sa.Connection, key: str) -> str | None:
+    """The name of the crawl that a file belongs to."""
+    query = sa.select(crawls.c.name).join(files, files.c.crawl_id == crawls.c.id)
+    name: str | None = connection.scalar(query.where(files.c.key == key))
+    return name
 
 
 def every(connection: sa.Connection) -> list[Crawl]:

@@ -147,9 +147,14 @@ def _admitted(
     conditions = access_filter.conditions_within(keys)
     return (
         (_not_hidden(conditions), RowFilter())
-        if len(conditions) <= _MAX_SQL_CONDITIONS
+        if sum(map(_size, conditions)) <= _MAX_SQL_CONDITIONS
         else (sa.true(), RowFilter(access_filter))
     )
+
+
+def _size(condition: RuleCondition) -> int:
+    opened = condition.outside.ranges if condition.outside else ()
+    return 1 + len(opened) + len(condition.crawls or ()) // 8
 
 
 @lru_cache(maxsize=64)
@@ -167,9 +172,12 @@ def _not_hidden(conditions: tuple[RuleCondition, ...]) -> sa.ColumnElement[bool]
 
 def _hidden_by(condition: RuleCondition) -> sa.ColumnElement[bool]:
     selection = Selection(since=condition.since, until=condition.until, sha256=condition.sha256)
-    return sa.and_(
-        _within(condition.keys) if condition.keys else sa.true(), *_conditions(selection)
-    )
+    parts = [_within(condition.keys) if condition.keys else sa.true(), *_conditions(selection)]
+    if condition.crawls:
+        parts.append(crawls.c.name.in_(sorted(condition.crawls)))
+    if condition.outside:
+        parts.append(~sa.or_(*map(_within, condition.outside.ranges)))
+    return sa.and_(*parts)
 
 
 def _within(keys: KeyRange) -> sa.ColumnElement[bool]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from archiver.catalog import changes
 from archiver.catalog.bulk import execute_many, insert_sql
-from archiver.catalog.schema import Key, captures, metadata
+from archiver.catalog.schema import Key, captures, crawls, files, metadata
 from archiver.urls import KeyRange
 
 
@@ -114,14 +114,17 @@ def _select(
 
 def of_key(
     connection: sa.Connection, key: str, since: str, until: str, most: int
-) -> list[MediaLink]:
-    """The latest rows about a recording between two timestamps."""
-    columns = _m[MediaLink._fields]
-    query = sa.select(*columns).where(
-        _m.urlkey == key, _m.timestamp >= since, _m.timestamp <= until
+) -> list[tuple[MediaLink, str]]:
+    """The latest rows about a recording between two timestamps, each with its crawl's name."""
+    query = (
+        sa.select(*_m[MediaLink._fields], crawls.c.name)
+        .outerjoin(files, files.c.id == _m.file_id)
+        .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
+        .where(_m.urlkey == key, _m.timestamp >= since, _m.timestamp <= until)
     )
     query = query.order_by(_m.timestamp.desc(), _m.source, _m.part, _m.kind).limit(most)
-    return sorted(map(MediaLink._make, connection.execute(query)), key=lambda row: row[4:])
+    rows = sorted(connection.execute(query), key=lambda row: row[4:7])
+    return [(MediaLink._make(row[:-1]), row.name) for row in rows if row.name]
 
 
 def archived(connection: sa.Connection, keys: Collection[str]) -> set[str]:

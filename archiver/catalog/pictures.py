@@ -82,6 +82,7 @@ class ReferringCapture(NamedTuple):
     offset: int
     document_file_id: int
     document_offset: int
+    crawl: str
     #: The URL key that the page refers to, if that redirects to the picture.
     via: str = ""
 
@@ -152,8 +153,11 @@ def pages_of(connection: sa.Connection, targets: Collection[int]) -> list[Referr
             pages.target,
             *_c["timestamp", "url", "urlkey", "sha256", "file_id", "offset"],
             *_s["document_file_id", "document_offset"],
+            crawls.c.name,
         )
         .select_from(picture_pages)
+        .outerjoin(files, files.c.id == pages.file_id)
+        .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
         .outerjoin(captures, (_c.file_id == pages.file_id) & (_c.offset == pages.offset))
         .outerjoin(searchable, (_s.file_id == pages.file_id) & (_s.offset == pages.offset))
         .where(pages.target.in_(targets))

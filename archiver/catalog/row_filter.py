@@ -9,12 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from archiver.catalog.prepared import PreparedQuery
-from archiver.catalog.schema import captures
+from archiver.catalog.schema import captures, crawls
 from archiver.model.rules import AccessFilter
 
 #: The buffer starts at one row and grows, since many callers want only the first.
 _STREAMED = {"stream_results": True, "max_row_buffer": 1000}
-_RULE_COLUMNS = (captures.c.urlkey, captures.c.timestamp, captures.c.sha256)
+_RULE_COLUMNS = (*captures.c["urlkey", "timestamp", "sha256"], crawls.c.name.label("crawl"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +34,7 @@ class RowFilter:
             query = query.offset(skip or None)
         with connection.execute(query, execution_options=_STREAMED) as rows:
             if self.access_filter:
-                visible = (
-                    r for r in rows if not self.access_filter.hides(r.urlkey, r.timestamp, r.sha256)
-                )
+                visible = (row for row in rows if not _is_hidden(row, self.access_filter))
                 yield from islice(visible, skip, None)
             else:
                 yield from rows
@@ -80,6 +78,10 @@ class FirstVisibleQuery:
         self, connection: sa.Connection, values: Mapping[str, str], access_filter: AccessFilter
     ) -> Any:
         row = self._prepared.first(connection, values)
-        if row and access_filter.hides(row.urlkey, row.timestamp, row.sha256):
+        if row and _is_hidden(row, access_filter):
             return RowFilter(access_filter).first(connection, self._query.params(values))
         return row
+
+
+def _is_hidden(row: Any, access_filter: AccessFilter) -> bool:
+    return access_filter.hides(row.urlkey, row.timestamp, row.sha256, row.crawl)

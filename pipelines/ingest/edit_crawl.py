@@ -2,9 +2,11 @@
 
 import dataclasses
 
+from archiver.access.rulebook import Rulebook
 from archiver.catalog import crawls, runs
 from archiver.errors import ArchiverError
 from archiver.model.crawl import Crawl, check_name
+from archiver.model.rules import Visitor
 from archiver.storage.storage import Storage
 
 
@@ -23,6 +25,16 @@ def relabel(
     if progress and progress.workers:
         # Its workers would write the old name back when they end.
         raise ArchiverError(f"The crawl {current!r} is running. Wait for it to end, or stop it.")
+    if name != crawl.name and _is_under_a_rule(storage, crawl):
+        raise ArchiverError(
+            f"An access rule hides captures of {current!r} by that name, so it cannot change. "
+            "To see the rule: archiver rules"
+        )
     changed = dataclasses.replace(crawl, name=name, series=series)
     storage.save_crawl(changed)
     return changed
+
+
+def _is_under_a_rule(storage: Storage, crawl: Crawl) -> bool:
+    public = Rulebook(storage.catalog, storage.writable_stores).access_filter(Visitor())
+    return any(crawl.name in (condition.crawls or ()) for condition in public.conditions)

@@ -7,7 +7,7 @@ from flask import Blueprint, Response
 from archiver.errors import Blocked
 from archiver.model import dates
 from archiver.model.capture import Capture
-from archiver.urls import surt_key, without_userinfo
+from archiver.urls import without_userinfo
 from replay.common.context import context
 from replay.portal import parameters
 from replay.portal.error_pages import find_or_abort
@@ -33,7 +33,7 @@ def details() -> str:
     view, capture = context().view, _requested_capture()
     with view.open(capture) as response:
         head, fields = response.head, response.fields
-    is_open = not _has_hidden_original(capture)
+    is_open = not context().view.hides_original(capture)
     text, described = view.search.text(capture), view.search.describe(capture)
     return render(
         "capture.html",
@@ -62,7 +62,7 @@ def details() -> str:
 def record() -> Response:
     """The capture's record, byte for byte as it is stored."""
     capture = _requested_capture()
-    if _has_hidden_original(capture):
+    if context().view.hides_original(capture):
         raise Blocked("This record refers to a restricted one.")
     if not capture.is_waiting:
         with context().view.open(capture) as archived:
@@ -97,11 +97,3 @@ def _field_name(field: str) -> str:
     return "-".join(
         part.upper() if part in _ACRONYMS else part.title() for part in field.split("-")
     )
-
-
-def _has_hidden_original(capture: Capture) -> bool:
-    """A revisit stays visible when its original is blocked, but must not reveal that URL."""
-    if not capture.original_url:
-        return False
-    key, timestamp = surt_key(capture.original_url), capture.original_timestamp
-    return context().view.access_filter.hides(key, timestamp or capture.timestamp, capture.sha256)

@@ -11,7 +11,6 @@ from typing import Any
 from cachetools import LRUCache
 
 from archiver.catalog.similar import CandidateQuery
-from archiver.errors import Blocked
 from archiver.model.capture import Capture, RecordLocation
 from archiver.model.dates import to_datetime
 from archiver.urls import KeyRange, normalize, surt_key, typed_url
@@ -109,8 +108,9 @@ def _first(view: View, url: str, at: str, searches: list[_Search]) -> Capture | 
         if capture := view.nearest_matching(query, at, matches):
             # A rule on the URL that was asked for holds too, with or without what varies.
             keys = surt_key(url), _stable_key(url), _stable_key(capture.url)
-            if any(view.access_filter.hides(key, capture.timestamp, None) for key in keys):
-                raise Blocked(f"Access to {url} is restricted.")
+            asked = (replace(capture, urlkey=key, sha256=None) for key in keys)
+            if hidden := [each for each in asked if not view.access_filter.admits(each)]:
+                raise view.refusal(hidden[0], url)
             return capture
     return None
 

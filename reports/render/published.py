@@ -98,7 +98,7 @@ def _hides_period(condition: RuleCondition, entry: PublishedReport) -> bool:
     """Whether a rule on dates alone, such as an embargo, covers any of what a report shows."""
     since, until = condition.since or "", condition.until or entry.since
     overlaps = since <= entry.date and until >= entry.since
-    return overlaps and condition.sha256 is None
+    return overlaps and not (condition.sha256 or condition.crawls)
 
 
 def _is_hidden(address: str, access_filter: AccessFilter) -> bool:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 #: An index in another format is rebuilt from the tables.
-FORMAT = 5
+FORMAT = 6
 
 
 class FieldKind(Enum):
@@ -72,10 +72,13 @@ class IndexField(StrEnum):
     LINKS = "links", FieldKind.LABELS
     #: The stems in BODY that only the texts of links to it have.
     ANCHOR_ONLY = "anchor_only", FieldKind.LABELS
-    #: For each source of those texts: its `label`, `key_prefixes` and `content_label`.
+    #: For each source of those texts: its `label`, `key_prefixes`, `content_label` and
+    #: `crawl_label`.
     SOURCES = "sources", FieldKind.LABELS
     #: Each timestamp after the `label` of its crawl, and again after that of its series.
     SEEN = "seen", FieldKind.LABELS
+    #: The `crawl_label` of each crawl that saw it.
+    CRAWLS = "crawls", FieldKind.LABELS
     #: Towns, countries and cells of the map. See `archiver.search.places.terms`.
     PLACES = "places", FieldKind.LABELS
     DAYS = "days", FieldKind.LABELS

@@ -13,7 +13,7 @@ from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.settings.searching import SearchSettings
 
 #: An index in another format is made again.
-FORMAT = 1
+FORMAT = 2
 #: In `IndexField.LINKS`: the entry is a picture on a page.
 ON_A_PAGE = "shown"
 
@@ -32,6 +32,7 @@ class PageCapture(NamedTuple):
     timestamp: str
     url: str
     picture_timestamp: str
+    crawl: str
 
 
 class PictureEntry(NamedTuple):

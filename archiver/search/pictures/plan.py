@@ -74,7 +74,7 @@ class PicturePlan(QueryPlan):
                 page
                 for page in entry.page_captures
                 if page.picture_timestamp in times
-                and not rules.hides(entry.page_key, page.timestamp, entry.page_sha256)
+                and not rules.hides(entry.page_key, page.timestamp, entry.page_sha256, page.crawl)
             ]
             if entry.page_key:
                 times = {page.picture_timestamp for page in pages}

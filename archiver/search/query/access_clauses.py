@@ -31,10 +31,16 @@ class AccessClauses:
     ) -> None:
         self.access_filter = access_filter
         self.rules = rules
-        self._checked = _versions_in(snapshot, self.rules.needs_check)
+        unsure = both(rules.needs_check, without(rules.only_in_hidden_crawls(snapshot)))
+        self._checked = _versions_in(snapshot, unsure)
         self._shown = {
             stamp: version.visible_captures(access_filter)
             for stamp, version in self._checked.items()
+        }
+        self._partly_hidden = {
+            version.urlkey
+            for stamp, version in self._checked.items()
+            if 0 < len(self._shown[stamp]) < len(version.captures)
         }
 
     @classmethod
@@ -48,6 +54,13 @@ class AccessClauses:
         if known is None or known.rules is not rules:
             known = cls._latest = _by_snapshot[snapshot] = cls(access_filter, rules, snapshot)
         return known
+
+    def may_hide(self, urlkey: str, timestamp: str) -> bool:
+        """Whether a rule could hide this page at this time, and yet leave it other captures."""
+        return urlkey in self._partly_hidden or self.rules.may_hide(urlkey, timestamp)
+
+    def hides_only_whole_versions(self, window: CaptureRange) -> bool:
+        return not self._partly_hidden and self.rules.has_no_dated_rule(window)
 
     def during(self, window: CaptureRange = ALWAYS) -> Clause:
         """The versions with a capture that lies in the window and that the filter does not hide."""

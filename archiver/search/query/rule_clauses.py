@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 
-from archiver.model.rules import AccessFilter, RuleCondition
+from archiver.model.rules import AccessFilter, KeySet, RuleCondition
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import (
     EVERYTHING,
@@ -17,6 +18,7 @@ from archiver.search.backends.clauses import (
     without,
 )
 from archiver.search.backends.fields import IndexField
+from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.search.query.capture_range import ALWAYS, CaptureRange, captured_in, merge_windows
 from archiver.urls import KeyRange
 
@@ -24,6 +26,8 @@ from archiver.urls import KeyRange
 MAX_CLAUSES = 200
 _CLAUSES_PER_PERIOD = 6
 _MAX_PERIODS = 8
+#: The sets of hidden crawls that each query tells apart, and that one query for each snapshot does.
+_MAX_CRAWL_SETS, _MAX_CRAWL_SETS_ONCE = 4, 150
 
 
 class RuleClauses:
@@ -32,23 +36,41 @@ class RuleClauses:
     Rules on sites, folders, URLs and contents are terms, and any number of them make a few clauses.
     Each distinct period, and each prefix that ends inside a name, needs clauses of its own. The
     widest such rules get them. The rest are applied to the stored records that match `needs_check`.
+    So are rules on crawls, since another crawl may have seen the same version.
     """
 
     def __init__(self, access_filter: AccessFilter, most_clauses: int) -> None:
-        compiled, rest = _within_limit(access_filter.conditions, most_clauses)
+        on_crawls = [condition for condition in access_filter.conditions if condition.crawls]
+        others = [condition for condition in access_filter.conditions if not condition.crawls]
+        compiled, rest = _within_limit(others, most_clauses)
+        self._whole_crawls = _by_crawls(c for c in on_crawls if not (_is_dated(c) or c.sha256))
         self._always_hidden = _matched_by(
             [condition for condition in compiled if not _is_dated(condition)]
         )
         self._spans = [
             (_period(condition), condition) for condition in compiled if _is_dated(condition)
         ]
-        dated = list(filter(_is_dated, access_filter.conditions))
+        dated = list(filter(_is_dated, others))
         self._periods = merge_windows(map(_period, dated))
         self._dated = AccessFilter(tuple(replace(condition, sha256=None) for condition in dated))
         #: The versions that `during` may wrongly let through, and some more.
-        self.needs_check = _possibly_matched_by(rest)
+        self.needs_check = either(_possibly_matched_by(rest), _possibly_in_crawls(on_crawls))
         #: The versions with an anchor text whose source may be hidden, and some more.
-        self.anchors_need_check = _possibly_linked_from(access_filter.conditions)
+        self.anchors_need_check = either(
+            _possibly_linked_from(others), _possibly_linked_from_crawls(on_crawls)
+        )
+
+    def only_in_hidden_crawls(self, snapshot: IndexSnapshot) -> Clause:
+        """Versions in `needs_check` that no other crawl saw. They are hidden without a check."""
+        if not self._whole_crawls:
+            return NOTHING
+        every = snapshot.labels(IndexField.CRAWLS).keys()
+        return either(
+            *(
+                both(_matched_by(some), without(one_of(IndexField.CRAWLS, every - labels)))
+                for labels, some in islice(self._whole_crawls.items(), _MAX_CRAWL_SETS_ONCE)
+            )
+        )
 
     def during(self, window: CaptureRange) -> Clause:
         """The versions with a capture that lies in the window and that no clause hides."""
@@ -85,7 +107,7 @@ def _is_dated(condition: RuleCondition) -> bool:
 
 
 def _matches_all_urls(condition: RuleCondition) -> bool:
-    return not (condition.keys or condition.sha256)
+    return not (condition.keys or condition.sha256 or condition.outside)
 
 
 def _period(condition: RuleCondition) -> CaptureRange:
@@ -102,7 +124,7 @@ def _is_indexed_prefix(keys: KeyRange) -> bool:
 
 def _width(condition: RuleCondition) -> tuple[int, int]:
     """Sorts first the rules that are likely to match most versions."""
-    if _matches_all_urls(condition):
+    if not (condition.keys or condition.sha256):
         return 0, _period(condition).first - _period(condition).last
     if condition.keys and not (condition.sha256 or _is_exact(condition.keys)):
         return 1, len(condition.keys.low)
@@ -168,6 +190,44 @@ def _matched_by(conditions: Sequence[RuleCondition]) -> Clause:
             for condition in conditions
             if condition.keys and condition.sha256
         ),
+        *map(_not_among, {condition.outside for condition in conditions if condition.outside}),
+    )
+
+
+@lru_cache(maxsize=8)
+def _not_among(keys: KeySet) -> Clause:
+    return without(keys_in(keys.ranges))
+
+
+def _crawl_labels(conditions: Iterable[RuleCondition]) -> frozenset[str]:
+    return frozenset(fields.crawl_label(name) for each in conditions for name in each.crawls or ())
+
+
+def _by_crawls(conditions: Iterable[RuleCondition]) -> dict[frozenset[str], list[RuleCondition]]:
+    """Grouped by the labels of their crawls, the widest first."""
+    groups: dict[frozenset[str], list[RuleCondition]] = {}
+    for condition in sorted(conditions, key=_width):
+        groups.setdefault(_crawl_labels([condition]), []).append(condition)
+    return groups
+
+
+def _possibly_in_crawls(conditions: Iterable[RuleCondition]) -> Clause:
+    groups = list(_by_crawls(map(_widened, conditions)).values())
+    rest = [condition for group in groups[_MAX_CRAWL_SETS:] for condition in group]
+    return either(
+        *(
+            both(_matched_by(some), one_of(IndexField.CRAWLS, _crawl_labels(some)))
+            for some in filter(None, (*groups[:_MAX_CRAWL_SETS], rest))
+        )
+    )
+
+
+def _possibly_linked_from_crawls(conditions: Sequence[RuleCondition]) -> Clause:
+    whole = [condition for condition in conditions if not condition.keys]
+    parts = [condition for condition in conditions if condition.keys]
+    return either(
+        one_of(IndexField.SOURCES, _crawl_labels(whole)),
+        both(one_of(IndexField.SOURCES, _crawl_labels(parts)), _possibly_linked_from(parts)),
     )
 
 
@@ -192,6 +252,8 @@ def keys_in(ranges: Iterable[KeyRange]) -> Clause:
 
 def _widened(condition: RuleCondition) -> RuleCondition:
     """A rule that hides at least as much, and that takes only one term."""
+    if condition.outside:
+        return replace(condition, outside=None)
     if condition.sha256:
         return replace(condition, keys=None)
     if not condition.keys or _is_exact(condition.keys):

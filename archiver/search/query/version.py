@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, fields
 from typing import NamedTuple
+from urllib.parse import quote, unquote
 
 from archiver import urls
 from archiver.model.places import Place
@@ -24,19 +25,41 @@ class VersionCapture(NamedTuple):
     digest: str
 
 
+class AnchorSource(NamedTuple):
+    """A capture that an anchor text came from."""
+
+    urlkey: str
+    timestamp: str
+    #: Its name or its uid.
+    crawl: str
+    #: The SHA-256 of every content that the key had in that second.
+    contents: list[str]
+
+    @classmethod
+    def decode(cls, text: str) -> "AnchorSource":
+        key, timestamp, *contents = text.split()
+        # A link analysis by an earlier release names no crawl.
+        crawl = unquote(contents.pop()[1:]) if contents and contents[-1][0] == "@" else ""
+        return cls(key, timestamp, crawl, contents)
+
+    def encode(self) -> str:
+        """Link analysis writes the same in SQL."""
+        return " ".join((self.urlkey, self.timestamp, *self.contents, "@" + quote(self.crawl)))
+
+    def is_hidden(self, access_filter: AccessFilter) -> bool:
+        key, timestamp, crawl, contents = self
+        return any(access_filter.hides(key, timestamp, each, crawl) for each in contents or [""])
+
+
 class Anchor(NamedTuple):
     """The text of links to a version."""
 
     text: str
-    #: A few of the captures that hold such a link. Each is a key, a timestamp and the SHA-256 of
-    #: every content that the key had in that second, with spaces between.
+    #: A few of the captures that hold such a link, each as an encoded `AnchorSource`.
     sources: tuple[str, ...]
 
     def is_shown(self, access_filter: AccessFilter) -> bool:
-        return any(
-            not any(access_filter.hides(key, timestamp, sha256) for sha256 in contents or [""])
-            for key, timestamp, *contents in map(str.split, self.sources)
-        )
+        return not all(AnchorSource.decode(each).is_hidden(access_filter) for each in self.sources)
 
 
 class StoredText(NamedTuple):
@@ -127,7 +150,7 @@ class PageVersion:
             each
             for each in self.captures
             if window.holds(each.timestamp, each.crawl, each.series)
-            and not access_filter.hides(self.urlkey, each.timestamp, self.sha256)
+            and not access_filter.hides(self.urlkey, each.timestamp, self.sha256, each.crawl)
         ]
 
 

@@ -124,7 +124,7 @@ class PageSample:
             if (
                 int(year) in YEARS
                 and window == ALWAYS.during(year)
-                and plan.visible.rules.has_no_dated_rule(window)
+                and plan.visible.hides_only_whole_versions(window)
             ):
                 bit = 1 << int(year) - YEARS.start
                 yield year, sum(count for bits, count in patterns.items() if bits & bit)

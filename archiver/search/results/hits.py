@@ -134,7 +134,7 @@ def _histories(plan: QueryPlan, keys: set[str]) -> dict[str, tuple[int, str, str
     histories = {}
     for page, (count, earliest, latest) in snapshot.histories(clause, len(pages) or 1).items():
         key, first, last = pages[page], f"{earliest:014}", f"{latest:014}"
-        if visible.rules.may_hide(key, first) or visible.rules.may_hide(key, last):
+        if visible.may_hide(key, first) or visible.may_hide(key, last):
             matches = list(snapshot.ranked(both(OneOf(IndexField.PAGE, [page]), shown), count + 1))
             versions = (PageVersion.decode(record) for record, _ in snapshot.load(matches))
             dates = [

@@ -44,6 +44,9 @@ def count_changed_rules(connection: sa.Connection, last: LinkAnalysis | None) ->
 
 
 def _captures_under(connection: sa.Connection, rule: AccessRule, all_captures: int) -> int:
+    if rule.crawl:
+        # It is made before the captures that it hides, and those count when they are stored.
+        return 1
     if not rule.url:
         return 1 if rule.sha256 else all_captures
     enough = int(all_captures * CHANGED_SHARE) + 1

@@ -19,7 +19,7 @@ from pipelines.indexing.link_analysis.results import CONTENT_DIGITS, AnalysisLay
 _CAPTURES = """
 CREATE TEMP TABLE seen AS
 SELECT parse_filename(filename) AS part, url_surtkey AS urlkey, timestamp, content_sha256 AS sha256,
-    fetch_status = 200 AS is_node,
+    regexp_extract(filename, '.*/crawl_uid=([^/]+)/', 1) AS crawl, fetch_status = 200 AS is_node,
     coalesce(fetch_status, 200) IN (200, 203) AND method = 'GET'
         AND (noindex IS NOT TRUE OR NOT $obeys_noindex)
         AND scope IS DISTINCT FROM 'support' AND url_path <> '/robots.txt'
@@ -31,13 +31,16 @@ CREATE TEMP TABLE sources AS
 WITH hidden AS (
     SELECT part, urlkey, timestamp
     FROM seen JOIN (FROM rules WHERE content IS NULL) ON urlkey >= low AND urlkey < high
-    WHERE timestamp BETWEEN since AND until
+    WHERE timestamp BETWEEN since AND until AND (crawls IS NULL OR list_contains(crawls, crawl))
     UNION
     SELECT part, urlkey, timestamp FROM seen JOIN rules ON sha256 = content
     WHERE urlkey >= low AND urlkey < high AND timestamp BETWEEN since AND until
+        AND (crawls IS NULL OR list_contains(crawls, crawl))
 )
 SELECT part, urlkey, timestamp,
-    concat_ws(' ', urlkey, timestamp, string_agg(DISTINCT sha256, ' ' ORDER BY sha256)) AS source
+    concat_ws(
+        ' ', urlkey, timestamp, string_agg(DISTINCT sha256, ' ' ORDER BY sha256), '@' || min(crawl)
+    ) AS source
 FROM seen ANTI JOIN hidden USING (part, urlkey, timestamp) GROUP BY part, urlkey, timestamp
 """
 _KEYS = f"""
@@ -116,8 +119,8 @@ def _add_links(db: Database, keys: list[str]) -> None:
 
 
 def _as_table(hidden: Sequence[RuleCondition]) -> pa.Table:
-    # A rule that hides everything is skipped: the public then finds nothing in any case.
-    conditions = [condition for condition in hidden if condition != RuleCondition()]
+    # A rule that hides everything is skipped, so that a reading room has anchor texts.
+    conditions = [c for c in hidden if c.keys or c.sha256 or c.since or c.until or c.crawls]
     keys = [condition.keys or KeyRange.starting("") for condition in conditions]
     columns = {
         "low": [each.low for each in keys],
@@ -126,4 +129,6 @@ def _as_table(hidden: Sequence[RuleCondition]) -> pa.Table:
         "since": [condition.since or "" for condition in conditions],
         "until": [condition.until or "9" * 14 for condition in conditions],
     }
-    return pa.table({name: pa.array(values, pa.string()) for name, values in columns.items()})
+    texts = {name: pa.array(values, pa.string()) for name, values in columns.items()}
+    crawls = [sorted(each.crawls) if each.crawls else None for each in conditions]
+    return pa.table(texts | {"crawls": pa.array(crawls, pa.list_(pa.string()))})

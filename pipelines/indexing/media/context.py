@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from archiver.catalog import Catalog, media_links, searchable
 from archiver.catalog.media_links import MediaLinkKind
 from archiver.extract.formats import detection
-from archiver.search.query.version import Anchor
+from archiver.search.query.version import Anchor, AnchorSource
 from archiver.storage.storage import Storage
 from pipelines.indexing.documents import DocumentPlace, read_documents, take
 from pipelines.indexing.link_analysis.results import ANCHOR_DAYS
@@ -43,21 +43,23 @@ def context_of(catalog: Catalog, key: str, first: str, last: str) -> MediaContex
 def _context(connection: sa.Connection, key: str, since: str, until: str) -> MediaContext:
     links = media_links.of_key(connection, key, since, until, _MAX_ROWS)
     around = defaultdict(list)
-    for link in links:
+    for link, crawl in links:
         if link.kind == MediaLinkKind.WORDS and link.words:
-            around[link.words].append(f"{link.source} {link.timestamp} {link.sha256}")
-    keys = {link.part for link in links if link.part}
+            source = AnchorSource(link.source, link.timestamp, crawl, [link.sha256])
+            around[link.words].append(source.encode())
+    keys = {link.part for link, _ in links if link.part}
     for playlist in sorted(media_links.described(connection, keys))[:_MAX_PARTS]:
         if len(keys) < _MAX_PARTS:
             inner = media_links.of_key(connection, playlist, since, until, _MAX_ROWS)
-            keys |= {link.part for link in inner if link.part}
+            keys |= {link.part for link, _ in inner if link.part}
     parts = defaultdict(list)
     # Shorter keys first puts segment 9 before segment 10.
     found = searchable.of_keys(connection, sorted(keys, key=lambda k: (len(k), k))[:_MAX_PARTS])
     for each in sorted(found, key=lambda capture: (len(capture.urlkey), capture)):
         if since <= each.timestamp <= until:
             place = each.document_file_id, each.document_offset
-            parts[place].append(f"{each.urlkey} {each.timestamp} {each.sha256}")
+            source = AnchorSource(each.urlkey, each.timestamp, each.crawl, [each.sha256])
+            parts[place].append(source.encode())
     commonest = sorted(around, key=lambda words: (-len(around[words]), words))[:MAX_PAGE_TEXTS]
     return MediaContext(
         tuple(Anchor(words, _some(around[words])) for words in commonest),

@@ -14,7 +14,7 @@ from archiver.search.analysis import stemming
 from archiver.search.backends import fields
 from archiver.search.backends.fields import Entry, IndexField
 from archiver.search.pictures.entry import ON_A_PAGE, PageText, size_label, target_label
-from archiver.search.query.version import Anchor, PageVersion
+from archiver.search.query.version import Anchor, AnchorSource, PageVersion
 from archiver.settings.indexing import IndexSettings
 from archiver.storage.storage import Storage
 from pipelines.indexing.pictures.expected import ExpectedPicture
@@ -65,7 +65,10 @@ def _version(
 ) -> PageVersion:
     """The page is the source of an anchor, so that a rule finds the entries that it may hide."""
     entry, text = picture.entry, picture.entry.text
-    sources = (f"{entry.page_key} {c.timestamp} {entry.page_sha256}" for c in entry.page_captures)
+    sources = (
+        AnchorSource(entry.page_key, c.timestamp, c.crawl, [entry.page_sha256]).encode()
+        for c in entry.page_captures
+    )
     return PageVersion(
         stamp=picture.stamp,
         urlkey=picture.urlkey,

@@ -108,7 +108,10 @@ def _of_url(
             shown[picture.sha256, page.urlkey, page.sha256].append((page, picture))
     for (sha256, page_key, page_sha256), pairs in shown.items():
         if sha256 in contents:
-            seen = {PageCapture(page.timestamp, page.url, its.timestamp) for page, its in pairs}
+            seen = {
+                PageCapture(page.timestamp, page.url, its.timestamp, page.crawl)
+                for page, its in pairs
+            }
             entry = PictureEntry(contents[sha256], page_key, page_sha256, tuple(sorted(seen)))
             yield _expected([picture for _, picture in pairs], entry, pairs[0][0])
 

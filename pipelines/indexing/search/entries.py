@@ -13,7 +13,7 @@ from archiver.search.backends import fields
 from archiver.search.backends.fields import YEARS, Entry, IndexField
 from archiver.search.places.terms import index_terms
 from archiver.search.query import media
-from archiver.search.query.version import PageVersion, StoredText, language_number
+from archiver.search.query.version import AnchorSource, PageVersion, StoredText, language_number
 from pipelines.indexing.search.vocabulary import AnalyzedText, Vocabulary
 
 #: Words are analysed for many versions at once, up to either of these.
@@ -89,6 +89,7 @@ def _entry(version: PageVersion, text_fields: VersionText) -> Entry:
         IndexField.LINKS: text_fields.links,
         IndexField.PLACES: index_terms(version.places),
         IndexField.SEEN: " ".join(seen),
+        IndexField.CRAWLS: " ".join({fields.crawl_label(each.crawl) for each in version.captures}),
         IndexField.DAYS: " ".join({time[:8] for time in times}),
         IndexField.PARTITIONS: " ".join(fields.partitions(page)),
         IndexField.STAMP: version.stamp,
@@ -122,9 +123,10 @@ def _sources(version: PageVersion) -> Entry:
     """The terms by which an access rule can match the sources of its anchor texts."""
     terms, dates = set(), set()
     for source in {source for anchor in version.anchors for source in anchor.sources}:
-        key, timestamp, *contents = source.split()
+        key, timestamp, crawl, contents = AnchorSource.decode(source)
         terms |= {
             fields.label(key),
+            fields.crawl_label(crawl),
             *fields.key_prefixes(key),
             *map(fields.content_label, contents),
         }

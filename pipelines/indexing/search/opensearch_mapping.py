@@ -19,7 +19,13 @@ _MAPPED: dict[FieldKind, Json] = {
     FieldKind.STORED: {"type": "text", "index": False},
 }
 #: Only these labels are ever listed, and so need columns.
-_LISTED = IndexField.SPELLINGS, IndexField.STEMMER, IndexField.SITE_NAME, IndexField.DAYS
+_LISTED = (
+    IndexField.SPELLINGS,
+    IndexField.STEMMER,
+    IndexField.SITE_NAME,
+    IndexField.DAYS,
+    IndexField.CRAWLS,
+)
 
 
 def definition(shards: int, replicas: int) -> Json:

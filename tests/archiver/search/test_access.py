@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from archiver.access.view import CaptureView
 from archiver.errors import Blocked
-from archiver.model.rules import AccessFilter, RuleCondition, Visitor
+from archiver.model.capture import Selection
+from archiver.model.rules import AccessFilter, KeySet, RuleCondition, Visitor
 from archiver.search import Searcher, SearchQuery, SortOrder
 from archiver.search.query import rule_clauses
 from archiver.urls import Match, key_ranges, surt_key
@@ -35,6 +37,8 @@ def sha256(each):
 
 def access_filter(url=None, match=Match.EXACT, **conditions):
     ranges = key_ranges(url, match) if url else [None]
+    if url or conditions.get("sha256") or conditions.get("crawls"):
+        conditions["outside"] = None
     return AccessFilter(tuple(RuleCondition(keys=keys, **conditions) for keys in ranges))
 
 
@@ -117,10 +121,18 @@ RULES = st.builds(
     sha256=st.sampled_from([None, None, None, sha256(PAGES[0]), sha256(PAGES[1])]),
     since=MOMENTS,
     until=MOMENTS,
+    crawls=st.none() | st.frozensets(st.sampled_from(list(CRAWLS)), min_size=1, max_size=2),
+    outside=st.sampled_from([None, KeySet(key_ranges("a.pt", Match.HOST))]),
+) | st.builds(
+    access_filter,
+    url=st.sampled_from([None, "a.pt"]),
+    match=st.just(Match.DOMAIN),
+    crawls=st.none() | st.frozensets(st.sampled_from(list(CRAWLS)), min_size=1, max_size=2),
+    outside=st.just(KeySet(key_ranges("a.pt/seg/", Match.PREFIX) + key_ranges("b.pt", Match.HOST))),
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(
     st.lists(RULES, max_size=4),
     MOMENTS,
@@ -133,7 +145,15 @@ def test_answers_are_those_of_an_archive_that_never_had_the_hidden_captures(
     rules = AccessFilter(tuple(bar for rule in rules for bar in rule.conditions))
     # The rules that get no clauses are applied another way.
     monkeypatch.setattr(rule_clauses, "MAX_CLAUSES", clauses)
-    shown = [p for p in PAGES if not rules.hides(surt_key(p.url), p.timestamp, sha256(p))]
+    shown = [
+        p
+        for p in PAGES
+        if not rules.hides(surt_key(p.url), p.timestamp, sha256(p), f"domain-{p.timestamp[:4]}")
+    ]
+    listed = CaptureView(indexed.storage, rules).captures(Selection())
+    assert sorted((c.url, c.timestamp) for c in listed) == sorted(
+        (p.url, p.timestamp) for p in shown
+    )
     asked = [
         p
         for p in shown

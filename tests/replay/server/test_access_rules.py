@@ -44,6 +44,8 @@ RULES = {
     "content": {"sha256": SHA256},
     "embargo": {"embargo_days": 3},
     "reading room": {"url": URL, "networks": ["192.0.2.0/24"]},
+    "trial": {"crawl": "later"},
+    "login": {"url": "*.oculto.pt", "crawl": "later"},
 }
 #: What gives the hidden capture away, unless the visitor has written it in the request.
 TELLTALES = ("segredo", "oculto", "confidencial", "aveiro", WHEN, SHA256)
@@ -85,8 +87,8 @@ def served(tmp_path_factory):
         add_pages(archive, "open", [OPEN, PICTURE], index=True)
         with Served(archive) as served:
             served.before = {path: served.get(path).text for path in COUNTING}
-            add_pages(archive, "open", [Page(URL, BODY, WHEN), *RENDERINGS], index=True)
-            run(archive, "report", "web", "--publish")
+            add_pages(archive, "later", [Page(URL, BODY, WHEN), *RENDERINGS], index=True)
+            run(archive, "report", "web", "--crawl", "later", "--publish")
             yield served
 
 
@@ -143,15 +145,17 @@ def test_the_walk_reaches_the_page_by_every_route_while_nothing_hides_it(served)
 def test_no_route_shows_what_a_rule_hides(served, rule):
     requests = (request for asks in walk(served).values() for request in asks)
     leaks = {request: words for request in requests if (words := leaked(served, request))}
-    if rule.sha256:
-        # A rule on a content leaves its site's name in a published report.
+    if rule.sha256 or (rule.crawl and not rule.url):
+        # A rule on a content or a whole crawl leaves its site's name in a published report.
         leaks = {
             r: words
             for r, words in leaks.items()
             if ("/reports/" in r, words) != (True, ["oculto"])
         }
     assert leaks == {}
-    assert {served.get(f"/web/{WHEN}{mode}/{URL}").status for mode in MODES} == {451}
+    assert {served.get(f"/web/{WHEN}{mode}/{URL}").status for mode in MODES} == {
+        404 if rule.crawl else 451
+    }
     for path in COUNTING:
         assert served.get(path).text == served.before[path], path
     assert served.get(f"/web/2010id_/{OPEN.url}").text == OPEN.body
