@@ -87,7 +87,7 @@ def served(tmp_path_factory):
         add_pages(archive, "open", [OPEN, PICTURE], index=True)
         with Served(archive) as served:
             served.before = {path: served.get(path).text for path in COUNTING}
-            add_pages(archive, "later", [Page(URL, BODY, WHEN), *RENDERINGS], index=True)
+            add_pages(archive, "later", [OPEN, Page(URL, BODY, WHEN), *RENDERINGS], index=True)
             run(archive, "report", "web", "--crawl", "later", "--publish")
             yield served
 
