@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from archiver.errors import UsageError
 from archiver.ops.takedown import whole_archive_warning
+from archiver.translation import _
 from replay.console.auth import operator
 from replay.console.context import console, field, form_error, options, run_command
 
@@ -28,7 +29,7 @@ def rules(warning: str | None = None) -> str:
 def block() -> ResponseReturnValue:
     url, match = field("url"), field("match")
     if not (url or options("sha256", "embargo", "reading-room")):
-        return form_error("Say what to hide: a URL, a content, or an embargo.", rules)
+        return form_error(_("Say what to hide: a URL, a content, or an embargo."), rules)
     chosen = options("reason", "from", "to", "sha256", "embargo", "reading-room")
     if not (url or field("sha256")):
         try:
@@ -46,7 +47,7 @@ def block() -> ResponseReturnValue:
 def _whole_archive_warning() -> str:
     days, room = field("embargo"), field("reading-room")
     if days and not (days.isdecimal() and len(days) < 10):
-        raise UsageError("An embargo is a whole number of days.")
+        raise UsageError(_("An embargo is a whole number of days."))
     rule = (
         console()
         .views.rulebook()

@@ -7,11 +7,12 @@ import jinja2
 from flask import Flask, Response, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 
-from archiver.cli.output import byte_size
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model.dates import readable
 from archiver.model.display import readable_url
 from archiver.ops.takedown import describe
+from archiver.translation import _, current_language
+from archiver.translation.catalogs import all_languages
 from replay.common.clients import TrustedProxies
 from replay.console import (
     access,
@@ -20,6 +21,7 @@ from replay.console import (
     command_history,
     context,
     crawls,
+    languages,
     limits,
     preservation,
     prometheus,
@@ -60,13 +62,12 @@ def create_app(console: context.ConsoleContext, password: str) -> Flask:
         prometheus,
     ):
         app.register_blueprint(module.pages)
+    languages.install(app, all_languages(console.storage.root, console.settings))
     templates = app.jinja_env
     shared = jinja2.PrefixLoader({"portal": jinja2.FileSystemLoader(theme.TEMPLATES)})
     templates.loader = jinja2.ChoiceLoader([app.create_global_jinja_loader(), shared])
     templates.trim_blocks = templates.lstrip_blocks = True
-    templates.filters.update(
-        address=readable_url, number=_number, size=byte_size, when=readable, describe=describe
-    )
+    templates.filters.update(address=readable_url, number=_number, when=readable, describe=describe)
     templates.globals.update(
         token=authentication.token,
         operator=auth.operator,
@@ -76,8 +77,8 @@ def create_app(console: context.ConsoleContext, password: str) -> Flask:
     return app
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}"
+def _number(value: float, decimals: int = 0) -> str:
+    return current_language().fixed(value, decimals)
 
 
 def _finished() -> ConsoleCommand | None:
@@ -99,8 +100,9 @@ def _error_response(error: Exception) -> Response:
         case ArchiverError():
             status, message = 503, str(error)
         case OSError():
-            status, message = 503, f"{error.strerror}: {error.filename}. Check the archive's disk."
+            cause = f"{error.strerror}: {error.filename}"
+            status, message = 503, _("%(cause)s. Check the archive's disk.", cause=cause)
         case _:
             log.error("A request failed.", exc_info=error)
-            status, message = 500, "The console failed to answer. Its log says why."
+            status, message = 500, _("The console failed to answer. Its log says why.")
     return Response(render_template("problem.html", status=status, message=message), status)

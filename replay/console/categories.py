@@ -4,6 +4,7 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from archiver.storage import categories
+from archiver.translation import _
 from replay.console.context import console, field, form_error, run_command
 
 pages = Blueprint("categories", __name__)
@@ -18,7 +19,7 @@ def listing() -> str:
 def add() -> ResponseReturnValue:
     sites = field("sites").replace(",", " ").replace(";", " ").split()
     if not sites:
-        return form_error("Give at least one site.", listing)
+        return form_error(_("Give at least one site."), listing)
     return run_command(["categories", "add", "--", field("category"), *sites], listing, ".listing")
 
 

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from archiver.errors import UsageError
 from archiver.settings import Settings
 from archiver.storage.storage import Storage
+from archiver.translation import _, current_language
 from archiver.view import ViewFactory
 from replay.console.auth import operator
 from replay.console.commands import CommandRunner, ConsoleCommand
@@ -41,7 +42,11 @@ def field(name: str) -> str:
     value = request.values.get(name, "").replace("\0", "").strip()
     if len(value) > _MAX_FIELD_LENGTH:
         raise UsageError(
-            f"The field {name} is too long: it takes {_MAX_FIELD_LENGTH:,} characters."
+            _(
+                "The field %(name)s is too long: it takes %(most)s characters.",
+                name=name,
+                most=current_language().number(_MAX_FIELD_LENGTH),
+            )
         )
     return value
 
@@ -74,5 +79,5 @@ def run_command(
 
 def form_error(message: str, page: Callable[[], str]) -> ResponseReturnValue:
     """The form's page again, with the error and the values that were typed."""
-    g.form_error = message or "The command was killed before it could say why."
+    g.form_error = message or _("The command was killed before it could say why.")
     return page(), 400

@@ -9,6 +9,7 @@ from archiver.catalog import runs
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.ops.schedule.history import JobHistory, JobRun
 from archiver.settings.jobs import JobSettings
+from archiver.translation import _
 from replay.console.commands import ConsoleCommand
 from replay.console.context import (
     COMMAND_TIMEOUT,
@@ -51,10 +52,12 @@ def new() -> str:
 def begin() -> ResponseReturnValue:
     name = field("crawl") or datetime.now(UTC).strftime("%Y-%m-%d-%H%M%S")
     if _find_crawl(name):
-        return form_error(f"There is already a crawl named {name}. Choose another name.", new)
+        return form_error(
+            _("There is already a crawl named %(name)s. Choose another name.", name=name), new
+        )
     seeds = _seed_lists()
     if not (seeds or field("after")):
-        return form_error("Give at least one seed, or an earlier crawl to follow.", new)
+        return form_error(_("Give at least one seed, or an earlier crawl to follow."), new)
     chosen = options("scope", "series", "after", *_LIMITS)
     command = start(["crawl", f"--crawl={name}", *chosen], seeds)
     command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(name))
@@ -73,9 +76,9 @@ def crawl() -> str:
         "crawl.html",
         overview=console().monitor.overview(found),
         summary=summary,
-        limited=len({site for site, _ in summary.activity.failures}),
+        limited=len({site for site, _reason in summary.activity.failures}),
         growth=GrowthCharts.of(summary.activity.slices),
-        outcomes=list(OUTCOMES.values()),
+        outcomes=[_(label) for label in OUTCOMES.values()],
         command=_last_command(found),
     )
 
@@ -94,9 +97,9 @@ def resume() -> ResponseReturnValue:
     found = console().storage.crawl(field("name"))
     overview, last = console().monitor.overview(found), _last_command(found)
     if not overview.is_open:
-        return form_error("This crawl has nothing left to fetch.", crawl)
+        return form_error(_("This crawl has nothing left to fetch."), crawl)
     if overview.is_running or (last and last.is_running):
-        return form_error("This crawl is still running. Wait for it to end.", crawl)
+        return form_error(_("This crawl is still running. Wait for it to end."), crawl)
     limits = options(*_LIMITS) if found.kind is CrawlKind.CRAWL else []
     lists = [typed.encode()] if (typed := request.form.get("passwords", "").strip()) else []
     list_option = ["--sites"] if lists and found.kind is CrawlKind.REFRESH else []
@@ -111,7 +114,7 @@ def resume() -> ResponseReturnValue:
 def add_seeds() -> ResponseReturnValue:
     name = field("name")
     if not (seeds := _seed_lists()):
-        return form_error("Give at least one seed.", crawl)
+        return form_error(_("Give at least one seed."), crawl)
     return run_command(["add-seeds", f"--crawl={name}"], crawl, ".crawl", seeds, name=name)
 
 
@@ -119,7 +122,7 @@ def add_seeds() -> ResponseReturnValue:
 def exclude() -> ResponseReturnValue:
     name = field("name")
     if not field("url"):
-        return form_error("Give the address to exclude.", crawl)
+        return form_error(_("Give the address to exclude."), crawl)
     kind = ["--pattern"] if field("match") == "pattern" else options("match")
     undo = ["--remove"] if field("remove") else []
     arguments = ["exclude", f"--crawl={name}", *kind, *undo, "--", field("url")]

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
 
+from babel.dates import format_datetime
+
 from archiver.catalog.activity import ActivityInterval
 from archiver.model.crawl_log import FetchOutcome
+from archiver.translation import N_, current_language
 from replay.common.charts import LineChart, line_chart
 
 OUTCOMES = {
-    FetchOutcome.CAPTURED: "New",
-    FetchOutcome.DUPLICATE: "Duplicates",
-    FetchOutcome.FAILED: "Failed",
+    FetchOutcome.CAPTURED: N_("New"),
+    FetchOutcome.DUPLICATE: N_("Duplicates"),
+    FetchOutcome.FAILED: N_("Failed"),
 }
 _STEPS = 60
 _DAY_MS = 86_400_000
@@ -42,10 +45,13 @@ class GrowthCharts:
             counts[interval.outcome][step] += interval.fetches
             received[step] += interval.received
         times = [first + step * width for step in range(_STEPS + 1)]
-        style = "%d %b" if span > 7 * _DAY_MS else "%a %H:%M" if span > _DAY_MS else "%H:%M"
-        style = style if span > _TEN_MINUTES_MS else "%H:%M:%S"
+        style = "dd MMM" if span > 7 * _DAY_MS else "EEE HH:mm" if span > _DAY_MS else "HH:mm"
+        style = style if span > _TEN_MINUTES_MS else "HH:mm:ss"
+        locale = current_language().locale
         return cls(
             line_chart(times, [list(accumulate(series)) for series in counts.values()]),
             line_chart(times, [list(accumulate(received))]),
-            lambda time: datetime.fromtimestamp(time / 1000, UTC).strftime(style),
+            lambda time: format_datetime(
+                datetime.fromtimestamp(time / 1000, UTC), style, locale=locale
+            ),
         )

@@ -14,6 +14,7 @@ from archiver.model.crawl import CrawlKind
 from archiver.model.crawl_log import TRAPS, Refusal
 from archiver.model.progress import Exclusion
 from archiver.ops.takedown import rules_hiding
+from archiver.translation import _
 from archiver.urls import Match, site, typed_url, without_userinfo
 from replay.console.context import COMMAND_TIMEOUT, console, field, form_error
 
@@ -93,7 +94,7 @@ def why() -> ResponseReturnValue:
             timeout=COMMAND_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        raise Unavailable("The catalog is too slow to answer now. Try again later.") from None
+        raise Unavailable(_("The catalog is too slow to answer now. Try again later.")) from None
     if done.returncode == 2:
         return form_error(done.stderr, lambda: render_template("why.html"))
     return render_template(

@@ -4,6 +4,7 @@ from flask import Blueprint, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from archiver.ops.status import health
+from archiver.translation import _
 from replay.console.context import console, field, form_error, start
 
 _MAX_LISTED = 200
@@ -28,6 +29,6 @@ def state() -> str:
 @pages.post("/fixity")
 def verify() -> ResponseReturnValue:
     if (last := console().commands.last(["verify"])) and last.is_running:
-        return form_error("A check is already running. Wait for it to end.", state)
+        return form_error(_("A check is already running. Wait for it to end."), state)
     start(["verify", "--repair"] if field("repair") else ["verify"])
     return redirect(url_for(".state"), 303)

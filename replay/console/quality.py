@@ -7,6 +7,7 @@ from archiver.access import screenshots
 from archiver.errors import NotArchived
 from archiver.model.crawl import Crawl, with_patches
 from archiver.storage.qa import QaResults
+from archiver.translation import _
 from replay.console.commands import ConsoleCommand
 from replay.console.context import console, field, form_error, options, start
 
@@ -55,7 +56,7 @@ def screenshot(when: str) -> Response:
         )
         if image:
             return Response(image.data, mimetype=image.mime)
-    raise NotArchived("There is no such screenshot.")
+    raise NotArchived(_("There is no such screenshot."))
 
 
 @pages.post("/qa")
@@ -71,7 +72,7 @@ def patch() -> ResponseReturnValue:
 def _start(name: str, *arguments: str) -> ResponseReturnValue:
     crawl = _chosen_crawl()
     if (last := _last_command(crawl)) and last.is_running:
-        return form_error("QA or a patch of this crawl is running. Wait for it to end.", sites)
+        return form_error(_("QA or a patch of this crawl is running. Wait for it to end."), sites)
     start([name, f"--crawl={crawl.name}", *arguments])
     return redirect(url_for(".sites", name=crawl.name), 303)
 

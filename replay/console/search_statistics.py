@@ -2,9 +2,11 @@
 
 from datetime import date
 
+from babel.dates import format_date
 from flask import Blueprint, render_template, request
 
 from archiver.catalog import searches
+from archiver.translation import current_language
 from replay.common.charts import line_chart
 from replay.common.search_log import day
 from replay.console.context import console
@@ -37,5 +39,7 @@ def statistics() -> str:
         commonest=commonest,
         fruitless=fruitless,
         chart=line_chart([date.fromisoformat(each).toordinal() for each in days], [every, empty]),
-        label=lambda ordinal: date.fromordinal(ordinal).strftime("%d %b"),
+        label=lambda ordinal: format_date(
+            date.fromordinal(ordinal), "dd MMM", current_language().locale
+        ),
     )

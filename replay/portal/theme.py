@@ -12,21 +12,16 @@ from archiver import __version__
 from archiver.errors import UsageError
 from archiver.model.display import readable_url
 from archiver.settings import Settings
+from archiver.translation.catalogs import portal_languages
+from archiver.translation.language import Language, clock
 from archiver.urls import site
 from replay.common.context import context
-from replay.portal.language import (
-    LANGUAGE_PARAMETER,
-    PortalLanguage,
-    clock,
-    load_languages,
-    negotiate,
-)
+from replay.common.languages import LANGUAGE_PARAMETER, negotiate, remember_choice
 
 TEMPLATES = Path(__file__).with_name("templates")
 STATIC = Path(__file__).with_name("static")
-#: The methods of `PortalLanguage` that templates use as filters.
+#: The methods of `Language` that templates use as filters.
 _FORMATS = ("day", "moment", "period", "number", "roughly", "percent", "size", "language_name")
-_YEAR = 365 * 24 * 3600
 #: The content security policy of the portal's pages.
 PAGE_POLICY = (
     "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -44,10 +39,7 @@ class Theme:
         self.settings, portal = settings, settings.portal
         self.logo = _configured_path(root, portal.logo, "logo", Path.is_file, "file")
         templates = _configured_path(root, portal.templates, "templates", Path.is_dir, "folder")
-        catalogs = _configured_path(
-            root, portal.translations, "translations", Path.is_dir, "folder"
-        )
-        self.languages = load_languages(portal.languages, settings.scope.languages or (), catalogs)
+        self.languages = portal_languages(root, settings)
         standard = jinja2.FileSystemLoader(TEMPLATES)
         loaders = [standard, jinja2.PrefixLoader({"standard": standard})]
         loader = jinja2.ChoiceLoader(
@@ -57,9 +49,7 @@ class Theme:
         if templates:
             self._check(templates)
 
-    def _environment(
-        self, loader: jinja2.BaseLoader, language: PortalLanguage
-    ) -> jinja2.Environment:
+    def _environment(self, loader: jinja2.BaseLoader, language: Language) -> jinja2.Environment:
         environment = jinja2.Environment(
             loader=loader,
             autoescape=True,
@@ -114,7 +104,7 @@ def install(app: Flask, theme: Theme) -> None:
     app.after_request(_remember_language)
 
 
-def language() -> PortalLanguage:
+def language() -> Language:
     """The language of the current request."""
     return negotiate(_current_theme().languages, request)
 
@@ -161,12 +151,7 @@ def _current_theme() -> Theme:
 
 
 def _remember_language(response: Response) -> Response:
-    if response.mimetype == "text/html":
-        response.vary.update(("Accept-Language", "Cookie"))
-        if (chosen := request.args.get(LANGUAGE_PARAMETER)) in _current_theme().environments:
-            response.set_cookie(
-                LANGUAGE_PARAMETER, chosen, max_age=_YEAR, samesite="Lax", httponly=True
-            )
+    remember_choice(_current_theme().languages, request, response)
     return response
 
 

@@ -7,8 +7,8 @@ from archiver import Archive
 from archiver.ops.schedule.history import JobHistory, JobRun
 from archiver.storage import categories
 from tests.support.browsing import attributes, texts
-from tests.support.console import Console
-from tests.support.serving import Served
+from tests.support.console import Console, signed
+from tests.support.serving import Served, get
 from tests.support.tools import wait_until
 from tests.support.warcs import Page, add_pages
 
@@ -102,3 +102,18 @@ def test_searches_and_requests_are_counted_and_nothing_is_kept_of_who_made_them(
     assert texts(page, "#fruitless tbody th") == ["<b>nada</b>", "www.c.pt"]
     kept = [path for path in console.archive.root.rglob("*") if path.is_file()]
     assert not [path for path in kept if b"198.51.100.77" in path.read_bytes()]
+
+
+def test_the_console_speaks_the_browsers_language_or_the_chosen_one(console):
+    portuguese = signed() | {"Accept-Language": "pt-PT,en;q=0.5"}
+    for path in attributes(console.get("/"), ".sections a", "href"):
+        page = get(console.url + path, portuguese)
+        assert (page.status, attributes(page, "html", "lang")) == (200, ["pt"]), path
+    page = get(f"{console.url}/crawl?name=old", portuguese)
+    assert texts(page, "#state") == ["concluída"]
+    (link,) = attributes(page, "a[hreflang=en]")
+    page = get(f"{console.url}/crawl{link}", portuguese)
+    assert texts(page, "h1") == ["old complete"]
+    assert page.headers["Set-Cookie"].startswith("lang=en;")
+    refused = console.post("/categories?lang=pt", category="a")
+    assert texts(refused, "[role=alert] pre") == ["Indique pelo menos um sítio."]

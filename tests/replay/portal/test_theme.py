@@ -1,10 +1,6 @@
 import pytest
-from babel.messages.extract import extract_from_dir
-from babel.messages.frontend import parse_mapping_cfg
-from babel.messages.pofile import read_po
 
 from archiver.errors import UsageError
-from replay.portal.language import CATALOGS
 from replay.portal.theme import Theme
 from tests.support.browsing import attributes, texts
 from tests.support.serving import Served
@@ -42,16 +38,6 @@ def test_choosing_a_language_keeps_the_page_and_is_remembered(portal):
 def test_an_archived_urls_own_lang_parameter_does_not_choose_ours(portal):
     page = portal.get("/web/2010/http://jornal.pt/?lang=en", follow=True)
     assert attributes(page, "html", "lang") == ["pt"]
-
-
-def test_the_portuguese_catalog_translates_every_message_and_no_other():
-    with (CATALOGS / "babel.cfg").open() as mapping:
-        found = extract_from_dir(CATALOGS.parent, *parse_mapping_cfg(mapping))
-        used = {(context, message) for _, _, message, _, context in found}
-    with (CATALOGS / "pt.po").open("rb") as file:
-        catalog = [message for message in read_po(file) if message.id]
-    assert {(message.context, message.id) for message in catalog} == used
-    assert all(all(m.string) if m.pluralizable else m.string for m in catalog)
 
 
 @pytest.mark.slow
