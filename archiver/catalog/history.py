@@ -1,7 +1,7 @@
 """Every fetch of a URL, successful or not, from which `refresh` estimates change rates."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from operator import attrgetter
 from typing import NamedTuple
@@ -75,6 +75,11 @@ _OUT_OF_SCOPE = (
 def was_refused(connection: sa.Connection, urlkey: str, since: int) -> bool:
     """Whether a crawl fetched the URL and found it out of scope since then, in milliseconds."""
     return connection.scalar(_OUT_OF_SCOPE, {"key": urlkey, "since": since}) is not None
+
+
+def crawl_ids(connection: sa.Connection, names: Collection[str]) -> set[int]:
+    """The numbers that `UrlCheck.crawl` has for these crawls."""
+    return set(connection.scalars(sa.select(crawls.c.id).where(crawls.c.name.in_(names))))
 
 
 def checks(connection: sa.Connection, keys: KeyRange | None) -> Iterator[UrlCheck]:

@@ -193,6 +193,8 @@ def _conditions(selection: Selection) -> Iterator[sa.ColumnElement[bool]]:
         yield _c.timestamp <= selection.until
     if selection.crawl:
         yield crawls.c.name == selection.crawl
+    if selection.crawls is not None:
+        yield crawls.c.name.in_(selection.crawls)
     if selection.sha256:
         yield _c.sha256 == selection.sha256
     if selection.file:

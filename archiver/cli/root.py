@@ -24,6 +24,14 @@ COMMANDS = {
     "refresh": ("spiders.commands.refresh:refresh", "Fetch again the URLs that are most due."),
     "qa": ("spiders.commands.qa:qa", "Replay a sample of each site in a browser, and score it."),
     "patch": ("spiders.commands.patch:patch", "Fetch what a crawl's QA or failures left missing."),
+    "collections": (
+        "spiders.commands.collections:collections",
+        "Curate, schedule and publish collections.",
+    ),
+    "nominations": (
+        "spiders.commands.nominations:nominations",
+        "Accept or decline the sites that the public proposes.",
+    ),
     "run-due": ("archiver.cli.run_due:run_due", "Run the scheduled jobs that are due."),
     "import": ("pipelines.commands.importing:import_files", "Import ARC, WARC and WACZ files."),
     "edit-crawl": (

@@ -1,6 +1,7 @@
 """`archiver run-due`."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Annotated
 
 import typer
@@ -10,7 +11,9 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, print_json, print_table, say, suggestion
 from archiver.model.dates import readable, to_timestamp
 from archiver.ops.schedule import runner
+from archiver.ops.schedule.collection_jobs import CollectionJobs
 from archiver.ops.schedule.history import JobHistory, JobRun, next_due
+from archiver.settings.jobs import JobSettings
 
 
 def run_due(
@@ -20,23 +23,27 @@ def run_due(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run the jobs of archive.toml that are due. Call it from cron or a systemd timer.
+    """Run the jobs of archive.toml, and crawl the collections, that are due.
 
-    If an earlier call is still running, this one exits at once. Exit status 1 means a job failed.
+    Call it from cron or a systemd timer. If an earlier call is still running, this one exits at
+    once. Exit status 1 means a job failed.
     """
     archive = open_archive(context)
-    if not archive.settings.jobs:
+    configured, collections = archive.settings.jobs, CollectionJobs(archive.storage)
+    jobs, runs = {**configured, **collections.current()}, []
+    if not (jobs or collections.has_failed):
         say("archive.toml names no jobs. Its last lines show how to add one.")
+        say("No collection has a schedule.")
     elif only_list:
-        _list(archive, as_json)
+        _list(archive, jobs, as_json)
     else:
-        finished = runner.run_due(archive.storage, archive.settings.jobs, archive.command)
+        finished = runner.run_due(archive.storage, configured, collections, archive.command)
         try:
             runs = [_report(archive, run, as_json) for run in finished]
         except runner.AlreadyRunning as notice:
             say(str(notice))
-            return
-        raise typer.Exit(1 if any(run.exit_status for run in runs) else 0)
+    if collections.has_failed or any(run.exit_status for run in runs):
+        raise typer.Exit(1)
 
 
 def _report(archive: Archive, run: JobRun, as_json: bool) -> JobRun:
@@ -50,9 +57,9 @@ def _report(archive: Archive, run: JobRun, as_json: bool) -> JobRun:
     return run
 
 
-def _list(archive: Archive, as_json: bool) -> None:
+def _list(archive: Archive, jobs: Mapping[str, JobSettings], as_json: bool) -> None:
     rows = []
-    for name, job in archive.settings.jobs.items():
+    for name, job in jobs.items():
         runs = JobHistory(archive.root, name).runs()
         moment = next_due(job, runs)
         due = to_timestamp(moment) if moment else None

@@ -108,6 +108,8 @@ class Selection:
     crawl: str | None = None
     sha256: str | None = None
     file: str | None = None
+    #: The names of some crawls. None is all of them.
+    crawls: tuple[str, ...] | None = None
 
     @classmethod
     def typed(

@@ -22,6 +22,8 @@ CRAWLS = "crawls/"
 RULES = "rules/"
 REPORTS = "reports/"
 QA = "qa/"
+COLLECTIONS = "collections/"
+NOMINATIONS = "nominations/"
 USERS = "users/"
 AUDIT = "audit/"
 CATEGORIES_KEY = "categories.json"
@@ -33,6 +35,8 @@ METADATA_FOLDERS = (
     CATEGORIES_KEY,
     REPORTS,
     QA,
+    COLLECTIONS,
+    NOMINATIONS,
     USERS,
     AUDIT,
 )

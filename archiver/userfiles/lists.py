@@ -37,6 +37,7 @@ class ListFile:
     """A decompressed and decoded list, with a check that its encoding was read correctly."""
 
     def __init__(self, name: str, raw: bytes) -> None:
+        self.name = name
         raw = _decompress(name, raw)
         kind = next((kind for magic, kind in _NOT_TEXT.items() if raw.startswith(magic)), None)
         self._file = TextFile.decode(name, b"" if kind else raw)

@@ -1,5 +1,6 @@
 """`archiver export`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from archiver.cli.context import AsJson, CrawlFilter, MatchOption, Since, Until, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json_with_list, say, suggestion
 from archiver.errors import UsageError
+from archiver.storage import collections
 from pipelines import indexing
 from pipelines.export import ExportFilter, ExportFormat, job, read_urls
 
@@ -32,6 +34,9 @@ def export(
         Path | None, typer.Option("--urls", metavar="FILE", help="A list or CSV file of URLs.")
     ] = None,
     crawl: CrawlFilter = None,
+    collection: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this collection's crawls.")
+    ] = None,
     since: Since = None,
     until: Until = None,
     query: Annotated[
@@ -54,6 +59,10 @@ def export(
     export_filter = ExportFilter(
         urls=tuple(all_urls), match=match, crawl=crawl, since=since, until=until, query=query
     )
+    if collection is not None:
+        chosen = collections.named(archive.storage, collection)
+        names = tuple(each.name for each in chosen.crawls(archive.storage.crawls()))
+        export_filter = replace(export_filter, crawls=names, collection=chosen)
     if query is not None and (waiting := indexing.pending(archive.storage.catalog)):
         index = suggestion(archive, "index")
         files = counted(waiting, "file")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from archiver.model.capture import Capture, Selection
+from archiver.model.collection import CuratedCollection
 from archiver.storage.storage import Storage
 from archiver.urls import KeyRange, Match, join_ranges
 from archiver.view import View
@@ -22,6 +23,9 @@ class ExportFilter:
     since: str | None = None
     until: str | None = None
     query: str | None = None
+    #: The names of some crawls, and the collection that they make up.
+    crawls: tuple[str, ...] | None = None
+    collection: CuratedCollection | None = None
 
 
 class ExportSelection:
@@ -30,13 +34,13 @@ class ExportSelection:
     def __init__(self, storage: Storage, view: View, export_filter: ExportFilter) -> None:
         if export_filter.crawl is not None:
             storage.crawl(export_filter.crawl)
-        self.storage, self.view = storage, view
+        self.storage, self.view, self.collection = storage, view, export_filter.collection
         by_url = (Selection.typed(url, match=export_filter.match) for url in export_filter.urls)
         ranges = join_ranges(keys for selection in by_url for keys in selection.keys)
         by_date = Selection.typed(
             since=export_filter.since, until=export_filter.until, crawl=export_filter.crawl
         )
-        self._selection = dataclasses.replace(by_date, keys=ranges)
+        self._selection = dataclasses.replace(by_date, keys=ranges, crawls=export_filter.crawls)
         self._matches = None
         if export_filter.query is not None:
             # Only a query needs the search engine, which is slow to load.

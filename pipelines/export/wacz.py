@@ -17,6 +17,7 @@ from archiver import __version__
 from archiver.extract.parsing import parse
 from archiver.model import dates
 from archiver.model.capture import Capture, RecordLocation
+from archiver.model.collection import CuratedCollection
 from archiver.spill import SpilledList
 from archiver.warc.writer import warc_date
 from pipelines.export.cdxj import CdxjIndex
@@ -52,7 +53,23 @@ def write_wacz(selection: ExportSelection, file: BinaryIO, name: str, counts: Ex
         with package.member("pages/pages.jsonl") as member:
             pages.seek(0)
             shutil.copyfileobj(pages, member)
-        package.write_datapackage(name.rpartition(".")[0] or name)
+        package.write_datapackage(_description(name, selection.collection))
+
+
+def _description(file_name: str, collection: CuratedCollection | None) -> dict[str, Any]:
+    if collection is None:
+        return {"title": file_name.rpartition(".")[0] or file_name}
+    described = {
+        "name": collection.name,
+        "title": collection.title,
+        "description": collection.description,
+        "keywords": collection.subjects,
+        # A data package has no fields of its own for these, and allows others.
+        "dc:creator": collection.creator,
+        "dc:coverage": collection.coverage,
+        "dc:rights": collection.rights,
+    }
+    return {name: value for name, value in described.items() if value}
 
 
 def _is_page(capture: Capture) -> bool:
@@ -125,11 +142,11 @@ class _WaczWriter:
             {"name": name, "path": path, "hash": digest, "bytes": info.file_size}
         )
 
-    def write_datapackage(self, title: str) -> None:
+    def write_datapackage(self, about: dict[str, Any]) -> None:
         description = {
             "profile": "data-package",
             "wacz_version": "1.1.1",
-            "title": title,
+            **about,
             "created": warc_date(dates.now()),
             "software": f"archiver {__version__}",
             "resources": self._resources,

@@ -103,6 +103,8 @@ def _start_message(
         return f"Refresh {name}." if is_new else f"{start}."
     if crawl.kind is CrawlKind.PATCH:
         return f"Patch {name}, of {counted(plan.seeds.count, 'URL')}." if is_new else f"{start}."
+    if plan.collection:
+        return f"{start}. Scope: that of each seed in the collection {plan.collection}."
     extent, scope = ScopeType(run.config.scope), archive.settings.scope
     if extent is not ScopeType.NATIONAL:
         return f"{start}. Scope: {extent} (only each seed's {extent}, and what its pages embed)."

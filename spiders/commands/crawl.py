@@ -1,6 +1,5 @@
 """`archiver crawl`."""
 
-import re
 from typing import Annotated, Any
 
 import typer
@@ -8,17 +7,19 @@ import typer
 from archiver.archive import Archive
 from archiver.catalog import runs
 from archiver.cli.context import AsJson, open_archive
-from archiver.cli.output import plain, say
+from archiver.cli.output import plain, say, suggestion
 from archiver.errors import UsageError
 from archiver.model import dates
+from archiver.model.sizes import parse_size
+from archiver.ops import trials
+from archiver.storage import collections
+from spiders.commands.collection_crawl import collection_plan, time_limit
 from spiders.commands.console_output import run_and_report
 from spiders.frontier.plan import CrawlPlan, SeedList
 from spiders.recrawl.home_pages import home_pages
 from spiders.scope.rules import ScopeType
 from spiders.seeds import passwords
 from spiders.seeds.lists import read_seeds
-
-_SIZE = re.compile(r"\s*(\d{1,18}(?:\.\d+)?)\s*(?:([kmgt])(i?))?b?\s*", re.I | re.ASCII)
 
 
 def _name(flag: str, text: str) -> Any:
@@ -35,7 +36,7 @@ def crawl(
         ScopeType | None,
         typer.Option(
             "--scope",
-            help="The national web (the default), or only each seed's domain, site or folder.",
+            help="The national web (the default), or each seed's domain, site, folder or page.",
         ),
     ] = None,
     max_pages: Annotated[
@@ -57,6 +58,12 @@ def crawl(
     after: Annotated[
         str | None, _name("--after", "Take the seeds from that crawl's home pages.")
     ] = None,
+    collection: Annotated[
+        str | None, _name("--collection", "Take the seeds, scopes and limits of this collection.")
+    ] = None,
+    trial: Annotated[
+        bool, typer.Option("--trial", help="Hide a collection's crawl until it is kept.")
+    ] = False,
     workers: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="Processes on this machine.")
     ] = 1,
@@ -69,13 +76,29 @@ def crawl(
     unfinished crawl, or joins one that is running.
     """
     seconds = dates.parse_duration(max_time) if max_time is not None else None
-    size = _parse_size(max_bytes) if max_bytes is not None else None
+    size = parse_size(max_bytes) if max_bytes is not None else None
+    if collection is not None and (seeds or extent or series or after):
+        raise UsageError(
+            "A collection has its own seeds, scopes and series. To change them, use: "
+            "archiver collections add"
+        )
+    if trial and collection is None:
+        raise UsageError("A trial is a crawl of a collection. Name one with --collection.")
     archive = open_archive(context)
-    choices = {"name": name, "series": series, "max_pages": max_pages, "max_bytes": size}
-    plan = plan_for(archive, seeds or [], after=after, extent=extent, **choices)
-    run_and_report(
+    choices: dict[str, Any] = {"name": name, "max_pages": max_pages, "max_bytes": size}
+    if collection is None:
+        plan = plan_for(archive, seeds or [], after=after, extent=extent, series=series, **choices)
+    else:
+        chosen = collections.named(archive.storage, collection)
+        plan = collection_plan(archive, chosen, trial=trial, **choices)
+        seconds = seconds or time_limit(chosen, trial=trial)
+    ended = run_and_report(
         archive, plan, seconds=seconds, workers=workers, index=not no_index, as_json=as_json
     )
+    if ended.name in trials.on_trial(archive.rulebook):
+        say("It is a trial, which the public cannot see. Look at it in the console, then decide:")
+        for verb in ("keep", "discard"):
+            say(f"  {suggestion(archive, 'collections', verb, ended.name)}")
 
 
 def plan_for(
@@ -103,11 +126,3 @@ def plan_for(
             if run := runs.find(connection, uid):
                 passwords.require(after, run.config, found.credentials)
     return CrawlPlan(seeds=found, extent=extent, **choices)
-
-
-def _parse_size(text: str) -> int:
-    if found := _SIZE.fullmatch(text):
-        power = " kmgt".index((found[2] or " ").lower())
-        if size := int(float(found[1]) * (1024 if found[3] else 1000) ** power):
-            return size
-    raise UsageError(f"{text!r} is not a size. Write 2000000, 500MB, 20GB or 2TB.")

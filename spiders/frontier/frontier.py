@@ -105,10 +105,7 @@ class Frontier:
             self.cache.dequeue(entry)
         latest, entry.scope_state = entry.scope_state, judged_as
         entry.found, entry.target, entry.stale = found, target, False
-        if judged_as.has(ScopeClaim.SEED) and found > UrlKind.REDIRECT:
-            self._roots.load([entry.host])
-            if self._roots.add(entry.host, entry.url, answered=True):
-                self._widen([self.cache.sites[entry.host].domain])
+        self._add_root(entry)
         self._follow_redirect(entry)
         if latest != judged_as:
             self._reconsider(entry, joined(latest, judged_as))
@@ -133,7 +130,7 @@ class Frontier:
             cache.sites[host].domain
             for host, candidate in candidates
             if candidate.scope_state.has(_ROOTING)
-            and roots.add(host, candidate.url, answered=False)
+            and roots.add(host, candidate.url, candidate.scope_state, answered=False)
         }:
             self._widen(widened)
         for host, candidate in candidates:
@@ -213,6 +210,7 @@ class Frontier:
         if self._reopens(entry.found, before, scope_state):
             self._admit(entry)
         elif entry.found > UrlKind.NO_ANSWER:
+            self._add_root(entry)
             self._follow_redirect(entry)
             entry.stale |= self._reaches_further(entry.found, before, scope_state)
 
@@ -243,6 +241,13 @@ class Frontier:
             self._candidates.append(
                 CandidateUrl(target, scope_state, url, LinkKind.REFRESH.hop, entry.weight)
             )
+
+    def _add_root(self, entry: FrontierUrl) -> None:
+        """Put a seed's folder in scope, once its response shows that it is no redirect."""
+        if entry.scope_state.has(ScopeClaim.SEED) and entry.found > UrlKind.REDIRECT:
+            self._roots.load([entry.host])
+            if self._roots.add(entry.host, entry.url, entry.scope_state, answered=True):
+                self._widen([self.cache.sites[entry.host].domain])
 
     def _widen(self, domains: Collection[str]) -> None:
         """Reconsider these domains' refused URLs, now that a seed has widened the scope."""

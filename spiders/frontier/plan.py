@@ -21,16 +21,12 @@ from spiders.fetch import guard
 from spiders.frontier import exclusions
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.url_batches import UrlBatches
-from spiders.scope import claims
-from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState
+from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState, cached
 from spiders.scope.rules import ScopeType
 from spiders.seeds import passwords
 from spiders.seeds.lists import Seed
 from spiders.seeds.passwords import SiteCredential
 
-_BARE, _BARE_WWW = (
-    ScopeState(ScopeClaim.SEED | claim, 0) for claim in (ScopeClaim.BARE, ScopeClaim.BARE_WWW)
-)
 _KINDS = {kind: f"a {kind}" for kind in CrawlKind} | {CrawlKind.IMPORT: "an import"}
 
 
@@ -73,7 +69,7 @@ class SeedList:
             for seed in seeds:
                 if seed.credential:
                     credentials[seed.url] = seed.credential
-                yield _candidate(seed)
+                yield seed_candidate(seed)
 
         made = cls(chain(candidates(), more))
         made.credentials = tuple(credentials.values())
@@ -97,11 +93,20 @@ class CrawlPlan:
     max_bytes: int | None = None
     #: For a patch, the uid of the crawl that it completes.
     patch_of: str | None = None
+    #: The name of the collection whose seeds these are. The crawl's record leaves it out.
+    collection: str | None = None
 
 
-def _candidate(seed: Seed) -> CandidateUrl:
+def seed_candidate(seed: Seed, wider: ScopeClaim = ScopeClaim.NONE) -> CandidateUrl:
+    """`wider` is the claim of a seed that has a scope of its own."""
     is_www = seed.url.startswith("https://www.")
-    return CandidateUrl(seed.url, (_BARE_WWW if is_www else _BARE) if seed.bare else claims.SEED)
+    return CandidateUrl(seed.url, _seed_state(seed.bare, is_www, wider))
+
+
+@cached
+def _seed_state(is_bare: bool, is_www: bool, wider: ScopeClaim) -> ScopeState:
+    spelling = ScopeClaim.BARE_WWW if is_www else ScopeClaim.BARE
+    return ScopeState(ScopeClaim.SEED | wider | (spelling if is_bare else ScopeClaim.NONE), 0)
 
 
 def begin(

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from archiver.catalog import crawl_schema
 from archiver.catalog.frontier import StoredFrontier
-from spiders.scope.claims import ScopeClaim
+from spiders.scope.claims import ScopeClaim, ScopeState
 from spiders.scope.rules import Scope, path_of
 
 
@@ -21,24 +21,28 @@ class ScopeRoots:
     def load(self, hosts: Iterable[str]) -> None:
         """Call before asking about URLs on these hosts."""
         scope = self._scope
-        wanted = {
-            scope.root_site(host) for host in hosts if ScopeClaim.INSIDE not in scope.zone(host)
-        }
+        outside = (host for host in hosts if ScopeClaim.INSIDE not in scope.zone(host))
+        wanted = {site for host in outside for site in scope.root_sites(host)}
         if unknown := [site for site in wanted if site not in self._folders]:
             self._folders |= dict.fromkeys(unknown, ())
             self._folders |= {site: tuple(f.split()) for site, f in self._stored.roots(unknown)}
 
     def place(self, host: str, url: str) -> ScopeClaim:
         zone = self._scope.zone(host)
-        folders = self._folders.get(self._scope.root_site(host))
-        return zone | ScopeClaim.INSIDE if folders and path_of(url).startswith(folders) else zone
+        for site in self._scope.root_sites(host):
+            if (folders := self._folders.get(site)) and path_of(url).startswith(folders):
+                return zone | ScopeClaim.INSIDE
+        return zone
 
-    def add(self, host: str, seed: str, *, answered: bool) -> bool:
+    def add(self, host: str, seed: str, scope_state: ScopeState, *, answered: bool) -> bool:
         """Put a seed's domain, site or folder in scope. False if that changes nothing."""
-        folder = self._scope.root_folder(seed, answered=answered)
-        if folder is None or ScopeClaim.INSIDE in self.place(host, seed):
+        if ScopeClaim.INSIDE in self._scope.zone(host):
             return False
-        site = self._scope.root_site(host)
+        if (root := self._scope.root(host, seed, scope_state, answered=answered)) is None:
+            return False
+        site, folder = root
+        if folder.startswith(self._folders[site]):
+            return False
         self._folders[site] += (folder,)
         self._changed.add(site)
         return True

@@ -6,6 +6,7 @@ from contextlib import closing
 from archiver.access.view import CaptureView
 from archiver.catalog import fetches, runs
 from archiver.model.capture import ScopeReason, Selection
+from archiver.model.collection import CuratedSeed, SeedScope
 from archiver.model.crawl import Crawl
 from archiver.model.crawl_log import (
     CUT_SHORT,
@@ -14,10 +15,13 @@ from archiver.model.crawl_log import (
     LogEntry,
 )
 from archiver.model.rules import UNRESTRICTED
+from archiver.storage import collections
 from archiver.storage.storage import Storage
-from archiver.urls import KeyRange, surt_key
+from archiver.urls import KeyRange, registered_domain, site, surt_key
 from spiders.fetch.guard import names_private_address
 from spiders.frontier.plan import endpoint_of
+from spiders.scope.claims import WIDER_SCOPES, ScopeClaim
+from spiders.scope.rules import path_of, same_site
 from spiders.worker.retry_rounds import TEMPORARY_FAILURES
 
 
@@ -28,6 +32,20 @@ class CrawlHistory:
         """`crawls` are the crawl and then its patches."""
         self.crawl, self._crawls = crawls[0], crawls
         self._catalog, self._view = storage.catalog, CaptureView(storage, UNRESTRICTED)
+        self._seeds: dict[str, list[CuratedSeed]] = {}
+        for collection in collections.every(storage):
+            for seed in collection.seeds if collection.series == self.crawl.series else ():
+                self._seeds.setdefault(registered_domain(site(seed.url)), []).append(seed)
+
+    def wider_claim(self, url: str) -> ScopeClaim:
+        """In a collection's crawl, the scopes of the seeds that take in a URL."""
+        claims = ScopeClaim.NONE
+        for seed in self._seeds.get(registered_domain(site(url)), ()):
+            folder = path_of(seed.url).rpartition("/")[0] if seed.scope is SeedScope.FOLDER else ""
+            is_within = same_site(seed.url, url) and path_of(url).startswith(f"{folder}/")
+            if is_within or seed.scope is SeedScope.DOMAIN:
+                claims |= WIDER_SCOPES[seed.scope]
+        return claims
 
     def entries(self, url: str) -> list[LogEntry]:
         """All that was logged for any spelling of a URL, oldest first."""

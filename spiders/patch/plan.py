@@ -96,7 +96,7 @@ def _state_of(history: CrawlHistory, entry: LogEntry) -> ScopeState:
         return _embed_state(entry.url, link.via)
     if link.hop == LinkKind.SITEMAP.hop:
         return ScopeState(ScopeClaim.PLANNED | ScopeClaim.SITEMAP, depth, 1)
-    claims = ScopeClaim.PLANNED | ScopeClaim.LINK
+    claims = ScopeClaim.PLANNED | ScopeClaim.LINK | history.wider_claim(entry.url)
     if entry.via is None and history.crawl.kind is CrawlKind.CRAWL:
         return ScopeState(claims | ScopeClaim.SEED, 0)
     if _extent(history.crawl) is not ScopeType.NATIONAL or _is_on_seed_site(history, entry):

@@ -1,7 +1,7 @@
 """Reads each URL's capture history from the catalog into arrays, a batch of URLs at a time."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile
 from operator import attrgetter
@@ -57,13 +57,18 @@ class CaptureHistory:
 
 
 def read_history(
-    catalog: Catalog, keys: Sequence[KeyRange] | None = None
+    catalog: Catalog, keys: Sequence[KeyRange] | None = None, without: Collection[str] = ()
 ) -> Iterator[CaptureHistory]:
-    """The history of all URLs that a refresh may choose, or of those in disjoint `keys`."""
+    """The history of all URLs that a refresh may choose, or of those in disjoint `keys`.
+
+    The crawls named in `without` are left out.
+    """
     found = CaptureHistory()
     with catalog.read() as connection:
+        left_out = history.crawl_ids(connection, without)
         for part in (None,) if keys is None else keys:
-            for url, checks in _by_url(history.checks(connection, part)):
+            counted = (c for c in history.checks(connection, part) if c.crawl not in left_out)
+            for url, checks in _by_url(counted):
                 _add(found, url, checks)
                 if len(found.known) + len(found.page) >= BATCH_SIZE:
                     yield found

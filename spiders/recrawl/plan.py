@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from archiver.access.rulebook import Rulebook
 from archiver.access.view import CaptureView
 from archiver.catalog import Catalog, crawls, runs
 from archiver.errors import NotArchived
 from archiver.model import dates
 from archiver.model.capture import Selection
 from archiver.model.rules import UNRESTRICTED
+from archiver.ops import trials
 from archiver.settings import Settings
 from archiver.settings.refreshing import Policy
 from archiver.spill import SpilledList
@@ -59,7 +61,10 @@ def plan_refresh(
     """Plan by the `refresh` settings. `sites` limits the plan to those hosts or folders."""
     refresh = settings.refresh
     keys = None if sites is None else _keys(storage, sites, report)
-    histories = SpilledList(read_history(storage.catalog, keys), in_memory=1)
+    # A refresh is public, so it must not take up the pages of a trial that may be discarded.
+    rulebook = Rulebook(storage.catalog, storage.writable_stores)
+    on_trial = trials.with_patches(rulebook, storage.crawls())
+    histories = SpilledList(read_history(storage.catalog, keys, on_trial), in_memory=1)
     if not histories:
         where = "The archive holds" if sites is None else "Those sites have"
         raise NotArchived(f"{where} no URL to refresh yet. Crawl first: archiver crawl URL")

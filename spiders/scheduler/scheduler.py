@@ -15,7 +15,7 @@ from spiders.scheduler.active_sites import ActiveSites
 from spiders.scheduler.browser_use import may_visit
 from spiders.scheduler.preconditions import Preconditions
 from spiders.scheduler.robots_cache import RobotsCache, RobotsResponse
-from spiders.scope.claims import CandidateUrl, ScopeClaim, ScopeState, UrlKind
+from spiders.scope.claims import ANY_WIDER, CandidateUrl, ScopeClaim, ScopeState, UrlKind
 from spiders.scope.rules import FetchRole, Scope
 from spiders.seeds.lists import spellings
 
@@ -222,7 +222,7 @@ class SiteScheduler:
 
 def _next_spelling(entry: FrontierUrl) -> list[CandidateUrl]:
     place = entry.url.partition("://")[2].removeprefix("www.")
-    claims = entry.scope_state.claims & _BARE
+    claims = entry.scope_state.claims & (_BARE | ANY_WIDER)
     order = spellings(f"https://{'' if ScopeClaim.BARE in claims else 'www.'}{place}")
     later = order[order.index(entry.url) + 1 :] if entry.url in order else ()
     return [CandidateUrl(url, ScopeState(ScopeClaim.SEED | claims, 0)) for url in later[:1]]

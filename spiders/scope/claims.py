@@ -8,6 +8,8 @@ from enum import IntEnum, IntFlag, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from archiver.model.collection import SeedScope
+
 #: The depth of a URL that no followed link has reached.
 FAR = 1_000_000
 
@@ -61,9 +63,20 @@ class ScopeClaim(IntFlag):
     #: It is a playlist of a stream, or one of its segments.
     TRACK = auto()
     SEGMENT = auto()
+    #: As a seed it takes this much, even if the crawl's own scope is narrower.
+    WHOLE_FOLDER = auto()
+    WHOLE_SITE = auto()
+    WHOLE_DOMAIN = auto()
 
 
 ANY_EMBED = ScopeClaim.EMBED | ScopeClaim.SITEMAP_EMBED
+ANY_WIDER = ScopeClaim.WHOLE_FOLDER | ScopeClaim.WHOLE_SITE | ScopeClaim.WHOLE_DOMAIN
+WIDER_SCOPES = {
+    SeedScope.DOMAIN: ScopeClaim.WHOLE_DOMAIN,
+    SeedScope.SITE: ScopeClaim.WHOLE_SITE,
+    SeedScope.FOLDER: ScopeClaim.WHOLE_FOLDER,
+    SeedScope.PAGE: ScopeClaim.NONE,
+}
 _CERTAIN = (
     ScopeClaim.DECLARED
     | ScopeClaim.SEED

@@ -8,11 +8,20 @@ from archiver.model.capture import ScopeReason
 from archiver.model.crawl_log import Refusal
 from archiver.settings import Settings
 from archiver.urls import registered_domain, site
-from spiders.scope.claims import ANY_EMBED, FAR, ScopeClaim, ScopeState, UrlKind, cached
+from spiders.scope.claims import (
+    ANY_EMBED,
+    ANY_WIDER,
+    FAR,
+    WIDER_SCOPES,
+    ScopeClaim,
+    ScopeState,
+    UrlKind,
+    cached,
+)
 
 _MAX_SITEMAP_LEVEL = 4
 _FOLLOWED = (ScopeReason.CORE, ScopeReason.SEED, ScopeReason.LINKED)
-_REQUESTED = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED
+_REQUESTED = ScopeClaim.SEED | ScopeClaim.SEED_TARGET | ScopeClaim.PLANNED | ANY_WIDER
 _INHERITED_BY_REDIRECT = (
     _REQUESTED | ScopeClaim.LINK | ScopeClaim.FROM_CORE | ANY_EMBED | ScopeClaim.SITEMAP
 ) | (ScopeClaim.GUESSED | ScopeClaim.DECLARED | ScopeClaim.TRACK | ScopeClaim.SEGMENT)
@@ -30,6 +39,10 @@ class ScopeType(StrEnum):
     DOMAIN = "domain"
     SITE = "site"
     FOLDER = "folder"
+    PAGE = "page"
+
+
+_WIDEST_FIRST = list(ScopeType)
 
 
 class FetchRole(Enum):
@@ -76,6 +89,7 @@ class Scope:
         self._direct_only = settings.scope.direct_links_only
         self._settings = settings.crawl
         self.zone = lru_cache(maxsize=4096)(self._zone)
+        self.root_sites = lru_cache(maxsize=4096)(self._root_sites)
         self.role = cached(self._role)
         self.reason = cached(self._reason)
         self.of_link = cached(self._of_link)
@@ -91,19 +105,30 @@ class Scope:
         is_generic = self._is_national and host.endswith(self._generic)
         return ScopeClaim.GENERIC if is_generic else ScopeClaim.NONE
 
-    def root_site(self, host: str) -> str:
-        """The site or domain that a seed on this host brings into scope, in whole or in part."""
-        return registered_domain(host) if self.extent is ScopeType.DOMAIN else bare(host)
+    def _root_sites(self, host: str) -> tuple[str, ...]:
+        """The names under which seeds bring this host into scope: its site's, then its domain's."""
+        if self._is_national:
+            return (bare(host),)
+        domain = registered_domain(host)
+        return (domain,) if self.extent is ScopeType.DOMAIN else (bare(host), f"*.{domain}")
 
-    def root_folder(self, url: str, *, answered: bool) -> str | None:
-        """The folder that a seed brings into scope, or None if that is not yet known.
+    def root(
+        self, host: str, url: str, scope_state: ScopeState, *, answered: bool
+    ) -> tuple[str, str] | None:
+        """The site or domain, and the folder in it, that a seed brings into scope.
 
-        `/docs` may be a page or a folder, and only its response shows which.
+        None if it brings nothing, or if that is not yet known: `/docs` may be a page or a folder,
+        and only its response shows which.
         """
-        if self.extent is not ScopeType.FOLDER:
-            return "/"
+        own = (ScopeType(name) for name, claim in WIDER_SCOPES.items() if scope_state.has(claim))
+        extent = min(self.extent, next(own, self.extent), key=_WIDEST_FIRST.index)
+        if extent is ScopeType.PAGE:
+            return None
+        root_site = self.root_sites(host)[-1 if extent is ScopeType.DOMAIN else 0]
+        if extent is not ScopeType.FOLDER:
+            return root_site, "/"
         folder, _, name = path_of(url).rpartition("/")
-        return folder + "/" if answered or not name or "." in name else None
+        return (root_site, folder + "/") if answered or not name or "." in name else None
 
     def _role(self, scope_state: ScopeState) -> FetchRole | Refusal:
         """What to fetch a URL as, or why not to fetch it."""
@@ -141,7 +166,8 @@ class Scope:
     def _reason(self, scope_state: ScopeState, found: UrlKind) -> ScopeReason | Refusal:
         """The best reason to keep a URL that has been fetched."""
         is_page, is_embed = self._is_page(scope_state), self._is_embed(scope_state)
-        if (is_page or is_embed) and scope_state.has(ScopeClaim.INSIDE | ScopeClaim.SEED):
+        is_ours = scope_state.has(ScopeClaim.INSIDE) or self._is_chosen(scope_state)
+        if (is_page or is_embed) and is_ours:
             return ScopeReason.CORE if scope_state.has(ScopeClaim.NATIONAL) else ScopeReason.SEED
         if found is UrlKind.REDIRECT:
             return ScopeReason.SUPPORT
@@ -224,10 +250,15 @@ class Scope:
         is_inside = scope_state.has(ScopeClaim.INSIDE) and scope_state.has(ScopeClaim.LINK)
         is_candidate = scope_state.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)
         return (
-            scope_state.has(ScopeClaim.SEED)
+            self._is_chosen(scope_state)
             or is_inside
             or (is_candidate and scope_state.has(ScopeClaim.GENERIC))
         )
+
+    def _is_chosen(self, scope_state: ScopeState) -> bool:
+        """A seed, or a page of a refresh or patch whose scope puts nothing around it inside."""
+        is_planned = scope_state.has(ScopeClaim.PLANNED) and scope_state.has(ScopeClaim.LINK)
+        return scope_state.has(ScopeClaim.SEED) or (is_planned and self.extent is ScopeType.PAGE)
 
     def _is_embed(self, scope_state: ScopeState) -> bool:
         return scope_state.has(ANY_EMBED) and scope_state.level <= self._settings.max_embed_depth

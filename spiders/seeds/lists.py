@@ -79,9 +79,7 @@ def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Itera
     while sources:
         place, found = sources.pop(0)
         for number, text in found:
-            if (seed := parse_seed(text)) is None:
-                shown = mask_passwords(text[:_MAX_ADDRESS])[:100]
-                report(f"{place} {number}: {shown!r} is not a domain or a web address. Skipped.")
+            if (seed := checked_seed(f"{place} {number}", text, report)) is None:
                 continue
             key = seed.url.removeprefix("https://") if seed.bare else seed.url
             # A seed may be repeated to give its password.
@@ -90,19 +88,35 @@ def read_seeds(arguments: Iterable[str], report: Callable[[str], None]) -> Itera
                 yield seed
 
 
-def _source(argument: str, number: int) -> tuple[str, Iterable[tuple[int, str]]]:
+def checked_seed(place: str, text: str, report: Callable[[str], None]) -> Seed | None:
+    """As `parse_seed`, and what is no seed is reported with its place."""
+    if (seed := parse_seed(text)) is None:
+        shown = mask_passwords(text[:_MAX_ADDRESS])[:100]
+        report(f"{place}: {shown!r} is not a domain or a web address. Skipped.")
+    return seed
+
+
+def list_file(argument: str) -> ListFile | None:
+    """The list that an argument names. None if the argument is itself meant as a seed."""
     if argument == "-":
-        name, raw = "Standard input", read_limited(sys.stdin.buffer)
-    elif _SCHEME.match(argument) or not _names_a_file(argument):
-        return "Seed", [(number, argument)]
-    else:
-        name, raw = argument, _read_file(argument)
-    return f"{name}, line", _addresses(ListFile(name, raw))
+        return ListFile("Standard input", read_limited(sys.stdin.buffer))
+    if _SCHEME.match(argument) or not _names_a_file(argument):
+        return None
+    return ListFile(argument, _read_file(argument))
+
+
+def address_table(file: ListFile) -> AddressTable:
+    return AddressTable(file.text, lambda text: bool(parse_seed(text)), separators="\t;,| ")
+
+
+def _source(argument: str, number: int) -> tuple[str, Iterable[tuple[int, str]]]:
+    if file := list_file(argument):
+        return f"{file.name}, line", _addresses(file)
+    return "Seed", [(number, argument)]
 
 
 def _addresses(file: ListFile) -> Iterator[tuple[int, str]]:
-    table = AddressTable(file.text, lambda text: bool(parse_seed(text)), separators="\t;,| ")
-    for number, text in table.addresses():
+    for number, text in address_table(file).addresses():
         file.check_encoding(number, text)
         yield number, text
 

@@ -15,6 +15,7 @@ from archiver.errors import ArchiverError, UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlState
 from archiver.ops.drop_queue import drop_queue
+from archiver.ops.schedule.collection_jobs import CollectionJob, CollectionJobs
 from archiver.ops.schedule.history import FOLDER, JobHistory, JobRun, next_due, usual_yield
 from archiver.settings import loading
 from archiver.settings.command import ArchiveCommand
@@ -46,13 +47,17 @@ def due(root: Path, jobs: Mapping[str, JobSettings]) -> list[str]:
 
 
 def run_due(
-    storage: Storage, jobs: Mapping[str, JobSettings], command: ArchiveCommand
+    storage: Storage,
+    configured: Mapping[str, JobSettings],
+    collections: CollectionJobs,
+    command: ArchiveCommand,
 ) -> Iterator[JobRun]:
     """Run the due jobs one after another, and yield each run as it ends.
 
     While a job marked `alongside` runs, the others start whenever they fall due.
     """
-    commands = {name: _job_command(command, name, job) for name, job in jobs.items()}
+    commands = {name: _job_command(command, name, job) for name, job in configured.items()}
+    jobs = {**configured, **collections.current()}
     (storage.root / FOLDER).mkdir(exist_ok=True)
     with (storage.root / FOLDER / "lock").open("w") as lock:
         try:
@@ -65,10 +70,14 @@ def run_due(
         running: dict[str, _RunningJob] = {}
         while waiting or running:
             for name in list(waiting):
-                if all(started.job.alongside for started in running.values()):
+                if name not in jobs:
                     waiting.remove(name)
-                    running[name] = _start(storage, commands[name], name, jobs[name], lock.fileno())
+                elif all(started.job.alongside for started in running.values()):
+                    waiting.remove(name)
+                    own = commands.get(name, command)
+                    running[name] = _start(storage, own, name, jobs[name], lock.fileno())
             time.sleep(_POLL_SECONDS)
+            jobs = {**configured, **collections.current()}
             for name, started in list(running.items()):
                 if started.process.poll() is not None:
                     yield _finish(storage, running.pop(name))
@@ -98,7 +107,8 @@ def _start(
     run = JobRun(job=name, started=dates.now())
     arguments = [job.command, *job.arguments]
     if job.command in COLLECTING:
-        crawl = _unfinished_crawl(storage, history) or f"{name}-{run.started}"
+        prefix = job.series if isinstance(job, CollectionJob) else name
+        crawl = _unfinished_crawl(storage, history) or f"{prefix}-{run.started}"
         run = replace(run, crawl=crawl)
         arguments.append(f"--crawl={crawl}")
     history.record(run)

@@ -42,6 +42,7 @@ class SearchQuery:
     categories: tuple[str, ...] = ()
     #: URLs that the page links to.
     links: tuple[str, ...] = ()
+    collections: tuple[str, ...] = ()
 
 
 def is_url(text: str) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from archiver.errors import UsageError
 from archiver.model.dates import parse_range
-from archiver.model.rules import AccessFilter
+from archiver.model.rules import UNRESTRICTED, AccessFilter
 from archiver.search.analysis.words import fold
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import (
@@ -25,6 +25,7 @@ from archiver.search.places.filters import place_filter
 from archiver.search.query import media, syntax
 from archiver.search.query.access_clauses import AccessClauses
 from archiver.search.query.capture_range import ALWAYS, CaptureRange
+from archiver.search.query.collection_labels import CollectionLabels
 from archiver.search.query.request import SearchQuery
 from archiver.search.query.rule_clauses import keys_in
 from archiver.search.query.syntax import (
@@ -48,6 +49,8 @@ from archiver.urls import surt_key, typed_url
 _SYNONYM = 0.5
 #: The part of a score that every match gets, so that priors can order pages found by filters alone.
 BASE = "match"
+#: The filters that choose captures by their crawl.
+_OF_CRAWLS = ("crawl", "collection")
 
 
 class QueryPlan:
@@ -63,6 +66,7 @@ class QueryPlan:
     ) -> None:
         self.snapshot = snapshot
         self._index = index
+        self._collections = CollectionLabels(index.storage, is_staff=access_filter is UNRESTRICTED)
         parsed = syntax.parse(query.text)
         self.shortened, self.invalid_dates = parsed.shortened, parsed.invalid_dates
         self._typed = [word for part in syntax.wanted(parsed.tree) for word in _words(part)]
@@ -128,14 +132,18 @@ class QueryPlan:
     def _narrows_window(self, node: Node) -> bool:
         """Dates and crawls that apply to the whole query also choose the capture that is shown."""
         choices = node.parts if isinstance(node, Or) else (node,)
-        crawls = [c.value for c in choices if isinstance(c, FilterTerm) and c.name == "crawl"]
+        crawls = [c for c in choices if isinstance(c, FilterTerm) and c.name in _OF_CRAWLS]
         if isinstance(node, DateFilter):
             self.window = self.window.between(node.since, node.until)
         elif len(crawls) == len(choices):
-            self.window = self.window.within(map(fields.crawl_label, crawls))
+            self.window = self.window.within(each for c in crawls for each in self._labels(c))
         else:
             return False
         return True
+
+    def _labels(self, term: FilterTerm) -> list[str]:
+        is_crawl = term.name == "crawl"
+        return [fields.crawl_label(term.value)] if is_crawl else self._collections.of(term.value)
 
     def _clause(self, node: Node, scoring: Scoring, idf: float | None = None) -> Clause:
         match node:
@@ -185,7 +193,8 @@ class QueryPlan:
                 case "link":
                     return OneOf(IndexField.LINKS, [fields.label(surt_key(typed_url(value)))])
                 case _:
-                    return self.visible.during(self.window.within([fields.crawl_label(value)]))
+                    labels = self._labels(FilterTerm(name, value))
+                    return self.visible.during(self.window.within(labels))
         except UsageError:
             # No page is at, or links to, an invalid URL.
             return NOTHING
@@ -203,6 +212,7 @@ def _form_filters(query: SearchQuery) -> Iterator[Node]:
         "crawl": query.crawls,
         "category": query.categories,
         "link": query.links,
+        "collection": query.collections,
     }
     for name, values in given.items():
         if len(values) > syntax.MAX_WORDS:
@@ -229,7 +239,9 @@ def _every_word(node: Node) -> Iterator[str]:
 
 
 def _is_date_or_crawl(node: Node) -> bool:
-    return isinstance(node, DateFilter) or (isinstance(node, FilterTerm) and node.name == "crawl")
+    return isinstance(node, DateFilter) or (
+        isinstance(node, FilterTerm) and node.name in _OF_CRAWLS
+    )
 
 
 def _leaves(node: Node) -> Iterator[Node]:

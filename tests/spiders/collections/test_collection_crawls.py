@@ -1,0 +1,124 @@
+"""A collection's crawls: trials, the schedule, patches and exports."""
+
+import json
+import zipfile
+
+import pytest
+
+from archiver import Archive
+from archiver.access import collection_downloads
+from archiver.errors import NotArchived
+from archiver.model.capture import Selection
+from archiver.model.rules import Visitor
+from archiver.storage import collections, nominations
+from spiders.recrawl.plan import plan_refresh
+from tests.support.crawling import crawl, kept
+from tests.support.curating import ARTICLE, PARTY, call, serve_election
+from tests.support.web import response
+
+PAGES = {PARTY, f"{PARTY}programa", ARTICLE}
+
+
+@pytest.fixture
+def election(archive, web):
+    serve_election(web)
+    call(
+        archive, "collections", "add", "urnas", PARTY, ARTICLE, "--title=Eleições", "--subject=Voto"
+    )
+    return archive
+
+
+def run_crawl(archive, *options):
+    return call(archive, "crawl", "--collection=urnas", "--no-index", "--json", *options).rows[0]
+
+
+def public(archive):
+    urls = {capture.url for capture in archive.view(Visitor()).captures(Selection())}
+    return {url for url in urls if not url.endswith("robots.txt")}
+
+
+def test_a_trial_is_hidden_from_its_first_request_until_it_is_kept(election, web):
+    rules_seen = []
+
+    def robots(_request):
+        rules_seen.append(len(election.rulebook.rules()))
+        return response("", 404)
+
+    web.answer(f"{PARTY}robots.txt", robots)
+    name = run_crawl(election, "--trial")["crawl"]
+    assert rules_seen == [1] and "urnas" not in name
+    assert set(kept(election)) == PAGES and public(election) == set()
+    with pytest.raises(NotArchived, match="no URL to refresh"):
+        plan_refresh(election.storage, election.settings, None, print)
+    assert "on trial" in call(election, "collections", "delete", "urnas", status=2).err
+
+    election.rulebook.block("jornal.pt/*", crawl=name, reason="Captured with a login")
+    call(election, "collections", "keep", name)
+    assert public(election) == PAGES - {ARTICLE}
+    assert "on trial" in call(election, "collections", "keep", name, status=1).err
+    again = "crawl", "--collection=urnas", "--trial", "--crawl", name
+    assert "not a trial" in call(election, *again, status=2).err
+
+
+def test_the_export_has_its_crawls_and_description_and_is_withdrawn_by_a_rule(election, tmp_path):
+    run_crawl(election)
+    crawl(election, "http://jornal.pt/bola", scope="page", name="other")
+    call(election, "collections", "export", "urnas")
+    collection = collections.named(election.storage, "urnas")
+
+    def download():
+        return collection_downloads.find(election.storage, collection, election.rulebook)
+
+    def pages(path):
+        with zipfile.ZipFile(path) as wacz:
+            about = json.loads(wacz.read("datapackage.json"))
+            assert (about["title"], about["keywords"]) == ("Eleições", ["Voto"])
+            return {json.loads(n)["url"] for n in wacz.read("pages/pages.jsonl").splitlines()[1:]}
+
+    assert pages(download().path) == PAGES
+    election.rulebook.block(crawl="other", reason="Another crawl")
+    assert download()
+    election.rulebook.block(ARTICLE, reason="Court order")
+    assert download() is None
+    call(election, "export", "--collection=urnas", "-o", tmp_path / "e.wacz")
+    assert pages(tmp_path / "e.wacz") == PAGES - {ARTICLE}
+
+
+@pytest.mark.slow
+def test_a_patch_keeps_each_seed_to_its_own_scope(make_archive, web):
+    archive = make_archive({"crawl.retries": 0})
+    for url in (PARTY, ARTICLE):
+        web.page(url, status=500)
+    call(archive, "collections", "add", "urnas", PARTY, ARTICLE)
+    name = run_crawl(archive)["crawl"]
+    serve_election(web)
+    call(archive, "patch", "--crawl", name)
+    assert {c.url for c in archive.captures() if c.status == 200} == PAGES
+    assert {hit.url for hit in archive.search("voto collection:urnas")} == PAGES
+
+
+@pytest.mark.slow
+def test_run_due_crawls_it_once_and_all_of_it_survives_a_rebuild(election):
+    trial = run_crawl(election, "--trial")["crawl"]
+    call(election, "collections", "edit", "urnas", "--every=daily")
+    call(election, "collections", "publish", "urnas")
+    nominations.add(election.storage, "novo.pt")
+    (run,) = call(election, "run-due", "--json").rows
+    assert (run["job"], run["exit_status"], run["contents"]) == ("collection:urnas", 0, 3)
+    assert "urnas" not in run["crawl"]
+    assert call(election, "run-due", "--json").rows == []
+
+    before = call(election, "collections", "show", "urnas", "--json").rows
+    assert {c["name"]: c["trial"] for c in before[0]["crawls"]} == {
+        trial: True,
+        run["crawl"]: False,
+    }
+    election.close()
+    for path in election.root.glob("catalog.sqlite*"):
+        path.unlink()
+    call(election, "rebuild")
+    with Archive.open(election.root) as rebuilt:
+        assert call(rebuilt, "collections", "show", "urnas", "--json").rows == before
+        assert len(call(rebuilt, "nominations", "--json").rows) == 1
+        hits = rebuilt.view(Visitor()).search.search("voto collection:urnas").hits
+        assert {(hit.url, hit.crawl) for hit in hits} == {(url, run["crawl"]) for url in PAGES}
