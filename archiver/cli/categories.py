@@ -52,14 +52,19 @@ def remove(
     context: typer.Context,
     category: Category,
     sites: Annotated[list[str] | None, typer.Argument(help="Without any, all of them.")] = None,
+    only: Annotated[bool, typer.Option("--only", help="Leave them in its subcategories.")] = False,
 ) -> None:
     """Take sites out of a category and its subcategories, or remove it whole."""
     archive = open_archive(context)
     before = stored.load(archive.storage)
-    changed = before.removing(category, sites or ())
+    changed = before.removing(category, sites or (), only=only)
     stored.save(archive.storage, changed)
-    removed = len(before.within(category)) - len(changed.within(category))
-    say(plain(f"Took {counted(removed, 'site')} out of {category}."))
+    removed = {
+        site
+        for path, members in before.sites.items()
+        for site in set(members).difference(changed.sites.get(path, ()))
+    }
+    say(plain(f"Took {counted(len(removed), 'site')} out of {category}."))
 
 
 @categories.command()

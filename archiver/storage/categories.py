@@ -85,14 +85,25 @@ class Categories:
             for name in normalize_path(typed).split("/"):
                 longer = f"{path}/{name}".lstrip("/")
                 path = spellings.setdefault(_comparable(longer), longer)
-            sites.setdefault(path, set()).add(normalize_site(site))
+            # A word alone is a mistake, unless it is written as a whole TLD: *.pt or .pt.
+            if "." not in (name := normalize_site(site)).partition("/")[0] and "." not in site[:2]:
+                raise UsageError(
+                    f"{site!r} is not a site. Write it like abola.pt. Nothing was changed."
+                )
+            sites.setdefault(path, set()).add(name)
         return Categories({path: tuple(sorted(members)) for path, members in sites.items()})
 
-    def removing(self, path: str, sites: Iterable[str] = ()) -> "Categories":
-        """A copy without these sites (by default, all) in a category and its subcategories."""
-        if not (names := self._under(path)):
+    def removing(self, path: str, sites: Iterable[str] = (), *, only: bool = False) -> "Categories":
+        """A copy without these sites (by default, all) in a category and its subcategories.
+
+        With `only`, the subcategories keep theirs.
+        """
+        names = self._under(path)
+        if only:
+            names = [name for name in names if _comparable(name) == _comparable(path)]
+        if not names:
             raise NotArchived(f"There is no category {path!r}. To list them: archiver categories")
-        members = set(self.within(path))
+        members = {site for name in names for site in self.sites[name]}
         removed = set(map(normalize_site, sites)) or members
         if unknown := sorted(removed - members):
             raise NotArchived(f"{', '.join(unknown)} is not in {path}. Nothing was changed.")

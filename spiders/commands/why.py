@@ -22,9 +22,8 @@ def why(
     archive = open_archive(context)
     if crawl is not None:
         archive.storage.crawl(crawl)
-    explanations = [
-        each for each in explain.why(archive.storage, url) if crawl in (None, each.crawl)
-    ]
+    every = explain.why(archive.storage, url, archive.settings.scope.exclude)
+    explanations = [each for each in every if crawl in (None, each.crawl)]
     for explanation in explanations:
         if as_json:
             print_json(explanation)

@@ -1,8 +1,8 @@
 """Why each crawl did what it did with a URL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -18,6 +18,7 @@ from archiver.model.crawl_log import (
     TRUNCATED,
     FetchOutcome,
     LogEntry,
+    Refusal,
 )
 from archiver.model.rules import UNRESTRICTED
 from archiver.storage.storage import Storage
@@ -25,10 +26,12 @@ from archiver.urls import normalize, site, surt_key, typed_url
 from archiver.warc.writer import timestamp_at
 from spiders.frontier.crawl_log import depth_of
 from spiders.frontier.queues import FrontierUrl, url_hash
+from spiders.scope.excluded import ExcludedUrls
 from spiders.worker.reason_texts import REASON_TEXTS
 
 _KEPT = (FetchOutcome.CAPTURED, FetchOutcome.DUPLICATE)
 _MAX_CHAIN = 1000
+_QUEUED_BUT_EXCLUDED = "It is in the queue, but it is excluded, so it will not be fetched."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -52,8 +55,11 @@ class UrlExplanation:
     requests: int = 0
 
 
-def why(storage: Storage, typed: str) -> list[UrlExplanation]:
-    """Oldest crawl first. Other spellings count where a crawl did not find this one."""
+def why(storage: Storage, typed: str, patterns: Sequence[str] = ()) -> list[UrlExplanation]:
+    """Oldest crawl first. Other spellings count where a crawl did not find this one.
+
+    `patterns` are those of `scope.exclude`.
+    """
     url = normalize(typed_url(typed)) or typed
     is_exact = "://" in typed
     explanations: list[UrlExplanation] = []
@@ -70,14 +76,23 @@ def why(storage: Storage, typed: str) -> list[UrlExplanation]:
         for crawl in storage.crawls():
             by_url = logged.get(crawl.uid, {})
             found = {u: _logged(connection, crawl, entries) for u, entries in by_url.items()}
-            found |= {
-                v.url: v for v in _queued(connection, session, crawl, url) if v.url not in found
-            }
+            queued = _queued(connection, session, crawl, url, patterns)
+            found |= {each.url: each for each in queued if each.url not in found}
             for (name, other), capture in unlogged.items():
                 if name == crawl.name and other not in found:
                     found[other] = _imported(crawl, other, capture.timestamp, capture.status)
-            explanations += [found[url]] if is_exact and url in found else found.values()
+            if not is_exact:
+                explanations += found.values()
+            elif url in found:
+                explanations.append(found[url])
+            else:
+                explanations += [_of_other_spelling(each, url) for each in found.values()]
     return explanations
+
+
+def _of_other_spelling(found: UrlExplanation, asked: str) -> UrlExplanation:
+    remark = f"The crawl did not meet {asked}. This is about {found.url}, another form of it."
+    return replace(found, explanation=f"{remark} {found.explanation}".strip())
 
 
 def _deciding(entries: list[LogEntry]) -> LogEntry:
@@ -120,23 +135,29 @@ def _logged(connection: sa.Connection, crawl: Crawl, entries: list[LogEntry]) ->
 
 
 def _queued(
-    connection: sa.Connection, session: CatalogSession, crawl: Crawl, url: str
+    connection: sa.Connection,
+    session: CatalogSession,
+    crawl: Crawl,
+    url: str,
+    patterns: Sequence[str],
 ) -> Iterator[UrlExplanation]:
     if crawl.state is CrawlState.COMPLETE or not (run := runs.find(connection, crawl.uid)):
         return
+    excluded = ExcludedUrls(patterns, run.config.exclusions)
     place = url.partition("://")[2].removeprefix("www.")
     spellings = [f"{scheme}://{www}{place}" for scheme in ("http", "https") for www in ("", "www.")]
     keys = [(site(each), url_hash(each)) for each in spellings]
     for entry in map(FrontierUrl.from_row, StoredFrontier(session, run.id).urls(keys)):
         if entry.rank is not None:
-            reason = f"crawl-{crawl.state}"
+            is_excluded = excluded.by_address(entry.url) or excluded.by_pattern(entry.url)
+            reason = Refusal.EXCLUDED if is_excluded else f"crawl-{crawl.state}"
             yield UrlExplanation(
                 crawl=crawl.name,
                 url=entry.url,
                 outcome="queued",
                 reason=reason,
                 via=entry.via,
-                explanation=REASON_TEXTS[reason],
+                explanation=_QUEUED_BUT_EXCLUDED if is_excluded else REASON_TEXTS[reason],
                 chain=_chain(connection, crawl, entry.url, entry.via),
                 depth=depth_of(entry),
             )

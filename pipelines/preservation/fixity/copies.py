@@ -49,8 +49,8 @@ def check_file(storage: Storage, file: CatalogFile, options: CheckOptions) -> li
                 finding = finding.with_repair(partial(_replace_copy, storage, file, valid, store))
         if finding:
             findings[store] = finding
-    _record_checks(storage, file, options.run, {store: findings.get(store) for store in problems})
     result = [*findings.values(), *_check_manifests(storage, file, stores, repair_stores)]
+    _record_checks(storage, file, options.run, [store.url for store in problems], result)
     # If no copy is valid, reading a damaged one shows which records are affected.
     damaged = (
         store for store, finding in findings.items() if finding.trouble is FindingKind.DAMAGED
@@ -103,19 +103,23 @@ def _replace_copy(storage: Storage, file: CatalogFile, valid: Store, target: Sto
 
 
 def _record_checks(
-    storage: Storage, file: CatalogFile, run: int, findings: dict[Store, FixityFinding | None]
+    storage: Storage, file: CatalogFile, run: int, urls: list[str], findings: list[FixityFinding]
 ) -> None:
+    """A copy is sound only if its manifest is too. The file's own problem comes first."""
+    conditions: dict[str, CopyCondition] = dict.fromkeys(urls, CopyCondition.SOUND)
+    for finding in reversed(findings):
+        is_unread = finding.trouble is FindingKind.UNREACHABLE
+        is_known_bad = conditions.get(finding.store or "", CopyCondition.SOUND) != "sound"
+        if finding.store and not finding.repaired and not (is_unread and is_known_bad):
+            conditions[finding.store] = CopyCondition(finding.trouble)
     with storage.catalog.write() as connection:
         earlier = {check.store: check for check in fixity.bad_copies(connection, file.id)}
         checks = []
-        for store, finding in findings.items():
-            condition = CopyCondition(
-                finding.trouble if finding and not finding.repaired else "sound"
-            )
-            check = FixityCheck(file.key, store.url, condition, dates.now())
+        for url, condition in conditions.items():
+            check = FixityCheck(file.key, url, condition, dates.now())
             # Known damage stays on record until the copy has been read again.
             is_unread = condition is CopyCondition.UNREACHABLE
-            checks.append(earlier.get(store.url, check) if is_unread else check)
+            checks.append(earlier.get(url, check) if is_unread else check)
         fixity.save(connection, file.id, run, checks)
 
 

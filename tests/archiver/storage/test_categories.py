@@ -59,13 +59,19 @@ def test_a_category_keeps_its_spelling_and_its_place_in_the_tree():
     assert known.removing("Notícias").paths() == ["Artes, letras", "Notícias 2"]
 
 
+def test_a_site_can_leave_a_category_and_stay_in_its_subcategory():
+    known = Categories().adding([("News", "a.pt"), ("News/Sport", "a.pt"), ("All", "*.pt")])
+    left = known.removing("news", ["a.pt"], only=True)
+    assert left.sites == {"News/Sport": ("a.pt",), "All": ("pt",)}
+
+
 def test_what_is_not_there_or_not_a_name_is_refused():
     known = Categories().adding(ROWS)
     with pytest.raises(NotArchived, match="no category"):
         known.removing("Outra")
     with pytest.raises(NotArchived, match=r"b\.pt is not in"):
         known.removing("Notícias", ["b.pt"])
-    for row in (("/", "a.pt"), ("News", "not a site")):
+    for row in (("/", "a.pt"), ("News", "not a site"), ("News", "jornal"), ("News", "a/b.html")):
         with pytest.raises(UsageError):
             known.adding([row])
 

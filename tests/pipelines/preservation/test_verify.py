@@ -49,6 +49,14 @@ DAMAGE = {
 }
 
 
+def test_a_copy_whose_manifest_is_damaged_is_not_counted_as_sound(mirrored):
+    key, (replica,) = fill(mirrored), mirrored.storage.stores.replicas
+    replica.put(key + layout.MANIFEST_SUFFIX, b"not a manifest")
+    for repair, counts in ((False, [(2, 0), (1, 1)]), (True, [(2, 0), (2, 0)])):
+        assert verify(mirrored, repair=repair).is_whole == repair
+        assert [(s.sound, s.damaged) for s in status.health(mirrored.storage).stores] == counts
+
+
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_file_is_named_read_from_a_replica_and_repaired(make_archive, store_url, damage):
     archive = make_archive({"store.url": store_url, "store.replicas": ["replica"]})

@@ -46,6 +46,12 @@ def test_why_gives_each_crawls_outcome_rule_and_chain(explained):
     assert why(explained.storage, "http://a.pt/private")[-1].reason == "robots"
     assert why(explained.storage, "http://a.pt/unknown") == []
 
+    twin = why(explained.storage, "https://a.pt/news")[-1]
+    assert twin.explanation.startswith("The crawl did not meet https://a.pt/news. This is about")
+    run(explained, "exclude", "a.pt/later", "--crawl=short")
+    queued = why(explained.storage, "a.pt/later")[1]
+    assert (queued.outcome, queued.reason) == ("queued", "excluded")
+
 
 def test_every_reason_has_a_meaning_and_is_in_the_manual():
     manual = "".join(
