@@ -8,6 +8,9 @@ from enum import StrEnum
 #: The console and the scheduler set these for the commands that they start.
 _NAME_VARIABLE, _VIA_VARIABLE = "ARCHIVER_AUTHOR", "ARCHIVER_AUTHOR_VIA"
 
+#: How someone signed in who gave the console's own password, and a name that is not checked.
+CONSOLE_PASSWORD = "console password"
+
 
 class Role(StrEnum):
     """What a member of staff may do in the console. Each role includes those before it."""
@@ -34,6 +37,10 @@ class Author:
         """The person for whom the console runs this command, or else the system's user."""
         name = os.environ.get(_NAME_VARIABLE) or os.environ.get("SUDO_USER") or _system_user()
         return cls(name, os.environ.get(_VIA_VARIABLE) or "shell")
+
+    @property
+    def is_in_console(self) -> bool:
+        return self.via not in ("shell", "schedule")
 
     def environment(self) -> dict[str, str]:
         """The variables that make this the author of another process."""

@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from archiver.settings.console import ConsoleSettings
 from archiver.settings.crawling import CrawlSettings, ScopeSettings
 from archiver.settings.indexing import ComputeSettings, IndexSettings
 from archiver.settings.jobs import JobSettings
@@ -40,4 +41,5 @@ class Settings(Section):
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
     portal: PortalSettings = Field(default_factory=PortalSettings)
+    console: ConsoleSettings = Field(default_factory=ConsoleSettings)
     jobs: dict[str, JobSettings] = Field(default_factory=dict)

@@ -8,13 +8,15 @@ from flask import Flask
 
 from archiver.archive import Archive
 from archiver.cli.context import open_archive
-from archiver.cli.output import say
+from archiver.cli.output import say, suggestion
 from archiver.errors import ArchiverError
+from archiver.storage.accounts import Accounts
 from replay.console.app import create_app
 from replay.console.auth import PASSWORD_VARIABLE
 from replay.console.commands import CommandRunner
 from replay.console.context import ConsoleContext
 from replay.console.monitor import CrawlMonitor
+from replay.console.openid import SECRET_VARIABLE
 from replay.server import gunicorn_server
 
 
@@ -25,32 +27,36 @@ def console(
 ) -> None:
     """Serve the operator's pages: crawls, access rules, categories, fixity, searches and metrics.
 
-    The password comes from $ARCHIVER_CONSOLE_PASSWORD. Sign in with it and your own name, which
-    is recorded with what you do. A crawl started here goes on when the console is stopped.
+    Staff sign in with the accounts that `archiver users` makes. $ARCHIVER_CONSOLE_PASSWORD, if it
+    is set, signs in anyone as an admin. A crawl started here goes on when the console is stopped.
     """
-    # Removed, so that the commands that the console starts do not inherit it.
+    # Removed, so that the commands that the console starts do not inherit them.
     password = os.environ.pop(PASSWORD_VARIABLE, "").rstrip("\r\n")
-    if not password.strip():
-        raise ArchiverError(
-            "The console will not start without a password. Set one, then run it again:\n"
-            f"  export {PASSWORD_VARIABLE}='a long phrase of your own'"
-        )
+    password = password if password.strip() else ""
+    secret = os.environ.pop(SECRET_VARIABLE, "").strip()
     archive = open_archive(context)
     archive.storage.crawls()
+    if not password and all(account.disabled for account in Accounts(archive.storage).every()):
+        raise ArchiverError(
+            "The console will not start while nobody can sign in. Add an account, or set a "
+            "password, then run it again:\n"
+            f"  {suggestion(archive, 'users', 'add', 'NAME', '--role', 'admin')}\n"
+            f"  export {PASSWORD_VARIABLE}='a long phrase of your own'"
+        )
     archive.close()
     # The worker is forked, so it must not inherit the connections that the check opened.
     with Archive(archive.root, archive.settings, archive.overrides) as fresh:
-        app = create_console_app(fresh, password)
+        app = create_console_app(fresh, password, secret)
 
     def announce() -> None:
         say(f"Console: {gunicorn_server.address(host, port)}/")
-        say("Sign in with your name and the password. Press Ctrl-C to stop.")
+        say("Sign in with your name and password. Press Ctrl-C to stop.")
 
     gunicorn_server.run(app, host=host, ports=[port], on_ready=announce)
 
 
-def create_console_app(archive: Archive, password: str) -> Flask:
+def create_console_app(archive: Archive, password: str, openid_secret: str = "") -> Flask:
     commands = CommandRunner(archive.root, archive.command)
     monitor = CrawlMonitor(archive.storage.catalog)
     context = ConsoleContext(archive.settings, archive.storage, archive.views, commands, monitor)
-    return create_app(context, password)
+    return create_app(context, password, openid_secret)

@@ -6,6 +6,7 @@ from contextlib import suppress
 import jinja2
 from flask import Flask, Response, render_template, request, send_from_directory
 from werkzeug.exceptions import HTTPException
+from werkzeug.local import LocalProxy
 
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model.dates import readable
@@ -13,9 +14,9 @@ from archiver.model.display import readable_url
 from archiver.ops.takedown import describe
 from archiver.translation import _, current_language
 from archiver.translation.catalogs import all_languages
-from replay.common.clients import TrustedProxies
 from replay.console import (
     access,
+    audit_log,
     auth,
     categories,
     command_history,
@@ -26,9 +27,13 @@ from replay.console import (
     preservation,
     prometheus,
     quality,
+    roles,
     search_statistics,
+    sign_in,
+    users,
 )
 from replay.console.commands import ConsoleCommand
+from replay.console.openid import OpenIdClient
 from replay.portal import theme
 
 _MAX_FORM_BYTES = 200_000_000
@@ -37,13 +42,14 @@ _MAX_TEXT_BYTES = 5_000_000
 log = logging.getLogger("archiver.console")
 
 
-def create_app(console: context.ConsoleContext, password: str) -> Flask:
+def create_app(console: context.ConsoleContext, password: str, openid_secret: str = "") -> Flask:
     app = Flask("replay.console.app")
     app.config.update(MAX_CONTENT_LENGTH=_MAX_FORM_BYTES, MAX_FORM_MEMORY_SIZE=_MAX_TEXT_BYTES)
     app.extensions[context.KEY] = console
-    authentication = auth.ConsoleAuth(
-        password, TrustedProxies(console.settings.serve.trusted_proxies)
-    )
+    settings = console.settings.console
+    openid = OpenIdClient(app, settings, openid_secret) if settings.openid_issuer else None
+    authentication = auth.ConsoleAuth(console.storage, console.settings, password, openid)
+    app.extensions[auth.KEY] = authentication
     app.before_request(authentication.check_request)
     app.after_request(auth.add_security_headers)
     app.register_error_handler(Exception, _error_response)
@@ -60,6 +66,9 @@ def create_app(console: context.ConsoleContext, password: str) -> Flask:
         search_statistics,
         command_history,
         prometheus,
+        sign_in,
+        users,
+        audit_log,
     ):
         app.register_blueprint(module.pages)
     languages.install(app, all_languages(console.storage.root, console.settings))
@@ -69,7 +78,9 @@ def create_app(console: context.ConsoleContext, password: str) -> Flask:
     templates.trim_blocks = templates.lstrip_blocks = True
     templates.filters.update(address=readable_url, number=_number, when=readable, describe=describe)
     templates.globals.update(
-        token=authentication.token,
+        token=LocalProxy(authentication.form_token),
+        may_open=roles.may_open,
+        may_send=roles.may_send,
         operator=auth.operator,
         finished=_finished,
         folder=console.storage.root.name,

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from archiver.errors import ArchiverError, NotArchived
 from archiver.model import dates
+from archiver.model.staff import Author
 from archiver.model.userinfo import mask_passwords
 from archiver.settings.command import ArchiveCommand
 from archiver.userfiles.lists import ListFile
@@ -99,7 +100,7 @@ class CommandRunner:
         self._folder = root / FOLDER
 
     def start(
-        self, arguments: Sequence[str], author: str, files: Sequence[bytes] = ()
+        self, arguments: Sequence[str], author: Author, files: Sequence[bytes] = ()
     ) -> ConsoleCommand:
         """Run `archiver` with these arguments, followed by the paths of files that hold `files`."""
         folder = self._folder / f"{time.time_ns() // 1000}-{secrets.token_hex(2)}"
@@ -128,12 +129,12 @@ class CommandRunner:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                env=os.environ | author.environment() | {"PYTHONUNBUFFERED": "1"},
                 start_new_session=True,
                 pass_fds=descriptors,
             )
         threading.Thread(target=process.wait, daemon=True).start()
-        record = {"arguments": shown, "author": author, "started": dates.now()}
+        record = {"arguments": shown, "author": author.name, "started": dates.now()}
         (folder / "task.new").write_text(json.dumps(record))
         (folder / "task.new").replace(folder / "task.json")
         return ConsoleCommand.read(folder)

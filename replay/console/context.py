@@ -8,12 +8,13 @@ from flask.typing import ResponseReturnValue
 
 from archiver.errors import UsageError
 from archiver.settings import Settings
+from archiver.storage import audit as audit_log
 from archiver.storage.storage import Storage
 from archiver.translation import _, current_language
 from archiver.view import ViewFactory
-from replay.console.auth import operator
 from replay.console.commands import CommandRunner, ConsoleCommand
 from replay.console.monitor import CrawlMonitor
+from replay.console.roles import current_user
 
 KEY = "console"
 #: Seconds that a form waits for its command, before it shows the command's progress instead.
@@ -56,8 +57,23 @@ def options(*names: str) -> list[str]:
     return [f"--{name}={value}" for name in names if (value := field(name))]
 
 
+def audit(action: str, subject: str = "", outcome: str = "done") -> None:
+    """Record in the audit log what the signed-in user did."""
+    g.is_audited = True
+    audit_log.audit(
+        console().storage,
+        action,
+        subject,
+        author=current_user().author,
+        outcome=outcome,
+        address=g.get("address", ""),
+    )
+
+
 def start(arguments: Sequence[str], files: Sequence[bytes] = ()) -> ConsoleCommand:
-    return console().commands.start(arguments, operator(), files)
+    # The command writes its own entry in the audit log.
+    g.is_audited = True
+    return console().commands.start(arguments, current_user().author, files)
 
 
 def run_command(

@@ -1,4 +1,4 @@
-"""Limiting how fast the console's password can be guessed."""
+"""Limiting how fast passwords can be guessed."""
 
 import threading
 import time
@@ -28,29 +28,37 @@ class PasswordThrottle:
         self._lock = threading.Lock()
         #: When each client's wrong passwords will all have been forgotten.
         self._clear_at: dict[Hashable, float] = {}
-        self._waiting: set[Hashable] = set()
+        self._waiting: set[tuple[Hashable, ...]] = set()
 
-    def check(self, client: Hashable, is_correct: Callable[[], bool]) -> bool:
-        """Call `is_correct` when it is the client's turn. Raises 429 if it cannot wait for that."""
+    def check(
+        self, client: Hashable, is_correct: Callable[[], bool], target: str | None = None
+    ) -> bool:
+        """Call `is_correct` when it is the client's turn. Raises 429 if it cannot wait for that.
+
+        Guesses at one `target` account are counted together, whichever clients send them.
+        """
+        keys = (client,) if target is None else (client, ("target", target))
         with self._lock:
-            delay = self._backlog(client) - (_FREE_GUESSES - 1) * _SECONDS_PER_GUESS
-            if client in self._waiting or (delay > 0 and len(self._waiting) >= _MAX_WAITING):
+            delay = max(map(self._backlog, keys)) - (_FREE_GUESSES - 1) * _SECONDS_PER_GUESS
+            is_waiting = any(key in other for key in keys for other in self._waiting)
+            if is_waiting or (delay > 0 and len(self._waiting) >= _MAX_WAITING):
                 raise TooManyRequests(retry_after=int(_SECONDS_PER_GUESS))
             if delay <= 0:
-                return self._count(client, is_correct())
-            self._waiting.add(client)
+                return self._count(keys, is_correct())
+            self._waiting.add(keys)
         self._sleep(delay)
         with self._lock:
-            self._waiting.remove(client)
-            return self._count(client, is_correct())
+            self._waiting.remove(keys)
+            return self._count(keys, is_correct())
 
-    def _backlog(self, client: Hashable) -> float:
-        return max(self._clear_at.get(client, 0) - self._clock(), 0)
+    def _backlog(self, key: Hashable) -> float:
+        return max(self._clear_at.get(key, 0) - self._clock(), 0)
 
-    def _count(self, client: Hashable, was_correct: bool) -> bool:
+    def _count(self, keys: tuple[Hashable, ...], was_correct: bool) -> bool:
         if not was_correct:
             now = self._clock()
             if len(self._clear_at) >= _MAX_CLIENTS:
                 self._clear_at = {c: at for c, at in self._clear_at.items() if at > now}
-            self._clear_at[client] = now + self._backlog(client) + _SECONDS_PER_GUESS
+            for key in keys:
+                self._clear_at[key] = now + self._backlog(key) + _SECONDS_PER_GUESS
         return was_correct

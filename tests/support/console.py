@@ -47,8 +47,11 @@ class Console:
 
     def sign_in(self, page, name="tester", password=PASSWORD):
         """Sign a browser's page in, and leave it on the first page."""
-        page.set_extra_http_headers(signed(password, name))
-        page.goto(self.url)
+        page.goto(f"{self.url}/sign-in")
+        page.locator("#name").fill(name)
+        page.locator("#password").fill(password)
+        page.locator("main form button").click()
+        page.wait_for_url(f"{self.url}/")
 
     @property
     def token(self):

@@ -7,11 +7,10 @@ from archiver.model.capture import Selection
 from archiver.model.rules import Visitor
 from tests.support.browsing import accessibility_faults, tab
 from tests.support.cli import run
-from tests.support.console import PASSWORD, Console
+from tests.support.console import Console
 from tests.support.warcs import Page, add_pages
 
 pytestmark = pytest.mark.slow
-LOGIN = {"http_credentials": {"username": "tester", "password": PASSWORD}}
 
 
 def test_a_rule_with_no_address_asks_and_a_replay_address_hides_its_page(browser, archive):
@@ -19,7 +18,8 @@ def test_a_rule_with_no_address_asks_and_a_replay_address_hides_its_page(browser
         return archive.view(Visitor()).count(Selection())
 
     add_pages(archive, "old", [Page(f"http://a.pt/{n}", f"Page {n}") for n in range(3)])
-    with Console(archive) as console, tab(browser, console.url, **LOGIN) as page:
+    with Console(archive) as console, tab(browser, console.url) as page:
+        console.sign_in(page)
         page.goto(f"{console.url}/rules")
         page.get_by_label("Reason").fill("Legal deposit")
         page.get_by_text("Dates, embargo and reading room").click()
@@ -45,7 +45,8 @@ def test_a_rule_with_no_address_asks_and_a_replay_address_hides_its_page(browser
 def test_the_exclusion_form_takes_wildcards_and_explains_a_refusal(browser, archive, web):
     web.page("http://a.pt/", '<a href="/more">More</a>')
     run(archive, "crawl", "http://ana:secret@a.pt/", "--crawl=c", "--max-pages=1", "--no-index")
-    with Console(archive) as console, tab(browser, console.url, **LOGIN) as page:
+    with Console(archive) as console, tab(browser, console.url) as page:
+        console.sign_in(page)
         page.goto(f"{console.url}/crawl?name=c")
         for text, answer in (
             ("*.guia.pt", "the domain guia.pt with its subdomains"),

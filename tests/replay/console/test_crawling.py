@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from archiver.catalog import activity, files, runs
 from tests.support import cli
 from tests.support.browsing import PHONE, accessibility_faults, attributes, overflows, tab, texts
-from tests.support.console import PASSWORD, Console, signed
+from tests.support.console import Console, signed
 from tests.support.serving import Served, get
 from tests.support.tools import wait_until
 from tests.support.warcs import Page, add_pages
@@ -51,14 +51,13 @@ def figures(console):
 def test_an_operator_crawls_a_site_blocks_a_page_and_it_is_gone(browser, archive, web):
     web.page("http://vila.pt/", "<title>A vila</title>" + links("/segredo"))
     release = hold(web, "http://vila.pt/segredo", "<title>O segredo</title><p>Uma alcachofra.")
-    login = {"http_credentials": {"username": "tester", "password": PASSWORD}}
     with (
         Console(archive) as console,
         Served(archive) as served,
-        tab(browser, console.url, **login) as page,
+        tab(browser, console.url) as page,
         tab(browser, served.portal, served.replay) as visitor,
     ):
-        page.goto(console.url)
+        console.sign_in(page)
         page.get_by_role("link", name="New crawl").click()
         page.get_by_label("Seeds", exact=True).fill("http://vila.pt/")
         page.get_by_label("Scope").select_option("site")

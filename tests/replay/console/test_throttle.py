@@ -7,7 +7,7 @@ import pytest
 from werkzeug.exceptions import TooManyRequests
 
 from replay.commands.console import create_console_app
-from replay.console import auth
+from replay.console import passwords
 from replay.console.throttle import PasswordThrottle
 from tests.support.console import PASSWORD, signed
 
@@ -48,7 +48,9 @@ def test_while_a_guesser_waits_no_guess_is_checked_but_the_operator_gets_in(arch
         seen["the operator, elsewhere"] = ask(signed(name="new"), "192.0.2.1")
 
     seen = {}
-    monkeypatch.setattr(auth, "PasswordThrottle", partial(PasswordThrottle, lambda: 0, meanwhile))
+    monkeypatch.setattr(
+        passwords, "PasswordThrottle", partial(PasswordThrottle, lambda: 0, meanwhile)
+    )
     app = create_console_app(archive, PASSWORD)
     assert ask(signed()) == 200
     assert [ask(signed("wrong", f"name {n}")) for n in range(6)] == [401] * 6
@@ -58,3 +60,12 @@ def test_while_a_guesser_waits_no_guess_is_checked_but_the_operator_gets_in(arch
         "the operator, signed in": 200,
         "the operator, elsewhere": 200,
     }
+
+
+def test_guesses_at_one_account_from_many_addresses_are_slowed_too():
+    now = [100.0]
+    throttle = PasswordThrottle(lambda: now[0], lambda seconds: now.append(now.pop() + seconds))
+    for address in range(65):
+        throttle.check(address, lambda: False, target="ana")
+    assert now == [160]
+    assert throttle.check("another", lambda: True, target="rui") and now == [160]

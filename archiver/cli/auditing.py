@@ -1,0 +1,93 @@
+"""Recording commands in the audit log. Every command is recorded unless it is listed here."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from archiver.errors import ArchiverError
+from archiver.model.staff import Author
+
+#: Commands that only read, and those that only start others.
+_UNRECORDED = {
+    *("audit", "captures", "get", "graph", "log", "map", "report", "rules", "search", "sql"),
+    *("status", "trend", "why"),
+    *("console", "demo", "init", "run-due", "serve"),
+}
+_READING_SUBCOMMANDS = {"", "list", "show"}
+_READING_OPTIONS = {"-h", "--help", "--dry-run"}
+_SECRET_OPTION = re.compile(r"--(password|secret|token|header|cookie|webhook)")
+#: Set while a command is recorded, so that the workers that it starts are not.
+_PARENT_VARIABLE = "ARCHIVER_AUDITED"
+
+
+@contextmanager
+def recorded(context: Any, arguments: Sequence[str], is_group: bool) -> Iterator[None]:
+    """Record the command that runs inside, with its outcome. `arguments` begin with its name."""
+    folder = Path(context.params["folder"] or os.environ.get("ARCHIVER_HOME") or ".").expanduser()
+    if not (_is_recorded(arguments, is_group) and (folder / "archive.toml").is_file()):
+        yield
+        return
+    # Imported late, since `--help` and the commands that only read need none of it.
+    from archiver.archive import Archive
+    from archiver.cli.context import overrides
+    from archiver.storage import audit
+
+    words = 2 if is_group else 1
+    action, subject = " ".join(arguments[:words]), shlex.join(_masked(arguments[words:]))
+    with audit.audit_command(folder.absolute(), action, subject) as entry:
+        os.environ[_PARENT_VARIABLE] = "1"
+        status = 0
+        try:
+            yield
+        except BaseException as error:
+            status = _exit_status(error)
+            raise
+        finally:
+            os.environ.pop(_PARENT_VARIABLE, None)
+            entry.finish({0: "done", 130: "stopped"}.get(status, "failed"))
+            # After a failure the store may be the cause, so the entry waits for the next one.
+            if status == 0:
+                with suppress(ArchiverError), Archive.open(folder, overrides(context)) as archive:
+                    audit.store_queued(archive.storage)
+
+
+def _is_recorded(arguments: Sequence[str], is_group: bool) -> bool:
+    if _PARENT_VARIABLE in os.environ:
+        return False
+    if Author.of_process().is_in_console:
+        return True
+    name, *rest = arguments
+    options = rest[: rest.index("--")] if "--" in rest else rest
+    subcommand = next((word for word in rest if not word.startswith("-")), "")
+    return not (
+        name in _UNRECORDED
+        or _READING_OPTIONS.intersection(options)
+        or (is_group and subcommand in _READING_SUBCOMMANDS)
+        or (name == "verify" and "--repair" not in options)
+    )
+
+
+def _masked(arguments: Sequence[str]) -> Iterator[str]:
+    """The arguments with no secret in them, even one given to an option that does not exist."""
+    from archiver.model.userinfo import mask_passwords
+
+    for previous, argument in zip(("", *arguments), arguments, strict=False):
+        option, equals, _ = argument.partition("=")
+        if _SECRET_OPTION.fullmatch(previous):
+            yield "***"
+        elif equals and _SECRET_OPTION.fullmatch(option):
+            yield f"{option}=***"
+        else:
+            yield mask_passwords(argument)
+
+
+def _exit_status(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt):
+        return 130
+    if isinstance(error, SystemExit):
+        return error.code if isinstance(error.code, int) else int(error.code is not None)
+    return int(getattr(error, "exit_code", getattr(error, "exit_status", 1)))
