@@ -133,6 +133,8 @@ def _response_fields(record: FetchRecord, exchange: Exchange) -> writer.Fields:
         writer.SCOPE: record.scope,
         "Content-Type": writer.RESPONSE,
     }
+    if exchange.withheld_from_response:
+        fields[writer.WITHHELD] = ", ".join(exchange.withheld_from_response)
     if original := record.original:
         fields["WARC-Type"] = "revisit"
         fields["WARC-Profile"] = (
@@ -163,7 +165,10 @@ def _block(record: FetchRecord, exchange: Exchange) -> bytes:
 def _write_request(
     warc: WarcWriter, response: writer.Fields, exchange: Exchange
 ) -> tuple[int, int]:
-    return warc.write(_concurrent_fields(response, "request", writer.REQUEST), exchange.request)
+    fields = _concurrent_fields(response, "request", writer.REQUEST)
+    if exchange.withheld_from_request:
+        fields = {**fields, writer.WITHHELD: ", ".join(exchange.withheld_from_request)}
+    return warc.write(fields, exchange.request)
 
 
 def _write_rendering(

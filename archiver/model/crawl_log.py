@@ -37,6 +37,8 @@ class FetchFailure(StrEnum):
     CHALLENGE = "challenge"
     #: After transient server errors, the site was suspended or its scope could not be decided.
     SERVER_ERROR = "server-error"
+    #: The site asked for a login, although it has one.
+    LOGIN = "login"
     PRIVATE_ADDRESS = "private-address"
     UNSAFE_PORT = "unsafe-port"
 
@@ -70,6 +72,7 @@ class Refusal(StrEnum):
     LINK_OF_EMBED = "link-of-embed"
     NOFOLLOW = "nofollow"
     EXCLUDED = "excluded"
+    LOGOUT = "logout"
     NOT_INCLUDED = "not-included"
     MEDIA_TYPE = "media-type"
     ALREADY_ARCHIVED = "already-archived"
@@ -125,6 +128,8 @@ LAST_TRY = "last-try"
 TRUNCATED = "truncated"
 #: The note on an interrupted transfer, which a retry could complete.
 CUT_SHORT = "cut-short"
+#: The site has a login, but this is the page as a visitor without one sees it.
+SIGNED_OUT = "signed-out"
 #: The note on a page that its site sends for any URL.
 SOFT_404 = Trap.SOFT_404
 

@@ -103,6 +103,8 @@ class CrawlConfig:
     #: The seeds that were given with a password, without it.
     password_seeds: tuple[str, ...] = ()
     exclusions: tuple[Exclusion, ...] = ()
+    #: Each site whose settings have changed since the crawl began, once for each change.
+    changed_sites: tuple[str, ...] = ()
     #: When each round of final retries began: milliseconds since 1970, by the crawl's clock.
     retry_rounds: tuple[int, ...] = ()
     #: Whether the last of those rounds has been queued.

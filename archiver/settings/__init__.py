@@ -1,6 +1,8 @@
 """Every setting, by the section of archive.toml that holds it."""
 
-from pydantic import Field
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
 
 from archiver.settings.console import ConsoleSettings
 from archiver.settings.crawling import CrawlSettings, ScopeSettings
@@ -11,6 +13,7 @@ from archiver.settings.refreshing import RefreshSettings
 from archiver.settings.searching import SearchSettings
 from archiver.settings.section import Section
 from archiver.settings.serving import ServeSettings
+from archiver.settings.sites import SiteSettings, by_site_name
 from archiver.settings.storage import CatalogSettings, StoreSettings
 from archiver.settings.tables import TableSettings
 
@@ -42,4 +45,7 @@ class Settings(Section):
     serve: ServeSettings = Field(default_factory=ServeSettings)
     portal: PortalSettings = Field(default_factory=PortalSettings)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    sites: Annotated[dict[str, SiteSettings], BeforeValidator(by_site_name)] = Field(
+        default_factory=dict
+    )
     jobs: dict[str, JobSettings] = Field(default_factory=dict)

@@ -13,10 +13,12 @@ from pydantic_core import ErrorDetails
 
 from archiver.errors import UsageError
 from archiver.settings import Settings
+from archiver.settings.sites import CRAWL_KEYS, OWN_KEYS
 from archiver.userfiles.text import read_bytes
 
 FILE_NAME = "archive.toml"
 _PREFIX = "ARCHIVER_"
+_SECRET_KEYS = frozenset({"headers", "password_env"})
 _PASSWORD = re.compile(r"(//[^/:@]*:).*@")
 
 
@@ -119,6 +121,8 @@ def _explain(problem: ErrorDetails, sources: Mapping[str, str], path: Path) -> s
     if problem["type"] == "extra_forbidden":
         key = given or key
         keys = known_keys()
+        if problem["loc"][0] == "sites":
+            keys = [f"sites.{problem['loc'][1]}.{name}" for name in (*CRAWL_KEYS, *OWN_KEYS)]
         name = key.rpartition(".")[2]
         near = [k for k in keys if k.endswith(f".{name}")] or difflib.get_close_matches(key, keys)
         fix = f"Did you mean {near[0]}?" if near else "The comments in archive.toml list them all."
@@ -126,6 +130,7 @@ def _explain(problem: ErrorDetails, sources: Mapping[str, str], path: Path) -> s
     if problem["type"] == "missing":
         return f"The setting {'archive.contact' if key == 'archive' else key} is missing {where}."
     cause = problem["msg"].removeprefix("Value error, ").rstrip(".")
-    shown = "" if isinstance(problem["input"], dict) else f" = {problem['input']!r}"
+    is_hidden = isinstance(problem["input"], dict) or _SECRET_KEYS.intersection(problem["loc"])
+    shown = "" if is_hidden else f" = {problem['input']!r}"
     shown = _PASSWORD.sub(r"\1***@", shown)
     return f"The setting {key}{shown} ({where}) is wrong. {cause[:1].upper()}{cause[1:]}."

@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from archiver.settings.jobs import JobSettings
 from archiver.settings.loading import assign, sections
+from archiver.settings.sites import CRAWL_KEYS, OWN_KEYS, SiteSettings, by_site_name
 
 _PREAMBLE = """\
 # The settings of this archive. A commented line shows a default, or an example where there is none.
@@ -22,6 +23,12 @@ _JOBS = """
 # every = "1 day"
 # arguments = ["news-sites.txt", "--scope", "site", "--series", "news"]
 # settings = {"crawl.max_depth" = 2}
+"""
+_SITES = """\
+# Settings for one host and all under it. `archiver sites` and the console can give them too.
+# [sites."example.pt"]
+# min_delay = 10
+# reason = "Their server is slow."
 """
 _INTRODUCTION = """\
 # Settings
@@ -66,18 +73,25 @@ def commented_toml(chosen: Mapping[str, Any]) -> str:
                 example = field.examples[0] if field.examples else ""
                 lines.append(f"# {key} = {_default(field) or toml_value(example)}")
         lines.append("")
-    for name, job in values.get("jobs", {}).items():
-        lines.append(f"[jobs.{toml_value(name)}]")
-        lines += [f"{key} = {toml_value(value)}" for key, value in job.items()]
-    return "\n".join([*lines, _JOBS])
+    named = {"sites": by_site_name(values.get("sites", {})), "jobs": values.get("jobs", {})}
+    for kind, tables in named.items():
+        for name, table in tables.items():
+            lines.append(f"[{kind}.{toml_value(name)}]")
+            lines += [f"{key} = {toml_value(value)}" for key, value in table.items()]
+    return "\n".join([*lines, "", _SITES, _JOBS.lstrip()])
 
 
 def markdown() -> str:
     lines = [_INTRODUCTION]
-    for name, section in (sections() | {"jobs.NAME": JobSettings}).items():
+    named = {'sites."HOST"': SiteSettings, "jobs.NAME": JobSettings}
+    for name, section in (sections() | named).items():
         lines += [f"## `[{name}]`", "", " ".join((section.__doc__ or "").split()), ""]
+        fields = section.model_fields
+        if section is SiteSettings:
+            fields, keys = {k: fields[k] for k in OWN_KEYS}, "`, `".join(CRAWL_KEYS)
+            lines += [f"It takes these keys of `[crawl]`: `{keys}`. And these of its own:", ""]
         lines += ["| Key | Default | Meaning |", "|---|---|---|"]
-        for key, field in section.model_fields.items():
+        for key, field in fields.items():
             default = f"`{text}`" if (text := _default(field)) else "none"
             cells = (f"`{name}.{key}`", default, field.description or "")
             lines.append("| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |")

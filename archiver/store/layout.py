@@ -26,12 +26,14 @@ COLLECTIONS = "collections/"
 NOMINATIONS = "nominations/"
 USERS = "users/"
 AUDIT = "audit/"
+SITES = "sites/"
 CATEGORIES_KEY = "categories.json"
 #: The small files that cannot be rebuilt, or the folders that hold them.
 METADATA_FOLDERS = (
     FORMAT_KEY,
     CRAWLS,
     RULES,
+    SITES,
     CATEGORIES_KEY,
     REPORTS,
     QA,

@@ -23,6 +23,8 @@ IDENTICAL_PAYLOAD = "http://netpreserve.org/warc/1.1/revisit/identical-payload-d
 NOT_MODIFIED = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 #: Our own field: why the crawl kept this URL.
 SCOPE = "Archiver-Scope"
+#: Our own field: the headers, or the body, from which a login's secrets were taken out.
+WITHHELD = "Archiver-Withheld"
 
 #: A record's named fields, in order. One whose value is None is left out.
 Fields = Mapping[str, str | None]

@@ -30,6 +30,7 @@ from replay.console import (
     roles,
     search_statistics,
     sign_in,
+    sites,
     users,
 )
 from replay.console.commands import ConsoleCommand
@@ -60,6 +61,7 @@ def create_app(console: context.ConsoleContext, password: str, openid_secret: st
         crawls,
         quality,
         limits,
+        sites,
         access,
         categories,
         preservation,

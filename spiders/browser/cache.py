@@ -47,6 +47,9 @@ class ResponseCache:
         is_whole = exchange.truncated in (None, Truncation.LENGTH)
         if request.method != "GET" or not (is_final and is_whole) or response.size > _DISK_BYTES:
             return
+        if exchange.has_login and not response.is_static:
+            # Any site's page is answered from here.
+            return
         # Servers often echo Origin, and read the other two, without saying so in Vary.
         names = {"origin", "authorization", "cookie", *exchange.head.tokens("vary")}
         # The browser's own Accept-Encoding is never sent to the site.

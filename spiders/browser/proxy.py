@@ -2,14 +2,21 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Protocol
 
 from archiver.urls import normalize
 from spiders.browser.certificate import proxy_certificate
-from spiders.browser.recording import Recording
 from spiders.browser.request import BrowserRequest
+from spiders.browser.response import ProxyResponse
 
 MAX_BODY = 2**20
 _MAX_HEAD = 256 * 1024
+
+
+class Responder(Protocol):
+    """Answers the browser's requests, during a visit or while it fills in a login form."""
+
+    async def respond(self, request: BrowserRequest) -> ProxyResponse: ...
 
 
 class RecordingProxy:
@@ -19,7 +26,7 @@ class RecordingProxy:
     """
 
     def __init__(self) -> None:
-        self.recording: Recording | None = None
+        self.recording: Responder | None = None
         self._server: asyncio.Server | None = None
         self._connections: set[asyncio.Task[None]] = set()
 

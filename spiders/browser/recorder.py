@@ -46,17 +46,17 @@ class BrowserRecorder:
         self._lock = asyncio.Lock()
         self._followed = LRUCache[str, bool](_REMEMBERED_LINKS)
 
-    async def visit(self, document: HttpExchange, policy: RequestPolicy) -> PageVisit:
+    async def visit(
+        self, document: HttpExchange, policy: RequestPolicy, seconds: float | None = None
+    ) -> PageVisit:
         """Load a page that has been fetched, once a tab is free.
 
         Nothing that a page does raises. `BrowserUnavailable`, a local disk error and an error in
         `policy` do.
         """
         tab = await self._take_tab(site(document.url))
-        recording, seconds = (
-            Recording(self._upstream, policy, document),
-            self._settings.browser_timeout,
-        )
+        recording = Recording(self._upstream, policy, document)
+        seconds = seconds or self._settings.browser_timeout
         try:
             visit = await tab.visit(document.url, recording, seconds, self._followed)
             if recording.error:

@@ -42,6 +42,8 @@ class ProxyResponse:
         self.is_static = status == 200 and (
             mime.startswith(_STATIC_TYPES) or "javascript" in mime or "font" in mime
         )
+        #: Only while a login form is being filled in.
+        self.allows_forms = False
         # The cache, a visit and a connection may each be the last to hold it.
         weakref.finalize(self, self._body.close)
 
@@ -57,7 +59,10 @@ class ProxyResponse:
         if exchange.request.startswith(b"HEAD "):
             dropped -= {"content-length"}
         headers = tuple(field for field in head.headers if field[0].lower() not in dropped)
-        return cls(exchange.status, headers, body, head.mime)
+        response = cls(exchange.status, headers, body, head.mime)
+        # Cached, a picture from behind a login could be shown in another site's screenshot.
+        response.is_static &= not (exchange.has_login and head.mime.startswith(("image", "video")))
+        return response
 
     def encode(self, request: BrowserRequest) -> Iterator[bytes]:
         """The bytes that answer `request`."""
@@ -71,7 +76,9 @@ class ProxyResponse:
                 sent = f"{start}-{end - 1}" if span else "*"
                 headers.append(("Content-Range", f"bytes {sent}/{self.size}"))
         if request.is_navigation:
-            headers.append(("Content-Security-Policy", _SANDBOX))
+            headers.append(
+                ("Content-Security-Policy", _SANDBOX + " allow-forms" * self.allows_forms)
+            )
         # Chromium reuses the compiled form of a script that it has cached.
         is_cached = self.is_static and status == 200 and not request.is_navigation
         headers.append(("Cache-Control", "max-age=86400" if is_cached else "no-store"))

@@ -1,5 +1,6 @@
 """`archiver crawl`."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +13,7 @@ from archiver.errors import UsageError
 from archiver.model import dates
 from archiver.model.sizes import parse_size
 from archiver.ops import trials
+from archiver.ops.sites.profiles import has_login
 from archiver.storage import collections
 from spiders.commands.collection_crawl import collection_plan, time_limit
 from spiders.commands.console_output import run_and_report
@@ -124,5 +126,6 @@ def plan_for(
         uid = archive.storage.crawl(after).uid
         with archive.storage.catalog.read() as connection:
             if run := runs.find(connection, uid):
-                passwords.require(after, run.config, found.credentials)
+                is_recorded = partial(has_login, archive.storage, archive.settings)
+                passwords.require(after, run.config, found.credentials, is_recorded)
     return CrawlPlan(seeds=found, extent=extent, **choices)

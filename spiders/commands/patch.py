@@ -13,6 +13,7 @@ from archiver.cli.output import counted, plain, print_json, say, suggestion
 from archiver.errors import ArchiverError
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState, with_patches
 from archiver.model.qa import SiteCheck
+from archiver.ops.sites.profiles import has_login
 from archiver.storage.qa import QaResults
 from archiver.storage.storage import Storage
 from spiders.commands.console_output import INTERRUPTED, run_and_report
@@ -104,7 +105,9 @@ class _PatchRounds:
         urls = {candidate.url for candidate in found} - self._tried
         self._tried |= urls
         # Without its password, a site's 401 would be stored as the resource.
-        allowed = set(passwords.on_other_sites(urls, history.password_seeds()))
+        settings, needed = self._archive.settings, history.password_seeds()
+        lacking = (url for url in needed if not has_login(self._storage, settings, url))
+        allowed = set(passwords.on_other_sites(urls, lacking))
         if left_out := len(urls - allowed):
             say(f"Left out for lack of a password: {counted(left_out, 'URL')}.")
         return [candidate for candidate in found if candidate.url in allowed]

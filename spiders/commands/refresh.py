@@ -12,6 +12,7 @@ from archiver.cli.output import counted, plain, print_json, print_table, say
 from archiver.errors import UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlKind
+from archiver.ops.sites.profiles import has_login
 from archiver.settings.refreshing import Policy
 from spiders.commands.console_output import run_and_report
 from spiders.frontier.plan import CrawlPlan
@@ -64,7 +65,9 @@ def refresh(
         crawl, chosen = CrawlPlan(name=name, series=series, kind=CrawlKind.REFRESH), []
     else:
         plan = plan_refresh(archive.storage, archive.settings, listed, _report)
-        plan = _without_sites(plan, seeds_without_password(archive.storage.catalog, credentials))
+        needed = seeds_without_password(archive.storage.catalog, credentials)
+        lacking = [url for url in needed if not has_login(archive.storage, archive.settings, url)]
+        plan = _without_sites(plan, lacking)
         if only_plan:
             _print_plan(plan, as_json=as_json)
             return

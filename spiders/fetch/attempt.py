@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from archiver.model.crawl_log import FetchFailure
+from spiders.fetch.credentials import LoginSession
 from spiders.fetch.reader import ResponseReader
 from spiders.fetch.request import RequestTarget
 from spiders.fetch.result import FailedFetch, HttpExchange
@@ -21,7 +22,8 @@ class FetchAttempt:
     will_retry: bool
     is_idempotent: bool = True
     expects_body: bool = True
-    has_authorization: bool = False
+    #: The login that it is sent with.
+    login: LoginSession | None = None
     longest_time: Callable[[str], float | None] | None = None
     address: str | None = None
     started: float = 0

@@ -1,17 +1,18 @@
 """Fetches one URL: DNS, address guard, per-address limit, connection, request and response."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 
 from archiver.model.crawl_log import FetchFailure
 from archiver.settings.crawling import CrawlSettings
+from archiver.settings.sites import SiteTable
 from archiver.urls import registered_domain
 from spiders.fetch.attempt import FetchAttempt
 from spiders.fetch.connection import HttpConnection
-from spiders.fetch.credentials import SiteCredentials
+from spiders.fetch.credentials import LoginSession
 from spiders.fetch.forwarded import ForwardedRequest
 from spiders.fetch.guard import UNSAFE_PORTS, AddressGuard, literal_address
 from spiders.fetch.limits import AddressLimit
@@ -27,13 +28,13 @@ from spiders.fetch.request import (
     referer,
     standard_headers,
     user_agent,
+    with_headers,
     with_secrets,
     without_headers,
 )
 from spiders.fetch.resolver import Resolver
 from spiders.fetch.result import Fetch, FetchError, HttpExchange
 from spiders.fetch.timeout import ResponseTimeout
-from spiders.seeds.passwords import SiteCredential
 
 # A longer payload is spooled to disk.
 _MAX_IN_MEMORY = 128 * 1024
@@ -55,11 +56,12 @@ class HttpClient:
         scratch: Path,
         *,
         languages: Sequence[str] = (),
-        credentials: Iterable[SiteCredential] = (),
+        sites: SiteTable | None = None,
+        logins: Callable[[RequestTarget], LoginSession | None] = lambda _: None,
     ) -> None:
         agent = user_agent(settings.user_agent, contact)
         self._standard_headers = standard_headers(agent, languages)
-        self._credentials = SiteCredentials(credentials)
+        self._sites, self._logins, self._contact = sites or SiteTable(settings), logins, contact
         self._settings, self._scratch = settings, str(scratch)
         self._proxy = Proxy.from_url(settings.proxy) if settings.proxy else None
         self._guard = AddressGuard(settings.private_networks)
@@ -114,9 +116,7 @@ class HttpClient:
             standard = without_headers(standard, given)
         request = get_request(target, standard, headers, to_proxy=to_proxy)
         limit = longest_body or self._settings.longest_body
-        attempt = FetchAttempt(
-            url, target, request, limit, will_retry, has_authorization="authorization" in given
-        )
+        attempt = FetchAttempt(url, target, request, limit, will_retry, login=self._logins(target))
         return await self._run(attempt, private_ok, has_answered)
 
     async def send(
@@ -128,6 +128,7 @@ class HttpClient:
         longest_time: Callable[[str], float | None] | None = None,
         has_answered: bool = False,
         will_retry: bool = False,
+        uses_login: bool = True,
     ) -> Fetch:
         """Like `fetch`, with the caller's method, headers and body, and no standard headers.
 
@@ -144,7 +145,7 @@ class HttpClient:
             will_retry,
             is_idempotent=request.is_idempotent,
             expects_body=request.method != "HEAD",
-            has_authorization=request.has_authorization,
+            login=self._logins(target) if uses_login else None,
             longest_time=longest_time,
         )
         return await self._run(attempt, private_ok, has_answered)
@@ -158,6 +159,14 @@ class HttpClient:
 
     async def _run(self, attempt: FetchAttempt, private_ok: bool, has_answered: bool) -> Fetch:
         target = attempt.target
+        if site := self._sites.find(target.host):
+            agent = {"User-Agent": user_agent(site.user_agent, self._contact)}
+            headers = (
+                site.headers
+                if site.user_agent == self._settings.user_agent
+                else agent | site.headers
+            )
+            attempt.request = with_headers(attempt.request, headers)
         attempt.start()
         try:
             if target.port in UNSAFE_PORTS and not private_ok:
@@ -176,7 +185,7 @@ class HttpClient:
             return attempt.to_failure(failure, error.detail, duration)
 
     def _referer(self, source: RequestTarget, target: RequestTarget) -> str | None:
-        return referer(source, target, is_private=bool(self._credentials.header(source)))
+        return referer(source, target, is_private=self._logins(source) is not None)
 
     async def _is_outage(
         self, attempt: FetchAttempt, error: FetchError, has_answered: bool
@@ -257,14 +266,14 @@ class HttpClient:
         self, route: Route, connection: HttpConnection, attempt: FetchAttempt, *, is_new: bool
     ) -> HttpExchange:
         proxy = self._proxy if route.scheme == "http" else None
-        secrets = b"" if attempt.has_authorization else self._credentials.header(attempt.target)
-        if proxy:
-            secrets += proxy.authorization
-        request = with_secrets(attempt.request, secrets) if secrets else attempt.request
+        login, target = attempt.login, attempt.target
+        request, added = login.add_to(attempt.request, target) if login else (attempt.request, ())
+        if proxy and proxy.authorization:
+            request = with_secrets(request, proxy.authorization)
         payload = SpooledTemporaryFile(_MAX_IN_MEMORY, dir=self._scratch)  # noqa: SIM115
         # Like a browser, accept HTTP/0.9 only on the default ports.
-        is_web_port = attempt.target.port in (80, 443)
-        timeout = ResponseTimeout(connection, self._settings, attempt.duration)
+        is_web_port = target.port in (80, 443)
+        timeout = ResponseTimeout(connection, self._sites.crawl(target.host), attempt.duration)
         reader = ResponseReader(
             payload,
             attempt.longest_body,
@@ -283,4 +292,5 @@ class HttpClient:
             timeout.stop()
             self._pool.release(route, connection, keep=reader.keeps_alive)
         drip = ("slow-drip",) if timeout.was_too_slow and reader.truncated else ()
-        return attempt.to_exchange(reader, connection.notes + drip)
+        exchange = attempt.to_exchange(reader, connection.notes + drip)
+        return login.withhold(exchange, added) if login else exchange

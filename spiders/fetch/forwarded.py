@@ -47,10 +47,6 @@ class ForwardedRequest:
     def is_idempotent(self) -> bool:
         return self.method in _IDEMPOTENT_METHODS
 
-    @property
-    def has_authorization(self) -> bool:
-        return any(name.lower() == "authorization" for name, _ in self.headers)
-
     def target(self) -> RequestTarget:
         """The host is normalized, because the address guard knows only that form."""
         normal, path = normalize(self.url), RequestTarget.of(self.url).path

@@ -2,10 +2,12 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote_to_bytes, urlsplit
+
+from archiver.http.head import head_length
 
 _URL = re.compile(r"(https?)://(?:[^/?#]*@)?((\[[^\]]*\]|[^/:?#]*)(?::(\d+))?)([^#]*)")
 _VISIBLE = bytes(range(0x21, 0x7F))
@@ -68,6 +70,30 @@ class Proxy:
 def with_secrets(request: bytes, secret_headers: bytes) -> bytes:
     """The request to send, with these headers added. The one to record is without them."""
     return request.replace(b"\r\n\r\n", b"\r\n%s\r\n" % secret_headers, 1)
+
+
+def with_headers(request: bytes, headers: Mapping[str, str]) -> bytes:
+    """The request with these headers, in place of any that have their names."""
+    rest = without_header_lines(request, {name.lower().encode() for name in headers})
+    lines = header_lines(headers.items()).encode("latin-1")
+    return with_secrets(rest, lines) if lines else rest
+
+
+def without_header_lines(message: bytes, lowercase_names: Collection[bytes]) -> bytes:
+    """A request, or a response's head, without these headers. All its other bytes stay."""
+    if not lowercase_names:
+        return message
+    names = b"|".join(map(re.escape, sorted(lowercase_names)))
+    # With the lines that continue it.
+    line = re.compile(rb"(?<=[\r\n])(?:%s)[ \t]*:.*(?:\n[ \t].*)*\n?" % names, re.I)
+    end = head_length(message) or len(message)
+    return line.sub(b"", message[:end]) + message[end:]
+
+
+def header_value(request: bytes, name: str) -> str | None:
+    lines = request.partition(b"\r\n\r\n")[0].decode("latin-1").split("\r\n")[1:]
+    fields = (line.partition(":") for line in lines)
+    return next((value.strip() for key, _, value in fields if key.lower() == name.lower()), None)
 
 
 def user_agent(name: str, contact: str) -> str:

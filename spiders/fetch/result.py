@@ -55,7 +55,7 @@ class HttpExchange:
     duration: float
     #: None through a proxy.
     address: str | None
-    #: The request as sent, with any body, but without the passwords that we add.
+    #: The request as sent, with any body, but without a login's headers or the proxy's password.
     request: bytes
     #: What came before the head: 1xx responses and stray bytes. WARC readers reject them there.
     preamble: bytes
@@ -74,6 +74,11 @@ class HttpExchange:
     reopen: str | None = None
     #: The links of a PDF file, as written.
     document_links: tuple[Link, ...] = ()
+    #: It was sent with a login.
+    has_login: bool = False
+    #: The names of the headers, and `body`, from which secrets were taken out.
+    withheld_from_request: tuple[str, ...] = ()
+    withheld_from_response: tuple[str, ...] = ()
 
     @property
     def status(self) -> int:

@@ -164,9 +164,8 @@ class Frontier:
         self, entry: FrontierUrl, candidate: CandidateUrl, scope_state: ScopeState
     ) -> None:
         before, scope_state = entry.scope_state, joined(entry.scope_state, scope_state)
-        is_better = scope_state.depth < before.depth or self._scope.role(scope_state) != (
-            self._scope.role(before)
-        )
+        role = self._scope.at(entry.host).role
+        is_better = scope_state.depth < before.depth or role(scope_state) != role(before)
         # Some sites serve a picture only if the request names one of their own pages.
         is_better |= scope_state.has(ScopeClaim.OWN_EMBED) and not before.has(ScopeClaim.OWN_EMBED)
         is_better |= before.is_guess and not scope_state.is_guess
@@ -188,12 +187,12 @@ class Frontier:
 
     def _move(self, entry: FrontierUrl) -> None:
         site = self.cache.change(entry)
-        if isinstance(role := self._scope.role(entry.scope_state), FetchRole):
+        if isinstance(role := self._scope.at(entry.host).role(entry.scope_state), FetchRole):
             self.cache.move(entry, _tier(role, entry))
             self.on_queued(site)
 
     def _admit(self, entry: FrontierUrl, *, again: bool = False) -> None:
-        role = self._scope.role(entry.scope_state)
+        role = self._scope.at(entry.host).role(entry.scope_state)
         site = self.cache.change(entry)
         if isinstance(role, Refusal):
             self._crawl_log.refuse(entry, role)
@@ -207,15 +206,16 @@ class Frontier:
         """Give a done or refused URL new claims, and reopen it if they change the decision."""
         before, entry.scope_state = entry.scope_state, scope_state
         self.cache.change(entry)
-        if self._reopens(entry.found, before, scope_state):
+        if self._reopens(entry, before, scope_state):
             self._admit(entry)
         elif entry.found > UrlKind.NO_ANSWER:
             self._add_root(entry)
             self._follow_redirect(entry)
-            entry.stale |= self._reaches_further(entry.found, before, scope_state)
+            entry.stale |= self._reaches_further(entry, before, scope_state)
 
-    def _reopens(self, found: UrlKind, before: ScopeState, now: ScopeState) -> bool:
-        scope, gained = self._scope, now._replace(claims=now.claims & ~before.claims)
+    def _reopens(self, entry: FrontierUrl, before: ScopeState, now: ScopeState) -> bool:
+        scope, found = self._scope.at(entry.host), entry.found
+        gained = now._replace(claims=now.claims & ~before.claims)
         if gained.has(ScopeClaim.OWN_EMBED) and before.has(ScopeClaim.FORBIDDEN):
             return True
         if gained.has(ScopeClaim.ROBOTS):
@@ -228,8 +228,9 @@ class Frontier:
         reason = scope.reason(now, found)
         return isinstance(reason, ScopeReason) and reason != scope.reason(before, found)
 
-    def _reaches_further(self, found: UrlKind, before: ScopeState, now: ScopeState) -> bool:
-        reason, of_link = self._scope.reason(now, found), self._scope.of_link
+    def _reaches_further(self, entry: FrontierUrl, before: ScopeState, now: ScopeState) -> bool:
+        scope, found = self._scope.at(entry.host), entry.found
+        reason, of_link = scope.reason(now, found), scope.of_link
         if found is UrlKind.REDIRECT or not isinstance(reason, ScopeReason):
             return False
         kinds = (LinkKind.LINK, LinkKind.EMBED)
@@ -237,7 +238,9 @@ class Frontier:
 
     def _follow_redirect(self, entry: FrontierUrl) -> None:
         url, target = entry.url, entry.target
-        if target and (scope_state := self._scope.of_redirect(url, entry.scope_state, target)):
+        if target and (
+            scope_state := self._scope.at(entry.host).of_redirect(url, entry.scope_state, target)
+        ):
             self._candidates.append(
                 CandidateUrl(target, scope_state, url, LinkKind.REFRESH.hop, entry.weight)
             )

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, count
 
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from archiver.errors import UsageError
 from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState, check_name
 from archiver.model.progress import CrawlConfig, Exclusion
+from archiver.ops.sites.profiles import has_login, require_logins
 from archiver.settings import Settings
 from archiver.storage.storage import Storage
 from archiver.warc.writer import timestamp_at
@@ -27,6 +29,7 @@ from spiders.seeds import passwords
 from spiders.seeds.lists import Seed
 from spiders.seeds.passwords import SiteCredential
 
+_FEW_SEEDS = 1000
 _KINDS = {kind: f"a {kind}" for kind in CrawlKind} | {CrawlKind.IMPORT: "an import"}
 
 
@@ -49,10 +52,14 @@ class SeedList:
         self.count = 0
         self.credentials: tuple[SiteCredential, ...] = ()
         self.private: set[str] = set()
+        #: The URLs, as far as the first `_FEW_SEEDS`.
+        self.first: list[str] = []
         self.batches = UrlBatches()
         self._hash = hashlib.sha256()
         for candidate in candidates:
             self.count += 1
+            if self.count <= _FEW_SEEDS:
+                self.first.append(candidate.url)
             self._hash.update(candidate.url.encode())
             self.batches.add(candidate)
             if candidate.scope_state.has(ScopeClaim.SEED) and guard.names_private_address(
@@ -117,6 +124,8 @@ def begin(
         if name is not None:
             check_name(name, what)
     storage.writable_stores()
+    if 0 < plan.seeds.count <= _FEW_SEEDS:
+        require_logins(storage, settings, plan.seeds.first)
     # One transaction, so that two processes which start at once make one crawl between them.
     with storage.catalog.write() as connection:
         runs.one_at_a_time(connection)
@@ -127,7 +136,8 @@ def begin(
             crawls.save(connection, crawl)
         run = _configure_run(connection, crawl, plan)
         if run and not run.closed:
-            passwords.require(crawl.name, run.config, plan.seeds.credentials)
+            is_recorded = partial(has_login, storage, settings)
+            passwords.require(crawl.name, run.config, plan.seeds.credentials, is_recorded)
     if run and not run.closed:
         # Always, since a process killed just here has left the store without the record.
         crawl = dataclasses.replace(crawl, state=CrawlState.RUNNING, finished=None)

@@ -9,6 +9,7 @@ from archiver.extract.resources import parse_resource
 from archiver.http.head import ResponseHead
 from archiver.model.capture import ScopeReason
 from archiver.settings.crawling import CrawlSettings
+from archiver.settings.sites import SiteTable
 from spiders.frontier.order import CrawlOrder
 from spiders.frontier.queues import FrontierUrl
 from spiders.scope.claims import FAR, ScopeClaim, ScopeState
@@ -37,9 +38,8 @@ class Outlinks(NamedTuple):
 class OutlinkExtractor:
     """Extracts a response's links, and decides which are followed."""
 
-    def __init__(self, settings: CrawlSettings, scope: Scope, order: CrawlOrder) -> None:
-        self._settings, self._scope, self._order = settings, scope, order
-        self._token = settings.robots_token
+    def __init__(self, sites: SiteTable, scope: Scope, order: CrawlOrder) -> None:
+        self._sites, self._scope, self._order = sites, scope, order
 
     def parse(self, body: bytes, head: ResponseHead, scope_state: ScopeState) -> ParsedBody:
         is_sitemap, anchors = scope_state.has(ScopeClaim.SITEMAP), self._order.reads_anchors
@@ -65,7 +65,10 @@ class OutlinkExtractor:
         *,
         is_trap: bool = False,
     ) -> Outlinks:
-        blocked = _FROM_TRAP if is_trap else _NOFOLLOW if self._says_nofollow(head, page) else None
+        settings = self._sites.crawl(entry.host)
+        blocked = (
+            _FROM_TRAP if is_trap else _NOFOLLOW if _says_nofollow(settings, head, page) else None
+        )
         # An error page's links lead to more errors, but a seed's are the only ones known.
         if (head.status or 200) >= 400 and not entry.scope_state.has(_CHOSEN):
             links = [link for link in links if link.kind.is_embed]
@@ -78,11 +81,7 @@ class OutlinkExtractor:
         if self._order.weighs_links:
             taken = [link for link, state in zip(links, states, strict=True) if state]
             weights = self._order.weights(entry, page, taken)
-        if (
-            self._settings.path_ascent
-            and reason in (ScopeReason.CORE, ScopeReason.SEED)
-            and not blocked
-        ):
+        if settings.path_ascent and reason in (ScopeReason.CORE, ScopeReason.SEED) and not blocked:
             inferred = ScopeState(ScopeClaim.LINK, entry.scope_state.depth)
             above = [(folder, inferred, _ASCENT) for folder in _folders(entry.url)]
             return Outlinks(
@@ -93,7 +92,7 @@ class OutlinkExtractor:
     def _states(
         self, entry: FrontierUrl, reason: ScopeReason, links: list[Link], blocked: ScopeState | None
     ) -> list[ScopeState | None]:
-        of_link, scope_state = self._scope.of_link, entry.scope_state
+        of_link, scope_state = self._scope.at(entry.host).of_link, entry.scope_state
         by_kind = {kind: of_link(scope_state, reason, kind, True) for kind in {x[1] for x in links}}
         # The frontier follows a refresh, as it does a redirect.
         by_kind[LinkKind.REFRESH] = None
@@ -106,18 +105,19 @@ class OutlinkExtractor:
             is_followed = states[number] not in (None, blocked)
             if is_followed and not same_site(entry.url, url):
                 states[number] = of_link(scope_state, reason, kind, False)
-        if not blocked and self._settings.obey_rel_nofollow:
+        if not blocked and self._sites.crawl(entry.host).obey_rel_nofollow:
             for number, link in enumerate(links):
                 if link.nofollow and link.kind is LinkKind.LINK and states[number]:
                     states[number] = _NOFOLLOW
         return states
 
-    def _says_nofollow(self, head: ResponseHead, page: ParsedBody) -> bool:
-        if self._settings.robots == "ignore":
-            return False
-        said, token = head.get_all("x-robots-tag"), self._token
-        in_header = bool(said) and robots_header(said, token).nofollow
-        return in_header or page.robots_for(token).nofollow
+
+def _says_nofollow(settings: CrawlSettings, head: ResponseHead, page: ParsedBody) -> bool:
+    if settings.robots == "ignore":
+        return False
+    said, token = head.get_all("x-robots-tag"), settings.robots_token
+    in_header = bool(said) and robots_header(said, token).nofollow
+    return in_header or page.robots_for(token).nofollow
 
 
 def _folders(url: str) -> list[str]:

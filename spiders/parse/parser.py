@@ -21,7 +21,9 @@ from archiver.model.crawl_log import (
     Refusal,
 )
 from archiver.settings import Settings
+from archiver.settings.sites import SiteTable
 from archiver.urls import normalize
+from archiver.urls import site as host_of
 from pipelines.items import FetchItem, FetchRecord
 from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
 from spiders.frontier.crawl_log import CrawlClock, as_note, depth_of
@@ -54,12 +56,13 @@ class FetchParser:
     def __init__(
         self,
         settings: Settings,
+        sites: SiteTable,
         scope: Scope,
         extractor: OutlinkExtractor,
         preconditions: Preconditions,
         clock: CrawlClock,
     ) -> None:
-        self._settings, self._crawl = settings, settings.crawl
+        self._settings, self._sites = settings, sites
         self._scope, self._extractor, self._preconditions, self._clock = (
             scope,
             extractor,
@@ -69,8 +72,11 @@ class FetchParser:
 
     def longest_body(self, request: CrawlRequest, mime: str) -> int:
         """Called once the head has arrived. A file that will be refused is not downloaded whole."""
-        scope_state, longest = request.entry.scope_state, self._crawl.longest_body(mime)
-        is_in_scope = isinstance(self._scope.reason(scope_state, UrlKind.FILE), ScopeReason)
+        scope_state, host = request.entry.scope_state, request.entry.host
+        longest = self._sites.crawl(host).longest_body(mime)
+        is_in_scope = isinstance(
+            self._scope.at(host).reason(scope_state, UrlKind.FILE), ScopeReason
+        )
         if may_link(mime) or (is_in_scope and self._is_stored(mime, scope_state, UrlKind.FILE)):
             return longest
         # A claim that comes from now on must reopen the URL, and not keep what was cut short.
@@ -79,7 +85,7 @@ class FetchParser:
 
     def parse_failure(self, request: CrawlRequest, fetch: FailedFetch) -> ParsedItem:
         entry = request.entry
-        retry = retries.should_retry(self._crawl, entry, fetch)
+        retry = retries.should_retry(self._sites.crawl(entry.host), entry, fetch)
         outcome = FetchOutcome.REFUSED if fetch.failure.is_refusal else FetchOutcome.FAILED
         notes = [RETRIED] * retry + [as_note(fetch.detail)]
         log = self._log(entry, fetch, outcome, fetch.failure, notes)
@@ -89,13 +95,14 @@ class FetchParser:
     def parse(self, request: CrawlRequest, fetch: HttpExchange) -> ParsedItem:
         entry = request.entry
         previous = request.previous.capture if request.previous else None
-        retry = retries.should_retry(self._crawl, entry, fetch)
+        settings = self._sites.crawl(entry.host)
+        retry = retries.should_retry(settings, entry, fetch)
         if vendor := challenge_vendor(fetch.head):
             # Neither its links nor its cookies are taken: that would be trying to pass it.
             log = self._log(entry, fetch, FetchOutcome.FAILED, FetchFailure.CHALLENGE, [vendor])
             result = ParseResult(request, fetch, entry.scope_state, UrlKind.NO_ANSWER, retry=False)
             return FetchItem([FetchRecord(log)], result)
-        retry = retry or (fetch.ask_again and entry.tries <= self._crawl.retries)
+        retry = retry or (fetch.ask_again and entry.tries <= settings.retries)
         try:
             page = request.parsed or self.parse_body(fetch, request.judged_as or entry.scope_state)
             return self._parse_exchange(request, fetch, retry, previous, page)
@@ -130,7 +137,7 @@ class FetchParser:
             links += resolve(exchange.document_links, entry.url)
         refresh = next((x.url for x in links if x.kind is LinkKind.REFRESH), None)
         found, language = self._identify(scope_state, exchange, page, location, refresh, unchanged)
-        reason = self._scope.reason(scope_state, found)
+        reason = self._scope.at(entry.host).reason(scope_state, found)
         notes, outlinks = [RETRIED] * retry + list(exchange.notes), None
         if exchange.truncated:
             notes += [TRUNCATED] + [CUT_SHORT] * retries.is_cut_short(exchange)
@@ -169,7 +176,11 @@ class FetchParser:
         if found is UrlKind.REDIRECT:
             return None
         is_stored = self._is_stored(head.mime, state, found)
-        return self._scope.reason(state, found) if is_stored else Refusal.MEDIA_TYPE
+        return (
+            self._scope.at(request.entry.host).reason(state, found)
+            if is_stored
+            else Refusal.MEDIA_TYPE
+        )
 
     def parse_body(self, exchange: HttpExchange, scope_state: ScopeState) -> ParsedBody:
         if exchange.head.redirect(exchange.url):
@@ -240,7 +251,8 @@ class FetchParser:
         if target:
             return RobotsResponse(_DAY, target=target)
         body = exchange.content(robots.MAX_BYTES)
-        rules = robots.rules_from(exchange.status, body, self._crawl.robots_token)
+        token = self._sites.crawl(host_of(exchange.url)).robots_token
+        rules = robots.rules_from(exchange.status, body, token)
         # Rules that were cut short may lack one that forbids the crawl.
         if rules is None or (exchange.truncated not in (None, "length") and exchange.status < 300):
             return None

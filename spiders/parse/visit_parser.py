@@ -85,14 +85,14 @@ class VisitParser:
         if self._frontier.cache.sites[entry.host].is_in_flight(entry):
             return True
         state = entry.scope_state
-        is_page = self._scope.role(state) is FetchRole.PAGE and not state.is_guess
+        is_page = self._scope.at(entry.host).role(state) is FetchRole.PAGE and not state.is_guess
         return may_be_page and (is_page or exchange.url in linked)
 
     def _parse_embed(
         self, page: CrawlRequest, reason: ScopeReason, exchange: HttpExchange
     ) -> ParsedItem:
         url, via = exchange.url, page.entry.url
-        state = self._scope.of_link(
+        state = self._scope.at(page.entry.host).of_link(
             page.entry.scope_state, reason, LinkKind.EMBED, same_site(via, url)
         )
         assert state

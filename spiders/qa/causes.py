@@ -10,6 +10,8 @@ from archiver.model.crawl_log import PASSING_STATUSES, FetchFailure, Refusal
 from archiver.model.progress import Exclusion
 from archiver.model.qa import MissingCause
 from archiver.settings import Settings
+from archiver.settings.sites import SiteTable
+from archiver.urls import site
 from spiders.patch.history import CrawlHistory
 from spiders.qa.viewer import FailedRequest
 from spiders.robots.rules import RobotsRules, robots_url, rules_from
@@ -20,7 +22,7 @@ _BY_LOGGED_REASON: dict[str, MissingCause] = {
     FetchFailure.NO_SUCH_HOST: MissingCause.BROKEN_LIVE,
     **dict.fromkeys(
         (
-            *(Refusal.EXCLUDED, Refusal.MEDIA_TYPE, Refusal.DROPPED),
+            *(Refusal.EXCLUDED, Refusal.LOGOUT, Refusal.MEDIA_TYPE, Refusal.DROPPED),
             *(failure for failure in FetchFailure if failure.is_refusal),
         ),
         MissingCause.EXCLUDED,
@@ -36,9 +38,10 @@ class CauseFinder:
         view: CaptureView,
         history: CrawlHistory,
         settings: Settings,
+        sites: SiteTable,
         exclusions: Iterable[Exclusion],
     ) -> None:
-        self._view, self._history, self._crawl = view, history, settings.crawl
+        self._view, self._history, self._sites = view, history, sites
         self._excluded = ExcludedUrls(settings.scope.exclude, exclusions)
         self._robots = lru_cache(maxsize=256)(self._archived_robots)
 
@@ -64,11 +67,14 @@ class CauseFinder:
         # A crawl with no browser never saw the URL, but the same rules would have refused it.
         if self._excluded.by_address(url) or self._excluded.by_pattern(url):
             return MissingCause.EXCLUDED
-        rules = self._robots(robots_url(url)) if self._crawl.robots == "obey" else None
+        if (own := self._sites.find(site(url))) and own.excludes(url):
+            return MissingCause.EXCLUDED
+        is_obeyed = self._sites.crawl(site(url)).robots == "obey"
+        rules = self._robots(robots_url(url)) if is_obeyed else None
         return MissingCause.ROBOTS if rules and not rules.allows(url) else None
 
     def _archived_robots(self, url: str) -> RobotsRules | None:
         with suppress(ArchiverError), self._view.open(self._view.nearest(url)) as response:
             body = b"".join(response.body())
-            return rules_from(response.head.status, body, self._crawl.robots_token)
+            return rules_from(response.head.status, body, self._sites.crawl(site(url)).robots_token)
         return None

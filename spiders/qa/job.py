@@ -15,6 +15,7 @@ from archiver.model import dates
 from archiver.model.crawl import Crawl, with_patches
 from archiver.model.qa import MissingCause, MissingResource, PageCheck, QaRun, SiteCheck
 from archiver.model.rules import UNRESTRICTED
+from archiver.ops.sites.profiles import site_profiles, site_table
 from archiver.settings import Settings
 from archiver.settings.command import ArchiveCommand
 from archiver.storage.qa import QaResults
@@ -58,7 +59,8 @@ class QaJob:
         self._storage, self._settings, self._command = storage, settings, command
         self._options, self._view = options, CaptureView(storage, UNRESTRICTED)
         history, excluded = CrawlHistory(storage, self._crawls), exclusions.in_force(every)
-        self._causes = CauseFinder(self._view, history, settings, excluded)
+        sites = site_table(settings, site_profiles(storage, settings))
+        self._causes = CauseFinder(self._view, history, settings, sites, excluded)
         self._results = QaResults(storage.writable_stores(), self._crawls[0].uid)
 
     def check_crawl(self, size: int) -> QaRun:

@@ -19,6 +19,7 @@ from spiders.scope.rules import Scope, ScopeType, bare, path_of
 _LINK_FROM_CORE = ScopeState(ScopeClaim.LINK | ScopeClaim.FROM_CORE, 0)
 _TEMPORARY_FAILURES = (
     FetchFailure.CHALLENGE,
+    FetchFailure.LOGIN,
     FetchFailure.SERVER_ERROR,
     FetchFailure.TIMEOUT,
     FetchFailure.CONNECTION,

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from contextlib import closing
 from itertools import islice
 
+from archiver.access.rulebook import Rulebook
 from archiver.access.view import CaptureView
 from archiver.catalog import history
 from archiver.errors import Damaged, Missing, Unavailable
 from archiver.http.head import ResponseHead
 from archiver.model import inconclusive
 from archiver.model.capture import Capture, RecordLocation, Selection
-from archiver.model.rules import UNRESTRICTED
+from archiver.model.rules import UNRESTRICTED, AccessFilter, Visitor
 from archiver.settings.refreshing import RefreshSettings
 from archiver.storage.responses import CHECKED_AHEAD, open_record
 from archiver.storage.storage import Storage
@@ -35,6 +36,9 @@ class RefreshState:
         self._planned = {known.url: known for known in planned}
         self._full_every = settings.full_every
         self._store_is_down = False
+        rules = Rulebook(storage.catalog, storage.writable_stores).rules()
+        on_crawls = (rule for rule in rules if rule.crawl)
+        self._public_crawls = AccessFilter.of(on_crawls, Visitor(), storage.crawls())
 
     def earlier(self, url: str) -> PreviousCapture | None:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
@@ -43,6 +47,8 @@ class RefreshState:
         # Checking a large original would block the crawl. Dedup does that in a thread.
         stored = same[0].original or same[0].place
         is_full |= max(same[0].size or 0, stored.length) > CHECKED_AHEAD
+        # After a 304, this crawl would show what another captured with a login.
+        is_full |= not self._public_crawls.admits(same[0])
         head = None if is_full or self._store_is_down else self._head_for_revalidation(same)
         return PreviousCapture(same[0], _conditional_headers(head) if head else ())
 

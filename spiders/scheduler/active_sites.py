@@ -5,7 +5,7 @@ import itertools
 import time
 from collections.abc import Collection, Mapping
 
-from archiver.settings.crawling import CrawlSettings
+from archiver.settings.sites import SiteTable
 from spiders.frontier.cache import FrontierCache
 from spiders.frontier.order import CrawlOrder
 from spiders.frontier.queues import TIER, SiteQueue
@@ -17,7 +17,7 @@ _FETCHES_PER_TURN, _LONG_DELAY = 200, 120
 class ActiveSites:
     """The sites that a worker is crawling, in a heap by the time when each is due."""
 
-    def __init__(self, settings: CrawlSettings, cache: FrontierCache, order: CrawlOrder) -> None:
+    def __init__(self, sites: SiteTable, cache: FrontierCache, order: CrawlOrder) -> None:
         self.active: dict[str, SiteQueue] = {}
         #: The partitions whose sites may be fetched, each with the time when it was leased,
         #: or with 0 if no other worker has had it.
@@ -27,9 +27,7 @@ class ActiveSites:
         #: Whether sites may be waiting in the catalog, and whether some are known to.
         self.may_have_more = True
         self.is_full = False
-        #: `max_wait`, unless our own delays and back-off can be longer.
-        self.longest_wait = max(settings.max_wait, settings.max_delay, 5 * settings.min_delay, 1)
-        self._settings, self._cache, self._order = settings, cache, order
+        self._sites, self._cache, self._order = sites, cache, order
         self._due_times: list[tuple[float, int, SiteQueue]] = []
         self._tickets = itertools.count(1)
         self._held: set[SiteQueue] = set()
@@ -44,6 +42,13 @@ class ActiveSites:
     @property
     def wants_pages(self) -> bool:
         return bool(self._held)
+
+    def is_too_long(self, site: SiteQueue, wait: float) -> bool:
+        """Whether a wait is over `max_wait`, and over our own delays and back-off too."""
+        if wait <= 1:
+            return False
+        settings = self._sites.crawl(site.host)
+        return wait > max(settings.max_wait, settings.max_delay, 5 * settings.min_delay)
 
     def next_due(self, now: float) -> SiteQueue | None:
         while (due := self.next_time) is not None and due <= now:
@@ -70,7 +75,7 @@ class ActiveSites:
         if site.fetching or not site.queued or self.active.get(site.host) is not site:
             return
         wait = site.not_before - time.time()
-        if site.set_aside or wait > self.longest_wait:
+        if site.set_aside or self.is_too_long(site, wait):
             # It is due at once, so that its URLs are refused.
             self.schedule_at(site, 0)
         elif self.is_full and (site.served >= _FETCHES_PER_TURN or wait > _LONG_DELAY):
@@ -147,10 +152,10 @@ class ActiveSites:
             # The last worker may have died during a request that no commit recorded.
             site.ended = max(site.ended, since)
             site.not_before = max(
-                site.not_before, since + max(self._settings.min_delay, site.delay)
+                site.not_before, since + max(self._sites.crawl(site.host).min_delay, site.delay)
             )
         self.wake(site)
 
     @property
     def _capacity(self) -> int:
-        return self._settings.active_sites
+        return self._sites.default.active_sites

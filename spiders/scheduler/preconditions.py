@@ -11,12 +11,15 @@ from archiver.catalog.frontier import StoredFrontier
 from archiver.model.crawl_log import Refusal
 from archiver.model.progress import Exclusion
 from archiver.settings import Settings
+from archiver.settings.sites import SiteTable
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.previous_captures import PreviousCaptures
 from spiders.frontier.queues import FrontierUrl, RobotsPolicy, SiteQueue
+from spiders.logins.crawl_logins import CrawlLogins
 from spiders.scope.blogs import is_blog
 from spiders.scope.claims import ScopeClaim
 from spiders.scope.excluded import ExcludedUrls
+from spiders.scope.logout import is_logout
 from spiders.scope.rules import FetchRole
 from spiders.scope.traps import TrapDetector, url_trap
 
@@ -39,11 +42,13 @@ class Preconditions:
     def __init__(
         self,
         settings: Settings,
+        sites: SiteTable,
+        logins: CrawlLogins,
         stored: StoredFrontier,
         clock: CrawlClock,
         previous: PreviousCaptures | None,
     ) -> None:
-        self._limits, self._scope = settings.crawl, settings.scope
+        self._sites, self._logins, self._scope = sites, logins, settings.scope
         self._stored, self._previous = stored, previous
         self._year = time.gmtime(clock()).tm_year
         self._included = [re.compile(pattern) for pattern in settings.scope.include]
@@ -63,12 +68,15 @@ class Preconditions:
         if role is FetchRole.ROBOTS:
             # A pattern such as `\.txt$` is not meant to shut whole sites out.
             return None
-        if self._excluded.by_pattern(url):
+        own = self._sites.find(site.host)
+        if self._excluded.by_pattern(url) or (own and own.excludes(url)):
             return Refusal.EXCLUDED
+        if self._logins.find(url) and is_logout(url):
+            return Refusal.LOGOUT
         if not is_chosen:
             if role is FetchRole.PAGE and self._included and not _any_in(self._included, url):
                 return Refusal.NOT_INCLUDED
-            if trap := url_trap(url, self._limits, self._year):
+            if trap := url_trap(url, own or self._sites.default, self._year):
                 return trap
             is_new_guess = entry.scope_state.is_guess and not entry.counted
             if is_new_guess and not self.trap_detector(site).guesses.allows(url):
@@ -78,7 +86,7 @@ class Preconditions:
         return None if entry.counted else self._over_budget(site, role, is_chosen)
 
     def by_robots(self, entry: FrontierUrl, role: FetchRole, policy: RobotsPolicy) -> str | None:
-        mode = self._limits.robots
+        mode = self._sites.crawl(entry.host).robots
         if mode == "ignore" or (mode == "ignore-for-embeds" and role is FetchRole.EMBED):
             return None
         if policy.rules is None:
@@ -94,7 +102,7 @@ class Preconditions:
     def trap_detector(self, site: SiteQueue) -> TrapDetector:
         if site.trap_detector is None:
             state = json.loads(site.trap_state) if site.trap_state else None
-            site.trap_detector = TrapDetector(self._limits, state)
+            site.trap_detector = TrapDetector(self._sites.crawl(site.host), state)
         return site.trap_detector
 
     def charge(self, site: SiteQueue, role: FetchRole, amount: int = 1) -> None:
@@ -111,7 +119,7 @@ class Preconditions:
         self._domains = {site.domain: known[site.domain] for site in active if site.domain in known}
 
     def _over_budget(self, site: SiteQueue, role: FetchRole, is_chosen: bool) -> Refusal | None:
-        limits = self._limits
+        limits = self._sites.crawl(site.host)
         # A sitemap is of no use once the pages that it lists would be refused.
         if role is not FetchRole.EMBED and site.pages >= limits.max_pages_per_site:
             return Refusal.SITE_BUDGET

@@ -33,7 +33,8 @@ def should_retry(settings: CrawlSettings, entry: FrontierUrl, fetch: Fetch) -> b
     if isinstance(fetch, HttpExchange):
         is_temporary = fetch.status in PASSING_STATUSES or is_cut_short(fetch)
     else:
-        is_temporary = fetch.failure.may_pass
+        # Sites lock an account after many wrong passwords.
+        is_temporary = fetch.failure.may_pass and fetch.failure is not FetchFailure.LOGIN
     return is_temporary and entry.tries < settings.retries and not entry.is_last_try
 
 

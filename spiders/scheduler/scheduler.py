@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from archiver.extract.parsing import ParsedBody
 from archiver.model.crawl_log import FetchFailure, FetchOutcome, Refusal
 from archiver.model.progress import CrawlCounts
-from archiver.settings.crawling import CrawlSettings
+from archiver.settings.sites import SiteTable
 from spiders.frontier.crawl_log import CrawlLog
 from spiders.frontier.frontier import Frontier
 from spiders.frontier.previous_captures import PreviousCapture
@@ -57,7 +57,7 @@ class SiteScheduler:
 
     def __init__(
         self,
-        settings: CrawlSettings,
+        sites: SiteTable,
         scope: Scope,
         frontier: Frontier,
         active_sites: ActiveSites,
@@ -72,7 +72,7 @@ class SiteScheduler:
         self.pages_left: float = 0
         self.pages_in_flight = 0
         self._visits = 0
-        self._settings, self._scope, self._preconditions = settings, scope, preconditions
+        self._sites, self._scope, self._preconditions = sites, scope, preconditions
         self._frontier, self._cache, self._active_sites = frontier, frontier.cache, active_sites
         self._crawl_log, self._counts = crawl_log, counts
 
@@ -127,9 +127,8 @@ class SiteScheduler:
     def give_up(self, site: SiteQueue, entry: FrontierUrl, reason: str) -> None:
         """After a URL's final failure: record it for a robots.txt, or try a seed's next form."""
         if entry.scope_state.has(ScopeClaim.ROBOTS):
-            self.robots.add(
-                site, entry.url, RobotsResponse(self._settings.unreachable_seconds, failure=reason)
-            )
+            seconds = self._sites.default.unreachable_seconds
+            self.robots.add(site, entry.url, RobotsResponse(seconds, failure=reason))
         if entry.scope_state.has(_BARE):
             self._frontier.offer(_next_spelling(entry))
 
@@ -137,7 +136,7 @@ class SiteScheduler:
         entry = self._cache.head(site)
         if entry is None or entry.rank is None:
             return None
-        role = self._scope.role(entry.scope_state)
+        role = self._scope.at(site.host).role(entry.scope_state)
         if site.visiting and role is not FetchRole.ROBOTS:
             # The end of the visit wakes the site.
             return None
@@ -161,13 +160,14 @@ class SiteScheduler:
         """The rule that refuses a URL, or the time until which it must wait, or neither."""
         if refusal := self._preconditions.before_robots(site, entry, role):
             return refusal
-        if site.not_before > now + self._active_sites.longest_wait:
+        if self._active_sites.is_too_long(site, site.not_before - now):
             site.set_aside = Refusal.LONG_WAIT
         elif site.set_aside == Refusal.LONG_WAIT and site.not_before <= now:
             site.set_aside = None
         if site.set_aside:
             return site.set_aside
-        if site.failures >= self._settings.max_failures:
+        settings = self._sites.crawl(site.host)
+        if site.failures >= settings.max_failures:
             return Refusal.SITE_DOWN
         if site.not_before > now:
             return site.not_before
@@ -177,13 +177,16 @@ class SiteScheduler:
             return now + _ROBOTS_POLL_SECONDS
         if refusal := self._preconditions.by_robots(entry, role, policy):
             return refusal
-        if policy.rules and self._settings.robots != "ignore":
+        if policy.rules and settings.robots != "ignore":
             site.delay = policy.rules.crawl_delay or 0
             if site.ended + site.delay > now:
                 site.not_before = site.ended + site.delay
                 return site.not_before
-        is_browser_full = self._visits >= _VISITS_PER_TAB * self._settings.browser_tabs
-        if is_browser_full and role is FetchRole.PAGE and may_visit(self._settings, site):
+        elif settings.robots == "ignore":
+            # A curator may have changed the policy during the crawl.
+            site.delay = 0
+        is_browser_full = self._visits >= _VISITS_PER_TAB * settings.browser_tabs
+        if is_browser_full and role is FetchRole.PAGE and may_visit(settings, site):
             return now + _BROWSER_POLL_SECONDS
         return self._preconditions.by_history(site, entry, role)
 

@@ -1,5 +1,6 @@
 """The scope rules: which URLs a crawl fetches and keeps, and for what reason."""
 
+from copy import copy
 from enum import Enum, StrEnum, auto
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ from archiver.extract.links import LinkKind
 from archiver.model.capture import ScopeReason
 from archiver.model.crawl_log import Refusal
 from archiver.settings import Settings
+from archiver.settings.sites import SiteTable
 from archiver.urls import registered_domain, site
 from spiders.scope.claims import (
     ANY_EMBED,
@@ -77,7 +79,12 @@ class Scope:
     """Decides from a URL's `ScopeState` whether to fetch it and whether to keep it."""
 
     def __init__(
-        self, settings: Settings, extent: ScopeType, *, restarts_depth: bool = True
+        self,
+        settings: Settings,
+        extent: ScopeType,
+        *,
+        restarts_depth: bool = True,
+        sites: SiteTable | None = None,
     ) -> None:
         """A refresh counts depth across sites, or it would grow into a whole crawl."""
         self._restarts_depth = restarts_depth and settings.crawl.max_depth > 0
@@ -90,6 +97,21 @@ class Scope:
         self._settings = settings.crawl
         self.zone = lru_cache(maxsize=4096)(self._zone)
         self.root_sites = lru_cache(maxsize=4096)(self._root_sites)
+        self._sites = sites or SiteTable(settings.crawl)
+        self._by_depth = {settings.crawl.max_depth: self}
+        self._limit_depth(settings.crawl.max_depth)
+
+    def at(self, host: str) -> "Scope":
+        """The scope for a host's URLs. It differs if the site has a `max_depth` of its own."""
+        if not self._sites.sites:
+            return self
+        if (depth := self._sites.crawl(host).max_depth) not in self._by_depth:
+            self._by_depth[depth] = copy(self)
+            self._by_depth[depth]._limit_depth(depth)
+        return self._by_depth[depth]
+
+    def _limit_depth(self, depth: int) -> None:
+        self._max_depth = depth
         self.role = cached(self._role)
         self.reason = cached(self._reason)
         self.of_link = cached(self._of_link)
@@ -245,7 +267,7 @@ class Scope:
         return inherited if claims else None
 
     def _is_page(self, scope_state: ScopeState) -> bool:
-        if scope_state.depth > self._settings.max_depth:
+        if scope_state.depth > self._max_depth:
             return False
         is_inside = scope_state.has(ScopeClaim.INSIDE) and scope_state.has(ScopeClaim.LINK)
         is_candidate = scope_state.has(ScopeClaim.FROM_CORE | ScopeClaim.FROM_OWN_SITE)

@@ -9,15 +9,16 @@ from scrapy.crawler import Crawler
 from scrapy.settings import Settings as ScrapySettings
 
 from archiver.settings import Settings
+from archiver.settings.sites import SiteTable
 from pipelines.items import ItemListener
 from pipelines.spool.spool import Spool
 from spiders.browser.errors import BrowserUnavailable
 from spiders.browser.request import Admission
 from spiders.fetch.result import FailedFetch, HttpExchange
+from spiders.logins.crawl_logins import CrawlLogins
 from spiders.parse.result import ParsedItem
 from spiders.scheduler.scheduler import CrawlRequest
 from spiders.scrapy_ext.engine import EngineControl
-from spiders.seeds.passwords import SiteCredential
 
 
 class RequestSource(ItemListener, Protocol):
@@ -71,7 +72,8 @@ class DownloadOptions(NamedTuple):
     settings: Settings
     #: The folder for long bodies.
     scratch: Path
-    credentials: tuple[SiteCredential, ...]
+    sites: SiteTable
+    logins: CrawlLogins
     #: The most bytes to download for a request, given the response's media type.
     longest_body: Callable[[CrawlRequest, str], int]
     visits: VisitRules

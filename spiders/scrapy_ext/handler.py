@@ -12,12 +12,14 @@ from scrapy.exceptions import NotSupported
 from archiver.model.crawl_log import FetchFailure
 from archiver.urls import without_userinfo
 from spiders.browser.errors import BrowserUnavailable, check_sandbox
+from spiders.browser.request import Admission
 from spiders.browser.visit import PageVisit
 from spiders.fetch.client import HttpClient
 from spiders.fetch.pdf_links import PdfLinkReader
 from spiders.fetch.request import RequestTarget
 from spiders.fetch.result import FailedFetch, Fetch, HttpExchange
 from spiders.fetch.session import Sessions, SiteSession
+from spiders.logins.site_login import LoginContext
 from spiders.scheduler.scheduler import CrawlRequest
 from spiders.scope.claims import ScopeClaim
 from spiders.scope.rules import FetchRole
@@ -30,7 +32,8 @@ if TYPE_CHECKING:
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 #: The HTTP client relies on its own values for these.
 _RESERVED = {"Host", "Connection", "Content-Length", "Transfer-Encoding", "Upgrade"}
-_SECRET_LINE = re.compile(rb"\r\n(?:Proxy-)?Authorization:[^\r]*")
+_SECRET_LINE = re.compile(rb"\r\n((?:Proxy-)?Authorization):[^\r]*")
+_CONDITIONAL = ("If-None-Match", "If-Modified-Since")
 
 HeaderList = list[tuple[str, str]]
 
@@ -47,8 +50,11 @@ class HttpDownloadHandler:
             settings.archive.contact,
             options.scratch,
             languages=settings.scope.languages,
-            credentials=options.credentials,
+            sites=options.sites,
+            logins=options.logins.session_for,
         )
+        self._sites, self._logins = options.sites, options.logins
+        self._login_context = LoginContext(self.client, settings, options.scratch)
         self._settings, self._longest_body = settings.crawl, options.longest_body
         self._options, self._visits = options, options.visits
         self._recorder: BrowserRecorder | None = None
@@ -72,7 +78,13 @@ class HttpDownloadHandler:
         crawl_request, headers = crawl_request_of(request), _checked_headers(request)
         url = without_userinfo(request.url)
         try:
-            fetch = await self._fetch(url, headers, crawl_request)
+            if login := self._logins.find(url):
+                # The last capture may be the page as a visitor with no login sees it.
+                headers = [header for header in headers if header[0] not in _CONDITIONAL]
+                send = partial(self._fetch, url, headers, crawl_request)
+                fetch = await self._logins.fetch(self._login_context, login, url, send)
+            else:
+                fetch = await self._fetch(url, headers, crawl_request)
         except (ValueError, LookupError) as error:
             # The URL is invalid for some library. That must not stop the crawl.
             failure, now = FetchFailure.CONNECTION, time.time()
@@ -85,9 +97,11 @@ class HttpDownloadHandler:
         is_changed = not previous or previous.capture.sha256 != fetch.measure.sha256
         if is_changed and self._pdf_links.accepts(fetch):
             fetch = await self._pdf_links.with_links(fetch)
-        if headers:
+        if headers and (names := _SECRET_LINE.findall(fetch.request)):
             # Passwords are never stored.
-            fetch = replace(fetch, request=_SECRET_LINE.sub(b"", fetch.request))
+            withheld = (*fetch.withheld_from_request, *map(bytes.decode, names))
+            stored = _SECRET_LINE.sub(b"", fetch.request)
+            fetch = replace(fetch, request=stored, withheld_from_request=withheld)
         try:
             is_visited = self._visits.begin(crawl_request, fetch)
             visit = await self._visit(crawl_request, fetch) if is_visited else None
@@ -118,13 +132,26 @@ class HttpDownloadHandler:
 
                 options = self._options
                 self._recorder = BrowserRecorder(self.client, options.settings, options.scratch)
-            return await self._recorder.visit(page, partial(self._visits.admit, request))
+            seconds = self._sites.crawl(request.site.host).browser_timeout
+            return await self._recorder.visit(page, partial(self._admit, request), seconds)
         except BrowserUnavailable as error:
             self._visits.do_without(error)
             return None
 
+    async def _admit(self, page: CrawlRequest, url: str) -> Admission | None:
+        if (login := self._logins.find(url)) is None:
+            return await self._visits.admit(page, url)
+        # Another site's page could act with the login, and its screenshot and text are public.
+        # What it embeds is left for the frontier.
+        if login is not self._logins.find(page.entry.url):
+            return None
+        admission = await self._visits.admit(page, url)
+        if admission and await self._logins.open(self._login_context, login, url):
+            return None
+        return admission
+
     async def _fetch(self, url: str, headers: HeaderList, request: CrawlRequest) -> Fetch:
-        site, settings = request.site, self._settings
+        site, settings = request.site, self._sites.crawl(request.site.host)
         session = SiteSession.load(site.saved_session)
         in_session = self._sessions.request(url, session)
         if cookies := in_session.cookie_header:

@@ -4,7 +4,7 @@ A crawl's config lists the seeds that were given with a password, but never the 
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -48,7 +48,12 @@ def on_other_sites(urls: Iterable[str], known: Iterable[str]) -> list[str]:
     return [url for url in urls if urlsplit(url)[:2] not in origins]
 
 
-def require(crawl_name: str, config: CrawlConfig, given: Iterable[SiteCredential]) -> None:
+def require(
+    crawl_name: str,
+    config: CrawlConfig,
+    given: Iterable[SiteCredential],
+    has_login: Callable[[str], bool],
+) -> None:
     """Raise `UsageError` if a password is missing: the site's pages would be lost as 401s."""
     excluded = [
         keys
@@ -59,14 +64,15 @@ def require(crawl_name: str, config: CrawlConfig, given: Iterable[SiteCredential
     missing = [
         url
         for url in on_other_sites(config.password_seeds, (each.url for each in given))
-        if not any(surt_key(url) in keys for keys in excluded)
+        if not (any(surt_key(url) in keys for keys in excluded) or has_login(url))
     ]
     if missing:
         shown = "".join(f"\n  {with_placeholder(url)}" for url in missing[:_MAX_SHOWN])
         more = f"\n  and {len(missing) - _MAX_SHOWN:,} more" if missing[_MAX_SHOWN:] else ""
         raise UsageError(
             f"The crawl {crawl_name!r} needs a password, and passwords are never stored. "
-            f"Nothing is lost.\nTo go on, give these seeds again, or exclude them:{shown}{more}"
+            f"Nothing is lost.\nTo go on, give these seeds again, exclude them, or record "
+            f"their logins with `archiver sites login`:{shown}{more}"
         )
 
 

@@ -29,7 +29,7 @@ def follow_stale_pages(
     for entry in cache.hold(memory.stored.stale(parts, _BATCH_SIZE)):
         entry.stale = False
         cache.change(entry)
-        reason = memory.scope.reason(entry.scope_state, entry.found)
+        reason = memory.scope.at(entry.host).reason(entry.scope_state, entry.found)
         if isinstance(reason, ScopeReason):
             try:
                 _follow_again(storage, crawl, memory, entry, reason)

@@ -31,6 +31,7 @@ from spiders.scheduler.preconditions import Preconditions
 from spiders.scheduler.scheduler import SiteScheduler
 from spiders.scope.claims import AGAIN, FAR, CandidateUrl, ScopeClaim, ScopeState, UrlKind
 from spiders.scope.rules import FetchRole, Scope, ScopeType
+from spiders.worker.sites import CrawlSites
 
 _FETCHES_BETWEEN_SAVES = 32
 
@@ -41,6 +42,7 @@ class CrawlMemory:
     def __init__(
         self,
         settings: Settings,
+        sites: CrawlSites,
         session: CatalogSession,
         run: CrawlRun,
         spool: Spool,
@@ -48,24 +50,26 @@ class CrawlMemory:
         previous: PreviousCaptures | None,
         ranks: Mapping[int, float],
     ) -> None:
-        self._settings = settings.crawl
+        self._sites = table = sites.table
         self.counts = CrawlCounts()
         self.stored = StoredFrontier(session, run.id)
         self.scope = scope = Scope(
-            settings, ScopeType(run.config.scope), restarts_depth=not previous
+            settings, ScopeType(run.config.scope), restarts_depth=not previous, sites=table
         )
         order = CrawlOrder(settings.crawl, ranks)
         cache = FrontierCache(self.stored, order, self.counts)
         self.crawl_log = CrawlLog(spool, clock, self.counts)
         self.frontier = Frontier(cache, scope, self.crawl_log, run.id)
-        self.active_sites = ActiveSites(settings.crawl, cache, order)
+        self.active_sites = ActiveSites(table, cache, order)
         self.frontier.on_queued = self.active_sites.queued
-        self.preconditions = Preconditions(settings, self.stored, clock, previous)
-        self.extractor = OutlinkExtractor(settings.crawl, scope, order)
-        self.parser = FetchParser(settings, scope, self.extractor, self.preconditions, clock)
+        self.preconditions = Preconditions(
+            settings, table, sites.logins, self.stored, clock, previous
+        )
+        self.extractor = OutlinkExtractor(table, scope, order)
+        self.parser = FetchParser(settings, table, scope, self.extractor, self.preconditions, clock)
         self.visit_parser = VisitParser(self.parser, scope, self.frontier)
         self.scheduler = SiteScheduler(
-            settings.crawl,
+            table,
             scope,
             self.frontier,
             self.active_sites,
@@ -83,6 +87,7 @@ class CrawlMemory:
         result = item.result
         request, fetch, retry = result.request, result.fetch, result.retry
         site, entry = request.site, request.entry
+        settings = self._sites.crawl(site.host)
         is_kept = item.records[0].log.outcome in (FetchOutcome.CAPTURED, FetchOutcome.DUPLICATE)
         is_redirect = result.found is UrlKind.REDIRECT
         for record in item.records:
@@ -93,12 +98,12 @@ class CrawlMemory:
         )
         self.frontier.cache.change(entry)
         if isinstance(fetch, HttpExchange):
-            retries.count_wait(self._settings, site, entry, fetch)
+            retries.count_wait(settings, site, entry, fetch)
         entry.tries += retry
         site.ended = time.time()
         tries = entry.tries if retry else 0
         is_seen = is_kept and request.role is not FetchRole.ROBOTS
-        delay = politeness.delay_after(self._settings, site, fetch, tries=tries, is_kept=is_seen)
+        delay = politeness.delay_after(settings, site, fetch, tries=tries, is_kept=is_seen)
         # A visit may have ended during a longer delay, which a robots.txt of its site began.
         site.not_before = max(site.not_before, site.ended + delay)
         if result.visit:
@@ -149,14 +154,15 @@ class CrawlMemory:
         if partition(host) in self.frontier.parts:
             cache.load_sites([host])
             site = cache.sites[host]
-            delay = politeness.delay_after(self._settings, site, exchange, tries=0, is_kept=False)
+            settings = self._sites.crawl(host)
+            delay = politeness.delay_after(settings, site, exchange, tries=0, is_kept=False)
             site.not_before = max(site.not_before, time.time() + delay)
             cache.change_site(site)
 
     def _finish(self, result: ParseResult) -> None:
         request, fetch = result.request, result.fetch
         site, entry = request.site, request.entry
-        retries.count_failure(self._settings, site, entry, fetch)
+        retries.count_failure(self._sites.crawl(site.host), site, entry, fetch)
         failure: str | None = None
         if not isinstance(fetch, HttpExchange):
             failure = fetch.failure

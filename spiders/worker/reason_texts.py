@@ -17,7 +17,8 @@ REASON_TEXTS: dict[str, str] = {
     Refusal.NOT_A_PAGE: "It is a foreign file, and no kept page of its own site links to it.",
     Refusal.LINK_OF_EMBED: "Only an embed links to it, and an embed's links are not followed.",
     Refusal.NOFOLLOW: "Links to it say nofollow (crawl.robots, crawl.obey_rel_nofollow).",
-    Refusal.EXCLUDED: "It was excluded, by scope.exclude or by `archiver exclude`.",
+    Refusal.EXCLUDED: "It was excluded, by scope.exclude, its site or `archiver exclude`.",
+    Refusal.LOGOUT: "It looks like a link that would sign the crawler out of its site.",
     Refusal.DROPPED: "A middleware or item pipeline in the Scrapy settings dropped it.",
     Refusal.NOT_INCLUDED: "No pattern in scope.include is found in it.",
     Refusal.MEDIA_TYPE: "Its type is not stored (scope.media_types, scope.exclude_media_types).",
@@ -54,6 +55,8 @@ REASON_TEXTS: dict[str, str] = {
     "let the crawler in.",
     FetchFailure.SERVER_ERROR: "Its site gave only errors, such as 429 or 503 "
     "(crawl.max_failures).",
+    FetchFailure.LOGIN: "Its site did not accept the login. Record that again, then run `archiver "
+    "patch`.",
     FetchFailure.PRIVATE_ADDRESS: "It leads to a private address (crawl.private_networks).",
     FetchFailure.UNSAFE_PORT: "Its port is one that browsers refuse.",
     "imported": "It came from an imported file, which has no log.",

@@ -73,10 +73,16 @@ async def _run_engine(
 ) -> None:
     parser, spool = worker.memory.parser, worker.spool
     dispatcher = RequestDispatcher(worker, settings.crawl)
-    credentials = worker.options.credentials
     visits = CrawlVisits(worker, settings.crawl, dispatcher.wake)
     await visits.check_browser()
-    download = DownloadOptions(settings, spool.scratch, credentials, parser.longest_body, visits)
+    download = DownloadOptions(
+        settings,
+        spool.scratch,
+        worker.sites.table,
+        worker.sites.logins,
+        parser.longest_body,
+        visits,
+    )
     crawler = WorkerCrawler(NationalSpider, scrapy_settings, dispatcher, spool, download)
     await AsyncCrawlerRunner(scrapy_settings).crawl(crawler, parser, worker.memory.visit_parser)
     if worker.error:

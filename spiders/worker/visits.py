@@ -39,8 +39,8 @@ class CrawlVisits:
         self, worker: CrawlWorker, settings: CrawlSettings, wake_engine: Callable[[], None]
     ) -> None:
         self._worker, self._memory, self._settings = worker, worker.memory, settings
-        self._wake_engine = wake_engine
-        self._is_on = settings.browser != "never" and settings.max_embed_depth > 0
+        self._sites, self._wake_engine = worker.sites.table, wake_engine
+        self._is_on = settings.max_embed_depth > 0
 
     async def check_browser(self) -> None:
         """A crawl that must have a browser fails before its first request if there is none."""
@@ -62,7 +62,9 @@ class CrawlVisits:
             )
 
     def begin(self, request: CrawlRequest, exchange: HttpExchange) -> bool:
-        if not (self._is_on and exchange.head.mime in PAGE_TYPES and exchange.status == 200):
+        if not self._is_on or self._sites.crawl(request.site.host).browser == "never":
+            return False
+        if exchange.head.mime not in PAGE_TYPES or exchange.status != 200:
             return False
         if exchange.truncated or exchange.ask_again or not self._is_page(request):
             return False
@@ -85,7 +87,7 @@ class CrawlVisits:
         entry = FrontierUrl(host, url_hash(url), url, _EMBED, via, LinkKind.EMBED.hop)
         for wait in _WAITS:
             site, now = self._site(host), time.time()
-            if site.set_aside or site.failures >= self._settings.max_failures:
+            if site.set_aside or site.failures >= self._sites.crawl(host).max_failures:
                 return None
             if preconditions.before_robots(site, entry, FetchRole.EMBED):
                 return None
@@ -104,10 +106,10 @@ class CrawlVisits:
             return request.role is FetchRole.PAGE
         state = request.entry.scope_state
         as_link = state._replace(claims=state.claims & ~ANY_EMBED)
-        return self._memory.scope.role(as_link) is FetchRole.PAGE
+        return self._memory.scope.at(request.site.host).role(as_link) is FetchRole.PAGE
 
     def _is_wanted(self, request: CrawlRequest, exchange: HttpExchange) -> bool:
-        settings, parser = self._settings, self._memory.parser
+        settings, parser = self._sites.crawl(request.site.host), self._memory.parser
         if not browser_use.may_visit(settings, request.site):
             return False
         request.parsed = page = parser.parse_body(exchange, request.entry.scope_state)
@@ -126,7 +128,8 @@ class CrawlVisits:
         return cache.sites[host]
 
     def _has_asked_to_wait(self, site: SiteQueue, now: float) -> bool:
-        usual = max(self._settings.max_delay, self._settings.min_delay, site.delay)
+        settings = self._sites.crawl(site.host)
+        usual = max(settings.max_delay, settings.min_delay, site.delay)
         return site.not_before > now + (0 if site.backoff_steps else usual)
 
     def _admission(self, site: SiteQueue, entry: FrontierUrl) -> Admission:

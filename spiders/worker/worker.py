@@ -32,12 +32,14 @@ from spiders.worker.leases import PartitionLeases
 from spiders.worker.memory import CrawlMemory
 from spiders.worker.options import RunOptions
 from spiders.worker.retry_rounds import plan_round, start_round
+from spiders.worker.sites import CrawlSites
 from spiders.worker.timer import Timer
 
 #: An idle worker checks for work after these seconds: very soon at first, then less often.
 _FIRST_POLL, _MAX_POLL = 0.02, 0.2
 #: Failed uploads of a file, after which a worker that has nothing else to do gives up.
 _MAX_UPLOAD_FAILURES = 6
+_ROBOTS_BY_SITE = "robots-by-site"
 
 
 class CrawlWorker:
@@ -61,12 +63,14 @@ class CrawlWorker:
             previous = RetryingPreviousCaptures(options.previous, session)
             self.options = options = replace(options, previous=previous)
         self._clock = clock = CrawlClock(self._settings.simulated_date)
-        warcinfo = _warcinfo(settings, crawl, run)
+        self.sites = sites = CrawlSites(storage, settings, crawl, run.config, options)
+        self._warcinfo = warcinfo = dict(_warcinfo(settings, crawl, run))
+        warcinfo[_ROBOTS_BY_SITE] = sites.robots_exceptions
         self.spool = spool = Spool(
             storage, settings.crawl, session, crawl, self.id, warcinfo, clock
         )
         self.memory = memory = CrawlMemory(
-            settings, session, run, spool, clock, options.previous, options.ranks
+            settings, sites, session, run, spool, clock, options.previous, options.ranks
         )
         memory.preconditions.exclude(run.config.exclusions)
         self._leases = leases = PartitionLeases(session, run.id, self.id)
@@ -164,6 +168,8 @@ class CrawlWorker:
         if run is not self.run:
             self.run = run
             self.memory.preconditions.exclude(run.config.exclusions)
+        if self.sites.follow(run.config):
+            self._record_robots_policies()
         self.options.show(progress)
         self._received_by_others = progress.counts.received - self.memory.counts.received
         if run.closed:
@@ -177,6 +183,12 @@ class CrawlWorker:
             if self._leases.balance(present, expire_leases=expire_leases):
                 self.memory.active_sites.may_have_more = True
             self._share_pages(progress)
+
+    def _record_robots_policies(self) -> None:
+        """Each file's warcinfo names the policies that hold for all of it."""
+        if (policies := self.sites.robots_exceptions) != self._warcinfo[_ROBOTS_BY_SITE]:
+            self.spool.seal()
+            self._warcinfo[_ROBOTS_BY_SITE] = policies
 
     def _share_pages(self, progress: CrawlProgress) -> None:
         scheduler, active_sites = self.memory.scheduler, self.memory.active_sites

@@ -51,7 +51,7 @@ def test_init_never_overwrites(archive):
 def test_every_commented_setting_works_once_uncommented(tmp_path):
     Archive.create(tmp_path, "pt", "a@b.pt")
     text = (tmp_path / "archive.toml").read_text()
-    settings = opened(tmp_path, re.sub(r"(?m)^# (?=\w+ = |\[jobs)", "", text))
+    settings = opened(tmp_path, re.sub(r"(?m)^# (?=\w+ = |\[jobs|\[sites)", "", text))
     assert settings.crawl.max_pages_per_site == 10000
     assert settings.jobs["news"].settings == {"crawl.max_depth": 2}
 

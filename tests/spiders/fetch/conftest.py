@@ -4,6 +4,7 @@ import pytest
 
 from archiver.settings.crawling import CrawlSettings
 from spiders.fetch.client import HttpClient
+from spiders.fetch.credentials import LoginSession, seed_logins
 from tests.support.dns import NameServer
 
 
@@ -24,8 +25,12 @@ def with_client(web, dns, tmp_path):
 
         async def main():
             crawl_settings = CrawlSettings(**defaults | settings)
+            sessions = {at: LoginSession(login) for at, login in seed_logins(credentials).items()}
             client = HttpClient(
-                crawl_settings, "joão@example.org", scratch, credentials=credentials
+                crawl_settings,
+                "joão@example.org",
+                scratch,
+                logins=lambda target: sessions.get((target.scheme, target.host, target.port)),
             )
             try:
                 return await action(client)

@@ -60,7 +60,9 @@ def test_the_callers_authorization_replaces_the_sites_password(web, send):
     web.page("http://a.pt/")
     request = ForwardedRequest("GET", "http://a.pt/", [("authorization", "Bearer 1")])
     (exchange,) = send(request, credentials=[SiteCredential("http://a.pt/", "me", "secret")])
-    assert web.log[0].raw == exchange.request
+    assert web.log[0].raw.lower().count(b"authorization") == 1
+    assert web.log[0].headers["authorization"] == "Bearer 1"
+    assert b"Bearer" not in exchange.request
 
 
 def test_a_response_to_head_ends_with_its_headers(web, send):

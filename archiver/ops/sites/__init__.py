@@ -1,0 +1,1 @@
+"""Settings and logins for single sites: reading them, and changing them."""
