@@ -24,6 +24,15 @@ def all_languages(root: Path, settings: Settings) -> list[Language]:
     return [_language(code, paths) for code, paths in _catalog_files(root, settings).items()]
 
 
+def named_language(root: Path, settings: Settings, typed: str) -> Language:
+    """The language with this code, as a user typed it. `pt-PT` finds `pt`."""
+    files = _catalog_files(root, settings)
+    codes, wanted = {code.lower(): code for code in files}, typed.replace("_", "-").lower()
+    if code := codes.get(wanted) or codes.get(wanted.partition("-")[0]):
+        return _language(code, files[code])
+    raise UsageError(f"The language {typed!r} has no catalog. Choose among: {', '.join(files)}.")
+
+
 def portal_languages(root: Path, settings: Settings) -> list[Language]:
     """The languages that the portal offers, the default first."""
     files = _catalog_files(root, settings)

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from babel import Locale
 from babel.dates import format_date, format_skeleton
-from babel.numbers import format_compact_decimal, format_decimal, format_percent
+from babel.numbers import (
+    format_compact_decimal,
+    format_decimal,
+    format_percent,
+    get_decimal_symbol,
+    get_group_symbol,
+)
 
 from archiver.model.dates import to_datetime
 
@@ -51,6 +57,11 @@ class Language:
         """A number with exactly this many decimals."""
         pattern = "#,##0" + ("." + "0" * decimals if decimals else "")
         return format_decimal(value, pattern, self.locale)
+
+    def numerals(self, english: str) -> str:
+        """Figures such as `1,234.5` with this language's separators."""
+        symbols = {",": get_group_symbol(self.locale), ".": get_decimal_symbol(self.locale)}
+        return english.translate(str.maketrans(symbols))
 
     def roughly(self, count: int) -> str:
         """A compact number for a bar's label: `12K`."""

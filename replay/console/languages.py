@@ -6,8 +6,9 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, Request, Response, request
 
-from archiver.translation import translate_templates, use_language
+from archiver.translation import use_language
 from archiver.translation.language import Language
+from archiver.translation.templates import translate_templates
 from replay.common.languages import LANGUAGE_PARAMETER, negotiate, remember_choice
 
 

@@ -30,7 +30,7 @@ Output = Annotated[
 
 def check_output(path: Path | None) -> None:
     if path and path.is_dir():
-        raise UsageError(f"{path} is a folder. Give -o the name of a file.")
+        raise UsageError(f"{path} is a folder. Give the name of a file.")
     if path and not path.parent.is_dir():
         raise UsageError(f"Cannot write {path}: there is no folder {path.parent}.")
 

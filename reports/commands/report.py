@@ -5,20 +5,23 @@ from typing import Annotated
 
 import typer
 
-from archiver.archive import Archive
 from archiver.cli.context import AsJson, open_archive
-from archiver.cli.output import counted, print_json, print_table, say
+from archiver.cli.output import print_json, print_table, say
 from archiver.errors import UsageError
 from archiver.model import dates
-from reports.commands.options import LatestCrawl, TextsOnly, Tlds, check_output, writing
+from archiver.model.rules import Visitor
+from archiver.storage.audit import audit
+from archiver.translation.language import SOURCE
+from reports.commands.options import LatestCrawl, TextsOnly, Tlds
+from reports.commands.outputs import ReportOutputs
 from reports.common import crawls as selection
 from reports.common.contents import ContentFilter
-from reports.common.model import Report
 from reports.render import published
-from reports.render.text import print_summary, save_tables
 
 report = typer.Typer(
-    help="Report on the web, its decay, or a crawl.", no_args_is_help=True, rich_markup_mode=None
+    help="Report on the web, its decay, a crawl, or the archive.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
 
 Page = Annotated[
@@ -27,6 +30,12 @@ Page = Annotated[
 ]
 Csv = Annotated[
     Path | None, typer.Option("--csv", metavar="DIR", help="Write each table as a CSV file there.")
+]
+Xlsx = Annotated[
+    Path | None, typer.Option(metavar="FILE.xlsx", help="Write a spreadsheet with all its tables.")
+]
+LanguageOption = Annotated[
+    str, typer.Option("--language", metavar="CODE", help="Write it in this language, such as pt.")
 ]
 Publish = Annotated[
     bool, typer.Option("--publish", help="Keep the page in the store, for the portal to show.")
@@ -48,19 +57,22 @@ def web(
     tlds: Tlds = None,
     output: Page = None,
     csv: Csv = None,
+    xlsx: Xlsx = None,
+    language: LanguageOption = SOURCE,
     publish: Publish = False,
     as_json: AsJson = False,
 ) -> None:
     """Describe a crawl's sites, contents, languages, duplicates, links and quality."""
     from reports.web.report import web_report
 
-    archive = _open(context, output, csv)
+    archive = open_archive(context)
+    outputs = ReportOutputs.checked(archive, output, csv, xlsx, language, publish, as_json)
     content_filter = ContentFilter.typed(texts_only, tlds or ())
     other = selection.named(archive.storage, against) if against else None
     subject = selection.named_or_latest(archive.tables, crawl, series)
     scope, limits = archive.settings.scope, archive.settings.crawl
     result = web_report(archive.tables, scope, limits, subject, content_filter, other)
-    _write_report(archive, result, output, csv, publish, as_json)
+    outputs.write(result)
 
 
 @report.command()
@@ -84,13 +96,16 @@ def persistence(
     tlds: Tlds = None,
     output: Page = None,
     csv: Csv = None,
+    xlsx: Xlsx = None,
+    language: LanguageOption = SOURCE,
     publish: Publish = False,
     as_json: AsJson = False,
 ) -> None:
     """Model how fast URLs, sites and contents disappear, from the crawls of one series."""
     from reports.persistence.report import persistence_report
 
-    archive = _open(context, output, csv)
+    archive = open_archive(context)
+    outputs = ReportOutputs.checked(archive, output, csv, xlsx, language, publish, as_json)
     content_filter = ContentFilter.typed(texts_only, tlds or ())
     result = persistence_report(
         archive.tables,
@@ -99,7 +114,7 @@ def persistence(
         content_filter=content_filter,
         interval=interval,
     )
-    _write_report(archive, result, output, csv, publish, as_json)
+    outputs.write(result)
 
 
 @report.command()
@@ -113,13 +128,16 @@ def crawl(
     ] = None,
     output: Page = None,
     csv: Csv = None,
+    xlsx: Xlsx = None,
+    language: LanguageOption = SOURCE,
     publish: Publish = False,
     as_json: AsJson = False,
 ) -> None:
     """Show a crawl's progress, outcomes and savings, and the sites that need attention."""
     from reports.crawl.report import crawl_report, site_report
 
-    archive = _open(context, output, csv)
+    archive = open_archive(context)
+    outputs = ReportOutputs.checked(archive, output, csv, xlsx, language, publish, as_json)
     if site is None:
         result = crawl_report(
             archive.tables, selection.named_or_last_started(archive.storage, name)
@@ -128,7 +146,30 @@ def crawl(
         raise UsageError("A report on one site is for its webmaster. Write it with -o FILE.html.")
     else:
         result = site_report(archive.tables, site, archive.storage.crawl(name) if name else None)
-    _write_report(archive, result, output, csv, publish, as_json)
+    outputs.write(result)
+
+
+@report.command()
+def iso14873(
+    context: typer.Context,
+    year: Annotated[
+        int | None,
+        typer.Option(min=1990, max=9999, metavar="YYYY", help="This year; else the whole archive."),
+    ] = None,
+    output: Page = None,
+    csv: Csv = None,
+    xlsx: Xlsx = None,
+    language: LanguageOption = SOURCE,
+    publish: Publish = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give the statistics and quality indicators of ISO/TR 14873, for a yearly return."""
+    from reports.iso14873.report import iso14873_report
+
+    archive = open_archive(context)
+    outputs = ReportOutputs.checked(archive, output, csv, xlsx, language, publish, as_json)
+    public = archive.rulebook.access_filter(Visitor())
+    outputs.write(iso14873_report(archive.tables, archive.settings.scope.tlds, public, year))
 
 
 @report.command("list")
@@ -151,48 +192,7 @@ def withdraw(
     name: Annotated[str, typer.Argument(help="As `archiver report list` shows it.")],
 ) -> None:
     """Take a published report off the portal."""
-    published.withdraw(open_archive(context).storage.stores, name)
+    storage = open_archive(context).storage
+    published.withdraw(storage.stores, name)
+    audit(storage, "report withdraw", name)
     say(f"Withdrew {name}.")
-
-
-def _open(context: typer.Context, output: Path | None, csv: Path | None) -> Archive:
-    """A report can take minutes, so check the output paths first."""
-    if output and output.suffix.lower() in (".csv", ".json", ".pdf"):
-        raise UsageError(
-            "-o writes an HTML page, which a browser prints as PDF. "
-            "For tables use --csv DIR, and for JSON use --json."
-        )
-    check_output(output)
-    if csv and csv.exists() and not csv.is_dir():
-        raise UsageError(f"--csv takes a folder, and {csv} is a file.")
-    return open_archive(context)
-
-
-def _write_report(
-    archive: Archive,
-    result: Report,
-    output: Path | None,
-    csv: Path | None,
-    publish: bool,
-    as_json: bool,
-) -> None:
-    if as_json:
-        print_json(result.values)
-    elif not (output or csv or publish):
-        print_summary(result)
-        return
-    if csv:
-        say(f"Wrote {counted(len(save_tables(result, csv)), 'table')} in {csv}.")
-    if output or publish:
-        from reports.render.page import page
-
-        accent = archive.settings.portal.accent
-        if output:
-            with writing(output) as file:
-                file.write(page(result, accent, is_public=False))
-        if publish:
-            html = page(result, accent, is_public=True)
-            published.publish(archive.storage.writable_stores(), result, html)
-            say(f"Published as {result.name}.")
-    for note in result.notes:
-        say(f"Note: {note}")

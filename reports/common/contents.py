@@ -14,9 +14,11 @@ from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.dates import Period, to_timestamp
 from archiver.tables import Connection
 from archiver.tables.query import hashed, literal
+from archiver.translation import N_, _, use_language
+from archiver.translation.language import ENGLISH
 from reports.common.queries import materialize, median, single_row, sql_list
 
-DEFINITION = (
+DEFINITION = N_(
     "A content is a URL whose best capture in the crawl has status 200, revisits included, "
     "unless it was kept only as an embed or as support. A site is a host name with a content."
 )
@@ -57,13 +59,15 @@ class ContentFilter:
     @property
     def words(self) -> list[str]:
         """The filter in words, for a report's heading."""
-        under = [f"under .{', .'.join(self.tlds)}"] if self.tlds else []
-        return ["texts only"] * self.texts_only + under
+        tlds = ", ".join(f".{tld}" for tld in self.tlds)
+        under = [_("under %(tlds)s", tlds=tlds)] if tlds else []
+        return [_("texts only")] * self.texts_only + under
 
     @property
     def suffix(self) -> str:
         """The filter as a suffix for the name of a published report."""
-        return re.sub(r"[^a-z0-9]+", "-", "".join(f" {word}" for word in self.words))[:60]
+        with use_language(ENGLISH):
+            return re.sub(r"[^a-z0-9]+", "-", "".join(f" {word}" for word in self.words))[:60]
 
 
 def _tld(word: str) -> str:

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from archiver.catalog import indexing
-from archiver.cli.output import counted, suggestion
+from archiver.cli.output import suggestion
 from archiver.errors import NotArchived
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.storage.storage import Storage
 from archiver.tables import Table, Tables, list_parts
+from archiver.translation import current_language, ngettext
 
 DEFAULT_SERIES = "domain"
 
@@ -89,8 +90,14 @@ def index_notes(storage: Storage, crawls: Sequence[Crawl]) -> list[str]:
     if not waiting:
         return []
     return [
-        f"The figures leave out {counted(waiting, 'stored file')} of this series that "
-        "`archiver index` has not read yet."
+        ngettext(
+            "The figures leave out %(count)s stored file of this series that `archiver index` has "
+            "not read yet.",
+            "The figures leave out %(count)s stored files of this series that `archiver index` has "
+            "not read yet.",
+            waiting,
+            count=current_language().number(waiting),
+        )
     ]
 
 

@@ -1,13 +1,15 @@
 """The parts of a report, independent of its output format."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any
 
 from archiver.cli.output import byte_size
 from archiver.model.dates import Period
+from archiver.translation import current_language, ngettext, use_language
+from archiver.translation.language import Language
 
 NO_VALUE = "–"
 
@@ -32,17 +34,21 @@ class Unit(Enum):
         """Format a value for display."""
         if value is None:
             return NO_VALUE
+        numerals = current_language().numerals
         match self:
             case Unit.COUNT:
-                return f"{value:,.0f}"
+                return numerals(f"{value:,.0f}")
             case Unit.NUMBER:
-                return _number(value)
+                return numerals(_number(value))
             case Unit.SHARE:
-                return _percent(value)
+                pattern = current_language().locale.percent_formats[None]
+                return pattern.prefix[0] + numerals(_percent(value)) + pattern.suffix[0]
             case Unit.BYTES:
-                return byte_size(value)
+                return numerals(byte_size(value))
             case Unit.DAYS:
-                return "1 day" if _number(value) == "1" else f"{_number(value)} days"
+                days = _number(value)
+                whole = 1 if days == "1" else max(2, round(value))
+                return ngettext("%(count)s day", "%(count)s days", whole, count=numerals(days))
         return str(value)
 
 
@@ -57,10 +63,10 @@ def _number(value: float) -> str:
 def _percent(share: float) -> str:
     # Rounding must not show a small share as 0%, or a large one as 100%.
     if 0 < share < 0.0005:
-        return "<0.1%"
+        return "<0.1"
     if 0.9995 <= share < 1:
-        return ">99.9%"
-    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+        return ">99.9"
+    return f"{share * 100:.1f}".removesuffix(".0")
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,9 +192,19 @@ class Report:
     #: What a reader must know before trusting the figures.
     notes: Sequence[str]
     sections: dict[str, list[Exhibit]]
-    #: What `--json` writes.
+    #: What `--json` writes. Its keys and texts are those of the report in English.
     values: dict[str, Any]
     credit: str | None = None
+    _build: "Callable[[], Report] | None" = field(default=None, repr=False, compare=False)
+
+    @staticmethod
+    def translatable(build: "Callable[[], Report]") -> "Report":
+        """`build` puts finished measurements into words, so no language needs them made again."""
+        return replace(build(), _build=build)
+
+    def in_language(self, language: Language) -> "Report":
+        with use_language(language):
+            return Report.translatable(self._build) if self._build else self
 
     @property
     def exhibits(self) -> list[Exhibit]:

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-CREDIT = (
+from archiver.translation import N_
+
+CREDIT = N_(
     "The method and the figures for Portugal are from Daniel Gomes, Modelação da Web para Desenho "
     "de Armazéns de Dados (2010), the study behind the Portuguese Web Archive."
 )

@@ -3,16 +3,22 @@
 from math import ceil
 from typing import Any
 
-from archiver.cli.output import counted
 from archiver.model.crawl_log import FetchOutcome
 from archiver.tables import Connection
+from archiver.translation import N_, _
+from reports.common import words
 from reports.common.model import Chart, ChartSeries, ChartType, Exhibit, ReportTable, Unit, ratio
 from reports.common.queries import records, single_row
 
 Rows = list[dict[str, Any]]
 
 #: In milliseconds.
-_SPANS = {"Days": 86_400_000, "Hours": 3_600_000, "Minutes": 60_000, "Seconds": 1000}
+_SPANS = {
+    N_("Days"): 86_400_000,
+    N_("Hours"): 3_600_000,
+    N_("Minutes"): 60_000,
+    N_("Seconds"): 1000,
+}
 _STEPS = sorted(
     {50, 100, 200, 500, *(span * n for span in _SPANS.values() for n in (1, 2, 5, 10, 20))}
 )
@@ -93,81 +99,106 @@ def types(db: Connection) -> Rows:
 
 def progress_exhibit(steps: Rows, sums: dict[str, Any]) -> Exhibit:
     duration = steps[-1]["seconds"] * 1000
-    unit = next((unit for unit, span in _SPANS.items() if duration >= 3 * span), "Seconds")
+    unit = next((unit for unit, span in _SPANS.items() if duration >= 3 * span), N_("Seconds"))
     times = [step["seconds"] * 1000 / _SPANS[unit] for step in steps]
     series = [
-        ChartSeries(name.capitalize(), times, [step[name] for step in steps], ChartType.LINE, muted)
-        for name, muted in (("requests", True), ("captures", False))
+        ChartSeries(label, times, [step[name] for step in steps], ChartType.LINE, muted)
+        for name, label, muted in (
+            ("requests", _("Requests"), True),
+            ("captures", _("Captures"), False),
+        )
     ]
     peak = Unit.NUMBER.show(max(step["requests_a_second"] for step in steps))
-    rate = f", at up to {peak} a second" if len(steps) > 2 else ""
+    finding = N_("The crawl made %(requests)s.")
+    if len(steps) > 2:
+        finding = N_("The crawl made %(requests)s, at up to %(rate)s a second.")
     return Exhibit(
         name="progress",
-        title="Progress",
-        finding=f"The crawl made {counted(sums['requests'], 'request')}{rate}.",
-        definition="Running totals at even steps of time. The rate is in requests a second.",
+        title=_("Progress"),
+        finding=_(finding, requests=words.requests(sums["requests"]), rate=peak),
+        definition=_("Running totals at even steps of time. The rate is in requests a second."),
         table=ReportTable(
             [
-                *((unit, Unit.NUMBER), ("Requests", Unit.COUNT), ("Captures", Unit.COUNT)),
-                *(("Received", Unit.BYTES), ("Rate", Unit.NUMBER)),
+                *((_(unit), Unit.NUMBER), (_("Requests"), Unit.COUNT), (_("Captures"), Unit.COUNT)),
+                *((_("Received"), Unit.BYTES), (_("Rate"), Unit.NUMBER)),
             ],
             [[time, *values[2:]] for time, values in zip(times, _values(steps), strict=True)],
         ),
-        chart=Chart(series, f"{unit} from the start", "So far", Unit.COUNT),
+        chart=Chart(series, _("%(unit)s from the start", unit=_(unit)), _("So far"), Unit.COUNT),
     )
 
 
 def outcomes_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
+    found = [item | {"outcome": words.state(item["outcome"])} for item in found]
     captured = sum(item["urls"] for item in found) - sums["refused"] - sums["failed"]
     return Exhibit(
         name="outcomes",
-        title="Outcomes",
-        finding=f"Of the crawl's URLs, {_count(captured)} were captured, "
-        f"{_count(sums['refused'])} were refused and {_count(sums['failed'])} failed.",
-        definition="URLs, by outcome and by the scope reason, the rule that refused or the kind "
-        "of failure. Each counts once, by its best attempt. A duplicate is captured as a revisit.",
+        title=_("Outcomes"),
+        finding=_(
+            "Of the crawl's URLs, %(captured)s were captured, %(refused)s were refused and "
+            "%(failed)s failed.",
+            captured=_count(captured),
+            refused=_count(sums["refused"]),
+            failed=_count(sums["failed"]),
+        ),
+        definition=_(
+            "URLs, by outcome and by the scope reason, the rule that refused or the kind of "
+            "failure. Each counts once, by its best attempt. A duplicate is captured as a revisit."
+        ),
         table=ReportTable(
-            [("Outcome", Unit.TEXT), ("Reason", Unit.TEXT), ("URLs", Unit.COUNT)], _values(found)
+            [(_("Outcome"), Unit.TEXT), (_("Reason"), Unit.TEXT), (_("URLs"), Unit.COUNT)],
+            _values(found),
         ),
         chart=_bars(
-            {f"{item['outcome']}: {item['reason']}": item["urls"] for item in found}, "URLs"
+            {f"{item['outcome']}: {item['reason']}": item["urls"] for item in found}, _("URLs")
         ),
         in_summary=True,
     )
 
 
 def statuses_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
-    counts = {str(item["status"] or "no answer"): item["requests"] for item in found}
+    counts = {str(item["status"] or _("no answer")): item["requests"] for item in found}
     answered = _share(ratio(counts.get("200", 0), sums["requests"]))
     return Exhibit(
         name="statuses",
-        title="Responses",
-        finding=f"{answered} of requests got status 200." if found else "No request was made.",
-        definition="Requests, by the HTTP status of their responses.",
-        table=ReportTable([("Status", Unit.TEXT), ("Requests", Unit.COUNT)], list(counts.items())),
-        chart=_bars(counts, "Requests"),
+        title=_("Responses"),
+        finding=_("%(share)s of requests got status 200.", share=answered)
+        if found
+        else _("No request was made."),
+        definition=_("Requests, by the HTTP status of their responses."),
+        table=ReportTable(
+            [(_("Status"), Unit.TEXT), (_("Requests"), Unit.COUNT)], list(counts.items())
+        ),
+        chart=_bars(counts, _("Requests")),
     )
 
 
 def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
-    finding = "Nothing was captured."
+    found = [item | {"type": words.class_name(item["type"])} for item in found]
+    finding = _("Nothing was captured.")
     if found:
         share = _share(found[0]["captures"] / sums["captures"])
-        finding = f"The commonest type is {found[0]['type']}, with {share} of captures."
+        finding = _(
+            "The commonest type is %(type)s, with %(share)s of captures.",
+            type=found[0]["type"],
+            share=share,
+        )
     return Exhibit(
         name="types",
-        title="Media types",
+        title=_("Media types"),
         finding=finding,
-        definition="Captures, by declared media type, with the bytes received (with HTTP heads), "
-        "and how many of those were duplicates.",
+        definition=_(
+            "Captures, by declared media type, with the bytes received (with HTTP heads), "
+            "and how many of those were duplicates."
+        ),
         table=ReportTable(
             [
-                *(("Type", Unit.TEXT), ("Captures", Unit.COUNT)),
-                *(("Received", Unit.BYTES), ("In duplicates", Unit.BYTES)),
+                *((_("Type"), Unit.TEXT), (_("Captures"), Unit.COUNT)),
+                *((_("Received"), Unit.BYTES), (_("In duplicates"), Unit.BYTES)),
             ],
             _values(found),
         ),
-        chart=_bars({item["type"]: item["captures"] for item in found}, "Captures"),
+        chart=_bars({item["type"]: item["captures"] for item in found}, _("Captures")),
         page_rows=15,
         in_summary=True,
         summary_rows=5,
@@ -176,20 +207,26 @@ def types_exhibit(found: Rows, sums: dict[str, Any]) -> Exhibit:
 
 def savings_exhibit(sums: dict[str, Any]) -> Exhibit:
     sizes = {
-        "Received": sums["received_bytes"],
-        "Received without duplicates": sums["received_bytes"] - sums["duplicate_bytes"],
-        "Stored": sums["stored_bytes"],
+        _("Received"): sums["received_bytes"],
+        _("Received without duplicates"): sums["received_bytes"] - sums["duplicate_bytes"],
+        _("Stored"): sums["stored_bytes"],
     }
     return Exhibit(
         name="savings",
-        title="Savings",
-        finding=f"Storing each body once saved {_bytes(sums['saved_bytes'])} of content. "
-        f"The crawl received {_bytes(sums['received_bytes'])}, and its files take "
-        f"{_bytes(sums['stored_bytes'])}.",
-        definition="A duplicate is stored as a short revisit record. What is saved is the size "
-        "of its decoded body. What is received is counted on the wire, with HTTP heads. The files "
-        "are compressed, and hold each request too.",
-        table=ReportTable([("Bytes", Unit.TEXT), ("Size", Unit.BYTES)], list(sizes.items())),
+        title=_("Savings"),
+        finding=_(
+            "Storing each body once saved %(saved)s of content. The crawl received %(received)s, "
+            "and its files take %(stored)s.",
+            saved=_bytes(sums["saved_bytes"]),
+            received=_bytes(sums["received_bytes"]),
+            stored=_bytes(sums["stored_bytes"]),
+        ),
+        definition=_(
+            "A duplicate is stored as a short revisit record. What is saved is the size of its "
+            "decoded body. What is received is counted on the wire, with HTTP heads. The files are "
+            "compressed, and hold each request too."
+        ),
+        table=ReportTable([(_("Bytes"), Unit.TEXT), (_("Size"), Unit.BYTES)], list(sizes.items())),
         chart=_bars(sizes, "", Unit.BYTES),
         in_summary=True,
     )

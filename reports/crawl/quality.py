@@ -5,18 +5,23 @@ from collections.abc import Sequence
 
 from archiver.access import screenshots
 from archiver.access.view import CaptureView
-from archiver.cli.output import counted
 from archiver.model.crawl import Crawl
 from archiver.model.qa import MIN_TEXT_MATCH, SiteCheck
 from archiver.model.rules import UNRESTRICTED
 from archiver.storage.qa import QaResults
 from archiver.storage.storage import Storage
+from archiver.translation import N_, _
+from reports.common import words
 from reports.common.model import Exhibit, ReportTable, ScreenshotPair, Unit
 
 _PAGE_ROWS, _SUMMARY_ROWS, _SCREENSHOTS = 25, 10, 10
 _COLUMNS = (
-    *(("Site", Unit.ADDRESS), ("Score", Unit.SHARE), ("Pages", Unit.COUNT)),
-    *(("Text match", Unit.SHARE), ("Missing", Unit.COUNT), ("For example", Unit.ADDRESS)),
+    *((N_("Site"), Unit.ADDRESS), (N_("Score"), Unit.SHARE), (N_("Pages"), Unit.COUNT)),
+    *(
+        (N_("Text match"), Unit.SHARE),
+        (N_("Missing"), Unit.COUNT),
+        (N_("For example"), Unit.ADDRESS),
+    ),
 )
 
 
@@ -26,14 +31,23 @@ def exhibit(storage: Storage, crawl: Crawl, checks: Sequence[SiteCheck]) -> Exhi
     view, results = CaptureView(storage, UNRESTRICTED), QaResults(storage.stores, crawl.uid)
     return Exhibit(
         name="qa",
-        title="Sites that replay badly",
-        finding=f"QA checked {counted(len(checks), 'site')}, and flagged {len(flagged) or 'none'}.",
-        definition="Sites with a sampled page that lacks a resource in replay, or shows under "
-        f"{MIN_TEXT_MATCH:.0%} of the words seen at capture. A resource that was broken on the "
-        "live site, or that a rule kept out, is not counted. The score is the text match times "
-        "the share of resources that loaded. The worst come first.",
+        title=_("Sites that replay badly"),
+        finding=_(
+            "QA checked %(sites)s, and flagged %(count)s.",
+            sites=words.sites(len(checks)),
+            count=Unit.COUNT.show(len(flagged)),
+        )
+        if flagged
+        else _("QA checked %(sites)s, and flagged none.", sites=words.sites(len(checks))),
+        definition=_(
+            "Sites with a sampled page that lacks a resource in replay, or shows under %(share)s "
+            "of the words seen at capture. A resource that was broken on the live site, or that a "
+            "rule kept out, is not counted. The score is the text match times the share of "
+            "resources that loaded. The worst come first.",
+            share=Unit.SHARE.show(MIN_TEXT_MATCH),
+        ),
         table=ReportTable(
-            _COLUMNS,
+            words.headings(_COLUMNS),
             [
                 (c.site, c.score, len(c.pages), c.text_match, len(c.missing), c.example)
                 for c in flagged

@@ -4,26 +4,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from archiver.catalog import Catalog, files, runs, totals
-from archiver.cli.output import counted
 from archiver.errors import NotArchived
-from archiver.model import dates
 from archiver.model.crawl import Crawl, CrawlState
 from archiver.model.dates import Period
 from archiver.storage.qa import QaResults
 from archiver.storage.storage import Storage
 from archiver.tables import Connection, Tables
-from reports.common import crawls
+from archiver.translation import N_, _, current_language, ngettext
+from reports.common import crawls, words
 from reports.common.attempts import has_log
 from reports.common.model import Exhibit, Figure, Report, Unit
 from reports.crawl import activity, quality, sites, webmaster
 from reports.crawl.log import materialize_results, open_log
 
 _HEADLINES = {
-    "requests": ("Requests", Unit.COUNT),
-    "captures": ("Captures", Unit.COUNT),
-    "sites": ("Sites requested", Unit.COUNT),
-    "received_bytes": ("Received", Unit.BYTES),
-    "saved_bytes": ("Saved on duplicates", Unit.BYTES),
+    "requests": (N_("Requests"), Unit.COUNT),
+    "captures": (N_("Captures"), Unit.COUNT),
+    "sites": (N_("Sites requested"), Unit.COUNT),
+    "received_bytes": (N_("Received"), Unit.BYTES),
+    "saved_bytes": (N_("Saved on duplicates"), Unit.BYTES),
+}
+_ACTIVITY = {
+    "progress": (activity.progress, activity.progress_exhibit),
+    "outcomes": (activity.outcomes, activity.outcomes_exhibit),
+    "statuses": (activity.statuses, activity.statuses_exhibit),
+    "types": (activity.types, activity.types_exhibit),
 }
 
 
@@ -33,22 +38,26 @@ def crawl_report(tables: Tables, crawl: Crawl) -> Report:
         sums = activity.totals(db) | _from_catalog(tables.storage.catalog, crawl)
         if not sums["entries"]:
             raise crawls.nothing_indexed(tables.storage, [crawl], f"The crawl {crawl.name!r}")
-        values, exhibits = _activity(db, sums)
+        values = _measure(db)
         found = sites.find(db)
     site_lists = {f"sites_{name}": site_rows.rows for name, site_rows in found.items()}
     checks = QaResults(tables.storage.stores, crawl.uid).sites()
-    replay = {"Replay": [quality.exhibit(tables.storage, crawl, checks)]} if checks else {}
-    return _report(
-        tables.storage,
-        crawl,
-        title="What the crawl did",
-        sections={
-            "Activity": [*exhibits, activity.savings_exhibit(sums)],
-            **replay,
-            "Sites": [sites.exhibit(each, found[each.name]) for each in sites.LISTS],
-        },
-        values=sums | values | site_lists | {"qa": [check.summary() for check in checks]},
-    )
+
+    def build() -> Report:
+        replay = {_("Replay"): [quality.exhibit(tables.storage, crawl, checks)]} if checks else {}
+        return _report(
+            tables.storage,
+            crawl,
+            title=_("What the crawl did"),
+            sections={
+                _("Activity"): [*_exhibits(values, sums), activity.savings_exhibit(sums)],
+                **replay,
+                _("Sites"): [sites.exhibit(each, found[each.name]) for each in sites.LISTS],
+            },
+            values=sums | values | site_lists | {"qa": [check.summary() for check in checks]},
+        )
+
+    return Report.translatable(build)
 
 
 def site_report(tables: Tables, site: str, crawl: Crawl | None = None) -> Report:
@@ -59,31 +68,35 @@ def site_report(tables: Tables, site: str, crawl: Crawl | None = None) -> Report
         with open_log(tables, candidate) as db:
             webmaster.filter_log(db, hosts)
             if (sums := activity.totals(db))["entries"]:
-                values, exhibits = _activity(db, sums)
+                values = _measure(db)
                 requests = webmaster.list_requests(db)
                 break
     else:
         where = f"The crawl {crawl.name!r} has not" if crawl else "No crawl has"
         raise NotArchived(f"{where} asked anything of {host}, or refused any of its URLs.")
     pauses = webmaster.pauses(requests)
-    return _report(
-        tables.storage,
-        candidate,
-        title=f"What the crawl asked of {host}",
-        sections={"Activity": exhibits, "Requests": [webmaster.exhibit(requests, pauses)]},
-        values={"site": host, **sums, **values, **pauses, "log": requests},
-    )
+
+    def build() -> Report:
+        return _report(
+            tables.storage,
+            candidate,
+            title=_("What the crawl asked of %(site)s", site=host),
+            sections={
+                _("Activity"): _exhibits(values, sums),
+                _("Requests"): [webmaster.exhibit(requests, pauses)],
+            },
+            values={"site": host, **sums, **values, **pauses, "log": requests},
+        )
+
+    return Report.translatable(build)
 
 
-def _activity(db: Connection, sums: dict[str, Any]) -> tuple[dict[str, Any], list[Exhibit]]:
-    builders = {
-        "progress": (activity.progress, activity.progress_exhibit),
-        "outcomes": (activity.outcomes, activity.outcomes_exhibit),
-        "statuses": (activity.statuses, activity.statuses_exhibit),
-        "types": (activity.types, activity.types_exhibit),
-    }
-    values = {name: measure(db) for name, (measure, _) in builders.items()}
-    return values, [exhibit(values[name], sums) for name, (_, exhibit) in builders.items()]
+def _measure(db: Connection) -> dict[str, Any]:
+    return {name: measure(db) for name, (measure, _exhibit) in _ACTIVITY.items()}
+
+
+def _exhibits(values: dict[str, Any], sums: dict[str, Any]) -> list[Exhibit]:
+    return [exhibit(values[name], sums) for name, (_query, exhibit) in _ACTIVITY.items()]
 
 
 def _from_catalog(catalog: Catalog, crawl: Crawl) -> dict[str, int | None]:
@@ -117,10 +130,15 @@ def _report(
         title=title,
         period=period,
         subject=crawl.name,
-        coverage=f"A crawl of the {crawl.series} series ({state}), from "
-        f"{dates.readable(period.first)} to {dates.readable(period.last)}.",
+        coverage=_(
+            "A crawl of the %(series)s series (%(state)s), from %(first)s to %(last)s.",
+            series=crawl.series,
+            state=words.state(state),
+            first=current_language().moment(period.first),
+            last=current_language().moment(period.last),
+        ),
         headlines={
-            label: Figure(values[name], unit)
+            _(label): Figure(values[name], unit)
             for name, (label, unit) in _HEADLINES.items()
             if name in values
         },
@@ -135,14 +153,24 @@ def _report(
 def _notes(storage: Storage, crawl: Crawl, queued: int | None) -> Iterator[str]:
     if not has_log(crawl):
         yield (
-            "An imported crawl has no log, so its captures are used instead: refusals and failures "
-            "are not known, and sizes are those of the decoded bodies."
+            _(
+                "An imported crawl has no log, so its captures are used instead: refusals and "
+                "failures are not known, and sizes are those of the decoded bodies."
+            )
         )
         yield from crawls.index_notes(storage, [crawl])
     elif crawls.waiting_files(storage, [crawl]) or crawl.state is CrawlState.RUNNING:
         yield (
-            "The crawl is not all indexed. Its log is up to date here, but the languages of its "
-            "sites and the sites built by scripts are not."
+            _(
+                "The crawl is not all indexed. Its log is up to date here, but the languages of "
+                "its sites and the sites built by scripts are not."
+            )
         )
     if queued:
-        yield f"The crawl is {crawl.state}, with {counted(queued, 'URL')} still queued."
+        yield ngettext(
+            "The crawl is %(state)s, with %(count)s URL still queued.",
+            "The crawl is %(state)s, with %(count)s URLs still queued.",
+            queued,
+            state=words.state(crawl.state),
+            count=Unit.COUNT.show(queued),
+        )

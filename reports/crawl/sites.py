@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from archiver.cli.output import counted
 from archiver.extract.sniffing import HTML, XHTML
 from archiver.model.capture import ScopeReason
 from archiver.model.crawl_log import SITE_LIMITS, TRAPS, FetchFailure, FetchOutcome, Refusal
 from archiver.tables import Connection
+from archiver.translation import N_, _
 from archiver.urls import registered_domain
+from reports.common import words
 from reports.common.model import Exhibit, ReportTable, Unit
 from reports.common.queries import materialize, records, single_value, sql_list
 from reports.crawl.log import IS_TEMPORARY_ERROR
@@ -29,7 +30,7 @@ class SiteList:
 
     name: str
     title: str
-    #: What follows "3 sites".
+    #: A sentence about `%(sites)s`, which is "3 sites" or "No site".
     finding: str
     definition: str
     #: The columns after the site's name.
@@ -60,20 +61,30 @@ def _missed_for(reason: str) -> str:
 
 
 _MISSED_COLUMNS = (
-    ("URLs missed", Unit.COUNT),
-    ("URLs kept", Unit.COUNT),
-    ("For example", Unit.ADDRESS),
+    (N_("URLs missed"), Unit.COUNT),
+    (N_("URLs kept"), Unit.COUNT),
+    (N_("For example"), Unit.ADDRESS),
 )
-_FLAG_COLUMNS = (("Reason", Unit.TEXT), ("URLs", Unit.COUNT), ("For example", Unit.ADDRESS))
+_FLAG_COLUMNS = (
+    (N_("Reason"), Unit.TEXT),
+    (N_("URLs"), Unit.COUNT),
+    (N_("For example"), Unit.ADDRESS),
+)
 
 LISTS = (
     SiteList(
         name="admitted",
-        title="Sites admitted",
-        finding="had pages or files kept",
-        definition="Sites with a capture of status 200 that is not an embed or support, with "
-        "their best scope reason and commonest language. Those outside the core come first.",
-        columns=(("Reason", Unit.TEXT), ("Language", Unit.TEXT), ("Captures", Unit.COUNT)),
+        title=N_("Sites admitted"),
+        finding=N_("%(sites)s had pages or files kept."),
+        definition=N_(
+            "Sites with a capture of status 200 that is not an embed or support, with "
+            "their best scope reason and commonest language. Those outside the core come first."
+        ),
+        columns=(
+            (N_("Reason"), Unit.TEXT),
+            (N_("Language"), Unit.TEXT),
+            (N_("Captures"), Unit.COUNT),
+        ),
         query=f"""
             SELECT site, reason, language, captures FROM (
                 SELECT site, count(*) AS captures,
@@ -85,11 +96,13 @@ LISTS = (
     ),
     SiteList(
         name="refused",
-        title="Sites refused",
-        finding="had URLs refused and nothing kept",
-        definition="Sites of which nothing but embeds and support was kept, with the rule that "
-        "refused them most. Those that were fetched and judged by their language come first.",
-        columns=(("Reason", Unit.TEXT), ("Language", Unit.TEXT), ("URLs", Unit.COUNT)),
+        title=N_("Sites refused"),
+        finding=N_("%(sites)s had URLs refused and nothing kept."),
+        definition=N_(
+            "Sites of which nothing but embeds and support was kept, with the rule that "
+            "refused them most. Those that were fetched and judged by their language come first."
+        ),
+        columns=((N_("Reason"), Unit.TEXT), (N_("Language"), Unit.TEXT), (N_("URLs"), Unit.COUNT)),
         query=f"""
             SELECT site, reason, language, urls FROM (
                 SELECT site, sum(urls) AS urls,
@@ -104,30 +117,36 @@ LISTS = (
     ),
     SiteList(
         name="challenged",
-        title="Sites that challenged the crawler",
-        finding="kept the crawler out with a challenge",
-        definition="Sites whose firewall or CDN responded with a bot challenge, on every "
-        "attempt. Ask their owners to allow the crawler's user agent and addresses.",
+        title=N_("Sites that challenged the crawler"),
+        finding=N_("%(sites)s kept the crawler out with a challenge."),
+        definition=N_(
+            "Sites whose firewall or CDN responded with a bot challenge, on every "
+            "attempt. Ask their owners to allow the crawler's user agent and addresses."
+        ),
         columns=_MISSED_COLUMNS,
         query=_missed_for(FetchFailure.CHALLENGE),
         order="urls DESC",
     ),
     SiteList(
         name="deferred",
-        title="Sites deferred",
-        finding="asked for a longer wait than the crawl allows",
-        definition="Sites whose Retry-After or Crawl-delay was too long to wait for "
-        "(crawl.max_wait). Crawl them again later, or ask their owners for a higher rate.",
+        title=N_("Sites deferred"),
+        finding=N_("%(sites)s asked for a longer wait than the crawl allows."),
+        definition=N_(
+            "Sites whose Retry-After or Crawl-delay was too long to wait for "
+            "(crawl.max_wait). Crawl them again later, or ask their owners for a higher rate."
+        ),
         columns=_MISSED_COLUMNS,
         query=_missed_for(Refusal.LONG_WAIT),
         order="urls DESC",
     ),
     SiteList(
         name="failing",
-        title="Sites that failed",
-        finding="failed to deliver some URLs",
-        definition="Sites with URLs whose best attempt got no response, a server error, a rate "
-        "limit or only a part of the body.",
+        title=N_("Sites that failed"),
+        finding=N_("%(sites)s failed to deliver some URLs."),
+        definition=N_(
+            "Sites with URLs whose best attempt got no response, a server error, a rate "
+            "limit or only a part of the body."
+        ),
         columns=_FLAG_COLUMNS,
         query=f"""
             SELECT site, cause AS reason, count(*) AS urls, min(url) AS example FROM (
@@ -142,31 +161,39 @@ LISTS = (
     ),
     SiteList(
         name="limited",
-        title="Sites that hit a limit",
-        finding="hit a limit",
-        definition="Sites with URLs refused, or bodies truncated, by a limit of the settings.",
+        title=N_("Sites that hit a limit"),
+        finding=N_("%(sites)s hit a limit."),
+        definition=N_("Sites with URLs refused, or bodies truncated, by a limit of the settings."),
         columns=_FLAG_COLUMNS,
         query=_flagged(SITE_LIMITS | {"size-limit"}),
         order="urls DESC, reason",
     ),
     SiteList(
         name="traps",
-        title="Sites that look like traps",
-        finding="showed a sign of being a trap",
-        definition="Sites that seem to generate endless URLs, answer 200 for any path (a soft "
-        "404), or send a body meant to stall a crawler. A domain with too many subdomains is "
-        "listed once.",
+        title=N_("Sites that look like traps"),
+        finding=N_("%(sites)s showed a sign of being a trap."),
+        definition=N_(
+            "Sites that seem to generate endless URLs, answer 200 for any path (a soft "
+            "404), or send a body meant to stall a crawler. A domain with too many subdomains is "
+            "listed once."
+        ),
         columns=_FLAG_COLUMNS,
         query=_flagged(TRAPS | {"soft-404", "slow-drip", "compression-bomb"}),
         order="urls DESC, reason",
     ),
     SiteList(
         name="scripted",
-        title="Sites that seem empty without their scripts",
-        finding="seemed to need a browser",
-        definition="Sites where at least half of the pages have a script, under 200 bytes of "
-        "text, fewer than 3 links and no frame or refresh. The crawler runs no scripts.",
-        columns=(("Empty pages", Unit.COUNT), ("Pages", Unit.COUNT), ("For example", Unit.ADDRESS)),
+        title=N_("Sites that seem empty without their scripts"),
+        finding=N_("%(sites)s seemed to need a browser."),
+        definition=N_(
+            "Sites where at least half of the pages have a script, under 200 bytes of "
+            "text, fewer than 3 links and no frame or refresh. The crawler runs no scripts."
+        ),
+        columns=(
+            (N_("Empty pages"), Unit.COUNT),
+            (N_("Pages"), Unit.COUNT),
+            (N_("For example"), Unit.ADDRESS),
+        ),
         query=f"""
             WITH pages AS NOT MATERIALIZED (
                 SELECT DISTINCT url_host_name AS site, url, hash(document) IN (
@@ -226,16 +253,18 @@ def find(db: Connection) -> dict[str, SiteRows]:
 
 
 def exhibit(site_list: SiteList, found: SiteRows) -> Exhibit:
-    subject = counted(found.sites, "site") if found.sites else "No site"
-    is_truncated_list = len(found.rows) == MAX_ROWS
+    subject = words.sites(found.sites) if found.sites else _("No site")
+    definition = _(site_list.definition)
+    if len(found.rows) == MAX_ROWS:
+        definition += " " + _("The list ends at %(count)s rows.", count=Unit.COUNT.show(MAX_ROWS))
     return Exhibit(
         name=site_list.name,
-        title=site_list.title,
-        finding=f"{subject} {site_list.finding}.",
-        definition=site_list.definition
-        + f" The list ends at {MAX_ROWS:,} rows." * is_truncated_list,
+        title=_(site_list.title),
+        finding=_(site_list.finding, sites=subject),
+        definition=definition,
         table=ReportTable(
-            [("Site", Unit.ADDRESS), *site_list.columns], [list(row.values()) for row in found.rows]
+            [(_("Site"), Unit.ADDRESS), *words.headings(site_list.columns)],
+            [list(row.values()) for row in found.rows],
         ),
         page_rows=_PAGE_ROWS,
         in_summary=True,

@@ -1,23 +1,25 @@
-"""Every request that a crawl sent to request site, for answering its webmaster."""
+"""Every request that a crawl sent to one site, for answering its webmaster."""
 
 import statistics
 from itertools import pairwise
 from typing import Any
 
 from archiver import urls
-from archiver.cli.output import counted
+from archiver.model.crawl_log import FetchOutcome
 from archiver.tables import Connection
-from reports.common.model import Exhibit, Figure, ReportTable, Unit
+from archiver.translation import N_, _
+from reports.common import words
+from reports.common.model import Exhibit, ReportTable, Unit
 from reports.common.queries import create_view, records, sql_list
 
 _COLUMNS = {
-    "time": ("Time, UTC", Unit.TEXT),
-    "status": ("Status", Unit.TEXT),
-    "size": ("Size", Unit.BYTES),
-    "duration": ("Milliseconds", Unit.COUNT),
-    "outcome": ("Outcome", Unit.TEXT),
-    "reason": ("Reason", Unit.TEXT),
-    "url": ("URL", Unit.ADDRESS),
+    "time": (N_("Time, UTC"), Unit.TEXT),
+    "status": (N_("Status"), Unit.TEXT),
+    "size": (N_("Size"), Unit.BYTES),
+    "duration": (N_("Milliseconds"), Unit.COUNT),
+    "outcome": (N_("Outcome"), Unit.TEXT),
+    "reason": (N_("Reason"), Unit.TEXT),
+    "url": (N_("URL"), Unit.ADDRESS),
 }
 
 
@@ -57,21 +59,31 @@ def pauses(requests: list[dict[str, Any]]) -> dict[str, float | None]:
 
 
 def exhibit(requests: list[dict[str, Any]], found: dict[str, float | None]) -> Exhibit:
-    finding = "No request was made of this site."
+    finding = _("No request was made of this site.")
     if requests:
-        finding = f"The crawler made {counted(len(requests), 'request')}"
+        finding = N_("The crawler made %(requests)s.")
         if len(requests) > 1:
-            shortest, median = (Figure(seconds, Unit.NUMBER) for seconds in found.values())
-            finding += f", pausing for at least {shortest} s and usually for {median} s"
-        finding += "."
+            finding = N_(
+                "The crawler made %(requests)s, pausing for at least %(shortest)s s and usually "
+                "for %(median)s s."
+            )
+        shortest, median = map(Unit.NUMBER.show, found.values())
+        finding = _(
+            finding, requests=words.requests(len(requests)), shortest=shortest, median=median
+        )
+    states = {outcome: words.state(outcome) for outcome in FetchOutcome}
+    shown = (request | {"outcome": states[request["outcome"]]} for request in requests)
     return Exhibit(
         name="requests",
-        title="Every request",
+        title=_("Every request"),
         finding=finding,
-        definition="Each request to the site, with or without www, at the time when it began. A "
-        "pause runs from the end of one to the start of the next.",
+        definition=_(
+            "Each request to the site, with or without www, at the time when it began. A "
+            "pause runs from the end of one to the start of the next."
+        ),
         table=ReportTable(
-            list(_COLUMNS.values()), [[request[name] for name in _COLUMNS] for request in requests]
+            words.headings(_COLUMNS.values()),
+            [[request[name] for name in _COLUMNS] for request in shown],
         ),
         in_summary=True,
         summary_rows=None,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from archiver.tables import Connection
+from archiver.translation import N_
 from reports.common.model import ratio
 from reports.common.queries import Bins, materialize
 from reports.common.site_graph import materialize_cross_site_links
@@ -31,40 +32,45 @@ def _either(yes: str, no: str) -> Bins:
 COHORT_ATTRIBUTES = (
     CohortAttribute(
         "url_length",
-        "URLs, by length",
+        N_("URLs, by length"),
         "urls",
         "url_length",
         Bins(
-            (49, 99), ("under 50 characters", "of 50 to 99 characters", "of 100 characters or more")
+            (49, 99),
+            (
+                N_("under 50 characters"),
+                N_("of 50 to 99 characters"),
+                N_("of 100 characters or more"),
+            ),
         ),
     ),
     CohortAttribute(
         "inlinks",
-        "URLs, by links from other sites",
+        N_("URLs, by links from other sites"),
         "urls",
         "(NOT is_linked)::INT",
-        _either("with inlinks", "without inlinks"),
+        _either(N_("with inlinks"), N_("without inlinks")),
     ),
     CohortAttribute(
         "dynamic",
-        "Contents, static or dynamic",
+        N_("Contents, static or dynamic"),
         "contents",
         "dynamic::INT",
-        _either("without a query", "with a query"),
+        _either(N_("without a query"), N_("with a query")),
     ),
     CohortAttribute(
         "last_modified",
-        "Contents, by Last-Modified",
+        N_("Contents, by Last-Modified"),
         "contents",
         "(NOT dated)::INT",
-        _either("with Last-Modified", "without Last-Modified"),
+        _either(N_("with Last-Modified"), N_("without Last-Modified")),
     ),
     CohortAttribute(
         "size",
-        "Contents, by size",
+        N_("Contents, by size"),
         "contents",
         "size",
-        Bins((9_999, 99_999), ("under 10 kB", "of 10 to 100 kB", "of 100 kB or more")),
+        Bins((9_999, 99_999), (N_("under 10 kB"), N_("of 10 to 100 kB"), N_("of 100 kB or more"))),
     ),
 )
 

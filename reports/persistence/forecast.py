@@ -6,18 +6,25 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from archiver.tables import Connection
+from archiver.translation import N_
 from reports.common.contents import rows_of
 from reports.common.queries import single_row
 from reports.persistence.models import DecayModel
 from reports.persistence.series import SeriesCrawl
 
 ASSUMPTIONS = (
-    "The next crawl is as large as the latest, and its bodies compress as well as those stored.",
-    "Its bytes change at the rate that the model gives for contents, although large files tend "
-    "to change faster; an unchanged body is not stored again.",
-    "Every fetch adds 1 kB of records, changed or not.",
-    "URLs appear at a steady rate, and then last as the model gives for those that crawls saw. "
-    "Crawls see the long-lived most, so the true share unseen is higher.",
+    N_(
+        "The next crawl is as large as the latest, and its bodies compress as well as those stored."
+    ),
+    N_(
+        "Its bytes change at the rate that the model gives for contents, although large files tend "
+        "to change faster; an unchanged body is not stored again."
+    ),
+    N_("Every fetch adds 1 kB of records, changed or not."),
+    N_(
+        "URLs appear at a steady rate, and then last as the model gives for those that crawls saw. "
+        "Crawls see the long-lived most, so the true share unseen is higher."
+    ),
 )
 _BYTES_PER_FETCH = 1000
 _USUAL_INTERVALS = (7, 30, 91, 182, 365)

@@ -9,12 +9,13 @@ from archiver.model.crawl import CrawlState
 from archiver.model.crawl_log import SITE_LIMITS, FetchFailure, FetchOutcome, Refusal
 from archiver.tables import Connection
 from archiver.tables.query import hashed
+from archiver.translation import N_
 from reports.common.attempts import attempts, best_attempts, has_log
 from reports.common.contents import address, rows_of
 from reports.common.queries import materialize, sql_list
 from reports.persistence.series import SeriesCrawl, crawl_sets
 
-DEFINITION = (
+DEFINITION = N_(
     "The first cause that fits. Site gone: its site was tried and has no content. Redirect, HTTP "
     "error, network failure: the URL was tried. Replaced: its site was crawled to the end and "
     "nothing linked to it. Unknown: it was refused, met a challenge or a rate limit, its site "

@@ -5,6 +5,8 @@ import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from archiver.translation import _
+
 #: A line passes through any two points, and so would prove nothing.
 MIN_PAIRS = 3
 _MAX_HALF_LIFE_DAYS = 365_250
@@ -44,14 +46,16 @@ def fit(observed: Iterable[tuple[float, float]]) -> DecayModel:
     points = [(math.log(days), share) for days, share in observed if days > 0]
     x, y = [point[0] for point in points], [point[1] for point in points]
     if len(points) < MIN_PAIRS or len(set(x)) < 2:
-        reason = (
-            f"too few pairs, as a fit needs {MIN_PAIRS} pairs of crawls at different intervals "
-            f"and the series has {min(len(points), len(set(x)))}"
+        reason = _(
+            "too few pairs, as a fit needs %(needed)s pairs of crawls at different intervals and "
+            "the series has %(count)s",
+            needed=MIN_PAIRS,
+            count=min(len(points), len(set(x))),
         )
         return DecayModel(pairs=len(points), reason=reason)
-    flat = "no decay is seen, as the share does not fall when the interval grows"
+    flat = _("no decay is seen, as the share does not fall when the interval grows")
     if max(y) < 0.5:
-        flat += " (but over half was gone even at the shortest)"
+        flat += " " + _("(but over half was gone even at the shortest)")
     if len(set(y)) == 1:
         return DecayModel(pairs=len(points), a=y[0], b=0.0, reason=flat)
     b, a = statistics.linear_regression(x, y)
@@ -59,7 +63,9 @@ def fit(observed: Iterable[tuple[float, float]]) -> DecayModel:
     if b >= 0:
         reason = flat
     elif (halfway := (0.5 - a) / b) > math.log(_MAX_HALF_LIFE_DAYS):
-        reason = "almost no decay is seen, as the fit would take over 1,000 years to reach a half"
+        reason = _(
+            "almost no decay is seen, as the fit would take over 1,000 years to reach a half"
+        )
     else:
         is_outside = not min(x) <= halfway <= max(x)
         half_life = math.exp(halfway)

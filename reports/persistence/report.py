@@ -3,21 +3,22 @@
 import hashlib
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from itertools import starmap
 from typing import Any
 
-from archiver.cli.output import counted
 from archiver.errors import NotArchived, UsageError
 from archiver.model.crawl import Crawl
 from archiver.model.dates import Period
 from archiver.tables import Connection, Table, Tables
+from archiver.translation import N_, _
 from reports.common import crawls as selection
-from reports.common import study
+from reports.common import study, words
 from reports.common.attempts import has_log
 from reports.common.contents import DEFINITION, ContentFilter
 from reports.common.model import Exhibit, Figure, Report, Unit
 from reports.common.queries import single_row
-from reports.persistence import exhibits, forecast
+from reports.persistence import exhibits, forecast, loss_exhibits
 from reports.persistence.cohorts import COHORT_ATTRIBUTES, Cohort, measure_cohorts
 from reports.persistence.exhibits import NOUNS
 from reports.persistence.models import DecayModel, fit
@@ -67,33 +68,51 @@ def persistence_report(
     with tables.connect(crawls=crawls, tables=wanted) as db:
         if not (members := order_by_date(db, crawls, complete, content_filter)):
             raise NotArchived(f"No crawl of the series {series!r} has contents. {DEFINITION}")
-        results = _analyse(db, members, interval)
-    notes = [
-        *_choice_notes(len(candidates), crawls, members),
-        *_sample_size_notes(results),
-        *selection.index_notes(tables.storage, crawls),
-    ]
+        measured = _analyse(db, members, interval)
     periods = [member.dates.period for member in members]
-    scope = f"{counted(len(members), 'crawl')} and {counted(len(results.pairs), 'pair')} of them"
     series_id = hashlib.sha256(series.encode()).hexdigest()[:8]
-    return Report(
-        kind="persistence",
-        name=f"persistence-{series_id}{content_filter.suffix}",
-        title="How fast the web disappears",
-        period=Period(min(p.first for p in periods), max(p.last for p in periods)),
-        subject=f"{series} series",
-        coverage="; ".join([scope, *content_filter.words]) + ".",
-        headlines={
-            f"Half-life of {NOUNS[kind]}{', extrapolated' * model.extrapolated}": Figure(
-                exhibits.format_half_life(model.half_life_days), Unit.TEXT
-            )
-            for kind, model in results.models.items()
-        },
-        notes=notes,
-        sections=_sections(results),
-        values={"series": series, **_values(results), "study": study.PERSISTENCE, "notes": notes},
-        credit=study.CREDIT,
-    )
+
+    def build() -> Report:
+        # A model holds its reason in words, and takes no time to fit again.
+        results = replace(measured, models=_fit(measured.pairs))
+        notes = [
+            *_choice_notes(len(candidates), crawls, members),
+            *_sample_size_notes(results),
+            *selection.index_notes(tables.storage, crawls),
+        ]
+        scope = _(
+            "%(crawls)s and %(pairs)s of them",
+            crawls=words.crawls(len(members)),
+            pairs=words.pairs(len(results.pairs)),
+        )
+        return Report(
+            kind="persistence",
+            name=f"persistence-{series_id}{content_filter.suffix}",
+            title=_("How fast the web disappears"),
+            period=Period(min(p.first for p in periods), max(p.last for p in periods)),
+            subject=_("%(name)s series", name=series),
+            coverage="; ".join([scope, *content_filter.words]) + ".",
+            headlines=dict(starmap(_headline, results.models.items())),
+            notes=notes,
+            sections=_sections(results),
+            values={
+                "series": series,
+                **_values(results),
+                "study": study.PERSISTENCE,
+                "notes": notes,
+            },
+            credit=_(study.CREDIT),
+        )
+
+    return Report.translatable(build)
+
+
+def _headline(kind: str, model: DecayModel) -> tuple[str, Figure]:
+    label = N_("Half-life of %(things)s")
+    if model.extrapolated:
+        label = N_("Half-life of %(things)s, extrapolated")
+    time = exhibits.format_half_life(model.half_life_days)
+    return _(label, things=_(NOUNS[kind])), Figure(time, Unit.TEXT)
 
 
 def _named(tables: Tables, names: Sequence[str], series: str | None) -> list[Crawl]:
@@ -118,10 +137,7 @@ def _analyse(db: Connection, members: list[SeriesCrawl], interval: float | None)
     materialize_presence(db, members)
     crawls = [_describe_crawl(db, member) for member in members]
     pairs = compare(db, members)
-    models = {
-        kind: fit((p.days, share) for p in pairs if (share := p.judged[kind]) is not None)
-        for kind in NOUNS
-    }
+    models = _fit(pairs)
     if not pairs:
         return _Results(members, crawls, pairs, models)
     latest = max((pair.later for pair in pairs), key=lambda member: member.number)
@@ -132,6 +148,13 @@ def _analyse(db: Connection, members: list[SeriesCrawl], interval: float | None)
         lasting=measure_cohorts(db, earlier, latest),
         plan=forecast.plan(db, [*earlier, latest], models, observed, interval),
     )
+
+
+def _fit(pairs: Sequence[CrawlPair]) -> dict[str, DecayModel]:
+    return {
+        kind: fit((p.days, share) for p in pairs if (share := p.judged[kind]) is not None)
+        for kind in NOUNS
+    }
 
 
 def _describe_crawl(db: Connection, member: SeriesCrawl) -> dict[str, Any]:
@@ -172,17 +195,17 @@ def _values(results: _Results) -> dict[str, Any]:
 def _sections(results: _Results) -> dict[str, list[Exhibit]]:
     half_lives, crawls = exhibits.half_lives(results.models), exhibits.crawls(results.crawls)
     if not results.pairs:
-        return {"In brief": [half_lives, crawls]}
+        return {_("In brief"): [half_lives, crawls]}
     decay = [exhibits.decay(kind, model, results.pairs) for kind, model in results.models.items()]
     return {
-        "Decay": [half_lives, *decay, exhibits.relation(results.pairs)],
-        "Causes": [exhibits.causes(results.to_latest)],
-        "What lasts": [
-            exhibits.cohort_survival(attribute, results.lasting[attribute.name])
+        _("Decay"): [half_lives, *decay, exhibits.relation(results.pairs)],
+        _("Causes"): [loss_exhibits.causes(results.to_latest)],
+        _("What lasts"): [
+            loss_exhibits.cohort_survival(attribute, results.lasting[attribute.name])
             for attribute in COHORT_ATTRIBUTES
         ],
-        "Planning": [exhibits.planning(results.plan)],
-        "The evidence": [crawls, exhibits.all_pairs(results.pairs)],
+        _("Planning"): [loss_exhibits.planning(results.plan)],
+        _("The evidence"): [crawls, exhibits.all_pairs(results.pairs)],
     }
 
 
@@ -190,34 +213,61 @@ def _choice_notes(
     candidates: int, crawls: list[Crawl], members: list[SeriesCrawl]
 ) -> Iterator[str]:
     if candidates > len(crawls):
-        yield f"The series has {candidates:,} crawls, and was thinned evenly to {len(crawls)}."
+        yield _(
+            "The series has %(count)s crawls, and was thinned evenly to %(kept)s.",
+            count=Unit.COUNT.show(candidates),
+            kept=len(crawls),
+        )
     for crawl in crawls:
         if all(member.crawl is not crawl for member in members):
-            yield f"The crawl {crawl.name} has no contents, and is left out."
+            yield _("The crawl %(name)s has no contents, and is left out.", name=crawl.name)
     for member in members[1:]:
-        unfinished = f"The crawl {member.name} is {member.crawl.state}, not complete, so"
+        unfinished = {"name": member.name, "state": words.state(member.crawl.state)}
         if not member.is_complete:
-            yield f"{unfinished} it is the later of no pair. Name it with --crawl to use it anyway."
+            yield _(
+                "The crawl %(name)s is %(state)s, not complete, so it is the later of no pair. "
+                "Name it with --crawl to use it anyway.",
+                **unfinished,
+            )
         elif not selection.is_complete(member.crawl):
-            yield f"{unfinished} much of what it lacks may be alive."
+            yield _(
+                "The crawl %(name)s is %(state)s, not complete, so much of what it lacks may be "
+                "alive.",
+                **unfinished,
+            )
     if not all(has_log(member.crawl) for member in members[1:]):
-        yield "An imported crawl has no log, so a URL that it lacks is mostly unknown, not dead."
+        yield _("An imported crawl has no log, so a URL that it lacks is mostly unknown, not dead.")
 
 
 def _sample_size_notes(results: _Results) -> Iterator[str]:
     if len(results.members) == 1:
-        yield "The data is too thin: with one crawl there is nothing to compare."
+        yield _("The data is too thin: with one crawl there is nothing to compare.")
         return
     if instant := sum(pair.days <= 0 for pair in results.pairs):
-        yield f"The models leave out {counted(instant, 'pair')} of crawls under a minute apart."
+        yield _(
+            "The models leave out %(pairs)s of crawls under a minute apart.",
+            pairs=words.pairs(instant),
+        )
     for reason in dict.fromkeys(model.reason for model in results.models.values() if model.reason):
-        nouns = [NOUNS[name] for name, model in results.models.items() if model.reason == reason]
-        yield f"There is no half-life for {' or '.join(nouns)}: {reason}."
+        nouns = [_(NOUNS[name]) for name, model in results.models.items() if model.reason == reason]
+        yield _(
+            "There is no half-life for %(things)s: %(reason)s.",
+            things=words.any_of(nouns),
+            reason=reason,
+        )
     fitted = results.models["urls"]
     if fitted.a is not None and fitted.pairs < _FEW_PAIRS:
-        yield f"The data is thin: the models rest on only {fitted.pairs} pairs."
+        yield _(
+            "The data is thin: the models rest on only %(pairs)s.", pairs=words.pairs(fitted.pairs)
+        )
     if (least := min(crawl["contents"] for crawl in results.crawls)) < _FEW_CONTENTS:
-        yield f"The data is thin: the smallest crawl has only {counted(least, 'content')}."
+        yield _(
+            "The data is thin: the smallest crawl has only %(contents)s.",
+            contents=words.contents(least),
+        )
     poor = [k for k, m in results.models.items() if m.reason is None and (m.r2 or 0) < _POOR_FIT]
-    if nouns := [NOUNS[kind] for kind in poor]:
-        yield f"The model fits {' and '.join(nouns)} poorly, so a half-life is a rough guess."
+    if nouns := [_(NOUNS[kind]) for kind in poor]:
+        yield _(
+            "The model fits %(things)s poorly, so a half-life is a rough guess.",
+            things=words.all_of(nouns),
+        )

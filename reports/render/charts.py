@@ -187,7 +187,7 @@ def _style_horizontal(axes: Axes, chart: Chart) -> None:
 def _scale(axis: Any, unit: Unit) -> None:
     axis.grid(True)
     axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10], integer=unit is Unit.COUNT))
-    axis.set_major_formatter(lambda value, _: unit.show(value).replace(".0 ", " "))
+    axis.set_major_formatter(lambda value, _: re.sub(r"[.,]0 ", " ", unit.show(value)))
 
 
 def _values(values: Sequence[float | None]) -> Any:

@@ -7,6 +7,7 @@ from archiver import __version__
 from archiver.cli.output import plain
 from archiver.model import dates
 from archiver.model.display import readable_url
+from archiver.translation.templates import translate_templates
 from reports.common.model import Exhibit, Report, Unit
 from reports.render import charts
 from reports.render.published import address_mark
@@ -18,9 +19,12 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+translate_templates(_TEMPLATES)
 
 
 def page(report: Report, accent: str, *, is_public: bool) -> str:
+    """`report` must be in the current language."""
+
     def chart_svg(exhibit: Exhibit) -> Markup:
         assert exhibit.chart
         return Markup(charts.svg(exhibit.chart, exhibit.name, accent))
@@ -29,7 +33,7 @@ def page(report: Report, accent: str, *, is_public: bool) -> str:
         report=report,
         accent=accent,
         is_public=is_public,
-        made=dates.readable(dates.now())[:10],
+        made=dates.now(),
         version=__version__,
         chart_svg=chart_svg,
         address=lambda text: Markup(address_mark(readable_url(plain(text)))),

@@ -4,8 +4,9 @@ import textwrap
 from pathlib import Path
 
 from archiver.cli.output import plain, print_table
+from archiver.translation import _
 from archiver.userfiles.spreadsheet import save_csv
-from reports.common.model import Exhibit, Report
+from reports.common.model import Exhibit, Report, Unit
 
 _WIDTH = 100
 
@@ -14,7 +15,7 @@ def print_summary(report: Report) -> None:
     print(plain(f"{report.title}: {report.subject}"))
     _print_paragraph(report.coverage)
     for note in report.notes:
-        _print_paragraph(f"Note: {note}")
+        _print_paragraph(_("Note: %(note)s", note=note))
     for exhibit in report.exhibits:
         if exhibit.in_summary:
             _print_exhibit(exhibit)
@@ -44,7 +45,12 @@ def _print_exhibit(exhibit: Exhibit) -> None:
         print()
         print_table(exhibit.table.headings, exhibit.table.figures(most))
         if most and len(rows) > most:
-            print(f"… and {len(rows) - most:,} more: add --json or --csv DIR to see all.")
+            print(
+                _(
+                    "… and %(count)s more: add --json or --csv DIR to see all.",
+                    count=Unit.COUNT.show(len(rows) - most),
+                )
+            )
 
 
 def _print_paragraph(text: str) -> None:

@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from babel import Locale
-
-from archiver.cli.output import counted
 from archiver.settings.crawling import CrawlSettings
-from reports.common import contents, study
+from archiver.translation import N_, _, current_language
+from reports.common import contents, study, words
 from reports.common.model import Chart, ChartSeries, ChartType, Exhibit, Figure, ReportTable, Unit
 from reports.common.queries import shares
 from reports.web import limits, measures
@@ -24,20 +22,24 @@ _STUDY_SHARES = {
 }
 _RANKINGS = {
     "pagerank": (
-        "Top sites by PageRank",
-        "a random surfer's time",
-        "PageRank over the graph of sites, in which a site's links to another count once. The "
-        "surfer follows a link 85 times in 100.",
+        N_("Top sites by PageRank"),
+        N_("a random surfer's time"),
+        N_(
+            "PageRank over the graph of sites, in which a site's links to another count once. The "
+            "surfer follows a link 85 times in 100."
+        ),
     ),
     "authority": (
-        "Authorities",
-        "all authority",
-        "By Kleinberg's HITS over the graph of sites: an authority is linked to from good hubs.",
+        N_("Authorities"),
+        N_("all authority"),
+        N_(
+            "By Kleinberg's HITS over the graph of sites: an authority is linked to from good hubs."
+        ),
     ),
     "hub": (
-        "Hubs",
-        "all hub weight",
-        "By Kleinberg's HITS over the graph of sites: a hub links to good authorities.",
+        N_("Hubs"),
+        N_("all hub weight"),
+        N_("By Kleinberg's HITS over the graph of sites: a hub links to good authorities."),
     ),
 }
 
@@ -58,7 +60,9 @@ class StatisticsColumns:
     @property
     def with_texts_only(self) -> dict[str, WebStatistics]:
         name = next(iter(self.crawls))
-        return self.crawls | ({f"{name}, texts only": self.texts} if self.texts else {})
+        return self.crawls | (
+            {_("%(crawl)s, texts only", crawl=name): self.texts} if self.texts else {}
+        )
 
     def shown(self) -> dict[str, str]:
         return {name: MEASURES[name].unit.show(value) for name, value in self.main.figures.items()}
@@ -68,27 +72,35 @@ def study_comparison(crawl_stats: StatisticsColumns) -> Exhibit:
     columns = {label: stats.values for label, stats in crawl_stats.with_texts_only.items()}
     columns[study.WEB_LABEL], main = study.WEB, crawl_stats.main.values
     rows: list[list[Any]] = [
-        [m.label, *(Figure(values[m.name], m.unit) for values in columns.values())]
+        [_(m.label), *(Figure(values[m.name], m.unit) for values in columns.values())]
         for m in measures.OF_THE_STUDY
     ]
     for name, label in (
-        ("tlds", "Sites in ."),
-        ("servers", "Sites on "),
-        ("languages", "Texts in "),
+        ("tlds", N_("Sites in .%(name)s")),
+        ("servers", N_("Sites on %(name)s")),
+        ("languages", N_("Texts in %(name)s")),
     ):
         for key in [key for key in main[name] if key != "unknown"][:2]:
             own = [stats.values[name] for stats in crawl_stats.with_texts_only.values()]
             found = [values.get(key, 0.0) if values else None for values in own]
-            rows.append([label + key, *found, study.WEB[name].get(key)])
+            rows.append([_(label, name=key), *found, study.WEB[name].get(key)])
     return Exhibit(
         name="figures",
-        title="Beside the study",
-        finding=f"The crawl has {counted(main['contents'], 'content')} on "
-        f"{counted(main['sites'], 'site')}, with {crawl_stats.shown()['duplicates']} duplicates.",
-        definition=f"{contents.DEFINITION} The study crawled only types that hold text, so only "
-        "texts can be compared with its figures. Sizes and counts for each thing are means.",
+        title=_("Beside the study"),
+        finding=_(
+            "The crawl has %(contents)s on %(sites)s, with %(share)s duplicates.",
+            contents=words.contents(main["contents"]),
+            sites=words.sites(main["sites"]),
+            share=crawl_stats.shown()["duplicates"],
+        ),
+        definition=_(contents.DEFINITION)
+        + " "
+        + _(
+            "The study crawled only types that hold text, so only texts can be compared with its "
+            "figures. Sizes and counts for each thing are means."
+        ),
         table=ReportTable(
-            [("Measure", Unit.TEXT), *((label, Unit.SHARE) for label in columns)], rows
+            [(_("Measure"), Unit.TEXT), *((label, Unit.SHARE) for label in columns)], rows
         ),
         in_summary=True,
     )
@@ -105,33 +117,32 @@ def distribution(spec: Distribution, crawl_stats: StatisticsColumns) -> Exhibit:
         labels = [*labels[:_MAX_CATEGORIES], "all others"]
         counts = _with_rest(counts, labels)
         columns = {heading: _with_rest(column, labels) for heading, column in columns.items()}
+    names = [words.class_name(label) for label in labels]
     mark = ChartType.COLUMNS if spec.bins else ChartType.BARS
     series = [
-        ChartSeries(heading, labels, [column.get(k, 0.0) if column else None for k in labels], mark)
+        ChartSeries(heading, names, [column.get(k, 0.0) if column else None for k in labels], mark)
         for heading, column in columns.items()
     ]
     if study_shares and any(label in study_shares for label in labels):
         series.append(
-            ChartSeries(study.WEB_LABEL, labels, [*map(study_shares.get, labels)], mark, True)
+            ChartSeries(study.WEB_LABEL, names, [*map(study_shares.get, labels)], mark, True)
         )
-    headings = [item.label for item in series] if len(series) > 1 else ["Share"]
-    rows = zip(
-        labels, (counts.get(k, 0) for k in labels), *(item.y for item in series), strict=True
-    )
+    headings = [item.label for item in series] if len(series) > 1 else [_("Share")]
+    rows = zip(names, (counts.get(k, 0) for k in labels), *(item.y for item in series), strict=True)
     return Exhibit(
         name=spec.name,
-        title=spec.title,
+        title=_(spec.title),
         finding=_finding(spec, crawl_stats),
-        definition=spec.definition,
+        definition=_(spec.definition),
         table=ReportTable(
             [
-                (spec.by, Unit.TEXT),
-                (spec.noun[0].upper() + spec.noun[1:], Unit.COUNT),
+                (_(spec.by), Unit.TEXT),
+                (words.capital(_(spec.noun)), Unit.COUNT),
                 *((heading, Unit.SHARE) for heading in headings),
             ],
             list(rows),
         ),
-        chart=Chart(series, spec.by, f"Share of {spec.noun}"),
+        chart=Chart(series, _(spec.by), _("Share of %(things)s", things=_(spec.noun))),
     )
 
 
@@ -143,14 +154,15 @@ def _with_rest(column: dict[str, Any], labels: Sequence[str]) -> dict[str, Any]:
 def _finding(spec: Distribution, crawl_stats: StatisticsColumns) -> str:
     found = shares(crawl_stats.main.distributions[spec.name])
     if not found:
-        return f"The crawl has none of these {spec.noun}."
+        return _("The crawl has none of these %(things)s.", things=_(spec.noun))
     known = {label: share for label, share in found.items() if label != "unknown"}
     if not known:
-        return f"This is unknown for all of the crawl's {spec.noun}."
+        return _("This is unknown for all of the crawl's %(things)s.", things=_(spec.noun))
     top = max(known, key=known.__getitem__)
-    language = Locale("en").languages.get(top, top)
-    return spec.finding.format(
-        top=top,
+    language = current_language().locale.languages.get(top, top)
+    return _(
+        spec.finding,
+        top=words.class_name(top),
         top_language=language,
         top_share=Unit.SHARE.show(found[top]),
         **crawl_stats.shown(),
@@ -164,7 +176,7 @@ def defects(
     definition: str,
     crawl_stats: StatisticsColumns,
 ) -> Exhibit:
-    labels = [measure.label for measure in group]
+    labels = [_(measure.label) for measure in group]
     series = [
         ChartSeries(
             heading, labels, [stats.figures[measure.name] for measure in group], ChartType.BARS
@@ -172,22 +184,26 @@ def defects(
         for heading, stats in crawl_stats.crawls.items()
     ]
     found = {label: share for label, share in zip(labels, series[0].y, strict=True) if share}
-    finding = "None of these faults was found."
+    finding = _("None of these faults was found.")
     if all(share is None for share in series[0].y):
-        finding = "The crawl has no pages to measure."
+        finding = _("The crawl has no pages to measure.")
     if found:
         worst = max(found, key=found.__getitem__)
-        finding = f"The commonest fault is {worst.lower()}, at {Unit.SHARE.show(found[worst])}."
+        finding = _(
+            "The commonest fault is %(fault)s, at %(share)s.",
+            fault=worst.lower(),
+            share=Unit.SHARE.show(found[worst]),
+        )
     return Exhibit(
         name=name,
         title=title,
         finding=finding,
         definition=definition,
         table=ReportTable(
-            [("Fault", Unit.TEXT), *((item.label, Unit.SHARE) for item in series)],
+            [(_("Fault"), Unit.TEXT), *((item.label, Unit.SHARE) for item in series)],
             list(zip(labels, *(item.y for item in series), strict=True)),
         ),
-        chart=Chart(series, "", "Share"),
+        chart=Chart(series, "", _("Share")),
     )
 
 
@@ -201,40 +217,62 @@ def media_types(crawl_stats: StatisticsColumns) -> Exhibit:
             ChartSeries(heading, labels, [by_type.get(k, 0.0) for k in labels], ChartType.BARS)
         )
     top = kinds[0]
-    text = f", of which {Unit.SHARE.show(top['text_ratio'])} is text" if top["text_ratio"] else ""
+    finding = N_(
+        "The commonest type is %(type)s, with %(share)s of contents and %(size)s on average."
+    )
+    if top["text_ratio"]:
+        finding = N_(
+            "The commonest type is %(type)s, with %(share)s of contents and %(size)s on average, "
+            "of which %(text)s is text."
+        )
     return Exhibit(
         name="media_types",
-        title="Media types",
-        finding=f"The commonest type is {top['type']}, with {Unit.SHARE.show(top['share'])} of "
-        f"contents and {Unit.BYTES.show(top['size'])} on average{text}.",
-        definition="Contents by declared media type, or by their bytes where the label says "
-        "nothing, with their mean decoded size and the mean size of their text in UTF-8.",
+        title=_("Media types"),
+        finding=_(
+            finding,
+            type=top["type"],
+            share=Unit.SHARE.show(top["share"]),
+            size=Unit.BYTES.show(top["size"]),
+            text=Unit.SHARE.show(top["text_ratio"]),
+        ),
+        definition=_(
+            "Contents by declared media type, or by their bytes where the label says "
+            "nothing, with their mean decoded size and the mean size of their text in UTF-8."
+        ),
         table=ReportTable(
             [
-                *(("Type", Unit.TEXT), ("Contents", Unit.COUNT), ("Share", Unit.SHARE)),
-                *(("Size", Unit.BYTES), ("Text", Unit.BYTES), ("Text ÷ size", Unit.SHARE)),
-                *(("Size in 2003", Unit.BYTES), ("Text in 2003", Unit.BYTES)),
+                *((_("Type"), Unit.TEXT), (_("Contents"), Unit.COUNT), (_("Share"), Unit.SHARE)),
+                *((_("Size"), Unit.BYTES), (_("Text"), Unit.BYTES), (_("Text ÷ size"), Unit.SHARE)),
+                *((_("Size in 2003"), Unit.BYTES), (_("Text in 2003"), Unit.BYTES)),
             ],
             [[*kind.values(), *study.SIZES.get(kind["type"], (None, None))] for kind in kinds],
         ),
-        chart=Chart(series, "", "Share of contents"),
+        chart=Chart(series, "", _("Share of contents")),
     )
 
 
 def ranking(score: str, stats: WebStatistics) -> Exhibit:
-    title, whole, definition = _RANKINGS[score]
+    title, whole, definition = map(_, _RANKINGS[score])
     sites = stats.top_sites[score] if stats.figures["sites_with_inlinks"] else []
-    finding = "No site of the crawl links to another, so none ranks above the rest."
+    finding = _("No site of the crawl links to another, so none ranks above the rest.")
     if sites:
-        finding = f"The first site has {Unit.SHARE.show(sites[0][score])} of {whole}"
-        held = Unit.SHARE.show(min(1, sum(site[score] for site in sites)))
-        finding += f", and the first {TOP} have {held}." if len(sites) == TOP else "."
+        first = Unit.SHARE.show(sites[0][score])
+        finding = _("The first site has %(share)s of %(whole)s.", share=first, whole=whole)
+        if len(sites) == TOP:
+            held = Unit.SHARE.show(min(1, sum(site[score] for site in sites)))
+            finding = _(
+                "The first site has %(share)s of %(whole)s, and the first %(count)s have %(held)s.",
+                share=first,
+                whole=whole,
+                count=TOP,
+                held=held,
+            )
     columns = {
-        "site": ("Site", Unit.ADDRESS),
-        score: ("Score", Unit.SHARE),
-        "inlinks": ("Sites that link to it", Unit.COUNT),
-        "outlinks": ("Sites that it links to", Unit.COUNT),
-        "contents": ("Contents", Unit.COUNT),
+        "site": (_("Site"), Unit.ADDRESS),
+        score: (_("Score"), Unit.SHARE),
+        "inlinks": (_("Sites that link to it"), Unit.COUNT),
+        "outlinks": (_("Sites that it links to"), Unit.COUNT),
+        "contents": (_("Contents"), Unit.COUNT),
     }
     rows = [[site[name] for name in columns] for site in sites]
     table = ReportTable(list(columns.values()), rows)
@@ -251,18 +289,22 @@ def suggested_limits(found: limits.SuggestedLimits, current: CrawlSettings) -> E
             limit.exceeding,
         ]
 
-    rows = [row("Pages a site", found.pages, current.max_pages_per_site, Unit.COUNT)]
+    rows = [row(_("Pages a site"), found.pages, current.max_pages_per_site, Unit.COUNT)]
     rows += [row(k, limit, current.longest_body(k), Unit.BYTES) for k, limit in found.sizes.items()]
-    finding = "These settings, for the [crawl] section of archive.toml, fit a web like this one"
+    finding = _("These settings, for the [crawl] section of archive.toml, fit a web like this one.")
     if sum(limit.measured for limit in found.sizes.values()) < _MIN_CONTENTS:
-        finding += f", but a crawl of under {_MIN_CONTENTS:,} contents is a poor guide"
-    headings = ("Now", "Suggested", "Measured on", "Would have cut")
+        finding = _(
+            "These settings, for the [crawl] section of archive.toml, fit a web like this one, but "
+            "a crawl of under %(count)s contents is a poor guide.",
+            count=Unit.COUNT.show(_MIN_CONTENTS),
+        )
+    headings = (_("Now"), _("Suggested"), _("Measured on"), _("Would have cut"))
     return Exhibit(
         name="limits",
-        title="Suggested limits",
-        finding=finding + ".",
-        definition=limits.DEFINITION,
-        table=ReportTable([("Limit", Unit.TEXT), *((h, Unit.COUNT) for h in headings)], rows),
+        title=_("Suggested limits"),
+        finding=finding,
+        definition=_(limits.DEFINITION),
+        table=ReportTable([(_("Limit"), Unit.TEXT), *((h, Unit.COUNT) for h in headings)], rows),
         listing=found.toml(current),
         in_summary=True,
     )

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from archiver.settings.crawling import CrawlSettings
 from archiver.tables import Connection
 from archiver.tables.query import literal
+from archiver.translation import N_
 from reports.common.queries import Bins, count_values
 
-DEFINITION = (
-    "Each limit is the first of 1, 2, 5, 10, 20… that is at least twice what 99.9% of the "
+DEFINITION = N_(
+    "Each limit is the first of 1, 2, 5, 10, 20… that is at least twice what 99.9%% of the "
     "crawl's sites, or of its contents of that type, stay within; and never under 1,000 pages or "
     "1 MB. Other types keep their present limits."
 )

@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from archiver.errors import NotArchived, UsageError
-from archiver.model import dates
 from archiver.model.crawl import Crawl
 from archiver.settings.crawling import CrawlSettings, ScopeSettings
 from archiver.tables import Connection, Tables
+from archiver.translation import N_, _, current_language
 from reports.common import crawls as selection
-from reports.common import study
+from reports.common import study, words
 from reports.common.contents import (
     DEFINITION,
     ContentFilter,
@@ -49,34 +49,39 @@ def web_report(
         is_mixed = single_value(db, "SELECT bool_or(NOT holds_text) FROM contents")
         texts = compute_statistics(db, national, texts_only=True) if is_mixed else None
     if against:
-        with _open_crawl(tables, against, content_filter) as (db, _):
+        with _open_crawl(tables, against, content_filter) as (db, _dates):
             compared[against.name] = compute_statistics(db, national, texts_only=False)
     columns = StatisticsColumns(compared, texts)
     crawls = [crawl, *filter(None, [against])]
-    notes = [*_state_notes(crawls), *selection.index_notes(tables.storage, crawls)]
-    values: dict[str, Any] = {
-        **{"crawl": crawl.name, "series": crawl.series, "timestamp": captured.timestamp},
-        **columns.main.values,
-        "texts_only": (texts or columns.main).values,
-        "study": study.WEB,
-        "against": against and {"crawl": against.name, **compared[against.name].values},
-        "limits": suggested.settings(current),
-        "notes": notes,
-    }
-    figures = [measures.MEASURES[name] for name in _HEADLINES]
-    return Report(
-        kind="web",
-        name=f"web-{crawl.uid}{content_filter.suffix}",
-        title="A portrait of the web",
-        period=captured.period,
-        subject=crawl.name,
-        coverage=_coverage(crawl, captured, content_filter, against),
-        headlines={m.label: Figure(values[m.name], m.unit) for m in figures},
-        notes=notes,
-        sections=_sections(columns) | {"Limits": [exhibits.suggested_limits(suggested, current)]},
-        values=values,
-        credit=study.CREDIT,
-    )
+
+    def build() -> Report:
+        notes = [*_state_notes(crawls), *selection.index_notes(tables.storage, crawls)]
+        values: dict[str, Any] = {
+            **{"crawl": crawl.name, "series": crawl.series, "timestamp": captured.timestamp},
+            **columns.main.values,
+            "texts_only": (texts or columns.main).values,
+            "study": study.WEB,
+            "against": against and {"crawl": against.name, **compared[against.name].values},
+            "limits": suggested.settings(current),
+            "notes": notes,
+        }
+        figures = [measures.MEASURES[name] for name in _HEADLINES]
+        return Report(
+            kind="web",
+            name=f"web-{crawl.uid}{content_filter.suffix}",
+            title=_("A portrait of the web"),
+            period=captured.period,
+            subject=crawl.name,
+            coverage=_coverage(crawl, captured, content_filter, against),
+            headlines={_(m.label): Figure(values[m.name], m.unit) for m in figures},
+            notes=notes,
+            sections=_sections(columns)
+            | {_("Limits"): [exhibits.suggested_limits(suggested, current)]},
+            values=values,
+            credit=_(study.CREDIT),
+        )
+
+    return Report.translatable(build)
 
 
 @contextmanager
@@ -98,16 +103,23 @@ def _open_crawl(
 def _coverage(
     crawl: Crawl, captured: CrawlDates, content_filter: ContentFilter, against: Crawl | None
 ) -> str:
-    first, last = (dates.readable(t)[:10] for t in (captured.period.first, captured.period.last))
-    period = f"on {first}" if first == last else f"from {first} to {last}"
-    words = [f"A crawl of the {crawl.series} series, captured {period}", *content_filter.words]
-    return "; ".join([*words, *([f"beside {against.name}"] if against else [])]) + "."
+    first, last = map(current_language().day, (captured.period.first, captured.period.last))
+    period = N_("A crawl of the %(series)s series, captured from %(first)s to %(last)s")
+    if first == last:
+        period = N_("A crawl of the %(series)s series, captured on %(first)s")
+    beside = [_("beside %(crawl)s", crawl=against.name)] if against else []
+    parts = [_(period, series=crawl.series, first=first, last=last), *content_filter.words, *beside]
+    return "; ".join(parts) + "."
 
 
 def _state_notes(crawls: list[Crawl]) -> list[str]:
     return [
-        f"The crawl {crawl.name} is {crawl.state}, not complete: its figures describe only the "
-        "part of the web that it reached."
+        _(
+            "The crawl %(name)s is %(state)s, not complete: its figures describe only the part of "
+            "the web that it reached.",
+            name=crawl.name,
+            state=words.state(crawl.state),
+        )
         for crawl in crawls
         if not selection.is_complete(crawl)
     ]
@@ -119,25 +131,29 @@ def _sections(columns: StatisticsColumns) -> dict[str, list[Exhibit]]:
 
     accessibility = exhibits.defects(
         "accessibility",
-        "Accessibility",
+        _("Accessibility"),
         measures.ACCESSIBILITY,
-        "Shares of img elements with no alt attribute, and of HTML contents with no lang "
-        "attribute or no title.",
+        _(
+            "Shares of img elements with no alt attribute, and of HTML contents with no lang "
+            "attribute or no title."
+        ),
         columns,
     )
     formats = exhibits.defects(
         "formats",
-        "Respect for formats",
+        _("Respect for formats"),
         measures.FORMATS,
-        "Shares of HTML contents that declare no doctype, no charset, or a charset that their "
-        "bytes contradict; and of all contents whose bytes contradict their media type.",
+        _(
+            "Shares of HTML contents that declare no doctype, no charset, or a charset that their "
+            "bytes contradict; and of all contents whose bytes contradict their media type."
+        ),
         columns,
     )
     rankings = [exhibits.ranking(s, columns.main) for s in ("pagerank", "authority", "hub")]
     return {
-        "In brief": [exhibits.study_comparison(columns)],
-        "Sites": charts_of(distributions.SITES),
-        "Contents": [exhibits.media_types(columns), *charts_of(distributions.CONTENTS)],
-        "Links": [*charts_of(distributions.LINKS), *rankings],
-        "Quality": [accessibility, formats, *charts_of(distributions.QUALITY)],
+        _("In brief"): [exhibits.study_comparison(columns)],
+        _("Sites"): charts_of(distributions.SITES),
+        _("Contents"): [exhibits.media_types(columns), *charts_of(distributions.CONTENTS)],
+        _("Links"): [*charts_of(distributions.LINKS), *rankings],
+        _("Quality"): [accessibility, formats, *charts_of(distributions.QUALITY)],
     }

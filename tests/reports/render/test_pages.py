@@ -1,22 +1,32 @@
 """Reports as pages: in a browser, with hostile text in them, and published."""
 
 import csv
+import gettext
+import re
+from dataclasses import replace
 
 import pytest
+from openpyxl import load_workbook
 from selectolax.lexbor import LexborHTMLParser
 
 from archiver import Archive
 from archiver.errors import NotArchived
 from archiver.model.rules import UNRESTRICTED, AccessFilter, RuleCondition, Visitor
+from archiver.translation import use_language
+from archiver.translation.catalogs import named_language
+from archiver.translation.language import ENGLISH
 from reports.common.model import Unit
 from reports.crawl.report import crawl_report, site_report
+from reports.iso14873.report import iso14873_report
 from reports.persistence.report import persistence_report
 from reports.render import published
 from reports.render.page import page
 from reports.render.text import print_summary, save_tables
-from tests.support.browsing import PHONE, accessibility_faults, overflows
+from reports.render.workbook import save_workbook
+from tests.support.browsing import PHONE, accessibility_faults, attributes, overflows, texts
 from tests.support.cli import run
 from tests.support.reports import web_report_of
+from tests.support.serving import Served
 from tests.support.warcs import Page, add_pages
 
 NAME = "<b>$\\frac{a$ {0} 日本"
@@ -45,6 +55,7 @@ def made(archive):
         persistence_report(archive.tables),
         crawl_report(archive.tables, crawl),
         site_report(archive.tables, "open.pt"),
+        iso14873_report(archive.tables, ["pt"], UNRESTRICTED, 2020),
     ]
     return [(report, page(report, "#17457a", is_public=False)) for report in reports]
 
@@ -77,6 +88,46 @@ def test_text_from_the_web_stays_text_in_tables_and_terminals(made, tmp_path, ca
     assert "Sites on =1+1" in out and "\x1b" not in out
 
 
+def test_text_from_the_web_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(made, tmp_path):
+    save_workbook(made[0][0], tmp_path / "web.xlsx")
+    book = load_workbook(tmp_path / "web.xlsx")
+    server, sites, share, *_others = book["Server software"][2]
+    assert server.value.startswith("=1+1<img>") and server.data_type == "s"
+    assert (sites.value, share.value, share.number_format) == (1, 0.5, "0.0%")
+    assert "f" not in {cell.data_type for sheet in book for row in sheet for cell in row}
+
+
+class Bracketed(gettext.NullTranslations):
+    def gettext(self, message):
+        return f"⟦{message}⟧"
+
+    def ngettext(self, singular, plural, number):
+        return f"⟦{plural}⟧"
+
+
+def test_every_word_of_a_report_goes_through_the_catalog(made):
+    for english, _html in made:
+        report = english.in_language(replace(ENGLISH, translations=Bracketed()))
+        said = [report.title, report.coverage, *report.notes, *report.sections, *report.headlines]
+        for exhibit in report.exhibits:
+            said += [exhibit.title, exhibit.finding, exhibit.definition, *exhibit.table.headings]
+            if chart := exhibit.chart:
+                said += [chart.x_label, chart.y_label, *(series.label for series in chart.series)]
+        unmarked = {re.sub("⟦.*⟧", "", text).strip(" .;") for text in said}
+        names = {NAME, "one", "Portugal, 2003", "Portugal, 2002–2005", "a", "b", "R²", ""}
+        assert unmarked <= names
+
+
+def test_portuguese_has_its_own_numbers_and_dates(archive, made):
+    portuguese = named_language(archive.root, archive.settings, "pt")
+    with use_language(portuguese):
+        shown = [Unit.COUNT.show(12345), Unit.SHARE.show(0.125), Unit.BYTES.show(1500)]
+        assert shown == ["12\xa0345", "12,5%", "1,5 kB"]
+    report = made[1][0].in_language(portuguese)
+    (crawls,) = (exhibit for exhibit in report.exhibits if exhibit.name == "crawls")
+    assert crawls.finding == "A série vai de 1 de janeiro de 2020 a 1 de maio de 2020."
+
+
 @pytest.mark.slow
 def test_a_page_needs_no_other_file_fits_a_phone_and_is_accessible(made, browser, tmp_path):
     tab, asked = browser.new_page(viewport=PHONE), []
@@ -92,7 +143,7 @@ def test_a_page_needs_no_other_file_fits_a_phone_and_is_accessible(made, browser
 
 def test_a_published_page_withholds_a_site_from_the_moment_it_is_blocked(archive, made):
     for report, html in made[:3]:
-        published.publish(archive.storage.writable_stores(), report, html)
+        published.publish(archive.storage.writable_stores(), report, {"en": html})
     entries = published.published(archive.storage.stores)
     assert sorted(entry.kind for entry in entries) == ["crawl", "persistence", "web"]
 
@@ -122,6 +173,28 @@ def test_a_report_is_published_written_and_withdrawn_by_command(archive, tmp_pat
     for wrong in (name, "../format"):
         with pytest.raises(NotArchived):
             published.read_published(archive.storage.stores, wrong, UNRESTRICTED)
+
+
+@pytest.mark.slow
+def test_the_portal_shows_a_report_in_its_own_language_and_frame(archive, made):
+    run(archive, "report", "iso14873", "--publish")
+    crawl, html = made[2]
+    published.publish(archive.storage.writable_stores(), crawl, {"en": html})
+    with Served(archive) as served:
+        assert "Todos os anos" in texts(served.get("/reports"), ".tile .label")
+        shown = served.get("/reports/iso14873-all")
+        assert texts(shown, ".brand, h1") == ["Arquivo da Web", "O arquivo em números"]
+        assert "Proporção" in texts(shown, "#statuses svg text")
+        assert len(texts(shown, "main")) == 1
+        assert attributes(shown, ".trail a")[0].endswith("/reports")
+        assert texts(served.get("/reports/iso14873-all", lang="en"), "h1") == [
+            "The archive in figures"
+        ]
+        older = served.get(f"/reports/{crawl.name}")
+        assert texts(older, ".note") == ["Este relatório foi publicado apenas em inglês."]
+        assert texts(older, "[lang=en] h1") == ["What the crawl did"]
+    run(archive, "report", "withdraw", "iso14873-all")
+    assert not list(archive.storage.stores.primary.root.glob("reports/iso14873*"))
 
 
 def test_a_page_that_could_not_be_written_is_refused_before_the_work(archive, tmp_path):

@@ -1,0 +1,1 @@
+"""The statistics and quality indicators of ISO/TR 14873."""
