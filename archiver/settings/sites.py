@@ -24,7 +24,7 @@ CRAWL_KEYS = (
 INHERITED_KEYS = (*CRAWL_KEYS, "exclude", "headers")
 #: Headers that let nobody in. Any other is taken for a secret.
 OPEN_HEADERS = frozenset(
-    {"accept", "accept-language", "cache-control", "dnt", "from", "referer", "user-agent"}
+    {"accept", "accept-language", "cache-control", "dnt", "from", "origin", "referer", "user-agent"}
 )
 #: The HTTP client relies on its own values for these.
 _RESERVED_HEADERS = frozenset({
@@ -65,7 +65,7 @@ class SiteSettings(CrawlSettings):
         {},
         repr=False,
         description="Headers for each request. All but Accept, Accept-Language, Cache-Control, "
-        "DNT, From, Referer and User-Agent are treated as a login.",
+        "DNT, From, Origin, Referer and User-Agent are treated as a login.",
     )
     cookies: str | None = Field(None, description="A cookies.txt file.")
     username: str | None = Field(

@@ -17,6 +17,7 @@ from archiver.cli.output import byte_size, counted, plain, print_json, say, sugg
 from archiver.errors import ArchiverError, Unavailable
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.progress import CrawlCounts, CrawlProgress
+from archiver.ops.sites.profiles import site_profiles
 from pipelines.executor import Executor
 from pipelines.indexing.follower import following
 from pipelines.preservation.replicas import catch_up
@@ -156,6 +157,7 @@ def _report_end(
         say(f"To look at what it has: {suggestion(archive, 'captures', '--crawl', crawl.name)}")
         raise typer.Exit(INTERRUPTED)
     catch_up(Executor(archive.storage, archive.settings.compute))
+    _report_logins(archive, crawl)
     if crawl.kind is CrawlKind.PATCH:
         # More rounds may follow. The command indexes after the last.
         return
@@ -170,6 +172,13 @@ def _report_end(
         say(f"For a report: {suggestion(archive, 'report', 'crawl', '--crawl', crawl.name)}")
     else:
         say(f"No page was captured. To learn why, give a seed to: {suggestion(archive, 'why')} URL")
+
+
+def _report_logins(archive: Archive, crawl: Crawl) -> None:
+    for site, profile in site_profiles(archive.storage, archive.settings).items():
+        if profile.problem and (check := profile.record.check) and check.time >= crawl.started:
+            command = suggestion(archive, "sites", "show", site)
+            say(f"The login for {site} failed, so pages may be missing. To see why: {command}")
 
 
 def _summary(crawl: Crawl, state: CrawlState, counts: CrawlCounts) -> str:

@@ -22,9 +22,11 @@ from spiders.seeds.passwords import SiteCredential
 
 _MAX_COOKIES, _MAX_COOKIE = 150, 4096
 _MAX_SPELLINGS = 500
-#: A plain word or a number may also be a page's own text, which must not be changed.
-_UNLIKE_TEXT = re.compile(r"(?=.{6})(?=.*[A-Za-z])(?=.*[^A-Za-z ])|\S{16}")
-_LEAST_TOKEN = 10
+#: Only these are taken out of a response. A word, a number or an address may also be the page's
+#: own text or link, which must not be changed.
+_PASSWORD = re.compile(r"(?=.{6})(?=.*[A-Za-z])(?=.*[^A-Za-z ])")
+_TOKEN = re.compile(r"(?!.*(?://|%2F%2F|@))(?=\S{8})(?=.*[A-Za-z])(?=.*\d)|[\w+/=-]{16,}$")
+_SESSION_NAME = re.compile(r"sess|auth|token|sid|login|logged|jwt|remember|key", re.I)
 
 
 def seed_logins(credentials: Iterable[SiteCredential]) -> dict[tuple[str, str, int], Login]:
@@ -55,7 +57,11 @@ class LoginSession:
         self._has_served_page = False
         self._secrets = LRUCache[bytes, None](_MAX_SPELLINGS)
         # The last word of a header's value is its token, as after `Bearer`.
-        self._fixed_secrets = [login.password, *(v.split(" ")[-1] for v in self._headers.values())]
+        words = ((name.lower(), v.split(" ")[-1]) for name, v in self._headers.items() if v)
+        self._fixed_secrets = [
+            *(w for n, w in words if _TOKEN.match(w) or (n == "authorization" and len(w) > 7)),
+            *filter(_PASSWORD.match, [login.password]),
+        ]
         self._note_secrets()
 
     @property
@@ -113,15 +119,15 @@ class LoginSession:
         self._jar.extract_cookies(addinfourl(BytesIO(), headers, url), Request(url))  # type: ignore[arg-type]
 
     def _note_secrets(self) -> None:
-        """Where a site hides some cookies from scripts, those are its session."""
-        cookies = list(filter(_is_http_only, self._jar)) or list(self._jar)
-        values = [c.value.strip('"') for c in cookies if c.value and len(c.value) >= _LEAST_TOKEN]
-        for secret in filter(_UNLIKE_TEXT.match, (*values, *self._fixed_secrets)):
+        values = (c.value or "" for c in self._jar if len(self._jar) == 1 or _is_session(c))
+        tokens = filter(_TOKEN.match, (value.strip('"') for value in values))
+        for secret in (*tokens, *self._fixed_secrets):
             self._secrets.update(dict.fromkeys(spellings(secret)))
 
 
-def _is_http_only(cookie: Cookie) -> bool:
-    return any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "HTTPOnly", "httpOnly")))
+def _is_session(cookie: Cookie) -> bool:
+    is_http_only = any(map(cookie.has_nonstandard_attr, ("HttpOnly", "httponly", "HTTPOnly")))
+    return is_http_only or bool(_SESSION_NAME.search(cookie.name))
 
 
 def _set_cookie_header(cookie: LoginCookie) -> str:

@@ -88,8 +88,11 @@ class CrawlLogins:
             if failure := await self.open(context, login, url):
                 return failure
             session, fetch = login.session, await send()
+            if not isinstance(fetch, HttpExchange):
+                return fetch
+            login.note_response(RequestTarget.of(url))
             # Many sites answer 401 for a robots.txt that they do not have.
-            if not isinstance(fetch, HttpExchange) or url.endswith("/robots.txt"):
+            if url.endswith("/robots.txt"):
                 return fetch
             is_refused = asks_for_login(login.login, fetch)
             if not (is_refused or shows_signed_out_text(login.login, fetch)):

@@ -91,8 +91,9 @@ class SiteLogin:
                 if hide and not self.login.is_public:
                     await hide()
                 self.session, self.was_accepted = session, False
-            if self.session and self.login.allow_http is None:
-                await self._look_for_https(context, target)
+            is_undecided = self.login.allow_http is None and target.host not in self._has_https
+            if self.session and target.scheme == "http" and is_undecided:
+                await self._look_for_https(context, target.host)
         return None
 
     @staticmethod
@@ -117,24 +118,20 @@ class SiteLogin:
     def renewal_helped(self) -> None:
         self._next_renewal = 0
 
-    async def _look_for_https(self, context: LoginContext, target: RequestTarget) -> None:
-        host = target.host
+    def note_response(self, target: RequestTarget) -> None:
         if target.scheme == "https":
+            self._has_https[target.host] = True
+
+    async def _look_for_https(self, context: LoginContext, host: str) -> None:
+        agent = user_agent(context.settings.crawl.user_agent, context.settings.archive.contact)
+        fetch = await context.client.send(
+            ForwardedRequest("GET", f"https://{host}/robots.txt", [("User-Agent", agent)]),
+            longest_body=lambda _: _PROBE_BYTES,
+            uses_login=False,
+            will_retry=True,
+        )
+        if not isinstance(fetch, FailedFetch):
+            fetch.close()
             self._has_https[host] = True
-        elif host not in self._has_https and target.port != 80:
-            self._has_https[host] = False
-        elif host not in self._has_https:
-            settings = context.settings
-            agent = user_agent(settings.crawl.user_agent, settings.archive.contact)
-            url = f"https://{target.authority}/robots.txt"
-            fetch = await context.client.send(
-                ForwardedRequest("GET", url, [("User-Agent", agent)]),
-                longest_body=lambda _: _PROBE_BYTES,
-                uses_login=False,
-                will_retry=True,
-            )
-            if not isinstance(fetch, FailedFetch):
-                fetch.close()
-                self._has_https[host] = True
-            elif not (fetch.failure.is_outage or fetch.failure is FetchFailure.DNS):
-                self._has_https[host] = False
+        elif not (fetch.failure.is_outage or fetch.failure is FetchFailure.DNS):
+            self._has_https.setdefault(host, False)

@@ -143,7 +143,7 @@ class HttpDownloadHandler:
             return await self._visits.admit(page, url)
         # Another site's page could act with the login, and its screenshot and text are public.
         # What it embeds is left for the frontier.
-        if login is not self._logins.find(page.entry.url):
+        if (own := self._logins.find(page.entry.url)) is None or own.site != login.site:
             return None
         admission = await self._visits.admit(page, url)
         if admission and await self._logins.open(self._login_context, login, url):
