@@ -38,6 +38,7 @@ from archiver.search.results.counting import PageSample
 from archiver.search.results.hits import hits_of, mark_more_from_site
 from archiver.search.results.hubs import QueryGraph, query_graph
 from archiver.search.results.places import ResultPlaces, result_places
+from archiver.search.results.sightings import Sighting, sightings_of
 from archiver.search.results.texts import TextReader
 from archiver.search.results.types import FacetCount, Facets, Hit, SearchResults, Trend
 from archiver.storage import categories
@@ -127,6 +128,10 @@ class Searcher:
         matches = matches if versions else ordering.each_page_once(matches)
         while batch := list(islice(matches, _STREAMED_AT_ONCE)):
             yield from hits_of(plan, batch, texts, order, explain=explain)
+
+    def sightings(self, query: SearchQuery | str) -> Iterator[Sighting]:
+        """Every matching version with its matching captures, in no order and in bounded memory."""
+        return sightings_of(self._plan(query))
 
     def places(self, query: SearchQuery | str) -> ResultPlaces:
         """The places of the best matching pages, for a map."""

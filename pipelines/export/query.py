@@ -12,7 +12,6 @@ from archiver.search.backends import fields
 from archiver.search.query import syntax
 from archiver.search.query.syntax import And, DateFilter, FilterTerm, Node, Not, Or
 from archiver.spill import SpilledDict
-from archiver.urls import surt_key
 
 _EARLIEST, _LATEST = "10000101000000", "99991231235959"
 
@@ -47,31 +46,32 @@ class QueryMatches:
             _Slice(since, until, group)
             for (since, until), group in product(_periods(terms, within), groups)
         ]
-        #: For each URL key, the content, the time and the slice's number of each match. A body
-        #: that scripts fill may have shown the words at only some of its times.
-        self._versions = SpilledDict[set[tuple[str, str, int]]]()
+        #: The `_entry` of each capture that matches in a slice. A body that scripts fill may
+        #: have shown the words at only some of its times.
+        self._matches = SpilledDict[None]()
+        self._keys = SpilledDict[None]()
         for number, part in enumerate(self._slices):
             in_slice = SearchQuery(query, part.since, part.until, crawls=part.crawls)
-            for hit in searcher.hits(in_slice, versions=True, best_snippets=False):
-                key = surt_key(hit.url)
-                found = {(hit.sha256, time, number) for time in hit.dates}
-                self._versions[key] = self._versions.get(key, set()) | found
+            for key, sha256, times in searcher.sightings(in_slice):
+                self._keys[key] = None
+                self._matches.update((_entry(key, sha256, time, number), None) for time in times)
 
     @property
     def keys(self) -> Iterator[str]:
         """The keys of the URLs that match, in order."""
-        return iter(self._versions)
+        return iter(self._keys)
 
     def among(self, key: str, captures: Iterable[Capture]) -> Iterator[Capture]:
         """Those of a URL key's captures that match."""
-        versions = self._versions[key]
         for capture in captures:
-            slices = enumerate(self._slices)
-            if any(
-                (capture.sha256, capture.timestamp, n) in versions and part.contains(capture)
-                for n, part in slices
-            ):
+            slices = (n for n, part in enumerate(self._slices) if part.contains(capture))
+            entries = (_entry(key, capture.sha256 or "", capture.timestamp, n) for n in slices)
+            if any(entry in self._matches for entry in entries):
                 yield capture
+
+
+def _entry(key: str, sha256: str, timestamp: str, slice_number: int) -> str:
+    return f"{key} {timestamp} {sha256} {slice_number}"
 
 
 def _terms(node: Node | None) -> Iterator[Node]:

@@ -48,3 +48,12 @@ def test_only_the_captures_that_match_are_exported(source, tmp_path, query, opti
     export(source, ExportFilter(query=query, **options), path := tmp_path / "texts.jsonl")
     rows = map(json.loads, path.read_text().splitlines())
     assert sorted(f"{row['text']}:{row['crawl']}" for row in rows) == expected.split()
+
+
+def test_matches_that_are_read_in_many_partitions_come_once_each(source, monkeypatch):
+    monkeypatch.setattr("archiver.search.results.sightings._PARTITION_SIZE", 1)
+    found = source.unrestricted.search.sightings("ponte OR rio date:2017")
+    assert sorted((each.urlkey, *each.timestamps) for each in found) == [
+        ("pt,a)/ponte", "20171231235959"),
+        ("pt,a)/rio", "20171231235959"),
+    ]
