@@ -12,6 +12,8 @@ LEMMATIZED = {
     **{"he": "", "is": "áéíóöúýð", "ka": "", "lb": "äéë", "lv": "āčēģīķļņšūž", "mk": "ѓќ"},
     **{"ml": "", "ms": "", "sk": "áäčďéíĺľňóôŕšťúýž", "sl": "čšž", "sq": "çë", "sw": "", "uk": ""},
 }
+#: Snowball's stemmers for these miss half of the forms, so a word is indexed under its lemma too.
+ALSO_LEMMATIZED = {"fa", "tr"}
 #: The languages that write compounds as one word, with the letters that may join the parts.
 COMPOUNDING = {
     **{"da": ("", "s", "e"), "de": ("", "s", "n"), "nl": ("", "s", "en")},

@@ -15,7 +15,7 @@ from archiver.search.analysis.words import fold, fold_all
 #: The stemmer name of every language that has no stemmer.
 UNSTEMMED = "none"
 #: With a language's code before them, the names of the stemmers that use a dictionary.
-_LEMMAS, _COMPOUNDS = "+lemmas", "+compounds"
+_LEMMAS, _COMPOUNDS, _BOTH = "+lemmas", "+compounds", "+both"
 
 _SNOWBALL = {
     **{"ar": "arabic", "ca": "catalan", "cs": "czech", "da": "danish", "de": "german"},
@@ -71,6 +71,9 @@ _ACCENTED = {
 #: So many of a typed word's last letters are tried with each accent, in up to so many spellings.
 _ENDING, _WHOLE_WORD = (6, 64), (40, 512)
 
+#: A stem from these stemmers, without its last two letters, is how its word begins.
+_KEEP_BEGINNINGS = {UNSTEMMED, "english", "french", "italian", "portuguese", "spanish"}
+
 #: Korean joins particles to the end of a word, so a word is indexed under each of its beginnings.
 _HANGUL = re.compile("[가-힣]+")
 _LONGEST_BEGINNING = 8
@@ -85,14 +88,16 @@ def stemmed_as(language: str | None, national: Sequence[str] = ()) -> str:
     if code in codes and code in dictionaries.COMPOUNDING:
         return code + _COMPOUNDS
     name = _SNOWBALL.get(code)
+    if code in codes and code in dictionaries.ALSO_LEMMATIZED and name in _installed():
+        return code + _BOTH
     return name if name in _installed() else UNSTEMMED
 
 
 def signature(national: Sequence[str]) -> str:
     """The stems that are already in an index must be made again when this changes."""
     first, *others = (stemmed_as(code, national) for code in (None, *national))
-    using = sorted({name for name in others if name.endswith((_LEMMAS, _COMPOUNDS))})
-    return " ".join(["2", Stemmer.version(), first, *using, version("simplemma") if using else ""])
+    using = sorted({name for name in others if "+" in name})
+    return " ".join(["3", Stemmer.version(), first, *using, version("simplemma") if using else ""])
 
 
 def _primary(tag: str) -> str:
@@ -100,8 +105,8 @@ def _primary(tag: str) -> str:
 
 
 def _snowball(name: str) -> str:
-    """A compound's parts are more terms for it, and its own stem is Snowball's."""
-    return _SNOWBALL[name.removesuffix(_COMPOUNDS)] if name.endswith(_COMPOUNDS) else name
+    """A word's parts or its lemma are more terms for it, and its own stem is Snowball's."""
+    return _SNOWBALL[name.partition("+")[0]] if name.endswith((_COMPOUNDS, _BOTH)) else name
 
 
 @cache
@@ -116,6 +121,9 @@ def stems_of(name: str, found: list[str]) -> list[str]:
         for n, word in enumerate(found):
             if parts := dictionaries.parts(name.removesuffix(_COMPOUNDS), word):
                 stems[n] = " ".join(dict.fromkeys([stems[n], *_stemmer(name)(parts)]))
+    elif name.endswith(_BOTH):
+        pairs = zip(stems, _folded_lemmas(name, found), strict=True)
+        stems = [own if own == lemma else f"{own} {lemma}" for own, lemma in pairs]
     if _HANGUL.search("".join(found)):
         return [_beginnings(stem) if _HANGUL.search(stem) else stem for stem in stems]
     return stems
@@ -129,14 +137,28 @@ def stem(name: str, word: str) -> str:
 @lru_cache(maxsize=20_000)
 def query_stems(name: str, word: str) -> frozenset[str]:
     """The stems that a typed word may have, whichever accents its ending really has."""
-    folded = fold(word)
     if name.endswith(_LEMMAS):
-        language = name.removesuffix(_LEMMAS)
-        possible = _spellings(folded, _accented(name), *_WHOLE_WORD)
-        spellings = [folded, *(each for each in possible if dictionaries.is_known(language, each))]
-    else:
-        spellings = _spellings(folded, _accented(name), *_ENDING)
-    return frozenset(_stemmer(name)([word, *spellings]))
+        return frozenset(_stemmer(name)(_known_spellings(name, word)))
+    stems = _stemmer(name)([word, *_spellings(fold(word), _accented(name), *_ENDING)])
+    if name.endswith(_BOTH):
+        stems += _folded_lemmas(name, _known_spellings(name, word))
+    return frozenset(stems)
+
+
+def _known_spellings(name: str, word: str) -> list[str]:
+    """The word as typed, without accents, and with those that the dictionary has for it."""
+    language, folded = name.partition("+")[0], fold(word)
+    possible = _spellings(folded, _accented(name), *_WHOLE_WORD)
+    return [word, folded, *(each for each in possible if dictionaries.is_known(language, each))]
+
+
+def _folded_lemmas(name: str, found: list[str]) -> list[str]:
+    return fold_all(dictionaries.lemmas(name.partition("+")[0], found))
+
+
+def beginning(name: str, stem: str) -> str:
+    """How every word with this stem begins, once folded. Empty if that is not known."""
+    return stem[: max(len(stem) - 2, 1)] if name in _KEEP_BEGINNINGS else ""
 
 
 def depends_on_accents(name: str) -> bool:
@@ -179,9 +201,8 @@ def _stemmer(name: str) -> Callable[[list[str]], list[str]]:
     if name == UNSTEMMED:
         return fold_all
     if name.endswith(_LEMMAS):
-        language = name.removesuffix(_LEMMAS)
         prepared = list if _accented(name) else fold_all
-        return lambda found: fold_all(dictionaries.lemmas(language, prepared(found)))
+        return lambda found: _folded_lemmas(name, prepared(found))
     name = _snowball(name)
     snowball, lock = Stemmer.Stemmer(name, 0), threading.Lock()
 
