@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 #: Scripts that put no spaces between words. Each character is a term, and a word is a phrase.
 _UNSPACED = "\u0e01-\u0eff\u1780-\u17d3\u3041-\u30fa\u30fc\u3400-\u9fff\uf900-\ufaff"
@@ -12,6 +14,9 @@ _INVISIBLE = "\u00ad\u200c\u200d\u2060\ufeff"
 _LETTER = f"[^\\W_{_UNSPACED}]"
 WORD = re.compile(f"[{_UNSPACED}]|{_LETTER}+(?:[{_MARKS}{_INVISIBLE}]+{_LETTER}*)*")
 UNSPACED = re.compile(f"[{_UNSPACED}]")
+#: The languages that are written in Chinese characters.
+HAN_LANGUAGES = ("ja", "zh")
+_HAN_PAIR = re.compile("[\u3400-\u9fff]{2}")
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _WORD_OR_NEWLINE = re.compile(f"{WORD.pattern}|\n")
 
@@ -69,6 +74,28 @@ def segments(unspaced: str) -> list[str]:
     from icu4py.breakers import WordBreaker
 
     return list(WordBreaker(unspaced, "und"))
+
+
+def accidental_words(texts: Iterable[str]) -> set[str]:
+    """The two-character words that the texts have only where other words meet: 京都 in 東京都."""
+    across, real = set(), set()
+    for text in filter(_HAN_PAIR.search, texts):
+        found = segments(text)
+        real.update(word[n : n + 2] for word in set(found) for n in range(len(word) - 1))
+        for before, after in pairwise(found):
+            # Two single characters may be one word that ICU has misjudged.
+            (real if len(before) == len(after) == 1 else across).add(before[-1] + after[0])
+    return set(filter(may_be_accidental, across - real))
+
+
+@lru_cache(maxsize=50_000)
+def may_be_accidental(word: str) -> bool:
+    return bool(_HAN_PAIR.fullmatch(word)) and len(segments(word)) == 1
+
+
+def accident_term(word: str) -> str:
+    """The term for one of `accidental_words`. No word or spelling begins as it does."""
+    return f"|{word}"
 
 
 def fold(word: str) -> str:

@@ -56,6 +56,7 @@ class IndexField(StrEnum):
 
     #: The `spelling_term` of each word in WORDS that has an accent, and of its plain spelling if
     #: the version has that too. So a word in WORDS that has no term here is spelled plainly.
+    #: Also the `accident_term` of each word that WORDS has only by accident.
     SPELLINGS = "spellings", FieldKind.LABELS
     WHOLE_TITLE = "whole_title", FieldKind.LABELS
     STEMMER = "stemmer", FieldKind.LABELS

@@ -1,8 +1,7 @@
 """Stop words and synonyms. They change the query and not the index, so edits apply at once."""
 
 import re
-import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +10,7 @@ from archiver.errors import ArchiverError
 from archiver.search.analysis.dictionaries import is_known
 from archiver.search.analysis.stemming import stem, stemmed_as
 from archiver.search.analysis.words import fold, words
+from archiver.search.query.stop_words import is_listed
 from archiver.search.query.syntax import (
     And,
     Node,
@@ -27,12 +27,6 @@ from archiver.search.query.syntax import (
 from archiver.settings.searching import SearchSettings
 from archiver.userfiles.text import read_text
 
-_BUILT_IN = Path(__file__).with_name("stop_words")
-#: Its lists for English, French, Portuguese and Spanish are not used: they hold `são` and `estado`.
-_TANTIVY_LISTS = {
-    **{"da": "danish", "de": "german", "fi": "finnish", "hu": "hungarian", "it": "italian"},
-    **{"nl": "dutch", "no": "norwegian", "ru": "russian", "sv": "swedish"},
-}
 _LONGEST_SYNONYM = 6
 _MAX_SYNONYMS = 8
 
@@ -43,12 +37,12 @@ Term = tuple[str, ...]
 class Lexicon:
     """The stop words and synonyms that are applied to a query."""
 
-    #: With their accents, since `nós` is not `nos`.
+    #: From the operator's file.
     stop_words: frozenset[str]
     #: By the stems of what is typed.
     synonyms: Mapping[Term, list[Term]]
     stemming: str
-    #: The national languages, unless the stop words come from the operator's file.
+    #: Without a file, the languages whose lists are used: the national ones, then English.
     languages: tuple[str, ...] = ()
 
     @classmethod
@@ -59,16 +53,13 @@ class Lexicon:
         )
         if settings.stop_words:
             return cls(_stop_words(*_with_mtime(root / settings.stop_words)), synonyms, stemming)
-        codes = tuple(code.partition("-")[0] for code in languages)
-        return cls(_built_in((*codes, "en")), synonyms, stemming, codes)
+        codes = (code.partition("-")[0] for code in languages)
+        return cls(frozenset(), synonyms, stemming, (*codes, "en"))
 
     def applied(self, tree: Node) -> Node:
         """With synonyms added; and without stop words, unless it has no other words."""
-        typed = {node.text for node in wanted(tree) if isinstance(node, Word)}
-        english = typed & self.stop_words - _built_in(self.languages) if self.languages else set()
-        # One English stop word by itself may be a national word, as `or` is in French.
-        if len(english) == 1 and any(is_known(code, *english) for code in self.languages):
-            return replace(self, stop_words=self.stop_words - english).applied(tree)
+        if self._has_national_word_listed_in_english(tree):
+            return replace(self, languages=self.languages[:-1]).applied(tree)
         tree = self._with_synonyms(tree) if self.synonyms else tree
         if all(map(self.is_stop_word, wanted(tree))):
             return tree
@@ -77,8 +68,21 @@ class Lexicon:
     def is_stop_word(self, node: Node) -> bool:
         if not isinstance(node, Word) or node.is_prefix:
             return False
-        lists = (_TANTIVY_LISTS[code] for code in self.languages if code in _TANTIVY_LISTS)
-        return node.text in self.stop_words or any(not _without_listed(n)(node.text) for n in lists)
+        word = node.text
+        return word in self.stop_words or any(is_listed(code, word) for code in self.languages)
+
+    def _has_national_word_listed_in_english(self, tree: Node) -> bool:
+        """One English stop word by itself may be a national word, as `or` is in French."""
+        if self.languages[-1:] != ("en",):
+            return False
+        national = self.languages[:-1]
+        english = {
+            node.text
+            for node in wanted(tree)
+            if isinstance(node, Word) and is_listed("en", node.text)
+            if not any(is_listed(code, node.text) for code in national)
+        }
+        return len(english) == 1 and any(is_known(code, *english) for code in national)
 
     def _without_stop_words(self, node: Node) -> Node | None:
         if isinstance(node, And | Or):
@@ -145,26 +149,6 @@ def _with_mtime(path: Path) -> tuple[Path, int]:
 def _lines(path: Path) -> Iterator[str]:
     # Snowball's lists begin a comment with a bar.
     return (re.split(r"[#|]", line)[0] for line in read_text(path).splitlines())
-
-
-@lru_cache(maxsize=8)
-def _built_in(languages: tuple[str, ...]) -> frozenset[str]:
-    lists = (path for code in languages for path in _BUILT_IN.glob(f"{code}.txt"))
-    return frozenset().union(*(_stop_words(path, 0) for path in lists))
-
-
-@lru_cache(maxsize=len(_TANTIVY_LISTS))
-def _without_listed(language: str) -> Callable[[str], list[str]]:
-    import tantivy
-
-    builder = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw())
-    analyzer, lock = builder.filter(tantivy.Filter.stopword(language)).build(), threading.Lock()
-
-    def analyze(word: str) -> list[str]:
-        with lock:
-            return analyzer.analyze(word)
-
-    return analyze
 
 
 @lru_cache(maxsize=16)

@@ -43,6 +43,8 @@ class Phrase:
     words: tuple[str, ...]
     scope: WordScope = WordScope.ANYWHERE
     distance: int | None = None
+    #: It was not quoted: these are the characters of one word, in a script that has no spaces.
+    is_word: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -265,7 +267,7 @@ class _Parser:
 def _unquoted_words(found: list[str], scope: WordScope) -> Iterator[Node]:
     for unspaced, run in groupby(found, lambda word: bool(UNSPACED.match(word))):
         if unspaced:
-            yield from (Phrase(tuple(word), scope) for word in segments("".join(run)))
+            yield from (Phrase(tuple(w), scope, is_word=True) for w in segments("".join(run)))
         else:
             yield from (Word(word, scope) for word in run)
 

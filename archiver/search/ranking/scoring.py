@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from archiver.search.analysis.stemming import depends_on_accents, query_stems
-from archiver.search.analysis.words import fold, spelling_term, spellings_prefix
+from archiver.search.analysis.words import (
+    accident_term,
+    fold,
+    may_be_accidental,
+    spelling_term,
+    spellings_prefix,
+)
 from archiver.search.backends import fields
 from archiver.search.backends.clauses import (
     EVERYTHING,
@@ -133,6 +139,8 @@ class Scoring:
         terms, weight = tuple(map(fold, phrase.words)), idf * self._weights[part]
         orders = [terms, terms[::-1]] if phrase.distance and len(terms) == 2 else [terms]
         found = either(*(Occurs(field, order, weight, phrase.distance or 0) for order in orders))
+        if phrase.is_word and may_be_accidental(word := "".join(terms)):
+            found = both(found, without(OneOf(IndexField.SPELLINGS, [accident_term(word)])))
         if phrase.scope is WordScope.ANYWHERE:
             weight = idf * self._weights["anchors"]
             linked = (

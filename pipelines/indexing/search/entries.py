@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from urllib.parse import unquote
 
+from archiver.search.analysis.words import HAN_LANGUAGES, accident_term, accidental_words
 from archiver.search.backends import fields
 from archiver.search.backends.fields import YEARS, Entry, IndexField
 from archiver.search.places.terms import index_terms
@@ -58,7 +59,7 @@ def entries(versions: Iterable[StaleVersion]) -> Iterator[Entry]:
             texts = [_texts(version, text_fields) for version, text_fields in group]
             terms = iter(_vocabulary(stemming).terms(list(chain.from_iterable(texts))))
             for stale, own in zip(group, texts, strict=True):
-                yield _terms(islice(terms, len(own))) | _entry(*stale)
+                yield _terms(islice(terms, len(own)), _accidents(*stale)) | _entry(*stale)
 
 
 def _batches(versions: Iterable[StaleVersion]) -> Iterator[list[StaleVersion]]:
@@ -139,7 +140,14 @@ def _texts(version: PageVersion, text_fields: VersionText) -> list[str]:
     return [*own, *_address(version), *text_fields.anchors]
 
 
-def _terms(terms: Iterable[AnalyzedText]) -> Entry:
+def _accidents(version: PageVersion, text_fields: VersionText) -> list[str]:
+    if version.language and version.language not in HAN_LANGUAGES:
+        return []
+    own = version.title, text_fields.text, text_fields.meta, text_fields.menus
+    return sorted(map(accident_term, accidental_words(own)))
+
+
+def _terms(terms: Iterable[AnalyzedText], accidents: list[str]) -> Entry:
     title, text, meta, menus, headings, host, path, *anchors = terms
     anchor_stems = "".join(anchor.stems for anchor in anchors)
     # Fifty links that say the same should not outweigh the text twice over.
@@ -170,7 +178,9 @@ def _terms(terms: Iterable[AnalyzedText]) -> Entry:
         IndexField.ANCHOR_WORDS: [each.folded for each in anchors if each.folded] or [_BLANK],
         IndexField.TITLE_WORDS: title.folded or _BLANK,
         IndexField.URL_WORDS: f"{host.folded} {path.folded}",
-        IndexField.SPELLINGS: " ".join(each.spellings for each in (title, text, meta, menus)),
+        IndexField.SPELLINGS: " ".join(
+            [*(each.spellings for each in (title, text, meta, menus)), *accidents]
+        ),
         IndexField.WHOLE_TITLE: fields.label(" ".join(title.folded.split())),
     }
 

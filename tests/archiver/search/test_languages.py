@@ -15,9 +15,16 @@ PAGES = [
     page("a.nl/", "gemeenteraadsverkiezingen", lang="nl"),
     page("a.fr/gold", "médaille en or", lang="fr"),
     page("a.fr/silver", "médaille en argent", lang="fr"),
+    page("a.jp/tokyo", "東京都に住む小学校の先生", lang="ja"),
+    page("a.jp/kyoto", "京都に行く", lang="ja"),
+    page("a.jp/both", "京都から来ました。今は東京都に住んでいますが、また行きたいです", lang="ja"),
+    page("a.tr/", "ailesi kullanılarak", lang="tr"),
+    page("a.ir/", "مناطق گزارشی", lang="fa"),
+    page("a.br/city", "São Paulo", lang="pt"),
+    page("a.br/man", "Paulo", lang="pt"),
     page("a.pt/noindex", "reservado", head='<meta name="robots" content="noindex">'),
 ]
-NATIONAL = {"scope.languages": ["fr", "ja", "de", "nl", "uk", "he", "sk"]}
+NATIONAL = {"scope.languages": ["fr", "ja", "de", "nl", "uk", "he", "sk", "tr", "fa", "pt"]}
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +50,15 @@ def archive(tmp_path_factory):
         ("Bundestagswahl", ["a.de/compound"]),
         ("médaille or", ["a.fr/gold"]),
         ("argent or the médaille", ["a.fr/silver"]),
+        ("京都", ["a.jp/kyoto", "a.jp/both"]),
+        ("学校", ["a.jp/tokyo"]),
+        ("東京都 先生", ["a.jp/tokyo"]),
+        ('"京都" 先生', ["a.jp/tokyo"]),
+        ("aile kullan", ["a.tr/"]),
+        ("aileler kullanilir", ["a.tr/"]),
+        ("منطقه گزارش", ["a.ir/"]),
+        ("quando foi São Paulo", ["a.br/city"]),
+        ("cette médaille était dans argent", ["a.fr/silver"]),
         ("verkiezing gemeente", ["a.nl/"]),
     ],
 )

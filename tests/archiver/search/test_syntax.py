@@ -45,7 +45,7 @@ a, b, c = map(Word, "abc")
         ('category:"Local news"', FilterTerm("category", "Local news")),
         ("date:2010..2012-02", DateFilter("20100101000000", "20120229235959")),
         ("to:2010", DateFilter(None, "20101231235959")),
-        ("東京", Phrase(("東", "京"))),
+        ("東京", Phrase(("東", "京"), is_word=True)),
     ],
 )
 def test_operators(text, tree):
