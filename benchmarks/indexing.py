@@ -65,15 +65,20 @@ def check_same_work(archive: Archive, database: Path) -> int:
     return pages[0]
 
 
-def search_time(archive: Archive) -> float:
-    """These pages are long, so most snippets are read from the WARC file."""
+def queries_in(archive: Archive) -> list[str]:
+    """Two words from the middle of each of a hundred Portuguese pages."""
     with tables.connect(archive) as db:
         query = "SELECT text FROM documents WHERE language = 'pt' ORDER BY document LIMIT 100"
         texts = [re.findall(r"[^\W\d_]{4,}", text) for (text,) in db.execute(query).fetchall()]
+    return [" ".join(words[len(words) // 2 :][:2]) for words in texts]
+
+
+def search_time(archive: Archive) -> float:
+    """These pages are long, so most snippets are read from the WARC file."""
     times = []
-    for words in texts:
+    for query in queries_in(archive):
         started = time.process_time()
-        archive.search(" ".join(words[len(words) // 2 :][:2]))
+        archive.search(query)
         times.append(1000 * (time.process_time() - started))
     return statistics.median(times or [0])
 

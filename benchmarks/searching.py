@@ -1,10 +1,11 @@
 """A page of results among a million versions, beside SQLite FTS5's top ten.
 
-The versions are made of real Portuguese sentences, and written straight into the tables. Times
-are the CPU's, for one query at a time.
+The versions are made of real Portuguese sentences, and written straight into the search index.
+Times are the CPU's, for one query at a time.
 """
 
 import hashlib
+import math
 import random
 import re
 import sqlite3
@@ -13,6 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count, islice
 from pathlib import Path
 from urllib.parse import urlencode
@@ -20,20 +22,15 @@ from urllib.parse import urlencode
 import psutil
 from selectolax.lexbor import LexborHTMLParser
 
-from archiver import Archive, tables
-from archiver.catalog import captures, files, searchable, stored_files
-from archiver.catalog.files import CatalogFile, FileState
-from archiver.catalog.schema import indexed
+from archiver import Archive
 from archiver.model import dates
-from archiver.model.capture import Capture
-from archiver.model.crawl import Crawl, CrawlKind
 from archiver.model.rules import Visitor
-from archiver.store.manifest import Manifest
-from archiver.tables import Table
-from archiver.tables.rows import capture_row
+from archiver.search.query.syntax import Word
+from archiver.search.query.version import PageVersion, VersionCapture
+from archiver.spill import batches
 from benchmarks.harness import Bench, Figure
-from pipelines.indexing.parts import part_of
-from tests.support.searching import update
+from pipelines.indexing.search.entries import StaleVersion, VersionText, entries
+from pipelines.indexing.search.writer import open_writer
 from tests.support.serving import Served, get
 from tests.support.tools import real_site
 
@@ -41,6 +38,8 @@ VERSIONS = 1_000_000
 QUERIES = 200
 SITES = 20_000
 SENTENCES_A_PAGE = 6
+#: About as many as `index` writes for each commit, so that the index has as many segments.
+VERSIONS_A_COMMIT = 50_000
 #: versions: the share of pages that have so many
 HISTORIES = {1: 0.6, 2: 0.2, 4: 0.12, 10: 0.079, 500: 0.001}
 
@@ -48,6 +47,8 @@ HISTORIES = {1: 0.6, 2: 0.2, 4: 0.12, 10: 0.079, 500: 0.001}
 @dataclass(frozen=True)
 class Invented:
     page: int
+    #: How many versions its page has.
+    versions: int
     seen: datetime
     title: str
     text: str
@@ -55,19 +56,13 @@ class Invented:
 
 def run(bench: Bench) -> Iterator[Figure]:
     size = bench.sized(VERSIONS)
-    costs = []
 
     def make(folder: Path) -> None:
         with Archive.create(folder / "archive", "pt", "benchmarks@example.org") as archive:
-            write_tables(archive, invented(size))
-            started = time.process_time()
-            update(archive)
-            costs.append((time.process_time() - started) / size)
+            write_index(archive, invented(size))
         fts5(folder / "fts5.sqlite", invented(size)).close()
 
     folder = bench.input(f"searching-{size}", make)
-    for cost in costs:
-        yield Figure("Writing a version to the search index", cost * 1e6, "µs of CPU")
     with Archive.open(folder / "archive") as archive:
         yield from compare(archive, sqlite3.connect(folder / "fts5.sqlite"), size)
 
@@ -115,6 +110,7 @@ def memory(archive: Archive, queries: Sequence[str]) -> Figure:
     return Figure("The serving process's own memory", most / 1e6, "MB", at_most=1000)
 
 
+@cache
 def sentences() -> list[str]:
     folders = real_site("libreoffice/help/pt"), real_site("doc/debian-handbook/html/pt-BR")
     found = set()
@@ -134,7 +130,7 @@ def invented(size: int) -> Iterator[Invented]:
         (length,) = chance.choices(list(HISTORIES), list(HISTORIES.values()))
         seen = datetime(2000, 1, 1, tzinfo=UTC) + timedelta(chance.uniform(0, 5000))
         for _ in range(length):
-            yield Invented(page, seen, title, " ".join(text))
+            yield Invented(page, length, seen, title, " ".join(text))
             text[chance.randrange(len(text))] = chance.choice(pool)
             seen += timedelta(chance.uniform(1, 4000 / length))
 
@@ -143,11 +139,11 @@ def invented(size: int) -> Iterator[Invented]:
 
 def typed(archive: Archive, size: int) -> list[str]:
     """One to three neighbouring words of some version: common words as often as text has them."""
-    chance, stop_words = random.Random(2), archive.search_index.lexicon().stop_words
+    chance, is_stop_word = random.Random(2), archive.search_index.lexicon().is_stop_word
     queries = []
     for version in chance.choices(list(invented(min(size, 20_000))), k=QUERIES):
         found = re.findall(r"[^\W_]+", version.text.lower())
-        words = [word for word in found if word not in stop_words and word.isalpha() and word[2:]]
+        words = [w for w in found if w.isalpha() and w[2:] and not is_stop_word(Word(w))]
         start = chance.randrange(len(words) - 2)
         queries.append(" ".join(words[start : start + chance.choice((1, 2, 2, 3))]))
     return queries
@@ -163,46 +159,26 @@ def address(page: int) -> tuple[str, str, str]:
     return f"{name}.pt", f"http://{name}.pt/p{page}", f"pt,{name})/p{page}"
 
 
-def write_tables(archive: Archive, versions: Iterator[Invented]) -> None:
-    """The tables and the catalog's rows, as if files of these versions had been indexed."""
-    crawl = Crawl.new("invented", "domain", CrawlKind.IMPORT)
-    archive.storage.save_crawl(crawl)
-    numbered = enumerate(versions)
-    while some := list(islice(numbered, 20_000)):
-        key = f"warcs/{some[0][0]}.warc.gz"
-        manifest = Manifest(file=key, sha256="", size=0, crawl=crawl.uid, stored=dates.now())
-        with archive.storage.catalog.write() as connection:
-            file_id = files.record(connection, manifest, FileState.STORED)
-            (file,) = files.find(connection, key=key)
-            captures.add(connection, file_id, (_capture(file, *pair) for pair in some))
-            stored_files.added(connection, file_id)
-            connection.execute(indexed.update().values(stage="done", slices=[0]))
-            searchable.replace(connection, file_id, [(n, file_id, n) for n, _ in some])
-        _write_parts(archive, file, some)
+def write_index(archive: Archive, versions: Iterator[Invented]) -> None:
+    settings = archive.settings.search
+    stale = (_stale(n, version, settings.persistence) for n, version in enumerate(versions))
+    with open_writer(archive.root, settings) as writer:
+        for some in batches(stale, VERSIONS_A_COMMIT):
+            for entry in entries(some):
+                writer.put(entry, replacing=False)
+            writer.commit()
 
 
-def _capture(file: CatalogFile, number: int, version: Invented) -> Capture:
+def _stale(number: int, version: Invented, persistence: float) -> StaleVersion:
     _, url, key = address(version.page)
     sha256 = hashlib.sha256(b"%d" % number).hexdigest()
-    return Capture(
-        **{"url": url, "urlkey": key, "timestamp": dates.to_timestamp(version.seen), "status": 200},
-        **{"mime": "text/html", "digest": sha256[:32], "sha256": sha256, "size": len(version.text)},
-        **{"crawl": "invented", "file": file.key, "offset": number, "length": 1},
-    )
-
-
-def _write_parts(archive: Archive, file: CatalogFile, versions: list[tuple[int, Invented]]) -> None:
-    store, html = archive.storage.stores.primary, {"content_mime_detected": "text/html"}
-    with (
-        tables.writing_part(store, part_of(Table.CAPTURES, file)) as capture_rows,
-        tables.writing_part(store, part_of(Table.DOCUMENTS, file)) as documents,
-    ):
-        for number, version in versions:
-            capture_rows.add(capture_row(_capture(file, number, version), None, None) | html)
-            documents.add(
-                {"warc_record_offset": number, "language": "pt", **html}
-                | {"title": version.title, "text": version.text, "text_size": len(version.text)}
-            )
+    seen = VersionCapture(dates.to_timestamp(version.seen), url, "invented", "domain", sha256[:32])
+    return PageVersion(
+        **{"stamp": int(sha256[:15], 16), "urlkey": key, "sha256": sha256, "title": version.title},
+        **{"mime": "text/html", "language": "pt", "stemming": "portuguese", "captures": (seen,)},
+        **{"size": len(version.text), "anchors": (), "pagerank": 0},
+        persistence=persistence * math.log(version.versions, max(HISTORIES)),
+    ), VersionText(text=version.text, menus="", headings="", meta="", anchors=[], links="")
 
 
 def fts5(path: Path, versions: Iterator[Invented]) -> sqlite3.Connection:
