@@ -3,13 +3,14 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from archiver.errors import ArchiverError
 from archiver.model.staff import Author
+from archiver.model.userinfo import mask_passwords
 
 #: Commands that only read, and those that only start others.
 _UNRECORDED = {
@@ -25,10 +26,14 @@ _PARENT_VARIABLE = "ARCHIVER_AUDITED"
 
 
 @contextmanager
-def recorded(context: Any, arguments: Sequence[str], is_group: bool) -> Iterator[None]:
+def recorded(
+    context: Any, arguments: Sequence[str], subcommands: Collection[str]
+) -> Iterator[None]:
     """Record the command that runs inside, with its outcome. `arguments` begin with its name."""
+    subcommand = next((word for word in arguments[1:] if word in subcommands), "")
+    is_listing = bool(subcommands) and subcommand in _READING_SUBCOMMANDS
     folder = Path(context.params["folder"] or os.environ.get("ARCHIVER_HOME") or ".").expanduser()
-    if not (_is_recorded(arguments, is_group) and (folder / "archive.toml").is_file()):
+    if not (_is_recorded(arguments, is_listing) and (folder / "archive.toml").is_file()):
         yield
         return
     # Imported late, since `--help` and the commands that only read need none of it.
@@ -36,8 +41,10 @@ def recorded(context: Any, arguments: Sequence[str], is_group: bool) -> Iterator
     from archiver.cli.context import overrides
     from archiver.storage import audit
 
-    words = 2 if is_group else 1
-    action, subject = " ".join(arguments[:words]), shlex.join(_masked(arguments[words:]))
+    rest = list(arguments[1:])
+    if subcommand:
+        rest.remove(subcommand)
+    action, subject = f"{arguments[0]} {subcommand}".strip(), shlex.join(_masked(rest))
     with audit.audit_command(folder.absolute(), action, subject) as entry:
         os.environ[_PARENT_VARIABLE] = "1"
         status = 0
@@ -55,26 +62,23 @@ def recorded(context: Any, arguments: Sequence[str], is_group: bool) -> Iterator
                     audit.store_queued(archive.storage)
 
 
-def _is_recorded(arguments: Sequence[str], is_group: bool) -> bool:
+def _is_recorded(arguments: Sequence[str], is_listing: bool) -> bool:
     if _PARENT_VARIABLE in os.environ:
         return False
     if Author.of_process().is_in_console:
         return True
     name, *rest = arguments
     options = rest[: rest.index("--")] if "--" in rest else rest
-    subcommand = next((word for word in rest if not word.startswith("-")), "")
     return not (
         name in _UNRECORDED
         or _READING_OPTIONS.intersection(options)
-        or (is_group and subcommand in _READING_SUBCOMMANDS)
+        or is_listing
         or (name == "verify" and "--repair" not in options)
     )
 
 
 def _masked(arguments: Sequence[str]) -> Iterator[str]:
     """The arguments with no secret in them, even one given to an option that does not exist."""
-    from archiver.model.userinfo import mask_passwords
-
     for previous, argument in zip(("", *arguments), arguments, strict=False):
         option, equals, _ = argument.partition("=")
         if _SECRET_OPTION.fullmatch(previous):

@@ -22,6 +22,7 @@ from replay.console import (
     command_history,
     context,
     crawls,
+    indexing,
     languages,
     limits,
     preservation,
@@ -60,6 +61,7 @@ def create_app(console: context.ConsoleContext, password: str, openid_secret: st
     )
     for module in (
         crawls,
+        indexing,
         quality,
         limits,
         sites,

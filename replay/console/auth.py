@@ -176,7 +176,9 @@ def too_many_guesses() -> str:
 
 
 def add_security_headers(response: Response) -> Response:
-    response.headers.update(_HEADERS)
+    """A route may set a content security policy of its own."""
+    policy = response.headers.get("Content-Security-Policy")
+    response.headers.update(_HEADERS | ({"Content-Security-Policy": policy} if policy else {}))
     return response
 
 

@@ -24,6 +24,8 @@ from archiver.userfiles.lists import ListFile
 FOLDER = "console"
 _ID = re.compile(r"\d+-[0-9a-f]+", re.ASCII)
 _SHOWN_BYTES = 16_000
+_STOPPED = 130
+_ADVICE = re.compile(r"(?:^|(?<=\.) )(?:To|For) [^:\n]*: archiver .*", re.MULTILINE)
 #: A shell records the exit status, since the console may have stopped by then.
 _WRAPPER = '"$@"; echo $? > "$0"'
 
@@ -66,6 +68,21 @@ class ConsoleCommand:
             return int((self.folder / "status").read_text())
         except (OSError, ValueError):
             return None
+
+    @property
+    def has_failed(self) -> bool:
+        """It ended with an error or was killed. A stop at the user's request is no failure."""
+        return not self.is_running and self.exit_status not in (0, _STOPPED)
+
+    def option(self, name: str) -> str:
+        """The value that it was given as `--name=`, if any."""
+        given = (each.partition("=") for each in self.arguments)
+        return next((value for option, _, value in given if option == f"--{name}"), "")
+
+    @property
+    def summary(self) -> str:
+        """Its output, without the lines that suggest a command for a terminal."""
+        return _ADVICE.sub("", self.output).strip()
 
     @property
     def output(self) -> str:

@@ -1,11 +1,13 @@
 """The pages that list, start, monitor and control crawls."""
 
+import secrets
 from datetime import UTC, datetime
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from archiver.catalog import runs
+from archiver.errors import UsageError
 from archiver.model.crawl import Crawl, CrawlKind
 from archiver.ops.schedule.history import JobHistory, JobRun
 from archiver.settings.jobs import JobSettings
@@ -21,6 +23,8 @@ from replay.console.context import (
     start,
 )
 from replay.console.growth import OUTCOMES, GrowthCharts
+from replay.console.indexing import backlog
+from replay.console.submissions import start_once
 
 _CRAWLS_PER_PAGE = 25
 _LIMITS = ("max-pages", "max-bytes", "max-time", "workers")
@@ -37,6 +41,7 @@ def listing() -> str:
         "crawls.html",
         overviews=[console().monitor.overview(crawl) for crawl in shown],
         jobs=_jobs(),
+        backlog=backlog(),
         page=page,
         more=len(crawls) > page * _CRAWLS_PER_PAGE,
     )
@@ -45,27 +50,37 @@ def listing() -> str:
 @pages.get("/new")
 def new() -> str:
     earlier = [c.name for c in console().storage.crawls()[::-1] if not c.kind.is_partial]
-    return render_template("new.html", earlier=[(name, name) for name in earlier])
+    return render_template(
+        "new.html", earlier=[(name, name) for name in earlier], submission=secrets.token_hex(8)
+    )
 
 
 @pages.post("/new")
 def begin() -> ResponseReturnValue:
-    name = field("crawl") or datetime.now(UTC).strftime("%Y-%m-%d-%H%M%S")
-    if _find_crawl(name):
-        return form_error(
-            _("There is already a crawl named %(name)s. Choose another name.", name=name), new
-        )
     seeds = _seed_lists()
     if not (seeds or field("after")):
         return form_error(_("Give at least one seed, or an earlier crawl to follow."), new)
-    chosen = options("scope", "series", "after", *_LIMITS)
-    command = start(["crawl", f"--crawl={name}", *chosen], seeds)
+    try:
+        command = start_once(lambda: _start_crawl(seeds), seeds)
+    except UsageError as error:
+        return form_error(str(error), new)
+    name = command.option("crawl")
     command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(name))
     if _find_crawl(name):
         return redirect(url_for(".crawl", name=name), 303)
     if command.is_running:
         return redirect(url_for("command_history.command", command_id=command.id), 303)
     return form_error(command.output, new)
+
+
+def _start_crawl(seeds: list[bytes]) -> ConsoleCommand:
+    name = field("crawl") or datetime.now(UTC).strftime("%Y-%m-%d-%H%M%S")
+    if _find_crawl(name):
+        raise UsageError(
+            _("There is already a crawl named %(name)s. Choose another name.", name=name)
+        )
+    chosen = options("scope", "series", "after", *_LIMITS)
+    return start(["crawl", f"--crawl={name}", *chosen], seeds)
 
 
 @pages.get("/crawl")
@@ -80,6 +95,7 @@ def crawl() -> str:
         growth=GrowthCharts.of(summary.activity.slices),
         outcomes=[_(label) for label in OUTCOMES.values()],
         command=_last_command(found),
+        backlog=backlog(),
     )
 
 
@@ -101,6 +117,9 @@ def resume() -> ResponseReturnValue:
     if overview.is_running or (last and last.is_running):
         return form_error(_("This crawl is still running. Wait for it to end."), crawl)
     limits = options(*_LIMITS) if found.kind is CrawlKind.CRAWL else []
+    # The form shows the last run's time limit. Only an emptied field lifts it.
+    if "max-time" not in request.values and last and last.option("max-time"):
+        limits.append(f"--max-time={last.option('max-time')}")
     lists = [typed.encode()] if (typed := request.form.get("passwords", "").strip()) else []
     list_option = ["--sites"] if lists and found.kind is CrawlKind.REFRESH else []
     command = start([found.kind, f"--crawl={found.name}", *limits, *list_option], lists)

@@ -1,6 +1,7 @@
 """Runs the jobs that are due, each as an `archiver` subprocess."""
 
 import fcntl
+import os
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from archiver.catalog import totals
 from archiver.errors import ArchiverError, UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlState
+from archiver.model.staff import Author
 from archiver.ops.drop_queue import drop_queue
 from archiver.ops.schedule.collection_jobs import CollectionJob, CollectionJobs
 from archiver.ops.schedule.history import FOLDER, JobHistory, JobRun, next_due, usual_yield
@@ -114,7 +116,11 @@ def _start(
     history.record(run)
     # The job inherits the lock, so that it still holds if this process alone is killed.
     process = subprocess.Popen(
-        command(*arguments), cwd=storage.root, stdout=sys.stderr, pass_fds=[lock]
+        command(*arguments),
+        cwd=storage.root,
+        stdout=sys.stderr,
+        pass_fds=[lock],
+        env=os.environ | Author(Author.of_process().name, "schedule").environment(),
     )
     return _RunningJob(run, job, process)
 
