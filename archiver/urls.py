@@ -124,11 +124,11 @@ def without_www(host: str) -> str:
     """`a.pt` for `www.a.pt` and `www2.a.pt`. In `www.pt` and `www24.com.pt` it names the site."""
     found = _WWW.fullmatch(host)
     # A public suffix that has a site of its own, as gov.uk does, serves it at plain `www`.
-    return host if not found or (found[1] and _is_public_suffix(found[2])) else found[2]
+    return host if not found or (found[1] and is_public_suffix(found[2])) else found[2]
 
 
 @lru_cache(maxsize=20_000)
-def _is_public_suffix(host: str) -> bool:
+def is_public_suffix(host: str) -> bool:
     return _suffix_list()(host).suffix == host
 
 
@@ -243,6 +243,6 @@ def key_ranges(text: str, match: Match = Match.EXACT) -> tuple[KeyRange, ...]:
     if match is Match.DOMAIN:
         name = site(url)
         # www.com.pt has the key of com.pt, but the other sites under com.pt are not its own.
-        is_registered = without_www(name) != name and _is_public_suffix(without_www(name))
+        is_registered = without_www(name) != name and is_public_suffix(without_www(name))
         starts.append(host + (",www," if is_registered else ","))
     return tuple(map(KeyRange.starting, sorted(starts)))

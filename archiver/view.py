@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from archiver.access.rulebook import Rulebook
 from archiver.access.view import CaptureView
-from archiver.model.rules import UNRESTRICTED, AccessFilter, Visitor
+from archiver.model.rules import UNRESTRICTED, AccessFilter, Restriction, Visitor
 from archiver.storage.storage import Storage
 
 if TYPE_CHECKING:
     from archiver.search import Searcher, SearchIndex
     from archiver.search.pictures.searcher import PictureSearcher
+    from archiver.search.results.listing import ListedPages
 
 
 class View(CaptureView):
@@ -40,6 +41,12 @@ class View(CaptureView):
 
         return PictureSearcher(self._search_index(), self.access_filter)
 
+    @cached_property
+    def listed(self) -> "ListedPages":
+        from archiver.search.results.listing import ListedPages
+
+        return ListedPages(self._search_index(), self.access_filter)
+
     def check_health(self) -> None:
         """Raise unless the store and search respond. Making the view has checked the catalog."""
         self.check_store()
@@ -58,6 +65,12 @@ class ViewFactory:
     def for_visitor(self, visitor: Visitor) -> View:
         """What the rules let this visitor see now. Make a new view for each request."""
         return View(self.storage, self.rulebook().access_filter(visitor), self.search_index)
+
+    def without_blocked(self) -> View:
+        """All but what a takedown or an embargo hides: also trials, and the reading room's."""
+        public = self.rulebook().access_filter(Visitor()).conditions
+        blocked = tuple(each for each in public if each.restriction is Restriction.BLOCKED)
+        return View(self.storage, AccessFilter(blocked, privileged=True), self.search_index)
 
     @property
     def unrestricted(self) -> View:

@@ -232,6 +232,16 @@ class Rulebook:
             self.save(rule)
         return lifted
 
+    def set_listed(self, rule_id: str, listed: bool) -> AccessRule:
+        """Choose whether the public sees the titles and dates of a reading room's pages."""
+        for rule in self.rules():
+            if rule.id == rule_id.strip().lower() and rule.networks and not rule.lifted:
+                self.save(changed := dataclasses.replace(rule, listed=listed))
+                return changed
+        raise NotArchived(
+            f"No rule {rule_id!r} keeps pages to a reading room. To list the rules: archiver rules"
+        )
+
     def save(self, rule: AccessRule) -> None:
         text = encode(rule)
         self._writable_stores().put(layout.rule_key(rule.id), text.encode())

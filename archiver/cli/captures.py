@@ -8,6 +8,8 @@ import typer
 
 from archiver.cli.context import AsJson, CrawlFilter, MatchOption, Since, Until, open_archive
 from archiver.cli.output import plain, print_json, say
+from archiver.model.rules import Visitor
+from archiver.storage.audit import audit
 
 _FIELDS = (
     *("url", "timestamp", "status", "mime", "digest", "sha256", "revisit", "scope", "crawl"),
@@ -48,9 +50,15 @@ def get(
         str | None, typer.Option(metavar="DATE", help="The date to be nearest to; else the latest.")
     ] = None,
 ) -> None:
-    """Write the decoded body of the best capture near a date. Access rules hide nothing here."""
-    view = open_archive(context).unrestricted
+    """Write the decoded body of the best capture near a date.
+
+    Access rules hide nothing here. Reading a capture that they hide goes in the audit log.
+    """
+    archive = open_archive(context)
+    view = archive.unrestricted
     capture = view.find(url, at)
+    if not archive.view(Visitor()).access_filter.admits(capture):
+        audit(archive.storage, "view restricted", f"{capture.at} {capture.url}")
     with view.open(capture) as response:
         sys.stdout.buffer.writelines(response.body())
     if capture.redirect:

@@ -56,6 +56,8 @@ COMMANDS = {
     "block": ("archiver.cli.rules:block", "Hide captures from the public."),
     "unblock": ("archiver.cli.rules:unblock", "Lift an access rule."),
     "rules": ("archiver.cli.rules:rules", "List the access rules."),
+    "titles": ("archiver.cli.rules:titles", "List a reading room's pages by title and date."),
+    "permissions": ("archiver.cli.permissions:permissions", "Open a site whose owner allows it."),
     "export": ("pipelines.commands.export:export", "Write a self-contained extract."),
     "verify": ("pipelines.commands.verify:verify", "Check every copy of every file, and repair."),
     "rebuild": ("pipelines.commands.rebuild:rebuild", "Rebuild derived data from the store."),

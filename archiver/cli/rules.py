@@ -1,4 +1,4 @@
-"""`archiver block`, `archiver unblock` and `archiver rules`."""
+"""`archiver block`, `archiver unblock`, `archiver rules` and `archiver titles`."""
 
 import sys
 from functools import partial
@@ -51,6 +51,13 @@ def block(
         list[str] | None,
         typer.Option(metavar="NETWORK", help="Still show it to this network. May be repeated."),
     ] = None,
+    listed: Annotated[
+        bool, typer.Option("--listed", help="With --reading-room: show others titles and dates.")
+    ] = False,
+    crawl: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Hide only this crawl's captures, as if not archived."),
+    ] = None,
     yes: Annotated[
         bool, typer.Option("--yes", help="Do not ask before a rule over the whole archive.")
     ] = False,
@@ -67,8 +74,11 @@ def block(
     if url:
         url, match = _resolve(archive, url, match)
     if content:
-        if not url or sha256 or embargo is not None or match not in (None, Match.EXACT):
-            raise UsageError("--content takes one URL, and no --match, --sha256 or --embargo.")
+        others = sha256 or crawl or listed or embargo is not None
+        if not url or others or match not in (None, Match.EXACT):
+            raise UsageError(
+                "--content takes one URL, and no --match, --sha256, --embargo, --crawl or --listed."
+            )
         new_rules = block_content(
             archive.unrestricted,
             archive.rulebook,
@@ -91,8 +101,10 @@ def block(
             until=until,
             embargo_days=embargo,
             networks=networks,
+            crawl=crawl,
+            listed=listed,
         )
-        if not (url or sha256 or yes):
+        if not (url or sha256 or crawl or yes):
             _confirm(whole_archive_warning(archive.unrestricted, make(dry_run=True)))
         new_rules = [make()]
     for rule in new_rules:
@@ -119,7 +131,7 @@ def _print_new_rule(archive: Archive, rule: AccessRule, as_json: bool) -> None:
         print_json(to_jsonable_python(rule) | to_jsonable_python(result))
     else:
         print(plain(f"Rule {rule.id} hides {describe(rule)}."))
-    covers_nothing = not result.captures and (rule.url or rule.sha256)
+    covers_nothing = not result.captures and (rule.url or rule.sha256 or rule.crawl)
     later = " Check the spelling; it will apply to later captures." if covers_nothing else ""
     say(f"It covers {counted(result.captures, 'capture')} now.{later}")
     if result.same_content:
@@ -134,8 +146,13 @@ def _print_new_rule(archive: Archive, rule: AccessRule, as_json: bool) -> None:
 
 def unblock(
     context: typer.Context,
-    url: Annotated[str, typer.Argument(help="The URL that was blocked, or a rule's id.")],
+    url: Annotated[
+        str | None, typer.Argument(help="The URL that was blocked, or a rule's id.")
+    ] = None,
     match: MatchOption = None,
+    crawl: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The crawl that the rule names.")
+    ] = None,
     reason: Annotated[str | None, typer.Option(metavar="TEXT", help="Why it is lifted.")] = None,
     author: Author = None,
     as_json: AsJson = False,
@@ -145,8 +162,9 @@ def unblock(
     Without --match, the narrowest rules that were made for the URL are lifted.
     """
     archive = open_archive(context)
-    url, match = _resolve(archive, url, match)
-    lifted = archive.rulebook.lift(url, match=match, reason=reason, author=author)
+    if url:
+        url, match = _resolve(archive, url, match)
+    lifted = archive.rulebook.lift(url, match=match, crawl=crawl, reason=reason, author=author)
     for rule in lifted:
         if as_json:
             print_json(rule)
@@ -184,6 +202,19 @@ def rules(
         print_table(("Rule", "Made", "By", "Hides", "Reason"), rows)
     else:
         say("No access rules hide it." if url else "No access rules.")
+
+
+def titles(
+    context: typer.Context,
+    rule: Annotated[str, typer.Argument(help="The id of a rule with a reading room.")],
+    listed: Annotated[bool, typer.Option("--show/--hide", help="From visitors outside the room.")],
+) -> None:
+    """Choose whether the public sees the titles and dates of what a reading room can read.
+
+    Their text is neither shown nor searched.
+    """
+    changed = open_archive(context).rulebook.set_listed(rule, listed)
+    print(plain(f"Rule {changed.id} hides {describe(changed)}."))
 
 
 def _reason_text(rule: AccessRule) -> str:

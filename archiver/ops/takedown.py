@@ -11,6 +11,7 @@ from archiver.model.dates import readable
 from archiver.model.rules import AccessFilter, AccessRule, Visitor
 from archiver.ops.replay_addresses import page_shown
 from archiver.settings.serving import ServeSettings
+from archiver.translation import _, current_language
 from archiver.urls import Match, key_ranges, site, surt_key, typed_url
 
 _MAX_URLS_LISTED = 10
@@ -39,15 +40,18 @@ def effect(everything: CaptureView, public: CaptureView, rule: AccessRule) -> Ru
 def _covered(rule: AccessRule) -> Selection:
     keys = key_ranges(rule.url, rule.match) if rule.url else ()
     since = AccessFilter.of([rule], Visitor()).conditions[0].since
-    return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until)
+    return Selection(keys=keys, sha256=rule.sha256, since=since, until=rule.until, crawl=rule.crawl)
 
 
 def whole_archive_warning(everything: CaptureView, rule: AccessRule) -> str:
     """How much a rule that names no address and no content would hide."""
     hidden, total = everything.count(_covered(rule)), everything.count(Selection())
-    return (
-        f"This rule has no address, so it applies to the whole archive. It would hide "
-        f"{hidden:,} of {total:,} captures now, and later ones too: {describe(rule)}."
+    return _(
+        "This rule has no address, so it applies to the whole archive. It would hide %(hidden)s "
+        "of %(total)s captures now, and later ones too: %(what)s.",
+        hidden=current_language().number(hidden),
+        total=current_language().number(total),
+        what=describe(rule),
     )
 
 
@@ -98,38 +102,57 @@ def rules_hiding(everything: CaptureView, rulebook: Rulebook, url: str) -> list[
     """The active rules that hide a capture of this URL, or would if it had one."""
     key = surt_key(typed_url(url))
     captures = everything.captures(Selection.typed(url, match=Match.EXACT))
-    seen = [(capture.timestamp, capture.sha256) for capture in captures]
+    seen = [(capture.timestamp, capture.sha256, capture.crawl) for capture in captures]
 
     def hides(rule: AccessRule) -> bool:
-        access_filter = AccessFilter.of([rule], Visitor())
-        instances = seen or [(rule.until or "9" * 14, None)]
-        return any(access_filter.hides(key, timestamp, sha256) for timestamp, sha256 in instances)
+        access_filter = rulebook.filter_of(rule)
+        instances = seen or [(rule.until or "9" * 14, None, "")]
+        return any(access_filter.hides(key, *instance) for instance in instances)
 
-    return list(filter(hides, rulebook.rules()))
+    def may_hide(rule: AccessRule) -> bool:
+        return not rule.url or any(key in keys for keys in key_ranges(rule.url, rule.match))
+
+    return [rule for rule in rulebook.rules() if may_hide(rule) and hides(rule)]
+
+
+def rules_despite(rulebook: Rulebook, permission: AccessRule) -> list[AccessRule]:
+    """The rules in force that may hide captures of a permitted site, but for those on contents."""
+    opened = key_ranges(permission.url or "", permission.match)
+
+    def overlaps(rule: AccessRule) -> bool:
+        if not rule.url:
+            return not (rule.legal_deposit or rule.sha256 or rule.crawl)
+        return any(a.overlaps(b) for a in key_ranges(rule.url, rule.match) for b in opened)
+
+    return [rule for rule in rulebook.rules() if not rule.lifted and overlaps(rule)]
 
 
 def describe(rule: AccessRule) -> str:
-    """What a rule hides, in words."""
+    """What a rule hides, or a permission opens, in words."""
     parts = []
     if rule.sha256:
-        parts.append(f"the content {rule.sha256}")
+        parts.append(_("the content %(digest)s", digest=rule.sha256))
     if rule.found_at:
-        parts.append(f"as at {rule.found_at}")
+        parts.append(_("as at %(url)s", url=rule.found_at))
     if rule.url:
         descriptions = {
             Match.EXACT: rule.url,
-            Match.PREFIX: f"all that starts with {rule.url}",
-            Match.HOST: f"the site {site(rule.url)}",
-            Match.DOMAIN: f"the domain {site(rule.url)} with its subdomains",
+            Match.PREFIX: _("all that starts with %(url)s", url=rule.url),
+            Match.HOST: _("the site %(site)s", site=site(rule.url)),
+            Match.DOMAIN: _("the domain %(site)s with its subdomains", site=site(rule.url)),
         }
         parts.append(descriptions[rule.match])
-    parts = parts or ["every capture"]
+    parts = parts or [_("every capture")]
+    if rule.crawl:
+        parts.append(_("in the crawl %(name)s", name=rule.crawl))
     if rule.since:
-        parts.append(f"from {readable(rule.since)}")
+        parts.append(_("from %(date)s", date=readable(rule.since)))
     if rule.until:
-        parts.append(f"to {readable(rule.until)}")
+        parts.append(_("to %(date)s", date=readable(rule.until)))
     if rule.embargo_days is not None:
-        parts.append(f"until it is {rule.embargo_days} days old")
+        parts.append(_("until it is %(days)s days old", days=rule.embargo_days))
     if rule.networks:
-        parts.append(f"except in {' and '.join(rule.networks)}")
+        parts.append(_("except in %(networks)s", networks=_(" and ").join(rule.networks)))
+    if rule.listed:
+        parts.append(_("with titles and dates listed"))
     return ", ".join(parts)

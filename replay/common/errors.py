@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from werkzeug.exceptions import HTTPException
 
-from archiver.errors import ArchiverError, Blocked, NotArchived, UsageError
+from archiver.errors import ArchiverError, Blocked, NotArchived, ReadingRoomOnly, UsageError
 
 log = logging.getLogger("archiver.serve")
 
@@ -26,6 +26,8 @@ class ErrorResponse:
     status: int
     message: str
     headers: tuple[tuple[str, str], ...] = ()
+    #: For 451: what is hidden here can be read in a reading room.
+    is_reading_room: bool = False
 
     @classmethod
     def of(cls, error: Exception) -> "ErrorResponse":
@@ -36,7 +38,7 @@ class ErrorResponse:
             case NotArchived():
                 return cls(404, str(error))
             case Blocked():
-                return cls(451, str(error))
+                return cls(451, str(error), is_reading_room=isinstance(error, ReadingRoomOnly))
             case RateLimited(seconds=seconds):
                 message = f"Too many requests. Try again in {seconds} s."
                 return cls(429, message, (("Retry-After", str(seconds)),))

@@ -64,14 +64,16 @@ def one_site() -> ResponseReturnValue:
     keys = tuple(KeyRange(max(r.low, start), r.high) for r in key_ranges(host, Match.HOST))
     found = view.pages(Selection(keys=keys), URLS_PER_PAGE + 1)
     facets = view.search.search(SearchQuery(sites=(host,)), limit=1, facets=True).facets
+    listed = [] if after else view.listed.search(SearchQuery(sites=(host,)))
     page = render(
         "site.html",
         host=host,
         listed=[(capture, view.search.describe(capture)) for capture in found[:URLS_PER_PAGE]],
         more=len(found) > URLS_PER_PAGE,
+        in_reading_room=listed,
         years=year_bars((year.value, year.count) for year in facets.years),
     )
-    return page, 200 if found or facets.years else 404
+    return page, 200 if found or facets.years or listed else 404
 
 
 def _site_prefix(typed: str) -> str:

@@ -26,7 +26,10 @@ def compare() -> str:
     if at := parameters.capture_date("a"):
         first = find_or_abort(url, at)
     else:
-        first = view.neighbours(second)[0] or second
+        previous, following = view.neighbours(second)
+        if not previous:
+            return render("first_version.html", capture=second, following=following)
+        first = previous
     old, new = sorted((first, second), key=lambda capture: capture.timestamp)
     timeline = Timeline.read(view, Selection(keys=key_ranges(url)))
     return render(

@@ -52,6 +52,7 @@ def details() -> str:
         is_open=is_open and not _has_password(fields),
         linking=view.search.linking_to(capture.url, limit=_MAX_LISTED),
         similar=view.search.similar(capture, _MAX_LISTED),
+        previous=view.neighbours(capture)[0],
         today=dates.now(),
         tex=lambda words: str(words).translate(_TEX),
         tex_url=lambda url: url.translate(_TEX_IN_URL),

@@ -1,6 +1,7 @@
 """The portal's error pages, with suggestions for a URL that is not archived or is blocked."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from archiver.errors import ArchiverError, Blocked, NotArchived, UsageError
 from archiver.model import dates
 from archiver.model.capture import Capture, Selection
 from archiver.model.versions import with_variants
+from archiver.search.results.listing import ListedPage
 from archiver.urls import Match, key_ranges, typed_url
 from replay.common.context import context
 from replay.common.errors import ErrorResponse, log
@@ -32,14 +34,19 @@ class Alternatives:
 def error_page(error: ErrorResponse, url: str | None = None, at: str | None = None) -> str:
     """The page for an error, without suggestions if finding them fails too."""
     try:
-        return _render_error(error.status, error.message, url, at)
+        return _render_error(error, url, at)
     except Exception as cause:
         log.warning("The page for a %d could not be made: %s", error.status, cause)
-        return _render_error(error.status, error.message)
+        return _render_error(error)
+
+
+def missing_frame_page(error: ErrorResponse, url: str) -> str:
+    """A short notice, in place of a frame within an archived page."""
+    return render("missing_frame.html", failure=error, url=url)
 
 
 def _render_error(
-    status: int, message: str, url: str | None = None, at: str | None = None, words: str = ""
+    error: ErrorResponse, url: str | None = None, at: str | None = None, words: str = ""
 ) -> str:
     """`url` and `at` name the capture that is missing or hidden.
 
@@ -49,13 +56,15 @@ def _render_error(
         url = url and typed_url(url)
     except UsageError:
         url = None
-    alternatives = Alternatives()
+    status, alternatives = error.status, Alternatives()
     if url and status in (404, 451):
         alternatives = _alternatives(url, at, with_other_archives=status == 404)
     return render(
         "problem.html",
         status=status,
-        message=message,
+        message=error.message,
+        is_reading_room=error.is_reading_room,
+        listed=_listed(url) if url and error.is_reading_room else [],
         url=url,
         alternatives=alternatives,
         words=words,
@@ -67,8 +76,14 @@ def find_or_abort(url: str, at: str | None, words: str = "") -> Capture:
     try:
         return context().view.find(url, at)
     except (NotArchived, Blocked) as error:
-        status = 451 if isinstance(error, Blocked) else 404
-        abort(Response(_render_error(status, str(error), url, at, words), status))
+        failure = ErrorResponse.of(error)
+        abort(Response(_render_error(failure, url, at, words), failure.status))
+
+
+def _listed(url: str) -> list[ListedPage]:
+    with suppress(ArchiverError):
+        return context().view.listed.of_url(url)
+    return []
 
 
 def _alternatives(url: str, at: str | None, *, with_other_archives: bool) -> Alternatives:

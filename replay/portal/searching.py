@@ -1,8 +1,5 @@
 """The search box, its results, and the advanced form."""
 
-import re
-from collections.abc import Iterator
-
 from flask import Blueprint, Response, current_app, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 
@@ -13,7 +10,7 @@ from archiver.search.results.types import SearchResults
 from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.common.charts import year_bars
 from replay.common.context import context
-from replay.portal import parameters, players
+from replay.portal import advanced_form, parameters, players
 from replay.portal.downloads import MAX_ROWS
 from replay.portal.error_pages import find_or_abort
 from replay.portal.parameters import InputError
@@ -26,15 +23,16 @@ HITS_PER_SITE = 2
 LAST_PAGE = 1000
 #: The parameters that narrow a search, in the order of `SearchQuery`'s fields.
 FILTERS = ("site", "type", "language", "crawl", "category")
-_ADVANCED_FIELDS = ("words", "phrase", "any", "without", "title", "inurl", "link")
-_WORD_OR_PHRASE = re.compile(r'"([^"]+)"|([^\s",]+)')
+_IN_THE_FORM = ("site", "type", "language", "category")
+#: Pages of the reading room that are named under the first results.
+LISTED_PAGES = 5
 
 pages = Blueprint("searching", __name__)
 
 
 @pages.get("/search")
 def search() -> ResponseReturnValue:
-    query, filters = parameters.text("q"), _filters()
+    query, filters = parameters.text("q"), requested_filters()
     since, until = parameters.date_range()
     if not (query or filters or since or until):
         return render("search.html", query="", filters={})
@@ -69,12 +67,13 @@ def search() -> ResponseReturnValue:
         correction=_correction(query, results, page),
         shorter=() if results.total else searcher.with_fewer_words(asked),
         most_rows=MAX_ROWS,
+        listed=context().view.listed.search(asked, limit=LISTED_PAGES) if page == 1 else (),
     )
     return html, players.headers(results.hits, context().links)
 
 
 def requested_query() -> SearchQuery:
-    filters = _filters()
+    filters = requested_filters()
     chosen = [(filters[name],) if name in filters else () for name in FILTERS]
     return SearchQuery(parameters.text("q"), *parameters.date_range(), *chosen)
 
@@ -101,10 +100,10 @@ def _url_response(query: str, since: str | None, until: str | None) -> ResponseR
 def _input_error_page(error: InputError) -> ResponseReturnValue:
     """Show an invalid date or URL from any page in the search form, with the error."""
     query = parameters.text("q") or parameters.text("url")
-    return render("search.html", query=query, filters=_filters(), mistake=error), 400
+    return render("search.html", query=query, filters=requested_filters(), mistake=error), 400
 
 
-def _filters() -> dict[str, str]:
+def requested_filters() -> dict[str, str]:
     return {name: value for name in FILTERS if (value := parameters.text(name))}
 
 
@@ -118,31 +117,17 @@ def advanced() -> ResponseReturnValue:
     """The advanced form. Submitting it redirects to the equivalent query."""
     if "go" in request.args:
         kept = {name: parameters.text(name) for name in ("from", "to", "order", *FILTERS)}
-        query = " ".join(_clauses({name: parameters.text(name) for name in _ADVANCED_FIELDS}))
+        query = advanced_form.to_query(
+            {name: parameters.text(name) for name in advanced_form.FIELDS}
+        )
         return redirect(link("/search", q=query, **kept))
+    if query := parameters.text("q"):
+        others = {name: value for name, value in request.args.items() if name != "q"}
+        return redirect(link("/advanced", **others | advanced_form.to_fields(query)))
     searcher = context().view.search
     facets = searcher.search(SearchQuery(), limit=1, facets=True).facets
-    return render("advanced.html", facets=facets, categories=searcher.categories())
-
-
-def _clauses(typed: dict[str, str]) -> Iterator[str]:
-    if typed["words"]:
-        yield typed["words"]
-    if phrase := typed["phrase"].replace('"', " ").split():
-        yield f'"{" ".join(phrase)}"'
-    if choices := _terms(typed["any"]):
-        yield f"({' OR '.join(choices)})" if len(choices) > 1 else choices[0]
-    yield from (f"-{term}" for term in _terms(typed["without"]))
-    for field in ("title", "inurl"):
-        yield from (f"{field}:{term}" for term in _terms(typed[field]))
-    if typed["link"]:
-        yield "link:" + typed["link"].replace(" ", "%20")
-
-
-def _terms(text: str) -> list[str]:
-    """Words and phrases, in quotes wherever they could be taken for operators."""
-    terms = (phrase or word for phrase, word in _WORD_OR_PHRASE.findall(text))
-    return [term if term.isalnum() and not term.isupper() else f'"{term}"' for term in terms]
+    kept = {name: value for name, value in requested_filters().items() if name not in _IN_THE_FORM}
+    return render("advanced.html", kept=kept, facets=facets, categories=searcher.categories())
 
 
 @pages.get("/suggest")

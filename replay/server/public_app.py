@@ -49,7 +49,7 @@ class PublicApp:
         is_replay = environ["SERVER_PORT"] == str(self._replay_port)
         client = self._proxies.client_of(environ)
         links = self._links(environ)
-        _mount(environ, links.replay_base if is_replay else links.portal_base)
+        mount(environ, links.replay_base if is_replay else links.portal_base)
         banner_url = None if is_replay else parse_banner_url(environ)
         # A page of results has many pictures, as an archived page has many embeds.
         is_picture = environ.get("PATH_INFO") in ("/screenshot", "/thumbnail")
@@ -64,7 +64,7 @@ class PublicApp:
             if self._metrics:
                 self._metrics.count(context.route, int(status[:3]), time.perf_counter() - started)
             if context.is_privileged:
-                headers = _private_headers(headers)
+                headers = private_headers(headers)
             return start_response(status, headers, *failure)
 
         if banner_url:
@@ -83,7 +83,7 @@ class PublicApp:
         )
 
 
-def _mount(environ: WSGIEnvironment, base: str) -> None:
+def mount(environ: WSGIEnvironment, base: str) -> None:
     """Change the request as if it had been sent directly to the public URL `base`."""
     scheme, host, folder, _, _ = urlsplit(base)
     environ["wsgi.url_scheme"], environ["HTTP_HOST"] = scheme, host
@@ -97,7 +97,7 @@ def _mount(environ: WSGIEnvironment, base: str) -> None:
     environ["RAW_URI"] = target
 
 
-def _private_headers(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def private_headers(headers: list[tuple[str, str]]) -> list[tuple[str, str]]:
     """Keep a reading room's reply out of caches, and from other sites that are open there."""
     dropped = ("cache-control", "etag", "access-control-allow-origin")
     kept = [(name, value) for name, value in headers if name.lower() not in dropped]

@@ -16,7 +16,7 @@ from archiver.settings.serving import ServeSettings
 from archiver.urls import typed_url
 from replay.common.context import KEY, RequestContext
 from replay.common.errors import ErrorResponse
-from replay.portal.error_pages import error_page
+from replay.portal.error_pages import error_page, missing_frame_page
 from replay.portal.frame import frame_page
 from replay.portal.theme import PAGE_POLICY
 from replay.wayback import assets, banner, memento, streams
@@ -30,6 +30,7 @@ from replay.wayback.navigation import (
 )
 from replay.wayback.replay_url import (
     EMBED_MODES,
+    FRAME_MODES,
     LINK_MODE,
     MAIN_MODE,
     PREFIX,
@@ -234,7 +235,10 @@ class ReplayApp:
             plain = [("Content-Type", "text/plain; charset=utf-8"), _NO_SNIFFING]
             return Reply(failure.status, [*plain, *failure.headers], failure.message.encode())
         url, at = (address.url, address.timestamp or None) if address else (None, None)
-        page = self._render(environ, lambda: error_page(failure, url, at))
+        if address and address.mode in FRAME_MODES:
+            page = self._render(environ, lambda: missing_frame_page(failure, address.url))
+        else:
+            page = self._render(environ, lambda: error_page(failure, url, at))
         if address and address.mode == MAIN_MODE:
             page = page.replace(b"</head>", _error_script(environ).encode() + b"</head>", 1)
         return Reply(failure.status, [*_ERROR_HEADERS, *failure.headers], page)

@@ -44,6 +44,7 @@ RULES = {
     "content": {"sha256": SHA256},
     "embargo": {"embargo_days": 3},
     "reading room": {"url": URL, "networks": ["192.0.2.0/24"]},
+    "legal deposit": {"networks": ["192.0.2.0/24"], "since": WHEN[:4]},
     "trial": {"crawl": "later"},
     "login": {"url": "*.oculto.pt", "crawl": "later"},
 }
@@ -130,7 +131,12 @@ def test_the_walk_reaches_the_page_by_every_route_while_nothing_hides_it(served)
     showing = {
         route for route, asks in walk(served).items() if any(leaked(served, a) for a in asks)
     }
-    assert set(walk(served)) - showing == BLIND | {"/trends", "/trends.csv", "/thumbnail"}
+    assert set(walk(served)) - showing == BLIND | {
+        "/trends",
+        "/trends.csv",
+        "/thumbnail",
+        "/reading-room",
+    }
     assert [path for path in COUNTING if served.get(path).text == served.before[path]] == []
 
 
