@@ -9,11 +9,12 @@ from archiver.userfiles.text import TextFile
 
 MAX_BYTES = 10_000_000
 _HTTP_ONLY = "#HttpOnly_"
-#: An editor may have turned the tabs into spaces, or removed the last before an empty value.
+#: An editor may have removed the last tab, before an empty value.
 _LINE = re.compile(
-    r"(?P<domain>\S+)\s+(?P<subdomains>TRUE|FALSE)\s+(?P<path>\S+)\s+(?P<secure>TRUE|FALSE)\s+"
-    r"(?:(?P<expires>-?\d{1,20})(?:\.\d+)?\s+)?(?P<name>\S+)(?:\s+(?P<value>.*))?",
-    re.I,
+    r"(?P<domain>\S+)\t(?P<subdomains>TRUE|FALSE)\t(?P<path>[^\t]+)\t(?P<secure>TRUE|FALSE)\t"
+    r"(?:(?P<expires>-?\d{1,20})(?:\.\d+)?)?\t(?P<name>[^\x00-\x1f;=]+)"
+    r"(?:\t(?P<value>[^\x00-\x1f]*))?",
+    re.I | re.ASCII,
 )
 _PORT = re.compile(r":\d+$")
 #: The end of the year 9999. A later date is in some other unit than seconds.
@@ -32,7 +33,9 @@ def read_cookies(name: str, raw: bytes, site: str) -> tuple[LoginCookie, ...]:
         line = text.strip().removeprefix(_HTTP_ONLY)
         if not line or line.startswith("#"):
             continue
-        if not (found := _LINE.fullmatch(line)):
+        # An editor may have turned the tabs into spaces.
+        tabbed = line if "\t" in line else "\t".join(line.split(maxsplit=6))
+        if not (found := _LINE.fullmatch(tabbed)):
             raise UsageError(
                 _(
                     "%(file)s, line %(line)s, is not a line of a cookies.txt file. "
