@@ -3,8 +3,9 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,13 @@ def recorded(
     if subcommand:
         rest.remove(subcommand)
     action, subject = f"{arguments[0]} {subcommand}".strip(), shlex.join(_masked(rest))
-    with audit.audit_command(folder.absolute(), action, subject) as entry:
+    with ExitStack() as stack:
+        entry = None
+        try:
+            entry = stack.enter_context(audit.audit_command(folder.absolute(), action, subject))
+        except OSError as error:
+            # A takedown or a repair must not wait for a disk that is full.
+            print(f"This command is not in the audit log: {error.strerror}.", file=sys.stderr)
         os.environ[_PARENT_VARIABLE] = "1"
         status = 0
         try:
@@ -55,9 +62,11 @@ def recorded(
             raise
         finally:
             os.environ.pop(_PARENT_VARIABLE, None)
-            entry.finish({0: "done", 130: "stopped"}.get(status, "failed"))
+            if entry:
+                with suppress(OSError):
+                    entry.finish({0: "done", 130: "stopped"}.get(status, "failed"))
             # After a failure the store may be the cause, so the entry waits for the next one.
-            if status == 0:
+            if entry and status == 0:
                 with suppress(ArchiverError), Archive.open(folder, overrides(context)) as archive:
                     audit.store_queued(archive.storage)
 

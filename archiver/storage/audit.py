@@ -84,9 +84,6 @@ class RunningEntry:
     def finish(self, outcome: str) -> None:
         _enqueue(self.root, replace(self.entry, outcome=outcome)).close()
 
-    def discard(self) -> None:
-        _queued_path(self.root, self.entry).unlink(missing_ok=True)
-
 
 def store_queued(storage: Storage) -> None:
     """Move the queued entries to the store, except those of running commands."""
@@ -111,13 +108,9 @@ def _new_entry(author: Author, action: str, subject: str, outcome: str, address:
     return AuditEntry(entry_id, name, author.via, action, subject, outcome, address)
 
 
-def _queued_path(root: Path, entry: AuditEntry) -> Path:
-    return root / QUEUE / f"{entry.id}.json"
-
-
 def _enqueue(root: Path, entry: AuditEntry) -> BinaryIO:
     """Write an entry to the queue. It stays there while the returned file is open."""
-    path = _queued_path(root, entry)
+    path = root / QUEUE / f"{entry.id}.json"
     path.parent.mkdir(exist_ok=True)
     temporary = path.with_suffix(".new")
     temporary.write_bytes(ENTRY_JSON.dump_json(entry) + b"\n")

@@ -109,7 +109,8 @@ class ConsoleAuth:
                 self._sessions.end(token)
             return None
         ((token, user),) = users.items()
-        if _UPDATE_HEADER not in request.headers and _is_same_origin():
+        is_by_user = request.headers.get("Sec-Fetch-Site", "none") in ("none", "same-origin")
+        if is_by_user and _UPDATE_HEADER not in request.headers:
             self._sessions.mark_used(token)
         return user
 

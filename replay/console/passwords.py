@@ -9,7 +9,7 @@ from cachetools import LRUCache, TTLCache
 from flask import g, request
 
 from archiver.model.staff import CONSOLE_PASSWORD, Author, Role
-from archiver.storage.accounts import Accounts, accepts_password
+from archiver.storage.accounts import Account, Accounts, accepts_password
 from archiver.storage.audit import audit
 from archiver.storage.storage import Storage
 from replay.console.roles import ConsoleUser
@@ -28,6 +28,7 @@ class PasswordCheck:
         self.console_password = os.fsencode(console_password)
         self._throttle = PasswordThrottle()
         self._lock = threading.Lock()
+        self._hashing = threading.Lock()
         self._known_browsers: LRUCache[Hashable, bool] = LRUCache(_MAX_REMEMBERED)
         self._recorded: TTLCache[Hashable, bool] = TTLCache(
             _MAX_REMEMBERED, _SECONDS_BETWEEN_RECORDS
@@ -36,22 +37,26 @@ class PasswordCheck:
     def user_of(self, name: str, password: str) -> ConsoleUser | None:
         """Who has this password, if anyone. Raises 429 if the client guesses too fast."""
         name = "".join(filter(str.isprintable, name)).strip()[:100] or "operator"
-        is_console = bool(self.console_password) and hmac.compare_digest(
-            password.encode(), self.console_password
-        )
-        # The console's password works while the store is down.
-        account = None if is_console else Accounts(self._storage).find(name)
+        account: Account | None = None
+
+        def is_correct() -> bool:
+            nonlocal account
+            # The console's password needs no store, and so works while that is down.
+            expected = self.console_password
+            if expected and hmac.compare_digest(password.encode(), expected):
+                return True
+            account = Accounts(self._storage).find(name)
+            # One at a time, since each takes 64 MB.
+            with self._hashing:
+                return accepts_password(account, password)
+
         # Through a tunnel all clients have one address, so a browser that has signed in is
         # counted apart from it. Others' guesses then cannot keep its user out.
         browser = (g.network, name.lower(), request.user_agent.string)
         with self._lock:
             is_known = self._known_browsers.get(browser)
-        is_correct = self._throttle.check(
-            browser if is_known else g.network,
-            lambda: is_console or accepts_password(account, password),
-            target=None if is_known else name.lower(),
-        )
-        if not is_correct:
+        client, target = (browser, None) if is_known else (g.network, name.lower())
+        if not self._throttle.check(client, is_correct, target):
             # A name that is no account's is left out: it may be a password in the wrong field.
             self.record(Author(account.name if account else "", "password"), "refused")
             return None

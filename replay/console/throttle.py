@@ -14,7 +14,7 @@ _MAX_CLIENTS = 10_000
 
 
 class PasswordThrottle:
-    """Checks a client's passwords one at a time, at a fixed rate, after a few wrong ones.
+    """Checks a client's passwords at a fixed rate, after a few wrong ones.
 
     A password is not checked before its turn, since a quick answer would show that it is right.
     """
@@ -43,22 +43,28 @@ class PasswordThrottle:
             is_waiting = any(key in other for key in keys for other in self._waiting)
             if is_waiting or (delay > 0 and len(self._waiting) >= _MAX_WAITING):
                 raise TooManyRequests(retry_after=int(_SECONDS_PER_GUESS))
-            if delay <= 0:
-                return self._count(keys, is_correct())
-            self._waiting.add(keys)
-        self._sleep(delay)
+            if delay > 0:
+                self._waiting.add(keys)
+            else:
+                self._count(keys, 1)
+        if delay > 0:
+            self._sleep(delay)
+            with self._lock:
+                self._waiting.remove(keys)
+                self._count(keys, 1)
+        # A guess counts as wrong until it is known to be right, since its check may fail or hang.
+        if not is_correct():
+            return False
         with self._lock:
-            self._waiting.remove(keys)
-            return self._count(keys, is_correct())
+            self._count(keys, -1)
+        return True
 
     def _backlog(self, key: Hashable) -> float:
         return max(self._clear_at.get(key, 0) - self._clock(), 0)
 
-    def _count(self, keys: tuple[Hashable, ...], was_correct: bool) -> bool:
-        if not was_correct:
-            now = self._clock()
-            if len(self._clear_at) >= _MAX_CLIENTS:
-                self._clear_at = {c: at for c, at in self._clear_at.items() if at > now}
-            for key in keys:
-                self._clear_at[key] = now + self._backlog(key) + _SECONDS_PER_GUESS
-        return was_correct
+    def _count(self, keys: tuple[Hashable, ...], guesses: int) -> None:
+        now = self._clock()
+        if len(self._clear_at) >= _MAX_CLIENTS:
+            self._clear_at = {c: at for c, at in self._clear_at.items() if at > now}
+        for key in keys:
+            self._clear_at[key] = now + self._backlog(key) + guesses * _SECONDS_PER_GUESS

@@ -110,7 +110,7 @@ def fill_replicas(executor: Executor) -> Sequence[FixityFinding]:
     )
     steps = (
         _unreachable(listing),
-        metadata_files.check(storage, listing, repair_stores),
+        metadata_files.check(storage, listing, repair_stores, is_quick=True),
         _check_files(executor, behind, listing, repair_stores, False, lambda *_: None),
     )
     return SpilledList(chain(*steps))

@@ -29,9 +29,16 @@ _DIFFERS_FROM_CATALOG = (
 
 
 def check(
-    storage: Storage, listing: StoreListing, repair_stores: Collection[Store]
+    storage: Storage,
+    listing: StoreListing,
+    repair_stores: Collection[Store],
+    *,
+    is_quick: bool = False,
 ) -> Iterator[FixityFinding]:
-    """Compare each file across the stores, and repair the copies in `repair_stores`."""
+    """Compare each file across the stores, and repair the copies in `repair_stores`.
+
+    The audit log has many files, which never change. A quick check compares only their sizes.
+    """
     known = _from_catalog(storage) | dict.fromkeys(_needed_markers(storage, listing), b"")
     listed = [key for prefix in layout.METADATA_FOLDERS for key in listing.keys(prefix, _SUFFIXES)]
     keys = {*known, *listed, *listing.keys(suffix=layout.LOST_SUFFIX)}
@@ -39,7 +46,13 @@ def check(
         known[layout.FORMAT_KEY] = layout.FORMAT_MARK
     # The format marker comes last, so that a store which has it is never without its rules.
     for key in sorted(keys | known.keys(), key=lambda key: (key == layout.FORMAT_KEY, key)):
+        if is_quick and key.startswith(layout.AUDIT) and _has_one_size(key, listing):
+            continue
         yield from _check_key(key, known.get(key), listing, repair_stores)
+
+
+def _has_one_size(key: str, listing: StoreListing) -> bool:
+    return len({sizes.get(key) for sizes in listing.sizes.values()}) == 1
 
 
 def _from_catalog(storage: Storage) -> dict[str, bytes]:

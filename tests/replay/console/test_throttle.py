@@ -69,3 +69,15 @@ def test_guesses_at_one_account_from_many_addresses_are_slowed_too():
         throttle.check(address, lambda: False, target="ana")
     assert now == [160]
     assert throttle.check("another", lambda: True, target="rui") and now == [160]
+
+
+def test_a_guess_counts_though_the_store_is_down_and_cannot_check_it():
+    def fail():
+        raise OSError
+
+    waits = []
+    throttle = PasswordThrottle(lambda: 0, waits.append)
+    for _ in range(6):
+        with pytest.raises(OSError):
+            throttle.check("guesser", fail)
+    assert waits == [1]
