@@ -1,7 +1,6 @@
 """Stores access rules: in the store, which is authoritative, and in the catalog, for servers."""
 
 import dataclasses
-import getpass
 import ipaddress
 import json
 import re
@@ -15,6 +14,7 @@ from archiver.errors import NotArchived, Unavailable, UsageError
 from archiver.model.crawl import Crawl, check_name
 from archiver.model.dates import now, parse_range
 from archiver.model.rules import AccessFilter, AccessRule, Visitor, embargo_clock
+from archiver.model.staff import Author
 from archiver.store import layout
 from archiver.store.replicated import Stores
 from archiver.urls import Match, expand_wildcard, key_ranges, site, typed_url
@@ -297,7 +297,4 @@ def _parse_network(text: str) -> str:
 
 
 def current_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "operator"
+    return Author.of_process().name

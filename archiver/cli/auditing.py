@@ -21,7 +21,7 @@ _UNRECORDED = {
 }
 _READING_SUBCOMMANDS = {"", "list", "show"}
 _READING_OPTIONS = {"-h", "--help", "--dry-run"}
-_SECRET_OPTION = re.compile(r"--(password|secret|token|header|cookie|webhook)")
+_SECRET_OPTION = re.compile(r"(--)?(password|secret|token|headers?|cookies?|webhook)(\..*)?")
 #: Set while a command is recorded, so that the workers that it starts are not.
 _PARENT_VARIABLE = "ARCHIVER_AUDITED"
 
@@ -90,7 +90,7 @@ def _masked(arguments: Sequence[str]) -> Iterator[str]:
     """The arguments with no secret in them, even one given to an option that does not exist."""
     for previous, argument in zip(("", *arguments), arguments, strict=False):
         option, equals, _ = argument.partition("=")
-        if _SECRET_OPTION.fullmatch(previous):
+        if previous.startswith("--") and _SECRET_OPTION.fullmatch(previous):
             yield "***"
         elif equals and _SECRET_OPTION.fullmatch(option):
             yield f"{option}=***"

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from archiver.cli.auditing import recorded
 from archiver.errors import ArchiverError
 from archiver.version import __version__
 
@@ -50,6 +51,8 @@ COMMANDS = {
     "categories": ("archiver.cli.categories:categories", "Group sites into categories."),
     "serve": ("replay.commands.serve:serve", "Serve the portal, the APIs and replay."),
     "console": ("replay.commands.console:console", "Serve the operator's pages."),
+    "users": ("archiver.cli.users:users", "Manage the staff's accounts and roles."),
+    "audit": ("archiver.cli.audit:audit", "Show who did what."),
     "report": ("reports.commands.report:report", "Report on the web, its decay, or a crawl."),
     "sql": ("reports.commands.sql:sql", "Query the tables with DuckDB."),
     "graph": ("reports.commands.graph:graph", "Write the graph of links between sites."),
@@ -95,7 +98,8 @@ class _LazyGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args and args[0] in COMMANDS:
-            self.add_command(load_command(args[0]), args[0])
+            self.add_command(command := load_command(args[0]), args[0])
+            ctx.with_resource(recorded(ctx, args, getattr(command, "commands", ())))
         return super().resolve_command(ctx, args)
 
 

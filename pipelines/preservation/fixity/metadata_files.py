@@ -12,7 +12,7 @@ from functools import partial
 from archiver.access import rulebook
 from archiver.catalog import crawls, files, rules
 from archiver.catalog.files import FileState
-from archiver.errors import Damaged
+from archiver.errors import Damaged, Unavailable
 from archiver.storage.storage import Storage
 from archiver.store import Store, crawl_records, layout
 from pipelines.preservation import quarantine
@@ -46,13 +46,19 @@ def check(
         known[layout.FORMAT_KEY] = layout.FORMAT_MARK
     # The format marker comes last, so that a store which has it is never without its rules.
     for key in sorted(keys | known.keys(), key=lambda key: (key == layout.FORMAT_KEY, key)):
-        if is_quick and key.startswith(layout.AUDIT) and _has_one_size(key, listing):
-            continue
+        if key.startswith(layout.AUDIT):
+            sizes = {sizes.get(key) for sizes in listing.sizes.values()}
+            if (is_quick and len(sizes) == 1) or (None in sizes and _has_arrived(key, listing)):
+                continue
         yield from _check_key(key, known.get(key), listing, repair_stores)
 
 
-def _has_one_size(key: str, listing: StoreListing) -> bool:
-    return len({sizes.get(key) for sizes in listing.sizes.values()}) == 1
+def _has_arrived(key: str, listing: StoreListing) -> bool:
+    """Whether it was written while the stores were being listed, and is now in all of them."""
+    try:
+        return all(store.size(key) for store in listing.sizes)
+    except Unavailable:
+        return False
 
 
 def _from_catalog(storage: Storage) -> dict[str, bytes]:

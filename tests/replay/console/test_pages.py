@@ -9,6 +9,7 @@ from archiver.storage import categories
 from tests.support.browsing import attributes, texts
 from tests.support.console import Console, signed
 from tests.support.serving import Served, get
+from tests.support.staff import audited
 from tests.support.tools import wait_until
 from tests.support.warcs import Page, add_pages
 
@@ -29,6 +30,8 @@ def console(tmp_path_factory):
 def test_a_rule_is_made_and_lifted_under_the_operators_name_and_stays_in_the_history(console):
     page = console.post("/rules", url="a.pt", match="host", reason="--help <b>court</b> $(x)")
     assert "http://b.pt/" in texts(page, "[role=status]")[0], "the same content elsewhere"
+    assert "archiver" not in texts(page, "[role=status] pre")[0], "advice for a terminal"
+    assert ("tester", "block", "done") in [(e[0], e[1], e[3]) for e in audited(console.archive)]
     (rule,) = console.archive.rulebook.rules()
     assert (rule.author, rule.match, rule.reason) == ("tester", "host", "--help <b>court</b> $(x)")
     (shown,) = attributes(page, "#standing [name=rule]", "value")
@@ -57,6 +60,19 @@ def test_sites_are_put_in_a_category_and_taken_out(console):
     assert categories.load(console.archive.storage).sites == {"Notícias/Locais": ("b.pt",)}
 
 
+@pytest.mark.slow
+def test_a_long_list_is_taken_plain_words_are_not_and_a_subcategory_keeps_its_site(console):
+    sites = "\r\n".join(f"https://www.junta-de-freguesia-{n}.pt/" for n in range(450))
+    assert console.post("/categories", category="Juntas", sites=sites).status == 200
+    page = console.post("/categories", category="Juntas", sites="jornal de notícias")
+    assert "'jornal' is not a site" in texts(page, "#refusal")[0]
+    console.post("/categories", category="Juntas/Norte", sites="junta-de-freguesia-0.pt")
+    console.post("/categories/remove", path="Juntas", site="junta-de-freguesia-0.pt")
+    kept = categories.load(console.archive.storage)
+    assert [len(kept.sites[path]) for path in ("Juntas", "Juntas/Norte")] == [449, 1]
+    categories.save(console.archive.storage, kept.removing("Juntas"))
+
+
 def test_a_job_whose_yield_has_dropped_is_flagged(console):
     times = {"started": "20200101000000", "finished": "20200101000100"}
     run = JobRun(job="news", exit_status=0, contents=3, usual=1200, **times)
@@ -76,6 +92,7 @@ def test_a_check_finds_a_damaged_copy_and_another_repairs_it(console):
     copy.chmod(0o644)
     copy.write_bytes(sound[:-1] + b"!")
     assert texts(check(), "[aria-label='Copies to repair'] .badge") == ["damaged"]
+    assert "Some copies are damaged" in texts(console.get("/fixity"), "#fixity > .note")[0]
     assert texts(check(repair=1), replica)[:4] == ["1", "0", "0", "0"]
     assert copy.read_bytes() == sound
 
@@ -117,3 +134,14 @@ def test_the_console_speaks_the_browsers_language_or_the_chosen_one(console):
     assert page.headers["Set-Cookie"].startswith("lang=en;")
     refused = console.post("/categories?lang=pt", category="a")
     assert texts(refused, "[role=alert] pre") == ["Indique pelo menos um sítio."]
+
+
+@pytest.mark.slow
+def test_files_that_are_not_searchable_are_named_and_a_button_indexes_them(console):
+    assert texts(console.get("/"), "#backlog") == [""]
+    add_pages(console.archive, "later", [Page("http://c.pt/", "<p>Uma alcachofra.")])
+    assert texts(console.get("/"), "#backlog span") == ["1 stored file is not searchable yet."]
+    console.post("/index")
+    wait_until(lambda: texts(console.get("/commands"), ".badge")[0] == "done", "indexing")
+    assert texts(console.get("/"), "#backlog") == [""]
+    assert [hit.url for hit in console.archive.search("alcachofra")] == ["http://c.pt/"]
