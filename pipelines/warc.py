@@ -12,6 +12,8 @@ from archiver.catalog.captures import Original
 from archiver.http.body import measure
 from archiver.http.head import NO_HEAD
 from archiver.model.capture import Capture
+from archiver.model.crawl_log import FetchOutcome, LogEntry, Refusal
+from archiver.model.erasure import ErasedUrls
 from archiver.urls import surt_key
 from archiver.warc import writer
 from archiver.warc.requests import ArchivedRequest, with_request
@@ -40,8 +42,19 @@ class WarcPipeline(SpoolPipeline):
                     file = files.enter_context(TemporaryFile(dir=self.spool.scratch))
                     await asyncio.to_thread(self._compress, file, fields, exchange)
                     compressed[number] = fields, file
+            if self.spool.erased:
+                self._refuse_erased(item.records, self.spool.erased)
             self._write_all(item.records, compressed)
         return item
+
+    def _refuse_erased(self, records: list[FetchRecord], erased: ErasedUrls) -> None:
+        """A fetch may have been under way when its URL was erased."""
+        for record in records:
+            log = record.log
+            if record.exchange and erased.covers(surt_key(log.url), _timestamp(record)):
+                record.exchange = record.original = record.unchanged = None
+                outcome, reason = FetchOutcome.REFUSED, Refusal.ERASED
+                record.log = LogEntry(url=log.url, time=log.time, outcome=outcome, reason=reason)
 
     def _write_all(
         self, records: list[FetchRecord], compressed: dict[int, tuple[writer.Fields, BinaryIO]]

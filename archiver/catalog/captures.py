@@ -8,7 +8,9 @@ import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
 from archiver.catalog.crawls import row_id
+from archiver.catalog.files import FileState
 from archiver.catalog.schema import captures, files
+from archiver.catalog.workers import LeaseLost
 from archiver.model.capture import Capture, RecordLocation
 from archiver.urls import normalize, surt_key, without_userinfo
 
@@ -40,8 +42,13 @@ def add(connection: sa.Connection, file_id: int, found: Iterable[Capture]) -> No
     keys = {capture.original.file for capture in found if capture.original}
     ids: dict[str, int] = {}
     if keys:
-        query = sa.select(files.c.key, files.c.id).where(files.c.key.in_(keys))
-        ids = {row.key: row.id for row in connection.execute(query)}
+        query = sa.select(*files.c["key", "id", "state", "rewriting"]).where(files.c.key.in_(keys))
+        for key, original_id, state, is_held in connection.execute(query):
+            if state == FileState.REPLACED or (is_held and state == FileState.STORED):
+                raise LeaseLost(
+                    f"This worker was about to refer to {key}, which is being rewritten."
+                )
+            ids[key] = original_id
     execute_many(connection, _INSERT, [_row(file_id, capture, ids) for capture in found])
 
 

@@ -13,6 +13,8 @@ from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 _NEWEST = PreparedQuery(sa.select(crawls.c.uid).order_by(crawls.c.id.desc()).limit(1))
 _COUNT = PreparedQuery(sa.select(sa.func.count().label("crawls")).select_from(crawls))
 
+_IS_LISTED = crawls.c.state != CrawlState.ERASED
+
 
 def save(connection: sa.Connection, crawl: Crawl) -> None:
     values = dataclasses.asdict(crawl)
@@ -46,7 +48,7 @@ def row_id(connection: sa.Connection, uid: str) -> int:
 
 
 def named(connection: sa.Connection, name: str) -> Crawl | None:
-    row = connection.execute(crawls.select().where(crawls.c.name == name)).first()
+    row = connection.execute(crawls.select().where(crawls.c.name == name, _IS_LISTED)).first()
     return _crawl(row) if row else None
 
 
@@ -63,9 +65,10 @@ def of_file(connection: sa.Connection, key: str) -> str | None:
     return name
 
 
-def every(connection: sa.Connection) -> list[Crawl]:
+def every(connection: sa.Connection, *, with_erased: bool = False) -> list[Crawl]:
     """Oldest first."""
-    rows = connection.execute(crawls.select().order_by(crawls.c.started, crawls.c.id))
+    query = crawls.select().where(sa.true() if with_erased else _IS_LISTED)
+    rows = connection.execute(query.order_by(crawls.c.started, crawls.c.id))
     return [_crawl(row) for row in rows]
 
 

@@ -1,7 +1,7 @@
 """WARC files and their states.
 
 A crawler's file goes from open to stored or lost, once. An imported file goes from arriving to
-stored.
+stored. An erasure or a compaction makes a stored file replaced.
 """
 
 from collections.abc import Collection
@@ -26,6 +26,11 @@ class FileState(StrEnum):
     ARRIVING = "arriving"
     STORED = "stored"
     LOST = "lost"
+    REPLACED = "replaced"
+
+
+#: The states of a file that is no longer part of the archive.
+GONE = (FileState.LOST, FileState.REPLACED)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -43,6 +48,9 @@ class CatalogFile:
     stored: str | None
     source: str | None = None
     made_from: str | None = None
+    replaces: str | None = None
+    erasure: str | None = None
+    rewriting: bool = False
 
     @property
     def manifest(self) -> Manifest:
@@ -56,6 +64,7 @@ class CatalogFile:
             source=self.source,
             made_from=self.made_from,
             location=self.location,
+            replaces=self.replaces,
             sequence=int(to_datetime(self.stored or now()).timestamp()) * 1_000_000,
         )
 
@@ -98,7 +107,7 @@ def record(
 
 
 def _manifest_columns(manifest: Manifest) -> dict[str, Any]:
-    names = ("size", "sha256", "location", "stored", "source", "made_from")
+    names = ("size", "sha256", "location", "stored", "source", "made_from", "replaces")
     return {name: getattr(manifest, name) for name in names}
 
 

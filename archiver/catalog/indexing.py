@@ -68,7 +68,7 @@ def pending(connection: sa.Connection, stage: IndexStage | None = None) -> list[
 
 def removed(connection: sa.Connection) -> list[CatalogFile]:
     """The files that have left the archive, and whose parts are still to be deleted."""
-    return [file for file in _unfinished(connection) if file.state is FileState.LOST]
+    return [file for file in _unfinished(connection) if file.state in file_rows.GONE]
 
 
 def _unfinished(connection: sa.Connection, stage: IndexStage | None = None) -> list[CatalogFile]:

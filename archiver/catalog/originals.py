@@ -9,6 +9,7 @@ from archiver.model.capture import RecordLocation
 
 _IN_USABLE_FILE = f"""
     f.id = c.file_id AND (f.state = '{FileState.STORED}' OR f.writer = ?)
+    AND f.state <> '{FileState.REPLACED}' AND NOT f.rewriting
     AND (
         SELECT count(*) = 0 OR count(*) > count(*) FILTER (
             WHERE k.condition IN ('{CopyCondition.MISSING}', '{CopyCondition.DAMAGED}')
@@ -36,7 +37,7 @@ _NEWEST = 'ORDER BY c.file_id + 0 DESC, c."offset" DESC LIMIT 1'
 class OriginalLookup:
     """Looks for originals in stored files and in one writer's own spool.
 
-    A file is left out if `verify` last found every copy of it missing or damaged.
+    A file is left out if it is being rewritten, or `verify` found every copy missing or damaged.
     """
 
     def __init__(self, session: CatalogSession, writer: str) -> None:

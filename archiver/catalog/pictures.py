@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from archiver.catalog.bulk import execute_many, insert_sql
-from archiver.catalog.files import FileState
+from archiver.catalog.files import GONE
 from archiver.catalog.schema import Key, captures, crawls, files, metadata
 from archiver.catalog.searchable import searchable
 from archiver.model.pictures import PictureContent
@@ -120,7 +120,7 @@ def forget(connection: sa.Connection, targets: Iterable[int]) -> None:
     """Drop what was read from these pictures, and the rows of files that have left the archive."""
     for some in batches(targets, _AT_ONCE):
         connection.execute(picture_contents.delete().where(picture_contents.c.target.in_(some)))
-    lost = sa.select(files.c.id).where(files.c.state == FileState.LOST)
+    lost = sa.select(files.c.id).where(files.c.state.in_(GONE))
     for table in (picture_captures, picture_pages):
         connection.execute(table.delete().where(table.c.file_id.in_(lost)))
 

@@ -47,6 +47,13 @@ files = sa.Table(
     sa.Column("stored", Key),
     sa.Column("source", sa.Text),
     sa.Column("made_from", Key, index=True),
+    sa.Column("replaces", Key),
+    # For a replaced file, the erasure that took records out of it.
+    sa.Column("erasure", Key),
+    # Held by a rewrite: see `archiver.catalog.rewrites`.
+    sa.Column("rewriting", sa.Boolean, nullable=False, server_default=sa.false()),
+    partial_index("files_by_erasure", "erasure", where="erasure IS NOT NULL"),
+    partial_index("files_being_rewritten", "id", where="rewriting"),
 )
 
 #: A row for each stored file, with its `IndexStage`.
@@ -101,6 +108,7 @@ captures = sa.Table(
         *("request_key", "urlkey", "timestamp"),
         where="request_offset IS NOT NULL",
     ),
+    partial_index("captures_by_original", "original_file_id", where="original_file_id IS NOT NULL"),
     # Our own crawls add nothing to these three.
     partial_index("captures_by_record_id", "record_id", where="record_id IS NOT NULL"),
     partial_index("captures_by_digest", "digest", where=IMPORTED_NON_REVISIT),

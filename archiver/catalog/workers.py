@@ -86,6 +86,11 @@ def of_run(connection: sa.Connection, run: int) -> list[WorkerState]:
     return _states(connection, _w.run == run)
 
 
+def present(connection: sa.Connection) -> list[WorkerState]:
+    """Those of all crawls that have not left."""
+    return _states(connection, _w.present == sa.true())
+
+
 def named(connection: sa.Connection, names: Collection[str]) -> list[WorkerState]:
     return _states(connection, _w.id.in_(names))
 

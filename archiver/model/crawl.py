@@ -19,6 +19,8 @@ class CrawlState(StrEnum):
     #: It reached a limit that the operator set.
     BOUNDED = "bounded"
     COMPLETE = "complete"
+    #: All of it was erased. No list includes it, and its name is free.
+    ERASED = "erased"
 
 
 class CrawlKind(StrEnum):

@@ -72,6 +72,7 @@ class Refusal(StrEnum):
     LINK_OF_EMBED = "link-of-embed"
     NOFOLLOW = "nofollow"
     EXCLUDED = "excluded"
+    ERASED = "erased"
     LOGOUT = "logout"
     NOT_INCLUDED = "not-included"
     MEDIA_TYPE = "media-type"

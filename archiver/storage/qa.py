@@ -48,6 +48,12 @@ class QaResults:
         key = self._shard_key(check.site)
         self._stores.put(key, _SITES.dump_json(self._shard(key) | {check.site: check}))
 
+    def remove(self, site: str) -> None:
+        self._stores.delete(self._screenshot_key(site))
+        key = self._shard_key(site)
+        others = {name: check for name, check in self._shard(key).items() if name != site}
+        self._stores.put(key, _SITES.dump_json(others))
+
     def screenshot(self, site: str) -> bytes | None:
         try:
             return self._stores.get(self._screenshot_key(site))

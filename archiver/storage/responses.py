@@ -23,7 +23,7 @@ from archiver.warc.streams import BLOCK
 #: A payload up to this size is checked in memory before any of it is given out. A larger one is
 #: read twice if a replica could take its place, and otherwise raises `Damaged` at its end.
 CHECKED_AHEAD = 32 << 20
-_FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
+FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding")
 _UNPRINTABLE = re.compile(r"[^ -~]")
 
 
@@ -151,10 +151,10 @@ def _head_of(record: StoredRecord) -> ResponseHead:
 
 def _with_original_framing(head: ResponseHead, original: ResponseHead) -> ResponseHead:
     """A revisit's own head, with the length and coding headers of its original."""
-    if all(head.get_all(name) == original.get_all(name) for name in _FRAMING_HEADERS):
+    if all(head.get_all(name) == original.get_all(name) for name in FRAMING_HEADERS):
         return head
-    headers = [pair for pair in head.headers if pair[0].lower() not in _FRAMING_HEADERS]
-    headers += [pair for pair in original.headers if pair[0].lower() in _FRAMING_HEADERS]
+    headers = [pair for pair in head.headers if pair[0].lower() not in FRAMING_HEADERS]
+    headers += [pair for pair in original.headers if pair[0].lower() in FRAMING_HEADERS]
     lines = [f"{head.version} {head.status} {head.reason}", *map(": ".join, headers), "", ""]
     return parse_head("\r\n".join(lines).encode("latin-1"))
 

@@ -73,7 +73,7 @@ class Storage:
         """The stores, after checking that the primary exists and has our format."""
         primary = self.stores.primary
         with self.catalog.read() as connection:
-            is_new = not crawls.every(connection)
+            is_new = not crawls.every(connection, with_erased=True)
         if is_new:
             layout.mark(primary)
         elif not layout.check_format(primary):
@@ -114,4 +114,4 @@ def _holds_an_archive(store: Store) -> bool:
     if isinstance(store, FolderStore) and not store.root.exists():
         return False
     layout.check_format(store)
-    return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES))
+    return any(any(store.list(folder)) for folder in (layout.CRAWLS, layout.RULES, layout.ERASURES))

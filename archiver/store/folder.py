@@ -112,11 +112,12 @@ class FolderStore:
         with self._translate_errors("write to"):
             (self.root / key).unlink(missing_ok=True)
 
-    def sweep(self) -> None:
-        """Delete the temporary files that killed writers have left."""
-        for temporary in self.root.rglob(f".*{_UNFINISHED}"):
+    def sweep(self, folder: str = "", before: float | None = None) -> None:
+        """Delete the temporary files that killed writers have left, by default a day ago."""
+        before = time.time() - _ABANDONED_AFTER if before is None else before
+        for temporary in (self.root / folder).rglob(f".*{_UNFINISHED}"):
             with suppress(OSError):
-                if temporary.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                if temporary.stat().st_mtime < before:
                     temporary.unlink()
 
     @contextmanager

@@ -40,6 +40,8 @@ class Manifest:
     made_from: str | None = None
     #: For a file registered in place: the folder path or s3:// address where it lies.
     location: str | None = None
+    #: For a file that was rewritten: the key that it had before.
+    replaces: str | None = None
     #: Microseconds since 1970. A rebuild registers files in this order, which is the original one.
     sequence: int = dataclasses.field(default_factory=microseconds, compare=False)
 
@@ -48,7 +50,11 @@ def encode(manifest: Manifest, log: Iterable[LogEntry] = ()) -> bytes:
     buffer = io.BytesIO()
     compressed = gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=3, mtime=0)
     with io.TextIOWrapper(compressed, "ascii", newline="\n") as lines:
-        lines.write(_compact(dataclasses.asdict(manifest)) + "\n")
+        fields = dataclasses.asdict(manifest)
+        if manifest.replaces is None:
+            # Format 1 has no such field.
+            del fields["replaces"]
+        lines.write(_compact(fields) + "\n")
         for entry in log:
             values = {n: v for n in _LOG_FIELDS if (v := getattr(entry, n)) is not None}
             lines.write(_compact(values) + "\n")

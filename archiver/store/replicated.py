@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -71,7 +72,7 @@ class Stores:
         for replica in filterfalse(self._is_backing_off, self.replicas):
             try:
                 if replica not in self._marked:
-                    self._timed(replica, layout.mark)
+                    self._timed(replica, partial(layout.mark, like=self.primary))
                     self._marked.add(replica)
                 self._timed(replica, write)
             except (Unavailable, Damaged) as error:

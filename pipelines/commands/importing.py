@@ -123,7 +123,7 @@ def _import(
     has_files = any(
         results[r] for r in (ImportStatus.IMPORTED, ImportStatus.KNOWN, ImportStatus.RESTORED)
     )
-    return has_files and not with_errors, has_files
+    return (has_files or bool(results[ImportStatus.ERASED])) and not with_errors, has_files
 
 
 def _report(outcome: ImportResult, as_json: bool) -> None:
@@ -164,6 +164,7 @@ def _summarise(
     for count, text in (
         (results[ImportStatus.KNOWN], "Already in the archive, and not added again"),
         (results[ImportStatus.RESTORED], "Restored, in place of a missing or damaged copy"),
+        (results[ImportStatus.ERASED], "Not imported, since all that is new in it was erased"),
         (results[ImportStatus.SKIPPED], "Skipped as not ARC, WARC or WACZ"),
         (with_errors - results[ImportStatus.FAILED], "Damaged, with every readable record kept"),
         (results[ImportStatus.FAILED], "Could not be imported"),

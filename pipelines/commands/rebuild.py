@@ -7,6 +7,7 @@ import typer
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, plain, print_json, say, suggestion
 from archiver.errors import Unavailable
+from archiver.ops.erasure import remaining
 from pipelines import indexing
 from pipelines.commands.index import ProgressLines, index_and_report
 from pipelines.executor import Executor
@@ -37,6 +38,11 @@ def rebuild(
     )
     if as_json:
         print_json(result)
+    for erasure in remaining(archive.storage):
+        finish = suggestion(archive, "erasures", "finish", erasure.id)
+        say(f"An erasure was interrupted, or a backup has undone it. To finish it: {finish}")
+        # The catalog no longer lists the pages whose vectors it had yet to delete.
+        indexing.clear_vectors(archive.root)
     repair = suggestion(archive, "verify", "--repair")
     if result.used_replica:
         say(f"A replica serves for what the store lacks. To fill the store again: {repair}")

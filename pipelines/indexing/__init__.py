@@ -8,8 +8,10 @@ The change log then tells the stages, such as search, which URLs to look at agai
 from pipelines.indexing.job import (
     LinkAnalysisMode,
     clear_search,
+    clear_vectors,
     forget,
     index,
+    index_and_purge,
     pending,
     upgrade_search,
 )
@@ -21,9 +23,11 @@ __all__ = [
     "IndexSummary",
     "LinkAnalysisMode",
     "clear_search",
+    "clear_vectors",
     "failures",
     "forget",
     "index",
+    "index_and_purge",
     "pending",
     "upgrade_search",
 ]

@@ -1,5 +1,7 @@
 """The `index` job, and what other jobs may ask of indexing."""
 
+import shutil
+import time
 from enum import Enum, auto
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from archiver.settings import Settings
 from archiver.settings.searching import SearchSettings
 from archiver.storage.index_lock import READER_SECONDS, indexing_lock
 from archiver.storage.storage import Storage
-from archiver.store import layout
+from archiver.store import FolderStore, layout
 from pipelines.indexing.stage import Progress
 from pipelines.indexing.summary import IndexSummary
 
@@ -47,6 +49,25 @@ def index(
     return run.summary
 
 
+def index_and_purge(storage: Storage, settings: Settings, progress: Progress) -> None:
+    """Index, and then leave no byte of what was deleted in the tables or in any index."""
+    from archiver.search.pictures.entry import location
+    from pipelines.indexing.search.writer import clear, purge
+
+    index(storage, settings, progress)
+    with indexing_lock(storage.root, storage.catalog):
+        if isinstance(store := storage.stores.primary, FolderStore):
+            store.sweep(layout.TABLES, before=time.time())
+        if not settings.search.model:
+            clear_vectors(storage.root)
+        indexes = (storage.root, settings.search), location(storage.root, settings.search)
+        if failed := [each for each in indexes if not purge(*each)]:
+            for each in failed:
+                clear(*each)
+    if failed:
+        index(storage, settings, progress)
+
+
 def upgrade_search(storage: Storage, settings: Settings) -> None:
     """Remake a search index that an earlier release wrote. A search waits, so no file is read."""
     from archiver.search.upgrade import is_outdated
@@ -78,6 +99,11 @@ def forget(storage: Storage) -> None:
         store = storage.stores.primary
         for entry in list(store.list(layout.TABLES)):
             store.delete(entry.key)
+
+
+def clear_vectors(root: Path) -> None:
+    """Delete the vector index. With `search.model`, the next run embeds every page again."""
+    shutil.rmtree(root / "vectors", ignore_errors=True)
 
 
 def clear_search(root: Path, settings: SearchSettings) -> None:

@@ -20,12 +20,12 @@ from archiver.store.replicated import Stores
 from archiver.warc.reader import RecordFormat
 from archiver.warc.scan import FileScan
 from pipelines.executor.scratch import local_copy, scratch
-from pipelines.ingest import crawl_names, existing_files
+from pipelines.ingest import crawl_names, erased, existing_files
 from pipelines.ingest.containers import ContainerKind, kind_of
-from pipelines.ingest.locking import content_lock
 from pipelines.ingest.result import ImportResult, ImportStatus
 from pipelines.ingest.sources import ImportSource
-from pipelines.ingest.unpacking import MIN_UNPACK_LIMIT, TooLarge, Unpacker
+from pipelines.ingest.unpacking import MIN_UNPACK_LIMIT, TooLarge, UnpackedFile, Unpacker
+from pipelines.preservation.locking import content_lock
 from pipelines.preservation.register import register
 from pipelines.spool.store_file import upload
 
@@ -95,6 +95,7 @@ class _FileImport:
 
     def __init__(self, storage: Storage, task: ImportTask, outcome: ImportResult) -> None:
         self._storage, self._task, self._outcome = storage, task, outcome
+        self._has_erased = False
 
     def run(self, path: Path, sha256: str) -> None:
         source, outcome = self._task.source, self._outcome
@@ -107,7 +108,7 @@ class _FileImport:
             if existing_files.parts_are_intact(self._storage, existing):
                 return None
         folder = layout.IN_PLACE_ORIGINALS if location else layout.ORIGINALS
-        original = _key(folder, sha256, source.name)
+        original = self._unused(_key(folder, sha256, source.name))
         limit = max(MIN_UNPACK_LIMIT, source.size * self._storage.store_settings.max_expansion)
         unpacked = None
         with scratch(self._storage.root) as work_folder:
@@ -115,13 +116,23 @@ class _FileImport:
                 work_folder, limit, lambda *problem: outcome.problems.append(problem)
             )
             for unpacked in unpacker.usable(path, source.display_path):
-                if unpacked.path == path:
+                if self._store_reduced(
+                    unpacked, original if unpacked.path != path else None, sha256
+                ):
+                    if unpacked.path == path:
+                        return None
+                elif unpacked.path == path:
                     folder = layout.IN_PLACE if location else layout.IMPORTED
                     key = _key(folder, sha256, source.name, unpacked.scan)
                     return self._store(
                         path, self._manifest(key, path, sha256, location), unpacked.scan
                     )
-                self._store_part(unpacked.path, unpacked.name, unpacked.scan, original)
+                else:
+                    self._store_part(unpacked.path, unpacked.name, unpacked.scan, original)
+        if self._has_erased:
+            return outcome.warn(
+                "it holds erased records, so only what was unpacked from it is kept"
+            )
         if unpacked:
             # The original is stored last, so its presence proves that every part was stored.
             return self._store(path, self._manifest(original, path, sha256, location), None)
@@ -130,7 +141,24 @@ class _FileImport:
         outcome.result = ImportStatus.FAILED if outcome.problems else ImportStatus.SKIPPED
         return None
 
-    def _store_part(self, path: Path, name: str, file_scan: FileScan, original: str) -> None:
+    def _store_reduced(self, unpacked: UnpackedFile, original: str | None, sha256: str) -> bool:
+        """False if nothing must be left out of the file, or the archive has it as it is."""
+        sha256 = file_sha256(unpacked.path) if original else sha256
+        if existing_files.find(self._storage, sha256):
+            return False
+        with erased.reduced(self._storage, unpacked.path, sha256, unpacked.scan) as rest:
+            if rest is None:
+                return False
+            self._has_erased |= rest.has_erased
+            if rest.erased:
+                self._outcome.warn(f"erased captures were left out: {rest.erased:,}")
+                if self._outcome.result is ImportStatus.KNOWN and not rest.is_known:
+                    self._outcome.result = ImportStatus.ERASED
+            if rest.path and rest.scan:
+                self._store_part(rest.path, unpacked.name, rest.scan, original)
+        return True
+
+    def _store_part(self, path: Path, name: str, file_scan: FileScan, original: str | None) -> None:
         sha256 = file_sha256(path)
         with content_lock(self._storage, sha256):
             if existing := self._existing(sha256):
@@ -154,9 +182,17 @@ class _FileImport:
         )
         return None if is_unreported else existing
 
+    def _unused(self, key: str) -> str:
+        """A replaced file's key is never used again, since its marker would hide the new file."""
+        with self._storage.catalog.read() as connection:
+            while files.find(connection, key=key, state=FileState.REPLACED):
+                folder, _, name = key.rpartition("/")
+                key = f"{folder}/{name.replace('-', '-again-', 1)}"
+        return key
+
     def _manifest(self, key: str, path: Path, sha256: str, location: str | None) -> Manifest:
         return Manifest(
-            file=key,
+            file=self._unused(key),
             sha256=sha256,
             size=path.stat().st_size,
             crawl=self._task.crawl.uid,
@@ -197,7 +233,8 @@ class _FileImport:
         stores = storage.writable_stores()
         with storage.catalog.write() as connection:
             files.take_turn(connection)
-            abandoned = files.find(connection, state=None, sha256=manifest.sha256)
+            same = files.find(connection, state=None, sha256=manifest.sha256)
+            abandoned = [file for file in same if file.state is not FileState.REPLACED]
             for file in abandoned:
                 if not _may_take_over(file, writer):
                     return None

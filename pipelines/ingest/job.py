@@ -9,6 +9,7 @@ from pathlib import Path
 from archiver.catalog import captures, crawls, revisits
 from archiver.errors import UsageError
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState, check_name
+from archiver.storage.rewrite_lock import rewrite_lock
 from archiver.storage.storage import Storage
 from pipelines.executor import Executor
 from pipelines.ingest import sources
@@ -95,10 +96,11 @@ def run(executor: Executor, planned: ImportPlan) -> Iterator[ImportResult]:
     # Scanning takes far less time than parsing, by which the executor judges sizes.
     size = sum(task.source.size for task in planned.tasks) // 20
     names = dict.fromkeys(task.crawl.name for task in planned.tasks)
-    for task, outcome in executor.each(import_file, planned.tasks, size=size):
-        names[outcome.crawl or task.crawl.name] = None
-        yield outcome
-    resolve(executor)
+    with rewrite_lock(storage.root, storage.catalog, shared=True):
+        for task, outcome in executor.each(import_file, planned.tasks, size=size):
+            names[outcome.crawl or task.crawl.name] = None
+            yield outcome
+        resolve(executor)
     for name in names:
         with storage.catalog.read() as connection:
             crawl = crawls.named(connection, name)

@@ -16,6 +16,8 @@ class ImportStatus(StrEnum):
     RESTORED = "restored"
     #: Found in a folder, and not an ARC, WARC or WACZ file.
     SKIPPED = "skipped"
+    #: All that it would add has been erased.
+    ERASED = "erased"
     FAILED = "failed"
 
 

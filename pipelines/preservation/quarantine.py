@@ -1,5 +1,6 @@
 """Replacing a damaged copy. It is moved to quarantine/, since it may hold unique records."""
 
+import re
 import secrets
 from pathlib import Path
 
@@ -18,6 +19,16 @@ def replace_data(store: Store, key: str, data: bytes) -> str | None:
     quarantine_key = _quarantine(store, key)
     store.put(key, data)
     return quarantine_key
+
+
+def delete_copies(store: Store, key: str) -> None:
+    """Delete the quarantined copies of a file and of its manifest."""
+    folder = f"{layout.QUARANTINE}{key.rpartition('/')[0]}/"
+    is_copy = re.compile(
+        rf"{re.escape(layout.QUARANTINE + key)}({re.escape(layout.MANIFEST_SUFFIX)})?\.[^.]+\.bad"
+    ).fullmatch
+    for copy in [entry.key for entry in store.list(folder) if is_copy(entry.key)]:
+        store.delete(copy)
 
 
 def _quarantine(store: Store, key: str) -> str | None:

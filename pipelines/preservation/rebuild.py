@@ -5,13 +5,13 @@ It works on an empty catalog or over an old one, whose frontier and open files i
 
 import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
 from archiver.access import rulebook
-from archiver.catalog import Catalog, crawls, file_pages, files, lookup, rules
+from archiver.catalog import Catalog, crawls, erasures, file_pages, files, lookup, rules
 from archiver.catalog.files import FileState
 from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
 from archiver.model import dates
@@ -19,6 +19,7 @@ from archiver.model.capture import Selection
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.rules import UNRESTRICTED
 from archiver.spill import SpilledDict, SpilledList
+from archiver.storage.rewrite_lock import rewrite_lock
 from archiver.storage.storage import Storage
 from archiver.store import Store, crawl_records, layout, split_address
 from archiver.store import manifest as manifest_format
@@ -32,6 +33,7 @@ from pipelines.executor.scratch import local_copy
 from pipelines.preservation.fixity import metadata_files
 from pipelines.preservation.fixity.listing import StoreListing
 from pipelines.preservation.register import register
+from pipelines.preservation.rewritten import hold_unfinished, read_erasure, restore_replacements
 from pipelines.spool import revisits
 
 
@@ -54,6 +56,18 @@ def rebuild_catalog(
 ) -> RebuildResult:
     """Safe to stop and run again. The caller rebuilds the tables and search afterwards."""
     storage = executor.storage
+    # `storage.catalog` refuses to open an empty catalog beside a store that is not empty.
+    with (
+        closing(Catalog(storage.catalog_settings.url, storage.root)) as catalog,
+        rewrite_lock(storage.root, catalog, shared=True),
+    ):
+        return _rebuild(executor, catalog, progress)
+
+
+def _rebuild(
+    executor: Executor, catalog: Catalog, progress: Callable[[str, int, int], object]
+) -> RebuildResult:
+    storage = executor.storage
     listing = StoreListing.of(storage)
     _require_an_archive(storage, listing)
     # Rules come before anything that they hide, so an unreadable rule stops the rebuild.
@@ -61,18 +75,17 @@ def rebuild_catalog(
     result = RebuildResult(rules=len(rule_texts))
     in_primary: Collection[str] = listing.sizes.get(storage.stores.primary, ())
     result.used_replica = any(key not in in_primary for key in listing.keys())  # noqa: SIM118
-    # `storage.catalog` refuses to open an empty catalog beside a store that is not empty.
-    catalog = Catalog(storage.catalog_settings.url, storage.root)
-    try:
-        catalog.migrate()
-        with catalog.write() as connection:
-            for text in rule_texts.values():
-                rules.save(connection, rulebook.decode(text).id, text)
-    finally:
-        catalog.close()
+    erased = [read_erasure(listing, key) for key in listing.keys(layout.ERASURES, ".json")]
+    catalog.migrate()
+    with catalog.write() as connection:
+        for text in rule_texts.values():
+            rules.save(connection, rulebook.decode(text).id, text)
+        for erasure in erased:
+            erasures.save(connection, erasure)
     reachable = tuple(map(storage.stores.all.index, listing.sizes))
     manifests = _read_manifests(executor, listing, reachable, result)
     _restore_crawls(storage, listing, manifests, result)
+    manifests = restore_replacements(storage, listing, manifests)
     tasks = _record_arriving(storage, listing, manifests, result)
     size = sum(manifest.size for manifest in tasks) // 20
     results = executor.each(partial(_register_file, reachable=reachable), tasks, size=size)
@@ -167,7 +180,8 @@ def _manifest_data(storage: Storage, key: str, reachable: tuple[int, ...]) -> by
 def _restore_crawls(
     storage: Storage, listing: StoreListing, manifests: Iterable[Manifest], result: RebuildResult
 ) -> None:
-    known = {crawl.uid: crawl for crawl in storage.crawls()}
+    with storage.catalog.read() as connection:
+        known = {crawl.uid: crawl for crawl in crawls.every(connection, with_erased=True)}
     used, catalogued = {manifest.crawl for manifest in manifests}, set(known)
     for key in listing.keys(layout.CRAWLS, ".json"):
         if data := _first_readable(listing, key):
@@ -184,7 +198,7 @@ def _restore_crawls(
             )
     with storage.catalog.write() as connection:
         crawls.replace_all(connection, list(_with_unique_names(known, used)))
-    result.crawls = len(known)
+    result.crawls = len(storage.crawls())
 
 
 def _abandoned_crawls(known: dict[str, Crawl], confirmed: set[str]) -> list[str]:
@@ -230,13 +244,14 @@ def _record_arriving(
         for manifest in manifests:
             if manifest.file not in states:
                 files.record(connection, manifest, FileState.ARRIVING)
+    unfinished = hold_unfinished(storage, listing, manifests)
     for key, state in states.items():
         if state is FileState.STORED and not listing.is_stored(key):
             result.problems.append(
                 f"{key}: no store has its manifest. The catalog's record is kept."
             )
     for key in listing.files_without_manifest():
-        if key not in states:
+        if key not in states and key not in unfinished:
             advice = "To restore it, move it out of the store and import it."
             result.problems.append(f"{key}: it has no manifest, and was left out. {advice}")
     left_alone = (FileState.OPEN, FileState.LOST)

@@ -44,7 +44,7 @@ def worker_folder(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def _is_locked(folder: Path) -> bool:
+def is_locked(folder: Path) -> bool:
     try:
         descriptor = os.open(folder, os.O_RDONLY)
     except FileNotFoundError:
@@ -75,7 +75,7 @@ class SpoolRecovery:
             known = self._session.read(partial(files.find, key=key, state=None))
             if not known:
                 unknown.append(path)
-            elif known[0].state in (FileState.STORED, FileState.LOST):
+            elif known[0].state in (FileState.STORED, *files.GONE):
                 path.unlink(missing_ok=True)
         return unknown
 
@@ -93,7 +93,7 @@ class SpoolRecovery:
             ours = any(file.crawl_uid == self._spool.crawl.uid for file in theirs)
             if worker.present:
                 continue
-            if not _is_locked(self._spool.folder / worker.id) and self._is_complete(theirs[0]):
+            if not is_locked(self._spool.folder / worker.id) and self._is_complete(theirs[0]):
                 self._adopt(worker.id)
             elif ours and expire_leases and worker.silent:
                 self._reassign(worker.id, workers.NOBODY)
@@ -103,7 +103,7 @@ class SpoolRecovery:
 
     def _remove_dead_workers(self) -> None:
         for folder in self._spool.folder.glob("[0-9a-f]" * len(self._spool.writer)):
-            if folder.is_dir() and not _is_locked(folder):
+            if folder.is_dir() and not is_locked(folder):
                 known = self._session.read(partial(workers.named, names=[folder.name]))
                 if known:
                     self._session.write(partial(workers.mark_left, worker=folder.name))

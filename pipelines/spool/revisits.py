@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from archiver.catalog import files, indexing, revisits, stored_files
+from archiver.catalog.files import FileState
 from archiver.catalog.revisits import OriginalCandidate, RevisitRow
 from archiver.errors import Damaged, Missing
 from archiver.model.capture import RecordLocation
@@ -51,6 +52,12 @@ def resolve_file(storage: Storage, file_id: int) -> None:
                 final.append(revisit)
     with storage.catalog.write() as connection:
         files.take_turn(connection)
+        used = {original.file_id for _, original in changed}
+        if any(
+            files.find(connection, state=FileState.REPLACED, ids=ids) for ids in batches(used, 5000)
+        ):
+            # It was rewritten after the search. The revisits stay due.
+            return
         if any(revisit.original_file_id is not None for revisit, _ in changed):
             # A content that was parsed from one of these revisits is no longer at its offset.
             indexing.release(connection, file_id)

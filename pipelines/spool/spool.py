@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +17,7 @@ from archiver.catalog.workers import LeaseLost
 from archiver.model.capture import Capture
 from archiver.model.crawl import Crawl
 from archiver.model.crawl_log import LogEntry
+from archiver.model.erasure import ErasedUrls
 from archiver.settings.crawling import CrawlSettings
 from archiver.storage.storage import Storage
 from archiver.store import layout
@@ -77,6 +78,8 @@ class Spool:
         self._serial = 0
         self._sealed_bytes = 0
         self.is_closed = False
+        #: What must not be written, though it has been fetched.
+        self.erased: ErasedUrls | None = None
         self._captures: list[Capture] = []
         self._log: list[LogEntry] = []
         #: The originals among those captures, which the catalog does not know yet.
@@ -167,6 +170,10 @@ class Spool:
         self.uploader.add(
             SealedFile(file.id, file.key, self.crawl.uid, file.path, file.committed_length)
         )
+
+    def seal_if_among(self, keys: Collection[str]) -> None:
+        if self._file and self._file.key in keys:
+            self.seal()
 
     def close(self) -> None:
         self.is_closed = True

@@ -37,7 +37,7 @@ def store_file(
     if state is FileState.LOST:
         # Whoever gave it up may have died before leaving the marker.
         _mark_lost(storage, manifest.file)
-    return state is FileState.STORED
+    return state in (FileState.STORED, FileState.REPLACED)
 
 
 def upload(storage: Storage, path: Path, manifest: Manifest, log: Iterable[LogEntry] = ()) -> None:

@@ -106,9 +106,7 @@ def _from_catalog(catalog: Catalog, crawl: Crawl) -> dict[str, int | None]:
         saved = totals.saved_bytes(connection, crawl.uid)
     return {
         "saved_bytes": saved,
-        "stored_bytes": sum(
-            file.size for file in crawl_files if file.state is not files.FileState.LOST
-        ),
+        "stored_bytes": sum(file.size for file in crawl_files if file.state not in files.GONE),
         "queued": progress.counts.queued if progress else None,
     }
 

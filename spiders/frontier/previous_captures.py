@@ -1,5 +1,6 @@
 """The captures from earlier crawls that a refresh compares its fetches with."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -31,13 +32,18 @@ class PreviousCaptures(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class RetryingPreviousCaptures:
-    """A `PreviousCaptures` that retries while the catalog is down."""
+    """A `PreviousCaptures` that retries while the catalog is down, and avoids held files."""
 
     previous: PreviousCaptures
     session: CatalogSession
+    #: The keys of the files that are being rewritten, to which no new revisit may refer.
+    held: Container[str]
 
     def earlier(self, url: str) -> PreviousCapture | None:
-        return self.session.retrying(lambda: self.previous.earlier(url))
+        found = self.session.retrying(lambda: self.previous.earlier(url))
+        if found and (found.capture.original or found.capture.place).file in self.held:
+            return None
+        return found
 
     def wants(self, url: str, role: FetchRole) -> bool:
         return self.session.retrying(lambda: self.previous.wants(url, role))

@@ -22,6 +22,7 @@ _BY_LOGGED_REASON: dict[str, MissingCause] = {
     FetchFailure.NO_SUCH_HOST: MissingCause.BROKEN_LIVE,
     **dict.fromkeys(
         (
+            Refusal.ERASED,
             *(Refusal.EXCLUDED, Refusal.LOGOUT, Refusal.MEDIA_TYPE, Refusal.DROPPED),
             *(failure for failure in FetchFailure if failure.is_refusal),
         ),

@@ -9,9 +9,12 @@ from functools import lru_cache, partial
 
 from archiver.catalog.frontier import StoredFrontier
 from archiver.model.crawl_log import Refusal
+from archiver.model.erasure import ErasedUrls
 from archiver.model.progress import Exclusion
 from archiver.settings import Settings
 from archiver.settings.sites import SiteTable
+from archiver.urls import surt_key
+from archiver.warc.writer import timestamp_at
 from spiders.frontier.crawl_log import CrawlClock
 from spiders.frontier.previous_captures import PreviousCaptures
 from spiders.frontier.queues import FrontierUrl, RobotsPolicy, SiteQueue
@@ -55,6 +58,8 @@ class Preconditions:
         self._domains: dict[str, tuple[_Budget, _Budget]] = {}
         self._is_blog = lru_cache(20_000)(partial(is_blog, more_hosts=settings.crawl.blog_hosts))
         self.exclude(())
+        self._clock = clock
+        self.erased: ErasedUrls | None = None
 
     def exclude(self, exclusions: Iterable[Exclusion]) -> None:
         """Apply these, as well as the patterns in the settings."""
@@ -63,6 +68,8 @@ class Preconditions:
     def before_robots(self, site: SiteQueue, entry: FrontierUrl, role: FetchRole) -> str | None:
         """The rule, if any, that refuses a URL without any request to its site."""
         url, is_chosen = entry.url, entry.scope_state.has(_CHOSEN)
+        if self.erased and self.erased.covers(surt_key(url), timestamp_at(int(self._clock()))):
+            return Refusal.ERASED
         if self._excluded.by_address(url):
             return Refusal.EXCLUDED
         if role is FetchRole.ROBOTS:

@@ -19,6 +19,7 @@ REASON_TEXTS: dict[str, str] = {
     Refusal.NOFOLLOW: "Links to it say nofollow (crawl.robots, crawl.obey_rel_nofollow).",
     Refusal.EXCLUDED: "It was excluded, by scope.exclude, its site or `archiver exclude`.",
     Refusal.LOGOUT: "It looks like a link that would sign the crawler out of its site.",
+    Refusal.ERASED: "It was erased, and may not be fetched again (`archiver erasures`).",
     Refusal.DROPPED: "A middleware or item pipeline in the Scrapy settings dropped it.",
     Refusal.NOT_INCLUDED: "No pattern in scope.include is found in it.",
     Refusal.MEDIA_TYPE: "Its type is not stored (scope.media_types, scope.exclude_media_types).",

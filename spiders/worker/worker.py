@@ -10,11 +10,12 @@ from functools import partial
 import sqlalchemy as sa
 
 from archiver import __version__
-from archiver.catalog import runs, workers
+from archiver.catalog import erasures, rewrites, runs, workers
 from archiver.catalog.runs import CrawlRun
 from archiver.catalog.session import CatalogSession
 from archiver.errors import ArchiverError, Unavailable
 from archiver.model.crawl import Crawl, CrawlState
+from archiver.model.erasure import ErasedUrls
 from archiver.model.progress import CrawlProgress
 from archiver.settings import Settings
 from archiver.storage.storage import Storage
@@ -59,8 +60,9 @@ class CrawlWorker:
         self._storage, self._settings = storage, settings.crawl
         workers.name_connections(storage.catalog.engine, self.id)
         self._session = session = CatalogSession(storage.catalog, self._waits_for_catalog)
+        self._held_files: set[str] = set()
         if options.previous:
-            previous = RetryingPreviousCaptures(options.previous, session)
+            previous = RetryingPreviousCaptures(options.previous, session, self._held_files)
             self.options = options = replace(options, previous=previous)
         self._clock = clock = CrawlClock(self._settings.simulated_date)
         self.sites = sites = CrawlSites(storage, settings, crawl, run.config, options)
@@ -73,6 +75,7 @@ class CrawlWorker:
             settings, sites, session, run, spool, clock, options.previous, options.ranks
         )
         memory.preconditions.exclude(run.config.exclusions)
+        self._read_erasures()
         self._leases = leases = PartitionLeases(session, run.id, self.id)
         memory.frontier.parts, memory.active_sites.since = leases.held, leases.since
         self._recovery = SpoolRecovery(storage, session, spool, url_batches.requeue)
@@ -168,6 +171,7 @@ class CrawlWorker:
         if run is not self.run:
             self.run = run
             self.memory.preconditions.exclude(run.config.exclusions)
+            self._read_erasures()
         if self.sites.follow(run.config):
             self._record_robots_policies()
         self.options.show(progress)
@@ -189,6 +193,14 @@ class CrawlWorker:
         if (policies := self.sites.robots_exceptions) != self._warcinfo[_ROBOTS_BY_SITE]:
             self.spool.seal()
             self._warcinfo[_ROBOTS_BY_SITE] = policies
+
+    def _read_erasures(self) -> None:
+        """Call just after a commit. `erase` and `compact` ask for it by the run's version."""
+        erased = ErasedUrls.barred_by(self._session.read(erasures.every))
+        self.memory.preconditions.erased = self.spool.erased = erased or None
+        self._held_files.clear()
+        self._held_files.update(file.key for file in self._session.read(rewrites.held))
+        self.spool.seal_if_among(self._held_files)
 
     def _share_pages(self, progress: CrawlProgress) -> None:
         scheduler, active_sites = self.memory.scheduler, self.memory.active_sites

@@ -1,5 +1,6 @@
 """Opening the search index for writing, on the engine that the settings name."""
 
+import shutil
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -41,6 +42,21 @@ def join_writer(settings: SearchSettings) -> AbstractContextManager[IndexWriter]
     from pipelines.indexing.search import opensearch_writer
 
     return opensearch_writer.joining(settings.url or "", settings)
+
+
+def purge(root: Path, settings: SearchSettings) -> bool:
+    """Remove deleted entries from the engine's files. False if only clearing it would."""
+    if settings.url is None:
+        from pipelines.indexing.search import tantivy_purge
+
+        return tantivy_purge.purge(root / FOLDER)
+    require_opensearch()
+    from pipelines.indexing.search import opensearch_purge
+
+    # An embedded index from before `search.url` was set is no longer kept up to date.
+    shutil.rmtree(root / FOLDER, ignore_errors=True)
+    opensearch_purge.purge(settings.url)
+    return True
 
 
 def clear(root: Path, settings: SearchSettings) -> None:

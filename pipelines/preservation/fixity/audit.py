@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
 
-from archiver.catalog import Catalog, file_pages, fixity, revisits, totals
+from archiver.catalog import Catalog, file_pages, fixity, revisits, rewrites, totals
 from archiver.catalog import indexing as index_stages
 from archiver.catalog.files import CatalogFile, FileState
 from archiver.errors import Unavailable
 from archiver.spill import SpilledDict, SpilledList, batches
 from archiver.storage.storage import Storage
 from archiver.store import FolderStore, Store, layout
+from archiver.store.replacement import next_key
 from archiver.store.replicated import is_gone
 from pipelines import indexing
 from pipelines.executor import Executor
-from pipelines.preservation.fixity import metadata_files
+from pipelines.preservation.fixity import metadata_files, replaced
 from pipelines.preservation.fixity.copies import CheckOptions, check_file
 from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
 from pipelines.preservation.fixity.listing import StoreListing
@@ -85,6 +86,7 @@ def verify(
         _unreachable(listing),
         metadata_files.check(storage, listing, repair_stores),
         _check_files(executor, chosen, listing, repair_stores, options.records, progress),
+        replaced.check(storage, listing, repair_stores),
         _uncatalogued(storage, listing),
         _lost_tables(storage, listing, reindex if repair else None),
         _orphan_revisits(executor, chosen if options.revisits else [], repair),
@@ -112,6 +114,7 @@ def fill_replicas(executor: Executor) -> Sequence[FixityFinding]:
         _unreachable(listing),
         metadata_files.check(storage, listing, repair_stores, is_quick=True),
         _check_files(executor, behind, listing, repair_stores, False, lambda *_: None),
+        replaced.check(storage, listing, repair_stores),
     )
     return SpilledList(chain(*steps))
 
@@ -196,6 +199,9 @@ def _check_files(
 
 def _uncatalogued(storage: Storage, listing: StoreListing) -> Iterator[FixityFinding]:
     known = SpilledDict((file.key, file) for file in file_pages.every(storage.catalog, None))
+    with storage.catalog.read() as connection:
+        # A rewrite is writing these, or the next one will delete them.
+        known.update((next_key(file.key), file) for file in rewrites.held(connection))
     unknown = (
         (listing.stored_files(), "to register it, run `archiver rebuild`"),
         (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from archiver.catalog import fetches, fixity
+from archiver.catalog import fetches, files, fixity
 from archiver.catalog.files import CatalogFile
 from archiver.catalog.fixity import CopyCondition, FixityCheck
 from archiver.errors import Damaged, Missing, Unavailable
@@ -20,6 +20,7 @@ from pipelines.preservation import quarantine
 from pipelines.preservation.fixity import records
 from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
 from pipelines.preservation.fixity.metadata_files import CATALOG
+from pipelines.preservation.locking import content_lock
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -34,6 +35,14 @@ class CheckOptions:
 
 
 def check_file(storage: Storage, file: CatalogFile, options: CheckOptions) -> list[FixityFinding]:
+    """A file that has been replaced since it was listed is not checked, and never restored."""
+    with content_lock(storage, file.sha256 or ""):
+        with storage.catalog.read() as connection:
+            is_stored = bool(files.find(connection, ids=[file.id]))
+        return _check_file(storage, file, options) if is_stored else []
+
+
+def _check_file(storage: Storage, file: CatalogFile, options: CheckOptions) -> list[FixityFinding]:
     all_stores = storage.stores.all
     stores = [all_stores[number] for number in options.reachable]
     repair_stores = [all_stores[number] for number in options.repair_stores]

@@ -20,6 +20,8 @@ class FindingKind(StrEnum):
     NO_ORIGINAL = "no-original"
     #: The store has a file that the catalog does not know.
     UNCATALOGUED = "uncatalogued"
+    #: The store still has a file that an erasure or a compaction has replaced.
+    REPLACED = "replaced"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from functools import partial
 
 from archiver.access import rulebook
-from archiver.catalog import crawls, files, rules
+from archiver.catalog import crawls, erasures, files, rules
 from archiver.catalog.files import FileState
 from archiver.errors import Damaged, Unavailable
 from archiver.storage.storage import Storage
@@ -43,7 +43,7 @@ def check(
     listed = [key for prefix in layout.METADATA_FOLDERS for key in listing.keys(prefix, _SUFFIXES)]
     keys = {*known, *listed, *listing.keys(suffix=layout.LOST_SUFFIX)}
     if keys:
-        known[layout.FORMAT_KEY] = layout.FORMAT_MARK
+        known[layout.FORMAT_KEY] = _format_mark(listing)
     # The format marker comes last, so that a store which has it is never without its rules.
     for key in sorted(keys | known.keys(), key=lambda key: (key == layout.FORMAT_KEY, key)):
         if key.startswith(layout.AUDIT):
@@ -63,10 +63,28 @@ def _has_arrived(key: str, listing: StoreListing) -> bool:
 
 def _from_catalog(storage: Storage) -> dict[str, bytes]:
     with storage.catalog.read() as connection:
-        known = {layout.crawl_key(c.uid): crawl_records.encode(c) for c in crawls.every(connection)}
+        every = crawls.every(connection, with_erased=True)
+        known = {layout.crawl_key(crawl.uid): crawl_records.encode(crawl) for crawl in every}
+        for erasure in erasures.every(connection):
+            known[layout.erasure_key(erasure.id)] = erasures.encode(erasure).encode()
         for text in rules.every(connection):
             known[layout.rule_key(rulebook.decode(text).id)] = text.encode()
     return known
+
+
+def _format_mark(listing: StoreListing) -> bytes:
+    """The format only rises, so the highest that any store has or needs is right."""
+    highest = layout.format_mark(layout.FORMAT)
+    copies = listing.copies(layout.FORMAT_KEY).values()
+    is_raised = (
+        any(
+            is_readable(layout.FORMAT_KEY, c) and _same(layout.FORMAT_KEY, c, highest)
+            for c in copies
+        )
+        or any(listing.keys(layout.ERASURES))
+        or any(listing.keys(suffix=layout.REPLACED_SUFFIX))
+    )
+    return highest if is_raised else layout.format_mark(1)
 
 
 def _needed_markers(storage: Storage, listing: StoreListing) -> Iterator[str]:
@@ -118,8 +136,10 @@ def is_readable(key: str, data: bytes) -> bool:
             return key == layout.crawl_key(crawl_records.decode(key, data).uid)
         if key.startswith(layout.RULES):
             return key == layout.rule_key(rulebook.decode(data).id)
+        if key.startswith(layout.ERASURES):
+            return key == layout.erasure_key(erasures.decode(data).id)
         if key == layout.FORMAT_KEY:
-            return _same(key, data, layout.FORMAT_MARK)
+            return any(_same(key, data, layout.format_mark(n + 1)) for n in range(layout.FORMAT))
         if key.endswith(".json"):
             json.loads(data)
     except (Damaged, ValueError, KeyError, TypeError):

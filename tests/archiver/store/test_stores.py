@@ -124,10 +124,10 @@ def test_an_address_splits_into_a_store_and_a_key():
 
 
 def test_a_store_in_a_newer_format_is_refused(store):
-    store.put(layout.FORMAT_KEY, b'{"format": 2}')
+    store.put(layout.FORMAT_KEY, b'{"format": 3}')
     with pytest.raises(ArchiverError, match="Upgrade archiver"):
         layout.mark(store)
-    assert store.get(layout.FORMAT_KEY) == b'{"format": 2}'
+    assert store.get(layout.FORMAT_KEY) == b'{"format": 3}'
 
 
 def test_a_write_goes_on_without_a_replica_and_a_read_without_the_primary(tmp_path):

@@ -1,4 +1,4 @@
-"""Locks that admit one importer per file digest. A lock is released if its process dies."""
+"""Locks that admit one process per file digest. A lock is released if its process dies."""
 
 import fcntl
 import os
@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.1
 
 
 def content_lock(storage: Storage, sha256: str) -> AbstractContextManager[None]:
-    """Wait until no other importer is importing the file with this digest."""
+    """Wait until no other process is importing, checking or replacing the file with this digest."""
     if storage.catalog.is_sqlite:
         return _file_lock(storage.root / scratch.FOLDER / f"{sha256}.lock")
     return _advisory_lock(storage.catalog, sha256)
