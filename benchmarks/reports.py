@@ -1,7 +1,7 @@
 """The reports' memory on 10 million captures, and their time against that on a tenth of them.
 
 The tables are generated directly: no crawl of that size fits in a benchmark. Each report reads all
-the captures: `web` as one crawl, and `persistence` as five.
+the captures: `web` and `iso14873` as one crawl, and `persistence` as five.
 """
 
 import dataclasses
@@ -68,7 +68,7 @@ _COLUMNS = {
 
 def run(bench: Bench) -> Iterator[Figure]:
     captures = bench.sized(CAPTURES) // 1000 * 1000
-    for kind, crawls in (("web", 1), ("persistence", 5)):
+    for kind, crawls in (("web", 1), ("persistence", 5), ("iso14873", 1)):
         small, large = (_cost(bench, kind, size, crawls) for size in (captures // 10, captures))
         name = f"`report {kind}` on {captures:,} captures"
         yield Figure(f"{name}: memory", large.memory, "MB", at_most=2000)
@@ -85,6 +85,8 @@ def _cost(bench: Bench, kind: str, captures: int, crawls: int) -> Cost:
     values = json.loads(cost.output)
     if kind == "web":
         assert values["contents"] == size * 0.95, values["contents"]
+    elif kind == "iso14873":
+        assert values["distinct_urls"] == size, values["distinct_urls"]
     else:
         # From the first crawl to the second, a quarter of all pages move, and none is a 404.
         assert math.isclose(values["pairs"][0]["urls"], 0.70 / 0.95), values["pairs"][0]
