@@ -10,21 +10,28 @@ from archiver.extract.links import Link, LinkKind
 MAX_GUESSES = 50
 
 _LITERAL = r"""(?P<quote>["'`])(?P<url>[^"'`<>{}\n]{1,2000}+)(?P=quote)(?!\s*+\+)"""
-_NAVIGATION = re.compile(
-    r"(?:location(?:\.href)?\s*+=|location\.(?:assign|replace)\s*+\("
-    rf"|(?:window|self|top|parent)\.(?:open|navigate)\s*+\()\s*+{_LITERAL}"
-)
-_IMPORT = re.compile(
-    rf"(?:import\s*+\(?|from|importScripts\s*+\()\s*+(?=.(?:\.{{0,2}}/|https?:)){_LITERAL}"
-)
-#: Each starts with plain text, which is searched for quickly. Options could make it a POST.
+# Each pattern in these lists starts with plain text, which is searched for quickly.
+_NAVIGATIONS = [
+    re.compile(rf"location(?:(?:\.href)?\s*+=|\.(?:assign|replace)\s*+\()\s*+{_LITERAL}"),
+    *(
+        re.compile(rf"{name}\.(?:open|navigate)\s*+\(\s*+{_LITERAL}")
+        for name in ("window", "self", "top", "parent")
+    ),
+]
+_IMPORTS = [
+    re.compile(rf"{start}\s*+(?=.(?:\.{{0,2}}/|https?:)){_LITERAL}")
+    for start in (r"import(?:Scripts\s*+\(|\s*+\(?)", "from")
+]
+#: Options could make it a POST.
 _REQUESTS = [
     re.compile(rf"fetch\(\s*+{_LITERAL}\s*+\)"),
     re.compile(rf"""\.(?:getJSON\(|open\(\s*+["'](?:GET|get)["']\s*+,)\s*+{_LITERAL}"""),
     re.compile(rf"\.(?:(?<=\$\.)|(?<=axios\.))get\(\s*+{_LITERAL}"),
 ]
+#: Most strings have neither a dot nor an escape, and so no extension.
 _FILE = re.compile(
-    r"""(?P<quote>["'])(?P<url>[\w/.\\][\w/.\\:%~@-]{2,500}+(?:\?[\w=&.%-]{0,200}+)?)"""
+    r"""(?P<quote>["'])(?=[^"'.\\]{0,700}+[.\\])"""
+    r"""(?P<url>[\w/.\\][\w/.\\:%~@-]{2,500}+(?:\?[\w=&.%-]{0,200}+)?)"""
     r"(?P=quote)(?!\s*+\+)"
 )
 _MEDIA = re.compile(rf"\w\.(?:{MEDIA_EXTENSIONS})(?:\?|$)", re.I)
@@ -35,10 +42,10 @@ _ESCAPE = re.compile(r"\\(?:u(00[0-9a-fA-F]{2})|x([0-9a-fA-F]{2})|(.))")
 
 def links(script: str, *, handler: bool = False) -> list[Link]:
     """`handler` is for `onclick` and `javascript:`, where `popup('a.html')` is a link too."""
-    found = [Link(_unescape(m["url"])) for m in _NAVIGATION.finditer(script) if _is_global(m)]
+    found = [Link(_unescape(m["url"])) for m in _find(_NAVIGATIONS, script) if _is_global(m)]
     found += (
         Link(url, LinkKind.EMBED)
-        for match in _IMPORT.finditer(script)
+        for match in _find(_IMPORTS, script)
         if _CODE.search(url := _unescape(match["url"]))
     )
     requested = (_unescape(m["url"]) for each in _REQUESTS for m in each.finditer(script))
@@ -68,6 +75,11 @@ def file_links(script: str) -> list[Link]:
         for link in links(script)
         if link.kind is LinkKind.EMBED or link.url.startswith(("/", "http://", "https://"))
     ]
+
+
+def _find(patterns: list[re.Pattern[str]], script: str) -> list[re.Match[str]]:
+    """The matches of all the patterns, in the order of the script."""
+    return sorted((m for each in patterns for m in each.finditer(script)), key=re.Match.start)
 
 
 def _is_global(match: re.Match[str]) -> bool:
