@@ -11,20 +11,21 @@ from pathlib import Path
 from typing import Self
 
 import psutil
-from playwright.async_api import Browser, BrowserContext, Playwright, ViewportSize, async_playwright
+from playwright.async_api import Browser, BrowserContext, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from spiders.browser.certificate import proxy_certificate
 from spiders.browser.errors import NO_SANDBOX, BrowserUnavailable, check_sandbox
+from spiders.browser.window import SMALL_SCREEN_SWITCH, VIEWPORT
 
-__all__ = ["NO_NETWORK", "VIEWPORT", "BrowserUnavailable", "Chromium"]
+__all__ = ["NO_NETWORK", "BrowserUnavailable", "Chromium"]
 
-VIEWPORT: ViewportSize = {"width": 1280, "height": 800}
 #: A proxy that cannot be reached. Chromium's own requests, such as update checks, are sent here.
 NO_NETWORK = "http://no-network.invalid"
 
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome-stable", "google-chrome")
 _CLOSE_SECONDS = 10
+_SHARED_MEMORY_BYTES = 4 * 2**30
 #: Playwright sets the same switch, and only the last counts, so those of its own that matter to a
 #: capture are repeated here.
 _DISABLED_FEATURES = (
@@ -39,6 +40,12 @@ _DISABLED_FEATURES = (
     *("WebUIReloadButton", "PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"),
     "RenderDocument",
 )
+_ENABLED_FEATURES = (
+    # Playwright's own.
+    *("CDPScreenshotNewSurface", "SkipListAccountsWithoutGaiaCookies"),
+    # It talks only to our proxy, and on Linux its own process has no sandbox.
+    "NetworkServiceInProcess2",
+)
 _SWITCHES = (
     # Nothing may go round the proxy.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -49,12 +56,16 @@ _SWITCHES = (
     "--disable-domain-reliability",
     "--no-pings",
     f"--disable-features={','.join(_DISABLED_FEATURES)}",
+    f"--enable-features={','.join(_ENABLED_FEATURES)}",
     "--autoplay-policy=no-user-gesture-required",
     # Lazy pictures and frames load at once, with no scrolling.
     "--blink-settings=lazyLoadEnabled=false",
     "--js-flags=--max-old-space-size=512",
     "--disable-gpu",
     "--kiosk",
+    SMALL_SCREEN_SWITCH,
+    # Of the window's own animations, not of the page's.
+    "--animation-duration-scale=0",
 )
 
 
@@ -147,12 +158,21 @@ def _find(playwright: Playwright) -> str:
     )
 
 
+def _has_shared_memory() -> bool:
+    """Whether /dev/shm has room. If not, as in many containers, Chromium uses slower disk files."""
+    try:
+        return shutil.disk_usage("/dev/shm").free >= _SHARED_MEMORY_BYTES
+    except OSError:
+        return False
+
+
 async def _start(playwright: Playwright, program: str, sandbox: bool) -> Browser:
     trusted_key = f"--ignore-certificate-errors-spki-list={proxy_certificate().fingerprint}"
     try:
         return await playwright.chromium.launch(
             executable_path=Path(program),
             args=[*_SWITCHES, trusted_key],
+            ignore_default_args=["--disable-dev-shm-usage"] if _has_shared_memory() else [],
             chromium_sandbox=sandbox,
             proxy={"server": NO_NETWORK, "bypass": "<-loopback>"},
             # The crawl decides when to stop.

@@ -6,18 +6,21 @@ loops, so callers keep a deadline.
 """
 
 import asyncio
+import json
 import time
 from base64 import b64decode
 from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from typing import Any, Self
+from urllib.parse import urldefrag
 
 from playwright.async_api import CDPSession, Frame, Page, Request
 from playwright.async_api import Error as PlaywrightError
 from pydantic import TypeAdapter
 
 from spiders.browser.visit import MAX_REQUESTS, RenderedPage, RenderedRoute
+from spiders.browser.window import shrink_window
 
 _JPEG_QUALITY = 60
 #: Seconds for which a request is waited for. A long poll may never be answered.
@@ -29,7 +32,8 @@ _LOAD_TIMERS, _STEP_TIMERS = 3000, 400
 _MAX_STEPS, _MAX_FRAMES = 250, 10
 #: These may stay open for as long as the page does.
 _OPEN_ENDED = ("media", "eventsource", "websocket", "ping")
-_SCRIPTS = "labels", "observe", "read", "consent", "behaviours", "routes"
+_DOCUMENT_REPLACED = "context was destroyed", "target navigated", "Cannot find default execution"
+_SCRIPTS = "labels", "observe", "read", "consent", "behaviours", "routes", "leave"
 
 
 _URLS = TypeAdapter(list[str])
@@ -54,7 +58,8 @@ class PageExplorer:
         self._pending: dict[Request, float] = {}
         self._requests = 0
         self._changed = asyncio.Event()
-        self._has_consented = False
+        self._has_consented = self._is_stopped = self._has_crashed = False
+        page.on("crash", self._on_crash)
         page.on("request", self._on_request)
         page.on("requestfinished", self._on_end)
         page.on("requestfailed", self._on_end)
@@ -63,10 +68,17 @@ class PageExplorer:
     async def attach(cls, page: Page) -> Self:
         """Call it before anything is loaded in `page`."""
         await page.add_init_script(_script())
-        return cls(page, await page.context.new_cdp_session(page))
+        session = await page.context.new_cdp_session(page)
+        await shrink_window(session)
+        return cls(page, session)
 
     async def open(self, url: str) -> str:
         """Start to load `url`. Once its document has come, return its URL after HTTP redirects."""
+        if self._is_stopped:
+            await self._set_stopped(False)
+            if urldefrag(self.page.url).url == urldefrag(url).url:
+                # Chromium would take it for a reload, and restore the scroll position and state.
+                await self._unload()
         self._pending.clear()
         self.requested = {}
         self._has_consented = False
@@ -117,8 +129,19 @@ class PageExplorer:
         return RenderedRoute.model_validate(route)
 
     async def leave(self, frame: Frame) -> None:
-        """Unload the page, and forget what it has stored."""
-        await frame.evaluate("window.__archiver.leave()")
+        """Stop the page for good, and forget what it has stored."""
+        await self._set_stopped(True)
+        if not await self._evaluate(frame, "window.__archiver.leave()"):
+            await self._unload()
+
+    async def _set_stopped(self, is_stopped: bool) -> None:
+        self._is_stopped = is_stopped
+        await self.session.send("Emulation.setScriptExecutionDisabled", {"value": is_stopped})
+
+    async def _unload(self) -> None:
+        """From within the page, and not by `goto`, so that the tab keeps its renderer process."""
+        frame = self.page.main_frame
+        await self._evaluate(frame, "location.replace('about:blank')")
         await frame.wait_for_url("about:blank", wait_until="commit", timeout=0)
 
     async def _accept_consent(self, frame: Frame) -> bool:
@@ -159,21 +182,35 @@ class PageExplorer:
                 self._pending.update(dict.fromkeys(rest, time.monotonic() + REQUEST_SECONDS))
 
     async def _call(self, frame: Frame, name: str, *arguments: object) -> Any:
-        source = f"values => window.__archiver.{name}(...values)"
+        source = f"window.__archiver.{name}(...{json.dumps(arguments)})"
         try:
-            return await frame.evaluate(source, arguments)
+            return await self._evaluate(frame, source)
         except PlaywrightError as error:
-            if "context was destroyed" not in error.message:
+            if not any(message in error.message for message in _DOCUMENT_REPLACED):
                 raise
         # The page has reloaded itself, as many do after consent.
         await frame.wait_for_load_state(timeout=0)
-        return await frame.evaluate(source, arguments)
+        return await self._evaluate(frame, source)
+
+    async def _evaluate(self, frame: Frame, source: str) -> Any:
+        """Through the session, because Playwright converts a large result slowly."""
+        # The session does not reach a frame in another process, and would wait for a crashed one.
+        if frame is not self.page.main_frame or self._has_crashed:
+            return await frame.evaluate(source)
+        options = {"awaitPromise": True, "returnByValue": True, "userGesture": True}
+        reply = await self.session.send("Runtime.evaluate", {"expression": source, **options})
+        if details := reply.get("exceptionDetails"):
+            raise PlaywrightError(reply["result"].get("description") or details["text"])
+        return reply["result"].get("value")
 
     async def _call_in_child(self, frame: Frame, name: str, *arguments: object) -> bool:
         """A frame that is broken, gone or never loads must not end the visit."""
         with suppress(PlaywrightError, TimeoutError):
             return bool(await asyncio.wait_for(self._call(frame, name, *arguments), 5))
         return False
+
+    def _on_crash(self, _page: Page) -> None:
+        self._has_crashed = True
 
     def _on_request(self, request: Request) -> None:
         if request.method == "GET" and len(self.requested) < MAX_REQUESTS:

@@ -3,8 +3,8 @@
 const later = window.setTimeout.bind(window), cancel = window.clearTimeout.bind(window);
 const nextFrame = window.requestAnimationFrame.bind(window);
 const listen = EventTarget.prototype.addEventListener;
-// The page may declare a global of this name.
-const navigation = window.navigation;
+// The page may declare globals of these names.
+const navigation = window.navigation, display = window.screen;
 const now = performance.now.bind(performance);
 const sleep = (milliseconds) => new Promise((done) => later(done, milliseconds));
 
@@ -69,13 +69,27 @@ function nested(callback, depth) {
   };
 }
 
+// An animation has the page drawn 60 times a second, and a screenshot could catch it halfway.
+function endAnimations() {
+  for (const animation of roots().flatMap((root) => root.getAnimations())) {
+    const followsClock = animation.timeline === document.timeline && animation.playbackRate;
+    if (!followsClock || animation.playState !== "running") continue;
+    if (Number.isFinite(animation.effect.getComputedTiming().endTime)) animation.finish();
+    else animation.pause();
+  }
+}
+
 // Resolves after the timers that are no longer than `longest`, and the next rendering of the page.
 // Gives whether short timers are pending again by then.
 async function idle(longest) {
   state.keepsPlace = true;
   let due = 0;
   for (const timer of timers.values()) if (timer.delay <= longest) due = Math.max(due, timer.due);
-  if (due) await sleep(due - now() + 1);
+  if (due) {
+    endAnimations();
+    await sleep(due - now() + 1);
+  }
+  endAnimations();
   await Promise.race([new Promise(nextFrame), sleep(500)]);
   // Intersection observers, and frameworks that render in a task, run after the frame.
   await sleep(30);
@@ -97,6 +111,11 @@ spy(window, "open", (_, url) => noteDestination(url));
 // Under that policy, setting `document.domain` would throw, where it is normally ignored.
 Object.defineProperty(Document.prototype, "domain", {set() {}});
 
+// The real window is tiny, and some pages choose their layout by its size.
+for (const side of ["Width", "Height"]) {
+  Object.defineProperty(window, `outer${side}`, {get: () => display[side.toLowerCase()]});
+}
+
 // Another page is crawled in its own turn, under its own URL.
 listen.call(navigation, "navigate", (event) => {
   const {url, sameDocument} = event.destination;
@@ -106,22 +125,6 @@ listen.call(navigation, "navigate", (event) => {
   state.departures++;
   event.preventDefault();
 });
-
-for (const type of ["beforeunload", "pagehide", "unload", "visibilitychange"]) {
-  addEventListener(type, (event) => state.hasLeft && event.stopImmediatePropagation(), true);
-}
-
-function leave() {
-  state.hasLeft = true;
-  try {
-    localStorage.clear();
-    sessionStorage.clear();
-  } catch {
-    // A page with an opaque origin has no storage.
-  }
-  // From here, and not from Playwright, so that the tab keeps its renderer process.
-  location.replace("about:blank");
-}
 
 const roots = () => [document, ...shadowRoots.map((root) => root.deref())]
   .filter((root) => root?.isConnected);
