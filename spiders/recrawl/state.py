@@ -47,6 +47,8 @@ class RefreshState:
         # Checking a large original would block the crawl. Dedup does that in a thread.
         stored = same[0].original or same[0].place
         is_full |= max(same[0].size or 0, stored.length) > CHECKED_AHEAD
+        # Its scripts may show new content from the same HTML, and the browser needs that HTML.
+        is_full = is_full or bool(self._view.renderings(same[0]))
         # After a 304, this crawl would show what another captured with a login.
         is_full |= not self._public_crawls.admits(same[0])
         head = None if is_full or self._store_is_down else self._head_for_revalidation(same)
