@@ -20,6 +20,8 @@ class StoredLogin:
     encrypted: str = field(repr=False)
     kind: LoginKind
     form_url: str | None = None
+    signed_out_text: str = ""
+    allow_http: bool | None = None
     is_public: bool = False
     recorded: str
 

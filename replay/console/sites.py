@@ -13,7 +13,7 @@ from archiver.errors import NotArchived, UsageError
 from archiver.model.logins import Login
 from archiver.ops.sites.cookie_files import MAX_BYTES, read_cookies
 from archiver.ops.sites.editing import SiteEditor
-from archiver.ops.sites.login_input import parse_headers
+from archiver.ops.sites.login_input import http_choice, parse_headers
 from archiver.ops.sites.profiles import login_profile, site_profile, site_profiles, site_table
 from archiver.settings.sites import site_name
 from archiver.translation import _
@@ -38,9 +38,12 @@ def listing() -> str:
 def site() -> str:
     name, storage, settings = _name(), console().storage, console().settings
     others = {n: each for n, each in site_profiles(storage, settings).items() if n != name}
+    profile = site_profile(storage, settings, name)
+    earlier = profile.record.login.allow_http if profile.record.login else None
     return render_template(
         "site.html",
-        profile=site_profile(storage, settings, name),
+        profile=profile,
+        is_https_only=False in (earlier, http_choice(field("host"))),
         inherited=site_table(settings, others).crawl(name),
         login_above=login_profile(others, name),
     )
@@ -71,7 +74,8 @@ def record_login() -> ResponseReturnValue:
             username=field("username"),
             # Spaces may be part of a password.
             password=request.form.get("password", ""),
-            form_url=field("form_url") or None,
+            # The page offers the last login's form again, which cookies alone do not need.
+            form_url=None if name and not field("username") else field("form_url") or None,
             headers=tuple(parse_headers(field("headers")).items()),
             cookies=read_cookies(name, raw, editor.site) if name else (),
             allow_http={"never": False, "always": True}.get(field("http")),

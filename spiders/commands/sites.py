@@ -11,7 +11,7 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import plain, print_json, print_table, say, suggestion
 from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model import dates
-from archiver.model.logins import Login
+from archiver.model.logins import Login, LoginKind
 from archiver.model.staff import Author
 from archiver.ops.sites.cookie_files import read_cookies
 from archiver.ops.sites.editing import SiteEditor, record_check
@@ -167,6 +167,8 @@ def check(
         raise ArchiverError(plain(f"The login for {profile.site} failed. {error}")) from None
     record_check(archive.storage, profile.site, None)
     say(f"{profile.site} accepted the login.")
+    if url is None and profile.login_kind is not LoginKind.FORM:
+        say("Only its home page was tried, which may be open to all. Try a page that is not.")
 
 
 @sites.command()

@@ -73,6 +73,8 @@ class SiteEditor:
             encrypted=key.encrypt(self.site, login),
             kind=login.kind,
             form_url=login.form_url,
+            signed_out_text=login.signed_out_text,
+            allow_http=login.allow_http,
             is_public=login.is_public,
             recorded=dates.now(),
         )

@@ -80,7 +80,7 @@ def test_no_byte_holds_a_secret_and_nothing_is_public_even_after_a_rebuild(
         run(archive, "crawl", HOME, "https://outro.pt/", "--crawl=c"),
         run(archive, "log", "--crawl=c"),
         run(archive, "sites", "show", "jornal.pt", "--json"),
-        run(archive, "export", tmp_path / "all.wacz"),
+        run(archive, "export", "-o", tmp_path / "all.wacz"),
     ]
     shutil.rmtree(given)
     assert "its captures are not public" in said[1].err
@@ -259,3 +259,25 @@ def test_a_form_that_fails_says_why(make_archive, web, password, posts_to, said)
     record(archive, **FORM | {"password": password})
     assert said in run(archive, "sites", "check", "jornal.pt", status=1).err
     assert said in problem(archive) and origins_with_secrets(web) <= {"https://jornal.pt"}
+
+
+@pytest.mark.slow
+def test_a_scripted_form_in_two_steps_on_a_host_of_its_own(make_archive, web):
+    program("chromium")
+    archive, paper = make_archive({"crawl.browser_sandbox": False}), Newspaper(web)
+    page = """<form id=first><input type=email id=who></form>
+    <div hidden id=second><input type=password id=secret><button id=go>Entrar</button></div><script>
+    first.onsubmit = event => { event.preventDefault(); first.hidden = true; second.hidden = false }
+    go.onclick = () => fetch("/", {method: "POST", body: who.value + secret.value})
+        .then(answer => answer.ok && (location = "https://www.jornal.pt/"))</script>"""
+    cookie = {"Set-Cookie": f"sessao={min(paper.sessions)}; Domain=jornal.pt"}
+
+    def answer(request):
+        is_right = request.body.decode() == f"bn@example.org{PASSWORD}"
+        return response(page, headers=cookie if is_right else {})
+
+    web.site("https://conta.jornal.pt", answer)
+    web.site("https://www.jornal.pt", paper.answer)
+    login = {"username": "bn@example.org", "form_url": "conta.jornal.pt"}
+    record(archive, "www.jornal.pt", **FORM | login)
+    assert "accepted" in run(archive, "sites", "check", "https://www.jornal.pt/artigo/1").err
