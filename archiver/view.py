@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from archiver.access.collections import CollectionView
 from archiver.access.rulebook import Rulebook
 from archiver.access.view import CaptureView
 from archiver.model.rules import UNRESTRICTED, AccessFilter, Restriction, Visitor
@@ -46,6 +47,10 @@ class View(CaptureView):
         from archiver.search.results.listing import ListedPages
 
         return ListedPages(self._search_index(), self.access_filter)
+
+    @property
+    def collections(self) -> CollectionView:
+        return CollectionView(self._storage, self)
 
     def check_health(self) -> None:
         """Raise unless the store and search respond. Making the view has checked the catalog."""

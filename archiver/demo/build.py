@@ -27,6 +27,20 @@ _SETTINGS = {
     },
 }
 _REPORTS = ("web", "persistence", "crawl")
+_COLLECTION, _ELECTION_DAY = "autarquicas-2013", "2013-09-29"
+_COLLECTION_OPTIONS = (
+    "www.eleicoesnovale.gov.pt",
+    "www.cm-portobrumoso.pt",
+    "www.diariodasgarcas.pt/noticias/2013/eleicoes-autarquicas.html",
+    "--series=autarquicas",
+    "--title=Eleições autárquicas de 2013",
+    "--description=Os sítios oficiais e as notícias das eleições em Porto Brumoso, tal como "
+    "estavam no dia da votação.",
+    "--subject=Eleições",
+    "--subject=Poder local",
+    "--coverage=Porto Brumoso, setembro de 2013",
+    "--rights=As páginas pertencem aos seus autores.",
+)
 _FINISHED = "demo-finished"
 
 
@@ -44,11 +58,16 @@ def build(folder: Path, overrides: Mapping[str, Any], log_step: Callable[[str], 
     done = {crawl.name for crawl in archive.storage.crawls() if crawl.state is CrawlState.COMPLETE}
     for date in world.DATES:
         if date[:7] not in done:
-            _crawl(archive, date)
+            _crawl(archive, date, *world.seeds(date), "--crawl", date[:7])
             captures = list(archive.captures(crawl=date[:7]))
             repeats = sum(capture.revisit for capture in captures)
             log_step(f"Crawled {date}: {len(captures)} captures, {repeats} of them duplicates.")
     log_step(_about_scripted_site(archive))
+    if _ELECTION_DAY not in done:
+        _run(archive.command, "collections", "add", _COLLECTION, *_COLLECTION_OPTIONS)
+        _crawl(archive, _ELECTION_DAY, "--collection", _COLLECTION, "--crawl", _ELECTION_DAY)
+    _run(archive.command, "collections", "publish", _COLLECTION)
+    log_step(f"Crawled and published the collection {_COLLECTION}.")
     log_step("Indexing, and writing the reports.")
     categorized = [(site.category, site.host) for site in world.sites() if site.category]
     categories.save(archive.storage, categories.Categories().adding(categorized))
@@ -68,13 +87,13 @@ def _about_scripted_site(archive: Archive) -> str:
     return f"A script builds {host}, so it is empty: capturing it takes Chromium."
 
 
-def _crawl(archive: Archive, date: str) -> None:
+def _crawl(archive: Archive, date: str, *arguments: str) -> None:
     with proxy.serving(rendering.render(date)) as address:
         overrides = {"crawl.proxy": address, "crawl.simulated_date": f"{date}T09:00"}
         # The browser runs no script but the demo's own, and its sandbox cannot start as root.
         trusting = {"crawl.browser_sandbox": False}
         command = ArchiveCommand(archive.root, trusting | archive.overrides | overrides)
-        _run(command, "crawl", *world.seeds(date), "--crawl", date[:7], "--no-index")
+        _run(command, "crawl", *arguments, "--no-index")
 
 
 def _run(command: ArchiveCommand, *arguments: str) -> None:

@@ -23,7 +23,7 @@ def demo(
     """Build a small archive with ten years of history, and serve it.
 
     Its web and its dates are invented. The web is served on this machine and really crawled, six
-    times, under a simulated clock. Nothing outside is contacted.
+    times and once more for a collection, under a simulated clock. Nothing outside is contacted.
     """
     say("This web and its dates are invented. Nothing outside this machine is contacted.")
     with build(folder, overrides(context), say) as archive:

@@ -9,6 +9,7 @@ from archiver.model.rules import AccessRule
 
 #: The reason of a trial's rule, by which it is told from other rules on the same crawl.
 REASON = "A trial crawl that has not been kept"
+KEPT, DISCARDED = "Kept", "Discarded"
 
 
 def on_trial(rulebook: Rulebook) -> set[str]:
@@ -21,6 +22,13 @@ def with_patches(rulebook: Rulebook, crawls: Sequence[Crawl]) -> set[str]:
     names = on_trial(rulebook)
     uids = {crawl.uid for crawl in crawls if crawl.name in names}
     return names | {crawl.name for crawl in crawls if crawl.patch_of in uids}
+
+
+def discarded(rulebook: Rulebook, crawls: Sequence[Crawl]) -> set[str]:
+    """The names of discarded trials whose records remain, as one with exclusions does."""
+    rules = (r for r in rulebook.rules() if r.reason == REASON and r.lifted_reason == DISCARDED)
+    lifted = {rule.crawl: rule.lifted or "" for rule in rules}
+    return {crawl.name for crawl in crawls if crawl.started <= lifted.get(crawl.name, "")}
 
 
 def begin(rulebook: Rulebook, crawl: str, author: str) -> None:

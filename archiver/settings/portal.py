@@ -47,6 +47,9 @@ class PortalSettings(Section):
         description="Archives to suggest for a URL that this one lacks: each one's name, and its "
         "address with {timestamp} and {url} in place.",
     )
+    nominations: bool = Field(
+        True, description="Whether visitors may propose sites, which writes to the store."
+    )
     search_log_days: int = Field(
         90,
         ge=0,

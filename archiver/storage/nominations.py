@@ -24,6 +24,7 @@ MAX_DECIDED = 500
 
 _FOLDER = JsonFolder(layout.NOMINATIONS, NominationList)
 _FILE = "inbox"
+_SCHEME = re.compile("https?:", re.I)
 _HOST = re.compile(r"(?=.{1,253}$)(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]+")
 
 
@@ -44,12 +45,12 @@ def public_url(typed: str) -> str:
     typed = typed.strip()
     is_word = len(typed) <= MAX_URL and len(typed.split()) == 1
     url = normalize(typed_url(typed)) if is_word else None
-    is_mail = "@" in typed.partition("/")[0]
-    host = site(url) if url and len(url) <= MAX_URL and not is_mail else ""
+    has_user = "@" in typed.split("://", 1)[-1].partition("/")[0]
+    host = site(url) if url and len(url) <= MAX_URL and not has_user else ""
     if not (url and _HOST.fullmatch(host) and has_public_suffix(host)):
         raise UsageError(f"{typed[:100]!r} is not the address of a public site.")
-    # Without a scheme the crawler tries both, but it takes a port to mean http.
-    return url if "://" in typed else url.removeprefix("http://")
+    # Without a scheme, the crawler tries each.
+    return url if _SCHEME.match(typed) else url.removeprefix("http://")
 
 
 def add(storage: Storage, typed: str, reason: str = "", collection: str = "") -> None:

@@ -12,7 +12,7 @@ from archiver.cli.output import say
 from archiver.errors import UsageError
 from replay.common.metrics import RequestMetrics
 from replay.common.search_log import SearchLog
-from replay.portal import published
+from replay.portal import nominating, published
 from replay.portal.theme import Theme
 from replay.server import gunicorn_server, portal_app, qa_server
 from replay.server.public_app import PublicApp
@@ -96,4 +96,5 @@ def _portal(archive: Archive) -> Flask:
     settings = archive.settings
     search_log = SearchLog(archive.storage.catalog, settings.portal.search_log_days)
     reports = published.pages(archive.storage.stores)
-    return portal_app.create_app(Theme(archive.root, settings), search_log, reports)
+    nominations = nominating.pages(archive.storage, settings)
+    return portal_app.create_app(Theme(archive.root, settings), search_log, reports, nominations)

@@ -91,7 +91,7 @@ def _parse(text: str) -> Address | None:
 
 
 class RateLimit:
-    """A leaky bucket for each client, which holds one minute's requests.
+    """A leaky bucket for each client, which holds the requests of one period.
 
     The table is shared with the processes forked after it is made. Its size is fixed, so two
     clients in a million share a slot. It has no lock, so a race can allow one extra request.
@@ -99,8 +99,8 @@ class RateLimit:
 
     _SLOTS = 1 << 20
 
-    def __init__(self, per_minute: int) -> None:
-        self._interval = 60 / per_minute if per_minute else 0
+    def __init__(self, requests: int, seconds: int = 60) -> None:
+        self._period, self._interval = seconds, seconds / requests if requests else 0
         self._empty_at = memoryview(mmap.mmap(-1, 8 * self._SLOTS)).cast("d")
 
     def wait(self, client: ClientAddress) -> int:
@@ -111,7 +111,7 @@ class RateLimit:
         slot = hash(client.address.packed[:8] if client.address else b"") % self._SLOTS
         now = time.monotonic()
         backlog = max(self._empty_at[slot] - now, 0) + self._interval
-        if backlog > 60:
-            return math.ceil(backlog - 60)
+        if backlog > self._period:
+            return math.ceil(backlog - self._period)
         self._empty_at[slot] = now + backlog
         return 0

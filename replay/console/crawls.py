@@ -57,7 +57,7 @@ def new() -> str:
 
 @pages.post("/new")
 def begin() -> ResponseReturnValue:
-    seeds = _seed_lists()
+    seeds = seed_lists()
     if not (seeds or field("after")):
         return form_error(_("Give at least one seed, or an earlier crawl to follow."), new)
     try:
@@ -132,7 +132,7 @@ def resume() -> ResponseReturnValue:
 @pages.post("/crawl/seeds")
 def add_seeds() -> ResponseReturnValue:
     name = field("name")
-    if not (seeds := _seed_lists()):
+    if not (seeds := seed_lists()):
         return form_error(_("Give at least one seed."), crawl)
     return run_command(["add-seeds", f"--crawl={name}"], crawl, ".crawl", seeds, name=name)
 
@@ -157,7 +157,7 @@ def _jobs() -> list[tuple[str, JobSettings, JobRun | None]]:
     ]
 
 
-def _seed_lists() -> list[bytes]:
+def seed_lists() -> list[bytes]:
     """Typed seeds go in a file too, so that none can be taken for an option or a path."""
     typed = request.form.get("seeds", "").encode()
     uploaded = (upload.read() for upload in request.files.getlist("file"))

@@ -5,6 +5,7 @@ from flask import Blueprint, Flask
 from replay.common.search_log import SearchLog
 from replay.portal import (
     browsing,
+    collections,
     comparison,
     details,
     history,
@@ -18,13 +19,12 @@ from replay.portal import (
 )
 
 
-def install(
-    app: Flask, portal_theme: theme.Theme, search_log: SearchLog, reports: Blueprint
-) -> None:
-    """Add the portal's pages to the app."""
+def install(app: Flask, portal_theme: theme.Theme, search_log: SearchLog, *own: Blueprint) -> None:
+    """Add the portal's pages to the app. `own` are those that were made for its archive."""
     theme.install(app, portal_theme)
     app.extensions[searching.LOG] = search_log
-    app.register_blueprint(reports)
+    for blueprint in own:
+        app.register_blueprint(blueprint)
     for module in (
         searching,
         research,
@@ -33,6 +33,7 @@ def install(
         pictures,
         trends,
         browsing,
+        collections,
         history,
         comparison,
         details,

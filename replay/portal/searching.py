@@ -1,5 +1,7 @@
 """The search box, its results, and the advanced form."""
 
+from dataclasses import replace
+
 from flask import Blueprint, Response, current_app, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 
@@ -22,8 +24,8 @@ HITS_PER_PAGE = 10
 HITS_PER_SITE = 2
 LAST_PAGE = 1000
 #: The parameters that narrow a search, in the order of `SearchQuery`'s fields.
-FILTERS = ("site", "type", "language", "crawl", "category")
-_IN_THE_FORM = ("site", "type", "language", "category")
+FILTERS = ("site", "type", "language", "crawl", "category", "collection")
+_IN_THE_FORM = ("site", "type", "language", "category", "collection")
 #: Pages of the reading room that are named under the first results.
 LISTED_PAGES = 5
 
@@ -74,8 +76,9 @@ def search() -> ResponseReturnValue:
 
 def requested_query() -> SearchQuery:
     filters = requested_filters()
-    chosen = [(filters[name],) if name in filters else () for name in FILTERS]
-    return SearchQuery(parameters.text("q"), *parameters.date_range(), *chosen)
+    *chosen, collections = [(filters[name],) if name in filters else () for name in FILTERS]
+    text, (since, until) = parameters.text("q"), parameters.date_range()
+    return replace(SearchQuery(text, since, until, *chosen), collections=collections)
 
 
 def _url_response(query: str, since: str | None, until: str | None) -> ResponseReturnValue | None:
@@ -127,7 +130,13 @@ def advanced() -> ResponseReturnValue:
     searcher = context().view.search
     facets = searcher.search(SearchQuery(), limit=1, facets=True).facets
     kept = {name: value for name, value in requested_filters().items() if name not in _IN_THE_FORM}
-    return render("advanced.html", kept=kept, facets=facets, categories=searcher.categories())
+    return render(
+        "advanced.html",
+        kept=kept,
+        facets=facets,
+        categories=searcher.categories(),
+        collections=context().view.collections.every(),
+    )
 
 
 @pages.get("/suggest")

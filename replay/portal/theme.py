@@ -80,6 +80,7 @@ class Theme:
             link=link,
             here=here,
             asset=asset,
+            collection_title=_collection_title,
             replay=lambda *place: context().links.replay(*place),
         )
         return environment
@@ -143,6 +144,11 @@ def logo() -> Response:
 
 def asset(name: str) -> str:
     return url_for("assets.static", filename=name, v=__version__)
+
+
+def _collection_title(name: str) -> str:
+    found = context().view.collections.find(name)
+    return found.title if found else name
 
 
 def _current_theme() -> Theme:

@@ -1,12 +1,13 @@
 """How often words were used over time, as a chart and as CSV."""
 
 import re
+from contextlib import suppress
 from datetime import date
 
 from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
 
-from archiver.errors import UsageError
+from archiver.errors import ArchiverError, UsageError
 from archiver.search.query.request import TrendInterval
 from archiver.search.results.types import Trend
 from replay.common.charts import line_chart
@@ -24,7 +25,7 @@ pages = Blueprint("trends", __name__)
 
 @pages.get("/trends")
 def trends() -> ResponseReturnValue:
-    series = context().view.series()
+    series = _series()
     try:
         trend = _requested_trend() if parameters.text("q") else None
     except InputError as error:
@@ -88,3 +89,13 @@ def _period(ordinal: int, digits: int) -> str:
 
 def _iso(period: str) -> str:
     return "-".join(filter(None, (period[:4], period[4:6], period[6:])))
+
+
+def _series() -> list[tuple[str, str]]:
+    """Each series and what to call it. A published collection gives its title."""
+    view, titles = context().view, {}
+    if len(names := view.series()) > 1:
+        # Trends are served while the store is down.
+        with suppress(ArchiverError):
+            titles = {each.series: each.title for each in view.collections.every()}
+    return [(name, titles.get(name, name)) for name in names]

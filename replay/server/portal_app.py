@@ -42,7 +42,7 @@ class _VerbatimResponse(Response):
         return self.headers
 
 
-def create_app(theme: Theme, search_log: SearchLog, reports: Blueprint) -> Flask:
+def create_app(theme: Theme, search_log: SearchLog, *own: Blueprint) -> Flask:
     """Its routes need the `RequestContext` that `PublicApp` adds to each request."""
     app = Flask("replay", static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = 64_000
@@ -54,7 +54,7 @@ def create_app(theme: Theme, search_log: SearchLog, reports: Blueprint) -> Flask
     app.url_map.converters["anything"] = _AnyPathConverter
     app.add_url_rule("/web/<anything:_rest>", "web", _to_replay, merge_slashes=False)
     app.register_blueprint(api.blueprint)
-    portal.install(app, theme, search_log, reports)
+    portal.install(app, theme, search_log, *own)
     return app
 
 

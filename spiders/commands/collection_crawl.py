@@ -35,11 +35,14 @@ def collection_plan(
         raise UsageError(f"The collection {collection.name} has no seeds. To add one: {adding}")
     crawls = {crawl.name: crawl for crawl in archive.storage.crawls()}
     on_trial = trials.on_trial(archive.rulebook)
-    alike = [crawl for crawl in crawls.values() if (crawl.name in on_trial) == trial]
+    gone = trials.discarded(archive.rulebook, list(crawls.values()))
+    alike = [c for c in crawls.values() if (c.name in on_trial) == trial and c.name not in gone]
     name = name or _unfinished(collection, alike) or _new_name(collection, set(crawls))
     if earlier := crawls.get(name):
         if earlier.series != collection.series:
             raise UsageError(f"The crawl {name!r} is not of this collection. Give another name.")
+        if name in gone:
+            raise UsageError(f"The crawl {name!r} was discarded. Give another name.")
         if trial and name not in on_trial:
             raise UsageError(f"The crawl {name!r} is not a trial. Give another name.")
     elif trial:

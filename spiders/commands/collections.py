@@ -116,9 +116,12 @@ def show(context: typer.Context, name: Name, as_json: AsJson = False) -> None:
     """Show a collection's description, seeds and crawls."""
     archive = open_archive(context)
     found, on_trial = stored.named(archive.storage, name), trials.on_trial(archive.rulebook)
+    own = found.crawls(archive.storage.crawls())
+    gone = trials.discarded(archive.rulebook, own)
     crawls = [
         {"name": c.name, "started": c.started, "state": c.state, "trial": c.name in on_trial}
-        for c in found.crawls(archive.storage.crawls())
+        for c in own
+        if c.name not in gone
     ]
     if as_json:
         print_json(_as_object(found) | {"crawls": crawls})
@@ -191,8 +194,28 @@ def unpublish(context: typer.Context, name: Name) -> None:
 @collections.command()
 def keep(context: typer.Context, crawl: Trial) -> None:
     """Keep a trial crawl. It becomes as public as any other."""
-    trials.end(open_archive(context).rulebook, crawl, "Kept", Author.of_process().name)
+    trials.end(open_archive(context).rulebook, crawl, trials.KEPT, Author.of_process().name)
     say(plain(f"Kept {crawl}. It is no longer on trial."))
+
+
+@collections.command()
+def discard(context: typer.Context, crawl: Trial) -> None:
+    """Erase a trial crawl for good. Later crawls may fetch the same URLs.
+
+    If it is stopped, the trial stays hidden. Run it again.
+    """
+    from archiver.ops import erasure
+    from pipelines import rewriting
+    from pipelines.commands.index import ProgressLines
+
+    archive, author = open_archive(context), Author.of_process().name
+    trials.require(archive.rulebook, crawl)
+    erased = 0
+    if any(each.name == crawl for each in archive.storage.crawls()):
+        plan = erasure.plan(archive.storage, crawl=crawl, reason="A discarded trial", author=author)
+        erased = rewriting.erase(archive.storage, archive.settings, plan, ProgressLines()).captures
+    trials.end(archive.rulebook, crawl, trials.DISCARDED, author)
+    say(plain(f"Discarded {crawl}, and erased its {counted(erased, 'capture')}."))
 
 
 @collections.command()

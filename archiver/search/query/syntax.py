@@ -51,7 +51,7 @@ class Phrase:
 class FilterTerm:
     """A filter such as `site:gov.pt`."""
 
-    #: site, type, lang, link, crawl, category, place or near.
+    #: site, type, lang, link, crawl, collection, category, place or near.
     name: str
     value: str
 
@@ -113,7 +113,8 @@ _START = r"(?<![^\s(])"
 TOKEN = re.compile(
     rf"""(?P<minus>{_START}-(?=[\w"“„«(]))
     | (?P<scope>(?i:title|intitle|inurl)):(?=\S)
-    | (?P<name>(?i:site|type|filetype|lang|language|link|crawl|category|place|near|from|to|date))
+    | (?P<name>(?i:site|type|filetype|lang|language|link|crawl|collection|category|place|near
+      |from|to|date))
       :(?P<value>{_QUOTED}|(?:[^\s()]|\([^\s()]*\))+)
     | (?P<quoted>{_QUOTED})(?:~(?P<distance>[0-9]{{1,9}}))?
     | (?P<operator>OR|AND|NOT|NEAR(?:/[0-9]{{1,9}})?)(?![^\s("])

@@ -41,7 +41,7 @@ def test_the_site_that_a_script_builds_is_captured_and_replays(demo):
 
 def test_its_files_record_the_simulated_clock(demo):
     files = list(demo.root.glob("store/warcs/**/*.warc.gz"))
-    assert len(files) == 6
+    assert len(files) == 7
     assert all(b"simulated" in gzip.decompress(file.read_bytes())[:3000] for file in files)
 
 
@@ -52,10 +52,12 @@ def test_run_again_it_serves_with_its_reports(demo):
         try:
             wait_until(lambda: listens(port), "the demo")
             assert "Porto Brumoso" in get(f"http://127.0.0.1:{port}/search?q=eleicoes").text
+            collection = get(f"http://127.0.0.1:{port}/collections/autarquicas-2013").text
+            assert "Eleições autárquicas têm cinco listas" in collection
             assert "persistence" in get(f"http://127.0.0.1:{port}/reports").text
         finally:
             server.terminate()
-    assert len(demo.storage.crawls()) == 6
+    assert len(demo.storage.crawls()) == 7
 
 
 def test_it_will_not_touch_a_real_archive(archive):

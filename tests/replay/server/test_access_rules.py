@@ -62,6 +62,7 @@ QUERIES = [
 ]
 #: What stands for each variable part of a route.
 PARTS = {"filename": ["portal.css"], "name": [], "_rest": [f"{WHEN}id_/{URL}"]}
+PARTS["collection"] = ["urnas"]
 MODES = ("", "mp_", "id_", "if_", "im_", "cs_", "js_", "oe_", "wkr_")
 REPLAY = {
     "/web/": [
@@ -75,7 +76,7 @@ REPLAY = {
 #: Routes that hold nothing of any capture. All others must show the page while it is not hidden.
 BLIND = {
     *("/static/<path:filename>", "/static/theme.css", "/static/logo", "/_replay/", "/robots.txt"),
-    *("/healthz", "/openapi.json", "/help", "/advanced", "/reports"),
+    *("/healthz", "/openapi.json", "/help", "/advanced", "/reports", "/collections", "/nominate"),
 }
 #: These show only numbers, so they must answer as they did before the page was ever captured.
 COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/sites", "/images"]
@@ -90,6 +91,10 @@ def served(tmp_path_factory):
             served.before = {path: served.get(path).text for path in COUNTING}
             add_pages(archive, "later", [OPEN, Page(URL, BODY, WHEN), *RENDERINGS], index=True)
             run(archive, "report", "web", "--crawl", "later", "--publish")
+            series = archive.storage.crawl("later").series
+            run(archive, "collections", "add", "urnas", OPEN.url, URL, "--series", series)
+            run(archive, "collections", "export", "urnas")
+            run(archive, "collections", "publish", "urnas", "--download")
             yield served
 
 

@@ -4,11 +4,11 @@ import pytest
 
 from archiver.model.collection import MAX_SEEDS
 from archiver.storage import nominations
-from tests.support.curating import call
+from tests.support.cli import run
 
 
 def shown(archive, name="e"):
-    return call(archive, "collections", "show", name, "--json").rows[0]
+    return run(archive, "collections", "show", name, "--json").rows[0]
 
 
 def seeds(archive):
@@ -18,29 +18,29 @@ def seeds(archive):
 def test_a_collection_is_described_and_changed_field_by_field(archive):
     about = ["--title", "Eleições  2026", "--description", "Um.\r\nDois.", "--rights", "CC BY"]
     subjects = ["--subject", "Eleições", "--subject", "Partidos"]
-    call(archive, "collections", "add", "Eleições 2026", "a.pt", *about, *subjects, "--every=6h")
-    (listed,) = call(archive, "collections", "--json").rows
+    run(archive, "collections", "add", "Eleições 2026", "a.pt", *about, *subjects, "--every=6h")
+    (listed,) = run(archive, "collections", "--json").rows
     assert (listed["name"], listed["title"]) == ("eleicoes-2026", "Eleições 2026")
     assert (listed["seeds"], listed["published"]) == (["https://a.pt/"], None)
     assert "eleicoes" not in listed["series"]
 
-    call(archive, "collections", "edit", "eleicoes-2026", "--every=", "--subject=", "--max-pages=9")
+    run(archive, "collections", "edit", "eleicoes-2026", "--every=", "--subject=", "--max-pages=9")
     changed = shown(archive, "eleicoes-2026")
     assert (changed["every"], changed["subjects"], changed["max_pages"]) == ("", [], 9)
     assert (changed["description"], changed["rights"]) == ("Um.\nDois.", "CC BY")
-    assert "Eleições 2026" in call(archive, "collections", "show", "eleicoes-2026").out
-    assert "no collection" in call(archive, "collections", "edit", "eleicoes", status=1).err
+    assert "Eleições 2026" in run(archive, "collections", "show", "eleicoes-2026").out
+    assert "no collection" in run(archive, "collections", "edit", "eleicoes", status=1).err
 
 
 def test_a_seed_is_one_seed_under_any_spelling(archive):
-    call(archive, "collections", "add", "e", "a.pt", "b.pt/x.html", "--note=Pedido")
-    call(archive, "collections", "add", "e", "http://www.a.pt", "--scope=domain", "--label=A")
+    run(archive, "collections", "add", "e", "a.pt", "b.pt/x.html", "--note=Pedido")
+    run(archive, "collections", "add", "e", "http://www.a.pt", "--scope=domain", "--label=A")
     assert seeds(archive) == [
         ("http://www.a.pt/", "domain", "A", "Pedido"),
         ("https://b.pt/x.html", "page", "", "Pedido"),
     ]
-    call(archive, "collections", "remove", "e", "A.pt")
-    assert "no seed" in call(archive, "collections", "remove", "e", "a.pt", status=1).err
+    run(archive, "collections", "remove", "e", "A.pt")
+    assert "no seed" in run(archive, "collections", "remove", "e", "a.pt", status=1).err
     assert len(seeds(archive)) == 1
 
 
@@ -57,7 +57,7 @@ def test_a_seed_is_one_seed_under_any_spelling(archive):
 )
 def test_a_table_gives_each_seed_its_details(archive, tmp_path, content):
     (tmp_path / "seeds.csv").write_bytes(content)
-    call(archive, "collections", "add", "e", tmp_path / "seeds.csv")
+    run(archive, "collections", "add", "e", tmp_path / "seeds.csv")
     assert seeds(archive) == [
         ("https://a.pt/", "page", "Câmara", "Sim, já"),
         ("https://b.pt/", "site", "", ""),
@@ -78,44 +78,44 @@ def test_wrong_input_changes_nothing_and_says_why(archive, tmp_path):
         (["e", tmp_path / "long.txt"], "at most 10,000 seeds"),
         (["e", tmp_path / "scope.csv"], "line 3: 'all' is not a scope"),
     ]:
-        said = call(archive, "collections", "add", *arguments, status=2).err
+        said = run(archive, "collections", "add", *arguments, status=2).err
         assert cause in said and "segredo" not in said
-    assert call(archive, "collections", "--json").rows == []
+    assert run(archive, "collections", "--json").rows == []
 
 
 def test_a_deleted_collection_gives_up_its_name_but_not_its_crawls(archive):
-    call(archive, "collections", "add", "e", "a.pt", "--every=1d")
+    run(archive, "collections", "add", "e", "a.pt", "--every=1d")
     series = shown(archive)["series"]
-    assert "belongs" in call(archive, "collections", "add", "f", "--series", series, status=2).err
-    assert call(archive, "run-due", "--list", "--json").rows[0]["job"] == "collection:e"
-    call(archive, "collections", "delete", "e")
-    assert call(archive, "run-due", "--list", "--json").rows == []
-    call(archive, "collections", "add", "e")
+    assert "belongs" in run(archive, "collections", "add", "f", "--series", series, status=2).err
+    assert run(archive, "run-due", "--list", "--json").rows[0]["job"] == "collection:e"
+    run(archive, "collections", "delete", "e")
+    assert run(archive, "run-due", "--list", "--json").rows == []
+    run(archive, "collections", "add", "e")
     assert shown(archive)["series"] != series and seeds(archive) == []
 
 
 def test_a_schedule_ends_on_its_last_day(archive):
-    call(archive, "collections", "add", "e", "a.pt", "--every=1d", "--until=2001-05")
-    assert call(archive, "run-due", "--list", "--json").rows == []
+    run(archive, "collections", "add", "e", "a.pt", "--every=1d", "--until=2001-05")
+    assert run(archive, "run-due", "--list", "--json").rows == []
 
 
 def test_nominations_are_accepted_or_declined_once(archive):
-    call(archive, "collections", "add", "e", "old.pt", "--note=Nossa")
+    run(archive, "collections", "add", "e", "old.pt", "--note=Nossa")
     for address in ("novo.pt", "https://www.old.pt", "https://spam.com/x"):
         nominations.add(archive.storage, address, "Vai fechar", "e" if "novo" in address else "")
-    new, old, spam = (row["id"] for row in call(archive, "nominations", "--json").rows)
-    call(archive, "nominations", "accept", new)
-    assert "--collection" in call(archive, "nominations", "accept", old, status=2).err
-    call(archive, "nominations", "accept", old, "--collection=e")
-    call(archive, "nominations", "decline", spam, "--reason=Publicidade")
-    assert "decided" in call(archive, "nominations", "accept", spam, status=1).err
+    new, old, spam = (row["id"] for row in run(archive, "nominations", "--json").rows)
+    run(archive, "nominations", "accept", new)
+    assert "--collection" in run(archive, "nominations", "accept", old, status=2).err
+    run(archive, "nominations", "accept", old, "--collection=e")
+    run(archive, "nominations", "decline", spam, "--reason=Publicidade")
+    assert "decided" in run(archive, "nominations", "accept", spam, status=1).err
 
     kept, added = seeds(archive)
     assert kept == ("https://old.pt/", "site", "", "Nossa")
     assert added[:2] == ("https://novo.pt/", "site") and added[3].endswith("Vai fechar")
-    decided = call(archive, "nominations", "--decided", "--json").rows
+    decided = run(archive, "nominations", "--decided", "--json").rows
     assert [(row["state"], row["collection"], row["remark"]) for row in decided] == [
         *[("accepted", "e", "")] * 2,
         ("declined", "", "Publicidade"),
     ]
-    assert call(archive, "nominations", "--json").rows == []
+    assert run(archive, "nominations", "--json").rows == []
