@@ -230,15 +230,20 @@ class Searcher:
         since: str | None = None,
         until: str | None = None,
         exact: bool = False,
+        among: SearchQuery | None = None,
     ) -> Trend:
-        """For each period, how many pages were seen and how many of them match each query."""
+        """For each period, how many pages were seen and how many of them match each query.
+
+        The filters of `among` narrow both numbers.
+        """
         if len(terms) > trends.MAX_TERMS:
             raise UsageError(f"A trend takes at most {trends.MAX_TERMS} terms.")
         window = ALWAYS.between(*parse_range(since, until))
         if series:
             window = window.within([fields.series_label(series)])
         snapshot = self._index.snapshot()
-        whole, *plans = (self._plan(term, snapshot, window) for term in ("", *terms))
+        queries = (replace(among or SearchQuery(), text=term) for term in ("", *terms))
+        whole, *plans = (self._plan(query, snapshot, window) for query in queries)
         return trends.trend(whole, terms, plans, TrendInterval(by), exact=exact)
 
     def text(self, capture: Capture) -> str:

@@ -18,6 +18,12 @@ class ConsoleSettings(Section):
         description="The address at which staff open the console. OpenID Connect needs it.",
         examples=["https://console.archive.example"],
     )
+    replay_url: str | None = Field(
+        None,
+        description="The address of staff replay, on a host name of its own. Not needed while the "
+        "console is opened on the loopback.",
+        examples=["https://staff-replay.example"],
+    )
     idle_minutes: int = Field(
         120, ge=1, le=525_600, description="A session ends after this long with no use."
     )
@@ -37,7 +43,7 @@ class ConsoleSettings(Section):
         "email", min_length=1, description="The provider's claim that holds an account's name."
     )
 
-    @field_validator("url")
+    @field_validator("url", "replay_url")
     @classmethod
     def _check_url(cls, url: str | None) -> str | None:
         if url is None:
@@ -57,6 +63,16 @@ class ConsoleSettings(Section):
             if parts.protocol == "https:" or is_local:
                 return url.strip().removesuffix("/.well-known/openid-configuration").rstrip("/")
         raise ValueError("write the provider's issuer, which begins with https://")
+
+    @model_validator(mode="after")
+    def _check_replay_host(self) -> Self:
+        hosts = {ada_url.URL(url).hostname for url in (self.url, self.replay_url) if url}
+        if self.replay_url and len(hosts) < 2:
+            raise ValueError(
+                "replay_url needs url too, and another host name, or the scripts of archived "
+                "pages could reach the console's cookies"
+            )
+        return self
 
     @model_validator(mode="after")
     def _check_openid(self) -> Self:

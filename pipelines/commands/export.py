@@ -1,15 +1,20 @@
 """`archiver export`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from archiver.archive import Archive
 from archiver.cli.context import AsJson, CrawlFilter, MatchOption, Since, Until, open_archive
 from archiver.cli.output import byte_size, counted, plain, print_json_with_list, say, suggestion
 from archiver.errors import UsageError
+from archiver.model.rules import Visitor
 from archiver.storage import collections
+from archiver.storage.audit import audit
+from archiver.view import View
 from pipelines import indexing
 from pipelines.export import ExportFilter, ExportFormat, job, read_urls
 
@@ -46,6 +51,16 @@ def export(
         ExportFormat | None,
         typer.Option("--format", help="The format, whatever the file's suffix."),
     ] = None,
+    restricted: Annotated[
+        bool,
+        typer.Option("--restricted", help="Include the reading room's, trials and logins too."),
+    ] = False,
+    blocked: Annotated[
+        bool, typer.Option("--blocked", help="Include everything: takedowns and embargoes too.")
+    ] = False,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="With either of those: why, for the audit log.")
+    ] = "",
     as_json: AsJson = False,
 ) -> None:
     """Write a self-contained extract, leaving out what access rules hide.
@@ -67,8 +82,12 @@ def export(
         index = suggestion(archive, "index")
         files = counted(waiting, "file")
         say(f"The search leaves out {files} not yet indexed. To index them: {index}")
+    view_for: Callable[[Visitor], View] = archive.view
+    if restricted or blocked:
+        staff_view = _staff_view(archive, output, reason, with_blocked=blocked)
+        view_for = lambda _visitor: staff_view  # noqa: E731
     counts = job.export(
-        archive.storage, archive.view, archive.settings.index, export_filter, output, file_format
+        archive.storage, view_for, archive.settings.index, export_filter, output, file_format
     )
     for line in counts.unreadable:
         say(plain(line))
@@ -84,6 +103,15 @@ def export(
         print_json_with_list(summary, "unreadable", counts.unreadable)
     if counts.unreadable:
         raise typer.Exit(1)
+
+
+def _staff_view(archive: Archive, output: Path, reason: str, *, with_blocked: bool) -> View:
+    """The command's own entry in the audit log has its arguments, and so what was exported."""
+    if not reason.strip():
+        raise UsageError("An extract of restricted captures is logged. Say why with --reason.")
+    action = "export blocked" if with_blocked else "export restricted"
+    audit(archive.storage, action, f"{output}: {reason.strip()}")
+    return archive.unrestricted if with_blocked else archive.views.without_blocked()
 
 
 def _read_url_list(path: Path) -> list[str]:

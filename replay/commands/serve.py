@@ -76,7 +76,7 @@ def _serve_for_qa(archive: Archive, port: int, replay_port: int) -> None:
     token, settings = sys.stdin.readline().strip(), qa_server.local_settings(archive.settings)
     with Archive(archive.root, settings, archive.overrides) as fresh:
         app = PublicApp(
-            lambda _: fresh.unrestricted, _portal(fresh), None, settings, port, replay_port
+            lambda _: fresh.unrestricted, create_portal(fresh), None, settings, port, replay_port
         )
     gunicorn_server.run(
         qa_server.requiring_token(app, token),
@@ -89,10 +89,10 @@ def _serve_for_qa(archive: Archive, port: int, replay_port: int) -> None:
 
 def create_public_app(archive: Archive, port: int, replay_port: int) -> PublicApp:
     view_for, metrics = archive.views.for_visitor, RequestMetrics(archive.root)
-    return PublicApp(view_for, _portal(archive), metrics, archive.settings, port, replay_port)
+    return PublicApp(view_for, create_portal(archive), metrics, archive.settings, port, replay_port)
 
 
-def _portal(archive: Archive) -> Flask:
+def create_portal(archive: Archive) -> Flask:
     settings = archive.settings
     search_log = SearchLog(archive.storage.catalog, settings.portal.search_log_days)
     reports = published.pages(archive.storage.stores)

@@ -28,10 +28,10 @@ def rules(warning: str | None = None) -> str:
 @pages.post("/rules")
 def block() -> ResponseReturnValue:
     url, match = field("url"), field("match")
-    if not (url or options("sha256", "embargo", "reading-room")):
+    if not (url or options("sha256", "embargo", "reading-room", "crawl")):
         return form_error(_("Say what to hide: a URL, a content, or an embargo."), rules)
-    chosen = options("reason", "from", "to", "sha256", "embargo", "reading-room")
-    if not (url or field("sha256")):
+    chosen = options("reason", "from", "to", "sha256", "embargo", "reading-room", "crawl")
+    if not (url or options("sha256", "crawl")):
         try:
             warning = _whole_archive_warning()
         except UsageError as error:

@@ -26,6 +26,7 @@ from replay.console import (
     crawls,
     indexing,
     languages,
+    legal_deposit,
     limits,
     nominations,
     preservation,
@@ -36,6 +37,8 @@ from replay.console import (
     search_statistics,
     sign_in,
     sites,
+    staff_export,
+    staff_replay,
     users,
 )
 from replay.console.commands import ConsoleCommand
@@ -72,6 +75,9 @@ def create_app(console: context.ConsoleContext, password: str, openid_secret: st
         limits,
         sites,
         access,
+        legal_deposit,
+        staff_replay,
+        staff_export,
         categories,
         preservation,
         reporting,

@@ -12,6 +12,7 @@ from archiver.storage import audit as audit_log
 from archiver.storage.storage import Storage
 from archiver.translation import _, current_language
 from archiver.view import ViewFactory
+from replay.common.passes import ReplayPasses
 from replay.console.commands import CommandRunner, ConsoleCommand
 from replay.console.monitor import CrawlMonitor
 from replay.console.roles import current_user
@@ -31,6 +32,7 @@ class ConsoleContext:
     views: ViewFactory
     commands: CommandRunner
     monitor: CrawlMonitor
+    passes: ReplayPasses
 
 
 def console() -> ConsoleContext:

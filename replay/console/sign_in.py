@@ -77,6 +77,7 @@ def from_provider() -> ResponseReturnValue:
 @requires(Role.VIEWER)
 def sign_out() -> ResponseReturnValue:
     audit("sign out")
+    console().passes.revoke(current_user().name)
     response = redirect(url_for(".form"), 303)
     authentication().close_session(response)
     return response

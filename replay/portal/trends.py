@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import date
+from functools import partial
 
 from flask import Blueprint, Response, request
 from flask.typing import ResponseReturnValue
@@ -15,28 +16,27 @@ from replay.common.context import context
 from replay.portal import parameters
 from replay.portal.downloads import csv_file
 from replay.portal.parameters import InputError
+from replay.portal.searching import requested_filters, requested_query
 from replay.portal.theme import _, render
 
 MAX_TERMS = 5
-_TERM = re.compile(r'(?:"[^"]*"|[^,;])+')
+_TERM = re.compile(r'(?:"[^"]*"|\bnear:[-+0-9.]+,[-+0-9.]+,[0-9.]+|[^,;])+')
 
 pages = Blueprint("trends", __name__)
 
 
 @pages.get("/trends")
 def trends() -> ResponseReturnValue:
-    series = _series()
+    page = partial(render, "trends.html", series=_series(), filters=requested_filters())
     try:
         trend = _requested_trend() if parameters.text("q") else None
     except InputError as error:
-        return render("trends.html", series=series, mistake=error), 400
+        return page(mistake=error), 400
     if not (trend and trend.points):
-        return render("trends.html", series=series, trend=trend)
+        return page(trend=trend)
     digits = len(trend.points[0].period)
     shares = list(zip(*(point.shares for point in trend.points), strict=True))
-    return render(
-        "trends.html",
-        series=series,
+    return page(
         trend=trend,
         chart=line_chart([_ordinal(point.period) for point in trend.points], shares),
         period_at=lambda ordinal: _period(ordinal, digits),
@@ -65,7 +65,8 @@ def _requested_trend() -> Trend:
         raise InputError(_("There is no series named “%(text)s”.") % {"text": series})
     by = request.args.get("by", TrendInterval.YEAR, type=TrendInterval)
     try:
-        return view.search.trend(terms, by=by, series=series, since=since, until=until)
+        among = requested_query()
+        return view.search.trend(terms, by=by, series=series, since=since, until=until, among=among)
     except UsageError:
         # The dates are valid, so the error is the limit on periods.
         raise InputError(

@@ -56,6 +56,14 @@ def run(
     _Gunicorn(app, options).run()
 
 
+def free_port(host: str, preferred: int) -> int:
+    """The preferred port, or any other if it is in use."""
+    with suppress(ArchiverError, OverflowError), _listen(host, preferred):
+        return preferred
+    with _listen(host, 0) as listener:
+        return int(listener.getsockname()[1])
+
+
 def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

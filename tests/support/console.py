@@ -24,12 +24,15 @@ class Console:
     def __init__(self, archive):
         self.archive = archive
         self.port = free_port()
+        self.replay_port = wait_until(lambda: (port := free_port()) != self.port and port)
         self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
         self._log = tempfile.TemporaryFile("a+")
         self.process = subprocess.Popen(
-            self.archive.command("console", f"--port={self.port}"),
+            self.archive.command(
+                "console", f"--port={self.port}", f"--replay-port={self.replay_port}"
+            ),
             env=os.environ | {"ARCHIVER_CONSOLE_PASSWORD": PASSWORD},
             stderr=self._log,
             start_new_session=True,
@@ -45,13 +48,13 @@ class Console:
             log = self._log.read()
         assert "Traceback" not in log, log
 
-    def sign_in(self, page, name="tester", password=PASSWORD):
+    def sign_in(self, page, name="tester", password=PASSWORD, url=None):
         """Sign a browser's page in, and leave it on the first page."""
-        page.goto(f"{self.url}/sign-in")
+        page.goto(f"{url or self.url}/sign-in")
         page.locator("#name").fill(name)
         page.locator("#password").fill(password)
         page.locator("main form button").click()
-        page.wait_for_url(f"{self.url}/")
+        page.wait_for_url(f"{url or self.url}/")
 
     @property
     def token(self):

@@ -1,5 +1,7 @@
 """What a visitor has chosen is kept from page to page, and marks hold when dates are narrowed."""
 
+from urllib.parse import parse_qsl, urlsplit
+
 import pytest
 
 from replay.portal import advanced_form
@@ -53,6 +55,15 @@ def test_the_advanced_form_comes_back_as_it_was_filled(portal):
 )
 def test_any_typed_query_means_the_same_after_the_form(query):
     assert advanced_form.to_query(advanced_form.to_fields(query)) == query
+
+
+def test_a_trend_keeps_the_site_and_dates_of_its_results(ask, portal):
+    results = ask("/search", q="bacalhau", site="cod.example.com", to="2011", **{"from": "2010"})
+    trend = follow(portal, results, "a[href*='/trends?']")
+    assert texts(trend, "tbody tr") == ["2010 1 100% 1"]
+    assert attributes(trend, "form [name=site]", "value") == ["cod.example.com"]
+    back = dict(parse_qsl(urlsplit(attributes(trend, "tbody a")[0]).query))
+    assert back == {"q": "bacalhau", "site": "cod.example.com", "from": "2010", "to": "2010"}
 
 
 @pytest.mark.parametrize("typed", ["naoexiste.pt", "http://jornal.pt/nada"])

@@ -2,8 +2,6 @@
 
 import re
 import socket
-import subprocess
-import tomllib
 from urllib.parse import urlencode
 
 import pytest
@@ -12,10 +10,10 @@ from archiver import Archive
 from archiver.errors import UsageError
 from replay.common import metrics
 from replay.common.clients import TrustedProxies
-from tests.support import servers
+from tests.support import nginx, servers
 from tests.support.cli import run
 from tests.support.serving import Served, get
-from tests.support.tools import ROOT, free_port, listens, program, wait_until
+from tests.support.tools import free_port, wait_until
 from tests.support.warcs import Page, add_pages
 
 PAGES = [
@@ -226,28 +224,11 @@ def test_servers_answer_503_while_the_catalog_or_store_is_down_and_recover(make_
 
 
 def test_the_documented_nginx_configuration_works(shared_archive, tmp_path):
-    nginx, front = program("nginx", "/usr/sbin"), free_port()
-    manual = (ROOT / "docs/guides/serve.md").read_text()
-    settings = tomllib.loads(re.search(r"```toml\n(.*?)```", manual, re.S)[1])["serve"]
-    with Served(
-        shared_archive, {f"serve.{key}": value for key, value in settings.items()}
-    ) as served:
-        sites = re.search(r"```nginx\n(.*?)```", manual, re.S)[1]
-        sites = re.sub(r"ssl_certificate.*", "", sites).replace("443 ssl", f"127.0.0.1:{front}")
-        sites = sites.replace(":8080", f":{served.port}").replace(":8081", f":{served.replay_port}")
-        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        folders = " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
-        (tmp_path / "nginx.conf").write_text(
-            "daemon off; master_process off; pid nginx.pid; events {}\n"
-            f"http {{ access_log off; {folders}\n{sites} }}"
-        )
-        command = [nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]
-        with subprocess.Popen(command) as process:
-            try:
-                wait_until(lambda: process.poll() is not None or listens(front), "nginx")
-                check_through_nginx(front, settings)
-            finally:
-                process.terminate()
+    settings, front = nginx.documented_settings(), free_port()
+    with Served(shared_archive, {f"serve.{k}": value for k, value in settings.items()}) as served:
+        sites = re.sub(r"ssl_certificate.*", "", nginx.documented_sites(served))
+        with nginx.running(tmp_path, sites.replace("443 ssl", f"127.0.0.1:{front}"), front):
+            check_through_nginx(front, settings)
 
 
 def check_through_nginx(front, settings):
