@@ -98,7 +98,7 @@ def test_a_wiped_primary_is_filled_again_with_its_rules_and_tables(
     assert all(key in named for key in before if not key.startswith(layout.TABLES))
 
     run(archive, "verify", "--repair")
-    assert contents(store) == before
+    assert contents(store) == before | contents(store, layout.AUDIT)
     assert len(archive.search("palavras")) == 1
 
 
