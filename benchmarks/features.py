@@ -49,8 +49,8 @@ SEARCHING = {
     "languages": [
         "archiver.search.query.lexicon:Lexicon.applied",
         "archiver.search.ranking.scoring:query_stems",
-        "archiver.search.results.snippets:query_stems",
-        "archiver.search.results.snippets:stems_of",
+        "archiver.search.results.matching:query_stems",
+        "archiver.search.results.matching:stems_of",
     ],
     "questions": ["archiver.search.searcher:wider_plan"],
     "media": ["archiver.search.results.hits:_passages"],
@@ -62,6 +62,8 @@ def run(bench: Bench) -> Iterator[Figure]:
     with Archive.open(root, {"compute.workers": 1}) as archive:
         yield shares("indexing", INDEXING, lambda: index(archive.storage, archive.settings))
         queries = queries_in(archive)
+        # A lone English stop word loads the national dictionary, once in a server's life.
+        archive.search("the debian")
         yield shares("searching", SEARCHING, lambda: [archive.search(each) for each in queries])
 
 

@@ -1,7 +1,8 @@
 """For each language of Debian's handbook, how often a word finds its inflected forms.
 
-simplemma's dictionaries say which words are forms of which. None of these languages is stemmed
-with them, so they are an outside judge. It compares stems, and builds no index.
+simplemma's dictionaries say which words are forms of which. No language is taken for a national
+one, so none is stemmed with them, and they are an outside judge. It compares stems, and builds no
+index.
 """
 
 from collections import Counter

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from itertools import count, islice
 from pathlib import Path
 from urllib.parse import urlencode
@@ -70,14 +70,15 @@ def run(bench: Bench) -> Iterator[Figure]:
 def compare(archive: Archive, peer: sqlite3.Connection, size: int) -> Iterator[Figure]:
     queries = typed(archive, size)
     searcher = archive.view(Visitor()).search
-    top_ten = "SELECT rowid, title FROM pages(?) ORDER BY rank LIMIT 10"
     for query in queries[:20]:
         # In quotes a word is not stemmed, so both sides must find the very same versions.
         (theirs,) = peer.execute("SELECT count(*) FROM pages(?)", [quoted(query)]).fetchone()
         assert searcher.count(quoted(query), versions=True) == theirs > 0, query
-    other = timed(lambda query: peer.execute(top_ten, [quoted(query)]).fetchall(), queries)
+    peer_side = partial(top_ten, peer)
     for name, facets in (("A page of results", False), ("With facets too", True)):
-        ours = timed(lambda q, f=facets: searcher.search(q, per_site=2, facets=f).hits, queries)
+        other, ours = timed(
+            [peer_side, lambda q, f=facets: searcher.search(q, per_site=2, facets=f).hits], queries
+        )
         for where, place, aim in (("the median", 49, 1.5), ("the 95th percentile", 94, 10)):
             yield Figure(
                 f"{name}, to FTS5's top ten, at {where}",
@@ -88,14 +89,22 @@ def compare(archive: Archive, peer: sqlite3.Connection, size: int) -> Iterator[F
     yield memory(archive, queries)
 
 
-def timed(ask: Callable[[str], Sequence[object]], queries: Sequence[str]) -> list[float]:
-    """The percentiles, in milliseconds."""
-    times = []
+def top_ten(peer: sqlite3.Connection, query: str) -> list[object]:
+    best = "SELECT rowid, title FROM pages(?) ORDER BY rank LIMIT 10"
+    return peer.execute(best, [quoted(query)]).fetchall()
+
+
+def timed(
+    sides: Sequence[Callable[[str], Sequence[object]]], queries: Sequence[str]
+) -> list[list[float]]:
+    """Each side's percentiles, in milliseconds. They take turns, so the load affects all alike."""
+    times: list[list[float]] = [[] for _ in sides]
     for query in queries:
-        started = time.process_time()
-        assert ask(query), query
-        times.append(1000 * (time.process_time() - started))
-    return statistics.quantiles(times, n=100)
+        for ask, own in zip(sides, times, strict=True):
+            started = time.process_time()
+            assert ask(query), query
+            own.append(1000 * (time.process_time() - started))
+    return [statistics.quantiles(own, n=100) for own in times]
 
 
 def memory(archive: Archive, queries: Sequence[str]) -> Figure:

@@ -1,5 +1,6 @@
 """With a model, a plain query finds pages in other words and languages."""
 
+import shutil
 import subprocess
 import sys
 
@@ -8,8 +9,9 @@ import pytest
 from archiver import Archive
 from archiver.model.rules import Visitor
 from archiver.search import SearchQuery
+from pipelines.indexing import index
 from tests.support.models import MODEL
-from tests.support.searching import found, names, on_engine, page
+from tests.support.searching import found, names, page
 from tests.support.warcs import add_pages
 
 pytestmark = pytest.mark.slow
@@ -40,12 +42,16 @@ def indexed(tmp_path_factory):
 
 
 @pytest.fixture(scope="module", params=["tantivy", "opensearch"])
-def searcher(indexed, request):
-    settings = {
-        "search.model": MODEL,
-        "search.url": on_engine(indexed, request).settings.search.url,
-    }
-    with Archive.open(indexed.root, {k: v for k, v in settings.items() if v}) as archive:
+def searcher(indexed, request, tmp_path_factory):
+    if request.param == "tantivy":
+        yield indexed.view(Visitor()).search
+        return
+    # A copy with no index, so that the vectors are made from what OpenSearch holds.
+    root = tmp_path_factory.mktemp("cluster") / "archive"
+    shutil.copytree(indexed.root, root, ignore=shutil.ignore_patterns("search", "vectors"))
+    url = request.getfixturevalue("opensearch").new_url()
+    with Archive.open(root, {"search.model": MODEL, "search.url": url}) as archive:
+        index(archive.storage, archive.settings)
         yield archive.view(Visitor()).search
 
 
