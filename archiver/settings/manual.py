@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from archiver.settings.jobs import JobSettings
 from archiver.settings.loading import assign, sections
+from archiver.settings.section import Section
 from archiver.settings.sites import CRAWL_KEYS, OWN_KEYS, SiteSettings, by_site_name
 
 _PREAMBLE = """\
@@ -83,7 +84,7 @@ def commented_toml(chosen: Mapping[str, Any]) -> str:
 
 def markdown() -> str:
     lines = [_INTRODUCTION]
-    named = {'sites."HOST"': SiteSettings, "jobs.NAME": JobSettings}
+    named: dict[str, type[Section]] = {'sites."HOST"': SiteSettings, "jobs.NAME": JobSettings}
     for name, section in (sections() | named).items():
         lines += [f"## `[{name}]`", "", " ".join((section.__doc__ or "").split()), ""]
         fields = section.model_fields

@@ -198,7 +198,7 @@ class SiteTable:
     def _find_nearest(self, host: str) -> SiteSettings | None:
         names = [name for name in sites_above(host) if name in self.sites]
         if names and names[0] not in self._merged:
-            values = dict(self.default) | {"headers": {}, "exclude": ()}
+            values: dict[str, Any] = dict(self.default) | {"headers": {}, "exclude": ()}
             for name in reversed(names):
                 for key, value in self.sites[name].items():
                     values[key] = _merged(values[key], value)

@@ -43,11 +43,12 @@ async def _follow(context: LoginContext, opened: SiteLogin, login: Login, url: s
         if problem := await opened.open(context, RequestTarget.of(f"https://{opened.site}/")):
             raise ArchiverError(problem)
         return
-    starts = [url] if url else _home_pages(opened.site, login)
-    for start in starts:
-        if not isinstance(last := await _fetch(context, opened, start), FailedFetch):
+    failures = []
+    for start in [url] if url else _home_pages(opened.site, login):
+        if not isinstance(fetch := await _fetch(context, opened, start), FailedFetch):
             return
-    raise ArchiverError(f"{last.url} cannot be reached ({last.failure}).")
+        failures.append(f"{fetch.url} cannot be reached ({fetch.failure}).")
+    raise ArchiverError(failures[0])
 
 
 async def _fetch(context: LoginContext, opened: SiteLogin, url: str) -> Fetch:

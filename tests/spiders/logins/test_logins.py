@@ -116,6 +116,7 @@ def test_no_byte_holds_a_secret_and_nothing_is_public_even_after_a_rebuild(
         assert site_profile(rebuilt.storage, rebuilt.settings, "jornal.pt").login(rebuilt.root)
 
 
+@pytest.mark.slow
 def test_refused_pages_are_failures_that_a_patch_fetches_with_a_new_login(archive, web, capsys):
     paper = Newspaper(web)
     paper.expires_at = "/artigo/2"

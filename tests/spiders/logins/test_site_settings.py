@@ -89,6 +89,7 @@ def test_a_change_reaches_a_running_crawl(archive, web):
     assert "excluded" in refused(archive).values()
 
 
+@pytest.mark.slow
 def test_the_command_keeps_each_change_with_its_reason(archive):
     grounds = ("--reason=Slow server", "--agreed-by=Their webmaster")
     run(archive, "sites", "set", "https://Câmara.pt/x", "min_delay=10", "robots=ignore", *grounds)
