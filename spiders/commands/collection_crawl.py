@@ -3,14 +3,16 @@
 from itertools import chain, count
 
 from archiver.archive import Archive
+from archiver.catalog import runs
 from archiver.cli.output import suggestion
-from archiver.errors import UsageError
+from archiver.errors import ArchiverError, UsageError
 from archiver.model import dates
 from archiver.model.collection import CuratedCollection, SeedScope
 from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.sizes import parse_size
 from archiver.model.staff import Author
 from archiver.ops import trials
+from archiver.storage.storage import Storage
 from spiders.frontier.plan import CrawlPlan, SeedList, seed_candidate
 from spiders.scope.claims import WIDER_SCOPES
 from spiders.scope.rules import ScopeType
@@ -45,8 +47,10 @@ def collection_plan(
             raise UsageError(f"The crawl {name!r} was discarded. Give another name.")
         if trial and name not in on_trial:
             raise UsageError(f"The crawl {name!r} is not a trial. Give another name.")
-    elif trial:
-        trials.begin(archive.rulebook, name, Author.of_process().name)
+    else:
+        _require_idle(archive.storage, collection.crawls(list(crawls.values())))
+        if trial:
+            trials.begin(archive.rulebook, name, Author.of_process().name)
     candidates = (
         seed_candidate(Seed(seed.url, seed.bare), WIDER_SCOPES[seed.scope])
         for seed in collection.seeds
@@ -67,6 +71,16 @@ def collection_plan(
 def time_limit(collection: CuratedCollection, *, trial: bool) -> float | None:
     limit = collection.max_time or (TRIAL_TIME if trial else "")
     return dates.parse_duration(limit) if limit else None
+
+
+def _require_idle(storage: Storage, crawls: list[Crawl]) -> None:
+    """Two crawls of the same sites would each keep the delay, and so double the load on them."""
+    with storage.catalog.read() as connection:
+        for crawl in (each for each in crawls if each.state is CrawlState.RUNNING):
+            if (progress := runs.progress(connection, crawl.uid)) and progress.workers:
+                raise ArchiverError(
+                    f"The collection's crawl {crawl.name!r} is running. Wait for it, or stop it."
+                )
 
 
 def _unfinished(collection: CuratedCollection, crawls: list[Crawl]) -> str | None:

@@ -109,8 +109,8 @@ def _start(
     run = JobRun(job=name, started=dates.now())
     arguments = [job.command, *job.arguments]
     if job.command in COLLECTING:
-        prefix = job.series if isinstance(job, CollectionJob) else name
-        crawl = _unfinished_crawl(storage, history) or f"{prefix}-{run.started}"
+        series = job.series if isinstance(job, CollectionJob) else None
+        crawl = _unfinished_crawl(storage, history, series) or f"{series or name}-{run.started}"
         run = replace(run, crawl=crawl)
         arguments.append(f"--crawl={crawl}")
     history.record(run)
@@ -125,12 +125,12 @@ def _start(
     return _RunningJob(run, job, process)
 
 
-def _unfinished_crawl(storage: Storage, history: JobHistory) -> str | None:
+def _unfinished_crawl(storage: Storage, history: JobHistory, series: str | None) -> str | None:
+    """A collection's job resumes no crawl that has left its `series`."""
     last = [run.crawl for run in history.runs()[-1:]]
     unfinished = (CrawlState.RUNNING, CrawlState.INTERRUPTED)
-    return next(
-        (c.name for c in storage.crawls() if c.name in last and c.state in unfinished), None
-    )
+    own = (crawl for crawl in storage.crawls() if series in (None, crawl.series))
+    return next((c.name for c in own if c.name in last and c.state in unfinished), None)
 
 
 def _finish(storage: Storage, started: _RunningJob) -> JobRun:

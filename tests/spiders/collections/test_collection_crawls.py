@@ -38,16 +38,19 @@ def public(archive):
     return {url for url in urls if not url.endswith("robots.txt")}
 
 
+@pytest.mark.slow
 def test_a_trial_is_hidden_from_its_first_request_until_it_is_kept(election, web):
-    rules_seen = []
+    rules_seen, second = [], []
 
     def robots(_request):
+        second.append(run(election, "crawl", "--collection=urnas", status=None).err)
         rules_seen.append(len(election.rulebook.rules()))
         return response("", 404)
 
     web.answer(f"{PARTY}robots.txt", robots)
     name = run_crawl(election, "--trial")["crawl"]
     assert rules_seen == [1] and "urnas" not in name
+    assert "is running" in second[0]
     assert set(kept(election)) == PAGES and public(election) == set()
     with pytest.raises(NotArchived, match="no URL to refresh"):
         plan_refresh(election.storage, election.settings, None, print)
