@@ -13,6 +13,7 @@ from archiver.model.crawl import CrawlKind, CrawlState
 from archiver.model.dates import readable
 from archiver.ops.status import ArchiveStatus, CrawlStatus, FixityStatus, StoreHealth, health
 from archiver.ops.status import status as read_status
+from archiver.storage import erasures
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
@@ -104,6 +105,10 @@ def _pending_work(archive: Archive, found: ArchiveStatus, fixity: FixityStatus) 
             yield f"{crawl.name} was interrupted. To resume: {resume}"
         elif crawl.state is CrawlState.RUNNING and crawl.kind is CrawlKind.IMPORT:
             yield f"{crawl.name} is being imported. If that was stopped, run it again."
+    for erasure in erasures.every(archive.storage):
+        if not erasure.finished:
+            finish = suggestion(archive, "erasures", "finish", erasure.id)
+            yield f"An erasure has not finished. If it was stopped: {finish}"
     waiting, index = found.waiting, suggestion(archive, "index")
     verify = suggestion(archive, "verify")
     for count, noun, text in (

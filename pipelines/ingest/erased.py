@@ -12,6 +12,9 @@ from archiver.model.capture import Capture
 from archiver.model.erasure import ErasedUrls, capture_number
 from archiver.storage.responses import read_response
 from archiver.storage.storage import Storage
+from archiver.store import replacement
+from archiver.store.manifest import Manifest
+from archiver.store.replacement import Replacement
 from archiver.urls import without_userinfo
 from archiver.warc.reader import RecordFormat
 from archiver.warc.scan import FileScan, scan
@@ -45,6 +48,7 @@ def reduced(
     with storage.catalog.read() as connection:
         urls = ErasedUrls.barred_by(in_force := erasures.every(connection))
         barred = erasures.barred_numbers(connection, map(_number, found)) if in_force else set()
+        is_stored = bool(files.find(connection, sha256=sha256))
     held = _still_held(storage, sha256)
 
     def is_erased(item: ScannedCapture) -> bool:
@@ -53,7 +57,7 @@ def reduced(
     erased = [item for item in found if is_erased(item)] if urls or barred else []
     # Thumbnails are no captures, and some tools keep them in a file of their own.
     may_have_thumbnails = bool(urls) and all(item.capture.is_rendering for item in found)
-    if not (erased or held or may_have_thumbnails):
+    if is_stored or not (erased or held or may_have_thumbnails):
         yield None
         return
     dropped = {item.capture.offset for item in erased}
@@ -75,6 +79,26 @@ def reduced(
         else:
             edits.write_to(target := folder / "reduced")
             yield ReducedFile(target, scan(target), count, has_erased, bool(held))
+
+
+def record_replacement(storage: Storage, whole: Manifest) -> None:
+    """Mark a file that was stored reduced as replaced, so that it is known if it comes again."""
+    with storage.catalog.read() as connection:
+        stored = files.find(connection, key=replacement.next_key(whole.file))
+    for file in stored:
+        marker = Replacement(manifest=dataclasses.replace(whole, crawl=file.crawl_uid), by=file.key)
+        storage.writable_stores().put(marker.key, replacement.encode(marker))
+        with storage.catalog.write() as connection:
+            rewrites.record_replaced(connection, marker, is_deleted=True)
+
+
+def unused_key(storage: Storage, key: str) -> str:
+    """A replaced file's key is never used again, since its marker would hide the new file."""
+    with storage.catalog.read() as connection:
+        while files.find(connection, key=key, state=FileState.REPLACED):
+            folder, _, name = key.rpartition("/")
+            key = f"{folder}/{name.replace('-', '-again-', 1)}"
+    return key
 
 
 def _number(item: ScannedCapture) -> int:

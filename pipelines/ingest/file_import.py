@@ -16,6 +16,7 @@ from archiver.storage.storage import Storage
 from archiver.store import crawl_records, layout, split_address
 from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest, microseconds
+from archiver.store.replacement import next_key
 from archiver.store.replicated import Stores
 from archiver.warc.reader import RecordFormat
 from archiver.warc.scan import FileScan
@@ -108,7 +109,7 @@ class _FileImport:
             if existing_files.parts_are_intact(self._storage, existing):
                 return None
         folder = layout.IN_PLACE_ORIGINALS if location else layout.ORIGINALS
-        original = self._unused(_key(folder, sha256, source.name))
+        original = erased.unused_key(self._storage, _key(folder, sha256, source.name))
         limit = max(MIN_UNPACK_LIMIT, source.size * self._storage.store_settings.max_expansion)
         unpacked = None
         with scratch(self._storage.root) as work_folder:
@@ -116,19 +117,14 @@ class _FileImport:
                 work_folder, limit, lambda *problem: outcome.problems.append(problem)
             )
             for unpacked in unpacker.usable(path, source.display_path):
-                if self._store_reduced(
-                    unpacked, original if unpacked.path != path else None, sha256
-                ):
-                    if unpacked.path == path:
-                        return None
-                elif unpacked.path == path:
+                if unpacked.path != path:
+                    self._store_part(unpacked, original)
+                    continue
+                if not self._store_reduced(unpacked, sha256, None):
                     folder = layout.IN_PLACE if location else layout.IMPORTED
                     key = _key(folder, sha256, source.name, unpacked.scan)
-                    return self._store(
-                        path, self._manifest(key, path, sha256, location), unpacked.scan
-                    )
-                else:
-                    self._store_part(unpacked.path, unpacked.name, unpacked.scan, original)
+                    self._store(path, self._manifest(key, path, sha256, location), unpacked.scan)
+                return None
         if self._has_erased:
             return outcome.warn(
                 "it holds erased records, so only what was unpacked from it is kept"
@@ -141,12 +137,17 @@ class _FileImport:
         outcome.result = ImportStatus.FAILED if outcome.problems else ImportStatus.SKIPPED
         return None
 
-    def _store_reduced(self, unpacked: UnpackedFile, original: str | None, sha256: str) -> bool:
-        """False if nothing must be left out of the file, or the archive has it as it is."""
-        sha256 = file_sha256(unpacked.path) if original else sha256
-        if existing_files.find(self._storage, sha256):
-            return False
-        with erased.reduced(self._storage, unpacked.path, sha256, unpacked.scan) as rest:
+    def _store_part(self, part: UnpackedFile, original: str) -> None:
+        sha256 = file_sha256(part.path)
+        with content_lock(self._storage, sha256):
+            if existing := self._existing(sha256):
+                self._restore_if_damaged(existing, part.path, None)
+            elif not self._store_reduced(part, sha256, original):
+                self._store(part.path, self._part_manifest(part, sha256, original), part.scan)
+
+    def _store_reduced(self, whole: UnpackedFile, sha256: str, original: str | None) -> bool:
+        """Store a file without what must stay out of the archive. False if that is nothing."""
+        with erased.reduced(self._storage, whole.path, sha256, whole.scan) as rest:
             if rest is None:
                 return False
             self._has_erased |= rest.has_erased
@@ -154,19 +155,22 @@ class _FileImport:
                 self._outcome.warn(f"erased captures were left out: {rest.erased:,}")
                 if self._outcome.result is ImportStatus.KNOWN and not rest.is_known:
                     self._outcome.result = ImportStatus.ERASED
-            if rest.path and rest.scan:
-                self._store_part(rest.path, unpacked.name, rest.scan, original)
+            if not rest.path:
+                return True
+            if existing := self._existing(rest_sha256 := file_sha256(rest.path)):
+                self._restore_if_damaged(existing, rest.path, None)
+                return True
+            old = self._part_manifest(whole, sha256, original)
+            new = self._manifest(next_key(old.file), rest.path, rest_sha256, None)
+            new = replace(new, source=old.source, made_from=original, replaces=old.file)
+            self._store(rest.path, new, rest.scan)
+        erased.record_replacement(self._storage, old)
         return True
 
-    def _store_part(self, path: Path, name: str, file_scan: FileScan, original: str | None) -> None:
-        sha256 = file_sha256(path)
-        with content_lock(self._storage, sha256):
-            if existing := self._existing(sha256):
-                self._restore_if_damaged(existing, path, None)
-            else:
-                key = _key(layout.IMPORTED, sha256, name.rpartition("/")[2], file_scan)
-                manifest = self._manifest(key, path, sha256, None)
-                self._store(path, replace(manifest, source=name, made_from=original), file_scan)
+    def _part_manifest(self, part: UnpackedFile, sha256: str, original: str | None) -> Manifest:
+        key = _key(layout.IMPORTED, sha256, part.name.rpartition("/")[2], part.scan)
+        manifest = self._manifest(key, part.path, sha256, None)
+        return replace(manifest, source=part.name, made_from=original)
 
     def _existing(self, sha256: str) -> CatalogFile | None:
         """The stored file with this digest.
@@ -182,17 +186,9 @@ class _FileImport:
         )
         return None if is_unreported else existing
 
-    def _unused(self, key: str) -> str:
-        """A replaced file's key is never used again, since its marker would hide the new file."""
-        with self._storage.catalog.read() as connection:
-            while files.find(connection, key=key, state=FileState.REPLACED):
-                folder, _, name = key.rpartition("/")
-                key = f"{folder}/{name.replace('-', '-again-', 1)}"
-        return key
-
     def _manifest(self, key: str, path: Path, sha256: str, location: str | None) -> Manifest:
         return Manifest(
-            file=self._unused(key),
+            file=erased.unused_key(self._storage, key),
             sha256=sha256,
             size=path.stat().st_size,
             crawl=self._task.crawl.uid,

@@ -54,7 +54,11 @@ class OpenFiles:
         # A file may hold revisits of its writer's earlier files.
         incomplete = {workers.NOBODY}
         for file in left:
-            if file.writer not in incomplete and self._is_complete(file):
+            # A worker that is only paused would go on writing to its file.
+            is_free = file.writer not in incomplete and not is_locked(
+                self._spool / str(file.writer)
+            )
+            if is_free and self._is_complete(file):
                 path = self.path(file)
                 ship(self._storage, SealedFile(file.id, file.key, file.crawl_uid, path, file.size))
             else:
@@ -85,8 +89,8 @@ class OpenFiles:
         if not is_adoptable and self._find(file.id) == file:
             name = next(c.name for c in self._storage.crawls() if c.uid == file.crawl_uid)
             raise ArchiverError(
-                f"The crawl {name!r} stopped with {file.key} in the spool of another machine, or "
-                "lost it. Resume that crawl, so that it stores the file or gives it up."
+                f"The crawl {name!r} has not stored {file.key}, and is paused, or stopped on "
+                "another machine. Resume that crawl, so that it stores the file or gives it up."
             )
 
     def _has_live_worker(self) -> bool:

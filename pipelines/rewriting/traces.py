@@ -31,8 +31,13 @@ def remove(storage: Storage, erasure: Erasure) -> None:
             _delete_folder(store, layout.QUARANTINE + folder)
     for name in _CACHES:
         shutil.rmtree(storage.root / name, ignore_errors=True)
-    if erasure.url:
-        _clear_console_output(storage.root, ErasedUrls([erasure]))
+    if _is_of_whole_urls(erasure):
+        _clear_console_output(storage.root, erasure)
+
+
+def _is_of_whole_urls(erasure: Erasure) -> bool:
+    """Otherwise the archive goes on showing the addresses, for their other captures."""
+    return bool(erasure.url) and not (erasure.crawl or erasure.since or erasure.until)
 
 
 def _delete_folder(store: Store, folder: str) -> None:
@@ -67,16 +72,15 @@ def _clear_qa(store: Store, erasure: Erasure) -> None:
 
 def _clear_reports(store: Store, erasure: Erasure) -> None:
     """A report on an erased crawl is withdrawn. Any other loses the erased addresses."""
-    urls = ErasedUrls([erasure])
     for key in [entry.key for entry in store.list(layout.REPORTS)]:
         with suppress(Missing, Damaged, ValueError):
             if key.endswith(".json") and erasure.is_whole_crawl:
                 if json.loads(store.get(key)).get("crawl") == erasure.crawl:
                     _delete_report(store, key.removesuffix(".json"))
-            elif key.endswith(".html") and urls:
+            elif key.endswith(".html") and _is_of_whole_urls(erasure):
                 page = store.get(key).decode()
                 cleared = _REPORT_ADDRESS.sub(
-                    lambda mark: ERASED if _is_erased(html.unescape(mark[1]), urls) else mark[0],
+                    lambda mark: ERASED if _is_erased(html.unescape(mark[1]), erasure) else mark[0],
                     page,
                 )
                 if cleared != page:
@@ -90,9 +94,11 @@ def _delete_report(store: Store, stem: str) -> None:
         store.delete(key)
 
 
-def _clear_console_output(root: Path, urls: ErasedUrls) -> None:
+def _clear_console_output(root: Path, erasure: Erasure) -> None:
     def cleared(found: re.Match[bytes]) -> bytes:
-        return ERASED.encode() if _is_erased(found[0].decode(errors="replace"), urls) else found[0]
+        return (
+            ERASED.encode() if _is_erased(found[0].decode(errors="replace"), erasure) else found[0]
+        )
 
     # Only a command that has ended has a status, and no other process writes its output.
     for status in root.glob("console/*/status"):
@@ -102,8 +108,12 @@ def _clear_console_output(root: Path, urls: ErasedUrls) -> None:
                 output.write_bytes(text)
 
 
-def _is_erased(address: str, urls: ErasedUrls) -> bool:
+def _is_erased(address: str, erasure: Erasure) -> bool:
+    """A host's name stands for its site, of which the home page is only a part."""
+    if "://" not in address and erasure.match is Match.EXACT:
+        return False
     try:
-        return urls.has_key(surt_key(typed_url(address)))
+        key = surt_key(typed_url(address))
     except UsageError:
         return False
+    return any(key in keys for keys in erasure.keys)

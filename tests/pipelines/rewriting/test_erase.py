@@ -193,6 +193,8 @@ def test_an_import_does_not_bring_it_back_until_it_is_allowed(archive, tmp_path)
     command(archive, "erasures", "allow", erasure, "--reason", "Overturned")
     imported(archive, first)
     assert urls(archive) == [URL, KEPT.url, "http://b.pt/"]
+    imported(archive, tmp_path / "other.warc.gz")
+    assert urls(archive) == [URL, URL, URL, KEPT.url, "http://b.pt/"]
     assert_whole(archive, replayed(archive))
 
 
@@ -241,6 +243,7 @@ def test_a_file_is_rewritten_only_from_a_valid_copy(archive):
     archive.storage.stores.put(key, flip(data, len(data) - 30))
     assert "No copy of" in erase(archive, URL, status=1).err
     assert "not finished" in command(archive, "erasures").out
+    assert "erasures finish" in command(archive, "status").out
 
     archive.storage.stores.replicas[0].put(key, data)
     command(archive, "erasures", "finish", erasures.every(archive.storage)[0].id)

@@ -3,6 +3,7 @@
 A copy of the archive's folder, taken between two writes, is what a kill would leave there.
 """
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -17,6 +18,9 @@ from tests.support.rewriting import command, erase, forget_catalog, noise, repla
 from tests.support.warcs import Page, add_pages
 
 pytestmark = pytest.mark.slow
+
+#: Try every way of recovering after every kill, and not one in turn.
+IS_THOROUGH = bool(os.environ.get("ARCHIVER_ALL_KILLS"))
 
 SECRET = Page("http://a.pt/caso", "zebrafinch", "20200101000000")
 SHARED = Page("http://a.pt/caso", noise(1), "20200102000000")
@@ -55,13 +59,12 @@ def recover(archive, how):
         shutil.rmtree(archive.root / "store")
     if how:
         assert not jobs.rebuild_catalog(archive).problems
-    if how != 0:
         jobs.verify(archive, repair=True)
 
 
 def check_each(copies, run_again, expected, is_erased, every=1):
-    for number, folder in list(enumerate(copies))[::every]:
-        for how in (number % 2, 2 + number % 2):
+    for number, folder in list(enumerate(copies))[:: 1 if IS_THOROUGH else every]:
+        for how in range(4) if IS_THOROUGH else [number % 4]:
             with Archive.open(shutil.copytree(folder, f"{folder}-{how}")) as archive:
                 assert replayed(archive, without=is_erased) == expected, (number, how)
                 recover(archive, how)
@@ -93,7 +96,7 @@ def fill(archive):
     ("arguments", "is_erased", "captures", "every"),
     [
         ([SECRET.url], lambda capture: capture.url == SECRET.url, 2, 1),
-        (["--crawl", "trial"], lambda capture: capture.crawl == "trial", 3, 3),
+        (["--crawl", "trial"], lambda capture: capture.crawl == "trial", 3, 7),
     ],
     ids=["url", "crawl"],
 )
@@ -117,7 +120,7 @@ def test_erase_killed_while_it_indexes(archive, tmp_path):
     with copies_at_each_write(archive, tmp_path) as copies:
         erase(archive, SECRET.url)
     rewritten = [each for each in copies if not traces.in_folder(each / "replica", "zebrafinch")]
-    for folder in rewritten[:: len(rewritten) // 5]:
+    for folder in rewritten[:: len(rewritten) // (10 if IS_THOROUGH else 2) + 1]:
         with Archive.open(folder) as killed:
             erase(killed, SECRET.url)
             assert replayed(killed) == expected
