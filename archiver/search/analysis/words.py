@@ -78,14 +78,14 @@ def segments(unspaced: str) -> list[str]:
 
 def accidental_words(texts: Iterable[str]) -> set[str]:
     """The two-character words that the texts have only where other words meet: 京都 in 東京都."""
-    across, real = set(), set()
+    across, real = set[str](), set[str]()
     for text in filter(_HAN_PAIR.search, texts):
         found = segments(text)
         real.update(word[n : n + 2] for word in set(found) for n in range(len(word) - 1))
         for before, after in pairwise(found):
             # Two single characters may be one word that ICU has misjudged.
             (real if len(before) == len(after) == 1 else across).add(before[-1] + after[0])
-    return set(filter(may_be_accidental, across - real))
+    return {word for word in across - real if may_be_accidental(word)}
 
 
 @lru_cache(maxsize=50_000)
