@@ -97,6 +97,18 @@ def web():
 
 
 @pytest.fixture
+def trusted_web(web, monkeypatch):
+    """`web`, with certificates that are valid to this process and those that it starts."""
+    from spiders.fetch import tls
+
+    with web.authority.cert_pem.tempfile() as path:
+        monkeypatch.setenv("SSL_CERT_FILE", path)
+        tls._context.cache_clear()
+        yield web
+    tls._context.cache_clear()
+
+
+@pytest.fixture
 def make_archive(tmp_path, web):
     """Makes Portuguese archives whose crawls reach only `web`, with no delay and no browser."""
     made, numbers = [], itertools.count(1)

@@ -46,7 +46,8 @@ class Login:
     form_url: str | None = None
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     cookies: tuple[LoginCookie, ...] = field(default=(), repr=False)
-    #: Whether it is sent over http. If None, only to a host that has no https.
+    #: Whether it is sent over http. If None, only to a host that has no https. Only if True is it
+    #: sent despite a certificate that is not valid.
     allow_http: bool | None = None
     #: Text that pages show only to a visitor who is not signed in.
     signed_out_text: str = ""

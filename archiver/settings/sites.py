@@ -83,7 +83,7 @@ class SiteSettings(CrawlSettings):
     allow_http: bool | None = Field(
         None,
         description="Whether the login is sent over http. By default it is, only to a host that "
-        "has no https.",
+        "has no https. With `true` it is also sent despite a certificate that is not valid.",
     )
     public: bool = Field(
         False, description="Whether the public may see what is captured with the login."

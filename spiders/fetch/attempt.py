@@ -24,6 +24,8 @@ class FetchAttempt:
     expects_body: bool = True
     #: The login that it is sent with.
     login: LoginSession | None = None
+    #: It holds a secret already, so it fails where the certificate cannot be checked.
+    needs_valid_tls: bool = False
     longest_time: Callable[[str], float | None] | None = None
     address: str | None = None
     started: float = 0

@@ -129,6 +129,7 @@ class HttpClient:
         has_answered: bool = False,
         will_retry: bool = False,
         uses_login: bool = True,
+        needs_valid_tls: bool = False,
     ) -> Fetch:
         """Like `fetch`, with the caller's method, headers and body, and no standard headers.
 
@@ -146,6 +147,7 @@ class HttpClient:
             is_idempotent=request.is_idempotent,
             expects_body=request.method != "HEAD",
             login=self._logins(target) if uses_login else None,
+            needs_valid_tls=needs_valid_tls,
             longest_time=longest_time,
         )
         return await self._run(attempt, private_ok, has_answered)
@@ -267,6 +269,12 @@ class HttpClient:
     ) -> HttpExchange:
         proxy = self._proxy if route.scheme == "http" else None
         login, target = attempt.login, attempt.target
+        # A connection has notes only if its TLS was not verified, so any server may have answered.
+        if connection.notes:
+            if attempt.needs_valid_tls:
+                self._pool.release(route, connection, keep=True)
+                raise FetchError(FetchFailure.TLS, "the certificate is not valid")
+            login = login if login and login.allows_unverified else None
         request, added = login.add_to(attempt.request, target) if login else (attempt.request, ())
         if proxy and proxy.authorization:
             request = with_secrets(request, proxy.authorization)

@@ -34,7 +34,8 @@ def seed_logins(credentials: Iterable[SiteCredential]) -> dict[tuple[str, str, i
     logins = {}
     for each in credentials:
         site = RequestTarget.of(each.url)
-        login = Login(username=each.username, password=each.password, allow_http=True)
+        is_http = site.scheme == "http"
+        login = Login(username=each.username, password=each.password, allow_http=is_http)
         logins[site.scheme, site.host, site.port] = login
         if (site.scheme, site.port) == ("http", 80):
             logins.setdefault(("https", site.host, 443), login)
@@ -46,6 +47,8 @@ class LoginSession:
 
     def __init__(self, login: Login, cookies: Iterable[LoginCookie] = ()) -> None:
         """`cookies` are those that its form gave."""
+        #: Whether it may be sent over TLS that was not verified, which is no safer than http.
+        self.allows_unverified = bool(login.allow_http)
         self._headers = dict(login.headers)
         if login.kind is LoginKind.BASIC:
             pair = f"{login.username}:{login.password}".encode(errors="surrogateescape")

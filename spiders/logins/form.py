@@ -9,6 +9,7 @@ from playwright.async_api import Error as PlaywrightError
 from playwright.async_api import Locator, Page
 
 from archiver.errors import ArchiverError
+from archiver.model.crawl_log import FetchFailure
 from archiver.model.logins import Login, LoginCookie, is_under
 from archiver.settings import Settings
 from archiver.urls import site as host_of
@@ -101,6 +102,7 @@ class FormTraffic:
             request.forwarded((*self._headers, *(self._login.headers if is_site else ()))),
             private_ok=is_named and guard.names_private_address(self._form_url),
             uses_login=False,
+            needs_valid_tls=is_own and not self._login.allow_http,
             will_retry=True,
         )
         # What goes wrong in a frame, or in the page after the post, says nothing of the login.
@@ -108,7 +110,8 @@ class FormTraffic:
         is_step = is_own and request.is_navigation and (is_post or not self._has_page)
         if isinstance(fetch, FailedFetch):
             if is_step:
-                self.failure = f"{_origin(request.url)} cannot be reached ({fetch.failure})"
+                cause = fetch.detail if fetch.failure is FetchFailure.TLS else fetch.failure
+                self.failure = f"{_origin(request.url)} cannot be reached ({cause})"
             return ProxyResponse(_FAILED)
         if is_step:
             self.failure = f"The site answered {fetch.status}" if fetch.status >= 400 else None

@@ -103,6 +103,8 @@ class SiteLogin:
             return (
                 f"The site did not accept it at {exchange.url}. It may be wrong, or have expired."
             )
+        if exchange.url.startswith("https:"):
+            return f"It is not sent to {exchange.url}, whose certificate or TLS is not valid."
         return f"It is not sent over http, as {exchange.url} is. Crawl the site by https."
 
     def renew(self, expired: LoginSession) -> bool:

@@ -61,7 +61,7 @@ class Web(socketserver.ThreadingTCPServer):
         self.answers = {}
         self.sites = {}
         self.log = []
-        self._authority, self._certificates = trustme.CA(), {}
+        self.authority, self._certificates = trustme.CA(), {}
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_exception):
@@ -99,10 +99,10 @@ class Web(socketserver.ThreadingTCPServer):
         return [request.url for request in self.log]
 
     def tls(self, host):
-        """A certificate for `host`, from an authority that nobody trusts."""
+        """A certificate for `host`, from an authority that only `trusted_web` trusts."""
         if host not in self._certificates:
             # Chromium accepts a bad certificate only if it gets the same one on its second try.
-            self._certificates.setdefault(host, self._authority.issue_cert(host))
+            self._certificates.setdefault(host, self.authority.issue_cert(host))
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._certificates[host].configure_cert(context)
         return context

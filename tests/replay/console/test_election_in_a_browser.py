@@ -14,7 +14,7 @@ from tests.support.curating import ARTICLE, PARTY, serve_election
 from tests.support.serving import Served
 from tests.support.web import response
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("trusted_web")]
 
 PAPER, TITLE = "https://assinantes.pt/", "Eleições de 2026"
 PASSWORD = "quatro palavras bem guardadas"

@@ -67,6 +67,7 @@ def test_a_refused_form_shows_no_secret(archive, path, fields, said):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("trusted_web")
 def test_a_login_recorded_in_a_browser_is_tried_and_shown_nowhere(make_archive, web, browser):
     archive, paper = make_archive({"crawl.browser_sandbox": False}), Newspaper(web)
     add_account(archive, "ana", "curator")

@@ -4,6 +4,7 @@ import gzip
 import shutil
 
 import pytest
+import trustme
 
 from archiver import Archive
 from archiver.errors import UsageError
@@ -29,6 +30,8 @@ from tests.support.newspaper import (
 )
 from tests.support.tools import program
 from tests.support.web import response
+
+pytestmark = pytest.mark.usefixtures("trusted_web")
 
 HOME = "https://jornal.pt/"
 FORM = {"username": USER, "password": PASSWORD, "form_url": HOME + "entrar"}
@@ -152,7 +155,7 @@ def test_a_teaser_is_stored_with_a_note_and_reported(archive, web):
     web.page(HOME, "<p>Assine   <b>para</b> continuar")
     record(archive, headers=(("X-Api-Key", API_KEY),), signed_out_text="assine para continuar")
     crawl(archive, HOME, scope="site")
-    assert [e.notes for e in log(archive) if e.url == HOME] == ["bad-certificate,signed-out"]
+    assert [e.notes for e in log(archive) if e.url == HOME] == ["signed-out"]
     assert HOME in kept(archive) and "did not accept" in problem(archive)
 
 
@@ -170,6 +173,27 @@ def test_a_login_goes_over_http_only_where_that_is_meant(
     # A bare name is tried by https first.
     crawl(archive, "http://www.jornal.pt/" if has_https else "www.jornal.pt", scope="site")
     assert origins_with_secrets(web) == ({"http://www.jornal.pt"} if is_sent else set())
+
+
+@pytest.mark.parametrize("allow_http", [None, True])
+def test_a_login_goes_to_an_invalid_certificate_only_if_that_is_allowed(archive, web, allow_http):
+    web.authority = trustme.CA()
+    Newspaper(web)
+    record(archive, username=USER, password=PASSWORD, allow_http=allow_http)
+    crawl(archive, HOME, scope="site")
+    assert HOME in kept(archive)
+    assert origins_with_secrets(web) == ({"https://jornal.pt"} if allow_http else set())
+    assert allow_http or "certificate" in problem(archive)
+
+
+@pytest.mark.slow
+def test_a_form_is_not_filled_in_under_an_invalid_certificate(make_archive, web):
+    program("chromium")
+    web.authority = trustme.CA()
+    Newspaper(web)
+    record(archive := make_archive({"crawl.browser_sandbox": False}), **FORM)
+    crawl(archive, HOME, scope="site")
+    assert not origins_with_secrets(web) and "certificate is not valid" in problem(archive)
 
 
 def test_what_only_resembles_a_secret_stays_in_the_page(archive, web):
