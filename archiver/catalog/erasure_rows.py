@@ -29,7 +29,7 @@ class ErasureRows:
     def file_ids(self, connection: sa.Connection) -> list[int]:
         """The files that hold a selected record, stored or still open, oldest first."""
         if self._erasure.is_whole_crawl:
-            is_present = files.c.state.in_((FileState.STORED, FileState.OPEN, FileState.ARRIVING))
+            is_present = files.c.state.in_((FileState.STORED, FileState.OPEN))
             query = self._crawl_files().where(is_present)
         else:
             query = sa.select(_c.file_id).where(self._selected).distinct()

@@ -128,8 +128,8 @@ def _give_payloads(
     for item in kept:
         if not (named := item.reference):
             continue
-        names = named.digest, named.record_id, (named.url or item.capture.url, named.timestamp)
-        if original := next((originals[name] for name in names if name in originals), None):
+        keys = named.digest, named.record_id, (named.url or item.capture.url, named.timestamp)
+        if original := next((originals[key] for key in keys if key in originals), None):
             status = original.status if named.not_modified else item.capture.status
             revisit = dataclasses.replace(
                 item.capture,

@@ -75,7 +75,7 @@ def _compact_file(
         result.arc_files += not file.location
         return
     if not dry_run:
-        replacing.settle(storage)
+        replacing.prepare(storage)
         rewrites.hold(storage.catalog, [file.id])
     with replacing.editing(storage, file) as edits:
         _make_revisits(edits, repeated(), payloads)

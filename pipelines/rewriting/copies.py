@@ -55,7 +55,7 @@ def _holds(storage: Storage, original: CatalogFile, contents: set[tuple[int, str
     with suppress(*_ZIP_ERRORS), zipfile.ZipFile(reader) as package:
         for info in (each for each in package.infolist() if each.file_size in sizes):
             with package.open(info) as member:
-                if (info.file_size, hashlib.file_digest(member, "sha256").hexdigest()) in contents:  # type: ignore[arg-type]
+                if (info.file_size, hashlib.file_digest(member, "sha256").hexdigest()) in contents:  # type: ignore[call-overload]
                     return True
     return False
 
@@ -90,9 +90,10 @@ def delete_copies(storage: Storage, erasure: Erasure, spool: Path, started: floa
 
 
 def _lost_files(storage: Storage, erasure: Erasure, spool: Path) -> Iterator[CatalogFile]:
-    """A file that was given up may still lie in a spool or a store. Nothing else reads it."""
+    """A file that was given up, or whose import was killed, may lie in a spool or a store."""
     with storage.catalog.read() as connection:
         lost = files.find(connection, state=FileState.LOST)
+        lost += files.find(connection, state=FileState.ARRIVING)
     urls = ErasedUrls([erasure])
     for file in lost:
         if erasure.crawl_uids and file.crawl_uid not in erasure.crawl_uids:

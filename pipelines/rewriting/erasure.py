@@ -38,7 +38,7 @@ def erase(
     # Making a scratch folder removes those of killed jobs, which may hold whole files.
     with rewrite_lock(storage.root, storage.catalog), scratch(storage.root):
         _refuse_running_crawl(storage, erasure, open_files)
-        replacing.settle(storage)
+        replacing.prepare(storage)
         # A release that does not know of erasures would fetch the URLs again.
         for store in storage.stores.all:
             layout.raise_format(store)

@@ -74,10 +74,6 @@ class OpenFiles:
             if file.writer not in {worker.id for worker in self.live_workers()}:
                 self._recover(file)
             time.sleep(_POLL_SECONDS)
-        if file.state is FileState.ARRIVING:
-            raise ArchiverError(
-                f"The import or rebuild of {file.key} was interrupted. Run that again first."
-            )
         return file if file.state is FileState.STORED else None
 
     def path(self, file: CatalogFile) -> Path:

@@ -22,6 +22,7 @@ from archiver.errors import ArchiverError, Damaged, Missing, Unavailable
 from archiver.model.capture import Capture
 from archiver.model.crawl_log import LogEntry
 from archiver.model.erasure import capture_number
+from archiver.settings.indexing import ComputeSettings
 from archiver.spill import SpilledList
 from archiver.storage.index_lock import indexing_lock
 from archiver.storage.storage import Storage
@@ -30,10 +31,12 @@ from archiver.store.folder import file_sha256
 from archiver.store.manifest import Manifest
 from archiver.store.replacement import Replacement, next_key
 from archiver.warc.scan import scan
+from pipelines.executor import Executor
 from pipelines.executor.scratch import local_copy, scratch
 from pipelines.preservation.fixity import replaced
 from pipelines.preservation.locking import content_lock
 from pipelines.rewriting.edits import FileEdits
+from pipelines.spool.revisits import resolve
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -60,6 +63,21 @@ def require_every_store(storage: Storage) -> None:
                 f"{cause}\nNo file was changed, since every replica must take part. Bring it back "
                 "and run `archiver verify --repair`, or take it out of store.replicas."
             )
+
+
+def prepare(storage: Storage) -> None:
+    """Make sure that the catalog knows every revisit's original, whatever was killed before."""
+    with storage.catalog.read() as connection:
+        arriving = files.find(connection, state=FileState.ARRIVING)
+    for file in arriving:
+        key = file.key + layout.MANIFEST_SUFFIX
+        if not file.writer or storage.stores.primary.size(key) is not None:
+            raise ArchiverError(
+                f"An import or a rebuild stopped before it had listed {file.key}. No file was "
+                f"changed. Run {'that import again' if file.writer else 'archiver rebuild'} first."
+            )
+    resolve(Executor(storage, ComputeSettings(workers=1)))
+    settle(storage)
 
 
 def settle(storage: Storage) -> None:
@@ -105,8 +123,8 @@ def replace(
         numbers[capture.is_rendering].append(capture_number(capture.url, capture.timestamp))
     marker = Replacement(
         manifest=file.manifest,
-        by=new and new.file,
-        erasure=erased and erased.erasure_id,
+        by=new.file if new else None,
+        erasure=erased.erasure_id if erased else None,
         captures=sorted(numbers[False]),
         renderings=sorted(numbers[True]),
     )

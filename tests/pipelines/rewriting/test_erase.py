@@ -264,6 +264,26 @@ def test_a_catalog_from_before_an_erasure_destroys_nothing(archive, tmp_path):
     assert_whole(archive, expected)
 
 
+def test_a_revisit_that_a_killed_rebuild_had_not_reached_keeps_its_payload(archive, monkeypatch):
+    def stop(*_arguments):
+        raise InterruptedError
+
+    add_pages(archive, "one", [SECRET])
+    add_pages(archive, "two", [Page("http://b.pt/", revisit_of=SECRET)])
+    expected = others(archive)
+    forget_catalog(archive)
+    with pytest.raises(InterruptedError):
+        jobs.rebuild_catalog(archive, stop)
+    assert "archiver rebuild" in erase(archive, URL, status=1).err
+
+    forget_catalog(archive)
+    with monkeypatch.context() as patch, pytest.raises(InterruptedError):
+        patch.setattr("pipelines.spool.revisits.resolve", stop)
+        jobs.rebuild_catalog(archive)
+    erase(archive, URL)
+    assert replayed(archive) == expected
+
+
 def test_a_repair_does_not_restore_a_file_that_was_erased_meanwhile(archive, monkeypatch):
     add_pages(archive, "one", [SECRET, KEPT])
     check_files = audit._check_files
