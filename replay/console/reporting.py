@@ -26,7 +26,7 @@ _MAX_KEPT, _MAX_RUNNING = 30, 2
 _FIELDS = {
     "iso14873": ("year",),
     "web": ("crawl", "against", "tld"),
-    "persistence": ("series", "interval", "tld"),
+    "persistence": ("series", "crawl", "interval", "tld"),
     "crawl": ("crawl", "site"),
 }
 _OUTPUT = re.compile(rf"--output=({_FOLDER}/[\w-]+)/report\.html")

@@ -29,7 +29,7 @@ def collection(periods: Periods) -> Exhibit:
             size=_bytes(main["bytes_compressed"]),
         ),
         _(
-            "As in the standard, a URL is counted each time that it is captured. Captures that an "
+            "A URL is counted each time that it is captured. Captures that an "
             "access rule hides are counted, and erased ones are not."
         ),
         statistics.COLLECTION,
