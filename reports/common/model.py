@@ -42,7 +42,7 @@ class Unit(Enum):
                 return numerals(_number(value))
             case Unit.SHARE:
                 pattern = current_language().locale.percent_formats[None]
-                return pattern.prefix[0] + numerals(_percent(value)) + pattern.suffix[0]
+                return f"{pattern.prefix[0]}{numerals(_percent(value))}{pattern.suffix[0]}"
             case Unit.BYTES:
                 return numerals(byte_size(value))
             case Unit.DAYS:
