@@ -37,6 +37,7 @@ from archiver.search.results import browsing, counting, suggestions, trends
 from archiver.search.results.counting import PageSample
 from archiver.search.results.hits import hits_of, mark_more_from_site
 from archiver.search.results.hubs import QueryGraph, query_graph
+from archiver.search.results.new_pages import new_pages
 from archiver.search.results.places import ResultPlaces, result_places
 from archiver.search.results.sightings import Sighting, sightings_of
 from archiver.search.results.texts import TextReader
@@ -128,6 +129,11 @@ class Searcher:
         matches = matches if versions else ordering.each_page_once(matches)
         while batch := list(islice(matches, _STREAMED_AT_ONCE)):
             yield from hits_of(plan, batch, texts, order, explain=explain)
+
+    def new_pages(self, query: SearchQuery | str, limit: int = 50) -> list[Hit]:
+        """The pages that most lately began to match, each as its first matching capture."""
+        plan = self._plan(query)
+        return list(hits_of(plan, new_pages(plan, limit), None, SortOrder.OLDEST))
 
     def sightings(self, query: SearchQuery | str) -> Iterator[Sighting]:
         """Every matching version with its matching captures, in no order and in bounded memory."""

@@ -8,6 +8,7 @@ from replay.portal import (
     collections,
     comparison,
     details,
+    feeds,
     history,
     pictures,
     places,
@@ -36,6 +37,7 @@ def install(app: Flask, portal_theme: theme.Theme, search_log: SearchLog, *own: 
         collections,
         history,
         comparison,
+        feeds,
         details,
     ):
         app.register_blueprint(module.pages)

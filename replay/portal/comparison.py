@@ -4,11 +4,11 @@ from bisect import bisect_left
 
 from flask import Blueprint
 
+from archiver.changes.diff import TextDiff
 from archiver.model.capture import Selection
 from archiver.urls import key_ranges
 from replay.common.context import context
 from replay.portal import parameters
-from replay.portal.diff import TextDiff
 from replay.portal.error_pages import find_or_abort
 from replay.portal.theme import render
 from replay.portal.timeline import Timeline

@@ -25,20 +25,27 @@ def in_order(
     """Each version that matches both the plan and `narrowing`, once."""
     if order is SortOrder.RELEVANCE:
         return plan.snapshot.ranked(both(plan.clause, narrowing), batch)
-    return _by_date(plan, order is SortOrder.NEWEST, narrowing, plan.window)
+    newest = order is SortOrder.NEWEST
+    return _by_date(plan, narrowing, plan.window, newest=newest, by_last=newest)
+
+
+def by_first_capture(plan: QueryPlan) -> Iterator[EngineMatch]:
+    """Each matching version once, from the one that appeared last."""
+    return _by_date(plan, EVERYTHING, plan.window, newest=True, by_last=False)
 
 
 def _by_date(
-    plan: QueryPlan, newest: bool, narrowing: Clause, window: CaptureRange
+    plan: QueryPlan, narrowing: Clause, window: CaptureRange, *, newest: bool, by_last: bool
 ) -> Iterator[EngineMatch]:
     """A version's date depends on the query and on the rules, so no engine can sort by it.
 
-    This halves the time until few enough versions are left in a part, and sorts those here.
+    This halves the time until few enough versions are left in a part, and sorts those here. A
+    version's date is that of its last capture, or else of its first.
     """
-    # A version with a capture earlier in the sort order has already been returned.
+    # A version with a capture there has its date in another part.
     passed = (
         replace(plan.window, first=window.last + 1)
-        if newest
+        if by_last
         else replace(plan.window, last=window.first - 1)
     )
     clause = both(plan.during(window), narrowing, without(plan.visible.during(passed)))
@@ -48,11 +55,11 @@ def _by_date(
     elif count > _SORTED_AT_ONCE:
         earlier, later = _halves(plan, window)
         for half in (later, earlier) if newest else (earlier, later):
-            yield from _by_date(plan, newest, narrowing, half)
+            yield from _by_date(plan, narrowing, half, newest=newest, by_last=by_last)
     elif count:
         matches = list(plan.snapshot.ranked(clause, count + 1))
         dated = [
-            (-int(seen[-1].timestamp) if newest else int(seen[0].timestamp), match)
+            (int(seen[-1 if by_last else 0].timestamp), match)
             for match, (record, _) in zip(matches, plan.snapshot.load(matches), strict=True)
             if (
                 seen := PageVersion.decode(record).visible_captures(
@@ -60,7 +67,7 @@ def _by_date(
                 )
             )
         ]
-        yield from (match for _, match in sorted(dated, key=itemgetter(0)))
+        yield from (match for _, match in sorted(dated, key=itemgetter(0), reverse=newest))
 
 
 def _halves(plan: QueryPlan, window: CaptureRange) -> tuple[CaptureRange, CaptureRange]:

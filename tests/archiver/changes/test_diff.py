@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from replay.portal.diff import MAX_CHARACTERS, TextDiff
+from archiver.changes.diff import MAX_CHARACTERS, TextDiff
 
 paragraphs = st.lists(st.sampled_from(["a", "de", "ponte", "rio"]), min_size=1, max_size=6)
 documents = st.lists(paragraphs.map(" ".join), max_size=12)

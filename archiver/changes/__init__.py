@@ -1,0 +1,1 @@
+"""Whether a page's text has really changed, and how."""

@@ -1,0 +1,1 @@
+"""Checks watched pages, and tells webhooks and e-mail addresses of their changes."""
