@@ -38,6 +38,7 @@ from spiders.fetch.timeout import ResponseTimeout
 
 # A longer payload is spooled to disk.
 _MAX_IN_MEMORY = 128 * 1024
+_DECLINED_STATUSES = (403, 405, 501)
 _OUTAGE_FAILURES = (
     FetchFailure.DNS,
     FetchFailure.CONNECTION,
@@ -195,6 +196,9 @@ class HttpClient:
         host, network = attempt.target.host, self._network
         if error.failure not in _OUTAGE_FAILURES:
             return False
+        # The proxy declined the tunnel, which is not how it says that it cannot reach a site.
+        if error.failure is FetchFailure.TUNNEL and _is_declined(error):
+            return False
         if error.failure is FetchFailure.DNS and not network.has_enough_servers:
             return not await self._direct_probes.can_resolve_in_tld(host)
         server = attempt.address or registered_domain(host)
@@ -302,3 +306,7 @@ class HttpClient:
         drip = ("slow-drip",) if timeout.was_too_slow and reader.truncated else ()
         exchange = attempt.to_exchange(reader, connection.notes + drip)
         return login.withhold(exchange, added) if login else exchange
+
+
+def _is_declined(error: FetchError) -> bool:
+    return error.detail.endswith(tuple(f"answered {status}" for status in _DECLINED_STATUSES))
