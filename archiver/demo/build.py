@@ -29,9 +29,9 @@ _SETTINGS = {
 _REPORTS = ("web", "persistence", "crawl")
 _COLLECTION, _ELECTION_DAY = "autarquicas-2013", "2013-09-29"
 _COLLECTION_OPTIONS = (
-    "www.eleicoesnovale.gov.pt",
-    "www.cm-portobrumoso.pt",
-    "www.diariodasgarcas.pt/noticias/2013/eleicoes-autarquicas.html",
+    "http://www.eleicoesnovale.gov.pt",
+    "http://www.cm-portobrumoso.pt",
+    "http://www.diariodasgarcas.pt/noticias/2013/eleicoes-autarquicas.html",
     "--series=autarquicas",
     "--title=Eleições autárquicas de 2013",
     "--description=Os sítios oficiais e as notícias das eleições em Porto Brumoso, tal como "
