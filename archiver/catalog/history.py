@@ -36,6 +36,8 @@ class UrlCheck(NamedTuple):
 
 
 _c, _f = captures.c, fetches.c
+# Anyone may save any page, which must not bring it into every refresh.
+_IS_CRAWLED = sa.func.coalesce(crawls.c.kind, "") != CrawlKind.SAVE
 # Outer joins fix the order of the tables, so that SQLite starts from the index of keys.
 _CAPTURED = (
     sa.select(
@@ -49,7 +51,7 @@ _CAPTURED = (
     .outerjoin(files, files.c.id == _c.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
     .where(sa.func.coalesce(files.c.state, "") == FileState.STORED, _c.method == "GET")
-    .where(~IS_RENDERING)
+    .where(~IS_RENDERING, _IS_CRAWLED)
     .order_by(_c.urlkey)
 )
 # Most refusals apply to a link, not to its URL. But a URL that a refresh chose and that was refused
@@ -61,7 +63,7 @@ _MISSED = (
     sa.select(_f.urlkey, _f.url, _f.time, _f.reason, files.c.crawl_id, crawls.c.kind)
     .outerjoin(files, files.c.id == _f.file_id)
     .outerjoin(crawls, crawls.c.id == files.c.crawl_id)
-    .where(_IS_MISS)
+    .where(_IS_MISS, _IS_CRAWLED)
     .order_by(_f.urlkey)
 )
 _OUT_OF_SCOPE = (

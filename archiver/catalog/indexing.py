@@ -12,7 +12,8 @@ from archiver.catalog import files as file_rows
 from archiver.catalog import locks
 from archiver.catalog.files import CatalogFile, FileState
 from archiver.catalog.lookup import IS_RENDERING
-from archiver.catalog.schema import Key, captures, indexed, metadata
+from archiver.catalog.schema import Key, captures, crawls, files, indexed, metadata
+from archiver.model.crawl import CrawlKind
 
 
 class IndexStage(StrEnum):
@@ -64,6 +65,27 @@ def stages(connection: sa.Connection) -> dict[int, IndexStage]:
 def pending(connection: sa.Connection, stage: IndexStage | None = None) -> list[CatalogFile]:
     """The stored files that `index` has yet to finish, or those of them at one stage."""
     return [file for file in _unfinished(connection, stage) if file.state is FileState.STORED]
+
+
+def pending_saves(connection: sa.Connection, limit: int) -> list[CatalogFile]:
+    """The newest of the pending files that hold saved pages."""
+    query = (
+        sa.select(indexed.c.file_id)
+        .join(files, files.c.id == indexed.c.file_id)
+        .join(crawls, crawls.c.id == files.c.crawl_id)
+        .where(_UNFINISHED, files.c.state == FileState.STORED, crawls.c.kind == CrawlKind.SAVE)
+    )
+    ids = connection.scalars(query.order_by(indexed.c.file_id.desc()).limit(limit)).all()
+    return file_rows.find(connection, ids=ids)
+
+
+def awaits_another(connection: sa.Connection, file_id: int) -> bool:
+    """Whether one of its contents is assigned to another file that has not been read yet."""
+    is_unread = indexed.c.stage.in_([IndexStage.WAITING, IndexStage.CLAIMED])
+    holders = sa.select(parsed.c.file_id).join(captures, _SAME_CONTENT)
+    holders = holders.where(_c.file_id == file_id, parsed.c.file_id != file_id)
+    query = sa.select(indexed.c.file_id).where(indexed.c.file_id.in_(holders), is_unread)
+    return connection.scalar(query.limit(1)) is not None
 
 
 def removed(connection: sa.Connection) -> list[CatalogFile]:

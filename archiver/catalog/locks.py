@@ -9,6 +9,7 @@ CRAWL_START = 0x72756E73
 PARTITION = 0x70617274
 REWRITING = 0x72777274
 JSON_FOLDERS = 0x6A736F6E
+SAVES = 0x73617665
 
 
 def lock_for_transaction(connection: sa.Connection, key: int) -> None:

@@ -11,7 +11,7 @@ MAX_REWRITTEN_BYTES = 1 << 30
 #: The tables with a capture's URL, digest or words.
 _TABLES = (
     *("captures", "capture_digests", "fetches", "parsed", "revisit_references", "changes"),
-    *("media_links", "picture_contents"),
+    *("media_links", "picture_contents", "saves"),
 )
 _SIZE = """
     SELECT coalesce(sum(pg_total_relation_size(relid)), pg_total_relation_size('{0}'))

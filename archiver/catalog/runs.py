@@ -118,7 +118,12 @@ def abandon(connection: sa.Connection, run: CrawlRun) -> None:
 
 
 def abandoned(connection: sa.Connection) -> list[int]:
-    query = sa.select(runs.c.id).where(runs.c.crawl_uid.startswith(_ABANDONED))
+    return with_prefix(connection, _ABANDONED)
+
+
+def with_prefix(connection: sa.Connection, prefix: str) -> list[int]:
+    """The numbers of the runs whose `crawl_uid` begins so."""
+    query = sa.select(runs.c.id).where(runs.c.crawl_uid.startswith(prefix))
     return list(connection.execute(query).scalars())
 
 

@@ -30,16 +30,18 @@ class CrawlKind(StrEnum):
     REFRESH = "refresh"
     PATCH = "patch"
     IMPORT = "import"
+    #: All the pages that were saved one by one in a month.
+    SAVE = "save"
 
     @property
     def is_partial(self) -> bool:
-        """Whether it fetches only chosen URLs of earlier crawls, and so is no sample of the web."""
-        return self in (CrawlKind.REFRESH, CrawlKind.PATCH)
+        """Whether it fetches only chosen URLs, and so is no sample of the web."""
+        return self in (CrawlKind.REFRESH, CrawlKind.PATCH, CrawlKind.SAVE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Crawl:
-    """A named set of captures, made by one crawl, refresh, patch or import."""
+    """A named set of captures, made by one crawl, refresh, patch or import, or by saves."""
 
     #: Never changes, so that a name or series can be corrected. Manifests refer to it.
     uid: str

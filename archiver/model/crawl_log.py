@@ -73,6 +73,8 @@ class Refusal(StrEnum):
     NOFOLLOW = "nofollow"
     EXCLUDED = "excluded"
     ERASED = "erased"
+    #: Only in a save.
+    BLOCKED = "blocked"
     LOGOUT = "logout"
     NOT_INCLUDED = "not-included"
     MEDIA_TYPE = "media-type"

@@ -50,6 +50,14 @@ class PortalSettings(Section):
     nominations: bool = Field(
         True, description="Whether visitors may propose sites, which writes to the store."
     )
+    save: bool = Field(
+        False,
+        description="Whether visitors may save a page now. `archiver serve` then starts a process "
+        "that fetches their pages.",
+    )
+    saves_per_hour: int = Field(
+        20, ge=1, description="How many pages one client may ask to save in an hour."
+    )
     search_log_days: int = Field(
         90,
         ge=0,

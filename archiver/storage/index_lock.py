@@ -17,6 +17,10 @@ log = logging.getLogger(__name__)
 READER_SECONDS = 20
 
 
+class IndexingBusy(Unavailable):
+    """Another process holds the lock, and the caller would not wait."""
+
+
 @contextmanager
 def indexing_lock(root: Path, catalog: Catalog, timeout: float | None = None) -> Iterator[None]:
     """Waits for the process that holds it, on this machine or, with PostgreSQL, on any."""
@@ -47,6 +51,8 @@ def _try_lock(file: IO[str]) -> bool:
 def _wait_for(try_lock: Callable[[], bool], timeout: float | None) -> None:
     if try_lock():
         return
+    if timeout == 0:
+        raise IndexingBusy("Another process is indexing this archive.")
     log.warning("Another process is indexing this archive. Waiting for it to end.")
     started = time.monotonic()
     while not try_lock():

@@ -12,6 +12,7 @@ from pipelines.indexing.job import (
     forget,
     index,
     index_and_purge,
+    index_saves,
     pending,
     upgrade_search,
 )
@@ -28,6 +29,7 @@ __all__ = [
     "forget",
     "index",
     "index_and_purge",
+    "index_saves",
     "pending",
     "upgrade_search",
 ]

@@ -49,6 +49,19 @@ def index(
     return run.summary
 
 
+def index_saves(storage: Storage, settings: Settings) -> None:
+    """Index the pages that were just saved. Raises `IndexingBusy` if another run will do it."""
+    from archiver.tables.upgrade import upgrade_tables
+    from pipelines.indexing.run import IndexRun
+
+    upgrade_tables(storage, 0)
+    with (
+        indexing_lock(storage.root, storage.catalog, 0),
+        IndexRun.start(storage, settings, lambda *_: None) as run,
+    ):
+        run.update_saves()
+
+
 def index_and_purge(storage: Storage, settings: Settings, progress: Progress) -> None:
     """Index, and then leave no byte of what was deleted in the tables or in any index."""
     from archiver.search.pictures.entry import location

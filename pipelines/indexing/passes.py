@@ -24,18 +24,42 @@ _READING_COST = 4
 
 
 def update_tables(
-    executor: Executor, settings: Settings, summary: IndexSummary, progress: Progress
+    executor: Executor,
+    settings: Settings,
+    summary: IndexSummary,
+    progress: Progress,
+    taken: set[int],
 ) -> None:
-    """Index the files that wait, and log each as changed."""
+    """Index the files that wait, and log each as changed. Their ids are first added to `taken`."""
     storage = executor.storage
     _delete_removed(storage)
     with storage.catalog.read() as connection:
         files = [file for file in indexing.pending(connection) if file.key not in summary.damaged]
         half_done = {file.id for file in indexing.pending(connection, IndexStage.READ)}
+    taken.update(file.id for file in files)
     if files:
         storage.writable_stores()
         _read(executor, settings, [f for f in files if f.id not in half_done], summary, progress)
         _link(executor, settings, files, summary, progress)
+
+
+def update_early(
+    executor: Executor, settings: Settings, files: list[CatalogFile], summary: IndexSummary
+) -> list[CatalogFile]:
+    """Index these files ahead of their turn. Returns those that need not wait for another."""
+    catalog = executor.storage.catalog
+    executor.storage.writable_stores()
+    with catalog.read() as connection:
+        half_done = {file.id for file in indexing.pending(connection, IndexStage.READ)}
+    _read(executor, settings, [f for f in files if f.id not in half_done], summary, _no_progress)
+    with catalog.read() as connection:
+        ready = [file for file in files if not indexing.awaits_another(connection, file.id)]
+    _link(executor, settings, ready, summary, _no_progress)
+    return ready
+
+
+def _no_progress(_step: str, _done: int, _total: int) -> None:
+    pass
 
 
 def _read(

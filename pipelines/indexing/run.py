@@ -1,11 +1,12 @@
 """The steps of one `index` run, in order: the tables, link analysis, and the stages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import Self
 
 from archiver.access.rulebook import Rulebook
+from archiver.catalog.files import CatalogFile
 from archiver.catalog.indexing import IndexStage
 from archiver.model.rules import Visitor
 from archiver.settings import Settings
@@ -16,6 +17,7 @@ from pipelines.indexing.link_analysis import schedule
 from pipelines.indexing.link_analysis.results import LinkAnalysis
 from pipelines.indexing.media.upgrade import reopen_files
 from pipelines.indexing.pictures.update import PictureStage
+from pipelines.indexing.saved_pages import InterruptibleExecutor, SavedPages
 from pipelines.indexing.search import state as search_state
 from pipelines.indexing.search.update import SearchStage
 from pipelines.indexing.search.writer import open_writer
@@ -31,18 +33,24 @@ class IndexRun:
     """One run of `index`, for a caller that holds the indexing lock."""
 
     def __init__(
-        self, executor: Executor, settings: Settings, progress: Progress, held: ExitStack
+        self,
+        executor: InterruptibleExecutor,
+        settings: Settings,
+        progress: Progress,
+        held: ExitStack,
     ) -> None:
         self._executor, self._storage = executor, executor.storage
         self._settings, self._progress, self._held = settings, progress, held
         self._reads_files = False
         self.summary = IndexSummary()
+        self._saved = SavedPages(self._storage, settings, self.summary, self._search_early)
 
     @classmethod
     @contextmanager
     def start(cls, storage: Storage, settings: Settings, progress: Progress) -> Iterator[Self]:
         with ExitStack() as held:
-            executor = held.enter_context(Executor(storage, settings.compute).keeping_workers())
+            executor = InterruptibleExecutor(storage, settings.compute)
+            held.enter_context(executor.keeping_workers())
             passes.upgrade_searchable(executor, settings, progress)
             yield cls(executor, settings, progress, held)
 
@@ -52,8 +60,14 @@ class IndexRun:
         passes.reopen_missing_parts(self._storage, IndexStage.READ)
         if passes.has_lost_tables(self._storage):
             passes.reopen_missing_parts(self._storage, IndexStage.DONE)
+        self._executor.after_task = self._saved.take_if_due
         with coordinates_upgrade.reading_again(self._storage.catalog):
-            passes.update_tables(self._executor, self._settings, self.summary, self._progress)
+            self._update_files()
+
+    def update_saves(self) -> None:
+        """Index the pages that were just saved, and nothing else."""
+        if files := self._saved.take():
+            self._pictures.process(files)
 
     def apply_changes(self) -> None:
         """Give every stage what the change log holds for it."""
@@ -89,8 +103,18 @@ class IndexRun:
     def _take_new_files(self) -> None:
         """The files that a crawl stores do not wait for work on the whole archive."""
         if self._reads_files:
-            passes.update_tables(self._executor, self._settings, self.summary, self._progress)
+            self._update_files()
         self.apply_changes()
+
+    def _update_files(self) -> None:
+        self._saved.take()
+        taken = self._saved.taken
+        passes.update_tables(self._executor, self._settings, self.summary, self._progress, taken)
+
+    def _search_early(self, files: Sequence[CatalogFile], executor: Executor) -> None:
+        if files:
+            self._drop_lost_analysis()
+            self._search.process_early(files, executor)
 
     def _analyse_links(self, rulebook: Rulebook, *, is_long: bool) -> None:
         from pipelines.indexing.link_analysis.job import analyse, delete_unused

@@ -1,4 +1,4 @@
-"""What else shows or names erased captures: QA's results, reports, exports, console logs."""
+"""What else shows or names erased captures: QA's results, reports, exports, logs, saves."""
 
 import dataclasses
 import html
@@ -8,6 +8,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from archiver.catalog import saves
 from archiver.errors import Damaged, Missing, UsageError
 from archiver.model.erasure import ErasedUrls, Erasure
 from archiver.storage.qa import QaResults
@@ -33,6 +34,7 @@ def remove(storage: Storage, erasure: Erasure) -> None:
         shutil.rmtree(storage.root / name, ignore_errors=True)
     if _is_of_whole_urls(erasure):
         _clear_console_output(storage.root, erasure)
+        _clear_saves(storage, erasure)
 
 
 def _is_of_whole_urls(erasure: Erasure) -> bool:
@@ -106,6 +108,16 @@ def _clear_console_output(root: Path, erasure: Erasure) -> None:
             output = status.with_name("output.log")
             if (text := _URL.sub(cleared, old := output.read_bytes())) != old:
                 output.write_bytes(text)
+
+
+def _clear_saves(storage: Storage, erasure: Erasure) -> None:
+    with storage.catalog.write() as connection:
+        named = (
+            save.id
+            for save in saves.latest(connection)
+            if any(_is_erased(typed_url(url), erasure) for url in (save.url, save.final_url) if url)
+        )
+        saves.delete(connection, named)
 
 
 def _is_erased(address: str, erasure: Erasure) -> bool:

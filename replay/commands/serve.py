@@ -1,6 +1,10 @@
 """`archiver serve`."""
 
+import os
+import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Annotated
 
 import typer
@@ -12,7 +16,7 @@ from archiver.cli.output import say
 from archiver.errors import UsageError
 from replay.common.metrics import RequestMetrics
 from replay.common.search_log import SearchLog
-from replay.portal import nominating, published
+from replay.portal import nominating, published, saving
 from replay.portal.theme import Theme
 from replay.server import gunicorn_server, portal_app, qa_server
 from replay.server.public_app import PublicApp
@@ -30,6 +34,10 @@ def serve(
         str | None,
         typer.Option(metavar="ADDRESS", help="Where to listen; serve.host, or 127.0.0.1."),
     ] = None,
+    no_save_queue: Annotated[
+        bool,
+        typer.Option("--no-save-queue", help="`archiver save --queue` runs on another machine."),
+    ] = False,
     for_qa: Annotated[bool, typer.Option("--for-qa", hidden=True)] = False,
 ) -> None:
     """Serve the portal and the APIs on one port, and replay on another.
@@ -61,14 +69,31 @@ def serve(
     # The workers are forked, so they must not inherit the connections that the check opened.
     with Archive(archive.root, archive.settings, archive.overrides) as fresh:
         app = create_public_app(fresh, port, replay_port)
-    gunicorn_server.run(
-        app,
-        host=settings.host,
-        ports=[port, replay_port],
-        workers=settings.workers,
-        threads=settings.threads,
-        on_ready=announce,
-    )
+    saves_here = archive.settings.portal.save and not no_save_queue
+    with _save_queue(archive) if saves_here else nullcontext():
+        gunicorn_server.run(
+            app,
+            host=settings.host,
+            ports=[port, replay_port],
+            workers=settings.workers,
+            threads=settings.threads,
+            on_ready=announce,
+        )
+
+
+@contextmanager
+def _save_queue(archive: Archive) -> Iterator[None]:
+    """Run the process that fetches visitors' pages. It also stops if this one is killed."""
+    parent = os.getpid()
+    command = archive.command("save", "--queue", f"--parent={parent}")
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, process_group=0)
+    try:
+        yield
+    finally:
+        # The server's forked workers leave through here too.
+        if os.getpid() == parent:
+            process.terminate()
+            process.wait()
 
 
 def _serve_for_qa(archive: Archive, port: int, replay_port: int) -> None:
@@ -97,4 +122,5 @@ def create_portal(archive: Archive) -> Flask:
     search_log = SearchLog(archive.storage.catalog, settings.portal.search_log_days)
     reports = published.pages(archive.storage.stores)
     nominations = nominating.pages(archive.storage, settings)
-    return portal_app.create_app(Theme(archive.root, settings), search_log, reports, nominations)
+    saves, theme = saving.pages(archive.storage, settings), Theme(archive.root, settings)
+    return portal_app.create_app(theme, search_log, reports, nominations, saves)

@@ -52,7 +52,7 @@ class LimitedSite:
 @pages.get("/traps")
 def sites() -> str:
     storage = console().storage
-    crawls = [crawl for crawl in storage.crawls()[::-1] if crawl.kind is not CrawlKind.IMPORT]
+    crawls = [c for c in storage.crawls()[::-1] if c.kind not in (CrawlKind.IMPORT, CrawlKind.SAVE)]
     if not crawls:
         return render_template("traps.html")
     chosen = storage.crawl(field("name")) if field("name") else crawls[0]

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from archiver.access import screenshots
 from archiver.errors import NotArchived
-from archiver.model.crawl import Crawl, with_patches
+from archiver.model.crawl import Crawl, CrawlKind, with_patches
 from archiver.storage.qa import QaResults
 from archiver.translation import _
 from replay.console.commands import ConsoleCommand
@@ -19,7 +19,7 @@ pages = Blueprint("quality", __name__)
 @pages.get("/qa")
 def sites() -> str:
     every = console().storage.crawls()
-    if not (crawls := [crawl for crawl in every[::-1] if not crawl.patch_of]):
+    if not (crawls := [c for c in every[::-1] if not c.patch_of and c.kind is not CrawlKind.SAVE]):
         return render_template("qa.html")
     crawl = _chosen_crawl() if field("name") else crawls[0]
     results, view = _results(crawl), console().views.unrestricted

@@ -14,6 +14,7 @@ from flask.typing import ResponseReturnValue
 from archiver.access.collection_downloads import FOLDER as EXPORTS
 from archiver.errors import NotArchived, UsageError
 from archiver.model import dates
+from archiver.model.crawl import CrawlKind
 from archiver.translation import _
 from replay.console.commands import ConsoleCommand
 from replay.console.context import console, field, form_error, options, run_command, start
@@ -60,7 +61,7 @@ class ReportRun:
 
 @pages.get("/reports")
 def listing() -> str:
-    crawls = console().storage.crawls()[::-1]
+    crawls = [c for c in console().storage.crawls()[::-1] if c.kind is not CrawlKind.SAVE]
     kind = field("kind") if field("kind") in _FIELDS else "iso14873"
     return render_template(
         "reports.html",

@@ -1,7 +1,5 @@
 """The form on which the public proposes a site."""
 
-from dataclasses import replace
-
 from flask import Blueprint, abort, redirect, request
 from flask.typing import ResponseReturnValue
 
@@ -11,8 +9,8 @@ from archiver.model.nomination import MAX_REASON, MAX_URL
 from archiver.settings import Settings
 from archiver.storage import nominations
 from archiver.storage.storage import Storage
-from replay.common.clients import RateLimit, TrustedProxies
 from replay.common.context import context
+from replay.portal.forms import FormLimit, require_own_origin
 from replay.portal.theme import _, language, link, render
 
 PER_HOUR = 10
@@ -21,7 +19,7 @@ PER_HOUR = 10
 def pages(storage: Storage, settings: Settings) -> Blueprint:
     """Call it before the server forks, so that its workers share the rate limit."""
     blueprint = Blueprint("nominating", __name__)
-    proxies, limit = TrustedProxies(settings.serve.trusted_proxies), RateLimit(PER_HOUR, 3600)
+    limit = FormLimit(PER_HOUR, settings.serve.trusted_proxies)
 
     @blueprint.before_request
     def check_enabled() -> None:
@@ -34,14 +32,11 @@ def pages(storage: Storage, settings: Settings) -> Blueprint:
 
     @blueprint.post("/nominate")
     def nominate() -> ResponseReturnValue:
-        if _is_from_another_site():
-            abort(403)
+        require_own_origin()
         url, reason = request.form.get("url", ""), paragraphs(request.form.get("reason", ""))
         if mistake := _mistake(url, reason):
             return _form(mistake), 400
-        # Behind a proxy that names no client, every visitor looks local.
-        client = replace(proxies.client_of(request.environ), is_local=False)
-        if seconds := limit.wait(client):
+        if seconds := limit.wait():
             mistake = _("You have proposed many sites. Please send this one in a few minutes.")
             return _form(mistake), 429, {"Retry-After": str(seconds)}
         chosen = context().view.collections.find(request.form.get("collection", ""))
@@ -73,10 +68,3 @@ def _mistake(url: str, reason: str) -> str | None:
         message = _("The reason is too long: it takes %(most)s characters.")
         return message % {"most": language().number(MAX_REASON)}
     return None
-
-
-def _is_from_another_site() -> bool:
-    """Another site, or an archived page, could have each of its readers send the form."""
-    if site := request.headers.get("Sec-Fetch-Site"):
-        return site != "same-origin"
-    return request.origin not in (None, context().links.portal_origin)

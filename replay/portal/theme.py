@@ -76,6 +76,7 @@ class Theme:
             has_logo=self.logo is not None,
             accent=portal.accent,
             counts_searches=portal.search_log_days > 0,
+            may_save=portal.save,
             request=request,
             link=link,
             here=here,

@@ -26,10 +26,10 @@ def named_or_latest(tables: Tables, name: str | None, series: str | None) -> Cra
 
 
 def named_or_last_started(storage: Storage, name: str | None) -> Crawl:
-    """The named crawl, or else the last one started that is no patch, indexed or not."""
+    """The named crawl, or else the last one started that is no patch or save, indexed or not."""
     if name:
         return storage.crawl(name)
-    if crawls := _without_patches(storage):
+    if crawls := _measurable(storage):
         return crawls[-1]
     raise _no_crawls(storage)
 
@@ -37,7 +37,7 @@ def named_or_last_started(storage: Storage, name: str | None) -> Crawl:
 def of_series(tables: Tables, series: str | None) -> list[Crawl]:
     """A series' crawls, oldest first. By default the domain series, or else the latest crawl's."""
     storage = tables.storage
-    crawls = _without_patches(storage)
+    crawls = _measurable(storage)
     if not crawls:
         raise _no_crawls(storage)
     known = {crawl.series for crawl in crawls}
@@ -61,9 +61,9 @@ def by_age(tables: Tables, crawls: Sequence[Crawl]) -> list[Crawl]:
     return sorted((c for c in crawls if c.uid in times), key=lambda crawl: times[crawl.uid])
 
 
-def _without_patches(storage: Storage) -> list[Crawl]:
-    """A patch holds only what another crawl missed, so no series is measured by one."""
-    return [crawl for crawl in storage.crawls() if crawl.kind is not CrawlKind.PATCH]
+def _measurable(storage: Storage) -> list[Crawl]:
+    """A patch holds only what another crawl missed, and saves only what people chose."""
+    return [c for c in storage.crawls() if c.kind not in (CrawlKind.PATCH, CrawlKind.SAVE)]
 
 
 def _no_crawls(storage: Storage) -> NotArchived:

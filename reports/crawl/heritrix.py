@@ -31,7 +31,7 @@ _CODES: dict[str, int] = {
     Refusal.SITE_DOWN: -62,
     Refusal.DEPTH: -4001,
     Refusal.EMBED_DEPTH: -4002,
-    **dict.fromkeys((Refusal.EXCLUDED, Refusal.ERASED, Refusal.DROPPED), -5001),
+    **dict.fromkeys((Refusal.EXCLUDED, Refusal.ERASED, Refusal.BLOCKED, Refusal.DROPPED), -5001),
     Refusal.ROBOTS: -9998,
 }
 

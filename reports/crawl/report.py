@@ -5,7 +5,7 @@ from typing import Any
 
 from archiver.catalog import Catalog, files, runs, totals
 from archiver.errors import NotArchived
-from archiver.model.crawl import Crawl, CrawlState
+from archiver.model.crawl import Crawl, CrawlKind, CrawlState
 from archiver.model.dates import Period
 from archiver.storage.qa import QaResults
 from archiver.storage.storage import Storage
@@ -64,7 +64,8 @@ def site_report(tables: Tables, site: str, crawl: Crawl | None = None) -> Report
     """The report on one site, by default from the latest crawl that logged it."""
     hosts = webmaster.host_variants(site)
     host = hosts[0]
-    for candidate in [crawl] if crawl else reversed(tables.storage.crawls()):
+    saves_first = sorted(tables.storage.crawls(), key=lambda c: c.kind is not CrawlKind.SAVE)
+    for candidate in [crawl] if crawl else reversed(saves_first):
         with open_log(tables, candidate) as db:
             webmaster.filter_log(db, hosts)
             if (sums := activity.totals(db))["entries"]:

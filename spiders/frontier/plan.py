@@ -30,7 +30,10 @@ from spiders.seeds.lists import Seed
 from spiders.seeds.passwords import SiteCredential
 
 _FEW_SEEDS = 1000
-_KINDS = {kind: f"a {kind}" for kind in CrawlKind} | {CrawlKind.IMPORT: "an import"}
+_KINDS = {kind: f"a {kind}" for kind in CrawlKind} | {
+    CrawlKind.IMPORT: "an import",
+    CrawlKind.SAVE: "a month's saved pages",
+}
 
 
 def endpoint_of(url: str) -> str:
@@ -130,7 +133,7 @@ def begin(
     with storage.catalog.write() as connection:
         runs.one_at_a_time(connection)
         earlier = _earlier(connection, plan)
-        crawl = earlier or _new(settings, connection, plan)
+        crawl = earlier or new_crawl(settings, connection, plan)
         _check(crawl, plan)
         if earlier is None:
             crawls.save(connection, crawl)
@@ -203,7 +206,8 @@ def _earlier(connection: sa.Connection, plan: CrawlPlan) -> Crawl | None:
     return None
 
 
-def _new(settings: Settings, connection: sa.Connection, plan: CrawlPlan) -> Crawl:
+def new_crawl(settings: Settings, connection: sa.Connection, plan: CrawlPlan) -> Crawl:
+    """The record of a crawl that begins now. The caller saves it."""
     if not plan.seeds.count:
         named = (
             f"There is no crawl named {plan.name!r} to resume, and there" if plan.name else "There"

@@ -23,6 +23,7 @@ _BY_LOGGED_REASON: dict[str, MissingCause] = {
     **dict.fromkeys(
         (
             Refusal.ERASED,
+            Refusal.BLOCKED,
             *(Refusal.EXCLUDED, Refusal.LOGOUT, Refusal.MEDIA_TYPE, Refusal.DROPPED),
             *(failure for failure in FetchFailure if failure.is_refusal),
         ),

@@ -12,6 +12,7 @@ from archiver.errors import Damaged, Missing, Unavailable
 from archiver.http.head import ResponseHead
 from archiver.model import inconclusive
 from archiver.model.capture import Capture, RecordLocation, Selection
+from archiver.model.crawl import CrawlKind
 from archiver.model.rules import UNRESTRICTED, AccessFilter, Visitor
 from archiver.settings.refreshing import RefreshSettings
 from archiver.storage.responses import CHECKED_AHEAD, open_record
@@ -38,7 +39,10 @@ class RefreshState:
         self._store_is_down = False
         rules = Rulebook(storage.catalog, storage.writable_stores).rules()
         on_crawls = (rule for rule in rules if rule.crawl)
-        self._public_crawls = AccessFilter.of(on_crawls, Visitor(), storage.crawls())
+        crawls = storage.crawls()
+        self._public_crawls = AccessFilter.of(on_crawls, Visitor(), crawls)
+        # A save followed none of its page's links, so it does not stand for a crawl of the page.
+        self._saves = {crawl.name for crawl in crawls if crawl.kind is CrawlKind.SAVE}
 
     def earlier(self, url: str) -> PreviousCapture | None:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
@@ -59,7 +63,7 @@ class RefreshState:
         since = int(time.time() - _RECHECK_DAYS * DAY) * 1000
         selection = Selection(keys=(KeyRange.exactly(key),))
         with closing(self._view.captures(selection, reverse=True)) as captures:
-            latest = next(captures, None)
+            latest = next((each for each in captures if each.crawl not in self._saves), None)
         if latest is not None:
             # A failed page is retried through the plan. A foreign embed is never in it.
             return role is not FetchRole.PAGE and _should_retry(latest, since)
@@ -70,7 +74,8 @@ class RefreshState:
         """The captures of the URL's latest complete content, newest first."""
         selection, same = Selection(keys=(KeyRange.exactly(surt_key(url)),)), list[Capture]()
         with closing(self._view.captures(selection, reverse=True)) as captures:
-            for capture in islice(captures, RECENT_CHECKS):
+            crawled = (each for each in captures if each.crawl not in self._saves)
+            for capture in islice(crawled, RECENT_CHECKS):
                 if (capture.status, capture.method) != (200, "GET") or normalize(
                     capture.url
                 ) != url:

@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -60,6 +60,7 @@ class Preconditions:
         self.exclude(())
         self._clock = clock
         self.erased: ErasedUrls | None = None
+        self.refuses: Callable[[str, FetchRole], str | None] | None = None
 
     def exclude(self, exclusions: Iterable[Exclusion]) -> None:
         """Apply these, as well as the patterns in the settings."""
@@ -70,6 +71,8 @@ class Preconditions:
         url, is_chosen = entry.url, entry.scope_state.has(_CHOSEN)
         if self.erased and self.erased.covers(surt_key(url), timestamp_at(int(self._clock()))):
             return Refusal.ERASED
+        if self.refuses and (reason := self.refuses(url, role)):
+            return reason
         if self._excluded.by_address(url):
             return Refusal.EXCLUDED
         if role is FetchRole.ROBOTS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from archiver.model.progress import CrawlProgress
 from spiders.frontier.previous_captures import PreviousCaptures
+from spiders.scope.rules import FetchRole
 from spiders.seeds.passwords import SiteCredential
 
 
@@ -22,6 +23,8 @@ class RunOptions:
     ranks: Mapping[int, float] = field(default_factory=dict)
     #: The passwords given in seeds. They are never stored.
     credentials: tuple[SiteCredential, ...] = ()
+    #: Only in a save: the reason, if any, why it may not fetch a URL.
+    refuses: Callable[[str, FetchRole], str | None] | None = None
     #: Called often. It becomes true at Ctrl-C.
     must_stop: Callable[[], bool] = lambda: False
     _said: set[str] = field(default_factory=set)

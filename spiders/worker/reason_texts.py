@@ -20,6 +20,7 @@ REASON_TEXTS: dict[str, str] = {
     Refusal.EXCLUDED: "It was excluded, by scope.exclude, its site or `archiver exclude`.",
     Refusal.LOGOUT: "It looks like a link that would sign the crawler out of its site.",
     Refusal.ERASED: "It was erased, and may not be fetched again (`archiver erasures`).",
+    Refusal.BLOCKED: "An access rule blocks it, so it may not be saved (`archiver rules`).",
     Refusal.DROPPED: "A middleware or item pipeline in the Scrapy settings dropped it.",
     Refusal.NOT_INCLUDED: "No pattern in scope.include is found in it.",
     Refusal.MEDIA_TYPE: "Its type is not stored (scope.media_types, scope.exclude_media_types).",

@@ -51,21 +51,46 @@ def run_worker(
     clock = CrawlClock(settings.crawl.simulated_date)
     try:
         with _stopped_by_signals(options), _children(() if run.closed else child_commands, secrets):
-            while not run.closed:
-                worker = CrawlWorker(storage, settings, crawl, run, options)
-                try:
-                    with worker.joined(), _rare_collections():
-                        uvloop.run(_run_engine(worker, settings, scrapy_settings))
-                except LeaseLost as error:
-                    options.say(f"{error} It starts afresh, and nothing is lost.")
-                else:
-                    ending = worker.ending or CrawlState.INTERRUPTED
-                    break
+            if not run.closed:
+                worker = _work(storage, settings, scrapy_settings, crawl, run, options)
+                ending = worker.ending or CrawlState.INTERRUPTED
     except BaseException:
         with suppress(ArchiverError, OSError):
             _record_ending(storage, clock, crawl, ending)
         raise
     return _record_ending(storage, clock, crawl, ending)
+
+
+def run_alone(
+    storage: Storage,
+    settings: Settings,
+    scrapy_settings: ScrapySettings,
+    crawl: Crawl,
+    run: CrawlRun,
+    options: RunOptions,
+) -> CrawlWorker:
+    """For a run that adds to a crawl and leaves its state as it is. Returns the ended worker."""
+    with _stopped_by_signals(options):
+        return _work(storage, settings, scrapy_settings, crawl, run, options)
+
+
+def _work(
+    storage: Storage,
+    settings: Settings,
+    scrapy_settings: ScrapySettings,
+    crawl: Crawl,
+    run: CrawlRun,
+    options: RunOptions,
+) -> CrawlWorker:
+    while True:
+        worker = CrawlWorker(storage, settings, crawl, run, options)
+        try:
+            with worker.joined(), _rare_collections():
+                uvloop.run(_run_engine(worker, settings, scrapy_settings))
+        except LeaseLost as error:
+            options.say(f"{error} It starts afresh, and nothing is lost.")
+        else:
+            return worker
 
 
 async def _run_engine(

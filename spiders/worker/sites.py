@@ -35,7 +35,7 @@ class CrawlSites:
         self.table = SiteTable(settings.crawl, {name: v for name, v in found.items() if v})
         self.logins = CrawlLogins(storage, crawl, options.credentials, options.say_once)
         for profile in self._profiles.values():
-            self.logins.change(profile)
+            self._use_login(profile)
 
     def follow(self, config: CrawlConfig) -> bool:
         """Returns whether any site has changed."""
@@ -62,8 +62,13 @@ class CrawlSites:
         old = self._profiles.get(profile.site)
         self.table.change(profile.site, self._values(profile))
         if old is None or old.record.login != profile.record.login:
-            self.logins.change(profile)
+            self._use_login(profile)
         self._profiles[profile.site] = profile
+
+    def _use_login(self, profile: SiteProfile) -> None:
+        """A saved page is public, and anyone may have chosen its URL."""
+        if self._crawl.kind is not CrawlKind.SAVE:
+            self.logins.change(profile)
 
     def _values(self, profile: SiteProfile) -> dict[str, Any]:
         values = profile.values

@@ -8,6 +8,7 @@ from functools import partial
 from archiver.errors import ArchiverError
 from archiver.extract.links import LinkKind
 from archiver.model.capture import ScopeReason
+from archiver.model.crawl import CrawlKind
 from archiver.model.crawl_log import Refusal
 from archiver.model.renderings import PAGE_TYPES
 from archiver.settings.crawling import CrawlSettings
@@ -41,10 +42,13 @@ class CrawlVisits:
         self._worker, self._memory, self._settings = worker, worker.memory, settings
         self._sites, self._wake_engine = worker.sites.table, wake_engine
         self._is_on = settings.max_embed_depth > 0
+        # A save always wants the browser, but does without one.
+        is_save = worker.spool.crawl.kind is CrawlKind.SAVE
+        self._needs_browser = settings.browser == "always" and not is_save
 
     async def check_browser(self) -> None:
         """A crawl that must have a browser fails before its first request if there is none."""
-        if self._settings.browser == "always":
+        if self._needs_browser:
             from spiders.browser.chromium import Chromium
 
             try:
@@ -53,7 +57,7 @@ class CrawlVisits:
                 self.do_without(error)
 
     def do_without(self, error: BrowserUnavailable) -> None:
-        if self._settings.browser == "always":
+        if self._needs_browser:
             raise BrowserUnavailable(f"crawl.browser is always, but there is no browser. {error}")
         if self._is_on:
             self._is_on = False

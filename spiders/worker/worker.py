@@ -75,6 +75,7 @@ class CrawlWorker:
             settings, sites, session, run, spool, clock, options.previous, options.ranks
         )
         memory.preconditions.exclude(run.config.exclusions)
+        memory.preconditions.refuses = options.refuses
         self._read_erasures()
         self._leases = leases = PartitionLeases(session, run.id, self.id)
         memory.frontier.parts, memory.active_sites.since = leases.held, leases.since

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import partial
 
 from archiver.catalog import changes, media_links, searchable, upgrades
@@ -47,6 +48,7 @@ class SearchStage:
         places = finder.VERSION, self._finder, coordinates_upgrade.is_done(self._catalog)
         self._format = f"{fields.FORMAT} {stemming.signature(self._national)} {places}"
         self._committed = time.monotonic()
+        self._was_interrupted = False
         #: The versions that it has written and removed.
         self.written = self.removed = 0
 
@@ -56,6 +58,16 @@ class SearchStage:
             keys.update(*(media_links.keys_of_file(connection, file.id) for file in stored))
             keys = media_links.with_recordings(connection, keys)
         self._update(keys)
+
+    def process_early(self, stored: Sequence[CatalogFile], executor: Executor) -> None:
+        """As `process`, and it may be called between two tasks of another update."""
+        self._commit()
+        # That update may be about to write a version that this one writes first.
+        self._was_interrupted = True
+        early = copy(self)
+        early._executor, early._progress = executor, lambda *_: None
+        early.process(stored)
+        self.written, self.removed = early.written, early.removed
 
     def delete(self, keys: Sequence[str]) -> None:
         if self._snapshot().count(EVERYTHING):
@@ -154,7 +166,7 @@ class SearchStage:
         size = sum(min(version.size, _MAX_TEXT_BYTES) for version in stale) // 4
         for versions, entries in self._executor.each(task, _in_tasks(sorted(stale)), size=size):
             for entry in entries:
-                self._writer.put(entry, replacing=not is_empty)
+                self._writer.put(entry, replacing=self._was_interrupted or not is_empty)
             self.written += len(versions)
             if time.monotonic() - self._committed > _COMMIT_SECONDS:
                 self._commit()

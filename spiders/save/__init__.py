@@ -1,0 +1,1 @@
+"""Saving one page now: a small crawl of its own, and the queue of visitors' requests."""
