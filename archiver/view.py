@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from archiver.access.collections import CollectionView
+from archiver.access.other_archives import RemoteFilter
 from archiver.access.rulebook import Rulebook
 from archiver.access.view import CaptureView
 from archiver.model.rules import UNRESTRICTED, AccessFilter, Restriction, Visitor
@@ -51,6 +52,10 @@ class View(CaptureView):
     @property
     def collections(self) -> CollectionView:
         return CollectionView(self._storage, self)
+
+    @property
+    def remote_filter(self) -> RemoteFilter:
+        return RemoteFilter(self._storage, self.access_filter)
 
     def check_health(self) -> None:
         """Raise unless the store and search respond. Making the view has checked the catalog."""

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from archiver.settings.console import ConsoleSettings
 from archiver.settings.crawling import CrawlSettings, ScopeSettings
+from archiver.settings.federation import FederationSettings
 from archiver.settings.indexing import ComputeSettings, IndexSettings
 from archiver.settings.jobs import JobSettings
 from archiver.settings.portal import PortalSettings
@@ -44,6 +45,7 @@ class Settings(Section):
     compute: ComputeSettings = Field(default_factory=ComputeSettings)
     serve: ServeSettings = Field(default_factory=ServeSettings)
     portal: PortalSettings = Field(default_factory=PortalSettings)
+    federation: FederationSettings = Field(default_factory=FederationSettings)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
     sites: Annotated[dict[str, SiteSettings], BeforeValidator(by_site_name)] = Field(
         default_factory=dict

@@ -65,7 +65,10 @@ def textsearch() -> Response:
         "previous_page": _link_to(max(offset - size, 0)) if offset else None,
         "estimated_nr_results": page.total,
         "request_parameters": request.args.to_dict() | {"offset": offset, "maxItems": size},
-        "response_items": [{name: item[name] for name in fields} for item in page.items],
+        "response_items": [
+            {name: item[name] for name in (*fields, "missing_words") if name in item}
+            for item in page.items
+        ],
     }
     indent = 2 if parameters.flag("prettyPrint") else None
     return Response(json.dumps(body, indent=indent) + "\n", mimetype="application/json")

@@ -13,6 +13,8 @@ from archiver.model.rules import Visitor
 
 Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
+#: In the Via header of the requests that one archiver sends to another for its visitors.
+FEDERATION_VIA = "archiver-federation"
 #: Prefixes of the headers that proxies, load balancers and CDNs add, in WSGI's spelling.
 _PROXY_HEADERS = tuple(
     "HTTP_" + name.upper().replace("-", "_")
@@ -49,7 +51,9 @@ class TrustedProxies:
 
     def client_of(self, environ: WSGIEnvironment) -> ClientAddress:
         client = self.client(environ.get("REMOTE_ADDR", ""), environ.get("HTTP_X_FORWARDED_FOR"))
-        if "HTTP_X_FORWARDED_FOR" not in environ and _is_forwarded(environ):
+        is_unnamed = "HTTP_X_FORWARDED_FOR" not in environ and _is_forwarded(environ)
+        # Another archive's server may stand in our reading room, but its visitors do not.
+        if is_unnamed or is_from_another_archive(environ):
             return replace(client, is_verified=False)
         return client
 
@@ -69,6 +73,10 @@ class TrustedProxies:
 
     def _trusts(self, address: Address | None) -> bool:
         return address is not None and any(address in network for network in self._networks)
+
+
+def is_from_another_archive(environ: WSGIEnvironment) -> bool:
+    return FEDERATION_VIA in environ.get("HTTP_VIA", "")
 
 
 def _is_forwarded(environ: WSGIEnvironment) -> bool:

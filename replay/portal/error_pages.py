@@ -16,6 +16,7 @@ from archiver.search.results.listing import ListedPage
 from archiver.urls import Match, key_ranges, typed_url
 from replay.common.context import context
 from replay.common.errors import ErrorResponse, log
+from replay.portal import other_archives
 from replay.portal.theme import render
 
 _SUGGESTIONS = 8
@@ -68,6 +69,8 @@ def _render_error(
         url=url,
         alternatives=alternatives,
         words=words,
+        choice=other_archives.history_choice() if url and status == 404 else None,
+        held=other_archives.held(url) if url and status == 404 else [],
     )
 
 

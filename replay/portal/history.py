@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from flask import Blueprint, redirect, request
+from flask import Blueprint, redirect
 from flask.typing import ResponseReturnValue
 
 from archiver.errors import Unavailable
@@ -12,9 +12,9 @@ from archiver.model.dates import parse_range
 from archiver.urls import key_ranges, surt_key
 from replay.common.charts import year_bars
 from replay.common.context import context
-from replay.portal import parameters
+from replay.portal import other_archives, parameters
 from replay.portal.error_pages import find_or_abort
-from replay.portal.theme import language, link, render
+from replay.portal.theme import here, language, link, render
 from replay.portal.timeline import MAX_CAPTURES, Timeline
 
 VERSIONS_PER_PAGE = 50
@@ -33,8 +33,8 @@ def history() -> ResponseReturnValue:
         nearest = find_or_abort(url, since or until)
         if nearest.urlkey != surt_key(url):
             # It was found without its tracking parameters.
-            return redirect(link("/history", **(request.args.to_dict() | {"url": nearest.url})))
-        return render("history.html", capture=nearest)
+            return redirect(link("/history") + here(url=nearest.url))
+        return _render(url, capture=nearest)
     latest = timeline.versions[-1].last
     years = Counter(capture.timestamp[:4] for capture in timeline.captures)
     requested_year = parameters.text("year")
@@ -51,8 +51,8 @@ def history() -> ResponseReturnValue:
     last_page = math.ceil(len(newest_first) / VERSIONS_PER_PAGE)
     page = parameters.page(last_page, default=later // VERSIONS_PER_PAGE + 1)
     day = parameters.text("day")
-    return render(
-        "history.html",
+    return _render(
+        url,
         capture=latest,
         title=_title(latest),
         timeline=timeline,
@@ -66,6 +66,11 @@ def history() -> ResponseReturnValue:
         page=page,
         more=page < last_page,
     )
+
+
+def _render(url: str, **values: object) -> str:
+    choice, held = other_archives.history_choice(), other_archives.held(url)
+    return render("history.html", choice=choice, held=held, **values)
 
 
 def _title(capture: Capture) -> str | None:

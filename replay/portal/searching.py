@@ -12,7 +12,7 @@ from archiver.search.results.types import SearchResults
 from archiver.urls import has_public_suffix, key_ranges, site, typed_url
 from replay.common.charts import year_bars
 from replay.common.context import context
-from replay.portal import advanced_form, parameters, players
+from replay.portal import advanced_form, other_archives, parameters, players
 from replay.portal.downloads import MAX_ROWS
 from replay.portal.error_pages import find_or_abort
 from replay.portal.parameters import InputError
@@ -42,6 +42,8 @@ def search() -> ResponseReturnValue:
     if not filters and (response := _url_response(query, since, until)):
         return response
     asked = requested_query()
+    if (choice := other_archives.search_choice(asked)).chosen:
+        return other_archives.fused_page(asked, filters, HITS_PER_PAGE, HITS_PER_SITE)
     page = parameters.page(LAST_PAGE)
     order = request.args.get("order", SortOrder.RELEVANCE, type=SortOrder)
     results = searcher.search(
@@ -59,6 +61,7 @@ def search() -> ResponseReturnValue:
         query=query,
         filters=filters,
         results=results,
+        choice=choice,
         unknown_places=searcher.unknown_places(query),
         playable=players.PLAYABLE,
         has_screenshot=context().view.has_screenshot,

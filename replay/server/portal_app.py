@@ -11,8 +11,10 @@ from replay.common.context import context
 from replay.common.errors import ErrorResponse
 from replay.common.search_log import SearchLog
 from replay.common.urls import header_safe
+from replay.federation import asking
 from replay.portal.error_pages import error_page
 from replay.portal.theme import PAGE_POLICY, Theme
+from replay.wayback import aggregate
 
 _SECURITY_HEADERS = {
     "Content-Security-Policy": f"{PAGE_POLICY}; frame-ancestors 'none'",
@@ -25,6 +27,7 @@ _ROBOTS = """\
 User-agent: *
 Disallow: /*?
 Disallow: /web/
+Disallow: /aggregate/
 """
 
 
@@ -54,6 +57,8 @@ def create_app(theme: Theme, search_log: SearchLog, *own: Blueprint) -> Flask:
     app.url_map.converters["anything"] = _AnyPathConverter
     app.add_url_rule("/web/<anything:_rest>", "web", _to_replay, merge_slashes=False)
     app.register_blueprint(api.blueprint)
+    app.register_blueprint(aggregate.pages)
+    asking.install(app, theme.settings)
     portal.install(app, theme, search_log, *own)
     return app
 

@@ -27,7 +27,7 @@ _identity = attrgetter("at", "url")
 
 def headers(links: PublicUrls, capture: Capture, mode: str) -> Headers:
     return [
-        ("Memento-Datetime", _http_date(capture.timestamp)),
+        ("Memento-Datetime", http_date(capture.timestamp)),
         (
             "Link",
             ", ".join([*_resource_links(links, capture.url), _memento_link(links, capture, mode)]),
@@ -44,13 +44,13 @@ def timegate(context: RequestContext, address: ReplayUrl, accept_datetime: str |
     for relation, capture in _navigation_captures(view, chosen):
         if capture:
             relations.setdefault(_identity(capture), (capture, []))[1].append(relation)
-    mementos = [_memento_link(links, c, mode, "".join(names)) for c, names in relations.values()]
+    near = [_memento_link(links, c, mode, "".join(names)) for c, names in relations.values()]
     return Reply(
         302,
         [
             ("Location", links.memento(chosen, mode)),
             ("Vary", "accept-datetime"),
-            ("Link", ", ".join(_resource_links(links, typed_url(address.url)) + mementos)),
+            ("Link", ", ".join(_resource_links(links, typed_url(address.url)) + near)),
         ],
     )
 
@@ -77,12 +77,12 @@ def _timemap_lines(
 ) -> Stream:
     links = context.links
     original, timegate_link, _ = _resource_links(links, url)
-    dates = f'from="{_http_date(first.timestamp)}"; until="{_http_date(last.timestamp)}"'
+    dates = f'from="{http_date(first.timestamp)}"; until="{http_date(last.timestamp)}"'
     self_link = f'<{links.timemap(url)}>; rel="self"; type="{LINK_FORMAT}"; {dates}'
     yield f"{original},\n{timegate_link},\n{self_link}".encode()
     with closing(context.view.captures(span)) as captures:
         # A crawl imported twice gives two records, but one memento.
-        distinct = (next(same) for _, same in groupby(_mementos(context.view, captures), _identity))
+        distinct = (next(same) for _, same in groupby(mementos(context.view, captures), _identity))
         ends = ((_identity(first), "first "), (_identity(last), "last "))
         lines = (
             _memento_link(links, c, "", "".join(name for end, name in ends if end == _identity(c)))
@@ -109,10 +109,10 @@ def _navigation_captures(view: View, chosen: Capture) -> list[tuple[str, Capture
 
 def _first_memento(view: View, selection: Selection, *, reverse: bool = False) -> Capture | None:
     with closing(view.captures(selection, reverse=reverse)) as captures:
-        return next(_mementos(view, captures), None)
+        return next(mementos(view, captures), None)
 
 
-def _mementos(view: View, captures: Iterable[Capture]) -> Iterator[Capture]:
+def mementos(view: View, captures: Iterable[Capture]) -> Iterator[Capture]:
     with_content = (capture for capture in captures if not capture.is_waiting)
     return view.without_challenges(with_variants(with_content))
 
@@ -126,18 +126,18 @@ def _resource_links(links: PublicUrls, url: str) -> list[str]:
 
 
 def _memento_link(links: PublicUrls, capture: Capture, mode: str, relations: str = "") -> str:
-    date = _http_date(capture.timestamp)
+    date = http_date(capture.timestamp)
     return f'<{links.memento(capture, mode)}>; rel="{relations}memento"; datetime="{date}"'
 
 
 @lru_cache(maxsize=1024)
-def _http_date(timestamp: str) -> str:
+def http_date(timestamp: str) -> str:
     return format_datetime(to_datetime(timestamp), usegmt=True)
 
 
-def _timestamp(http_date: str) -> str:
+def _timestamp(text: str) -> str:
     try:
-        moment = parsedate_to_datetime(http_date)
+        moment = parsedate_to_datetime(text)
         return to_timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError):
         raise UsageError(

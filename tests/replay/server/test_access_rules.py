@@ -62,6 +62,7 @@ QUERIES = [
 ]
 #: What stands for each variable part of a route.
 PARTS = {"filename": ["portal.css"], "name": [], "_rest": [f"{WHEN}id_/{URL}"]}
+PARTS["_url"] = [URL]
 PARTS["collection"] = ["urnas"]
 MODES = ("", "mp_", "id_", "if_", "im_", "cs_", "js_", "oe_", "wkr_")
 REPLAY = {

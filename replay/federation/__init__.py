@@ -1,0 +1,1 @@
+"""Asking other archives what they hold: by Memento TimeMaps, and by `/textsearch`."""
