@@ -127,8 +127,9 @@ def link(path: str, /, **query: object) -> str:
 
 def here(**changes: object) -> str:
     """This page with some parameters changed, as a relative address."""
-    query = {**request.args.to_dict(), LANGUAGE_PARAMETER: None, **changes}
-    return "?" + urlencode({name: v for name, v in query.items() if v not in (None, "")})
+    query = {**request.args.to_dict(flat=False), LANGUAGE_PARAMETER: None, **changes}
+    kept = {name: value for name, value in query.items() if value not in (None, "", [""])}
+    return "?" + urlencode(kept, doseq=True)
 
 
 @assets.get("/static/theme.css", endpoint="theme")
