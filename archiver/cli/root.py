@@ -25,6 +25,7 @@ COMMANDS = {
     "sites": ("spiders.commands.sites:sites", "Give one site its own settings, or a login."),
     "refresh": ("spiders.commands.refresh:refresh", "Fetch again the URLs that are most due."),
     "save": ("spiders.commands.save:save", "Capture one page now, and cite it."),
+    "watch": ("spiders.commands.watch:watch", "Tell a webhook or an address when a page changes."),
     "qa": ("spiders.commands.qa:qa", "Replay a sample of each site in a browser, and score it."),
     "patch": ("spiders.commands.patch:patch", "Fetch what a crawl's QA or failures left missing."),
     "collections": (

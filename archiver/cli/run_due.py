@@ -11,8 +11,8 @@ from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import counted, print_json, print_table, say, suggestion
 from archiver.model.dates import readable, to_timestamp
 from archiver.ops.schedule import runner
-from archiver.ops.schedule.collection_jobs import CollectionJobs
 from archiver.ops.schedule.history import JobHistory, JobRun, next_due
+from archiver.ops.schedule.stored_jobs import StoredJobs
 from archiver.settings.jobs import JobSettings
 
 
@@ -23,26 +23,26 @@ def run_due(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run the jobs of archive.toml, and crawl the collections, that are due.
+    """Run what is due: the jobs of archive.toml, collections' crawls and watched pages' checks.
 
     Call it from cron or a systemd timer. If an earlier call is still running, this one exits at
     once. Exit status 1 means a job failed.
     """
     archive = open_archive(context)
-    configured, collections = archive.settings.jobs, CollectionJobs(archive.storage)
-    jobs, runs = {**configured, **collections.current()}, []
-    if not (jobs or collections.has_failed):
+    configured, stored = archive.settings.jobs, StoredJobs(archive.storage)
+    jobs, runs = {**configured, **stored.current()}, []
+    if not (jobs or stored.has_failed):
         say("archive.toml names no jobs. Its last lines show how to add one.")
-        say("No collection has a schedule.")
+        say("No collection has a schedule, and no page is watched.")
     elif only_list:
         _list(archive, jobs, as_json)
     else:
-        finished = runner.run_due(archive.storage, configured, collections, archive.command)
+        finished = runner.run_due(archive.storage, configured, stored, archive.command)
         try:
             runs = [_report(archive, run, as_json) for run in finished]
         except runner.AlreadyRunning as notice:
             say(str(notice))
-    if collections.has_failed or any(run.exit_status for run in runs):
+    if stored.has_failed or any(run.exit_status for run in runs):
         raise typer.Exit(1)
 
 

@@ -47,17 +47,21 @@ class SaveQueue:
     def rules(self) -> SaveRules:
         return SaveRules(self._settings, self._rulebook.rules(), erasures.every(self._storage))
 
-    def add(self, typed: str, *, by_visitor: bool) -> Save:
+    def checked_url(self, typed: str, *, by_visitor: bool = False) -> str:
+        """The URL as a save has it. Raises if it may not be saved."""
         url = nominations.public_url(typed) if by_visitor else _staff_url(typed)
-        full_url, now = typed_url(url), int(time.time())
-        if reason := self.rules().refusal(full_url, by_visitor=by_visitor):
+        if reason := self.rules().refusal(typed_url(url), by_visitor=by_visitor):
             how = "was erased" if reason is Refusal.ERASED else "is blocked"
             listing = "erasures" if reason is Refusal.ERASED else "rules"
             raise SaveRefused(f"{url} {how}, so it is not saved. To see why: archiver {listing}")
+        return url
+
+    def add(self, typed: str, *, by_visitor: bool) -> Save:
+        url, now = self.checked_url(typed, by_visitor=by_visitor), int(time.time())
         new = Save(
             id=secrets.token_hex(12),
             url=url,
-            site=registered_domain(site(full_url)),
+            site=registered_domain(site(typed_url(url))),
             by_visitor=by_visitor,
             state=SaveState.QUEUED,
             requested=now,

@@ -9,6 +9,7 @@ from archiver.settings.crawling import CrawlSettings, ScopeSettings
 from archiver.settings.federation import FederationSettings
 from archiver.settings.indexing import ComputeSettings, IndexSettings
 from archiver.settings.jobs import JobSettings
+from archiver.settings.mail import MailSettings
 from archiver.settings.portal import PortalSettings
 from archiver.settings.refreshing import RefreshSettings
 from archiver.settings.searching import SearchSettings
@@ -47,6 +48,7 @@ class Settings(Section):
     portal: PortalSettings = Field(default_factory=PortalSettings)
     federation: FederationSettings = Field(default_factory=FederationSettings)
     console: ConsoleSettings = Field(default_factory=ConsoleSettings)
+    mail: MailSettings = Field(default_factory=MailSettings)
     sites: Annotated[dict[str, SiteSettings], BeforeValidator(by_site_name)] = Field(
         default_factory=dict
     )

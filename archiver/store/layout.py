@@ -28,6 +28,7 @@ NOMINATIONS = "nominations/"
 USERS = "users/"
 AUDIT = "audit/"
 SITES = "sites/"
+WATCHES = "watches/"
 CATEGORIES_KEY = "categories.json"
 #: The small files that cannot be rebuilt, or the folders that hold them.
 METADATA_FOLDERS = (
@@ -43,6 +44,7 @@ METADATA_FOLDERS = (
     NOMINATIONS,
     USERS,
     AUDIT,
+    WATCHES,
 )
 #: Derived, and so not replicated.
 TABLES = "tables/"

@@ -16,6 +16,7 @@ from archiver.storage.storage import Storage
 from archiver.store import Store, layout
 from archiver.store.replicated import Stores
 from archiver.urls import Match, key_ranges, surt_key, typed_url
+from pipelines.rewriting.watch_traces import clear_watches
 
 ERASED = "(erased)"
 _REPORT_ADDRESS = re.compile(r"<span data-address>([^<]*)</span>")
@@ -28,8 +29,9 @@ def remove(storage: Storage, erasure: Erasure) -> None:
     for store in storage.stores.all:
         _clear_qa(store, erasure)
         _clear_reports(store, erasure)
-        for folder in (layout.QA, layout.REPORTS):
+        for folder in (layout.QA, layout.REPORTS, layout.WATCHES):
             _delete_folder(store, layout.QUARANTINE + folder)
+    clear_watches(storage, erasure, is_of_whole_urls=_is_of_whole_urls(erasure))
     for name in _CACHES:
         shutil.rmtree(storage.root / name, ignore_errors=True)
     if _is_of_whole_urls(erasure):

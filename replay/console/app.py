@@ -42,6 +42,7 @@ from replay.console import (
     staff_export,
     staff_replay,
     users,
+    watching,
 )
 from replay.console.commands import ConsoleCommand
 from replay.console.openid import OpenIdClient
@@ -74,6 +75,7 @@ def create_app(console: context.ConsoleContext, password: str, openid_secret: st
         collection_crawls,
         nominations,
         saving,
+        watching,
         quality,
         limits,
         sites,

@@ -99,6 +99,12 @@ class ConsoleCommand:
             time.sleep(0.1)
 
 
+def _without_secrets(argument: str) -> str:
+    if argument.startswith("--webhook="):
+        return "--webhook=***"
+    return mask_passwords(argument) if "://" in argument else argument
+
+
 def _without_passwords(content: bytes) -> bytes:
     """A seed list as it may be saved: the same object if it holds no password."""
     with suppress(ArchiverError):
@@ -123,7 +129,7 @@ class CommandRunner:
         folder = self._folder / f"{time.time_ns() // 1000}-{secrets.token_hex(2)}"
         folder.mkdir(parents=True)
         arguments = list(arguments)
-        shown = [mask_passwords(each) if "://" in each else each for each in arguments]
+        shown = list(map(_without_secrets, arguments))
         descriptors = []
         with ExitStack() as stack, (folder / "output.log").open("ab") as output:
             for number, content in enumerate(files, 1):

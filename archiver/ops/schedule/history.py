@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from archiver.errors import Damaged
 from archiver.model.dates import parse_duration, to_datetime
+from archiver.ops.schedule.watch_job import WatchJob
 from archiver.settings.jobs import JobSettings
 from archiver.store import FolderStore
 
@@ -76,7 +77,10 @@ def next_due(job: JobSettings, runs: Sequence[JobRun]) -> datetime | None:
     if runs[-1].exit_status:
         every = min(every, _RETRY_AFTER_FAILURE)
     # A little early, or an hourly job that cron starts a second too soon would wait two hours.
-    return to_datetime(runs[-1].started) + every - min(every / 20, timedelta(minutes=5))
+    due = to_datetime(runs[-1].started) + every - min(every / 20, timedelta(minutes=5))
+    if isinstance(job, WatchJob) and job.not_before:
+        return max(due, to_datetime(job.not_before))
+    return due
 
 
 def usual_yield(runs: Sequence[JobRun]) -> float | None:

@@ -17,8 +17,10 @@ from archiver.model import dates
 from archiver.model.crawl import CrawlState
 from archiver.model.staff import Author
 from archiver.ops.drop_queue import drop_queue
-from archiver.ops.schedule.collection_jobs import CollectionJob, CollectionJobs
+from archiver.ops.schedule.collection_jobs import CollectionJob
 from archiver.ops.schedule.history import FOLDER, JobHistory, JobRun, next_due, usual_yield
+from archiver.ops.schedule.stored_jobs import StoredJobs
+from archiver.ops.schedule.watch_job import WatchJob
 from archiver.settings import loading
 from archiver.settings.command import ArchiveCommand
 from archiver.settings.jobs import COLLECTING, JobSettings
@@ -51,15 +53,16 @@ def due(root: Path, jobs: Mapping[str, JobSettings]) -> list[str]:
 def run_due(
     storage: Storage,
     configured: Mapping[str, JobSettings],
-    collections: CollectionJobs,
+    stored: StoredJobs,
     command: ArchiveCommand,
 ) -> Iterator[JobRun]:
     """Run the due jobs one after another, and yield each run as it ends.
 
-    While a job marked `alongside` runs, the others start whenever they fall due.
+    While a job marked `alongside` runs, the others start whenever they fall due. Watched
+    pages are checked during any job.
     """
     commands = {name: _job_command(command, name, job) for name, job in configured.items()}
-    jobs = {**configured, **collections.current()}
+    jobs = {**configured, **stored.current()}
     (storage.root / FOLDER).mkdir(exist_ok=True)
     with (storage.root / FOLDER / "lock").open("w") as lock:
         try:
@@ -74,19 +77,24 @@ def run_due(
             for name in list(waiting):
                 if name not in jobs:
                     waiting.remove(name)
-                elif all(started.job.alongside for started in running.values()):
+                elif isinstance(jobs[name], WatchJob) or all(j.alongside for j in _long(running)):
                     waiting.remove(name)
                     own = commands.get(name, command)
                     running[name] = _start(storage, own, name, jobs[name], lock.fileno())
             time.sleep(_POLL_SECONDS)
-            jobs = {**configured, **collections.current()}
+            jobs = {**configured, **stored.current()}
             for name, started in list(running.items()):
                 if started.process.poll() is not None:
                     yield _finish(storage, running.pop(name))
-            if any(started.job.alongside for started in running.values()):
-                waiting += [
-                    name for name in due(storage.root, jobs) if name not in (*waiting, *running)
-                ]
+            if long := _long(running):
+                is_open = any(job.alongside for job in long)
+                able = {n: job for n, job in jobs.items() if is_open or isinstance(job, WatchJob)}
+                waiting += [n for n in due(storage.root, able) if n not in (*waiting, *running)]
+
+
+def _long(running: Mapping[str, _RunningJob]) -> list[JobSettings]:
+    """The running jobs that others may have to wait for."""
+    return [each.job for each in running.values() if not isinstance(each.job, WatchJob)]
 
 
 def _job_command(command: ArchiveCommand, name: str, job: JobSettings) -> ArchiveCommand:
