@@ -41,23 +41,23 @@ def forms(data, depth=0):
         yield repr(pq.ParquetFile(io.BytesIO(data)).read(use_threads=False).to_pylist()).encode()
 
 
-def has(data, word):
-    return any(word.encode() in form.lower() for form in forms(data))
+def has(data, words):
+    return any(word.encode() in form for form in map(bytes.lower, forms(data)) for word in words)
 
 
-def in_folder(folder, word):
-    """The paths of the files, and of the Tantivy indexes, that hold a word in lower case."""
+def in_folder(folder, *words):
+    """The paths of the files, and of the Tantivy indexes, with any of these lower-case words."""
     paths = [path for path in Path(folder).rglob("*") if path.is_file()]
-    found = [path for path in paths if has(path.read_bytes(), word)]
-    found += [p.parent for p in paths if p.name == "meta.json" and _in_tantivy(p.parent, word)]
+    found = [path for path in paths if has(path.read_bytes(), words)]
+    found += [p.parent for p in paths if p.name == "meta.json" and _in_tantivy(p.parent, words)]
     return sorted(str(path.relative_to(folder)) for path in found)
 
 
-def in_store(store, word):
-    return [entry.key for entry in store.list("") if has(store.get(entry.key), word)]
+def in_store(store, *words):
+    return [entry.key for entry in store.list("") if has(store.get(entry.key), words)]
 
 
-def _in_tantivy(folder, word):
+def _in_tantivy(folder, words):
     """Its terms and stored texts, read from a copy in which no entry counts as deleted."""
     with tempfile.TemporaryDirectory() as name:
         copy = shutil.copytree(folder, Path(name, "index"))
@@ -66,7 +66,7 @@ def _in_tantivy(folder, word):
         (copy / "meta.json").write_text(json.dumps(meta))
         searcher = tantivy.Index.open(str(copy)).searcher()
         texts = (f for f in IndexField if f.kind in (FieldKind.FREQUENCIES, FieldKind.POSITIONS))
-        if any(searcher.terms_with_prefix(field, word) for field in texts):
+        if any(searcher.terms_with_prefix(field, word) for field in texts for word in words):
             return True
         hits = searcher.search(tantivy.Query.all_query(), 10_000).hits
-        return any(has(data, word) for _, at in hits for data in searcher.doc(at)["stored"])
+        return any(has(data, words) for _, at in hits for data in searcher.doc(at)["stored"])

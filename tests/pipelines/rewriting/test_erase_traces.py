@@ -90,7 +90,7 @@ def test_nothing_is_left_in_the_folder_the_store_or_the_replica(archive, web, tm
     result = erase(archive, f"{CASE}*", "--json").json
 
     assert (result["captures"], result["unreached"]) == (7, [])
-    assert [path for secret in SECRETS for path in traces.in_folder(archive.root, secret)] == []
+    assert traces.in_folder(archive.root, *SECRETS) == []
     check_the_rest(archive, expected)
     assert (archive.root / "search/purged.json").read_text() != "{}", "merged, not made again"
     stores = archive.storage.stores
@@ -105,7 +105,7 @@ def test_nothing_is_left_in_the_folder_the_store_or_the_replica(archive, web, tm
     check_the_rest(archive, expected)
     command(archive, "rebuild")
     check_the_rest(archive, expected)
-    assert not any(traces.in_folder(archive.root, secret) for secret in SECRETS)
+    assert traces.in_folder(archive.root, *SECRETS) == []
 
 
 def test_nothing_is_left_on_s3_postgresql_or_opensearch(
@@ -117,7 +117,7 @@ def test_nothing_is_left_on_s3_postgresql_or_opensearch(
     fill(archive, web, tmp_path)
     expected = replayed(archive, without=is_erased)
 
-    def places(word):
+    def places(*words):
         with archive.storage.catalog.read() as connection:
             connection.execute(sa.text("CHECKPOINT"))
             database = "SELECT oid FROM pg_database WHERE datname = current_database()"
@@ -127,10 +127,10 @@ def test_nothing_is_left_on_s3_postgresql_or_opensearch(
         data = opensearch.home / "data/nodes/0/indices"
         folders = [data / index["settings"]["index"]["uuid"] for index in indexes]
         found = {
-            "folder": traces.in_folder(archive.root, word),
-            "s3": [key for s in archive.storage.stores.all for key in traces.in_store(s, word)],
-            "postgresql": traces.in_folder(tables, word),
-            "opensearch": [path for each in folders for path in traces.in_folder(each, word)],
+            "folder": traces.in_folder(archive.root, *words),
+            "s3": [key for s in archive.storage.stores.all for key in traces.in_store(s, *words)],
+            "postgresql": traces.in_folder(tables, *words),
+            "opensearch": [path for each in folders for path in traces.in_folder(each, *words)],
         }
         return {place: paths for place, paths in found.items() if paths}
 
@@ -138,7 +138,7 @@ def test_nothing_is_left_on_s3_postgresql_or_opensearch(
 
     assert erase(archive, f"{CASE}*", "--json").json["unreached"] == []
 
-    assert [places(secret) for secret in SECRETS] == [{}] * len(SECRETS)
+    assert places(*SECRETS) == {}
     check_the_rest(archive, expected)
     copies = [page(f"http://copia.pt/{number}", noise(2).encode()) for number in range(3)]
     command(archive, "import", save(tmp_path / "copies.warc.gz", *members(copies)))
