@@ -9,7 +9,7 @@ from archiver.model.crawl_log import FetchFailure, Refusal
 from archiver.model.erasure import ErasedUrls, Erasure
 from archiver.model.rules import AccessFilter, AccessRule, Restriction, Visitor
 from archiver.settings import Settings
-from archiver.urls import has_public_suffix, site, surt_key
+from archiver.urls import has_public_suffix, site, surt_key, without_www
 
 
 class SaveRules:
@@ -28,7 +28,7 @@ class SaveRules:
         self._erased = ErasedUrls.barred_by(erasures)
         serve, console = settings.serve, settings.console
         own = serve.portal_url, serve.replay_url, console.url, console.replay_url
-        self._own_hosts = {site(url) for url in own if url}
+        self._own_hosts = {without_www(site(url)) for url in own if url}
 
     def refusal(self, url: str, *, by_visitor: bool) -> str | None:
         """The reason, as a crawl's log has it."""
@@ -37,8 +37,7 @@ class SaveRules:
             return Refusal.ERASED
         if self._blocks.hides(key, now, None):
             return Refusal.BLOCKED
-        if by_visitor and host in self._own_hosts:
-            # The crawler's address may be in the reading room, and what it saves is public.
+        if by_visitor and without_www(host) in self._own_hosts:
             return Refusal.BLOCKED
         if by_visitor and not _may_be_public(host):
             return FetchFailure.PRIVATE_ADDRESS

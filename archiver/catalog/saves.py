@@ -76,5 +76,5 @@ def delete_older(connection: sa.Connection, requested: float) -> None:
 
 
 def _read(connection: sa.Connection, query: sa.Select[Any]) -> list[Save]:
-    rows = connection.execute(query).mappings()
-    return [Save(**dict(row) | {"state": SaveState(row["state"])}) for row in rows]
+    found = (Save(**row._asdict()) for row in connection.execute(query))
+    return [dataclasses.replace(save, state=SaveState(save.state)) for save in found]

@@ -41,6 +41,7 @@ class PublicApp:
         self._portal_limit = RateLimit(settings.serve.requests_per_minute)
         self._replay_limit = RateLimit(settings.serve.replay_requests_per_minute)
         self._metrics = metrics
+        self._crawler_mark = unquote(f"(+{settings.archive.contact})")
         self.portal = portal
         self.wayback = ReplayApp(settings.serve, portal)
 
@@ -55,8 +56,11 @@ class PublicApp:
         is_picture = environ.get("PATH_INFO") in ("/screenshot", "/thumbnail")
         is_archived = is_replay or banner_url or is_picture
         limit = self._replay_limit if is_archived else self._portal_limit
+        # What this archive's crawler fetches becomes public, so it is never in a reading room.
+        is_own_crawler = self._crawler_mark in unquote(environ.get("HTTP_USER_AGENT", ""))
+        visitor = Visitor() if is_own_crawler else client.visitor
         context = RequestContext(
-            self._view_for, self._settings, client.visitor, links, lambda: limit.wait(client)
+            self._view_for, self._settings, visitor, links, lambda: limit.wait(client)
         )
         environ[KEY] = context
 

@@ -1,5 +1,7 @@
 """How a save's settings differ from a crawl's: somebody waits, and it is only one page."""
 
+from typing import Any
+
 from archiver.settings import Settings
 
 #: For all its requests together.
@@ -19,7 +21,9 @@ _AT_MOST = {
 
 def save_settings(settings: Settings, *, by_visitor: bool) -> Settings:
     crawl = settings.crawl
-    changes = {key: min(getattr(crawl, key), most) for key, most in _AT_MOST.items()}
+    changes: dict[str, Any] = {
+        key: min(getattr(crawl, key), most) for key, most in _AT_MOST.items()
+    }
     changes["max_bytes"] = {kind: min(size, MAX_BYTES) for kind, size in crawl.max_bytes.items()}
     changes["max_bytes"].setdefault("*", MAX_BYTES)
     changes |= {"quiet_hours": (), "path_ascent": False, "order": "breadth-first"}

@@ -59,11 +59,11 @@ class SaveQueueWorker:
         with self._catalog.read() as connection:
             active = saves.in_state(connection, SaveState.QUEUED, SaveState.FETCHING)
         busy = set()
-        for save in (each for each in active if each.state is SaveState.FETCHING):
-            if time.time() - save.updated < SILENCE or save.id in self._running:
-                busy.add(save.site)
-            elif save.by_visitor:
-                self._queue_again(save)
+        for taken in (each for each in active if each.state is SaveState.FETCHING):
+            if time.time() - taken.updated < SILENCE or taken.id in self._running:
+                busy.add(taken.site)
+            elif taken.by_visitor:
+                self._queue_again(taken)
         queued = (s for s in active if s.by_visitor and s.state is SaveState.QUEUED)
         save = next((s for s in queued if s.site not in busy and s.id not in self._running), None)
         if save is None or len(self._running) >= AT_ONCE:

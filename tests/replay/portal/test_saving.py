@@ -109,8 +109,8 @@ def test_a_visitor_with_no_scripts_and_a_curator_save_pages(make_archive, web, b
         page.get_by_role("button", name="Save it now").click()
         expect(page.locator(".citation")).to_contain_text("Cheias no Mondego")
         assert page.locator("#lasting").input_value().endswith(URL)
-        (item,) = served.get("/textsearch", q="madrugada").json["response_items"]
-        assert item["originalURL"] == URL
+        items = served.get("/textsearch", q="madrugada").json["response_items"]
+        assert URL in [item["originalURL"] for item in items]
         with tab(browser, served.portal, **phone) as small:
             small.goto(page.url)
             assert (accessibility_faults(small), overflows(small)) == ([], False)

@@ -7,6 +7,7 @@ from archiver.access import permissions
 from archiver.errors import UsageError
 from archiver.model.capture import Selection
 from replay.commands.serve import create_public_app
+from spiders.fetch.request import user_agent
 from tests.support.browsing import texts
 from tests.support.cli import run
 from tests.support.searching import found, page
@@ -144,3 +145,9 @@ def test_a_permission_that_is_too_wide_or_vague_is_refused(served, wrong):
     given = {"url": "a.pt", "permitted_by": "Ana", "reason": "Letter"} | wrong
     with pytest.raises(UsageError):
         permissions.grant(served.archive.rulebook, **given)
+
+
+def test_the_archives_own_crawler_is_never_in_the_reading_room(served):
+    path, agent = f"/web/2019id_/{NEWS.url}", user_agent("any-name", "t@example.org")
+    assert served.get(path, IN_THE_ROOM, follow=True).status == 200
+    assert served.get(path, IN_THE_ROOM | {"User-Agent": agent}, follow=True).status == 451
