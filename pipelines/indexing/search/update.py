@@ -16,6 +16,7 @@ from archiver.search.backends.factory import open_snapshot
 from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.settings import Settings
+from archiver.spill import SpilledDict, SpilledList, batches
 from pipelines.executor import Executor
 from pipelines.indexing import coordinates_upgrade, stage
 from pipelines.indexing.link_analysis.results import LinkAnalysis
@@ -26,6 +27,8 @@ from pipelines.indexing.search.writer import IndexWriter
 
 _COMMIT_SECONDS = 30
 _KEYS_A_TASK = 1000
+#: A sweep sorts, and saves its place, after so many rounds.
+_ROUNDS_A_SORT = 40
 #: A task analyses up to this many versions, or bytes of them. Most of a large file is not text.
 _VERSIONS_A_TASK, _BYTES_A_TASK, _MAX_TEXT_BYTES = 400, 20_000_000, 1_000_000
 #: Working out one URL's stamps costs about as much as reading this many bytes of WARC.
@@ -49,6 +52,8 @@ class SearchStage:
         self._format = f"{fields.FORMAT} {stemming.signature(self._national)} {places}"
         self._committed = time.monotonic()
         self._was_interrupted = False
+        #: The pages updated since a sweep compared them, whose findings are out of date.
+        self._updated_meanwhile: set[int] | None = None
         #: The versions that it has written and removed.
         self.written = self.removed = 0
 
@@ -98,56 +103,99 @@ class SearchStage:
             with self._catalog.write() as connection:
                 changes.finish_files(connection, self.name)
         while swept is not None:
-            if swept:
-                between_rounds()
-            with self._catalog.read() as connection:
-                keys = searchable.keys_after(connection, swept, stage.ROUND_SIZE)
-            self._update(keys)
-            swept = keys[-1] if len(keys) == stage.ROUND_SIZE else None
+            swept = self._sweep_from(swept, between_rounds)
             with self._catalog.write() as connection:
                 state.change(connection, swept=swept)
                 if swept is None:
                     upgrades.finish(connection, Upgrade.SEARCH)
 
+    def _sweep_from(self, swept: str, between_rounds: Callable[[], None]) -> str | None:
+        """Compare many rounds of keys, then write. Gives the last key, or None at the end.
+
+        Neighbouring keys have their documents all over the tables. So the stale versions are sorted
+        on disk by document, or each round would read nearly every row group again.
+        """
+        stale, obsolete = SpilledDict[ExpectedVersion](), SpilledList[tuple[int, int]]()
+        rules = self._rules()
+        self._updated_meanwhile = updated = set()
+        for number in range(_ROUNDS_A_SORT):
+            if swept:
+                between_rounds()
+            with self._catalog.read() as connection:
+                keys = searchable.keys_after(connection, swept, stage.ROUND_SIZE)
+            is_last = len(keys) < stage.ROUND_SIZE
+            if is_last and not number:
+                self._updated_meanwhile = None
+                self._update(keys)
+                return None
+            swept = max(keys, default=swept)
+            keys.reverse()
+            while keys:
+                found, gone = self._compare(keys, rules, self._is_empty())
+                stale.update((_in_document_order(version), version) for version in found)
+                obsolete.extend(gone)
+            if is_last:
+                break
+        for batch in batches(stale.values(), stage.ROUND_SIZE):
+            between_rounds()
+            self._apply([each for each in batch if each.page not in updated], [], self._is_empty())
+        self._apply([], (pair for pair in obsolete if pair[0] not in updated), is_empty=False)
+        self._updated_meanwhile = None
+        return None if is_last else swept
+
     def _update(self, keys: Iterable[str]) -> None:
         """Make the index hold exactly the versions that these URLs have."""
+        rules, waiting = self._rules(), sorted(set(keys), reverse=True)
+        if self._updated_meanwhile is not None:
+            self._updated_meanwhile.update(map(fields.number, waiting))
+        while waiting:
+            is_empty = self._is_empty()
+            self._apply(*self._compare(waiting, rules, is_empty), is_empty)
+
+    def _rules(self) -> VersionRules:
         with self._catalog.read() as connection:
             analysis = LinkAnalysis.load(connection)
         weights = self._settings.pagerank, self._settings.persistence
-        rules = VersionRules(self._format, *weights, analysis)
-        waiting = sorted(set(keys), reverse=True)
-        while waiting:
-            is_empty = not self._snapshot().count(EVERYTHING)
-            stale, obsolete = self._compare(waiting, rules, is_empty)
-            if stale:
-                self._write(stale, is_empty)
-            if obsolete:
-                self._remove(obsolete)
-            if stale or obsolete:
-                self._keep_witness(stale[-1].stamp if stale else None)
+        return VersionRules(self._format, *weights, analysis)
+
+    def _is_empty(self) -> bool:
+        return not self._snapshot().count(EVERYTHING)
+
+    def _apply(
+        self, stale: list[ExpectedVersion], obsolete: Iterable[tuple[int, int]], is_empty: bool
+    ) -> None:
+        if stale:
+            self._write(stale, is_empty)
+        if stamps := [stamp for _, stamp in obsolete]:
+            self._remove(stamps)
+        if stale or stamps:
+            self._keep_witness(stale[-1].stamp if stale else None)
 
     def _compare(
         self, waiting: list[str], rules: VersionRules, is_empty: bool
-    ) -> tuple[list[ExpectedVersion], list[int]]:
-        """The versions to write and the stamps to remove, for the keys that it pops."""
+    ) -> tuple[list[ExpectedVersion], list[tuple[int, int]]]:
+        """The versions to write, and the pages and stamps to remove, for the keys that it pops."""
         stale: list[ExpectedVersion] = []
-        obsolete: list[int] = []
+        obsolete: list[tuple[int, int]] = []
 
-        def batches() -> Iterator[list[str]]:
+        def tasks() -> Iterator[list[str]]:
             while waiting and len(stale) < stage.ROUND_SIZE:
                 yield [waiting.pop() for _ in range(min(_KEYS_A_TASK, len(waiting)))]
 
         snapshot, size = self._snapshot(), len(waiting) * _BYTES_PER_KEY
         task = partial(expected_versions, rules=rules)
-        for _, expected in self._executor.each(task, batches(), size=size):
-            indexed: set[int] = set()
+        for _, expected in self._executor.each(task, tasks(), size=size):
+            indexed: dict[int, int] = {}
             if not is_empty:
                 of_pages = OneOf(IndexField.PAGE, expected.pages)
-                indexed.update(*snapshot.columns(of_pages, [IndexField.STAMP]))
+                columns = snapshot.columns(of_pages, [IndexField.STAMP, IndexField.PAGE])
+                indexed.update(zip(*columns, strict=True))
             stale += (version for version in expected.versions if version.stamp not in indexed)
             # A version whose rendered text is unreadable is written with its last bit changed.
             wanted = {version.stamp >> 1 for version in expected.versions}
-            obsolete += (stamp for stamp in indexed if stamp >> 1 not in wanted)
+            obsolete += (
+                (page, stamp) for stamp, page in indexed.items() if stamp >> 1 not in wanted
+            )
         return stale, obsolete
 
     def _write(self, stale: list[ExpectedVersion], is_empty: bool) -> None:
@@ -176,9 +224,8 @@ class SearchStage:
     def _remove(self, stamps: list[int]) -> None:
         """Most were replaced by `_write`. Those that are left are versions that are gone."""
         snapshot = self._snapshot()
-        batches = (stamps[at : at + 10_000] for at in range(0, len(stamps), 10_000))
         before = self.removed
-        for batch in batches:
+        for batch in batches(stamps, 10_000):
             if left := snapshot.count(OneOf(IndexField.STAMP, batch)):
                 self._writer.remove(batch)
                 self.removed += left
@@ -205,6 +252,10 @@ class SearchStage:
 
     def _snapshot(self) -> IndexSnapshot:
         return open_snapshot(self._executor.storage.root, self._settings)
+
+
+def _in_document_order(version: ExpectedVersion) -> str:
+    return "{:016x}{:016x}{:016x}".format(*version.document, version.stamp)
 
 
 def _in_tasks(versions: list[ExpectedVersion]) -> Iterator[list[ExpectedVersion]]:

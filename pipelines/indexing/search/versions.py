@@ -73,6 +73,8 @@ class ExpectedVersion(NamedTuple):
     document: DocumentPlace
     stamp: int
     size: int
+    #: The engine's number for its URL.
+    page: int
     #: Pickled `VersionFacts`, which the coordinating process passes on unread.
     facts: bytes
 
@@ -147,7 +149,8 @@ def _of_url(
             context(own[0].timestamp, latest.timestamp) if context else None,
         )
         document = latest.document_file_id, latest.document_offset
-        yield ExpectedVersion(document, _stamp(rules.format, facts), size, pickle.dumps(facts))
+        stamp, page = _stamp(rules.format, facts), fields.number(latest.urlkey)
+        yield ExpectedVersion(document, stamp, size, page, pickle.dumps(facts))
 
 
 def _nearest_anchors(

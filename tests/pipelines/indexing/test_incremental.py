@@ -115,6 +115,7 @@ def large(monkeypatch):
     monkeypatch.setattr(index_stages, "SLICE_CAPTURES", 6)
     monkeypatch.setattr(link_analysis, "PARTITION_CAPTURES", 25)
     monkeypatch.setattr(stage, "ROUND_SIZE", 25)
+    monkeypatch.setattr(update, "_ROUNDS_A_SORT", 2)
     return monkeypatch
 
 
@@ -232,6 +233,19 @@ def test_new_pages_do_not_wait_for_a_long_analysis(analysed, monkeypatch):
     assert seen[:2] == [["b.pt/"], ["b.pt/", "c.pt/"]]
     with analysed.storage.catalog.read() as connection:
         assert schedule.changed_rows(connection) >= 1
+
+
+def test_a_sweep_does_not_write_over_what_came_after_it_compared(archive, large):
+    def pages(when):
+        return [page(f"a.pt/{n}", f"velha {n}", when=when) for n in range(60)]
+
+    def progress(step, *_):
+        if step == "Updating search" and len(stored(archive)) == 1:
+            add_pages(archive, "two", pages("202007"))
+
+    add_pages(archive, "one", pages("202001"))
+    index(archive, LinkAnalysisMode.NOW, progress)
+    assert [len(version.captures) for version, _ in everything_indexed(archive)] == [2] * 60
 
 
 def test_a_new_version_keeps_its_urls_rank_and_anchor_text_until_the_next_analysis(analysed):
