@@ -1,6 +1,6 @@
 """Capture queries. They read only stored files, and each applies an access filter."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing
 from enum import Enum, auto
 from functools import lru_cache
@@ -69,7 +69,7 @@ def select(
     *,
     reverse: bool = False,
     skip: int = 0,
-) -> Iterator[Capture]:
+) -> Generator[Capture, None, None]:
     """The captures in order of key and time, streamed."""
     order = [_c.urlkey, _c.timestamp, _c.url, files.c.key, _c.offset]
     parts = _range_queries(connection, selection, access_filter)
