@@ -11,7 +11,7 @@ from babel import Locale, localedata
 from babel.localedata import LocaleDataDict
 
 from archiver.changes.diff import DiffKind, DiffSpan, Paragraph, TextDiff
-from archiver.changes.page_text import PageText
+from archiver.changes.page_text import ContentText
 from archiver.extract.fingerprint import fingerprint
 from archiver.model.capture import Capture
 from archiver.model.dates import to_datetime
@@ -20,6 +20,10 @@ from archiver.model.versions import CaptureQuality, grade, shows_a_page
 _MAX_PARAGRAPHS, _MAX_SPAN = 40, 600
 _AMOUNT = r"\d{1,3} ?(?:s|secs?|seconds?|segundos?|m|mins?|minutes?|minutos?|h|hours?|horas?)\b"
 _TIME_AGO = re.compile(rf"\b{_AMOUNT} (?:ago|atrás)\b|\b(?:há|hace|il y a) {_AMOUNT}", re.I)
+_QUARTER_HOUR = re.compile(r"(?<![\d:])(\d\d?):(00|15|30|45)(?![\d:])")
+_CLOCK_WORD = re.compile(
+    r"\b(?:updated?|modified|generated|now|current|time|ac?tualiza\w+|gerad[ao]|agora|são)\b", re.I
+)
 #: Dates are read in these languages, and in the one that the page declares.
 _LANGUAGES = ("en", "pt", "es", "fr", "de")
 
@@ -28,7 +32,7 @@ class CaptureText(NamedTuple):
     """A capture with its text."""
 
     capture: Capture
-    text: PageText
+    text: ContentText
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +73,8 @@ def compare(old: CaptureText, new: CaptureText) -> PageChange | None:
     before, after = (
         (each.text.rendered if is_rendered else each.text.source).split("\n") for each in (old, new)
     )
-    after = _with_old_clocks(before, old, after, new)
-    if fingerprint("\n".join(before)) == fingerprint("\n".join(after)):
+    after, is_rescheduled = _with_old_clocks(before, old, after, new)
+    if not is_rescheduled and fingerprint("\n".join(before)) == fingerprint("\n".join(after)):
         return None
     difference = TextDiff.between("\n".join(before), "\n".join(after))
     changed = [p for p in difference.paragraphs if any(s.change is not DiffKind.SAME for s in p)]
@@ -87,17 +91,38 @@ def compare(old: CaptureText, new: CaptureText) -> PageChange | None:
 
 def _with_old_clocks(
     before: list[str], old: CaptureText, after: list[str], new: CaptureText
-) -> list[str]:
-    """The new lines, with the old one in place of each that differs from it only by a clock."""
+) -> tuple[list[str], bool]:
+    """The new lines, with the old one in place of each that differs from it only by a clock.
+
+    Also whether any differs only by an hour that is no clock, which a fingerprint would not show.
+    """
     kept, known = set(after), set(before)
     gone: dict[str, list[str]] = {}
     for line in reversed(before):
         if line not in kept:
             gone.setdefault(_without_clocks(line, old), []).append(line)
-    return [
-        same.pop() if line not in known and (same := gone.get(_without_clocks(line, new))) else line
-        for line in after
-    ]
+    elapsed = to_datetime(new.capture.timestamp) - to_datetime(old.capture.timestamp)
+    lines, is_rescheduled = list(after), False
+    for index, line in enumerate(after):
+        if line not in known and (same := gone.get(_without_clocks(line, new))):
+            if _is_rescheduled(earlier := same.pop(), line, elapsed):
+                is_rescheduled = True
+            else:
+                lines[index] = earlier
+    return lines, is_rescheduled
+
+
+def _is_rescheduled(old: str, new: str, elapsed: timedelta) -> bool:
+    """Whether a round hour has moved, and not by the time that has passed, as a clock's would."""
+    before, after = (
+        [60 * int(hour) + int(minute) for hour, minute in _QUARTER_HOUR.findall(line)]
+        for line in (old, new)
+    )
+    if len(before) != len(after) or _CLOCK_WORD.search(new):
+        return False
+    moves = (later - earlier for earlier, later in zip(before, after, strict=True))
+    # Within five minutes, on a dial of twelve hours.
+    return any(move and (move - elapsed.total_seconds() / 60 + 5) % 720 > 10 for move in moves)
 
 
 def _without_clocks(line: str, page: CaptureText) -> str:

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from archiver.access.view import CaptureView
 from archiver.changes.comparison import CaptureText, PageChange, compare, is_comparable
-from archiver.changes.page_text import PageText, read_text
+from archiver.changes.page_text import ContentText, read_text
 from archiver.errors import Damaged, Missing
 from archiver.model.capture import Capture, Selection
 from archiver.model.versions import with_variants
@@ -21,7 +21,7 @@ MAX_CAPTURES, MAX_VERSIONS, MAX_SECONDS = 2000, 100, 3.0
 _MAX_SCRIPTED_SOURCE = 500
 
 #: By the digests of a body and of its rendered text, so only a visible capture can lead to one.
-_texts: LRUCache[tuple[str | None, ...], PageText] = LRUCache(
+_texts: LRUCache[tuple[str | None, ...], ContentText] = LRUCache(
     10_000_000, getsizeof=lambda text: len(text.source) + len(text.rendered) + 500
 )
 _lock = threading.Lock()
@@ -42,7 +42,7 @@ def _versions(view: CaptureView, url: str, settings: IndexSettings) -> Iterator[
     with closing(view.captures(Selection(keys=key_ranges(url)), reverse=True)) as every:
         captures = list(filter(is_comparable, with_variants(islice(every, MAX_CAPTURES))))
     deadline, count = time.monotonic() + MAX_SECONDS, 0
-    text, last, rendering = PageText(), None, None
+    text, last, rendering = ContentText(), None, None
     for capture in captures:
         # The newest change is found however slow the store is.
         if count > 2 and time.monotonic() > deadline:
@@ -62,14 +62,14 @@ def _versions(view: CaptureView, url: str, settings: IndexSettings) -> Iterator[
 
 def _text(
     view: CaptureView, capture: Capture, key: tuple[str | None, ...], settings: IndexSettings
-) -> PageText:
+) -> ContentText:
     with _lock:
         if (known := _texts.get(key)) is not None:
             return known
     try:
         text = read_text(view, capture, settings)
     except (Damaged, Missing):
-        return PageText()
+        return ContentText()
     with _lock:
         _texts[key] = text
     return text

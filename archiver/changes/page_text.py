@@ -38,7 +38,7 @@ _MAX_ERROR_WORDS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class PageText:
+class ContentText:
     """A capture's content, with a line for each block. False for an error page or an empty one."""
 
     title: str = ""
@@ -59,21 +59,21 @@ class PageText:
 
 def read_text(
     view: CaptureView, capture: Capture, settings: IndexSettings, ignore: str = ""
-) -> PageText:
+) -> ContentText:
     """`ignore` is a CSS selector for more parts to leave out."""
     with view.open(capture) as response:
         label = response.head.charset
         if capture.mime not in (sniffing.HTML, sniffing.XHTML) and "json" not in capture.mime:
             with Extractor(settings) as extractor:
                 fields = extractor.text(response.body(), capture.mime, label)
-            return PageText(fields.title, fields.body[:_MAX_CHARACTERS])
+            return ContentText(fields.title, fields.body[:_MAX_CHARACTERS])
         data = bytearray()
         for piece in response.body():
             data += piece
             if len(data) >= _MAX_BYTES:
                 break
     if "json" in capture.mime:
-        return PageText("", normalize_lines(data.decode(errors="replace")[:_MAX_CHARACTERS]))
+        return ContentText("", normalize_lines(data.decode(errors="replace")[:_MAX_CHARACTERS]))
     page = parse(bytes(data[:_MAX_BYTES]), capture.mime, label)
     html, left_out = _without_advertisements(charset.to_utf8(page.body, page.real_charset), ignore)
     fields = of_page(html, {})
@@ -86,7 +86,7 @@ def read_text(
     is_scripted = len(rendered.split()) > 2 * len(source.split())
     declared = re.match("[a-z]{2,3}", (page.declared_language or "").lower())
     language = declared[0] if declared else "en"
-    return PageText(fields.title, source, rendered if is_scripted else "", language)
+    return ContentText(fields.title, source, rendered if is_scripted else "", language)
 
 
 def is_selector(text: str) -> bool:

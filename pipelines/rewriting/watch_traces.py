@@ -26,4 +26,6 @@ def clear_watches(storage: Storage, erasure: Erasure, *, is_of_whole_urls: bool)
 
 def _without(gone: set[CaptureName], watch: Watch) -> Watch:
     kept = tuple(each for each in watch.deliveries if gone.isdisjoint((each.old, each.new)))
-    return replace(watch, deliveries=kept, seen=None if watch.seen in gone else watch.seen)
+    changed = None if watch.changed in {name.at[:14] for name in gone} else watch.changed
+    seen = None if watch.seen in gone else watch.seen
+    return replace(watch, deliveries=kept, seen=seen, changed=changed)

@@ -11,7 +11,7 @@ from archiver.archive import Archive
 from archiver.changes.page_text import is_selector
 from archiver.cli.context import AsJson, open_archive
 from archiver.cli.output import plain, print_json, print_table, say, suggestion
-from archiver.errors import NotArchived, UsageError
+from archiver.errors import ArchiverError, NotArchived, UsageError
 from archiver.model import dates
 from archiver.model.staff import Author
 from archiver.model.watch import Recipient, Watch, mailbox
@@ -144,7 +144,7 @@ def check(
 ) -> None:
     """Check the pages that are due, or this one at once, and send what waits.
 
-    Exit status 1 means that a delivery failed. It will be tried again.
+    Exit status 1 means that a delivery, or the archive itself, failed. It will be tried again.
     """
     archive = open_archive(context)
     storage = archive.storage
@@ -161,24 +161,33 @@ def check(
 
 
 def _check_one(archive: Archive, watch_id: str, *, at_once: bool) -> int:
-    """The number of deliveries that failed."""
-    before = watches.get(archive.storage, watch_id)
+    """The number of failures. A site's own is none."""
+    before, failures = watches.get(archive.storage, watch_id), 0
     if before and (at_once or before.next_check <= dates.now()):
-        # Imported late, since the other subcommands need no crawler.
-        from spiders.watch.check import check as check_page
-
-        after = check_page(archive.storage, archive.settings, before)
-        result = "no change" if before.seen else "captured for the first time"
-        result = "changed" if after.changed != before.changed else result
-        result = f"not compared ({after.problem})" if after.problem else result
+        try:
+            result = _check_page(archive, before)
+        except ArchiverError as cause:
+            # The other pages must still be checked. This one stays due.
+            result, failures = f"FAILED. {cause}", 1
         print(plain(f"{typed_url(before.url)}: {result}"), flush=True)
-    failures = 0
     for recipient, error in deliver(archive.views, archive.settings, watch_id, at_once=at_once):
         failures += bool(error)
         say(
             plain(f"Cannot tell {recipient.label}. {error}" if error else f"Told {recipient.label}")
         )
     return failures
+
+
+def _check_page(archive: Archive, before: Watch) -> str:
+    # Imported late, since the other subcommands need no crawler.
+    from spiders.watch.check import check as check_page
+
+    after = check_page(archive.storage, archive.settings, before)
+    if after.problem:
+        return f"not compared ({after.problem})"
+    if not before.seen:
+        return "captured for the first time"
+    return "no change" if after.changed == before.changed else "changed"
 
 
 def _recipients(webhooks: list[str] | None, emails: list[str] | None) -> list[Recipient]:

@@ -7,13 +7,15 @@ from archiver.changes.history import latest_changes
 from tests.support.searching import page, timestamp
 from tests.support.warcs import Page, add_pages
 
-#: A part of a page on 5 March 2020, and on 9 March.
+#: A part of a page on 5 March 2020 at 12:00, and on 9 March at 15:00.
 SAME = [
     ("Agora: 09:00:01", "Agora: 17:45:09"),
     ("Quinta-feira, 5 de março de 2020", "Segunda-feira, 9 de março de 2020"),
     ("Thursday March 5th, 2020", "Monday March 9th, 2020"),
     ("Hoje é 05/03/2020", "Hoje é 09/03/2020"),
-    ("Publicado a 5 de março de 2020 <i>10:00</i>", "Publicado a 5 de março de 2020 <i>11:00</i>"),
+    ("Publicado a 5 de março de 2020 <i>10:07</i>", "Publicado a 5 de março de 2020 <i>11:00</i>"),
+    ("Lisboa, 12:00", "Lisboa, 15:00"),
+    ("Updated at 10:00", "Updated at 10:30"),
     ("Atualizado há 5 minutos", "Atualizado há 2 horas"),
     ("Sessão 9f8e7d6c5b4a39281706", "Sessão 0a1b2c3d4e5f60718293"),
     *(
@@ -25,6 +27,7 @@ SAME = [
     ("<b>Uma</b> frase", "Uma <script>x()</script><i>frase</i>"),
 ]
 CHANGED = [
+    ("Aberto das 9:00 às 17:00", "Aberto das 9:00 às 18:30"),
     ("Custa 10 euros", "Custa 12 euros"),
     ("Prazo: 5 de abril de 2020", "Prazo: 9 de abril de 2020"),
     ("A viagem leva 5 minutos", "A viagem leva 9 minutos"),
@@ -40,7 +43,7 @@ APP = "http://app.pt/"
 
 def pages():
     for number, pair in enumerate(SAME + CHANGED):
-        for when, part in zip(("20200305", "20200309"), pair, strict=True):
+        for when, part in zip(("20200305", "2020030915"), pair, strict=True):
             yield page(f"a.pt/{number}", f"<p>O texto da página.</p><div>{part}</div>", when=when)
     for when, state in (("2001", "aberta"), ("2002", None), ("2003", "fechada")):
         yield page(APP, "A carregar", when=when)

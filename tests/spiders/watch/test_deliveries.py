@@ -102,7 +102,7 @@ def test_an_erasure_leaves_nothing_in_the_deliveries(archive, web):
     assert "ponte" not in stored.read_text()
     order = {"url": URL, "reason": "a court's order", "author": "ana"}
     erase(storage, archive.settings, plan(storage, since="2003", **order))
-    assert "20030615" not in stored.read_text().replace(f'"changed": "{watch.changed}"', "")
+    assert "20030615" not in stored.read_text()
     assert len(watches.get(storage, watch.id).deliveries) == 1
     erase(storage, archive.settings, plan(storage, **order))
     assert "vila" not in stored.read_text()
