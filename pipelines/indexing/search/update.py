@@ -117,7 +117,8 @@ class SearchStage:
         """
         stale, obsolete = SpilledDict[ExpectedVersion](), SpilledList[tuple[int, int]]()
         rules = self._rules()
-        self._updated_meanwhile = updated = set()
+        updated: set[int] = set()
+        self._updated_meanwhile = updated
         for number in range(_ROUNDS_A_SORT):
             if swept:
                 between_rounds()
