@@ -78,6 +78,7 @@ REPLAY = {
 BLIND = {
     *("/static/<path:filename>", "/static/theme.css", "/static/logo", "/_replay/", "/robots.txt"),
     *("/healthz", "/openapi.json", "/help", "/advanced", "/reports", "/collections", "/nominate"),
+    "/save",
 }
 #: These show only numbers, so they must answer as they did before the page was ever captured.
 COUNTING = ["/", "/trends.csv?q=comum", "/trends?q=comum", "/search?q=comum", "/sites", "/images"]
