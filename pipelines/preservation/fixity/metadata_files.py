@@ -1,7 +1,8 @@
 """Checking the store's small files: its format marker, crawls, rules, categories and reports.
 
 They change, so they have no recorded digest. The catalog's copy decides between stores where there
-is one, and otherwise the majority, and then the primary.
+is one. Otherwise the primary does, since replicas can miss a write and it cannot. Audit entries
+never change, so for them the majority decides.
 """
 
 import json
@@ -50,7 +51,7 @@ def check(
             sizes = {sizes.get(key) for sizes in listing.sizes.values()}
             if (is_quick and len(sizes) == 1) or (None in sizes and _has_arrived(key, listing)):
                 continue
-        yield from _check_key(key, known.get(key), listing, repair_stores)
+        yield from _check_key(key, known.get(key), storage.stores.primary, listing, repair_stores)
 
 
 def _has_arrived(key: str, listing: StoreListing) -> bool:
@@ -97,7 +98,11 @@ def _needed_markers(storage: Storage, listing: StoreListing) -> Iterator[str]:
 
 
 def _check_key(
-    key: str, known: bytes | None, listing: StoreListing, repair_stores: Collection[Store]
+    key: str,
+    known: bytes | None,
+    primary: Store,
+    listing: StoreListing,
+    repair_stores: Collection[Store],
 ) -> Iterator[FixityFinding]:
     copies = listing.copies(key)
     if unread := [s for s, sizes in listing.sizes.items() if key in sizes and s not in copies]:
@@ -114,6 +119,8 @@ def _check_key(
         correct, remedy = readable[agreeing[0]], agreeing[0].url
     elif readable:
         correct = Counter(readable.values()).most_common(1)[0][0]
+        if not (known or key.startswith(layout.AUDIT)):
+            correct = readable.get(primary, correct)
         remedy = next(store.url for store, data in readable.items() if data == correct)
         if known:
             yield FixityFinding(FindingKind.DAMAGED, key, remedy, _DIFFERS_FROM_CATALOG)

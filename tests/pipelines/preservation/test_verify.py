@@ -49,6 +49,16 @@ DAMAGE = {
 }
 
 
+def test_two_replicas_that_missed_an_edit_do_not_undo_it(make_archive):
+    archive = make_archive({"store.replicas": ["one", "two"]})
+    fill(archive)
+    stores, edited = archive.storage.stores, b'{"Mar": ["a.pt", "b.pt"]}'
+    stores.put(layout.CATEGORIES_KEY, b'{"Mar": ["a.pt"]}')
+    stores.primary.put(layout.CATEGORIES_KEY, edited)
+    assert verify(archive, repair=True).is_whole
+    assert [store.get(layout.CATEGORIES_KEY) for store in stores.all] == [edited] * 3
+
+
 def test_a_copy_whose_manifest_is_damaged_is_not_counted_as_sound(mirrored):
     key, (replica,) = fill(mirrored), mirrored.storage.stores.replicas
     replica.put(key + layout.MANIFEST_SUFFIX, b"not a manifest")
