@@ -14,6 +14,7 @@ from archiver.model import inconclusive
 from archiver.model.capture import Capture, RecordLocation, Selection
 from archiver.model.crawl import CrawlKind
 from archiver.model.rules import UNRESTRICTED, AccessFilter, Visitor
+from archiver.ops import trials
 from archiver.settings.refreshing import RefreshSettings
 from archiver.storage.responses import CHECKED_AHEAD, open_record
 from archiver.storage.storage import Storage
@@ -37,12 +38,14 @@ class RefreshState:
         self._planned = {known.url: known for known in planned}
         self._full_every = settings.full_every
         self._store_is_down = False
-        rules = Rulebook(storage.catalog, storage.writable_stores).rules()
-        on_crawls = (rule for rule in rules if rule.crawl)
+        rulebook = Rulebook(storage.catalog, storage.writable_stores)
+        on_crawls = (rule for rule in rulebook.rules() if rule.crawl)
         crawls = storage.crawls()
         self._public_crawls = AccessFilter.of(on_crawls, Visitor(), crawls)
         # A save followed none of its page's links, so it does not stand for a crawl of the page.
-        self._saves = {crawl.name for crawl in crawls if crawl.kind is CrawlKind.SAVE}
+        saves = {crawl.name for crawl in crawls if crawl.kind is CrawlKind.SAVE}
+        # Nor does a trial, which may be discarded.
+        self._ignored = saves | trials.with_patches(rulebook, crawls)
 
     def earlier(self, url: str) -> PreviousCapture | None:
         if (known := self._planned.get(url)) is None or not (same := self._latest_version(url)):
@@ -63,7 +66,7 @@ class RefreshState:
         since = int(time.time() - _RECHECK_DAYS * DAY) * 1000
         selection = Selection(keys=(KeyRange.exactly(key),))
         with closing(self._view.captures(selection, reverse=True)) as captures:
-            latest = next((each for each in captures if each.crawl not in self._saves), None)
+            latest = next((each for each in captures if each.crawl not in self._ignored), None)
         if latest is not None:
             # A failed page is retried through the plan. A foreign embed is never in it.
             return role is not FetchRole.PAGE and _should_retry(latest, since)
@@ -74,7 +77,7 @@ class RefreshState:
         """The captures of the URL's latest complete content, newest first."""
         selection, same = Selection(keys=(KeyRange.exactly(surt_key(url)),)), list[Capture]()
         with closing(self._view.captures(selection, reverse=True)) as captures:
-            crawled = (each for each in captures if each.crawl not in self._saves)
+            crawled = (each for each in captures if each.crawl not in self._ignored)
             for capture in islice(crawled, RECENT_CHECKS):
                 if (capture.status, capture.method) != (200, "GET") or normalize(
                     capture.url

@@ -64,6 +64,16 @@ def test_a_trial_is_hidden_from_its_first_request_until_it_is_kept(election, web
     assert "not a trial" in run(election, *again, status=2).err
 
 
+@pytest.mark.slow
+def test_a_refresh_fetches_the_new_pages_that_only_a_trial_has(election, web):
+    crawl(election, PARTY, scope="site", name="first")
+    web.page(PARTY, '<title>Partido do Vale</title>Os nomes. <a href="/lista">Lista</a>')
+    web.page(f"{PARTY}lista", "<title>Lista</title>Os candidatos do vale.")
+    run_crawl(election, "--trial")
+    run(election, "refresh", "--policy=uniform", "--no-index")
+    assert f"{PARTY}lista" in public(election)
+
+
 def test_the_export_has_its_crawls_and_description_and_is_withdrawn_by_a_rule(election, tmp_path):
     run_crawl(election)
     crawl(election, "http://jornal.pt/bola", scope="page", name="other")
