@@ -6,10 +6,12 @@ from flask.typing import ResponseReturnValue
 from archiver.access import screenshots
 from archiver.errors import NotArchived
 from archiver.model.crawl import Crawl, CrawlKind, with_patches
+from archiver.model.staff import Role
 from archiver.storage.qa import QaResults
 from archiver.translation import _
 from replay.console.commands import ConsoleCommand
 from replay.console.context import console, field, form_error, options, start
+from replay.console.roles import requires
 
 _SITES_PER_PAGE = 10
 
@@ -46,7 +48,9 @@ def sites() -> str:
 
 
 @pages.get("/qa/screenshot/<any(capture, replay):when>")
+@requires(Role.CURATOR)
 def screenshot(when: str) -> Response:
+    """It can show anything that an access rule hides."""
     results, view = _results(_chosen_crawl()), console().views.unrestricted
     if check := results.site(field("site")):
         image = (

@@ -8,16 +8,18 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from flask import Blueprint, Response, redirect, render_template, send_file, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from archiver.access.collection_downloads import FOLDER as EXPORTS
 from archiver.errors import NotArchived, UsageError
 from archiver.model import dates
 from archiver.model.crawl import CrawlKind
+from archiver.model.staff import Role
 from archiver.translation import _
 from replay.console.commands import ConsoleCommand
 from replay.console.context import console, field, form_error, options, run_command, start
+from replay.console.roles import current_user
 from reports.render.published import published
 
 #: A report may show screenshots, and an erasure clears all that is under `exports`.
@@ -57,6 +59,10 @@ class ReportRun:
     @property
     def is_ready(self) -> bool:
         return self.command.exit_status == 0 and (self.folder / "report.html").is_file()
+
+    def is_offered(self, form: str) -> bool:
+        """The page on a crawl has QA's screenshots, which can show what an access rule hides."""
+        return self.kind != "crawl" or form == "xlsx" or current_user().can(Role.CURATOR)
 
 
 @pages.get("/reports")
@@ -98,6 +104,8 @@ def download(command_id: str, form: str) -> Response:
     run = _run(console().commands.get(command_id))
     if not (run and run.is_ready):
         raise NotArchived(_("That report is not kept. Make it again."))
+    if not run.is_offered(form):
+        abort(403, _("Your role does not allow this, so nothing was done. Ask an admin."))
     suffix = "xlsx" if form == "xlsx" else "html"
     name = re.sub(r"[^\w.]+", "-", " ".join([run.kind, *run.choices]))[:100]
     response = send_file(

@@ -6,6 +6,7 @@ from pathlib import Path
 from archiver.archive import Archive
 from archiver.cli.output import counted, print_json, say
 from archiver.errors import UsageError
+from archiver.model.rules import Visitor
 from archiver.storage.audit import audit
 from archiver.translation import _, use_language
 from archiver.translation.catalogs import named_language, portal_languages
@@ -86,6 +87,12 @@ class ReportOutputs:
                 file.write(self._html(report, is_public=False))
 
     def _publish(self, english: Report) -> None:
+        shown = {crawl.name for crawl in self.archive.view(Visitor()).crawls()}
+        if hidden := [name for name in english.crawls if name not in shown]:
+            raise UsageError(
+                f"The crawl {hidden[0]!r} is hidden from the public, so the report was not "
+                "published. Choose another with --crawl, or first keep the trial or lift its rule."
+            )
         pages = {}
         for language in self.public:
             with use_language(language):

@@ -195,6 +195,8 @@ class Report:
     #: What `--json` writes. Its keys and texts are those of the report in English.
     values: dict[str, Any]
     credit: str | None = None
+    #: The names of the crawls that it describes. It is published only if none of them is hidden.
+    crawls: Sequence[str] = ()
     _build: "Callable[[], Report] | None" = field(default=None, repr=False, compare=False)
 
     @staticmethod

@@ -129,6 +129,7 @@ def _report(
         title=title,
         period=period,
         subject=crawl.name,
+        crawls=[crawl.name],
         coverage=_(
             "A crawl of the %(series)s series (%(state)s), from %(first)s to %(last)s.",
             series=crawl.series,

@@ -102,6 +102,7 @@ def persistence_report(
                 "notes": notes,
             },
             credit=_(study.CREDIT),
+            crawls=[member.name for member in members],
         )
 
     return Report.translatable(build)

@@ -79,6 +79,7 @@ def web_report(
             | {_("Limits"): [exhibits.suggested_limits(suggested, current)]},
             values=values,
             credit=_(study.CREDIT),
+            crawls=[each.name for each in crawls],
         )
 
     return Report.translatable(build)
