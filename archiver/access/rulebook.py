@@ -243,8 +243,11 @@ class Rulebook:
         )
 
     def save(self, rule: AccessRule) -> None:
-        text = encode(rule)
-        self._writable_stores().put(layout.rule_key(rule.id), text.encode())
+        text, stores = encode(rule), self._writable_stores()
+        if rule.crawl:
+            # A release that does not know such a rule would call it damaged.
+            stores.raise_format()
+        stores.put(layout.rule_key(rule.id), text.encode())
         with self._catalog.write() as connection:
             rules.save(connection, rule.id, text)
 

@@ -13,6 +13,7 @@ from archiver.cli.output import counted, plain, print_json, print_table, say, su
 from archiver.errors import ArchiverError, UsageError
 from archiver.model.dates import readable
 from archiver.model.rules import AccessRule, Visitor
+from archiver.ops import trials
 from archiver.ops.takedown import (
     block_content,
     describe,
@@ -70,6 +71,9 @@ def block(
     commands still see everything.
     """
     archive = open_archive(context)
+    if " ".join(reason.split()) == trials.REASON:
+        # It would let a curator discard, and so erase, a crawl that was kept.
+        raise UsageError("That reason marks a trial crawl. Give another.")
     networks = [part for typed in reading_room or () for part in typed.split(",")]
     if url:
         url, match = _resolve(archive, url, match)

@@ -49,6 +49,9 @@ class Stores:
     def delete(self, key: str) -> None:
         self._write(lambda store: store.delete(key))
 
+    def raise_format(self) -> None:
+        self._write(layout.raise_format)
+
     def get(self, key: str) -> bytes:
         return self.first(lambda store: store.get(key))
 

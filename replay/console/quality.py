@@ -10,7 +10,7 @@ from archiver.model.staff import Role
 from archiver.storage.qa import QaResults
 from archiver.translation import _
 from replay.console.commands import ConsoleCommand
-from replay.console.context import console, field, form_error, options, start
+from replay.console.context import audit, console, field, form_error, options, start
 from replay.console.roles import requires
 
 _SITES_PER_PAGE = 10
@@ -59,6 +59,7 @@ def screenshot(when: str) -> Response:
             else screenshots.in_replay(results, check)
         )
         if image:
+            audit("view screenshot", check.site)
             return Response(image.data, mimetype=image.mime)
     raise NotArchived(_("There is no such screenshot."))
 

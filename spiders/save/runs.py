@@ -46,8 +46,7 @@ def begin(
             crawl = new_crawl(settings, connection, plan)
             crawl = dataclasses.replace(crawl, state=CrawlState.COMPLETE, finished=crawl.started)
             # A release that does not know this kind would take its record for a damaged one.
-            for store in stores.all:
-                layout.raise_format(store)
+            stores.raise_format()
             stores.put(layout.crawl_key(crawl.uid), crawl_records.encode(crawl))
             crawls.save(connection, crawl)
         config = CrawlConfig(

@@ -9,6 +9,7 @@ from archiver import Archive, Visitor
 from archiver.access import rulebook
 from archiver.errors import ArchiverError, Blocked, NotArchived, Unavailable
 from archiver.model.capture import Selection
+from archiver.ops import trials
 from pipelines.ingest.edit_crawl import relabel
 from tests.support.cli import run
 from tests.support.searching import found, page
@@ -88,3 +89,10 @@ def test_only_a_rule_of_a_new_kind_has_fields_that_an_earlier_release_fails_on(p
     assert sorted((rule.keys() - released for rule in stored), key=len) == [set(), {"crawl"}]
     with pytest.raises(Unavailable, match=r"'country'.*Upgrade"):
         rulebook.decode(json.dumps(stored[0] | {"country": "es"}))
+
+
+def test_a_rule_on_a_crawl_raises_the_format_and_cannot_pass_for_a_trial(archive):
+    archive.rulebook.block(crawl="2026", reason="Asked")
+    assert json.loads(archive.storage.stores.get("format.json")) == {"format": 2}
+    refused = run(archive, "block", "--crawl=2026", f"--reason={trials.REASON} ", status=2)
+    assert "trial" in refused.err and not trials.on_trial(archive.rulebook)
