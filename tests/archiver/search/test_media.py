@@ -127,7 +127,7 @@ def test_a_player_in_a_template_gives_few_rows_and_a_bomb_is_listed(tmp_path):
         assert (failure.url, failure.error[:8]) == (f"{SITE}a.gz", "refused:")
         with archive.storage.catalog.read() as connection:
             rows = media_links.of_key(connection, "pt,ria)/ver?id=1", "2020", "2021", 100)
-        assert Counter(row.kind for row in rows) == {"words": 20, "subtitles": 20}
+        assert Counter(row.kind for row, _ in rows) == {"words": 20, "subtitles": 20}
 
 
 def test_an_older_archive_reads_again_only_the_files_with_new_formats(tmp_path, monkeypatch):
