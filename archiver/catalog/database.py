@@ -50,7 +50,7 @@ class Catalog:
         with self._translate_errors(), self.engine.begin() as connection:
             if self.is_sqlite:
                 # With the default of 2 MB, a large transaction writes index pages many times.
-                connection.exec_driver_sql("PRAGMA cache_size = -16000")
+                connection.exec_driver_sql("PRAGMA cache_size = -64000")
                 # A transaction that begins as a reader cannot wait for the write lock later.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
@@ -142,6 +142,8 @@ def _sqlite_engine(path: Path) -> sa.Engine:
         connect_args={"timeout": _LOCK_SECONDS, "isolation_level": None},
         max_overflow=-1,
         pool_size=16,
+        # A commit empties the page cache of every other connection, so the same one is used again.
+        pool_use_lifo=True,
     )
 
     @sa.event.listens_for(engine, "connect")
