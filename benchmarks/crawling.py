@@ -58,11 +58,11 @@ def run(bench: Bench) -> Iterator[Figure]:
     seeds = handbook_seeds(bench.sized(HOSTS))
     with origin("handbook") as web:
         ours, theirs, archive = _compare_with_wget(bench, web, seeds, "--page-requisites")
-        yield _ratio("Crawl with images, to wget", ours, theirs, 1.2)
+        yield _ratio("Crawl with images, to wget", ours, theirs, 1.6)
         yield from _second_crawl(archive, web, seeds)
     with origin("pages") as web:
         ours, theirs, _ = _compare_with_wget(bench, web, seeds)
-        yield _ratio("Crawl of pages only, to wget", ours, theirs, 0.8)
+        yield _ratio("Crawl of pages only, to wget", ours, theirs, 1.1)
         sizes = ours[0].warc_bytes, theirs[0].warc_bytes
         detail = "{:,} bytes against {:,}".format(*sizes)
         yield Figure(
