@@ -2,11 +2,13 @@
 
 import sqlalchemy as sa
 
-from archiver.catalog import files, indexing, revisits, stored_files
+from archiver.access.rulebook import Rulebook
+from archiver.catalog import crawls, files, indexing, revisits, stored_files
 from archiver.catalog.files import FileState
 from archiver.catalog.revisits import OriginalCandidate, RevisitRow
 from archiver.errors import Damaged, Missing
 from archiver.model.capture import RecordLocation
+from archiver.model.rules import AccessFilter, Visitor
 from archiver.spill import SpilledList, batches
 from archiver.storage.responses import open_record
 from archiver.storage.storage import Storage
@@ -41,10 +43,11 @@ def resolve_from_crawled(storage: Storage, file_id: int) -> None:
 def resolve_file(storage: Storage, file_id: int) -> None:
     changed = SpilledList[tuple[RevisitRow, OriginalCandidate]]()
     final = SpilledList[RevisitRow]()
+    public = Rulebook(storage.catalog, storage.writable_stores).access_filter(Visitor())
     with storage.catalog.read() as connection:
         due = SpilledList(revisits.due(connection, file_id))
         for revisit in due:
-            original, is_final = _find_original(storage, connection, revisit)
+            original, is_final = _find_original(storage, connection, revisit, public)
             current = (revisit.original_file_id, revisit.original_offset)
             if original and (original.file_id, original.offset) != current:
                 changed.append((revisit, original))
@@ -70,7 +73,7 @@ def resolve_file(storage: Storage, file_id: int) -> None:
 
 
 def _find_original(
-    storage: Storage, connection: sa.Connection, revisit: RevisitRow
+    storage: Storage, connection: sa.Connection, revisit: RevisitRow, public: AccessFilter
 ) -> tuple[OriginalCandidate | None, bool]:
     """The best original so far, and whether no later file can give a better one."""
     for candidate in revisits.named(connection, revisit):
@@ -85,7 +88,22 @@ def _find_original(
     latest = revisits.latest_at_url(connection, revisit)
     if latest and revisit.etag and not _has_etag(storage, latest, revisit.etag):
         return None, False
+    if latest and _would_reveal(connection, revisit, latest, public):
+        return None, False
     return latest, False
+
+
+def _would_reveal(
+    connection: sa.Connection, revisit: RevisitRow, guess: OriginalCandidate, public: AccessFilter
+) -> bool:
+    """Whether a rule hides the guess by its crawl, as with a login, and not the revisit's crawl."""
+    by_crawl = [condition for condition in public.conditions if condition.crawls]
+    if not by_crawl:
+        return False
+    (own,) = files.find(connection, state=None, ids=[revisit.file_id])
+    capture = (revisit.urlkey, guess.timestamp, guess.sha256)
+    crawl = crawls.of_file(connection, guess.own_file)
+    return any(c.hides(*capture, crawl) and not c.hides(*capture, own.crawl_uid) for c in by_crawl)
 
 
 def _has_other_digest(candidate: OriginalCandidate, digest: str | None) -> bool:

@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from archiver.errors import NotArchived
+from archiver.model.capture import Selection
 from pipelines import indexing
 from tests.support.jobs import rebuild_catalog
 from tests.support.records import bodies, http, page, record, save, sha1
@@ -106,6 +107,17 @@ def test_a_304_is_not_taken_for_a_page_with_another_etag(archive, tmp_path):
     )
     import_each(archive, tmp_path, [full + same + other])
     assert [capture.is_waiting for capture in archive.captures(A)] == [False, False, True]
+
+
+@pytest.mark.parametrize(("crawl", "waits"), [("other", True), ("login", False)])
+def test_a_304_does_not_publish_the_page_of_a_hidden_crawl(archive, tmp_path, crawl, waits):
+    archive.rulebook.block(A, crawl="login", reason="for subscribers")
+    import_files(archive, save(tmp_path / "a.warc", page(A, BODY, year(2010))), crawl="login")
+    bare = revisit(A, 2011, b"", "server-not-modified")
+    import_files(archive, save(tmp_path / "b.warc", bare), crawl=crawl)
+
+    both = archive.unrestricted.captures(Selection())
+    assert [capture.is_waiting for capture in both] == [False, waits]
 
 
 def test_a_revisit_of_a_revisit_reaches_the_full_record_and_a_cycle_ends(archive, tmp_path):
