@@ -66,6 +66,7 @@ class _RuleSet:
         active = [rule for rule in self.rules if not rule.lifted]
         self._network_groups = {rule.networks for rule in active if rule.networks}
         self.names_a_crawl = any(rule.crawl for rule in active)
+        self.has_lost_name = any(crawl.has_lost_name for crawl in self.crawls)
         self.hiding = [rule for rule in self.rules if not rule.permitted_by]
         self._has_embargo = any(rule.embargo_days is not None for rule in active)
 
@@ -118,11 +119,13 @@ class Rulebook:
                 )
                 rule_set = self._rule_set = _RuleSet(change, all_rules)
             if rule_set.names_a_crawl:
-                # The crawl that a rule names, or a patch of it, may have begun since.
+                # The crawl that a rule names, or a patch of it, may have begun since. One whose
+                # name was lost may have been given another.
                 added = crawls.last_addition(connection)
-                if added != rule_set.crawl_added:
+                if added != rule_set.crawl_added or rule_set.has_lost_name:
                     known = crawls.every(connection)
-                    rule_set = self._rule_set = _RuleSet(change, rule_set.rules, known, added)
+                    if (known, added) != (rule_set.crawls, rule_set.crawl_added):
+                        rule_set = self._rule_set = _RuleSet(change, rule_set.rules, known, added)
         return rule_set
 
     def block(

@@ -59,6 +59,11 @@ class Crawl:
         """For a patch, the uid of the crawl that it completes."""
         return self.settings.get("patch_of")
 
+    @property
+    def has_lost_name(self) -> bool:
+        """Whether `rebuild` could not restore its name, and gave it its uid."""
+        return self.name == self.uid
+
     @classmethod
     def new(
         cls,

@@ -263,7 +263,8 @@ def embargo_clock() -> datetime:
 
 
 def _with_patches(names: set[str], crawls: Sequence[Crawl]) -> frozenset[str]:
-    uids = {crawl.uid for crawl in crawls if crawl.name in names}
+    # A crawl whose name is lost could be any that a rule names.
+    uids = {crawl.uid for crawl in crawls if crawl.name in names or crawl.has_lost_name}
     patches = [crawl for crawl in crawls if crawl.patch_of in uids]
     return frozenset((*names, *uids, *(each for p in patches for each in (p.name, p.uid))))
 

@@ -25,7 +25,7 @@ def relabel(
     if progress and progress.workers:
         # Its workers would write the old name back when they end.
         raise ArchiverError(f"The crawl {current!r} is running. Wait for it to end, or stop it.")
-    if name != crawl.name and _is_under_a_rule(storage, crawl):
+    if name != crawl.name and not crawl.has_lost_name and _is_under_a_rule(storage, crawl):
         raise ArchiverError(
             f"An access rule hides captures of {current!r} by that name, so it cannot change. "
             "To see the rule: archiver rules"

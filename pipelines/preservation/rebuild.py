@@ -194,7 +194,8 @@ def _restore_crawls(
             known[manifest.crawl] = _placeholder_crawl(manifest)
             result.problems.append(
                 f"{layout.crawl_key(manifest.crawl)} is missing or damaged, so its crawl is now "
-                f"named {manifest.crawl}. To correct that: archiver edit-crawl"
+                f"named {manifest.crawl}, and every access rule on a crawl applies to it. To give "
+                "it its name again: archiver edit-crawl"
             )
     with storage.catalog.write() as connection:
         crawls.replace_all(connection, list(_with_unique_names(known, used)))

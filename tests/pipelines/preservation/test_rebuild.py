@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from archiver import Archive, tables
+from archiver.access.view import CaptureView
 from archiver.catalog import fetches, files
 from archiver.errors import ArchiverError, Damaged
 from archiver.model.capture import Selection
@@ -206,6 +207,28 @@ def test_what_is_damaged_everywhere_is_named_and_the_rest_comes_back(archive, tm
 
     assert all(name in done.err for name in (damaged_file, bare, crawl))
     assert [capture.url for capture in archive.captures()] == ["http://a.pt/0", "http://a.pt/2"]
+
+
+def test_a_crawl_whose_record_is_lost_stays_hidden_until_it_is_named(archive):
+    for name in ("trial", "open"):
+        add_pages(archive, name, [Page(f"http://a.pt/{name}", name)])
+    archive.rulebook.block(crawl="trial", reason="not yet")
+    uids = {crawl.name: crawl.uid for crawl in archive.storage.crawls()}
+    for uid in uids.values():
+        archive.storage.stores.primary.delete(layout.crawl_key(uid))
+    archive = forget_catalog(archive)
+
+    def public():
+        hidden = archive.rulebook.access_filter(Visitor())
+        return [each.url for each in CaptureView(archive.storage, hidden).captures(Selection())]
+
+    run(archive, "rebuild", "--no-index", status=1)
+    assert public() == []
+
+    for name, uid in uids.items():
+        run(archive, "edit-crawl", uid, "--name", name)
+    assert public() == ["http://a.pt/open"]
+    assert not archive.rulebook.access_filter(Visitor()).hides("pt,a)/", "2020", None, uids["open"])
 
 
 def test_the_captures_of_a_missing_file_are_kept_and_counted(archive):
