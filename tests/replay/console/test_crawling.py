@@ -176,7 +176,7 @@ def test_uploaded_seeds_are_crawled_and_a_domain_of_endless_names_is_excluded(ma
     web.page("http://listed.pt/", "Listed")
     seeds = "http://listed.pt/\r\n".encode("utf-16")
     with Console(archive) as console:
-        assert attributes(console.get("/new"), "form", "enctype") == ["multipart/form-data"]
+        assert attributes(console.get("/new"), "main form", "enctype") == ["multipart/form-data"]
         assert upload(console, "/new", seeds, crawl="c", seeds="http://typed.pt/").status == 303
         wait_for(console, "c", "complete")
         assert {"http://listed.pt/", "http://typed.pt/"} <= {c.url for c in archive.captures()}

@@ -88,6 +88,7 @@ def test_passwords_are_neither_recorded_nor_sent_to_the_site(web, fetch):
     ("site", "gets_it"),
     [("http://a.pt/", {"http://a.pt/x", "https://a.pt/x"}), ("https://a.pt/", {"https://a.pt/x"})],
 )
+@pytest.mark.usefixtures("trusted_web")
 def test_a_sites_password_goes_to_it_alone_and_into_no_record(web, with_client, site, gets_it):
     hosts = ("a.pt", "a.pt:8080", "www.a.pt", "b.pt")
     urls = [f"{scheme}://{host}/x" for scheme in ("http", "https") for host in hosts]

@@ -42,6 +42,7 @@ def test_the_callers_headers_are_sent_without_those_of_its_connection(web, send)
 
 
 @pytest.mark.parametrize("url", ["http://a.pt/", "https://a.pt/"])
+@pytest.mark.usefixtures("trusted_web")
 def test_passwords_change_neither_the_body_nor_the_record(web, send, url):
     web.page(url)
     body = b"a\r\n\r\n" + random.Random(1).randbytes(3_000_000) + b"\r\n\r\n"
