@@ -69,13 +69,13 @@ class OriginalCandidate:
     own_length: int
 
 
-def replace(connection: sa.Connection, file_id: int, found: Iterable["ScannedCapture"]) -> None:
-    """Record what a file's revisits refer to, and make them due."""
+def replace(connection: sa.Connection, file_id: int, rows: Iterable[tuple[Any, ...]]) -> None:
+    """Record what a file's revisits refer to, from `reference_rows`, and make them due."""
     connection.execute(references.delete().where(_r.file_id == file_id))
-    execute_many(connection, insert_sql(references), _reference_rows(file_id, found))
+    execute_many(connection, insert_sql(references), rows)
 
 
-def _reference_rows(file_id: int, found: Iterable["ScannedCapture"]) -> Iterator[tuple[Any, ...]]:
+def reference_rows(file_id: int, found: Iterable["ScannedCapture"]) -> Iterator[tuple[Any, ...]]:
     for item in found:
         if reference := item.reference:
             capture, url = item.capture, without_userinfo(reference.url or item.capture.url)

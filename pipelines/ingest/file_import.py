@@ -198,14 +198,14 @@ class _FileImport:
         )
 
     def _store(self, path: Path, planned: Manifest, file_scan: FileScan | None) -> None:
-        writer = self._task.writer
+        writer, found = self._task.writer, file_scan.found if file_scan else []
         # No copy is made of a file in place, so nothing else would show that it is still growing.
         if planned.location and planned.size != self._task.source.size:
             raise _FileChanged
         if (
             existing := existing_files.find(self._storage, planned.sha256)
         ) and existing.writer == writer:
-            self._add_to_result(existing.key, file_scan)
+            self._add_to_result(existing.key, sum(not item.capture.is_rendering for item in found))
         elif manifest := self._claim(planned):
             try:
                 upload(self._storage, path, manifest)
@@ -214,14 +214,13 @@ class _FileImport:
                     files.withdraw(connection, manifest.file)
                 raise _FileChanged from None
             with self._storage.catalog.write() as connection:
-                register(connection, manifest, file_scan.found if file_scan else [], writer=writer)
-            self._add_to_result(manifest.file, file_scan)
+                captures = register(connection, manifest, found, writer=writer)
+            self._add_to_result(manifest.file, captures)
 
-    def _add_to_result(self, key: str, file_scan: FileScan | None) -> None:
+    def _add_to_result(self, key: str, captures: int) -> None:
         self._outcome.result = ImportStatus.IMPORTED
         self._outcome.files.append(key)
-        if file_scan:
-            self._outcome.captures += sum(not item.capture.is_rendering for item in file_scan.found)
+        self._outcome.captures += captures
 
     def _claim(self, manifest: Manifest) -> Manifest | None:
         """The manifest to store under, or None if another task is importing the same bytes."""

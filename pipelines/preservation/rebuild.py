@@ -275,8 +275,8 @@ def _register_file(
         existing = files.find(connection, key=manifest.file)
         # Rows that came from a valid copy are better than a scan of a damaged one.
         if is_valid or not existing:
-            register(connection, manifest, found, manifest_format.decode(manifest.file, data)[1])
-            captures = sum(not item.capture.is_rendering for item in found)
+            log = manifest_format.decode(manifest.file, data)[1]
+            captures = register(connection, manifest, found, log)
         else:
             captures = lookup.count(connection, Selection(file=manifest.file), UNRESTRICTED, None)
     if existing:
