@@ -15,6 +15,8 @@ from urllib.parse import parse_qsl, urlsplit
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from botocore.loaders import create_loader
+from botocore.session import get_session
 from urllib3.exceptions import HTTPError
 
 from archiver.errors import Damaged, Missing, Unavailable, UsageError
@@ -31,6 +33,8 @@ _MAX_PARTS = 10_000
 SLOW_DOWN_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 16)
 #: The pause before each try to resume a download. A try that gets any bytes resets the sequence.
 RESUME_PAUSES = (0, 0.2, 1)
+#: Each task of a worker makes its own client, and parsing these would be most of the cost.
+_SERVICE_MODELS = create_loader()
 _CONFIG = Config(
     connect_timeout=5,
     read_timeout=60,
@@ -112,13 +116,12 @@ class S3Store:
         return f"s3://{self.bucket}/{self.prefix}".rstrip("/")
 
     @cached_property
-    def session(self) -> boto3.Session:
-        return boto3.Session(profile_name=self.profile)
-
-    @cached_property
     def client(self) -> "S3Client":
+        core = get_session()
+        session = boto3.Session(botocore_session=core, profile_name=self.profile)
+        core.register_component("data_loader", _SERVICE_MODELS)
         try:
-            client = self.session.client("s3", endpoint_url=self.endpoint, config=_CONFIG)
+            client = session.client("s3", endpoint_url=self.endpoint, config=_CONFIG)
         except ValueError:
             raise UsageError(
                 f"{self.endpoint!r} is not an S3 endpoint. Write it like https://s3.example.org."
