@@ -2,8 +2,10 @@
 
 import io
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from threading import get_ident
 from typing import Any
 
 import pyarrow as pa
@@ -48,11 +50,15 @@ def _may_hold(statistics: pq.Statistics | None, values: Sequence[Any]) -> bool:
 
 
 class RangeReader(io.RawIOBase):
-    """A seekable file over a store's key. Each read is one range request."""
+    """A seekable file over a store's key. Each read is one range request.
+
+    Each thread has its own position: DuckDB's threads share a file, and seek and read with no lock.
+    """
 
     def __init__(self, store: Store, key: str, size: Callable[[], int]) -> None:
         self._store, self._key, self._size = store, key, size
-        self._position = 0
+        # Not a `threading.local`, which a thread of DuckDB loses between calls.
+        self._positions: defaultdict[int, int] = defaultdict(int)
 
     def readable(self) -> bool:
         return True
@@ -63,11 +69,14 @@ class RangeReader(io.RawIOBase):
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         if whence == io.SEEK_END:
             offset += self._size()
-        self._position = offset + (self._position if whence == io.SEEK_CUR else 0)
-        return self._position
+        elif whence == io.SEEK_CUR:
+            offset += self._positions[get_ident()]
+        self._positions[get_ident()] = offset
+        return offset
 
     def read(self, size: int = -1) -> bytes:
-        with self._store.open(self._key, self._position, None if size < 0 else size) as stream:
+        position = self.tell()
+        with self._store.open(self._key, position, None if size < 0 else size) as stream:
             data = stream.read()
-        self._position += len(data)
+        self.seek(position + len(data))
         return data
