@@ -1,6 +1,7 @@
 """A tab that goes on from page to page, and a refresh that comes back to a page."""
 
 import io
+import time
 
 import pytest
 from PIL import Image
@@ -14,6 +15,7 @@ pytestmark = pytest.mark.slow
 
 SETTINGS = {"crawl.browser": "auto", "crawl.browser_sandbox": False, "crawl.browser_tabs": 1}
 POLL = "setInterval(() => fetch(`${origin}/poll/NAME/${Math.random()}`), 150);"
+HOLD = "<script>fetch(`${origin}/hold/NAME`)</script>"
 REPORT = """<body><script>
 const found = [innerWidth, innerHeight, outerWidth, outerHeight, localStorage.length];
 document.body.append(`${found} [${document.cookie}]`);
@@ -42,16 +44,29 @@ def test_a_page_leaves_nothing_running_or_stored_for_the_next(tmp_path):
         "router": "<script>history.pushState(1, '', '/last')</script>",
         "last": FADING,
     }
+    polling = "timer", "frame", "worker"
+
+    def hold(request):
+        """Keeps a page open until it has polled, and for long enough that an earlier one would."""
+        name, deadline = request.url.rpartition("/")[2], time.monotonic() + 9
+        time.sleep(0.3)
+        while name in polling and f"/poll/{name}/" not in str(web.asked):
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
+        return response("fine", type="text/plain")
+
     with Web() as web:
         web.site("http://a.pt", response("fine", type="text/plain"))
         for name, following in zip(pages, [*list(pages)[1:], "last"], strict=True):
-            html = REPORT + pages[name].replace("NAME", name) + links(f"/{following}")
+            html = REPORT + (pages[name] + HOLD).replace("NAME", name) + links(f"/{following}")
             web.page(f"http://a.pt/{name}", html)
+            web.answer(f"http://a.pt/hold/{name}", hold)
         settings = SETTINGS | {"crawl.browser": "always"}
         with Crawled(tmp_path, web, "http://a.pt/timer", settings=settings) as crawled:
             archive = crawled.archive
             polls = {(e.url.split("/")[4], e.via) for e in log(archive) if "/poll/" in e.url}
-            assert polls == {(name, f"http://a.pt/{name}") for name in ("timer", "frame", "worker")}
+            assert polls == {(name, f"http://a.pt/{name}") for name in polling}
             for name in pages:
                 page = crawled.captures[f"http://a.pt/{name}"]
                 assert "1280,800,1280,800,0 []" in shown(archive, page), name
