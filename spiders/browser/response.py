@@ -42,6 +42,7 @@ class ProxyResponse:
         self.is_static = status == 200 and (
             mime.startswith(_STATIC_TYPES) or "javascript" in mime or "font" in mime
         )
+        self.has_login = False
         #: Only while a login form is being filled in.
         self.allows_forms = False
         # The cache, a visit and a connection may each be the last to hold it.
@@ -60,6 +61,7 @@ class ProxyResponse:
             dropped -= {"content-length"}
         headers = tuple(field for field in head.headers if field[0].lower() not in dropped)
         response = cls(exchange.status, headers, body, head.mime)
+        response.has_login = exchange.has_login
         # Cached, a picture from behind a login could be shown in another site's screenshot.
         response.is_static &= not (exchange.has_login and head.mime.startswith(("image", "video")))
         return response
@@ -79,9 +81,7 @@ class ProxyResponse:
             headers.append(
                 ("Content-Security-Policy", _SANDBOX + " allow-forms" * self.allows_forms)
             )
-        # Chromium reuses the compiled form of a script that it has cached.
-        is_cached = self.is_static and status == 200 and not request.is_navigation
-        headers.append(("Cache-Control", "max-age=86400" if is_cached else "no-store"))
+        headers.append(("Cache-Control", self._cache_control(request, status)))
         if request.method == "HEAD":
             end = start
         else:
@@ -91,3 +91,12 @@ class ProxyResponse:
         for offset in range(start, end, _PIECE):
             self._body.seek(offset)
             yield self._body.read(min(_PIECE, end - offset))
+
+    def _cache_control(self, request: BrowserRequest, status: int) -> str:
+        if request.is_navigation or status == 206:
+            return "no-store"
+        if self.is_static and status == 200:
+            # Chromium reuses the compiled form of a script that it has cached.
+            return "max-age=86400"
+        # With no-store, a `fetch` stays pending for as long as the page leaves its body unread.
+        return "no-store" if self.has_login else "no-cache"

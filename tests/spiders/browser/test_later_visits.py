@@ -6,6 +6,7 @@ import time
 import pytest
 from PIL import Image
 
+from spiders.browser.explorer import REQUEST_SECONDS
 from tests.support.crawled import Crawled, invoke, links
 from tests.support.crawling import log
 from tests.support.tools import program
@@ -95,3 +96,27 @@ def test_a_refresh_sees_new_text_in_a_page_whose_html_is_unchanged(tmp_path):
             first, second = archive.captures("http://a.pt/")
             assert "chuva" in shown(archive, first) and "granizo" in shown(archive, second)
             assert "http://a.pt/" in [hit.url for hit in archive.search("granizo")]
+
+
+def test_an_answer_that_the_page_does_not_read_is_not_waited_for_or_reused(tmp_path):
+    program("chromium")
+    html = """<body><script>
+    fetch(`${origin}/unread`); fetch(`${origin}/missing`); fetch(origin, {method: 'POST'});
+    document.cookie = 'page=' + location.pathname;
+    fetch(`${origin}/cookie`).then(async r => document.body.append(await r.text()));
+    </script>"""
+    headers = {"ETag": '"1"', "Expires": "Fri, 01 Jan 2100 00:00:00 GMT"}
+    with Web() as web:
+        web.page("http://a.pt/first", html + links("/second"))
+        web.page("http://a.pt/second", html)
+        web.page("http://a.pt/unread", "{}", type="application/json")
+        web.answer(
+            "http://a.pt/cookie",
+            lambda request: response(request.headers["cookie"], type="text/plain", headers=headers),
+        )
+        settings = SETTINGS | {"crawl.browser": "always", "crawl.browser_timeout": REQUEST_SECONDS}
+        with Crawled(tmp_path, web, "http://a.pt/first", settings=settings) as crawled:
+            for name in ("first", "second"):
+                url = f"http://a.pt/{name}"
+                assert "timeout" not in crawled.log[url][0].notes
+                assert f"page=/{name}" in shown(crawled.archive, crawled.captures[url])
