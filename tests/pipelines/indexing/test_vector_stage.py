@@ -13,6 +13,7 @@ from archiver.search.vectors.model import find_model
 from archiver.search.vectors.store import VectorStore
 from pipelines import indexing
 from pipelines.indexing.vectors import writer
+from tests.support.cli import run
 from tests.support.models import MODEL
 from tests.support.searching import found, page
 from tests.support.warcs import add_pages
@@ -61,16 +62,28 @@ def test_only_the_chosen_crawls_are_embedded_and_each_version_once(root, embedde
     assert embedded == [PASSPORT, RICE]
 
 
-def test_a_removed_page_leaves_no_vector_and_a_lost_index_is_made_again(root):
-    def stored():
-        vector = encoder.load_encoder(find_model(MODEL, root)).encode(RICE).tobytes()
-        return sorted(p.suffix for p in root.glob("vectors/*/*") if vector in p.read_bytes())
+def holding_rice(root):
+    """The kinds of file in which that page's vector is."""
+    vector = encoder.load_encoder(find_model(MODEL, root)).encode(RICE).tobytes()
+    return sorted(p.suffix for p in root.glob("vectors/*/*") if vector in p.read_bytes())
 
+
+@pytest.mark.parametrize("settings", [{"search.model": MODEL}, {}], ids=["model", "turned off"])
+def test_an_erased_page_leaves_no_vector(root, settings):
     index_and_search(root)
-    assert stored() == [".sqlite", ".usearch"]
+    assert holding_rice(root)
+    with Archive.open(root, settings) as archive:
+        run(archive, "erase", "--reason", "Court order", "--yes", "http://doce.pt/")
+    assert not holding_rice(root)
+    assert index_and_search(root) == ["a.pt/"]
+
+
+def test_a_removed_page_leaves_no_vector_and_a_lost_index_is_made_again(root):
+    index_and_search(root)
+    assert holding_rice(root) == [".sqlite", ".usearch"]
     with Archive.open(root) as archive, archive.storage.catalog.write() as connection:
         stored_files.remove(connection, min(file.id for file in files.find(connection)))
-    assert (index_and_search(root), stored()) == (["a.pt/"], [])
+    assert (index_and_search(root), holding_rice(root)) == (["a.pt/"], [])
     shutil.rmtree(root / "vectors")
     assert index_and_search(root) == ["a.pt/"]
 
