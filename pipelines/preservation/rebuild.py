@@ -85,7 +85,7 @@ def _rebuild(
     reachable = tuple(map(storage.stores.all.index, listing.sizes))
     manifests = _read_manifests(executor, listing, reachable, result)
     _restore_crawls(storage, listing, manifests, result)
-    manifests = restore_replacements(storage, listing, manifests)
+    manifests = restore_replacements(storage, listing, manifests, result.problems)
     tasks = _record_arriving(storage, listing, manifests, result)
     size = sum(manifest.size for manifest in tasks) // 20
     results = executor.each(partial(_register_file, reachable=reachable), tasks, size=size)

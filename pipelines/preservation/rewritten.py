@@ -14,6 +14,11 @@ from archiver.store.replacement import next_key
 from pipelines.preservation.fixity import metadata_files, replaced
 from pipelines.preservation.fixity.listing import StoreListing
 
+_UNREADABLE = (
+    "it cannot be read in any store. If it was of an erased crawl, an import of the file that it "
+    "names could bring the captures back. Restore it from a backup, and rebuild again."
+)
+
 
 def read_erasure(listing: StoreListing, key: str) -> Erasure:
     for data in listing.copies(key).values():
@@ -27,7 +32,7 @@ def read_erasure(listing: StoreListing, key: str) -> Erasure:
 
 
 def restore_replacements(
-    storage: Storage, listing: StoreListing, manifests: Iterable[Manifest]
+    storage: Storage, listing: StoreListing, manifests: Iterable[Manifest], problems: list[str]
 ) -> Sequence[Manifest]:
     """Record the replaced files. Returns the manifests of those that make up the archive."""
     with storage.catalog.read() as connection:
@@ -35,7 +40,7 @@ def restore_replacements(
         # The catalog has not switched from these, and a crawl's open file may refer to them.
         unswitched = {f.key for f in rewrites.held(connection) if f.state is FileState.STORED}
     gone = SpilledDict[None]()
-    for marker in replaced.markers(listing):
+    for marker in replaced.markers(listing, lambda key: problems.append(f"{key}: {_UNREADABLE}")):
         key = marker.manifest.file
         if key in unswitched and listing.is_stored(key):
             continue

@@ -114,7 +114,7 @@ def fill_replicas(executor: Executor) -> Sequence[FixityFinding]:
         _unreachable(listing),
         metadata_files.check(storage, listing, repair_stores, is_quick=True),
         _check_files(executor, behind, listing, repair_stores, False, lambda *_: None),
-        replaced.check(storage, listing, repair_stores),
+        replaced.check(storage, listing, repair_stores, is_quick=True),
     )
     return SpilledList(chain(*steps))
 

@@ -21,6 +21,7 @@ from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
 from pipelines.preservation.fixity.listing import StoreListing
 
 CATALOG = "the catalog"
+NOT_GIVEN = "the store lists it but did not give it, so it was not checked"
 #: Anything else in their folders was left there by an editor or a file manager.
 _SUFFIXES = (".json", ".html")
 _DIFFERS_FROM_CATALOG = (
@@ -107,9 +108,8 @@ def _check_key(
     copies = listing.copies(key)
     if unread := [s for s, sizes in listing.sizes.items() if key in sizes and s not in copies]:
         # The copy that was not read may be the right one, so none is judged or replaced.
-        detail = "the store lists it but did not give it, so it was not checked"
         yield from (
-            FixityFinding(FindingKind.UNREACHABLE, key, store.url, detail) for store in unread
+            FixityFinding(FindingKind.UNREACHABLE, key, store.url, NOT_GIVEN) for store in unread
         )
         return
     readable = {store: data for store, data in copies.items() if is_readable(key, data)}

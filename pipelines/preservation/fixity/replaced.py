@@ -1,6 +1,6 @@
 """Replaced files in the stores: which markers hold, and deleting the copies that they mark."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -14,10 +14,10 @@ from archiver.store.replicated import is_gone
 from pipelines.preservation import quarantine
 from pipelines.preservation.fixity.findings import FindingKind, FixityFinding
 from pipelines.preservation.fixity.listing import StoreListing
-from pipelines.preservation.fixity.metadata_files import CATALOG
+from pipelines.preservation.fixity.metadata_files import CATALOG, NOT_GIVEN
 
 
-def markers(listing: StoreListing) -> Iterator[Replacement]:
+def markers(listing: StoreListing, on_unreadable: Callable[[str], None]) -> Iterator[Replacement]:
     """The replacements that the stores record. A marker never hides a file's only copy."""
     for key in listing.keys(suffix=layout.REPLACED_SUFFIX):
         for data in listing.copies(key).values():
@@ -30,6 +30,8 @@ def markers(listing: StoreListing) -> Iterator[Replacement]:
                 if has_successor or not listing.is_stored(old):
                     yield found
                 break
+        else:
+            on_unreadable(key)
 
 
 def delete_copies(storage: Storage, file: CatalogFile, stores: Sequence[Store]) -> None:
@@ -61,13 +63,20 @@ def _mark(storage: Storage, file: CatalogFile, store: Store) -> None:
 
 
 def check(
-    storage: Storage, listing: StoreListing, repair_stores: Collection[Store]
+    storage: Storage,
+    listing: StoreListing,
+    repair_stores: Collection[Store],
+    *,
+    is_quick: bool = False,
 ) -> Iterator[FixityFinding]:
-    """Find the stores that missed a replacement, as a replica does while it is out of use."""
-    if not any(listing.keys(suffix=layout.REPLACED_SUFFIX)):
-        return
+    """Find the stores that missed a replacement, as a replica does while it is out of use.
+
+    A quick check does not read the markers.
+    """
     for file in file_pages.every(storage.catalog, FileState.REPLACED):
         marker = file.key + layout.REPLACED_SUFFIX
+        if not is_quick:
+            yield from _check_marker(storage, file, listing, repair_stores)
         for store, sizes in listing.sizes.items():
             # The listing may be older than the replacement, so the store is asked again.
             old = (file.key, file.key + layout.MANIFEST_SUFFIX)
@@ -83,3 +92,25 @@ def check(
             else:
                 continue
             yield finding.with_repair(repair) if store in repair_stores else finding
+
+
+def _check_marker(
+    storage: Storage, file: CatalogFile, listing: StoreListing, repair_stores: Collection[Store]
+) -> Iterator[FixityFinding]:
+    """After a rebuild, only its marker keeps an import from bringing erased captures back."""
+    with storage.catalog.read() as connection:
+        marker = rewrites.replacement_of(connection, file)
+    correct, copies = replacement.encode(marker), listing.copies(marker.key)
+    for store in (store for store, sizes in listing.sizes.items() if marker.key in sizes):
+        if store not in copies:
+            yield FixityFinding(FindingKind.UNREACHABLE, marker.key, store.url, NOT_GIVEN)
+        elif not _is_copy(copies[store], marker):
+            finding = FixityFinding(FindingKind.DAMAGED, marker.key, store.url, remedy=CATALOG)
+            repair = partial(quarantine.replace_data, store, marker.key, correct)
+            yield finding.with_repair(repair) if store in repair_stores else finding
+
+
+def _is_copy(data: bytes, marker: Replacement) -> bool:
+    with suppress(Damaged):
+        return replacement.decode(marker.key, data) == marker
+    return False

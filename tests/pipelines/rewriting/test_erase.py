@@ -236,6 +236,38 @@ def test_every_replica_takes_part_and_one_that_comes_back_is_cleared(archive, tm
     assert replayed(archive) == expected and erasures.is_erased(archive.storage, URL)
 
 
+@pytest.mark.parametrize("stores", [["store"], ["replica"], ["store", "replica"]], ids="+".join)
+@pytest.mark.parametrize("how", ["deleted", "cut", "another number"])
+def test_a_damaged_marker_is_found_and_repaired(archive, stores, how):
+    add_pages(archive, "trial", [SECRET, KEPT])
+    erase(archive, URL, "--crawl", "trial")
+    paths = [path for store in stores for path in (archive.root / store).rglob("*.replaced")]
+    whole = paths[0].read_bytes()
+    for path in paths:
+        path.unlink()
+        if how != "deleted":
+            changed = whole.replace(b'"captures": [', b'"captures": [1')
+            path.write_bytes(whole[:99] if how == "cut" else changed)
+
+    findings = command(archive, "verify", "--json", status=1).json["findings"]
+    kind = "missing" if how == "deleted" else "damaged"
+    assert [finding["trouble"] for finding in findings] == [kind] * len(stores)
+    command(archive, "verify", "--repair")
+    assert [path.read_bytes() for path in paths] == [whole] * len(stores)
+
+
+def test_a_rebuild_names_a_marker_that_it_cannot_read(archive):
+    add_pages(archive, "trial", [SECRET, KEPT])
+    expected = others(archive)
+    erase(archive, URL, "--crawl", "trial")
+    for path in archive.root.rglob("*.replaced"):
+        path.write_bytes(b"{")
+    forget_catalog(archive)
+    (problem,) = jobs.rebuild_catalog(archive).problems
+    assert ".replaced: it cannot be read in any store" in problem
+    assert replayed(archive) == expected
+
+
 def test_a_file_is_rewritten_only_from_a_valid_copy(archive):
     add_pages(archive, "one", [SECRET, KEPT])
     expected, key = others(archive), next(archive.captures()).file
