@@ -1,4 +1,4 @@
-"""Kill crawl, import, index and verify at random moments, then check that nothing is lost."""
+"""Kill the commands that write to an archive at random moments, then check that nothing is lost."""
 
 import argparse
 import os
@@ -23,6 +23,8 @@ _TARGETS = {
     "crawl": (["spool"], 0.4),
     "import": ([_CATALOG_LOG], 0.08),
     "index": ([_CATALOG_LOG, "search"], 0.5),
+    "compact": ([_CATALOG_LOG], 0.15),
+    "erase": ([_CATALOG_LOG], 0.15),
     "verify": ([_CATALOG_LOG], 0.06),
 }
 #: Each kill of a round may fall later than the last, so that a command's last steps are hit too.
@@ -67,19 +69,37 @@ class Soak:
             self._run_with_kills(
                 "crawl", number, [size, "crawl", SEED, f"--crawl={name}", "--no-index"]
             )
-        if left["import"] or number == 1:
+        if imports := left["import"] or left["compact"] or left["erase"] or number == 1:
             name = f"import-{number}"
             self.expected_pages[name] = write_imports(files := self._folder / name, number, rng)
             self._run_with_kills(
                 "import", number, ["import", str(files), f"--crawl={name}", "--no-index"]
             )
         self._run_with_kills("index", number, ["index"])
+        if imports:
+            self._rewrite(number)
         if left["verify"]:
             # One store in each round, so that every file keeps a valid copy.
             store = self.commands.root / rng.choice(["store", "replica"])
             self._run_with_kills(
                 "verify", number, ["verify", "--repair"], lambda: damage(store, 12, rng)
             )
+
+    def _rewrite(self, number: int) -> None:
+        """Compact, then erase the site whose picture the round's other sites now refer to."""
+        self._run_with_kills("compact", number, ["compact", "--no-index"])
+        crawl = f"import-{number}"
+        whole = [
+            row["url"]
+            for row in self.commands.rows("captures", f"--crawl={crawl}")
+            if row["mime"] == "image/png" and not row["revisit"]
+        ]
+        if len(whole) != 1:
+            raise SoakFailure(f"`compact` should leave one copy of the picture, and left {whole}.")
+        site = whole[0].removesuffix("logo.png")
+        self._run_with_kills("erase", number, ["erase", f"{site}*", "--reason=Soak test", "--yes"])
+        pages = self.expected_pages[crawl]
+        self.expected_pages[crawl] = [page for page in pages if not page.url.startswith(site)]
 
     def _run_with_kills(
         self, name: str, number: int, arguments: list[str], before: Callable[[], None] | None = None

@@ -15,13 +15,17 @@ _FILES, _PAGES = 16, 12
 
 
 def write_imports(folder: Path, number: int, rng: random.Random) -> list[Page]:
-    """Files of several formats. Each has a revisit of a page in another, earlier or later."""
+    """Files of several formats.
+
+    Each has a revisit of a page in another, earlier or later, and a whole copy of one picture.
+    """
     folder.mkdir()
     sites = [f"http://old{number}-{file}.pt/" for file in range(_FILES)]
+    picture = b"\x89PNG\r\n\x1a\n" + rng.randbytes(2000)
     contents = [
         [
-            html_page(f"{site}p{page}.html", 0, (f"{site}p{page + 1}.html",))
-            for page in range(_PAGES)
+            *(html_page(f"{site}p{n}.html", 0, (f"{site}p{n + 1}.html",)) for n in range(_PAGES)),
+            Page(f"{site}logo.png", picture, "image/png"),
         ]
         for site in sites
     ]
