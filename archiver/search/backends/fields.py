@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import accumulate
 
 #: An index in another format is rebuilt from the tables.
-FORMAT = 6
+FORMAT = 7
 
 
 class FieldKind(Enum):

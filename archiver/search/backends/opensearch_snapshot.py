@@ -28,6 +28,8 @@ _BY_STAMP = {IndexField.STAMP: {"order": "asc", "unmapped_type": "long"}}
 _STRICT = {"allow_partial_search_results": "false"}
 #: Lengths are compared with the average of all shards, so that equal versions score alike.
 _ALL_SHARDS = {"search_type": "dfs_query_then_fetch"}
+#: An entry's id is its version.
+_MATCH_FIELDS = IndexField.PAGE, IndexField.SITE, IndexField.VERSION
 _EMPTY: Json = {"hits": {"total": {"value": 0}, "hits": []}}
 
 
@@ -119,7 +121,7 @@ class OpenSearchSnapshot:
         yield from first
         if len(first) < batch:
             return
-        received = {hit["_id"] for hit in first}
+        received = set(map(_identity, first))
         pit = self._client.request(
             "POST",
             "_search/point_in_time",
@@ -132,7 +134,7 @@ class OpenSearchSnapshot:
             while True:
                 response = self._client.request("POST", "/_search", body, **_STRICT, **parameters)
                 hits = response["hits"]["hits"]
-                yield from (hit for hit in hits if hit["_id"] not in received)
+                yield from (hit for hit in hits if _identity(hit) not in received)
                 if len(hits) < _WINDOW:
                     return
                 body["search_after"] = hits[-1]["sort"]
@@ -142,17 +144,22 @@ class OpenSearchSnapshot:
 
 
 def _ranking(clause: Clause) -> Json:
-    listing = _listing(with_priors(clause), [IndexField.PAGE, IndexField.SITE])
+    listing = _listing(with_priors(clause), _MATCH_FIELDS)
     return listing | {"sort": ["_score", _BY_STAMP]}
 
 
 def _match(hit: Json) -> EngineMatch:
-    (page,), (site,) = hit["fields"][IndexField.PAGE], hit["fields"][IndexField.SITE]
-    return EngineMatch(hit["_score"], page, site, hit["_id"])
+    return EngineMatch(hit["_score"], *(hit["fields"][field][0] for field in _MATCH_FIELDS))
+
+
+def _identity(hit: Json) -> object:
+    """Its version if that was listed, and otherwise its stamp."""
+    return hit["fields"].get(IndexField.VERSION, hit["sort"])[-1]
 
 
 def _listing(query: Json, wanted: Sequence[IndexField]) -> Json:
-    return {"query": query, "_source": False, "docvalue_fields": list(wanted)}
+    """With no `_id`, for which OpenSearch would decompress a block of records for each hit."""
+    return {"query": query, "stored_fields": "_none_", "docvalue_fields": list(wanted)}
 
 
 def _counting(clause: Clause) -> Json:

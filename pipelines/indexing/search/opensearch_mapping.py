@@ -25,6 +25,7 @@ _LISTED = (
     IndexField.SITE_NAME,
     IndexField.DAYS,
     IndexField.CRAWLS,
+    IndexField.VERSION,
 )
 
 
