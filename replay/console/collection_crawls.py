@@ -31,7 +31,7 @@ def begin() -> ResponseReturnValue:
             message = _("This collection is being crawled. Wait for that to end.")
             return form_error(message, collection)
         command = start(["crawl", option, f"--crawl={found.series[:180]}-{dates.now()}", *trial])
-    command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(found))
+    command = command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(found))
     if command.exit_status:
         return form_error(command.output, collection)
     return redirect(url_for("collections.collection", name=found.name), 303)

@@ -57,7 +57,7 @@ def collection() -> str:
     found, storage, rulebook = chosen(), console().storage, console().views.rulebook()
     crawls, on_trial = found.crawls(undiscarded_crawls())[::-1], trials.on_trial(rulebook)
     shown = [c for n, c in enumerate(crawls) if n < _MAX_CRAWLS or c.name in on_trial]
-    runs = JobHistory(storage.root, job_name(found)).runs()
+    runs, export = JobHistory(storage.root, job_name(found)).runs(), _last_export(found)
     due = next_due(job_of(found), runs) if found.is_scheduled else None
     return render_template(
         "collection.html",
@@ -68,7 +68,7 @@ def collection() -> str:
         last_run=runs[-1] if runs else None,
         due=due and to_timestamp(due),
         download=collection_downloads.find(storage, found, rulebook),
-        export=_last_export(found),
+        export=export,
         portal=console().settings.serve.portal_url,
         **seed_page(found),
     )

@@ -32,16 +32,24 @@ _WRAPPER = '"$@"; echo $? > "$0"'
 
 @dataclass(frozen=True, slots=True)
 class ConsoleCommand:
-    """One run of `archiver`, started by the console and recorded in a folder."""
+    """One run of `archiver` that the console started, in the state in which it was read.
+
+    A page reads it before anything that it changes, or could show it as ended without its results.
+    """
 
     folder: Path
     arguments: list[str]
     author: str
     started: str
+    is_running: bool
+    #: None while it runs, and for one that was killed.
+    exit_status: int | None
 
     @classmethod
     def read(cls, folder: Path) -> "ConsoleCommand":
-        return cls(folder, **json.loads((folder / "task.json").read_bytes()))
+        record = json.loads((folder / "task.json").read_bytes())
+        is_locked, status = _is_locked(folder), _exit_status(folder)
+        return cls(folder, **record, is_running=is_locked and status is None, exit_status=status)
 
     @property
     def id(self) -> str:
@@ -50,24 +58,6 @@ class ConsoleCommand:
     @property
     def command_line(self) -> str:
         return shlex.join(["archiver", *self.arguments])
-
-    @property
-    def is_running(self) -> bool:
-        """The command holds a lock on its output. Unlike a process id, that cannot be reused."""
-        with (self.folder / "output.log").open("rb") as output:
-            try:
-                fcntl.flock(output, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return self.exit_status is None
-        return False
-
-    @property
-    def exit_status(self) -> int | None:
-        """None while it runs, and for one that was killed."""
-        try:
-            return int((self.folder / "status").read_text())
-        except (OSError, ValueError):
-            return None
 
     @property
     def has_failed(self) -> bool:
@@ -93,10 +83,30 @@ class ConsoleCommand:
             text = output.read().decode(errors="replace").strip()
         return re.sub(r"/dev/fd/\d+", "The seed list", text)
 
-    def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> None:
-        deadline = time.monotonic() + seconds
-        while self.is_running and not until() and time.monotonic() < deadline:
+    def wait(self, seconds: float, until: Callable[[], object] = lambda: False) -> "ConsoleCommand":
+        """Gives its state when the wait ends."""
+        command, deadline = self, time.monotonic() + seconds
+        while command.is_running and not until() and time.monotonic() < deadline:
             time.sleep(0.1)
+            command = self.read(self.folder)
+        return command
+
+
+def _is_locked(folder: Path) -> bool:
+    """A command holds a lock on its output. Unlike a process id, that cannot be reused."""
+    with (folder / "output.log").open("rb") as output:
+        try:
+            fcntl.flock(output, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _exit_status(folder: Path) -> int | None:
+    try:
+        return int((folder / "status").read_text())
+    except (OSError, ValueError):
+        return None
 
 
 def _without_secrets(argument: str) -> str:

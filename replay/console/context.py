@@ -86,8 +86,7 @@ def run_command(
     **query: str,
 ) -> ResponseReturnValue:
     """Run a short command, then go to `endpoint`. If it fails, show its form's `page` again."""
-    command = start(arguments, files)
-    command.wait(COMMAND_TIMEOUT)
+    command = start(arguments, files).wait(COMMAND_TIMEOUT)
     if command.is_running:
         return redirect(url_for("command_history.command", command_id=command.id), 303)
     if command.exit_status != 0:

@@ -65,7 +65,7 @@ def begin() -> ResponseReturnValue:
     except UsageError as error:
         return form_error(str(error), new)
     name = command.option("crawl")
-    command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(name))
+    command = command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(name))
     if _find_crawl(name):
         return redirect(url_for(".crawl", name=name), 303)
     if command.is_running:
@@ -86,7 +86,7 @@ def _start_crawl(seeds: list[bytes]) -> ConsoleCommand:
 @pages.get("/crawl")
 def crawl() -> str:
     found = console().storage.crawl(field("name"))
-    summary = console().monitor.summary(found)
+    command, summary = _last_command(found), console().monitor.summary(found)
     return render_template(
         "crawl.html",
         overview=console().monitor.overview(found),
@@ -94,7 +94,7 @@ def crawl() -> str:
         limited=len({site for site, _reason in summary.activity.failures}),
         growth=GrowthCharts.of(summary.activity.slices),
         outcomes=[_(label) for label in OUTCOMES.values()],
-        command=_last_command(found),
+        command=command,
         backlog=backlog(),
     )
 
@@ -123,7 +123,7 @@ def resume() -> ResponseReturnValue:
     lists = [typed.encode()] if (typed := request.form.get("passwords", "").strip()) else []
     list_option = ["--sites"] if lists and found.kind is CrawlKind.REFRESH else []
     command = start([found.kind, f"--crawl={found.name}", *limits, *list_option], lists)
-    command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(found.name))
+    command = command.wait(COMMAND_TIMEOUT, until=lambda: _is_running(found.name))
     if command.exit_status:
         return form_error(command.output, crawl)
     return redirect(url_for(".crawl", name=found.name), 303)

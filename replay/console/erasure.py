@@ -24,7 +24,6 @@ _DRY_RUN = "--dry-run"
 @requires(Role.ADMIN)
 def listing(planned: Erasure | None = None) -> str:
     storage, command = console().storage, console().commands.last(["erase", "erasures"])
-    # Read first, so that an erasure that has just ended is never shown as interrupted.
     running = command if command and command.is_running else None
     return render_template(
         "erasures.html",
@@ -91,12 +90,7 @@ def allow() -> ResponseReturnValue:
 @requires(Role.ADMIN)
 def compaction() -> str:
     command = console().commands.last(["compact"])
-    return render_template(
-        "compaction.html",
-        command=command,
-        is_running=command is not None and command.is_running,
-        is_previewed=_is_preview(command),
-    )
+    return render_template("compaction.html", command=command, is_previewed=_is_preview(command))
 
 
 @pages.post("/compact")

@@ -15,14 +15,11 @@ pages = Blueprint("preservation", __name__)
 @pages.get("/fixity")
 def state() -> str:
     command = console().commands.last(["verify"])
-    # Read first, so that a finished check is never shown with figures from before its end.
-    is_checking = command is not None and command.is_running
     return render_template(
         "fixity.html",
         health=health(console().storage),
         most=_MAX_LISTED,
         command=command,
-        is_checking=is_checking,
     )
 
 

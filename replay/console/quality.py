@@ -24,6 +24,7 @@ def sites() -> str:
     if not (crawls := [c for c in every[::-1] if not c.patch_of and c.kind is not CrawlKind.SAVE]):
         return render_template("qa.html")
     crawl = _chosen_crawl() if field("name") else crawls[0]
+    command = _last_command(crawl)
     results, view = _results(crawl), console().views.unrestricted
     checks = results.sites()
     flagged = [check for check in checks if check.is_flagged]
@@ -43,7 +44,7 @@ def sites() -> str:
         ],
         page=page,
         more=len(flagged) > page * _SITES_PER_PAGE,
-        command=_last_command(crawl),
+        command=command,
     )
 
 

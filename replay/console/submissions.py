@@ -3,13 +3,14 @@
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from cachetools import LRUCache
 from flask import request
 
 from replay.console.commands import ConsoleCommand
 
-_started: LRUCache[bytes, ConsoleCommand] = LRUCache(100)
+_started: LRUCache[bytes, Path] = LRUCache(100)
 _lock = threading.Lock()
 
 
@@ -22,8 +23,10 @@ def start_once(start: Callable[[], ConsoleCommand], files: Sequence[bytes]) -> C
     for content in files:
         digest.update(hashlib.sha256(content).digest())
     with _lock:
-        earlier = _started.get(digest.digest())
-        if earlier and earlier.folder.exists() and (earlier.is_running or earlier.exit_status == 0):
-            return earlier
-        _started[digest.digest()] = command = start()
+        if (folder := _started.get(digest.digest())) and folder.exists():
+            earlier = ConsoleCommand.read(folder)
+            if earlier.is_running or earlier.exit_status == 0:
+                return earlier
+        command = start()
+        _started[digest.digest()] = command.folder
     return command
