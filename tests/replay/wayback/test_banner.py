@@ -143,7 +143,7 @@ def test_back_returns_from_a_page_that_is_not_shown(browser, served, navigation_
         for link, heading in (endings | {"#blocked": "restricted"}).items():
             frame.locator(link).click()
             expect(page.locator(".heading h1")).to_contain_text(heading)
-            page.evaluate("history.back()")
+            page.evaluate("setTimeout(() => history.back())")
             expect(frame.locator("h1")).to_have_text("Home")
             expect(page.locator("#banner .where")).to_have_text("http://a.pt/")
             assert page.url == f"{served.portal}/web/{WHEN}/http://a.pt/"
