@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import secrets
 import shutil
 import subprocess
@@ -10,7 +11,6 @@ import urllib.request
 from pathlib import Path
 
 import boto3
-import psutil
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -81,13 +81,20 @@ class SeaweedFS(Server):
             *(f"-{name}.port={self.port + step}" for name, step in ports),
         ]
         self.launch(command, self._takes_writes)
-        # About one start in twenty of SeaweedFS 4.18 loops for ever, using a whole core.
-        # A healthy server idles at under 5%.
-        for _ in range(3):
-            if psutil.Process(self.process.pid).cpu_percent(interval=0.5) < 20:
+        for _ in range(10):
+            if not self._has_dropped_a_client():
                 break
             self.stop()
             self.launch(command, self._takes_writes)
+
+    def _has_dropped_a_client(self):
+        """SeaweedFS 4.18's master then loops for ever on a closed channel, using a whole core.
+
+        Its parts each connect twice, and at times the first connection's end removes the second.
+        """
+        log = (self.folder / "server.log").read_text().rpartition("Start Seaweed Master")[2]
+        latest = {client: sign for sign, client in re.findall(r" ([+-]) client (\S+)", log)}
+        return "-" in latest.values()
 
     def _takes_writes(self):
         try:
