@@ -99,6 +99,22 @@ class Extractor:
         page = parse(data, real, charset)
         return of_page(to_utf8(page.body, page.real_charset), {}).cut(self._settings.max_characters)
 
+    def links(self, body: Iterable[bytes], mime: str, charset: str | None = None) -> Document:
+        """The links, with the base and charsets that resolve them. No text is taken out."""
+        chunks = iter(body)
+        start = _take(chunks, sniffing.SNIFF_BYTES)
+        real, most = detection.detect(start, mime), self._settings.max_bytes // 10
+        if real == sniffing.SITEMAP or type(parse(start, real)) is ParsedBody:
+            return Document(mime=real)
+        parsed = parse(_take(chain([start], chunks), most)[:most], real, charset)
+        return Document(
+            mime=real,
+            links=parsed.links[: self._settings.max_links],
+            base=parsed.base,
+            charset=parsed.real_charset,
+            declared_charset=parsed.declared_charset,
+        )
+
     def _read_textual(self, data: bytes, mime: str, charset: str | None) -> Document:
         if mime == detection.HLS:
             playlist = data.decode("utf-8-sig", "replace")

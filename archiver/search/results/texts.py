@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from importlib import import_module
 from typing import TypeVar
 
 from archiver.access.view import CaptureView
@@ -54,7 +55,7 @@ class TextReader:
         from archiver.extract.links import resolve
 
         with self._captures.open(capture) as response, Extractor(self._settings) as extractor:
-            document = extractor.read(response.body(), capture.mime, response.head.charset)
+            document = extractor.links(response.body(), capture.mime, response.head.charset)
         charset = document.declared_charset or document.charset or "utf-8"
         links = resolve(document.links, capture.url, document.base, charset)
         return {surt_key(link.url) for link in links if not link.kind.is_embed}
@@ -63,6 +64,10 @@ class TextReader:
         self, versions: Mapping[int, PageVersion], read: Callable[[Capture], Result]
     ) -> dict[int, Result]:
         captures = {n: found for n, v in versions.items() if (found := self._capture_of(v))}
+        if not captures:
+            return {}
+        # The wait is for the store, so loading the parsers must not use it up.
+        import_module("archiver.extract.extraction")
         pool = ThreadPoolExecutor(_THREADS)
         reads = {pool.submit(read, capture): n for n, capture in captures.items()}
         done, _ = wait(reads, WAIT_SECONDS * -(-len(reads) // _THREADS))

@@ -125,3 +125,21 @@ def test_the_limits_hold():
         assert (page.prose.body, len(page.links)) == ("word word", 3)
         assert extractor.read(endless(b"%PDF-1.4"), "").error == "larger than index.max_bytes"
         assert extractor.read([pdf(SENTENCE)], "").prose.body == "A comissã"
+
+
+@pytest.mark.parametrize(
+    ("body", "mime", "targets"),
+    [
+        (b"<meta charset=latin1><base href=/a/><a href=\xe7><img src=c>", "text/html", ["ç", "c"]),
+        (b"<html><a href=b>b</a>", "application/pdf", ["b"]),
+        (b"<?xml version='1.0'?><rss><item><link>http://a.pt/</link>", "", ["http://a.pt/"]),
+        (b"<?xml version='1.0'?><urlset><url><loc>http://a.pt/</loc>", "text/xml", []),
+        (pdf(SENTENCE), "application/pdf", []),
+    ],
+    ids=["page", "mislabelled", "feed", "sitemap", "pdf"],
+)
+def test_links_alone_are_those_of_the_whole_document(read, body, mime, targets):
+    with Extractor(IndexSettings()) as extractor:
+        alone, whole = extractor.links([body], mime), read(body, mime)
+    assert [link.url for link in alone.links] == [link.url for link in whole.links] == targets
+    assert (alone.base, alone.charset, alone.prose) == (whole.base, whole.charset, None)
