@@ -60,6 +60,7 @@ class PartWriter:
         )
         self._rows: list[Row] = []
         self._group: list[pa.Table] = []
+        self._buffered_rows = self._buffered_bytes = 0
 
     def add(self, row: Row) -> None:
         self._rows.append(row)
@@ -92,14 +93,16 @@ class PartWriter:
     def _append(self, rows: pa.Table) -> None:
         self.count += len(rows)
         self._group.append(rows)
-        buffered = sum(map(len, self._group)), sum(batch.nbytes for batch in self._group)
-        if buffered[0] >= self._group_rows or buffered[1] >= _GROUP_BYTES:
+        self._buffered_rows += len(rows)
+        self._buffered_bytes += rows.nbytes
+        if self._buffered_rows >= self._group_rows or self._buffered_bytes >= _GROUP_BYTES:
             self._flush()
 
     def _flush(self) -> None:
         if self._group:
             self._file.write_table(pa.concat_tables(self._group), self._group_rows * 2)
             self._group = []
+            self._buffered_rows = self._buffered_bytes = 0
 
 
 def _encodable(value: Any) -> Any:

@@ -86,6 +86,8 @@ def _with_documents(
     storage: Storage, file: CatalogFile, rows: pa.Table
 ) -> Iterator[tuple[pa.Table, pa.Table | None]]:
     """The captures in groups, each with its documents row for row, or with None."""
+    # Otherwise Arrow joins the chunks again in each `take`.
+    rows = rows.combine_chunks()
     offsets = rows[OFFSET].to_pylist()
     with storage.catalog.read() as connection:
         sources = indexing.sources(connection, file.id, offsets[0], offsets[-1])
