@@ -1,5 +1,6 @@
 """The stage that keeps the search index up to date. It can be stopped at any point and rerun."""
 
+import heapq
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
@@ -16,7 +17,7 @@ from archiver.search.backends.factory import open_snapshot
 from archiver.search.backends.fields import IndexField
 from archiver.search.backends.snapshot import IndexSnapshot
 from archiver.settings import Settings
-from archiver.spill import SpilledDict, SpilledList, batches
+from archiver.spill import SpilledList, batches
 from pipelines.executor import Executor
 from pipelines.indexing import coordinates_upgrade, stage
 from pipelines.indexing.link_analysis.results import LinkAnalysis
@@ -115,7 +116,8 @@ class SearchStage:
         Neighbouring keys have their documents all over the tables. So the stale versions are sorted
         on disk by document, or each round would read nearly every row group again.
         """
-        stale, obsolete = SpilledDict[ExpectedVersion](), SpilledList[tuple[int, int]]()
+        sorted_runs: list[SpilledList[ExpectedVersion]] = []
+        obsolete = SpilledList[tuple[int, int]]()
         rules = self._rules()
         updated: set[int] = set()
         self._updated_meanwhile = updated
@@ -133,11 +135,11 @@ class SearchStage:
             keys.reverse()
             while keys:
                 found, gone = self._compare(keys, rules, self._is_empty())
-                stale.update((_in_document_order(version), version) for version in found)
+                sorted_runs.append(SpilledList(sorted(found), in_memory=_VERSIONS_A_TASK))
                 obsolete.extend(gone)
             if is_last:
                 break
-        for batch in batches(stale.values(), stage.ROUND_SIZE):
+        for batch in batches(heapq.merge(*sorted_runs), stage.ROUND_SIZE):
             between_rounds()
             self._apply([each for each in batch if each.page not in updated], [], self._is_empty())
         self._apply([], (pair for pair in obsolete if pair[0] not in updated), is_empty=False)
@@ -253,10 +255,6 @@ class SearchStage:
 
     def _snapshot(self) -> IndexSnapshot:
         return open_snapshot(self._executor.storage.root, self._settings)
-
-
-def _in_document_order(version: ExpectedVersion) -> str:
-    return "{:016x}{:016x}{:016x}".format(*version.document, version.stamp)
 
 
 def _in_tasks(versions: list[ExpectedVersion]) -> Iterator[list[ExpectedVersion]]:
