@@ -132,7 +132,8 @@ class SearchStage:
                 self._update(keys)
                 return None
             swept = max(keys, default=swept)
-            keys.reverse()
+            # A key is listed for each of its captures, and two tasks must not both get it.
+            keys = sorted(set(keys), reverse=True)
             while keys:
                 found, gone = self._compare(keys, rules, self._is_empty())
                 sorted_runs.append(SpilledList(sorted(found), in_memory=_VERSIONS_A_TASK))
