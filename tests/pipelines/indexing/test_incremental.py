@@ -297,3 +297,11 @@ def test_a_page_whose_rendered_text_is_lost_stays_in_search(archive):
     for _ in range(2):
         assert index(archive, LinkAnalysisMode.NOW).search_written == 1
         assert found(archive.unrestricted.search, "farol") == ["a.pt/"]
+
+
+def test_a_sweep_writes_a_version_once_though_its_captures_span_two_tasks(archive, large):
+    large.setattr(update, "_KEYS_A_TASK", 2)
+    pages = [Page(f"http://a.pt/{number}", f"<p>A ponte {number}.") for number in range(20)]
+    for crawl in ("a", "b", "c"):
+        add_pages(archive, crawl, pages)
+    assert index(archive, LinkAnalysisMode.NOW).search_written == 20
