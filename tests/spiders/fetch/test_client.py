@@ -1,67 +1,21 @@
-import asyncio
 import base64
-import gzip
-import hashlib
 import itertools
 import socket
-import socketserver
 import ssl
 import threading
-import time
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 import trustme
 
 from archiver.model.crawl_log import FetchFailure
 from spiders.fetch import tls
-from spiders.fetch.guard import AddressGuard, names_private_address
-from spiders.fetch.result import HttpExchange, Truncation
+from spiders.fetch.result import HttpExchange
 from spiders.seeds.passwords import SiteCredential
-from tests.support.web import Web, endless, response
+from tests.support.client_actions import concurrently, plain_server, sequentially
+from tests.support.web import Web
 
 OK = b"HTTP/1.1 200 OK\r\n"
-
-
-def sequentially(*urls):
-    async def action(client):
-        return [await client.fetch(url) for url in urls]
-
-    return action
-
-
-def concurrently(*urls):
-    async def action(client):
-        return await asyncio.gather(*map(client.fetch, urls))
-
-    return action
-
-
-@contextmanager
-def plain_server(address="127.0.0.1", context=None, requests_each=1):
-    """Answers each request with the number of its connection, and then closes it without notice."""
-    numbers = itertools.count(1)
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            try:
-                wrapped = context.wrap_socket(self.request, True) if context else self.request
-                with wrapped as connection:
-                    number = next(numbers)
-                    for _ in range(requests_each):
-                        if connection.recv(65536):
-                            connection.sendall(response(str(number)))
-            except OSError:
-                pass
-
-    class Server(socketserver.ThreadingTCPServer):
-        address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
-        daemon_threads = True
-
-    with Server((address, 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server.server_address[1]
-        server.shutdown()
 
 
 @pytest.mark.parametrize("url", ["http://a.pt/x?y=%C3%A9", "https://a.pt/x"])
@@ -280,173 +234,3 @@ def test_a_body_that_ends_with_its_tls_session_is_whole(web, fetch):
 def test_a_server_without_tls_is_a_tls_failure(fetch):
     with plain_server() as port:
         assert fetch(f"https://127.0.0.1:{port}/", proxy=None).failure is FetchFailure.TLS
-
-
-def test_names_are_looked_up_once_whether_they_exist_or_not(web, dns, with_client):
-    dns.names["a.pt"] = ["127.0.0.1"]
-    urls = [f"http://{host}:{web.port}/" for host in ("a.pt", "dead.pt") for _ in range(3)]
-
-    async def twice(client):
-        return await concurrently(*urls)(client) + await sequentially(*urls)(client)
-
-    found = with_client(twice, proxy=None)
-    assert sorted(dns.asked) == ["a.pt", "dead.pt"]
-    assert [fetch.address for fetch in found[:3]] == ["127.0.0.1"] * 3
-    assert [fetch.failure for fetch in found[-3:]] == [FetchFailure.NO_SUCH_HOST] * 3
-
-
-def test_a_lookup_with_no_answer_does_not_block_others(web, dns, with_client):
-    dns.names["a.pt"] = ["127.0.0.1"]
-    dns.silent = {f"silent{number}.pt" for number in range(20)}
-
-    async def action(client):
-        urls = [f"http://{name}:{web.port}/" for name in dns.silent]
-        waiting = [asyncio.create_task(client.fetch(url)) for url in urls]
-        await asyncio.sleep(0)
-        answer = await client.fetch(f"http://a.pt:{web.port}/")
-        return answer, [task.cancel() for task in waiting]
-
-    answer, still_waiting = with_client(action, proxy=None, connections=1)
-    assert isinstance(answer, HttpExchange) and all(still_waiting)
-
-
-def test_the_next_address_is_tried_when_one_refuses(dns, fetch):
-    dns.names["a.pt"] = ["127.0.0.1", "127.0.0.2"]
-    with plain_server("127.0.0.2") as port, socket.socket() as not_listening:
-        not_listening.bind(("127.0.0.1", port))
-        assert fetch(f"http://a.pt:{port}/", proxy=None).address == "127.0.0.2"
-
-
-def test_a_site_with_only_an_ipv6_address_is_reached(dns, with_client):
-    try:
-        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
-    except OSError:
-        pytest.skip("This machine has no IPv6 loopback")
-    dns.names["six.pt"] = ["::1"]
-    with plain_server("::1") as port:
-        found = with_client(
-            sequentially(f"http://six.pt:{port}/", f"http://[::1]:{port}/"), proxy=None
-        )
-    assert [(answer.address, answer.status) for answer in found] == [("::1", 200)] * 2
-
-
-@pytest.mark.parametrize("host", ["inside.pt", "127.0.0.1", "localhost", "[::ffff:7f00:1]"])
-def test_the_guard_keeps_a_request_from_our_own_network(web, dns, fetch, host):
-    dns.names["inside.pt"] = ["127.0.0.1"]
-    found = fetch(f"http://{host}:{web.port}/", proxy=None, private_networks=[])
-    assert (found.failure, web.asked) == (FetchFailure.PRIVATE_ADDRESS, [])
-
-
-def test_the_guard_applies_through_a_proxy_unless_the_operator_named_the_host(
-    web, fetch, with_client
-):
-    url = f"http://127.0.0.1:{web.port}/"
-    assert fetch(url).failure is FetchFailure.PRIVATE_ADDRESS
-    assert fetch("http://a.pt:25/").failure is FetchFailure.UNSAFE_PORT
-    with_client(lambda client: client.fetch(url, private_ok=True))
-    assert web.asked == [url]
-
-
-def test_every_kind_of_private_address_is_known_as_such():
-    private = "0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 :: ::1"
-    private += " fe80::1 fd00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::a00:1"
-    guard = AddressGuard([])
-    assert not [address for address in private.split() if guard.allows(address)]
-    assert all(map(guard.allows, ["193.136.0.1", "2001:690::1", "64:ff9b::c188:1"]))
-    assert AddressGuard(["10.1.0.0/16"]).allows("10.1.2.3")
-    assert not AddressGuard(["10.1.0.0/16"]).allows("10.2.0.1")
-    assert names_private_address("http://app.localhost:8000/")
-    assert not names_private_address("http://localhost.pt/")
-
-
-def shared_server(web, dns, count, answer):
-    dns.names = {f"s{number}.pt": ["127.0.0.1"] for number in range(count)}
-    urls = [f"http://{name}:{web.port}/" for name in dns.names]
-    for url in urls:
-        web.answer(url, answer)
-    return urls
-
-
-def test_sites_on_one_address_share_its_concurrency_limit(web, dns, with_client):
-    urls = shared_server(web, dns, 12, lambda request: time.sleep(0.05) or response())
-    with_client(concurrently(*urls), proxy=None, max_per_address=3)
-    at_once = [sum(o.started <= r.started < o.finished for o in web.log) for r in web.log]
-    assert len(at_once) == 12 and max(at_once) <= 3
-
-
-def test_requests_to_one_address_are_spaced(web, dns, with_client):
-    urls, began = shared_server(web, dns, 6, response()), time.monotonic()
-    with_client(concurrently(*urls), proxy=None, min_delay=1, address_delay=0.1)
-    assert all(request.started - began >= 0.1 * n for n, request in enumerate(web.log))
-
-
-def test_the_bandwidth_limit_does_not_trigger_the_minimum_speed(web, with_client):
-    web.site("http://a.pt", response(bytes(100_000)))
-    began = time.monotonic()
-    urls = [f"http://a.pt/{number}" for number in range(3)]
-    exchanges = with_client(
-        concurrently(*urls), max_bandwidth=200_000, stall_timeout=1, min_speed=150_000
-    )
-    assert time.monotonic() - began > 1.2
-    assert [(answer.length, answer.truncated) for answer in exchanges] == [(100_000, None)] * 3
-
-
-def test_limits_on_size_go_by_media_type(web, with_client):
-    for name, kind in {"a": "text/html", "b": "video/mp4", "c": "text/plain"}.items():
-        head = OK + f"Content-Type: {kind}\r\n\r\n".encode()
-        web.answer(f"http://a.pt/{name}", endless(head, bytes(9999)))
-    limits = {"text/html": 1000, "video/*": 300_000, "*": 5000}
-    exchanges = with_client(sequentially(*web.answers), max_bytes=limits)
-    assert [answer.length for answer in exchanges] == [1000, 300_000, 5000]
-    assert {answer.truncated for answer in exchanges} == {Truncation.LENGTH}
-    assert exchanges[1].measure.sha256 == hashlib.sha256(bytes(300_000)).hexdigest()
-
-
-def test_a_compression_bomb_is_not_read_to_its_end(web, fetch):
-    head = OK + b"Content-Type: text/html\r\nContent-Encoding: gzip\r\n\r\n"
-    web.answer("http://a.pt/", endless(head, gzip.compress(bytes(10**6))))
-    answer = fetch("http://a.pt/")
-    assert answer.truncated is Truncation.LENGTH and answer.length < 50_000
-    assert "compression-bomb" in answer.notes
-
-
-def test_a_very_slow_body_is_truncated_and_kept(web, fetch):
-    web.answer("http://a.pt/", endless(OK + b"\r\n<html>", b".", pause=0.05))
-    answer = fetch("http://a.pt/", stall_timeout=1)
-    assert (answer.truncated, answer.notes) == (Truncation.TIME, ("slow-drip",))
-    assert answer.content(6) == b"<html>"
-
-
-def test_a_steady_stream_ends_at_the_timeout(web, fetch):
-    web.answer("http://a.pt/", endless(OK + b"\r\n", bytes(1000), pause=0.01))
-    answer = fetch("http://a.pt/", timeout=1)
-    assert (answer.truncated, answer.notes) == (Truncation.TIME, ())
-
-
-def test_a_timeout_and_an_empty_response_are_temporary_failures(web, with_client):
-    web.answer("http://a.pt/silent", endless(b"", b"", pause=0.2))
-    web.answer("http://a.pt/closes", lambda request: iter(()))
-    found = with_client(sequentially(*web.answers), stall_timeout=1)
-    assert [fetch.failure for fetch in found] == [FetchFailure.TIMEOUT, FetchFailure.EMPTY]
-    assert all(fetch.failure.may_pass for fetch in found)
-
-
-def test_a_local_disk_error_is_raised(web, fetch, tmp_path):
-    web.page("http://a.pt/", bytes(10**6))
-    with pytest.raises(FileNotFoundError):
-        fetch("http://a.pt/", scratch=tmp_path / "unmounted")
-
-
-def test_a_cancelled_fetch_releases_its_socket_and_its_address_slot(web, with_client):
-    origin = f"http://127.0.0.1:{web.port}"
-    web.answer(f"{origin}/stream", endless(OK + b"\r\n", b".", pause=0.01))
-
-    async def action(client):
-        tasks = [asyncio.create_task(client.fetch(f"{origin}/stream")) for _ in range(3)]
-        while not web.log:
-            await asyncio.sleep(0.01)
-        for task in tasks:
-            task.cancel()
-        return await client.fetch(f"{origin}/next")
-
-    assert with_client(action, proxy=None, connections=1, max_per_address=2).status == 404
